@@ -1,0 +1,81 @@
+//! Environment variables. They hold keys, so they are never printed and never enter the log.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// Variables that would point a child's git at another repository than the one it runs in.
+const GIT_LOCATIONS: [&str; 9] = [
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_COMMON_DIR",
+    "GIT_DIR",
+    "GIT_INDEX_FILE",
+    "GIT_NAMESPACE",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_PREFIX",
+    "GIT_QUARANTINE_PATH",
+    "GIT_WORK_TREE",
+];
+
+const FORGE_TOKENS: [&str; 6] =
+    ["FORGEJO_TOKEN", "GH_ENTERPRISE_TOKEN", "GH_TOKEN", "GITEA_TOKEN", "GITHUB_ENTERPRISE_TOKEN", "GITHUB_TOKEN"];
+
+#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Environment(BTreeMap<String, String>);
+
+impl Environment {
+    /// What a child may inherit from `variables`: not Flightdeck's own token and settings, not a repository's
+    /// location, and nothing that an operating system would refuse.
+    pub fn inherited(variables: impl IntoIterator<Item = (String, String)>) -> Self {
+        let passes = |(name, value): &(String, String)| {
+            let well_formed = !name.is_empty() && !name.contains(['=', '\0']) && !value.contains('\0');
+            let ours = name.starts_with("FLIGHTDECK_");
+            well_formed && !ours && !GIT_LOCATIONS.contains(&name.as_str()) && !matches!(&**name, "PWD" | "OLDPWD")
+        };
+        Self(variables.into_iter().filter(passes).collect())
+    }
+
+    /// What a child may inherit from this process. Variables that are not UTF-8 are left out.
+    pub fn of_this_process() -> Self {
+        let variables = std::env::vars_os();
+        Self::inherited(
+            variables.filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?))),
+        )
+    }
+
+    pub fn without_forge_tokens(mut self) -> Self {
+        self.0.retain(|name, _| !FORGE_TOKENS.contains(&name.as_str()));
+        self
+    }
+
+    pub fn with(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.0.insert(name.into(), value.into());
+        self
+    }
+
+    /// Lays `other` over this one.
+    pub fn under(mut self, other: &Self) -> Self {
+        self.0.extend(other.0.clone());
+        self
+    }
+
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.0.get(name).map(String::as_str)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+    }
+}
+
+impl fmt::Debug for Environment {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Environment({} variables)", self.0.len())
+    }
+}

@@ -1,0 +1,8 @@
+//! Everything outside Flightdeck: the database, git, hosts and their processes, and agents.
+//!
+//! This crate is internal. Flightdeck's stable interfaces are its GraphQL API and its command line.
+
+pub mod agent;
+pub mod git;
+pub mod host;
+pub mod runner;

@@ -1,0 +1,90 @@
+//! The runner: a small process that owns one program's pipes, records its exit, and outlives the server.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use flightdeck_domain::RunId;
+
+use crate::host::{Environment, HostError};
+
+/// The runs on one host. Every call may be repeated, also by a server that has restarted in between.
+#[async_trait]
+pub trait Runs: Send + Sync {
+    /// Starts the run unless it was started before. Afterwards its status is never [`RunState::Absent`].
+    async fn start(&self, run: &RunId, spec: &RunSpec) -> Result<(), HostError>;
+
+    async fn status(&self, run: &RunId) -> Result<RunStatus, HostError>;
+
+    /// Queues input `number`, counted from 1. Inputs reach stdin in order, and a repeated number is dropped.
+    async fn send(&self, run: &RunId, number: u64, input: &RunInput) -> Result<(), HostError>;
+
+    /// Up to `limit` bytes of what the program wrote, from `offset` on.
+    async fn read(&self, run: &RunId, spool: Spool, offset: u64, limit: usize) -> Result<Vec<u8>, HostError>;
+
+    /// Ends the whole process tree, even if the runner itself is gone, and returns once none of it is left.
+    async fn stop(&self, run: &RunId) -> Result<(), HostError>;
+
+    /// Stops the run if need be, and deletes its folder.
+    async fn discard(&self, run: &RunId) -> Result<(), HostError>;
+
+    /// Every run that has a folder.
+    async fn list(&self) -> Result<Vec<RunId>, HostError>;
+}
+
+#[derive(Clone, Debug)]
+pub struct RunSpec {
+    pub program: String,
+    pub args: Vec<String>,
+    pub cwd: PathBuf,
+    /// The whole environment. It is never written to disk.
+    pub environment: Environment,
+    /// The runner itself enforces this, so it holds while no server runs.
+    pub timeout: Option<Duration>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RunInput {
+    pub bytes: Vec<u8>,
+    /// Close stdin after these bytes.
+    pub last: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Spool {
+    Stdout,
+    Stderr,
+}
+
+/// The sizes are read after the state, so once the run is over they are final.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RunStatus {
+    pub state: RunState,
+    pub stdout_bytes: u64,
+    pub stderr_bytes: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum RunState {
+    /// The program was never started, so starting it repeats nothing.
+    Absent,
+    Running,
+    /// The program and everything that it started have ended.
+    Ended(Exit),
+    /// The runner is gone and left no exit. Some of the tree may live on until [`Runs::stop`].
+    Lost,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Code(i32),
+    Signal(i32),
+    /// Ended by [`Runs::stop`], or by a signal to the runner.
+    Stopped,
+    TimedOut,
+    /// The program could not be started. `missing` says that it does not exist.
+    NotStarted {
+        reason: String,
+        missing: bool,
+    },
+}

@@ -1,0 +1,1 @@
+//! Internal to Flightdeck: use cases and reconcilers.

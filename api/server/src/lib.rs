@@ -1,0 +1,1 @@
+//! Internal to Flightdeck: the GraphQL server.

@@ -1,0 +1,2 @@
+mod permission;
+pub use permission::{Answer, Permissions, Prompt};

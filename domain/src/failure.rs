@@ -1,0 +1,134 @@
+//! Why a turn failed, sorted into the categories that decide what to do next.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Code, Problem};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum FailureCategory {
+    Auth,
+    Billing,
+    RateLimit,
+    ContextOverflow,
+    Timeout,
+    ServerError,
+    NotInstalled,
+    Unknown,
+}
+
+/// Phrases rather than single words or bare numbers: a failing test that mentions "login" or line 429 is no clue.
+const PHRASES: [(FailureCategory, &[&str]); 6] = [
+    (
+        FailureCategory::Billing,
+        &[
+            "credit balance",
+            "insufficient credit",
+            "insufficient_quota",
+            "quota exceeded",
+            "payment required",
+            "billing",
+        ],
+    ),
+    (
+        FailureCategory::Auth,
+        &["unauthorized", "authentication", "api key", "api-key", "not authenticated", "not logged in", "run /login"],
+    ),
+    (FailureCategory::RateLimit, &["rate limit", "rate_limit", "too many requests", "overloaded"]),
+    (
+        FailureCategory::ContextOverflow,
+        &["prompt is too long", "context length", "context window", "context limit", "context_length_exceeded"],
+    ),
+    (FailureCategory::Timeout, &["timed out", "timeout", "deadline exceeded", "econnreset", "socket hang up"]),
+    (FailureCategory::ServerError, &["internal server error", "service unavailable", "bad gateway"]),
+];
+
+impl FailureCategory {
+    /// What an HTTP status from a model endpoint settles. A 400 settles nothing: it is sent for many causes.
+    pub fn from_status(status: u16) -> Option<Self> {
+        match status {
+            401 | 403 => Some(Self::Auth),
+            402 => Some(Self::Billing),
+            408 | 504 => Some(Self::Timeout),
+            413 => Some(Self::ContextOverflow),
+            429 | 529 => Some(Self::RateLimit),
+            500..=599 => Some(Self::ServerError),
+            _ => None,
+        }
+    }
+
+    /// What a shell's exit code settles: 126 and 127 mean that it could not run the program.
+    pub fn from_exit_code(code: i32) -> Option<Self> {
+        matches!(code, 126 | 127).then_some(Self::NotInstalled)
+    }
+
+    /// The last resort, for when there is no status or error code to go by.
+    pub fn from_text(text: &str) -> Self {
+        let text = text.to_lowercase();
+        let found = PHRASES.iter().find(|(_, phrases)| phrases.iter().any(|phrase| text.contains(phrase)));
+        found.map_or(Self::Unknown, |(category, _)| *category)
+    }
+
+    fn hint(self) -> &'static str {
+        match self {
+            Self::Auth => "sign in to the agent or export a valid key, then run `flightdeck resume <id>`.",
+            Self::Billing => "add credit and run `flightdeck resume <id>`, or `flightdeck reassign <id> --agent NAME`.",
+            Self::RateLimit => "wait for the limit to reset, then run `flightdeck resume <id>`.",
+            Self::ContextOverflow => "split the task, or run `flightdeck reassign <id> --agent NAME` to start afresh.",
+            Self::Timeout | Self::ServerError => "run `flightdeck resume <id>` to try again.",
+            Self::NotInstalled => "install the program or correct its path, then run `flightdeck resume <id>`.",
+            Self::Unknown => "read `flightdeck logs <id>`, then run `flightdeck resume <id>` to try again.",
+        }
+    }
+}
+
+/// Why an attempt cannot go on by itself.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Failure {
+    pub category: FailureCategory,
+    pub problem: Problem,
+}
+
+impl Failure {
+    /// A failure that the agent reported, or that its exit showed.
+    pub fn of_agent(category: FailureCategory, message: impl Into<String>) -> Self {
+        Self { category, problem: Problem::new(Code::AgentFailed, message, category.hint()) }
+    }
+}
+
+/// A failure of what surrounds the agent: its worktree, its setup or its host.
+impl From<Problem> for Failure {
+    fn from(problem: Problem) -> Self {
+        let category = match problem.code {
+            Code::NotInstalled | Code::LfsMissing => FailureCategory::NotInstalled,
+            _ => FailureCategory::Unknown,
+        };
+        Self { category, problem }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::FailureCategory::{self, *};
+
+    #[test]
+    fn text_is_sorted_by_phrase() {
+        for (text, category) in [
+            ("Invalid API key", Auth),
+            ("Your credit balance is too low to use this API key", Billing),
+            ("429 Too Many Requests", RateLimit),
+            ("Prompt is too long", ContextOverflow),
+            ("request timed out", Timeout),
+            ("502 Bad Gateway", ServerError),
+            ("test_login failed at line 429: expected 500, file not found", Unknown),
+        ] {
+            assert_eq!(FailureCategory::from_text(text), category, "{text}");
+        }
+    }
+
+    #[test]
+    fn a_status_settles_the_category_unless_it_is_ambiguous() {
+        let categories = [401, 402, 429, 503, 504, 400].map(FailureCategory::from_status);
+        assert_eq!(categories, [Some(Auth), Some(Billing), Some(RateLimit), Some(ServerError), Some(Timeout), None]);
+    }
+}

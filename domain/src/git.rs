@@ -1,0 +1,38 @@
+//! The git objects that events name. Results are always named by object, never by a branch that could move.
+
+use serde::{Deserialize, Serialize};
+
+use crate::id::string_type;
+
+string_type! {
+    /// A commit's full hexadecimal name.
+    CommitId
+}
+
+string_type! {
+    /// A tree's full hexadecimal name.
+    TreeId
+}
+
+/// Everything in a worktree at one moment, kept alive by a ref under `refs/flightdeck/`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Snapshot {
+    /// Holds `tree`, and reaches the agent's own commits and whatever nested repositories held.
+    pub commit: CommitId,
+    /// The result: every file that is neither ignored nor copied in.
+    pub tree: TreeId,
+    /// What the worktree had checked out.
+    pub head: CommitId,
+    /// The commit of the base branch that the result builds on. Diffs and landings start here.
+    pub base: CommitId,
+    pub changes: DiffStat,
+}
+
+/// The size of a change.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct DiffStat {
+    pub files: u64,
+    pub additions: u64,
+    pub deletions: u64,
+}

@@ -1,0 +1,162 @@
+//! How every refusal and failure is told: a stable code, the cause, and the next step.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Text;
+
+/// Scripts match on these names, so one is never renamed or reused.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumIter,
+    strum::EnumMessage,
+    strum::IntoStaticStr,
+)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
+pub enum Code {
+    /// The request has no token, or one that is unknown or revoked.
+    Unauthenticated,
+    /// The token's scope, or the request's Host or Origin, does not allow this.
+    Forbidden,
+    /// The GraphQL request cannot be parsed or does not fit the schema.
+    BadRequest,
+    /// A value is empty, too long, out of range or malformed.
+    InvalidInput,
+    /// Nothing has this id or name.
+    NotFound,
+    /// The name or path is taken.
+    AlreadyExists,
+    /// The action does not apply in the present state.
+    IllegalTransition,
+    /// The idempotency key was used before, with other input.
+    IdempotencyConflict,
+    /// The position is past the head of the log.
+    PositionPastHead,
+    /// The position belongs to another log.
+    WrongLog,
+    /// No agent has this name.
+    UnknownAgent,
+    /// A program that is needed is not installed.
+    NotInstalled,
+    /// The path is not inside a git repository with a working tree.
+    NotARepository,
+    /// The repository has no commits yet.
+    NoCommits,
+    /// No branch is checked out, and no base was named.
+    DetachedHead,
+    /// The base branch does not exist.
+    UnknownBranch,
+    /// The repository uses Git LFS, and `git-lfs` is not installed.
+    LfsMissing,
+    /// `flightdeck.toml` or `config.toml` is not valid.
+    InvalidConfig,
+    /// A setup command failed or ran out of time.
+    SetupFailed,
+    /// A teardown command failed or ran out of time.
+    TeardownFailed,
+    /// Every port range is in use.
+    NoFreePorts,
+    /// The agent's turn failed. The attempt's failure category says how.
+    AgentFailed,
+    /// The worktree's folder was removed by something else.
+    WorktreeLost,
+    /// The worktree holds more new data than a snapshot may take.
+    SnapshotTooLarge,
+    /// The attempt has no snapshot yet.
+    NoSnapshot,
+    /// The worktree no longer holds the tree that the caller expected.
+    TreeChanged,
+    /// The result makes no change to the base.
+    NothingToLand,
+    /// The base's checkout has uncommitted changes, a file in the way, or a git operation under way.
+    BaseDirty,
+    /// The result conflicts with the base.
+    MergeConflict,
+    /// The base kept moving while the landing was built.
+    BaseMoved,
+    /// The result points to a submodule commit that nobody else could fetch.
+    UnfetchableGitlink,
+    /// git has no `user.name` or `user.email` to commit with.
+    IdentityMissing,
+    /// A commit hook or commit signing failed or ran out of time.
+    CommitFailed,
+    /// git failed in some other way.
+    GitFailed,
+    /// A file or process on the host could not be used.
+    HostFailed,
+    /// The database cannot be reached or written.
+    StoreUnavailable,
+    /// The log is damaged, or was written by a newer version.
+    LogUnreadable,
+    /// The server cannot be reached or started, or is stopping.
+    ServerUnavailable,
+    /// A fault in Flightdeck.
+    Internal,
+}
+
+/// An error that can tell a person what to do about it.
+pub trait Explain: std::error::Error {
+    fn code(&self) -> Code;
+
+    /// The next step. [`Problem::about`] puts the short id wherever this says `<id>`.
+    fn hint(&self) -> String;
+}
+
+/// A refusal or a failure, ready to be shown or recorded.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Problem {
+    pub code: Code,
+    pub message: Text,
+    pub hint: Text,
+}
+
+impl Problem {
+    pub fn new(code: Code, message: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self { code, message: Text::short(message), hint: Text::short(hint) }
+    }
+
+    pub fn invalid(message: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self::new(Code::InvalidInput, message, hint)
+    }
+
+    /// Names the thing that the hint is about.
+    pub fn about(self, subject: impl fmt::Display) -> Self {
+        Self { hint: Text::short(self.hint.inline().replace("<id>", &subject.to_string())), ..self }
+    }
+
+    /// Puts what could not be done in front of the cause: "cannot land A-7K2Q: …".
+    pub fn prevents(self, verb: &str, subject: impl fmt::Display) -> Self {
+        let message = Text::short(format!("cannot {verb} {subject}: {}", self.message.inline()));
+        Self { message, ..self.about(subject) }
+    }
+}
+
+impl<E: Explain> From<E> for Problem {
+    fn from(error: E) -> Self {
+        Self::new(error.code(), error.to_string(), error.hint())
+    }
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.message.inline())
+    }
+}
+
+impl std::error::Error for Problem {}
+
+/// The known name that `typed` most likely means, if any is close.
+pub fn closest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let typed = typed.to_lowercase();
+    let scored = known.into_iter().map(|name| (strsim::jaro_winkler(&typed, name), name));
+    scored.filter(|(score, _)| *score > 0.8).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, name)| name)
+}

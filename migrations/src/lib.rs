@@ -1,0 +1,1 @@
+//! Internal to Flightdeck: the schema of the log.

@@ -1,0 +1,1 @@
+//! Internal to Flightdeck: read models folded from the log.

@@ -1,0 +1,1 @@
+//! A model endpoint on loopback that follows a script, for tests.
