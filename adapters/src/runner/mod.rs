@@ -1,12 +1,23 @@
 //! The runner: a small process that owns one program's pipes, records its exit, and outlives the server.
 
+mod folder;
+mod local;
+mod pipes;
+mod process;
+mod supervisor;
+
 use std::path::PathBuf;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use flightdeck_domain::RunId;
 
+pub use self::local::LocalRuns;
+pub use self::supervisor::main;
 use crate::host::{Environment, HostError};
+
+/// How often a runner looks at its folder unasked, in case a server was killed between writing there and waking it.
+const POLL: Duration = Duration::from_secs(1);
 
 /// The runs on one host. Every call may be repeated, also by a server that has restarted in between.
 #[async_trait]

@@ -1,0 +1,86 @@
+//! The threads that carry bytes between a program's pipes and its run's folder.
+
+use std::fs::File;
+use std::io::{self, ErrorKind, PipeReader, PipeWriter, Read, Write};
+use std::os::fd::OwnedFd;
+use std::process::ChildStdin;
+use std::thread::{self, JoinHandle, Thread};
+
+use rustix::event::{PollFd, PollFlags};
+use rustix::io::retry_on_intr;
+
+use super::POLL;
+use super::folder::RunFolder;
+
+/// Copies one pipe to its spool.
+pub(super) struct Spooler {
+    thread: JoinHandle<io::Result<()>>,
+    /// Closed to say that the tree has ended.
+    tree_alive: PipeWriter,
+}
+
+impl Spooler {
+    pub fn start(pipe: impl Into<OwnedFd>, spool: File) -> io::Result<Self> {
+        let pipe = PipeReader::from(pipe.into());
+        let (tree_ended, tree_alive) = io::pipe()?;
+        let thread = thread::Builder::new().spawn(move || copy(pipe, spool, &tree_ended))?;
+        Ok(Self { thread, tree_alive })
+    }
+
+    /// Whether it has given up before [`Self::finish`], as it does on a full disk.
+    pub fn has_failed(&self) -> bool {
+        self.thread.is_finished()
+    }
+
+    /// Takes what is in the pipe now. It does not wait for the pipe to close, since a process outside the tree (a
+    /// shared ssh connection, say) may have been handed it.
+    pub fn finish(self) -> io::Result<()> {
+        drop(self.tree_alive);
+        self.thread.join().map_err(|_| io::Error::other("the thread that copies output panicked"))?
+    }
+}
+
+fn copy(mut pipe: PipeReader, mut spool: File, tree_ended: &PipeReader) -> io::Result<()> {
+    let mut buffer = vec![0; 64 * 1024];
+    loop {
+        let mut ready = [PollFd::new(&pipe, PollFlags::IN), PollFd::new(tree_ended, PollFlags::IN)];
+        retry_on_intr(|| rustix::event::poll(&mut ready, None))?;
+        if !ready[1].revents().is_empty() {
+            let left = rustix::io::ioctl_fionread(&pipe)?;
+            io::copy(&mut pipe.take(left), &mut spool)?;
+            break;
+        }
+        match pipe.read(&mut buffer)? {
+            0 => break,
+            length => spool.write_all(&buffer[..length])?,
+        }
+    }
+    io::copy(&mut &*tree_ended, &mut io::sink())?;
+    // An exit file must never be on disk without the output that came before it.
+    spool.sync_data()
+}
+
+/// Feeds the inputs to `stdin` in order. Unpark the thread to make it look for the next one at once.
+/// Nothing waits for it, so a program that never reads holds nothing up.
+pub(super) fn feed(folder: RunFolder, stdin: ChildStdin) -> io::Result<Thread> {
+    let feeder = thread::Builder::new().spawn(move || match deliver(&folder, stdin) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => eprintln!("cannot deliver an input: {error}"),
+        _ => {}
+    })?;
+    Ok(feeder.thread().clone())
+}
+
+fn deliver(folder: &RunFolder, mut stdin: ChildStdin) -> io::Result<()> {
+    let mut number = 1;
+    loop {
+        let Some((mut bytes, last)) = folder.input(number)? else {
+            thread::park_timeout(POLL);
+            continue;
+        };
+        io::copy(&mut bytes, &mut stdin)?;
+        if last {
+            return Ok(());
+        }
+        number += 1;
+    }
+}
