@@ -1,6 +1,9 @@
 //! Hosts: where processes and git run. No caller asks which kind of host it has.
 
 mod environment;
+mod files;
+mod local;
+mod process;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -9,8 +12,10 @@ use async_trait::async_trait;
 use flightdeck_domain::{Code, Explain};
 
 pub use self::environment::Environment;
+pub use self::local::LocalHost;
 use crate::runner::Runs;
 
+/// Each call is one round trip to a remote host, so those that may concern many files take them all at once.
 #[async_trait]
 pub trait Host: Send + Sync {
     /// The environment that the host gives to every program, before any from a caller is laid over it.
@@ -19,14 +24,62 @@ pub trait Host: Send + Sync {
     /// Long work goes here, so that it outlives the server.
     fn runs(&self) -> &dyn Runs;
 
-    /// Runs a short command to its end. When it times out, or the future is dropped, its process tree is ended.
+    /// Runs a short command to its end, with no terminal. When it times out, or the future is dropped, its process
+    /// group gets SIGTERM and then SIGKILL.
     async fn exec(&self, command: Exec) -> Result<Output, HostError>;
 
     /// Where `program`, a name or a path, would be found with `environment`'s PATH.
     async fn find_program(&self, program: &str, environment: &Environment) -> Result<Option<PathBuf>, HostError>;
 
-    /// Describes `path` itself, not what a symlink points to. `None` when nothing is there.
-    async fn stat(&self, path: &Path) -> Result<Option<FileInfo>, HostError>;
+    /// Where this process can open `path` directly, if it can.
+    fn local_path(&self, path: &Path) -> Option<PathBuf>;
+
+    /// The absolute path with every symlink resolved. `None` when nothing is there.
+    async fn canonicalize(&self, path: &Path) -> Result<Option<PathBuf>, HostError>;
+
+    /// Describes each path itself, not what a symlink points to. `None` when nothing is there.
+    async fn stat_all(&self, paths: &[PathBuf]) -> Result<Vec<Option<FileInfo>>, HostError>;
+
+    /// The first `limit` bytes of each file. `None` for whatever is not a file.
+    async fn read_all(&self, paths: &[PathBuf], limit: u64) -> Result<Vec<Option<Vec<u8>>>, HostError>;
+
+    /// The names in `folder`, sorted. A missing folder has none.
+    async fn list(&self, folder: &Path) -> Result<Vec<PathBuf>, HostError>;
+
+    /// Creates or replaces a file in one step, making its folder if need be.
+    async fn write(&self, path: &Path, bytes: &[u8]) -> Result<(), HostError>;
+
+    /// Like [`Host::write`], but returns false and changes nothing when something is there.
+    async fn write_new(&self, path: &Path, bytes: &[u8]) -> Result<bool, HostError>;
+
+    /// Makes a folder and its parents, unless they exist.
+    async fn create_folder(&self, path: &Path) -> Result<(), HostError>;
+
+    /// Copies the files, symlinks and folders at the relative paths `names` from one folder to another. Files keep
+    /// their mode and time, and appear whole. What is missing in `from`, or already in `to`, is passed over.
+    async fn copy(&self, from: &Path, to: &Path, names: &[PathBuf]) -> Result<(), HostError>;
+
+    /// Moves a file over a file, or a folder over an empty folder, in one step.
+    async fn rename(&self, from: &Path, to: &Path) -> Result<(), HostError>;
+
+    /// Removes whatever is at each path, in order, read-only folders included. Symlinks are not followed.
+    async fn remove_all(&self, paths: &[PathBuf]) -> Result<(), HostError>;
+
+    /// Removes, in order, those of `folders` that are empty.
+    async fn remove_empty_folders(&self, folders: &[PathBuf]) -> Result<(), HostError>;
+
+    async fn stat(&self, path: &Path) -> Result<Option<FileInfo>, HostError> {
+        Ok(self.stat_all(&[path.to_owned()]).await?.pop().flatten())
+    }
+
+    /// A small file: up to 16 MiB of it.
+    async fn read(&self, path: &Path) -> Result<Option<Vec<u8>>, HostError> {
+        Ok(self.read_all(&[path.to_owned()], 16 << 20).await?.pop().flatten())
+    }
+
+    async fn remove(&self, path: &Path) -> Result<(), HostError> {
+        self.remove_all(&[path.to_owned()]).await
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -38,6 +91,26 @@ pub struct Exec {
     pub environment: Environment,
     pub stdin: Vec<u8>,
     pub timeout: Duration,
+    /// How many bytes of stdout to pass over before keeping any.
+    pub stdout_skip: u64,
+    /// How many bytes of stdout to keep. A program that writes more is ended.
+    pub stdout_limit: usize,
+}
+
+impl Exec {
+    /// A command with no arguments or input, which may take a minute and print 1 MiB.
+    pub fn new(program: impl Into<String>, cwd: impl Into<PathBuf>, environment: Environment) -> Self {
+        Self {
+            program: program.into(),
+            args: Vec::new(),
+            cwd: cwd.into(),
+            environment,
+            stdin: Vec::new(),
+            timeout: Duration::from_secs(60),
+            stdout_skip: 0,
+            stdout_limit: 1 << 20,
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -45,7 +118,10 @@ pub struct Output {
     /// `None` when a signal ended the program.
     pub code: Option<i32>,
     pub stdout: Vec<u8>,
+    /// The last 64 KiB.
     pub stderr: Vec<u8>,
+    /// The program wrote past [`Exec::stdout_limit`].
+    pub truncated: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,6 +144,9 @@ pub enum HostError {
     NotInstalled { program: String },
     #[error("`{program}` did not finish within {} seconds", after.as_secs())]
     TimedOut { program: String, after: Duration },
+    /// [`Host::exec`] ended a command at its timeout. `stderr` may say what it was waiting for.
+    #[error("`{program}` was stopped after {} seconds", after.as_secs())]
+    Overran { program: String, after: Duration, stderr: String },
     #[error("cannot {action} {}: {source}", path.display())]
     Io { action: &'static str, path: PathBuf, source: std::io::Error },
 }
@@ -84,14 +163,14 @@ impl Explain for HostError {
     fn code(&self) -> Code {
         match self {
             Self::NotInstalled { .. } => Code::NotInstalled,
-            Self::TimedOut { .. } | Self::Io { .. } => Code::HostFailed,
+            Self::TimedOut { .. } | Self::Overran { .. } | Self::Io { .. } => Code::HostFailed,
         }
     }
 
     fn hint(&self) -> String {
         match self {
             Self::NotInstalled { program } => format!("install `{program}`, then try again."),
-            Self::TimedOut { .. } => "check the host's load and disk, then try again.".into(),
+            Self::TimedOut { .. } | Self::Overran { .. } => "check the host's load and disk, then try again.".into(),
             Self::Io { .. } => "check the path's permissions and the free disk space, then try again.".into(),
         }
     }

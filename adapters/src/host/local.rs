@@ -1,0 +1,113 @@
+//! The machine that the server runs on.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::{fs, io};
+
+use async_trait::async_trait;
+
+use super::{Environment, Exec, FileInfo, Host, HostError, Output, files, process};
+use crate::runner::Runs;
+
+pub struct LocalHost {
+    runs: Arc<dyn Runs>,
+    environment: Environment,
+}
+
+impl LocalHost {
+    pub fn new(runs: Arc<dyn Runs>, environment: Environment) -> Self {
+        Self { runs, environment }
+    }
+}
+
+/// Does blocking `work` for each path, off the runtime's threads, and stops at the first failure.
+async fn for_each<T: Send + 'static>(
+    action: &'static str,
+    paths: &[PathBuf],
+    work: impl Fn(&Path) -> io::Result<T> + Send + 'static,
+) -> Result<Vec<T>, HostError> {
+    let paths = paths.to_vec();
+    let all = move || paths.iter().map(|path| work(path).map_err(HostError::io(action, path))).collect();
+    tokio::task::spawn_blocking(all).await.map_err(|error| HostError::io(action, Path::new("files"))(error.into()))?
+}
+
+async fn for_one<T: Default + Send + 'static>(
+    action: &'static str,
+    path: &Path,
+    work: impl Fn(&Path) -> io::Result<T> + Send + 'static,
+) -> Result<T, HostError> {
+    Ok(for_each(action, &[path.to_owned()], work).await?.pop().unwrap_or_default())
+}
+
+#[async_trait]
+impl Host for LocalHost {
+    fn environment(&self) -> &Environment {
+        &self.environment
+    }
+
+    fn runs(&self) -> &dyn Runs {
+        &*self.runs
+    }
+
+    async fn exec(&self, command: Exec) -> Result<Output, HostError> {
+        process::exec(command).await
+    }
+
+    async fn find_program(&self, program: &str, environment: &Environment) -> Result<Option<PathBuf>, HostError> {
+        let search = environment.get("PATH").map(str::to_owned);
+        for_one("find", Path::new(program), move |program| Ok(which::which_in(program, search.as_ref(), "/").ok()))
+            .await
+    }
+
+    fn local_path(&self, path: &Path) -> Option<PathBuf> {
+        Some(path.to_owned())
+    }
+
+    async fn canonicalize(&self, path: &Path) -> Result<Option<PathBuf>, HostError> {
+        for_one("resolve", path, |path| files::present(fs::canonicalize(path))).await
+    }
+
+    async fn stat_all(&self, paths: &[PathBuf]) -> Result<Vec<Option<FileInfo>>, HostError> {
+        for_each("inspect", paths, files::stat).await
+    }
+
+    async fn read_all(&self, paths: &[PathBuf], limit: u64) -> Result<Vec<Option<Vec<u8>>>, HostError> {
+        for_each("read", paths, move |path| files::read(path, limit)).await
+    }
+
+    async fn list(&self, folder: &Path) -> Result<Vec<PathBuf>, HostError> {
+        for_one("list", folder, files::list).await
+    }
+
+    async fn write(&self, path: &Path, bytes: &[u8]) -> Result<(), HostError> {
+        let bytes = bytes.to_vec();
+        for_one("write", path, move |path| files::write(path, &bytes, true).map(drop)).await
+    }
+
+    async fn write_new(&self, path: &Path, bytes: &[u8]) -> Result<bool, HostError> {
+        let bytes = bytes.to_vec();
+        for_one("create", path, move |path| files::write(path, &bytes, false)).await
+    }
+
+    async fn create_folder(&self, path: &Path) -> Result<(), HostError> {
+        for_one("create", path, |path| fs::create_dir_all(path)).await
+    }
+
+    async fn copy(&self, from: &Path, to: &Path, names: &[PathBuf]) -> Result<(), HostError> {
+        let (from, to) = (from.to_owned(), to.to_owned());
+        for_each("copy", names, move |name| files::copy(&from.join(name), &to.join(name))).await.map(drop)
+    }
+
+    async fn rename(&self, from: &Path, to: &Path) -> Result<(), HostError> {
+        let from = from.to_owned();
+        for_one("replace", to, move |to| fs::rename(&from, to)).await
+    }
+
+    async fn remove_all(&self, paths: &[PathBuf]) -> Result<(), HostError> {
+        for_each("remove", paths, files::remove).await.map(drop)
+    }
+
+    async fn remove_empty_folders(&self, folders: &[PathBuf]) -> Result<(), HostError> {
+        for_each("remove", folders, files::remove_if_empty).await.map(drop)
+    }
+}

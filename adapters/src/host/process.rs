@@ -1,0 +1,131 @@
+//! Runs one short command on this machine, in bounded time and memory.
+
+use std::io::ErrorKind;
+use std::process::Stdio;
+use std::time::{Duration, Instant};
+
+use process_wrap::tokio::{CommandWrap, ProcessSession};
+use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::process::Command;
+use tokio::time::timeout;
+
+use super::{Exec, HostError, Output};
+
+const STDERR_TAIL: usize = 64 * 1024;
+/// How long a program has between SIGTERM and SIGKILL. git uses it to remove its locks.
+const GRACE: Duration = Duration::from_secs(2);
+/// How long to read on after the exit, when something left in the background holds the pipes open.
+const DRAIN: Duration = Duration::from_secs(1);
+
+pub(super) async fn exec(exec: Exec) -> Result<Output, HostError> {
+    let mut command = Command::new(&exec.program);
+    command.args(&exec.args).current_dir(&exec.cwd).env_clear().envs(exec.environment.iter());
+    command.stdin(if exec.stdin.is_empty() { Stdio::null() } else { Stdio::piped() });
+    command.stdout(Stdio::piped()).stderr(Stdio::piped());
+    // A session of its own has no controlling terminal, so no prompt can reach the server's.
+    let spawned = CommandWrap::from(command).wrap(ProcessSession).spawn();
+    let mut child = spawned.map_err(|error| match error.kind() {
+        ErrorKind::NotFound if exec.cwd.is_dir() => HostError::NotInstalled { program: exec.program.clone() },
+        _ => HostError::io("run a program in", &exec.cwd)(error),
+    })?;
+    let mut group = Group(child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)));
+    let (stdin, stdout, stderr) = (child.stdin().take(), child.stdout().take(), child.stderr().take());
+    let child = child.inner_mut();
+
+    let mut output = Output { code: None, stdout: Vec::new(), stderr: Vec::new(), truncated: false };
+    let ended = timeout(exec.timeout, async {
+        let feed = async {
+            if let Some(mut stdin) = stdin {
+                // A program may exit without reading its input, and its exit code says whether that is a fault.
+                let _ = stdin.write_all(&exec.stdin).await;
+            }
+            Ok(())
+        };
+        let window = read_window(stdout, exec.stdout_skip, exec.stdout_limit, &mut output.stdout);
+        let pipes = async { tokio::try_join!(feed, window, read_tail(stderr, &mut output.stderr)) };
+        tokio::pin!(pipes);
+        tokio::select! {
+            read = &mut pipes => match read {
+                Ok(_) => (Some(child.wait().await), false),
+                Err(Full) => (None, true),
+            },
+            status = child.wait() => (Some(status), matches!(timeout(DRAIN, pipes).await, Ok(Err(Full)))),
+        }
+    })
+    .await;
+
+    let timed_out = ended.is_err();
+    let (status, truncated) = ended.unwrap_or((None, false));
+    output.truncated = truncated;
+    output.code = status.transpose().map_err(HostError::io("wait for a program in", &exec.cwd))?.and_then(|s| s.code());
+    if output.code.is_none() {
+        group.signal(Signal::TERM);
+        let _ = timeout(GRACE, child.wait()).await;
+        group.signal(Signal::KILL);
+        let _ = timeout(GRACE, child.wait()).await;
+    }
+    group.0 = None;
+    if timed_out {
+        let stderr = String::from_utf8_lossy(&output.stderr).into_owned();
+        return Err(HostError::Overran { program: exec.program, after: exec.timeout, stderr });
+    }
+    Ok(output)
+}
+
+/// The program wrote more than the caller asked for.
+struct Full;
+
+async fn read_window(
+    pipe: Option<impl AsyncRead + Unpin>,
+    skip: u64,
+    limit: usize,
+    kept: &mut Vec<u8>,
+) -> Result<(), Full> {
+    let Some(mut pipe) = pipe else { return Ok(()) };
+    let _ = tokio::io::copy(&mut (&mut pipe).take(skip), &mut tokio::io::sink()).await;
+    let mut pipe = pipe.take((limit as u64).saturating_add(1));
+    while matches!(pipe.read_buf(kept).await, Ok(1..)) {}
+    if kept.len() > limit {
+        kept.truncate(limit);
+        return Err(Full);
+    }
+    Ok(())
+}
+
+async fn read_tail(pipe: Option<impl AsyncRead + Unpin>, kept: &mut Vec<u8>) -> Result<(), Full> {
+    let Some(mut pipe) = pipe else { return Ok(()) };
+    while matches!(pipe.read_buf(kept).await, Ok(1..)) {
+        kept.drain(..kept.len().saturating_sub(STDERR_TAIL));
+    }
+    Ok(())
+}
+
+/// A process group that is ended when dropped.
+struct Group(Option<Pid>);
+
+impl Group {
+    fn signal(&self, signal: Signal) {
+        if let Some(leader) = self.0 {
+            let _ = kill_process_group(leader, signal);
+        }
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        let Some(leader) = self.0 else { return };
+        self.signal(Signal::TERM);
+        // A thread, since the runtime may be what is being dropped.
+        let _ = std::thread::Builder::new().spawn(move || {
+            let deadline = Instant::now() + GRACE;
+            while test_kill_process_group(leader).is_ok() {
+                if Instant::now() > deadline {
+                    let _ = kill_process_group(leader, Signal::KILL);
+                    break;
+                }
+                std::thread::sleep(Duration::from_millis(20));
+            }
+        });
+    }
+}
