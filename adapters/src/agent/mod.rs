@@ -2,6 +2,14 @@
 //!
 //! Its state and offset commit together with the events that it produced, so a restart loses and repeats nothing.
 
+mod claude;
+mod command;
+mod exit;
+mod lines;
+#[cfg(test)]
+mod tests;
+
+use flightdeck_domain::agent::DriverChoice;
 use flightdeck_domain::conversation::Permissions;
 use flightdeck_domain::{Failure, Usage};
 
@@ -9,6 +17,15 @@ use crate::runner::{Exit, RunInput};
 
 /// A driver that is offered this many bytes must consume some of them, so memory stays bounded.
 pub const LONGEST_FRAME: usize = 16 * 1024 * 1024;
+
+/// `runs` is what the agent runs: a command's whole shell line, which the choice may hold only the opening of, or the
+/// path at which the host found the agent's program.
+pub fn driver(choice: &DriverChoice, runs: &str) -> Box<dyn Driver> {
+    match choice {
+        DriverChoice::Command { .. } => Box::new(command::Command { line: runs.into() }),
+        DriverChoice::ClaudeCode { .. } => Box::new(claude::ClaudeCode { program: runs.into() }),
+    }
+}
 
 pub trait Driver: Send + Sync {
     /// Whether one process serves many turns, and a later process can take up its session.
@@ -99,7 +116,7 @@ pub enum Observation {
     SessionOpened {
         session: String,
     },
-    /// The session that the run was told to take up no longer exists.
+    /// The session that the run was told to take up no longer exists. The turn then ends as failed.
     SessionLost,
     /// What was used since the last report, never a running total.
     Used {

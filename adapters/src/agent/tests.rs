@@ -1,0 +1,161 @@
+//! The drivers, fed with bytes as a server feeds them.
+
+use flightdeck_domain::FailureCategory::{self, *};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use serde_json::{Value, json};
+
+use super::Observation::*;
+use super::*;
+
+fn claude() -> Box<dyn Driver> {
+    driver(&DriverChoice::ClaudeCode { program: "claude".into() }, "claude")
+}
+
+fn command() -> Box<dyn Driver> {
+    driver(&DriverChoice::Command { line: "cat".into() }, "cat")
+}
+
+/// Reads `stdout` as it grows to each of `cuts` and then to its end. The state goes through text, as in the log.
+fn observe(driver: &dyn Driver, stdout: &[u8], cuts: &[usize]) -> Vec<Observation> {
+    let (mut state, mut offset, mut seen) = (DriverState::Null, 0, Vec::new());
+    for (end, at_end) in cuts.iter().map(|cut| (*cut, false)).chain([(stdout.len(), true)]) {
+        loop {
+            let reading = driver.read(&mut state, &stdout[offset..end], at_end);
+            state = state.to_string().parse().unwrap();
+            assert!(reading.observations.iter().rev().skip(1).all(|earlier| !matches!(earlier, TurnEnded(_))));
+            seen.extend(reading.observations);
+            offset += reading.consumed;
+            if reading.consumed == 0 {
+                assert!(end - offset < LONGEST_FRAME);
+                break;
+            }
+        }
+    }
+    assert_eq!(offset, stdout.len());
+    seen
+}
+
+fn observe_frames(frames: &[Value]) -> Vec<Observation> {
+    observe(&*claude(), frames.iter().map(|frame| format!("{frame}\n")).collect::<String>().as_bytes(), &[])
+}
+
+fn said(text: &str) -> Value {
+    json!({"type": "assistant", "message": {"content": [{"type": "text", "text": text}]}})
+}
+
+fn retry(status: Value, code: &str) -> Value {
+    json!({"type": "system", "subtype": "api_retry", "attempt": 1, "max_retries": 10, "error_status": status, "error": code})
+}
+
+fn failure_in(frames: &[Value]) -> FailureCategory {
+    match &observe_frames(frames)[..] {
+        [TurnEnded(Err(failure))] => failure.category,
+        other => panic!("{other:?}"),
+    }
+}
+
+#[test]
+fn a_failure_is_sorted_by_status_and_code_before_its_text() {
+    for (status, code, category) in [
+        (json!(401), "unknown", Auth),
+        (json!(402), "unknown", Billing),
+        (json!(400), "billing_error", Billing),
+        (json!(429), "billing_error", Billing),
+        (json!(null), "server_error", ServerError),
+        (json!(400), "unknown", Timeout),
+    ] {
+        let mut error = said("timed out");
+        error["error"] = code.into();
+        let result = json!({
+            "type": "result", "subtype": "success", "is_error": true, "api_error_status": status, "result": "timed out",
+        });
+        assert_eq!(failure_in(&[error, result]), category, "{status} {code}");
+    }
+}
+
+#[test]
+fn only_a_retry_that_cannot_help_ends_the_turn() {
+    assert_eq!(failure_in(&[retry(json!(401), "authentication_failed")]), Auth);
+    assert_eq!(failure_in(&[retry(json!(429), "billing_error")]), Billing);
+    let notice = Notice("the model call failed (HTTP 429, rate_limit); retry 1 of 10".into());
+    assert_eq!(observe_frames(&[retry(json!(429), "rate_limit")]), [notice]);
+}
+
+#[test]
+fn a_request_that_we_cannot_answer_fails_the_turn_instead_of_hanging_it() {
+    let request = json!({"type": "control_request", "request_id": "r", "request": {"subtype": "elicitation"}});
+    assert_eq!(failure_in(&[request]), Unknown);
+}
+
+#[test]
+fn unknown_frames_and_the_speech_of_sub_agents_are_passed_over() {
+    let mut aside = said("found it");
+    aside["parent_tool_use_id"] = "call".into();
+    let withdrawal = json!({"type": "control_cancel_request", "request_id": "r"});
+    let seen = observe_frames(&[json!({"type": "novel"}), json!({"type": 7}), aside, withdrawal]);
+    assert_eq!(seen, [PermissionWithdrawn { request: "r".into() }]);
+}
+
+#[test]
+fn a_malformed_or_over_long_frame_is_skipped_with_one_notice() {
+    let stdout = format!("{{oops\n{}\n{}\n", "x".repeat(2 * LONGEST_FRAME + 5), said("after"));
+    for cuts in [&[][..], &[100, LONGEST_FRAME + 6, LONGEST_FRAME + 7, 2 * LONGEST_FRAME + 11]] {
+        let seen = observe(&*claude(), stdout.as_bytes(), cuts);
+        assert!(matches!(&seen[..], [Notice(a), Notice(b), Said(_)] if a.contains("{oops") && b.contains("16 MiB")));
+    }
+}
+
+#[test]
+fn half_an_emoji_does_not_lose_its_frame() {
+    let frame = said("TEXT").to_string().replace("TEXT", r"\ud83d\ude80 \\ud83d \ud83d");
+    assert_eq!(observe(&*claude(), frame.as_bytes(), &[]), [Said("🚀 \\ud83d \u{FFFD}".into())]);
+}
+
+fn claude_output() -> impl Strategy<Value = Vec<u8>> {
+    let frame = prop_oneof![
+        any::<String>().prop_map(|text| said(&text)),
+        "[ab]".prop_map(|session| json!({"type": "system", "subtype": "init", "session_id": session})),
+        Just(json!({"type": "assistant", "error": "billing_error"})),
+        Just(retry(json!(500), "server_error")),
+        (any::<bool>(), 0..9).prop_map(|(failed, total)| json!({
+            "type": "result", "subtype": "success", "is_error": failed, "modelUsage": {"m": {"outputTokens": total}},
+        })),
+    ];
+    let piece = prop_oneof![
+        4 => frame.prop_map(|frame| format!("{frame}\n").into_bytes()),
+        1 => any::<Vec<u8>>(),
+        1 => r"(\\|\\u|d83d|dc00|界|\n)*".prop_map(String::into_bytes),
+    ];
+    prop::collection::vec(piece, 0..12).prop_map(|pieces| pieces.concat())
+}
+
+fn broken_text() -> impl Strategy<Value = Vec<u8>> {
+    let piece = prop_oneof![any::<char>().prop_map(|c| c.to_string().into_bytes()), any::<u8>().prop_map(|b| vec![b])];
+    prop::collection::vec(piece, 0..24).prop_map(|pieces| pieces.concat())
+}
+
+fn with_cuts(output: impl Strategy<Value = Vec<u8>>) -> impl Strategy<Value = (Vec<u8>, Vec<usize>)> {
+    output.prop_flat_map(|bytes| {
+        let cuts = prop::collection::btree_set(0..=bytes.len(), 0..=bytes.len().min(40));
+        (Just(bytes), cuts.prop_map(Vec::from_iter))
+    })
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn claude_is_read_the_same_however_its_output_is_split((stdout, cuts) in with_cuts(claude_output())) {
+        prop_assert_eq!(observe(&*claude(), &stdout, &cuts), observe(&*claude(), &stdout, &[]));
+    }
+
+    #[test]
+    fn a_reply_is_read_the_same_however_it_is_split((stdout, cuts) in with_cuts(broken_text())) {
+        let pieces = observe(&*command(), &stdout, &cuts).into_iter().map(|observation| match observation {
+            Wrote(piece) => piece,
+            other => panic!("{other:?}"),
+        });
+        prop_assert_eq!(pieces.collect::<String>(), String::from_utf8_lossy(&stdout));
+    }
+}
