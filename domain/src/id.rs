@@ -79,7 +79,6 @@ ids! {
     ConversationId = "cnv";
     FlightId = "flt", 'F';
     HostId = "hst";
-    LandingId = "lnd";
     /// Tells one log from another, so that a position is never applied to the wrong one.
     LogId = "log";
     ProjectId = "prj";

@@ -4,17 +4,29 @@
 //! This crate is internal. Flightdeck's stable interfaces are its GraphQL API and its command line.
 
 pub mod agent;
+pub mod attempt;
 pub mod conversation;
+mod event;
 mod failure;
+pub mod flight;
 mod git;
+pub mod host;
 mod id;
+pub mod log;
 mod problem;
+pub mod project;
+pub mod settings_file;
+mod stream;
 mod text;
+pub mod token;
 mod usage;
+pub mod worktree;
 
+pub use event::{Event, EventType};
 pub use failure::{Failure, FailureCategory};
 pub use git::{CommitId, DiffStat, Snapshot, TreeId};
 pub use id::*;
 pub use problem::{Code, Explain, Problem, closest};
+pub use stream::{Entity, Stream, StreamCommand, StreamError};
 pub use text::{Text, TextFile, headline};
 pub use usage::{MicroUsd, Usage};

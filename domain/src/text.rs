@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 /// The log keeps each one apart from its event's data, under a salt of its own (see [`crate::log`]).
 /// A fold may carry a `Text` along but must never branch on it, or a redaction would change history.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Text {
     #[serde(rename = "$text")]
     inline: String,
@@ -39,6 +40,14 @@ impl Text {
     /// Text whose whole is in `file`.
     pub fn filed(whole: &str, file: TextFile) -> Self {
         Self { inline: whole[..whole.floor_char_boundary(Self::OPENING)].to_owned(), file: Some(file) }
+    }
+
+    pub(crate) fn from_parts(inline: String, file: Option<TextFile>) -> Self {
+        Self { inline, file }
+    }
+
+    pub(crate) fn into_parts(self) -> (String, Option<TextFile>) {
+        (self.inline, self.file)
     }
 
     /// The whole text, or only its opening when it has a [`Self::file`].

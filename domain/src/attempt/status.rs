@@ -1,0 +1,211 @@
+//! An attempt's status, and what may be done in each.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Attempt, Verdict};
+use crate::conversation::{Conversation, Outcome, Turn};
+use crate::worktree::Worktree;
+use crate::{Code, Explain, Failure};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum AttemptStatus {
+    Queued,
+    Provisioning,
+    Running,
+    Interrupted,
+    Reviewing,
+    Completed,
+    Failed,
+    Cancelled,
+}
+
+impl AttemptStatus {
+    /// Whether the attempt moves on without a person.
+    pub fn is_live(self) -> bool {
+        matches!(self, Self::Queued | Self::Provisioning | Self::Running)
+    }
+}
+
+/// Where an attempt stands.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Progress {
+    pub status: AttemptStatus,
+    /// Set when the attempt failed by itself. A rejected one has none.
+    pub failure: Option<Failure>,
+    /// Whether all that was asked for has happened: no turn, snapshot, removal or landing is outstanding.
+    pub settled: bool,
+}
+
+impl Progress {
+    pub fn of(attempt: &Attempt, conversation: &Conversation, worktree: &Worktree) -> Self {
+        let (status, failure) = match attempt.verdict {
+            Some(Verdict::Accepted) => (AttemptStatus::Completed, None),
+            Some(Verdict::Rejected) => (AttemptStatus::Failed, None),
+            Some(Verdict::Cancelled) => (AttemptStatus::Cancelled, None),
+            None => undecided(conversation, worktree),
+        };
+        let settled = !status.is_live() && !worktree.has_work() && !conversation.is_stopping();
+        Self { status, failure, settled }
+    }
+}
+
+fn undecided(conversation: &Conversation, worktree: &Worktree) -> (AttemptStatus, Option<Failure>) {
+    let status = match (&conversation.turn, worktree.fault()) {
+        _ if worktree.is_being_prepared() => AttemptStatus::Provisioning,
+        // A result is not up for review until it is safe in a snapshot.
+        _ if worktree.is_unsaved() => AttemptStatus::Running,
+        (Turn::Running { .. }, _) => AttemptStatus::Running,
+        _ if !conversation.queue.is_empty() => AttemptStatus::Queued,
+        (_, Some(fault)) => return (AttemptStatus::Failed, Some(fault.clone().into())),
+        (Turn::None, None) => AttemptStatus::Queued,
+        (Turn::Ended { outcome, .. }, None) => match outcome {
+            Outcome::Completed => AttemptStatus::Reviewing,
+            Outcome::Interrupted | Outcome::Stopped => AttemptStatus::Interrupted,
+            Outcome::Failed(failure) => return (AttemptStatus::Failed, Some(failure.clone())),
+        },
+    };
+    (status, None)
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Action {
+    Send,
+    Accept,
+    Reject,
+    Cancel,
+    Resume,
+    Reassign,
+    Land,
+}
+
+impl Attempt {
+    pub fn allows(&self, action: Action, status: AttemptStatus) -> Result<(), AttemptError> {
+        use AttemptStatus::*;
+        let allowed = match action {
+            Action::Send => status.is_live() || status == Reviewing,
+            Action::Accept => status == Reviewing,
+            Action::Reject => self.verdict.is_none() && !status.is_live(),
+            Action::Cancel => self.verdict.is_none(),
+            Action::Resume => matches!(status, Interrupted | Failed | Completed),
+            Action::Reassign => matches!(status, Interrupted | Failed | Cancelled),
+            Action::Land => status == Completed,
+        };
+        match self.verdict {
+            _ if allowed => Ok(()),
+            Some(verdict) => Err(AttemptError::Decided(verdict)),
+            None => Err(AttemptError::NotNow(status)),
+        }
+    }
+}
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum AttemptError {
+    #[error("it {}", match .0 {
+        Verdict::Accepted => "has been accepted",
+        Verdict::Rejected => "was rejected",
+        Verdict::Cancelled => "was cancelled",
+    })]
+    Decided(Verdict),
+    #[error("it {}", match .0 {
+        AttemptStatus::Reviewing => "is in review, and has not been accepted".to_owned(),
+        AttemptStatus::Failed => "failed".to_owned(),
+        AttemptStatus::Interrupted => "was interrupted".to_owned(),
+        live => format!("is still {live}"),
+    })]
+    NotNow(AttemptStatus),
+}
+
+impl Explain for AttemptError {
+    fn code(&self) -> Code {
+        Code::IllegalTransition
+    }
+
+    fn hint(&self) -> String {
+        match self {
+            Self::Decided(Verdict::Accepted) => "`flightdeck land <id>` lands it; `flightdeck resume <id>` reopens it.",
+            Self::Decided(Verdict::Rejected) => "`flightdeck resume <id>` reopens it.",
+            Self::Decided(Verdict::Cancelled) => {
+                "`flightdeck restore <id> --to DIR` brings its work back; `flightdeck reassign <id> --agent NAME` starts afresh."
+            }
+            Self::NotNow(AttemptStatus::Reviewing) => {
+                "run `flightdeck accept <id>`, or ask for changes with `flightdeck send <id> TEXT`."
+            }
+            Self::NotNow(AttemptStatus::Failed | AttemptStatus::Interrupted) => {
+                "`flightdeck resume <id> [TEXT]` takes it up again."
+            }
+            Self::NotNow(_) => "wait for its turn to end, or stop it with `flightdeck cancel <id>`.",
+        }
+        .into()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Action::*;
+    use super::AttemptStatus::*;
+    use super::*;
+    use crate::attempt::{AttemptEvent, Launch};
+    use crate::conversation::{self, ConversationEvent};
+    use crate::stream::testing::after;
+    use crate::worktree::{self, WorktreeEvent};
+    use crate::{FailureCategory, Problem};
+
+    fn attempt(verdict: Option<AttemptEvent>) -> Attempt {
+        let launch = Launch {
+            short_id: "A-0001".into(),
+            flight: "flt_1".into(),
+            conversation: "cnv_1".into(),
+            worktree: "wkt_1".into(),
+            replaces: None,
+        };
+        after([AttemptEvent::Launched(launch)].into_iter().chain(verdict).collect())
+    }
+
+    fn progress(conversation: Vec<ConversationEvent>, worktree: Vec<WorktreeEvent>) -> Progress {
+        Progress::of(&attempt(None), &after(conversation), &after(worktree))
+    }
+
+    #[test]
+    fn what_each_status_allows() {
+        let accepted = Some(AttemptEvent::Accepted { tree: "t".into() });
+        for (status, verdict, expected) in [
+            (Queued, None, &[Send, Cancel][..]),
+            (Provisioning, None, &[Send, Cancel]),
+            (Running, None, &[Send, Cancel]),
+            (Reviewing, None, &[Send, Accept, Reject, Cancel]),
+            (Interrupted, None, &[Reject, Cancel, Resume, Reassign]),
+            (Failed, None, &[Reject, Cancel, Resume, Reassign]),
+            (Failed, Some(AttemptEvent::Rejected { reason: None }), &[Resume, Reassign]),
+            (Cancelled, Some(AttemptEvent::Cancelled {}), &[Reassign]),
+            (Completed, accepted, &[Resume, Land]),
+        ] {
+            let attempt = attempt(verdict);
+            let mut allowed = vec![Send, Accept, Reject, Cancel, Resume, Reassign, Land];
+            allowed.retain(|action| attempt.allows(*action, status).is_ok());
+            assert_eq!(allowed, expected, "{status}");
+        }
+    }
+
+    #[test]
+    fn an_attempt_reaches_review_only_once_its_result_is_in_a_snapshot() {
+        use conversation::samples as talk;
+        use worktree::samples as tree;
+        assert_eq!(progress(talk::queued(), tree::opened()).status, Queued);
+        assert_eq!(progress(talk::running(), tree::requested()).status, Provisioning);
+        assert_eq!(progress(talk::running(), tree::claimed()).status, Running);
+        assert_eq!(progress(talk::ended(Outcome::Completed), tree::released()).status, Running);
+        let reviewing = progress(talk::ended(Outcome::Completed), tree::saved());
+        assert_eq!((reviewing.status, reviewing.settled), (Reviewing, true));
+        assert_eq!(progress(talk::ended(Outcome::Interrupted), tree::saved()).status, Interrupted);
+    }
+
+    #[test]
+    fn a_lost_worktree_fails_an_attempt_in_review() {
+        let problem = Problem::new(Code::WorktreeLost, "gone", "resume");
+        let lost = [worktree::samples::saved(), vec![WorktreeEvent::Lost { problem: problem.clone() }]].concat();
+        let progress = progress(conversation::samples::ended(Outcome::Completed), lost);
+        assert_eq!(progress.status, Failed);
+        assert_eq!(progress.failure, Some(Failure { category: FailureCategory::Unknown, problem }));
+    }
+}

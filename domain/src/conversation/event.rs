@@ -1,0 +1,115 @@
+//! What happens in a conversation.
+
+use serde::{Deserialize, Serialize};
+use strum::{EnumDiscriminants, EnumIter, EnumMessage, IntoStaticStr};
+
+use super::{Answer, Cursor, Permissions, Prompt};
+use crate::agent::AgentChoice;
+use crate::{AttemptId, Failure, HostId, PromptId, RunId, Text, TokenId, Usage, WorktreeId};
+
+/// Who a conversation or a worktree belongs to.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Owner {
+    Attempt(AttemptId),
+}
+
+/// What is fixed when a conversation is opened.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Terms {
+    pub owner: Owner,
+    pub host: HostId,
+    pub worktree: WorktreeId,
+    pub agent: AgentChoice,
+    pub permissions: Permissions,
+}
+
+/// The text that starts a turn. Turns count from 1, in the order in which they were queued.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Message {
+    pub turn: u32,
+    pub text: Text,
+}
+
+/// Something that the agent, or its program, produced. All drivers share this shape.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum Output {
+    Message {
+        text: Text,
+    },
+    /// A piece of a reply. Pieces join with nothing between them.
+    Stdout {
+        text: Text,
+    },
+    Stderr {
+        text: Text,
+    },
+    Thought {
+        text: Text,
+    },
+    ToolCall {
+        call: String,
+        tool: String,
+        summary: Text,
+        input: Text,
+    },
+    ToolResult {
+        call: String,
+        text: Text,
+        failed: bool,
+    },
+    Notice {
+        text: Text,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum Outcome {
+    Completed,
+    Failed(Failure),
+    /// The agent's process vanished without an exit, as in a reboot.
+    Interrupted,
+    /// Flightdeck was told to end it.
+    Stopped,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, EnumDiscriminants)]
+#[serde(rename_all = "snake_case", rename_all_fields = "camelCase")]
+#[strum_discriminants(derive(EnumIter, EnumMessage, IntoStaticStr), strum(serialize_all = "snake_case"))]
+pub enum ConversationEvent {
+    /// A conversation with an agent was opened.
+    Opened(Terms),
+    /// A message waits for its turn.
+    MessageQueued(Message),
+    /// The oldest waiting message got a slot on its host.
+    TurnStarted { turn: u32 },
+    /// The agent's program is to be started, under this run and with this token.
+    RunStarted { run: RunId, token: TokenId },
+    /// The turn's message is to be written to the run.
+    TurnHandedOver { turn: u32 },
+    /// The run's output has been turned into events up to here.
+    OutputRead(Cursor),
+    /// The agent wrote something, called a tool or got a tool's result.
+    OutputRecorded(Output),
+    /// The agent named its own session, which a later run can take up. Null means that the session is gone.
+    SessionChanged { session: Option<String> },
+    /// The agent asked to use a tool.
+    PermissionRequested(Prompt),
+    /// The request was answered, by a person or by the conversation's own permissions.
+    PermissionAnswered { prompt: PromptId, answer: Answer, reason: Option<Text> },
+    /// The request no longer needs an answer.
+    PermissionWithdrawn { prompt: PromptId },
+    /// The agent reported what it used of one model since its last report.
+    UsageReported { model: String, usage: Usage },
+    /// The turn is over, and its slot is free.
+    TurnEnded { turn: u32, outcome: Outcome },
+    /// The waiting messages were dropped.
+    QueueCleared {},
+    /// The run's process tree is to be ended.
+    RunStopRequested { run: RunId },
+    /// None of the run's processes is left, and all of its output has been read.
+    RunEnded { run: RunId },
+}

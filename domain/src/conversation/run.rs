@@ -1,0 +1,56 @@
+//! A conversation's side of one agent process: how far its output has been read, and what is still to be sent.
+//!
+//! Inputs get their numbers here, from the order of events. So after a restart the same number means the same input,
+//! and the runner can drop a repeat.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Answer, Prompt};
+use crate::{RunId, Text, TokenId};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Run {
+    pub id: RunId,
+    pub token: TokenId,
+    pub cursor: Cursor,
+    pub stopping: bool,
+    /// The inputs that come after `cursor.inputs_sent`.
+    outbox: Vec<Input>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Cursor {
+    pub stdout_offset: u64,
+    pub stderr_offset: u64,
+    pub inputs_sent: u64,
+    /// The driver's own state at `stdout_offset`.
+    pub driver: serde_json::Value,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Input {
+    Message(Text),
+    Answer { prompt: Box<Prompt>, answer: Answer, reason: Option<Text> },
+}
+
+impl Run {
+    pub(super) fn new(id: RunId, token: TokenId) -> Self {
+        Self { id, token, cursor: Cursor::default(), stopping: false, outbox: Vec::new() }
+    }
+
+    /// The inputs that are not yet known to have been sent, with their numbers.
+    pub fn unsent(&self) -> impl Iterator<Item = (u64, &Input)> {
+        (self.cursor.inputs_sent + 1..).zip(&self.outbox)
+    }
+
+    pub(super) fn enqueue(&mut self, input: Input) {
+        self.outbox.push(input);
+    }
+
+    pub(super) fn advance(&mut self, cursor: Cursor) {
+        let sent = cursor.inputs_sent.saturating_sub(self.cursor.inputs_sent) as usize;
+        self.outbox.drain(..sent.min(self.outbox.len()));
+        self.cursor = cursor;
+    }
+}

@@ -1,0 +1,25 @@
+//! Histories for tests, each one step longer than the last.
+
+use super::ConversationEvent::{self, *};
+use super::*;
+use crate::agent::AgentChoice;
+
+pub fn queued() -> Vec<ConversationEvent> {
+    let terms = Terms {
+        owner: Owner::Attempt("att_1".into()),
+        host: "hst_1".into(),
+        worktree: "wkt_1".into(),
+        agent: AgentChoice::command("true".into()),
+        permissions: Permissions::Ask,
+    };
+    vec![Opened(terms), MessageQueued(Message { turn: 1, text: "Fix it".into() })]
+}
+
+pub fn running() -> Vec<ConversationEvent> {
+    let started = RunStarted { run: "run_1".into(), token: "tok_1".into() };
+    [queued(), vec![TurnStarted { turn: 1 }, started, TurnHandedOver { turn: 1 }]].concat()
+}
+
+pub fn ended(outcome: Outcome) -> Vec<ConversationEvent> {
+    [running(), vec![TurnEnded { turn: 1, outcome }]].concat()
+}

@@ -1,0 +1,100 @@
+//! Every event that the log can hold, under one type, and the names by which they are stored.
+
+use cqrs_es::DomainEvent;
+use serde_json::{Map, Value};
+use strum::{EnumMessage, IntoDiscriminant, IntoEnumIterator};
+
+use crate::Entity;
+use crate::agent::{Agent, AgentEvent};
+use crate::attempt::{Attempt, AttemptEvent};
+use crate::conversation::{Conversation, ConversationEvent};
+use crate::flight::{Flight, FlightEvent};
+use crate::host::{Host, HostEvent};
+use crate::log::Upcasters;
+use crate::project::{Project, ProjectEvent};
+use crate::token::{Token, TokenEvent};
+use crate::worktree::{Worktree, WorktreeEvent};
+
+/// One row of the event reference.
+pub struct EventType {
+    pub name: String,
+    pub version: u32,
+    pub description: String,
+}
+
+macro_rules! events {
+    ($($entity:ident($event:ident),)*) => {
+        #[derive(Clone, Debug, PartialEq)]
+        pub enum Event {
+            $($entity($event),)*
+        }
+
+        $(
+            impl From<$event> for Event {
+                fn from(event: $event) -> Self {
+                    Self::$entity(event)
+                }
+            }
+
+            impl DomainEvent for $event {
+                fn event_type(&self) -> String {
+                    format!("{}.{}", $entity::KIND, <&str>::from(self.discriminant()))
+                }
+
+                fn event_version(&self) -> String {
+                    Upcasters::CURRENT.version_of(&self.event_type()).to_string()
+                }
+            }
+        )*
+
+        impl Event {
+            /// The stored name, such as `flight.created`.
+            pub fn type_name(&self) -> String {
+                match self {
+                    $(Self::$entity(event) => event.event_type(),)*
+                }
+            }
+
+            /// The event's fields as an object, with its text still in place.
+            pub(crate) fn fields(&self) -> serde_json::Result<Value> {
+                let tagged = match self {
+                    $(Self::$entity(event) => serde_json::to_value(event)?,)*
+                };
+                Ok(match tagged {
+                    Value::Object(tagged) => tagged.into_values().next().unwrap_or_default(),
+                    other => other,
+                })
+            }
+
+            pub(crate) fn from_fields(type_name: &str, fields: Value) -> serde_json::Result<Self> {
+                let (kind, variant) = type_name.split_once('.').unwrap_or_default();
+                let tagged = Value::Object(Map::from_iter([(variant.to_owned(), fields)]));
+                $(if kind == $entity::KIND {
+                    return serde_json::from_value(tagged).map(Self::$entity);
+                })*
+                Err(serde::de::Error::custom(format!("unknown kind of stream `{kind}`")))
+            }
+
+            pub fn types() -> Vec<EventType> {
+                let mut types = Vec::new();
+                $(for variant in <$event as IntoDiscriminant>::Discriminant::iter() {
+                    let name = format!("{}.{}", $entity::KIND, <&str>::from(variant));
+                    let description = variant.get_documentation().unwrap_or_default().trim().replace('\n', " ");
+                    types.push(EventType { version: Upcasters::CURRENT.version_of(&name), name, description });
+                })*
+                types
+            }
+        }
+    };
+}
+
+events! {
+    Flight(FlightEvent),
+    Attempt(AttemptEvent),
+    Conversation(ConversationEvent),
+    Worktree(WorktreeEvent),
+    Project(ProjectEvent),
+    Host(HostEvent),
+    Agent(AgentEvent),
+    Token(TokenEvent),
+}

@@ -1,0 +1,180 @@
+//! A Flight's status and sidebar group. Both are computed from what it holds, and neither is ever an event.
+
+use serde::{Deserialize, Serialize};
+
+use crate::attempt::AttemptStatus;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
+pub enum FlightStatus {
+    #[default]
+    Draft,
+    Planning,
+    Ready,
+    Active,
+    Paused,
+    Review,
+    Done,
+    Failed,
+    Cancelled,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TaskStatus {
+    Pending,
+    Blocked,
+    Queued,
+    Running,
+    ApprovalNeeded,
+    Paused,
+    Done,
+    Failed,
+    Cancelled,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum IssueStatus {
+    Backlog,
+    UpNext,
+    Todo,
+    InProgress,
+    Blocked,
+    NeedsHuman,
+    InReview,
+    Qa,
+    Done,
+}
+
+/// What a status is computed from. The first source that has something to say decides.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct StatusSources<'a> {
+    pub attempts: &'a [AttemptStatus],
+    pub tasks: &'a [TaskStatus],
+    pub issues: &'a [IssueStatus],
+    /// How far the Flight's own preparation has come.
+    pub own: FlightStatus,
+}
+
+/// One line of a precedence: when all, or any, of a source's items are among these.
+enum Line<T: 'static> {
+    All(T, FlightStatus),
+    Any(&'static [T], FlightStatus),
+}
+
+const BY_ATTEMPTS: &[Line<AttemptStatus>] = {
+    use AttemptStatus::*;
+    &[
+        Line::All(Cancelled, FlightStatus::Paused),
+        Line::Any(&[Queued, Provisioning, Running], FlightStatus::Active),
+        Line::Any(&[Reviewing], FlightStatus::Review),
+        Line::Any(&[Interrupted], FlightStatus::Paused),
+        // Rejecting the other attempts is how a race ends, so one accepted result outweighs any failures.
+        Line::Any(&[Completed], FlightStatus::Done),
+        Line::Any(&[Failed], FlightStatus::Failed),
+    ]
+};
+
+const BY_TASKS: &[Line<TaskStatus>] = {
+    use TaskStatus::*;
+    &[
+        Line::Any(&[ApprovalNeeded], FlightStatus::Active),
+        Line::Any(&[Failed], FlightStatus::Failed),
+        Line::All(Done, FlightStatus::Review),
+        Line::Any(&[Running, Queued, Blocked], FlightStatus::Active),
+    ]
+};
+
+const BY_ISSUES: &[Line<IssueStatus>] = {
+    use IssueStatus::*;
+    &[
+        Line::Any(&[NeedsHuman, Blocked], FlightStatus::Paused),
+        Line::All(Done, FlightStatus::Done),
+        Line::Any(&[InProgress, Qa], FlightStatus::Active),
+    ]
+};
+
+fn first_match<T: PartialEq>(lines: &[Line<T>], items: &[T]) -> Option<FlightStatus> {
+    lines.iter().find_map(|line| match line {
+        Line::All(wanted, status) => (!items.is_empty() && items.iter().all(|item| item == wanted)).then_some(*status),
+        Line::Any(wanted, status) => items.iter().any(|item| wanted.contains(item)).then_some(*status),
+    })
+}
+
+impl FlightStatus {
+    pub fn of(sources: StatusSources<'_>) -> Self {
+        first_match(BY_ATTEMPTS, sources.attempts)
+            .or_else(|| first_match(BY_TASKS, sources.tasks))
+            .or_else(|| first_match(BY_ISSUES, sources.issues))
+            .unwrap_or(sources.own)
+    }
+}
+
+/// The sidebar's groups, in the order in which they are shown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr, strum::VariantArray)]
+pub enum FlightGroup {
+    Attention,
+    Active,
+    Drafting,
+    Recent,
+}
+
+impl FlightGroup {
+    /// `awaits_approval` says that an agent is held up until a person answers.
+    pub fn of(status: FlightStatus, awaits_approval: bool) -> Self {
+        match status {
+            _ if awaits_approval => Self::Attention,
+            FlightStatus::Failed | FlightStatus::Paused => Self::Attention,
+            FlightStatus::Active | FlightStatus::Review => Self::Active,
+            FlightStatus::Draft | FlightStatus::Planning | FlightStatus::Ready => Self::Drafting,
+            FlightStatus::Done | FlightStatus::Cancelled => Self::Recent,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{AttemptStatus as A, FlightStatus as F, IssueStatus as I, TaskStatus as T, *};
+
+    #[test]
+    fn every_line_of_the_precedence() {
+        let table: &[(&[A], &[T], &[I], F)] = &[
+            (&[A::Cancelled, A::Cancelled], &[], &[], F::Paused),
+            (&[A::Failed, A::Failed], &[], &[], F::Failed),
+            (&[A::Completed, A::Completed], &[], &[], F::Done),
+            (&[A::Queued, A::Reviewing, A::Completed], &[], &[], F::Active),
+            (&[A::Provisioning, A::Failed], &[], &[], F::Active),
+            (&[A::Running, A::Interrupted], &[], &[], F::Active),
+            (&[A::Reviewing, A::Interrupted, A::Completed, A::Failed], &[], &[], F::Review),
+            (&[A::Interrupted], &[], &[], F::Paused),
+            (&[A::Interrupted, A::Completed], &[], &[], F::Paused),
+            (&[A::Completed, A::Failed, A::Cancelled], &[], &[], F::Done),
+            (&[A::Failed, A::Cancelled], &[], &[], F::Failed),
+            (&[A::Completed], &[T::Failed], &[I::Blocked], F::Done),
+            (&[], &[T::ApprovalNeeded, T::Failed], &[], F::Active),
+            (&[], &[T::Failed, T::Running], &[], F::Failed),
+            (&[], &[T::Done, T::Done], &[I::Blocked], F::Review),
+            (&[], &[T::Running, T::Done], &[], F::Active),
+            (&[], &[T::Queued, T::Pending], &[], F::Active),
+            (&[], &[T::Blocked, T::Pending], &[], F::Active),
+            (&[], &[T::Pending, T::Paused, T::Cancelled], &[I::Done], F::Done),
+            (&[], &[], &[I::NeedsHuman, I::InProgress], F::Paused),
+            (&[], &[], &[I::Blocked, I::Done], F::Paused),
+            (&[], &[], &[I::Done, I::Done], F::Done),
+            (&[], &[], &[I::InProgress, I::Done], F::Active),
+            (&[], &[], &[I::Qa, I::Todo], F::Active),
+            (&[], &[T::Pending], &[I::Backlog, I::UpNext, I::InReview], F::Ready),
+            (&[], &[], &[], F::Ready),
+        ];
+        for &(attempts, tasks, issues, expected) in table {
+            let sources = StatusSources { attempts, tasks, issues, own: F::Ready };
+            assert_eq!(F::of(sources), expected, "{sources:?}");
+        }
+    }
+
+    #[test]
+    fn whatever_waits_for_a_person_is_grouped_under_attention() {
+        use FlightGroup::*;
+        let groups = [F::Draft, F::Active, F::Review, F::Paused, F::Failed, F::Done].map(|s| FlightGroup::of(s, false));
+        assert_eq!(groups, [Drafting, Active, Active, Attention, Attention, Recent]);
+        assert_eq!(FlightGroup::of(F::Active, true), Attention);
+    }
+}

@@ -1,0 +1,66 @@
+//! Projects: a stable id for a repository, wherever its folder is on each host.
+
+use std::collections::BTreeMap;
+use std::convert::Infallible;
+
+use serde::{Deserialize, Serialize};
+use strum::{EnumDiscriminants, EnumIter, EnumMessage, IntoStaticStr};
+
+use crate::{Entity, HostId, ProjectId};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Project {
+    pub name: String,
+    /// The root of the main checkout on each host.
+    pub folders: BTreeMap<HostId, String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Folder {
+    pub host: HostId,
+    pub path: String,
+}
+
+pub enum ProjectCommand {
+    Place(Folder),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, EnumDiscriminants)]
+#[serde(rename_all = "snake_case", rename_all_fields = "camelCase")]
+#[strum_discriminants(derive(EnumIter, EnumMessage, IntoStaticStr), strum(serialize_all = "snake_case"))]
+pub enum ProjectEvent {
+    /// A folder was used for the first time.
+    Registered { name: String, folder: Folder },
+    /// The project's folder on a host is now at this path.
+    Placed(Folder),
+}
+
+impl Entity for Project {
+    const KIND: &'static str = "project";
+    type Id = ProjectId;
+    type Opening = Folder;
+    type Command = ProjectCommand;
+    type Event = ProjectEvent;
+    type Error = Infallible;
+
+    fn opened(folder: Folder) -> ProjectEvent {
+        let name = folder.path.rsplit('/').find(|part| !part.is_empty()).unwrap_or("/").to_owned();
+        ProjectEvent::Registered { name, folder }
+    }
+
+    fn begin(event: ProjectEvent) -> Option<Self> {
+        let ProjectEvent::Registered { name, folder } = event else { return None };
+        Some(Self { name, folders: BTreeMap::from([(folder.host, folder.path)]) })
+    }
+
+    fn decide(&self, ProjectCommand::Place(folder): ProjectCommand) -> Result<Vec<ProjectEvent>, Infallible> {
+        let moves = self.folders.get(&folder.host) != Some(&folder.path);
+        Ok(moves.then_some(ProjectEvent::Placed(folder)).into_iter().collect())
+    }
+
+    fn evolve(&mut self, event: ProjectEvent) {
+        if let ProjectEvent::Placed(folder) = event {
+            self.folders.insert(folder.host, folder.path);
+        }
+    }
+}

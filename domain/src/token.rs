@@ -1,0 +1,149 @@
+//! Tokens: who may do what. The log holds only a digest of each secret.
+
+use std::convert::Infallible;
+
+use serde::{Deserialize, Serialize};
+use strum::{EnumDiscriminants, EnumIter, EnumMessage, IntoStaticStr};
+
+use crate::log::SYSTEM_ACTOR;
+use crate::{Code, ConversationId, Entity, Problem, TokenId};
+
+/// The name of the admin token that a server writes to `server.json`.
+pub const OWNER: &str = "owner";
+
+/// Each scope includes those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[strum(serialize_all = "lowercase")]
+pub enum Scope {
+    Read,
+    Operate,
+    Admin,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Grant {
+    Scope(Scope),
+    /// An agent's token: it reads its own conversation, and can do nothing else.
+    Conversation(ConversationId),
+}
+
+impl Grant {
+    pub fn require(&self, needed: Scope) -> Result<(), Problem> {
+        let held = match self {
+            Self::Scope(held) if *held >= needed => return Ok(()),
+            Self::Scope(held) => format!("has the `{held}` scope"),
+            Self::Conversation(_) => "is good only for its own conversation".to_owned(),
+        };
+        Err(Problem::new(
+            Code::Forbidden,
+            format!("this needs the `{needed}` scope, and the token {held}"),
+            format!("use another token. An admin makes one with `flightdeck token create NAME --scope {needed}`."),
+        ))
+    }
+
+    pub fn require_sight_of(&self, conversation: &ConversationId) -> Result<(), Problem> {
+        match self {
+            Self::Conversation(own) if own == conversation => Ok(()),
+            _ => self.require(Scope::Read),
+        }
+    }
+}
+
+/// Checks a name that a person chose. Agents' tokens have a colon in theirs, so none can pass for one.
+pub fn check_name(name: &str) -> Result<(), Problem> {
+    let well_formed = name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.@".contains(c));
+    if !well_formed || !(1..=64).contains(&name.len()) {
+        let hint = "use 1 to 64 ASCII letters, digits, `-`, `_`, `.` or `@`.";
+        return Err(Problem::invalid("that is not a valid name for a token", hint));
+    }
+    if [OWNER, SYSTEM_ACTOR].iter().any(|reserved| name.eq_ignore_ascii_case(reserved)) {
+        return Err(Problem::invalid(format!("the name `{name}` is reserved"), "choose another name."));
+    }
+    Ok(())
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Token {
+    pub issued: Issued,
+    pub revoked: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Issued {
+    /// The actor of every event that the token causes.
+    pub name: String,
+    pub grant: Grant,
+    /// SHA-256 of the secret.
+    pub digest: String,
+}
+
+pub enum TokenCommand {
+    Revoke,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, EnumDiscriminants)]
+#[serde(rename_all = "snake_case", rename_all_fields = "camelCase")]
+#[strum_discriminants(derive(EnumIter, EnumMessage, IntoStaticStr), strum(serialize_all = "snake_case"))]
+pub enum TokenEvent {
+    /// A token was made, for a person, a program or one run of an agent.
+    Issued(Issued),
+    /// The token no longer works.
+    Revoked {},
+}
+
+impl Entity for Token {
+    const KIND: &'static str = "token";
+    type Id = TokenId;
+    type Opening = Issued;
+    type Command = TokenCommand;
+    type Event = TokenEvent;
+    type Error = Infallible;
+
+    fn opened(issued: Issued) -> TokenEvent {
+        TokenEvent::Issued(issued)
+    }
+
+    fn begin(event: TokenEvent) -> Option<Self> {
+        let TokenEvent::Issued(issued) = event else { return None };
+        Some(Self { issued, revoked: false })
+    }
+
+    fn decide(&self, TokenCommand::Revoke: TokenCommand) -> Result<Vec<TokenEvent>, Infallible> {
+        Ok(if self.revoked { vec![] } else { vec![TokenEvent::Revoked {}] })
+    }
+
+    fn evolve(&mut self, event: TokenEvent) {
+        self.revoked |= matches!(event, TokenEvent::Revoked {});
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_scope_includes_those_below_it() {
+        let allowed = |grant: Grant| [Scope::Read, Scope::Operate, Scope::Admin].map(|s| grant.require(s).is_ok());
+        assert_eq!(allowed(Grant::Scope(Scope::Read)), [true, false, false]);
+        assert_eq!(allowed(Grant::Scope(Scope::Operate)), [true, true, false]);
+        assert_eq!(allowed(Grant::Scope(Scope::Admin)), [true, true, true]);
+        assert_eq!(allowed(Grant::Conversation("cnv_1".into())), [false, false, false]);
+    }
+
+    #[test]
+    fn an_agent_sees_its_own_conversation_only() {
+        let grant = Grant::Conversation("cnv_1".into());
+        assert!(grant.require_sight_of(&"cnv_1".into()).is_ok());
+        assert_eq!(grant.require_sight_of(&"cnv_2".into()).unwrap_err().code, Code::Forbidden);
+    }
+
+    #[test]
+    fn no_name_can_pass_for_the_system_the_owner_or_an_agent() {
+        for name in ["Flightdeck", "owner", "agent:A-7K2Q", "", "a b"] {
+            assert!(check_name(name).is_err(), "{name}");
+        }
+        assert!(check_name("ci@build-1").is_ok());
+    }
+}

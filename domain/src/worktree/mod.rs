@@ -1,0 +1,265 @@
+//! Worktrees: a checkout with its snapshots and its landing.
+//!
+//! The folder comes and goes. The snapshots outlive it, and they are what is reviewed, accepted and landed.
+
+mod decide;
+mod event;
+mod ports;
+mod recipe;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::decide::{WorktreeCommand, WorktreeError};
+pub use self::event::{Plan, Squash, WorktreeEvent};
+pub use self::ports::{PortPool, PortRange};
+pub use self::recipe::Recipe;
+use crate::{CommitId, ConversationId, Entity, Problem, Snapshot, Text, WorktreeId};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Worktree {
+    pub plan: Plan,
+    pub folder: Folder,
+    pub writer: Option<ConversationId>,
+    pub copied: Vec<String>,
+    pub snapshot: Option<Snapshot>,
+    pub accepted: Option<Snapshot>,
+    pub landing: Landing,
+    /// Something that went wrong without stopping the work: a snapshot that failed, or a teardown.
+    pub warning: Option<Problem>,
+    /// Counts checkouts, removals and landings, to give each one's commands run ids of their own.
+    pub round: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Folder {
+    Absent,
+    /// It could not be made.
+    Unmade(Problem),
+    Sited(Site),
+}
+
+/// A path and the ports that go with it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Site {
+    pub path: String,
+    pub ports: PortRange,
+    pub phase: Phase,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Phase {
+    CheckingOut,
+    SettingUp,
+    SetupFailed(Problem),
+    Ready,
+    /// A turn has ended, and its snapshot is due.
+    Unsaved,
+    Lost(Problem),
+    /// Like `Closing`, but its checkout was cut short: there may be no folder, or half of one.
+    Abandoned,
+    /// To be removed, once its processes have ended and it has been saved.
+    Closing,
+    /// Saved, and being removed.
+    Clearing,
+    /// It was to be removed, but could not be saved.
+    Kept,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Landing {
+    None,
+    Pending(PendingLanding),
+    Landed(CommitId),
+    Failed(Problem),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PendingLanding {
+    pub message: Text,
+    pub ports: PortRange,
+    pub built: Option<Squash>,
+    /// How often the base has moved first.
+    pub overtaken: u32,
+}
+
+impl Worktree {
+    pub fn site(&self) -> Option<&Site> {
+        if let Folder::Sited(site) = &self.folder { Some(site) } else { None }
+    }
+
+    pub fn phase(&self) -> Option<&Phase> {
+        self.site().map(|site| &site.phase)
+    }
+
+    /// The folder, while there is one on disk.
+    pub fn path(&self) -> Option<&str> {
+        let site = self.site()?;
+        (!matches!(site.phase, Phase::CheckingOut | Phase::Abandoned | Phase::Lost(_))).then_some(&site.path)
+    }
+
+    /// The ports that nothing else may be given.
+    pub fn ports(&self) -> Option<PortRange> {
+        self.site().map(|site| site.ports).or(self.pending_landing().map(|landing| landing.ports))
+    }
+
+    pub fn pending_landing(&self) -> Option<&PendingLanding> {
+        if let Landing::Pending(landing) = &self.landing { Some(landing) } else { None }
+    }
+
+    /// Why no agent can work here.
+    pub fn fault(&self) -> Option<&Problem> {
+        match &self.folder {
+            Folder::Unmade(problem)
+            | Folder::Sited(Site { phase: Phase::SetupFailed(problem) | Phase::Lost(problem), .. }) => Some(problem),
+            _ => None,
+        }
+    }
+
+    pub fn is_being_prepared(&self) -> bool {
+        matches!(self.phase(), Some(Phase::CheckingOut | Phase::SettingUp))
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.phase() == Some(&Phase::Ready)
+    }
+
+    pub fn is_unsaved(&self) -> bool {
+        self.phase() == Some(&Phase::Unsaved)
+    }
+
+    pub fn is_being_removed(&self) -> bool {
+        matches!(self.phase(), Some(Phase::Abandoned | Phase::Closing | Phase::Clearing))
+    }
+
+    /// Whether the folder waits for a reconciler.
+    pub fn folder_has_work(&self) -> bool {
+        self.is_being_prepared() || self.is_unsaved() || self.is_being_removed()
+    }
+
+    pub fn has_work(&self) -> bool {
+        self.folder_has_work() || self.pending_landing().is_some()
+    }
+
+    /// Whether an agent would have to wait for a checkout and setup first.
+    pub fn needs_checkout(&self) -> bool {
+        self.fault().is_some() || matches!(self.phase(), None | Some(Phase::Kept))
+    }
+
+    /// A worktree has one writer, and each turn's work is saved before the next begins.
+    pub fn can_be_claimed(&self) -> bool {
+        self.writer.is_none() && self.accepted.is_none() && !self.is_unsaved() && !self.is_being_removed()
+    }
+
+    /// Whether it holds changes that are in no commit on the base, as far as its snapshots know.
+    pub fn has_unlanded_work(&self) -> bool {
+        let changed = self.snapshot.as_ref().is_some_and(|snapshot| snapshot.changes.files > 0);
+        changed && !matches!(self.landing, Landing::Landed(_))
+    }
+
+    fn enter(&mut self, next: impl FnOnce(&Phase) -> Option<Phase>) {
+        if let Folder::Sited(site) = &mut self.folder
+            && let Some(phase) = next(&site.phase)
+        {
+            site.phase = phase;
+        }
+    }
+
+    fn change_landing(&mut self, change: impl FnOnce(&mut PendingLanding)) {
+        if let Landing::Pending(landing) = &mut self.landing {
+            change(landing);
+        }
+    }
+}
+
+impl Entity for Worktree {
+    const KIND: &'static str = "worktree";
+    type Id = WorktreeId;
+    type Opening = Plan;
+    type Command = WorktreeCommand;
+    type Event = WorktreeEvent;
+    type Error = WorktreeError;
+
+    fn opened(plan: Plan) -> WorktreeEvent {
+        WorktreeEvent::Planned(Box::new(plan))
+    }
+
+    fn begin(event: WorktreeEvent) -> Option<Self> {
+        let WorktreeEvent::Planned(plan) = event else { return None };
+        Some(Self {
+            plan: *plan,
+            folder: Folder::Absent,
+            writer: None,
+            copied: Vec::new(),
+            snapshot: None,
+            accepted: None,
+            landing: Landing::None,
+            warning: None,
+            round: 0,
+        })
+    }
+
+    fn decide(&self, command: WorktreeCommand) -> Result<Vec<WorktreeEvent>, WorktreeError> {
+        self.handle(command)
+    }
+
+    fn evolve(&mut self, event: WorktreeEvent) {
+        use WorktreeEvent::*;
+        match event {
+            Planned(_) | Restored { .. } => {}
+            CheckoutRequested { path, ports } => {
+                self.folder = Folder::Sited(Site { path, ports, phase: Phase::CheckingOut });
+                self.round += 1;
+            }
+            CheckedOut { copied } => {
+                self.copied.retain(|path| !copied.contains(path));
+                self.copied.extend(copied);
+                self.enter(|_| Some(Phase::SettingUp));
+            }
+            Prepared { .. } => self.enter(|_| Some(Phase::Ready)),
+            PreparationFailed { problem, .. } => match self.phase() {
+                Some(Phase::CheckingOut) => self.folder = Folder::Unmade(problem),
+                _ => self.enter(|_| Some(Phase::SetupFailed(problem))),
+            },
+            Claimed { conversation } => self.writer = Some(conversation),
+            Released {} => {
+                self.writer = None;
+                self.enter(|phase| (*phase == Phase::Ready).then_some(Phase::Unsaved));
+            }
+            SnapshotTaken(snapshot) => {
+                (self.snapshot, self.warning) = (Some(snapshot), None);
+                self.enter(|phase| (*phase == Phase::Unsaved).then_some(Phase::Ready));
+            }
+            SnapshotFailed { problem } => {
+                self.warning = Some(problem);
+                self.enter(|phase| match phase {
+                    Phase::Unsaved => Some(Phase::Ready),
+                    Phase::Closing | Phase::Abandoned => Some(Phase::Kept),
+                    _ => None,
+                });
+            }
+            Lost { problem } => self.enter(|_| Some(Phase::Lost(problem))),
+            Accepted { .. } => self.accepted = self.snapshot.clone(),
+            Reopened {} => (self.accepted, self.landing) = (None, Landing::None),
+            RemovalRequested {} => {
+                self.round += 1;
+                self.enter(|phase| Some(if *phase == Phase::CheckingOut { Phase::Abandoned } else { Phase::Closing }));
+            }
+            RemovalCleared {} => self.enter(|_| Some(Phase::Clearing)),
+            Removed { problem, .. } => (self.folder, self.warning) = (Folder::Absent, problem),
+            LandingRequested { message, ports } => {
+                self.landing = Landing::Pending(PendingLanding { message, ports, built: None, overtaken: 0 });
+            }
+            LandingBuilt(squash) => self.change_landing(|landing| landing.built = Some(squash)),
+            LandingOvertaken {} => {
+                self.change_landing(|landing| (landing.built, landing.overtaken) = (None, landing.overtaken + 1));
+            }
+            Landed { commit } => self.landing = Landing::Landed(commit),
+            LandingFailed { problem } => self.landing = Landing::Failed(problem),
+        }
+    }
+}
+
+#[cfg(test)]
+pub(crate) mod samples;
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,171 @@
+//! What a repository's `flightdeck.toml` says about making a worktree ready, and about clearing up after it.
+
+use std::fmt;
+use std::num::NonZeroU32;
+
+use serde::de::{self, Deserializer, SeqAccess, Visitor};
+use serde::{Deserialize, Serialize};
+
+use crate::{Problem, Text, settings_file};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Recipe {
+    /// Paths or globs, relative to the checkout.
+    pub copy: Vec<String>,
+    pub setup: Vec<Text>,
+    pub teardown: Vec<Text>,
+    /// For each command.
+    pub timeout_seconds: u32,
+}
+
+impl Default for Recipe {
+    fn default() -> Self {
+        Self { copy: Vec::new(), setup: Vec::new(), teardown: Vec::new(), timeout_seconds: 900 }
+    }
+}
+
+impl Recipe {
+    pub const FILE: &'static str = "flightdeck.toml";
+
+    pub fn parse(bytes: &[u8]) -> Result<Self, Problem> {
+        let table = settings_file::parse::<File>(Self::FILE, bytes)?.worktree;
+        let commands = |list: List<Command>| list.0.into_iter().map(|command| command.0).collect();
+        Ok(Self {
+            copy: table.copy.0.into_iter().map(|pattern| pattern.0).collect(),
+            setup: commands(table.setup),
+            teardown: commands(table.teardown),
+            timeout_seconds: table.timeout_seconds.map_or(Self::default().timeout_seconds, NonZeroU32::get),
+        })
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    #[serde(default)]
+    worktree: WorktreeTable,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a [worktree] table")]
+struct WorktreeTable {
+    copy: List<Pattern>,
+    setup: List<Command>,
+    teardown: List<Command>,
+    timeout_seconds: Option<NonZeroU32>,
+}
+
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+struct Pattern(String);
+
+impl TryFrom<String> for Pattern {
+    type Error = String;
+
+    fn try_from(pattern: String) -> Result<Self, String> {
+        let parts: Vec<_> = pattern.trim().split('/').filter(|part| !matches!(*part, "" | ".")).collect();
+        if pattern.trim().starts_with(['/', '~']) || parts.is_empty() || parts.contains(&"..") || pattern.contains('\0')
+        {
+            return Err(format!("`{pattern}` is not a path inside the repository"));
+        }
+        Ok(Self(parts.join("/")))
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+struct Command(Text);
+
+impl TryFrom<String> for Command {
+    type Error = &'static str;
+
+    fn try_from(line: String) -> Result<Self, &'static str> {
+        match line.trim() {
+            "" => Err("the command is empty"),
+            line if line.len() > Text::INLINE_LIMIT || line.contains('\0') => {
+                Err("the command is over 16 KiB or holds a NUL byte; put it in a script")
+            }
+            // A shell would take the carriage returns of a file saved on Windows as part of each line.
+            line => Ok(Self(Text::short(line.replace("\r\n", "\n")))),
+        }
+    }
+}
+
+/// A list, of which a lone item may be written without the brackets.
+struct List<T>(Vec<T>);
+
+impl<T> Default for List<T> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for List<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(Self::default())
+    }
+}
+
+impl<'de, T: Deserialize<'de>> Visitor<'de> for List<T> {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a string or a list of strings")
+    }
+
+    fn visit_str<E: de::Error>(self, item: &str) -> Result<Self, E> {
+        Ok(Self(vec![T::deserialize(de::value::StrDeserializer::new(item))?]))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, items: A) -> Result<Self, A::Error> {
+        Vec::deserialize(de::value::SeqAccessDeserializer::new(items)).map(Self)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Code;
+
+    const SAMPLE: &str = "[worktree]\ncopy = [\"./.env\", \"certs/\"]\nsetup = \"\"\"\nnpm ci\nmake\"\"\"\n";
+
+    fn refusal(file: &str) -> String {
+        let problem = Recipe::parse(file.as_bytes()).unwrap_err();
+        assert_eq!(problem.code, Code::InvalidConfig);
+        format!("{problem} | {}", problem.hint.inline())
+    }
+
+    #[test]
+    fn a_file_reads_the_same_however_it_was_saved() {
+        let expected = Recipe {
+            copy: vec![".env".into(), "certs".into()],
+            setup: vec!["npm ci\nmake".into()],
+            ..Recipe::default()
+        };
+        let marked = format!("\u{feff}{}", SAMPLE.replace('\n', "\r\n"));
+        let little: Vec<u8> = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let big: Vec<u8> = marked.encode_utf16().flat_map(u16::to_be_bytes).collect();
+        for bytes in [SAMPLE.as_bytes(), marked.as_bytes(), &little, &big] {
+            assert_eq!(Recipe::parse(bytes).unwrap(), expected);
+        }
+        assert_eq!(Recipe::parse(b"").unwrap(), Recipe::default());
+    }
+
+    #[test]
+    fn a_mistake_is_named_with_its_line_and_key() {
+        for (file, expected) in [
+            ("[worktree]\n\nsteup = 'x'", ["line 3, key `worktree.steup`", "did you mean `setup`?"]),
+            ("[Worktree]", ["line 1, key `Worktree`", "did you mean `worktree`?"]),
+            ("[worktree]\nsetup = 5", ["line 2, key `worktree.setup`", "a string or a list of strings"]),
+            ("[worktree]\ncopy = ['a', '../b']", ["line 2, key `worktree.copy[1]`", "not a path inside"]),
+            ("[worktree]\ncopy = '~/.ssh'", ["line 2, key `worktree.copy`", "not a path inside"]),
+            ("[worktree]\nteardown = ' '", ["line 2, key `worktree.teardown`", "empty"]),
+            ("[worktree]\ntimeout_seconds = 0", ["line 2, key `worktree.timeout_seconds`", "nonzero"]),
+            ("[worktree]\nsetup = npm ci", ["line 2, key `setup`", "quoted"]),
+        ] {
+            let refusal = refusal(file);
+            assert!(expected.iter().all(|part| refusal.contains(part)), "{refusal}");
+        }
+    }
+}
