@@ -1,0 +1,100 @@
+//! Which files differ between two trees.
+//!
+//! This always runs the program: libgit2 scores renames differently, so its summary would not match the patches.
+
+use std::path::PathBuf;
+
+use flightdeck_domain::{CommitId, TreeId};
+
+use super::command::{Git, path, records, text};
+use super::{GitError, Repo};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FileChange {
+    pub path: PathBuf,
+    /// Where a renamed file was.
+    pub old_path: Option<PathBuf>,
+    pub kind: ChangeKind,
+    pub additions: u64,
+    pub deletions: u64,
+    pub binary: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ChangeKind {
+    Added,
+    /// Its content, its mode, or whether it is a file, a symlink or a submodule.
+    Modified,
+    Deleted,
+    Renamed,
+}
+
+/// One path that differs, as git stores it.
+pub(super) struct RawChange {
+    pub path: PathBuf,
+    pub kind: ChangeKind,
+    pub new_mode: String,
+    pub new_object: String,
+}
+
+impl Repo {
+    /// Every file that differs, in git's order.
+    pub async fn diff_summary(&self, from: &CommitId, to: &TreeId) -> Result<Vec<FileChange>, GitError> {
+        let listing = self.diff_tree(from, to).words("-z --raw --numstat --find-renames").bytes().await?;
+        let mut records = records(&listing).peekable();
+        let mut files = Vec::new();
+        while let Some(raw) = records.next_if(|record| record.starts_with(b":")) {
+            let kind = kind_of(&text(raw));
+            let old_path = if kind == ChangeKind::Renamed { records.next().map(path) } else { None };
+            let path = path(records.next().unwrap_or_default());
+            files.push(FileChange { path, old_path, kind, additions: 0, deletions: 0, binary: false });
+        }
+        // The counts follow in the same order. Those of a rename are followed by its two paths.
+        for file in &mut files {
+            let counts = text(records.next().unwrap_or_default());
+            let mut counts = counts.split('\t').map(|count| count.parse::<u64>().ok());
+            let (additions, deletions) = (counts.next().flatten(), counts.next().flatten());
+            (file.additions, file.deletions) = (additions.unwrap_or(0), deletions.unwrap_or(0));
+            file.binary = additions.is_none();
+            if file.old_path.is_some() {
+                records.nth(1);
+            }
+        }
+        Ok(files)
+    }
+
+    /// `diff-tree` ignores most of the user's diff settings. This pins the rest.
+    pub(super) fn diff_tree(&self, from: &CommitId, to: &TreeId) -> Git<'_> {
+        let git = self.git().env("GIT_DIFF_OPTS", "").config("core.quotePath=false");
+        let git = git.config("diff.suppressBlankEmpty=false").config("core.attributesFile=/dev/null");
+        git.words("diff-tree -r --no-ext-diff --no-textconv --no-color --full-index --indent-heuristic -l1000")
+            .words("--ignore-submodules=none")
+            .args([from.as_str(), to.as_str()])
+    }
+
+    /// Every path that differs. A rename is a deletion and an addition.
+    pub(super) async fn raw_changes(&self, from: &CommitId, to: &TreeId) -> Result<Vec<RawChange>, GitError> {
+        let listing = self.diff_tree(from, to).words("-z --raw --no-renames").bytes().await?;
+        let records: Vec<_> = records(&listing).collect();
+        let changes = records.chunks_exact(2).filter_map(|pair| {
+            let raw = text(pair[0]);
+            let [_, mode, _, object, _] = raw.split(' ').collect::<Vec<_>>()[..] else { return None };
+            Some(RawChange {
+                path: path(pair[1]),
+                kind: kind_of(&raw),
+                new_mode: mode.into(),
+                new_object: object.into(),
+            })
+        });
+        Ok(changes.collect())
+    }
+}
+
+fn kind_of(raw: &str) -> ChangeKind {
+    match raw.rsplit(' ').next().and_then(|status| status.chars().next()) {
+        Some('A') => ChangeKind::Added,
+        Some('D') => ChangeKind::Deleted,
+        Some('R') => ChangeKind::Renamed,
+        _ => ChangeKind::Modified,
+    }
+}

@@ -1,0 +1,83 @@
+//! Where attempts start from, and whether they can.
+
+use std::path::{Path, PathBuf};
+
+use flightdeck_domain::CommitId;
+
+use super::command::{last_words, path};
+use super::error::shown;
+use super::status::LISTED;
+use super::{GitError, Repo};
+use crate::host::FileKind;
+
+const PROJECT_FILE: &str = "flightdeck.toml";
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LaunchPoint {
+    /// The top folder of the checkout that the launch was made from.
+    pub checkout: PathBuf,
+    pub branch: String,
+    pub commit: CommitId,
+    /// Modified and untracked paths where `branch` is checked out, which attempts will not see. At most 100, and
+    /// `flightdeck.toml` comes first if it is among them.
+    pub uncommitted: Vec<String>,
+}
+
+impl Repo {
+    /// The start for attempts launched in `folder`: the branch `base`, or else the one checked out there.
+    /// Changes nothing.
+    pub async fn launch_point(&self, folder: &Path, base: Option<&str>) -> Result<LaunchPoint, GitError> {
+        let checkout = self.top_folder(folder).await?;
+        let current = self.git_at(&checkout).head_branch().await?;
+        let current = current.as_deref().and_then(|name| name.strip_prefix("refs/heads/"));
+        let branch = base.or(current).ok_or_else(|| GitError::DetachedHead(checkout.clone()))?;
+        let Some(commit) = self.branch_tip(branch).await? else {
+            let unborn = current == Some(branch) || self.git().refs(&["--count=1", "refs/heads"]).await?.is_empty();
+            return Err(if unborn { GitError::NoCommits(checkout) } else { GitError::UnknownBranch(branch.into()) });
+        };
+        let uncommitted = async {
+            if current == Some(branch) {
+                return self.uncommitted(&checkout).await;
+            }
+            match self.checkout_of(branch).await? {
+                Some(other) => self.uncommitted(&other.path).await,
+                None => Ok(Vec::new()),
+            }
+        };
+        let (uncommitted, ()) = tokio::try_join!(uncommitted, self.require_lfs(&commit))?;
+        Ok(LaunchPoint { checkout, branch: branch.to_owned(), commit, uncommitted })
+    }
+
+    async fn top_folder(&self, folder: &Path) -> Result<PathBuf, GitError> {
+        let real = self.host.canonicalize(folder).await?.ok_or_else(|| GitError::NoSuchFolder(folder.to_owned()))?;
+        let refuse = |said| GitError::NotARepository { path: folder.to_owned(), said };
+        if self.host.stat(&real).await?.is_none_or(|info| info.kind != FileKind::Folder) {
+            return Err(refuse("it is not a folder".into()));
+        }
+        let found = self.git_within(&real).words("rev-parse --show-toplevel").output().await?;
+        match found.stdout.strip_suffix(b"\n") {
+            Some(top) if found.code == Some(0) => Ok(path(top)),
+            _ => Err(refuse(last_words(&found.stderr))),
+        }
+    }
+
+    async fn uncommitted(&self, checkout: &Path) -> Result<Vec<String>, GitError> {
+        let mut paths = self.git_at(checkout).status("--untracked-files=normal").await?.uncommitted;
+        paths.sort_by_key(|path| path != Path::new(PROJECT_FILE));
+        Ok(paths.iter().take(LISTED).map(|path| shown(path)).collect())
+    }
+
+    async fn require_lfs(&self, commit: &CommitId) -> Result<(), GitError> {
+        if self.host.find_program("git-lfs", &self.environment).await?.is_some() {
+            return Ok(());
+        }
+        let search =
+            self.git().words("grep --quiet --extended-regexp").arg("^[^#].*[[:space:]]filter=lfs([[:space:]]|$)");
+        let (_, used) = search.arg(commit.as_str()).words("-- :(glob)**/.gitattributes").answer().await?;
+        // git also finds its commands in a folder of its own, off PATH.
+        if used && self.git().words("lfs version").output().await?.code != Some(0) {
+            return Err(GitError::LfsMissing);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,177 @@
+//! Keeps what repositories inside a worktree hold: submodules, and those that an agent made or cloned.
+//!
+//! Their objects go into a snapshot as one pack file each, stored as a blob. Fetching them would mix a foreign
+//! history into the user's repository, and fails for shallow clones.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use flightdeck_domain::Snapshot;
+use serde::{Deserialize, Serialize};
+
+use super::command::text;
+use super::layout::{Checkout, scratch_name};
+use super::scan::Scan;
+use super::{GitError, Repo};
+
+/// A file in a submodule's git folder: the commit that we filled it at, then the other tips that came with it.
+pub(super) const BORROWED: &str = "flightdeck-borrowed";
+
+/// What a snapshot knows beyond its tree. It is the body of the snapshot commit's message.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Manifest {
+    /// The commits of a merge that was not yet committed.
+    pub merging: Vec<String>,
+    /// By [`key`] of the path in the worktree. A submodule that is just as we filled it is not listed.
+    pub nested: BTreeMap<String, Kept>,
+}
+
+/// Paths need not be UTF-8, and JSON must be.
+pub(super) fn key(path: &Path) -> String {
+    hex::encode(path.as_os_str().as_bytes())
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Kept {
+    pub history: History,
+    /// A commit of the files as they were: HEAD itself, unless there was uncommitted work. The gitlink names it.
+    pub files: String,
+    /// A remote-tracking branch reached HEAD.
+    pub published: bool,
+    /// The blob that holds the pack.
+    pub pack: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct History {
+    pub head: Option<String>,
+    pub branch: Option<String>,
+    pub refs: BTreeMap<String, String>,
+    /// What the pack leaves out, because the submodule's source has it. See [`BORROWED`].
+    pub borrowed: Vec<String>,
+    /// Where a shallow clone's history ends.
+    pub shallow: String,
+}
+
+impl History {
+    fn tips(&self) -> BTreeSet<&String> {
+        self.head.iter().chain(self.refs.values()).collect()
+    }
+
+    fn is_as_borrowed(&self) -> bool {
+        let borrowed: BTreeSet<_> = self.borrowed.iter().collect();
+        self.head.is_some() && self.head.as_ref() == self.borrowed.first() && self.tips().is_subset(&borrowed)
+    }
+
+    /// Input for a revision walk over all that only this repository has.
+    fn own_revisions(&self, and: Option<&String>) -> String {
+        let wanted = self.tips().into_iter().chain(and).map(|tip| format!("{tip}\n"));
+        wanted.chain(self.borrowed.iter().map(|tip| format!("^{tip}\n"))).collect()
+    }
+}
+
+impl Manifest {
+    pub fn message(&self) -> String {
+        format!("Flightdeck snapshot\n\n{}\n", serde_json::json!(self))
+    }
+}
+
+impl Repo {
+    pub(super) async fn manifest(&self, snapshot: &Snapshot) -> Result<Manifest, GitError> {
+        let commit = self.git().words("cat-file commit").arg(snapshot.commit.as_str()).text().await?;
+        serde_json::from_str(commit.lines().last().unwrap_or_default()).map_err(|error| GitError::Failed {
+            command: "cat-file".into(),
+            said: format!("{} is not a snapshot: {error}", snapshot.commit),
+        })
+    }
+
+    pub(super) async fn history(&self, nested: &Checkout) -> Result<History, GitError> {
+        let git = self.git_in(nested);
+        let ([head], branch, refs) =
+            tokio::try_join!(git.clone().resolve(["HEAD"]), git.clone().head_branch(), git.refs(&[]))?;
+        let borrowed = text(&self.host.read(&nested.git_dir.join(BORROWED)).await?.unwrap_or_default());
+        let shallow = text(&self.host.read(&nested.git_dir.join("shallow")).await?.unwrap_or_default());
+        let mut borrowed: Vec<String> = borrowed.lines().map(str::to_owned).collect();
+        if !borrowed.is_empty() {
+            // A tip that was since deleted and collected would stop every revision walk.
+            let check = self.git_in(nested).words("cat-file --batch-check=%(objectname)");
+            let known = check.stdin(borrowed.join("\n") + "\n").text().await?;
+            borrowed = known.lines().filter(|line| !line.contains(' ')).map(str::to_owned).collect();
+        }
+        Ok(History { head, branch, refs: refs.into_iter().collect(), borrowed, shallow })
+    }
+
+    /// About how many bytes [`Repo::keep_nested`] would store for the commits.
+    pub(super) async fn history_size(&self, nested: &Checkout, history: &History) -> Result<u64, GitError> {
+        if history.is_as_borrowed() || history.tips().is_empty() {
+            return Ok(0);
+        }
+        let walk = self.git_in(nested).words("rev-list --objects --disk-usage --stdin");
+        Ok(walk.stdin(history.own_revisions(None)).text().await?.parse().unwrap_or(0))
+    }
+
+    /// Stores a nested repository whose files are `tree`. Returns the commit for its gitlink, and its entry in the
+    /// manifest if it needs one.
+    pub(super) async fn keep_nested(
+        &self,
+        scan: &Scan,
+        history: History,
+        tree: &str,
+        before: Option<&Kept>,
+    ) -> Result<(String, Option<Kept>), GitError> {
+        let git = self.git_in(&scan.checkout);
+        let [committed] = git.clone().resolve(["HEAD^{tree}"]).await?;
+        let head = history.head.as_deref();
+        let files = match head.filter(|_| committed.as_deref() == Some(tree)) {
+            Some(head) if history.is_as_borrowed() => return Ok((head.to_owned(), None)),
+            Some(head) => head.to_owned(),
+            None => git.clone().record(tree, head.as_slice(), "Uncommitted work\n").await?,
+        };
+        if let Some(same) = before.filter(|before| before.history == history && before.files == files) {
+            return Ok((files, Some(same.clone())));
+        }
+        let published = head.is_some() && !git.clone().refs(&["--contains=HEAD", "refs/remotes"]).await?.is_empty();
+        let pack = git.config("pack.packSizeLimit=0").words("pack-objects --quiet --revs --threads=1");
+        let name = pack.arg(scan.scratch.join("kept")).stdin(history.own_revisions(Some(&files))).text().await?;
+        let store = self.git().words("hash-object -w --no-filters --");
+        let pack = store.arg(scan.scratch.join(format!("kept-{name}.pack"))).text().await?;
+        Ok((files.clone(), Some(Kept { history, files, published, pack })))
+    }
+
+    /// Puts back the commits and refs of `kept` in a repository that has what it borrowed.
+    pub(super) async fn unpack(&self, nested: &Checkout, kept: &Kept) -> Result<(), GitError> {
+        let History { head, branch, refs, borrowed, shallow } = &kept.history;
+        let git = self.git_in(nested);
+        // A private index holding only the blob lets git write it out, however large, as a file.
+        let index = nested.git_dir.join(scratch_name());
+        let common = self.common_dir().await?;
+        let packs = Checkout { path: nested.git_dir.join("objects/pack"), git_dir: common };
+        let name = format!("pack-{}.pack", kept.pack);
+        let writer = self.git_in(&packs).index(&index).config("core.splitIndex=false").config("core.autocrlf=false");
+        let writer = writer.config("core.attributesFile=/dev/null");
+        writer
+            .clone()
+            .words("update-index --add --cacheinfo")
+            .arg(format!("100644,{},{name}", kept.pack))
+            .run()
+            .await?;
+        writer.words("checkout-index --all").run().await?;
+        self.host.remove(&index).await?;
+        git.clone().arg("index-pack").arg(packs.path.join(name)).run().await?;
+
+        for (file, lines) in [("shallow", shallow.clone()), (BORROWED, borrowed.join("\n"))] {
+            if !lines.is_empty() {
+                self.host.write(&nested.git_dir.join(file), (lines + "\n").as_bytes()).await?;
+            }
+        }
+        let updates = refs.iter().map(|(name, object)| format!("option no-deref\nupdate {name} {object}\n"));
+        git.clone().words("update-ref --stdin").stdin(updates.collect::<String>()).run().await?;
+        match (branch, head) {
+            (Some(branch), _) => git.words("symbolic-ref HEAD").arg(branch).run().await,
+            (None, Some(head)) => git.words("update-ref --no-deref HEAD").arg(head).run().await,
+            (None, None) => Ok(()),
+        }
+    }
+}

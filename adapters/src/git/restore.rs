@@ -1,0 +1,75 @@
+//! Turns a snapshot back into files.
+
+use std::path::Path;
+
+use flightdeck_domain::Snapshot;
+
+use super::layout::{Checkout, scratch_name};
+use super::{GitError, Repo};
+use crate::host::FileKind;
+
+impl Repo {
+    /// Writes the snapshot's files, and its nested repositories with their commits, to a new or empty folder.
+    /// The folder appears whole or not at all.
+    pub async fn restore(&self, snapshot: &Snapshot, to: &Path) -> Result<(), GitError> {
+        let to = self.real_path(to).await?;
+        let there = self.host.stat(&to).await?;
+        if there.is_some_and(|info| info.kind != FileKind::Folder) || !self.host.list(&to).await?.is_empty() {
+            return Err(GitError::FolderTaken(to));
+        }
+        let name = scratch_name();
+        let partial = Checkout { path: to.with_file_name(format!(".{name}")), git_dir: self.common_dir().await? };
+        let index = partial.git_dir.join(name);
+        let written = async {
+            let manifest = self.manifest(snapshot).await?;
+            self.host.create_folder(&partial.path).await?;
+            let git = self.git_in(&partial).index(&index).config("core.splitIndex=false");
+            let git = git.config("core.sparseCheckout=false").words("read-tree --reset -u");
+            git.arg(snapshot.tree.as_str()).run().await?;
+            self.fill(&partial, snapshot.tree.as_str(), &manifest).await?;
+            Ok::<_, GitError>(self.host.rename(&partial.path, &to).await?)
+        }
+        .await;
+        self.host.remove_all(&[index, partial.path]).await?;
+        written
+    }
+
+    /// Brings a new worktree at the snapshot's head to the state that the snapshot holds.
+    pub(super) async fn go_on_from(&self, worktree: &Checkout, snapshot: &Snapshot) -> Result<(), GitError> {
+        let manifest = self.manifest(snapshot).await?;
+        self.lay_uncommitted(worktree, snapshot.tree.as_str(), Some(snapshot.head.as_str())).await?;
+        self.fill(worktree, snapshot.tree.as_str(), &manifest).await?;
+        if !manifest.merging.is_empty() {
+            // Without this, the next snapshot would count the base's commits as the agent's work.
+            let commits = manifest.merging.join("\n") + "\n";
+            self.host.write(&worktree.git_dir.join("MERGE_HEAD"), commits.as_bytes()).await?;
+        }
+        Ok(())
+    }
+
+    /// Makes the files those of `files`, and the index that of `head`.
+    pub(super) async fn lay_uncommitted(
+        &self,
+        checkout: &Checkout,
+        files: &str,
+        head: Option<&str>,
+    ) -> Result<(), GitError> {
+        // Work outside a sparse checkout's patterns must be written too.
+        let git = self.git_in(checkout).config("core.sparseCheckout=false");
+        let mut unhidden = Vec::new();
+        if let Some(head) = head {
+            let changed = git.clone().words("diff-tree -r -z --name-only --diff-filter=MTD").args([head, files]);
+            unhidden = changed.listed().await?;
+            git.clone().words("read-tree --reset").arg(head).run().await?;
+            git.clone().words("update-index --no-skip-worktree -z --stdin").records(&unhidden).run().await?;
+        }
+        git.clone().words("read-tree --reset -u").arg(files).run().await?;
+        git.clone().arg("read-tree").args(head.map_or(vec!["--empty"], |head| vec!["--reset", head])).run().await?;
+        // A file that was added by force would be ignored from now on, and missing from the next snapshot.
+        let tracked = git.clone().words("ls-files -z --cached --ignored --exclude-standard");
+        let mut forced = tracked.clone().arg(format!("--with-tree={files}")).listed().await?;
+        let already = tracked.listed().await?;
+        forced.retain(|path| !already.contains(path) && !unhidden.contains(path));
+        git.words("update-index --add --replace -z --stdin").records(forced).run().await
+    }
+}

@@ -1,0 +1,206 @@
+//! Records everything in a worktree as a commit, touching neither its index nor its HEAD.
+//!
+//! The same state always gives the same commit, so a repeated or concurrent snapshot writes the same ref.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::path::{Path, PathBuf};
+
+use flightdeck_domain::{CommitId, DiffStat, Snapshot, TreeId, WorktreeId};
+
+use super::command::text;
+use super::error::size;
+use super::layout::{Checkout, checkout_at, scratch_name};
+use super::nested::{History, Manifest, key};
+use super::scan::{Excluded, Scan};
+use super::{GitError, Repo};
+
+#[derive(Clone, Debug)]
+pub struct SnapshotRequest {
+    pub worktree: WorktreeId,
+    pub path: PathBuf,
+    pub branch: String,
+    pub base_branch: String,
+    pub base: CommitId,
+    /// Copied files and folders. They are never in the tree, even if they are not ignored or were committed.
+    pub excluded: Vec<String>,
+    /// The most bytes of uncommitted files and nested history to take.
+    pub size_limit: u64,
+    pub previous: Option<Snapshot>,
+}
+
+/// The repositories inside a worktree, by their path in it.
+type Nested = BTreeMap<PathBuf, (Scan, History)>;
+
+impl Repo {
+    /// Returns `previous` when nothing has changed since.
+    pub async fn snapshot(&self, request: &SnapshotRequest) -> Result<Snapshot, GitError> {
+        let worktree = self.open(&request.path).await?;
+        let mut scratches = Vec::new();
+        let taken = self.take(request, worktree, &mut scratches).await;
+        self.host.remove_all(&scratches).await?;
+        // A worktree that was removed while we read it would look like one whose files the agent had deleted.
+        self.open(&request.path).await?;
+        taken
+    }
+
+    async fn take(
+        &self,
+        request: &SnapshotRequest,
+        worktree: Checkout,
+        scratches: &mut Vec<PathBuf>,
+    ) -> Result<Snapshot, GitError> {
+        let (scan, nested) = self.scan_all(request, worktree, scratches).await?;
+        self.check_size(&scan, &nested, request.size_limit).await?;
+
+        let branches = [&request.branch, &request.base_branch].map(|name| format!("refs/heads/{name}"));
+        let [head, branch, base_tip] = scan.git(self).resolve(["HEAD", &branches[0], &branches[1]]).await?;
+        let head = head.or(branch.clone()).unwrap_or_else(|| request.base.to_string());
+        let merging = text(&self.host.read(&scan.checkout.git_dir.join("MERGE_HEAD")).await?.unwrap_or_default());
+        let merging: Vec<&str> = merging.lines().collect();
+        let resolved = !self.has_conflict_markers(&scan).await?;
+        // A merge or rebase whose conflicts are still open has not taken in the base's new commits.
+        let built_on =
+            if resolved { [&[&*head], &merging[..]].concat() } else { vec![&**branch.as_ref().unwrap_or(&head)] };
+        let base = self.newest_base(&request.base, base_tip.as_deref(), &built_on).await?;
+
+        let (mut manifest, gitlinks) = self.keep_all_nested(request, nested).await?;
+        manifest.merging = merging.iter().filter(|_| resolved).map(|commit| commit.to_string()).collect();
+        let dropped = self.not_in(&base, &scan.excluded).await?;
+        let tree = TreeId::from(scan.write_tree(self, &dropped, &links_of(&scan, Path::new(""), &gitlinks)).await?);
+
+        let packs = self.hold_packs(&manifest).await?;
+        let others = branch.iter().chain(&packs).map(|commit| &**commit).chain(merging).chain([base.as_str()]);
+        let mut parents = vec![&*head];
+        parents.extend(others.filter(|commit| *commit != head).collect::<BTreeSet<_>>());
+        let commit = CommitId::from(self.git().record(tree.as_str(), &parents, &manifest.message()).await?);
+        if let Some(same) = request.previous.as_ref().filter(|before| before.commit == commit && before.base == base) {
+            return Ok(same.clone());
+        }
+        self.keep(&format!("snapshots/{}", request.worktree), commit.as_str()).await?;
+        let changes = self.diff_summary(&base, &tree).await?.iter().fold(DiffStat::default(), |sum, file| DiffStat {
+            files: sum.files + 1,
+            additions: sum.additions + file.additions,
+            deletions: sum.deletions + file.deletions,
+        });
+        Ok(Snapshot { commit, tree, head: head.into(), base, changes })
+    }
+
+    async fn scan_all(
+        &self,
+        request: &SnapshotRequest,
+        worktree: Checkout,
+        scratches: &mut Vec<PathBuf>,
+    ) -> Result<(Scan, Nested), GitError> {
+        let excluded = Excluded::new(&request.excluded);
+        let mut scratch_in = |checkout: &Checkout| {
+            let scratch = checkout.git_dir.join(scratch_name());
+            scratches.push(scratch.clone());
+            scratch
+        };
+        let top = self.scan(worktree.clone(), scratch_in(&worktree), Path::new(""), &excluded).await?;
+        let mut waiting: BTreeSet<PathBuf> = top.linked.union(&top.overlaid).cloned().collect();
+        let mut nested = Nested::new();
+        while let Some(path) = waiting.pop_first() {
+            let folder = worktree.path.join(&path);
+            let checkout = checkout_at(&*self.host, &folder).await?.ok_or(GitError::WorktreeLost(folder))?;
+            let history = self.history(&checkout).await?;
+            let scan = self.scan(checkout.clone(), scratch_in(&checkout), &path, &excluded).await?;
+            waiting.extend(scan.linked.union(&scan.overlaid).map(|inner| path.join(inner)));
+            nested.insert(path, (scan, history));
+        }
+        Ok((top, nested))
+    }
+
+    async fn check_size(&self, top: &Scan, nested: &Nested, limit: u64) -> Result<(), GitError> {
+        let mut sizes = top.changed.clone();
+        for (path, (scan, history)) in nested {
+            sizes.extend(scan.changed.iter().map(|(name, bytes)| (path.join(name), *bytes)));
+            sizes.insert(path.join(".git"), self.history_size(&scan.checkout, history).await?);
+        }
+        match sizes.values().sum() {
+            bytes if bytes > limit => Err(GitError::SnapshotTooLarge { bytes, limit, biggest: biggest(&sizes) }),
+            _ => Ok(()),
+        }
+    }
+
+    /// Stores each nested repository, innermost first, and returns the commit for each one's gitlink.
+    async fn keep_all_nested(
+        &self,
+        request: &SnapshotRequest,
+        nested: Nested,
+    ) -> Result<(Manifest, BTreeMap<PathBuf, String>), GitError> {
+        let before = match &request.previous {
+            Some(previous) if !nested.is_empty() => self.manifest(previous).await.unwrap_or_default(),
+            _ => Manifest::default(),
+        };
+        let (mut manifest, mut gitlinks) = (Manifest::default(), BTreeMap::new());
+        for (path, (scan, history)) in nested.into_iter().rev() {
+            let tree = scan.write_tree(self, &scan.excluded, &links_of(&scan, &path, &gitlinks)).await?;
+            let (commit, kept) = self.keep_nested(&scan, history, &tree, before.nested.get(&key(&path))).await?;
+            manifest.nested.extend(kept.map(|kept| (key(&path), kept)));
+            gitlinks.insert(path, commit);
+        }
+        Ok((manifest, gitlinks))
+    }
+
+    /// A commit that reaches the packs, so that they live as long as the snapshot.
+    async fn hold_packs(&self, manifest: &Manifest) -> Result<Option<String>, GitError> {
+        let packs: BTreeSet<_> = manifest.nested.values().map(|kept| &kept.pack).collect();
+        if packs.is_empty() {
+            return Ok(None);
+        }
+        let entries: String = packs.iter().map(|pack| format!("100644 blob {pack}\t{pack}.pack\n")).collect();
+        let tree = self.git().arg("mktree").stdin(entries).text().await?;
+        Ok(Some(self.git().record(&tree, &[], "Nested repositories\n").await?))
+    }
+
+    async fn has_conflict_markers(&self, scan: &Scan) -> Result<bool, GitError> {
+        let unmerged: Vec<_> = scan.unmerged.iter().collect();
+        for paths in unmerged.chunks(500) {
+            let search = scan.git(self).words("grep --quiet --extended-regexp").arg("^(<{7,}|>{7,}) ");
+            if search.paths(paths).answer().await?.1 {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// The newest commit of the base branch that the commits `built_on` have taken in, if it is later than `base`.
+    async fn newest_base(&self, base: &CommitId, tip: Option<&str>, built_on: &[&str]) -> Result<CommitId, GitError> {
+        if let Some(tip) = tip.filter(|tip| *tip != base.as_str())
+            && let Some(shared) = self.git().args(["merge-base", tip]).args(built_on).optional_text().await?
+            && self.git().is_ancestor(base.as_str(), &shared).await?
+        {
+            return Ok(shared.into());
+        }
+        Ok(base.clone())
+    }
+
+    /// Those of `paths` that `commit` lacks. To drop one that it has would land a deletion that nobody made.
+    async fn not_in(&self, commit: &CommitId, paths: &[PathBuf]) -> Result<Vec<PathBuf>, GitError> {
+        if paths.is_empty() {
+            return Ok(Vec::new());
+        }
+        let held = self.git().words("ls-tree -r -z --name-only").arg(commit.as_str()).listed().await?;
+        let held: HashSet<_> = held.into_iter().collect();
+        Ok(paths.iter().filter(|path| !held.contains(*path)).cloned().collect())
+    }
+}
+
+fn links_of(scan: &Scan, prefix: &Path, commits: &BTreeMap<PathBuf, String>) -> Vec<(PathBuf, String)> {
+    scan.linked.iter().filter_map(|path| Some((path.clone(), commits.get(&prefix.join(path))?.clone()))).collect()
+}
+
+/// Names the heaviest top-level entries: by one file if that is most of the weight, or else by the folder.
+fn biggest(sizes: &BTreeMap<PathBuf, u64>) -> String {
+    let mut groups = BTreeMap::<&Path, (u64, (u64, &Path))>::new();
+    for (path, bytes) in sizes {
+        let top = path.iter().next().map_or(&**path, Path::new);
+        let (total, largest) = groups.entry(top).or_insert((0, (0, path)));
+        *total += bytes;
+        *largest = (*largest).max((*bytes, path));
+    }
+    let named = groups.into_iter().map(|(top, (total, file))| if file.0 * 2 > total { file } else { (total, top) });
+    let named = named.collect::<BTreeSet<_>>().into_iter().rev().take(5);
+    named.map(|(bytes, path)| format!("{} ({})", path.display(), size(bytes))).collect::<Vec<_>>().join(", ")
+}

@@ -1,0 +1,250 @@
+//! Fills the repositories inside a checkout: submodules, and whatever a snapshot kept.
+//!
+//! Each submodule is cloned from the user's own copy when there is one, so it needs no network and may be pinned to
+//! a commit that was never pushed. `git submodule update --init` would need both, and writes to the user's config.
+
+use std::collections::BTreeMap;
+use std::path::{Component, Path, PathBuf};
+
+use super::command::{Git, path, records, text};
+use super::layout::{Checkout, READY, checkout_at};
+use super::nested::{BORROWED, Kept, Manifest, key};
+use super::objects::GITLINK;
+use super::{GitError, Repo};
+
+/// A submodule's entry in `.gitmodules`.
+#[derive(Clone, Default)]
+pub(super) struct Declared {
+    name: String,
+    url: String,
+    /// It says `update = none`.
+    unwanted: bool,
+}
+
+/// A checkout whose inner repositories are yet to be filled.
+struct Level {
+    checkout: Checkout,
+    tree: String,
+    /// Where it lies in the outermost checkout.
+    prefix: PathBuf,
+    /// The user's own copies of it.
+    sources: Vec<Checkout>,
+}
+
+impl Repo {
+    /// Fills every repository inside `checkout`, at any depth. Its own files are already those of `tree`.
+    pub(super) async fn fill(&self, checkout: &Checkout, tree: &str, manifest: &Manifest) -> Result<(), GitError> {
+        if manifest.nested.is_empty() && !self.exists(&checkout.path.join(".gitmodules")).await? {
+            return Ok(());
+        }
+        let sources = self.user_checkouts().await?;
+        let mut levels = vec![Level { checkout: checkout.clone(), tree: tree.into(), prefix: PathBuf::new(), sources }];
+        // Repositories that were made over tracked folders have no gitlink, so they come last, outermost first.
+        let mut kept = manifest.nested.iter().filter_map(|(key, kept)| Some((path(&hex::decode(key).ok()?), kept)));
+        loop {
+            if let Some(level) = levels.pop() {
+                levels.extend(self.fill_level(&level, manifest).await?);
+            } else if let Some((prefix, kept)) = kept.next() {
+                let folder = checkout.path.join(&prefix);
+                if !self.exists(&folder.join(".git")).await? {
+                    let checkout = self.revive(&folder, kept).await?;
+                    levels.push(Level { checkout, tree: kept.files.clone(), prefix, sources: Vec::new() });
+                }
+            } else {
+                return Ok(());
+            }
+        }
+    }
+
+    async fn fill_level(&self, level: &Level, manifest: &Manifest) -> Result<Vec<Level>, GitError> {
+        let git = self.git_in(&level.checkout);
+        let entries = git.clone().words("ls-tree -r -d -z").arg(&level.tree).entries().await?;
+        let declared = git.declared_submodules(&level.tree).await?;
+        let mut inner = Vec::new();
+        for link in entries.into_iter().filter(|entry| entry.mode == GITLINK) {
+            let (folder, prefix) = (level.checkout.path.join(&link.path), level.prefix.join(&link.path));
+            let (kept, declared) = (manifest.nested.get(&key(&prefix)), declared.get(&link.path));
+            // A sparse checkout makes no folder for a submodule that it leaves out.
+            if self.exists(&folder.join(".git")).await? || (kept.is_none() && !self.exists(&folder).await?) {
+                continue;
+            }
+            let sources = self.submodule_sources(&level.sources, &link.path, declared).await?;
+            if let Some(pin) = kept.map_or(Some(&link.object), |kept| kept.history.borrowed.first()) {
+                if let Some(source) = self.source_with(&sources, pin).await? {
+                    self.clone_source(source, &folder, pin).await?;
+                } else if let Err(error) = self.clone_upstream(level, declared, &folder, pin).await {
+                    if kept.is_some() {
+                        return Err(error);
+                    }
+                    // The user does without it too, so it may be private or optional.
+                    tracing::warn!(submodule = %prefix.display(), %error, "left a submodule empty");
+                    self.host.remove(&folder.join(".git")).await?;
+                    continue;
+                }
+            }
+            let checkout = match kept {
+                Some(kept) => self.revive(&folder, kept).await?,
+                None => self.pin(&folder, &link.object).await?,
+            };
+            inner.push(Level { checkout, tree: link.object, prefix, sources });
+        }
+        Ok(inner)
+    }
+
+    /// Every checkout that is not one of ours, and the shared git folder, which a bare repository has too.
+    pub(super) async fn user_checkouts(&self) -> Result<Vec<Checkout>, GitError> {
+        let mut all = vec![Checkout { path: self.root.clone(), git_dir: self.common_dir().await? }];
+        all.extend(self.registered().await?);
+        let marks: Vec<_> = all.iter().map(|checkout| checkout.git_dir.join(READY)).collect();
+        let marks = self.host.stat_all(&marks).await?;
+        Ok(all.into_iter().zip(marks).filter(|(_, ours)| ours.is_none()).map(|(checkout, _)| checkout).collect())
+    }
+
+    /// The copies that the checkouts `outer` have of the submodule at `at`.
+    pub(super) async fn submodule_sources(
+        &self,
+        outer: &[Checkout],
+        at: &Path,
+        declared: Option<&Declared>,
+    ) -> Result<Vec<Checkout>, GitError> {
+        let mut sources = Vec::new();
+        for outer in outer {
+            let path = outer.path.join(at);
+            let live = checkout_at(&*self.host, &path).await?.map(|checkout| checkout.git_dir);
+            let stored = declared.map(|declared| outer.git_dir.join("modules").join(&declared.name));
+            for git_dir in live.into_iter().chain(stored) {
+                // One with that file is a clone of ours, in a worktree that is still being made.
+                let usable = self.exists(&git_dir.join("HEAD")).await? && !self.exists(&git_dir.join(BORROWED)).await?;
+                let source = Checkout { path: path.clone(), git_dir };
+                if usable && !sources.contains(&source) {
+                    sources.push(source);
+                }
+            }
+        }
+        Ok(sources)
+    }
+
+    /// git in a source's git folder. Its checkout may be missing, or on a branch that lacks the submodule.
+    fn git_of(&self, source: &Checkout) -> Git<'_> {
+        self.git_in(&Checkout { path: source.git_dir.clone(), git_dir: source.git_dir.clone() })
+    }
+
+    pub(super) async fn source_with<'a>(
+        &self,
+        sources: &'a [Checkout],
+        commit: &str,
+    ) -> Result<Option<&'a Checkout>, GitError> {
+        for source in sources {
+            if matches!(self.git_of(source).resolve([commit]).await, Ok([Some(_)])) {
+                return Ok(Some(source));
+            }
+        }
+        Ok(None)
+    }
+
+    async fn clone_source(&self, source: &Checkout, folder: &Path, pin: &str) -> Result<(), GitError> {
+        self.clone_at(|git| git.config("protocol.file.allow=always"), &source.git_dir, folder, pin).await?;
+        // A push from the worktree must go where the user's would, not into the user's copy.
+        match self.git_of(source).setting("remote.origin.url").await? {
+            Some(url) => self.git_at(folder).words("config -- remote.origin.url").arg(url).run().await,
+            None => self.git_at(folder).words("config --remove-section remote.origin").run().await,
+        }
+    }
+
+    async fn clone_upstream(
+        &self,
+        level: &Level,
+        declared: Option<&Declared>,
+        folder: &Path,
+        pin: &str,
+    ) -> Result<(), GitError> {
+        let Some(declared) = declared.filter(|declared| !declared.unwanted) else {
+            return Err(GitError::Failed { command: "clone".into(), said: format!("no repository has commit {pin}") });
+        };
+        let outer = self.git_in(&level.checkout);
+        let url = match outer.clone().setting(&format!("submodule.{}.url", declared.name)).await? {
+            Some(url) => url,
+            None => resolve_url(&outer.setting("remote.origin.url").await?.unwrap_or_default(), &declared.url),
+        };
+        // As for `git submodule`, a URL from a repository's files may not use every protocol.
+        self.clone_at(|git| git.env("GIT_PROTOCOL_FROM_USER", "0"), Path::new(&url), folder, pin).await
+    }
+
+    async fn clone_at(
+        &self,
+        permit: fn(Git<'_>) -> Git<'_>,
+        from: &Path,
+        folder: &Path,
+        pin: &str,
+    ) -> Result<(), GitError> {
+        permit(self.git()).words("clone --quiet --no-checkout --origin=origin --").args([from, folder]).run().await?;
+        if self.git_at(folder).resolve([pin]).await? == [None] {
+            permit(self.git_at(folder)).words("fetch --quiet origin").arg(pin).run().await?;
+        }
+        let refs = self.git_at(folder).refs(&[]).await?;
+        let tips: String = refs.iter().map(|(_, tip)| format!("{tip}\n")).collect();
+        Ok(self.host.write(&folder.join(".git").join(BORROWED), format!("{pin}\n{tips}").as_bytes()).await?)
+    }
+
+    async fn pin(&self, folder: &Path, commit: &str) -> Result<Checkout, GitError> {
+        self.git_at(folder).words("checkout --quiet --force --detach").arg(commit).run().await?;
+        self.just_added(folder).await
+    }
+
+    /// Makes `folder` the repository that `kept` describes.
+    async fn revive(&self, folder: &Path, kept: &Kept) -> Result<Checkout, GitError> {
+        if !self.exists(&folder.join(".git")).await? {
+            let format = if kept.files.len() == 64 { "--object-format=sha256" } else { "--object-format=sha1" };
+            self.git().words("init --quiet").args([format, "--"]).arg(folder).run().await?;
+        }
+        let checkout = self.just_added(folder).await?;
+        self.unpack(&checkout, kept).await?;
+        self.lay_uncommitted(&checkout, &kept.files, kept.history.head.as_deref()).await?;
+        Ok(checkout)
+    }
+}
+
+impl Git<'_> {
+    async fn setting(self, name: &str) -> Result<Option<String>, GitError> {
+        self.words("config --get").arg(name).optional_text().await
+    }
+
+    /// The submodules that the `.gitmodules` of `tree` declares, by path.
+    pub async fn declared_submodules(self, tree: &str) -> Result<BTreeMap<PathBuf, Declared>, GitError> {
+        // A file that is missing or malformed declares nothing.
+        let listing = self.words("config -z --list --blob").arg(format!("{tree}:.gitmodules")).output().await?.stdout;
+        let mut by_name = BTreeMap::<String, (PathBuf, Declared)>::new();
+        for record in records(&listing) {
+            let mut parts = record.splitn(2, |byte| *byte == b'\n');
+            let (setting, value) = (text(parts.next().unwrap_or_default()), parts.next().unwrap_or_default());
+            let Some((name, field)) = setting.strip_prefix("submodule.").and_then(|rest| rest.rsplit_once('.')) else {
+                continue;
+            };
+            // The name becomes part of a path.
+            if Path::new(name).components().all(|part| matches!(part, Component::Normal(_))) {
+                let (at, declared) = by_name.entry(name.into()).or_default();
+                declared.name = name.into();
+                match field {
+                    "path" => *at = path(value),
+                    "url" => declared.url = text(value),
+                    "update" => declared.unwanted = value == b"none",
+                    _ => {}
+                }
+            }
+        }
+        Ok(by_name.into_values().collect())
+    }
+}
+
+/// A submodule's URL may be relative to that of the repository which holds it.
+pub(super) fn resolve_url(outer: &str, url: &str) -> String {
+    if outer.is_empty() || !(url.starts_with("./") || url.starts_with("../")) {
+        return url.to_owned();
+    }
+    let (mut base, mut rest) = (format!("{}/", outer.trim_end_matches('/')), url.trim_start_matches("./"));
+    while let Some(shorter) = rest.strip_prefix("../") {
+        base.truncate(base.trim_end_matches('/').rfind(['/', ':']).map_or(0, |separator| separator + 1));
+        rest = shorter;
+    }
+    base + rest
+}
