@@ -3,6 +3,10 @@
 //! This crate is internal. Flightdeck's stable interfaces are its GraphQL API and its command line.
 
 pub mod agent;
+pub mod data_folder;
 pub mod git;
 pub mod host;
 pub mod runner;
+pub mod store;
+pub mod texts;
+pub mod vault;

@@ -1,1 +1,28 @@
-//! Internal to Flightdeck: read models folded from the log.
+//! Read models. Each view is a pure fold over events, and SQL only stores its result.
+//!
+//! The same fold serves the writer's live views, a rebuild, and a Flight as of any position, so they cannot differ.
+//! The transcript and the timeline have no tables: each of their entries is a function of one event.
+//!
+//! This crate is internal. Flightdeck's stable interfaces are its GraphQL API and its command line.
+
+pub mod attempt;
+pub mod catalogue;
+pub mod conversation;
+mod error;
+pub mod flight;
+mod fold;
+pub mod lookup;
+mod schema;
+mod select;
+mod table;
+pub mod timeline;
+pub mod transcript;
+mod view;
+mod views;
+pub mod worktree;
+
+pub use error::ViewError;
+pub use schema::{Projection, dump, stale};
+pub use select::by_ids;
+pub use view::{Mark, Row, Shared, Streamed, View};
+pub use views::Views;

@@ -1,7 +1,7 @@
 //! The rules of a worktree.
 
 use super::WorktreeEvent::{self, *};
-use super::{Landing, Phase, PortRange, Squash, Worktree};
+use super::{Landing, LandingRequest, Phase, PortRange, Squash, Worktree};
 use crate::{Code, CommitId, ConversationId, Explain, Problem, Snapshot, Text, TreeId};
 
 /// How often a landing is built before it gives way to a base that keeps moving.
@@ -21,7 +21,7 @@ pub enum WorktreeCommand {
     RequestRemoval,
     ClearForRemoval,
     RecordRemoval { problem: Option<Problem>, output: Option<Text> },
-    RequestLanding { message: Text, ports: PortRange },
+    RequestLanding(LandingRequest),
     RecordBuild(Squash),
     RecordOvertaking,
     RecordLanding(Result<CommitId, Problem>),
@@ -105,7 +105,7 @@ impl Worktree {
             RequestRemoval => Ok(vec![RemovalRequested {}]),
             ClearForRemoval => in_step(matches!(phase, Some(Phase::Closing | Phase::Abandoned)), RemovalCleared {}),
             RecordRemoval { problem, output } => in_step(phase == Some(&Phase::Clearing), Removed { problem, output }),
-            RequestLanding { message, ports } => self.request_landing(message, ports),
+            RequestLanding(request) => self.request_landing(request),
             RecordBuild(squash) => in_step(landing.is_some_and(|it| it.built.is_none()), LandingBuilt(squash)),
             RecordOvertaking => self.record_overtaking(),
             RecordLanding(Ok(commit)) => in_step(landing.is_some(), Landed { commit }),
@@ -163,12 +163,12 @@ impl Worktree {
         }
     }
 
-    fn request_landing(&self, message: Text, ports: PortRange) -> Decided {
+    fn request_landing(&self, request: LandingRequest) -> Decided {
         match &self.landing {
             _ if self.accepted.is_none() => Err(WorktreeError::NotAccepted),
             Landing::Landed(commit) => Err(WorktreeError::AlreadyLanded(commit.clone())),
             Landing::Pending(_) => Ok(vec![]),
-            Landing::None | Landing::Failed(_) => Ok(vec![LandingRequested { message, ports }]),
+            Landing::None | Landing::Failed(_) => Ok(vec![LandingRequested(request)]),
         }
     }
 

@@ -23,6 +23,16 @@ pub struct Plan {
     pub recipe: Recipe,
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct LandingRequest {
+    pub message: Text,
+    /// For the setup commands and hooks in the worktree where the commit is made.
+    pub ports: PortRange,
+    /// Whether the Flight's other attempts are closed, once this one has landed.
+    pub reject_others: bool,
+}
+
 /// A commit that is ready to become the tip of the base.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Squash {
@@ -70,7 +80,7 @@ pub enum WorktreeEvent {
     /// The teardown commands ran and the folder is gone. `problem` says why a command failed, if one did.
     Removed { problem: Option<Problem>, output: Option<Text> },
     /// The accepted snapshot is to become one commit on the base.
-    LandingRequested { message: Text, ports: PortRange },
+    LandingRequested(LandingRequest),
     /// That commit was made, with the user's hooks and signing. The base has not moved to it yet.
     LandingBuilt(Squash),
     /// The base moved first, so the commit is built again.

@@ -10,10 +10,10 @@ mod recipe;
 use serde::{Deserialize, Serialize};
 
 pub use self::decide::{WorktreeCommand, WorktreeError};
-pub use self::event::{Plan, Squash, WorktreeEvent};
+pub use self::event::{LandingRequest, Plan, Squash, WorktreeEvent};
 pub use self::ports::{PortPool, PortRange};
 pub use self::recipe::Recipe;
-use crate::{CommitId, ConversationId, Entity, Problem, Snapshot, Text, WorktreeId};
+use crate::{CommitId, ConversationId, Entity, Problem, Snapshot, WorktreeId};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Worktree {
@@ -26,7 +26,7 @@ pub struct Worktree {
     pub landing: Landing,
     /// Something that went wrong without stopping the work: a snapshot that failed, or a teardown.
     pub warning: Option<Problem>,
-    /// Counts checkouts, removals and landings, to give each one's commands run ids of their own.
+    /// Counts checkouts and removals, to give each one's commands run ids of their own.
     pub round: u32,
 }
 
@@ -75,8 +75,7 @@ pub enum Landing {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PendingLanding {
-    pub message: Text,
-    pub ports: PortRange,
+    pub request: LandingRequest,
     pub built: Option<Squash>,
     /// How often the base has moved first.
     pub overtaken: u32,
@@ -99,7 +98,7 @@ impl Worktree {
 
     /// The ports that nothing else may be given.
     pub fn ports(&self) -> Option<PortRange> {
-        self.site().map(|site| site.ports).or(self.pending_landing().map(|landing| landing.ports))
+        self.site().map(|site| site.ports).or(self.pending_landing().map(|landing| landing.request.ports))
     }
 
     pub fn pending_landing(&self) -> Option<&PendingLanding> {
@@ -246,8 +245,8 @@ impl Entity for Worktree {
             }
             RemovalCleared {} => self.enter(|_| Some(Phase::Clearing)),
             Removed { problem, .. } => (self.folder, self.warning) = (Folder::Absent, problem),
-            LandingRequested { message, ports } => {
-                self.landing = Landing::Pending(PendingLanding { message, ports, built: None, overtaken: 0 });
+            LandingRequested(request) => {
+                self.landing = Landing::Pending(PendingLanding { request, built: None, overtaken: 0 });
             }
             LandingBuilt(squash) => self.change_landing(|landing| landing.built = Some(squash)),
             LandingOvertaken {} => {

@@ -18,6 +18,10 @@ pub fn snapshot(tree: &str) -> Snapshot {
     }
 }
 
+pub fn request() -> LandingRequest {
+    LandingRequest { message: "Fix".into(), ports: PORTS, reject_others: false }
+}
+
 pub fn opened() -> Vec<WorktreeEvent> {
     vec![Worktree::opened(Plan {
         owner: Owner::Attempt("att_1".into()),
@@ -49,5 +53,5 @@ pub fn saved() -> Vec<WorktreeEvent> {
 }
 
 pub fn landing() -> Vec<WorktreeEvent> {
-    [saved(), vec![Accepted { tree: "a".into() }, LandingRequested { message: "Fix".into(), ports: PORTS }]].concat()
+    [saved(), vec![Accepted { tree: "a".into() }, LandingRequested(request())]].concat()
 }

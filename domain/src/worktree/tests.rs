@@ -7,7 +7,7 @@ use crate::StreamError::Refused;
 use crate::stream::testing::{after, when};
 
 fn land() -> WorktreeCommand {
-    RequestLanding { message: "Fix".into(), ports: PORTS }
+    RequestLanding(request())
 }
 
 #[test]

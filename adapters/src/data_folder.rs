@@ -1,0 +1,79 @@
+//! The data folder: where each thing lies in it, and how its files are written.
+
+use std::fs::{self, DirBuilder, File};
+use std::io::{ErrorKind, Write};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+
+use crate::host::HostError;
+
+#[derive(Clone, Debug)]
+pub struct DataFolder(PathBuf);
+
+impl DataFolder {
+    /// Makes the folder if need be, for its owner alone.
+    pub fn create(root: &Path) -> Result<Self, HostError> {
+        create_private(root)?;
+        root.canonicalize().map(Self).map_err(HostError::io("open", root))
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.0
+    }
+
+    pub fn database(&self) -> PathBuf {
+        self.0.join("flightdeck.db")
+    }
+
+    pub fn texts(&self) -> PathBuf {
+        self.0.join("texts")
+    }
+
+    pub fn runs(&self) -> PathBuf {
+        self.0.join("runs")
+    }
+
+    pub fn environments(&self) -> PathBuf {
+        self.0.join("environments")
+    }
+
+    /// The one line in the file `name`. The first call writes what `make` gives.
+    pub fn remembered(&self, name: &str, make: impl FnOnce() -> String) -> Result<String, HostError> {
+        let path = self.0.join(name);
+        match fs::read_to_string(&path) {
+            Ok(line) if !line.trim().is_empty() => Ok(line.trim().to_owned()),
+            Err(error) if error.kind() != ErrorKind::NotFound => Err(HostError::io("read", &path)(error)),
+            _ => {
+                let line = make();
+                write_private(&path, format!("{line}\n").as_bytes())?;
+                Ok(line)
+            }
+        }
+    }
+}
+
+fn create_private(folder: &Path) -> Result<(), HostError> {
+    DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(HostError::io("create", folder))
+}
+
+/// Writes a file that only its owner can read. It appears whole or not at all, and survives a power cut.
+pub fn write_private(path: &Path, bytes: &[u8]) -> Result<(), HostError> {
+    let folder = path.parent().unwrap_or(Path::new("."));
+    create_private(folder)?;
+    let write = || {
+        let mut file = tempfile::NamedTempFile::new_in(folder)?;
+        file.write_all(bytes)?;
+        file.as_file().sync_all()?;
+        file.persist(path)?;
+        File::open(folder)?.sync_all()
+    };
+    write().map_err(HostError::io("write", path))
+}
+
+/// Runs file work off the async threads.
+pub(crate) async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, HostError> + Send + 'static,
+) -> Result<T, HostError> {
+    let joined = tokio::task::spawn_blocking(work).await;
+    joined.map_err(|error| HostError::io("finish work in", Path::new("the data folder"))(error.into()))?
+}

@@ -1,0 +1,96 @@
+//! The environments that callers hand to their attempts.
+//!
+//! A queued attempt or a later turn needs its environment after a restart, so it must be on disk. It holds keys, so it
+//! stays out of the log, and is encrypted so that a search or a partial copy of the data folder does not expose it.
+//! Whoever can read the whole folder can read it.
+
+use std::io::{self, ErrorKind};
+use std::path::PathBuf;
+
+use flightdeck_domain::WorktreeId;
+use ring::aead::{Aad, CHACHA20_POLY1305, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
+use sha2::{Digest, Sha256};
+
+use crate::data_folder::{DataFolder, blocking, write_private};
+use crate::host::{Environment, HostError};
+
+pub struct Vault {
+    folder: PathBuf,
+    key: LessSafeKey,
+}
+
+impl Vault {
+    pub fn open(data: &DataFolder) -> Result<Self, HostError> {
+        let secret = data.remembered("environments.key", || hex::encode(rand::random::<[u8; 32]>()))?;
+        let key = UnboundKey::new(&CHACHA20_POLY1305, &Sha256::digest(secret));
+        let key = key.map_err(|_| HostError::io("use the key in", data.root())(ErrorKind::InvalidData.into()))?;
+        Ok(Self { folder: data.environments(), key: LessSafeKey::new(key) })
+    }
+
+    /// Lays `environment` over whatever the worktree was handed before.
+    pub async fn add(&self, worktree: &WorktreeId, environment: &Environment) -> Result<(), HostError> {
+        if environment.is_empty() {
+            return Ok(());
+        }
+        let path = self.folder.join(worktree.as_str());
+        let sealed =
+            self.seal(&self.get(worktree).await?.under(environment)).map_err(HostError::io("encrypt", &path))?;
+        blocking(move || write_private(&path, &sealed)).await
+    }
+
+    /// Empty when nothing was handed over, or when the key has been replaced since.
+    pub async fn get(&self, worktree: &WorktreeId) -> Result<Environment, HostError> {
+        let path = self.folder.join(worktree.as_str());
+        match tokio::fs::read(&path).await {
+            Ok(sealed) => Ok(self.unseal(sealed).unwrap_or_else(|| {
+                tracing::warn!(%worktree, "the saved environment cannot be decrypted, so the server's own is used");
+                Environment::default()
+            })),
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(Environment::default()),
+            Err(error) => Err(HostError::io("read", &path)(error)),
+        }
+    }
+
+    pub async fn forget(&self, worktree: &WorktreeId) -> Result<(), HostError> {
+        let path = self.folder.join(worktree.as_str());
+        match tokio::fs::remove_file(&path).await {
+            Err(error) if error.kind() != ErrorKind::NotFound => Err(HostError::io("remove", &path)(error)),
+            _ => Ok(()),
+        }
+    }
+
+    fn seal(&self, environment: &Environment) -> io::Result<Vec<u8>> {
+        let (nonce, mut bytes) = (rand::random::<[u8; NONCE_LEN]>(), serde_json::to_vec(environment)?);
+        let sealed = self.key.seal_in_place_append_tag(Nonce::assume_unique_for_key(nonce), Aad::empty(), &mut bytes);
+        sealed.map_err(|_| ErrorKind::InvalidInput)?;
+        Ok([&nonce[..], &bytes].concat())
+    }
+
+    fn unseal(&self, mut sealed: Vec<u8>) -> Option<Environment> {
+        let (nonce, bytes) = sealed.split_first_chunk_mut::<NONCE_LEN>()?;
+        let plain = self.key.open_in_place(Nonce::assume_unique_for_key(*nonce), Aad::empty(), bytes).ok()?;
+        serde_json::from_slice(plain).ok()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn an_environment_survives_a_restart_and_cannot_be_searched_for() {
+        let folder = tempfile::tempdir().unwrap();
+        let (data, worktree) = (DataFolder::create(folder.path()).unwrap(), WorktreeId::from("wkt_1"));
+        let first = Environment::default().with("KEY", "old-secret").with("PATH", "/bin");
+        Vault::open(&data).unwrap().add(&worktree, &first).await.unwrap();
+
+        let vault = Vault::open(&data).unwrap();
+        vault.add(&worktree, &Environment::default().with("KEY", "new-secret")).await.unwrap();
+        assert_eq!(vault.get(&worktree).await.unwrap(), first.with("KEY", "new-secret"));
+        let stored = std::fs::read(data.environments().join("wkt_1")).unwrap();
+        assert!(!String::from_utf8_lossy(&stored).contains("secret"));
+
+        vault.forget(&worktree).await.unwrap();
+        assert!(vault.get(&worktree).await.unwrap().is_empty());
+    }
+}

@@ -1,0 +1,73 @@
+//! Projects, hosts, agents and tokens.
+
+use flightdeck_domain::Position;
+use flightdeck_domain::agent::Agent;
+use flightdeck_domain::host::Host;
+use flightdeck_domain::project::Project;
+use flightdeck_domain::token::{Grant, Token};
+use sqlx::AnyConnection;
+
+use crate::select::Select;
+use crate::view::{Cell, NUMBER, TEXT, is_its_own_view};
+use crate::{Row, Shared, View, ViewError};
+
+is_its_own_view!(Project, Host, Agent, Token);
+
+impl View for Project {
+    const TABLE: &'static str = "view_projects";
+    const INDEXES: &'static [&'static str] = &["created"];
+}
+
+impl View for Host {
+    const TABLE: &'static str = "view_hosts";
+}
+
+impl View for Agent {
+    const TABLE: &'static str = "view_agents";
+}
+
+impl View for Token {
+    const TABLE: &'static str = "view_tokens";
+    const COLUMNS: &'static [(&'static str, &'static str)] = &[("digest", TEXT), ("name", TEXT), ("scoped", NUMBER)];
+    const INDEXES: &'static [&'static str] = &["digest", "name", "scoped, created"];
+
+    fn cells(row: &Row<Self>) -> Vec<Cell> {
+        let scoped = matches!(row.issued.grant, Grant::Scope(_));
+        vec![row.issued.digest.as_str().into(), row.issued.name.to_lowercase().as_str().into(), scoped.into()]
+    }
+}
+
+/// The rows of a view that were created after `after`, oldest first.
+pub async fn page<V: View>(
+    connection: &mut AnyConnection,
+    after: Position,
+    limit: usize,
+) -> Result<Vec<Shared<V>>, ViewError> {
+    let bounds = [after.0.into(), (limit as i64).into()];
+    Select::rows(connection, |select| select.then("WHERE created > ? ORDER BY created LIMIT ?", bounds)).await
+}
+
+pub async fn token_with_digest(
+    connection: &mut AnyConnection,
+    digest: &str,
+) -> Result<Option<Shared<Token>>, ViewError> {
+    let newest = "WHERE digest = ? ORDER BY created DESC LIMIT 1";
+    Ok(Select::rows(connection, |select| select.then(newest, [digest.into()])).await?.pop())
+}
+
+/// The newest token with this name, in any letter case.
+pub async fn token_named(connection: &mut AnyConnection, name: &str) -> Result<Option<Shared<Token>>, ViewError> {
+    let (newest, name) = ("WHERE name = ? ORDER BY created DESC LIMIT 1", name.to_lowercase());
+    Ok(Select::rows(connection, |select| select.then(newest, [name.as_str().into()])).await?.pop())
+}
+
+/// The tokens of people and programs, oldest first. Agents' own are left out.
+pub async fn scoped_tokens(
+    connection: &mut AnyConnection,
+    after: Position,
+    limit: usize,
+) -> Result<Vec<Shared<Token>>, ViewError> {
+    let (rest, bounds) =
+        ("WHERE scoped = 1 AND created > ? ORDER BY created LIMIT ?", [after.0.into(), (limit as i64).into()]);
+    Select::rows(connection, |select| select.then(rest, bounds)).await
+}

@@ -1,0 +1,88 @@
+//! The projectors: what each event does to each projection. They are total, so no event can wedge one.
+
+use flightdeck_domain::conversation::{Conversation, Owner};
+use flightdeck_domain::log::{Envelope, Recorded};
+use flightdeck_domain::worktree::Worktree;
+use flightdeck_domain::{AttemptId, Event, agent, attempt, flight, host, project, token};
+
+use crate::attempt::{AttemptRows, AttemptView};
+use crate::flight::{FlightView, Tally};
+use crate::views::Scope;
+use crate::{Projection, Row, Streamed, ViewError, lookup};
+
+pub(crate) async fn fold(scope: &mut Scope<'_>, projection: Projection, recorded: &Recorded) -> Result<(), ViewError> {
+    let envelope = &recorded.envelope;
+    match (projection, &recorded.event) {
+        (Projection::Work, Event::Flight(event)) => stream::<flight::Flight>(scope, envelope, event).await,
+        (Projection::Work, Event::Attempt(event)) => {
+            stream::<attempt::Attempt>(scope, envelope, event).await?;
+            roll_up(scope, envelope, &envelope.stream.as_str().into()).await
+        }
+        (Projection::Work, Event::Conversation(event)) => {
+            stream::<Conversation>(scope, envelope, event).await?;
+            let owner = scope.get::<Conversation>(&envelope.stream).await?.map(|row| row.terms.owner.clone());
+            roll_up_to(scope, envelope, owner).await
+        }
+        (Projection::Work, Event::Worktree(event)) => {
+            stream::<Worktree>(scope, envelope, event).await?;
+            let owner = scope.get::<Worktree>(&envelope.stream).await?.map(|row| row.plan.owner.clone());
+            roll_up_to(scope, envelope, owner).await
+        }
+        (Projection::Catalogue, Event::Project(event)) => stream::<project::Project>(scope, envelope, event).await,
+        (Projection::Catalogue, Event::Host(event)) => stream::<host::Host>(scope, envelope, event).await,
+        (Projection::Catalogue, Event::Agent(event)) => stream::<agent::Agent>(scope, envelope, event).await,
+        (Projection::Catalogue, Event::Token(event)) => stream::<token::Token>(scope, envelope, event).await,
+        (Projection::Lookups, _) => {
+            lookup::fold(scope, recorded);
+            Ok(())
+        }
+        (Projection::Work | Projection::Catalogue, _) => Ok(()),
+    }
+}
+
+/// Folds an event into its own stream's row, by the aggregate's own rules.
+async fn stream<E: Streamed>(scope: &mut Scope<'_>, envelope: &Envelope, event: &E::Event) -> Result<(), ViewError> {
+    if envelope.stream_version == 1 {
+        if let Some(entity) = E::begin(event.clone()) {
+            scope.put(Row::new(envelope.stream.clone(), envelope, E::View::from(entity)));
+        }
+    } else if let Some(row) = scope.get::<E::View>(&envelope.stream).await? {
+        scope.change(row, |row| {
+            E::of_mut(&mut row.view).evolve(event.clone());
+            (row.version, row.updated) = (envelope.stream_version, envelope.into());
+        });
+    }
+    Ok(())
+}
+
+async fn roll_up_to(scope: &mut Scope<'_>, envelope: &Envelope, owner: Option<Owner>) -> Result<(), ViewError> {
+    match owner {
+        Some(Owner::Attempt(attempt)) => roll_up(scope, envelope, &attempt).await,
+        None => Ok(()),
+    }
+}
+
+/// Carries a change in one of an attempt's three streams up to the attempt's times and to its Flight.
+async fn roll_up(scope: &mut Scope<'_>, envelope: &Envelope, id: &AttemptId) -> Result<(), ViewError> {
+    let Some(attempt) = scope.get::<AttemptView>(id.as_str()).await? else { return Ok(()) };
+    let launch = attempt.attempt.launch.clone();
+    let conversation = scope.get(launch.conversation.as_str()).await?;
+    let (Some(conversation), Some(worktree)) = (conversation, scope.get(launch.worktree.as_str()).await?) else {
+        return Ok(());
+    };
+    let rows = AttemptRows { attempt, conversation, worktree };
+    let tally = Tally::from(&rows);
+
+    let span = rows.attempt.span.after(tally.status, envelope.at);
+    if span != rows.attempt.span {
+        scope.change(rows.attempt, |row| row.view.span = span);
+    }
+    let flight = scope.get::<FlightView>(launch.flight.as_str()).await?;
+    if let Some(flight) = flight.filter(|flight| !flight.attempts.contains(&tally)) {
+        scope.change(flight, |row| {
+            row.view.tally(tally);
+            row.updated = envelope.into();
+        });
+    }
+    Ok(())
+}

@@ -1,0 +1,116 @@
+//! The projections, their versions and their tables.
+
+use flightdeck_domain::conversation::Conversation;
+use flightdeck_domain::worktree::Worktree;
+use flightdeck_domain::{agent, host, project, token};
+use sqlx::{AnyConnection, Row as _};
+use strum::VariantArray;
+
+use crate::attempt::AttemptView;
+use crate::flight::FlightView;
+use crate::lookup::{Alias, Reply};
+use crate::select::Statement;
+use crate::view::TEXT;
+use crate::{View, ViewError};
+
+/// Views that are folded, versioned and rebuilt together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr, strum::VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum Projection {
+    /// Flights, attempts, conversations and worktrees.
+    Work,
+    /// Projects, hosts, agents and tokens.
+    Catalogue,
+    /// Short ids, folders and idempotency keys.
+    Lookups,
+}
+
+struct Shape {
+    table: &'static str,
+    columns: &'static [(&'static str, &'static str)],
+    indexes: &'static [&'static str],
+}
+
+fn shape<V: View>() -> Shape {
+    Shape { table: V::TABLE, columns: V::COLUMNS, indexes: V::INDEXES }
+}
+
+impl Projection {
+    pub const ALL: &'static [Self] = Self::VARIANTS;
+
+    /// Raise it with any change to a fold, a column, or the shape of a view or of the state inside it.
+    /// The projection then rebuilds itself at the next start.
+    fn version(self) -> i64 {
+        match self {
+            Self::Work | Self::Catalogue | Self::Lookups => 1,
+        }
+    }
+
+    fn shapes(self) -> Vec<Shape> {
+        match self {
+            Self::Work => {
+                vec![shape::<FlightView>(), shape::<AttemptView>(), shape::<Conversation>(), shape::<Worktree>()]
+            }
+            Self::Catalogue => {
+                vec![
+                    shape::<project::Project>(),
+                    shape::<host::Host>(),
+                    shape::<agent::Agent>(),
+                    shape::<token::Token>(),
+                ]
+            }
+            Self::Lookups => vec![shape::<Alias>(), shape::<Reply>()],
+        }
+    }
+
+    /// Makes the projection's tables anew, empty and in their current shape.
+    pub async fn recreate(self, connection: &mut AnyConnection) -> Result<(), ViewError> {
+        for Shape { table, columns, indexes } in self.shapes() {
+            let columns: String = columns.iter().map(|(name, kind)| format!(", {name} {kind} NOT NULL")).collect();
+            let create = format!(
+                "CREATE TABLE {table} (id TEXT PRIMARY KEY, created BIGINT NOT NULL{columns}, doc TEXT NOT NULL)"
+            );
+            let indexes =
+                indexes.iter().enumerate().map(|(n, on)| format!("CREATE INDEX {table}_{n} ON {table} ({on})"));
+            for sql in [format!("DROP TABLE IF EXISTS {table}"), create].into_iter().chain(indexes) {
+                Statement::new(sql).execute(connection).await?;
+            }
+        }
+        Statement::new("INSERT INTO projections (name, version)")
+            .then("VALUES (?, ?)", [<&str>::from(self).into(), self.version().into()])
+            .then("ON CONFLICT (name) DO UPDATE SET version = excluded.version", [])
+            .execute(connection)
+            .await
+    }
+
+    /// Empties the tables. Unlike [`Self::recreate`], this leaves readers their old rows until the commit.
+    pub async fn clear(self, connection: &mut AnyConnection) -> Result<(), ViewError> {
+        for Shape { table, .. } in self.shapes() {
+            Statement::new(format!("DELETE FROM {table}")).execute(connection).await?;
+        }
+        Ok(())
+    }
+}
+
+/// The projections whose tables are missing, or were built by another version.
+pub async fn stale(connection: &mut AnyConnection) -> Result<Vec<Projection>, ViewError> {
+    let built: Vec<(String, i64)> =
+        sqlx::query_as("SELECT name, version FROM projections").fetch_all(connection).await?;
+    let is_current = |projection: Projection| built.contains(&(<&str>::from(projection).into(), projection.version()));
+    Ok(Projection::ALL.iter().copied().filter(|projection| !is_current(*projection)).collect())
+}
+
+/// Every stored row of every view, one a line and in order, to compare one build of the views with another.
+pub async fn dump(connection: &mut AnyConnection) -> Result<Vec<String>, ViewError> {
+    let mut lines = Vec::new();
+    for Shape { table, columns, .. } in Projection::ALL.iter().flat_map(|projection| projection.shapes()) {
+        let names = ["id", "created", "doc"].into_iter().chain(columns.iter().map(|(name, _)| *name));
+        let line: Vec<_> = names.map(|name| format!("CAST({name} AS {TEXT})")).collect();
+        let sql = format!("SELECT '{table} ' || {} FROM {table}", line.join(" || ' ' || "));
+        for row in Statement::new(sql).fetch(connection).await? {
+            lines.push(row.try_get(0)?);
+        }
+    }
+    lines.sort();
+    Ok(lines)
+}

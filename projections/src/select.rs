@@ -1,0 +1,99 @@
+//! Builds the SQL that reads and writes views. Values are always bound, never written into the text.
+
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use sqlx::any::{AnyArguments, AnyRow};
+use sqlx::{AnyConnection, Arguments, AssertSqlSafe, Row as _};
+
+use crate::view::Cell;
+use crate::{Shared, View, ViewError};
+
+/// SQL with a `?` for each cell.
+#[derive(Clone, Default)]
+pub(crate) struct Statement {
+    text: String,
+    cells: Vec<Cell>,
+}
+
+impl Statement {
+    pub fn new(text: impl Into<String>) -> Self {
+        Self { text: text.into(), cells: Vec::new() }
+    }
+
+    pub fn then(mut self, text: &str, cells: impl IntoIterator<Item = Cell>) -> Self {
+        self.text.push(' ');
+        self.text.push_str(text);
+        self.cells.extend(cells);
+        self
+    }
+
+    /// Adds `column IN (…)`, which holds for no row when there are no values.
+    pub fn then_among<T: AsRef<str>>(self, column: &str, values: &[T]) -> Self {
+        // Padding to a power of two keeps the number of distinct statements small.
+        let padded = values.iter().cycle().take(values.len().next_power_of_two());
+        let cells: Vec<Cell> = padded.map(|value| value.as_ref().into()).collect();
+        match cells.len() {
+            0 => self.then("1 = 0", []),
+            count => self.then(&format!("{column} IN ({})", vec!["?"; count].join(", ")), cells),
+        }
+    }
+
+    pub async fn fetch(self, connection: &mut AnyConnection) -> Result<Vec<AnyRow>, ViewError> {
+        let mut pieces = self.text.split('?');
+        let mut sql = pieces.next().unwrap_or_default().to_owned();
+        for (index, piece) in pieces.enumerate() {
+            sql.push_str(&format!("${}{piece}", index + 1));
+        }
+        // SQLite would take a missing value for NULL, and say nothing.
+        debug_assert_eq!(self.text.matches('?').count(), self.cells.len(), "{sql}");
+        let mut arguments = AnyArguments::default();
+        for cell in self.cells {
+            let added = match cell {
+                Cell::Number(number) => arguments.add(number),
+                Cell::Text(text) => arguments.add(text),
+            };
+            added.map_err(sqlx::Error::Encode)?;
+        }
+        Ok(sqlx::query_with(AssertSqlSafe(sql), arguments).fetch_all(connection).await?)
+    }
+
+    pub async fn execute(self, connection: &mut AnyConnection) -> Result<(), ViewError> {
+        self.fetch(connection).await.map(drop)
+    }
+
+    /// The first column of each row.
+    pub async fn ids<I: From<String>>(self, connection: &mut AnyConnection) -> Result<Vec<I>, ViewError> {
+        self.fetch(connection).await?.iter().map(|row| Ok(row.try_get::<String, _>(0)?.into())).collect()
+    }
+
+    pub async fn count(self, connection: &mut AnyConnection) -> Result<i64, ViewError> {
+        Ok(self.fetch(connection).await?.first().map(|row| row.try_get(0)).transpose()?.unwrap_or_default())
+    }
+}
+
+pub(crate) fn document<V: View>(row: &AnyRow, column: usize) -> Result<Shared<V>, ViewError> {
+    Ok(Arc::new(serde_json::from_str(&row.try_get::<String, _>(column)?)?))
+}
+
+/// Reads whole rows of one view.
+pub(crate) struct Select<V>(PhantomData<V>);
+
+impl<V: View> Select<V> {
+    /// `rest` finishes `SELECT doc FROM table`.
+    pub async fn rows(
+        connection: &mut AnyConnection,
+        rest: impl FnOnce(Statement) -> Statement,
+    ) -> Result<Vec<Shared<V>>, ViewError> {
+        let statement = rest(Statement::new(format!("SELECT doc FROM {}", V::TABLE)));
+        statement.fetch(connection).await?.iter().map(|row| document(row, 0)).collect()
+    }
+}
+
+/// The rows with these ids, in no set order.
+pub async fn by_ids<V: View>(
+    connection: &mut AnyConnection,
+    ids: &[impl AsRef<str> + Sync],
+) -> Result<Vec<Shared<V>>, ViewError> {
+    Select::rows(connection, |select| select.then("WHERE", []).then_among("id", ids)).await
+}

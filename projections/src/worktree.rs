@@ -1,0 +1,67 @@
+//! Worktrees, found by the work that they wait for.
+
+use std::collections::BTreeSet;
+
+use flightdeck_domain::worktree::{PortRange, Worktree};
+use flightdeck_domain::{HostId, WorktreeId};
+use sqlx::{AnyConnection, Row as _};
+
+use crate::select::{Select, Statement};
+use crate::view::{Cell, NUMBER, TEXT, is_its_own_view};
+use crate::{Row, Shared, View, ViewError};
+
+is_its_own_view!(Worktree);
+
+impl View for Worktree {
+    const TABLE: &'static str = "view_worktrees";
+    /// A worktree holds ports for as long as it has a folder or a landing under way. `first_port` is 0 at other times,
+    /// so its index finds the few that are in use among all that there ever were.
+    const COLUMNS: &'static [(&'static str, &'static str)] = &[
+        ("host", TEXT),
+        ("first_port", NUMBER),
+        ("last_port", NUMBER),
+        ("folder_has_work", NUMBER),
+        ("is_landing", NUMBER),
+    ];
+    const INDEXES: &'static [&'static str] = &["host, first_port"];
+
+    fn cells(row: &Row<Self>) -> Vec<Cell> {
+        let (first, last) = row.ports().map_or((0, 0), |ports| (ports.first.into(), ports.last.into()));
+        vec![
+            row.plan.host.as_str().into(),
+            Cell::Number(first),
+            Cell::Number(last),
+            row.folder_has_work().into(),
+            row.pending_landing().is_some().into(),
+        ]
+    }
+}
+
+fn in_use_on(select: Statement, host: &HostId) -> Statement {
+    select.then("WHERE host = ? AND first_port > 0", [host.as_str().into()])
+}
+
+/// The worktrees on `host` that have a folder or a landing under way.
+pub async fn in_use(connection: &mut AnyConnection, host: &HostId) -> Result<Vec<Shared<Worktree>>, ViewError> {
+    Select::rows(connection, |select| in_use_on(select, host)).await
+}
+
+pub async fn taken_ports(connection: &mut AnyConnection, host: &HostId) -> Result<BTreeSet<PortRange>, ViewError> {
+    let select = Statement::new("SELECT first_port, last_port FROM view_worktrees");
+    let rows = in_use_on(select, host).fetch(connection).await?;
+    let range = |row: &sqlx::any::AnyRow| {
+        Ok(PortRange { first: row.try_get::<i64, _>(0)? as u16, last: row.try_get::<i64, _>(1)? as u16 })
+    };
+    rows.iter().map(range).collect()
+}
+
+/// The worktrees on `host` whose folder is to be made, saved or removed.
+pub async fn with_folder_work(connection: &mut AnyConnection, host: &HostId) -> Result<Vec<WorktreeId>, ViewError> {
+    let select = in_use_on(Statement::new("SELECT id FROM view_worktrees"), host);
+    select.then("AND folder_has_work = 1 ORDER BY created", []).ids(connection).await
+}
+
+/// The worktrees on `host` that are to be landed.
+pub async fn landing(connection: &mut AnyConnection, host: &HostId) -> Result<Vec<Shared<Worktree>>, ViewError> {
+    Select::rows(connection, |select| in_use_on(select, host).then("AND is_landing = 1 ORDER BY created", [])).await
+}
