@@ -41,6 +41,7 @@ pub trait Driver: Send + Sync {
     fn read(&self, state: &mut DriverState, stdout: &[u8], at_end: bool) -> Reading;
 
     /// How the turn ended, when the process exited in the middle of it. `stderr` is the end of what it wrote there.
+    #[allow(clippy::result_large_err, reason = "it is called once in a run")]
     fn exited(&self, exit: &Exit, stderr: &str) -> Result<(), Failure>;
 }
 

@@ -20,8 +20,9 @@ const PROTOCOL: [&str; 5] = [
     "--permission-prompt-tool=stdio",
 ];
 
-/// Tools that need an answer that we cannot give, change the permission mode, or leave the attempt's worktree.
-const WITHHELD_TOOLS: &str = "AskUserQuestion,EnterPlanMode,EnterWorktree";
+/// Tools that need an answer that we cannot give, schedule turns that nobody asked for, change the permission mode, or
+/// leave the attempt's worktree.
+const WITHHELD_TOOLS: &str = "AskUserQuestion,CronCreate,ScheduleWakeup,EnterPlanMode,EnterWorktree";
 
 const COMMAND_TOOLS: [&str; 3] = ["Bash", "Monitor", "PowerShell"];
 const OTHER_ASKING_TOOLS: [&str; 6] = ["Edit", "NotebookEdit", "Read", "WebFetch", "WebSearch", "Write"];
@@ -77,7 +78,7 @@ impl Driver for ClaudeCode {
 
 /// Rules on top of `acceptEdits`, which allows edits inside the working folder.
 fn settings(permissions: Permissions) -> Value {
-    match permissions {
+    let mut settings = match permissions {
         // Only an `ask` rule outranks the commands that the CLI, or the repository's settings, would let through.
         Permissions::Ask => {
             json!({"permissions": {"ask": COMMAND_TOOLS}, "sandbox": {"autoAllowBashIfSandboxed": false}})
@@ -87,7 +88,10 @@ fn settings(permissions: Permissions) -> Value {
             let tools = [&COMMAND_TOOLS[..], &OTHER_ASKING_TOOLS].concat();
             json!({"permissions": {"allow": tools}})
         }
-    }
+    };
+    // A background task works on after its turn has ended and been snapshotted, and then starts a turn by itself.
+    settings["env"] = json!({"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1"});
+    settings
 }
 
 fn answer(request: &str, response: Value) -> Value {
