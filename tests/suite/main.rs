@@ -2,4 +2,6 @@
 
 #![allow(clippy::unwrap_used, reason = "a panic is how a test, or its fixture, fails")]
 
+mod claude_driver;
 mod component;
+mod runner;
