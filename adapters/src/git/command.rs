@@ -123,7 +123,7 @@ impl Git<'_> {
         let git = if self.hooks {
             self.clone()
         } else {
-            let git = self.clone().config("core.hooksPath=/dev/null");
+            let git = self.clone().config("core.hooksPath=/dev/null").env("GIT_LITERAL_PATHSPECS", "0");
             git.option("--no-optional-locks").option("--no-replace-objects")
         };
         let exec = Exec { args: [git.options, git.exec.args].concat(), ..git.exec };

@@ -52,7 +52,7 @@ impl Repo {
     /// [`Repo::remove_stage`] removes it.
     pub async fn stage_landing(&self, plan: &LandingPlan, path: &Path) -> Result<(), GitError> {
         self.hide_parent(path).await?;
-        self.remove_folder(path).await?;
+        self.remove_stage(path).await?;
         let staged = async {
             let add = self.git().words("worktree add --quiet --detach --no-checkout --");
             add.arg(path).arg(plan.onto.as_str()).run().await?;
@@ -63,7 +63,7 @@ impl Repo {
         }
         .await;
         if staged.is_err() {
-            self.remove_folder(path).await?;
+            self.remove_stage(path).await?;
         }
         staged
     }
@@ -80,6 +80,7 @@ impl Repo {
         timeout: Duration,
     ) -> Result<BuiltLanding, GitError> {
         let stage = self.open(path).await?;
+        self.relink(&stage).await?;
         let git = self.git_in(&stage);
         let landings = format!("landings/{attempt}");
         if let Some(built) = self.built(&stage, plan).await?
@@ -137,7 +138,8 @@ impl Repo {
     /// The user's hooks folder, when `core.hooksPath` is relative and the stage's is not the same as theirs: it may
     /// be untracked, or the attempt may have edited it.
     async fn users_hooks(&self, stage: &Checkout, branch: &str) -> Result<Option<PathBuf>, GitError> {
-        let setting = self.git_in(stage).words("config --type=path --get core.hooksPath").optional_text().await?;
+        let setting =
+            self.git_in(stage).with_hooks().words("config --type=path --get core.hooksPath").optional_text().await?;
         let Some(relative) = setting.map(PathBuf::from).filter(|path| path.is_relative()) else { return Ok(None) };
         let checkout = self.checkout_of(branch).await?.map(|checkout| checkout.path);
         for top in checkout.iter().chain([&self.root]) {

@@ -2,7 +2,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use super::command::{path, text, under};
+use super::command::{path, records, text, under};
 use super::{GitError, Repo};
 use crate::host::{FileKind, Host, HostError};
 
@@ -74,7 +74,7 @@ pub(super) async fn checkout_at(host: &dyn Host, top: &Path) -> Result<Option<Ch
     Ok(git_dir.map(|git_dir| Checkout { path: top.to_owned(), git_dir }))
 }
 
-async fn common_dir(host: &dyn Host, git_dir: &Path) -> Result<PathBuf, HostError> {
+pub(super) async fn common_dir(host: &dyn Host, git_dir: &Path) -> Result<PathBuf, HostError> {
     let link = host.read(&git_dir.join("commondir")).await?;
     Ok(link.map_or_else(|| git_dir.to_owned(), |content| linked(git_dir, &content)))
 }
@@ -154,7 +154,7 @@ impl Repo {
     pub(super) async fn checkout_of(&self, branch: &str) -> Result<Option<Checkout>, GitError> {
         let listing = self.git().words("worktree list --porcelain -z").bytes().await?;
         let (wanted, mut folder) = (format!("branch refs/heads/{branch}"), None);
-        for line in super::command::records(&listing) {
+        for line in records(&listing) {
             if let Some(listed) = line.strip_prefix(b"worktree ") {
                 // The first is the main checkout, which git misnames when the git folder lies elsewhere.
                 folder = Some(if folder.is_none() { self.root.clone() } else { path(listed) });

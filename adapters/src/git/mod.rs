@@ -8,6 +8,7 @@ mod commit;
 mod copy;
 mod diff;
 mod error;
+mod fill;
 mod journal;
 mod launch;
 mod layout;
@@ -16,12 +17,15 @@ mod objects;
 mod patch;
 mod plan;
 mod publish;
+mod recovery;
 mod removal;
 mod restore;
 mod scan;
 mod snapshot;
 mod status;
 mod submodule;
+#[cfg(test)]
+mod tests;
 mod worktree;
 
 use std::path::PathBuf;

@@ -11,7 +11,7 @@ use flightdeck_domain::Snapshot;
 use serde::{Deserialize, Serialize};
 
 use super::command::text;
-use super::layout::{Checkout, scratch_name};
+use super::layout::{Checkout, common_dir, scratch_name};
 use super::scan::Scan;
 use super::{GitError, Repo};
 
@@ -24,6 +24,8 @@ pub(super) const BORROWED: &str = "flightdeck-borrowed";
 pub(super) struct Manifest {
     /// The commits of a merge that was not yet committed.
     pub merging: Vec<String>,
+    /// There are repositories inside the worktree, listed below or not.
+    pub has_nested: bool,
     /// By [`key`] of the path in the worktree. A submodule that is just as we filled it is not listed.
     pub nested: BTreeMap<String, Kept>,
 }
@@ -53,6 +55,8 @@ pub(super) struct History {
     pub borrowed: Vec<String>,
     /// Where a shallow clone's history ends.
     pub shallow: String,
+    /// It is a worktree of the project itself, so the snapshot keeps its HEAD as a parent and borrows from there.
+    pub shared: bool,
 }
 
 impl History {
@@ -100,7 +104,12 @@ impl Repo {
             let known = check.stdin(borrowed.join("\n") + "\n").text().await?;
             borrowed = known.lines().filter(|line| !line.contains(' ')).map(str::to_owned).collect();
         }
-        Ok(History { head, branch, refs: refs.into_iter().collect(), borrowed, shallow })
+        let shared = common_dir(&*self.host, &nested.git_dir).await? == self.common_dir().await?;
+        if shared {
+            borrowed.extend(head.clone());
+        }
+        let refs = refs.into_iter().filter(|(name, _)| !shared || Some(name) == branch.as_ref()).collect();
+        Ok(History { head, branch, refs, borrowed, shallow, shared })
     }
 
     /// About how many bytes [`Repo::keep_nested`] would store for the commits.
@@ -142,7 +151,7 @@ impl Repo {
 
     /// Puts back the commits and refs of `kept` in a repository that has what it borrowed.
     pub(super) async fn unpack(&self, nested: &Checkout, kept: &Kept) -> Result<(), GitError> {
-        let History { head, branch, refs, borrowed, shallow } = &kept.history;
+        let History { head, branch, refs, borrowed, shallow, .. } = &kept.history;
         let git = self.git_in(nested);
         // A private index holding only the blob lets git write it out, however large, as a file.
         let index = nested.git_dir.join(scratch_name());

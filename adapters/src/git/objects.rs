@@ -95,8 +95,8 @@ impl Git<'_> {
         self.words("symbolic-ref --quiet HEAD").optional_text().await
     }
 
-    pub async fn is_ancestor(self, ancestor: &str, of: &str) -> Result<bool, GitError> {
-        Ok(ancestor == of || self.words("merge-base --is-ancestor").args([ancestor, of]).answer().await?.1)
+    pub async fn is_ancestor(&self, ancestor: &str, of: &str) -> Result<bool, GitError> {
+        Ok(ancestor == of || self.clone().words("merge-base --is-ancestor").args([ancestor, of]).answer().await?.1)
     }
 
     /// What an `ls-tree -z` lists.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use flightdeck_domain::{CommitId, Snapshot, TreeId};
 
-use super::command::{folders_of, path, records, text, under};
+use super::command::{folders_of, joined, path, records, text, under};
 use super::diff::RawChange;
 use super::layout::Checkout;
 use super::nested::key;
@@ -151,7 +151,7 @@ impl Repo {
         for paths in suspects.chunks(500) {
             // On a file system that ignores case, the file may be there under another spelling.
             let others = self.git_in(checkout).words("ls-files -z --others --");
-            let spellings = paths.iter().map(|path| super::command::joined(":(literal,icase)", path));
+            let spellings = paths.iter().map(|path| joined(":(literal,icase)", path));
             untracked.extend(others.args(spellings.collect::<Vec<_>>()).listed().await?);
         }
         Ok(untracked.into_iter().collect())

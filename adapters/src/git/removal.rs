@@ -8,6 +8,8 @@ use super::{GitError, Repo};
 impl Repo {
     /// Removes the worktree and git's record of it, or whatever is left of them. Unless `keep_branch` is set, the
     /// branch goes too, but only if a ref under `refs/flightdeck/` or another branch reaches its commits.
+    ///
+    /// Files in a folder that git has no record of are left, since no snapshot could be taken of them.
     pub async fn remove_worktree(&self, path: &Path, branch: &str, keep_branch: bool) -> Result<(), GitError> {
         self.remove_folder(path).await?;
         if keep_branch {
@@ -25,7 +27,8 @@ impl Repo {
 
     /// Removes the worktree that [`Repo::stage_landing`] made, or whatever is left of it.
     pub async fn remove_stage(&self, path: &Path) -> Result<(), GitError> {
-        self.remove_folder(path).await
+        self.remove_folder(path).await?;
+        Ok(self.host.remove(path).await?)
     }
 
     pub(super) async fn remove_folder(&self, path: &Path) -> Result<(), GitError> {
@@ -38,7 +41,11 @@ impl Repo {
                 let record = found.git_dir;
                 vec![record.join(READY), path.join(".git"), path.to_owned(), record.join("gitdir"), record]
             }
-            None => vec![path.to_owned()],
+            None if self.host.list(path).await?.is_empty() => vec![path.to_owned()],
+            None => {
+                tracing::warn!(path = %path.display(), "left a folder that git has no record of");
+                Vec::new()
+            }
         };
         Ok(self.host.remove_all(&parts).await?)
     }

@@ -56,12 +56,12 @@ impl Repo {
     ) -> Result<(), GitError> {
         // Work outside a sparse checkout's patterns must be written too.
         let git = self.git_in(checkout).config("core.sparseCheckout=false");
-        let mut unhidden = Vec::new();
+
         if let Some(head) = head {
             let changed = git.clone().words("diff-tree -r -z --name-only --diff-filter=MTD").args([head, files]);
-            unhidden = changed.listed().await?;
+            let changed = changed.listed().await?;
             git.clone().words("read-tree --reset").arg(head).run().await?;
-            git.clone().words("update-index --no-skip-worktree -z --stdin").records(&unhidden).run().await?;
+            git.clone().words("update-index --no-skip-worktree -z --stdin").records(changed).run().await?;
         }
         git.clone().words("read-tree --reset -u").arg(files).run().await?;
         git.clone().arg("read-tree").args(head.map_or(vec!["--empty"], |head| vec!["--reset", head])).run().await?;
@@ -69,7 +69,7 @@ impl Repo {
         let tracked = git.clone().words("ls-files -z --cached --ignored --exclude-standard");
         let mut forced = tracked.clone().arg(format!("--with-tree={files}")).listed().await?;
         let already = tracked.listed().await?;
-        forced.retain(|path| !already.contains(path) && !unhidden.contains(path));
+        forced.retain(|path| !already.contains(path));
         git.words("update-index --add --replace -z --stdin").records(forced).run().await
     }
 }

@@ -63,13 +63,21 @@ impl Repo {
             if resolved { [&[&*head], &merging[..]].concat() } else { vec![&**branch.as_ref().unwrap_or(&head)] };
         let base = self.newest_base(&request.base, base_tip.as_deref(), &built_on).await?;
 
+        let shared = nested.values().filter(|(_, history)| history.shared);
+        let shared_heads: Vec<_> = shared.filter_map(|(_, history)| history.head.clone()).collect();
         let (mut manifest, gitlinks) = self.keep_all_nested(request, nested).await?;
         manifest.merging = merging.iter().filter(|_| resolved).map(|commit| commit.to_string()).collect();
         let dropped = self.not_in(&base, &scan.excluded).await?;
         let tree = TreeId::from(scan.write_tree(self, &dropped, &links_of(&scan, Path::new(""), &gitlinks)).await?);
 
         let packs = self.hold_packs(&manifest).await?;
-        let others = branch.iter().chain(&packs).map(|commit| &**commit).chain(merging).chain([base.as_str()]);
+        let others = branch
+            .iter()
+            .chain(&packs)
+            .chain(&shared_heads)
+            .map(|commit| &**commit)
+            .chain(merging)
+            .chain([base.as_str()]);
         let mut parents = vec![&*head];
         parents.extend(others.filter(|commit| *commit != head).collect::<BTreeSet<_>>());
         let commit = CommitId::from(self.git().record(tree.as_str(), &parents, &manifest.message()).await?);
@@ -133,7 +141,8 @@ impl Repo {
             Some(previous) if !nested.is_empty() => self.manifest(previous).await.unwrap_or_default(),
             _ => Manifest::default(),
         };
-        let (mut manifest, mut gitlinks) = (Manifest::default(), BTreeMap::new());
+        let mut manifest = Manifest { has_nested: !nested.is_empty(), ..Manifest::default() };
+        let mut gitlinks = BTreeMap::new();
         for (path, (scan, history)) in nested.into_iter().rev() {
             let tree = scan.write_tree(self, &scan.excluded, &links_of(&scan, &path, &gitlinks)).await?;
             let (commit, kept) = self.keep_nested(&scan, history, &tree, before.nested.get(&key(&path))).await?;

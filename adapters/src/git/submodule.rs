@@ -1,4 +1,4 @@
-//! Fills the repositories inside a checkout: submodules, and whatever a snapshot kept.
+//! Where a submodule can be had from, and cloning it.
 //!
 //! Each submodule is cloned from the user's own copy when there is one, so it needs no network and may be pinned to
 //! a commit that was never pushed. `git submodule update --init` would need both, and writes to the user's config.
@@ -8,8 +8,7 @@ use std::path::{Component, Path, PathBuf};
 
 use super::command::{Git, path, records, text};
 use super::layout::{Checkout, READY, checkout_at};
-use super::nested::{BORROWED, Kept, Manifest, key};
-use super::objects::GITLINK;
+use super::nested::BORROWED;
 use super::{GitError, Repo};
 
 /// A submodule's entry in `.gitmodules`.
@@ -21,76 +20,7 @@ pub(super) struct Declared {
     unwanted: bool,
 }
 
-/// A checkout whose inner repositories are yet to be filled.
-struct Level {
-    checkout: Checkout,
-    tree: String,
-    /// Where it lies in the outermost checkout.
-    prefix: PathBuf,
-    /// The user's own copies of it.
-    sources: Vec<Checkout>,
-}
-
 impl Repo {
-    /// Fills every repository inside `checkout`, at any depth. Its own files are already those of `tree`.
-    pub(super) async fn fill(&self, checkout: &Checkout, tree: &str, manifest: &Manifest) -> Result<(), GitError> {
-        if manifest.nested.is_empty() && !self.exists(&checkout.path.join(".gitmodules")).await? {
-            return Ok(());
-        }
-        let sources = self.user_checkouts().await?;
-        let mut levels = vec![Level { checkout: checkout.clone(), tree: tree.into(), prefix: PathBuf::new(), sources }];
-        // Repositories that were made over tracked folders have no gitlink, so they come last, outermost first.
-        let mut kept = manifest.nested.iter().filter_map(|(key, kept)| Some((path(&hex::decode(key).ok()?), kept)));
-        loop {
-            if let Some(level) = levels.pop() {
-                levels.extend(self.fill_level(&level, manifest).await?);
-            } else if let Some((prefix, kept)) = kept.next() {
-                let folder = checkout.path.join(&prefix);
-                if !self.exists(&folder.join(".git")).await? {
-                    let checkout = self.revive(&folder, kept).await?;
-                    levels.push(Level { checkout, tree: kept.files.clone(), prefix, sources: Vec::new() });
-                }
-            } else {
-                return Ok(());
-            }
-        }
-    }
-
-    async fn fill_level(&self, level: &Level, manifest: &Manifest) -> Result<Vec<Level>, GitError> {
-        let git = self.git_in(&level.checkout);
-        let entries = git.clone().words("ls-tree -r -d -z").arg(&level.tree).entries().await?;
-        let declared = git.declared_submodules(&level.tree).await?;
-        let mut inner = Vec::new();
-        for link in entries.into_iter().filter(|entry| entry.mode == GITLINK) {
-            let (folder, prefix) = (level.checkout.path.join(&link.path), level.prefix.join(&link.path));
-            let (kept, declared) = (manifest.nested.get(&key(&prefix)), declared.get(&link.path));
-            // A sparse checkout makes no folder for a submodule that it leaves out.
-            if self.exists(&folder.join(".git")).await? || (kept.is_none() && !self.exists(&folder).await?) {
-                continue;
-            }
-            let sources = self.submodule_sources(&level.sources, &link.path, declared).await?;
-            if let Some(pin) = kept.map_or(Some(&link.object), |kept| kept.history.borrowed.first()) {
-                if let Some(source) = self.source_with(&sources, pin).await? {
-                    self.clone_source(source, &folder, pin).await?;
-                } else if let Err(error) = self.clone_upstream(level, declared, &folder, pin).await {
-                    if kept.is_some() {
-                        return Err(error);
-                    }
-                    // The user does without it too, so it may be private or optional.
-                    tracing::warn!(submodule = %prefix.display(), %error, "left a submodule empty");
-                    self.host.remove(&folder.join(".git")).await?;
-                    continue;
-                }
-            }
-            let checkout = match kept {
-                Some(kept) => self.revive(&folder, kept).await?,
-                None => self.pin(&folder, &link.object).await?,
-            };
-            inner.push(Level { checkout, tree: link.object, prefix, sources });
-        }
-        Ok(inner)
-    }
-
     /// Every checkout that is not one of ours, and the shared git folder, which a bare repository has too.
     pub(super) async fn user_checkouts(&self) -> Result<Vec<Checkout>, GitError> {
         let mut all = vec![Checkout { path: self.root.clone(), git_dir: self.common_dir().await? }];
@@ -142,7 +72,7 @@ impl Repo {
         Ok(None)
     }
 
-    async fn clone_source(&self, source: &Checkout, folder: &Path, pin: &str) -> Result<(), GitError> {
+    pub(super) async fn clone_source(&self, source: &Checkout, folder: &Path, pin: &str) -> Result<(), GitError> {
         self.clone_at(|git| git.config("protocol.file.allow=always"), &source.git_dir, folder, pin).await?;
         // A push from the worktree must go where the user's would, not into the user's copy.
         match self.git_of(source).setting("remote.origin.url").await? {
@@ -151,9 +81,9 @@ impl Repo {
         }
     }
 
-    async fn clone_upstream(
+    pub(super) async fn clone_upstream(
         &self,
-        level: &Level,
+        outer: &Checkout,
         declared: Option<&Declared>,
         folder: &Path,
         pin: &str,
@@ -161,7 +91,7 @@ impl Repo {
         let Some(declared) = declared.filter(|declared| !declared.unwanted) else {
             return Err(GitError::Failed { command: "clone".into(), said: format!("no repository has commit {pin}") });
         };
-        let outer = self.git_in(&level.checkout);
+        let outer = self.git_in(outer);
         let url = match outer.clone().setting(&format!("submodule.{}.url", declared.name)).await? {
             Some(url) => url,
             None => resolve_url(&outer.setting("remote.origin.url").await?.unwrap_or_default(), &declared.url),
@@ -184,23 +114,6 @@ impl Repo {
         let refs = self.git_at(folder).refs(&[]).await?;
         let tips: String = refs.iter().map(|(_, tip)| format!("{tip}\n")).collect();
         Ok(self.host.write(&folder.join(".git").join(BORROWED), format!("{pin}\n{tips}").as_bytes()).await?)
-    }
-
-    async fn pin(&self, folder: &Path, commit: &str) -> Result<Checkout, GitError> {
-        self.git_at(folder).words("checkout --quiet --force --detach").arg(commit).run().await?;
-        self.just_added(folder).await
-    }
-
-    /// Makes `folder` the repository that `kept` describes.
-    async fn revive(&self, folder: &Path, kept: &Kept) -> Result<Checkout, GitError> {
-        if !self.exists(&folder.join(".git")).await? {
-            let format = if kept.files.len() == 64 { "--object-format=sha256" } else { "--object-format=sha1" };
-            self.git().words("init --quiet").args([format, "--"]).arg(folder).run().await?;
-        }
-        let checkout = self.just_added(folder).await?;
-        self.unpack(&checkout, kept).await?;
-        self.lay_uncommitted(&checkout, &kept.files, kept.history.head.as_deref()).await?;
-        Ok(checkout)
     }
 }
 

@@ -92,7 +92,7 @@ impl Repo {
     }
 
     /// Mends the two links between a worktree and its record. `git worktree repair` would rewrite the user's too.
-    async fn relink(&self, worktree: &Checkout) -> Result<(), GitError> {
+    pub(super) async fn relink(&self, worktree: &Checkout) -> Result<(), GitError> {
         let link = worktree.path.join(".git");
         if checkout_at(&*self.host, &worktree.path).await?.as_ref() != Some(worktree) {
             self.host.write(&link, &[b"gitdir: ", worktree.git_dir.as_os_str().as_bytes(), b"\n"].concat()).await?;

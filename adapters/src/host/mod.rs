@@ -4,6 +4,8 @@ mod environment;
 mod files;
 mod local;
 mod process;
+#[cfg(test)]
+pub(crate) mod tests;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;

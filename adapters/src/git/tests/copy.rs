@@ -1,0 +1,40 @@
+use super::*;
+
+async fn copy(work: &Work<'_>, patterns: &[&str]) -> Result<Vec<String>, GitError> {
+    let patterns: Vec<_> = patterns.iter().map(|pattern| pattern.to_string()).collect();
+    work.project.repo.copy_files(&work.project.root, &work.new.path, &patterns).await
+}
+
+#[tokio::test]
+async fn files_folders_and_globs_are_copied_and_a_repeat_says_the_same() {
+    let project = Project::new();
+    project.sh("echo secret > .env; mkdir -p deps/x certs; script deps/x/run 'echo ran'; ln -s x deps/link
+        touch certs/a.pem certs/notes src/x.log");
+    let work = project.work("").await;
+    let patterns = ["./.env", "deps/", "certs/*.pem", "**/*.log", "nothing"];
+    let copied = [".env", "certs/a.pem", "deps", "src/x.log"];
+    assert_eq!(copy(&work, &patterns).await.unwrap(), copied);
+    assert_eq!(work.sh("cat .env; deps/link/run; ls certs; echo edited > .env"), "secret\nran\na.pem");
+    assert_eq!(copy(&work, &patterns).await.unwrap(), copied);
+    assert_eq!(work.sh("cat .env"), "edited");
+}
+
+#[tokio::test]
+async fn tracked_files_git_folders_and_worktrees_are_never_copied() {
+    let project = Project::new();
+    let work = project.work("echo theirs > both; save").await;
+    project.planned("att_2").add().await.unwrap();
+    project.sh("echo two > a.txt; echo mine > both; touch src/local; git init -q tool; touch tool/f
+        git worktree add -q users-own");
+    assert_eq!(copy(&work, &["*", ".git", ".pkt-worktrees"]).await.unwrap(), ["src/local", "tool"]);
+    assert_eq!(work.sh("cat a.txt both; ls -A tool; git status --short"), "one\ntheirs\nf\n?? src/local\n?? tool/");
+}
+
+#[tokio::test]
+async fn a_pattern_cannot_leave_the_checkout() {
+    let project = Project::new();
+    let work = project.work("").await;
+    for pattern in ["../home", "/etc/passwd", "src/../..", ""] {
+        assert_refused(copy(&work, &[pattern]).await, Code::InvalidConfig, pattern);
+    }
+}

@@ -1,0 +1,148 @@
+use futures::future::try_join_all;
+
+use super::*;
+
+const TRACES: &str =
+    "git for-each-ref --format='%(refname:short)' refs/heads; ls .pkt-worktrees; ls .git/worktrees || :";
+
+#[tokio::test]
+async fn a_worktree_leaves_the_users_status_and_config_alone() {
+    let project = Project::new();
+    project.sh("echo two > a.txt; touch new");
+    let state = "git status --short; cat .git/config .gitignore a.txt";
+    let before = project.sh(state);
+    let work = project.work("").await;
+    assert_eq!(work.sh("git branch --show-current; cat a.txt; git status --short"), "pkt/att_1\none");
+    assert_eq!(project.sh(state), before);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn eight_at_once_meet_no_lock_and_leave_nothing() {
+    let project = Project::new();
+    for round in 0..3 {
+        let works: Vec<_> = (0..8).map(|number| project.planned(&format!("att_{round}{number}"))).collect();
+        try_join_all(works.iter().map(Work::add)).await.unwrap();
+        assert_eq!(project.sh("git worktree list; git branch").lines().count(), 18);
+        futures::future::join_all(works.iter().map(Work::remove)).await;
+        assert_eq!(project.sh(TRACES), "trunk");
+    }
+}
+
+#[tokio::test]
+async fn a_failure_leaves_no_branch_or_folder() {
+    let project = Project::new();
+    project.sh("script .git/hooks/post-checkout 'echo no room >&2; exit 1'");
+    assert_refused(project.planned("att_1").add().await, Code::GitFailed, "no room");
+    assert_eq!(project.sh(TRACES), "trunk");
+}
+
+#[tokio::test]
+async fn a_half_made_worktree_is_made_again() {
+    let project = Project::new();
+    project.sh("git worktree add -q --lock -b pkt/att_1 .pkt-worktrees/att_1; rm .pkt-worktrees/att_1/a.txt
+        touch .git/worktrees/att_1/index.lock .git/refs/heads/pkt/att_1.lock");
+    assert_eq!(project.work("").await.sh("cat a.txt; git status --short"), "one");
+}
+
+#[tokio::test]
+async fn a_finished_worktree_is_adopted_with_its_work() {
+    let project = Project::new();
+    let work = project.work("echo two > a.txt; save; touch new").await;
+    for damage in ["", "rm .git"] {
+        work.sh(damage);
+        work.add().await.unwrap();
+        assert_eq!(work.sh("cat a.txt; git status --short"), "two\n?? new");
+    }
+}
+
+#[tokio::test]
+async fn a_worktree_follows_its_project_when_that_is_moved() {
+    let mut project = Project::with_submodules();
+    project.work("touch new").await;
+    project.sh("mv ../repo ../moved");
+    project.root = project.outside.join("moved");
+    project.repo = project.repo_at(&project.root);
+    assert_eq!(project.work("").await.sh("git status --short"), "?? new");
+    assert_eq!(project.sh("git worktree prune --dry-run -v 2>&1"), "");
+}
+
+#[tokio::test]
+async fn a_folder_deleted_by_hand_is_made_again_and_its_commits_are_kept() {
+    let project = Project::new();
+    let work = project.work("touch new; save").await;
+    let commit = work.sh("git rev-parse HEAD; rm -rf \"$PWD\"");
+    assert!(!project.repo.worktree_exists(&work.new.path).await);
+    assert_refused(project.repo.snapshot(&work.request()).await, Code::WorktreeLost, "att_1");
+    work.add().await.unwrap();
+    assert!(project.repo.worktree_exists(&work.new.path).await);
+    assert_ne!(project.sh(&format!("git for-each-ref --contains {commit} refs/flightdeck")), "");
+}
+
+#[tokio::test]
+async fn a_folder_that_is_not_ours_is_neither_taken_nor_removed() {
+    let project = Project::new();
+    project.sh("mkdir -p .pkt-worktrees/att_1; touch .pkt-worktrees/att_1/mine");
+    assert_refused(project.planned("att_1").add().await, Code::AlreadyExists, "att_1");
+    assert_refused(project.repo.remove_worktree(&project.root, "x", true).await, Code::InvalidInput, "repository");
+    project.planned("att_1").remove().await;
+    assert_eq!(project.sh("ls .pkt-worktrees/att_1"), "mine");
+}
+
+#[tokio::test]
+async fn a_worktree_may_lie_outside_the_repository() {
+    let project = Project::new();
+    project.sh("mkdir ../disk; ln -s disk ../link");
+    let mut work = project.planned("att_1");
+    work.new.path = project.outside.join("link/worktrees/att_1");
+    work.add().await.unwrap();
+    work.sh("touch new");
+    assert_eq!(work.put_away().await.changes.files, 1);
+    assert_eq!(project.sh("ls ../disk/worktrees; git worktree list").lines().count(), 1);
+}
+
+#[tokio::test]
+async fn going_on_from_a_snapshot_leaves_uncommitted_work_uncommitted() {
+    let project = Project::new();
+    let work =
+        project.work("touch done; save; echo two > a.txt; rm src/lib.rs; touch new x.log; git add -f x.log").await;
+    let snapshot = work.put_away().await;
+    work.resume(&snapshot).await;
+    assert_eq!(work.sh("git rev-parse pkt/att_1"), snapshot.head.as_str());
+    assert_eq!(work.sh("git status --short"), " M a.txt\n D src/lib.rs\nA  x.log\n?? new");
+    assert_eq!(work.snapshot().await, snapshot);
+}
+
+#[tokio::test]
+async fn removal_takes_only_that_worktree_in_whatever_state() {
+    let project = Project::with_submodules();
+    project.sh("git worktree add -q --detach ../usb; rm -rf ../usb");
+    for state in ["mkdir -p ro/in; touch ro/in/f; chmod 500 ro/in ro", "rm .git", "rm -rf \"$PWD\""] {
+        let work = project.work(state).await;
+        work.remove().await;
+        work.remove().await;
+        assert_eq!(project.sh(TRACES), "trunk\nusb", "{state}");
+    }
+    assert_eq!(project.sh("cat lib/deep/deep.txt; git status --short"), "unpushed");
+}
+
+#[tokio::test]
+async fn a_branch_goes_only_when_something_else_reaches_its_commits() {
+    let project = Project::new();
+    let work = project.work("touch new; save").await;
+    work.remove().await;
+    assert_eq!(project.sh(TRACES), "pkt/att_1\ntrunk");
+    project.sh("git branch copy pkt/att_1");
+    project.repo.remove_worktree(&work.new.path, "pkt/att_1", true).await.unwrap();
+    assert_eq!(project.sh(TRACES), "copy\npkt/att_1\ntrunk");
+    work.remove().await;
+    assert_eq!(project.sh(TRACES), "copy\ntrunk");
+}
+
+#[tokio::test]
+async fn a_survey_lists_uncommitted_and_ignored_files() {
+    let project = Project::new();
+    let work = project.work("echo two > a.txt; touch new; for n in $(seq 150); do touch $n.log; done").await;
+    let survey = project.repo.survey(&work.new.path).await.unwrap();
+    assert_eq!(survey.uncommitted, ["a.txt", "new"]);
+    assert_eq!((survey.uncommitted_count, survey.ignored.len(), survey.ignored_count), (2, 100, 150));
+}
