@@ -5,6 +5,8 @@ use std::io::{ErrorKind, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
+use flightdeck_domain::LogId;
+
 use crate::host::HostError;
 
 #[derive(Clone, Debug)]
@@ -29,8 +31,9 @@ impl DataFolder {
         self.0.join("texts")
     }
 
-    pub fn runs(&self) -> PathBuf {
-        self.0.join("runs")
+    /// Each log has its own, so that a server on another database never takes these runs for strays.
+    pub fn runs(&self, log: &LogId) -> PathBuf {
+        self.0.join("runs").join(log.as_str())
     }
 
     pub fn environments(&self) -> PathBuf {

@@ -7,7 +7,6 @@
 use std::io::{self, ErrorKind};
 use std::path::PathBuf;
 
-use flightdeck_domain::WorktreeId;
 use ring::aead::{Aad, CHACHA20_POLY1305, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
 use sha2::{Digest, Sha256};
 
@@ -27,23 +26,22 @@ impl Vault {
         Ok(Self { folder: data.environments(), key: LessSafeKey::new(key) })
     }
 
-    /// Lays `environment` over whatever the worktree was handed before.
-    pub async fn add(&self, worktree: &WorktreeId, environment: &Environment) -> Result<(), HostError> {
+    /// Lays `environment` over whatever is kept under `name`.
+    pub async fn add(&self, name: &str, environment: &Environment) -> Result<(), HostError> {
         if environment.is_empty() {
             return Ok(());
         }
-        let path = self.folder.join(worktree.as_str());
-        let sealed =
-            self.seal(&self.get(worktree).await?.under(environment)).map_err(HostError::io("encrypt", &path))?;
+        let path = self.folder.join(name);
+        let sealed = self.seal(&self.get(name).await?.under(environment)).map_err(HostError::io("encrypt", &path))?;
         blocking(move || write_private(&path, &sealed)).await
     }
 
     /// Empty when nothing was handed over, or when the key has been replaced since.
-    pub async fn get(&self, worktree: &WorktreeId) -> Result<Environment, HostError> {
-        let path = self.folder.join(worktree.as_str());
+    pub async fn get(&self, name: &str) -> Result<Environment, HostError> {
+        let path = self.folder.join(name);
         match tokio::fs::read(&path).await {
             Ok(sealed) => Ok(self.unseal(sealed).unwrap_or_else(|| {
-                tracing::warn!(%worktree, "the saved environment cannot be decrypted, so the server's own is used");
+                tracing::warn!(name, "the saved environment cannot be decrypted, so the server's own is used");
                 Environment::default()
             })),
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(Environment::default()),
@@ -51,8 +49,8 @@ impl Vault {
         }
     }
 
-    pub async fn forget(&self, worktree: &WorktreeId) -> Result<(), HostError> {
-        let path = self.folder.join(worktree.as_str());
+    pub async fn forget(&self, name: &str) -> Result<(), HostError> {
+        let path = self.folder.join(name);
         match tokio::fs::remove_file(&path).await {
             Err(error) if error.kind() != ErrorKind::NotFound => Err(HostError::io("remove", &path)(error)),
             _ => Ok(()),
@@ -80,17 +78,17 @@ mod tests {
     #[tokio::test]
     async fn an_environment_survives_a_restart_and_cannot_be_searched_for() {
         let folder = tempfile::tempdir().unwrap();
-        let (data, worktree) = (DataFolder::create(folder.path()).unwrap(), WorktreeId::from("wkt_1"));
+        let data = DataFolder::create(folder.path()).unwrap();
         let first = Environment::default().with("KEY", "old-secret").with("PATH", "/bin");
-        Vault::open(&data).unwrap().add(&worktree, &first).await.unwrap();
+        Vault::open(&data).unwrap().add("wkt_1", &first).await.unwrap();
 
         let vault = Vault::open(&data).unwrap();
-        vault.add(&worktree, &Environment::default().with("KEY", "new-secret")).await.unwrap();
-        assert_eq!(vault.get(&worktree).await.unwrap(), first.with("KEY", "new-secret"));
+        vault.add("wkt_1", &Environment::default().with("KEY", "new-secret")).await.unwrap();
+        assert_eq!(vault.get("wkt_1").await.unwrap(), first.with("KEY", "new-secret"));
         let stored = std::fs::read(data.environments().join("wkt_1")).unwrap();
         assert!(!String::from_utf8_lossy(&stored).contains("secret"));
 
-        vault.forget(&worktree).await.unwrap();
-        assert!(vault.get(&worktree).await.unwrap().is_empty());
+        vault.forget("wkt_1").await.unwrap();
+        assert!(vault.get("wkt_1").await.unwrap().is_empty());
     }
 }

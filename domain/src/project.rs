@@ -35,6 +35,12 @@ pub enum ProjectEvent {
     Placed(Folder),
 }
 
+impl Project {
+    pub fn is_at(&self, folder: &Folder) -> bool {
+        self.folders.get(&folder.host) == Some(&folder.path)
+    }
+}
+
 impl Entity for Project {
     const KIND: &'static str = "project";
     type Id = ProjectId;
@@ -54,8 +60,7 @@ impl Entity for Project {
     }
 
     fn decide(&self, ProjectCommand::Place(folder): ProjectCommand) -> Result<Vec<ProjectEvent>, Infallible> {
-        let moves = self.folders.get(&folder.host) != Some(&folder.path);
-        Ok(moves.then_some(ProjectEvent::Placed(folder)).into_iter().collect())
+        Ok(if self.is_at(&folder) { vec![] } else { vec![ProjectEvent::Placed(folder)] })
     }
 
     fn evolve(&mut self, event: ProjectEvent) {

@@ -12,7 +12,7 @@ pub struct Text {
     #[serde(rename = "$text")]
     inline: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    file: Option<TextFile>,
+    file: Option<Box<TextFile>>,
 }
 
 /// Where text that is too long for the log is kept.
@@ -39,15 +39,15 @@ impl Text {
 
     /// Text whose whole is in `file`.
     pub fn filed(whole: &str, file: TextFile) -> Self {
-        Self { inline: whole[..whole.floor_char_boundary(Self::OPENING)].to_owned(), file: Some(file) }
+        Self { inline: whole[..whole.floor_char_boundary(Self::OPENING)].to_owned(), file: Some(Box::new(file)) }
     }
 
     pub(crate) fn from_parts(inline: String, file: Option<TextFile>) -> Self {
-        Self { inline, file }
+        Self { inline, file: file.map(Box::new) }
     }
 
     pub(crate) fn into_parts(self) -> (String, Option<TextFile>) {
-        (self.inline, self.file)
+        (self.inline, self.file.map(|file| *file))
     }
 
     /// The whole text, or only its opening when it has a [`Self::file`].
@@ -56,7 +56,7 @@ impl Text {
     }
 
     pub fn file(&self) -> Option<&TextFile> {
-        self.file.as_ref()
+        self.file.as_deref()
     }
 
     /// The length of the whole text.

@@ -80,6 +80,7 @@ pub struct Issued {
 }
 
 pub enum TokenCommand {
+    Replace { digest: String },
     Revoke,
 }
 
@@ -89,6 +90,8 @@ pub enum TokenCommand {
 pub enum TokenEvent {
     /// A token was made, for a person, a program or one run of an agent.
     Issued(Issued),
+    /// The token has a new secret, and the old one no longer works.
+    Replaced { digest: String },
     /// The token no longer works.
     Revoked {},
 }
@@ -110,12 +113,20 @@ impl Entity for Token {
         Some(Self { issued, revoked: false })
     }
 
-    fn decide(&self, TokenCommand::Revoke: TokenCommand) -> Result<Vec<TokenEvent>, Infallible> {
-        Ok(if self.revoked { vec![] } else { vec![TokenEvent::Revoked {}] })
+    fn decide(&self, command: TokenCommand) -> Result<Vec<TokenEvent>, Infallible> {
+        Ok(match command {
+            TokenCommand::Replace { digest } if digest != self.issued.digest => vec![TokenEvent::Replaced { digest }],
+            TokenCommand::Revoke if !self.revoked => vec![TokenEvent::Revoked {}],
+            TokenCommand::Replace { .. } | TokenCommand::Revoke => vec![],
+        })
     }
 
     fn evolve(&mut self, event: TokenEvent) {
-        self.revoked |= matches!(event, TokenEvent::Revoked {});
+        match event {
+            TokenEvent::Issued(_) => {}
+            TokenEvent::Replaced { digest } => self.issued.digest = digest,
+            TokenEvent::Revoked {} => self.revoked = true,
+        }
     }
 }
 

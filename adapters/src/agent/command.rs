@@ -10,10 +10,6 @@ pub(super) struct Command {
 }
 
 impl Driver for Command {
-    fn keeps_session(&self) -> bool {
-        false
-    }
-
     fn invocation(&self, _: &Start<'_>) -> Invocation {
         // By its path, since the attempt's PATH is the caller's to choose.
         Invocation { program: "/bin/sh".into(), args: vec!["-c".into(), self.line.clone()] }
@@ -28,9 +24,8 @@ impl Driver for Command {
     }
 
     fn read(&self, _: &mut DriverState, stdout: &[u8], at_end: bool) -> Reading {
-        let consumed = if at_end { stdout.len() } else { stdout.len() - unfinished_character(stdout) };
-        let piece = (consumed > 0).then(|| Observation::Wrote(String::from_utf8_lossy(&stdout[..consumed]).into()));
-        Reading { consumed, observations: piece.into_iter().collect() }
+        let (piece, consumed) = decode(stdout, at_end);
+        Reading { consumed, observations: (consumed > 0).then_some(Observation::Wrote(piece)).into_iter().collect() }
     }
 
     fn exited(&self, exit: &Exit, stderr: &str) -> Result<(), Failure> {
@@ -39,6 +34,13 @@ impl Driver for Command {
             _ => Err(exit::failure("the command", exit, stderr)),
         }
     }
+}
+
+/// A program's raw output as text, and how many bytes of it that is. Bytes that are not UTF-8 are replaced, and a
+/// character that is cut short is left for the next read, unless `at_end` says that there will be none.
+pub fn decode(bytes: &[u8], at_end: bool) -> (String, usize) {
+    let consumed = if at_end { bytes.len() } else { bytes.len() - unfinished_character(bytes) };
+    (String::from_utf8_lossy(&bytes[..consumed]).into_owned(), consumed)
 }
 
 /// How many bytes at the end are the beginning of a character that more bytes could complete.

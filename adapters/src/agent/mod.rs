@@ -13,6 +13,7 @@ use flightdeck_domain::agent::DriverChoice;
 use flightdeck_domain::conversation::Permissions;
 use flightdeck_domain::{Failure, Usage};
 
+pub use self::command::decode;
 use crate::runner::{Exit, RunInput};
 
 /// A driver that is offered this many bytes must consume some of them, so memory stays bounded.
@@ -28,9 +29,6 @@ pub fn driver(choice: &DriverChoice, runs: &str) -> Box<dyn Driver> {
 }
 
 pub trait Driver: Send + Sync {
-    /// Whether one process serves many turns, and a later process can take up its session.
-    fn keeps_session(&self) -> bool;
-
     fn invocation(&self, start: &Start<'_>) -> Invocation;
 
     /// The same input must always give the same bytes, since it may be encoded again after a restart.
@@ -41,7 +39,6 @@ pub trait Driver: Send + Sync {
     fn read(&self, state: &mut DriverState, stdout: &[u8], at_end: bool) -> Reading;
 
     /// How the turn ended, when the process exited in the middle of it. `stderr` is the end of what it wrote there.
-    #[allow(clippy::result_large_err, reason = "it is called once in a run")]
     fn exited(&self, exit: &Exit, stderr: &str) -> Result<(), Failure>;
 }
 

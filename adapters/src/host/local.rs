@@ -14,6 +14,11 @@ pub struct LocalHost {
     environment: Environment,
 }
 
+/// What this machine calls itself.
+pub fn machine_name() -> String {
+    rustix::system::uname().nodename().to_string_lossy().into_owned()
+}
+
 impl LocalHost {
     pub fn new(runs: Arc<dyn Runs>, environment: Environment) -> Self {
         Self { runs, environment }

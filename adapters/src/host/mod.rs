@@ -14,7 +14,7 @@ use async_trait::async_trait;
 use flightdeck_domain::{Code, Explain};
 
 pub use self::environment::Environment;
-pub use self::local::LocalHost;
+pub use self::local::{LocalHost, machine_name};
 use crate::runner::Runs;
 
 /// Each call is one round trip to a remote host, so those that may concern many files take them all at once.

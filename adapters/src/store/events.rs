@@ -26,6 +26,20 @@ pub struct EventFilter {
 }
 
 impl EventFilter {
+    /// Only the event at `position`.
+    pub fn at(position: Position) -> Self {
+        Self { after: Position(position.0 - 1), through: Some(position), ..Self::default() }
+    }
+
+    /// The same test as the SQL, for events that are still in memory.
+    pub fn passes(&self, envelope: &Envelope) -> bool {
+        envelope.position > self.after
+            && self.through.is_none_or(|through| envelope.position <= through)
+            && (self.flight.is_none() || envelope.flight == self.flight)
+            && self.stream.as_ref().is_none_or(|stream| envelope.stream == *stream)
+            && (self.types.is_empty() || self.types.contains(&envelope.type_name.as_str()))
+    }
+
     fn to_sql(&self) -> Result<(String, AnyArguments), sqlx::Error> {
         let mut arguments = AnyArguments::default();
         let mut clause = String::from("position > $1 AND position <= $2");
@@ -67,12 +81,6 @@ pub async fn read_events(
         .into_iter()
         .map(|(position, record, content, hash)| Stored { position: Position(position), record, content, hash })
         .collect())
-}
-
-pub async fn count_events(connection: &mut AnyConnection, filter: &EventFilter) -> Result<i64, StoreError> {
-    let (clause, arguments) = filter.to_sql()?;
-    let sql = format!("SELECT COUNT(*) FROM events WHERE {clause}");
-    Ok(sqlx::query_scalar_with(AssertSqlSafe(sql), arguments).fetch_one(connection).await?)
 }
 
 /// The last event at or before `time`, or the start of the log if there is none.

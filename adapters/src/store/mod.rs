@@ -9,11 +9,15 @@ mod events;
 use chrono::{DateTime, Utc};
 use flightdeck_domain::log::{Envelope, Stored};
 use flightdeck_domain::{Code, Explain, LogId, Position};
+pub use sqlx::AnyConnection;
 use sqlx::pool::PoolConnection;
-use sqlx::{Any, AnyConnection, AnyPool};
+use sqlx::{Any, AnyPool};
 
 pub use self::connect::DatabaseUrl;
-pub use self::events::{EventFilter, Indexed, count_events, position_at, read_events, read_indexed};
+pub use self::events::{EventFilter, Indexed, position_at, read_events, read_indexed};
+
+/// For reading. Hold it briefly: there are few.
+pub type Connection = PoolConnection<Any>;
 
 #[derive(Clone)]
 pub struct Store {
@@ -76,7 +80,7 @@ impl Explain for StoreError {
 }
 
 impl Store {
-    pub async fn read(&self) -> Result<PoolConnection<Any>, StoreError> {
+    pub async fn read(&self) -> Result<Connection, StoreError> {
         Ok(self.readers.acquire().await?)
     }
 

@@ -1,1 +1,29 @@
-//! Internal to Flightdeck: use cases and reconcilers.
+//! Flightdeck's use cases and reconcilers.
+//!
+//! A use case checks its input, then records an intent through the one [`log`] writer. A reconciler finds the intents
+//! that have no outcome yet, acts, and records the outcome. So recovery after a crash is the normal path.
+//!
+//! This crate is internal. Flightdeck's stable interfaces are its GraphQL API and its command line.
+
+pub mod agent;
+mod app;
+pub mod attempt;
+mod caller;
+pub mod conversation;
+pub mod flight;
+pub mod host;
+mod id;
+pub mod log;
+pub mod project;
+mod reconcile;
+mod settings;
+pub mod token;
+mod worktree;
+
+pub use app::App;
+pub use caller::{Actor, Caller};
+pub use flightdeck_adapters::host::Environment;
+pub use flightdeck_adapters::texts::TextPart;
+pub use settings::{Limits, Settings};
+
+pub type Result<T> = std::result::Result<T, flightdeck_domain::Problem>;

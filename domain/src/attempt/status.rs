@@ -54,7 +54,7 @@ fn undecided(conversation: &Conversation, worktree: &Worktree) -> (AttemptStatus
     let status = match (&conversation.turn, worktree.fault()) {
         _ if worktree.is_being_prepared() => AttemptStatus::Provisioning,
         // A result is not up for review until it is safe in a snapshot.
-        _ if worktree.is_unsaved() => AttemptStatus::Running,
+        _ if worktree.writer.is_some() || worktree.is_unsaved() => AttemptStatus::Running,
         (Turn::Running { .. }, _) => AttemptStatus::Running,
         _ if !conversation.queue.is_empty() => AttemptStatus::Queued,
         (_, Some(fault)) => return (AttemptStatus::Failed, Some(fault.clone().into())),

@@ -5,7 +5,7 @@ use strum::{EnumDiscriminants, EnumIter, EnumMessage, IntoStaticStr};
 
 use super::{Answer, Cursor, Permissions, Prompt};
 use crate::agent::AgentChoice;
-use crate::{AttemptId, Failure, HostId, PromptId, RunId, Text, TokenId, Usage, WorktreeId};
+use crate::{AttemptId, Failure, HostId, PromptId, RunId, Text, TokenId, Usage, WorktreeId, headline};
 
 /// Who a conversation or a worktree belongs to.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -63,6 +63,19 @@ pub enum Output {
     Notice {
         text: Text,
     },
+}
+
+impl Output {
+    /// One line of it, for the kinds that show progress.
+    pub(super) fn gist(&self) -> Option<Text> {
+        let line = match self {
+            Self::Stdout { text } => text.inline().trim_end().lines().last().unwrap_or_default(),
+            Self::Message { text } | Self::Notice { text } => text.inline(),
+            Self::ToolCall { tool, summary, .. } => &format!("{tool} {}", summary.inline()),
+            Self::Stderr { .. } | Self::Thought { .. } | Self::ToolResult { .. } => return None,
+        };
+        Some(Text::short(headline(line, 200)))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

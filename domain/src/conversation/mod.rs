@@ -42,6 +42,8 @@ pub struct Conversation {
     pub prompts: Vec<Prompt>,
     always_allowed: BTreeSet<String>,
     pub usage_by_model: BTreeMap<String, Usage>,
+    /// One line on what the agent last did in this turn.
+    pub activity: Option<Text>,
 }
 
 /// The latest turn.
@@ -125,6 +127,7 @@ impl Entity for Conversation {
             prompts: Vec::new(),
             always_allowed: BTreeSet::new(),
             usage_by_model: BTreeMap::new(),
+            activity: None,
         })
     }
 
@@ -135,14 +138,15 @@ impl Entity for Conversation {
     fn evolve(&mut self, event: ConversationEvent) {
         use ConversationEvent::*;
         match event {
-            Opened(_) | OutputRecorded(_) => {}
+            Opened(_) => {}
+            OutputRecorded(output) => self.activity = output.gist().or(self.activity.take()),
             MessageQueued(message) => {
                 self.last_turn = message.turn;
                 self.queue.push_back(message);
             }
             TurnStarted { .. } => {
                 if let Some(message) = self.queue.pop_front() {
-                    self.turn = Turn::Running { message, handed_over: false };
+                    (self.turn, self.activity) = (Turn::Running { message, handed_over: false }, None);
                 }
             }
             RunStarted { run, token } => self.run = Some(Run::new(run, token)),

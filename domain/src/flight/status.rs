@@ -136,7 +136,8 @@ mod tests {
 
     #[test]
     fn every_line_of_the_precedence() {
-        let table: &[(&[A], &[T], &[I], F)] = &[
+        type Case = (&'static [A], &'static [T], &'static [I], F);
+        let table: &[Case] = &[
             (&[A::Cancelled, A::Cancelled], &[], &[], F::Paused),
             (&[A::Failed, A::Failed], &[], &[], F::Failed),
             (&[A::Completed, A::Completed], &[], &[], F::Done),

@@ -32,10 +32,6 @@ pub(super) struct ClaudeCode {
 }
 
 impl Driver for ClaudeCode {
-    fn keeps_session(&self) -> bool {
-        true
-    }
-
     fn invocation(&self, start: &Start<'_>) -> Invocation {
         let mut args = Vec::from(PROTOCOL.map(String::from));
         // Each value is joined to its flag, so that one which starts with a dash stays a value.

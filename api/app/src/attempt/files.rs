@@ -1,0 +1,75 @@
+//! Saves, restores and removes an attempt's files on request.
+
+use std::path::Path;
+
+use flightdeck_domain::worktree::{Worktree, WorktreeCommand, WorktreeError};
+use flightdeck_domain::{AttemptId, Code, Problem};
+use futures::FutureExt;
+
+use crate::log::Done;
+use crate::project::check_path;
+use crate::{App, Caller, Result};
+
+impl App {
+    /// Saves the worktree now, so that a diff shows edits by hand and work under way.
+    pub async fn snapshot(&self, caller: &Caller, attempt: &str) -> Result<Done<AttemptId>> {
+        let errand = self.errand(caller, ("snapshotAttempt", "snapshot"), attempt, ()).await?;
+        let (id, seen) = (errand.rows.id(), errand.rows.worktree.clone());
+        let snapshot = match seen.is_ready() {
+            true => Some(self.take_snapshot(&seen).await.map_err(|problem| errand.refusal(problem))?),
+            false => None,
+        };
+        let record = self.log.submit(errand.origin, move |decision| {
+            async move {
+                // If the worktree has moved on meanwhile, a reconciler is about to take a newer one.
+                if let Some(snapshot) = snapshot
+                    && decision.is_current::<Worktree>(&seen).await?
+                {
+                    decision.record_fresh_snapshot(&seen, snapshot).await?;
+                }
+                Ok(id)
+            }
+            .boxed()
+        });
+        record.await
+    }
+
+    /// Writes the latest snapshot to a new folder on the attempt's host. It works after the Flight was deleted.
+    pub async fn restore(&self, caller: &Caller, attempt: &str, path: String) -> Result<Done<AttemptId>> {
+        let errand = self.errand(caller, ("restoreAttempt", "restore"), attempt, path.clone()).await?;
+        if let Some(done) = self.log.recall(&errand.origin).await? {
+            return Ok(done);
+        }
+        let (id, worktree) = (errand.rows.id(), &errand.rows.worktree);
+        let write = async {
+            check_path("folder", &path)?;
+            let snapshot = worktree.snapshot.as_ref().ok_or(WorktreeError::NoSnapshot)?;
+            self.repo_of(worktree).await?.restore(snapshot, Path::new(&path)).await?;
+            Ok(snapshot.commit.clone())
+        };
+        let commit = write.await.map_err(|problem| errand.refusal(problem))?;
+        let (worktree, command) = (worktree.id(), WorktreeCommand::RecordRestore { commit, path });
+        let record = self.log.submit(errand.origin, move |decision| {
+            async move { decision.change::<Worktree>(&worktree, command).await.map(|()| id) }.boxed()
+        });
+        record.await
+    }
+
+    /// Tries again to remove a closed attempt's worktree, which was kept because it could not be saved.
+    pub async fn remove_worktree(&self, caller: &Caller, attempt: &str) -> Result<Done<AttemptId>> {
+        let errand = self.errand(caller, ("removeWorktree", "remove the worktree of"), attempt, ()).await?;
+        let id = errand.rows.id();
+        let remove = self.log.submit(errand.origin.clone(), move |decision| {
+            async move {
+                let attempt = decision.attempt(&id).await?;
+                if attempt.attempt.verdict.is_none() {
+                    let hint = "accept, reject or cancel it, and its worktree goes too.";
+                    return Err(Problem::new(Code::IllegalTransition, "it is still open", hint));
+                }
+                decision.request_removal(&attempt).await.map(|()| id)
+            }
+            .boxed()
+        });
+        remove.await.map_err(|problem| errand.refusal(problem))
+    }
+}

@@ -1,0 +1,68 @@
+//! An attempt's three aggregates under the writer's lock, and the commands that touch all of them.
+
+use flightdeck_domain::AttemptId;
+use flightdeck_domain::attempt::{Action, Attempt, AttemptCommand, AttemptStatus, Decision as Verdict, Progress};
+use flightdeck_domain::conversation::{Conversation, ConversationCommand, Outcome};
+use flightdeck_domain::flight::Flight;
+use flightdeck_domain::worktree::{Worktree, WorktreeCommand};
+use flightdeck_projections::flight::FlightView;
+
+use crate::Result;
+use crate::log::Decision;
+
+pub(crate) struct AttemptState {
+    pub id: AttemptId,
+    pub attempt: Attempt,
+    pub conversation: Conversation,
+    pub worktree: Worktree,
+}
+
+impl AttemptState {
+    pub fn status(&self) -> AttemptStatus {
+        Progress::of(&self.attempt, &self.conversation, &self.worktree).status
+    }
+
+    pub fn allows(&self, action: Action) -> Result<()> {
+        Ok(self.attempt.allows(action, self.status())?)
+    }
+}
+
+impl Decision {
+    pub(crate) async fn attempt(&mut self, id: &AttemptId) -> Result<AttemptState> {
+        let attempt = self.need::<Attempt>(id).await?;
+        let conversation = self.need(&attempt.launch.conversation).await?;
+        let worktree = self.need(&attempt.launch.worktree).await?;
+        Ok(AttemptState { id: id.clone(), attempt, conversation, worktree })
+    }
+
+    pub(crate) async fn flight_of(&mut self, attempt: &AttemptState) -> Result<Flight> {
+        self.need(&attempt.attempt.launch.flight).await
+    }
+
+    /// Every way of closing an attempt ends its processes, and has its worktree saved and removed.
+    pub(crate) async fn close_attempt(&mut self, attempt: &AttemptState, decision: Verdict) -> Result<()> {
+        self.change::<Attempt>(&attempt.id, AttemptCommand { status: attempt.status(), decision }).await?;
+        self.converse(&attempt.attempt.launch.conversation, ConversationCommand::Halt(Outcome::Stopped)).await?;
+        self.request_removal(attempt).await
+    }
+
+    pub(crate) async fn request_removal(&mut self, attempt: &AttemptState) -> Result<()> {
+        self.change::<Worktree>(&attempt.attempt.launch.worktree, WorktreeCommand::RequestRemoval).await
+    }
+
+    /// Closes the other open attempts of a Flight: those still at work are cancelled, and the rest rejected.
+    pub(crate) async fn close_siblings(&mut self, winner: &AttemptId) -> Result<()> {
+        let launch = self.need::<Attempt>(winner).await?.launch;
+        let tallies = self.view::<FlightView>(launch.flight.as_str()).await?.map(|row| row.attempts.clone());
+        for tally in tallies.unwrap_or_default() {
+            let sibling = self.attempt(&tally.id).await?;
+            let verdict = match sibling.attempt.verdict {
+                Some(_) => continue,
+                None if sibling.status().is_live() => Verdict::Cancel,
+                None => Verdict::Reject { reason: Some(format!("{} landed instead", launch.short_id).as_str().into()) },
+            };
+            self.close_attempt(&sibling, verdict).await?;
+        }
+        Ok(())
+    }
+}

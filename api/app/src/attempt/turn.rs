@@ -1,0 +1,82 @@
+//! Gives an attempt's agent another turn.
+
+use flightdeck_adapters::host::Environment;
+use flightdeck_domain::attempt::{Action, Attempt, AttemptCommand, Decision as Verdict};
+use flightdeck_domain::conversation::{Conversation, ConversationCommand, check_message};
+use flightdeck_domain::worktree::{Worktree, WorktreeCommand};
+use flightdeck_domain::{AttemptId, Text};
+use futures::FutureExt;
+
+use super::state::AttemptState;
+use crate::log::{Decision, Done};
+use crate::{App, Caller, Result, Settings};
+
+/// The turn that a message was queued for, if one was.
+pub type QueuedTurn = (AttemptId, Option<u32>);
+
+impl App {
+    /// A follow-up. While a turn runs it waits, and becomes the next turn.
+    pub async fn send(&self, caller: &Caller, attempt: &str, text: String) -> Result<Done<QueuedTurn>> {
+        let errand = self.errand(caller, ("sendMessage", "send to"), attempt, text.clone()).await?;
+        let (app, text) = (self.clone(), self.message("message", text).await?);
+        let send = errand.submit(move |decision, attempt| {
+            async move {
+                attempt.allows(Action::Send)?;
+                let turn = decision.queue_turn(&app.settings, &attempt, text).await?;
+                Ok((attempt.id, Some(turn)))
+            }
+            .boxed()
+        });
+        send.await
+    }
+
+    /// With no `text`, a turn that did not end well is asked again, and one that did goes back to review.
+    pub async fn resume(
+        &self,
+        caller: &Caller,
+        attempt: &str,
+        text: Option<String>,
+        environment: &Environment,
+    ) -> Result<Done<QueuedTurn>> {
+        let errand = self.errand(caller, ("resumeAttempt", "resume"), attempt, text.clone()).await?;
+        if let Some(done) = self.log.recall(&errand.origin).await? {
+            return Ok(done);
+        }
+        errand.allows(Action::Resume)?;
+        let (app, text) = (self.clone(), self.optional_message("message", text).await?);
+        self.vault.add(&errand.rows.worktree.id, environment).await?;
+        let resume = errand.submit(move |decision, attempt| {
+            async move {
+                let worktree = &attempt.attempt.launch.worktree;
+                decision.change::<Worktree>(worktree, WorktreeCommand::Reopen).await?;
+                let turn = match text.or(attempt.conversation.unfinished_message().cloned()) {
+                    Some(text) => Some(decision.queue_turn(&app.settings, &attempt, text).await?),
+                    None => decision.request_checkout(&app.settings, worktree).await.map(|()| None)?,
+                };
+                let command = AttemptCommand { status: attempt.status(), decision: Verdict::Resume };
+                decision.change::<Attempt>(&attempt.id, command).await?;
+                Ok((attempt.id, turn))
+            }
+            .boxed()
+        });
+        resume.await
+    }
+
+    async fn message(&self, what: &str, text: String) -> Result<Text> {
+        check_message(what, &text)?;
+        Ok(self.texts.keep(text).await?)
+    }
+
+    pub(crate) async fn optional_message(&self, what: &str, text: Option<String>) -> Result<Option<Text>> {
+        futures::future::OptionFuture::from(text.map(|text| self.message(what, text))).await.transpose()
+    }
+}
+
+impl Decision {
+    async fn queue_turn(&mut self, settings: &Settings, attempt: &AttemptState, text: Text) -> Result<u32> {
+        let conversation = &attempt.attempt.launch.conversation;
+        self.change::<Conversation>(conversation, ConversationCommand::Queue(text)).await?;
+        self.start_if_room(settings, &attempt.conversation.terms.host, std::slice::from_ref(conversation)).await?;
+        Ok(self.need::<Conversation>(conversation).await?.last_turn)
+    }
+}

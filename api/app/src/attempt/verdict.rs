@@ -1,0 +1,79 @@
+//! Decides on an attempt's work: accept, reject, cancel and land.
+
+use flightdeck_adapters::host::Environment;
+use flightdeck_domain::attempt::{Action, Decision as Verdict};
+use flightdeck_domain::worktree::{LandingRequest, Worktree, WorktreeCommand};
+use flightdeck_domain::{AttemptId, Problem, TreeId};
+use futures::FutureExt;
+use serde::Serialize;
+
+use crate::log::Done;
+use crate::worktree::landing_environment;
+use crate::{App, Caller, Result};
+
+#[derive(Serialize)]
+pub struct LandingWish {
+    /// `None` is the Flight's title.
+    pub message: Option<String>,
+    pub reject_others: bool,
+    /// For the setup commands, the hooks and signing.
+    #[serde(skip)]
+    pub environment: Environment,
+}
+
+impl App {
+    /// Accepts what the worktree holds now, uncommitted work and edits by hand included. With `expected`, it is
+    /// refused unless that is the tree that the caller reviewed.
+    pub async fn accept(&self, caller: &Caller, attempt: &str, expected: Option<TreeId>) -> Result<Done<AttemptId>> {
+        let errand = self.errand(caller, ("acceptAttempt", "accept"), attempt, expected.clone()).await?;
+        if let Some(done) = self.log.recall(&errand.origin).await? {
+            return Ok(done);
+        }
+        errand.allows(Action::Accept)?;
+        let seen = errand.rows.worktree.clone();
+        let snapshot = self.take_snapshot(&seen).await.map_err(|problem| errand.refusal(problem))?;
+        let accept = errand.submit(move |decision, attempt| {
+            async move {
+                attempt.allows(Action::Accept)?;
+                let tree = expected.unwrap_or_else(|| snapshot.tree.clone());
+                decision.record_fresh_snapshot(&seen, snapshot).await?;
+                decision.change::<Worktree>(&seen.id(), WorktreeCommand::Accept { tree: tree.clone() }).await?;
+                decision.close_attempt(&attempt, Verdict::Accept { tree }).await.map(|()| attempt.id)
+            }
+            .boxed()
+        });
+        accept.await
+    }
+
+    pub async fn reject(&self, caller: &Caller, attempt: &str, reason: Option<String>) -> Result<Done<AttemptId>> {
+        let errand = self.errand(caller, ("rejectAttempt", "reject"), attempt, reason.clone()).await?;
+        errand.close(Verdict::Reject { reason: self.optional_message("reason", reason).await? }).await
+    }
+
+    pub async fn cancel(&self, caller: &Caller, attempt: &str) -> Result<Done<AttemptId>> {
+        self.errand(caller, ("cancelAttempt", "cancel"), attempt, ()).await?.close(Verdict::Cancel).await
+    }
+
+    /// The outcome is recorded on the attempt's worktree, also when the base refuses the landing.
+    pub async fn land(&self, caller: &Caller, attempt: &str, wish: LandingWish) -> Result<Done<AttemptId>> {
+        let errand = self.errand(caller, ("landAttempt", "land"), attempt, &wish).await?;
+        if wish.message.as_ref().is_some_and(|message| message.contains('\0')) {
+            return Err(Problem::invalid("the commit message holds a NUL byte", "git cannot store one; take it out."));
+        }
+        let message = self.optional_message("commit message", wish.message).await?;
+        self.vault.add(&landing_environment(&errand.rows.worktree), &wish.environment).await?;
+        let app = self.clone();
+        let land = errand.submit(move |decision, attempt| {
+            async move {
+                attempt.allows(Action::Land)?;
+                let message = message.unwrap_or(decision.flight_of(&attempt).await?.charter.title);
+                let ports = decision.ports_for(&app.settings, &attempt.worktree).await?;
+                let request = LandingRequest { message, ports, reject_others: wish.reject_others };
+                let command = WorktreeCommand::RequestLanding(request);
+                decision.change::<Worktree>(&attempt.attempt.launch.worktree, command).await.map(|()| attempt.id)
+            }
+            .boxed()
+        });
+        land.await
+    }
+}

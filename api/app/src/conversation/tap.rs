@@ -1,0 +1,111 @@
+//! Draws a run's output through its driver, in bounded memory, and decides when there is enough to record.
+
+use std::time::{Duration, Instant};
+
+use flightdeck_adapters::agent::{self, Driver, LONGEST_FRAME, Observation};
+use flightdeck_adapters::runner::{RunState, RunStatus, Runs, Spool};
+use flightdeck_domain::RunId;
+use flightdeck_domain::conversation::{Cursor, Run};
+
+use crate::Result;
+
+/// The most that is read at once, unless one frame needs more.
+const WINDOW: usize = 1024 * 1024;
+/// Raw output gathers for this long, so that a chatty program makes few events.
+const GATHER: Duration = Duration::from_millis(500);
+const STDERR_TAIL: u64 = 4096;
+
+/// What was read between two cursors.
+pub(super) struct Observed {
+    pub stdout: Vec<Observation>,
+    pub stderr: String,
+}
+
+pub(super) struct Tap {
+    run: RunId,
+    /// It may be ahead of the log's, by frames that gave nothing to record. Reading those again does no harm.
+    cursor: Cursor,
+    input_to_record: bool,
+    /// Each spool's size when it was last found to end in an unfinished frame.
+    stalled_at: (Option<u64>, Option<u64>),
+    last_raw: Option<Instant>,
+}
+
+impl Tap {
+    pub fn new(run: &Run) -> Self {
+        let cursor = run.cursor.clone();
+        Self { run: run.id.clone(), cursor, input_to_record: false, stalled_at: (None, None), last_raw: None }
+    }
+
+    pub fn cursor(&self) -> &Cursor {
+        &self.cursor
+    }
+
+    pub fn note_sent(&mut self, number: u64) {
+        (self.cursor.inputs_sent, self.input_to_record) = (number, true);
+    }
+
+    /// Whether drawing again at once would read anything.
+    pub fn has_more(&self, status: &RunStatus) -> bool {
+        self.is_due(status, Spool::Stdout) || self.is_due(status, Spool::Stderr)
+    }
+
+    fn is_due(&self, status: &RunStatus, spool: Spool) -> bool {
+        let (size, offset, stalled_at) = match spool {
+            Spool::Stdout => (status.stdout_bytes, self.cursor.stdout_offset, self.stalled_at.0),
+            Spool::Stderr => (status.stderr_bytes, self.cursor.stderr_offset, self.stalled_at.1),
+        };
+        let unread = size.saturating_sub(offset);
+        let gathered = unread >= WINDOW as u64 || self.last_raw.is_none_or(|last| last.elapsed() >= GATHER);
+        unread > 0 && (status.state != RunState::Running || (gathered && stalled_at != Some(size)))
+    }
+
+    /// `None` when there is nothing to record yet.
+    pub async fn draw(&mut self, runs: &dyn Runs, driver: &dyn Driver, status: &RunStatus) -> Result<Option<Observed>> {
+        let (stdout_due, stderr_due) = (self.is_due(status, Spool::Stdout), self.is_due(status, Spool::Stderr));
+        let stdout = if stdout_due { self.draw_stdout(runs, driver, status).await? } else { Vec::new() };
+        let stderr = if stderr_due { self.draw_stderr(runs, status).await? } else { String::new() };
+        if !stderr.is_empty() || stdout.iter().any(|observation| matches!(observation, Observation::Wrote(_))) {
+            self.last_raw = Some(Instant::now());
+        }
+        let worth_recording = std::mem::take(&mut self.input_to_record) || !stdout.is_empty() || !stderr.is_empty();
+        Ok(worth_recording.then_some(Observed { stdout, stderr }))
+    }
+
+    async fn draw_stdout(
+        &mut self,
+        runs: &dyn Runs,
+        driver: &dyn Driver,
+        status: &RunStatus,
+    ) -> Result<Vec<Observation>> {
+        let (offset, mut window) = (self.cursor.stdout_offset, WINDOW);
+        loop {
+            let bytes = runs.read(&self.run, Spool::Stdout, offset, window).await?;
+            let reaches_end = offset + bytes.len() as u64 >= status.stdout_bytes;
+            let reading =
+                driver.read(&mut self.cursor.driver, &bytes, reaches_end && status.state != RunState::Running);
+            if reading.consumed == 0 && !reaches_end && window < LONGEST_FRAME {
+                window = (window * 4).min(LONGEST_FRAME);
+                continue;
+            }
+            self.cursor.stdout_offset += reading.consumed as u64;
+            self.stalled_at.0 = (reading.consumed == 0).then_some(status.stdout_bytes);
+            return Ok(reading.observations);
+        }
+    }
+
+    async fn draw_stderr(&mut self, runs: &dyn Runs, status: &RunStatus) -> Result<String> {
+        let offset = self.cursor.stderr_offset;
+        let bytes = runs.read(&self.run, Spool::Stderr, offset, WINDOW).await?;
+        let at_end = offset + bytes.len() as u64 >= status.stderr_bytes && status.state != RunState::Running;
+        let (text, consumed) = agent::decode(&bytes, at_end);
+        self.cursor.stderr_offset += consumed as u64;
+        self.stalled_at.1 = (consumed == 0).then_some(status.stderr_bytes);
+        Ok(text)
+    }
+
+    pub async fn stderr_tail(&self, runs: &dyn Runs, status: &RunStatus) -> Result<String> {
+        let from = status.stderr_bytes.saturating_sub(STDERR_TAIL);
+        Ok(agent::decode(&runs.read(&self.run, Spool::Stderr, from, STDERR_TAIL as usize).await?, true).0)
+    }
+}

@@ -1,0 +1,36 @@
+//! Makes ids, and finds what a typed one names.
+
+use flightdeck_domain::{Code, Id, Problem, ShortId, Shortened, headline};
+use flightdeck_projections::lookup::Alias;
+
+use crate::{App, Result};
+
+/// A ULID, so that ids made close in time lie close in an index. Its end is random, and gives the short id.
+pub(crate) fn fresh<I: Id>() -> I {
+    I::compose(&ulid::Ulid::new().to_string().to_ascii_lowercase())
+}
+
+/// `typed` as a full id, if it has the form of one.
+pub(crate) fn full<I: Id>(typed: &str) -> Option<I> {
+    let typed = typed.trim().to_ascii_lowercase();
+    let unique = typed.strip_prefix(I::PREFIX)?.strip_prefix('_')?;
+    unique.bytes().all(|byte| byte.is_ascii_alphanumeric()).then(|| typed.clone().into())
+}
+
+pub(crate) fn not_found(kind: &str, typed: &str, hint: &str) -> Problem {
+    Problem::new(Code::NotFound, format!("there is no {kind} `{}`", headline(typed, 80)), hint)
+}
+
+impl App {
+    /// The full id for a full or a short one. Whether anything has a full id is left to the caller to find.
+    pub(crate) async fn full_id<I: Shortened>(&self, typed: &str) -> Result<Option<I>> {
+        match full(typed) {
+            Some(id) => Ok(Some(id)),
+            None => self.alias(ShortId::typed::<I>(typed).as_str()).await,
+        }
+    }
+
+    pub(crate) async fn alias<I: Id>(&self, name: &str) -> Result<Option<I>> {
+        Ok(self.log.view::<Alias>(name).await?.map(|alias| alias.stream.clone().into()))
+    }
+}

@@ -1,0 +1,192 @@
+//! The log: the one way to change anything, and the way to follow what changed.
+
+mod decision;
+mod feed;
+mod rebuild;
+mod verify;
+mod writer;
+
+use chrono::{DateTime, Utc};
+pub use flightdeck_adapters::store::EventFilter;
+use flightdeck_adapters::store::{self, Connection, DatabaseUrl, Head, Store};
+use flightdeck_domain::log::Stored;
+use flightdeck_domain::{Code, LogId, Position, Problem};
+use flightdeck_projections::lookup::Reply;
+use flightdeck_projections::{Shared, Streamed, View, Views};
+use futures::future::BoxFuture;
+use futures::{FutureExt, Stream, TryStreamExt};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+pub(crate) use self::decision::Decision;
+use self::feed::Feed;
+pub(crate) use self::feed::Watch;
+pub use self::verify::Verification;
+use self::writer::Writer;
+use crate::caller::{Origin, internal};
+use crate::{Result, id};
+
+/// How many events are read at a time when many are folded.
+const PAGE: usize = 1000;
+
+pub struct Log {
+    id: LogId,
+    store: Store,
+    feed: Feed,
+    writer: Writer,
+}
+
+/// The answer to a command, and the position at which all of its events are in the log.
+#[derive(Clone, Debug)]
+pub struct Done<T> {
+    pub reply: T,
+    pub position: Position,
+}
+
+impl<T> Done<T> {
+    pub(crate) fn with<U>(self, reply: U) -> Done<U> {
+        Done { reply, position: self.position }
+    }
+}
+
+impl Done<serde_json::Value> {
+    fn decode<T: DeserializeOwned>(self) -> Result<Done<T>> {
+        Ok(Done { reply: serde_json::from_value(self.reply).map_err(internal)?, position: self.position })
+    }
+}
+
+/// A moment of the log. It includes the events at it.
+#[derive(Clone, Copy, Debug)]
+pub enum AsOf {
+    Position(Position),
+    Time(DateTime<Utc>),
+}
+
+impl Log {
+    pub(crate) async fn open(url: &DatabaseUrl) -> Result<Self> {
+        let store = Store::open(url, id::fresh()).await?;
+        rebuild::stale(&store).await?;
+        let head = store.head().await?;
+        let feed = Feed::new(head.position);
+        Ok(Self { id: head.log, writer: Writer::spawn(store.clone(), feed.clone()), store, feed })
+    }
+
+    pub(crate) async fn close(&self) {
+        self.writer.stop().await;
+        self.store.close().await;
+    }
+
+    pub fn id(&self) -> &LogId {
+        &self.id
+    }
+
+    pub async fn head(&self) -> Result<Head> {
+        Ok(self.store.head().await?)
+    }
+
+    /// Runs `decide` under the lock on the log, and returns once its events are durable. It appends all of them or
+    /// none. `decide` must do no outside I/O, since every other command waits for it.
+    pub(crate) async fn submit<T, F>(&self, origin: Origin, decide: F) -> Result<Done<T>>
+    where
+        T: Serialize + DeserializeOwned + 'static,
+        F: for<'a> FnOnce(&'a mut Decision) -> BoxFuture<'a, Result<T>> + Send + 'static,
+    {
+        let encoded = |reply: Result<T>| serde_json::to_value(reply?).map_err(internal);
+        self.writer.submit(origin, Box::new(move |decision| decide(decision).map(encoded).boxed())).await?.decode()
+    }
+
+    /// The first answer to this request, if it is a repeat. For use cases that would otherwise act, or refuse,
+    /// before they reach the writer.
+    pub(crate) async fn recall<T: DeserializeOwned>(&self, origin: &Origin) -> Result<Option<Done<T>>> {
+        let Some(request) = &origin.request else { return Ok(None) };
+        let Some(reply) = self.view::<Reply>(&request.key).await? else { return Ok(None) };
+        decision::repeat(request, &reply)?.decode().map(Some)
+    }
+
+    pub(crate) async fn read(&self) -> Result<Connection> {
+        Ok(self.store.read().await?)
+    }
+
+    pub async fn view<V: View>(&self, id: &str) -> Result<Option<Shared<V>>> {
+        Ok(self.views(&[id]).await?.pop())
+    }
+
+    pub async fn views<V: View>(&self, ids: &[impl AsRef<str> + Sync]) -> Result<Vec<Shared<V>>> {
+        Ok(flightdeck_projections::by_ids(&mut *self.read().await?, ids).await?)
+    }
+
+    /// The row of an entity that an event has named, and which therefore exists.
+    pub async fn row<E: Streamed>(&self, id: &E::Id) -> Result<Shared<E::View>> {
+        self.view(id.as_ref()).await?.ok_or_else(|| internal(format!("{} {id} has no view", E::KIND)))
+    }
+
+    pub async fn events(&self, filter: &EventFilter, limit: usize) -> Result<Vec<Stored>> {
+        Ok(store::read_events(&mut *self.read().await?, filter, limit).await?)
+    }
+
+    /// Every event that passes `filter`, in order: first those that are in the log, then each new one.
+    pub fn follow(&self, filter: EventFilter) -> impl Stream<Item = Result<Stored>> + Send + use<> {
+        self.feed.follow(self.store.clone(), filter)
+    }
+
+    /// Take it before reading state, and no change after that reading can be missed.
+    pub(crate) fn watch(&self) -> Watch {
+        self.feed.watch()
+    }
+
+    /// Checks that `position` is in this log, which `log` must be if it is given. With no position, gives the head.
+    pub async fn check_position(&self, position: Option<Position>, log: Option<&str>) -> Result<Position> {
+        if log.is_some_and(|log| log != self.id.as_str()) {
+            let message = format!("that position belongs to another log; this one is {}", self.id);
+            return Err(Problem::new(Code::WrongLog, message, "drop what was read so far, and start from position 0."));
+        }
+        let head = self.head().await?.position;
+        match position {
+            Some(position) if position > head => Err(Problem::new(
+                Code::PositionPastHead,
+                format!("position {position} is past the head of the log, which is {head}"),
+                "use a position that this server gave out. If the log was replaced, start from position 0.",
+            )),
+            _ => Ok(position.unwrap_or(head)),
+        }
+    }
+
+    pub async fn locate(&self, as_of: AsOf) -> Result<Position> {
+        match as_of {
+            AsOf::Position(position) => self.check_position(Some(position), None).await,
+            AsOf::Time(time) if time > Utc::now().max(self.head().await?.at) => {
+                let hint = "give a time that has passed, or leave `asOf` out for the present.";
+                Err(Problem::new(Code::PositionPastHead, format!("{time} is in the future"), hint))
+            }
+            AsOf::Time(time) => Ok(store::position_at(&mut *self.read().await?, time).await?),
+        }
+    }
+
+    /// Folds the events that pass `filter` into views of their own, by the same code that keeps the live ones.
+    pub(crate) async fn replay(&self, filter: EventFilter) -> Result<Views> {
+        let mut views = Views::default();
+        let mut pages = std::pin::pin!(self.pages(filter));
+        while let Some(page) = pages.try_next().await? {
+            for stored in page {
+                views.apply(None, flightdeck_projections::Projection::ALL, &stored.read()?).await?;
+            }
+        }
+        Ok(views)
+    }
+
+    /// An entity's row as it was at `position`, from its own stream.
+    pub async fn row_as_of<E: Streamed>(&self, id: &E::Id, position: Position) -> Result<Option<Shared<E::View>>> {
+        let filter = EventFilter { stream: Some(id.to_string()), through: Some(position), ..EventFilter::default() };
+        Ok(self.replay(filter).await?.folded(id.as_ref()))
+    }
+
+    /// No connection is held between pages, so a slow reader pins nothing in the database.
+    fn pages(&self, filter: EventFilter) -> impl Stream<Item = Result<Vec<Stored>>> {
+        futures::stream::try_unfold(Some(filter), move |filter| async move {
+            let Some(filter) = filter else { return Ok(None) };
+            let page = self.events(&filter, PAGE).await?;
+            let rest = page.get(PAGE - 1).map(|last| EventFilter { after: last.position, ..filter });
+            Ok(Some((page, rest)))
+        })
+    }
+}

@@ -1,0 +1,128 @@
+//! The one writer. It takes whatever commands are waiting, decides them in order, and commits them together, so that
+//! they share one sync of the disk. Nobody hears of an event, or of a refusal, before that commit.
+
+use std::panic::AssertUnwindSafe;
+use std::time::Duration;
+
+use flightdeck_adapters::store::{Head, Store};
+use flightdeck_domain::{Code, Problem};
+use flightdeck_projections::Views;
+use futures::FutureExt;
+use futures::future::BoxFuture;
+use serde_json::Value;
+use tokio::sync::{mpsc, oneshot};
+use tokio_util::sync::CancellationToken;
+
+use super::feed::Feed;
+use super::{Decision, Done};
+use crate::Result;
+use crate::caller::{Origin, internal};
+
+const LARGEST_BATCH: usize = 256;
+/// How often an idle writer looks for events that another server appended.
+const LOOK_AROUND: Duration = Duration::from_secs(1);
+
+pub(super) type Decide = Box<dyn for<'a> FnOnce(&'a mut Decision) -> BoxFuture<'a, Result<Value>> + Send>;
+type Answer = Result<Done<Value>>;
+
+struct Job {
+    origin: Origin,
+    decide: Decide,
+}
+
+pub(super) struct Writer {
+    jobs: mpsc::Sender<(Job, oneshot::Sender<Answer>)>,
+    stopping: CancellationToken,
+}
+
+impl Writer {
+    pub fn spawn(store: Store, feed: Feed) -> Self {
+        let (jobs, queue) = mpsc::channel(4 * LARGEST_BATCH);
+        let stopping = CancellationToken::new();
+        tokio::spawn(Batcher { store, feed, cache: None }.run(queue, stopping.clone()));
+        Self { jobs, stopping }
+    }
+
+    pub async fn submit(&self, origin: Origin, decide: Decide) -> Answer {
+        let stopped = || Problem::new(Code::ServerUnavailable, "the server is stopping", "start it, then try again.");
+        let (answer, answered) = oneshot::channel();
+        self.jobs.send((Job { origin, decide }, answer)).await.map_err(|_| stopped())?;
+        answered.await.map_err(|_| stopped())?
+    }
+
+    /// Lets the batch under way finish.
+    pub async fn stop(&self) {
+        self.stopping.cancel();
+        self.jobs.closed().await;
+    }
+}
+
+struct Batcher {
+    store: Store,
+    feed: Feed,
+    /// The views in memory, and the head that they are true for. A failed batch leaves none.
+    cache: Option<(Views, Head)>,
+}
+
+impl Batcher {
+    async fn run(mut self, mut queue: mpsc::Receiver<(Job, oneshot::Sender<Answer>)>, stopping: CancellationToken) {
+        loop {
+            let mut waiting = Vec::new();
+            tokio::select! {
+                biased;
+                () = stopping.cancelled() => return,
+                count = queue.recv_many(&mut waiting, LARGEST_BATCH) => if count == 0 { return },
+                () = tokio::time::sleep(LOOK_AROUND) => {
+                    self.look_around().await;
+                    continue;
+                }
+            }
+            let (jobs, callers): (Vec<_>, Vec<_>) = waiting.into_iter().unzip();
+            let written = AssertUnwindSafe(self.write(jobs)).catch_unwind().await;
+            let answers = written.unwrap_or_else(|_| Err(internal("a command panicked"))).unwrap_or_else(|problem| {
+                tracing::error!(%problem, commands = callers.len(), "a batch failed");
+                vec![Err(problem); callers.len()]
+            });
+            for (caller, answer) in callers.into_iter().zip(answers) {
+                // A caller that has hung up has its command carried out all the same.
+                let _ = caller.send(answer);
+            }
+        }
+    }
+
+    async fn look_around(&self) {
+        if let Ok(head) = self.store.head().await {
+            self.feed.publish(head.position, Vec::new());
+        }
+    }
+
+    async fn write(&mut self, jobs: Vec<Job>) -> Result<Vec<Answer>> {
+        let cache = self.cache.take();
+        let transaction = self.store.begin().await?;
+        let views = cache.filter(|(_, head)| head == transaction.head()).map(|(views, _)| views).unwrap_or_default();
+        let mut decision = Decision::new(transaction, views);
+        let mut answers = Vec::with_capacity(jobs.len());
+        for job in jobs {
+            answers.push(Self::decide(&mut decision, job).await?);
+        }
+        let (views, head, appended) = decision.commit().await?;
+        self.feed.publish(head.position, appended);
+        self.cache = Some((views, head));
+        Ok(answers)
+    }
+
+    /// The inner error is this command's refusal. The outer one ends the batch.
+    async fn decide(decision: &mut Decision, Job { origin, decide }: Job) -> Result<Answer> {
+        let decided = match decision.begin(&origin).await {
+            Ok(Some(first_answer)) => return Ok(Ok(first_answer)),
+            Ok(None) => decide(decision).await,
+            Err(problem) => Err(problem),
+        };
+        match decided {
+            Ok(reply) => decision.keep(origin, reply).await.map(Ok),
+            // After a failed statement PostgreSQL takes no other, and half a rebuild must not be committed.
+            Err(problem) if matches!(problem.code, Code::StoreUnavailable | Code::LogUnreadable) => Err(problem),
+            Err(refusal) => Ok(Err(refusal)),
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! Runs reconcilers. Each item is worked on by one task of its own, so one that is slow or keeps failing holds up no
+//! other.
+
+use std::collections::HashMap;
+use std::fmt::Debug;
+use std::hash::Hash;
+use std::panic::AssertUnwindSafe;
+use std::time::Duration;
+
+use flightdeck_domain::Code;
+use flightdeck_domain::log::Envelope;
+use futures::FutureExt;
+use tokio::task::JoinSet;
+use tokio::time::MissedTickBehavior;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+use tracing::Instrument;
+
+use crate::caller::internal;
+use crate::{App, Result};
+
+const FIRST_PAUSE: Duration = Duration::from_millis(20);
+const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+
+/// Brings intents to their outcomes. It takes no input, and is safe to run at any time, any number of times.
+pub(crate) trait Reconciler: 'static {
+    const NAME: &'static str;
+    /// How often it looks even if nothing wakes it.
+    const EVERY: Duration = Duration::from_secs(5);
+    type Item: Clone + Debug + Eq + Hash + Send + Sync + 'static;
+
+    /// Whether an event may have given it work.
+    fn wakes_on(event: &Envelope) -> bool;
+
+    fn pending(app: &App) -> impl Future<Output = Result<Vec<Self::Item>>> + Send;
+
+    /// What goes wrong outside is an outcome, and is recorded. An error means that recording failed, and is retried.
+    fn reconcile(app: &App, item: &Self::Item) -> impl Future<Output = Result<()>> + Send;
+}
+
+#[derive(Default)]
+pub(crate) struct Reconcilers {
+    stopping: CancellationToken,
+    tasks: TaskTracker,
+}
+
+impl Reconcilers {
+    pub fn spawn<R: Reconciler>(&self, app: &App, _: R) {
+        self.tasks.spawn(run::<R>(app.clone(), self.stopping.clone()));
+    }
+
+    /// Drops the work under way, wherever it is. To a reconciler that is a crash like any other.
+    pub async fn stop(&self) {
+        self.stopping.cancel();
+        self.tasks.close();
+        self.tasks.wait().await;
+    }
+}
+
+async fn run<R: Reconciler>(app: App, stopping: CancellationToken) {
+    let mut watch = app.log.watch();
+    let mut timer = tokio::time::interval(R::EVERY);
+    timer.set_missed_tick_behavior(MissedTickBehavior::Delay);
+    let mut tasks = JoinSet::new();
+    // For each item under way, whether it was found pending again meanwhile.
+    let mut under_way = HashMap::<R::Item, bool>::new();
+    loop {
+        tokio::select! {
+            () = stopping.cancelled() => return tasks.shutdown().await,
+            () = watch.until(R::wakes_on) => {}
+            _ = timer.tick() => {}
+            Some(Ok(item)) = tasks.join_next() => if under_way.remove(&item) != Some(true) { continue },
+        }
+        let pending = R::pending(&app).await.unwrap_or_else(|problem| {
+            tracing::warn!(reconciler = R::NAME, %problem, "cannot look for work");
+            Vec::new()
+        });
+        for item in pending {
+            under_way.entry(item.clone()).and_modify(|again| *again = true).or_insert_with(|| {
+                let span = tracing::info_span!("reconcile", reconciler = R::NAME, ?item);
+                tasks.spawn(see_through::<R>(app.clone(), item).instrument(span));
+                false
+            });
+        }
+    }
+}
+
+async fn see_through<R: Reconciler>(app: App, item: R::Item) -> R::Item {
+    let mut pause = FIRST_PAUSE;
+    loop {
+        let reconciled = AssertUnwindSafe(R::reconcile(&app, &item)).catch_unwind().await;
+        match reconciled.unwrap_or_else(|_| Err(internal("a reconciler panicked"))) {
+            Ok(()) => return item,
+            // A command came between the reading and the report, as a cancel does.
+            Err(problem) if problem.code == Code::IllegalTransition => tracing::debug!(%problem, "overtaken"),
+            Err(problem) => tracing::warn!(%problem, ?pause, "failed, and will try again"),
+        }
+        tokio::time::sleep(pause).await;
+        pause = (pause * 2).min(LONGEST_PAUSE);
+    }
+}
+
+/// Paces a loop that polls: quick while things happen, and ever slower while they do not.
+pub(crate) struct Pace(Duration);
+
+impl Pace {
+    const QUICKEST: Duration = Duration::from_millis(5);
+    const SLOWEST: Duration = Duration::from_millis(200);
+
+    pub fn new() -> Self {
+        Self(Self::QUICKEST)
+    }
+
+    pub async fn rest(&mut self) {
+        tokio::time::sleep(self.0).await;
+        self.0 = self.0.mul_f32(1.25).min(Self::SLOWEST);
+    }
+}

@@ -1,0 +1,48 @@
+//! The settings of one server's machine. Whatever the API edits is events instead.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use flightdeck_adapters::store::DatabaseUrl;
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub data_dir: PathBuf,
+    /// `None` is SQLite in the data folder.
+    pub database_url: Option<DatabaseUrl>,
+    /// Where agents reach this server.
+    pub url: String,
+    /// The `flightdeck` program, which is also the runner.
+    pub program: PathBuf,
+    /// `None` is `.pkt-worktrees` in each project.
+    pub worktrees_dir: Option<PathBuf>,
+    pub limits: Limits,
+}
+
+#[derive(Clone, Debug)]
+pub struct Limits {
+    pub max_running_turns: usize,
+    pub max_running_setups: usize,
+    pub first_port: u16,
+    pub ports_per_attempt: u16,
+    /// How much new data one snapshot may take.
+    pub snapshot_limit_bytes: u64,
+    /// How long an agent's process is kept between turns.
+    pub idle_timeout: Duration,
+    /// How long a landing's commit, with its hooks and signing, may take.
+    pub commit_timeout: Duration,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            max_running_turns: 8,
+            max_running_setups: 4,
+            first_port: 20_000,
+            ports_per_attempt: 10,
+            snapshot_limit_bytes: 512 * 1024 * 1024,
+            idle_timeout: Duration::from_secs(300),
+            commit_timeout: Duration::from_secs(120),
+        }
+    }
+}

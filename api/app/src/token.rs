@@ -1,0 +1,124 @@
+//! Issues tokens, and tells whose a secret is.
+
+use flightdeck_adapters::data_folder::DataFolder;
+use flightdeck_domain::log::digest;
+use flightdeck_domain::token::{self, Grant, Issued, OWNER, Scope, Token, TokenCommand};
+use flightdeck_domain::{Code, Position, Problem, RunId, TokenId};
+use flightdeck_projections::{Shared, catalogue};
+use futures::FutureExt;
+
+use crate::caller::Origin;
+use crate::id::{self, not_found};
+use crate::log::Done;
+use crate::{Actor, App, Caller, Result};
+
+/// Lets a secret scanner, or a person, tell what they have found.
+const PREFIX: &str = "fdk_";
+
+/// The secrets that a server keeps in its data folder.
+pub(crate) struct Keys {
+    owner: String,
+    agents: String,
+}
+
+impl Keys {
+    pub fn open(data: &DataFolder) -> Result<Self> {
+        Ok(Self {
+            owner: data.remembered("owner.token", fresh_secret)?,
+            agents: data.remembered("agents.key", fresh_secret)?,
+        })
+    }
+
+    /// Derived rather than drawn, so that a run can still be started after a crash that followed its intent.
+    pub fn secret_of(&self, run: &RunId) -> String {
+        format!("{PREFIX}{}", digest(&[run.as_str(), &self.agents]))
+    }
+}
+
+fn fresh_secret() -> String {
+    format!("{PREFIX}{}", hex::encode(rand::random::<[u8; 32]>()))
+}
+
+pub(crate) fn issued(name: String, grant: Grant, secret: &str) -> Issued {
+    Issued { name, grant, digest: digest(&[secret]) }
+}
+
+pub struct NewToken {
+    pub id: TokenId,
+    /// Only the first answer has it: it is stored nowhere.
+    pub secret: Option<String>,
+}
+
+impl App {
+    /// The admin token for `server.json`. It stays the same from one start to the next.
+    pub fn owner_token(&self) -> &str {
+        &self.keys.owner
+    }
+
+    /// Each server has one owner token, under an id made from its host's. So when the file that holds it is
+    /// replaced, the old one stops working, and other servers' are left alone.
+    pub(crate) async fn register_owner(&self) -> Result<()> {
+        let owner = issued(OWNER.into(), Grant::Scope(Scope::Admin), self.owner_token());
+        let id: TokenId = flightdeck_domain::Id::compose(&digest(&[self.this_host().as_str()])[..26]);
+        let register = self.log.submit(Origin::system(), move |decision| {
+            async move {
+                match decision.state::<Token>(&id).await? {
+                    Some(_) => decision.change::<Token>(&id, TokenCommand::Replace { digest: owner.digest }).await,
+                    None => decision.open::<Token>(&id, None, owner).await,
+                }
+            }
+            .boxed()
+        });
+        register.await.map(drop)
+    }
+
+    pub async fn authenticate(&self, secret: &str) -> Result<Actor> {
+        let found = catalogue::token_with_digest(&mut *self.log.read().await?, &digest(&[secret])).await?;
+        let Some(token) = found.filter(|token| !token.revoked) else {
+            let hint = "use the token in server.json, or one from `flightdeck token create`.";
+            return Err(Problem::new(Code::Unauthenticated, "the token is unknown or revoked", hint));
+        };
+        Ok(Actor { name: token.issued.name.clone(), grant: token.issued.grant.clone() })
+    }
+
+    /// A name is never given out twice, so an event's actor always means one token.
+    pub async fn create_token(&self, caller: &Caller, name: String, scope: Scope) -> Result<Done<NewToken>> {
+        let origin = caller.origin(Scope::Admin, "createToken", &(&name, scope))?;
+        token::check_name(&name)?;
+        let (id, secret) = (id::fresh::<TokenId>(), fresh_secret());
+        let (new, issued) = (id.clone(), issued(name, Grant::Scope(scope), &secret));
+        let create = self.log.submit(origin, move |decision| {
+            async move {
+                if catalogue::token_named(decision.connection().await?, &issued.name).await?.is_some() {
+                    let message = format!("a token has been named `{}` before", issued.name);
+                    return Err(Problem::new(Code::AlreadyExists, message, "choose another name."));
+                }
+                decision.open::<Token>(&new, None, issued).await.map(|()| new)
+            }
+            .boxed()
+        });
+        let Done { reply, position } = create.await?;
+        Ok(Done { reply: NewToken { secret: (reply == id).then_some(secret), id: reply }, position })
+    }
+
+    pub async fn revoke_token(&self, caller: &Caller, name: String) -> Result<Done<TokenId>> {
+        let origin = caller.origin(Scope::Admin, "revokeToken", &name)?;
+        if name.eq_ignore_ascii_case(OWNER) {
+            let hint = "to replace it, stop the server, delete owner.token in the data folder, and start it again.";
+            return Err(Problem::new(Code::IllegalTransition, "the owner token cannot be revoked", hint));
+        }
+        let revoke = self.log.submit(origin, move |decision| {
+            async move {
+                let token = catalogue::token_named(decision.connection().await?, &name).await?;
+                let id = token.ok_or_else(|| not_found("token", &name, "`flightdeck token list` shows them."))?.id();
+                decision.change::<Token>(&id, TokenCommand::Revoke).await.map(|()| id)
+            }
+            .boxed()
+        });
+        revoke.await
+    }
+
+    pub async fn tokens(&self, after: Position, limit: usize) -> Result<Vec<Shared<Token>>> {
+        Ok(catalogue::scoped_tokens(&mut *self.log.read().await?, after, limit).await?)
+    }
+}

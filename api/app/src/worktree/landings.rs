@@ -1,0 +1,181 @@
+//! Brings every requested landing to an outcome, one at a time for each base.
+//!
+//! The commit is built in a worktree of ours and recorded, and only then does the base move to it. A crash before the
+//! record builds again; one after it finds the commit on the base, or finishes the move.
+
+use flightdeck_adapters::git::{BuiltLanding, LandingPlan, Published, Repo};
+use flightdeck_adapters::host::Environment;
+use flightdeck_domain::conversation::Owner;
+use flightdeck_domain::log::Envelope;
+use flightdeck_domain::worktree::{Folder, PendingLanding, Squash, Worktree, WorktreeCommand, WorktreeError};
+use flightdeck_domain::{AttemptId, Code, CommitId, ProjectId};
+use flightdeck_projections::{Shared, worktree};
+use futures::FutureExt;
+
+use super::commands::Chore;
+use super::{Place, location};
+use crate::caller::Origin;
+use crate::reconcile::Reconciler;
+use crate::{App, Result};
+
+const CHORES: [Chore; 2] = [Chore::LandingSetup, Chore::LandingTeardown];
+
+/// The name under which the vault keeps the environment of whoever asked for the landing.
+pub(crate) fn landing_environment(worktree: &Shared<Worktree>) -> String {
+    format!("{}.landing", worktree.id)
+}
+
+pub(crate) struct Landings;
+
+type Base = (ProjectId, String);
+
+fn base_of(worktree: &Worktree) -> Base {
+    (worktree.plan.project.clone(), worktree.plan.base_branch.clone())
+}
+
+/// A landing waits for the attempt's own teardown, whose ports it takes over. One that is built goes first.
+async fn due(app: &App) -> Result<Vec<Shared<Worktree>>> {
+    let mut due = worktree::landing(&mut *app.log.read().await?, app.this_host()).await?;
+    due.retain(|row| !row.is_being_removed());
+    due.sort_by_key(|row| (row.pending_landing().is_none_or(|landing| landing.built.is_none()), row.updated.position));
+    Ok(due)
+}
+
+impl Reconciler for Landings {
+    const NAME: &'static str = "landing";
+    type Item = Base;
+
+    fn wakes_on(event: &Envelope) -> bool {
+        matches!(&*event.type_name, "worktree.landing_requested" | "worktree.removed" | "worktree.snapshot_failed")
+    }
+
+    async fn pending(app: &App) -> Result<Vec<Base>> {
+        Ok(due(app).await?.iter().map(|row| base_of(row)).collect())
+    }
+
+    async fn reconcile(app: &App, base: &Base) -> Result<()> {
+        while let Some(row) = due(app).await?.into_iter().find(|row| base_of(row) == *base) {
+            Lander::new(app, &row).await?.step().await?;
+        }
+        Ok(())
+    }
+}
+
+struct Lander<'a> {
+    app: &'a App,
+    row: &'a Shared<Worktree>,
+    landing: &'a PendingLanding,
+    attempt: &'a AttemptId,
+    environment: Environment,
+    repo: Repo,
+}
+
+enum Step {
+    Built(Squash),
+    Overtaken,
+    Landed(CommitId),
+}
+
+impl<'a> Lander<'a> {
+    async fn new(app: &'a App, row: &'a Shared<Worktree>) -> Result<Self> {
+        let (landing, Owner::Attempt(attempt)) =
+            (row.pending_landing().ok_or(WorktreeError::OutOfStep)?, &row.plan.owner);
+        let environment = app.vault.get(&landing_environment(row)).await?;
+        Ok(Self { app, row, landing, attempt, repo: app.repo_with(row, &environment).await?, environment })
+    }
+
+    async fn step(&self) -> Result<()> {
+        let outcome = match self.advance().await {
+            Ok(Step::Built(squash)) => {
+                return self.app.record(self.row, vec![WorktreeCommand::RecordBuild(squash)]).await;
+            }
+            Ok(Step::Overtaken) => return self.app.record(self.row, vec![WorktreeCommand::RecordOvertaking]).await,
+            Ok(Step::Landed(commit)) => Ok(commit),
+            Err(problem) if problem.code == Code::StoreUnavailable => return Err(problem),
+            // An error must not be told as "nothing was changed" if the base moved all the same.
+            Err(problem) => self.find_landed().await.ok().flatten().ok_or(problem),
+        };
+        self.conclude(outcome).await
+    }
+
+    async fn find_landed(&self) -> Result<Option<CommitId>> {
+        Ok(self.repo.find_landed(&self.row.plan.base_branch, &self.row.plan.base, self.attempt).await?)
+    }
+
+    async fn advance(&self) -> Result<Step> {
+        if let Some(commit) = self.find_landed().await? {
+            return Ok(Step::Landed(commit));
+        }
+        let Some(Squash { onto, commit, tree }) = self.landing.built.clone() else {
+            return self.build().await.map(Step::Built);
+        };
+        let built = BuiltLanding { onto, commit, tree };
+        Ok(match self.repo.publish_landing(&self.row.plan.base_branch, &built).await? {
+            Published::Landed => Step::Landed(built.commit),
+            Published::BaseMoved => Step::Overtaken,
+        })
+    }
+
+    async fn build(&self) -> Result<Squash> {
+        let (app, row) = (self.app, self.row);
+        let stage = location(&app.settings, &app.root_of(row).await?, row).with_extension("landing");
+        let place = app.place(row, stage, self.landing.request.ports, &self.environment).await?;
+        self.strike(&place).await?;
+
+        let accepted = row.accepted.as_ref().ok_or(WorktreeError::NotAccepted)?;
+        let plan = self.repo.plan_landing(&row.plan.base_branch, accepted).await?;
+        let built = self.commit_on_stage(&plan, &place).await;
+        let struck = self.strike(&place).await;
+        let BuiltLanding { onto, commit, tree } = built?;
+        struck.map(|()| Squash { onto, commit, tree })
+    }
+
+    /// The user's hooks get what they would have in the user's checkout: the copied files, and what setup installs.
+    async fn commit_on_stage(&self, plan: &LandingPlan, place: &Place) -> Result<BuiltLanding> {
+        let (app, row) = (self.app, self.row);
+        self.repo.stage_landing(plan, &place.path).await?;
+        let copied = self.repo.copy_files(&app.source_of(row).await?, &place.path, &row.plan.recipe.copy).await?;
+        app.run_chore(row, Chore::LandingSetup, place).await?.result?;
+        let message = app.whole_text(&self.landing.request.message).await?.replace('\0', " ");
+        let timeout = app.settings.limits.commit_timeout;
+        Ok(self.repo.commit_landing(&place.path, plan, self.attempt, &message, &copied, timeout).await?)
+    }
+
+    /// Tears the stage down and removes it, if there is one. A crash may have left it.
+    async fn strike(&self, place: &Place) -> Result<()> {
+        let (app, row) = (self.app, self.row);
+        if app.hosts.get(&row.plan.host)?.stat(&place.path).await?.is_some() {
+            app.discard_chores(row, &[Chore::LandingSetup]).await?;
+            if let Err(problem) = app.run_chore(row, Chore::LandingTeardown, place).await?.result {
+                tracing::warn!(%problem, "the landing goes on");
+            }
+            self.repo.remove_stage(&place.path).await?;
+        }
+        app.discard_chores(row, &CHORES).await
+    }
+
+    async fn conclude(&self, outcome: Result<CommitId>) -> Result<()> {
+        let (app, row) = (self.app, self.row);
+        match &outcome {
+            Ok(commit) => tracing::info!(%commit, attempt = %self.attempt, "landed"),
+            Err(problem) => tracing::info!(code = %problem.code, attempt = %self.attempt, "not landed"),
+        }
+        if outcome.is_ok() && row.folder == Folder::Absent {
+            let path = location(&app.settings, &app.root_of(row).await?, row);
+            if let Err(error) = self.repo.remove_worktree(&path, &row.plan.branch, false).await {
+                tracing::warn!(%error, "the attempt's branch stays");
+            }
+        }
+        app.vault.forget(&landing_environment(row)).await?;
+        let (id, attempt) = (row.id(), self.attempt.clone());
+        let closes_others = outcome.is_ok() && self.landing.request.reject_others;
+        let record = app.log.submit(Origin::following(row.updated), move |decision| {
+            async move {
+                decision.change::<Worktree>(&id, WorktreeCommand::RecordLanding(outcome)).await?;
+                if closes_others { decision.close_siblings(&attempt).await } else { Ok(()) }
+            }
+            .boxed()
+        });
+        record.await.map(drop)
+    }
+}

@@ -1,0 +1,178 @@
+//! Worktrees: where they go, what runs in them, and the reconcilers that make, save, land and remove them.
+
+mod commands;
+mod folders;
+mod landings;
+mod presence;
+
+use std::path::{Path, PathBuf};
+
+use flightdeck_adapters::git::{NewWorktree, Repo, SnapshotRequest};
+use flightdeck_adapters::host::Environment;
+use flightdeck_domain::conversation::{ConversationCommand, Outcome, Owner};
+use flightdeck_domain::project::Project;
+use flightdeck_domain::worktree::{PortPool, PortRange, Site, Worktree, WorktreeCommand, WorktreeError};
+use flightdeck_domain::{ProjectId, Snapshot, WorktreeId};
+use flightdeck_projections::{Shared, worktree};
+use futures::FutureExt;
+
+pub(crate) use self::commands::owns_run;
+pub(crate) use self::folders::Folders;
+pub(crate) use self::landings::{Landings, landing_environment};
+pub(crate) use self::presence::Presence;
+use crate::caller::Origin;
+use crate::log::Decision;
+use crate::project::{path_text, root_on};
+use crate::{App, Result, Settings};
+
+const FOLDER: &str = ".pkt-worktrees";
+
+/// Where a worktree's folder goes. The name comes from an id, so no title or prompt can break it.
+fn location(settings: &Settings, root: &Path, worktree: &Worktree) -> PathBuf {
+    let Owner::Attempt(attempt) = &worktree.plan.owner;
+    settings.worktrees_dir.clone().unwrap_or_else(|| root.join(FOLDER)).join(attempt.as_str())
+}
+
+fn site_of(worktree: &Worktree) -> Result<&Site> {
+    Ok(worktree.site().ok_or(WorktreeError::OutOfStep)?)
+}
+
+impl Decision {
+    /// Has the folder made and set up, unless it is ready or on its way.
+    pub(crate) async fn request_checkout(&mut self, settings: &Settings, id: &WorktreeId) -> Result<()> {
+        let worktree = self.need::<Worktree>(id).await?;
+        let path = match worktree.path() {
+            Some(path) => path.to_owned(),
+            None => {
+                let project = self.need::<Project>(&worktree.plan.project).await?;
+                path_text(location(settings, root_on(&project, &worktree.plan.host)?, &worktree))?
+            }
+        };
+        let ports = self.ports_for(settings, &worktree).await?;
+        self.change::<Worktree>(id, WorktreeCommand::RequestCheckout { path, ports }).await
+    }
+
+    /// The ports that the worktree holds, or else the first that are free on its host.
+    pub(crate) async fn ports_for(&mut self, settings: &Settings, worktree: &Worktree) -> Result<PortRange> {
+        if let Some(held) = worktree.ports() {
+            return Ok(held);
+        }
+        let mut taken = worktree::taken_ports(self.connection().await?, &worktree.plan.host).await?;
+        taken.extend(self.touched::<Worktree>().filter_map(Worktree::ports));
+        PortPool { first: settings.limits.first_port, size: settings.limits.ports_per_attempt }.allocate(&taken)
+    }
+
+    /// Records a snapshot that was taken outside the reconciler. It is refused if a turn may have begun or ended
+    /// since `seen` was read, because the files may then be newer than the snapshot.
+    pub(crate) async fn record_fresh_snapshot(&mut self, seen: &Shared<Worktree>, snapshot: Snapshot) -> Result<()> {
+        if !self.is_current::<Worktree>(seen).await? {
+            return Err(WorktreeError::OutOfStep.into());
+        }
+        self.change::<Worktree>(&seen.id(), WorktreeCommand::RecordSnapshot(Ok(snapshot))).await
+    }
+
+    /// A worktree that has become unusable fails the turn that holds it, which frees its slot and ends its process.
+    async fn fail_writer_on_fault(&mut self, id: &WorktreeId) -> Result<()> {
+        let worktree = self.need::<Worktree>(id).await?;
+        let Some(fault) = worktree.fault().cloned() else { return Ok(()) };
+        let Owner::Attempt(attempt) = &worktree.plan.owner;
+        let conversation = self.attempt(attempt).await?.attempt.launch.conversation;
+        self.converse(&conversation, ConversationCommand::Halt(Outcome::Failed(fault.into()))).await
+    }
+}
+
+/// A folder in which a worktree's programs run, and their environment.
+pub(crate) struct Place {
+    pub path: PathBuf,
+    pub environment: Environment,
+}
+
+impl App {
+    pub(crate) async fn repo_of(&self, worktree: &Shared<Worktree>) -> Result<Repo> {
+        self.repo_with(worktree, &self.vault.get(&worktree.id).await?).await
+    }
+
+    async fn repo_with(&self, worktree: &Worktree, environment: &Environment) -> Result<Repo> {
+        self.repo_at(&worktree.plan.host, &self.root_of(worktree).await?, environment)
+    }
+
+    async fn root_of(&self, worktree: &Worktree) -> Result<PathBuf> {
+        Ok(root_on(&*self.log.row::<Project>(&worktree.plan.project).await?, &worktree.plan.host)?.to_owned())
+    }
+
+    /// The checkout that the worktree was launched from, or the project's root if that has gone.
+    async fn source_of(&self, worktree: &Worktree) -> Result<PathBuf> {
+        let source = PathBuf::from(&worktree.plan.source);
+        match self.hosts.get(&worktree.plan.host)?.stat(&source.join(".git")).await? {
+            Some(_) => Ok(source),
+            None => self.root_of(worktree).await,
+        }
+    }
+
+    pub(crate) async fn place_of(&self, worktree: &Shared<Worktree>) -> Result<Place> {
+        let site = site_of(worktree)?;
+        self.place(worktree, site.path.clone().into(), site.ports, &self.vault.get(&worktree.id).await?).await
+    }
+
+    async fn place(&self, worktree: &Worktree, path: PathBuf, ports: PortRange, caller: &Environment) -> Result<Place> {
+        let (plan, Owner::Attempt(attempt)) = (&worktree.plan, &worktree.plan.owner);
+        let environment = (self.hosts.get(&plan.host)?.environment().clone().under(caller))
+            .with("PORT", ports.first.to_string())
+            .with("FLIGHTDECK_PORT_FIRST", ports.first.to_string())
+            .with("FLIGHTDECK_PORT_LAST", ports.last.to_string())
+            .with("FLIGHTDECK_WORKTREE", path.to_string_lossy())
+            .with("FLIGHTDECK_PROJECT", self.source_of(worktree).await?.to_string_lossy())
+            .with("FLIGHTDECK_BASE_BRANCH", plan.base_branch.as_str())
+            .with("FLIGHTDECK_ATTEMPT_ID", attempt.as_str());
+        Ok(Place { path, environment })
+    }
+
+    /// Makes the folder from the latest snapshot. One that is already whole is adopted as it is.
+    async fn check_out(&self, worktree: &Shared<Worktree>) -> Result<()> {
+        let (plan, path) = (&worktree.plan, site_of(worktree)?.path.clone().into());
+        let new =
+            NewWorktree { path, branch: plan.branch.clone(), base: plan.base.clone(), from: worktree.snapshot.clone() };
+        Ok(self.repo_of(worktree).await?.add_worktree(&new).await?)
+    }
+
+    pub(crate) async fn take_snapshot(&self, worktree: &Shared<Worktree>) -> Result<Snapshot> {
+        let plan = &worktree.plan;
+        let request = SnapshotRequest {
+            worktree: worktree.id(),
+            path: site_of(worktree)?.path.clone().into(),
+            branch: plan.branch.clone(),
+            base_branch: plan.base_branch.clone(),
+            base: plan.base.clone(),
+            excluded: worktree.copied.clone(),
+            size_limit: self.settings.limits.snapshot_limit_bytes,
+            previous: worktree.snapshot.clone(),
+        };
+        Ok(self.repo_of(worktree).await?.snapshot(&request).await?)
+    }
+
+    /// After a project has moved, mends the links of those worktrees that stayed where they were.
+    pub(crate) async fn relink_worktrees(&self, project: &ProjectId) -> Result<()> {
+        let in_use = worktree::in_use(&mut *self.log.read().await?, self.this_host()).await?;
+        for worktree in in_use.iter().filter(|row| row.plan.project == *project && row.is_ready()) {
+            if self.repo_of(worktree).await?.worktree_exists(site_of(worktree)?.path.as_ref()).await {
+                self.check_out(worktree).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Records a reconciler's outcome, all of it or none.
+    async fn record(&self, seen: &Shared<Worktree>, commands: Vec<WorktreeCommand>) -> Result<()> {
+        let id = seen.id();
+        let record = self.log.submit(Origin::following(seen.updated), move |decision| {
+            async move {
+                for command in commands {
+                    decision.change::<Worktree>(&id, command).await?;
+                }
+                decision.fail_writer_on_fault(&id).await
+            }
+            .boxed()
+        });
+        record.await.map(drop)
+    }
+}

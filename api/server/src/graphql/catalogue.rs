@@ -1,0 +1,163 @@
+//! Projects, hosts, agents, tokens, and the server itself.
+
+use async_graphql::{ID, InputObject, SimpleObject};
+use flightdeck_app::Environment;
+use flightdeck_app::agent::AgentInfo;
+use flightdeck_app::host::HostLoad;
+use flightdeck_domain::token::Grant;
+use flightdeck_domain::{host, project, token};
+use flightdeck_projections::Shared;
+
+use super::conversation::Conversation;
+use super::enums::{HostKind, Scope};
+use super::page::connection;
+use super::scalar::{Position, Time, int};
+
+/// A repository, wherever its folder is. A subfolder, a symlink or a linked worktree belongs to the same project.
+#[derive(SimpleObject)]
+pub struct Project {
+    /// It stays the same when the folder moves.
+    id: ID,
+    /// The name of the folder in which it was first seen.
+    name: String,
+    /// Where it is on each host.
+    folders: Vec<ProjectFolder>,
+}
+
+/// A project's main checkout on one host.
+#[derive(SimpleObject)]
+struct ProjectFolder {
+    /// The host.
+    host_id: ID,
+    /// The checkout's root.
+    path: String,
+}
+
+impl From<Shared<project::Project>> for Project {
+    fn from(row: Shared<project::Project>) -> Self {
+        let folders = row.folders.iter().map(|(host, path)| ProjectFolder { host_id: host.into(), path: path.clone() });
+        Self { id: row.id(), name: row.name.clone(), folders: folders.collect() }
+    }
+}
+
+connection!(ProjectConnection, ProjectEdge, Project);
+
+/// A machine on which agents and git run.
+#[derive(SimpleObject)]
+pub struct Host {
+    /// The id that events name it by.
+    id: ID,
+    /// What a launch takes as `host`.
+    name: String,
+    /// How it is reached.
+    kind: HostKind,
+    /// How many turns hold a slot.
+    running_turns: i32,
+    /// How many wait for one.
+    waiting_turns: i32,
+    /// How many slots there are. Null for another server's machine.
+    max_running_turns: Option<i32>,
+}
+
+impl Host {
+    pub fn new(row: &Shared<host::Host>, load: HostLoad) -> Self {
+        Self {
+            id: row.id(),
+            name: row.name.clone(),
+            kind: row.kind.into(),
+            running_turns: int(load.running_turns),
+            waiting_turns: int(load.waiting_turns),
+            max_running_turns: load.max_running_turns.map(int),
+        }
+    }
+}
+
+/// An agent that Flightdeck has a driver for. Any other program runs as `cmd:SHELL LINE`.
+#[derive(SimpleObject)]
+pub struct Agent {
+    /// What a launch takes.
+    name: &'static str,
+    /// What its maker calls it.
+    title: &'static str,
+    /// A path, or a name to find on PATH.
+    program: String,
+    /// The model for launches that name none. Null leaves it to the agent.
+    model: Option<String>,
+    /// Where the program was found. Null when it was not.
+    installed_at: Option<String>,
+}
+
+impl From<AgentInfo> for Agent {
+    fn from(AgentInfo { known, program, model, installed_at }: AgentInfo) -> Self {
+        Self { name: known.name, title: known.title, program, model, installed_at }
+    }
+}
+
+/// An environment variable. It never enters the log, or the server's own logging.
+#[derive(InputObject)]
+pub struct VariableInput {
+    /// Its name. Those that start with `FLIGHTDECK_`, or that would point git at another repository, are dropped.
+    name: String,
+    /// Its value.
+    #[graphql(secret)]
+    value: String,
+}
+
+pub fn environment(variables: Option<Vec<VariableInput>>) -> Environment {
+    Environment::inherited(variables.into_iter().flatten().map(|variable| (variable.name, variable.value)))
+}
+
+/// A credential for a person or a program. Only a digest of its secret is stored.
+#[derive(SimpleObject)]
+pub struct Token {
+    /// The id of its stream.
+    id: ID,
+    /// The actor of every event that it causes.
+    name: String,
+    /// What it may do. Null for an agent's own token.
+    scope: Option<Scope>,
+    /// Whether it has stopped working.
+    revoked: bool,
+    /// When it was made.
+    created_at: Time,
+}
+
+pub fn scope_of(grant: &Grant) -> Option<Scope> {
+    match grant {
+        Grant::Scope(scope) => Some((*scope).into()),
+        Grant::Conversation(_) => None,
+    }
+}
+
+impl From<Shared<token::Token>> for Token {
+    fn from(row: Shared<token::Token>) -> Self {
+        let (name, scope) = (row.issued.name.clone(), scope_of(&row.issued.grant));
+        Self { id: row.id(), name, scope, revoked: row.revoked, created_at: Time(row.created.at) }
+    }
+}
+
+connection!(TokenConnection, TokenEdge, Token);
+
+/// The holder of the request's token.
+#[derive(SimpleObject)]
+pub struct Viewer {
+    /// The token's name.
+    pub name: String,
+    /// What it may do. Null for an agent, which can only read its own attempt and conversation.
+    pub scope: Option<Scope>,
+    /// An agent's own conversation.
+    pub conversation: Option<Conversation>,
+}
+
+/// The server that answers.
+#[derive(SimpleObject)]
+pub struct Server {
+    /// Flightdeck's version.
+    pub version: &'static str,
+    /// Tells this log from any other. Keep it with a position, and pass both to resume.
+    pub log_id: ID,
+    /// The head of the log.
+    pub position: Position,
+    /// The machine that it runs on.
+    pub host_id: ID,
+}

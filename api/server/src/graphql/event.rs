@@ -1,0 +1,153 @@
+//! The log itself, as the API shows it.
+
+use async_graphql::{Context, ID, InputObject, Json, Object, SimpleObject};
+use flightdeck_app::log::{self, Verification};
+use flightdeck_domain::log::{Stored, Unfolded};
+use serde_json::{Map, Value, json};
+
+use super::page::connection;
+use super::scalar::{BigInt, Position, Time, int};
+use super::text::{Problem, TextPart, span};
+use super::{Refusal, Result, app};
+
+pub struct Event(Unfolded);
+
+impl TryFrom<Stored> for Event {
+    type Error = Refusal;
+
+    fn try_from(stored: Stored) -> Result<Self> {
+        Ok(Self(stored.unfolded()?))
+    }
+}
+
+/// A fact in the log, as it was written. docs/events.md lists the types.
+#[Object]
+impl Event {
+    /// Its place in the log.
+    async fn position(&self) -> Position {
+        Position(self.0.envelope.position)
+    }
+
+    /// Such as `flight.created`.
+    #[graphql(name = "type")]
+    async fn type_name(&self) -> &str {
+        &self.0.envelope.type_name
+    }
+
+    /// The version of its type's shape.
+    async fn type_version(&self) -> i32 {
+        int(self.0.envelope.type_version)
+    }
+
+    /// The id of the Flight, attempt, conversation, worktree or other thing that it happened to.
+    async fn stream_id(&self) -> ID {
+        (&self.0.envelope.stream).into()
+    }
+
+    /// Its place in that stream, from 1.
+    async fn stream_version(&self) -> BigInt {
+        BigInt(self.0.envelope.stream_version.unsigned_abs())
+    }
+
+    /// The Flight that it belongs to, if any.
+    async fn flight_id(&self) -> Option<ID> {
+        self.0.envelope.flight.as_ref().map(ID::from)
+    }
+
+    /// When. Never earlier than the event before.
+    async fn at(&self) -> Time {
+        Time(self.0.envelope.at)
+    }
+
+    /// The name of the token that caused it, or `flightdeck`.
+    async fn actor(&self) -> &str {
+        &self.0.envelope.actor
+    }
+
+    /// The event that it follows from. The first event of a request has none.
+    async fn causation(&self) -> Option<Position> {
+        self.0.envelope.causation.map(Position)
+    }
+
+    /// The first event of the request that set it off.
+    async fn correlation(&self) -> Position {
+        Position(self.0.envelope.correlation)
+    }
+
+    /// Its link in the hash chain.
+    async fn hash(&self) -> &str {
+        &self.0.hash
+    }
+
+    /// Ids, enums and numbers.
+    async fn data(&self) -> Json<&Value> {
+        Json(&self.0.data)
+    }
+
+    /// Free text, which may have been redacted. Each text is under its place in `data`, such as `problem/message`.
+    /// One over 16 KiB shows only its opening here, and is listed in `files`.
+    async fn content(&self) -> Json<Map<String, Value>> {
+        Json(self.0.content.iter().map(|(field, text)| (field.clone(), text.inline().into())).collect())
+    }
+
+    /// The `sha256` and the `bytes` of each text that is too long for the log.
+    async fn files(&self) -> Json<Map<String, Value>> {
+        Json(self.0.content.iter().filter_map(|(field, text)| Some((field.clone(), json!(text.file()?)))).collect())
+    }
+
+    /// Any part of one of its texts. Null when it has none by that name.
+    async fn text(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "A key of `content`.")] field: String,
+        #[graphql(desc = "The byte to start at. The default is 0.")] offset: Option<BigInt>,
+        #[graphql(desc = "How many bytes to give: 64 KiB by default, and 1 MiB at most.")] limit: Option<i32>,
+    ) -> Result<Option<TextPart>> {
+        let (offset, limit) = span(offset, limit)?;
+        let Some(text) = self.0.content.get(&field) else { return Ok(None) };
+        Ok(Some(app(context).text_part(text, offset, limit).await?.into()))
+    }
+}
+
+connection!(EventConnection, EventEdge, Event);
+
+/// Give exactly one. Inclusive. Before creation or after deletion the answer is null; past the head is an error.
+#[derive(InputObject)]
+pub struct AsOf {
+    /// Just after the event at this position.
+    position: Option<Position>,
+    /// Just after the last event at or before this time, which must not be in the future.
+    time: Option<Time>,
+}
+
+impl TryFrom<AsOf> for log::AsOf {
+    type Error = Refusal;
+
+    fn try_from(as_of: AsOf) -> Result<Self> {
+        match (as_of.position, as_of.time) {
+            (Some(position), None) => Ok(Self::Position(position.0)),
+            (None, Some(time)) => Ok(Self::Time(time.0)),
+            _ => {
+                let hint = "give either a position or a time.";
+                Err(flightdeck_domain::Problem::invalid("`asOf` takes exactly one of its fields", hint).into())
+            }
+        }
+    }
+}
+
+/// The result of checking the whole log against its hash chain.
+#[derive(SimpleObject)]
+pub struct LogVerification {
+    /// The head of the log when the check began.
+    position: Position,
+    /// The hash at that head. Keep it elsewhere, and a chain that was recomputed later will not match it.
+    hash: String,
+    /// The first thing that is wrong. Null when the log is whole.
+    problem: Option<Problem>,
+}
+
+impl From<Verification> for LogVerification {
+    fn from(Verification { position, hash, problem }: Verification) -> Self {
+        Self { position: Position(position), hash, problem: problem.map(Problem::from) }
+    }
+}

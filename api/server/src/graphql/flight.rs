@@ -1,0 +1,225 @@
+//! The `Flight` type, and its timeline.
+
+use std::sync::Arc;
+
+use async_graphql::{Context, ID, Object, SimpleObject};
+use flightdeck_app::flight::PastFlight;
+use flightdeck_domain::flight::Charter;
+use flightdeck_domain::{Code, Problem, project};
+use flightdeck_projections::flight::{FlightFilter, FlightView};
+use flightdeck_projections::{Shared, timeline};
+
+use super::attempt::{Attempt, RemovalPreview};
+use super::catalogue::Project;
+use super::enums::{FlightGroup, FlightStatus, Priority, TimelineKind};
+use super::loader::Loaders;
+use super::page::{Page, connection};
+use super::scalar::{BigInt, Position, Time, Usd, int};
+use super::{Result, app};
+
+/// The moment that an object, and everything under it, answers for. `None` is the present.
+pub type Past = Option<Arc<PastFlight>>;
+
+pub struct Flight {
+    row: Shared<FlightView>,
+    past: Past,
+}
+
+impl From<Shared<FlightView>> for Flight {
+    fn from(row: Shared<FlightView>) -> Self {
+        Self { row, past: None }
+    }
+}
+
+impl From<Arc<PastFlight>> for Flight {
+    fn from(past: Arc<PastFlight>) -> Self {
+        Self { row: past.flight.clone(), past: Some(past) }
+    }
+}
+
+impl Flight {
+    fn charter(&self) -> &Charter {
+        &self.row.flight().charter
+    }
+}
+
+/// An objective, and the attempts at it.
+#[Object]
+impl Flight {
+    /// The full id.
+    async fn id(&self) -> ID {
+        self.row.id()
+    }
+
+    /// Such as `F-7K2Q`. It is never given out twice, and works wherever the id does.
+    async fn short_id(&self) -> &str {
+        self.charter().short_id.as_str()
+    }
+
+    /// A name for lists, and the commit message of a landing that is given none.
+    async fn title(&self) -> &str {
+        self.charter().title.inline()
+    }
+
+    /// What is to be done. It is the prompt of attempts that are given no other.
+    async fn objective(&self, context: &Context<'_>) -> Result<String> {
+        Ok(app(context).whole_text(&self.charter().objective).await?)
+    }
+
+    /// Where it stands.
+    async fn status(&self) -> FlightStatus {
+        self.row.status().into()
+    }
+
+    /// Its section of the sidebar.
+    async fn group(&self) -> FlightGroup {
+        self.row.group().into()
+    }
+
+    /// How urgent it is.
+    async fn priority(&self) -> Priority {
+        self.charter().priority.into()
+    }
+
+    /// Whether every attempt is settled, so that nothing more will happen until someone acts.
+    async fn settled(&self) -> bool {
+        self.row.attempts.iter().all(|attempt| attempt.settled)
+    }
+
+    /// The sum of the costs that are known.
+    async fn cost_usd(&self) -> Usd {
+        Usd(self.row.usage().cost.unwrap_or_default())
+    }
+
+    /// How many attempts have no known cost, and so are missing from `costUsd`.
+    async fn attempts_with_unknown_cost(&self) -> i32 {
+        int(self.row.attempts.iter().filter(|attempt| attempt.usage.cost.is_none()).count())
+    }
+
+    /// All input of all attempts, cached or not.
+    async fn input_tokens(&self) -> BigInt {
+        BigInt(self.row.usage().input_tokens())
+    }
+
+    /// All output of all attempts.
+    async fn output_tokens(&self) -> BigInt {
+        BigInt(self.row.usage().output_tokens)
+    }
+
+    /// How many permission requests wait for an answer.
+    async fn open_permission_requests(&self) -> i32 {
+        int(self.row.open_prompts())
+    }
+
+    /// The project that it belongs to.
+    async fn project(&self, context: &Context<'_>) -> Result<Project> {
+        let id = &self.charter().project;
+        let row = match &self.past {
+            Some(past) => app(context).log().row_as_of::<project::Project>(id, past.position).await?,
+            None => Loaders::of(context).projects.load_one(id.to_string()).await?,
+        };
+        let missing =
+            || Problem::new(Code::Internal, format!("project {id} has no view"), "run `flightdeck log rebuild`.");
+        Ok(row.ok_or_else(missing)?.into())
+    }
+
+    /// The folder that it was created in. The branch checked out there is the base, unless a launch names another.
+    async fn project_path(&self) -> &str {
+        &self.charter().folder
+    }
+
+    /// When it was created.
+    async fn created_at(&self) -> Time {
+        Time(self.row.created.at)
+    }
+
+    /// When it, or the status or cost of one of its attempts, last changed.
+    async fn updated_at(&self) -> Time {
+        Time(self.row.updated.at)
+    }
+
+    /// The position of that change.
+    async fn position(&self) -> Position {
+        Position(self.row.updated.position)
+    }
+
+    /// In launch order.
+    async fn attempts(&self, context: &Context<'_>) -> Result<Vec<Attempt>> {
+        let rows = match &self.past {
+            Some(past) => past.attempts.clone(),
+            None if self.row.attempts.is_empty() => Vec::new(),
+            None => Loaders::of(context).attempts.load_one(self.row.id()).await?.unwrap_or_default(),
+        };
+        Ok(rows.into_iter().map(|rows| Attempt::new(rows, self.past.clone())).collect())
+    }
+
+    /// What happened, oldest first.
+    async fn timeline(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "How many to give.")] first: Option<i32>,
+        #[graphql(desc = "The cursor to go on from.")] after: Option<String>,
+    ) -> Result<TimelineConnection> {
+        let page = Page::new(first, after)?;
+        let window = page.window(self.past.as_ref().map(|past| past.position));
+        let entries = app(context).timeline(&self.row.id(), window, page.limit()).await?;
+        Ok(TimelineConnection(page.fill(entries.into_iter().map(|entry| (entry.position.0, entry.into())))))
+    }
+
+    /// What deleting it would do to each attempt. This looks at the worktrees, so it cannot be asked of the past.
+    async fn deletion_preview(&self, context: &Context<'_>) -> Result<Vec<RemovalPreview>> {
+        let mut previews = Vec::new();
+        for attempt in self.attempts(context).await? {
+            previews.push(RemovalPreview::of(app(context), attempt).await?);
+        }
+        Ok(previews)
+    }
+}
+
+connection!(FlightConnection, FlightEdge, Flight, FlightFilter, {
+    /// How many Flights match, on all pages.
+    async fn total_count(&self, context: &Context<'_>) -> Result<i32> {
+        Ok(int(app(context).count_flights(&self.1).await?))
+    }
+});
+
+/// The size of one section of the sidebar.
+#[derive(SimpleObject)]
+pub struct FlightGroupCount {
+    /// The section.
+    pub group: FlightGroup,
+    /// How many Flights it holds.
+    pub count: i32,
+}
+
+/// One thing that happened in a Flight.
+#[derive(SimpleObject)]
+pub struct TimelineEntry {
+    /// The event that it tells of.
+    position: Position,
+    /// When.
+    at: Time,
+    /// The name of the token that caused it, or `flightdeck`.
+    actor: String,
+    /// What sort of thing.
+    kind: TimelineKind,
+    /// The attempt that it concerns, if any.
+    attempt_id: Option<ID>,
+    /// One line for people to read. Its wording may change.
+    summary: String,
+}
+
+impl From<timeline::TimelineEntry> for TimelineEntry {
+    fn from(timeline::TimelineEntry { position, at, actor, kind, attempt, summary }: timeline::TimelineEntry) -> Self {
+        Self {
+            position: Position(position),
+            at: Time(at),
+            actor,
+            kind: kind.into(),
+            attempt_id: attempt.map(ID::from),
+            summary,
+        }
+    }
+}
+
+connection!(TimelineConnection, TimelineEdge, TimelineEntry);

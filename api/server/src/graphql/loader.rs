@@ -1,0 +1,60 @@
+//! Data loaders, so that the number of SQL statements does not grow with a page. They batch, and cache nothing.
+
+use std::collections::HashMap;
+use std::marker::PhantomData;
+
+use async_graphql::Context;
+use async_graphql::dataloader::{DataLoader, Loader};
+use flightdeck_app::App;
+use flightdeck_domain::project::Project;
+use flightdeck_domain::{FlightId, Problem};
+use flightdeck_projections::attempt::AttemptRows;
+use flightdeck_projections::flight::FlightView;
+use flightdeck_projections::{Shared, View};
+
+pub struct Loaders {
+    pub attempts: DataLoader<AttemptsOfFlights>,
+    pub flights: DataLoader<Rows<FlightView>>,
+    pub projects: DataLoader<Rows<Project>>,
+}
+
+impl Loaders {
+    pub fn new(app: &App) -> Self {
+        Self {
+            attempts: DataLoader::new(AttemptsOfFlights(app.clone()), tokio::spawn),
+            flights: DataLoader::new(Rows(app.clone(), PhantomData), tokio::spawn),
+            projects: DataLoader::new(Rows(app.clone(), PhantomData), tokio::spawn),
+        }
+    }
+
+    pub fn of<'a>(context: &Context<'a>) -> &'a Self {
+        context.data_unchecked()
+    }
+}
+
+pub struct AttemptsOfFlights(App);
+
+impl Loader<FlightId> for AttemptsOfFlights {
+    type Value = Vec<AttemptRows>;
+    type Error = Problem;
+
+    async fn load(&self, flights: &[FlightId]) -> Result<HashMap<FlightId, Self::Value>, Problem> {
+        let mut by_flight = HashMap::<_, Self::Value>::new();
+        for rows in self.0.attempts_of(flights).await? {
+            by_flight.entry(rows.launch().flight.clone()).or_default().push(rows);
+        }
+        Ok(by_flight)
+    }
+}
+
+/// The rows of one view, by id.
+pub struct Rows<V>(App, PhantomData<V>);
+
+impl<V: View> Loader<String> for Rows<V> {
+    type Value = Shared<V>;
+    type Error = Problem;
+
+    async fn load(&self, ids: &[String]) -> Result<HashMap<String, Shared<V>>, Problem> {
+        Ok(self.0.log().views::<V>(ids).await?.into_iter().map(|row| (row.id.clone(), row)).collect())
+    }
+}

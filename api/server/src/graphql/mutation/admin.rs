@@ -1,0 +1,160 @@
+//! Mutations on projects, agents, tokens and views.
+
+use async_graphql::{Context, ID, MaybeUndefined, Object};
+use flightdeck_app::agent::AgentChange;
+use flightdeck_app::log::Done;
+use flightdeck_domain::{project, token};
+
+use super::{caller, input, payload};
+use crate::graphql::catalogue::{Agent, Project, Token};
+use crate::graphql::enums::Scope;
+use crate::graphql::scalar::Position;
+use crate::graphql::{Result, app};
+
+input! {
+    /// Where a project has gone.
+    struct MoveProjectInput {
+        /// The project.
+        project_id: ID,
+        /// An absolute path in its checkout, on the server's machine.
+        path: String,
+    }
+}
+
+input! {
+    /// Settings for an agent. A field that is left out is kept, and null resets it.
+    struct ConfigureAgentInput {
+        /// The agent.
+        name: String,
+        /// An absolute path, or a name to find on PATH.
+        program: MaybeUndefined<String>,
+        /// The model for launches that name none.
+        model: MaybeUndefined<String>,
+    }
+}
+
+input! {
+    /// A token to make.
+    struct CreateTokenInput {
+        /// The actor of its events. A name can be given out only once.
+        name: String,
+        /// What it may do.
+        scope: Scope,
+    }
+}
+
+input! {
+    /// A token to revoke.
+    struct RevokeTokenInput {
+        /// Its name.
+        name: String,
+    }
+}
+
+input! {
+    /// A rebuild. It appends no event, so a repeat simply runs again.
+    struct RebuildViewsInput {}
+}
+
+payload! {
+    /// A project after a change.
+    struct ProjectPayload {
+        /// The project.
+        project: Project,
+    }
+}
+
+payload! {
+    /// An agent after a change.
+    struct AgentPayload {
+        /// The agent.
+        agent: Agent,
+    }
+}
+
+payload! {
+    /// A new token.
+    struct CreateTokenPayload {
+        /// The token.
+        token: Token,
+        /// Send it as `Authorization: Bearer SECRET`. It is stored nowhere, so a repeat gets null.
+        secret: Option<String>,
+    }
+}
+
+payload! {
+    /// A token after a change.
+    struct TokenPayload {
+        /// The token.
+        token: Token,
+    }
+}
+
+payload! {
+    /// A finished rebuild.
+    struct RebuildPayload {}
+}
+
+#[derive(Default)]
+pub struct AdminMutations;
+
+#[Object]
+impl AdminMutations {
+    /// Tells Flightdeck where a project's folder has gone. No files are moved.
+    async fn move_project(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "The project and its new path.")] input: MoveProjectInput,
+    ) -> Result<ProjectPayload> {
+        let (app, caller) = (app(context), caller(context, input.idempotency_key)?);
+        let Done { reply, position } = app.move_project(&caller, &input.project_id, &input.path).await?;
+        Ok(ProjectPayload {
+            project: app.log().row::<project::Project>(&reply).await?.into(),
+            position: Position(position),
+        })
+    }
+
+    /// Sets an agent's program and default model, for later launches. It needs the `ADMIN` scope.
+    async fn configure_agent(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "The agent and its settings.")] input: ConfigureAgentInput,
+    ) -> Result<AgentPayload> {
+        let change = AgentChange { name: input.name, program: input.program.into(), model: input.model.into() };
+        let done = app(context).configure_agent(&caller(context, input.idempotency_key)?, change).await?;
+        Ok(AgentPayload { agent: done.reply.into(), position: Position(done.position) })
+    }
+
+    /// Makes a token. It needs the `ADMIN` scope.
+    async fn create_token(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "Its name and scope.")] input: CreateTokenInput,
+    ) -> Result<CreateTokenPayload> {
+        let (app, caller) = (app(context), caller(context, input.idempotency_key)?);
+        let Done { reply, position } = app.create_token(&caller, input.name, input.scope.into()).await?;
+        let token = app.log().row::<token::Token>(&reply.id).await?.into();
+        Ok(CreateTokenPayload { token, secret: reply.secret, position: Position(position) })
+    }
+
+    /// Refuses a token from its next request or connection on. It needs the `ADMIN` scope.
+    async fn revoke_token(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "The token.")] input: RevokeTokenInput,
+    ) -> Result<TokenPayload> {
+        let (app, caller) = (app(context), caller(context, input.idempotency_key)?);
+        let Done { reply, position } = app.revoke_token(&caller, input.name).await?;
+        Ok(TokenPayload { token: app.log().row::<token::Token>(&reply).await?.into(), position: Position(position) })
+    }
+
+    /// Makes every view again from the log. Reads go on meanwhile, and other mutations wait. It needs the `ADMIN` scope.
+    async fn rebuild_views(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "Nothing is required.")] input: Option<RebuildViewsInput>,
+    ) -> Result<RebuildPayload> {
+        let caller = caller(context, input.and_then(|input| input.idempotency_key))?;
+        Ok(RebuildPayload { position: Position(app(context).rebuild_views(&caller).await?) })
+    }
+}

@@ -1,0 +1,239 @@
+//! Mutations on one attempt.
+
+use async_graphql::{Context, ID, Object};
+use flightdeck_app::App;
+use flightdeck_app::attempt::{LandingWish, QueuedTurn};
+use flightdeck_app::log::Done;
+use flightdeck_domain::AttemptId;
+
+use super::{caller, input, payload};
+use crate::graphql::attempt::Attempt;
+use crate::graphql::catalogue::{VariableInput, environment};
+use crate::graphql::enums::PermissionAnswer;
+use crate::graphql::scalar::{Position, int};
+use crate::graphql::{Result, app};
+
+/// Each mutation has an input type of its own, so that one can gain a field without the others.
+macro_rules! attempt_inputs {
+    ($($(#[$doc:meta])* struct $name:ident { $($fields:tt)* })*) => {$(
+        input! {
+            $(#[$doc])*
+            struct $name {
+                /// The attempt.
+                attempt_id: ID,
+                $($fields)*
+            }
+        }
+    )*};
+}
+
+attempt_inputs! {
+    /// A follow-up.
+    struct SendMessageInput {
+        /// What the agent is told, in up to 1 MiB.
+        text: String,
+    }
+
+    /// An attempt to take up again.
+    struct ResumeAttemptInput {
+        /// What the agent is told. Without it, a turn that did not end well is asked again, and one that did goes
+        /// back to review.
+        text: Option<String>,
+        /// Laid over what the attempt had, as for a corrected key.
+        environment: Option<Vec<VariableInput>>,
+    }
+
+    /// An attempt to accept.
+    struct AcceptAttemptInput {
+        /// The tree that was reviewed. If the worktree holds another by now, the answer is `TREE_CHANGED`.
+        expected_tree: Option<String>,
+    }
+
+    /// An attempt to reject.
+    struct RejectAttemptInput {
+        /// Why, for the record.
+        reason: Option<String>,
+    }
+
+    /// An attempt to cancel.
+    struct CancelAttemptInput {}
+
+    /// An attempt to land.
+    struct LandAttemptInput {
+        /// The commit message. The default is the Flight's title. A `Flightdeck-Attempt` trailer is added.
+        message: Option<String>,
+        /// Whether to close the Flight's other open attempts, once this one has landed.
+        reject_others: Option<bool>,
+        /// Laid over the server's own, for the setup commands, the commit hooks and signing.
+        environment: Option<Vec<VariableInput>>,
+    }
+
+    /// An attempt to save.
+    struct SnapshotAttemptInput {}
+
+    /// An attempt to restore.
+    struct RestoreAttemptInput {
+        /// An absolute path on the attempt's host, where there is nothing yet, or an empty folder.
+        path: String,
+    }
+
+    /// An attempt whose worktree was kept.
+    struct RemoveWorktreeInput {}
+}
+
+input! {
+    /// An answer to a permission request.
+    struct AnswerPermissionInput {
+        /// The request, or an attempt that has just one open.
+        id: ID,
+        /// The answer.
+        answer: PermissionAnswer,
+        /// Why. With `DENY`, the agent is told.
+        reason: Option<String>,
+    }
+}
+
+payload! {
+    /// An attempt after a change.
+    struct AttemptPayload {
+        /// The attempt.
+        attempt: Attempt,
+    }
+}
+
+payload! {
+    /// An attempt that may have been given a turn.
+    struct TurnPayload {
+        /// The attempt.
+        attempt: Attempt,
+        /// The turn's number, to compare with `Attempt.lastEndedTurn`. Null when no turn was needed.
+        turn: Option<i32>,
+    }
+}
+
+impl AttemptPayload {
+    async fn of(app: &App, done: Done<AttemptId>) -> Result<Self> {
+        Ok(Self { attempt: app.attempt_rows(done.reply.as_str()).await?.into(), position: Position(done.position) })
+    }
+}
+
+impl TurnPayload {
+    async fn of(app: &App, Done { reply: (attempt, turn), position }: Done<QueuedTurn>) -> Result<Self> {
+        let attempt = app.attempt_rows(attempt.as_str()).await?.into();
+        Ok(Self { attempt, turn: turn.map(int), position: Position(position) })
+    }
+}
+
+#[derive(Default)]
+pub struct AttemptMutations;
+
+#[Object]
+impl AttemptMutations {
+    /// Gives a live attempt, or one in review, another turn. While one runs, the message waits and becomes the next.
+    async fn send_message(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "The attempt and the text.")] input: SendMessageInput,
+    ) -> Result<TurnPayload> {
+        let (app, caller) = (app(context), caller(context, input.idempotency_key)?);
+        TurnPayload::of(app, app.send(&caller, &input.attempt_id, input.text).await?).await
+    }
+
+    /// Takes up an attempt that was interrupted, failed, was rejected, or was accepted and has not landed. Its
+    /// worktree is made again from its snapshot if need be.
+    async fn resume_attempt(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "The attempt.")] input: ResumeAttemptInput,
+    ) -> Result<TurnPayload> {
+        let (app, caller) = (app(context), caller(context, input.idempotency_key)?);
+        TurnPayload::of(app, app.resume(&caller, &input.attempt_id, input.text, &environment(input.environment)).await?)
+            .await
+    }
+
+    /// Accepts what the worktree of an attempt in review holds now, uncommitted work included, and has it removed.
+    async fn accept_attempt(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "The attempt.")] input: AcceptAttemptInput,
+    ) -> Result<AttemptPayload> {
+        let (app, caller) = (app(context), caller(context, input.idempotency_key)?);
+        AttemptPayload::of(app, app.accept(&caller, &input.attempt_id, input.expected_tree.map(Into::into)).await?)
+            .await
+    }
+
+    /// Turns down an attempt that is not live, and has its worktree saved and removed.
+    async fn reject_attempt(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "The attempt.")] input: RejectAttemptInput,
+    ) -> Result<AttemptPayload> {
+        let (app, caller) = (app(context), caller(context, input.idempotency_key)?);
+        AttemptPayload::of(app, app.reject(&caller, &input.attempt_id, input.reason).await?).await
+    }
+
+    /// Calls off an open attempt: its processes are ended, and its worktree is saved and removed.
+    async fn cancel_attempt(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "The attempt.")] input: CancelAttemptInput,
+    ) -> Result<AttemptPayload> {
+        let (app, caller) = (app(context), caller(context, input.idempotency_key)?);
+        AttemptPayload::of(app, app.cancel(&caller, &input.attempt_id).await?).await
+    }
+
+    /// Asks for an accepted result to become one commit on its base. `Attempt.landing` tells how that went, also
+    /// when the base refuses it.
+    async fn land_attempt(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "The attempt.")] input: LandAttemptInput,
+    ) -> Result<AttemptPayload> {
+        let (app, caller) = (app(context), caller(context, input.idempotency_key)?);
+        let reject_others = input.reject_others.unwrap_or_default();
+        let wish = LandingWish { message: input.message, reject_others, environment: environment(input.environment) };
+        AttemptPayload::of(app, app.land(&caller, &input.attempt_id, wish).await?).await
+    }
+
+    /// Saves an attempt's worktree now, so that its diff shows edits by hand and work under way. It does nothing
+    /// when there is no worktree, or nothing has changed.
+    async fn snapshot_attempt(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "The attempt.")] input: SnapshotAttemptInput,
+    ) -> Result<AttemptPayload> {
+        let (app, caller) = (app(context), caller(context, input.idempotency_key)?);
+        AttemptPayload::of(app, app.snapshot(&caller, &input.attempt_id).await?).await
+    }
+
+    /// Writes an attempt's latest snapshot to a new folder, even after its Flight was deleted. The files are there
+    /// when it returns.
+    async fn restore_attempt(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "The attempt and the folder.")] input: RestoreAttemptInput,
+    ) -> Result<AttemptPayload> {
+        let (app, caller) = (app(context), caller(context, input.idempotency_key)?);
+        AttemptPayload::of(app, app.restore(&caller, &input.attempt_id, input.path).await?).await
+    }
+
+    /// Tries again to save and remove a closed attempt's worktree, which was kept because it could not be saved.
+    async fn remove_worktree(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "The attempt.")] input: RemoveWorktreeInput,
+    ) -> Result<AttemptPayload> {
+        let (app, caller) = (app(context), caller(context, input.idempotency_key)?);
+        AttemptPayload::of(app, app.remove_worktree(&caller, &input.attempt_id).await?).await
+    }
+
+    /// Answers an agent's request to use a tool.
+    async fn answer_permission(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "The request and the answer.")] input: AnswerPermissionInput,
+    ) -> Result<AttemptPayload> {
+        let (app, caller) = (app(context), caller(context, input.idempotency_key)?);
+        AttemptPayload::of(app, app.answer(&caller, &input.id, input.answer.into(), input.reason).await?).await
+    }
+}

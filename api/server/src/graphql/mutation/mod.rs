@@ -1,0 +1,48 @@
+//! The root of all mutations. The app checks each caller's scope, so no resolver has to.
+
+mod admin;
+mod attempt;
+mod flight;
+
+use async_graphql::{Context, MergedObject};
+use flightdeck_app::Caller;
+
+use super::{Result, actor};
+
+/// Changes. Each returns once its events are durable, with the position of the last one. What it set off (a turn, a
+/// removal, a landing) goes on afterwards: follow `Attempt.settled`.
+#[derive(Default, MergedObject)]
+pub struct Mutation(flight::FlightMutations, attempt::AttemptMutations, admin::AdminMutations);
+
+fn caller(context: &Context<'_>, idempotency_key: Option<String>) -> Result<Caller> {
+    Ok(Caller { actor: actor(context)?.clone(), idempotency_key })
+}
+
+/// Declares a mutation's input, with the field that every one of them has.
+macro_rules! input {
+    ($(#[$doc:meta])* struct $name:ident { $($fields:tt)* }) => {
+        $(#[$doc])*
+        #[derive(async_graphql::InputObject)]
+        struct $name {
+            $($fields)*
+            /// Makes a retry safe: a repeat by the same token gets the first answer, and the same key with other
+            /// input is `IDEMPOTENCY_CONFLICT`. A refusal is not remembered.
+            idempotency_key: Option<String>,
+        }
+    };
+}
+use input;
+
+/// Declares a mutation's payload, with the field that every one of them has.
+macro_rules! payload {
+    ($(#[$doc:meta])* struct $name:ident { $($fields:tt)* }) => {
+        $(#[$doc])*
+        #[derive(async_graphql::SimpleObject)]
+        pub struct $name {
+            $($fields)*
+            /// The position of the mutation's last event, or the head of the log if it had nothing to change.
+            position: $crate::graphql::scalar::Position,
+        }
+    };
+}
+use payload;

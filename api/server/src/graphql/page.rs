@@ -1,0 +1,115 @@
+//! Relay paging, forwards. A cursor is the position, or the index, of its node.
+
+use async_graphql::SimpleObject;
+use flightdeck_app::log::EventFilter;
+use flightdeck_domain::{Position, Problem};
+
+use super::Result;
+
+const DEFAULT_SIZE: i32 = 50;
+const LARGEST_SIZE: i32 = 100;
+
+/// The page that a caller asked for.
+pub struct Page {
+    size: usize,
+    pub after: Option<i64>,
+}
+
+impl Page {
+    pub fn new(first: Option<i32>, after: Option<String>) -> Result<Self> {
+        let size = first.unwrap_or(DEFAULT_SIZE);
+        if !(0..=LARGEST_SIZE).contains(&size) {
+            let hint = "ask for fewer, and pass `pageInfo.endCursor` as `after` for the rest.";
+            return Err(
+                Problem::invalid(format!("`first` is {size}, and a page holds 0 to {LARGEST_SIZE}"), hint).into()
+            );
+        }
+        let malformed = || Problem::invalid("`after` is not a cursor", "pass one that this list gave out.");
+        let after = after.map(|cursor| cursor.parse().ok().filter(|cursor| *cursor >= 0).ok_or_else(malformed));
+        Ok(Self { size: size as usize, after: after.transpose()? })
+    }
+
+    /// One more than the page holds, which tells whether there is another.
+    pub fn limit(&self) -> usize {
+        self.size + 1
+    }
+
+    pub fn position(&self) -> Position {
+        Position(self.after.unwrap_or_default())
+    }
+
+    /// The events after the cursor, and none past `through`.
+    pub fn window(&self, through: Option<Position>) -> EventFilter {
+        EventFilter { after: self.position(), through, ..EventFilter::default() }
+    }
+
+    /// `found` are up to [`Self::limit`] nodes, each with its cursor.
+    pub fn fill<T>(&self, found: impl IntoIterator<Item = (i64, T)>) -> Filled<T> {
+        let mut found = found.into_iter().map(|(cursor, node)| (cursor.to_string(), node));
+        let items: Vec<_> = found.by_ref().take(self.size).collect();
+        let cursor = |item: Option<&(String, T)>| item.map(|(cursor, _)| cursor.clone());
+        let info = PageInfo {
+            has_next_page: found.next().is_some(),
+            has_previous_page: false,
+            start_cursor: cursor(items.first()),
+            end_cursor: cursor(items.last()),
+        };
+        Filled { items, info }
+    }
+}
+
+pub struct Filled<T> {
+    pub items: Vec<(String, T)>,
+    pub info: PageInfo,
+}
+
+/// Where a page lies in its list.
+#[derive(SimpleObject)]
+pub struct PageInfo {
+    /// Whether more follows.
+    has_next_page: bool,
+    /// Always false, as Relay allows for lists that are paged forwards only.
+    has_previous_page: bool,
+    /// The cursor of the page's first item.
+    start_cursor: Option<String>,
+    /// The cursor of the page's last item. Pass it as `after` for the next page.
+    end_cursor: Option<String>,
+}
+
+/// Declares a connection and its edge. A connection may carry a second value, for the further fields given.
+macro_rules! connection {
+    ($name:ident, $edge:ident, $node:ty $(, $extra:ty, { $($field:tt)* })?) => {
+        pub struct $name(pub $crate::graphql::page::Filled<$node> $(, pub $extra)?);
+
+        /// One page of a list. It holds 50 items unless `first` asks for another number, up to 100.
+        #[async_graphql::Object]
+        impl $name {
+            /// The items, each with its cursor.
+            async fn edges(&self) -> Vec<$edge<'_>> {
+                self.0.items.iter().map(|(cursor, node)| $edge { cursor, node }).collect()
+            }
+
+            /// The items alone.
+            async fn nodes(&self) -> Vec<&$node> {
+                self.0.items.iter().map(|(_, node)| node).collect()
+            }
+
+            /// Whether more follows, and from where.
+            async fn page_info(&self) -> &$crate::graphql::page::PageInfo {
+                &self.0.info
+            }
+
+            $($($field)*)?
+        }
+
+        /// An item of a list, and its place there.
+        #[derive(async_graphql::SimpleObject)]
+        pub struct $edge<'a> {
+            /// Pass it as `after` for the items that follow this one.
+            cursor: &'a str,
+            /// The item.
+            node: &'a $node,
+        }
+    };
+}
+pub(super) use connection;

@@ -1,0 +1,221 @@
+//! The root of all queries.
+
+use std::sync::Arc;
+
+use async_graphql::{Context, ID, Object};
+use flightdeck_app::log::EventFilter;
+use flightdeck_domain::token::{Grant, Scope};
+use flightdeck_domain::{Problem, flight};
+use flightdeck_projections::flight::FlightFilter;
+use strum::VariantArray;
+
+use super::attempt::Attempt;
+use super::catalogue::{self, Agent, Host, Project, ProjectConnection, Server, TokenConnection, VariableInput, Viewer};
+use super::conversation::{Conversation, PermissionRequest};
+use super::enums::{FlightGroup, FlightStatus};
+use super::event::{AsOf, Event, EventConnection, LogVerification};
+use super::flight::{Flight, FlightConnection, FlightGroupCount};
+use super::page::Page;
+use super::scalar::{Position, int};
+use super::{Result, actor, app, app_for, reader, require_sight};
+
+pub struct Query;
+
+fn flight_filter(project: Option<ID>, search: Option<String>) -> FlightFilter {
+    FlightFilter {
+        project: project.map(|id| id.0.into()),
+        search: search.unwrap_or_default(),
+        ..FlightFilter::default()
+    }
+}
+
+/// Reads. An id may be a full one or a short one, in any letter case. An id that names nothing gives null.
+#[Object]
+impl Query {
+    /// A Flight, now or as it was. Null when it is deleted.
+    async fn flight(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "The Flight.")] id: ID,
+        #[graphql(desc = "The moment that it, and everything under it, answers for.")] as_of: Option<AsOf>,
+    ) -> Result<Option<Flight>> {
+        let app = reader(context)?;
+        Ok(match as_of {
+            Some(as_of) => app.flight_as_of(&id, as_of.try_into()?).await?.map(|past| Arc::new(past).into()),
+            None => app.flight(&id).await?.map(Flight::from),
+        })
+    }
+
+    /// Newest first.
+    #[allow(clippy::too_many_arguments, reason = "they are the field's arguments")]
+    async fn flights(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "How many to give.")] first: Option<i32>,
+        #[graphql(desc = "The cursor to go on from.")] after: Option<String>,
+        #[graphql(desc = "Only those with this status.")] status: Option<FlightStatus>,
+        #[graphql(desc = "Only those in this section of the sidebar.")] group: Option<FlightGroup>,
+        #[graphql(desc = "Only those of this project.")] project_id: Option<ID>,
+        #[graphql(desc = "Words that must all occur in the title, objective or id, in any case.")] search: Option<
+            String,
+        >,
+    ) -> Result<FlightConnection> {
+        let (app, page) = (reader(context)?, Page::new(first, after)?);
+        let (status, group) = (status.map(Into::into), group.map(Into::into));
+        let filter = FlightFilter { status, group, ..flight_filter(project_id, search) };
+        let rows = app.flights(&filter, page.after.map(flightdeck_domain::Position), page.limit()).await?;
+        Ok(FlightConnection(page.fill(rows.into_iter().map(|row| (row.created.position.0, row.into()))), filter))
+    }
+
+    /// The sections of the sidebar, in order, each with its count.
+    async fn flight_groups(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "Count only this project's Flights.")] project_id: Option<ID>,
+        #[graphql(desc = "As for `flights`.")] search: Option<String>,
+    ) -> Result<Vec<FlightGroupCount>> {
+        let (app, filter) = (reader(context)?, flight_filter(project_id, search));
+        let mut counts = Vec::new();
+        for &group in flight::FlightGroup::VARIANTS {
+            let count = app.count_flights(&FlightFilter { group: Some(group), ..filter.clone() }).await?;
+            counts.push(FlightGroupCount { group: group.into(), count: int(count) });
+        }
+        Ok(counts)
+    }
+
+    /// An attempt. It is still there after its Flight was deleted, since its work can be restored.
+    async fn attempt(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "The attempt.")] id: ID,
+    ) -> Result<Option<Attempt>> {
+        let rows = app(context).attempt(&id).await?;
+        require_sight(context, rows.as_ref().map(|rows| rows.conversation.id.as_str()))?;
+        Ok(rows.map(Attempt::from))
+    }
+
+    /// A conversation.
+    async fn conversation(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "The conversation.")] id: ID,
+    ) -> Result<Option<Conversation>> {
+        require_sight(context, Some(&id))?;
+        Ok(app(context).log().view(&id).await?.map(Conversation::from))
+    }
+
+    /// Every permission request that waits for an answer.
+    async fn permission_requests(&self, context: &Context<'_>) -> Result<Vec<PermissionRequest>> {
+        Ok(reader(context)?.attempts_with_open_prompts().await?.iter().flat_map(PermissionRequest::all_of).collect())
+    }
+
+    /// A project. Give exactly one argument.
+    async fn project(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "Its id.")] id: Option<ID>,
+        #[graphql(desc = "Any absolute path inside it, on the server's machine.")] path: Option<String>,
+    ) -> Result<Option<Project>> {
+        let app = reader(context)?;
+        let row = match (id, path) {
+            (Some(id), None) => app.log().view(&id).await?,
+            (None, Some(path)) => app.project_with_path(&path).await?,
+            _ => return Err(Problem::invalid("`project` takes exactly one argument", "give an id or a path.").into()),
+        };
+        Ok(row.map(Project::from))
+    }
+
+    /// Oldest first.
+    async fn projects(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "How many to give.")] first: Option<i32>,
+        #[graphql(desc = "The cursor to go on from.")] after: Option<String>,
+    ) -> Result<ProjectConnection> {
+        let (app, page) = (reader(context)?, Page::new(first, after)?);
+        let rows = app.projects(page.position(), page.limit()).await?;
+        Ok(ProjectConnection(page.fill(rows.into_iter().map(|row| (row.created.position.0, row.into())))))
+    }
+
+    /// The known machines, each with its load.
+    async fn hosts(&self, context: &Context<'_>) -> Result<Vec<Host>> {
+        let (app, mut hosts) = (reader(context)?, Vec::new());
+        for row in app.hosts().await? {
+            hosts.push(Host::new(&row, app.host_load(&row.id()).await?));
+        }
+        Ok(hosts)
+    }
+
+    /// The agents that have a driver, and whether their programs can be found. None of them is run.
+    async fn agents(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "Laid over the server's, for its PATH.")] environment: Option<Vec<VariableInput>>,
+    ) -> Result<Vec<Agent>> {
+        Ok(reader(context)?.agents(&catalogue::environment(environment)).await?.into_iter().map(Agent::from).collect())
+    }
+
+    /// The tokens of people and programs, oldest first. It needs the `ADMIN` scope.
+    async fn tokens(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "How many to give.")] first: Option<i32>,
+        #[graphql(desc = "The cursor to go on from.")] after: Option<String>,
+    ) -> Result<TokenConnection> {
+        let (app, page) = (app_for(context, Scope::Admin)?, Page::new(first, after)?);
+        let rows = app.tokens(page.position(), page.limit()).await?;
+        Ok(TokenConnection(page.fill(rows.into_iter().map(|row| (row.created.position.0, row.into())))))
+    }
+
+    /// Who is asking.
+    async fn viewer(&self, context: &Context<'_>) -> Result<Viewer> {
+        let actor = actor(context)?;
+        let conversation = match &actor.grant {
+            Grant::Conversation(id) => app(context).log().view(id.as_str()).await?.map(Conversation::from),
+            Grant::Scope(_) => None,
+        };
+        Ok(Viewer { name: actor.name.clone(), scope: catalogue::scope_of(&actor.grant), conversation })
+    }
+
+    /// Who is answering.
+    async fn server(&self, context: &Context<'_>) -> Result<Server> {
+        let (app, version) = (app(context), env!("CARGO_PKG_VERSION"));
+        let head = app.head().await?;
+        Ok(Server {
+            version,
+            log_id: head.log.into(),
+            position: Position(head.position),
+            host_id: app.this_host().into(),
+        })
+    }
+
+    /// The log, oldest first. An event's cursor is its position.
+    async fn events(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "How many to give.")] first: Option<i32>,
+        #[graphql(desc = "The cursor to go on from.")] after: Option<String>,
+        #[graphql(desc = "Only this Flight's events. It may be deleted.")] flight_id: Option<ID>,
+    ) -> Result<EventConnection> {
+        let (app, page) = (reader(context)?, Page::new(first, after)?);
+        let filter = app.narrow_to_flight(page.window(None), flight_id.as_deref().map(String::as_str)).await?;
+        let events = app.log().events(&filter, page.limit()).await?;
+        let events: Result<Vec<_>> =
+            events.into_iter().map(|stored| Ok((stored.position.0, stored.try_into()?))).collect();
+        Ok(EventConnection(page.fill(events?)))
+    }
+
+    /// One event.
+    async fn event(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "Its position.")] position: Position,
+    ) -> Result<Option<Event>> {
+        reader(context)?.log().events(&EventFilter::at(position.0), 1).await?.pop().map(Event::try_from).transpose()
+    }
+
+    /// Checks every event, and every file that one names, against the hash chain.
+    async fn verify_log(&self, context: &Context<'_>) -> Result<LogVerification> {
+        Ok(reader(context)?.verify_log().await?.into())
+    }
+}

@@ -1,0 +1,74 @@
+//! The root of all subscriptions. Each is a cursor over the log, which pulls only as fast as its reader does.
+
+use async_graphql::{Context, ID};
+use flightdeck_app::log::EventFilter;
+use flightdeck_domain::conversation::Conversation;
+use flightdeck_domain::{Code, Problem};
+use futures::{Stream, StreamExt};
+
+use super::attempt::Attempt;
+use super::conversation::TranscriptEntry;
+use super::event::Event;
+use super::flight::Flight;
+use super::scalar::Position;
+use super::{Result, app, reader, require_sight};
+
+pub struct Subscription;
+
+/// Follows the log. Those that give events or entries miss none and repeat none. Those that give a state skip to the
+/// latest when their reader is slow.
+#[async_graphql::Subscription]
+impl Subscription {
+    /// Every event after `after`, in order, then live. Without `after`: from now.
+    /// A position past the head, or the id of another log, is an error.
+    async fn events(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "The last position that the reader has. 0 gives the whole log.")] after: Option<Position>,
+        #[graphql(desc = "Only this Flight's events. It may be deleted.")] flight_id: Option<ID>,
+        #[graphql(desc = "The `server.logId` that `after` came from.")] log_id: Option<ID>,
+    ) -> Result<impl Stream<Item = Result<Event>> + use<>> {
+        let app = reader(context)?;
+        let after = app.log().check_position(after.map(|after| after.0), log_id.as_deref().map(String::as_str)).await?;
+        let filter = EventFilter { after, ..EventFilter::default() };
+        let filter = app.narrow_to_flight(filter, flight_id.as_deref().map(String::as_str)).await?;
+        Ok(app.log().follow(filter).map(|stored| stored?.try_into()))
+    }
+
+    /// The Flight now, then after each change. Completes when it is deleted.
+    async fn flight(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "The Flight.")] id: ID,
+    ) -> Result<impl Stream<Item = Result<Flight>> + use<>> {
+        Ok(reader(context)?.follow_flight(&id).await?.map(|row| Ok(row?.into())))
+    }
+
+    /// The attempt now, then after each change. It goes on after its Flight is deleted.
+    async fn attempt(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "The attempt.")] id: ID,
+    ) -> Result<impl Stream<Item = Result<Attempt>> + use<>> {
+        let rows = app(context).attempt_rows(&id).await;
+        require_sight(context, rows.as_ref().ok().map(|rows| rows.conversation.id.as_str()))?;
+        Ok(app(context).follow_attempt(&rows?).map(|rows| Ok(rows?.into())))
+    }
+
+    /// A conversation's transcript, and then each new entry.
+    async fn transcript(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "The conversation.")] conversation_id: ID,
+        #[graphql(desc = "The position of the last entry that the reader has. Without it: from the start.")]
+        after: Option<Position>,
+    ) -> Result<impl Stream<Item = Result<TranscriptEntry>> + use<>> {
+        require_sight(context, Some(&conversation_id))?;
+        let app = app(context);
+        let unknown =
+            || Problem::new(Code::NotFound, "there is no such conversation", "use `Attempt.conversation.id`.");
+        let row = app.log().view::<Conversation>(&conversation_id).await?.ok_or_else(unknown)?;
+        let after = app.log().check_position(Some(after.map(|after| after.0).unwrap_or_default()), None).await?;
+        Ok(app.follow_transcript(&row.id(), after).map(|entry| Ok(TranscriptEntry(entry?))))
+    }
+}
