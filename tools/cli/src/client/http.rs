@@ -1,0 +1,133 @@
+//! One GraphQL request over HTTP, and what its reply means.
+
+use std::error::Error;
+use std::time::Duration;
+
+use flightdeck_domain::{Code, Problem};
+use reqwest::{Response, StatusCode, Url};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::failure::Refusal;
+
+#[derive(Clone)]
+pub struct Endpoint {
+    /// The server's own URL, with no slash at its end.
+    pub url: String,
+    token: String,
+    http: reqwest::Client,
+}
+
+impl Endpoint {
+    /// `is_local` keeps a proxy from being handed the token of a server on this machine.
+    pub fn new(url: &str, token: &str, is_local: bool) -> Result<Self, Problem> {
+        // It fails only when a provider is installed already.
+        #[allow(deprecated, reason = "the other provider needs more than a C compiler to build")]
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        let mut builder = reqwest::Client::builder()
+            .user_agent(format!("flightdeck/{}", crate::VERSION))
+            .redirect(reqwest::redirect::Policy::none())
+            .connect_timeout(Duration::from_secs(10));
+        if is_local {
+            builder = builder.no_proxy();
+        }
+        if url.starts_with("http:") {
+            // Otherwise the system's certificates are loaded, which is slow, and fails where there are none.
+            builder = builder.tls_certs_only([]);
+        }
+        let http = builder.build().map_err(|error| {
+            let hint = "install the system's CA certificates, and check the proxy variables.";
+            Problem::new(Code::ServerUnavailable, format!("cannot set up HTTP: {}", root_cause(&error)), hint)
+        })?;
+        Ok(Self { url: url.to_owned(), token: token.to_owned(), http })
+    }
+
+    pub async fn post(&self, body: &Value, accept: &str) -> Result<Response, Refusal> {
+        let request = self.http.post(format!("{}/graphql", self.url)).bearer_auth(&self.token);
+        request.header(reqwest::header::ACCEPT, accept).json(body).send().await.map_err(|error| self.lost(&error))
+    }
+
+    /// The value of the one field that `body` asks for.
+    pub async fn request<T: DeserializeOwned>(&self, body: &Value) -> Result<T, Refusal> {
+        self.read(self.post(body, "application/graphql-response+json, application/json").await?).await
+    }
+
+    pub async fn read<T: DeserializeOwned>(&self, response: Response) -> Result<T, Refusal> {
+        let status = response.status();
+        let bytes = response.bytes().await.map_err(|error| self.lost(&error))?;
+        match serde_json::from_slice::<Reply>(&bytes) {
+            Ok(reply) if reply.data.is_some() || !reply.errors.is_empty() => reply.into_field(),
+            _ => Err(self.not_graphql(status)),
+        }
+    }
+
+    pub fn lost(&self, error: &dyn Error) -> Refusal {
+        let message = format!("cannot reach the server at {}: {}", self.url, root_cause(error));
+        Refusal::new(Code::ServerUnavailable, message, "check that it is running. `flightdeck doctor` tells more.")
+    }
+
+    fn not_graphql(&self, status: StatusCode) -> Refusal {
+        let (code, hint) = match status {
+            StatusCode::UNAUTHORIZED => (Code::Unauthenticated, "check FLIGHTDECK_TOKEN."),
+            StatusCode::FORBIDDEN => (Code::Forbidden, "add the name in the URL to the server's `allowed_hosts`."),
+            StatusCode::PAYLOAD_TOO_LARGE => (Code::InvalidInput, "send less text, or put it in a file."),
+            _ if status.is_server_error() => (Code::ServerUnavailable, "check that the server is running."),
+            _ => (Code::BadRequest, "check that FLIGHTDECK_URL is the address of a Flightdeck server."),
+        };
+        Refusal::new(code, format!("{} answered with {status}, and not with GraphQL", self.url), hint)
+    }
+}
+
+fn root_cause(error: &dyn Error) -> String {
+    error.source().map_or_else(|| error.to_string(), root_cause)
+}
+
+pub fn is_loopback(url: &Url) -> bool {
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    host == "localhost" || host.parse::<std::net::IpAddr>().is_ok_and(|address| address.is_loopback())
+}
+
+#[derive(Deserialize)]
+pub struct Reply {
+    data: Option<serde_json::Map<String, Value>>,
+    #[serde(default)]
+    errors: Vec<ReplyError>,
+}
+
+#[derive(Deserialize)]
+struct ReplyError {
+    message: String,
+    #[serde(default)]
+    extensions: Extensions,
+}
+
+#[derive(Default, Deserialize)]
+struct Extensions {
+    code: Option<String>,
+    cause: Option<String>,
+    hint: Option<String>,
+}
+
+const MISMATCH: &str = "the server may be of another version. `flightdeck doctor` tells.";
+
+impl Reply {
+    pub fn into_field<T: DeserializeOwned>(self) -> Result<T, Refusal> {
+        if let Some(ReplyError { message, extensions }) = self.errors.into_iter().next() {
+            return Err(Refusal {
+                code: extensions.code.unwrap_or_else(|| Code::BadRequest.to_string()),
+                message: extensions.cause.unwrap_or(message).as_str().into(),
+                hint: extensions.hint.as_deref().unwrap_or(MISMATCH).into(),
+            });
+        }
+        only_field(self.data.unwrap_or_default())
+    }
+}
+
+pub fn only_field<T: DeserializeOwned>(object: serde_json::Map<String, Value>) -> Result<T, Refusal> {
+    serde_json::from_value(object.into_values().next().unwrap_or_default()).map_err(unreadable)
+}
+
+pub fn unreadable(error: serde_json::Error) -> Refusal {
+    Refusal::new(Code::Internal, format!("cannot read the server's reply: {error}"), MISMATCH)
+}

@@ -1,0 +1,159 @@
+//! The GraphQL client. Every request outlasts a restart of the server, and none takes effect twice.
+
+mod http;
+mod paging;
+mod route;
+mod subscription;
+
+use std::cell::RefCell;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use flightdeck_adapters::host::Environment;
+use flightdeck_domain::{Code, Problem};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use self::http::Endpoint;
+pub use self::http::unreadable;
+pub use self::route::Remote;
+use self::route::Route;
+pub use self::subscription::Subscription;
+use crate::failure::Refusal;
+use crate::server::Announcement;
+use crate::{reply, terminal};
+
+const LONGEST_GREETING: Duration = Duration::from_secs(20);
+const LONGEST_OUTAGE: Duration = Duration::from_secs(60);
+const BETWEEN_TRIES: Duration = Duration::from_millis(200);
+/// Shorter outages are not worth a word.
+const NOTICED_OUTAGE: Duration = Duration::from_secs(1);
+
+pub struct Client {
+    route: Route,
+    endpoint: RefCell<Endpoint>,
+}
+
+/// A spell in which the server has not been answering.
+#[derive(Default)]
+struct Outage {
+    began: Option<Instant>,
+    is_told: bool,
+}
+
+impl Client {
+    pub async fn find(data_dir: impl FnOnce() -> Result<PathBuf, Problem>) -> Result<Self, Refusal> {
+        let (route, endpoint) = Route::find(data_dir).await?;
+        Ok(Self { route, endpoint: endpoint.into() })
+    }
+
+    /// For a server in this process, whatever the environment says.
+    pub fn of(server: &Announcement) -> Result<Self, Refusal> {
+        let endpoint = Endpoint::new(&server.url, &server.token, true)?;
+        Ok(Self { route: Route::Fixed { is_local: true }, endpoint: endpoint.into() })
+    }
+
+    fn endpoint(&self) -> Endpoint {
+        self.endpoint.borrow().clone()
+    }
+
+    pub fn url(&self) -> String {
+        self.endpoint().url
+    }
+
+    pub fn is_local(&self) -> bool {
+        self.route.is_local()
+    }
+
+    /// Checks that the server answers, and says so if it is of another version. A wrong address fails at once.
+    pub async fn greet(&self) -> Result<Option<Refusal>, Refusal> {
+        #[derive(Deserialize)]
+        struct Server {
+            version: terminal::Inert,
+        }
+        let (endpoint, body) = (self.endpoint(), json!({ "query": "{ server { version } }" }));
+        let reply = tokio::time::timeout(LONGEST_GREETING, endpoint.request::<Server>(&body)).await;
+        let version = match (reply.map_err(|elapsed| endpoint.lost(&elapsed))?, &self.route) {
+            (Ok(server), _) => server.version,
+            // An agent's token may read nothing but its own attempt.
+            (Err(refusal), _) if refusal.is(Code::Forbidden) => return Ok(None),
+            (Err(refusal), Route::Folder(_)) if refusal.is(Code::ServerUnavailable) => {
+                self.send::<Server>(&body).await?.version
+            }
+            (Err(refusal), _) => return Err(refusal),
+        };
+        let hint = match self.route {
+            Route::Folder(_) => "run `flightdeck stop`; the next command starts this version. Agents keep running.",
+            Route::Fixed { .. } => "install the same version on both sides.",
+        };
+        let message = format!("the server is version {version}, and this command is version {}", crate::VERSION);
+        Ok((version.raw() != crate::VERSION).then(|| Refusal::new(Code::ServerUnavailable, message, hint)))
+    }
+
+    /// The value of the one field that `query` asks for.
+    pub async fn query<T: DeserializeOwned>(&self, query: &str, variables: Value) -> Result<T, Refusal> {
+        self.send(&request(query, variables)).await
+    }
+
+    /// Runs the mutation `name`, whose input type is named after it, and returns `selection` of its payload.
+    pub async fn mutate<T: DeserializeOwned>(
+        &self,
+        name: &str,
+        mut input: Value,
+        selection: &str,
+    ) -> Result<T, Refusal> {
+        input["idempotencyKey"] = json!(ulid::Ulid::new().to_string());
+        let (initial, rest) = name.split_at(1);
+        let kind = format!("{}{rest}Input", initial.to_uppercase());
+        let mutation = format!("mutation($input: {kind}!) {{ {name}(input: $input) {{ {selection} }} }}");
+        self.query(&mutation, json!({ "input": input })).await
+    }
+
+    /// Like [`Self::mutate`], for a `selection` of one field, whose value it returns.
+    pub async fn mutate_for<T: DeserializeOwned>(
+        &self,
+        name: &str,
+        input: Value,
+        selection: &str,
+    ) -> Result<T, Refusal> {
+        http::only_field(self.mutate(name, input, selection).await?)
+    }
+
+    /// This process's variables, for an `environment` argument. They hold keys, so they never leave the machine.
+    pub fn environment(&self) -> Value {
+        let own = Environment::of_this_process();
+        let variables = own.iter().map(|(name, value)| json!({ "name": name, "value": value }));
+        if self.is_local() { variables.collect() } else { Value::Null }
+    }
+
+    async fn send<T: DeserializeOwned>(&self, body: &Value) -> Result<T, Refusal> {
+        let mut outage = Outage::default();
+        loop {
+            match self.endpoint().request(body).await {
+                Err(refusal) => self.recover_from(refusal, &mut outage).await?,
+                reply => return reply,
+            }
+        }
+    }
+
+    /// Returns when it is worth trying again. Any refusal but the server's absence is final.
+    async fn recover_from(&self, refusal: Refusal, outage: &mut Outage) -> Result<(), Refusal> {
+        let away = outage.began.get_or_insert_with(Instant::now).elapsed();
+        if !refusal.is(Code::ServerUnavailable) || away > LONGEST_OUTAGE {
+            return Err(refusal);
+        }
+        tokio::time::sleep(BETWEEN_TRIES).await;
+        if let Some(endpoint) = self.route.find_again(away).await? {
+            self.endpoint.replace(endpoint);
+        }
+        if away > NOTICED_OUTAGE && !std::mem::replace(&mut outage.is_told, true) {
+            terminal::warn(format!("{}. Trying again.", refusal.message));
+        }
+        Ok(())
+    }
+}
+
+fn request(query: &str, variables: Value) -> Value {
+    json!({ "query": reply::with_fragments(query), "variables": variables })
+}

@@ -1,0 +1,118 @@
+//! `delete`, which first says what it would do.
+
+use flightdeck_domain::Problem;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::warn_about;
+use crate::arguments::Globals;
+use crate::failure::Outcome;
+use crate::reply::{Attempt, Flight};
+use crate::terminal::{self, Inert, Keyboard, counted, paint};
+use crate::view;
+
+const NAMED_FILES: usize = 10;
+
+#[derive(clap::Args)]
+pub struct Delete {
+    /// A Flight's id, such as F-3M9X
+    flight: String,
+    /// Do not ask. Needed when there is no terminal to ask on
+    #[arg(long, short)]
+    yes: bool,
+    /// Only show what would happen
+    #[arg(long)]
+    dry_run: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Previewed {
+    deletion_preview: Vec<Removal>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Removal {
+    attempt: Attempt,
+    will_be_cancelled: bool,
+    worktree_path: Option<Inert>,
+    unlanded_work: bool,
+    uncommitted_files: Vec<Inert>,
+    uncommitted_count: usize,
+    ignored_files: Vec<Inert>,
+    ignored_count: usize,
+}
+
+impl Delete {
+    pub async fn run(self, globals: &Globals) -> Outcome {
+        const QUERY: &str = "query($id: ID!) { flight(id: $id) { deletionPreview {
+            attempt { ...AttemptParts } willBeCancelled worktreePath unlandedWork
+            uncommittedFiles uncommittedCount ignoredFiles ignoredCount
+        } } }";
+        let client = globals.connect().await?;
+        let mut flight = client.flight(&self.flight).await?;
+        let previewed: Option<Previewed> = client.query(QUERY, json!({ "id": flight.id })).await?;
+        let removals = previewed.ok_or_else(|| Flight::not_found(&self.flight))?.deletion_preview;
+        let printed = |flight: &Flight, deleted: bool| {
+            let mut printed = json!(flight);
+            printed["deleted"] = json!(deleted);
+            printed["deletionPreview"] = json!(removals);
+            printed
+        };
+        if self.dry_run {
+            return globals.report(&printed(&flight, false), || preview(&flight, &removals));
+        }
+        terminal::note(preview(&flight, &removals));
+        if !self.yes {
+            confirm(&flight).await?;
+        }
+
+        let input = json!({ "flightId": flight.id });
+        let closing: Vec<Attempt> = client.mutate_for("deleteFlight", input, "attempts { ...AttemptParts }").await?;
+        flight.attempts.clear();
+        for attempt in closing {
+            flight.attempts.push(globals.follower(&client).settle(attempt).await?);
+        }
+        warn_about(&flight.attempts);
+        globals.report(&printed(&flight, true), || format!("Deleted {}.", flight.short_id))
+    }
+}
+
+async fn confirm(flight: &Flight) -> Result<(), Problem> {
+    let id = &flight.short_id;
+    let hint = format!("`flightdeck delete {id} --yes` deletes it without asking. Nothing was changed.");
+    let Some(keyboard) = Keyboard::at_hand() else {
+        return Err(Problem::invalid(format!("cannot delete {id}: there is no terminal to confirm it on"), hint));
+    };
+    keyboard.ask(&format!("\nDelete {id}? [y/N] "));
+    match keyboard.answer().await.as_deref() {
+        Some("y" | "yes") => Ok(()),
+        _ => Err(Problem::invalid(format!("{id} was not deleted"), hint)),
+    }
+}
+
+fn preview(flight: &Flight, removals: &[Removal]) -> String {
+    view::sections([view::flight::heading(flight)].into_iter().chain(removals.iter().map(consequences)))
+}
+
+fn consequences(removal: &Removal) -> String {
+    let (attempt, id) = (&removal.attempt, &removal.attempt.short_id);
+    let lines = [
+        Some(format!("{}  {}  {}", paint::strong(id), view::attempt::state(attempt), attempt.agent.headline(60))),
+        removal.will_be_cancelled.then(|| "It will be cancelled.".into()),
+        removal.worktree_path.as_ref().map(|path| format!("Its worktree will be removed: {}", path.on_one_line())),
+        removal
+            .unlanded_work
+            .then(|| format!("Its work has not landed. `flightdeck restore {id} --to DIR` will still bring it back.")),
+        files(removal.uncommitted_count, "uncommitted file", "will be kept in a snapshot", &removal.uncommitted_files),
+        files(removal.ignored_count, "ignored file", "will be lost", &removal.ignored_files).map(paint::waiting),
+    ];
+    lines.into_iter().flatten().collect::<Vec<_>>().join("\n  ")
+}
+
+fn files(count: usize, noun: &str, fate: &str, names: &[Inert]) -> Option<String> {
+    let named: Vec<_> = names.iter().take(NAMED_FILES).map(Inert::on_one_line).collect();
+    let more = if count > named.len() { format!(", and {} more", count - named.len()) } else { String::new() };
+    (count > 0).then(|| format!("{} {fate}: {}{more}", counted(count, noun), named.join(", ")))
+}

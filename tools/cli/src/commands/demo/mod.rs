@@ -1,0 +1,199 @@
+//! `demo`: the whole job on a sample repository, with scripts for agents.
+//!
+//! Its server runs inside this process, on a data folder of its own, so nothing is left running and the user's own
+//! Flights are not touched.
+
+mod sample;
+
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+
+use flightdeck_domain::{Code, Problem};
+use serde_json::json;
+
+use super::diff::Changes;
+use super::launch::Launched;
+use super::verdict;
+use crate::arguments::{Globals, api_path};
+use crate::client::Client;
+use crate::failure::{Failure, Outcome, Refusal, cannot};
+use crate::follow::{Follower, interrupts};
+use crate::reply::{Attempt, Flight};
+use crate::server::{BusyPort, Running};
+use crate::settings::{self, Settings};
+use crate::terminal::{self, Inert, indented, paint};
+use crate::{git, view};
+
+#[derive(clap::Args)]
+pub struct Demo {
+    /// A folder to make for the sample and its log. Default: a new one among the temporary files
+    #[arg(long, value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
+    dir: Option<PathBuf>,
+}
+
+impl Demo {
+    pub async fn run(self, globals: &Globals) -> Outcome {
+        let folder = self.make_folder()?;
+        let (repo, data_dir) = (folder.join("sample"), folder.join("data"));
+        sample::create(&repo)?;
+        let mut settings = Settings::from_file(&data_dir)?;
+        settings.values.listen.0.set_port(0);
+
+        let mut interrupts = interrupts()?;
+        let server = Running::start(&settings, BusyPort::Refuse).await?;
+        let client = Client::of(&server.announcement)?;
+        let tour = Tour { follower: Follower { client: &client, json: false }, repo: &repo, json: globals.json };
+        let toured = server.serve_until(async {
+            let toured = tokio::select! {
+                biased;
+                _ = interrupts.recv() => Err(Failure::Interrupted),
+                toured = tour.give() => toured,
+            };
+            if toured.is_err() {
+                tour.stop_scripts().await;
+            }
+            toured
+        });
+        let flight = toured.await??;
+
+        let (repo, data_dir) = (api_path(&repo)?, api_path(&data_dir)?);
+        let printed = json!({ "repo": repo, "dataDir": data_dir, "flight": flight });
+        globals.report(&printed, || farewell(&flight, &repo, &data_dir))
+    }
+
+    fn make_folder(&self) -> Result<PathBuf, Problem> {
+        let Some(dir) = self.dir.as_deref().map(settings::absolute) else {
+            let made = tempfile::Builder::new().prefix("flightdeck-demo-").tempdir();
+            return Ok(made.map_err(cannot("make a temporary folder"))?.keep());
+        };
+        if std::fs::read_dir(&dir).is_ok_and(|mut entries| entries.next().is_some()) {
+            let message = format!("{} is not empty", dir.display());
+            return Err(Problem::new(Code::AlreadyExists, message, "name a new folder, or leave `--dir` out."));
+        }
+        std::fs::create_dir_all(&dir).map_err(cannot(format!("make {}", dir.display())))?;
+        Ok(dir)
+    }
+}
+
+struct Tour<'a> {
+    follower: Follower<'a>,
+    repo: &'a Path,
+    /// Then stdout is kept for the result, and the story goes to stderr.
+    json: bool,
+}
+
+impl Tour<'_> {
+    async fn give(&self) -> Outcome<Flight> {
+        self.say("Flightdeck races agents on one task, each in its own git worktree, and lands the winner.")?;
+        self.say("The three agents here are shell scripts, not AI, so no account is needed. All else is real.")?;
+        self.step("1. The sample repository has a failing test", "sh test.sh")?;
+        self.say(sample::test(self.repo)?.1)?;
+
+        let flight = self.race().await?;
+        let winner = self.judge(&flight).await?;
+        self.land(winner).await?;
+
+        self.step("5. The test now passes on main", "git log --oneline && sh test.sh")?;
+        self.say(indented(Inert::from(&*git::text(self.repo, &["log", "--format=%h %s", "--no-show-signature"])?)))?;
+        let (passed, said) = sample::test(self.repo)?;
+        self.say(said)?;
+        if !passed {
+            return Err(went_wrong("the test fails on the landed result").into());
+        }
+        Ok(self.follower.client.flight(&flight.id).await?)
+    }
+
+    async fn race(&self) -> Outcome<Flight> {
+        let agents = sample::agents();
+        let flags: String = agents.iter().map(|agent| format!(" \\\n    --agent '{agent}'")).collect();
+        self.step("2. Three scripts race to fix it", format!("flightdeck run '{}'{flags}", sample::TASK))?;
+        let input = json!({ "prompt": sample::TASK, "projectPath": api_path(self.repo)?, "agents": agents });
+        let launched = Launched::by(self.follower.client, "launchFlight", input).await?;
+        let (flight, _) = launched.follow(&self.follower).await?;
+        self.say(view::attempt::table(&flight.attempts))?;
+        for (attempt, failure) in flight.attempts.iter().filter_map(|it| Some((it, it.failure.as_ref()?))) {
+            self.say(format!("{} failed, and the others went on: {}", attempt.short_id, failure.message))?;
+        }
+        Ok(flight)
+    }
+
+    /// The first attempt in whose worktree the test passes.
+    async fn judge<'f>(&self, flight: &'f Flight) -> Outcome<&'f Attempt> {
+        self.say(paint::strong("\n3. Two of them say that it is fixed. The test decides"))?;
+        let mut winner = None;
+        for attempt in flight.attempts.iter().filter(|attempt| attempt.has_result()) {
+            let Some(worktree) = &attempt.worktree_path else { continue };
+            if !self.json {
+                self.command(format!("flightdeck diff {}", attempt.short_id))?;
+                Changes::of(self.follower.client, attempt, &[]).await?.print(true).await?;
+            }
+            self.command(format!("sh test.sh    # in the worktree of {}", attempt.short_id))?;
+            let (passed, said) = sample::test(worktree.raw().as_ref())?;
+            self.say(format!("{said}\n"))?;
+            winner = winner.or(passed.then_some(attempt));
+        }
+        Ok(winner.ok_or_else(|| went_wrong("no script's result passes the test"))?)
+    }
+
+    async fn land(&self, winner: &Attempt) -> Outcome {
+        let id = &winner.short_id;
+        self.say(paint::strong(format!("4. {id} wins, and lands as one commit")))?;
+        self.command(format!("flightdeck accept {id} && flightdeck land {id} --reject-others"))?;
+        let tested = winner.snapshot.as_ref().map(|snapshot| &snapshot.tree);
+        let accepted = verdict::carry_out(&self.follower, winner, "acceptAttempt", json!({ "expectedTree": tested }));
+        let landed = verdict::land(&self.follower, &accepted.await?, None, true).await?;
+        self.say(verdict::landed(&landed))
+    }
+
+    /// Agents outlive a server by design, so a demo that is cut short ends its own.
+    async fn stop_scripts(&self) {
+        let client = self.follower.client;
+        let query = "{ flights { nodes { ...FlightParts } } }";
+        #[derive(serde::Deserialize)]
+        struct Flights {
+            nodes: Vec<Flight>,
+        }
+        let Ok(flights) = client.query::<Flights>(query, json!({})).await else { return };
+        for attempt in flights.nodes.iter().flat_map(|flight| &flight.attempts).filter(|attempt| !attempt.settled) {
+            // One that cannot be cancelled has ended by itself.
+            let _ = verdict::carry_out(&self.follower, attempt, "cancelAttempt", json!({})).await;
+        }
+    }
+
+    fn step(&self, title: &str, command: impl Display) -> Outcome {
+        self.say(paint::strong(format!("\n{title}")))?;
+        self.command(command)
+    }
+
+    fn command(&self, line: impl Display) -> Outcome {
+        self.say(paint::busy(format!("$ {line}")))
+    }
+
+    fn say(&self, text: impl Display) -> Outcome {
+        if !self.json {
+            return terminal::print(text);
+        }
+        terminal::note(text);
+        Ok(())
+    }
+}
+
+fn went_wrong(what: &str) -> Refusal {
+    Refusal::new(Code::AgentFailed, format!("the demo went wrong: {what}"), "`flightdeck doctor` checks this machine.")
+}
+
+fn farewell(flight: &Flight, repo: &str, data_dir: &str) -> String {
+    let own = format!("flightdeck --data-dir '{}'", data_dir.replace('\'', r"'\''"));
+    format!(
+        "\nThe sample is in {repo}\n\
+         Nothing is left running. To look back at this Flight, and then stop the server that this starts:\n\
+         \x20 {own} show {}\n\
+         \x20 {own} stop\n\n\
+         {}\n\
+         \x20 flightdeck doctor\n\
+         \x20 flightdeck init\n\
+         \x20 flightdeck run 'Fix the failing test' --agent claude --agent claude:opus",
+        flight.short_id,
+        paint::strong("Next, in a repository of your own"),
+    )
+}

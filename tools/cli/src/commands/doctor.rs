@@ -1,0 +1,203 @@
+//! `doctor`: checks what a launch and a landing will need. It changes nothing, and starts neither server nor agent.
+
+use std::path::Path;
+
+use flightdeck_domain::agent::KNOWN_AGENTS;
+use flightdeck_domain::worktree::Recipe;
+use flightdeck_domain::{Code, Problem};
+use rustix::fs::Access;
+use serde::Serialize;
+use serde_json::json;
+
+use crate::arguments::Globals;
+use crate::client::{Client, Remote};
+use crate::failure::{Failure, Outcome, Refusal, cannot};
+use crate::git;
+use crate::server::Presence;
+use crate::settings::Settings;
+use crate::terminal::{Inert, paint};
+
+const OLDEST_GIT: (u32, u32) = (2, 39);
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+enum Status {
+    Ok,
+    /// Some things will work, and others not.
+    Warning,
+    Failed,
+}
+
+#[derive(Serialize)]
+struct Finding {
+    name: String,
+    status: Status,
+    message: Inert,
+    code: Option<String>,
+    hint: Option<Inert>,
+}
+
+#[derive(Default)]
+struct Findings(Vec<Finding>);
+
+impl Findings {
+    /// `otherwise` is how much it matters if `found` is a problem.
+    fn add(&mut self, name: &str, otherwise: Status, found: Result<String, impl Into<Refusal>>) -> bool {
+        let (status, message, code, hint) = match found.map_err(Into::into) {
+            Ok(message) => (Status::Ok, message.as_str().into(), None, None),
+            Err(Refusal { code, message, hint }) => (otherwise, message, Some(code), Some(hint)),
+        };
+        self.0.push(Finding { name: name.into(), status, message, code, hint });
+        status == Status::Ok
+    }
+
+    fn in_words(&self) -> String {
+        let lines = self.0.iter().map(|Finding { name, status, message, hint, .. }| {
+            let status = match status {
+                Status::Ok => paint::good("ok     "),
+                Status::Warning => paint::waiting("warning"),
+                Status::Failed => paint::bad("failed "),
+            };
+            let fix = hint.as_ref().map(|hint| format!("\n{:26}{} {hint}", "", paint::busy("hint:")));
+            format!("{status}  {name:15}  {message}{}", fix.unwrap_or_default())
+        });
+        lines.collect::<Vec<_>>().join("\n")
+    }
+}
+
+pub async fn run(globals: &Globals) -> Outcome {
+    let (mut findings, data_dir) = (Findings::default(), globals.data_dir()?);
+    let has_git = findings.add("git", Status::Failed, git_version());
+    findings.add("data folder", Status::Failed, data_folder(&data_dir));
+    findings.add("settings", Status::Failed, settings(&data_dir));
+    let client = match server(&data_dir).await {
+        Ok(Some((client, mismatch))) => {
+            let matching = format!("version {} at {}", crate::VERSION, client.url());
+            findings.add("server", Status::Warning, mismatch.map_or(Ok(matching), Err));
+            Some(client)
+        }
+        absent => {
+            let found = absent.map(|_| "not running; the first command that needs it starts it".into());
+            findings.add("server", Status::Failed, found);
+            None
+        }
+    };
+    if has_git {
+        check_repository(&mut findings, globals);
+    }
+    check_agents(&mut findings, client.as_ref()).await;
+
+    let is_well = findings.0.iter().all(|finding| finding.status != Status::Failed);
+    globals.report(&json!({ "ok": is_well, "checks": findings.0 }), || findings.in_words())?;
+    if is_well { Ok(()) } else { Err(Failure::Reported) }
+}
+
+fn git_version() -> Result<String, Problem> {
+    let said = git::text("/".as_ref(), &["--version"])?;
+    let mut numbers = said.split(|c: char| !c.is_ascii_digit()).filter_map(|number| number.parse().ok());
+    if numbers.next().zip(numbers.next()).is_some_and(|version| version >= OLDEST_GIT) {
+        return Ok(said);
+    }
+    let hint = format!("install git {}.{} or later.", OLDEST_GIT.0, OLDEST_GIT.1);
+    Err(Problem::new(Code::NotInstalled, format!("{said} is too old"), hint))
+}
+
+fn data_folder(data_dir: &Path) -> Result<String, Problem> {
+    let nearest = data_dir.ancestors().find(|folder| folder.exists()).unwrap_or(data_dir);
+    let writable = rustix::fs::access(nearest.join("."), Access::WRITE_OK | Access::EXEC_OK);
+    writable.map_err(Into::into).map_err(cannot(format!("write in {}", nearest.display())))?;
+    Ok(format!("{}{}", data_dir.display(), if nearest == data_dir { "" } else { " (not made yet)" }))
+}
+
+fn settings(data_dir: &Path) -> Result<String, Problem> {
+    Settings::for_background(data_dir)?;
+    let file = Settings::file(data_dir);
+    Ok(if file.exists() { file.display().to_string() } else { "no config.toml, which is fine".into() })
+}
+
+/// The server, if there should be one, and how its version differs from ours.
+async fn server(data_dir: &Path) -> Result<Option<(Client, Option<Refusal>)>, Refusal> {
+    if Remote::from_environment()?.is_none() && matches!(Presence::of(data_dir)?, Presence::Killed | Presence::Stopped)
+    {
+        return Ok(None);
+    }
+    let client = Client::find(|| Ok(data_dir.to_owned())).await?;
+    let mismatch = client.greet().await?;
+    Ok(Some((client, mismatch)))
+}
+
+fn check_repository(findings: &mut Findings, globals: &Globals) {
+    match git::top_folder(&globals.repo()) {
+        Ok(top) => {
+            findings.add("repository", Status::Failed, base_branch(&top));
+            if findings.add(Recipe::FILE, Status::Failed, recipe(&top)) {
+                findings.add("committed", Status::Warning, committed(&top));
+            }
+            findings.add("identity", Status::Failed, identity(&top));
+        }
+        // Being outside any repository is no fault, unless one was named.
+        Err(problem) => {
+            findings.add(
+                "repository",
+                if globals.repo.is_some() { Status::Failed } else { Status::Warning },
+                Err(problem),
+            );
+        }
+    }
+}
+
+fn base_branch(top: &Path) -> Result<String, Problem> {
+    git::output(top, &["rev-parse", "--verify", "HEAD"]).map_err(|_| {
+        Problem::new(Code::NoCommits, format!("{} has no commits yet", top.display()), "make a first commit.")
+    })?;
+    Ok(match git::text(top, &["symbolic-ref", "--short", "HEAD"]) {
+        Ok(branch) => format!("{}, on {branch}", top.display()),
+        Err(_) => format!("{}, on no branch, so a launch needs `--base`", top.display()),
+    })
+}
+
+/// Checks the file in the checkout, since that is the one to correct, and else the committed one.
+fn recipe(top: &Path) -> Result<String, Problem> {
+    let committed = || git::output(top, &["cat-file", "blob", &format!("HEAD:{}", Recipe::FILE)]).ok();
+    let Some(bytes) = std::fs::read(top.join(Recipe::FILE)).ok().or_else(committed) else {
+        return Ok("none; `flightdeck init` proposes one".into());
+    };
+    let Recipe { copy, setup, teardown, .. } = Recipe::parse(&bytes)?;
+    Ok(format!("{} to copy, {} to set up, {} to tear down", copy.len(), setup.len(), teardown.len()))
+}
+
+fn committed(top: &Path) -> Result<String, Problem> {
+    if git::output(top, &["status", "--porcelain", "--ignored", "--", Recipe::FILE])?.is_empty() {
+        return Ok(format!("no changes to {}", Recipe::FILE));
+    }
+    let message = format!("{} has changes that attempts will not see", Recipe::FILE);
+    Err(Problem::new(Code::InvalidConfig, message, "commit it."))
+}
+
+fn identity(top: &Path) -> Result<String, Problem> {
+    let identity = git::text(top, &["var", "GIT_AUTHOR_IDENT"]).and(git::text(top, &["var", "GIT_COMMITTER_IDENT"]));
+    let identity = identity.map_err(|_| {
+        let hint = "run `git config --global user.name NAME` and `git config --global user.email ADDRESS`.";
+        Problem::new(Code::IdentityMissing, "git has no name and email to commit a landing with", hint)
+    })?;
+    Ok(identity.split_inclusive('>').next().unwrap_or_default().to_owned())
+}
+
+/// Only the server knows the programs that `agent set` has named. Without one, the usual names are looked for.
+async fn check_agents(findings: &mut Findings, client: Option<&Client>) {
+    let listed = match client {
+        Some(client) => super::agent::all(client).await.unwrap_or_default(),
+        None => Vec::new(),
+    };
+    for known in &KNOWN_AGENTS {
+        let found = match listed.iter().find(|agent| agent.name == known.name) {
+            Some(agent) => {
+                agent.installed_at.as_ref().map(Inert::on_one_line).ok_or(known.missing(agent.program.raw()))
+            }
+            None => which::which(known.program)
+                .map(|path| path.display().to_string())
+                .map_err(|_| known.missing(known.program)),
+        };
+        findings.add(known.name, Status::Warning, found);
+    }
+}

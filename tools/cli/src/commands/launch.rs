@@ -1,0 +1,160 @@
+//! `run`, `launch` and `reassign`: the verbs that start attempts.
+
+use std::collections::HashSet;
+
+use flightdeck_domain::Code;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::{Target, Waiting, turn, warn_about};
+use crate::arguments::{Globals, api_path, text_or_stdin};
+use crate::client::Client;
+use crate::failure::{Failure, Outcome, Refusal};
+use crate::follow::Follower;
+use crate::reply::{Attempt, Flight, Priority};
+use crate::terminal::{self, Inert};
+use crate::view;
+
+#[derive(clap::Args)]
+pub struct Run {
+    /// What the agents are to do. `-` reads it from stdin
+    #[arg(value_name = "PROMPT", allow_hyphen_values = true)]
+    text: String,
+    #[command(flatten)]
+    crew: Crew,
+    /// The Flight's title, and the message of its landing. Default: the prompt's first line
+    #[arg(long, allow_hyphen_values = true)]
+    title: Option<String>,
+    /// A higher priority leaves the queue first
+    #[arg(long, ignore_case = true)]
+    priority: Option<Priority>,
+}
+
+#[derive(clap::Args)]
+pub struct Launch {
+    /// A Flight's id, such as F-3M9X
+    flight: String,
+    #[command(flatten)]
+    crew: Crew,
+    /// What these agents are to do. `-` reads it from stdin. Default: the Flight's objective
+    #[arg(long, allow_hyphen_values = true)]
+    prompt: Option<String>,
+}
+
+#[derive(clap::Args)]
+struct Crew {
+    /// `NAME`, `NAME:MODEL` or `cmd:SHELL LINE`. Give it once for each attempt
+    #[arg(long = "agent", short, value_name = "AGENT", required = true)]
+    agents: Vec<String>,
+    /// The branch to start from and land on. Default: the one that is checked out
+    #[arg(long, value_name = "BRANCH")]
+    base: Option<String>,
+    /// Where the attempts run. Default: the server's machine
+    #[arg(long, value_name = "NAME")]
+    host: Option<String>,
+    /// Whether an agent must ask before it runs a command. Default: ask
+    #[arg(long, value_name = "MODE", ignore_case = true)]
+    permissions: Option<Permissions>,
+    #[command(flatten)]
+    waiting: Waiting,
+}
+
+#[derive(Clone, Copy, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+enum Permissions {
+    Ask,
+    Auto,
+}
+
+#[derive(clap::Args)]
+pub struct Reassign {
+    #[command(flatten)]
+    target: Target,
+    /// `NAME`, `NAME:MODEL` or `cmd:SHELL LINE`
+    #[arg(long, short)]
+    agent: String,
+    #[command(flatten)]
+    waiting: Waiting,
+}
+
+impl Run {
+    pub async fn run(self, globals: &Globals) -> Outcome {
+        let (prompt, path) = (text_or_stdin(self.text)?, api_path(&globals.repo())?);
+        let input = json!({ "prompt": prompt, "projectPath": path, "title": self.title, "priority": self.priority });
+        self.crew.launch(globals, &globals.connect().await?, "launchFlight", input).await
+    }
+}
+
+impl Launch {
+    pub async fn run(self, globals: &Globals) -> Outcome {
+        let prompt = self.prompt.map(text_or_stdin).transpose()?;
+        let client = globals.connect().await?;
+        let input = json!({ "flightId": client.flight(&self.flight).await?.id, "prompt": prompt });
+        self.crew.launch(globals, &client, "launchAttempts", input).await
+    }
+}
+
+impl Reassign {
+    pub async fn run(self, globals: &Globals) -> Outcome {
+        let (client, old) = self.target.find(globals).await?;
+        let input = json!({ "attemptId": old.id, "agent": self.agent });
+        let Some(new) = Launched::by(&client, "reassignAttempt", input).await?.attempts.pop() else {
+            return Err(Refusal::new(Code::Internal, "the server started no attempt", "look at its log.").into());
+        };
+        terminal::note(format!("{} takes over from {}.", new.short_id, old.short_id));
+        turn::see_through(globals, &client, new, Some(1), &self.waiting).await
+    }
+}
+
+impl Crew {
+    async fn launch(self, globals: &Globals, client: &Client, mutation: &str, mut input: Value) -> Outcome {
+        input["agents"] = json!(self.agents);
+        input["baseBranch"] = json!(self.base);
+        input["host"] = json!(self.host);
+        input["permissions"] = json!(self.permissions);
+        let launched = Launched::by(client, mutation, input).await?;
+        let (flight, succeeded) = match self.waiting.detach {
+            true => (launched.flight, true),
+            false => launched.follow(&globals.follower(client)).await?,
+        };
+        warn_about(&flight.attempts);
+        globals.report(&flight, || view::flight::summary(&flight))?;
+        if succeeded {
+            return Ok(());
+        }
+        let hint = format!("`flightdeck show {}` says why.", flight.short_id);
+        terminal::refuse(&Refusal::new(Code::AgentFailed, "no attempt reached review", hint));
+        Err(Failure::Reported)
+    }
+}
+
+#[derive(Deserialize)]
+pub(super) struct Launched {
+    flight: Flight,
+    attempts: Vec<Attempt>,
+    warnings: Vec<Inert>,
+}
+
+impl Launched {
+    pub async fn by(client: &Client, mutation: &str, mut input: Value) -> Outcome<Self> {
+        input["environment"] = client.environment();
+        let selection = "flight { ...FlightParts } attempts { ...AttemptParts } warnings";
+        let launched: Self = client.mutate(mutation, input, selection).await?;
+        launched.warnings.iter().for_each(terminal::warn);
+        Ok(launched)
+    }
+
+    /// The Flight once these attempts have settled, and whether any of them got to review, even if only for a while.
+    pub async fn follow(self, follower: &Follower<'_>) -> Outcome<(Flight, bool)> {
+        let count = terminal::counted(self.attempts.len(), "attempt");
+        terminal::note(format!("Launched {count} in {}.", self.flight.short_id));
+        let ours: HashSet<_> = self.attempts.into_iter().map(|attempt| attempt.id).collect();
+        let mut reached_review = false;
+        let followed = follower.watch(self.flight, |flight| {
+            let mut attempts = flight.attempts.iter().filter(|attempt| ours.contains(&attempt.id));
+            reached_review |= attempts.clone().any(Attempt::has_result);
+            attempts.all(|attempt| attempt.settled)
+        });
+        Ok((followed.await?, reached_review))
+    }
+}

@@ -1,0 +1,172 @@
+//! The verbs. Each translates its arguments into requests, waits for their effect, and reports it.
+
+mod agent;
+mod delete;
+mod demo;
+mod diff;
+mod doctor;
+mod flight;
+mod init;
+mod launch;
+mod log;
+mod logs;
+mod project;
+pub mod server;
+mod show;
+mod token;
+mod turn;
+mod verdict;
+
+use clap::CommandFactory;
+
+use crate::arguments::{Arguments, Globals};
+use crate::failure::Outcome;
+use crate::reply::Attempt;
+use crate::terminal;
+
+#[derive(clap::Subcommand)]
+pub enum Verb {
+    /// Launch a Flight, and follow it until its attempts settle. Exits 1 if none reached review
+    Run(launch::Run),
+    /// Record a Flight as a draft, to launch later
+    Create(flight::Create),
+    /// Launch a draft, or add attempts to a Flight, and follow them
+    Launch(launch::Launch),
+    /// Change a Flight's title, objective or priority
+    Edit(flight::Edit),
+    /// List Flights, those that need you first
+    List(flight::List),
+    /// Show a Flight with its attempts and timeline, or one attempt
+    Show(show::Subject),
+    /// Follow a Flight or an attempt until it settles
+    Watch(show::Subject),
+    /// Delete a Flight: stop its agents, snapshot their work and remove their worktrees
+    Delete(delete::Delete),
+    /// Show what an attempt changed. Piped, the output suits `git apply`
+    Diff(diff::Diff),
+    /// Show an attempt's transcript
+    Logs(logs::Logs),
+    /// Give an attempt's agent another turn, and wait for it to end
+    Send(turn::Send),
+    /// Answer an agent's request for permission
+    Answer(turn::Reply),
+    /// Take an attempt's work as it stands, and remove its worktree
+    Accept(verdict::Accept),
+    /// Turn an attempt down, and remove its worktree. Its work stays in a snapshot
+    Reject(verdict::Reject),
+    /// Stop an attempt's agent, and remove its worktree. Its work stays in a snapshot
+    Cancel(Target),
+    /// Take up an interrupted, failed, rejected, or accepted but unlanded attempt again
+    Resume(turn::Resume),
+    /// Start afresh with another agent, in place of a failed, interrupted or cancelled attempt
+    Reassign(launch::Reassign),
+    /// Put an accepted attempt on its base branch, as one commit
+    Land(verdict::Land),
+    /// Write an attempt's latest snapshot to a new folder, even after its Flight was deleted
+    Restore(verdict::Restore),
+    /// Try again to remove a closed attempt's worktree that had to be kept
+    Clean(Target),
+    /// List the agents that Flightdeck can drive, or set one up
+    #[command(subcommand)]
+    Agent(agent::Agent),
+    /// Make, list and revoke tokens for the API
+    #[command(subcommand)]
+    Token(token::Token),
+    /// List projects, or say where one has moved to
+    #[command(subcommand)]
+    Project(project::Project),
+    /// Check the event log, or rebuild its views
+    #[command(subcommand)]
+    Log(log::Log),
+    /// Race three scripts on a sample repository, and land the winner
+    Demo(demo::Demo),
+    /// Propose a flightdeck.toml from what the repository holds
+    Init(init::Init),
+    /// Check git, the settings, the server, the repository and the agents
+    Doctor,
+    /// Show each setting, and where its value comes from
+    Config,
+    /// Run the server in the foreground. Other commands start one in the background when none runs
+    Serve(server::Serve),
+    /// End this machine's server. Agents keep running, and the next server takes them up
+    Stop,
+    /// Print a completion script for a shell
+    Completions {
+        /// The shell that will load it
+        shell: clap_complete::Shell,
+    },
+}
+
+impl Verb {
+    pub async fn run(self, globals: &Globals) -> Outcome {
+        match self {
+            Self::Run(it) => it.run(globals).await,
+            Self::Create(it) => it.run(globals).await,
+            Self::Launch(it) => it.run(globals).await,
+            Self::Edit(it) => it.run(globals).await,
+            Self::List(it) => it.run(globals).await,
+            Self::Show(it) => it.show(globals).await,
+            Self::Watch(it) => it.watch(globals).await,
+            Self::Delete(it) => it.run(globals).await,
+            Self::Diff(it) => it.run(globals).await,
+            Self::Logs(it) => it.run(globals).await,
+            Self::Send(it) => it.run(globals).await,
+            Self::Answer(it) => it.run(globals).await,
+            Self::Accept(it) => it.run(globals).await,
+            Self::Reject(it) => it.run(globals).await,
+            Self::Cancel(it) => verdict::cancel(&it, globals).await,
+            Self::Resume(it) => it.run(globals).await,
+            Self::Reassign(it) => it.run(globals).await,
+            Self::Land(it) => it.run(globals).await,
+            Self::Restore(it) => it.run(globals).await,
+            Self::Clean(it) => verdict::clean(&it, globals).await,
+            Self::Agent(it) => it.run(globals).await,
+            Self::Token(it) => it.run(globals).await,
+            Self::Project(it) => it.run(globals).await,
+            Self::Log(it) => it.run(globals).await,
+            Self::Demo(it) => it.run(globals).await,
+            Self::Init(it) => it.run(globals),
+            Self::Doctor => doctor::run(globals).await,
+            Self::Config => server::config(globals),
+            Self::Serve(it) => it.run(globals).await,
+            Self::Stop => server::stop(globals).await,
+            Self::Completions { shell } => completions(shell, globals),
+        }
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Target {
+    /// An attempt's id, such as A-7K2Q
+    attempt: String,
+}
+
+impl Target {
+    async fn find(&self, globals: &Globals) -> Outcome<(crate::client::Client, Attempt)> {
+        let client = globals.connect().await?;
+        let attempt = client.attempt(&self.attempt).await?;
+        Ok((client, attempt))
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Waiting {
+    /// Return at once, and leave the agents at work
+    #[arg(long, short)]
+    detach: bool,
+}
+
+fn warn_about<'a>(attempts: impl IntoIterator<Item = &'a Attempt>) {
+    for attempt in attempts {
+        if let Some(warning) = &attempt.warning {
+            terminal::warn(format!("{}: {}", attempt.short_id, terminal::with_hint(warning)));
+        }
+    }
+}
+
+fn completions(shell: clap_complete::Shell, globals: &Globals) -> Outcome {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Arguments::command(), "flightdeck", &mut script);
+    let script = String::from_utf8_lossy(&script);
+    globals.report(&serde_json::json!({ "script": script }), || script.trim_end().to_owned())
+}

@@ -1,0 +1,148 @@
+//! `serve`, `stop` and `config`: the server of this machine, and its settings.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use flightdeck_domain::{Code, Problem};
+use rustix::io::Errno;
+use rustix::process::{Signal, kill_process};
+use serde_json::{Map, Value, json};
+use tokio::signal::unix::{SignalKind, signal};
+use tracing_subscriber::EnvFilter;
+
+use crate::arguments::Globals;
+use crate::client::Remote;
+use crate::failure::{Outcome, cannot};
+use crate::server::{Announcement, BusyPort, Holder, Presence, Running, background};
+use crate::settings::{self, Layer, Settings, Source};
+use crate::terminal::{self, Inert, Table, paint};
+
+const LONGEST_STOP: Duration = Duration::from_secs(60);
+
+#[derive(clap::Args)]
+pub struct Serve {
+    #[command(flatten)]
+    settings: Layer,
+    /// Another command started this server, and will not stay with it
+    #[arg(long, hide = true)]
+    pub background: bool,
+}
+
+impl Serve {
+    pub async fn run(self, globals: &Globals) -> Outcome {
+        let data_dir = globals.data_dir()?;
+        let (settings, busy) = match self.background {
+            true => (Settings::for_background(&data_dir)?, BusyPort::TakeAnother),
+            false => (Settings::with_flags(&data_dir, self.settings)?, BusyPort::Refuse),
+        };
+        if self.background {
+            // Only now, since the settings may have held paths relative to the caller's folder.
+            std::env::set_current_dir("/").map_err(cannot("leave the caller's folder"))?;
+        }
+        log_to_stderr()?;
+        let listen = |kind| signal(kind).map_err(cannot("listen for signals"));
+        let (mut terminate, mut interrupt) = (listen(SignalKind::terminate())?, listen(SignalKind::interrupt())?);
+        let mut asked_to_stop = std::pin::pin!(async {
+            tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
+            tracing::info!("stopping; agents keep running");
+        });
+
+        let server = tokio::select! {
+            server = Running::start(&settings, busy) => server?,
+            () = &mut asked_to_stop => return Ok(()),
+        };
+        let Announcement { url, pid, .. } = &server.announcement;
+        let database = settings.values.database_url.url().map_or("built in".into(), |url| url.to_string());
+        tracing::info!(%url, pid, data_dir = %data_dir.display(), %database, version = crate::VERSION, "ready");
+        // A closed stdout is no reason to stop serving.
+        let _ = globals.report(&json!({ "url": url, "pid": pid }), String::new);
+        Ok(server.serve_until(asked_to_stop).await?)
+    }
+}
+
+fn log_to_stderr() -> Result<(), Problem> {
+    let filter = settings::variable("log").unwrap_or_else(|| "warn,flightdeck=info".into());
+    let filter = EnvFilter::try_new(filter).map_err(|error| {
+        let hint = "write it as in `debug` or `warn,flightdeck_app=debug`.";
+        Problem::new(Code::InvalidConfig, format!("FLIGHTDECK_LOG: {error}"), hint)
+    })?;
+    let format = tracing_subscriber::fmt().with_ansi(console::colors_enabled_stderr()).log_internal_errors(false);
+    format.with_env_filter(filter).with_writer(std::io::stderr).init();
+    Ok(())
+}
+
+pub async fn stop(globals: &Globals) -> Outcome {
+    let data_dir = globals.data_dir()?;
+    let presence = Presence::of(&data_dir)?;
+    if let Some(remote) = Remote::from_environment()?
+        && !matches!(&presence, Presence::Ready(own) if remote.is_at(&own.url))
+    {
+        let message = format!("FLIGHTDECK_URL names another server than that of {}", data_dir.display());
+        return Err(Problem::invalid(message, "stop it where it runs, or unset FLIGHTDECK_URL.").into());
+    }
+    let Some(holder) = Holder::of(&data_dir)? else {
+        if matches!(presence, Presence::Killed) {
+            // Left there, it would tell a command that is still following to start the server again.
+            Announcement::withdraw(&data_dir);
+        }
+        return globals.report(&json!({ "stopped": false }), || "No server is running.".into());
+    };
+    end(holder, &data_dir).await?;
+    globals.report(&json!({ "stopped": true }), || "Stopped the server. Agents at work keep running.".into())
+}
+
+async fn end(holder: Holder, data_dir: &Path) -> Result<(), Problem> {
+    let unavailable = |message: String, hint: String| Problem::new(Code::ServerUnavailable, message, hint);
+    let pid = holder.pid.ok_or_else(|| {
+        unavailable("the server runs in another container, or on another machine".into(), "stop it there.".into())
+    })?;
+    match kill_process(pid, Signal::TERM) {
+        Ok(()) | Err(Errno::SRCH) => {}
+        Err(error) => return Err(unavailable(format!("cannot signal {pid}: {error}"), "stop it as its user.".into())),
+    }
+    let began = Instant::now();
+    while Holder::of(data_dir)? == Some(holder) {
+        if began.elapsed() > LONGEST_STOP {
+            let message = format!("the server has not stopped after {} seconds", LONGEST_STOP.as_secs());
+            return Err(unavailable(message, format!("`kill -9 {pid}` ends it, and loses no work.")));
+        }
+        tokio::time::sleep(background::POLL).await;
+    }
+    Ok(())
+}
+
+pub fn config(globals: &Globals) -> Outcome {
+    let data_dir = globals.data_dir()?;
+    let (settings, file) = (Settings::for_background(&data_dir)?, Settings::file(&data_dir));
+    let (mut listed, mut table) = (Map::new(), Table::new(["SETTING", "SOURCE", "VALUE"]));
+    for row in settings.values.rows() {
+        let source = settings.source(row.key);
+        let named = match source {
+            Source::Default => paint::faint("default"),
+            Source::File => "config.toml".into(),
+            Source::LastServer => "the last server".into(),
+            Source::Environment => settings::variable_for(row.key),
+            Source::Flag => "a flag".into(),
+        };
+        table.row([row.key.to_owned(), named, Inert::from(&*in_words(&row.value)).to_string()]);
+        listed.insert(row.key.into(), json!({ "value": row.value, "source": source }));
+    }
+    let (data_dir, file) = (data_dir.to_string_lossy(), file.to_string_lossy());
+    globals.report(&json!({ "dataDir": data_dir, "file": file, "settings": listed }), || {
+        format!("Data folder: {data_dir}\nFile:        {file}\n\n{}", table.whole())
+    })?;
+    if !globals.json && matches!(Presence::of(&settings.data_dir)?, Presence::Ready(_)) {
+        terminal::note("\nThe running server keeps the settings that it started with, until `flightdeck stop`.");
+    }
+    Ok(())
+}
+
+/// A setting's value as a flag would give it.
+pub fn in_words(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Array(items) if !items.is_empty() => items.iter().map(in_words).collect::<Vec<_>>().join(","),
+        Value::Array(_) | Value::Null => "unset".into(),
+        other => other.to_string(),
+    }
+}

@@ -1,0 +1,98 @@
+//! `show` and `watch`, of a Flight or of one attempt.
+
+use chrono::{DateTime, Utc};
+use flightdeck_domain::Code;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::warn_about;
+use crate::arguments::Globals;
+use crate::client::Client;
+use crate::failure::Outcome;
+use crate::reply::{Attempt, Flight};
+use crate::terminal::{Inert, Table, paint};
+use crate::view;
+
+#[derive(clap::Args)]
+pub struct Subject {
+    /// A Flight's id, such as F-3M9X, or an attempt's
+    #[arg(value_name = "FLIGHT")]
+    id: String,
+}
+
+enum Found {
+    Flight(Box<Flight>),
+    Attempt(Box<Attempt>),
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct TimelineEntry {
+    position: String,
+    at: DateTime<Utc>,
+    actor: Inert,
+    kind: String,
+    attempt_id: Option<String>,
+    summary: Inert,
+}
+
+impl Subject {
+    async fn find(&self, client: &Client) -> Outcome<Found> {
+        let absent = match client.find_flight(&self.id).await {
+            Ok(Some(flight)) => return Ok(Found::Flight(flight.into())),
+            Ok(None) => Flight::not_found(&self.id),
+            // An agent's token reads no Flight, but it does read its own attempt.
+            Err(refusal) if refusal.is(Code::Forbidden) => refusal,
+            Err(refusal) => return Err(refusal.into()),
+        };
+        Ok(Found::Attempt(client.find_attempt(&self.id).await?.ok_or(absent)?.into()))
+    }
+
+    pub async fn show(self, globals: &Globals) -> Outcome {
+        let client = globals.connect().await?;
+        match self.find(&client).await? {
+            Found::Attempt(attempt) => report_attempt(&attempt, globals),
+            Found::Flight(flight) => {
+                let timeline = timeline(&client, &flight).await?;
+                warn_about(&flight.attempts);
+                let mut printed = json!(flight);
+                printed["timeline"] = json!(timeline);
+                globals.report(&printed, || view::flight::page(&flight, in_words(&timeline)))
+            }
+        }
+    }
+
+    pub async fn watch(self, globals: &Globals) -> Outcome {
+        let client = globals.connect().await?;
+        let follower = globals.follower(&client);
+        match self.find(&client).await? {
+            Found::Attempt(attempt) => report_attempt(&follower.watch(*attempt, |it| it.settled).await?, globals),
+            Found::Flight(flight) => {
+                let flight = follower.watch(*flight, |it| it.settled).await?;
+                warn_about(&flight.attempts);
+                globals.report(&flight, || view::flight::summary(&flight))
+            }
+        }
+    }
+}
+
+fn report_attempt(attempt: &Attempt, globals: &Globals) -> Outcome {
+    warn_about([attempt]);
+    globals.report(attempt, || view::attempt::page(attempt))
+}
+
+async fn timeline(client: &Client, flight: &Flight) -> Outcome<Vec<TimelineEntry>> {
+    const QUERY: &str = "query($id: ID!, $first: Int, $after: String) { flight(id: $id) {
+        timeline(first: $first, after: $after) { nodes { position at actor kind attemptId summary } pageInfo { ...Paging } }
+    } }";
+    Ok(client.pages(QUERY, json!({ "id": flight.id }), "/timeline").all().await?)
+}
+
+fn in_words(timeline: &[TimelineEntry]) -> String {
+    let mut table = Table::without_header();
+    for entry in timeline {
+        let at = paint::faint(format!("  {}", view::local_time(entry.at)));
+        table.row([at, paint::faint(entry.actor.on_one_line()), entry.summary.on_one_line()]);
+    }
+    format!("{}\n{}", paint::strong("Timeline"), table.fitted())
+}

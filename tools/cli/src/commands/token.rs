@@ -1,0 +1,102 @@
+//! `token create`, `token list` and `token revoke`.
+
+use chrono::{DateTime, Utc};
+use flightdeck_domain::Code;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use crate::arguments::Globals;
+use crate::client::Client;
+use crate::failure::{Outcome, Refusal};
+use crate::terminal::{self, Inert, Table, paint};
+use crate::view;
+
+const FIELDS: &str = "id name scope revoked createdAt";
+
+#[derive(clap::Subcommand)]
+pub enum Token {
+    /// Make a token, and print its secret. It cannot be shown again
+    Create {
+        /// It is recorded as the actor of whatever the token does
+        name: String,
+        /// Each scope includes those before it
+        #[arg(long, ignore_case = true, default_value = "read")]
+        scope: Scope,
+    },
+    /// List the tokens, without their secrets
+    List,
+    /// Make a token stop working
+    Revoke {
+        /// The name that it was made with
+        name: String,
+    },
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize, clap::ValueEnum, strum::Display)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[strum(serialize_all = "lowercase")]
+pub enum Scope {
+    Read,
+    Operate,
+    Admin,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Listed {
+    id: String,
+    name: Inert,
+    /// An agent's token has none.
+    scope: Option<Scope>,
+    revoked: bool,
+    created_at: DateTime<Utc>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Created {
+    token: Listed,
+    secret: Option<String>,
+}
+
+impl Token {
+    pub async fn run(self, globals: &Globals) -> Outcome {
+        let client = globals.connect().await?;
+        match self {
+            Self::Create { name, scope } => create(globals, &client, &name, scope).await,
+            Self::List => list(globals, &client).await,
+            Self::Revoke { name } => {
+                let selection = format!("token {{ {FIELDS} }}");
+                let token: Listed = client.mutate_for("revokeToken", json!({ "name": name }), &selection).await?;
+                globals.report(&token, || format!("Revoked {}.", token.name))
+            }
+        }
+    }
+}
+
+async fn create(globals: &Globals, client: &Client, name: &str, scope: Scope) -> Outcome {
+    let selection = format!("token {{ {FIELDS} }} secret");
+    let created: Created = client.mutate("createToken", json!({ "name": name, "scope": scope }), &selection).await?;
+    let Some(secret) = &created.secret else {
+        let message = "the token was made, but the reply that held its secret was lost";
+        let hint = format!("run `flightdeck token revoke {name}`, and make another.");
+        return Err(Refusal::new(Code::ServerUnavailable, message, hint).into());
+    };
+    terminal::note(format!("Made the {scope} token {name}. Pass it as FLIGHTDECK_TOKEN; it cannot be shown again."));
+    globals.report(&created, || secret.clone())
+}
+
+async fn list(globals: &Globals, client: &Client) -> Outcome {
+    let page = format!("nodes {{ {FIELDS} }} pageInfo {{ ...Paging }}");
+    let query = format!("query($first: Int, $after: String) {{ tokens(first: $first, after: $after) {{ {page} }} }}");
+    let tokens: Vec<Listed> = client.pages(&query, json!({}), "").all().await?;
+    let mut table = Table::new(["TOKEN", "SCOPE", "STATE", "CREATED"]);
+    for token in &tokens {
+        table.row([
+            token.name.on_one_line(),
+            token.scope.map_or("agent".into(), |scope| scope.to_string()),
+            if token.revoked { paint::faint("revoked") } else { paint::good("valid") },
+            view::local_time(token.created_at),
+        ]);
+    }
+    globals.report(&tokens, || table.whole())
+}

@@ -1,0 +1,179 @@
+//! An attempt, and how to ask for one.
+
+use chrono::{DateTime, Utc};
+use flightdeck_domain::Code;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::client::{Client, Subscription};
+use crate::failure::Refusal;
+use crate::terminal::Inert;
+
+pub(super) const PARTS: &str = "Attempt {
+    id shortId flightId status settled agent model hostId branch baseBranch baseCommit worktreePath
+    ports { first last } failureCategory failure { ...ProblemParts } rejected rejectionReason
+    warning { ...ProblemParts } inputTokens outputTokens costUsd createdAt startedAt endedAt replacesId
+    lastEndedTurn snapshotDue activity snapshot { commit tree head base files additions deletions } acceptedTree
+    landing { state commit problem { ...ProblemParts } }
+    permissionRequests { id shortId attemptId attemptShortId tool summary input }
+}";
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Attempt {
+    pub id: String,
+    pub short_id: String,
+    pub flight_id: String,
+    pub status: AttemptStatus,
+    pub settled: bool,
+    pub agent: Inert,
+    pub model: Option<Inert>,
+    pub host_id: String,
+    pub branch: Inert,
+    pub base_branch: Inert,
+    pub base_commit: String,
+    pub worktree_path: Option<Inert>,
+    pub ports: Option<Ports>,
+    pub failure_category: Option<String>,
+    pub failure: Option<Refusal>,
+    pub rejected: bool,
+    pub rejection_reason: Option<Inert>,
+    pub warning: Option<Refusal>,
+    pub input_tokens: String,
+    pub output_tokens: String,
+    pub cost_usd: Option<String>,
+    pub created_at: DateTime<Utc>,
+    pub started_at: Option<DateTime<Utc>>,
+    pub ended_at: Option<DateTime<Utc>>,
+    pub replaces_id: Option<String>,
+    pub last_ended_turn: u32,
+    pub snapshot_due: bool,
+    pub activity: Option<Inert>,
+    pub snapshot: Option<Snapshot>,
+    pub accepted_tree: Option<String>,
+    pub landing: Option<Landing>,
+    pub permission_requests: Vec<PermissionRequest>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[strum(serialize_all = "lowercase")]
+pub enum AttemptStatus {
+    Queued,
+    Provisioning,
+    Running,
+    Interrupted,
+    Reviewing,
+    Completed,
+    Failed,
+    Cancelled,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Ports {
+    pub first: u16,
+    pub last: u16,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Snapshot {
+    pub commit: String,
+    pub tree: String,
+    pub head: String,
+    pub base: String,
+    pub files: u64,
+    pub additions: u64,
+    pub deletions: u64,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Landing {
+    pub state: LandingState,
+    pub commit: Option<String>,
+    pub problem: Option<Refusal>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum LandingState {
+    Pending,
+    Landed,
+    Failed,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct PermissionRequest {
+    pub id: String,
+    pub short_id: String,
+    pub attempt_id: String,
+    pub attempt_short_id: String,
+    pub tool: Inert,
+    pub summary: Inert,
+    /// The tool's arguments, as JSON.
+    pub input: Inert,
+}
+
+impl Attempt {
+    pub fn landing_state(&self) -> Option<LandingState> {
+        self.landing.as_ref().map(|landing| landing.state)
+    }
+
+    pub fn has_result(&self) -> bool {
+        matches!(self.status, AttemptStatus::Reviewing | AttemptStatus::Completed)
+    }
+
+    pub fn has_finished_turn(&self, turn: u32) -> bool {
+        self.settled || (self.last_ended_turn >= turn && !self.snapshot_due)
+    }
+
+    /// Why the agent's last turn gave nothing to review, if it did not.
+    pub fn setback(&self) -> Option<Refusal> {
+        let id = &self.short_id;
+        let (cause, hint) = match self.status {
+            AttemptStatus::Failed => return self.failure.clone(),
+            AttemptStatus::Interrupted => ("was interrupted", format!("`flightdeck resume {id}` takes it up again.")),
+            AttemptStatus::Cancelled => {
+                ("was cancelled", format!("`flightdeck restore {id} --to DIR` brings its work back."))
+            }
+            _ => return None,
+        };
+        Some(Refusal::new(Code::AgentFailed, format!("{id} {cause}"), hint))
+    }
+}
+
+impl Client {
+    pub async fn find_attempt(&self, id: &str) -> Result<Option<Attempt>, Refusal> {
+        self.query("query($id: ID!) { attempt(id: $id) { ...AttemptParts } }", json!({ "id": id })).await
+    }
+
+    pub async fn attempt(&self, id: &str) -> Result<Attempt, Refusal> {
+        if let Some(attempt) = self.find_attempt(id).await? {
+            return Ok(attempt);
+        }
+        let Ok(Some(flight)) = self.find_flight(id).await else {
+            let hint = "`flightdeck list` shows the Flights, and `flightdeck show FLIGHT` their attempts.";
+            return Err(Refusal::new(Code::NotFound, format!("there is no attempt `{}`", id.trim()), hint));
+        };
+        let attempts: Vec<_> = flight.attempts.iter().map(|attempt| attempt.short_id.as_str()).collect();
+        let hint = match &attempts[..] {
+            [] => format!("it has none yet: `flightdeck launch {} --agent NAME` starts one.", flight.short_id),
+            [only] => format!("its attempt is {only}."),
+            all => format!("name one of its attempts: {}.", all.join(", ")),
+        };
+        Err(Refusal::new(Code::NotFound, format!("{} is a Flight, not an attempt", flight.short_id), hint))
+    }
+
+    /// Runs a mutation whose payload is an attempt.
+    pub async fn change_attempt(&self, mutation: &str, input: Value) -> Result<Attempt, Refusal> {
+        self.mutate_for(mutation, input, "attempt { ...AttemptParts }").await
+    }
+
+    pub fn follow_attempt(&self, id: &str) -> Subscription<'_, Attempt> {
+        self.subscribe(
+            "subscription($id: ID!) { attempt(id: $id) { ...AttemptParts } }",
+            json!({ "id": id }),
+            |_, _| (),
+        )
+    }
+}

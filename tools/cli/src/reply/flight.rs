@@ -1,0 +1,102 @@
+//! A Flight, and how to ask for one.
+
+use chrono::{DateTime, Utc};
+use flightdeck_domain::Code;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::Attempt;
+use crate::client::{Client, Subscription};
+use crate::failure::Refusal;
+use crate::terminal::Inert;
+
+pub(super) const PARTS: &str = "Flight {
+    id shortId title objective status group priority settled costUsd inputTokens outputTokens
+    attemptsWithUnknownCost openPermissionRequests projectPath createdAt updatedAt position
+    attempts { ...AttemptParts }
+}";
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Flight {
+    pub id: String,
+    pub short_id: String,
+    pub title: Inert,
+    pub objective: Inert,
+    pub status: FlightStatus,
+    pub group: FlightGroup,
+    pub priority: Priority,
+    pub settled: bool,
+    pub cost_usd: String,
+    pub input_tokens: String,
+    pub output_tokens: String,
+    pub attempts_with_unknown_cost: usize,
+    pub open_permission_requests: usize,
+    pub project_path: Inert,
+    pub created_at: DateTime<Utc>,
+    pub updated_at: DateTime<Utc>,
+    pub position: String,
+    pub attempts: Vec<Attempt>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum, strum::Display)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[strum(serialize_all = "lowercase")]
+pub enum FlightStatus {
+    Draft,
+    Planning,
+    Ready,
+    Active,
+    Paused,
+    Review,
+    Done,
+    Failed,
+    Cancelled,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum, strum::Display)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum FlightGroup {
+    Attention,
+    Active,
+    Drafting,
+    Recent,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum, strum::Display)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[strum(serialize_all = "lowercase")]
+pub enum Priority {
+    Low,
+    Medium,
+    High,
+    Critical,
+}
+
+impl Flight {
+    pub fn not_found(id: &str) -> Refusal {
+        Refusal::new(Code::NotFound, format!("there is no Flight `{}`", id.trim()), "`flightdeck list` shows them.")
+    }
+}
+
+impl Client {
+    pub async fn find_flight(&self, id: &str) -> Result<Option<Flight>, Refusal> {
+        self.query("query($id: ID!) { flight(id: $id) { ...FlightParts } }", json!({ "id": id })).await
+    }
+
+    pub async fn flight(&self, id: &str) -> Result<Flight, Refusal> {
+        if let Some(flight) = self.find_flight(id).await? {
+            return Ok(flight);
+        }
+        let attempt = self.find_attempt(id).await?.ok_or_else(|| Flight::not_found(id))?;
+        let hint = match self.find_flight(&attempt.flight_id).await? {
+            Some(flight) => format!("its Flight is {}.", flight.short_id),
+            None => "its Flight has been deleted.".into(),
+        };
+        Err(Refusal::new(Code::NotFound, format!("{} is an attempt, not a Flight", attempt.short_id), hint))
+    }
+
+    pub fn follow_flight(&self, id: &str) -> Subscription<'_, Flight> {
+        self.subscribe("subscription($id: ID!) { flight(id: $id) { ...FlightParts } }", json!({ "id": id }), |_, _| ())
+    }
+}

@@ -1,0 +1,49 @@
+//! What the server says about Flights and attempts. `--json` prints these as they came.
+
+mod attempt;
+mod flight;
+
+use serde_json::Value;
+
+pub use self::attempt::{Attempt, AttemptStatus, LandingState, PermissionRequest};
+pub use self::flight::{Flight, FlightGroup, FlightStatus, Priority};
+use crate::client::unreadable;
+use crate::failure::Refusal;
+use crate::terminal::Inert;
+
+/// A fragment comes after those that use it.
+const FRAGMENTS: [(&str, &str); 4] = [
+    ("FlightParts", flight::PARTS),
+    ("AttemptParts", attempt::PARTS),
+    ("ProblemParts", "Problem { code message hint }"),
+    ("Paging", "PageInfo { hasNextPage endCursor }"),
+];
+
+/// Adds the fragments that `operation` uses, and no others, since GraphQL refuses an unused one.
+pub fn with_fragments(operation: &str) -> String {
+    FRAGMENTS.iter().fold(operation.to_owned(), |document, (name, body)| {
+        if document.contains(&format!("...{name}")) {
+            format!("{document}\nfragment {name} on {body}")
+        } else {
+            document
+        }
+    })
+}
+
+/// A part of a long text.
+#[derive(Default, serde::Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct TextPart {
+    pub text: Inert,
+    pub next_offset: Option<String>,
+}
+
+impl TextPart {
+    /// The most bytes that the server gives at once.
+    pub const LARGEST: usize = 1024 * 1024;
+
+    /// The part that lies at `pointer` in `reply`.
+    pub fn at(mut reply: Value, pointer: &str) -> Result<Self, Refusal> {
+        serde_json::from_value(reply.pointer_mut(pointer).map(Value::take).unwrap_or_default()).map_err(unreadable)
+    }
+}

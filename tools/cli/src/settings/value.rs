@@ -1,0 +1,205 @@
+//! The kinds of value that settings take, read in the same way from a flag, a variable or the file.
+
+use std::net::{Ipv4Addr, SocketAddr};
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+use flightdeck_adapters::store::DatabaseUrl;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+pub trait Value: FromStr<Err = String> {
+    /// For people to see: a password is hidden. Null stands for a default that depends on where it is used.
+    fn shown(&self) -> serde_json::Value;
+
+    /// Makes a relative path start at `folder`.
+    fn anchored(self, _folder: &Path) -> Self {
+        self
+    }
+}
+
+/// Gives a type that is written as a string the same rules in TOML as on the command line.
+macro_rules! written_as_string {
+    ($($name:ident),*) => {$(
+        impl TryFrom<String> for $name {
+            type Error = String;
+
+            fn try_from(text: String) -> Result<Self, String> {
+                text.parse()
+            }
+        }
+    )*};
+}
+written_as_string!(Address, Database, Folder);
+
+/// `path` with `~` as the home folder, starting at `folder` if it is relative.
+pub fn anchor(path: &Path, folder: &Path) -> PathBuf {
+    let in_home = path.strip_prefix("~").ok().and_then(|rest| Some(dirs::home_dir()?.join(rest)));
+    in_home.unwrap_or_else(|| folder.join(path)).components().collect()
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Address(pub SocketAddr);
+
+impl FromStr for Address {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let text = text.trim();
+        let loopback = || Some((Ipv4Addr::LOCALHOST, text.strip_prefix("localhost:")?.parse().ok()?).into());
+        let address = text.parse().ok().or_else(loopback);
+        address.map(Self).ok_or_else(|| format!("`{text}` is not an address with a port, such as 127.0.0.1:4790"))
+    }
+}
+
+impl Value for Address {
+    fn shown(&self) -> serde_json::Value {
+        json!(self.0)
+    }
+}
+
+/// A URL that [`DatabaseUrl`] takes, or none for SQLite in the data folder. It serialises with its password.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Database(Option<String>);
+
+impl Database {
+    pub fn url(&self) -> Option<DatabaseUrl> {
+        DatabaseUrl::parse(self.0.as_ref()?).ok()
+    }
+}
+
+impl FromStr for Database {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        DatabaseUrl::parse(text.trim()).map_err(|error| error.to_string())?;
+        Ok(Self(Some(text.trim().to_owned())))
+    }
+}
+
+impl Value for Database {
+    fn shown(&self) -> serde_json::Value {
+        json!(self.url().map(|url| url.to_string()))
+    }
+
+    fn anchored(self, folder: &Path) -> Self {
+        let Some(file) = self.0.as_ref().and_then(|url| url.strip_prefix("sqlite:")) else { return self };
+        let file = file.strip_prefix("//").unwrap_or(file);
+        if file.starts_with('/') {
+            return self;
+        }
+        // `file` is percent-encoded already, and may end in parameters, so only the folder is encoded.
+        let (start, file) = file.strip_prefix("~/").map_or((".", file), |rest| ("~", rest));
+        Self(Some(format!("{}/{file}", DatabaseUrl::sqlite(&anchor(start.as_ref(), folder)))))
+    }
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Folder(pub Option<PathBuf>);
+
+impl FromStr for Folder {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        if text.trim().is_empty() { Err("the path is empty".into()) } else { Ok(Self(Some(text.into()))) }
+    }
+}
+
+impl Value for Folder {
+    fn shown(&self) -> serde_json::Value {
+        json!(self.0.as_ref().map(|path| path.to_string_lossy()))
+    }
+
+    fn anchored(self, folder: &Path) -> Self {
+        Self(self.0.map(|path| anchor(&path, folder)))
+    }
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(try_from = "WrittenNames")]
+pub struct HostNames(pub Vec<String>);
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a string or a list of strings")]
+enum WrittenNames {
+    Joined(String),
+    Listed(Vec<String>),
+}
+
+impl TryFrom<WrittenNames> for HostNames {
+    type Error = String;
+
+    fn try_from(names: WrittenNames) -> Result<Self, String> {
+        match names {
+            WrittenNames::Joined(names) => names.parse(),
+            WrittenNames::Listed(names) => names.join(",").parse(),
+        }
+    }
+}
+
+impl FromStr for HostNames {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let check = |name: &str| match name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.:[]".contains(c)) {
+            true => Ok(name.to_owned()),
+            false => Err(format!("`{name}` is not a host name, such as deck.example.com")),
+        };
+        text.split(',').map(str::trim).filter(|name| !name.is_empty()).map(check).collect::<Result<_, _>>().map(Self)
+    }
+}
+
+impl Value for HostNames {
+    fn shown(&self) -> serde_json::Value {
+        json!(self.0)
+    }
+}
+
+/// A whole number from `LEAST` to `MOST`.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "i64")]
+pub struct Whole<const LEAST: u64, const MOST: u64>(pub u64);
+
+impl<const LEAST: u64, const MOST: u64> TryFrom<i64> for Whole<LEAST, MOST> {
+    type Error = String;
+
+    fn try_from(number: i64) -> Result<Self, String> {
+        number.to_string().parse()
+    }
+}
+
+impl<const LEAST: u64, const MOST: u64> FromStr for Whole<LEAST, MOST> {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let number = text.trim().parse().ok().filter(|number| (LEAST..=MOST).contains(number));
+        number.map(Self).ok_or_else(|| format!("`{text}` is not a whole number from {LEAST} to {MOST}"))
+    }
+}
+
+impl<const LEAST: u64, const MOST: u64> Value for Whole<LEAST, MOST> {
+    fn shown(&self) -> serde_json::Value {
+        json!(self.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_relative_sqlite_file_is_moved_into_the_folder() {
+        for (written, meant) in [
+            ("sqlite:log.db?mode=rw", "sqlite:///my%20data/log.db?mode=rw"),
+            ("sqlite://sub/log.db", "sqlite:///my%20data/sub/log.db"),
+            ("sqlite:///var/log.db", "sqlite:///var/log.db"),
+            ("postgres://db/log", "postgres://db/log"),
+        ] {
+            let database = written.parse::<Database>().unwrap().anchored("/my data".as_ref());
+            assert_eq!(database.0.unwrap(), meant);
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! An attempt as a word, a row, and a page.
+
+use chrono::Utc;
+
+use super::{Step, dollars, duration, line_counts, next_steps, permission, sections};
+use crate::reply::{Attempt, AttemptStatus, LandingState};
+use crate::terminal::{Table, counted, paint, with_hint};
+
+/// The status, or a more telling word where one status covers several situations.
+pub fn state(attempt: &Attempt) -> String {
+    match (attempt.status, attempt.landing_state()) {
+        (_, Some(LandingState::Landed)) => paint::good("landed"),
+        (_, Some(LandingState::Pending)) => paint::busy("landing"),
+        _ if !attempt.permission_requests.is_empty() => paint::waiting("asking"),
+        _ if attempt.rejected => paint::faint("rejected"),
+        (AttemptStatus::Completed, _) => paint::good("accepted"),
+        (status @ AttemptStatus::Reviewing, _) => paint::good(status),
+        (status @ (AttemptStatus::Provisioning | AttemptStatus::Running), _) => paint::busy(status),
+        (status @ AttemptStatus::Interrupted, _) => paint::waiting(status),
+        (status @ AttemptStatus::Failed, _) => paint::bad(status),
+        (status @ (AttemptStatus::Queued | AttemptStatus::Cancelled), _) => paint::faint(status),
+    }
+}
+
+pub fn changes(attempt: &Attempt) -> String {
+    match &attempt.snapshot {
+        Some(it) if it.files > 0 => {
+            format!("{} {}", counted(it.files, "file"), line_counts(it.additions, it.deletions))
+        }
+        Some(_) => "no changes".into(),
+        None => "-".into(),
+    }
+}
+
+pub fn time_taken(attempt: &Attempt) -> String {
+    let end = attempt.ended_at.unwrap_or_else(Utc::now);
+    attempt.started_at.map_or("-".into(), |start| duration(end - start))
+}
+
+fn cost(attempt: &Attempt) -> String {
+    attempt.cost_usd.as_deref().map_or_else(|| paint::faint("unknown"), dollars)
+}
+
+pub fn table(attempts: &[Attempt]) -> String {
+    let mut table = Table::new(["ATTEMPT", "STATUS", "CHANGES", "TIME", "COST", "AGENT"]);
+    for it in attempts {
+        table.row([
+            paint::strong(&it.short_id),
+            state(it),
+            changes(it),
+            time_taken(it),
+            cost(it),
+            it.agent.headline(60),
+        ]);
+    }
+    if attempts.is_empty() { String::new() } else { table.fitted() }
+}
+
+/// What went wrong for it, or waits for an answer.
+pub fn concerns(attempt: &Attempt) -> String {
+    let id = &attempt.short_id;
+    let landing = attempt.landing.as_ref().and_then(|landing| landing.problem.as_ref());
+    let problems = [("failed:", attempt.failure.as_ref()), ("did not land:", landing)].into_iter();
+    let problems = problems.filter_map(|(what, it)| Some(format!("{id} {} {}", paint::bad(what), with_hint(it?))));
+    sections(problems.chain(attempt.permission_requests.iter().map(permission::with_command)))
+}
+
+pub fn steps(attempt: &Attempt) -> Vec<Step> {
+    let step = |verb: &str, rest: &str, effect| (format!("{verb} {}{rest}", attempt.short_id), effect);
+    match attempt.status {
+        AttemptStatus::Reviewing => vec![
+            step("diff", "", "see what it changed"),
+            step("send", " TEXT", "ask for more"),
+            step("accept", "", "take it as it is"),
+        ],
+        AttemptStatus::Completed if attempt.landing_state() == Some(LandingState::Landed) => vec![],
+        AttemptStatus::Completed => vec![step("land", "", "commit it to its base branch")],
+        AttemptStatus::Failed if attempt.rejected => vec![],
+        AttemptStatus::Failed | AttemptStatus::Interrupted => vec![
+            step("logs", "", "see what happened"),
+            step("resume", "", "try again in the same worktree"),
+            step("reassign", " --agent NAME", "start afresh with another agent"),
+        ],
+        AttemptStatus::Cancelled => vec![],
+        AttemptStatus::Queued | AttemptStatus::Provisioning | AttemptStatus::Running => {
+            vec![step("watch", "", "follow it"), step("logs", " --follow", "read along")]
+        }
+    }
+}
+
+/// How it stands after a command has acted on it.
+pub fn summary(attempt: &Attempt) -> String {
+    let said = attempt.activity.as_ref().filter(|_| attempt.status == AttemptStatus::Reviewing);
+    let said = said.map(|activity| format!("\n{}", paint::faint(activity.headline(200)))).unwrap_or_default();
+    let line = format!("{}  {}  {}{said}", paint::strong(&attempt.short_id), state(attempt), changes(attempt));
+    sections([line, next_steps(steps(attempt))])
+}
+
+pub fn page(attempt: &Attempt) -> String {
+    let landed = attempt.landing.as_ref().and_then(|landing| landing.commit.clone());
+    let mut table = Table::without_header();
+    for (label, value) in [
+        ("Agent", Some(attempt.agent.headline(200))),
+        ("Model", attempt.model.as_ref().map(ToString::to_string)),
+        ("Base", Some(format!("{} at {:.12}", attempt.base_branch, attempt.base_commit))),
+        ("Branch", Some(attempt.branch.to_string())),
+        ("Worktree", attempt.worktree_path.as_ref().map(|path| path.on_one_line())),
+        ("Ports", attempt.ports.as_ref().map(|ports| format!("{}-{}", ports.first, ports.last))),
+        ("Changes", Some(changes(attempt))),
+        ("Tree", attempt.accepted_tree.clone().or_else(|| Some(attempt.snapshot.as_ref()?.tree.clone()))),
+        ("Landed as", landed),
+        ("Time", Some(time_taken(attempt))),
+        ("Tokens", Some(format!("{} in, {} out", attempt.input_tokens, attempt.output_tokens))),
+        ("Cost", Some(cost(attempt))),
+        ("Last", attempt.activity.as_ref().map(|activity| activity.headline(200))),
+        ("Rejected", attempt.rejection_reason.as_ref().map(|reason| reason.headline(200))),
+    ] {
+        if let Some(value) = value {
+            table.row([paint::faint(label), value]);
+        }
+    }
+    let heading = format!("{}  {}\n{}", paint::strong(&attempt.short_id), state(attempt), table.whole());
+    sections([heading, concerns(attempt), next_steps(steps(attempt))])
+}

@@ -1,0 +1,94 @@
+//! A Flight as a page, and many as a list.
+
+use chrono::Utc;
+
+use super::{Step, attempt, dollars, duration, next_steps, sections};
+use crate::reply::{AttemptStatus, Flight, FlightStatus, LandingState, Priority};
+use crate::terminal::{Table, paint};
+
+fn status(flight: &Flight) -> String {
+    match flight.status {
+        _ if flight.open_permission_requests > 0 => paint::waiting("asking"),
+        status @ (FlightStatus::Review | FlightStatus::Done) => paint::good(status),
+        status @ FlightStatus::Active => paint::busy(status),
+        status @ FlightStatus::Paused => paint::waiting(status),
+        status @ FlightStatus::Failed => paint::bad(status),
+        status => paint::faint(status),
+    }
+}
+
+/// A `+` says that some attempts' costs are not in the sum.
+fn cost(flight: &Flight) -> String {
+    match flight.attempts_with_unknown_cost {
+        0 => dollars(&flight.cost_usd),
+        unknown if unknown == flight.attempts.len() => "unknown".into(),
+        _ => format!("{}+", dollars(&flight.cost_usd)),
+    }
+}
+
+pub fn heading(flight: &Flight) -> String {
+    format!("{}  {}  {}", paint::strong(&flight.short_id), status(flight), flight.title.headline(200))
+}
+
+pub fn summary(flight: &Flight) -> String {
+    sections([heading(flight), attempts(flight), next_steps(steps(flight))])
+}
+
+pub fn page(flight: &Flight, timeline: String) -> String {
+    let facts = format!("{}, {} priority, cost {}", flight.project_path.on_one_line(), flight.priority, cost(flight));
+    let objective = if flight.objective == flight.title { String::new() } else { flight.objective.to_string() };
+    let head = format!("{}\n{}", heading(flight), paint::faint(facts));
+    sections([head, objective.trim().to_owned(), attempts(flight), timeline, next_steps(steps(flight))])
+}
+
+fn attempts(flight: &Flight) -> String {
+    sections([attempt::table(&flight.attempts)].into_iter().chain(flight.attempts.iter().map(attempt::concerns)))
+}
+
+/// The steps for the attempt that is furthest along.
+fn steps(flight: &Flight) -> Vec<Step> {
+    let id = &flight.short_id;
+    let first = |status| flight.attempts.iter().find(|it| it.status == status && !it.rejected);
+    if flight.attempts.iter().any(|it| it.landing_state() == Some(LandingState::Landed)) {
+        let left = flight.attempts.iter().filter(|it| it.settled && it.worktree_path.is_some() && !it.rejected);
+        let open = left.filter(|it| !matches!(it.status, AttemptStatus::Completed | AttemptStatus::Cancelled));
+        return open.map(|it| (format!("reject {}", it.short_id), "close it, and remove its worktree")).collect();
+    }
+    if !flight.settled {
+        return vec![(format!("watch {id}"), "follow it")];
+    }
+    let order = [AttemptStatus::Completed, AttemptStatus::Reviewing, AttemptStatus::Interrupted, AttemptStatus::Failed];
+    let launch = || vec![(format!("launch {id} --agent NAME"), "start an attempt")];
+    order.into_iter().find_map(first).map_or_else(launch, attempt::steps)
+}
+
+/// One table, with a section for each group that has any Flights.
+pub fn list(flights: &[Flight]) -> String {
+    let mut sorted: Vec<_> = flights.iter().collect();
+    sorted.sort_by_key(|flight| flight.group);
+    let mut table = Table::new(["FLIGHT", "STATUS", "ATTEMPTS", "COST", "AGE", "PROJECT", "TITLE"]);
+    for flight in &sorted {
+        let project = flight.project_path.headline(4096).rsplit('/').next().unwrap_or_default().to_owned();
+        let urgency = match flight.priority {
+            priority @ (Priority::High | Priority::Critical) => paint::waiting(format!("[{priority}] ")),
+            Priority::Low | Priority::Medium => String::new(),
+        };
+        table.row([
+            paint::strong(&flight.short_id),
+            status(flight),
+            flight.attempts.len().to_string(),
+            cost(flight),
+            duration(Utc::now() - flight.created_at),
+            project,
+            format!("{urgency}{}", flight.title.headline(200)),
+        ]);
+    }
+    let table = table.fitted();
+    let mut rows = table.lines();
+    let header = rows.next().unwrap_or_default().to_owned();
+    let groups = sorted.chunk_by(|a, b| a.group == b.group).map(|group| {
+        let rows: Vec<_> = rows.by_ref().take(group.len()).collect();
+        format!("{}\n{}", paint::strong(format!("{} ({})", group[0].group, group.len())), rows.join("\n"))
+    });
+    sections([header].into_iter().chain(groups))
+}

@@ -1,0 +1,69 @@
+//! Flights and attempts, put into words for a person.
+
+pub mod attempt;
+pub mod flight;
+pub mod patch;
+pub mod permission;
+
+use chrono::{DateTime, Local, TimeDelta, Utc};
+
+use crate::terminal::{Table, paint};
+
+/// A command worth running next, and what it does.
+pub type Step = (String, &'static str);
+
+pub fn next_steps(steps: Vec<Step>) -> String {
+    let mut table = Table::without_header();
+    for (command, effect) in &steps {
+        table.row([format!("  flightdeck {command}"), paint::faint(effect)]);
+    }
+    if steps.is_empty() { String::new() } else { format!("{}\n{}", paint::strong("Next"), table.whole()) }
+}
+
+/// Joins the parts that have anything in them, with a blank line between.
+pub fn sections(parts: impl IntoIterator<Item = String>) -> String {
+    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
+}
+
+/// Cents, or four decimals for what is less than a cent.
+pub fn dollars(usd: &str) -> String {
+    match usd.parse::<f64>() {
+        Ok(amount) if amount > 0.0 && amount < 0.01 => format!("${amount:.4}"),
+        Ok(amount) => format!("${amount:.2}"),
+        Err(_) => "?".into(),
+    }
+}
+
+pub fn duration(span: TimeDelta) -> String {
+    match span.num_seconds().max(0) {
+        seconds @ ..60 => format!("{seconds}s"),
+        seconds @ ..3600 => format!("{}m{:02}s", seconds / 60, seconds % 60),
+        seconds @ ..86_400 => format!("{}h{:02}m", seconds / 3600, seconds % 3600 / 60),
+        seconds => format!("{}d", seconds / 86_400),
+    }
+}
+
+pub fn local_time(at: DateTime<Utc>) -> String {
+    at.with_timezone(&Local).format("%Y-%m-%d %H:%M:%S").to_string()
+}
+
+/// "+12 -3".
+pub fn line_counts(additions: u64, deletions: u64) -> String {
+    format!("{} {}", paint::good(format!("+{additions}")), paint::bad(format!("-{deletions}")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_small_cost_is_not_rounded_to_nothing() {
+        assert_eq!(["0.000000", "0.001230", "12.346000"].map(dollars), ["$0.00", "$0.0012", "$12.35"]);
+    }
+
+    #[test]
+    fn a_duration_keeps_its_two_largest_units() {
+        let shown = [-1, 59, 61, 3660, 200_000].map(|seconds| duration(TimeDelta::seconds(seconds)));
+        assert_eq!(shown, ["0s", "59s", "1m01s", "1h01m", "2d"]);
+    }
+}
