@@ -1,1 +1,7 @@
 //! Internal to Flightdeck: the GraphQL server.
+
+mod error;
+pub mod graphql;
+mod http;
+
+pub use http::{Options, check_allowed_host, serve};
