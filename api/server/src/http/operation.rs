@@ -2,7 +2,7 @@
 //!
 //! No refusal here quotes a variable or the document: either may hold the caller's environment.
 
-use async_graphql::parser::types::{ExecutableDocument, OperationDefinition, OperationType};
+use async_graphql::parser::types::{ExecutableDocument, OperationDefinition, OperationType, Selection};
 use async_graphql::parser::{self, parse_query};
 use async_graphql::{Name, Request, ServerError, Variables};
 use flightdeck_domain::Problem;
@@ -53,10 +53,12 @@ impl Parameters {
 
     /// Parses the document, and picks the operation to run.
     pub fn into_operation(self) -> Result<Operation, Box<ServerError>> {
-        nesting::check(&self.query).map_err(request_error)?;
+        nesting::check_text(&self.query).map_err(request_error)?;
         let document = parse_query(&self.query).map_err(syntax_error)?;
+        nesting::check_expansion(&document).map_err(request_error)?;
         let (name, definition) = select(&document, self.operation_name.as_deref()).map_err(request_error)?;
         require_variables(definition, &self.variables).map_err(request_error)?;
+        require_plain_root(definition).map_err(request_error)?;
         let (name, kind) = (name.cloned(), definition.ty);
 
         let mut request = Request::new(self.query).variables(self.variables);
@@ -129,6 +131,15 @@ fn require_variables(operation: &OperationDefinition, given: &Variables) -> Resu
     }
 }
 
+/// async-graphql skips a fragment at the root of a subscription, which would then complete without a word.
+fn require_plain_root(operation: &OperationDefinition) -> Result<(), Problem> {
+    let mut root = operation.selection_set.node.items.iter();
+    if operation.ty == OperationType::Subscription && root.any(|it| !matches!(it.node, Selection::Field(_))) {
+        return Err(bad_request("a subscription cannot have a fragment at its root", "select its field directly."));
+    }
+    Ok(())
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;
@@ -154,6 +165,13 @@ mod tests {
         let query = "query($a: Int, $b: Int! = 1, $c: ID!) { a }";
         assert!(read(json!({ "query": query, "variables": { "c": "1" } })).is_ok());
         assert!(read(json!({ "query": query })).unwrap_err().starts_with("the variable `$c` of type `ID!`"));
+    }
+
+    #[test]
+    fn only_a_subscription_may_not_have_a_fragment_at_its_root() {
+        assert!(read(json!({ "query": "query { ... { a } }" })).is_ok());
+        assert!(read(json!({ "query": "subscription { a { ... { b } } }" })).is_ok());
+        assert!(read(json!({ "query": "subscription { ... { a } }" })).is_err());
     }
 
     #[test]
