@@ -29,7 +29,7 @@ pub fn node_modules() -> Option<PathBuf> {
 pub fn claude_environment(model_url: &str, home: &Path) -> Vec<(String, String)> {
     let variables = [
         ("HOME", home.to_str().unwrap()),
-        ("PATH", "/usr/bin:/bin"),
+        ("PATH", crate::fixture::safe_path()),
         ("ANTHROPIC_BASE_URL", model_url),
         ("ANTHROPIC_API_KEY", "dummy"),
         ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),

@@ -3,5 +3,9 @@
 #![allow(clippy::unwrap_used, reason = "a panic is how a test, or its fixture, fails")]
 
 mod claude_driver;
+mod cli;
 mod component;
+mod fixture;
+mod reference;
 mod runner;
+mod transport;

@@ -2,7 +2,6 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
 
 use flightdeck_adapters::host::Environment;
 use flightdeck_adapters::runner::{LocalRuns, RunInput, RunSpec, RunState, Runs, Spool};
@@ -10,7 +9,7 @@ use flightdeck_domain::RunId;
 use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 
-pub const PROGRAM: &str = env!("CARGO_BIN_EXE_flightdeck-under-test");
+pub use crate::fixture::{PROGRAM, until};
 
 /// One run in a folder of its own.
 pub struct Rig {
@@ -107,12 +106,4 @@ pub fn shell(script: &str, cwd: &Path) -> RunSpec {
 
 pub fn pid(text: &str) -> Pid {
     Pid::from_raw(text.trim().parse().unwrap()).unwrap()
-}
-
-pub async fn until(what: &str, mut holds: impl AsyncFnMut() -> bool) {
-    let deadline = Instant::now() + Duration::from_secs(90);
-    while !holds().await {
-        assert!(Instant::now() < deadline, "gave up waiting until: {what}");
-        tokio::time::sleep(Duration::from_millis(10)).await;
-    }
 }
