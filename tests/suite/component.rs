@@ -43,11 +43,16 @@ pub fn claude_environment(model_url: &str, home: &Path) -> Vec<(String, String)>
 fn find(variable: &str, component: &str) -> Option<String> {
     let found = std::env::var(variable).ok().filter(|value| !value.is_empty());
     if found.is_none() {
-        let thread = std::thread::current();
-        let reason = format!("{} needs {component}; run it with tools/test", thread.name().unwrap_or("a test"));
-        assert!(!std::env::var("CI").is_ok_and(|ci| ci == "true"), "{reason}");
-        // The harness captures `eprintln!`, and shows it only for tests that fail.
-        std::io::stderr().write_all(format!("SKIPPED: {reason}\n").as_bytes()).unwrap();
+        skip(component);
     }
     found
+}
+
+/// Says that the running test cannot go on without `component`. In CI that is a failure.
+pub fn skip(component: &str) {
+    let thread = std::thread::current();
+    let reason = format!("{} needs {component}; run it with tools/test", thread.name().unwrap_or("a test"));
+    assert!(!std::env::var("CI").is_ok_and(|ci| ci == "true"), "{reason}");
+    // The harness captures `eprintln!`, and shows it only for tests that fail.
+    std::io::stderr().write_all(format!("SKIPPED: {reason}\n").as_bytes()).unwrap();
 }

@@ -2,10 +2,18 @@
 
 #![allow(clippy::unwrap_used, reason = "a panic is how a test, or its fixture, fails")]
 
+mod access;
+mod attempts;
+mod claude;
 mod claude_driver;
 mod cli;
 mod component;
+mod crashes;
 mod fixture;
+mod git_cases;
+mod install;
+mod log;
 mod reference;
 mod runner;
+mod schema;
 mod transport;

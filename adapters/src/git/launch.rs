@@ -3,14 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use flightdeck_domain::CommitId;
+use flightdeck_domain::worktree::Recipe;
 
 use super::command::{last_words, path};
 use super::error::shown;
 use super::status::LISTED;
 use super::{GitError, Repo};
 use crate::host::FileKind;
-
-const PROJECT_FILE: &str = "flightdeck.toml";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct LaunchPoint {
@@ -44,8 +43,10 @@ impl Repo {
                 None => Ok(Vec::new()),
             }
         };
-        let (uncommitted, ()) = tokio::try_join!(uncommitted, self.require_lfs(&commit))?;
-        Ok(LaunchPoint { checkout, branch: branch.to_owned(), commit, uncommitted })
+        let (uncommitted, lfs) = tokio::join!(uncommitted, self.require_lfs(&commit));
+        // Without its filter `git status` fails too, and says less.
+        lfs?;
+        Ok(LaunchPoint { uncommitted: uncommitted?, checkout, branch: branch.to_owned(), commit })
     }
 
     async fn top_folder(&self, folder: &Path) -> Result<PathBuf, GitError> {
@@ -63,7 +64,7 @@ impl Repo {
 
     async fn uncommitted(&self, checkout: &Path) -> Result<Vec<String>, GitError> {
         let mut paths = self.git_at(checkout).status("--untracked-files=normal").await?.uncommitted;
-        paths.sort_by_key(|path| path != Path::new(PROJECT_FILE));
+        paths.sort_by_key(|path| path != Path::new(Recipe::FILE));
         Ok(paths.iter().take(LISTED).map(|path| shown(path)).collect())
     }
 

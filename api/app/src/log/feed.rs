@@ -70,8 +70,12 @@ impl Feed {
         });
     }
 
+    pub fn head(&self) -> Position {
+        self.0.borrow().head
+    }
+
     pub fn watch(&self) -> Watch {
-        Watch { seen: self.0.borrow().head, feed: self.clone() }
+        Watch { seen: self.head(), feed: self.clone() }
     }
 
     pub fn follow(&self, store: Store, filter: EventFilter) -> impl Stream<Item = Result<Stored>> + Send + use<> {

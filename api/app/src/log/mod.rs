@@ -140,14 +140,15 @@ impl Log {
             let message = format!("that position belongs to another log; this one is {}", self.id);
             return Err(Problem::new(Code::WrongLog, message, "drop what was read so far, and start from position 0."));
         }
-        let head = self.head().await?.position;
-        match position {
-            Some(position) if position > head => Err(Problem::new(
+        // With no wait for the database, "now" is fixed before the caller can do anything else.
+        let Some(position) = position else { return Ok(self.feed.head()) };
+        match self.head().await?.position {
+            head if position > head => Err(Problem::new(
                 Code::PositionPastHead,
                 format!("position {position} is past the head of the log, which is {head}"),
                 "use a position that this server gave out. If the log was replaced, start from position 0.",
             )),
-            _ => Ok(position.unwrap_or(head)),
+            _ => Ok(position),
         }
     }
 

@@ -6,7 +6,7 @@ use flightdeck_domain::token::Scope;
 use flightdeck_projections::{Projection, Views};
 use futures::FutureExt;
 
-use super::{Log, PAGE};
+use super::PAGE;
 use crate::{App, Caller, Result};
 
 /// Rebuilds the projections whose tables are missing or were built by another version.
@@ -35,13 +35,6 @@ pub(super) async fn refill(transaction: &mut Transaction, projections: &[Project
             views.apply(Some(transaction.connection()), projections, &stored.read()?).await?;
         }
         views.save(transaction.connection()).await?;
-    }
-}
-
-impl Log {
-    /// Every stored row of every view, to compare one build of them with another.
-    pub async fn dump_views(&self) -> Result<Vec<String>> {
-        Ok(flightdeck_projections::dump(&mut *self.read().await?).await?)
     }
 }
 

@@ -137,7 +137,7 @@ impl AdminMutations {
         Ok(CreateTokenPayload { token, secret: reply.secret, position: Position(position) })
     }
 
-    /// Refuses a token from its next request or connection on. It needs the `ADMIN` scope.
+    /// Refuses a token from now on, and ends its subscriptions within seconds. It needs the `ADMIN` scope.
     async fn revoke_token(
         &self,
         context: &Context<'_>,
