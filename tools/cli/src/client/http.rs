@@ -131,3 +131,13 @@ pub fn only_field<T: DeserializeOwned>(object: serde_json::Map<String, Value>) -
 pub fn unreadable(error: serde_json::Error) -> Refusal {
     Refusal::new(Code::Internal, format!("cannot read the server's reply: {error}"), MISMATCH)
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_loopback_counts_as_this_machine() {
+        let is_local = |host| super::is_loopback(&format!("http://{host}:4790").parse().unwrap());
+        assert_eq!(["127.0.0.1", "127.8.0.1", "[::1]", "LocalHost"].map(is_local), [true; 4]);
+        assert_eq!(["192.0.2.1", "localhost.example.com", "127.0.0.1.example.com"].map(is_local), [false; 3]);
+    }
+}

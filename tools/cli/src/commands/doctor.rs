@@ -130,9 +130,10 @@ fn check_repository(findings: &mut Findings, globals: &Globals) {
     match git::top_folder(&globals.repo()) {
         Ok(top) => {
             findings.add("repository", Status::Failed, base_branch(&top));
-            if findings.add(Recipe::FILE, Status::Failed, recipe(&top)) {
-                findings.add("committed", Status::Warning, committed(&top));
-            }
+            match (recipe(&top), require_committed(&top)) {
+                (Ok(_), Err(uncommitted)) => findings.add(Recipe::FILE, Status::Warning, Err(uncommitted)),
+                (found, _) => findings.add(Recipe::FILE, Status::Failed, found),
+            };
             findings.add("identity", Status::Failed, identity(&top));
         }
         // Being outside any repository is no fault, unless one was named.
@@ -166,9 +167,9 @@ fn recipe(top: &Path) -> Result<String, Problem> {
     Ok(format!("{} to copy, {} to set up, {} to tear down", copy.len(), setup.len(), teardown.len()))
 }
 
-fn committed(top: &Path) -> Result<String, Problem> {
+fn require_committed(top: &Path) -> Result<(), Problem> {
     if git::output(top, &["status", "--porcelain", "--ignored", "--", Recipe::FILE])?.is_empty() {
-        return Ok(format!("no changes to {}", Recipe::FILE));
+        return Ok(());
     }
     let message = format!("{} has changes that attempts will not see", Recipe::FILE);
     Err(Problem::new(Code::InvalidConfig, message, "commit it."))

@@ -1,5 +1,7 @@
 //! `create`, `edit` and `list`.
 
+use flightdeck_domain::conversation::check_message;
+use flightdeck_domain::flight::title_from;
 use serde_json::{Value, json};
 
 use crate::arguments::{Globals, api_path, text_or_stdin};
@@ -8,14 +10,12 @@ use crate::failure::Outcome;
 use crate::reply::{Flight, FlightGroup, FlightStatus, Priority};
 use crate::{terminal, view};
 
-const LONGEST_TITLE: usize = 72;
-
 #[derive(clap::Args)]
 pub struct Create {
     /// What is to be done. `-` reads it from stdin
     #[arg(value_name = "OBJECTIVE", allow_hyphen_values = true)]
     text: String,
-    /// Default: the objective's first line
+    /// The Flight's title. Default: the objective's first line
     #[arg(long, allow_hyphen_values = true)]
     title: Option<String>,
     /// A higher priority leaves the queue first
@@ -47,7 +47,7 @@ struct Changes {
 
 #[derive(clap::Args)]
 pub struct List {
-    /// Only Flights that match these words
+    /// Only Flights with all of these words in their title, objective or id
     #[arg(long, value_name = "WORDS", allow_hyphen_values = true)]
     search: Option<String>,
     /// Only Flights with this status
@@ -64,7 +64,9 @@ pub struct List {
 impl Create {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let (objective, path) = (text_or_stdin(self.text)?, api_path(&globals.repo())?);
-        let title = self.title.unwrap_or_else(|| flightdeck_domain::headline(&objective, LONGEST_TITLE));
+        // Otherwise the refusal would be of the empty title that comes from it.
+        check_message("objective", &objective)?;
+        let title = self.title.unwrap_or_else(|| title_from(&objective).inline().to_owned());
         let input = json!({ "title": title, "objective": objective, "projectPath": path, "priority": self.priority });
         let flight = change(&globals.connect().await?, "createFlight", input).await?;
         globals.report(&flight, || view::flight::summary(&flight))
@@ -102,18 +104,24 @@ impl List {
     }
 
     async fn find(&self, globals: &Globals) -> Outcome<Vec<Flight>> {
-        const QUERY: &str = "
-            query($first: Int, $after: String, $status: FlightStatus, $group: FlightGroup, $project: ID, $search: String) {
-                flights(first: $first, after: $after, status: $status, group: $group, projectId: $project, search: $search) {
-                    nodes { ...FlightParts } pageInfo { ...Paging }
-                }
-            }";
         let client = globals.connect().await?;
         let mut filters = json!({ "status": self.status, "group": self.group, "search": self.search });
         if let Some(repo) = &globals.repo {
             let Some(project) = super::project::at(&client, repo).await? else { return Ok(Vec::new()) };
             filters["project"] = json!(project.id);
         }
-        Ok(client.pages(QUERY, filters, "").up_to(self.limit.unwrap_or(usize::MAX)).await?)
+        matching(&client, filters, self.limit.unwrap_or(usize::MAX)).await
     }
+}
+
+/// The newest `limit` Flights that pass `filters`.
+pub(super) async fn matching(client: &Client, filters: Value, limit: usize) -> Outcome<Vec<Flight>> {
+    const QUERY: &str = "query(
+        $first: Int, $after: String, $status: FlightStatus, $group: FlightGroup, $project: ID, $search: String
+    ) {
+        flights(first: $first, after: $after, status: $status, group: $group, projectId: $project, search: $search) {
+            nodes { ...FlightParts } pageInfo { ...Paging }
+        }
+    }";
+    Ok(client.pages(QUERY, filters, "").up_to(limit).await?)
 }

@@ -52,7 +52,7 @@ struct Crew {
     /// Where the attempts run. Default: the server's machine
     #[arg(long, value_name = "NAME")]
     host: Option<String>,
-    /// Whether an agent must ask before it runs a command. Default: ask
+    /// Whether an agent asks before it runs a command, as it does by default
     #[arg(long, value_name = "MODE", ignore_case = true)]
     permissions: Option<Permissions>,
     #[command(flatten)]
@@ -155,6 +155,8 @@ impl Launched {
             reached_review |= attempts.clone().any(Attempt::has_result);
             attempts.all(|attempt| attempt.settled)
         });
-        Ok((followed.await?, reached_review))
+        let flight = followed.await?;
+        // The server reads a Flight before its attempts, so its status and totals may be a step behind theirs.
+        Ok((follower.client.find_flight(&flight.id).await?.unwrap_or(flight), reached_review))
     }
 }

@@ -8,6 +8,7 @@ use super::Target;
 use crate::arguments::Globals;
 use crate::client::Client;
 use crate::failure::Outcome;
+use crate::follow::Questions;
 use crate::reply::{Attempt, TextPart};
 use crate::terminal::{self, Inert, JsonSpool, paint};
 
@@ -109,17 +110,22 @@ impl<'a> Transcript<'a> {
 
     async fn follow(&mut self, attempt: &Attempt, sink: &mut impl Sink) -> Outcome {
         let subscription = format!(
-            "subscription($id: ID!, $after: Position) {{ transcript(conversationId: $id, after: $after) {{ {ENTRY} }} }}"
+            "subscription($id: ID!, $after: Position) {{
+                transcript(conversationId: $id, after: $after) {{ {ENTRY} }}
+            }}"
         );
         let start = json!({ "id": self.conversation, "after": self.after });
         let mut entries =
             self.client.subscribe(&subscription, start, |last: &Entry, from| from["after"] = json!(last.position));
-        let mut changes = self.client.follow_attempt(&attempt.id);
+        let (mut changes, mut questions) = (self.client.follow_attempt(&attempt.id), Questions::printed_only());
         loop {
             tokio::select! {
                 entry = entries.next() => self.pass_on(entry?, sink).await?,
                 // The entries' stream may be behind the attempt's.
-                changed = changes.next() => if changed?.settled { return self.catch_up(sink).await },
+                changed = changes.next() => match changed? {
+                    attempt if attempt.settled => return self.catch_up(sink).await,
+                    attempt => questions.update(&[attempt]),
+                },
             }
         }
     }

@@ -48,16 +48,24 @@ impl Serve {
         });
 
         let server = tokio::select! {
-            server = Running::start(&settings, busy) => server?,
+            server = Running::start(&settings, busy) => server.map_err(|problem| with_origin(problem, &settings))?,
             () = &mut asked_to_stop => return Ok(()),
         };
         let Announcement { url, pid, .. } = &server.announcement;
-        let database = settings.values.database_url.url().map_or("built in".into(), |url| url.to_string());
-        tracing::info!(%url, pid, data_dir = %data_dir.display(), %database, version = crate::VERSION, "ready");
+        tracing::info!(%url, pid, data_dir = %data_dir.display(), version = crate::VERSION, "ready");
         // A closed stdout is no reason to stop serving.
         let _ = globals.report(&json!({ "url": url, "pid": pid }), String::new);
         Ok(server.serve_until(asked_to_stop).await?)
     }
+}
+
+/// A database that is only remembered appears in no setting, so nobody would know where to correct it.
+fn with_origin(problem: Problem, settings: &Settings) -> Problem {
+    if problem.code != Code::StoreUnavailable || settings.source("database_url") != Source::LastServer {
+        return problem;
+    }
+    let origin = "It is the one that the last server used; `flightdeck serve` starts on the configured one instead.";
+    Problem::new(problem.code, problem.message.inline(), format!("{} {origin}", problem.hint.inline()))
 }
 
 fn log_to_stderr() -> Result<(), Problem> {

@@ -83,7 +83,9 @@ fn report_attempt(attempt: &Attempt, globals: &Globals) -> Outcome {
 
 async fn timeline(client: &Client, flight: &Flight) -> Outcome<Vec<TimelineEntry>> {
     const QUERY: &str = "query($id: ID!, $first: Int, $after: String) { flight(id: $id) {
-        timeline(first: $first, after: $after) { nodes { position at actor kind attemptId summary } pageInfo { ...Paging } }
+        timeline(first: $first, after: $after) {
+            nodes { position at actor kind attemptId summary } pageInfo { ...Paging }
+        }
     } }";
     Ok(client.pages(QUERY, json!({ "id": flight.id }), "/timeline").all().await?)
 }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use chrono::Utc;
 use console::{Alignment, pad_str};
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
 use crate::reply::Attempt;
 use crate::terminal::{self, LIVE_LINES, paint};
@@ -49,6 +49,11 @@ impl Board {
             bar.finish_and_clear();
             LIVE_LINES.remove(&bar);
         }
+    }
+
+    /// After Ctrl-C, whose echo has moved the cursor, clearing would miss a line.
+    pub fn leave_on_screen(self) {
+        LIVE_LINES.set_draw_target(ProgressDrawTarget::hidden());
     }
 
     pub fn finish(mut self, attempts: &[Attempt]) {

@@ -5,13 +5,13 @@ mod questions;
 
 use std::time::Duration;
 
+use flightdeck_domain::Code;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use self::board::Board;
-pub use self::questions::Answer;
-use self::questions::Questions;
+pub use self::questions::{Answer, Questions};
 use crate::client::{Client, Subscription};
-use crate::failure::{Failure, Outcome, cannot};
+use crate::failure::{Failure, Outcome, Refusal, cannot};
 use crate::reply::{Attempt, Flight};
 use crate::terminal;
 
@@ -90,7 +90,7 @@ impl Follower<'_> {
                 board.show(subject.attempts());
             }
             tokio::select! {
-                changed = changes.next() => subject = changed?,
+                changed = changes.next() => subject = changed.map_err(|refusal| lost(refusal, subject.short_id()))?,
                 (request, answer) = questions.answer() => {
                     // Somebody else may have been a moment quicker, which is no reason to stop following.
                     if let Err(refusal) = self.client.answer(&request, answer, None).await {
@@ -99,7 +99,8 @@ impl Follower<'_> {
                 }
                 _ = frames.tick(), if board.is_live() => {}
                 _ = interrupts.recv() => {
-                    drop((board, questions));
+                    drop(questions);
+                    board.leave_on_screen();
                     return self.detach(&subject);
                 }
             }
@@ -117,6 +118,14 @@ impl Follower<'_> {
         }
         Err(Failure::Interrupted)
     }
+}
+
+fn lost(refusal: Refusal, id: &str) -> Refusal {
+    if !refusal.is(Code::NotFound) {
+        return refusal;
+    }
+    let hint = "`flightdeck restore ATTEMPT --to DIR` still brings back the work of any of its attempts.";
+    Refusal::new(Code::NotFound, format!("{id} has been deleted"), hint)
 }
 
 pub fn interrupts() -> Outcome<Signal> {

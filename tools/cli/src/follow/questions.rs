@@ -11,14 +11,12 @@ use crate::reply::{Attempt, PermissionRequest};
 use crate::terminal::{self, Keyboard, paint};
 use crate::view::permission;
 
-const QUESTION: &str = "Allow it? [y]es, [a]lways, [n]o: ";
-
 #[derive(Clone, Copy, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum Answer {
     /// This once
     Allow,
-    /// This, and the same again from this agent
+    /// This, and every later use of the same tool by this agent
     Always,
     /// Refuse it. The agent goes on
     Deny,
@@ -34,7 +32,11 @@ impl Client {
 pub struct Questions {
     shown: HashSet<String>,
     on_screen: Option<(PermissionRequest, Keyboard)>,
-    has_input_ended: bool,
+    never_asks: bool,
+}
+
+fn question(request: &PermissionRequest) -> String {
+    format!("Allow it? [y]es, [n]o, [a]lways allow {}: ", request.tool.headline(30))
 }
 
 fn requests(attempts: &[Attempt]) -> impl Iterator<Item = &PermissionRequest> {
@@ -60,15 +62,20 @@ impl Questions {
             if self.is_asking() || !self.shown.insert(request.id.clone()) {
                 continue;
             }
-            match Keyboard::at_hand().filter(|_| !self.has_input_ended) {
+            match Keyboard::at_hand().filter(|_| !self.never_asks) {
                 Some(keyboard) => {
                     terminal::note(permission::request(request));
-                    keyboard.ask(QUESTION);
+                    keyboard.ask(&question(request));
                     self.on_screen = Some((request.clone(), keyboard));
                 }
                 None => terminal::note(permission::with_command(request)),
             }
         }
+    }
+
+    /// For a command that has the screen to itself: each request is printed once, and none is asked.
+    pub fn printed_only() -> Self {
+        Self { shown: HashSet::new(), on_screen: None, never_asks: true }
     }
 
     /// The id of a request, and what was typed for it. It is never ready while no question is on screen.
@@ -79,13 +86,13 @@ impl Questions {
                 Some("a" | "always") => Answer::Always,
                 Some("n" | "no" | "deny") => Answer::Deny,
                 Some(_) => {
-                    keyboard.ask(QUESTION);
+                    keyboard.ask(&question(request));
                     continue;
                 }
                 None => {
                     keyboard.withdraw();
                     terminal::note(permission::with_command(request));
-                    (self.on_screen, self.has_input_ended) = (None, true);
+                    (self.on_screen, self.never_asks) = (None, true);
                     continue;
                 }
             };

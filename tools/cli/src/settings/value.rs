@@ -144,10 +144,7 @@ impl FromStr for HostNames {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let check = |name: &str| match name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.:[]".contains(c)) {
-            true => Ok(name.to_owned()),
-            false => Err(format!("`{name}` is not a host name, such as deck.example.com")),
-        };
+        let check = |name: &str| flightdeck_server::check_allowed_host(name).map(|()| name.to_owned());
         text.split(',').map(str::trim).filter(|name| !name.is_empty()).map(check).collect::<Result<_, _>>().map(Self)
     }
 }
@@ -160,13 +157,20 @@ impl Value for HostNames {
 
 /// A whole number from `LEAST` to `MOST`.
 #[derive(Clone, Copy, Deserialize)]
-#[serde(try_from = "i64")]
+#[serde(try_from = "WrittenNumber")]
 pub struct Whole<const LEAST: u64, const MOST: u64>(pub u64);
 
-impl<const LEAST: u64, const MOST: u64> TryFrom<i64> for Whole<LEAST, MOST> {
+/// Only here so that a mistake is not told as "expected i64".
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a whole number, without quotes")]
+enum WrittenNumber {
+    Integer(i64),
+}
+
+impl<const LEAST: u64, const MOST: u64> TryFrom<WrittenNumber> for Whole<LEAST, MOST> {
     type Error = String;
 
-    fn try_from(number: i64) -> Result<Self, String> {
+    fn try_from(WrittenNumber::Integer(number): WrittenNumber) -> Result<Self, String> {
         number.to_string().parse()
     }
 }

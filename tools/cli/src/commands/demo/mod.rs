@@ -84,8 +84,8 @@ struct Tour<'a> {
 
 impl Tour<'_> {
     async fn give(&self) -> Outcome<Flight> {
-        self.say("Flightdeck races agents on one task, each in its own git worktree, and lands the winner.")?;
-        self.say("The three agents here are shell scripts, not AI, so no account is needed. All else is real.")?;
+        self.say("Flightdeck races agents, each in its own git worktree, and lands the winner.")?;
+        self.say("These three are shell scripts, not AI, so need no account. All else is real.")?;
         self.step("1. The sample repository has a failing test", "sh test.sh")?;
         self.say(sample::test(self.repo)?.1)?;
 
@@ -148,13 +148,8 @@ impl Tour<'_> {
     /// Agents outlive a server by design, so a demo that is cut short ends its own.
     async fn stop_scripts(&self) {
         let client = self.follower.client;
-        let query = "{ flights { nodes { ...FlightParts } } }";
-        #[derive(serde::Deserialize)]
-        struct Flights {
-            nodes: Vec<Flight>,
-        }
-        let Ok(flights) = client.query::<Flights>(query, json!({})).await else { return };
-        for attempt in flights.nodes.iter().flat_map(|flight| &flight.attempts).filter(|attempt| !attempt.settled) {
+        let Ok(flights) = super::flight::matching(client, json!({}), usize::MAX).await else { return };
+        for attempt in flights.iter().flat_map(|flight| &flight.attempts).filter(|attempt| !attempt.settled) {
             // One that cannot be cancelled has ended by itself.
             let _ = verdict::carry_out(&self.follower, attempt, "cancelAttempt", json!({})).await;
         }
