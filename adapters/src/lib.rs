@@ -3,9 +3,11 @@
 //! This crate is internal. Flightdeck's stable interfaces are its GraphQL API and its command line.
 
 pub mod agent;
+pub mod credential;
 pub mod data_folder;
 pub mod git;
 pub mod host;
+pub mod mcp;
 pub mod runner;
 pub mod store;
 pub mod texts;

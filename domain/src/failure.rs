@@ -101,6 +101,7 @@ impl From<Problem> for Failure {
     fn from(problem: Problem) -> Self {
         let category = match problem.code {
             Code::NotInstalled | Code::LfsMissing => FailureCategory::NotInstalled,
+            Code::CredentialMissing => FailureCategory::Auth,
             _ => FailureCategory::Unknown,
         };
         Self { category, problem }

@@ -76,7 +76,7 @@ macro_rules! ids {
 ids! {
     AgentId = "agt";
     AttemptId = "att", 'A';
-    ConversationId = "cnv";
+    ConversationId = "cnv", 'C';
     FlightId = "flt", 'F';
     HostId = "hst";
     /// Tells one log from another, so that a position is never applied to the wrong one.

@@ -6,6 +6,7 @@
 pub mod agent;
 pub mod attempt;
 pub mod conversation;
+mod credential;
 mod event;
 mod failure;
 pub mod flight;
@@ -13,6 +14,7 @@ mod git;
 pub mod host;
 mod id;
 pub mod log;
+pub mod mcp;
 mod problem;
 pub mod project;
 pub mod settings_file;
@@ -22,6 +24,7 @@ pub mod token;
 mod usage;
 pub mod worktree;
 
+pub use credential::Credential;
 pub use event::{Event, EventType};
 pub use failure::{Failure, FailureCategory};
 pub use git::{CommitId, DiffStat, Snapshot, TreeId};

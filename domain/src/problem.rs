@@ -45,6 +45,10 @@ pub enum Code {
     WrongLog,
     /// No agent has this name.
     UnknownAgent,
+    /// The agent's driver cannot do this, or cannot enforce this profile.
+    Unsupported,
+    /// A secret's reference leads to no value.
+    CredentialMissing,
     /// A program that is needed is not installed.
     NotInstalled,
     /// The path is not inside a git repository with a working tree.

@@ -8,6 +8,7 @@ use flightdeck_domain::{AttemptId, FlightId};
 use serde::{Deserialize, Serialize};
 use sqlx::AnyConnection;
 
+use crate::conversation::ConversationRows;
 use crate::select::{Statement, document};
 use crate::view::{Cell, TEXT};
 use crate::{Row, Shared, Streamed, View, ViewError, Views};
@@ -84,6 +85,10 @@ impl AttemptRows {
         &self.attempt.attempt.launch
     }
 
+    pub fn conversation_rows(&self) -> ConversationRows {
+        ConversationRows { conversation: self.conversation.clone(), worktree: Some(self.worktree.clone()) }
+    }
+
     pub fn progress(&self) -> Progress {
         Progress::of(&self.attempt.attempt, &self.conversation, &self.worktree)
     }
@@ -101,11 +106,6 @@ impl AttemptRows {
 
     pub async fn of_flights(connection: &mut AnyConnection, flights: &[FlightId]) -> Result<Vec<Self>, ViewError> {
         Self::select(connection, |select| select.then_among("a.flight", flights)).await
-    }
-
-    /// The attempts whose agents wait for an answer.
-    pub async fn with_open_prompts(connection: &mut AnyConnection) -> Result<Vec<Self>, ViewError> {
-        Self::select(connection, |select| select.then("c.activity = 'asking'", [])).await
     }
 
     /// In launch order. One statement reads all three rows, so they agree.

@@ -1,20 +1,29 @@
 //! Conversations, found by what they are doing: the queue and the concurrency cap are read from here.
 
 use flightdeck_domain::conversation::Conversation;
-use flightdeck_domain::{ConversationId, HostId};
+use flightdeck_domain::flight::Priority;
+use flightdeck_domain::worktree::Worktree;
+use flightdeck_domain::{ConversationId, FlightId, HostId, Position};
 use sqlx::AnyConnection;
 
-use crate::select::Statement;
+use crate::select::{Select, Statement, document};
 use crate::view::{Cell, NUMBER, TEXT, is_its_own_view};
-use crate::{Row, View, ViewError};
+use crate::{Row, Shared, View, ViewError};
 
 is_its_own_view!(Conversation);
 
 impl View for Conversation {
     const TABLE: &'static str = "view_conversations";
-    const COLUMNS: &'static [(&'static str, &'static str)] =
-        &[("flight", TEXT), ("host", TEXT), ("activity", TEXT), ("has_run", NUMBER), ("updated", NUMBER)];
-    const INDEXES: &'static [&'static str] = &["activity, host", "has_run, host"];
+    const COLUMNS: &'static [(&'static str, &'static str)] = &[
+        ("flight", TEXT),
+        ("host", TEXT),
+        ("activity", TEXT),
+        ("has_run", NUMBER),
+        ("updated", NUMBER),
+        ("is_own", NUMBER),
+        ("worktree", TEXT),
+    ];
+    const INDEXES: &'static [&'static str] = &["activity, host", "has_run, host", "is_own, created"];
 
     fn cells(row: &Row<Self>) -> Vec<Cell> {
         let activity = match (row.is_running(), row.prompts.is_empty()) {
@@ -24,7 +33,15 @@ impl View for Conversation {
             _ => "idle",
         };
         let (host, updated) = (row.terms.host.as_str(), row.updated.position.0);
-        vec![row.flight_cell(), host.into(), activity.into(), row.run.is_some().into(), updated.into()]
+        vec![
+            row.flight_cell(),
+            host.into(),
+            activity.into(),
+            row.run.is_some().into(),
+            updated.into(),
+            row.terms.attempt().is_none().into(),
+            row.terms.worktree().map_or("", AsRef::as_ref).into(),
+        ]
     }
 }
 
@@ -36,9 +53,9 @@ pub async fn running_turns(connection: &mut AnyConnection, host: &HostId) -> Res
 
 /// The queue of `host`: higher Flight priority first, then the longest wait.
 pub async fn waiting(connection: &mut AnyConnection, host: &HostId) -> Result<Vec<ConversationId>, ViewError> {
-    Statement::new("SELECT c.id FROM view_conversations c JOIN view_flights f ON f.id = c.flight")
+    Statement::new("SELECT c.id FROM view_conversations c LEFT JOIN view_flights f ON f.id = c.flight")
         .then("WHERE c.activity = 'waiting' AND c.host = ?", [host.as_str().into()])
-        .then("ORDER BY f.priority DESC, c.updated", [])
+        .then("ORDER BY COALESCE(f.priority, ?) DESC, c.updated", [(Priority::default() as i64).into()])
         .ids(connection)
         .await
 }
@@ -51,4 +68,49 @@ pub async fn attended(connection: &mut AnyConnection, host: &HostId) -> Result<V
         .then("UNION SELECT id FROM view_conversations WHERE activity = 'running' AND host = ?", host())
         .ids(connection)
         .await
+}
+
+/// A conversation and its worktree, as of one moment.
+#[derive(Clone, Debug)]
+pub struct ConversationRows {
+    pub conversation: Shared<Conversation>,
+    pub worktree: Option<Shared<Worktree>>,
+}
+
+impl ConversationRows {
+    pub async fn by_id(connection: &mut AnyConnection, id: &ConversationId) -> Result<Option<Self>, ViewError> {
+        Ok(Self::select(connection, |select| select.then("c.id = ?", [id.as_str().into()])).await?.pop())
+    }
+
+    /// Those that are on their own, newest first, among those created before `before`.
+    pub async fn own(
+        connection: &mut AnyConnection,
+        flight: Option<&FlightId>,
+        before: Option<Position>,
+        limit: usize,
+    ) -> Result<Vec<Self>, ViewError> {
+        let condition = |mut select: Statement| {
+            select = select.then("c.is_own = 1 AND c.created < ?", [before.map_or(i64::MAX, |before| before.0).into()]);
+            if let Some(flight) = flight {
+                select = select.then("AND c.flight = ?", [flight.as_str().into()]);
+            }
+            select.then("ORDER BY c.created DESC LIMIT ?", [(limit as i64).into()])
+        };
+        Self::select(connection, condition).await
+    }
+
+    async fn select(
+        connection: &mut AnyConnection,
+        condition: impl FnOnce(Statement) -> Statement,
+    ) -> Result<Vec<Self>, ViewError> {
+        let select = "SELECT c.doc, COALESCE(w.doc, 'null') FROM view_conversations c \
+                      LEFT JOIN view_worktrees w ON w.id = c.worktree WHERE";
+        let rows = condition(Statement::new(select)).fetch(connection).await?;
+        rows.iter().map(|row| Ok(Self { conversation: document(row, 0)?, worktree: document(row, 1)? })).collect()
+    }
+}
+
+/// The conversations whose agents wait for an answer, oldest first.
+pub async fn asking(connection: &mut AnyConnection) -> Result<Vec<Shared<Conversation>>, ViewError> {
+    Select::rows(connection, |select| select.then("WHERE activity = 'asking' ORDER BY created", [])).await
 }

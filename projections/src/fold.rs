@@ -1,6 +1,6 @@
 //! The projectors: what each event does to each projection. They are total, so no event can wedge one.
 
-use flightdeck_domain::conversation::{Conversation, Owner};
+use flightdeck_domain::conversation::Conversation;
 use flightdeck_domain::log::{Envelope, Recorded};
 use flightdeck_domain::worktree::Worktree;
 use flightdeck_domain::{AttemptId, Event, agent, attempt, flight, host, project, token};
@@ -20,12 +20,12 @@ pub(crate) async fn fold(scope: &mut Scope<'_>, projection: Projection, recorded
         }
         (Projection::Work, Event::Conversation(event)) => {
             stream::<Conversation>(scope, envelope, event).await?;
-            let owner = scope.get::<Conversation>(&envelope.stream).await?.map(|row| row.terms.owner.clone());
+            let owner = scope.get::<Conversation>(&envelope.stream).await?.and_then(|row| row.terms.attempt().cloned());
             roll_up_to(scope, envelope, owner).await
         }
         (Projection::Work, Event::Worktree(event)) => {
             stream::<Worktree>(scope, envelope, event).await?;
-            let owner = scope.get::<Worktree>(&envelope.stream).await?.map(|row| row.plan.owner.clone());
+            let owner = scope.get::<Worktree>(&envelope.stream).await?.and_then(|row| row.plan.attempt.clone());
             roll_up_to(scope, envelope, owner).await
         }
         (Projection::Catalogue, Event::Project(event)) => stream::<project::Project>(scope, envelope, event).await,
@@ -55,9 +55,9 @@ async fn stream<E: Streamed>(scope: &mut Scope<'_>, envelope: &Envelope, event: 
     Ok(())
 }
 
-async fn roll_up_to(scope: &mut Scope<'_>, envelope: &Envelope, owner: Option<Owner>) -> Result<(), ViewError> {
+async fn roll_up_to(scope: &mut Scope<'_>, envelope: &Envelope, owner: Option<AttemptId>) -> Result<(), ViewError> {
     match owner {
-        Some(Owner::Attempt(attempt)) => roll_up(scope, envelope, &attempt).await,
+        Some(attempt) => roll_up(scope, envelope, &attempt).await,
         None => Ok(()),
     }
 }

@@ -2,7 +2,7 @@
 
 use flightdeck_domain::Event;
 use flightdeck_domain::attempt::AttemptEvent;
-use flightdeck_domain::conversation::ConversationEvent;
+use flightdeck_domain::conversation::{ConversationEvent, Home};
 use flightdeck_domain::flight::FlightEvent;
 use flightdeck_domain::log::{Recorded, digest};
 use flightdeck_domain::project::{Folder, ProjectEvent};
@@ -45,6 +45,10 @@ pub(crate) fn fold(scope: &mut Scope<'_>, Recorded { envelope, event }: &Recorde
         Event::Conversation(ConversationEvent::PermissionRequested(prompt)) => {
             vec![prompt.short_id.to_string(), prompt.id.to_string()]
         }
+        Event::Conversation(ConversationEvent::Opened(terms)) => match &terms.home {
+            Home::Own { short_id, .. } => vec![short_id.to_string()],
+            Home::Attempt { .. } => vec![],
+        },
         Event::Project(ProjectEvent::Registered { folder, .. } | ProjectEvent::Placed(folder)) => {
             vec![folder_alias(folder)]
         }

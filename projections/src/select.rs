@@ -1,8 +1,8 @@
 //! Builds the SQL that reads and writes views. Values are always bound, never written into the text.
 
 use std::marker::PhantomData;
-use std::sync::Arc;
 
+use serde::de::DeserializeOwned;
 use sqlx::any::{AnyArguments, AnyRow};
 use sqlx::{AnyConnection, Arguments, AssertSqlSafe, Row as _};
 
@@ -72,8 +72,8 @@ impl Statement {
     }
 }
 
-pub(crate) fn document<V: View>(row: &AnyRow, column: usize) -> Result<Shared<V>, ViewError> {
-    Ok(Arc::new(serde_json::from_str(&row.try_get::<String, _>(column)?)?))
+pub(crate) fn document<T: DeserializeOwned>(row: &AnyRow, column: usize) -> Result<T, ViewError> {
+    Ok(serde_json::from_str(&row.try_get::<String, _>(column)?)?)
 }
 
 /// Reads whole rows of one view.

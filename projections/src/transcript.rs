@@ -6,8 +6,10 @@ use flightdeck_domain::log::Recorded;
 use flightdeck_domain::{Event, Position, Text};
 
 /// The types of the events that give an entry.
-pub const EVENT_TYPES: [&str; 5] = [
+pub const EVENT_TYPES: [&str; 7] = [
     "conversation.message_queued",
+    "conversation.steered",
+    "conversation.questions_answered",
     "conversation.output_recorded",
     "conversation.permission_requested",
     "conversation.permission_answered",
@@ -61,6 +63,11 @@ impl Entry {
         };
         Some(match event {
             ConversationEvent::MessageQueued(message) => plain(UserMessage, message.text),
+            ConversationEvent::Steered { text } => plain(UserMessage, text),
+            ConversationEvent::QuestionsAnswered { prompt, replies } => {
+                let replies: Vec<_> = replies.iter().map(Text::inline).collect();
+                Self { reference: Some(prompt.to_string()), ..plain(PermissionAnswer, Text::short(replies.join("\n"))) }
+            }
             ConversationEvent::OutputRecorded(output) => match output {
                 Output::Message { text } => plain(AgentMessage, text),
                 Output::Stdout { text } => plain(Stdout, text),

@@ -8,7 +8,7 @@ use flightdeck_adapters::agent::{self, Driver, DriverState, Input, Invocation, L
 use flightdeck_adapters::host::Environment;
 use flightdeck_adapters::runner::{RunSpec, RunState, Runs, Spool};
 use flightdeck_domain::agent::DriverChoice;
-use flightdeck_domain::conversation::Permissions;
+use flightdeck_domain::conversation::{Conduct, Permissions};
 use flightdeck_domain::{Failure, FailureCategory, MicroUsd, Usage};
 use flightdeck_scripted_model::{self as scripted, Hold, ScriptedModel, Step};
 use serde_json::json;
@@ -22,6 +22,7 @@ const MODEL: &str = "claude-sonnet-4-5";
 struct Claude {
     rig: Rig,
     model: ScriptedModel,
+    program: String,
     driver: Box<dyn Driver>,
     permissions: Permissions,
     process: Process,
@@ -39,13 +40,14 @@ struct Process {
 impl Claude {
     async fn new(permissions: Permissions) -> Option<Self> {
         let program = component::claude()?.into_os_string().into_string().unwrap();
-        let driver = agent::driver(&DriverChoice::ClaudeCode { program: program.clone() }, &program);
+        let choice = DriverChoice::ClaudeCode { program: program.clone() };
+        let driver = agent::driver(&choice, Start::default()).unwrap();
         let rig = Rig::new();
         for folder in ["home", "work/.claude"] {
             fs::create_dir_all(rig.path(folder)).unwrap();
         }
         let model = ScriptedModel::start([]).await.unwrap();
-        Some(Self { rig, model, driver, permissions, process: Process::default() })
+        Some(Self { rig, model, program, driver, permissions, process: Process::default() })
     }
 
     fn file(&self, name: &str) -> PathBuf {
@@ -60,8 +62,11 @@ impl Claude {
     async fn start(&mut self, session: Option<&str>) {
         self.rig.runs.discard(&self.rig.run).await.unwrap();
         self.process = Process::default();
-        let start = Start { model: Some(MODEL), permissions: self.permissions, session };
-        let Invocation { program, args } = self.driver.invocation(&start);
+        let conduct = Conduct { permissions: self.permissions, ..Conduct::default() };
+        let (program, model, session) = (self.program.clone(), Some(MODEL.into()), session.map(Into::into));
+        let choice = DriverChoice::ClaudeCode { program: program.clone() };
+        self.driver = agent::driver(&choice, Start { program, model, conduct, session, ..Start::default() }).unwrap();
+        let Invocation { program, args, .. } = self.driver.invocation();
         let environment = Environment::inherited(component::claude_environment(self.model.url(), &self.file("home")));
         let spec = RunSpec { program, args, cwd: self.file("work"), environment, timeout: None };
         self.rig.runs.start(&self.rig.run, &spec).await.unwrap();
@@ -69,7 +74,8 @@ impl Claude {
 
     async fn send(&mut self, input: Input<'_>) {
         self.process.inputs += 1;
-        self.rig.runs.send(&self.rig.run, self.process.inputs, &self.driver.encode(&input)).await.unwrap();
+        let encoded = self.driver.encode(&mut self.process.state, self.process.inputs, &input);
+        self.rig.runs.send(&self.rig.run, self.process.inputs, &encoded).await.unwrap();
     }
 
     /// Sends `text`, in a first process if there is none yet, and has the model answer with `steps`.
@@ -92,7 +98,7 @@ impl Claude {
             let reading = driver.read(&mut process.state, &stdout, at_end);
             process.offset += reading.consumed as u64;
             process.seen.extend(reading.observations);
-            matches!(process.seen[known..].last(), Some(PermissionRequested { .. } | TurnEnded(_)))
+            matches!(process.seen[known..].last(), Some(Requested(_) | TurnEnded(_)))
         })
         .await;
         process.seen.last().unwrap().clone()
@@ -101,7 +107,7 @@ impl Claude {
     /// The request and input of the next prompt, which must be about `subject`.
     async fn prompt(&mut self, subject: &str) -> (String, String) {
         match self.pause().await {
-            PermissionRequested { request, summary, input, .. } if summary == subject => (request, input),
+            Requested(agent::Request { request, summary, input, .. }) if summary == subject => (request, input),
             _ => panic!("no prompt for {subject}: {:#?}", self.process.seen),
         }
     }

@@ -2,7 +2,8 @@
 
 use flightdeck_domain::Failure;
 
-use super::{Driver, DriverState, Input, Invocation, Observation, Reading, Start, exit};
+use super::{Driver, DriverState, Input, Invocation, Observation, Reading, exit};
+use crate::host::Environment;
 use crate::runner::{Exit, RunInput};
 
 pub(super) struct Command {
@@ -10,22 +11,30 @@ pub(super) struct Command {
 }
 
 impl Driver for Command {
-    fn invocation(&self, _: &Start<'_>) -> Invocation {
+    fn invocation(&self) -> Invocation {
         // By its path, since the attempt's PATH is the caller's to choose.
-        Invocation { program: "/bin/sh".into(), args: vec!["-c".into(), self.line.clone()] }
+        Invocation {
+            program: "/bin/sh".into(),
+            args: vec!["-c".into(), self.line.clone()],
+            variables: Environment::default(),
+        }
     }
 
-    fn encode(&self, input: &Input<'_>) -> RunInput {
+    fn encode(&self, _: &mut DriverState, _: u64, input: &Input<'_>) -> RunInput {
         match input {
             Input::Message { text } => RunInput { bytes: text.as_bytes().to_vec(), last: true },
-            // A command never asks, so there is nothing to answer.
-            Input::Allow { .. } | Input::Deny { .. } => RunInput { bytes: Vec::new(), last: false },
+            // A command never asks, and can be neither steered nor interrupted.
+            _ => RunInput { bytes: Vec::new(), last: false },
         }
     }
 
     fn read(&self, _: &mut DriverState, stdout: &[u8], at_end: bool) -> Reading {
         let (piece, consumed) = decode(stdout, at_end);
-        Reading { consumed, observations: (consumed > 0).then_some(Observation::Wrote(piece)).into_iter().collect() }
+        Reading {
+            consumed,
+            observations: (consumed > 0).then_some(Observation::Wrote(piece)).into_iter().collect(),
+            ..Reading::default()
+        }
     }
 
     fn exited(&self, exit: &Exit, stderr: &str) -> Result<(), Failure> {

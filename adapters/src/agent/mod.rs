@@ -6,33 +6,53 @@ mod claude;
 mod command;
 mod exit;
 mod lines;
+mod observation;
 #[cfg(test)]
 mod tests;
 
+use std::path::PathBuf;
+
+use flightdeck_domain::Failure;
 use flightdeck_domain::agent::DriverChoice;
-use flightdeck_domain::conversation::Permissions;
-use flightdeck_domain::{Failure, Usage};
+use flightdeck_domain::conversation::Conduct;
 
 pub use self::command::decode;
+pub use self::observation::{Asked, Observation, Reading, Request};
+use crate::host::Environment;
+use crate::mcp::McpServer;
 use crate::runner::{Exit, RunInput};
 
 /// A driver that is offered this many bytes must consume some of them, so memory stays bounded.
 pub const LONGEST_FRAME: usize = 16 * 1024 * 1024;
 
-/// `runs` is what the agent runs: a command's whole shell line, which the choice may hold only the opening of, or the
-/// path at which the host found the agent's program.
-pub fn driver(choice: &DriverChoice, runs: &str) -> Box<dyn Driver> {
-    match choice {
-        DriverChoice::Command { .. } => Box::new(command::Command { line: runs.into() }),
-        DriverChoice::ClaudeCode { .. } => Box::new(claude::ClaudeCode { program: runs.into() }),
-    }
+/// `None` for an agent that is no process of its own.
+pub fn driver(choice: &DriverChoice, start: Start) -> Option<Box<dyn Driver>> {
+    Some(match choice {
+        DriverChoice::Command { .. } => Box::new(command::Command { line: start.program }),
+        DriverChoice::ClaudeCode { .. } => Box::new(claude::ClaudeCode { start }),
+        DriverChoice::Codex { .. } => return None,
+        DriverChoice::Acp { .. } => return None,
+        DriverChoice::Antigravity { .. } => return None,
+        DriverChoice::Api(_) => return None,
+    })
 }
 
 pub trait Driver: Send + Sync {
-    fn invocation(&self, start: &Start<'_>) -> Invocation;
+    fn invocation(&self) -> Invocation;
 
-    /// The same input must always give the same bytes, since it may be encoded again after a restart.
-    fn encode(&self, input: &Input<'_>) -> RunInput;
+    /// The frames that a new process is sent first. Each comes back to be encoded as an [`Input::Frame`].
+    fn opening(&self) -> Vec<Frame> {
+        Vec::new()
+    }
+
+    /// Whether the process can take a turn's message. Until then it is sent only the driver's own frames.
+    fn is_ready(&self, _state: &DriverState) -> bool {
+        true
+    }
+
+    /// Inputs are encoded in order, each before any output that follows it is read. After a restart the last few may
+    /// be encoded again, from the same state. `number` is unique in the run, so it can serve as a request's id.
+    fn encode(&self, state: &mut DriverState, number: u64, input: &Input<'_>) -> RunInput;
 
     /// Reads from the front of `stdout`, and leaves an unfinished frame unconsumed unless `at_end` says that no more
     /// will come. It stops after an [`Observation::TurnEnded`].
@@ -45,25 +65,54 @@ pub trait Driver: Send + Sync {
 /// What a driver remembers between reads. It starts as `null` and is stored as event data: no free text.
 pub type DriverState = serde_json::Value;
 
-pub struct Start<'a> {
-    pub model: Option<&'a str>,
-    pub permissions: Permissions,
+/// A driver's note of something that it wants sent. It is stored as event data too, so it names what to send, and
+/// [`Driver::encode`] fills in any text or secret from the [`Start`].
+pub type Frame = serde_json::Value;
+
+/// What one process is started with. It is the same when a later server attaches to the process.
+#[derive(Clone, Default)]
+pub struct Start {
+    /// A command's whole shell line, or the path of the agent's program.
+    pub program: String,
+    /// The arguments that were configured for it.
+    pub args: Vec<String>,
+    pub folder: PathBuf,
+    /// The whole environment, before the driver's own variables.
+    pub environment: Environment,
+    pub model: Option<String>,
+    pub conduct: Conduct,
+    /// The whole of `conduct.instructions`.
+    pub instructions: Option<String>,
     /// The agent's own session from an earlier run, to take up again.
-    pub session: Option<&'a str>,
+    pub session: Option<String>,
+    /// Work on a copy of `session`, and leave the original as it is.
+    pub fork: bool,
+    /// Where a commit in `folder` writes, outside it. A sandbox must leave these open.
+    pub git_folders: Vec<PathBuf>,
+    pub mcp: Vec<McpServer>,
 }
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Invocation {
     pub program: String,
+    /// Every user of the machine can read these, so a secret goes in `variables`.
     pub args: Vec<String>,
+    pub variables: Environment,
 }
 
+/// `request` and `input` are those of the [`Request`] that is answered.
 pub enum Input<'a> {
     /// The text that starts a turn.
     Message {
         text: &'a str,
     },
-    /// `request` and `input` are those of the [`Observation::PermissionRequested`].
+    /// More text for the running turn. If the agent has just finished, it must go on with this, and
+    /// [`Observation::TurnEnded`] must come only after it has.
+    Steer {
+        text: &'a str,
+    },
+    /// End the turn and its commands, and stay ready for the next.
+    Interrupt,
     Allow {
         request: &'a str,
         input: &'a str,
@@ -72,54 +121,11 @@ pub enum Input<'a> {
         request: &'a str,
         reason: Option<&'a str>,
     },
-}
-
-#[derive(Debug, Default, PartialEq)]
-pub struct Reading {
-    pub consumed: usize,
-    pub observations: Vec<Observation>,
-}
-
-/// What an agent did, in the one shape that all drivers share.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Observation {
-    /// A whole message.
-    Said(String),
-    /// A piece of a reply that is streamed as it is written. Pieces join with nothing between them.
-    Wrote(String),
-    Thought(String),
-    /// `summary` is the command or the path, and `input` is the arguments as JSON.
-    ToolCalled {
-        call: String,
-        tool: String,
-        summary: String,
-        input: String,
+    /// One for each question.
+    Replies {
+        request: &'a str,
+        input: &'a str,
+        replies: &'a [String],
     },
-    ToolReturned {
-        call: String,
-        output: String,
-        failed: bool,
-    },
-    PermissionRequested {
-        request: String,
-        tool: String,
-        summary: String,
-        input: String,
-    },
-    PermissionWithdrawn {
-        request: String,
-    },
-    /// Something worth telling that is not the agent's own speech: a retry, or a frame that was skipped.
-    Notice(String),
-    SessionOpened {
-        session: String,
-    },
-    /// The session that the run was told to take up no longer exists. The turn then ends as failed.
-    SessionLost,
-    /// What was used since the last report, never a running total.
-    Used {
-        model: String,
-        usage: Usage,
-    },
-    TurnEnded(Result<(), Failure>),
+    Frame(&'a Frame),
 }

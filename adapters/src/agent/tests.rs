@@ -9,11 +9,11 @@ use super::Observation::*;
 use super::*;
 
 fn claude() -> Box<dyn Driver> {
-    driver(&DriverChoice::ClaudeCode { program: "claude".into() }, "claude")
+    driver(&DriverChoice::ClaudeCode { program: "claude".into() }, Start::default()).unwrap()
 }
 
 fn command() -> Box<dyn Driver> {
-    driver(&DriverChoice::Command { line: "cat".into() }, "cat")
+    driver(&DriverChoice::Command { line: "cat".into() }, Start::default()).unwrap()
 }
 
 /// Reads `stdout` as it grows to each of `cuts` and then to its end. The state goes through text, as in the log.
@@ -94,7 +94,7 @@ fn unknown_frames_and_the_speech_of_sub_agents_are_passed_over() {
     aside["parent_tool_use_id"] = "call".into();
     let withdrawal = json!({"type": "control_cancel_request", "request_id": "r"});
     let seen = observe_frames(&[json!({"type": "novel"}), json!({"type": 7}), aside, withdrawal]);
-    assert_eq!(seen, [PermissionWithdrawn { request: "r".into() }]);
+    assert_eq!(seen, [RequestWithdrawn { request: "r".into() }]);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use flightdeck_domain::{AttemptId, CommitId, TreeId};
+use flightdeck_domain::{CommitId, ConversationId, Id, TreeId};
 
 use super::command::{Git, joined, last_words, under};
 use super::layout::Checkout;
@@ -12,7 +12,10 @@ use super::scan::Excluded;
 use super::{ChangeKind, GitError, LandingPlan, Repo};
 use crate::host::HostError;
 
-const TRAILER: &str = "Flightdeck-Attempt";
+/// `owner` is the id of the attempt, or of the conversation on its own, that a landing comes from.
+fn trailer(owner: &str) -> &'static str {
+    if owner.starts_with(ConversationId::PREFIX) { "Flightdeck-Conversation" } else { "Flightdeck-Attempt" }
+}
 
 /// A commit that is ready to be published. A ref under `refs/flightdeck/` keeps it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -31,20 +34,20 @@ impl Repo {
         &self,
         base_branch: &str,
         since: &CommitId,
-        attempt: &AttemptId,
+        owner: &str,
     ) -> Result<Option<CommitId>, GitError> {
         self.settle(base_branch).await?;
         let tip = self.require_branch(base_branch).await?;
-        let format = format!("--format=%H %(trailers:key={TRAILER},valueonly,separator=%x20)");
-        let search = self.git().words("rev-list --no-commit-header --fixed-strings").arg(format!("--grep={attempt}"));
+        let format = format!("--format=%H %(trailers:key={},valueonly,separator=%x20)", trailer(owner));
+        let search = self.git().words("rev-list --no-commit-header --fixed-strings").arg(format!("--grep={owner}"));
         let mentions = search.args([format, format!("{since}..{tip}"), "--".into()]).text().await?;
         let mut mentions = mentions.lines().filter_map(|line| line.split_once(' '));
-        if let Some((commit, _)) = mentions.find(|(_, ids)| ids.split(' ').any(|id| id == attempt.as_str())) {
+        if let Some((commit, _)) = mentions.find(|(_, ids)| ids.split(' ').any(|id| id == owner)) {
             return Ok(Some(commit.into()));
         }
         // A hook may have dropped the trailer.
         let (merged, newer) = (format!("--merged={tip}"), format!("--no-merged={since}"));
-        let built = self.git().refs(&[&merged, &newer, &format!("refs/flightdeck/landings/{attempt}")]).await?;
+        let built = self.git().refs(&[&merged, &newer, &format!("refs/flightdeck/landings/{owner}")]).await?;
         Ok(built.into_iter().next().map(|(_, commit)| commit.into()))
     }
 
@@ -74,7 +77,7 @@ impl Repo {
         &self,
         path: &Path,
         plan: &LandingPlan,
-        attempt: &AttemptId,
+        owner: &str,
         message: &str,
         excluded: &[String],
         timeout: Duration,
@@ -82,7 +85,7 @@ impl Repo {
         let stage = self.open(path).await?;
         self.relink(&stage).await?;
         let git = self.git_in(&stage);
-        let landings = format!("landings/{attempt}");
+        let landings = format!("landings/{owner}");
         if let Some(built) = self.built(&stage, plan).await?
             && git.clone().resolve([&format!("refs/flightdeck/{landings}/{}", built.commit)]).await? != [None]
         {
@@ -104,7 +107,7 @@ impl Repo {
         }
         let gap = if message.ends_with('\n') { "\n" } else { "\n\n" };
         let commit = commit.words("commit --quiet --cleanup=verbatim --file=-");
-        run_commit(commit.stdin(format!("{message}{gap}{TRAILER}: {attempt}\n")), timeout).await?;
+        run_commit(commit.stdin(format!("{message}{gap}{}: {owner}\n", trailer(owner))), timeout).await?;
 
         let astray = || GitError::CommitFailed("a hook moved HEAD or made commits of its own".into());
         let mut built = self.built(&stage, plan).await?.ok_or_else(astray)?;

@@ -44,6 +44,12 @@ async fn main_checkout(host: &dyn Host, real: &Path) -> Result<Option<PathBuf>, 
     host.canonicalize(&main).await
 }
 
+/// The folders that a commit in the checkout at `top` writes to. None when it is no checkout.
+pub async fn git_folders(host: &dyn Host, top: &Path) -> Vec<PathBuf> {
+    let Ok(Some(Checkout { git_dir, .. })) = checkout_at(host, top).await else { return Vec::new() };
+    common_dir(host, &git_dir).await.into_iter().filter(|common| *common != git_dir).chain([git_dir.clone()]).collect()
+}
+
 /// Resolves `.` and `..` by spelling alone.
 pub(super) fn tidy(path: &Path) -> PathBuf {
     let mut tidied = PathBuf::new();

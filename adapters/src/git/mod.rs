@@ -35,7 +35,7 @@ pub use self::commit::BuiltLanding;
 pub use self::diff::{ChangeKind, FileChange};
 pub use self::error::{Files, GitError};
 pub use self::launch::LaunchPoint;
-pub use self::layout::project_root;
+pub use self::layout::{git_folders, project_root};
 pub use self::patch::Patch;
 pub use self::plan::LandingPlan;
 pub use self::publish::Published;

@@ -2,6 +2,7 @@
 
 mod environment;
 mod files;
+mod inside;
 mod local;
 mod process;
 #[cfg(test)]
@@ -14,6 +15,7 @@ use async_trait::async_trait;
 use flightdeck_domain::{Code, Explain};
 
 pub use self::environment::Environment;
+pub use self::inside::resolve_inside;
 pub use self::local::{LocalHost, machine_name};
 use crate::runner::Runs;
 

@@ -13,7 +13,7 @@ use flightdeck_domain::{HostId, Text};
 use tokio::sync::Semaphore;
 
 use crate::attempt::DiffCache;
-use crate::conversation::{Pump, Queue};
+use crate::conversation::{Live, Pump, Queue};
 use crate::host::{Hosts, StrayRuns};
 use crate::log::Log;
 use crate::reconcile::Reconcilers;
@@ -32,6 +32,7 @@ pub struct Parts {
     pub(crate) vault: Vault,
     pub(crate) keys: Keys,
     pub(crate) diffs: DiffCache,
+    pub(crate) live: Live,
     /// Setup has a cap of its own, apart from the one on turns.
     pub(crate) setup_slots: Semaphore,
     reconcilers: Reconcilers,
@@ -61,6 +62,7 @@ impl App {
             vault: Vault::open(&data)?,
             keys: Keys::open(&data)?,
             diffs: DiffCache::default(),
+            live: Live::default(),
             setup_slots: Semaphore::new(settings.limits.max_running_setups.clamp(1, Semaphore::MAX_PERMITS)),
             reconcilers: Reconcilers::default(),
             log,

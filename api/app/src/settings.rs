@@ -29,6 +29,8 @@ pub struct Limits {
     pub snapshot_limit_bytes: u64,
     /// How long an agent's process is kept between turns.
     pub idle_timeout: Duration,
+    /// How long an agent may go without progress before its turn fails.
+    pub stall_timeout: Duration,
     /// How long a landing's commit, with its hooks and signing, may take.
     pub commit_timeout: Duration,
 }
@@ -42,6 +44,7 @@ impl Default for Limits {
             ports_per_attempt: 10,
             snapshot_limit_bytes: 512 * 1024 * 1024,
             idle_timeout: Duration::from_secs(300),
+            stall_timeout: Duration::from_secs(600),
             commit_timeout: Duration::from_secs(120),
         }
     }

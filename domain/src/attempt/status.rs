@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Attempt, Verdict};
-use crate::conversation::{Conversation, Outcome, Turn};
+use crate::conversation::{Conversation, Standing};
 use crate::worktree::Worktree;
 use crate::{Code, Explain, Failure};
 
@@ -45,27 +45,19 @@ impl Progress {
             Some(Verdict::Cancelled) => (AttemptStatus::Cancelled, None),
             None => undecided(conversation, worktree),
         };
-        let settled = !status.is_live() && !worktree.has_work() && !conversation.is_stopping();
-        Self { status, failure, settled }
+        Self { status, failure, settled: conversation.is_settled(Some(worktree)) }
     }
 }
 
 fn undecided(conversation: &Conversation, worktree: &Worktree) -> (AttemptStatus, Option<Failure>) {
-    let status = match (&conversation.turn, worktree.fault()) {
-        _ if worktree.is_being_prepared() => AttemptStatus::Provisioning,
-        // A result is not up for review until it is safe in a snapshot.
-        _ if worktree.writer.is_some() || worktree.is_unsaved() => AttemptStatus::Running,
-        (Turn::Running { .. }, _) => AttemptStatus::Running,
-        _ if !conversation.queue.is_empty() => AttemptStatus::Queued,
-        (_, Some(fault)) => return (AttemptStatus::Failed, Some(fault.clone().into())),
-        (Turn::None, None) => AttemptStatus::Queued,
-        (Turn::Ended { outcome, .. }, None) => match outcome {
-            Outcome::Completed => AttemptStatus::Reviewing,
-            Outcome::Interrupted | Outcome::Stopped => AttemptStatus::Interrupted,
-            Outcome::Failed(failure) => return (AttemptStatus::Failed, Some(failure.clone())),
-        },
-    };
-    (status, None)
+    match conversation.standing(Some(worktree)) {
+        Standing::Queued => (AttemptStatus::Queued, None),
+        Standing::Provisioning => (AttemptStatus::Provisioning, None),
+        Standing::Running => (AttemptStatus::Running, None),
+        Standing::Idle => (AttemptStatus::Reviewing, None),
+        Standing::Interrupted => (AttemptStatus::Interrupted, None),
+        Standing::Failed(failure) => (AttemptStatus::Failed, Some(failure)),
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -83,7 +75,7 @@ impl Attempt {
     pub fn allows(&self, action: Action, status: AttemptStatus) -> Result<(), AttemptError> {
         use AttemptStatus::*;
         let allowed = match action {
-            Action::Send => status.is_live() || status == Reviewing,
+            Action::Send => status.is_live() || matches!(status, Reviewing | Interrupted),
             Action::Accept => status == Reviewing,
             Action::Reject => self.verdict.is_none() && !status.is_live(),
             Action::Cancel => self.verdict.is_none(),
@@ -146,7 +138,7 @@ mod tests {
     use super::AttemptStatus::*;
     use super::*;
     use crate::attempt::{AttemptEvent, Launch};
-    use crate::conversation::{self, ConversationEvent};
+    use crate::conversation::{self, ConversationEvent, Outcome};
     use crate::stream::testing::after;
     use crate::worktree::{self, WorktreeEvent};
     use crate::{FailureCategory, Problem};
@@ -174,7 +166,7 @@ mod tests {
             (Provisioning, None, &[Send, Cancel]),
             (Running, None, &[Send, Cancel]),
             (Reviewing, None, &[Send, Accept, Reject, Cancel]),
-            (Interrupted, None, &[Reject, Cancel, Resume, Reassign]),
+            (Interrupted, None, &[Send, Reject, Cancel, Resume, Reassign]),
             (Failed, None, &[Reject, Cancel, Resume, Reassign]),
             (Failed, Some(AttemptEvent::Rejected { reason: None }), &[Resume, Reassign]),
             (Cancelled, Some(AttemptEvent::Cancelled {}), &[Reassign]),

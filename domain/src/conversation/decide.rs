@@ -1,13 +1,37 @@
-//! The rules of a conversation.
+//! The rules of a conversation's turns and runs.
 
 use super::ConversationEvent::{self, *};
-use super::{Answer, Conversation, Cursor, Message, Outcome, Output, Permissions, Prompt, Turn};
-use crate::{Code, Explain, PromptId, RunId, Text, TokenId, Usage};
+use super::{
+    Answer, Conduct, ContextFill, Conversation, Cursor, Input, Message, Outcome, Output, Prompt, Quota, RunSettings,
+    Stage, Turn, UsageReport,
+};
+use crate::agent::Capability;
+use crate::{Code, Explain, Problem, PromptId, RunId, Text, TokenId};
 
 const LONGEST_QUEUE: usize = 100;
 
 pub enum ConversationCommand {
     Queue(Text),
+    /// Joins the running turn if the driver can, and is queued otherwise.
+    Steer(Text),
+    /// Ends the running turn. The waiting messages and the session remain.
+    Interrupt,
+    /// Takes effect from the next turn.
+    Change(RunSettings),
+    Answer {
+        prompt: PromptId,
+        answer: Answer,
+        reason: Option<Text>,
+    },
+    Reply {
+        prompt: PromptId,
+        replies: Vec<Text>,
+    },
+    /// Ends the turn and the process from outside, and drops the waiting messages.
+    Halt(Outcome),
+    /// Like `Halt`, but the waiting messages remain.
+    Abort(Outcome),
+
     StartTurn,
     StartRun {
         run: RunId,
@@ -20,26 +44,19 @@ pub enum ConversationCommand {
         from: Cursor,
         to: Cursor,
     },
+    QueueFrame(serde_json::Value),
     Record(Output),
     NoteSession(Option<String>),
+    NoteContext(ContextFill),
+    NoteQuota(Quota),
     RequestPermission(Prompt),
     WithdrawPermission {
         request: String,
     },
-    Answer {
-        prompt: PromptId,
-        answer: Answer,
-        reason: Option<Text>,
-    },
-    ReportUsage {
-        model: String,
-        usage: Usage,
-    },
+    ReportUsage(UsageReport),
     /// The agent says that its turn is over.
     FinishTurn(Outcome),
-    /// Ends the turn and the process from outside, and drops the waiting messages.
-    Halt(Outcome),
-    /// Ends a process that has nothing to do. Its session remains.
+    /// Ends a process that is not working on a turn. Its session remains.
     Retire,
     /// The run is over. `outcome` is that of the turn that it was working on, if any.
     EndRun(Outcome),
@@ -49,49 +66,80 @@ pub enum ConversationCommand {
 pub enum ConversationError {
     #[error("{LONGEST_QUEUE} messages are waiting already")]
     QueueFull,
+    #[error("no turn is running")]
+    NoTurn,
     #[error("the request has been answered or withdrawn")]
     PromptClosed,
+    #[error("it asks for permission, not for a reply")]
+    NotAQuestion,
+    #[error("it takes one reply for each of its questions, and has {0}")]
+    WrongReplies(usize),
+    #[error("{0}")]
+    Unenforceable(Problem),
     #[error("the conversation has moved on")]
     OutOfStep,
 }
 
 impl Explain for ConversationError {
     fn code(&self) -> Code {
-        Code::IllegalTransition
+        match self {
+            Self::NotAQuestion | Self::WrongReplies(_) => Code::InvalidInput,
+            Self::Unenforceable(problem) => problem.code,
+            _ => Code::IllegalTransition,
+        }
     }
 
     fn hint(&self) -> String {
         match self {
             Self::QueueFull => "wait for the agent to work through them.",
-            Self::PromptClosed => "`flightdeck show` lists the requests that are still open.",
+            Self::NoTurn => "`flightdeck send <id> TEXT` starts one.",
+            Self::PromptClosed => "`flightdeck attention` lists the requests that are still open.",
+            Self::NotAQuestion => "run `flightdeck answer <id> allow`, or `always`, or `deny`.",
+            Self::WrongReplies(_) => {
+                "run `flightdeck reply <id> TEXT…`, or decline with `flightdeck answer <id> deny`."
+            }
+            Self::Unenforceable(problem) => problem.hint.inline(),
             Self::OutOfStep => "read it again, then retry.",
         }
         .into()
     }
 }
 
-type Decided = Result<Vec<ConversationEvent>, ConversationError>;
+pub(super) type Decided = Result<Vec<ConversationEvent>, ConversationError>;
+
+/// A report that tells nothing new is no event.
+fn if_new(is_new: bool, event: ConversationEvent) -> Decided {
+    Ok(is_new.then_some(event).into_iter().collect())
+}
 
 impl Conversation {
     pub(super) fn handle(&self, command: ConversationCommand) -> Decided {
+        use ConversationCommand::*;
         match command {
-            ConversationCommand::Queue(text) => self.enqueue(text),
-            ConversationCommand::StartTurn => self.start_turn(),
-            ConversationCommand::StartRun { run, token } => self.start_run(run, token),
-            ConversationCommand::HandOver => self.hand_over(),
-            ConversationCommand::Advance { run, from, to } => self.advance(&run, &from, to),
-            ConversationCommand::Record(output) => Ok(vec![OutputRecorded(output)]),
-            ConversationCommand::NoteSession(session) if session == self.session => Ok(vec![]),
-            ConversationCommand::NoteSession(session) => Ok(vec![SessionChanged { session }]),
-            ConversationCommand::RequestPermission(prompt) => Ok(self.request_permission(prompt)),
-            ConversationCommand::WithdrawPermission { request } => Ok(self.withdraw(|open| open.request == request)),
-            ConversationCommand::Answer { prompt, answer, reason } => self.answer(prompt, answer, reason),
-            ConversationCommand::ReportUsage { model, usage } => Ok(vec![UsageReported { model, usage }]),
-            ConversationCommand::FinishTurn(outcome) => Ok(self.finish_turn(outcome)),
-            ConversationCommand::Halt(outcome) => Ok(self.halt(outcome)),
-            ConversationCommand::Retire if self.is_running() => Ok(vec![]),
-            ConversationCommand::Retire => Ok(self.stop_run().into_iter().collect()),
-            ConversationCommand::EndRun(outcome) => Ok(self.end_run(outcome)),
+            Queue(text) => self.enqueue(text),
+            Steer(text) if self.can_be_steered() => Ok(vec![Steered { text }]),
+            Steer(text) => self.enqueue(text),
+            Interrupt => self.interrupt(),
+            Change(settings) => self.change(settings),
+            Answer { prompt, answer, reason } => self.answer(prompt, answer, reason),
+            Reply { prompt, replies } => self.reply(prompt, replies),
+            Halt(outcome) => Ok(self.halt(outcome)),
+            Abort(outcome) => Ok(self.abort(outcome)),
+            StartTurn => self.start_turn(),
+            StartRun { run, token } => self.start_run(run, token),
+            HandOver => self.hand_over(),
+            Advance { run, from, to } => self.advance(&run, &from, to),
+            QueueFrame(frame) => Ok(vec![FrameQueued { frame }]),
+            Record(output) => Ok(vec![OutputRecorded(output)]),
+            NoteSession(session) => if_new(session != self.session, SessionChanged { session }),
+            NoteContext(fill) => if_new(Some(fill) != self.context, ContextMeasured(fill)),
+            NoteQuota(quota) => if_new(Some(quota) != self.quota, QuotaReported(quota)),
+            RequestPermission(prompt) => Ok(self.request_permission(prompt)),
+            WithdrawPermission { request } => Ok(self.withdraw(|open| open.request == request)),
+            ReportUsage(report) => Ok(vec![UsageReported(report)]),
+            FinishTurn(outcome) => Ok(self.finish_turn(outcome)),
+            Retire => Ok(self.stop_run().filter(|_| !self.agent_has_turn()).into_iter().collect()),
+            EndRun(outcome) => Ok(self.end_run(outcome)),
         }
     }
 
@@ -102,6 +150,24 @@ impl Conversation {
         Ok(vec![MessageQueued(Message { turn: self.last_turn + 1, text })])
     }
 
+    fn can_be_steered(&self) -> bool {
+        self.stage() == Some(Stage::Working) && self.terms.agent.driver.can(Capability::Steer)
+    }
+
+    fn interrupt(&self) -> Decided {
+        match self.stage().ok_or(ConversationError::NoTurn)? {
+            Stage::Interrupting => Ok(vec![]),
+            Stage::Working if self.terms.agent.driver.can(Capability::Interrupt) => Ok(vec![InterruptRequested {}]),
+            _ => Ok(self.abort(Outcome::Stopped)),
+        }
+    }
+
+    fn change(&self, settings: RunSettings) -> Decided {
+        let conduct = Conduct { permissions: settings.permissions, ..self.terms.conduct.clone() };
+        conduct.check(&self.terms.agent).map_err(ConversationError::Unenforceable)?;
+        if_new(settings != self.settings(), SettingsChanged(settings))
+    }
+
     fn start_turn(&self) -> Decided {
         match self.queue.front() {
             Some(message) if !self.is_running() => Ok(vec![TurnStarted { turn: message.turn }]),
@@ -110,8 +176,8 @@ impl Conversation {
     }
 
     fn start_run(&self, run: RunId, token: TokenId) -> Decided {
-        match (&self.turn, &self.run) {
-            (Turn::Running { handed_over: false, .. }, None) => Ok(vec![RunStarted { run, token }]),
+        match (self.stage(), &self.run) {
+            (Some(Stage::Waiting), None) => Ok(vec![RunStarted { run, token }]),
             _ => Err(ConversationError::OutOfStep),
         }
     }
@@ -119,7 +185,7 @@ impl Conversation {
     /// A message is handed over once, and never to a process that is on its way out.
     fn hand_over(&self) -> Decided {
         match (&self.turn, &self.run) {
-            (Turn::Running { message, handed_over: false }, Some(run)) if !run.stopping => {
+            (Turn::Running { message, stage: Stage::Waiting | Stage::Starting }, Some(run)) if !run.stopping => {
                 Ok(vec![TurnHandedOver { turn: message.turn }])
             }
             _ => Err(ConversationError::OutOfStep),
@@ -128,60 +194,41 @@ impl Conversation {
 
     fn advance(&self, run: &RunId, from: &Cursor, to: Cursor) -> Decided {
         match &self.run {
-            Some(current) if current.id == *run && current.cursor == *from => {
-                Ok(if to == *from { vec![] } else { vec![OutputRead(to)] })
-            }
+            Some(current) if current.id == *run && current.cursor == *from => if_new(to != *from, OutputRead(to)),
             _ => Err(ConversationError::OutOfStep),
         }
     }
 
-    fn request_permission(&self, prompt: Prompt) -> Vec<ConversationEvent> {
-        let id = prompt.id.clone();
-        let settled = if !self.agent_has_turn() {
-            // Nobody is watching for prompts between turns, and the agent would wait for ever.
-            let reason = Some("Flightdeck allows no tools between turns.".into());
-            Some(PermissionAnswered { prompt: id, answer: Answer::Deny, reason })
-        } else if self.terms.permissions == Permissions::Auto || self.always_allowed.contains(&prompt.tool) {
-            Some(PermissionAnswered { prompt: id, answer: Answer::Allow, reason: None })
-        } else {
-            None
-        };
-        [PermissionRequested(prompt)].into_iter().chain(settled).collect()
-    }
-
-    /// "Always" also settles the other open requests for the same tool.
-    fn answer(&self, id: PromptId, answer: Answer, reason: Option<Text>) -> Decided {
-        let prompt = self.prompts.iter().find(|open| open.id == id).ok_or(ConversationError::PromptClosed)?;
-        let alike = self.prompts.iter().filter(|open| answer == Answer::Always && open.tool == prompt.tool);
-        let others = alike.filter(|open| open.id != prompt.id);
-        let others =
-            others.map(|open| PermissionAnswered { prompt: open.id.clone(), answer: Answer::Allow, reason: None });
-        Ok([PermissionAnswered { prompt: id, answer, reason }].into_iter().chain(others).collect())
-    }
-
-    fn withdraw(&self, which: impl Fn(&Prompt) -> bool) -> Vec<ConversationEvent> {
-        let withdrawn = self.prompts.iter().filter(|open| which(open));
-        withdrawn.map(|open| PermissionWithdrawn { prompt: open.id.clone() }).collect()
-    }
-
-    /// After a failure the process is ended too, so that a resumption starts one with the user's corrected login.
     fn finish_turn(&self, outcome: Outcome) -> Vec<ConversationEvent> {
-        if !self.agent_has_turn() {
-            return vec![];
+        let is_steer = |(_, input): (u64, &Input)| matches!(input, Input::Steer(_));
+        match (self.stage(), outcome) {
+            (None | Some(Stage::Waiting), _) => vec![],
+            (Some(Stage::Interrupting), _) => self.end_turn(Outcome::Stopped),
+            // A steer that came just too late is still to be sent, and the turn goes on with it.
+            (_, Outcome::Completed) if self.run.as_ref().is_some_and(|run| run.unsent().any(is_steer)) => vec![],
+            (_, Outcome::Completed) => self.end_turn(Outcome::Completed),
+            // The process is ended too, so that a resumption starts one with the user's corrected login.
+            (_, outcome) => self.abort(outcome),
         }
-        let stop = self.stop_run().filter(|_| outcome != Outcome::Completed);
-        self.end_turn(outcome).into_iter().chain(stop).collect()
+    }
+
+    fn abort(&self, outcome: Outcome) -> Vec<ConversationEvent> {
+        self.end_turn(outcome).into_iter().chain(self.stop_run()).collect()
     }
 
     fn halt(&self, outcome: Outcome) -> Vec<ConversationEvent> {
         let cleared = (!self.queue.is_empty()).then_some(QueueCleared {});
-        self.end_turn(outcome).into_iter().chain(cleared).chain(self.stop_run()).collect()
+        self.abort(outcome).into_iter().chain(cleared).collect()
     }
 
-    /// A turn that the run never saw is left for the next run.
+    /// A turn that the run was never meant for is left for the next run.
     fn end_run(&self, outcome: Outcome) -> Vec<ConversationEvent> {
         let Some(run) = &self.run else { return vec![] };
-        let turn = if self.agent_has_turn() { self.end_turn(outcome) } else { vec![] };
+        let turn = match self.stage() {
+            None | Some(Stage::Waiting) => vec![],
+            Some(Stage::Interrupting) => self.end_turn(Outcome::Stopped),
+            Some(_) => self.end_turn(outcome),
+        };
         turn.into_iter().chain([RunEnded { run: run.id.clone() }]).collect()
     }
 
@@ -192,9 +239,5 @@ impl Conversation {
 
     fn stop_run(&self) -> Option<ConversationEvent> {
         self.run.as_ref().filter(|run| !run.stopping).map(|run| RunStopRequested { run: run.id.clone() })
-    }
-
-    fn agent_has_turn(&self) -> bool {
-        matches!(self.turn, Turn::Running { handed_over: true, .. })
     }
 }

@@ -1,35 +1,37 @@
 //! What happens in a conversation.
 
+use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use strum::{EnumDiscriminants, EnumIter, EnumMessage, IntoStaticStr};
 
-use super::{Answer, Cursor, Permissions, Prompt};
-use crate::agent::AgentChoice;
-use crate::{AttemptId, Failure, HostId, PromptId, RunId, Text, TokenId, Usage, WorktreeId, headline};
-
-/// Who a conversation or a worktree belongs to.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub enum Owner {
-    Attempt(AttemptId),
-}
-
-/// What is fixed when a conversation is opened.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Terms {
-    pub owner: Owner,
-    pub host: HostId,
-    pub worktree: WorktreeId,
-    pub agent: AgentChoice,
-    pub permissions: Permissions,
-}
+use super::{Answer, Cursor, Prompt, RunSettings, Terms};
+use crate::{Failure, PromptId, RunId, Text, TokenId, Usage, headline};
 
 /// The text that starts a turn. Turns count from 1, in the order in which they were queued.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Message {
     pub turn: u32,
     pub text: Text,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct UsageReport {
+    pub model: String,
+    pub usage: Usage,
+}
+
+/// In tokens.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ContextFill {
+    pub used: u64,
+    pub size: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Quota {
+    pub used_percent: Option<u8>,
+    pub resets_at: Option<DateTime<Utc>>,
 }
 
 /// Something that the agent, or its program, produced. All drivers share this shape.
@@ -94,7 +96,9 @@ pub enum Outcome {
 #[strum_discriminants(derive(EnumIter, EnumMessage, IntoStaticStr), strum(serialize_all = "snake_case"))]
 pub enum ConversationEvent {
     /// A conversation with an agent was opened.
-    Opened(Terms),
+    Opened(Box<Terms>),
+    /// Its model or its permissions were changed, for the turns that start from now on.
+    SettingsChanged(RunSettings),
     /// A message waits for its turn.
     MessageQueued(Message),
     /// The oldest waiting message got a slot on its host.
@@ -103,20 +107,32 @@ pub enum ConversationEvent {
     RunStarted { run: RunId, token: TokenId },
     /// The turn's message is to be written to the run.
     TurnHandedOver { turn: u32 },
+    /// A message joined the running turn.
+    Steered { text: Text },
+    /// The agent is to be told to end its turn.
+    InterruptRequested {},
+    /// The driver has something of its own to send, such as a step of a handshake.
+    FrameQueued { frame: serde_json::Value },
     /// The run's output has been turned into events up to here.
     OutputRead(Cursor),
     /// The agent wrote something, called a tool or got a tool's result.
     OutputRecorded(Output),
     /// The agent named its own session, which a later run can take up. Null means that the session is gone.
     SessionChanged { session: Option<String> },
-    /// The agent asked to use a tool.
+    /// The agent asked to use a tool, or put questions.
     PermissionRequested(Prompt),
     /// The request was answered, by a person or by the conversation's own permissions.
     PermissionAnswered { prompt: PromptId, answer: Answer, reason: Option<Text> },
+    /// Each of the questions got a reply.
+    QuestionsAnswered { prompt: PromptId, replies: Vec<Text> },
     /// The request no longer needs an answer.
     PermissionWithdrawn { prompt: PromptId },
     /// The agent reported what it used of one model since its last report.
-    UsageReported { model: String, usage: Usage },
+    UsageReported(UsageReport),
+    /// The agent reported how full its context window is.
+    ContextMeasured(ContextFill),
+    /// The agent reported how much of its account's limit is used.
+    QuotaReported(Quota),
     /// The turn is over, and its slot is free.
     TurnEnded { turn: u32, outcome: Outcome },
     /// The waiting messages were dropped.

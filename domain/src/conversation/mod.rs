@@ -1,18 +1,25 @@
 //! Conversations: a durable exchange with one agent, one turn at a time.
 
+mod conduct;
 mod decide;
 mod event;
 mod permission;
+mod prompting;
 mod run;
+mod status;
+mod terms;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use serde::{Deserialize, Serialize};
 
+pub use self::conduct::{Conduct, Permissions, Tool};
 pub use self::decide::{ConversationCommand, ConversationError};
-pub use self::event::{ConversationEvent, Message, Outcome, Output, Owner, Terms};
-pub use self::permission::{Answer, Permissions, Prompt};
-pub use self::run::{Cursor, Input, Run};
+pub use self::event::{ContextFill, ConversationEvent, Message, Outcome, Output, Quota, UsageReport};
+pub use self::permission::{Answer, Prompt, Question, Subject};
+pub use self::run::{Cursor, Input, Run, RunSettings};
+pub use self::status::Standing;
+pub use self::terms::{Home, Lineage, Terms, Workplace};
 use crate::{ConversationId, Entity, Problem, PromptId, Text, Usage};
 
 const LONGEST_MESSAGE: usize = 1024 * 1024;
@@ -42,6 +49,10 @@ pub struct Conversation {
     pub prompts: Vec<Prompt>,
     always_allowed: BTreeSet<String>,
     pub usage_by_model: BTreeMap<String, Usage>,
+    pub context: Option<ContextFill>,
+    pub quota: Option<Quota>,
+    /// How many tool calls of this turn have not returned.
+    pub open_tools: u32,
     /// One line on what the agent last did in this turn.
     pub activity: Option<Text>,
 }
@@ -50,15 +61,25 @@ pub struct Conversation {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Turn {
     None,
-    /// It holds a slot. Until it is `handed_over`, no process has seen its message.
+    /// It holds a slot.
     Running {
         message: Message,
-        handed_over: bool,
+        stage: Stage,
     },
     Ended {
         message: Message,
         outcome: Outcome,
     },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Stage {
+    /// No process has been told of the turn, or started for it.
+    Waiting,
+    /// A process was started for it, and is not yet ready for its message.
+    Starting,
+    Working,
+    Interrupting,
 }
 
 impl Conversation {
@@ -68,6 +89,25 @@ impl Conversation {
 
     pub fn is_running(&self) -> bool {
         matches!(self.turn, Turn::Running { .. })
+    }
+
+    pub fn stage(&self) -> Option<Stage> {
+        if let Turn::Running { stage, .. } = self.turn { Some(stage) } else { None }
+    }
+
+    /// Whether the present process answers for the running turn.
+    pub fn agent_has_turn(&self) -> bool {
+        self.stage().is_some_and(|stage| stage != Stage::Waiting)
+    }
+
+    pub fn settings(&self) -> RunSettings {
+        RunSettings { model: self.terms.agent.model.clone(), permissions: self.terms.conduct.permissions }
+    }
+
+    /// What the present process is held to. A change of permissions waits for the next turn.
+    pub fn conduct_of_run(&self) -> Conduct {
+        let permissions = self.run.as_ref().map_or(self.terms.conduct.permissions, |run| run.settings.permissions);
+        Conduct { permissions, ..self.terms.conduct.clone() }
     }
 
     pub fn is_stopping(&self) -> bool {
@@ -97,6 +137,18 @@ impl Conversation {
         }
     }
 
+    fn reach(&mut self, next: Stage) {
+        if let Turn::Running { stage, .. } = &mut self.turn {
+            *stage = next;
+        }
+    }
+
+    fn send(&mut self, input: Input) {
+        if let Some(run) = &mut self.run {
+            run.enqueue(input);
+        }
+    }
+
     fn take_prompt(&mut self, id: &PromptId) -> Option<Prompt> {
         let index = self.prompts.iter().position(|prompt| prompt.id == *id)?;
         Some(self.prompts.remove(index))
@@ -112,21 +164,27 @@ impl Entity for Conversation {
     type Error = ConversationError;
 
     fn opened(terms: Terms) -> ConversationEvent {
-        ConversationEvent::Opened(terms)
+        ConversationEvent::Opened(Box::new(terms))
     }
 
     fn begin(event: ConversationEvent) -> Option<Self> {
         let ConversationEvent::Opened(terms) = event else { return None };
         Some(Self {
-            terms,
+            session: terms
+                .lineage
+                .clone()
+                .map(|(Lineage::Native { session } | Lineage::Aside { session, .. })| session),
+            terms: *terms,
             queue: VecDeque::new(),
             last_turn: 0,
             turn: Turn::None,
             run: None,
-            session: None,
             prompts: Vec::new(),
             always_allowed: BTreeSet::new(),
             usage_by_model: BTreeMap::new(),
+            context: None,
+            quota: None,
+            open_tools: 0,
             activity: None,
         })
     }
@@ -139,23 +197,45 @@ impl Entity for Conversation {
         use ConversationEvent::*;
         match event {
             Opened(_) => {}
-            OutputRecorded(output) => self.activity = output.gist().or(self.activity.take()),
+            SettingsChanged(RunSettings { model, permissions }) => {
+                (self.terms.agent.model, self.terms.conduct.permissions) = (model, permissions);
+            }
+            OutputRecorded(output) => {
+                self.activity = output.gist().or(self.activity.take());
+                match output {
+                    Output::ToolCall { .. } => self.open_tools += 1,
+                    Output::ToolResult { .. } => self.open_tools = self.open_tools.saturating_sub(1),
+                    _ => {}
+                }
+            }
             MessageQueued(message) => {
                 self.last_turn = message.turn;
                 self.queue.push_back(message);
             }
             TurnStarted { .. } => {
                 if let Some(message) = self.queue.pop_front() {
-                    (self.turn, self.activity) = (Turn::Running { message, handed_over: false }, None);
+                    self.turn = Turn::Running { message, stage: Stage::Waiting };
+                    (self.activity, self.open_tools) = (None, 0);
                 }
             }
-            RunStarted { run, token } => self.run = Some(Run::new(run, token)),
+            RunStarted { run, token } => {
+                self.run = Some(Run::new(run, token, self.settings(), self.session.clone()));
+                self.reach(Stage::Starting);
+            }
             TurnHandedOver { .. } => {
-                if let (Turn::Running { message, handed_over }, Some(run)) = (&mut self.turn, &mut self.run) {
-                    *handed_over = true;
-                    run.enqueue(Input::Message(message.text.clone()));
+                if let Turn::Running { message, .. } = &self.turn {
+                    self.send(Input::Message(message.text.clone()));
+                    self.reach(Stage::Working);
                 }
             }
+            Steered { text } => self.send(Input::Steer(text)),
+            InterruptRequested {} => {
+                self.send(Input::Interrupt);
+                self.reach(Stage::Interrupting);
+            }
+            FrameQueued { frame } => self.send(Input::Frame(frame)),
+            ContextMeasured(fill) => self.context = Some(fill),
+            QuotaReported(quota) => self.quota = Some(quota),
             OutputRead(cursor) => {
                 if let Some(run) = &mut self.run {
                     run.advance(cursor);
@@ -168,12 +248,15 @@ impl Entity for Conversation {
                 if answer == Answer::Always {
                     self.always_allowed.insert(prompt.tool.clone());
                 }
-                if let Some(run) = &mut self.run {
-                    run.enqueue(Input::Answer { prompt: Box::new(prompt), answer, reason });
+                self.send(Input::Answer { prompt: Box::new(prompt), answer, reason });
+            }
+            QuestionsAnswered { prompt, replies } => {
+                if let Some(prompt) = self.take_prompt(&prompt) {
+                    self.send(Input::Replies { prompt: Box::new(prompt), replies });
                 }
             }
             PermissionWithdrawn { prompt } => drop(self.take_prompt(&prompt)),
-            UsageReported { model, usage } => {
+            UsageReported(UsageReport { model, usage, .. }) => {
                 let total = self.usage_by_model.entry(model).or_default();
                 *total = *total + usage;
             }

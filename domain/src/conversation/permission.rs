@@ -1,19 +1,8 @@
-//! Permission prompts, and the rule for which of them need a person.
+//! What an agent asks of a person: permission to use a tool, or the answer to a question.
 
 use serde::{Deserialize, Serialize};
 
 use crate::{PromptId, ShortId, Text};
-
-/// When an agent must ask before it uses a tool.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
-pub enum Permissions {
-    /// Edits inside the worktree go ahead. Commands, and edits elsewhere, ask.
-    #[default]
-    Ask,
-    /// Nothing asks.
-    Auto,
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
@@ -21,10 +10,10 @@ pub enum Answer {
     Allow,
     /// Allow this use, and every later use of the same tool in this conversation.
     Always,
+    /// For a question: decline to answer.
     Deny,
 }
 
-/// An agent's request to use a tool.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Prompt {
@@ -37,4 +26,35 @@ pub struct Prompt {
     pub summary: Text,
     /// The tool's arguments, as JSON.
     pub input: Text,
+    pub subject: Subject,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum Subject {
+    #[default]
+    Tool,
+    /// `patch` shows the change. `routine` says that it touches only ordinary files inside the agent's folder.
+    Edit {
+        patch: Text,
+        routine: bool,
+    },
+    Questions {
+        questions: Vec<Question>,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Question {
+    pub text: Text,
+    /// Suggested answers. Any other is taken too.
+    pub options: Vec<Text>,
+    /// Whether several may be chosen.
+    pub multiple: bool,
+}
+
+impl Prompt {
+    pub fn questions(&self) -> &[Question] {
+        if let Subject::Questions { questions } = &self.subject { questions } else { &[] }
+    }
 }

@@ -5,17 +5,27 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Answer, Prompt};
+use super::{Answer, Permissions, Prompt};
 use crate::{RunId, Text, TokenId};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Run {
     pub id: RunId,
     pub token: TokenId,
+    pub settings: RunSettings,
+    /// The session that it was started on.
+    pub session: Option<String>,
     pub cursor: Cursor,
     pub stopping: bool,
     /// The inputs that come after `cursor.inputs_sent`.
     outbox: Vec<Input>,
+}
+
+/// What a process is started with and keeps. A change takes a new process, which takes up the session.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RunSettings {
+    pub model: Option<String>,
+    pub permissions: Permissions,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -31,12 +41,25 @@ pub struct Cursor {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Input {
     Message(Text),
-    Answer { prompt: Box<Prompt>, answer: Answer, reason: Option<Text> },
+    Steer(Text),
+    Interrupt,
+    Answer {
+        prompt: Box<Prompt>,
+        answer: Answer,
+        reason: Option<Text>,
+    },
+    /// One reply for each of the prompt's questions.
+    Replies {
+        prompt: Box<Prompt>,
+        replies: Vec<Text>,
+    },
+    /// Something that the driver itself wants sent, such as a step of a handshake.
+    Frame(serde_json::Value),
 }
 
 impl Run {
-    pub(super) fn new(id: RunId, token: TokenId) -> Self {
-        Self { id, token, cursor: Cursor::default(), stopping: false, outbox: Vec::new() }
+    pub(super) fn new(id: RunId, token: TokenId, settings: RunSettings, session: Option<String>) -> Self {
+        Self { id, token, settings, session, cursor: Cursor::default(), stopping: false, outbox: Vec::new() }
     }
 
     /// The inputs that are not yet known to have been sent, with their numbers.
@@ -44,13 +67,13 @@ impl Run {
         (self.cursor.inputs_sent + 1..).zip(&self.outbox)
     }
 
-    pub(super) fn enqueue(&mut self, input: Input) {
-        self.outbox.push(input);
-    }
-
     pub(super) fn advance(&mut self, cursor: Cursor) {
         let sent = cursor.inputs_sent.saturating_sub(self.cursor.inputs_sent) as usize;
         self.outbox.drain(..sent.min(self.outbox.len()));
         self.cursor = cursor;
+    }
+
+    pub(super) fn enqueue(&mut self, input: Input) {
+        self.outbox.push(input);
     }
 }

@@ -2,17 +2,23 @@
 
 use super::ConversationEvent::{self, *};
 use super::*;
-use crate::agent::AgentChoice;
+use crate::agent::{AgentChoice, DriverChoice};
 
 pub fn queued() -> Vec<ConversationEvent> {
+    queued_for(AgentChoice::plain("claude", "anthropic", DriverChoice::ClaudeCode { program: "claude".into() }))
+}
+
+pub fn queued_for(agent: AgentChoice) -> Vec<ConversationEvent> {
     let terms = Terms {
-        owner: Owner::Attempt("att_1".into()),
+        home: Home::Attempt { attempt: "att_1".into(), worktree: "wkt_1".into() },
+        project: "prj_1".into(),
         host: "hst_1".into(),
-        worktree: "wkt_1".into(),
-        agent: AgentChoice::command("true".into()),
-        permissions: Permissions::Ask,
+        agent,
+        conduct: Conduct::default(),
+        mcp: Vec::new(),
+        lineage: None,
     };
-    vec![Opened(terms), MessageQueued(Message { turn: 1, text: "Fix it".into() })]
+    vec![Conversation::opened(terms), MessageQueued(Message { turn: 1, text: "Fix it".into() })]
 }
 
 pub fn running() -> Vec<ConversationEvent> {

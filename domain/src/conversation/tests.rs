@@ -1,14 +1,23 @@
 use super::ConversationCommand as Command;
 use super::ConversationEvent::*;
-use super::samples::{ended, running};
+use super::samples::{ended, queued_for, running};
 use super::*;
 use crate::StreamError::Refused;
+use crate::agent::AgentChoice;
 use crate::stream::testing::{after, when};
 use crate::{Failure, FailureCategory};
 
 fn prompt(id: &str, tool: &str) -> Prompt {
     let (summary, input) = ("ls".into(), "{}".into());
-    Prompt { id: id.into(), short_id: id.into(), request: id.into(), tool: tool.into(), summary, input }
+    Prompt {
+        id: id.into(),
+        short_id: id.into(),
+        request: id.into(),
+        tool: tool.into(),
+        summary,
+        input,
+        subject: Subject::Tool,
+    }
 }
 
 fn answered(id: &str, answer: Answer) -> ConversationEvent {
@@ -70,8 +79,8 @@ fn a_halt_leaves_nothing_waiting() {
     when::<Conversation>(history, Command::Halt(Outcome::Stopped)).then_expect_events(vec![
         PermissionWithdrawn { prompt: "p1".into() },
         TurnEnded { turn: 1, outcome: Outcome::Stopped },
-        QueueCleared {},
         RunStopRequested { run: "run_1".into() },
+        QueueCleared {},
     ]);
 }
 
@@ -91,4 +100,59 @@ fn an_idle_process_that_dies_does_not_take_the_next_turn_with_it() {
     let next = vec![MessageQueued(Message { turn: 2, text: "More".into() }), TurnStarted { turn: 2 }];
     when::<Conversation>([ended(Outcome::Completed), next].concat(), Command::EndRun(Outcome::Interrupted))
         .then_expect_events(vec![RunEnded { run: "run_1".into() }]);
+}
+
+#[test]
+fn a_driver_that_cannot_be_steered_or_interrupted_falls_back_to_the_queue_and_to_a_stop() {
+    let command = [queued_for(AgentChoice::command("true".into())), running().split_off(2)].concat();
+    when::<Conversation>(running(), Command::Steer("Left".into()))
+        .then_expect_events(vec![Steered { text: "Left".into() }]);
+    when::<Conversation>(command.clone(), Command::Steer("Left".into()))
+        .then_expect_events(vec![MessageQueued(Message { turn: 2, text: "Left".into() })]);
+    when::<Conversation>(running(), Command::Interrupt).then_expect_events(vec![InterruptRequested {}]);
+    when::<Conversation>(command, Command::Interrupt).then_expect_events(vec![
+        TurnEnded { turn: 1, outcome: Outcome::Stopped },
+        RunStopRequested { run: "run_1".into() },
+    ]);
+}
+
+#[test]
+fn a_steer_that_crosses_the_end_of_the_turn_keeps_the_turn_going() {
+    let steered = running_then([Steered { text: "Left".into() }]);
+    when::<Conversation>(steered.clone(), Command::FinishTurn(Outcome::Completed)).then_expect_events(vec![]);
+    let sent = [steered, vec![OutputRead(Cursor { inputs_sent: 2, ..Cursor::default() })]].concat();
+    when::<Conversation>(sent, Command::FinishTurn(Outcome::Completed))
+        .then_expect_events(vec![TurnEnded { turn: 1, outcome: Outcome::Completed }]);
+}
+
+#[test]
+fn an_interrupted_turn_is_stopped_whatever_the_agent_calls_it_and_the_process_lives_on() {
+    let aborted = Outcome::Failed(Failure::of_agent(FailureCategory::Unknown, "aborted"));
+    when::<Conversation>(running_then([InterruptRequested {}]), Command::FinishTurn(aborted))
+        .then_expect_events(vec![TurnEnded { turn: 1, outcome: Outcome::Stopped }]);
+}
+
+#[test]
+fn what_each_permission_mode_answers_by_itself() {
+    use Answer::{Allow, Deny};
+    let edit = |routine| Subject::Edit { patch: "".into(), routine };
+    let question = Question { text: "Which?".into(), options: vec![], multiple: false };
+    let subjects = [Subject::Tool, edit(true), edit(false), Subject::Questions { questions: vec![question] }];
+    for (permissions, expected) in [
+        (Permissions::Ask, [None, Some(Allow), None, None]),
+        (Permissions::Auto, [Some(Allow), Some(Allow), Some(Allow), None]),
+        (Permissions::Manual, [None; 4]),
+        (Permissions::Plan, [Some(Deny), Some(Deny), Some(Deny), None]),
+    ] {
+        let mut history = running();
+        history.insert(1, SettingsChanged(RunSettings { model: None, permissions }));
+        let answers = subjects.clone().map(|subject| {
+            let request = Command::RequestPermission(Prompt { subject, ..prompt("p1", "Tool") });
+            match when::<Conversation>(history.clone(), request).inspect_result().unwrap().pop() {
+                Some(PermissionAnswered { answer, .. }) => Some(answer),
+                _ => None,
+            }
+        });
+        assert_eq!(answers, expected, "{permissions:?}");
+    }
 }

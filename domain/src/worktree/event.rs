@@ -4,14 +4,16 @@ use serde::{Deserialize, Serialize};
 use strum::{EnumDiscriminants, EnumIter, EnumMessage, IntoStaticStr};
 
 use super::{PortRange, Recipe};
-use crate::conversation::Owner;
-use crate::{CommitId, ConversationId, HostId, Problem, ProjectId, Snapshot, Text, TreeId};
+use crate::{AttemptId, CommitId, ConversationId, HostId, Problem, ProjectId, Snapshot, Text, TreeId};
 
 /// What is fixed when a worktree is planned, which is before it has a folder.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Plan {
-    pub owner: Owner,
+    /// Its one writer.
+    pub conversation: ConversationId,
+    /// `None` when the conversation is on its own.
+    pub attempt: Option<AttemptId>,
     pub project: ProjectId,
     pub host: HostId,
     /// The user's checkout, from which the recipe copies files.
@@ -21,6 +23,13 @@ pub struct Plan {
     pub base: CommitId,
     /// From the base commit, so that an agent cannot change it.
     pub recipe: Recipe,
+}
+
+impl Plan {
+    /// The id that its folder, its branch and its landing are named for.
+    pub fn owner(&self) -> &str {
+        self.attempt.as_ref().map_or(self.conversation.as_str(), AttemptId::as_str)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

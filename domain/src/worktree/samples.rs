@@ -3,7 +3,6 @@
 use super::WorktreeEvent::{self, *};
 use super::*;
 use crate::DiffStat;
-use crate::conversation::Owner;
 
 pub const PORTS: PortRange = PortRange { first: 20000, last: 20009 };
 
@@ -24,7 +23,8 @@ pub fn request() -> LandingRequest {
 
 pub fn opened() -> Vec<WorktreeEvent> {
     vec![Worktree::opened(Plan {
-        owner: Owner::Attempt("att_1".into()),
+        conversation: "cnv_1".into(),
+        attempt: Some("att_1".into()),
         project: "prj_1".into(),
         host: "hst_1".into(),
         source: "/repo".into(),

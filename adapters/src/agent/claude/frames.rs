@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::usage::Meter;
-use crate::agent::Observation;
+use crate::agent::{Asked, Observation, Request};
 
 /// The arguments that best tell a person what a tool call does, in order of preference.
 const TELLING_ARGUMENTS: [&str; 8] =
@@ -32,7 +32,7 @@ impl Memory {
             ("user", _) => items(&frame["message"]["content"]).filter_map(tool_result).collect(),
             ("control_request", _) => vec![control_request(frame)],
             ("control_cancel_request", _) => {
-                vec![Observation::PermissionWithdrawn { request: text(&frame["request_id"]).into() }]
+                vec![Observation::RequestWithdrawn { request: text(&frame["request_id"]).into() }]
             }
             ("result", _) => self.result(frame),
             _ => Vec::new(),
@@ -107,12 +107,13 @@ fn tool_result(block: &Value) -> Option<Observation> {
 fn control_request(frame: &Value) -> Observation {
     let request = &frame["request"];
     match text(&request["subtype"]) {
-        "can_use_tool" => Observation::PermissionRequested {
+        "can_use_tool" => Observation::Requested(Request {
             request: text(&frame["request_id"]).into(),
             tool: text(&request["tool_name"]).into(),
             summary: summary(&request["input"]),
             input: request["input"].to_string(),
-        },
+            asked: Asked::Tool,
+        }),
         // The CLI would wait for the answer for ever.
         other => {
             failed(FailureCategory::Unknown, &format!("it sent a request that Flightdeck cannot answer (`{other}`)"))

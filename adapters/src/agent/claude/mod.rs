@@ -28,25 +28,32 @@ const COMMAND_TOOLS: [&str; 3] = ["Bash", "Monitor", "PowerShell"];
 const OTHER_ASKING_TOOLS: [&str; 6] = ["Edit", "NotebookEdit", "Read", "WebFetch", "WebSearch", "Write"];
 
 pub(super) struct ClaudeCode {
-    pub program: String,
+    pub start: Start,
 }
 
 impl Driver for ClaudeCode {
-    fn invocation(&self, start: &Start<'_>) -> Invocation {
+    fn invocation(&self) -> Invocation {
+        let start = &self.start;
         let mut args = Vec::from(PROTOCOL.map(String::from));
         // Each value is joined to its flag, so that one which starts with a dash stays a value.
         args.push(format!("--disallowedTools={WITHHELD_TOOLS}"));
         args.push("--permission-mode=acceptEdits".into());
-        args.push(format!("--settings={}", settings(start.permissions)));
-        args.extend(start.model.map(|model| format!("--model={model}")));
-        args.extend(start.session.map(|session| format!("--resume={session}")));
-        Invocation { program: self.program.clone(), args }
+        args.push(format!("--settings={}", settings(start.conduct.permissions)));
+        args.extend(start.model.as_ref().map(|model| format!("--model={model}")));
+        args.extend(start.session.as_ref().map(|session| format!("--resume={session}")));
+        Invocation { program: start.program.clone(), args, variables: Default::default() }
     }
 
-    fn encode(&self, input: &Input<'_>) -> RunInput {
+    fn encode(&self, _: &mut DriverState, _: u64, input: &Input<'_>) -> RunInput {
         let frame = match input {
-            Input::Message { text } => json!({"type": "user", "message": {"role": "user", "content": text}}),
-            Input::Allow { request, input } => {
+            Input::Message { text } | Input::Steer { text } => {
+                json!({"type": "user", "message": {"role": "user", "content": text}})
+            }
+            Input::Interrupt => {
+                json!({"type": "control_request", "request_id": "interrupt", "request": {"subtype": "interrupt"}})
+            }
+            Input::Frame(frame) => (*frame).clone(),
+            Input::Allow { request, input } | Input::Replies { request, input, .. } => {
                 // An input that no longer parses, after a redaction, is left empty: the CLI then keeps its own copy.
                 let input: serde_json::Map<_, _> = serde_json::from_str(input).unwrap_or_default();
                 answer(request, json!({"behavior": "allow", "updatedInput": input}))
@@ -76,7 +83,7 @@ impl Driver for ClaudeCode {
 fn settings(permissions: Permissions) -> Value {
     let mut settings = match permissions {
         // Only an `ask` rule outranks the commands that the CLI, or the repository's settings, would let through.
-        Permissions::Ask => {
+        Permissions::Ask | Permissions::Manual | Permissions::Plan => {
             json!({"permissions": {"ask": COMMAND_TOOLS}, "sandbox": {"autoAllowBashIfSandboxed": false}})
         }
         // Not `bypassPermissions`, which the CLI refuses to root.

@@ -183,8 +183,8 @@ impl Work<'_> {
     }
 
     async fn commit(&self, plan: &LandingPlan, message: &str, seconds: u64) -> Result<BuiltLanding, GitError> {
-        let (stage, attempt, timeout) = (self.project.stage(), self.id.as_str().into(), Duration::from_secs(seconds));
-        self.project.repo.commit_landing(&stage, plan, &attempt, message, &[".env".into()], timeout).await
+        let (stage, attempt, timeout) = (self.project.stage(), self.id.as_str(), Duration::from_secs(seconds));
+        self.project.repo.commit_landing(&stage, plan, attempt, message, &[".env".into()], timeout).await
     }
 
     async fn build(&self) -> Result<BuiltLanding, GitError> {
@@ -198,7 +198,7 @@ impl Work<'_> {
     }
 
     async fn landed(&self) -> Option<CommitId> {
-        self.project.repo.find_landed("trunk", &self.new.base, &self.id.as_str().into()).await.unwrap()
+        self.project.repo.find_landed("trunk", &self.new.base, &self.id).await.unwrap()
     }
 }
 

@@ -6,8 +6,9 @@ use std::sync::Arc;
 pub use flightdeck_adapters::git::{ChangeKind, FileChange};
 use flightdeck_adapters::git::{Patch, Repo};
 use flightdeck_adapters::texts::TextPart;
+use flightdeck_domain::worktree::Worktree;
 use flightdeck_domain::{CommitId, Snapshot, TreeId};
-use flightdeck_projections::attempt::AttemptRows;
+use flightdeck_projections::Shared;
 use lru::LruCache;
 use tokio::sync::Mutex;
 
@@ -33,8 +34,7 @@ pub struct Diff {
 
 impl App {
     /// The change that was accepted, or else the one in the latest snapshot.
-    pub async fn diff(&self, rows: &AttemptRows) -> Result<Option<Diff>> {
-        let worktree = &rows.worktree;
+    pub async fn diff(&self, worktree: &Shared<Worktree>) -> Result<Option<Diff>> {
         let Some(snapshot) = worktree.accepted.as_ref().or(worktree.snapshot.as_ref()) else { return Ok(None) };
         Ok(Some(Diff { app: self.clone(), repo: self.repo_of(worktree).await?, snapshot: snapshot.clone() }))
     }

@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
+use flightdeck_domain::token::Scope;
 use flightdeck_domain::worktree::{Worktree, WorktreeCommand, WorktreeError};
-use flightdeck_domain::{AttemptId, Code, Problem};
+use flightdeck_domain::{AttemptId, Code, ConversationId, Problem};
 use futures::FutureExt;
 
 use crate::log::Done;
@@ -34,22 +35,25 @@ impl App {
         record.await
     }
 
-    /// Writes the latest snapshot to a new folder on the attempt's host. It works after the Flight was deleted.
-    pub async fn restore(&self, caller: &Caller, attempt: &str, path: String) -> Result<Done<AttemptId>> {
-        let errand = self.errand(caller, ("restoreAttempt", "restore"), attempt, path.clone()).await?;
-        if let Some(done) = self.log.recall(&errand.origin).await? {
+    /// Writes the latest snapshot of an attempt, or of a conversation on its own, to a new folder on its host.
+    /// It works after the Flight was deleted.
+    pub async fn restore(&self, caller: &Caller, typed: &str, path: String) -> Result<Done<ConversationId>> {
+        let origin = caller.origin(Scope::Operate, "restore", &(typed, &path))?;
+        if let Some(done) = self.log.recall(&origin).await? {
             return Ok(done);
         }
-        let (id, worktree) = (errand.rows.id(), &errand.rows.worktree);
+        let rows = self.conversation_rows(typed).await?;
+        let (id, name) = (rows.conversation.id(), self.name_of(&rows.conversation).await?);
         let write = async {
             check_path("folder", &path)?;
+            let worktree = rows.worktree.as_ref().ok_or(WorktreeError::NoSnapshot)?;
             let snapshot = worktree.snapshot.as_ref().ok_or(WorktreeError::NoSnapshot)?;
             self.repo_of(worktree).await?.restore(snapshot, Path::new(&path)).await?;
-            Ok(snapshot.commit.clone())
+            Ok((worktree.id(), snapshot.commit.clone()))
         };
-        let commit = write.await.map_err(|problem| errand.refusal(problem))?;
-        let (worktree, command) = (worktree.id(), WorktreeCommand::RecordRestore { commit, path });
-        let record = self.log.submit(errand.origin, move |decision| {
+        let (worktree, commit) = write.await.map_err(|problem: Problem| problem.prevents("restore", name))?;
+        let command = WorktreeCommand::RecordRestore { commit, path };
+        let record = self.log.submit(origin, move |decision| {
             async move { decision.change::<Worktree>(&worktree, command).await.map(|()| id) }.boxed()
         });
         record.await

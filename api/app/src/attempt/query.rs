@@ -37,10 +37,6 @@ impl App {
         Ok(AttemptRows::of_flights(&mut *self.log.read().await?, flights).await?)
     }
 
-    pub async fn attempts_with_open_prompts(&self) -> Result<Vec<AttemptRows>> {
-        Ok(AttemptRows::with_open_prompts(&mut *self.log.read().await?).await?)
-    }
-
     /// The attempt now, and then its latest state after each change.
     pub fn follow_attempt(&self, rows: &AttemptRows) -> impl Stream<Item = Result<AttemptRows>> + Send + use<> {
         let streams = [&rows.attempt.id, &rows.conversation.id, &rows.worktree.id].map(String::clone);

@@ -2,7 +2,7 @@
 
 use flightdeck_domain::AttemptId;
 use flightdeck_domain::attempt::{Action, Attempt, AttemptCommand, AttemptStatus, Decision as Verdict, Progress};
-use flightdeck_domain::conversation::{Conversation, ConversationCommand, Outcome};
+use flightdeck_domain::conversation::Conversation;
 use flightdeck_domain::flight::Flight;
 use flightdeck_domain::worktree::{Worktree, WorktreeCommand};
 use flightdeck_projections::flight::FlightView;
@@ -42,8 +42,7 @@ impl Decision {
     /// Every way of closing an attempt ends its processes, and has its worktree saved and removed.
     pub(crate) async fn close_attempt(&mut self, attempt: &AttemptState, decision: Verdict) -> Result<()> {
         self.change::<Attempt>(&attempt.id, AttemptCommand { status: attempt.status(), decision }).await?;
-        self.converse(&attempt.attempt.launch.conversation, ConversationCommand::Halt(Outcome::Stopped)).await?;
-        self.request_removal(attempt).await
+        self.wind_up(&attempt.attempt.launch.conversation).await
     }
 
     pub(crate) async fn request_removal(&mut self, attempt: &AttemptState) -> Result<()> {

@@ -62,7 +62,7 @@ impl App {
         resume.await
     }
 
-    async fn message(&self, what: &str, text: String) -> Result<Text> {
+    pub(crate) async fn message(&self, what: &str, text: String) -> Result<Text> {
         check_message(what, &text)?;
         Ok(self.texts.keep(text).await?)
     }

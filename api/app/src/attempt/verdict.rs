@@ -3,7 +3,8 @@
 use flightdeck_adapters::host::Environment;
 use flightdeck_domain::attempt::{Action, Decision as Verdict};
 use flightdeck_domain::worktree::{LandingRequest, Worktree, WorktreeCommand};
-use flightdeck_domain::{AttemptId, Problem, TreeId};
+use flightdeck_domain::{AttemptId, Problem, Text, TreeId};
+use flightdeck_projections::Shared;
 use futures::FutureExt;
 use serde::Serialize;
 
@@ -57,11 +58,7 @@ impl App {
     /// The outcome is recorded on the attempt's worktree, also when the base refuses the landing.
     pub async fn land(&self, caller: &Caller, attempt: &str, wish: LandingWish) -> Result<Done<AttemptId>> {
         let errand = self.errand(caller, ("landAttempt", "land"), attempt, &wish).await?;
-        if wish.message.as_ref().is_some_and(|message| message.contains('\0')) {
-            return Err(Problem::invalid("the commit message holds a NUL byte", "git cannot store one; take it out."));
-        }
-        let message = self.optional_message("commit message", wish.message).await?;
-        self.vault.add(&landing_environment(&errand.rows.worktree), &wish.environment).await?;
+        let message = self.prepare_landing(&errand.rows.worktree, &wish).await?;
         let app = self.clone();
         let land = errand.submit(move |decision, attempt| {
             async move {
@@ -75,5 +72,19 @@ impl App {
             .boxed()
         });
         land.await
+    }
+
+    /// Checks the commit message, if there is one, and keeps the caller's environment for the hooks.
+    pub(crate) async fn prepare_landing(
+        &self,
+        worktree: &Shared<Worktree>,
+        wish: &LandingWish,
+    ) -> Result<Option<Text>> {
+        if wish.message.as_ref().is_some_and(|message| message.contains('\0')) {
+            return Err(Problem::invalid("the commit message holds a NUL byte", "git cannot store one; take it out."));
+        }
+        let message = self.optional_message("commit message", wish.message.clone()).await?;
+        self.vault.add(&landing_environment(worktree), &wish.environment).await?;
+        Ok(message)
     }
 }

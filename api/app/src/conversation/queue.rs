@@ -35,18 +35,22 @@ impl Decision {
     /// Does nothing while the worktree is not free, or no ports are. The message then stays in the queue.
     async fn start_turn(&mut self, settings: &Settings, id: &ConversationId) -> Result<()> {
         let conversation = self.need::<Conversation>(id).await?;
-        let worktree = &conversation.terms.worktree;
-        if !conversation.wants_slot() || !self.need::<Worktree>(worktree).await?.can_be_claimed() {
+        if !conversation.wants_slot() {
             return Ok(());
         }
-        match self.request_checkout(settings, worktree).await {
-            Err(problem) if problem.code == Code::NoFreePorts => {
-                tracing::warn!(conversation = %id, "waits, because {problem}");
+        if let Some(worktree) = conversation.terms.worktree() {
+            if !self.need::<Worktree>(worktree).await?.can_be_claimed() {
                 return Ok(());
             }
-            requested => requested?,
+            match self.request_checkout(settings, worktree).await {
+                Err(problem) if problem.code == Code::NoFreePorts => {
+                    tracing::warn!(conversation = %id, "waits, because {problem}");
+                    return Ok(());
+                }
+                requested => requested?,
+            }
+            self.change::<Worktree>(worktree, WorktreeCommand::Claim(id.clone())).await?;
         }
-        self.change::<Worktree>(worktree, WorktreeCommand::Claim(id.clone())).await?;
         self.change::<Conversation>(id, ConversationCommand::StartTurn).await
     }
 }

@@ -1,68 +1,49 @@
 //! Turns what a driver observed into events. They commit together with the driver's state and offsets.
 
-use flightdeck_adapters::agent::Observation;
-use flightdeck_domain::conversation::{Conversation, ConversationCommand, Cursor, Outcome, Output, Prompt, Run};
-use flightdeck_domain::{PromptId, Text, headline};
-use flightdeck_projections::Shared;
+use std::path::{Component, Path, PathBuf};
+
+use flightdeck_adapters::agent::{Asked, Observation, Request};
+use flightdeck_domain::conversation::{ConversationCommand, Cursor, Outcome, Output, Prompt, Subject, UsageReport};
+use flightdeck_domain::{PromptId, headline};
 use futures::FutureExt;
 
-use super::tap::Observed;
+use super::attendance::Attendance;
 use crate::caller::Origin;
-use crate::{App, Result, id};
+use crate::{Result, id};
+
+/// What was read between two cursors.
+#[derive(Default)]
+pub(super) struct Observed {
+    pub stdout: Vec<Observation>,
+    pub stderr: String,
+}
 
 /// An agent chooses these names, and they are stored as data, so they are held to the size of one.
 fn name(name: &str) -> String {
     headline(name, 200)
 }
 
-enum Report {
-    Command(ConversationCommand),
-    /// It gets its short id from the writer.
-    Prompt {
-        request: String,
-        tool: String,
-        summary: Text,
-        input: Text,
-    },
-}
-
-impl App {
-    pub(super) async fn report(
-        &self,
-        row: &Shared<Conversation>,
-        run: &Run,
-        to: Cursor,
-        observed: Observed,
-    ) -> Result<()> {
-        let advance = ConversationCommand::Advance { run: run.id.clone(), from: run.cursor.clone(), to };
-        let mut reports = vec![Report::Command(advance)];
+impl Attendance<'_> {
+    /// `folder` is where the agent works.
+    pub async fn report(&self, to: Cursor, observed: Observed, folder: &Path) -> Result<()> {
+        let mut commands =
+            vec![ConversationCommand::Advance { run: self.run.id.clone(), from: self.run.cursor.clone(), to }];
         if !observed.stderr.is_empty() {
-            let text = self.texts.keep(observed.stderr).await?;
-            reports.push(Report::Command(ConversationCommand::Record(Output::Stderr { text })));
+            commands.push(ConversationCommand::Record(Output::Stderr {
+                text: self.app.texts.keep(observed.stderr).await?,
+            }));
         }
         for observation in observed.stdout {
-            reports.push(self.translate(observation).await?);
+            commands.push(self.translate(observation, folder).await?);
         }
 
-        let id = row.id();
-        let record = self.log.submit(Origin::following(row.updated), move |decision| {
+        let id = self.id();
+        let record = self.app.log.submit(Origin::following(self.row.updated), move |decision| {
             async move {
-                for report in reports {
-                    let command = match report {
-                        Report::Command(command) => command,
-                        Report::Prompt { request, tool, summary, input } => {
-                            let id = id::fresh::<PromptId>();
-                            let short_id = decision.short_id(&id).await?;
-                            ConversationCommand::RequestPermission(Prompt {
-                                id,
-                                short_id,
-                                request,
-                                tool,
-                                summary,
-                                input,
-                            })
-                        }
-                    };
+                for mut command in commands {
+                    if let ConversationCommand::RequestPermission(prompt) = &mut command {
+                        prompt.short_id = decision.short_id(&prompt.id).await?;
+                    }
                     decision.converse(&id, command).await?;
                 }
                 Ok(())
@@ -72,14 +53,16 @@ impl App {
         record.await.map(drop)
     }
 
-    async fn translate(&self, observation: Observation) -> Result<Report> {
+    async fn translate(&self, observation: Observation, folder: &Path) -> Result<ConversationCommand> {
         use ConversationCommand::*;
-        let keep = |text| self.texts.keep(text);
-        Ok(Report::Command(match observation {
+        let keep = |text| self.app.texts.keep(text);
+        Ok(match observation {
             Observation::Said(text) => Record(Output::Message { text: keep(text).await? }),
             Observation::Wrote(text) => Record(Output::Stdout { text: keep(text).await? }),
             Observation::Thought(text) => Record(Output::Thought { text: keep(text).await? }),
-            Observation::Notice(text) => Record(Output::Notice { text: keep(text).await? }),
+            Observation::Notice(text) | Observation::Retrying { notice: text, .. } => {
+                Record(Output::Notice { text: keep(text).await? })
+            }
             Observation::ToolCalled { call, tool, summary, input } => {
                 let (summary, input) = (keep(summary).await?, keep(input).await?);
                 Record(Output::ToolCall { call: name(&call), tool: name(&tool), summary, input })
@@ -87,15 +70,49 @@ impl App {
             Observation::ToolReturned { call, output, failed } => {
                 Record(Output::ToolResult { call: name(&call), text: keep(output).await?, failed })
             }
-            Observation::PermissionRequested { request, tool, summary, input } => {
-                let (summary, input) = (keep(summary).await?, keep(input).await?);
-                return Ok(Report::Prompt { request, tool: name(&tool), summary, input });
-            }
-            Observation::PermissionWithdrawn { request } => WithdrawPermission { request },
+            Observation::Requested(request) => RequestPermission(self.prompt(request, folder).await?),
+            Observation::RequestWithdrawn { request } => WithdrawPermission { request },
             Observation::SessionOpened { session } => NoteSession(Some(name(&session))),
             Observation::SessionLost => NoteSession(None),
-            Observation::Used { model, usage } => ReportUsage { model: name(&model), usage },
+            Observation::Used { model, usage } => ReportUsage(UsageReport { model: name(&model), usage }),
+            Observation::Context(fill) => NoteContext(fill),
+            Observation::Quota(quota) => NoteQuota(quota),
+            Observation::Send(frame) => QueueFrame(frame),
             Observation::TurnEnded(result) => FinishTurn(result.map_or_else(Outcome::Failed, |()| Outcome::Completed)),
-        }))
+        })
+    }
+
+    /// Its short id is left for the writer to give.
+    async fn prompt(&self, Request { request, tool, summary, input, asked }: Request, folder: &Path) -> Result<Prompt> {
+        let keep = |text| self.app.texts.keep(text);
+        let subject = match asked {
+            Asked::Tool => Subject::Tool,
+            Asked::Edit { patch, paths } => {
+                Subject::Edit { patch: keep(patch).await?, routine: self.are_routine(&paths, folder).await? }
+            }
+            Asked::Questions(questions) => Subject::Questions { questions },
+        };
+        let (summary, input) = (keep(summary).await?, keep(input).await?);
+        Ok(Prompt {
+            id: id::fresh::<PromptId>(),
+            short_id: "".into(),
+            request,
+            tool: name(&tool),
+            summary,
+            input,
+            subject,
+        })
+    }
+
+    async fn are_routine(&self, paths: &[PathBuf], folder: &Path) -> Result<bool> {
+        for path in paths {
+            let inside = flightdeck_adapters::host::resolve_inside(&*self.host, folder, path).await?;
+            // An edit to git's own files could make it run anything.
+            let is_gits = |part: Component<'_>| part.as_os_str().eq_ignore_ascii_case(".git");
+            if inside.is_none_or(|relative| relative.components().any(is_gits)) {
+                return Ok(false);
+            }
+        }
+        Ok(!paths.is_empty())
     }
 }

@@ -2,11 +2,12 @@
 
 use std::time::{Duration, Instant};
 
-use flightdeck_adapters::agent::{self, Driver, LONGEST_FRAME, Observation};
-use flightdeck_adapters::runner::{RunState, RunStatus, Runs, Spool};
+use flightdeck_adapters::agent::{self, Driver, Input, LONGEST_FRAME, Observation};
+use flightdeck_adapters::runner::{RunInput, RunState, RunStatus, Runs, Spool};
 use flightdeck_domain::RunId;
 use flightdeck_domain::conversation::{Cursor, Run};
 
+use super::report::Observed;
 use crate::Result;
 
 /// The most that is read at once, unless one frame needs more.
@@ -15,17 +16,14 @@ const WINDOW: usize = 1024 * 1024;
 const GATHER: Duration = Duration::from_millis(500);
 const STDERR_TAIL: u64 = 4096;
 
-/// What was read between two cursors.
-pub(super) struct Observed {
-    pub stdout: Vec<Observation>,
-    pub stderr: String,
-}
-
 pub(super) struct Tap {
     run: RunId,
     /// It may be ahead of the log's, by frames that gave nothing to record. Reading those again does no harm.
     cursor: Cursor,
-    input_to_record: bool,
+    /// Whether an input was sent, or the driver's state changed, since the last record.
+    must_record: bool,
+    unfinished: String,
+    unfinished_changed: bool,
     /// Each spool's size when it was last found to end in an unfinished frame.
     stalled_at: (Option<u64>, Option<u64>),
     last_raw: Option<Instant>,
@@ -34,15 +32,32 @@ pub(super) struct Tap {
 impl Tap {
     pub fn new(run: &Run) -> Self {
         let cursor = run.cursor.clone();
-        Self { run: run.id.clone(), cursor, input_to_record: false, stalled_at: (None, None), last_raw: None }
+        Self {
+            run: run.id.clone(),
+            cursor,
+            must_record: false,
+            unfinished: String::new(),
+            unfinished_changed: false,
+            stalled_at: (None, None),
+            last_raw: None,
+        }
     }
 
     pub fn cursor(&self) -> &Cursor {
         &self.cursor
     }
 
-    pub fn note_sent(&mut self, number: u64) {
-        (self.cursor.inputs_sent, self.input_to_record) = (number, true);
+    /// The input counts as sent from here on.
+    pub fn encode(&mut self, driver: &dyn Driver, number: u64, input: &Input<'_>) -> RunInput {
+        (self.cursor.inputs_sent, self.must_record) = (number, true);
+        // What the driver makes of the frames that it has left unconsumed may depend on this.
+        self.stalled_at.0 = None;
+        driver.encode(&mut self.cursor.driver, number, input)
+    }
+
+    /// The message that is being written, if that has changed since the last call.
+    pub fn take_unfinished(&mut self) -> Option<String> {
+        std::mem::take(&mut self.unfinished_changed).then(|| self.unfinished.clone())
     }
 
     /// Whether drawing again at once would read anything.
@@ -68,7 +83,7 @@ impl Tap {
         if !stderr.is_empty() || stdout.iter().any(|observation| matches!(observation, Observation::Wrote(_))) {
             self.last_raw = Some(Instant::now());
         }
-        let worth_recording = std::mem::take(&mut self.input_to_record) || !stdout.is_empty() || !stderr.is_empty();
+        let worth_recording = std::mem::take(&mut self.must_record) || !stdout.is_empty() || !stderr.is_empty();
         Ok(worth_recording.then_some(Observed { stdout, stderr }))
     }
 
@@ -78,7 +93,7 @@ impl Tap {
         driver: &dyn Driver,
         status: &RunStatus,
     ) -> Result<Vec<Observation>> {
-        let (offset, mut window) = (self.cursor.stdout_offset, WINDOW);
+        let (offset, state, mut window) = (self.cursor.stdout_offset, self.cursor.driver.clone(), WINDOW);
         loop {
             let bytes = runs.read(&self.run, Spool::Stdout, offset, window).await?;
             let reaches_end = offset + bytes.len() as u64 >= status.stdout_bytes;
@@ -90,6 +105,9 @@ impl Tap {
             }
             self.cursor.stdout_offset += reading.consumed as u64;
             self.stalled_at.0 = (reading.consumed == 0).then_some(status.stdout_bytes);
+            self.must_record |= self.cursor.driver != state;
+            self.unfinished_changed |= reading.unfinished != self.unfinished;
+            self.unfinished = reading.unfinished;
             return Ok(reading.observations);
         }
     }

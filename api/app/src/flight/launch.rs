@@ -3,39 +3,23 @@
 
 use std::path::Path;
 
-use flightdeck_adapters::git::{Files, LaunchPoint};
 use flightdeck_adapters::host::Environment;
-use flightdeck_domain::agent::AgentChoice;
 use flightdeck_domain::attempt::{Action, Attempt, AttemptStatus, Decision as Verdict, Launch};
-use flightdeck_domain::conversation::{Conversation, ConversationCommand, Owner, Permissions, Terms, check_message};
+use flightdeck_domain::conversation::{Conversation, ConversationCommand, Home, check_message};
 use flightdeck_domain::flight::{self, Flight, Priority};
 use flightdeck_domain::project::{Folder, Project};
 use flightdeck_domain::token::Scope;
-use flightdeck_domain::worktree::{Plan, Recipe, Worktree};
-use flightdeck_domain::{AttemptId, FlightId, HostId, Problem, Text, WorktreeId};
+use flightdeck_domain::worktree::Worktree;
+use flightdeck_domain::{AttemptId, FlightId, HostId, Text, WorktreeId};
 use futures::FutureExt;
 use serde::Serialize;
 
 use super::Draft;
+use super::crew::{Base, Crew, Muster, Seat};
 use crate::caller::Origin;
 use crate::log::{Decision, Done};
 use crate::project::{path_text, root_on};
 use crate::{App, Caller, Result, Settings, id};
-
-const MOST_AGENTS: usize = 500;
-
-/// Who is to try, from where, and how freely.
-#[derive(Serialize)]
-pub struct Crew {
-    pub agents: Vec<String>,
-    /// `None` is the branch that is checked out.
-    pub base_branch: Option<String>,
-    pub host: Option<String>,
-    pub permissions: Permissions,
-    /// Not part of what makes a request a repeat: it differs from one shell to the next.
-    #[serde(skip)]
-    pub environment: Environment,
-}
 
 #[derive(Serialize)]
 pub struct FlightLaunch {
@@ -69,11 +53,10 @@ enum Target {
 /// A launch that has passed every check.
 struct Cleared {
     host: HostId,
-    point: LaunchPoint,
-    recipe: Recipe,
-    permissions: Permissions,
+    base: Base,
     prompt: Text,
-    agents: Vec<(AgentChoice, WorktreeId)>,
+    seats: Vec<(Seat, WorktreeId)>,
+    warnings: Vec<String>,
 }
 
 impl App {
@@ -86,7 +69,7 @@ impl App {
         let host = self.host_named(launch.crew.host.as_deref()).await?;
         let project = self.project_folder(&host, &launch.project_path).await?;
         let cleared = self.clear(&project, Path::new(&launch.project_path), launch.prompt, &launch.crew).await?;
-        let (folder, objective) = (path_text(cleared.point.checkout.clone())?, cleared.prompt.clone());
+        let (folder, objective) = (path_text(cleared.base.point.checkout.clone())?, cleared.prompt.clone());
         let draft = Draft { project, folder, title, objective, priority: launch.priority.unwrap_or_default() };
         self.record_launch(origin, Target::New(draft), cleared, &launch.crew.environment).await
     }
@@ -129,7 +112,8 @@ impl App {
             agents: vec![agent],
             base_branch: Some(plan.base_branch.clone()),
             host: Some(plan.host.to_string()),
-            permissions: old.conversation.terms.permissions,
+            profile: old.conversation.terms.conduct.profile.clone(),
+            permissions: Some(old.conversation.terms.conduct.permissions),
             environment: self.vault.get(launch.worktree.as_str()).await?.under(&environment),
         };
         let prompt = self.first_message(&launch.conversation).await?;
@@ -164,22 +148,11 @@ impl App {
 
     async fn clear(&self, project: &Folder, from: &Path, prompt: String, crew: &Crew) -> Result<Cleared> {
         check_message("prompt", &prompt)?;
-        if !(1..=MOST_AGENTS).contains(&crew.agents.len()) {
-            let message = format!("a launch takes 1 to {MOST_AGENTS} agents, not {}", crew.agents.len());
-            return Err(Problem::invalid(message, "name each one, as in `--agent claude`."));
-        }
-        let mut agents = Vec::new();
-        for spec in &crew.agents {
-            agents.push((self.choose_agent(spec, &project.host, &crew.environment).await?, id::fresh()));
-        }
-        let repo = self.repo_at(&project.host, Path::new(&project.path), &crew.environment)?;
-        let point = repo.launch_point(from, crew.base_branch.as_deref()).await?;
-        let recipe = match repo.read_file(&point.commit, Recipe::FILE).await? {
-            Some(bytes) => Recipe::parse(&bytes).map_err(|problem| commit_the_fix(problem, &point))?,
-            None => Recipe::default(),
-        };
-        let prompt = self.texts.keep(prompt).await?;
-        Ok(Cleared { host: project.host.clone(), point, recipe, permissions: crew.permissions, prompt, agents })
+        let Muster { seats, mut warnings } = self.muster(project, crew).await?;
+        let base = self.base(project, from, crew).await?;
+        warnings.extend(base.warnings());
+        let seats = seats.into_iter().map(|seat| (seat, id::fresh())).collect();
+        Ok(Cleared { host: project.host.clone(), base, prompt: self.texts.keep(prompt).await?, seats, warnings })
     }
 
     async fn record_launch(
@@ -190,10 +163,10 @@ impl App {
         environment: &Environment,
     ) -> Result<Done<Launched>> {
         // Saved first, since an agent may start as soon as the command commits.
-        for (_, worktree) in &cleared.agents {
+        for (_, worktree) in &cleared.seats {
             self.vault.add(worktree.as_str(), environment).await?;
         }
-        let (app, warnings) = (self.clone(), warnings(&cleared.point));
+        let (app, warnings) = (self.clone(), cleared.warnings.clone());
         let launch = self.log.submit(origin, move |decision| {
             async move { decision.launch(&app.settings, target, cleared).await }.boxed()
         });
@@ -218,24 +191,15 @@ impl Decision {
             }
         }
 
-        let Cleared { host, point, recipe, permissions, prompt, agents } = cleared;
+        let (Cleared { host, base, prompt, seats, .. }, project) = (cleared, state.charter.project);
         let (mut attempts, mut conversations) = (Vec::new(), Vec::new());
-        for (agent, worktree) in agents {
+        for (seat, worktree) in seats {
             let (id, conversation) = (id::fresh::<AttemptId>(), id::fresh());
-            let owner = Owner::Attempt(id.clone());
-            let plan = Plan {
-                owner: owner.clone(),
-                project: state.charter.project.clone(),
-                host: host.clone(),
-                source: path_text(point.checkout.clone())?,
-                branch: format!("pkt/{id}"),
-                base_branch: point.branch.clone(),
-                base: point.commit.clone(),
-                recipe: recipe.clone(),
-            };
-            self.open::<Worktree>(&worktree, Some(&flight), plan).await?;
-            let terms = Terms { owner, host: host.clone(), worktree: worktree.clone(), agent, permissions };
-            self.open::<Conversation>(&conversation, Some(&flight), terms).await?;
+            self.open::<Worktree>(&worktree, Some(&flight), base.plan(&project, &host, &conversation, Some(&id))?)
+                .await?;
+            let home = Home::Attempt { attempt: id.clone(), worktree: worktree.clone() };
+            self.open::<Conversation>(&conversation, Some(&flight), seat.terms(home, project.clone(), host.clone()))
+                .await?;
             let launch = Launch {
                 short_id: self.short_id(&id).await?,
                 flight: flight.clone(),
@@ -251,21 +215,4 @@ impl Decision {
         self.start_if_room(settings, &host, &conversations).await?;
         Ok((flight, attempts))
     }
-}
-
-fn commit_the_fix(problem: Problem, point: &LaunchPoint) -> Problem {
-    let hint = format!("{} Then commit it: it is read from the tip of {}.", problem.hint.inline(), point.branch);
-    Problem { hint: Text::short(hint), ..problem }
-}
-
-fn warnings(point: &LaunchPoint) -> Vec<String> {
-    let mut warnings = Vec::new();
-    if !point.uncommitted.is_empty() {
-        let files = Files(point.uncommitted.iter().map(Into::into).collect());
-        warnings.push(format!("{} has uncommitted changes, which attempts will not see: {files}", point.branch));
-    }
-    if point.uncommitted.iter().any(|path| path == Recipe::FILE) {
-        warnings.push(format!("{} is read from the base commit, so commit it for its changes to apply", Recipe::FILE));
-    }
-    warnings
 }

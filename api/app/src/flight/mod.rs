@@ -1,5 +1,6 @@
 //! Creates, edits and deletes Flights.
 
+mod crew;
 mod launch;
 mod query;
 
@@ -13,7 +14,8 @@ use flightdeck_projections::flight::FlightView;
 use futures::FutureExt;
 use serde::Serialize;
 
-pub use self::launch::{Crew, FlightLaunch, Launched};
+pub use self::crew::Crew;
+pub use self::launch::{FlightLaunch, Launched};
 pub use self::query::PastFlight;
 use crate::log::{Decision, Done};
 use crate::{App, Caller, Result, id};

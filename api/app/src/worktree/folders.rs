@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use flightdeck_domain::conversation::Owner;
+use flightdeck_domain::conversation::Conversation;
 use flightdeck_domain::log::Envelope;
 use flightdeck_domain::worktree::{Phase, Worktree, WorktreeCommand::*};
 use flightdeck_domain::{Code, Problem, WorktreeId};
@@ -89,8 +89,7 @@ async fn save(app: &App, row: &Shared<Worktree>) -> Result<()> {
 
 /// Nothing is removed until every process in the folder has ended and a snapshot has been taken after that.
 async fn close(app: &App, row: &Shared<Worktree>, mut watch: Watch) -> Result<()> {
-    let Owner::Attempt(attempt) = &row.plan.owner;
-    let conversation = app.attempt_rows(attempt.as_str()).await?.conversation;
+    let conversation = app.log.row::<Conversation>(&row.plan.conversation).await?;
     if conversation.run.is_some() {
         watch.until_change_in(&[&conversation.id]).await;
         return Ok(());

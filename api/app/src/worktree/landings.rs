@@ -5,10 +5,9 @@
 
 use flightdeck_adapters::git::{BuiltLanding, LandingPlan, Published, Repo};
 use flightdeck_adapters::host::Environment;
-use flightdeck_domain::conversation::Owner;
 use flightdeck_domain::log::Envelope;
 use flightdeck_domain::worktree::{Folder, PendingLanding, Squash, Worktree, WorktreeCommand, WorktreeError};
-use flightdeck_domain::{AttemptId, Code, CommitId, ProjectId};
+use flightdeck_domain::{Code, CommitId, ProjectId};
 use flightdeck_projections::{Shared, worktree};
 use futures::FutureExt;
 
@@ -65,7 +64,6 @@ struct Lander<'a> {
     app: &'a App,
     row: &'a Shared<Worktree>,
     landing: &'a PendingLanding,
-    attempt: &'a AttemptId,
     environment: Environment,
     repo: Repo,
 }
@@ -78,10 +76,9 @@ enum Step {
 
 impl<'a> Lander<'a> {
     async fn new(app: &'a App, row: &'a Shared<Worktree>) -> Result<Self> {
-        let (landing, Owner::Attempt(attempt)) =
-            (row.pending_landing().ok_or(WorktreeError::OutOfStep)?, &row.plan.owner);
+        let landing = row.pending_landing().ok_or(WorktreeError::OutOfStep)?;
         let environment = app.vault.get(&landing_environment(row)).await?;
-        Ok(Self { app, row, landing, attempt, repo: app.repo_with(row, &environment).await?, environment })
+        Ok(Self { app, row, landing, repo: app.repo_with(row, &environment).await?, environment })
     }
 
     async fn step(&self) -> Result<()> {
@@ -99,7 +96,7 @@ impl<'a> Lander<'a> {
     }
 
     async fn find_landed(&self) -> Result<Option<CommitId>> {
-        Ok(self.repo.find_landed(&self.row.plan.base_branch, &self.row.plan.base, self.attempt).await?)
+        Ok(self.repo.find_landed(&self.row.plan.base_branch, &self.row.plan.base, self.row.plan.owner()).await?)
     }
 
     async fn advance(&self) -> Result<Step> {
@@ -138,7 +135,7 @@ impl<'a> Lander<'a> {
         app.run_chore(row, Chore::LandingSetup, place).await?.result?;
         let message = app.whole_text(&self.landing.request.message).await?.replace('\0', " ");
         let timeout = app.settings.limits.commit_timeout;
-        Ok(self.repo.commit_landing(&place.path, plan, self.attempt, &message, &copied, timeout).await?)
+        Ok(self.repo.commit_landing(&place.path, plan, row.plan.owner(), &message, &copied, timeout).await?)
     }
 
     /// Tears the stage down and removes it, if there is one. A crash may have left it.
@@ -157,8 +154,8 @@ impl<'a> Lander<'a> {
     async fn conclude(&self, outcome: Result<CommitId>) -> Result<()> {
         let (app, row) = (self.app, self.row);
         match &outcome {
-            Ok(commit) => tracing::info!(%commit, attempt = %self.attempt, "landed"),
-            Err(problem) => tracing::info!(code = %problem.code, attempt = %self.attempt, "not landed"),
+            Ok(commit) => tracing::info!(%commit, owner = row.plan.owner(), "landed"),
+            Err(problem) => tracing::info!(code = %problem.code, owner = row.plan.owner(), "not landed"),
         }
         if outcome.is_ok() && row.folder == Folder::Absent {
             let path = location(&app.settings, &app.root_of(row).await?, row);
@@ -167,12 +164,12 @@ impl<'a> Lander<'a> {
             }
         }
         app.vault.forget(&landing_environment(row)).await?;
-        let (id, attempt) = (row.id(), self.attempt.clone());
-        let closes_others = outcome.is_ok() && self.landing.request.reject_others;
+        let id = row.id();
+        let winner = row.plan.attempt.clone().filter(|_| outcome.is_ok() && self.landing.request.reject_others);
         let record = app.log.submit(Origin::following(row.updated), move |decision| {
             async move {
                 decision.change::<Worktree>(&id, WorktreeCommand::RecordLanding(outcome)).await?;
-                if closes_others { decision.close_siblings(&attempt).await } else { Ok(()) }
+                if let Some(winner) = winner { decision.close_siblings(&winner).await } else { Ok(()) }
             }
             .boxed()
         });

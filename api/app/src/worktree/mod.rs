@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use flightdeck_adapters::git::{NewWorktree, Repo, SnapshotRequest};
 use flightdeck_adapters::host::Environment;
-use flightdeck_domain::conversation::{ConversationCommand, Outcome, Owner};
+use flightdeck_domain::conversation::{ConversationCommand, Outcome};
 use flightdeck_domain::project::Project;
 use flightdeck_domain::worktree::{PortPool, PortRange, Site, Worktree, WorktreeCommand, WorktreeError};
 use flightdeck_domain::{ProjectId, Snapshot, WorktreeId};
@@ -29,8 +29,7 @@ const FOLDER: &str = ".pkt-worktrees";
 
 /// Where a worktree's folder goes. The name comes from an id, so no title or prompt can break it.
 fn location(settings: &Settings, root: &Path, worktree: &Worktree) -> PathBuf {
-    let Owner::Attempt(attempt) = &worktree.plan.owner;
-    settings.worktrees_dir.clone().unwrap_or_else(|| root.join(FOLDER)).join(attempt.as_str())
+    settings.worktrees_dir.clone().unwrap_or_else(|| root.join(FOLDER)).join(worktree.plan.owner())
 }
 
 fn site_of(worktree: &Worktree) -> Result<&Site> {
@@ -75,9 +74,7 @@ impl Decision {
     async fn fail_writer_on_fault(&mut self, id: &WorktreeId) -> Result<()> {
         let worktree = self.need::<Worktree>(id).await?;
         let Some(fault) = worktree.fault().cloned() else { return Ok(()) };
-        let Owner::Attempt(attempt) = &worktree.plan.owner;
-        let conversation = self.attempt(attempt).await?.attempt.launch.conversation;
-        self.converse(&conversation, ConversationCommand::Halt(Outcome::Failed(fault.into()))).await
+        self.converse(&worktree.plan.conversation, ConversationCommand::Halt(Outcome::Failed(fault.into()))).await
     }
 }
 
@@ -115,7 +112,7 @@ impl App {
     }
 
     async fn place(&self, worktree: &Worktree, path: PathBuf, ports: PortRange, caller: &Environment) -> Result<Place> {
-        let (plan, Owner::Attempt(attempt)) = (&worktree.plan, &worktree.plan.owner);
+        let plan = &worktree.plan;
         let environment = (self.hosts.get(&plan.host)?.environment().clone().under(caller))
             .with("PORT", ports.first.to_string())
             .with("FLIGHTDECK_PORT_FIRST", ports.first.to_string())
@@ -123,7 +120,7 @@ impl App {
             .with("FLIGHTDECK_WORKTREE", path.to_string_lossy())
             .with("FLIGHTDECK_PROJECT", self.source_of(worktree).await?.to_string_lossy())
             .with("FLIGHTDECK_BASE_BRANCH", plan.base_branch.as_str())
-            .with("FLIGHTDECK_ATTEMPT_ID", attempt.as_str());
+            .with("FLIGHTDECK_ATTEMPT_ID", plan.owner());
         Ok(Place { path, environment })
     }
 

@@ -3,14 +3,15 @@
 use async_graphql::{Context, Enum, ID, Object, SimpleObject};
 use flightdeck_app::App;
 use flightdeck_domain::attempt::{Progress, Verdict};
-use flightdeck_domain::worktree;
+use flightdeck_domain::{ShortId, worktree};
 use flightdeck_projections::attempt::AttemptRows;
 
-use super::conversation::{Conversation, PermissionRequest};
+use super::conversation::Conversation;
 use super::diff::{Diff, Snapshot};
 use super::enums::{AttemptStatus, FailureCategory};
 use super::flight::{Flight, Past};
 use super::loader::Loaders;
+use super::permission::PermissionRequest;
 use super::scalar::{BigInt, Time, Usd, int};
 use super::text::Problem;
 use super::{Result, app, reader};
@@ -205,28 +206,22 @@ impl Attempt {
 
     /// Its latest landing. Null until one is asked for.
     async fn landing(&self) -> Option<Landing> {
-        let (state, commit, problem) = match &self.rows.worktree.landing {
-            worktree::Landing::None => return None,
-            worktree::Landing::Pending(_) => (LandingState::Pending, None, None),
-            worktree::Landing::Landed(commit) => (LandingState::Landed, Some(commit.to_string()), None),
-            worktree::Landing::Failed(problem) => (LandingState::Failed, None, Some(self.problem(problem))),
-        };
-        Some(Landing { state, commit, problem })
+        Landing::of(&self.rows.worktree, &self.rows.launch().short_id)
     }
 
     /// The requests that wait for an answer.
     async fn permission_requests(&self) -> Vec<PermissionRequest> {
-        PermissionRequest::all_of(&self.rows).collect()
+        PermissionRequest::all_of(&self.rows.conversation).collect()
     }
 
     /// The exchange with its agent.
     async fn conversation(&self) -> Conversation {
-        Conversation { row: self.rows.conversation.clone(), through: self.past.as_ref().map(|past| past.position) }
+        Conversation { rows: self.rows.conversation_rows(), through: self.past.as_ref().map(|past| past.position) }
     }
 
     /// The change that was accepted, or else the one in the latest snapshot. Null before the first snapshot.
     async fn diff(&self, context: &Context<'_>) -> Result<Option<Diff>> {
-        Ok(app(context).diff(&self.rows).await?.map(Diff::from))
+        Ok(app(context).diff(&self.rows.worktree).await?.map(Diff::from))
     }
 
     /// What accepting, rejecting or cancelling it would take away. This cannot be asked of the past.
@@ -257,13 +252,25 @@ enum LandingState {
 
 /// The making of one commit on the base from an accepted result.
 #[derive(SimpleObject)]
-struct Landing {
+pub struct Landing {
     /// How it went.
     state: LandingState,
     /// The commit, once it has landed.
     commit: Option<String>,
     /// Why it failed.
     problem: Option<Problem>,
+}
+
+impl Landing {
+    pub fn of(worktree: &worktree::Worktree, name: &ShortId) -> Option<Self> {
+        let (state, commit, problem) = match &worktree.landing {
+            worktree::Landing::None => return None,
+            worktree::Landing::Pending(_) => (LandingState::Pending, None, None),
+            worktree::Landing::Landed(commit) => (LandingState::Landed, Some(commit.to_string()), None),
+            worktree::Landing::Failed(problem) => (LandingState::Failed, None, Some(Problem::about(problem, name))),
+        };
+        Some(Self { state, commit, problem })
+    }
 }
 
 /// What removing an attempt's worktree would mean.

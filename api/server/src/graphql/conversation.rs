@@ -1,62 +1,264 @@
-//! Conversations, their transcripts and their permission requests.
+//! The `Conversation` type.
 
-use async_graphql::{Context, ID, Object, SimpleObject};
+use async_graphql::{Context, Enum, ID, Object, SimpleObject};
 use flightdeck_app::log::EventFilter;
-use flightdeck_domain::conversation::{self, Prompt};
-use flightdeck_domain::{AttemptId, ShortId};
+use flightdeck_domain::agent::Capability;
+use flightdeck_domain::conversation::{self, Home, Lineage, Outcome, Standing, Workplace};
+use flightdeck_domain::worktree::Worktree;
 use flightdeck_projections::Shared;
-use flightdeck_projections::attempt::AttemptRows;
-use flightdeck_projections::transcript::Entry;
+use flightdeck_projections::conversation::ConversationRows;
 
-use super::enums::{Permissions, TranscriptEntryKind};
+use super::attempt::Landing;
+use super::diff::{Diff, Snapshot};
+use super::enums::{FailureCategory, Permissions};
 use super::page::{Page, connection};
+use super::permission::PermissionRequest;
 use super::scalar::{BigInt, Position, Time, Usd, int};
-use super::text::{FIRST_PART, TextPart, span};
+use super::text::Problem;
+use super::transcript::{TranscriptConnection, TranscriptEntry};
 use super::{Result, app};
 
 pub struct Conversation {
-    pub row: Shared<conversation::Conversation>,
+    pub rows: ConversationRows,
     /// The position that it answers for. `None` is the present.
     pub through: Option<flightdeck_domain::Position>,
 }
 
-impl From<Shared<conversation::Conversation>> for Conversation {
-    fn from(row: Shared<conversation::Conversation>) -> Self {
-        Self { row, through: None }
+impl From<ConversationRows> for Conversation {
+    fn from(rows: ConversationRows) -> Self {
+        Self { rows, through: None }
     }
 }
 
-/// A durable exchange with one agent.
+impl Conversation {
+    fn row(&self) -> &Shared<conversation::Conversation> {
+        &self.rows.conversation
+    }
+
+    fn worktree(&self) -> Option<&Worktree> {
+        self.rows.worktree.as_ref().map(|row| &row.view)
+    }
+
+    fn own_failure(&self) -> Option<flightdeck_domain::Failure> {
+        if let Standing::Failed(failure) = self.row().standing(self.worktree()) { Some(failure) } else { None }
+    }
+
+    async fn problem(
+        &self,
+        context: &Context<'_>,
+        problem: Option<&flightdeck_domain::Problem>,
+    ) -> Result<Option<Problem>> {
+        let Some(problem) = problem else { return Ok(None) };
+        Ok(Some(Problem::about(problem, &app(context).name_of(self.row()).await?)))
+    }
+}
+
+/// A durable exchange with one agent: an attempt's, or one on its own.
 #[Object]
 impl Conversation {
-    /// The id.
+    /// The full id.
     async fn id(&self) -> ID {
-        self.row.id()
+        self.row().id()
+    }
+
+    /// Such as `C-7K2Q` for one on its own. An attempt's conversation goes by the attempt's short id.
+    async fn short_id(&self, context: &Context<'_>) -> Result<String> {
+        Ok(app(context).name_of(self.row()).await?.to_string())
+    }
+
+    /// Null for an attempt's.
+    async fn title(&self) -> Option<&str> {
+        if let Home::Own { title, .. } = &self.row().terms.home { Some(title.inline()) } else { None }
+    }
+
+    /// The attempt that it belongs to, if any.
+    async fn attempt_id(&self) -> Option<ID> {
+        self.row().terms.attempt().map(ID::from)
+    }
+
+    /// The Flight that it is linked to, if any.
+    async fn flight_id(&self) -> Option<ID> {
+        self.row().flight.as_ref().map(ID::from)
+    }
+
+    /// Its project.
+    async fn project_id(&self) -> ID {
+        (&self.row().terms.project).into()
+    }
+
+    /// For a side question, the conversation that it was asked of.
+    async fn aside_of_id(&self) -> Option<ID> {
+        if let Some(Lineage::Aside { of, .. }) = &self.row().terms.lineage { Some(of.into()) } else { None }
+    }
+
+    /// Where it stands.
+    async fn status(&self) -> ConversationStatus {
+        match self.row().standing(self.worktree()) {
+            Standing::Queued => ConversationStatus::Queued,
+            Standing::Provisioning => ConversationStatus::Provisioning,
+            Standing::Running => ConversationStatus::Running,
+            Standing::Idle => ConversationStatus::Idle,
+            Standing::Interrupted => ConversationStatus::Interrupted,
+            Standing::Failed(_) => ConversationStatus::Failed,
+        }
+    }
+
+    /// Whether no turn, snapshot, removal or landing is outstanding.
+    async fn settled(&self) -> bool {
+        self.row().is_settled(self.worktree())
+    }
+
+    /// Set while it is `FAILED`.
+    async fn failure_category(&self) -> Option<FailureCategory> {
+        self.own_failure().map(|failure| failure.category.into())
+    }
+
+    /// Why it failed, and what to do.
+    async fn failure(&self, context: &Context<'_>) -> Result<Option<Problem>> {
+        self.problem(context, self.own_failure().map(|failure| failure.problem).as_ref()).await
+    }
+
+    /// A snapshot that failed, a worktree that was kept for that reason, or a teardown that failed.
+    async fn warning(&self, context: &Context<'_>) -> Result<Option<Problem>> {
+        self.problem(context, self.worktree().and_then(|worktree| worktree.warning.as_ref())).await
     }
 
     /// The agent, in the form that a launch takes.
     async fn agent(&self) -> String {
-        self.row.terms.agent.label()
+        self.row().terms.agent.label()
     }
 
-    /// The model that was asked for. Null leaves it to the agent.
+    /// The model for its next turn. Null leaves it to the agent.
     async fn model(&self) -> Option<&str> {
-        self.row.terms.agent.model.as_deref()
+        self.row().terms.agent.model.as_deref()
     }
 
-    /// When the agent must ask.
+    /// The profile that it was started with.
+    async fn profile(&self) -> Option<&str> {
+        self.row().terms.conduct.profile.as_deref()
+    }
+
+    /// When the agent must ask, from its next turn on.
     async fn permissions(&self) -> Permissions {
-        self.row.terms.permissions.into()
+        self.row().terms.conduct.permissions.into()
+    }
+
+    /// The agent's own id for the session, with which its CLI can take it up.
+    async fn session_id(&self) -> Option<&str> {
+        self.row().session.as_deref()
+    }
+
+    /// Where the agent works. Null while its worktree has no folder.
+    async fn folder(&self) -> Option<&str> {
+        match &self.row().terms.home {
+            Home::Own { workplace: Workplace::Folder(folder), .. } => Some(folder),
+            _ => self.worktree()?.path(),
+        }
+    }
+
+    /// The branch that its worktree lands on. Null when it has no worktree.
+    async fn base_branch(&self) -> Option<&str> {
+        Some(&self.worktree()?.plan.base_branch)
+    }
+
+    /// The latest snapshot of its worktree.
+    async fn snapshot(&self) -> Option<Snapshot> {
+        self.worktree()?.snapshot.as_ref().map(Snapshot::from)
+    }
+
+    /// The change in its worktree. Null before the first snapshot.
+    async fn diff(&self, context: &Context<'_>) -> Result<Option<Diff>> {
+        let Some(worktree) = &self.rows.worktree else { return Ok(None) };
+        Ok(app(context).diff(worktree).await?.map(Diff::from))
+    }
+
+    /// Its worktree's latest landing.
+    async fn landing(&self, context: &Context<'_>) -> Result<Option<Landing>> {
+        let Some(worktree) = self.worktree() else { return Ok(None) };
+        Ok(Landing::of(worktree, &app(context).name_of(self.row()).await?))
+    }
+
+    /// When it was opened.
+    async fn created_at(&self) -> Time {
+        Time(self.row().created.at)
+    }
+
+    /// When something last happened in it.
+    async fn updated_at(&self) -> Time {
+        Time(self.row().updated.at)
     }
 
     /// How many messages wait for their turn.
     async fn waiting_messages(&self) -> i32 {
-        int(self.row.queue.len())
+        int(self.row().queue.len())
+    }
+
+    /// The number of the last turn that ended, or 0.
+    async fn last_ended_turn(&self) -> i32 {
+        int(self.row().last_ended_turn())
+    }
+
+    /// Whether the work of that turn has yet to be saved.
+    async fn snapshot_due(&self) -> bool {
+        self.worktree().is_some_and(Worktree::is_unsaved)
+    }
+
+    /// How one turn ended. Null until it has, and for a message that was dropped before its turn.
+    async fn turn(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "Turns count from 1.")] number: u32,
+    ) -> Result<Option<TurnResult>> {
+        let (outcome, problem) = match app(context).outcome_of(&self.row().id(), number, self.through).await? {
+            None => return Ok(None),
+            Some(Outcome::Completed) => (TurnOutcome::Completed, None),
+            Some(Outcome::Interrupted) => (TurnOutcome::Interrupted, None),
+            Some(Outcome::Stopped) => (TurnOutcome::Stopped, None),
+            Some(Outcome::Failed(failure)) => (TurnOutcome::Failed, Some(failure.problem)),
+        };
+        Ok(Some(TurnResult { outcome, problem: self.problem(context, problem.as_ref()).await? }))
+    }
+
+    /// One line on what the agent last did in its latest turn.
+    async fn activity(&self) -> Option<&str> {
+        self.row().activity.as_ref().map(|activity| activity.inline())
+    }
+
+    /// The requests and questions that wait for an answer.
+    async fn permission_requests(&self) -> Vec<PermissionRequest> {
+        PermissionRequest::all_of(self.row()).collect()
+    }
+
+    /// How full the model's context window was at the last report. Null if the agent gives none.
+    async fn context_window(&self) -> Option<ContextWindow> {
+        self.row()
+            .context
+            .map(|fill| ContextWindow { used_tokens: BigInt(fill.used), size_tokens: fill.size.map(BigInt) })
+    }
+
+    /// All input, cached or not.
+    async fn input_tokens(&self) -> BigInt {
+        BigInt(self.row().usage().input_tokens())
+    }
+
+    /// All output.
+    async fn output_tokens(&self) -> BigInt {
+        BigInt(self.row().usage().output_tokens)
+    }
+
+    /// Whether the agent reports only some of its tokens, or none, so that the true counts may be higher.
+    async fn tokens_are_partial(&self) -> bool {
+        !self.row().terms.agent.driver.can(Capability::ExactTokens)
+    }
+
+    /// Null when the price is unknown.
+    async fn cost_usd(&self) -> Option<Usd> {
+        self.row().usage().cost.map(Usd)
     }
 
     /// What the agent has reported using, for each model.
     async fn usage(&self) -> Vec<ModelUsage> {
-        let usage = self.row.usage_by_model.iter().map(|(model, usage)| ModelUsage {
+        let usage = self.row().usage_by_model.iter().map(|(model, usage)| ModelUsage {
             model: model.clone(),
             input_tokens: BigInt(usage.input_tokens()),
             cache_read_tokens: BigInt(usage.cache_read_tokens),
@@ -75,7 +277,7 @@ impl Conversation {
         #[graphql(desc = "The cursor to go on from.")] after: Option<String>,
     ) -> Result<TranscriptConnection> {
         let page = Page::new(first, after)?;
-        let entries = app(context).transcript(&self.row.id(), page.window(self.through), page.limit()).await?;
+        let entries = app(context).transcript(&self.row().id(), page.window(self.through), page.limit()).await?;
         Ok(TranscriptConnection(page.fill(entries.into_iter().map(|entry| (entry.position.0, TranscriptEntry(entry))))))
     }
 
@@ -87,7 +289,7 @@ impl Conversation {
     ) -> Result<Option<TranscriptEntry>> {
         let through = self.through.map_or(position.0, |through| through.min(position.0));
         let window = EventFilter { through: Some(through), ..EventFilter::at(position.0) };
-        Ok(app(context).transcript(&self.row.id(), window, 1).await?.pop().map(TranscriptEntry))
+        Ok(app(context).transcript(&self.row().id(), window, 1).await?.pop().map(TranscriptEntry))
     }
 }
 
@@ -108,123 +310,52 @@ struct ModelUsage {
     cost_usd: Option<Usd>,
 }
 
-pub struct TranscriptEntry(pub Entry);
+connection!(ConversationConnection, ConversationEdge, Conversation);
 
-/// One step of a conversation. Every agent's transcript has this shape.
-#[Object]
-impl TranscriptEntry {
-    /// The event that it comes from.
-    async fn position(&self) -> Position {
-        Position(self.0.position)
-    }
-
-    /// When it was recorded.
-    async fn at(&self) -> Time {
-        Time(self.0.at)
-    }
-
-    /// The name of the token that caused it, or `flightdeck` for what was read from the agent.
-    async fn actor(&self) -> &str {
-        &self.0.actor
-    }
-
-    /// What it is.
-    async fn kind(&self) -> TranscriptEntryKind {
-        self.0.kind.into()
-    }
-
-    /// Its text, or the first 64 KiB of a longer one.
-    async fn text(&self, context: &Context<'_>) -> Result<String> {
-        Ok(app(context).text_part(&self.0.text, 0, FIRST_PART).await?.text)
-    }
-
-    /// The length of its whole text.
-    async fn bytes(&self) -> BigInt {
-        BigInt(self.0.text.bytes())
-    }
-
-    /// Any part of its text.
-    async fn part(
-        &self,
-        context: &Context<'_>,
-        #[graphql(desc = "The byte to start at. The default is 0.")] offset: Option<BigInt>,
-        #[graphql(desc = "How many bytes to give: 64 KiB by default, and 1 MiB at most.")] limit: Option<i32>,
-    ) -> Result<TextPart> {
-        let (offset, limit) = span(offset, limit)?;
-        Ok(app(context).text_part(&self.0.text, offset, limit).await?.into())
-    }
-
-    /// The tool, for a call or a permission request.
-    async fn tool(&self) -> Option<&str> {
-        self.0.tool.as_deref()
-    }
-
-    /// Pairs a tool's call with its result, and a request with its answer.
-    async fn reference(&self) -> Option<&str> {
-        self.0.reference.as_deref()
-    }
-
-    /// The tool's arguments as JSON, cut at 64 KiB. `Event.text` gives all of them.
-    async fn input(&self, context: &Context<'_>) -> Result<Option<String>> {
-        let Some(input) = &self.0.input else { return Ok(None) };
-        Ok(Some(app(context).text_part(input, 0, FIRST_PART).await?.text))
-    }
-
-    /// Whether the tool failed, the request was denied, or the turn did not end well.
-    async fn failed(&self) -> bool {
-        self.0.failed
-    }
+/// Where a conversation stands.
+#[derive(Clone, Copy, PartialEq, Eq, Enum)]
+enum ConversationStatus {
+    /// A message waits for a slot.
+    Queued,
+    /// Its worktree is being made and set up.
+    Provisioning,
+    /// The agent is working, or that work is being saved.
+    Running,
+    /// Its last turn ended well.
+    Idle,
+    /// Its last turn was stopped, or its process vanished.
+    Interrupted,
+    /// Its last turn, or its worktree, failed.
+    Failed,
 }
 
-connection!(TranscriptConnection, TranscriptEdge, TranscriptEntry);
-
-pub struct PermissionRequest {
-    prompt: Prompt,
-    attempt: (AttemptId, ShortId),
+/// How a turn ended.
+#[derive(Clone, Copy, PartialEq, Eq, Enum)]
+enum TurnOutcome {
+    /// The agent finished.
+    Completed,
+    /// It failed.
+    Failed,
+    /// Its process vanished.
+    Interrupted,
+    /// Someone interrupted or cancelled it.
+    Stopped,
 }
 
-impl PermissionRequest {
-    pub fn all_of(rows: &AttemptRows) -> impl Iterator<Item = Self> {
-        let attempt = (rows.id(), rows.launch().short_id.clone());
-        rows.conversation.prompts.iter().map(move |prompt| Self { prompt: prompt.clone(), attempt: attempt.clone() })
-    }
+/// A turn that is over.
+#[derive(SimpleObject)]
+struct TurnResult {
+    /// How it ended.
+    outcome: TurnOutcome,
+    /// Why it failed.
+    problem: Option<Problem>,
 }
 
-/// An agent's request to use a tool. The agent waits until it is answered, also across a restart of the server.
-#[Object]
-impl PermissionRequest {
-    /// The full id.
-    async fn id(&self) -> ID {
-        (&self.prompt.id).into()
-    }
-
-    /// Such as `P-7K2Q`.
-    async fn short_id(&self) -> &str {
-        self.prompt.short_id.as_str()
-    }
-
-    /// The attempt whose agent asks.
-    async fn attempt_id(&self) -> ID {
-        (&self.attempt.0).into()
-    }
-
-    /// That attempt's short id.
-    async fn attempt_short_id(&self) -> &str {
-        self.attempt.1.as_str()
-    }
-
-    /// As the agent names it.
-    async fn tool(&self) -> &str {
-        &self.prompt.tool
-    }
-
-    /// The command or the path, in full.
-    async fn summary(&self, context: &Context<'_>) -> Result<String> {
-        Ok(app(context).whole_text(&self.prompt.summary).await?)
-    }
-
-    /// The tool's arguments as JSON, in full.
-    async fn input(&self, context: &Context<'_>) -> Result<String> {
-        Ok(app(context).whole_text(&self.prompt.input).await?)
-    }
+/// How much a model has been given to read.
+#[derive(SimpleObject)]
+struct ContextWindow {
+    /// What the last model call held.
+    used_tokens: BigInt,
+    /// What the model can hold. Null when that is not known.
+    size_tokens: Option<BigInt>,
 }

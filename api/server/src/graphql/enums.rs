@@ -64,7 +64,7 @@ pub enum AttemptStatus {
     Provisioning,
     /// Its agent is working, or that work is being saved.
     Running,
-    /// Its agent's process vanished. It can be resumed.
+    /// Its turn was interrupted, or its agent's process vanished. It can be resumed.
     Interrupted,
     /// Its last turn ended well, and the result is in a snapshot.
     Reviewing,
@@ -106,6 +106,10 @@ pub enum Permissions {
     Ask,
     /// Nothing asks.
     Auto,
+    /// Each edit waits for approval too.
+    Manual,
+    /// The agent may only read. Whatever would change something is refused.
+    Plan,
 }
 
 /// An answer to a permission request.

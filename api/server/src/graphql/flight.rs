@@ -3,9 +3,11 @@
 use std::sync::Arc;
 
 use async_graphql::{Context, ID, Object, SimpleObject};
+use flightdeck_app::App;
 use flightdeck_app::flight::PastFlight;
 use flightdeck_domain::flight::Charter;
 use flightdeck_domain::{Code, Problem, project};
+use flightdeck_projections::attempt::AttemptRows;
 use flightdeck_projections::flight::{FlightFilter, FlightView};
 use flightdeck_projections::{Shared, timeline};
 
@@ -22,22 +24,31 @@ pub type Past = Option<Arc<PastFlight>>;
 
 pub struct Flight {
     row: Shared<FlightView>,
+    /// `None` leaves them to a loader.
+    attempts: Option<Vec<AttemptRows>>,
     past: Past,
 }
 
 impl From<Shared<FlightView>> for Flight {
     fn from(row: Shared<FlightView>) -> Self {
-        Self { row, past: None }
+        Self { row, attempts: None, past: None }
     }
 }
 
 impl From<Arc<PastFlight>> for Flight {
     fn from(past: Arc<PastFlight>) -> Self {
-        Self { row: past.flight.clone(), past: Some(past) }
+        Self { row: past.flight.clone(), attempts: Some(past.attempts.clone()), past: Some(past) }
     }
 }
 
 impl Flight {
+    /// Reads the attempts now, and takes the status and the totals from them, so that the two cannot disagree.
+    pub async fn with_attempts(app: &App, mut row: Shared<FlightView>) -> Result<Self> {
+        let attempts = if row.attempts.is_empty() { Vec::new() } else { app.attempts_of(&[row.id()]).await? };
+        Arc::make_mut(&mut row).view.attempts = attempts.iter().map(Into::into).collect();
+        Ok(Self { row, attempts: Some(attempts), past: None })
+    }
+
     fn charter(&self) -> &Charter {
         &self.row.flight().charter
     }
@@ -145,8 +156,8 @@ impl Flight {
 
     /// In launch order.
     async fn attempts(&self, context: &Context<'_>) -> Result<Vec<Attempt>> {
-        let rows = match &self.past {
-            Some(past) => past.attempts.clone(),
+        let rows = match &self.attempts {
+            Some(attempts) => attempts.clone(),
             None if self.row.attempts.is_empty() => Vec::new(),
             None => Loaders::of(context).attempts.load_one(self.row.id()).await?.unwrap_or_default(),
         };

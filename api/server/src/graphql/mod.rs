@@ -12,10 +12,12 @@ mod flight;
 mod loader;
 mod mutation;
 mod page;
+mod permission;
 mod query;
 mod scalar;
 mod subscription;
 mod text;
+mod transcript;
 
 use async_graphql::{Context, Schema, SchemaBuilder};
 use flightdeck_app::{Actor, App};

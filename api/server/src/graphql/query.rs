@@ -11,11 +11,12 @@ use strum::VariantArray;
 
 use super::attempt::Attempt;
 use super::catalogue::{self, Agent, Host, Project, ProjectConnection, Server, TokenConnection, VariableInput, Viewer};
-use super::conversation::{Conversation, PermissionRequest};
+use super::conversation::{Conversation, ConversationConnection};
 use super::enums::{FlightGroup, FlightStatus};
 use super::event::{AsOf, Event, EventConnection, LogVerification};
 use super::flight::{Flight, FlightConnection, FlightGroupCount};
 use super::page::Page;
+use super::permission::PermissionRequest;
 use super::scalar::{Position, int};
 use super::{Result, actor, app, app_for, reader, require_sight};
 
@@ -42,7 +43,10 @@ impl Query {
         let app = reader(context)?;
         Ok(match as_of {
             Some(as_of) => app.flight_as_of(&id, as_of.try_into()?).await?.map(|past| Arc::new(past).into()),
-            None => app.flight(&id).await?.map(Flight::from),
+            None => match app.flight(&id).await? {
+                Some(row) => Some(Flight::with_attempts(app, row).await?),
+                None => None,
+            },
         })
     }
 
@@ -98,15 +102,34 @@ impl Query {
     async fn conversation(
         &self,
         context: &Context<'_>,
-        #[graphql(desc = "The conversation.")] id: ID,
+        #[graphql(desc = "The conversation, or the attempt that has it.")] id: ID,
     ) -> Result<Option<Conversation>> {
-        require_sight(context, Some(&id))?;
-        Ok(app(context).log().view(&id).await?.map(Conversation::from))
+        let rows = app(context).conversation(&id).await?;
+        require_sight(context, rows.as_ref().map(|rows| rows.conversation.id.as_str()))?;
+        Ok(rows.map(Conversation::from))
+    }
+
+    /// The conversations that belong to no attempt, newest first.
+    async fn conversations(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "How many to give.")] first: Option<i32>,
+        #[graphql(desc = "The cursor to go on from.")] after: Option<String>,
+        #[graphql(desc = "Only those that are linked to this Flight.")] flight_id: Option<ID>,
+    ) -> Result<ConversationConnection> {
+        let (app, page) = (reader(context)?, Page::new(first, after)?);
+        let flight =
+            app.narrow_to_flight(EventFilter::default(), flight_id.as_deref().map(String::as_str)).await?.flight;
+        let rows =
+            app.conversations(flight.as_ref(), page.after.map(flightdeck_domain::Position), page.limit()).await?;
+        Ok(ConversationConnection(
+            page.fill(rows.into_iter().map(|rows| (rows.conversation.created.position.0, rows.into()))),
+        ))
     }
 
     /// Every permission request that waits for an answer.
     async fn permission_requests(&self, context: &Context<'_>) -> Result<Vec<PermissionRequest>> {
-        Ok(reader(context)?.attempts_with_open_prompts().await?.iter().flat_map(PermissionRequest::all_of).collect())
+        Ok(reader(context)?.asking_conversations().await?.iter().flat_map(PermissionRequest::all_of).collect())
     }
 
     /// A project. Give exactly one argument.
@@ -171,7 +194,7 @@ impl Query {
     async fn viewer(&self, context: &Context<'_>) -> Result<Viewer> {
         let actor = actor(context)?;
         let conversation = match &actor.grant {
-            Grant::Conversation(id) => app(context).log().view(id.as_str()).await?.map(Conversation::from),
+            Grant::Conversation(id) => app(context).conversation(id.as_str()).await?.map(Conversation::from),
             Grant::Scope(_) => None,
         };
         Ok(Viewer { name: actor.name.clone(), scope: catalogue::scope_of(&actor.grant), conversation })

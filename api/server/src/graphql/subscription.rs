@@ -2,15 +2,15 @@
 
 use async_graphql::{Context, ID};
 use flightdeck_app::log::EventFilter;
-use flightdeck_domain::conversation::Conversation;
-use flightdeck_domain::{Code, Problem};
+use flightdeck_projections::conversation::ConversationRows;
 use futures::{Stream, StreamExt};
 
 use super::attempt::Attempt;
-use super::conversation::TranscriptEntry;
+use super::conversation::Conversation;
 use super::event::Event;
 use super::flight::Flight;
 use super::scalar::Position;
+use super::transcript::{Delta, TranscriptEntry};
 use super::{Result, app, reader, require_sight};
 
 pub struct Subscription;
@@ -41,7 +41,11 @@ impl Subscription {
         context: &Context<'_>,
         #[graphql(desc = "The Flight.")] id: ID,
     ) -> Result<impl Stream<Item = Result<Flight>> + use<>> {
-        Ok(reader(context)?.follow_flight(&id).await?.map(|row| Ok(row?.into())))
+        let app = reader(context)?.clone();
+        Ok(app.follow_flight(&id).await?.then(move |row| {
+            let app = app.clone();
+            async move { Flight::with_attempts(&app, row?).await }
+        }))
     }
 
     /// The attempt now, then after each change. It goes on after its Flight is deleted.
@@ -55,20 +59,41 @@ impl Subscription {
         Ok(app(context).follow_attempt(&rows?).map(|rows| Ok(rows?.into())))
     }
 
+    /// The conversation now, then after each change.
+    async fn conversation(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "The conversation, or the attempt that has it.")] id: ID,
+    ) -> Result<impl Stream<Item = Result<Conversation>> + use<>> {
+        Ok(app(context).follow_conversation(&visible(context, &id).await?).map(|rows| Ok(rows?.into())))
+    }
+
     /// A conversation's transcript, and then each new entry.
     async fn transcript(
         &self,
         context: &Context<'_>,
-        #[graphql(desc = "The conversation.")] conversation_id: ID,
+        #[graphql(desc = "The conversation, or the attempt that has it.")] conversation_id: ID,
         #[graphql(desc = "The position of the last entry that the reader has. Without it: from the start.")]
         after: Option<Position>,
     ) -> Result<impl Stream<Item = Result<TranscriptEntry>> + use<>> {
-        require_sight(context, Some(&conversation_id))?;
-        let app = app(context);
-        let unknown =
-            || Problem::new(Code::NotFound, "there is no such conversation", "use `Attempt.conversation.id`.");
-        let row = app.log().view::<Conversation>(&conversation_id).await?.ok_or_else(unknown)?;
+        let (app, id) = (app(context), visible(context, &conversation_id).await?.conversation.id());
         let after = app.log().check_position(Some(after.map(|after| after.0).unwrap_or_default()), None).await?;
-        Ok(app.follow_transcript(&row.id(), after).map(|entry| Ok(TranscriptEntry(entry?))))
+        Ok(app.follow_transcript(&id, after).map(|entry| Ok(TranscriptEntry(entry?))))
     }
+
+    /// The message that the agent is writing, as it grows.
+    async fn deltas(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "The conversation, or the attempt that has it.")] conversation_id: ID,
+    ) -> Result<impl Stream<Item = Delta> + use<>> {
+        let id = visible(context, &conversation_id).await?.conversation.id();
+        Ok(app(context).follow_deltas(&id).map(|delta| Delta { restart: delta.restart, text: delta.text }))
+    }
+}
+
+async fn visible(context: &Context<'_>, typed: &str) -> Result<ConversationRows> {
+    let rows = app(context).conversation_rows(typed).await;
+    require_sight(context, rows.as_ref().ok().map(|rows| rows.conversation.id.as_str()))?;
+    Ok(rows?)
 }

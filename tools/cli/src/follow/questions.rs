@@ -56,7 +56,7 @@ impl Questions {
         let is_closed = |(asked, _): &mut (PermissionRequest, _)| requests(attempts).all(|open| open.id != asked.id);
         if let Some((asked, keyboard)) = self.on_screen.take_if(is_closed) {
             keyboard.withdraw();
-            terminal::note(paint::faint(format!("{} no longer waits for an answer here.", asked.attempt_short_id)));
+            terminal::note(paint::faint(format!("{} no longer waits for an answer here.", asked.asker)));
         }
         for request in requests(attempts) {
             if self.is_asking() || !self.shown.insert(request.id.clone()) {

@@ -15,7 +15,7 @@ pub(super) const PARTS: &str = "Attempt {
     warning { ...ProblemParts } inputTokens outputTokens costUsd createdAt startedAt endedAt replacesId
     lastEndedTurn snapshotDue activity snapshot { commit tree head base files additions deletions } acceptedTree
     landing { state commit problem { ...ProblemParts } }
-    permissionRequests { id shortId attemptId attemptShortId tool summary input }
+    permissionRequests { id shortId attemptId asker tool summary input }
 }";
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -107,7 +107,7 @@ pub struct PermissionRequest {
     pub id: String,
     pub short_id: String,
     pub attempt_id: String,
-    pub attempt_short_id: String,
+    pub asker: String,
     pub tool: Inert,
     pub summary: Inert,
     /// The tool's arguments, as JSON.

@@ -96,6 +96,9 @@ settings! {
     "How long an agent's process is kept between turns"
     idle_timeout_seconds "N": Whole<0, YEAR> = Whole(Limits::default().idle_timeout.as_secs());
 
+    "How long an agent may go without progress before its turn fails. A running tool gets six times as long"
+    stall_timeout_seconds "N": Whole<1, YEAR> = Whole(Limits::default().stall_timeout.as_secs());
+
     "How long a landing's commit may take, with its hooks and signing"
     commit_timeout_seconds "N": Whole<1, YEAR> = Whole(Limits::default().commit_timeout.as_secs());
 }
@@ -110,6 +113,7 @@ impl Values {
             ports_per_attempt: self.ports_per_attempt.0 as u16,
             snapshot_limit_bytes: self.snapshot_limit_mb.0 * MEGABYTE,
             idle_timeout: Duration::from_secs(self.idle_timeout_seconds.0),
+            stall_timeout: Duration::from_secs(self.stall_timeout_seconds.0),
             commit_timeout: Duration::from_secs(self.commit_timeout_seconds.0),
         }
     }

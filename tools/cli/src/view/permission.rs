@@ -7,7 +7,7 @@ use crate::terminal::{Inert, indented, paint};
 
 pub fn request(request: &PermissionRequest) -> String {
     let asks = paint::waiting(format!("asks to use {}:", request.tool.on_one_line()));
-    let mut lines = vec![format!("{} {asks}", paint::strong(&request.attempt_short_id)), indented(&request.summary)];
+    let mut lines = vec![format!("{} {asks}", paint::strong(&request.asker)), indented(&request.summary)];
     let arguments: Map<String, Value> = serde_json::from_str(request.input.raw()).unwrap_or_default();
     for (name, value) in arguments.iter().filter(|(_, value)| value.as_str() != Some(request.summary.raw())) {
         let value = value.as_str().map_or_else(|| value.to_string(), str::to_owned);

@@ -9,7 +9,6 @@ use flightdeck_domain::AttemptId;
 use super::{caller, input, payload};
 use crate::graphql::attempt::Attempt;
 use crate::graphql::catalogue::{VariableInput, environment};
-use crate::graphql::enums::PermissionAnswer;
 use crate::graphql::scalar::{Position, int};
 use crate::graphql::{Result, app};
 
@@ -79,18 +78,6 @@ attempt_inputs! {
 
     /// An attempt whose worktree was kept.
     struct RemoveWorktreeInput {}
-}
-
-input! {
-    /// An answer to a permission request.
-    struct AnswerPermissionInput {
-        /// The request, or an attempt that has just one open.
-        id: ID,
-        /// The answer.
-        answer: PermissionAnswer,
-        /// Why. With `DENY`, the agent is told.
-        reason: Option<String>,
-    }
 }
 
 payload! {
@@ -214,7 +201,8 @@ impl AttemptMutations {
         #[graphql(desc = "The attempt and the folder.")] input: RestoreAttemptInput,
     ) -> Result<AttemptPayload> {
         let (app, caller) = (app(context), caller(context, input.idempotency_key)?);
-        AttemptPayload::of(app, app.restore(&caller, &input.attempt_id, input.path).await?).await
+        let Done { position, .. } = app.restore(&caller, &input.attempt_id, input.path).await?;
+        Ok(AttemptPayload { attempt: app.attempt_rows(&input.attempt_id).await?.into(), position: Position(position) })
     }
 
     /// Tries again to save and remove a closed attempt's worktree, which was kept because it could not be saved.
@@ -225,15 +213,5 @@ impl AttemptMutations {
     ) -> Result<AttemptPayload> {
         let (app, caller) = (app(context), caller(context, input.idempotency_key)?);
         AttemptPayload::of(app, app.remove_worktree(&caller, &input.attempt_id).await?).await
-    }
-
-    /// Answers an agent's request to use a tool.
-    async fn answer_permission(
-        &self,
-        context: &Context<'_>,
-        #[graphql(desc = "The request and the answer.")] input: AnswerPermissionInput,
-    ) -> Result<AttemptPayload> {
-        let (app, caller) = (app(context), caller(context, input.idempotency_key)?);
-        AttemptPayload::of(app, app.answer(&caller, &input.id, input.answer.into(), input.reason).await?).await
     }
 }

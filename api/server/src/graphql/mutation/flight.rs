@@ -41,7 +41,9 @@ macro_rules! launch_input {
                 base_branch: Option<String>,
                 /// A host's name or id. The default, `local`, is the server's machine.
                 host: Option<String>,
-                /// The default is `ASK`.
+                /// How the agents behave. The default profile asks before commands.
+                profile: Option<String>,
+                /// The default is the profile's.
                 permissions: Option<Permissions>,
                 /// Laid over the server's own, for these attempts' agents and commands.
                 environment: Option<Vec<VariableInput>>,
@@ -54,7 +56,8 @@ macro_rules! launch_input {
                     agents: std::mem::take(&mut self.agents),
                     base_branch: self.base_branch.take(),
                     host: self.host.take(),
-                    permissions: self.permissions.map(Into::into).unwrap_or_default(),
+                    profile: self.profile.take(),
+                    permissions: self.permissions.map(Into::into),
                     environment: environment(self.environment.take()),
                 }
             }

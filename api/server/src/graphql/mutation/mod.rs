@@ -2,6 +2,7 @@
 
 mod admin;
 mod attempt;
+mod conversation;
 mod flight;
 
 use async_graphql::{Context, MergedObject};
@@ -12,7 +13,12 @@ use super::{Result, actor};
 /// Changes. Each returns once its events are durable, with the position of the last one. What it set off (a turn, a
 /// removal, a landing) goes on afterwards: follow `Attempt.settled`.
 #[derive(Default, MergedObject)]
-pub struct Mutation(flight::FlightMutations, attempt::AttemptMutations, admin::AdminMutations);
+pub struct Mutation(
+    flight::FlightMutations,
+    attempt::AttemptMutations,
+    conversation::ConversationMutations,
+    admin::AdminMutations,
+);
 
 fn caller(context: &Context<'_>, idempotency_key: Option<String>) -> Result<Caller> {
     Ok(Caller { actor: actor(context)?.clone(), idempotency_key })

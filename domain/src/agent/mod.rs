@@ -1,11 +1,16 @@
 //! Agents: how one is named at launch, and what has been configured for it.
 
+mod capability;
+mod choice;
+
 use std::convert::Infallible;
 
 use serde::{Deserialize, Serialize};
 use strum::{EnumDiscriminants, EnumIter, EnumMessage, IntoStaticStr};
 
-use crate::{AgentId, Code, Entity, Id, Problem, Text, closest, headline};
+pub use self::capability::Capability;
+pub use self::choice::{AcpDialect, AgentChoice, DriverChoice, Endpoint, OnRateLimit, Protocol, Variable};
+use crate::{AgentId, Code, Entity, Id, Problem, closest, headline};
 
 /// An agent that Flightdeck knows how to drive, other than a `cmd:` line.
 #[derive(Debug)]
@@ -47,7 +52,7 @@ impl KnownAgent {
     }
 
     pub fn choose(&self, program: String, model: Option<String>) -> AgentChoice {
-        AgentChoice { name: self.name.into(), model, driver: (self.driver)(program) }
+        AgentChoice { model, ..AgentChoice::plain(self.name, "anthropic", (self.driver)(program)) }
     }
 
     pub fn missing(&self, program: &str) -> Problem {
@@ -98,40 +103,6 @@ pub fn check_model(model: &str) -> Result<&str, Problem> {
         return Err(Problem::invalid(message, "write it as in `claude:sonnet`, or leave the colon out."));
     }
     Ok(model)
-}
-
-/// An agent as one conversation runs it. It is fixed at launch, so later settings do not rewrite history.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct AgentChoice {
-    pub name: String,
-    /// `None` leaves the choice to the agent.
-    pub model: Option<String>,
-    pub driver: DriverChoice,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(tag = "kind", rename_all = "SCREAMING_SNAKE_CASE")]
-pub enum DriverChoice {
-    /// Any program, under `sh -c`, once a turn.
-    Command { line: Text },
-    /// The Claude Code CLI over stream-json. `program` is a path, or a name to find on PATH.
-    ClaudeCode { program: String },
-}
-
-impl AgentChoice {
-    pub fn command(line: Text) -> Self {
-        Self { name: "cmd".into(), model: None, driver: DriverChoice::Command { line } }
-    }
-
-    /// One line, in the form that `--agent` takes.
-    pub fn label(&self) -> String {
-        match (&self.driver, &self.model) {
-            (DriverChoice::Command { line }, _) => format!("{}:{}", self.name, headline(line.inline(), 200)),
-            (_, Some(model)) => format!("{}:{model}", self.name),
-            (_, None) => self.name.clone(),
-        }
-    }
 }
 
 /// What a user has set for a known agent.

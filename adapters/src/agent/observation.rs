@@ -1,0 +1,87 @@
+//! What an agent did, in the one shape that all drivers share.
+
+use std::path::PathBuf;
+
+use flightdeck_domain::conversation::{ContextFill, Question, Quota};
+use flightdeck_domain::{Failure, FailureCategory, Usage};
+
+use super::Frame;
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Reading {
+    pub consumed: usize,
+    pub observations: Vec<Observation>,
+    /// The text so far of a message that is still being written. It is shown live and not recorded. Its frames are
+    /// left unconsumed until it is whole, so that the driver's state never holds text.
+    pub unfinished: String,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Observation {
+    /// A whole message.
+    Said(String),
+    /// A piece of raw output. Pieces join with nothing between them.
+    Wrote(String),
+    Thought(String),
+    /// `summary` is the command or the path, and `input` is the arguments as JSON.
+    ToolCalled {
+        call: String,
+        tool: String,
+        summary: String,
+        input: String,
+    },
+    ToolReturned {
+        call: String,
+        output: String,
+        failed: bool,
+    },
+    Requested(Request),
+    RequestWithdrawn {
+        request: String,
+    },
+    /// Something worth telling that is not the agent's own speech, such as a frame that was skipped.
+    Notice(String),
+    /// A model call failed and will be tried again. That is no progress; if the turn stalls, this is its category.
+    Retrying {
+        category: Option<FailureCategory>,
+        notice: String,
+    },
+    SessionOpened {
+        session: String,
+    },
+    /// The session that the run was told to take up no longer exists. The turn then ends as failed.
+    SessionLost,
+    /// What was used since the last report, never a running total.
+    Used {
+        model: String,
+        usage: Usage,
+    },
+    Context(ContextFill),
+    Quota(Quota),
+    /// The driver wants this sent.
+    Send(Frame),
+    TurnEnded(Result<(), Failure>),
+}
+
+/// Something that the agent waits to hear back on.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Request {
+    /// Whatever the driver needs to address its answer. It is stored as data: no free text.
+    pub request: String,
+    pub tool: String,
+    pub summary: String,
+    pub input: String,
+    pub asked: Asked,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Asked {
+    Tool,
+    /// `patch` shows the change. An agent that asks about every edit lists the files in `paths`, so that routine
+    /// edits can be let through. One that has already judged the edit to need a person leaves it empty.
+    Edit {
+        patch: String,
+        paths: Vec<PathBuf>,
+    },
+    Questions(Vec<Question>),
+}

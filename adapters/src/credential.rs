@@ -1,0 +1,18 @@
+//! Looks up the secret that a reference names.
+
+use flightdeck_domain::{Code, Credential, Problem};
+
+use crate::host::Environment;
+
+/// White space at its ends is dropped, since files of keys usually end in a newline.
+pub async fn resolve(credential: &Credential, environment: &Environment) -> Result<String, Problem> {
+    let (found, hint) = match credential {
+        Credential::Env(name) => (environment.get(name).map(str::to_owned), format!("export {name}, then try again.")),
+        Credential::File(path) => (
+            tokio::fs::read_to_string(path).await.ok(),
+            "put it in that file, readable by the server's user.".to_owned(),
+        ),
+    };
+    let secret = found.map(|secret| secret.trim().to_owned()).filter(|secret| !secret.is_empty());
+    secret.ok_or_else(|| Problem::new(Code::CredentialMissing, format!("`{credential}` holds no secret"), hint))
+}

@@ -1,0 +1,140 @@
+//! What attending a run takes, whether a process or the built-in loop is behind it.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use flightdeck_adapters::agent::Start;
+use flightdeck_adapters::credential;
+use flightdeck_adapters::host::Host;
+use flightdeck_domain::agent::{DriverChoice, Variable};
+use flightdeck_domain::conversation::{Conversation, ConversationCommand, Home, Lineage, Outcome, Run, Workplace};
+use flightdeck_domain::token::{Token, TokenCommand};
+use flightdeck_domain::worktree::Worktree;
+use flightdeck_domain::{ConversationId, RunId, Text};
+use flightdeck_projections::Shared;
+use futures::FutureExt;
+
+use crate::caller::Origin;
+use crate::log::Watch;
+use crate::worktree::Place;
+use crate::{App, Result};
+
+/// A conversation and its run, as last read.
+pub(super) struct Attendance<'a> {
+    pub app: &'a App,
+    pub host: Arc<dyn Host>,
+    pub row: Shared<Conversation>,
+    pub run: Run,
+    watch: Watch,
+}
+
+impl<'a> Attendance<'a> {
+    /// `watch` was taken before `row` was read.
+    pub fn new(app: &'a App, row: Shared<Conversation>, run: Run, watch: Watch) -> Result<Self> {
+        Ok(Self { app, host: app.hosts.get(&row.terms.host)?, row, run, watch })
+    }
+
+    pub fn id(&self) -> ConversationId {
+        self.row.id()
+    }
+
+    /// Returns once the conversation may have changed since it was last read. Dropping the future loses nothing.
+    pub async fn changed(&mut self) {
+        self.watch.until_change_in(&[&self.row.id]).await;
+    }
+
+    /// Reads the conversation again. False when this run is no longer its run.
+    pub async fn refresh(&mut self) -> Result<bool> {
+        self.watch = self.app.log.watch();
+        self.row = self.app.log.row::<Conversation>(&self.id()).await?;
+        let Some(run) = self.row.run.as_ref().filter(|run| run.id == self.run.id) else { return Ok(false) };
+        self.run = run.clone();
+        Ok(true)
+    }
+
+    pub async fn submit(&self, commands: Vec<ConversationCommand>) -> Result<()> {
+        let id = self.id();
+        let submitted = self.app.log.submit(Origin::following(self.row.updated), move |decision| {
+            async move {
+                for command in commands {
+                    decision.converse(&id, command).await?;
+                }
+                Ok(())
+            }
+            .boxed()
+        });
+        submitted.await.map(drop)
+    }
+
+    /// `outcome` is that of the turn that the run was working on, if any.
+    pub async fn end(&self, outcome: Outcome) -> Result<()> {
+        let (id, token) = (self.id(), self.run.token.clone());
+        let end = self.app.log.submit(Origin::following(self.row.updated), move |decision| {
+            async move {
+                decision.converse(&id, ConversationCommand::EndRun(outcome)).await?;
+                decision.change::<Token>(&token, TokenCommand::Revoke).await
+            }
+            .boxed()
+        });
+        end.await?;
+        self.app.live.show(&self.id(), String::new());
+        Ok(self.host.runs().discard(&self.run.id).await?)
+    }
+
+    /// What the run is started with. It looks up secrets, so it can fail for want of one.
+    pub async fn start(&self) -> Result<Start> {
+        let (app, terms) = (self.app, &self.row.terms);
+        let (program, args): (_, &[Text]) = match &terms.agent.driver {
+            DriverChoice::Command { line } => (app.whole_text(line).await?, &[]),
+            DriverChoice::ClaudeCode { program }
+            | DriverChoice::Codex { program }
+            | DriverChoice::Antigravity { program } => (program.clone(), &[]),
+            DriverChoice::Acp { program, args, .. } => (program.clone(), args),
+            DriverChoice::Api(_) => (String::new(), &[]),
+        };
+        let Place { path: folder, environment } = self.place(&self.run.id).await?;
+        let is_original = |session: &String| self.run.session.as_ref() == Some(session);
+        Ok(Start {
+            program,
+            args: args.iter().map(|arg| arg.inline().to_owned()).collect(),
+            git_folders: flightdeck_adapters::git::git_folders(&*self.host, &folder).await,
+            model: self.run.settings.model.clone(),
+            conduct: self.row.conduct_of_run(),
+            instructions: match &terms.conduct.instructions {
+                Some(instructions) => Some(app.whole_text(instructions).await?),
+                None => None,
+            },
+            session: self.run.session.clone(),
+            fork: matches!(&terms.lineage, Some(Lineage::Aside { session, .. }) if is_original(session)),
+            mcp: Vec::new(),
+            folder,
+            environment,
+        })
+    }
+
+    async fn place(&self, run: &RunId) -> Result<Place> {
+        let (app, terms) = (self.app, &self.row.terms);
+        let Place { path, mut environment } = match &terms.home {
+            Home::Own { workplace: Workplace::Folder(folder), .. } => Place {
+                path: PathBuf::from(folder),
+                environment: self.host.environment().clone().under(&app.vault.get(&self.row.id).await?),
+            },
+            Home::Attempt { worktree, .. } | Home::Own { workplace: Workplace::Worktree(worktree), .. } => {
+                app.place_of(&app.log.row::<Worktree>(worktree).await?).await?
+            }
+        };
+        let mut own = Vec::new();
+        for (name, variable) in &terms.agent.variables {
+            own.push(match variable {
+                Variable::Value(value) => (name, value.inline().to_owned()),
+                Variable::Secret(secret) => (name, credential::resolve(secret, &environment).await?),
+            });
+        }
+        environment = environment.without_forge_tokens();
+        for (name, value) in own {
+            environment = environment.with(name, value);
+        }
+        let environment = environment.with("FLIGHTDECK_URL", &app.settings.url);
+        Ok(Place { path, environment: environment.with("FLIGHTDECK_TOKEN", app.keys.secret_of(run)) })
+    }
+}

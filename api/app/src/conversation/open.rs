@@ -1,0 +1,181 @@
+//! Opens conversations that belong to no attempt.
+
+use std::path::Path;
+
+use flightdeck_adapters::host::{Environment, FileKind};
+use flightdeck_domain::agent::Capability;
+use flightdeck_domain::conversation::{
+    Conduct, Conversation, ConversationCommand, Home, Lineage, Permissions, Terms, Workplace, check_message,
+};
+use flightdeck_domain::flight::{self, Flight};
+use flightdeck_domain::token::Scope;
+use flightdeck_domain::worktree::Worktree;
+use flightdeck_domain::{Code, ConversationId, FlightId, Problem, Text, WorktreeId};
+use futures::FutureExt;
+use serde::Serialize;
+
+use crate::flight::Crew;
+use crate::log::{Decision, Done};
+use crate::{App, Caller, Result, Settings, id};
+
+#[derive(Serialize)]
+pub struct NewConversation {
+    /// The first message.
+    pub text: String,
+    pub title: Option<String>,
+    pub project_path: String,
+    /// Whether it gets a worktree. Otherwise it works in `project_path` itself.
+    pub worktree: bool,
+    pub flight: Option<String>,
+    /// A session that was begun in the agent's own CLI, to go on with.
+    pub session: Option<String>,
+    /// With one agent.
+    pub crew: Crew,
+}
+
+fn unsupported(agent: &str, what: &str) -> Problem {
+    Problem::new(
+        Code::Unsupported,
+        format!("`{agent}` cannot {what}"),
+        "`flightdeck agent list` shows what each can do.",
+    )
+}
+
+impl App {
+    /// Also gives warnings, as a launch does.
+    pub async fn start_conversation(
+        &self,
+        caller: &Caller,
+        new: NewConversation,
+    ) -> Result<(Done<ConversationId>, Vec<String>)> {
+        let origin = caller.origin(Scope::Operate, "startConversation", &new)?;
+        if let Some(done) = self.log.recall(&origin).await? {
+            return Ok((done, Vec::new()));
+        }
+        check_message("message", &new.text)?;
+        let title = new.title.as_deref().map_or_else(|| Ok(flight::title_from(&new.text)), flight::title)?;
+        let host = self.host_named(new.crew.host.as_deref()).await?;
+        let project = self.project_folder(&host, &new.project_path).await?;
+        let flight: Option<FlightId> = match &new.flight {
+            Some(typed) => Some(self.flight_row(typed).await?.id()),
+            None => None,
+        };
+        let mut muster = self.muster(&project, &new.crew).await?;
+        let seat = muster.seats.pop().ok_or_else(|| Problem::invalid("a conversation takes one agent", "name one."))?;
+        if new.session.is_some() && !seat.agent.driver.can(Capability::Resume) {
+            return Err(unsupported(&seat.agent.name, "take up a session"));
+        }
+        let lineage = new.session.as_deref().map(native_session).transpose()?;
+
+        let (id, worktree) = (id::fresh::<ConversationId>(), id::fresh::<WorktreeId>());
+        let (base, workplace, vault_name) = if new.worktree {
+            let base = self.base(&project, Path::new(&new.project_path), &new.crew).await?;
+            muster.warnings.extend(base.warnings());
+            (Some(base), Workplace::Worktree(worktree.clone()), worktree.as_str())
+        } else {
+            self.require_folder(&host, &new.project_path).await?;
+            (None, Workplace::Folder(new.project_path), id.as_str())
+        };
+        self.vault.add(vault_name, &new.crew.environment).await?;
+        let (app, text) = (self.clone(), self.texts.keep(new.text).await?);
+        let open = self.log.submit(origin, move |decision| {
+            async move {
+                if let Some(flight) = &flight {
+                    decision.need::<Flight>(flight).await?.ensure_present()?;
+                }
+                let project = decision.project_at(project).await?;
+                if let Some(base) = base {
+                    decision
+                        .open::<Worktree>(&worktree, flight.as_ref(), base.plan(&project, &host, &id, None)?)
+                        .await?;
+                }
+                let home = Home::Own { short_id: decision.short_id(&id).await?, title, workplace };
+                let terms = Terms { lineage, ..seat.terms(home, project, host) };
+                decision.open_with_message(&app.settings, &id, flight.as_ref(), terms, text).await.map(|()| id)
+            }
+            .boxed()
+        });
+        Ok((open.await?, muster.warnings))
+    }
+
+    /// Asks a read-only copy of a conversation's session, so that the conversation itself stays as it was.
+    pub async fn ask_aside(
+        &self,
+        caller: &Caller,
+        typed: &str,
+        text: String,
+        environment: &Environment,
+    ) -> Result<Done<ConversationId>> {
+        let origin = caller.origin(Scope::Operate, "askAside", &(typed, &text))?;
+        let rows = self.conversation_rows(typed).await?;
+        let (of, terms) = (&rows.conversation, &rows.conversation.terms);
+        let name = self.name_of(of).await?;
+        if !terms.agent.driver.can(Capability::SideQuestions) {
+            return Err(unsupported(&terms.agent.name, "take a side question"));
+        }
+        let not_now = |why, hint| Problem::new(Code::IllegalTransition, why, hint).prevents("ask", &name);
+        let session = of
+            .session
+            .clone()
+            .ok_or_else(|| not_now("its agent has no session yet", "wait for its first turn to start."))?;
+        let folder = match (&terms.home, &rows.worktree) {
+            (Home::Own { workplace: Workplace::Folder(folder), .. }, _) => Some(folder.as_str()),
+            (_, worktree) => worktree.as_ref().and_then(|worktree| worktree.path()),
+        };
+        let workplace =
+            Workplace::Folder(folder.ok_or_else(|| not_now("its worktree is gone", "resume it first."))?.to_owned());
+
+        let (id, title, flight) = (id::fresh::<ConversationId>(), flight::title_from(&text), of.flight.clone());
+        let text = self.message("question", text).await?;
+        let inherited = self.vault.get(rows.worktree.as_ref().map_or(&of.id, |worktree| &worktree.id)).await?;
+        self.vault.add(id.as_str(), &inherited.under(environment)).await?;
+        let conduct = Conduct { permissions: Permissions::Plan, ..terms.conduct.clone() };
+        let (app, mut terms) =
+            (self.clone(), Terms { conduct, lineage: Some(Lineage::Aside { of: of.id(), session }), ..terms.clone() });
+        let open = self.log.submit(origin, move |decision| {
+            async move {
+                terms.home = Home::Own { short_id: decision.short_id(&id).await?, title, workplace };
+                decision.open_with_message(&app.settings, &id, flight.as_ref(), terms, text).await.map(|()| id)
+            }
+            .boxed()
+        });
+        open.await
+    }
+
+    async fn require_folder(&self, host: &flightdeck_domain::HostId, path: &str) -> Result<()> {
+        let host = self.hosts.get(host)?;
+        let found = match host.canonicalize(Path::new(path)).await? {
+            Some(real) => host.stat(&real).await?,
+            None => None,
+        };
+        if found.is_none_or(|info| info.kind != FileKind::Folder) {
+            return Err(Problem::invalid(format!("{path} is not a folder"), "check the path, then try again."));
+        }
+        Ok(())
+    }
+}
+
+/// The id goes into a program's arguments.
+fn native_session(session: &str) -> Result<Lineage> {
+    let is_plain = session.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
+    if !is_plain || session.starts_with('-') || !(1..=200).contains(&session.len()) {
+        return Err(Problem::invalid("that is not the id of a session", "`flightdeck session list` shows them."));
+    }
+    Ok(Lineage::Native { session: session.to_owned() })
+}
+
+impl Decision {
+    async fn open_with_message(
+        &mut self,
+        settings: &Settings,
+        id: &ConversationId,
+        flight: Option<&FlightId>,
+        terms: Terms,
+        text: Text,
+    ) -> Result<()> {
+        let host = terms.host.clone();
+        self.open::<Conversation>(id, flight, terms).await?;
+        self.change::<Conversation>(id, ConversationCommand::Queue(text)).await?;
+        self.start_if_room(settings, &host, std::slice::from_ref(id)).await
+    }
+}

@@ -1,0 +1,166 @@
+//! Attends a run that is a process: starts it, feeds it, records it and ends it.
+
+use chrono::Utc;
+use flightdeck_adapters::agent::{self, Driver, Start};
+use flightdeck_adapters::runner::{Exit, RunSpec, RunState, RunStatus};
+use flightdeck_domain::conversation::{Answer, ConversationCommand, Input, Outcome, Stage};
+use flightdeck_domain::{Code, Problem};
+
+use super::attendance::Attendance;
+use super::tap::Tap;
+use super::vigil::Vigil;
+use crate::Result;
+use crate::caller::internal;
+use crate::reconcile::Pace;
+
+pub(super) async fn attend(attendance: Attendance<'_>) -> Result<()> {
+    let start = match attendance.start().await {
+        Ok(start) => start,
+        Err(problem) if problem.code == Code::StoreUnavailable => return Err(problem),
+        Err(problem) => {
+            attendance.host.runs().stop(&attendance.run.id).await?;
+            return attendance.end(Outcome::Failed(problem.into())).await;
+        }
+    };
+    let driver = agent::driver(&attendance.row.terms.agent.driver, start.clone());
+    let driver = driver.ok_or_else(|| internal("this agent is no process"))?;
+    Process { tap: Tap::new(&attendance.run), vigil: Vigil::new(), at: attendance, start, driver }.attend().await
+}
+
+struct Process<'a> {
+    at: Attendance<'a>,
+    start: Start,
+    driver: Box<dyn Driver>,
+    tap: Tap,
+    vigil: Vigil,
+}
+
+impl Process<'_> {
+    async fn attend(mut self) -> Result<()> {
+        if self.at.row.stage() == Some(Stage::Starting) && self.is_unfed() {
+            let opening = self.driver.opening().into_iter().map(ConversationCommand::QueueFrame);
+            let message = self.driver.is_ready(&self.at.run.cursor.driver).then_some(ConversationCommand::HandOver);
+            self.at.submit(opening.chain(message).collect()).await?;
+            self.at.refresh().await?;
+        }
+        let mut pace = Pace::new();
+        loop {
+            let status = match self.settle_status().await? {
+                Ok(status) => status,
+                Err(problem) => return self.at.end(Outcome::Failed(problem.into())).await,
+            };
+            if status.state == RunState::Running {
+                self.send_inputs().await?;
+            }
+            let observed = self.tap.draw(self.at.host.runs(), &*self.driver, &status).await?;
+            if let Some(unfinished) = self.tap.take_unfinished() {
+                self.vigil.note_progress();
+                self.at.app.live.show(&self.at.id(), unfinished);
+            }
+            if let Some(observed) = observed {
+                observed.stdout.iter().for_each(|observation| self.vigil.note(observation));
+                self.at.report(self.tap.cursor().clone(), observed, &self.start.folder).await?;
+            } else if self.tap.has_more(&status) {
+                continue;
+            } else if status.state != RunState::Running {
+                return self.at.end(self.outcome(&status).await?).await;
+            } else if let Some(command) = self.due_command() {
+                self.at.submit(vec![command]).await?;
+            } else {
+                tokio::select! {
+                    () = self.at.changed() => {}
+                    () = pace.rest() => continue,
+                }
+            }
+            pace = Pace::new();
+            if !self.at.refresh().await? {
+                return Ok(());
+            }
+        }
+    }
+
+    fn is_unfed(&self) -> bool {
+        self.at.run.cursor.inputs_sent == 0 && self.at.run.unsent().next().is_none()
+    }
+
+    /// Starts or stops the process as the conversation wants. The inner error says why it could not be started.
+    async fn settle_status(&self) -> Result<std::result::Result<RunStatus, Problem>> {
+        let (runs, run) = (self.at.host.runs(), &self.at.run);
+        let status = runs.status(&run.id).await?;
+        match status.state {
+            // One that has been sent an input was started once, and its folder was lost. Paid work is never redone.
+            RunState::Absent if !run.stopping && run.cursor.inputs_sent == 0 => {
+                if let Err(error) = runs.start(&run.id, &self.spec()).await {
+                    return Ok(Err(error.into()));
+                }
+            }
+            RunState::Running if run.stopping => runs.stop(&run.id).await?,
+            RunState::Lost => runs.stop(&run.id).await?,
+            _ => return Ok(Ok(status)),
+        }
+        Ok(Ok(runs.status(&run.id).await?))
+    }
+
+    fn spec(&self) -> RunSpec {
+        let agent::Invocation { program, args, variables } = self.driver.invocation();
+        let environment = self.start.environment.clone().under(&variables);
+        RunSpec { program, args, cwd: self.start.folder.clone(), environment, timeout: None }
+    }
+
+    async fn send_inputs(&mut self) -> Result<()> {
+        let (app, sent) = (self.at.app, self.tap.cursor().inputs_sent);
+        for (number, input) in self.at.run.unsent().filter(|(number, _)| *number > sent) {
+            // An input's own text, and the arguments of the request that it answers, read back whole.
+            let (texts, arguments): (Vec<_>, _) = match input {
+                Input::Message(text) | Input::Steer(text) => (vec![text], None),
+                Input::Answer { prompt, reason, .. } => (reason.iter().collect(), Some(&prompt.input)),
+                Input::Replies { prompt, replies } => (replies.iter().collect(), Some(&prompt.input)),
+                Input::Interrupt | Input::Frame(_) => (vec![], None),
+            };
+            let texts = futures::future::try_join_all(texts.into_iter().map(|text| app.whole_text(text))).await?;
+            let (text, arguments) =
+                (texts.first().map(String::as_str), app.whole_text(arguments.unwrap_or(&Default::default())).await?);
+            let input = match input {
+                Input::Message(_) => agent::Input::Message { text: text.unwrap_or_default() },
+                Input::Steer(_) => agent::Input::Steer { text: text.unwrap_or_default() },
+                Input::Interrupt => agent::Input::Interrupt,
+                Input::Answer { prompt, answer: Answer::Deny, .. } => {
+                    agent::Input::Deny { request: &prompt.request, reason: text }
+                }
+                Input::Answer { prompt, .. } => agent::Input::Allow { request: &prompt.request, input: &arguments },
+                Input::Replies { prompt, .. } => {
+                    agent::Input::Replies { request: &prompt.request, input: &arguments, replies: &texts }
+                }
+                Input::Frame(frame) => agent::Input::Frame(frame),
+            };
+            let encoded = self.tap.encode(&*self.driver, number, &input);
+            self.at.host.runs().send(&self.at.run.id, number, &encoded).await?;
+        }
+        Ok(())
+    }
+
+    /// What a live process with no unread output is due for.
+    fn due_command(&mut self) -> Option<ConversationCommand> {
+        let (row, run, limits) = (&self.at.row, &self.at.run, &self.at.app.settings.limits);
+        let overdue = self.vigil.overdue(row, limits.stall_timeout).map(ConversationCommand::Abort);
+        let idle_for = (Utc::now() - row.updated.at).to_std().unwrap_or_default();
+        match row.stage() {
+            _ if run.stopping => None,
+            None => (idle_for >= limits.idle_timeout).then_some(ConversationCommand::Retire),
+            Some(Stage::Waiting) if run.settings != row.settings() => Some(ConversationCommand::Retire),
+            Some(Stage::Waiting | Stage::Starting) if self.driver.is_ready(&self.tap.cursor().driver) => {
+                Some(ConversationCommand::HandOver)
+            }
+            Some(_) => overdue,
+        }
+    }
+
+    async fn outcome(&self, status: &RunStatus) -> Result<Outcome> {
+        let exit = match &status.state {
+            RunState::Ended(exit) if *exit != Exit::Stopped => exit,
+            _ => return Ok(Outcome::Interrupted),
+        };
+        let stderr = self.tap.stderr_tail(self.at.host.runs(), status).await?;
+        Ok(self.driver.exited(exit, &stderr).map_or_else(Outcome::Failed, |()| Outcome::Completed))
+    }
+}

@@ -1,0 +1,190 @@
+//! What can be done to any conversation, an attempt's or one on its own.
+
+use flightdeck_adapters::host::Environment;
+use flightdeck_domain::agent::check_model;
+use flightdeck_domain::attempt::Action;
+use flightdeck_domain::conversation::{Conversation, ConversationCommand, Home, Outcome, Permissions, RunSettings};
+use flightdeck_domain::token::Scope;
+use flightdeck_domain::worktree::{LandingRequest, Worktree, WorktreeCommand};
+use flightdeck_domain::{Code, ConversationId, Problem};
+use flightdeck_projections::conversation::ConversationRows;
+use futures::FutureExt;
+use futures::future::BoxFuture;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::attempt::LandingWish;
+use crate::caller::Origin;
+use crate::log::{Decision, Done};
+use crate::{App, Caller, Result};
+
+/// The conversation, the turn that takes the message, and whether that is the one which was already running.
+pub type Said = (ConversationId, u32, bool);
+
+/// What is left out stays as it is.
+#[derive(Serialize)]
+pub struct SettingsChange {
+    pub model: Option<String>,
+    pub permissions: Option<Permissions>,
+}
+
+impl App {
+    /// Decides under the writer's lock, and names the conversation in a refusal.
+    async fn talk<T, F>(&self, origin: Origin, verb: &str, rows: &ConversationRows, decide: F) -> Result<Done<T>>
+    where
+        T: Serialize + DeserializeOwned + 'static,
+        F: for<'a> FnOnce(&'a mut Decision, ConversationId) -> BoxFuture<'a, Result<T>> + Send + 'static,
+    {
+        let (id, name) = (rows.conversation.id(), self.name_of(&rows.conversation).await?);
+        self.log
+            .submit(origin, move |decision| decide(decision, id))
+            .await
+            .map_err(|problem| problem.prevents(verb, name))
+    }
+
+    /// With `steer`, the message joins the running turn if there is one and the driver can. Otherwise it is queued.
+    pub async fn say(
+        &self,
+        caller: &Caller,
+        typed: &str,
+        text: String,
+        steer: bool,
+        environment: &Environment,
+    ) -> Result<Done<Said>> {
+        let origin = caller.origin(Scope::Operate, "sendToConversation", &(typed, &text, steer))?;
+        let (rows, text) = (self.conversation_rows(typed).await?, self.message("message", text).await?);
+        self.vault
+            .add(rows.worktree.as_ref().map_or(&rows.conversation.id, |worktree| &worktree.id), environment)
+            .await?;
+        let app = self.clone();
+        let say = self.talk(origin, "send to", &rows, move |decision, id| {
+            async move {
+                let before = decision.need::<Conversation>(&id).await?;
+                match (before.terms.attempt(), before.terms.worktree()) {
+                    (Some(attempt), _) => decision.attempt(attempt).await?.allows(Action::Send)?,
+                    (None, Some(worktree)) => decision.change::<Worktree>(worktree, WorktreeCommand::Reopen).await?,
+                    (None, None) => {}
+                }
+                let command = if steer { ConversationCommand::Steer(text) } else { ConversationCommand::Queue(text) };
+                decision.converse(&id, command).await?;
+                let turn = decision.need::<Conversation>(&id).await?.last_turn;
+                if turn == before.last_turn {
+                    return Ok((id, before.last_ended_turn() + 1, true));
+                }
+                decision.start_if_room(&app.settings, &before.terms.host, std::slice::from_ref(&id)).await?;
+                Ok((id, turn, false))
+            }
+            .boxed()
+        });
+        say.await
+    }
+
+    pub async fn interrupt(&self, caller: &Caller, typed: &str) -> Result<Done<ConversationId>> {
+        let origin = caller.origin(Scope::Operate, "interruptConversation", &typed)?;
+        let rows = self.conversation_rows(typed).await?;
+        self.talk(origin, "interrupt", &rows, |decision, id| {
+            async move { decision.converse(&id, ConversationCommand::Interrupt).await.map(|()| id) }.boxed()
+        })
+        .await
+    }
+
+    /// It takes effect from the next turn.
+    pub async fn change_conversation(
+        &self,
+        caller: &Caller,
+        typed: &str,
+        change: SettingsChange,
+    ) -> Result<Done<ConversationId>> {
+        let origin = caller.origin(Scope::Operate, "changeConversation", &(typed, &change))?;
+        let rows = self.conversation_rows(typed).await?;
+        change.model.as_deref().map(check_model).transpose()?;
+        self.talk(origin, "change", &rows, move |decision, id| {
+            async move {
+                let RunSettings { model, permissions } = decision.need::<Conversation>(&id).await?.settings();
+                let settings = RunSettings {
+                    model: change.model.or(model),
+                    permissions: change.permissions.unwrap_or(permissions),
+                };
+                decision.converse(&id, ConversationCommand::Change(settings)).await.map(|()| id)
+            }
+            .boxed()
+        })
+        .await
+    }
+
+    /// Ends its turn and its process, and has its worktree saved and removed. A later message takes it up again.
+    pub async fn discard_conversation(&self, caller: &Caller, typed: &str) -> Result<Done<ConversationId>> {
+        let origin = caller.origin(Scope::Operate, "discardConversation", &typed)?;
+        let rows = self.own_conversation(typed, "cancel").await?;
+        let done = self
+            .talk(origin, "discard", &rows, |decision, id| {
+                async move { decision.wind_up(&id).await.map(|()| id) }.boxed()
+            })
+            .await?;
+        self.vault.forget(&rows.conversation.id).await?;
+        Ok(done)
+    }
+
+    /// Accepts what its worktree holds now, has the worktree removed, and asks for the landing.
+    pub async fn land_conversation(
+        &self,
+        caller: &Caller,
+        typed: &str,
+        wish: LandingWish,
+    ) -> Result<Done<ConversationId>> {
+        let origin = caller.origin(Scope::Operate, "landConversation", &(typed, &wish))?;
+        if let Some(done) = self.log.recall(&origin).await? {
+            return Ok(done);
+        }
+        let rows = self.own_conversation(typed, "land").await?;
+        let (Some(seen), Home::Own { title, short_id, .. }) = (rows.worktree.clone(), &rows.conversation.terms.home)
+        else {
+            let hint = "its changes are already in the folder that it worked in. Commit them with git.";
+            return Err(Problem::new(Code::IllegalTransition, "the conversation has no worktree", hint));
+        };
+        let message = self.prepare_landing(&seen, &wish).await?.unwrap_or_else(|| title.clone());
+        let fresh = match seen.is_ready() {
+            true => Some(self.take_snapshot(&seen).await.map_err(|problem| problem.prevents("land", short_id))?),
+            false => None,
+        };
+        let app = self.clone();
+        self.talk(origin, "land", &rows, move |decision, id| {
+            async move {
+                if let Some(snapshot) = fresh {
+                    decision.record_fresh_snapshot(&seen, snapshot).await?;
+                }
+                let (worktree_id, worktree) = (seen.id(), decision.need::<Worktree>(&seen.id()).await?);
+                if worktree.accepted.is_none() {
+                    let tree = worktree.snapshot.as_ref().map_or_else(|| "".into(), |snapshot| snapshot.tree.clone());
+                    decision.change::<Worktree>(&worktree_id, WorktreeCommand::Accept { tree }).await?;
+                }
+                decision.wind_up(&id).await?;
+                let ports = decision.ports_for(&app.settings, &worktree).await?;
+                let request = LandingRequest { message, ports, reject_others: false };
+                decision.change::<Worktree>(&worktree_id, WorktreeCommand::RequestLanding(request)).await.map(|()| id)
+            }
+            .boxed()
+        })
+        .await
+    }
+
+    async fn own_conversation(&self, typed: &str, verb_for_attempts: &str) -> Result<ConversationRows> {
+        let rows = self.conversation_rows(typed).await?;
+        if rows.conversation.terms.attempt().is_some() {
+            let hint = format!("run `flightdeck {verb_for_attempts} {}`.", self.name_of(&rows.conversation).await?);
+            return Err(Problem::new(Code::IllegalTransition, "that conversation belongs to an attempt", hint));
+        }
+        Ok(rows)
+    }
+}
+
+impl Decision {
+    /// Ends a conversation's turn and process, and has its worktree saved and removed.
+    pub(crate) async fn wind_up(&mut self, id: &ConversationId) -> Result<()> {
+        self.converse(id, ConversationCommand::Halt(Outcome::Stopped)).await?;
+        match self.need::<Conversation>(id).await?.terms.worktree() {
+            Some(worktree) => self.change::<Worktree>(worktree, WorktreeCommand::RequestRemoval).await,
+            None => Ok(()),
+        }
+    }
+}

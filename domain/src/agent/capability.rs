@@ -1,0 +1,51 @@
+//! What each driver can do. The conformance tests hold every driver to its row, and to the fallback where it says no.
+
+use super::{AcpDialect, DriverChoice};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumIter)]
+pub enum Capability {
+    /// A message joins the running turn. Otherwise it is queued as the next one.
+    Steer,
+    /// A turn can be ended while the process lives on. Otherwise the process is ended.
+    Interrupt,
+    /// A later process takes up the session.
+    Resume,
+    /// It asks before it runs a command.
+    AskPermission,
+    /// It can ask before each edit too.
+    ApproveEdits,
+    /// It can put a question to the user.
+    AskQuestions,
+    /// It can be kept from changing anything.
+    ReadOnly,
+    /// It can be held to any list of tools.
+    LimitTools,
+    /// It takes a profile's instructions.
+    Instructions,
+    Mcp,
+    /// A copy of its session can be asked something, leaving the original as it was.
+    SideQuestions,
+    /// Its token counts cover every model call. Otherwise they are partial, or missing.
+    ExactTokens,
+}
+
+impl DriverChoice {
+    pub fn can(&self, capability: Capability) -> bool {
+        use Capability::*;
+        let among = |capabilities: &[Capability]| capabilities.contains(&capability);
+        match self {
+            Self::Command { .. } => false,
+            Self::ClaudeCode { .. } => true,
+            Self::Codex { .. } => !among(&[LimitTools, AskQuestions]),
+            Self::Acp { dialect: AcpDialect::OpenCode, .. } => {
+                !among(&[AskQuestions, LimitTools, SideQuestions, ExactTokens])
+            }
+            Self::Acp { dialect: AcpDialect::Gemini, .. } => !among(&[Steer, AskQuestions, LimitTools, SideQuestions]),
+            Self::Acp { dialect: AcpDialect::Plain, .. } => {
+                among(&[Interrupt, Resume, AskPermission, Instructions, Mcp])
+            }
+            Self::Antigravity { .. } => among(&[Resume, Instructions]),
+            Self::Api(_) => !among(&[AskQuestions]),
+        }
+    }
+}

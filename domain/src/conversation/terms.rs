@@ -1,0 +1,69 @@
+//! What is settled when a conversation is opened.
+
+use serde::{Deserialize, Serialize};
+
+use super::Conduct;
+use crate::agent::AgentChoice;
+use crate::mcp::McpGrant;
+use crate::{AttemptId, ConversationId, HostId, ProjectId, ShortId, Text, WorktreeId};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Terms {
+    pub home: Home,
+    pub project: ProjectId,
+    pub host: HostId,
+    pub agent: AgentChoice,
+    pub conduct: Conduct,
+    /// The servers that were trusted at the start. Trusting more later does not widen this.
+    pub mcp: Vec<McpGrant>,
+    pub lineage: Option<Lineage>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "SCREAMING_SNAKE_CASE", rename_all_fields = "camelCase")]
+pub enum Home {
+    Attempt {
+        attempt: AttemptId,
+        worktree: WorktreeId,
+    },
+    /// A conversation on its own.
+    Own {
+        short_id: ShortId,
+        title: Text,
+        workplace: Workplace,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Workplace {
+    Worktree(WorktreeId),
+    /// A folder that is not ours, so nothing in it is saved, landed or removed.
+    Folder(String),
+}
+
+/// An earlier session that a conversation starts from.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum Lineage {
+    /// One that the user began in the agent's own CLI. It is continued.
+    Native { session: String },
+    /// Another conversation's. A copy is taken, so that one stays as it was.
+    Aside { of: ConversationId, session: String },
+}
+
+impl Terms {
+    pub fn worktree(&self) -> Option<&WorktreeId> {
+        match &self.home {
+            Home::Attempt { worktree, .. } | Home::Own { workplace: Workplace::Worktree(worktree), .. } => {
+                Some(worktree)
+            }
+            Home::Own { .. } => None,
+        }
+    }
+
+    pub fn attempt(&self) -> Option<&AttemptId> {
+        if let Home::Attempt { attempt, .. } = &self.home { Some(attempt) } else { None }
+    }
+}
