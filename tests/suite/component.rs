@@ -16,6 +16,18 @@ pub fn claude() -> Option<PathBuf> {
     find("FLIGHTDECK_TEST_CLAUDE", "the pinned Claude Code CLI").map(PathBuf::from)
 }
 
+pub fn codex() -> Option<PathBuf> {
+    find("FLIGHTDECK_TEST_CODEX", "the pinned Codex CLI").map(PathBuf::from)
+}
+
+pub fn opencode() -> Option<PathBuf> {
+    find("FLIGHTDECK_TEST_OPENCODE", "the pinned OpenCode CLI").map(PathBuf::from)
+}
+
+pub fn gemini() -> Option<PathBuf> {
+    find("FLIGHTDECK_TEST_GEMINI", "the pinned Gemini CLI").map(PathBuf::from)
+}
+
 pub fn node() -> Option<PathBuf> {
     find("FLIGHTDECK_TEST_NODE", "Node.js").map(PathBuf::from)
 }
