@@ -4,38 +4,108 @@ use serde_json::Value;
 
 use super::{LONGEST_FRAME, Observation, Reading};
 
-/// Hands each whole frame to `interpret`, up to the one that ends a turn.
-/// `skipping` says that the output continues in the middle of a frame that was too long.
-pub(super) fn read(
+/// What one frame is. All but a [`Meaning::Whole`] may be read many times, so they must not change the driver's state.
+pub(super) enum Meaning {
+    /// Part of a message, which is whole when a frame of another kind follows.
+    Piece(Stream, String),
+    /// It means nothing, and does not end the message that is being written.
+    Filler,
+    Whole(Vec<Observation>),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Stream {
+    /// Shown live, and then observed as [`Observation::Said`].
+    Speech,
+    /// Observed as [`Observation::Thought`].
+    Thought,
+    /// Only shown live, since a later frame repeats the whole message.
+    Preview,
+}
+
+impl From<Vec<Observation>> for Meaning {
+    fn from(observations: Vec<Observation>) -> Self {
+        Self::Whole(observations)
+    }
+}
+
+/// Hands each whole frame to `interpret`, up to the one that ends a turn. The pieces of a message stay unconsumed
+/// until it is whole. `skipping` says that the output continues in the middle of a frame that was too long.
+pub(super) fn read<M: Into<Meaning>>(
     stdout: &[u8],
     at_end: bool,
     skipping: &mut bool,
-    mut interpret: impl FnMut(&Value) -> Vec<Observation>,
+    mut interpret: impl FnMut(&Value) -> M,
 ) -> Reading {
-    let mut reading = Reading::default();
-    while reading.consumed < stdout.len() && !matches!(reading.observations.last(), Some(Observation::TurnEnded(_))) {
-        let rest = &stdout[reading.consumed..];
+    let mut reader = Reader::default();
+    while !matches!(reader.reading.observations.last(), Some(Observation::TurnEnded(_))) {
+        let rest = &stdout[reader.at..];
         let newline = memchr::memchr(b'\n', rest);
         let line = &rest[..newline.unwrap_or(rest.len())];
-        if *skipping || line.len() >= LONGEST_FRAME {
-            if !*skipping {
-                reading.observations.push(skipped(&format!("is longer than {} MiB", LONGEST_FRAME >> 20)));
-            }
-            *skipping = newline.is_none();
+        if reader.at - reader.reading.consumed + line.len() >= LONGEST_FRAME || (at_end && rest.is_empty()) {
+            reader.finish_message();
+        }
+        let meaning = if rest.is_empty() {
+            break;
+        } else if *skipping || line.len() >= LONGEST_FRAME {
+            let is_new = !std::mem::replace(skipping, newline.is_none());
+            Meaning::Whole(Vec::from_iter(
+                is_new.then(|| skipped(&format!("is longer than {} MiB", LONGEST_FRAME >> 20))),
+            ))
         } else if newline.is_none() && !at_end {
             break;
-        } else if !line.trim_ascii().is_empty() {
-            match parse(line) {
-                Some(frame) => reading.observations.extend(interpret(&frame)),
-                None => {
-                    let opening = flightdeck_domain::headline(&String::from_utf8_lossy(line), 120);
-                    reading.observations.push(skipped(&format!("is not a JSON object: {opening}")));
-                }
+        } else if line.trim_ascii().is_empty() {
+            Meaning::Filler
+        } else if let Some(frame) = parse(line) {
+            interpret(&frame).into()
+        } else {
+            let opening = flightdeck_domain::headline(&String::from_utf8_lossy(line), 120);
+            Meaning::Whole(vec![skipped(&format!("is not a JSON object: {opening}"))])
+        };
+        reader.take(meaning, newline.map_or(rest.len(), |at| at + 1));
+    }
+    if let Some((Stream::Speech | Stream::Preview, text)) = reader.message {
+        reader.reading.unfinished = text;
+    }
+    reader.reading
+}
+
+#[derive(Default)]
+struct Reader {
+    reading: Reading,
+    /// Where the next frame starts. It is ahead of what is consumed by the frames of `message`.
+    at: usize,
+    message: Option<(Stream, String)>,
+}
+
+impl Reader {
+    fn take(&mut self, meaning: Meaning, length: usize) {
+        match (meaning, &mut self.message) {
+            (Meaning::Filler, _) => {}
+            (Meaning::Piece(stream, piece), Some((open, text))) if stream == *open => text.push_str(&piece),
+            (Meaning::Piece(stream, piece), _) => {
+                self.finish_message();
+                self.message = Some((stream, piece));
+            }
+            (Meaning::Whole(observations), _) => {
+                self.finish_message();
+                self.reading.observations.extend(observations);
             }
         }
-        reading.consumed += newline.map_or(rest.len(), |at| at + 1);
+        self.at += length;
+        if self.message.is_none() {
+            self.reading.consumed = self.at;
+        }
     }
-    reading
+
+    fn finish_message(&mut self) {
+        self.reading.consumed = self.at;
+        match self.message.take().filter(|(_, text)| !text.trim().is_empty()) {
+            Some((Stream::Speech, text)) => self.reading.observations.push(Observation::Said(text)),
+            Some((Stream::Thought, text)) => self.reading.observations.push(Observation::Thought(text)),
+            Some((Stream::Preview, _)) | None => {}
+        }
+    }
 }
 
 fn skipped(reason: &str) -> Observation {
@@ -65,4 +135,47 @@ fn mend(line: &[u8]) -> String {
         rest = &rest[length..];
     }
     mended + rest
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Observation::{Notice, Said, Thought};
+    use super::*;
+
+    fn read_pieces(stdout: &str, at_end: bool) -> Reading {
+        read(stdout.as_bytes(), at_end, &mut false, |frame| {
+            let streams = [("say", Stream::Speech), ("think", Stream::Thought), ("show", Stream::Preview)];
+            let piece = streams.into_iter().find_map(|(key, stream)| Some((stream, frame[key].as_str()?)));
+            match (piece, frame["note"].as_str()) {
+                (Some((stream, text)), _) => Meaning::Piece(stream, text.into()),
+                (None, Some(note)) => Meaning::Whole(vec![Notice(note.into())]),
+                (None, None) => Meaning::Filler,
+            }
+        })
+    }
+
+    #[test]
+    fn a_message_is_left_unconsumed_until_it_is_whole_wherever_the_output_is_cut() {
+        let frames = r#"{"think":"hm"} {"say":"a"} {} {"say":"b"} {"note":"n"} {"show":"c"} {"say":"d"}"#;
+        let stdout = frames.replace(' ', "\n");
+        let halfway = read_pieces(&stdout[..stdout.find("note").unwrap()], false);
+        assert_eq!(
+            halfway,
+            Reading { consumed: 15, observations: vec![Thought("hm".into())], unfinished: "ab".into() }
+        );
+        for cut in 0..=stdout.len() {
+            let first = read_pieces(&stdout[..cut], false);
+            let seen = [first.observations, read_pieces(&stdout[first.consumed..], true).observations].concat();
+            assert_eq!(seen, [Thought("hm".into()), Said("ab".into()), Notice("n".into()), Said("d".into())]);
+        }
+    }
+
+    #[test]
+    fn an_endless_message_is_cut_at_the_same_frame_however_much_is_offered() {
+        let stdout = format!("{{\"say\":\"{}\"}}\n", "x".repeat(LONGEST_FRAME / 3)).repeat(4);
+        for offered in [LONGEST_FRAME, stdout.len()] {
+            let reading = read_pieces(&stdout[..offered], false);
+            assert!(reading.consumed == stdout.len() / 2 && reading.observations.len() == 1);
+        }
+    }
 }
