@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use axum::Json;
 use axum::extract::State;
-use axum::http::{HeaderMap, StatusCode, header};
-use axum::response::{IntoResponse, Response};
+use axum::http::HeaderMap;
+use axum::response::Response;
 use serde_json::{Value, json};
 
 use crate::script::{Reply, Request, Script};
@@ -21,17 +21,28 @@ pub(crate) async fn messages(
     let tools = tools.filter_map(|tool| tool["name"].as_str()).map(String::from).collect();
     let (number, step) = script.answer(Request { model: model.clone(), key, tools, body }).await;
 
-    let (block, delta, stop_reason) = match step.reply {
-        Reply::Error { status, message } => return error(status, &message),
+    let mut blocks = Vec::new();
+    if let Some(thought) = &step.thinking {
+        let deltas = vec![
+            json!({"type": "thinking_delta", "thinking": thought}),
+            json!({"type": "signature_delta", "signature": format!("signature_{number}")}),
+        ];
+        blocks.push((json!({"type": "thinking", "thinking": "", "signature": ""}), deltas));
+    }
+    match &step.reply {
+        Reply::Error { status, message } => return step.refusal(*status, error(*status, message)),
         Reply::Text(text) => {
-            (json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": text}), "end_turn")
+            blocks.push((json!({"type": "text", "text": ""}), vec![json!({"type": "text_delta", "text": text})]));
         }
-        Reply::ToolCall { tool, input } => (
-            json!({"type": "tool_use", "id": format!("toolu_{number}"), "name": tool, "input": {}}),
-            json!({"type": "input_json_delta", "partial_json": input.to_string()}),
-            "tool_use",
-        ),
-    };
+        Reply::ToolCall { .. } => {}
+    }
+    let calls = step.calls();
+    let stop_reason = if calls.is_empty() { "end_turn" } else { "tool_use" };
+    for (index, (tool, arguments)) in calls.into_iter().enumerate() {
+        let id = if index == 0 { format!("toolu_{number}") } else { format!("toolu_{number}_{index}") };
+        let delta = json!({"type": "input_json_delta", "partial_json": arguments});
+        blocks.push((json!({"type": "tool_use", "id": id, "name": tool, "input": {}}), vec![delta]));
+    }
     let usage = json!({
         "input_tokens": step.usage.input,
         "cache_read_input_tokens": step.usage.cache_read,
@@ -41,25 +52,23 @@ pub(crate) async fn messages(
     let message = json!({
         "id": format!("msg_{number}"), "type": "message", "role": "assistant", "model": model, "content": [], "usage": usage,
     });
-    let events = [
-        ("message_start", json!({"message": message})),
-        ("content_block_start", json!({"index": 0, "content_block": block})),
-        ("content_block_delta", json!({"index": 0, "delta": delta})),
-        ("content_block_stop", json!({"index": 0})),
-        (
-            "message_delta",
-            json!({"delta": {"stop_reason": stop_reason}, "usage": {"output_tokens": step.usage.output}}),
-        ),
-        ("message_stop", json!({})),
-    ];
-    let stream = events.map(|(name, mut event)| {
-        event["type"] = name.into();
-        format!("event: {name}\ndata: {event}\n\n")
-    });
-    ([(header::CONTENT_TYPE, "text/event-stream")], stream.concat()).into_response()
+    let mut content = vec![frame("message_start", json!({"message": message}))];
+    for (index, (block, deltas)) in blocks.into_iter().enumerate() {
+        content.push(frame("content_block_start", json!({"index": index, "content_block": block})));
+        content
+            .extend(deltas.iter().map(|delta| frame("content_block_delta", json!({"index": index, "delta": delta}))));
+        content.push(frame("content_block_stop", json!({"index": index})));
+    }
+    let end = json!({"delta": {"stop_reason": stop_reason}, "usage": {"output_tokens": step.usage.output}});
+    step.stream(content, vec![frame("message_delta", end), frame("message_stop", json!({}))])
 }
 
-fn error(status: u16, message: &str) -> Response {
+pub(crate) fn frame(name: &str, mut event: Value) -> String {
+    event["type"] = name.into();
+    format!("event: {name}\ndata: {event}\n\n")
+}
+
+fn error(status: u16, message: &str) -> Value {
     let kind = match status {
         401 => "authentication_error",
         402 => "billing_error",
@@ -69,6 +78,5 @@ fn error(status: u16, message: &str) -> Response {
         500.. => "api_error",
         _ => "invalid_request_error",
     };
-    let status = StatusCode::from_u16(status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
-    (status, Json(json!({"type": "error", "error": {"type": kind, "message": message}}))).into_response()
+    json!({"type": "error", "error": {"type": kind, "message": message}})
 }

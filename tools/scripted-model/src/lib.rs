@@ -3,6 +3,8 @@
 //! The script knows no wire format. Each protocol is a module that reads a request and writes the reply.
 
 mod anthropic;
+mod chat;
+mod responses;
 mod script;
 
 use std::io;
@@ -17,7 +19,7 @@ use tokio::net::TcpListener;
 use tokio::task::JoinHandle;
 
 use self::script::Script;
-pub use self::script::{Hold, Request, Step, Usage};
+pub use self::script::{Fault, Hold, Request, Step, Usage};
 
 /// Serves until it is dropped.
 pub struct ScriptedModel {
@@ -34,6 +36,8 @@ impl ScriptedModel {
         let script = Arc::new(Script::default());
         script.extend(steps);
         let routes = Router::new().route("/v1/messages", post(anthropic::messages));
+        let routes = routes.route("/v1/chat/completions", post(chat::completions));
+        let routes = routes.route("/v1/responses", post(responses::create));
         let routes = routes.layer(DefaultBodyLimit::max(64 << 20)).with_state(script.clone());
         Ok(Self { url, script, server: tokio::spawn(axum::serve(listener, routes).into_future()) })
     }

@@ -2,6 +2,9 @@
 
 use std::collections::VecDeque;
 
+use axum::Json;
+use axum::http::{StatusCode, header};
+use axum::response::{IntoResponse, Response};
 use serde_json::Value;
 use tokio::sync::watch;
 
@@ -20,6 +23,24 @@ pub struct Step {
     pub(crate) reply: Reply,
     pub(crate) usage: Usage,
     hold: Option<Hold>,
+    /// Tool calls that follow the reply, in the same message.
+    further_calls: Vec<(String, Value)>,
+    pub(crate) thinking: Option<String>,
+    retry_after: Option<u64>,
+    fault: Option<Fault>,
+}
+
+/// A way for a reply to go wrong after it has begun.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fault {
+    /// The stream stops before the frame that says why the reply ended.
+    Cut,
+    /// The second frame is not JSON.
+    Garbled,
+    /// The second frame is of a kind that no client knows. The rest is sound.
+    Novel,
+    /// The arguments of each tool call lack their end.
+    BrokenArguments,
 }
 
 #[derive(Clone, Debug)]
@@ -32,18 +53,22 @@ pub(crate) enum Reply {
 impl Step {
     const USUAL_USAGE: Usage = Usage { input: 100, cache_read: 0, cache_write: 0, output: 10 };
 
+    fn of(reply: Reply, usage: Usage) -> Self {
+        Self { reply, usage, hold: None, further_calls: Vec::new(), thinking: None, retry_after: None, fault: None }
+    }
+
     /// Says `text` and ends the turn. Like a tool call, it uses 100 tokens in and 10 out unless told otherwise.
     pub fn text(text: impl Into<String>) -> Self {
-        Self { reply: Reply::Text(text.into()), usage: Self::USUAL_USAGE, hold: None }
+        Self::of(Reply::Text(text.into()), Self::USUAL_USAGE)
     }
 
     pub fn tool(tool: impl Into<String>, input: Value) -> Self {
-        Self { reply: Reply::ToolCall { tool: tool.into(), input }, usage: Self::USUAL_USAGE, hold: None }
+        Self::of(Reply::ToolCall { tool: tool.into(), input }, Self::USUAL_USAGE)
     }
 
     /// An HTTP error. It reports no usage.
     pub fn error(status: u16, message: impl Into<String>) -> Self {
-        Self { reply: Reply::Error { status, message: message.into() }, usage: Usage::default(), hold: None }
+        Self::of(Reply::Error { status, message: message.into() }, Usage::default())
     }
 
     pub fn using(self, usage: Usage) -> Self {
@@ -53,6 +78,62 @@ impl Step {
     /// The request is recorded at once, but answered only after [`Hold::release`].
     pub fn held_by(self, hold: &Hold) -> Self {
         Self { hold: Some(hold.clone()), ..self }
+    }
+
+    /// Calls one more tool in the same reply. This and the next three work on Messages and Chat Completions.
+    pub fn and_tool(mut self, tool: impl Into<String>, input: Value) -> Self {
+        self.further_calls.push((tool.into(), input));
+        self
+    }
+
+    /// Thinks first.
+    pub fn thinking(self, thought: impl Into<String>) -> Self {
+        Self { thinking: Some(thought.into()), ..self }
+    }
+
+    /// Gives an error a `retry-after` header.
+    pub fn retry_after(self, seconds: u64) -> Self {
+        Self { retry_after: Some(seconds), ..self }
+    }
+
+    pub fn with_fault(self, fault: Fault) -> Self {
+        Self { fault: Some(fault), ..self }
+    }
+
+    /// Each call's tool, and its arguments as they go on the wire.
+    pub(crate) fn calls(&self) -> Vec<(&str, String)> {
+        let first = match &self.reply {
+            Reply::ToolCall { tool, input } => Some((tool, input)),
+            _ => None,
+        };
+        let calls = first.into_iter().chain(self.further_calls.iter().map(|(tool, input)| (tool, input)));
+        let spell = |input: &Value| {
+            let mut arguments = input.to_string();
+            if self.fault == Some(Fault::BrokenArguments) {
+                arguments.pop();
+            }
+            arguments
+        };
+        calls.map(|(tool, input)| (tool.as_str(), spell(input))).collect()
+    }
+
+    /// The event stream made of the frames of the `content` and those of the `ending`, with the step's fault.
+    pub(crate) fn stream(&self, mut content: Vec<String>, ending: Vec<String>) -> Response {
+        match self.fault {
+            Some(Fault::Garbled) => content.insert(1, "data: {\"type\": <html>\n\n".into()),
+            Some(Fault::Novel) => content.insert(1, "event: novelty\ndata: {\"type\":\"novelty\"}\n\n".into()),
+            _ => {}
+        }
+        if self.fault != Some(Fault::Cut) {
+            content.extend(ending);
+        }
+        ([(header::CONTENT_TYPE, "text/event-stream")], content.concat()).into_response()
+    }
+
+    pub(crate) fn refusal(&self, status: u16, body: Value) -> Response {
+        let status = StatusCode::from_u16(status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+        let wait = self.retry_after.map(|seconds| [(header::RETRY_AFTER, seconds.to_string())]);
+        (status, wait, Json(body)).into_response()
     }
 }
 
