@@ -76,7 +76,9 @@ impl FailureCategory {
             Self::RateLimit => "wait for the limit to reset, then run `flightdeck resume <id>`.",
             Self::ContextOverflow => "split the task, or run `flightdeck reassign <id> --agent NAME` to start afresh.",
             Self::Timeout | Self::ServerError => "run `flightdeck resume <id>` to try again.",
-            Self::NotInstalled => "install the program or correct its path, then run `flightdeck resume <id>`.",
+            Self::NotInstalled => {
+                "install the program, then run `flightdeck resume <id>`. If it is a file of the repository, commit it, then run `flightdeck reassign <id> --agent AGENT`."
+            }
             Self::Unknown => "read `flightdeck logs <id>`, then run `flightdeck resume <id>` to try again.",
         }
     }

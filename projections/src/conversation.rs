@@ -1,6 +1,6 @@
 //! Conversations, found by what they are doing: the queue and the concurrency cap are read from here.
 
-use flightdeck_domain::conversation::Conversation;
+use flightdeck_domain::conversation::{Conversation, Quota};
 use flightdeck_domain::flight::Priority;
 use flightdeck_domain::worktree::Worktree;
 use flightdeck_domain::{ConversationId, FlightId, HostId, Position};
@@ -22,8 +22,11 @@ impl View for Conversation {
         ("updated", NUMBER),
         ("is_own", NUMBER),
         ("worktree", TEXT),
+        // The agent's name once it has reported a quota, and empty before.
+        ("quota_of", TEXT),
     ];
-    const INDEXES: &'static [&'static str] = &["activity, host", "has_run, host", "is_own, created"];
+    const INDEXES: &'static [&'static str] =
+        &["activity, host", "has_run, host", "is_own, created", "quota_of, updated"];
 
     fn cells(row: &Row<Self>) -> Vec<Cell> {
         let activity = match (row.is_running(), row.prompts.is_empty()) {
@@ -41,6 +44,7 @@ impl View for Conversation {
             updated.into(),
             row.terms.attempt().is_none().into(),
             row.terms.worktree().map_or("", AsRef::as_ref).into(),
+            row.quota.map_or("", |_| &row.terms.agent.name).into(),
         ]
     }
 }
@@ -113,4 +117,10 @@ impl ConversationRows {
 /// The conversations whose agents wait for an answer, oldest first.
 pub async fn asking(connection: &mut AnyConnection) -> Result<Vec<Shared<Conversation>>, ViewError> {
     Select::rows(connection, |select| select.then("WHERE activity = 'asking' ORDER BY created", [])).await
+}
+
+/// The quota that was last reported in any conversation with this agent.
+pub async fn latest_quota(connection: &mut AnyConnection, agent: &str) -> Result<Option<Quota>, ViewError> {
+    let latest = |select: Statement| select.then("WHERE quota_of = ? ORDER BY updated DESC LIMIT 1", [agent.into()]);
+    Ok(Select::<Conversation>::rows(connection, latest).await?.pop().and_then(|row| row.quota))
 }

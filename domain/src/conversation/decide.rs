@@ -12,6 +12,8 @@ const LONGEST_QUEUE: usize = 100;
 
 pub enum ConversationCommand {
     Queue(Text),
+    /// Asks again for whatever was left unfinished, if anything was.
+    Repeat,
     /// Joins the running turn if the driver can, and is queued otherwise.
     Steer(Text),
     /// Ends the running turn. The waiting messages and the session remain.
@@ -46,6 +48,8 @@ pub enum ConversationCommand {
     },
     QueueFrame(serde_json::Value),
     Record(Output),
+    KeepThinking(Text),
+    Compact(Text),
     NoteSession(Option<String>),
     NoteContext(ContextFill),
     NoteQuota(Quota),
@@ -116,9 +120,10 @@ impl Conversation {
     pub(super) fn handle(&self, command: ConversationCommand) -> Decided {
         use ConversationCommand::*;
         match command {
-            Queue(text) => self.enqueue(text),
+            Queue(text) => self.enqueue(Some(text)),
+            Repeat => self.repeat(),
             Steer(text) if self.can_be_steered() => Ok(vec![Steered { text }]),
-            Steer(text) => self.enqueue(text),
+            Steer(text) => self.enqueue(Some(text)),
             Interrupt => self.interrupt(),
             Change(settings) => self.change(settings),
             Answer { prompt, answer, reason } => self.answer(prompt, answer, reason),
@@ -131,6 +136,8 @@ impl Conversation {
             Advance { run, from, to } => self.advance(&run, &from, to),
             QueueFrame(frame) => Ok(vec![FrameQueued { frame }]),
             Record(output) => Ok(vec![OutputRecorded(output)]),
+            KeepThinking(block) => Ok(vec![ThinkingKept { block }]),
+            Compact(summary) => Ok(vec![HistoryCompacted { summary }]),
             NoteSession(session) => if_new(session != self.session, SessionChanged { session }),
             NoteContext(fill) => if_new(Some(fill) != self.context, ContextMeasured(fill)),
             NoteQuota(quota) => if_new(Some(quota) != self.quota, QuotaReported(quota)),
@@ -143,11 +150,22 @@ impl Conversation {
         }
     }
 
-    fn enqueue(&self, text: Text) -> Decided {
+    fn enqueue(&self, text: Option<Text>) -> Decided {
         if self.queue.len() >= LONGEST_QUEUE {
             return Err(ConversationError::QueueFull);
         }
-        Ok(vec![MessageQueued(Message { turn: self.last_turn + 1, text })])
+        let texts = self.undelivered.iter().cloned().chain(text);
+        Ok((self.last_turn + 1..).zip(texts).map(|(turn, text)| MessageQueued(Message { turn, text })).collect())
+    }
+
+    /// An agent with a session also remembers how far it came; whether it kept the message itself cannot be known.
+    fn repeat(&self) -> Decided {
+        match &self.turn {
+            Turn::Ended { message, outcome } if *outcome != Outcome::Completed && self.undelivered.is_empty() => {
+                self.enqueue(Some(message.text.clone()))
+            }
+            _ => self.enqueue(None),
+        }
     }
 
     fn can_be_steered(&self) -> bool {
@@ -217,7 +235,7 @@ impl Conversation {
     }
 
     fn halt(&self, outcome: Outcome) -> Vec<ConversationEvent> {
-        let cleared = (!self.queue.is_empty()).then_some(QueueCleared {});
+        let cleared = (!self.queue.is_empty()).then_some(QueueCleared { kept: outcome != Outcome::Stopped });
         self.abort(outcome).into_iter().chain(cleared).collect()
     }
 

@@ -117,6 +117,10 @@ pub enum ConversationEvent {
     OutputRead(Cursor),
     /// The agent wrote something, called a tool or got a tool's result.
     OutputRecorded(Output),
+    /// The built-in loop kept a model's thinking in the endpoint's own form, which must be sent back unchanged.
+    ThinkingKept { block: Text },
+    /// The built-in loop replaced all that its model remembers with a summary. The transcript stays whole.
+    HistoryCompacted { summary: Text },
     /// The agent named its own session, which a later run can take up. Null means that the session is gone.
     SessionChanged { session: Option<String> },
     /// The agent asked to use a tool, or put questions.
@@ -135,8 +139,8 @@ pub enum ConversationEvent {
     QuotaReported(Quota),
     /// The turn is over, and its slot is free.
     TurnEnded { turn: u32, outcome: Outcome },
-    /// The waiting messages were dropped.
-    QueueCleared {},
+    /// The waiting messages were taken out of the queue. After a failure they are `kept`, to go before the next one.
+    QueueCleared { kept: bool },
     /// The run's process tree is to be ended.
     RunStopRequested { run: RunId },
     /// None of the run's processes is left, and all of its output has been read.

@@ -40,6 +40,8 @@ pub fn check_message(what: &str, text: &str) -> Result<(), Problem> {
 pub struct Conversation {
     pub terms: Terms,
     pub queue: VecDeque<Message>,
+    /// Messages that a failure kept from ever reaching the agent. They go before whatever is sent next.
+    undelivered: Vec<Text>,
     /// The number of the last message that was queued.
     pub last_turn: u32,
     pub turn: Turn,
@@ -128,15 +130,6 @@ impl Conversation {
         }
     }
 
-    /// The message of a turn that did not end well, which a resumption asks again. An agent with a session also
-    /// remembers how far it came; whether it kept the message itself cannot be known.
-    pub fn unfinished_message(&self) -> Option<&Text> {
-        match &self.turn {
-            Turn::Ended { message, outcome } if *outcome != Outcome::Completed => Some(&message.text),
-            _ => None,
-        }
-    }
-
     fn reach(&mut self, next: Stage) {
         if let Turn::Running { stage, .. } = &mut self.turn {
             *stage = next;
@@ -176,6 +169,7 @@ impl Entity for Conversation {
                 .map(|(Lineage::Native { session } | Lineage::Aside { session, .. })| session),
             terms: *terms,
             queue: VecDeque::new(),
+            undelivered: Vec::new(),
             last_turn: 0,
             turn: Turn::None,
             run: None,
@@ -196,7 +190,7 @@ impl Entity for Conversation {
     fn evolve(&mut self, event: ConversationEvent) {
         use ConversationEvent::*;
         match event {
-            Opened(_) => {}
+            Opened(_) | ThinkingKept { .. } | HistoryCompacted { .. } => {}
             SettingsChanged(RunSettings { model, permissions }) => {
                 (self.terms.agent.model, self.terms.conduct.permissions) = (model, permissions);
             }
@@ -209,6 +203,7 @@ impl Entity for Conversation {
                 }
             }
             MessageQueued(message) => {
+                self.undelivered.clear();
                 self.last_turn = message.turn;
                 self.queue.push_back(message);
             }
@@ -261,11 +256,16 @@ impl Entity for Conversation {
                 *total = *total + usage;
             }
             TurnEnded { outcome, .. } => {
-                if let Turn::Running { message, .. } = &self.turn {
+                if let Turn::Running { message, stage } = &self.turn {
+                    if matches!(stage, Stage::Waiting | Stage::Starting) && outcome != Outcome::Stopped {
+                        self.undelivered.push(message.text.clone());
+                    }
                     self.turn = Turn::Ended { message: message.clone(), outcome };
                 }
             }
-            QueueCleared {} => self.queue.clear(),
+            QueueCleared { kept } => {
+                self.undelivered.extend(self.queue.drain(..).filter(|_| kept).map(|message| message.text));
+            }
             RunStopRequested { .. } => self.run.iter_mut().for_each(|run| run.stopping = true),
             RunEnded { .. } => self.run = None,
         }

@@ -80,7 +80,7 @@ fn a_halt_leaves_nothing_waiting() {
         PermissionWithdrawn { prompt: "p1".into() },
         TurnEnded { turn: 1, outcome: Outcome::Stopped },
         RunStopRequested { run: "run_1".into() },
-        QueueCleared {},
+        QueueCleared { kept: false },
     ]);
 }
 
@@ -91,8 +91,19 @@ fn a_failed_turn_ends_its_process_and_is_asked_again() {
         TurnEnded { turn: 1, outcome: failed.clone() },
         RunStopRequested { run: "run_1".into() },
     ]);
-    assert_eq!(after::<Conversation>(ended(failed)).unfinished_message(), Some(&"Fix it".into()));
-    assert_eq!(after::<Conversation>(ended(Outcome::Completed)).unfinished_message(), None);
+    when::<Conversation>(ended(failed), Command::Repeat)
+        .then_expect_events(vec![MessageQueued(Message { turn: 2, text: "Fix it".into() })]);
+    when::<Conversation>(ended(Outcome::Completed), Command::Repeat).then_expect_events(vec![]);
+}
+
+#[test]
+fn messages_that_a_failure_kept_from_the_agent_go_before_the_next() {
+    let queued = |turn, text: &str| MessageQueued(Message { turn, text: text.into() });
+    let outcome = Outcome::Failed(Failure::of_agent(FailureCategory::Unknown, "setup failed"));
+    let halted =
+        vec![TurnStarted { turn: 1 }, queued(2, "More"), TurnEnded { turn: 1, outcome }, QueueCleared { kept: true }];
+    when::<Conversation>([super::samples::queued(), halted].concat(), Command::Queue("Go on".into()))
+        .then_expect_events(vec![queued(3, "Fix it"), queued(4, "More"), queued(5, "Go on")]);
 }
 
 #[test]

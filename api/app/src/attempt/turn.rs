@@ -22,8 +22,8 @@ impl App {
         let send = errand.submit(move |decision, attempt| {
             async move {
                 attempt.allows(Action::Send)?;
-                let turn = decision.queue_turn(&app.settings, &attempt, text).await?;
-                Ok((attempt.id, Some(turn)))
+                let turn = decision.queue_turn(&app.settings, &attempt, ConversationCommand::Queue(text)).await?;
+                Ok((attempt.id, turn))
             }
             .boxed()
         });
@@ -49,10 +49,16 @@ impl App {
             async move {
                 let worktree = &attempt.attempt.launch.worktree;
                 decision.change::<Worktree>(worktree, WorktreeCommand::Reopen).await?;
-                let turn = match text.or(attempt.conversation.unfinished_message().cloned()) {
-                    Some(text) => Some(decision.queue_turn(&app.settings, &attempt, text).await?),
-                    None => decision.request_checkout(&app.settings, worktree).await.map(|()| None)?,
-                };
+                let turn = decision
+                    .queue_turn(
+                        &app.settings,
+                        &attempt,
+                        text.map_or(ConversationCommand::Repeat, ConversationCommand::Queue),
+                    )
+                    .await?;
+                if turn.is_none() {
+                    decision.request_checkout(&app.settings, worktree).await?;
+                }
                 let command = AttemptCommand { status: attempt.status(), decision: Verdict::Resume };
                 decision.change::<Attempt>(&attempt.id, command).await?;
                 Ok((attempt.id, turn))
@@ -73,10 +79,17 @@ impl App {
 }
 
 impl Decision {
-    async fn queue_turn(&mut self, settings: &Settings, attempt: &AttemptState, text: Text) -> Result<u32> {
+    /// Gives the number of the last turn that `command` queued, if it queued any.
+    pub(crate) async fn queue_turn(
+        &mut self,
+        settings: &Settings,
+        attempt: &AttemptState,
+        command: ConversationCommand,
+    ) -> Result<Option<u32>> {
         let conversation = &attempt.attempt.launch.conversation;
-        self.change::<Conversation>(conversation, ConversationCommand::Queue(text)).await?;
+        self.change::<Conversation>(conversation, command).await?;
         self.start_if_room(settings, &attempt.conversation.terms.host, std::slice::from_ref(conversation)).await?;
-        Ok(self.need::<Conversation>(conversation).await?.last_turn)
+        Ok(Some(self.need::<Conversation>(conversation).await?.last_turn)
+            .filter(|turn| *turn > attempt.conversation.last_turn))
     }
 }

@@ -4,16 +4,19 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use flightdeck_adapters::agent::Start;
-use flightdeck_adapters::credential;
-use flightdeck_adapters::host::Host;
-use flightdeck_domain::agent::{DriverChoice, Variable};
-use flightdeck_domain::conversation::{Conversation, ConversationCommand, Home, Lineage, Outcome, Run, Workplace};
+use flightdeck_adapters::host::{Environment, Host};
+use flightdeck_adapters::mcp::McpServer;
+use flightdeck_domain::agent::DriverChoice;
+use flightdeck_domain::conversation::{
+    Conversation, ConversationCommand, Cursor, Home, Lineage, Outcome, Output, Run, Workplace,
+};
 use flightdeck_domain::token::{Token, TokenCommand};
 use flightdeck_domain::worktree::Worktree;
-use flightdeck_domain::{ConversationId, RunId, Text};
+use flightdeck_domain::{ConversationId, Text};
 use flightdeck_projections::Shared;
 use futures::FutureExt;
 
+use crate::agent::with_variables;
 use crate::caller::Origin;
 use crate::log::Watch;
 use crate::worktree::Place;
@@ -92,7 +95,8 @@ impl<'a> Attendance<'a> {
             DriverChoice::Acp { program, args, .. } => (program.clone(), args),
             DriverChoice::Api(_) => (String::new(), &[]),
         };
-        let Place { path: folder, environment } = self.place(&self.run.id).await?;
+        let Place { path: folder, environment: callers } = self.place().await?;
+        let environment = self.agents_environment(&callers).await?;
         let is_original = |session: &String| self.run.session.as_ref() == Some(session);
         Ok(Start {
             program,
@@ -106,15 +110,25 @@ impl<'a> Attendance<'a> {
             },
             session: self.run.session.clone(),
             fork: matches!(&terms.lineage, Some(Lineage::Aside { session, .. }) if is_original(session)),
-            mcp: Vec::new(),
+            mcp: self.mcp(&callers).await?,
             folder,
             environment,
         })
     }
 
-    async fn place(&self, run: &RunId) -> Result<Place> {
+    /// Says in the transcript which servers a new run goes without.
+    async fn mcp(&self, callers: &Environment) -> Result<Vec<McpServer>> {
+        let (servers, notices) = self.app.granted_mcp(&self.row.terms, &self.row.conduct_of_run(), callers).await?;
+        if !notices.is_empty() && self.run.cursor == Cursor::default() && self.run.unsent().next().is_none() {
+            let notice = |text| ConversationCommand::Record(Output::Notice { text: Text::short(text) });
+            self.submit(notices.into_iter().map(notice).collect()).await?;
+        }
+        Ok(servers)
+    }
+
+    async fn place(&self) -> Result<Place> {
         let (app, terms) = (self.app, &self.row.terms);
-        let Place { path, mut environment } = match &terms.home {
+        Ok(match &terms.home {
             Home::Own { workplace: Workplace::Folder(folder), .. } => Place {
                 path: PathBuf::from(folder),
                 environment: self.host.environment().clone().under(&app.vault.get(&self.row.id).await?),
@@ -122,19 +136,13 @@ impl<'a> Attendance<'a> {
             Home::Attempt { worktree, .. } | Home::Own { workplace: Workplace::Worktree(worktree), .. } => {
                 app.place_of(&app.log.row::<Worktree>(worktree).await?).await?
             }
-        };
-        let mut own = Vec::new();
-        for (name, variable) in &terms.agent.variables {
-            own.push(match variable {
-                Variable::Value(value) => (name, value.inline().to_owned()),
-                Variable::Secret(secret) => (name, credential::resolve(secret, &environment).await?),
-            });
-        }
-        environment = environment.without_forge_tokens();
-        for (name, value) in own {
-            environment = environment.with(name, value);
-        }
+        })
+    }
+
+    async fn agents_environment(&self, callers: &Environment) -> Result<Environment> {
+        let (app, variables) = (self.app, &self.row.terms.agent.variables);
+        let environment = with_variables(callers.clone().without_forge_tokens(), callers, variables).await?;
         let environment = environment.with("FLIGHTDECK_URL", &app.settings.url);
-        Ok(Place { path, environment: environment.with("FLIGHTDECK_TOKEN", app.keys.secret_of(run)) })
+        Ok(environment.with("FLIGHTDECK_TOKEN", app.keys.secret_of(&self.run.id)))
     }
 }

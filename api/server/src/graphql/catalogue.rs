@@ -2,7 +2,6 @@
 
 use async_graphql::{ID, InputObject, SimpleObject};
 use flightdeck_app::Environment;
-use flightdeck_app::agent::AgentInfo;
 use flightdeck_app::host::HostLoad;
 use flightdeck_domain::token::Grant;
 use flightdeck_domain::{host, project, token};
@@ -69,27 +68,6 @@ impl Host {
             waiting_turns: int(load.waiting_turns),
             max_running_turns: load.max_running_turns.map(int),
         }
-    }
-}
-
-/// An agent that Flightdeck has a driver for. Any other program runs as `cmd:SHELL LINE`.
-#[derive(SimpleObject)]
-pub struct Agent {
-    /// What a launch takes.
-    name: &'static str,
-    /// What its maker calls it.
-    title: &'static str,
-    /// A path, or a name to find on PATH.
-    program: String,
-    /// The model for launches that name none. Null leaves it to the agent.
-    model: Option<String>,
-    /// Where the program was found. Null when it was not.
-    installed_at: Option<String>,
-}
-
-impl From<AgentInfo> for Agent {
-    fn from(AgentInfo { known, program, model, installed_at }: AgentInfo) -> Self {
-        Self { name: known.name, title: known.title, program, model, installed_at }
     }
 }
 

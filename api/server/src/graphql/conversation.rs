@@ -86,6 +86,11 @@ impl Conversation {
         (&self.row().terms.project).into()
     }
 
+    /// The MCP servers that it was given when it opened. None is ever added.
+    async fn mcp_servers(&self) -> Vec<super::mcp::McpGrant> {
+        super::mcp::grants(&self.row().terms.mcp)
+    }
+
     /// For a side question, the conversation that it was asked of.
     async fn aside_of_id(&self) -> Option<ID> {
         if let Some(Lineage::Aside { of, .. }) = &self.row().terms.lineage { Some(of.into()) } else { None }

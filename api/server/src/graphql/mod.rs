@@ -2,7 +2,9 @@
 //!
 //! The doc comments here are the schema's descriptions. A test keeps `schema.graphql` current with them.
 
+mod agent;
 mod attempt;
+mod attention;
 mod catalogue;
 mod conversation;
 mod diff;
@@ -10,9 +12,12 @@ mod enums;
 mod event;
 mod flight;
 mod loader;
+mod mcp;
 mod mutation;
+mod native_session;
 mod page;
 mod permission;
+mod profile;
 mod query;
 mod scalar;
 mod subscription;

@@ -12,8 +12,12 @@ pub struct PermissionRequest {
 }
 
 impl PermissionRequest {
+    pub fn new(conversation: &Shared<Conversation>, prompt: &Prompt) -> Self {
+        Self { prompt: prompt.clone(), conversation: conversation.clone() }
+    }
+
     pub fn all_of(conversation: &Shared<Conversation>) -> impl Iterator<Item = Self> {
-        conversation.prompts.iter().map(|prompt| Self { prompt: prompt.clone(), conversation: conversation.clone() })
+        conversation.prompts.iter().map(|prompt| Self::new(conversation, prompt))
     }
 }
 

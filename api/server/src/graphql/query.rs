@@ -9,14 +9,18 @@ use flightdeck_domain::{Problem, flight};
 use flightdeck_projections::flight::FlightFilter;
 use strum::VariantArray;
 
+use super::agent::Agent;
 use super::attempt::Attempt;
-use super::catalogue::{self, Agent, Host, Project, ProjectConnection, Server, TokenConnection, VariableInput, Viewer};
+use super::attention::AttentionItem;
+use super::catalogue::{self, Host, Project, ProjectConnection, Server, TokenConnection, VariableInput, Viewer};
 use super::conversation::{Conversation, ConversationConnection};
 use super::enums::{FlightGroup, FlightStatus};
 use super::event::{AsOf, Event, EventConnection, LogVerification};
 use super::flight::{Flight, FlightConnection, FlightGroupCount};
+use super::native_session::NativeSession;
 use super::page::Page;
 use super::permission::PermissionRequest;
+use super::profile::Profile;
 use super::scalar::{Position, int};
 use super::{Result, actor, app, app_for, reader, require_sight};
 
@@ -132,6 +136,29 @@ impl Query {
         Ok(reader(context)?.asking_conversations().await?.iter().flat_map(PermissionRequest::all_of).collect())
     }
 
+    /// All that waits for a person: agents' requests first, and then the oldest.
+    async fn attention(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "Also what is snoozed, or was lately acknowledged.")] all: Option<bool>,
+    ) -> Result<Vec<AttentionItem>> {
+        Ok(AttentionItem::list(reader(context)?.attention(all.unwrap_or_default()).await?))
+    }
+
+    /// The built-in profiles, then the user's.
+    async fn profiles(&self, context: &Context<'_>) -> Result<Vec<Profile>> {
+        Ok(reader(context)?.profiles().await?.into_iter().map(Profile).collect())
+    }
+
+    /// A profile.
+    async fn profile(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "Its name.")] name: String,
+    ) -> Result<Option<Profile>> {
+        Ok(reader(context)?.profile(&name).await?.map(Profile))
+    }
+
     /// A project. Give exactly one argument.
     async fn project(
         &self,
@@ -169,13 +196,36 @@ impl Query {
         Ok(hosts)
     }
 
-    /// The agents that have a driver, and whether their programs can be found. None of them is run.
+    /// The agents that can be launched by name, and whether their programs can be found. Only `probe` runs one.
     async fn agents(
         &self,
         context: &Context<'_>,
         #[graphql(desc = "Laid over the server's, for its PATH.")] environment: Option<Vec<VariableInput>>,
     ) -> Result<Vec<Agent>> {
         Ok(reader(context)?.agents(&catalogue::environment(environment)).await?.into_iter().map(Agent::from).collect())
+    }
+
+    /// The sessions that Claude Code and Codex keep for a folder, the newest first. It needs the `OPERATE` scope.
+    async fn native_sessions(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "The folder in which they were begun.")] project_path: String,
+        #[graphql(desc = "Only this agent's.")] agent: Option<String>,
+        #[graphql(desc = "Laid over the server's, for its HOME.")] environment: Option<Vec<VariableInput>>,
+    ) -> Result<Vec<NativeSession>> {
+        let (actor, environment) = (actor(context)?, catalogue::environment(environment));
+        let sessions = app(context).native_sessions(actor, &project_path, agent.as_deref(), &environment).await?;
+        Ok(sessions.into_iter().map(NativeSession).collect())
+    }
+
+    /// The MCP servers that are defined for a project, and which of them a launch would get. None of them is started.
+    async fn mcp_servers(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "An absolute path in its checkout, on the server's machine.")] project_path: String,
+        #[graphql(desc = "Laid over the server's, for its HOME.")] environment: Option<Vec<VariableInput>>,
+    ) -> Result<super::mcp::McpServers> {
+        super::mcp::servers(context, &project_path, environment).await
     }
 
     /// The tokens of people and programs, oldest first. It needs the `ADMIN` scope.

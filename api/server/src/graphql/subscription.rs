@@ -6,6 +6,7 @@ use flightdeck_projections::conversation::ConversationRows;
 use futures::{Stream, StreamExt};
 
 use super::attempt::Attempt;
+use super::attention::AttentionItem;
 use super::conversation::Conversation;
 use super::event::Event;
 use super::flight::Flight;
@@ -66,6 +67,15 @@ impl Subscription {
         #[graphql(desc = "The conversation, or the attempt that has it.")] id: ID,
     ) -> Result<impl Stream<Item = Result<Conversation>> + use<>> {
         Ok(app(context).follow_conversation(&visible(context, &id).await?).map(|rows| Ok(rows?.into())))
+    }
+
+    /// All that waits for a person, now and whenever that changes, also because a snooze has ended.
+    async fn attention(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "Also what is snoozed, or was lately acknowledged.")] all: Option<bool>,
+    ) -> Result<impl Stream<Item = Result<Vec<AttentionItem>>> + use<>> {
+        Ok(reader(context)?.follow_attention(all.unwrap_or_default()).map(|items| Ok(AttentionItem::list(items?))))
     }
 
     /// A conversation's transcript, and then each new entry.

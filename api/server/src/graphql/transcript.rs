@@ -60,7 +60,7 @@ impl TranscriptEntry {
         self.0.tool.as_deref()
     }
 
-    /// Pairs a tool's call with its result, and a request with its answer.
+    /// Pairs a tool's call with its result, and a request with its answer. At a turn's end, it is the turn's number.
     async fn reference(&self) -> Option<&str> {
         self.0.reference.as_deref()
     }

@@ -1,43 +1,129 @@
-//! `agent list` and `agent set`.
+//! `agent list`, `show`, `set` and `remove`.
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use crate::arguments::{Globals, api_path};
 use crate::client::Client;
 use crate::failure::{Outcome, Refusal};
 use crate::terminal::{self, Inert, Table, paint};
 
-const FIELDS: &str = "name title program model installedAt";
+const FIELDS: &str = "name kind title program args installedAt baseUrl key model contextWindow subscription onRateLimit
+    fallback variables { name value secret } capabilities quota { usedPercent resetsAt }";
 
 #[derive(clap::Subcommand)]
 pub enum Agent {
-    /// Show each agent's program and model, and where it is installed. No agent is run
-    List,
-    /// Set the program or the default model of an agent
-    Set {
+    /// Show each agent, its model, and where it is installed or reached
+    List {
+        /// Also run each program that is found, to ask for its version and its login. No model is called
+        #[arg(long)]
+        probe: bool,
+    },
+    /// Show an agent's settings, what its driver can do, and the quota that it last reported
+    Show {
         /// The agent, such as `claude`
         name: String,
+    },
+    /// Change an agent's settings, or make an agent with `--kind`
+    Set {
+        /// The agent, such as `claude`, or a new name
+        name: String,
         #[command(flatten)]
-        changes: Changes,
+        changes: Box<Changes>,
+    },
+    /// Remove an agent of your own, or reset a built-in one
+    Remove {
+        /// The agent
+        name: String,
     },
 }
 
 #[derive(clap::Args)]
 #[group(required = true, multiple = true)]
 pub struct Changes {
+    /// For a new name: the agent that it is another account of, `acp`, or `custom` for an OpenAI-compatible API
+    #[arg(long)]
+    kind: Option<String>,
     /// A path, or a name to find on PATH
     #[arg(long, value_name = "PATH", value_hint = clap::ValueHint::ExecutablePath)]
     program: Option<String>,
+    /// An argument that makes the program speak ACP. Repeat it for several
+    #[arg(long = "arg", value_name = "ARG", allow_hyphen_values = true)]
+    args: Option<Vec<String>>,
     /// The model for launches that name none
     #[arg(long)]
     model: Option<String>,
-    /// Go back to the usual program
-    #[arg(long, conflicts_with = "program")]
-    reset_program: bool,
-    /// Leave the choice of model to the agent again
-    #[arg(long, conflicts_with = "model")]
-    reset_model: bool,
+    /// Where an API is reached
+    #[arg(long, value_name = "URL")]
+    base_url: Option<String>,
+    /// Where an API's key is: `env:NAME` or `file:PATH`
+    #[arg(long, value_name = "REF")]
+    key: Option<String>,
+    /// The size of an API model's context window
+    #[arg(long, value_name = "TOKENS")]
+    context_window: Option<u64>,
+    /// A variable for the agent, such as the folder of another login. It is stored in the log
+    #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
+    env: Vec<(String, String)>,
+    /// A variable whose value is looked up when the agent starts
+    #[arg(long, value_name = "NAME=REF", value_parser = assignment)]
+    secret: Vec<(String, String)>,
+    /// A variable to take out
+    #[arg(long, value_name = "NAME")]
+    unset: Vec<String>,
+    /// Whether it is paid by subscription, which makes its costs estimates
+    #[arg(long, value_name = "BOOL")]
+    subscription: Option<bool>,
+    /// What happens when a turn fails on a rate limit
+    #[arg(long, value_name = "POLICY", value_parser = ["fail", "wait"])]
+    on_rate_limit: Option<String>,
+    /// On a rate limit, hand the attempt to this agent
+    #[arg(long, value_name = "AGENT", conflicts_with = "on_rate_limit")]
+    fallback: Option<String>,
+    /// Put a setting back to its default
+    #[arg(long, value_name = "SETTING", value_parser = RESETTABLE.map(|(flag, _)| flag))]
+    reset: Vec<String>,
+}
+
+const RESETTABLE: [(&str, &str); 6] = [
+    ("program", "program"),
+    ("args", "args"),
+    ("model", "model"),
+    ("base-url", "baseUrl"),
+    ("key", "key"),
+    ("context-window", "contextWindow"),
+];
+
+fn assignment(typed: &str) -> Result<(String, String), &'static str> {
+    typed.split_once('=').map(|(name, value)| (name.into(), value.into())).ok_or("it has no `=`")
+}
+
+impl Changes {
+    /// A field that is left out is kept, and a null one is reset.
+    fn into_input(self, name: &str) -> Outcome<Value> {
+        let program =
+            self.program.map(|it| if it.contains('/') { api_path(it.as_ref()) } else { Ok(it) }).transpose()?;
+        let variables = (self.env.into_iter().map(|(name, value)| json!({ "name": name, "value": value })))
+            .chain(self.secret.into_iter().map(|(name, secret)| json!({ "name": name, "secret": secret })))
+            .chain(self.unset.into_iter().map(|name| json!({ "name": name })));
+        let given = [
+            ("name", json!(name)),
+            ("kind", json!(self.kind)),
+            ("program", json!(program)),
+            ("args", json!(self.args)),
+            ("model", json!(self.model)),
+            ("baseUrl", json!(self.base_url)),
+            ("key", json!(self.key)),
+            ("contextWindow", json!(self.context_window)),
+            ("variables", variables.collect()),
+            ("subscription", json!(self.subscription)),
+            ("onRateLimit", json!(self.on_rate_limit.map(|policy| policy.to_uppercase()))),
+            ("fallback", json!(self.fallback)),
+        ];
+        let reset = RESETTABLE.into_iter().filter(|(flag, _)| self.reset.iter().any(|it| it == flag));
+        let reset = reset.map(|(_, field)| (field, Value::Null));
+        Ok(reset.chain(given.into_iter().filter(|(_, value)| !value.is_null())).collect())
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -45,53 +131,108 @@ pub struct Changes {
 pub(super) struct Listed {
     pub name: String,
     title: String,
-    pub program: Inert,
+    pub program: Option<Inert>,
     model: Option<Inert>,
     pub installed_at: Option<Inert>,
+    base_url: Option<Inert>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    probe: Option<Probe>,
+    /// The fields that only `show` and `--json` print.
+    #[serde(flatten)]
+    rest: Map<String, Value>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Probe {
+    readiness: String,
+    version: Option<Inert>,
 }
 
 impl Agent {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let client = globals.connect().await?;
-        let Self::Set { name, changes } = self else {
-            let agents = all(&client).await?;
-            return globals.report(&agents, || table(&agents));
-        };
-        let mut input = json!({ "name": name });
-        let program = changes.program.map(|it| if it.contains('/') { api_path(it.as_ref()) } else { Ok(it) });
-        for (field, value, reset) in
-            [("program", program.transpose()?, changes.reset_program), ("model", changes.model, changes.reset_model)]
-        {
-            // A field that is left out is kept, and a null one is reset.
-            if value.is_some() || reset {
-                input[field] = Value::from(value);
+        match self {
+            Self::List { probe } => {
+                let agents = all(&client, probe).await?;
+                globals.report(&agents, || table(&agents))
+            }
+            Self::Show { name } => {
+                let agent = one(&client, &name).await?;
+                globals.report(&agent, || details(&agent))
+            }
+            Self::Set { name, changes } => {
+                client.mutate::<Value>("configureAgent", changes.into_input(&name)?, "position").await?;
+                // The payload looks on the server's PATH, and a launch from here would look on ours.
+                let agent = one(&client, &name).await?;
+                if let (Some(program), None) = (&agent.program, &agent.installed_at) {
+                    terminal::warn(format!("`{program}` was not found, so a launch would be refused"));
+                }
+                globals.report(&agent, || table(std::slice::from_ref(&agent)))
+            }
+            Self::Remove { name } => {
+                let removed: Value = client.mutate("removeAgent", json!({ "name": name }), "position").await?;
+                globals.report(&removed, || format!("Removed the settings of {name}."))
             }
         }
-        let set: Listed = client.mutate_for("configureAgent", input, &format!("agent {{ {FIELDS} }}")).await?;
-        // The payload looks on the server's PATH, and a launch from here would look on ours.
-        let agent = all(&client).await?.into_iter().find(|agent| agent.name == set.name).unwrap_or(set);
-        if agent.installed_at.is_none() {
-            terminal::warn(format!("`{}` was not found, so a launch would be refused", agent.program));
-        }
-        globals.report(&agent, || table(std::slice::from_ref(&agent)))
     }
 }
 
-pub(super) async fn all(client: &Client) -> Result<Vec<Listed>, Refusal> {
-    let query = format!("query($environment: [VariableInput!]) {{ agents(environment: $environment) {{ {FIELDS} }} }}");
+pub(super) async fn all(client: &Client, probe: bool) -> Result<Vec<Listed>, Refusal> {
+    let probe = if probe { "probe { readiness version }" } else { "" };
+    let query =
+        format!("query($environment: [VariableInput!]) {{ agents(environment: $environment) {{ {FIELDS} {probe} }} }}");
     client.query(&query, json!({ "environment": client.environment() })).await
 }
 
+async fn one(client: &Client, typed: &str) -> Outcome<Listed> {
+    let (mut agents, name) = (all(client, false).await?, flightdeck_domain::agent::canonical_name(typed));
+    let names: Vec<_> = agents.iter().map(|agent| agent.name.as_str()).collect();
+    let index = names.iter().position(|known| *known == name);
+    let index = index.ok_or_else(|| Refusal::from(flightdeck_domain::agent::unknown_agent(typed, &names)))?;
+    Ok(agents.swap_remove(index))
+}
+
 fn table(agents: &[Listed]) -> String {
-    let mut table = Table::new(["AGENT", "TITLE", "MODEL", "PROGRAM"]);
+    let mut table = Table::new(["AGENT", "TITLE", "MODEL", "WHERE"]);
     for agent in agents {
-        let missing = || format!("{} {}", agent.program.on_one_line(), paint::bad("(not found)"));
+        let place = agent.installed_at.as_ref().or(agent.base_url.as_ref()).map(Inert::on_one_line);
+        let missing = || {
+            format!(
+                "{} {}",
+                agent.program.as_ref().map(Inert::on_one_line).unwrap_or_default(),
+                paint::bad("(not found)")
+            )
+        };
+        let probed = agent.probe.as_ref().filter(|_| place.is_some()).map(|probe| {
+            let version =
+                probe.version.as_ref().map(|version| format!("{}, ", version.on_one_line())).unwrap_or_default();
+            format!(" ({version}{})", probe.readiness.to_lowercase().replace('_', " "))
+        });
         table.row([
             paint::strong(&agent.name),
             agent.title.clone(),
             agent.model.as_ref().map_or_else(|| paint::faint("default"), Inert::on_one_line),
-            agent.installed_at.as_ref().map_or_else(missing, Inert::on_one_line),
+            place.unwrap_or_else(missing) + &probed.unwrap_or_default(),
         ]);
     }
     table.whole()
+}
+
+fn details(agent: &Listed) -> String {
+    let is_set = |value: &Value| !value.is_null() && value.as_array().is_none_or(|items| !items.is_empty());
+    let lines = agent.rest.iter().filter(|(_, value)| is_set(value));
+    let lines = lines.map(|(field, value)| format!("\n{}  {}", paint::faint(format!("{field:13}")), in_words(value)));
+    format!("{}\n{}", table(std::slice::from_ref(agent)), lines.collect::<String>())
+}
+
+fn in_words(value: &Value) -> String {
+    let join = |parts: Vec<&Value>, gap| {
+        parts.into_iter().filter(|it| !it.is_null()).map(in_words).collect::<Vec<_>>().join(gap)
+    };
+    match value {
+        Value::String(text) => Inert::from(text.as_str()).on_one_line(),
+        Value::Array(items) => join(items.iter().collect(), ", "),
+        Value::Object(fields) => join(fields.values().collect(), " "),
+        other => other.to_string(),
+    }
 }

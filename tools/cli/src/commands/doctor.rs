@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use flightdeck_domain::agent::KNOWN_AGENTS;
+use flightdeck_domain::agent::{AgentSettings, KINDS, NamedAgent};
 use flightdeck_domain::worktree::Recipe;
 use flightdeck_domain::{Code, Problem};
 use rustix::fs::Access;
@@ -186,19 +186,30 @@ fn identity(top: &Path) -> Result<String, Problem> {
 
 /// Only the server knows the programs that `agent set` has named. Without one, the usual names are looked for.
 async fn check_agents(findings: &mut Findings, client: Option<&Client>) {
-    let listed = match client {
-        Some(client) => super::agent::all(client).await.unwrap_or_default(),
-        None => Vec::new(),
+    let found: Vec<(String, String)> = match client {
+        Some(client) => {
+            let listed = super::agent::all(client, false).await.unwrap_or_default().into_iter();
+            listed.filter_map(|agent| Some((agent.name, agent.installed_at?.on_one_line()))).collect()
+        }
+        None => {
+            let usual = KINDS.iter().filter_map(|kind| NamedAgent::new(kind.name, AgentSettings::default()).ok());
+            usual
+                .filter_map(|agent| {
+                    Some((agent.name.clone(), which::which(agent.program()?).ok()?.display().to_string()))
+                })
+                .collect()
+        }
     };
-    for known in &KNOWN_AGENTS {
-        let found = match listed.iter().find(|agent| agent.name == known.name) {
-            Some(agent) => {
-                agent.installed_at.as_ref().map(Inert::on_one_line).ok_or(known.missing(agent.program.raw()))
-            }
-            None => which::which(known.program)
-                .map(|path| path.display().to_string())
-                .map_err(|_| known.missing(known.program)),
-        };
-        findings.add(known.name, Status::Warning, found);
+    if found.is_empty() {
+        let hint =
+            "install one, such as Claude Code or Codex, or use an API or `cmd:`. `flightdeck agent list` shows them.";
+        findings.add(
+            "agents",
+            Status::Warning,
+            Err::<String, _>(Problem::new(Code::NotInstalled, "no agent's CLI was found", hint)),
+        );
+    }
+    for (name, path) in found {
+        findings.add(&name, Status::Warning, Ok::<_, Problem>(path));
     }
 }

@@ -1,12 +1,11 @@
-//! Mutations on projects, agents, tokens and views.
+//! Mutations on projects, tokens and views.
 
-use async_graphql::{Context, ID, MaybeUndefined, Object};
-use flightdeck_app::agent::AgentChange;
+use async_graphql::{Context, ID, Object};
 use flightdeck_app::log::Done;
 use flightdeck_domain::{project, token};
 
 use super::{caller, input, payload};
-use crate::graphql::catalogue::{Agent, Project, Token};
+use crate::graphql::catalogue::{Project, Token};
 use crate::graphql::enums::Scope;
 use crate::graphql::scalar::Position;
 use crate::graphql::{Result, app};
@@ -18,18 +17,6 @@ input! {
         project_id: ID,
         /// An absolute path in its checkout, on the server's machine.
         path: String,
-    }
-}
-
-input! {
-    /// Settings for an agent. A field that is left out is kept, and null resets it.
-    struct ConfigureAgentInput {
-        /// The agent.
-        name: String,
-        /// An absolute path, or a name to find on PATH.
-        program: MaybeUndefined<String>,
-        /// The model for launches that name none.
-        model: MaybeUndefined<String>,
     }
 }
 
@@ -61,14 +48,6 @@ payload! {
     struct ProjectPayload {
         /// The project.
         project: Project,
-    }
-}
-
-payload! {
-    /// An agent after a change.
-    struct AgentPayload {
-        /// The agent.
-        agent: Agent,
     }
 }
 
@@ -112,17 +91,6 @@ impl AdminMutations {
             project: app.log().row::<project::Project>(&reply).await?.into(),
             position: Position(position),
         })
-    }
-
-    /// Sets an agent's program and default model, for later launches. It needs the `ADMIN` scope.
-    async fn configure_agent(
-        &self,
-        context: &Context<'_>,
-        #[graphql(desc = "The agent and its settings.")] input: ConfigureAgentInput,
-    ) -> Result<AgentPayload> {
-        let change = AgentChange { name: input.name, program: input.program.into(), model: input.model.into() };
-        let done = app(context).configure_agent(&caller(context, input.idempotency_key)?, change).await?;
-        Ok(AgentPayload { agent: done.reply.into(), position: Position(done.position) })
     }
 
     /// Makes a token. It needs the `ADMIN` scope.

@@ -190,7 +190,8 @@ impl AttemptMutations {
         #[graphql(desc = "The attempt.")] input: SnapshotAttemptInput,
     ) -> Result<AttemptPayload> {
         let (app, caller) = (app(context), caller(context, input.idempotency_key)?);
-        AttemptPayload::of(app, app.snapshot(&caller, &input.attempt_id).await?).await
+        let Done { position, .. } = app.snapshot(&caller, &input.attempt_id).await?;
+        Ok(AttemptPayload { attempt: app.attempt_rows(&input.attempt_id).await?.into(), position: Position(position) })
     }
 
     /// Writes an attempt's latest snapshot to a new folder, even after its Flight was deleted. The files are there

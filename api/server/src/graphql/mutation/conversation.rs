@@ -71,6 +71,17 @@ conversation_inputs! {
         environment: Option<Vec<VariableInput>>,
     }
 
+    /// A conversation to take up again.
+    struct ResumeConversationInput {
+        /// What the agent is told. Without it, a turn that did not end well is asked again.
+        text: Option<String>,
+        /// Laid over what the conversation had, as for a corrected key.
+        environment: Option<Vec<VariableInput>>,
+    }
+
+    /// A conversation whose worktree is to be saved.
+    struct SnapshotConversationInput {}
+
     /// A turn to interrupt.
     struct InterruptConversationInput {}
 
@@ -162,6 +173,16 @@ payload! {
     }
 }
 
+payload! {
+    /// A conversation that was taken up again.
+    struct ResumeConversationPayload {
+        /// The conversation.
+        conversation: Conversation,
+        /// The number of its new turn. Null when only its worktree is brought back.
+        turn: Option<i32>,
+    }
+}
+
 async fn conversation(app: &App, id: &ConversationId) -> Result<Conversation> {
     Ok(app.conversation_rows(id.as_str()).await?.into())
 }
@@ -230,6 +251,29 @@ impl ConversationMutations {
             steered,
             position: Position(position),
         })
+    }
+
+    /// Takes up a conversation on its own after a failure, an interruption, a discard or a landing that failed.
+    async fn resume_conversation(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "The conversation.")] input: ResumeConversationInput,
+    ) -> Result<ResumeConversationPayload> {
+        let (app, caller) = (app(context), caller(context, input.idempotency_key)?);
+        let Done { reply: (id, turn), position } =
+            app.resume_conversation(&caller, &input.conversation_id, input.text, &environment(input.environment)).await?;
+        let conversation = conversation(app, &id).await?;
+        Ok(ResumeConversationPayload { conversation, turn: turn.map(int), position: Position(position) })
+    }
+
+    /// Saves a conversation's worktree now, so that its diff shows edits by hand. Without one, it does nothing.
+    async fn snapshot_conversation(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "The conversation.")] input: SnapshotConversationInput,
+    ) -> Result<ConversationPayload> {
+        let (app, caller) = (app(context), caller(context, input.idempotency_key)?);
+        ConversationPayload::of(app, app.snapshot(&caller, &input.conversation_id).await?).await
     }
 
     /// Ends the running turn and its commands. The work so far is saved, and the session and any waiting messages remain.

@@ -1,9 +1,13 @@
 //! The root of all mutations. The app checks each caller's scope, so no resolver has to.
 
 mod admin;
+mod agent;
 mod attempt;
+mod attention;
 mod conversation;
 mod flight;
+mod mcp;
+mod profile;
 
 use async_graphql::{Context, MergedObject};
 use flightdeck_app::Caller;
@@ -17,7 +21,11 @@ pub struct Mutation(
     flight::FlightMutations,
     attempt::AttemptMutations,
     conversation::ConversationMutations,
+    profile::ProfileMutations,
+    attention::AttentionMutations,
+    agent::AgentMutations,
     admin::AdminMutations,
+    mcp::McpMutations,
 );
 
 fn caller(context: &Context<'_>, idempotency_key: Option<String>) -> Result<Caller> {

@@ -1,0 +1,114 @@
+//! Finds agents, and turns the name of one into what will run.
+
+mod configure;
+mod probe;
+mod sessions;
+
+use flightdeck_adapters::credential;
+use flightdeck_adapters::host::Environment;
+use flightdeck_domain::agent::{Agent, AgentChoice, AgentSpec, KINDS, Kind, NamedAgent, Variable, unknown_agent};
+use flightdeck_domain::conversation::Quota;
+use flightdeck_domain::{HostId, Position, Text};
+use flightdeck_projections::{catalogue, conversation};
+
+pub use self::configure::AgentChange;
+pub use self::probe::{Probe, Readiness};
+pub use self::sessions::AgentSession;
+use crate::{App, Result};
+
+const MOST_AGENTS: usize = 10_000;
+
+/// An agent, as a launch with one environment would find it.
+pub struct AgentInfo {
+    pub agent: NamedAgent,
+    /// The path of its program, or its base URL. `None` when the program was not found.
+    pub place: Option<Text>,
+    environment: Environment,
+}
+
+impl AgentInfo {
+    /// The environment with the agent's own variables, which fails if one of its secrets is missing.
+    async fn own_environment(&self) -> Result<Environment> {
+        if let Some(key) = self.agent.key() {
+            credential::resolve(&key, &self.environment).await?;
+        }
+        with_variables(self.environment.clone(), &self.environment, &self.agent.settings.variables).await
+    }
+}
+
+/// Lays `variables` over `environment`. Their references are looked up in `secrets`.
+pub(crate) async fn with_variables(
+    mut environment: Environment,
+    secrets: &Environment,
+    variables: impl IntoIterator<Item = (&String, &Variable)>,
+) -> Result<Environment> {
+    for (name, variable) in variables {
+        environment = match variable {
+            Variable::Value(value) => environment.with(name, value.inline()),
+            Variable::Secret(secret) => environment.with(name, credential::resolve(secret, secrets).await?),
+        };
+    }
+    Ok(environment)
+}
+
+impl App {
+    /// Those that need no settings, and then the user's own. None of them is run.
+    pub async fn agents(&self, environment: &Environment) -> Result<Vec<AgentInfo>> {
+        let mut found = Vec::new();
+        for agent in self.named_agents().await? {
+            found.push(self.find_agent(agent, self.this_host(), environment).await?);
+        }
+        Ok(found)
+    }
+
+    /// The last quota that any of the agent's conversations reported.
+    pub async fn quota_of(&self, agent: &str) -> Result<Option<Quota>> {
+        Ok(conversation::latest_quota(&mut *self.log.read().await?, agent).await?)
+    }
+
+    /// One whose program or key is missing is refused.
+    pub(crate) async fn choose_agent(
+        &self,
+        spec: &str,
+        host: &HostId,
+        environment: &Environment,
+    ) -> Result<AgentChoice> {
+        let (name, model) = match AgentSpec::parse(spec)? {
+            AgentSpec::Command { line } => return Ok(AgentChoice::command(self.texts.keep(line.to_owned()).await?)),
+            AgentSpec::Named { name, model } => (name, model),
+        };
+        let info = self.find_agent(self.named_agent(&name).await?, host, environment).await?;
+        let missing = || info.agent.kind.missing(&name, info.agent.program().unwrap_or_default());
+        let place = info.place.clone().ok_or_else(missing)?;
+        info.own_environment().await.map_err(|problem| problem.prevents("start", format!("`{name}`")))?;
+        info.agent.choose(place, model)
+    }
+
+    async fn named_agent(&self, name: &str) -> Result<NamedAgent> {
+        let all = self.named_agents().await?;
+        let names: Vec<_> = all.iter().map(|agent| agent.name.as_str()).collect();
+        all.iter().find(|agent| agent.name == name).cloned().ok_or_else(|| unknown_agent(name, &names))
+    }
+
+    async fn named_agents(&self) -> Result<Vec<NamedAgent>> {
+        let rows = catalogue::page::<Agent>(&mut *self.log.read().await?, Position::START, MOST_AGENTS).await?;
+        let settings_of = |name: &str| rows.iter().find(|row| row.name == name).and_then(|row| row.settings.clone());
+        let usual =
+            KINDS.iter().filter(|kind| !kind.is_template() || settings_of(kind.name).is_some()).map(|kind| kind.name);
+        let own = rows.iter().filter(|row| row.settings.is_some() && Kind::named(&row.name).is_none());
+        let names = usual.chain(own.map(|row| row.name.as_str()));
+        names.map(|name| NamedAgent::new(name, settings_of(name).unwrap_or_default())).collect()
+    }
+
+    async fn find_agent(&self, agent: NamedAgent, host: &HostId, caller: &Environment) -> Result<AgentInfo> {
+        let host = self.hosts.get(host)?;
+        let environment = host.environment().clone().under(caller);
+        let place = match agent.program() {
+            Some(program) => {
+                host.find_program(program, &environment).await?.map(|path| Text::short(path.to_string_lossy()))
+            }
+            None => agent.base_url(|name| environment.get(name).map(str::to_owned)),
+        };
+        Ok(AgentInfo { agent, place, environment })
+    }
+}
