@@ -49,6 +49,10 @@ pub enum Code {
     Unsupported,
     /// A secret's reference leads to no value.
     CredentialMissing,
+    /// A repository's MCP server is not trusted as it is defined now.
+    McpUntrusted,
+    /// An MCP server cannot be reached, or does not answer as one.
+    McpFailed,
     /// A program that is needed is not installed.
     NotInstalled,
     /// The path is not inside a git repository with a working tree.

@@ -6,6 +6,7 @@ use std::convert::Infallible;
 use serde::{Deserialize, Serialize};
 use strum::{EnumDiscriminants, EnumIter, EnumMessage, IntoStaticStr};
 
+use crate::mcp::{McpGrant, McpTrust};
 use crate::{Entity, HostId, ProjectId};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -13,6 +14,9 @@ pub struct Project {
     pub name: String,
     /// The root of the main checkout on each host.
     pub folders: BTreeMap<HostId, String>,
+    /// Which of the repository's own MCP servers may run.
+    #[serde(default)]
+    pub mcp: McpTrust,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -23,6 +27,8 @@ pub struct Folder {
 
 pub enum ProjectCommand {
     Place(Folder),
+    TrustMcp(McpGrant),
+    UntrustMcp(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, EnumDiscriminants)]
@@ -33,6 +39,10 @@ pub enum ProjectEvent {
     Registered { name: String, folder: Folder },
     /// The project's folder on a host is now at this path.
     Placed(Folder),
+    /// One of the repository's MCP servers may run, for as long as its definition has this digest.
+    McpTrusted(McpGrant),
+    /// One of the repository's MCP servers may no longer run.
+    McpUntrusted { name: String },
 }
 
 impl Project {
@@ -56,16 +66,24 @@ impl Entity for Project {
 
     fn begin(event: ProjectEvent) -> Option<Self> {
         let ProjectEvent::Registered { name, folder } = event else { return None };
-        Some(Self { name, folders: BTreeMap::from([(folder.host, folder.path)]) })
+        Some(Self { name, folders: BTreeMap::from([(folder.host, folder.path)]), mcp: McpTrust::default() })
     }
 
-    fn decide(&self, ProjectCommand::Place(folder): ProjectCommand) -> Result<Vec<ProjectEvent>, Infallible> {
-        Ok(if self.is_at(&folder) { vec![] } else { vec![ProjectEvent::Placed(folder)] })
+    fn decide(&self, command: ProjectCommand) -> Result<Vec<ProjectEvent>, Infallible> {
+        Ok(match command {
+            ProjectCommand::Place(folder) if !self.is_at(&folder) => vec![ProjectEvent::Placed(folder)],
+            ProjectCommand::TrustMcp(grant) if !self.mcp.covers(&grant) => vec![ProjectEvent::McpTrusted(grant)],
+            ProjectCommand::UntrustMcp(name) if self.mcp.knows(&name) => vec![ProjectEvent::McpUntrusted { name }],
+            ProjectCommand::Place(_) | ProjectCommand::TrustMcp(_) | ProjectCommand::UntrustMcp(_) => vec![],
+        })
     }
 
     fn evolve(&mut self, event: ProjectEvent) {
-        if let ProjectEvent::Placed(folder) = event {
-            self.folders.insert(folder.host, folder.path);
+        match event {
+            ProjectEvent::Registered { .. } => {}
+            ProjectEvent::Placed(folder) => _ = self.folders.insert(folder.host, folder.path),
+            ProjectEvent::McpTrusted(grant) => self.mcp.give(grant),
+            ProjectEvent::McpUntrusted { name } => self.mcp.withdraw(&name),
         }
     }
 }

@@ -17,6 +17,7 @@ use flightdeck_domain::{Code, Explain};
 pub use self::environment::Environment;
 pub use self::inside::resolve_inside;
 pub use self::local::{LocalHost, machine_name};
+pub(crate) use self::process::Group;
 use crate::runner::Runs;
 
 /// Each call is one round trip to a remote host, so those that may concern many files take them all at once.

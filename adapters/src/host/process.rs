@@ -29,7 +29,7 @@ pub(super) async fn exec(exec: Exec) -> Result<Output, HostError> {
         ErrorKind::NotFound if exec.cwd.is_dir() => HostError::NotInstalled { program: exec.program.clone() },
         _ => HostError::io("run a program in", &exec.cwd)(error),
     })?;
-    let mut group = Group(child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)));
+    let mut group = Group::led_by(child.id());
     let (stdin, stdout, stderr) = (child.stdin().take(), child.stdout().take(), child.stderr().take());
     let child = child.inner_mut();
 
@@ -102,9 +102,13 @@ async fn read_tail(pipe: Option<impl AsyncRead + Unpin>, kept: &mut Vec<u8>) -> 
 }
 
 /// A process group that is ended when dropped.
-struct Group(Option<Pid>);
+pub(crate) struct Group(Option<Pid>);
 
 impl Group {
+    pub(crate) fn led_by(pid: Option<u32>) -> Self {
+        Self(pid.and_then(|id| Pid::from_raw(id.try_into().ok()?)))
+    }
+
     fn signal(&self, signal: Signal) {
         if let Some(leader) = self.0 {
             let _ = kill_process_group(leader, signal);

@@ -1,5 +1,17 @@
 //! MCP servers: where they are defined, and how to reach them.
 
+mod client;
+mod definition;
+mod error;
+mod files;
+#[cfg(test)]
+mod tests;
+
+pub use self::client::{Client, McpReply, McpTool};
+pub use self::definition::Definition;
+use self::definition::plain_name;
+pub use self::error::McpError;
+pub use self::files::{Definitions, PROJECT_FILE};
 use crate::host::Environment;
 
 /// A server, with its secrets filled in. They must stay out of arguments, logs and the repository.
