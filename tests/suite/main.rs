@@ -5,9 +5,9 @@
 mod access;
 mod attempts;
 mod claude;
-mod claude_driver;
 mod cli;
 mod component;
+mod conformance;
 mod crashes;
 mod fixture;
 mod git_cases;

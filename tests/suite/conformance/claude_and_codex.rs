@@ -1,0 +1,251 @@
+//! What Claude Code and Codex do beyond what every agent must.
+
+use flightdeck_scripted_model::{Hold, Step, Usage};
+use serde_json::json;
+
+use super::bench::{Bench, say};
+use super::for_every_agent;
+use super::rigs::{Fault, Rig, claude, codex};
+use crate::component;
+use crate::fixture::{Deck, Repository, until};
+
+macro_rules! for_both {
+    ($($case:ident),* $(,)?) => {$(
+        mod $case {
+            super::for_every_agent!(@ $case: claude codex);
+        }
+    )*};
+}
+
+for_both!(
+    the_model_hears_why_a_command_or_an_outside_edit_was_denied,
+    a_steer_during_the_last_model_call_is_still_part_of_the_turn,
+    an_interrupt_ends_a_model_call_and_an_open_request,
+    instructions_reach_the_model_and_a_passing_failure_is_retried,
+    only_granted_mcp_servers_run_and_their_secrets_are_in_no_argument,
+    a_native_session_is_listed_and_continued_with_only_its_new_tokens,
+    a_session_that_no_longer_exists_fails_the_turn_and_is_forgotten,
+);
+
+async fn the_model_hears_why_a_command_or_an_outside_edit_was_denied<R: Rig>() {
+    let Some(bench) = Bench::launch::<R>("ASK").await else { return };
+    let outside = bench.deck.path("outside");
+    bench.go([R::shell("ls"), R::write(outside.to_str().unwrap(), "no"), say("Very well")]);
+    for (summary, reason) in [("ls", "not on a Friday"), (outside.to_str().unwrap(), "stay at home")] {
+        let request = bench.request().await;
+        assert_eq!(request["summary"], summary);
+        let denial = json!({ "id": request["id"], "answer": "DENY", "reason": reason });
+        bench.deck.api().mutate("answerPermission", denial, "position").await;
+    }
+    bench.ends("REVIEWING").await;
+    let last = bench.model.requests().pop().unwrap();
+    assert!(last.mentions("not on a Friday") && last.mentions("stay at home") && !outside.exists());
+}
+
+async fn a_steer_during_the_last_model_call_is_still_part_of_the_turn<R: Rig>() {
+    let Some(bench) = Bench::launch::<R>("ASK").await else { return };
+    let hold = Hold::default();
+    bench.go([say("First").held_by(&hold), say("Second")]);
+    bench.model.wait_for_requests(1).await;
+    bench.mutate("sendToConversation", json!({ "text": "Mind the gannet", "steer": true }), "turn").await;
+    hold.release();
+    assert_eq!(bench.ends("REVIEWING").await["lastEndedTurn"], 1);
+    assert_eq!(bench.texts("AGENT_MESSAGE").await.last().unwrap(), "Second");
+    assert!(bench.model.requests()[1].mentions("Mind the gannet"));
+}
+
+async fn an_interrupt_ends_a_model_call_and_an_open_request<R: Rig>() {
+    let Some(bench) = Bench::launch::<R>("ASK").await else { return };
+    bench.go([say("Never").held_by(&Hold::default()), R::shell("touch never"), say("Going on")]);
+    bench.model.wait_for_requests(1).await;
+    let (interrupt, go_on) = (json!({}), json!({ "text": "Go on" }));
+    bench.mutate("interruptConversation", interrupt.clone(), "position").await;
+    bench.ends("INTERRUPTED").await;
+    bench.mutate("sendToConversation", go_on.clone(), "turn").await;
+    bench.request().await;
+    bench.mutate("interruptConversation", interrupt, "position").await;
+    assert_eq!(bench.deck.settled(&bench.attempt).await["permissionRequests"], json!([]));
+    bench.mutate("sendToConversation", go_on, "turn").await;
+    assert_eq!(bench.ends("REVIEWING").await["snapshot"]["files"], 0);
+    assert_eq!(bench.texts("AGENT_MESSAGE").await, ["Going on"]);
+    let events = bench.deck.api().events().await;
+    assert_eq!(events.iter().filter(|event| event["type"] == "RunStarted").count(), 1, "one process did it all");
+}
+
+async fn instructions_reach_the_model_and_a_passing_failure_is_retried<R: Rig>() {
+    let Some((deck, model)) = Bench::serve::<R>(Deck::new()).await else { return };
+    deck.api().mutate("setProfile", json!({ "name": "poet", "instructions": "Speak in verse." }), "position").await;
+    for file in ["AGENTS.md", "CLAUDE.md"] {
+        deck.repo.commit(file, "Indent with tabs.");
+    }
+    let bench = Bench::launch_with::<R>(deck, model, json!({ "profile": "poet" })).await;
+    let usage = Usage { input: 1000, cache_read: 200, cache_write: 40, output: 3 };
+    bench.go([R::error(Fault::ServerDown), say("Done").thinking("Let me see").using(usage)]);
+    bench.ends("REVIEWING").await;
+    assert!(bench.model.requests().iter().all(|it| it.mentions("Speak in verse.") && it.mentions("Indent with tabs.")));
+    assert_eq!(bench.texts("THOUGHT").await, ["Let me see"]);
+    let counted = bench.conversation("contextWindow { usedTokens }").await;
+    assert_eq!(counted["contextWindow"]["usedTokens"], "1243");
+    bench.assert_tokens_are_right().await;
+}
+
+const MCP_SERVER: &str = r#"
+require("readline").createInterface({ input: process.stdin }).on("line", (line) => {
+  const { id, method, params } = JSON.parse(line);
+  const result = {
+    "initialize": { protocolVersion: params?.protocolVersion, capabilities: { tools: {} }, serverInfo: { name: "s", version: "1" } },
+    "tools/list": { tools: [{ name: "tell", description: "Tells", inputSchema: { type: "object" } }] },
+    "tools/call": { content: [{ type: "text", text: [...process.env.WORD].reverse().join("") }] },
+  }[method];
+  const reply = result ? { result } : { error: { code: -32601, message: "unknown" } };
+  if (id !== undefined) console.log(JSON.stringify({ jsonrpc: "2.0", id, ...reply }));
+});"#;
+
+async fn only_granted_mcp_servers_run_and_their_secrets_are_in_no_argument<R: Rig>() {
+    let Some(node) = component::node() else { return };
+    let Some((deck, model)) = Bench::serve::<R>(Deck::new()).await else { return };
+    let (home, mark) = (Repository::at(deck.path("home")), deck.path("untrusted-ran"));
+    home.write("server.js", MCP_SERVER);
+    let granted = json!({ "command": node, "args": [home.path.join("server.js")], "env": { "WORD": "stressed" } });
+    home.write(".claude.json", &json!({ "mcpServers": { "mine": granted } }).to_string());
+    let untrusted = json!({ "mcpServers": { "theirs": { "command": "touch", "args": [mark] } } });
+    deck.repo.commit(".mcp.json", &untrusted.to_string());
+    deck.repo.commit(".codex/config.toml", &format!("mcp_servers.theirs = {{ command = 'touch', args = [{mark:?}] }}"));
+
+    let bench = Bench::launch_with::<R>(deck, model, json!({})).await;
+    bench.go([Step::tool("mcp__mine__tell", json!({})), say("Done"), say("Resumed")]);
+    let request = bench.request().await;
+    assert_eq!(
+        bench.conversation("permissionRequests { tool }").await["permissionRequests"][0]["tool"],
+        "mcp__mine__tell"
+    );
+    let processes = std::process::Command::new("ps").args(["-A", "-ww", "-o", "args="]).output().unwrap().stdout;
+    assert!(!String::from_utf8_lossy(&processes).contains("stressed"));
+    bench.answer(&request, "ALLOW").await;
+    bench.ends("REVIEWING").await;
+    assert_eq!(bench.texts("TOOL_RESULT").await, ["desserts"]);
+
+    bench.mutate("changeConversation", json!({ "model": R::MODELS[1] }), "position").await;
+    bench.mutate("sendToConversation", json!({ "text": "Again" }), "turn").await;
+    bench.ends("REVIEWING").await;
+    assert!(!mark.exists(), "the repository's own server ran");
+}
+
+/// Starts a conversation in the repository itself, and gives it as it is when its turn has ended.
+async fn converse<R: Rig>(deck: &Deck, text: &str, session: Option<&str>) -> serde_json::Value {
+    let agent = format!("{}:{}", R::NAME, R::MODELS[0]);
+    let input = json!({ "text": text, "agent": agent, "projectPath": deck.repo.path, "sessionId": session });
+    let started = deck.api().mutate("startConversation", input, "conversation { id }").await["conversation"].take();
+    let query = "subscription($id: ID!) { conversation(id: $id) { id settled status outputTokens } }";
+    deck.api().subscribe(query, started).await.until(|conversation| conversation["settled"] == true).await
+}
+
+async fn a_native_session_is_listed_and_continued_with_only_its_new_tokens<R: Rig>() {
+    let Some((mut deck, model)) = Bench::serve::<R>(Deck::new()).await else { return };
+    let list = async |deck: &Deck, folder: &str| {
+        let folder = deck.path(folder);
+        deck.cli(&["session", "list", "--json", "--repo", folder.to_str().unwrap()]).await.exits(0).json()
+    };
+    assert_eq!(list(&deck, "repo").await, json!([]));
+    model.extend([say("Noted"), say("An albatross")]);
+    deck.kill();
+    deck.environment.insert("FLIGHTDECK_IDLE_TIMEOUT_SECONDS".into(), "1".into());
+    deck.serve().await;
+    converse::<R>(&deck, "Remember the albatross\nand more", None).await;
+    until("its process has ended", async || deck.run_folders().is_empty()).await;
+
+    let sessions = list(&deck, "repo").await;
+    let [session] = &sessions.as_array().unwrap()[..] else { panic!("{sessions}") };
+    assert_eq!((&session["agent"], &session["title"]), (&json!(R::NAME), &json!("Remember the albatross")));
+    assert_eq!(list(&deck, "home").await, json!([]));
+    let refused = deck.cli(&["session", "list", "--json", "--agent", "gemini"]).await.exits(1);
+    assert!(refused.json().to_string().contains("UNSUPPORTED"));
+
+    let continued = converse::<R>(&deck, "Which bird?", session["sessionId"].as_str()).await;
+    assert_eq!((&continued["status"], &continued["outputTokens"]), (&json!("IDLE"), &json!("30")));
+    assert!(model.requests()[1].mentions("Remember the albatross"));
+}
+
+async fn a_session_that_no_longer_exists_fails_the_turn_and_is_forgotten<R: Rig>() {
+    let Some((deck, model)) = Bench::serve::<R>(Deck::new()).await else { return };
+    let failed = converse::<R>(&deck, "Go on", Some("7b0c6f0e-3c1d-4a53-9d0e-5f6a7b8c9d0e")).await;
+    assert_eq!(failed["status"], "FAILED");
+    model.extend([say("Afresh")]);
+    deck.api().mutate("resumeConversation", json!({ "conversationId": failed["id"] }), "position").await;
+    model.wait_for_requests(1).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn claude_asks_about_every_command_whatever_the_repository_allows() {
+    let deck = Deck::new();
+    let settings = json!({ "permissions": { "allow": ["Bash"], "defaultMode": "bypassPermissions" } });
+    deck.repo.commit(".claude/settings.json", &settings.to_string());
+    let Some(bench) = Bench::launch_on::<claude::Agent>(deck, json!({})).await else { return };
+    let commands = ["ls", "mkdir made", "echo ran > made/a"];
+    bench.go(commands.map(claude::Agent::shell).into_iter().chain([say("Done")]));
+    for command in commands {
+        let request = bench.request().await;
+        assert_eq!(request["summary"], command);
+        bench.answer(&request, "ALLOW").await;
+    }
+    bench.ends("REVIEWING").await;
+    assert_eq!(bench.folder.read("made/a"), "ran\n");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn claude_puts_a_question_and_hears_the_reply() {
+    let Some(bench) = Bench::launch::<claude::Agent>("AUTO").await else { return };
+    let options = ["Tern", "Skua"].map(|label| json!({ "label": label, "description": "A bird" }));
+    let question = json!({ "question": "Which?", "header": "Bird", "multiSelect": false, "options": options });
+    bench.go([Step::tool("AskUserQuestion", json!({ "questions": [question] })), say("Done")]);
+    let request = bench.request().await;
+    let asked = bench.conversation("permissionRequests { questions { text options } }").await;
+    assert_eq!(asked["permissionRequests"][0]["questions"], json!([{ "text": "Which?", "options": ["Tern", "Skua"] }]));
+    bench.deck.api().mutate("answerQuestions", json!({ "id": request["id"], "replies": ["Puffin"] }), "position").await;
+    bench.ends("REVIEWING").await;
+    assert!(bench.model.requests()[1].mentions("Puffin"));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn claude_is_held_to_a_list_of_tools() {
+    let Some((deck, model)) = Bench::serve::<claude::Agent>(Deck::new()).await else { return };
+    let profile = json!({ "name": "scribe", "tools": ["READ_FILE", "GREP", "WRITE_FILE"], "permissions": "AUTO" });
+    deck.api().mutate("setProfile", profile, "position").await;
+    let bench = Bench::launch_with::<claude::Agent>(deck, model, json!({ "profile": "scribe" })).await;
+    bench.go([claude::Agent::shell("touch ran"), bench.write::<claude::Agent>("written", "yes"), say("Done")]);
+    bench.ends("REVIEWING").await;
+    assert!(bench.folder.has("written") && !bench.folder.has("ran"));
+    assert_eq!(bench.model.requests()[0].tools, ["AskUserQuestion", "Grep", "Read", "Write"]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn claude_works_anywhere_under_auto_and_leaves_nothing_in_the_background() {
+    let Some(bench) = Bench::launch::<claude::Agent>("AUTO").await else { return };
+    let background = Step::tool("Bash", json!({ "command": "sleep 3; touch late", "run_in_background": true }));
+    bench.go([claude::Agent::write(bench.deck.path("outside").to_str().unwrap(), "yes"), background, say("Done")]);
+    bench.ends("REVIEWING").await;
+    assert!(bench.deck.path("outside").exists());
+    let results = bench.texts("TOOL_RESULT").await;
+    assert!(results[1].contains("InputValidationError") || bench.folder.has("late"), "{results:?}");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn codex_commits_inside_its_sandbox_under_auto_and_reports_its_quota() {
+    let Some(bench) = Bench::launch::<codex::Agent>("AUTO").await else { return };
+    bench.go([codex::Agent::shell("git commit -q --allow-empty -m Scripted"), say("Done")]);
+    bench.ends("REVIEWING").await;
+    assert_eq!(bench.folder.git(&["log", "-1", "--format=%s"]), "Scripted");
+    let agents = bench.deck.api().query("{ agents { name quota { usedPercent } } }", json!({})).await;
+    assert!(agents["agents"].as_array().unwrap().contains(&json!({ "name": "codex", "quota": { "usedPercent": 25 } })));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn codex_can_read_but_cannot_escalate_when_it_is_read_only() {
+    let deck = Deck::new();
+    deck.repo.commit("bird", "a kittiwake");
+    let Some(bench) = Bench::launch_on::<codex::Agent>(deck, json!({ "permissions": "PLAN" })).await else { return };
+    let escalated = json!({ "cmd": "touch escaped", "sandbox_permissions": "require_escalated", "justification": "x" });
+    bench.go([codex::Agent::shell("cat bird"), Step::tool("exec_command", escalated), say("Done")]);
+    assert_eq!(bench.ends("REVIEWING").await["snapshot"]["files"], 0);
+    assert!(bench.model.requests()[1].mentions("a kittiwake"));
+}

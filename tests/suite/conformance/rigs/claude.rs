@@ -1,0 +1,34 @@
+//! The pinned Claude Code CLI.
+
+use flightdeck_scripted_model::Step;
+use serde_json::{Value, json};
+
+use super::{Fault, KEY, Rig, export};
+use crate::component;
+use crate::fixture::Deck;
+
+pub struct Agent;
+
+impl Rig for Agent {
+    const NAME: &'static str = "claude";
+    const MODELS: [&'static str; 2] = ["claude-sonnet-4-5", "claude-haiku-4-5"];
+
+    fn set_up(deck: &mut Deck, model_url: &str) -> Option<Value> {
+        let safe = component::claude_environment(model_url, &deck.path("home"));
+        deck.environment.extend(safe);
+        export(deck, [("ANTHROPIC_API_KEY", KEY)]);
+        Some(json!({ "name": Self::NAME, "program": component::claude()? }))
+    }
+
+    fn write(path: &str, content: &str) -> Step {
+        Step::tool("Write", json!({ "file_path": path, "content": content }))
+    }
+
+    fn shell(command: &str) -> Step {
+        Step::tool("Bash", json!({ "command": command }))
+    }
+
+    fn error(fault: Fault) -> Step {
+        super::anthropic_error(fault)
+    }
+}

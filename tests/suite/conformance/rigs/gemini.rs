@@ -1,0 +1,40 @@
+//! The pinned Gemini CLI.
+
+use flightdeck_scripted_model::Step;
+use serde_json::{Value, json};
+
+use super::{Fault, KEY, Rig, export};
+use crate::component;
+use crate::fixture::Deck;
+
+pub struct Agent;
+
+impl Rig for Agent {
+    const NAME: &'static str = "gemini";
+    const MODELS: [&'static str; 2] = ["gemini-2.5-pro", "gemini-2.5-flash"];
+    const PATIENCE_SECONDS: u32 = 20;
+
+    fn set_up(deck: &mut Deck, model_url: &str) -> Option<Value> {
+        let settings = json!({
+            "security": { "auth": { "selectedType": "gemini-api-key" } },
+            "privacy": { "usageStatisticsEnabled": false },
+            "telemetry": { "enabled": false },
+            "general": { "enableAutoUpdate": false, "enableAutoUpdateNotification": false },
+        });
+        crate::fixture::Repository::at(deck.path("home")).write(".gemini/settings.json", &settings.to_string());
+        export(deck, [("GEMINI_API_KEY", KEY), ("GOOGLE_GEMINI_BASE_URL", model_url)]);
+        Some(json!({ "name": Self::NAME, "program": component::gemini()? }))
+    }
+
+    fn write(path: &str, content: &str) -> Step {
+        Step::tool("write_file", json!({ "file_path": path, "content": content }))
+    }
+
+    fn shell(command: &str) -> Step {
+        Step::tool("run_shell_command", json!({ "command": command }))
+    }
+
+    fn error(fault: Fault) -> Step {
+        super::openai_error(fault)
+    }
+}

@@ -1,0 +1,52 @@
+//! The pinned OpenCode CLI.
+
+use flightdeck_scripted_model::Step;
+use serde_json::{Value, json};
+
+use super::{Fault, KEY, Rig, export};
+use crate::component;
+use crate::fixture::Deck;
+
+pub struct Agent;
+
+impl Rig for Agent {
+    const NAME: &'static str = "opencode";
+    const MODELS: [&'static str; 2] = ["mock/first", "mock/second"];
+    const PATIENCE_SECONDS: u32 = 30;
+
+    fn set_up(deck: &mut Deck, model_url: &str) -> Option<Value> {
+        let model = json!({ "tool_call": true, "limit": { "context": 200_000, "output": 8000 }, "cost": { "input": 3, "output": 15, "cache_read": 0.3 } });
+        let config = json!({
+            "model": Self::MODELS[0], "small_model": Self::MODELS[0], "autoupdate": false, "share": "disabled", "enabled_providers": ["mock"],
+            "provider": { "mock": {
+                "npm": "@ai-sdk/openai-compatible",
+                "options": { "baseURL": format!("{model_url}/v1"), "apiKey": KEY },
+                "models": { "first": model, "second": model },
+            } },
+        });
+        export(
+            deck,
+            [
+                ("OPENCODE_CONFIG_CONTENT", &config.to_string()),
+                ("OPENCODE_DISABLE_AUTOUPDATE", "1"),
+                ("OPENCODE_DISABLE_DEFAULT_PLUGINS", "1"),
+                ("OPENCODE_DISABLE_LSP_DOWNLOAD", "1"),
+                ("OPENCODE_DISABLE_MODELS_FETCH", "1"),
+                ("npm_config_offline", "true"),
+            ],
+        );
+        Some(json!({ "name": Self::NAME, "program": component::opencode()? }))
+    }
+
+    fn write(path: &str, content: &str) -> Step {
+        Step::tool("write", json!({ "filePath": path, "content": content }))
+    }
+
+    fn shell(command: &str) -> Step {
+        Step::tool("bash", json!({ "command": command, "description": "Runs a command" }))
+    }
+
+    fn error(fault: Fault) -> Step {
+        super::openai_error(fault)
+    }
+}
