@@ -1,7 +1,6 @@
 //! One GraphQL request over HTTP, and what its reply means.
 
 use std::error::Error;
-use std::time::Duration;
 
 use flightdeck_domain::{Code, Problem};
 use reqwest::{Response, StatusCode, Url};
@@ -22,19 +21,9 @@ pub struct Endpoint {
 impl Endpoint {
     /// `is_local` keeps a proxy from being handed the token of a server on this machine.
     pub fn new(url: &str, token: &str, is_local: bool) -> Result<Self, Problem> {
-        // It fails only when a provider is installed already.
-        #[allow(deprecated, reason = "the other provider needs more than a C compiler to build")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        let mut builder = reqwest::Client::builder()
-            .user_agent(format!("flightdeck/{}", crate::VERSION))
-            .redirect(reqwest::redirect::Policy::none())
-            .connect_timeout(Duration::from_secs(10));
+        let mut builder = flightdeck_adapters::http::builder(url);
         if is_local {
             builder = builder.no_proxy();
-        }
-        if url.starts_with("http:") {
-            // Otherwise the system's certificates are loaded, which is slow, and fails where there are none.
-            builder = builder.tls_certs_only([]);
         }
         let http = builder.build().map_err(|error| {
             let hint = "install the system's CA certificates, and check the proxy variables.";

@@ -1,0 +1,33 @@
+//! The one place where HTTP clients are set up.
+
+use std::error::Error;
+use std::time::Duration;
+
+use reqwest::{ClientBuilder, Url};
+
+/// A client for requests to `url`. It follows no redirect, since that could carry a key to another server.
+pub fn builder(url: &str) -> ClientBuilder {
+    // It fails only when a provider is installed already.
+    #[allow(deprecated, reason = "the other provider needs more than a C compiler to build")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let mut builder = reqwest::Client::builder()
+        .user_agent(concat!("flightdeck/", env!("CARGO_PKG_VERSION")))
+        .redirect(reqwest::redirect::Policy::none())
+        .connect_timeout(Duration::from_secs(10));
+    // A proxy cannot reach this machine's loopback, and must not be handed the keys that are meant for it.
+    if Url::parse(url).is_ok_and(|url| matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"))) {
+        builder = builder.no_proxy();
+    }
+    if url.starts_with("http:") {
+        // Otherwise the system's certificates are loaded, which is slow, and fails where there are none.
+        builder = builder.tls_certs_only([]);
+    }
+    builder
+}
+
+/// The innermost cause, which says the most. It never quotes the URL, which may hold a key.
+pub fn cause(error: reqwest::Error) -> String {
+    let error = error.without_url();
+    let causes = std::iter::successors(Some(&error as &dyn Error), |error| (*error).source());
+    causes.last().map(ToString::to_string).unwrap_or_default()
+}
