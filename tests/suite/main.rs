@@ -13,6 +13,7 @@ mod fixture;
 mod git_cases;
 mod install;
 mod log;
+mod mcp;
 mod reference;
 mod runner;
 mod schema;

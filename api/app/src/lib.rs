@@ -8,12 +8,15 @@
 pub mod agent;
 mod app;
 pub mod attempt;
+pub mod attention;
 mod caller;
 pub mod conversation;
 pub mod flight;
 pub mod host;
 mod id;
 pub mod log;
+pub mod mcp;
+pub mod profile;
 pub mod project;
 mod reconcile;
 mod settings;

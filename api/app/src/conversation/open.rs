@@ -132,6 +132,7 @@ impl App {
         let conduct = Conduct { permissions: Permissions::Plan, ..terms.conduct.clone() };
         let (app, mut terms) =
             (self.clone(), Terms { conduct, lineage: Some(Lineage::Aside { of: of.id(), session }), ..terms.clone() });
+        terms.mcp.clear();
         let open = self.log.submit(origin, move |decision| {
             async move {
                 terms.home = Home::Own { short_id: decision.short_id(&id).await?, title, workplace };

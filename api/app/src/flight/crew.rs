@@ -98,14 +98,17 @@ impl App {
             let message = format!("a launch takes 1 to {MOST_AGENTS} agents, not {}", crew.agents.len());
             return Err(Problem::invalid(message, "name each one, as in `--agent claude`."));
         }
-        let conduct = Conduct { permissions: crew.permissions.unwrap_or_default(), ..Conduct::default() };
+        let profile = self.choose_profile(crew.profile.as_deref()).await?;
+        let conduct = profile.conduct(crew.permissions);
         let (mut seats, warnings) = (Vec::new(), Vec::new());
         for spec in &crew.agents {
-            let agent = self.choose_agent(spec, &project.host, &crew.environment).await?;
+            let agent = self.choose_agent(&profile.pin(spec), &project.host, &crew.environment).await?;
             conduct.check(&agent)?;
             seats.push(Seat { agent, conduct: conduct.clone(), mcp: Vec::new() });
         }
-        Ok(Muster { seats, warnings })
+        let mut muster = Muster { seats, warnings };
+        self.grant_mcp(project, &crew.environment, &mut muster).await?;
+        Ok(muster)
     }
 
     /// `from` is the folder whose branch is the base, unless the crew names another.

@@ -15,6 +15,7 @@ use futures::FutureExt;
 use serde::Serialize;
 
 pub use self::crew::Crew;
+pub(crate) use self::crew::Muster;
 pub use self::launch::{FlightLaunch, Launched};
 pub use self::query::PastFlight;
 use crate::log::{Decision, Done};

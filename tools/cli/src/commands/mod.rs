@@ -1,6 +1,9 @@
 //! The verbs. Each translates its arguments into requests, waits for their effect, and reports it.
 
 mod agent;
+mod attention;
+mod chat;
+mod conversation;
 mod delete;
 mod demo;
 mod diff;
@@ -10,8 +13,11 @@ mod init;
 mod launch;
 mod log;
 mod logs;
+mod mcp;
+mod profile;
 mod project;
 pub mod server;
+mod session;
 mod show;
 mod token;
 mod turn;
@@ -21,13 +27,15 @@ use clap::CommandFactory;
 
 use crate::arguments::{Arguments, Globals};
 use crate::failure::Outcome;
-use crate::reply::Attempt;
+use crate::reply::{Attempt, Work};
 use crate::terminal;
 
 #[derive(clap::Subcommand)]
 pub enum Verb {
     /// Launch a Flight, and follow it until its attempts settle. Exits 1 if none reached review
     Run(launch::Run),
+    /// Talk with one agent, and print its reply. On a terminal, go on until Ctrl-D
+    Chat(chat::Chat),
     /// Record a Flight as a draft, to launch later
     Create(flight::Create),
     /// Launch a draft, or add attempts to a Flight, and follow them
@@ -36,39 +44,67 @@ pub enum Verb {
     Edit(flight::Edit),
     /// List Flights, those that need you first
     List(flight::List),
-    /// Show a Flight with its attempts and timeline, or one attempt
+    /// List all that waits for you: requests, questions, results to review, and failures
+    Attention(attention::Attention),
+    /// Take an item off that list
+    Ack(attention::Ack),
+    /// Take an item off that list for a while
+    Snooze(attention::Snooze),
+    /// Show a Flight with its attempts and timeline, one attempt, or a conversation
     Show(show::Subject),
-    /// Follow a Flight or an attempt until it settles
+    /// Follow a Flight, an attempt or a conversation until it settles
     Watch(show::Subject),
     /// Delete a Flight: stop its agents, snapshot their work and remove their worktrees
     Delete(delete::Delete),
-    /// Show what an attempt changed. Piped, the output suits `git apply`
+    /// Show what an attempt or a conversation changed. Piped, the output suits `git apply`
     Diff(diff::Diff),
-    /// Show an attempt's transcript
+    /// Show the transcript of an attempt or a conversation
     Logs(logs::Logs),
-    /// Give an attempt's agent another turn, and wait for it to end
+    /// Give an agent another turn, and wait for it to end
     Send(turn::Send),
     /// Answer an agent's request for permission
     Answer(turn::Reply),
+    /// Reply to an agent's questions
+    Reply(turn::Replies),
+    /// End an agent's running turn. Its work, its session and any waiting messages remain
+    Interrupt(Either),
+    /// Change an agent's model or permissions, from its next turn on
+    Change(conversation::Change),
+    /// Put a question to a read-only copy of an agent's session, which itself stays as it was
+    Aside(chat::Aside),
+    /// Stop a conversation's agent, and remove its worktree. Its work stays in a snapshot
+    Discard(conversation::Discard),
     /// Take an attempt's work as it stands, and remove its worktree
     Accept(verdict::Accept),
     /// Turn an attempt down, and remove its worktree. Its work stays in a snapshot
     Reject(verdict::Reject),
     /// Stop an attempt's agent, and remove its worktree. Its work stays in a snapshot
     Cancel(Target),
-    /// Take up an interrupted, failed, rejected, or accepted but unlanded attempt again
+    /// Take up an interrupted, failed, rejected, or accepted but unlanded attempt again, or a conversation
     Resume(turn::Resume),
     /// Start afresh with another agent, in place of a failed, interrupted or cancelled attempt
     Reassign(launch::Reassign),
-    /// Put an accepted attempt on its base branch, as one commit
+    /// Put an accepted attempt, or a conversation's worktree, on its base branch, as one commit
     Land(verdict::Land),
-    /// Write an attempt's latest snapshot to a new folder, even after its Flight was deleted
+    /// Write the latest snapshot of an attempt or a conversation to a new folder, even after its Flight was deleted
     Restore(verdict::Restore),
     /// Try again to remove a closed attempt's worktree that had to be kept
     Clean(Target),
     /// List the agents that Flightdeck can drive, or set one up
     #[command(subcommand)]
     Agent(agent::Agent),
+    /// List the sessions that Claude Code and Codex keep, to go on with one here
+    #[command(subcommand)]
+    Session(session::Session),
+    /// List, probe and trust the MCP servers that agents are given
+    #[command(subcommand)]
+    Mcp(mcp::Mcp),
+    /// List conversations
+    #[command(subcommand)]
+    Conversation(conversation::Conversation),
+    /// List, make and delete profiles, which say how an agent behaves
+    #[command(subcommand)]
+    Profile(profile::Profile),
     /// Make, list and revoke tokens for the API
     #[command(subcommand)]
     Token(token::Token),
@@ -112,6 +148,17 @@ impl Verb {
             Self::Logs(it) => it.run(globals).await,
             Self::Send(it) => it.run(globals).await,
             Self::Answer(it) => it.run(globals).await,
+            Self::Reply(it) => it.run(globals).await,
+            Self::Chat(it) => it.run(globals).await,
+            Self::Change(it) => it.run(globals).await,
+            Self::Aside(it) => it.run(globals).await,
+            Self::Discard(it) => it.run(globals).await,
+            Self::Conversation(it) => it.run(globals).await,
+            Self::Profile(it) => it.run(globals).await,
+            Self::Attention(it) => it.run(globals).await,
+            Self::Ack(it) => it.run(globals).await,
+            Self::Snooze(it) => it.run(globals).await,
+            Self::Interrupt(it) => conversation::interrupt(&it, globals).await,
             Self::Accept(it) => it.run(globals).await,
             Self::Reject(it) => it.run(globals).await,
             Self::Cancel(it) => verdict::cancel(&it, globals).await,
@@ -121,6 +168,8 @@ impl Verb {
             Self::Restore(it) => it.run(globals).await,
             Self::Clean(it) => verdict::clean(&it, globals).await,
             Self::Agent(it) => it.run(globals).await,
+            Self::Session(it) => it.run(globals).await,
+            Self::Mcp(it) => it.run(globals).await,
             Self::Token(it) => it.run(globals).await,
             Self::Project(it) => it.run(globals).await,
             Self::Log(it) => it.run(globals).await,
@@ -150,6 +199,20 @@ impl Target {
 }
 
 #[derive(clap::Args)]
+pub struct Either {
+    /// An attempt's id, such as A-7K2Q, or a conversation's, such as C-5T1B
+    id: String,
+}
+
+impl Either {
+    async fn find(&self, globals: &Globals) -> Outcome<(crate::client::Client, Work)> {
+        let client = globals.connect().await?;
+        let work = client.work(&self.id).await?;
+        Ok((client, work))
+    }
+}
+
+#[derive(clap::Args)]
 pub struct Waiting {
     /// Return at once, and leave the agents at work
     #[arg(long, short)]
@@ -158,9 +221,13 @@ pub struct Waiting {
 
 fn warn_about<'a>(attempts: impl IntoIterator<Item = &'a Attempt>) {
     for attempt in attempts {
-        if let Some(warning) = &attempt.warning {
-            terminal::warn(format!("{}: {}", attempt.short_id, terminal::with_hint(warning)));
-        }
+        warn_about_work(&attempt.clone().into());
+    }
+}
+
+fn warn_about_work(work: &Work) {
+    if let Some(warning) = work.warning() {
+        terminal::warn(format!("{}: {}", work.short_id(), terminal::with_hint(warning)));
     }
 }
 

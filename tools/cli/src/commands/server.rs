@@ -70,7 +70,8 @@ fn with_origin(problem: Problem, settings: &Settings) -> Problem {
 
 fn log_to_stderr() -> Result<(), Problem> {
     let filter = settings::variable("log").unwrap_or_else(|| "warn,flightdeck=info".into());
-    let filter = EnvFilter::try_new(filter).map_err(|error| {
+    // rmcp quotes its servers' URLs and messages, which may hold secrets.
+    let filter = EnvFilter::try_new(format!("{filter},rmcp=off")).map_err(|error| {
         let hint = "write it as in `debug` or `warn,flightdeck_app=debug`.";
         Problem::new(Code::InvalidConfig, format!("FLIGHTDECK_LOG: {error}"), hint)
     })?;

@@ -1,0 +1,88 @@
+//! Freezes a conversation's servers when it opens, and finds them again for each run. The set can shrink, never grow.
+
+use flightdeck_adapters::host::Environment;
+use flightdeck_adapters::mcp::{McpError, McpServer};
+use flightdeck_domain::agent::Capability;
+use flightdeck_domain::conversation::{Conduct, Terms};
+use flightdeck_domain::project::{Folder, Project};
+use flightdeck_domain::{Explain, Problem};
+
+use crate::flight::Muster;
+use crate::project::{path_text, root_on};
+use crate::{App, Result};
+
+/// Nothing holds a server's tools to a list, or keeps them from changing things.
+fn admits_servers(conduct: &Conduct) -> bool {
+    !conduct.is_read_only() && conduct.tools.is_none()
+}
+
+fn left_out(problem: &Problem) -> String {
+    format!("{problem}, so it is left out: {}", problem.hint.inline().trim_end_matches('.'))
+}
+
+fn unusable(name: &str, error: &McpError) -> String {
+    left_out(&Problem::new(error.code(), format!("the MCP server `{name}` cannot start, as {error}"), error.hint()))
+}
+
+/// A worktree gives these to its run, so a launch cannot see them yet.
+fn comes_with_the_run(variable: &str) -> bool {
+    variable == "PORT" || variable.starts_with("FLIGHTDECK_")
+}
+
+impl App {
+    /// Gives the active servers to each seat that can use them, and warns of those that are held back.
+    pub(crate) async fn grant_mcp(&self, project: &Folder, caller: &Environment, muster: &mut Muster) -> Result<()> {
+        let seats = muster.seats.iter_mut();
+        let seats: Vec<_> =
+            seats.filter(|seat| seat.agent.driver.can(Capability::Mcp) && admits_servers(&seat.conduct)).collect();
+        if seats.is_empty() {
+            return Ok(());
+        }
+        let survey = self.survey_mcp(project, caller).await?;
+        for seat in seats {
+            seat.mcp = survey.active().map(|definition| definition.entry.grant.clone()).collect();
+        }
+        let untrusted = survey.servers.iter().filter(|server| server.standing.needs_trust());
+        muster.warnings.extend(untrusted.filter_map(|server| server.obstacle()).map(|problem| left_out(&problem)));
+        let environment = self.hosts.get(&project.host)?.environment().clone().under(caller);
+        for definition in survey.active() {
+            match definition.expand(&environment) {
+                Err(McpError::Unset(variable)) if comes_with_the_run(&variable) => {}
+                Err(error) => muster.warnings.push(unusable(definition.name(), &error)),
+                Ok(_) => {}
+            }
+        }
+        muster.warnings.extend(survey.warnings);
+        Ok(())
+    }
+
+    /// The granted servers that are still defined as they were and may still run, and a notice for each of the rest.
+    pub(crate) async fn granted_mcp(
+        &self,
+        terms: &Terms,
+        conduct: &Conduct,
+        environment: &Environment,
+    ) -> Result<(Vec<McpServer>, Vec<String>)> {
+        let (mut servers, mut notices) = (Vec::new(), Vec::new());
+        if terms.mcp.is_empty() || !admits_servers(conduct) {
+            return Ok((servers, notices));
+        }
+        let project = self.log.row::<Project>(&terms.project).await?;
+        let path = path_text(root_on(&project, &terms.host)?.to_owned())?;
+        let survey = self.survey_mcp(&Folder { host: terms.host.clone(), path }, environment).await?;
+        for grant in &terms.mcp {
+            let mut listed = survey.servers.iter();
+            let same = listed.find(|server| server.definition.entry.grant == *grant && server.standing.may_run());
+            match same.map(|server| server.definition.expand(environment)) {
+                Some(Ok(server)) => servers.push(server),
+                Some(Err(error)) => notices.push(unusable(&grant.name, &error)),
+                None => notices.push(format!(
+                    "the MCP server `{}` is left out: since this conversation began, it was edited, disabled or \
+                     removed, or its trust was withdrawn",
+                    grant.name
+                )),
+            }
+        }
+        Ok((servers, notices))
+    }
+}
