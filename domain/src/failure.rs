@@ -23,6 +23,7 @@ const PHRASES: [(FailureCategory, &[&str]); 6] = [
         FailureCategory::Billing,
         &[
             "credit balance",
+            "credits are depleted",
             "insufficient credit",
             "insufficient_quota",
             "quota exceeded",
@@ -37,7 +38,14 @@ const PHRASES: [(FailureCategory, &[&str]); 6] = [
     (FailureCategory::RateLimit, &["rate limit", "rate_limit", "too many requests", "overloaded"]),
     (
         FailureCategory::ContextOverflow,
-        &["prompt is too long", "context length", "context window", "context limit", "context_length_exceeded"],
+        &[
+            "prompt is too long",
+            "context length",
+            "context window",
+            "context limit",
+            "context_length_exceeded",
+            "input token count",
+        ],
     ),
     (FailureCategory::Timeout, &["timed out", "timeout", "deadline exceeded", "econnreset", "socket hang up"]),
     (FailureCategory::ServerError, &["internal server error", "service unavailable", "bad gateway"]),

@@ -8,6 +8,10 @@ use super::{LONGEST_FRAME, Observation, Reading};
 pub(super) enum Meaning {
     /// Part of a message, which is whole when a frame of another kind follows.
     Piece(Stream, String),
+    /// The same, but it begins a message even if the last frame was a piece too.
+    FirstPiece(Stream, String),
+    /// The piece that ends its message, and what else its frame says. Like a whole frame, it is read once.
+    LastPiece(Stream, String, Vec<Observation>),
     /// It means nothing, and does not end the message that is being written.
     Filler,
     Whole(Vec<Observation>),
@@ -83,7 +87,11 @@ impl Reader {
         match (meaning, &mut self.message) {
             (Meaning::Filler, _) => {}
             (Meaning::Piece(stream, piece), Some((open, text))) if stream == *open => text.push_str(&piece),
-            (Meaning::Piece(stream, piece), _) => {
+            (Meaning::LastPiece(stream, piece, observations), _) => {
+                self.take(Meaning::Piece(stream, piece), 0);
+                self.take(Meaning::Whole(observations), 0);
+            }
+            (Meaning::Piece(stream, piece) | Meaning::FirstPiece(stream, piece), _) => {
                 self.finish_message();
                 self.message = Some((stream, piece));
             }

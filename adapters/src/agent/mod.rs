@@ -2,11 +2,17 @@
 //!
 //! Its state and offset commit together with the events that it produced, so a restart loses and repeats nothing.
 
+mod acp;
+mod antigravity;
 mod claude;
+mod codex;
 mod command;
 mod exit;
+mod fields;
 mod lines;
+mod native;
 mod observation;
+mod patch;
 #[cfg(test)]
 mod tests;
 
@@ -17,6 +23,7 @@ use flightdeck_domain::agent::DriverChoice;
 use flightdeck_domain::conversation::Conduct;
 
 pub use self::command::decode;
+pub use self::native::{NativeSession, SessionStore};
 pub use self::observation::{Asked, Observation, Reading, Request};
 use crate::host::Environment;
 use crate::mcp::McpServer;
@@ -30,15 +37,26 @@ pub fn driver(choice: &DriverChoice, start: Start) -> Option<Box<dyn Driver>> {
     Some(match choice {
         DriverChoice::Command { .. } => Box::new(command::Command { line: start.program }),
         DriverChoice::ClaudeCode { .. } => Box::new(claude::ClaudeCode { start }),
-        DriverChoice::Codex { .. } => return None,
-        DriverChoice::Acp { .. } => return None,
-        DriverChoice::Antigravity { .. } => return None,
+        DriverChoice::Codex { .. } => Box::new(codex::Codex { start }),
+        DriverChoice::Acp { dialect, .. } => Box::new(acp::Acp { dialect: *dialect, start }),
+        DriverChoice::Antigravity { .. } => Box::new(antigravity::Antigravity { start }),
         DriverChoice::Api(_) => return None,
     })
 }
 
+/// A profile's instructions, to lead a message to an agent whose system prompt cannot be added to.
+fn preamble(instructions: &str) -> String {
+    format!("Follow these instructions throughout this conversation:\n\n{instructions}\n\n---\n\n")
+}
+
 pub trait Driver: Send + Sync {
     fn invocation(&self) -> Invocation;
+
+    /// Settings that the program takes only from files, to be written before it starts. They stay, so they lie outside
+    /// the repository and hold no secret.
+    fn files(&self) -> Vec<(PathBuf, String)> {
+        Vec::new()
+    }
 
     /// The frames that a new process is sent first. Each comes back to be encoded as an [`Input::Frame`].
     fn opening(&self) -> Vec<Frame> {

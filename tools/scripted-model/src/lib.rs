@@ -4,6 +4,7 @@
 
 mod anthropic;
 mod chat;
+mod gemini;
 mod responses;
 mod script;
 
@@ -38,6 +39,7 @@ impl ScriptedModel {
         let routes = Router::new().route("/v1/messages", post(anthropic::messages));
         let routes = routes.route("/v1/chat/completions", post(chat::completions));
         let routes = routes.route("/v1/responses", post(responses::create));
+        let routes = routes.route("/v1beta/models/{call}", post(gemini::generate));
         let routes = routes.layer(DefaultBodyLimit::max(64 << 20)).with_state(script.clone());
         Ok(Self { url, script, server: tokio::spawn(axum::serve(listener, routes).into_future()) })
     }

@@ -90,6 +90,11 @@ impl Process<'_> {
         match status.state {
             // One that has been sent an input was started once, and its folder was lost. Paid work is never redone.
             RunState::Absent if !run.stopping && run.cursor.inputs_sent == 0 => {
+                for (path, content) in self.driver.files() {
+                    if let Err(error) = self.at.host.write(&path, content.as_bytes()).await {
+                        return Ok(Err(error.into()));
+                    }
+                }
                 if let Err(error) = runs.start(&run.id, &self.spec()).await {
                     return Ok(Err(error.into()));
                 }

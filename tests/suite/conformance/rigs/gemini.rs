@@ -35,6 +35,16 @@ impl Rig for Agent {
     }
 
     fn error(fault: Fault) -> Step {
-        super::openai_error(fault)
+        match fault {
+            Fault::BadKey => Step::error(400, "API key not valid. Please pass a valid API key."),
+            Fault::NoCredit => Step::error(429, "Your prepayment credits are depleted."),
+            Fault::TooManyRequests => {
+                Step::error(429, "You exceeded your quota. Check your plan and billing details. Please retry in 5s.")
+            }
+            Fault::ServerDown => Step::error(500, "An internal error has occurred."),
+            Fault::TooLong => {
+                Step::error(400, "The input token count (1200000) exceeds the maximum number of tokens allowed.")
+            }
+        }
     }
 }

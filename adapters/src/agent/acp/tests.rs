@@ -1,0 +1,1 @@
+//! The driver, fed with frames of the shapes that OpenCode and Gemini CLI send.

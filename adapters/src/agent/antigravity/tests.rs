@@ -1,0 +1,1 @@
+//! The driver, fed with frames of the documented shapes.
