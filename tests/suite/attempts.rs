@@ -76,6 +76,21 @@ async fn a_failed_turn_has_a_category_keeps_its_work_and_can_be_resumed() {
 }
 
 #[tokio::test]
+async fn messages_that_a_failed_setup_kept_from_the_agent_are_delivered_before_the_next() {
+    let deck = Deck::start().await;
+    let setup = "until [ -e $SANDBOX/go ]; do sleep 0.05; done; test -e $SANDBOX/fixed";
+    deck.repo.commit("flightdeck.toml", &format!("[worktree]\nsetup = '{setup}'\n"));
+    let attempt = deck.launch_script("cat; echo").await;
+    deck.api().mutate("sendMessage", json!({ "attemptId": attempt, "text": "And this" }), "turn").await;
+    deck.mark("go");
+    assert_eq!(deck.settled(&attempt).await["status"], "FAILED");
+
+    deck.mark("fixed");
+    deck.act_with("resumeAttempt", &attempt, json!({ "text": "Setup is fixed" })).await;
+    assert_eq!(deck.stdout(&attempt).await, "Do the task\nAnd this\nSetup is fixed\n");
+}
+
+#[tokio::test]
 async fn an_accepted_or_rejected_attempt_goes_back_to_review_without_another_turn() {
     let deck = Deck::start().await;
     let attempt = deck.reviewed("echo once >> file").await;

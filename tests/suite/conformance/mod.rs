@@ -2,11 +2,14 @@
 //!
 //! A case asks what the driver declares that it can do, and holds it to that or to the declared fallback.
 
+mod acp;
 mod bench;
 mod claude_and_codex;
 mod failures;
+mod mcp;
 mod permissions;
 mod rigs;
+mod together;
 mod turns;
 
 /// Makes a test of each `async fn name<R: Rig>()` for each agent.
