@@ -23,6 +23,10 @@ pub enum Observation {
     /// A piece of raw output. Pieces join with nothing between them.
     Wrote(String),
     Thought(String),
+    /// A model's thinking in its endpoint's own form, as JSON. Only the built-in loop keeps it.
+    ThinkingKept(String),
+    /// The summary that the built-in loop's history starts from now.
+    Compacted(String),
     /// `summary` is the command or the path, and `input` is the arguments as JSON.
     ToolCalled {
         call: String,

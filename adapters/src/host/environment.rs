@@ -50,6 +50,12 @@ impl Environment {
         self
     }
 
+    /// Drops every variable whose value is `secret`, whatever its name.
+    pub fn without_value(mut self, secret: &str) -> Self {
+        self.0.retain(|_, value| value.trim() != secret);
+        self
+    }
+
     pub fn with(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
         self.0.insert(name.into(), value.into());
         self

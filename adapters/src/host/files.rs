@@ -53,6 +53,10 @@ pub(super) fn write(path: &Path, bytes: &[u8], replace: bool) -> io::Result<bool
     let folder = make_parent(path)?;
     let mut file = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
     file.write_all(bytes)?;
+    // An edited script must still be executable, and an edited secret still private.
+    if let Some(old) = present(fs::symlink_metadata(path))?.filter(fs::Metadata::is_file) {
+        file.as_file().set_permissions(old.permissions())?;
+    }
     match if replace { file.persist(path) } else { file.persist_noclobber(path) } {
         Err(refused) if refused.error.kind() == ErrorKind::AlreadyExists => Ok(false),
         result => Ok(result.map(|_| true)?),

@@ -116,6 +116,7 @@ impl Reconciler for StrayRuns {
             let mut busy = worktree::in_use(&mut *app.log.read().await?, app.this_host()).await?;
             busy.retain(|worktree| worktree.has_work());
             runs.retain(|run| !agents.contains(run) && !busy.iter().any(|row| crate::worktree::owns_run(row, run)));
+            runs.retain(|run| !agents.iter().any(|agent| crate::conversation::is_command_of(agent, run)));
         }
         Ok(runs)
     }

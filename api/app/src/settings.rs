@@ -33,6 +33,8 @@ pub struct Limits {
     pub stall_timeout: Duration,
     /// How long a landing's commit, with its hooks and signing, may take.
     pub commit_timeout: Duration,
+    /// The hosts that the built-in loop may fetch from although their addresses are not public.
+    pub web_fetch_private_hosts: Vec<String>,
 }
 
 impl Default for Limits {
@@ -46,6 +48,7 @@ impl Default for Limits {
             idle_timeout: Duration::from_secs(300),
             stall_timeout: Duration::from_secs(600),
             commit_timeout: Duration::from_secs(120),
+            web_fetch_private_hosts: Vec::new(),
         }
     }
 }

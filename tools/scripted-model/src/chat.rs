@@ -60,7 +60,7 @@ pub(crate) async fn completions(
 fn error(status: u16, message: &str) -> Value {
     let (kind, code) = match status {
         401 => ("invalid_request_error", Some("invalid_api_key")),
-        402 => ("insufficient_quota", Some("insufficient_quota")),
+        _ if status == 402 || message.contains("quota") => ("insufficient_quota", Some("insufficient_quota")),
         429 => ("requests", Some("rate_limit_exceeded")),
         500.. => ("server_error", None),
         _ => ("invalid_request_error", None),

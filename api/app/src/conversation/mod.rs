@@ -2,6 +2,7 @@
 
 mod answer;
 mod attendance;
+mod builtin;
 mod live;
 mod open;
 mod process;
@@ -18,6 +19,7 @@ use flightdeck_domain::conversation::{Conversation, ConversationCommand};
 use flightdeck_domain::worktree::{Worktree, WorktreeCommand};
 
 pub use self::answer::Response;
+pub(crate) use self::builtin::is_command_of;
 pub use self::live::Delta;
 pub(crate) use self::live::Live;
 pub use self::open::NewConversation;

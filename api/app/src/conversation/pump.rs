@@ -2,6 +2,7 @@
 //!
 //! All that it needs is in the log and in the runner's folder, so attaching after a restart is the same code.
 
+use flightdeck_domain::agent::DriverChoice;
 use flightdeck_domain::conversation::{Conversation, ConversationCommand};
 use flightdeck_domain::log::Envelope;
 use flightdeck_domain::token::{Grant, Token};
@@ -11,7 +12,7 @@ use flightdeck_projections::{Shared, conversation};
 use futures::FutureExt;
 
 use super::attendance::Attendance;
-use super::process;
+use super::{builtin, process};
 use crate::caller::Origin;
 use crate::reconcile::Reconciler;
 use crate::{App, Result, id, token};
@@ -35,7 +36,13 @@ impl Reconciler for Pump {
             let mut watch = app.log.watch();
             let row = app.log.row::<Conversation>(id).await?;
             match (row.run.clone(), row.terms.worktree()) {
-                (Some(run), _) => process::attend(Attendance::new(app, row.clone(), run, watch)?).await?,
+                (Some(run), _) => {
+                    let attendance = Attendance::new(app, row.clone(), run, watch)?;
+                    match &row.terms.agent.driver {
+                        DriverChoice::Api(endpoint) => builtin::attend(attendance, endpoint).boxed().await?,
+                        _ => process::attend(attendance).await?,
+                    }
+                }
                 (None, _) if !row.is_running() => return Ok(()),
                 (None, Some(worktree)) if !app.log.row::<Worktree>(worktree).await?.is_ready() => {
                     watch.until_change_in(&[id.as_str(), worktree.as_str()]).await;

@@ -60,6 +60,8 @@ impl Attendance<'_> {
             Observation::Said(text) => Record(Output::Message { text: keep(text).await? }),
             Observation::Wrote(text) => Record(Output::Stdout { text: keep(text).await? }),
             Observation::Thought(text) => Record(Output::Thought { text: keep(text).await? }),
+            Observation::ThinkingKept(block) => KeepThinking(keep(block).await?),
+            Observation::Compacted(summary) => Compact(keep(summary).await?),
             Observation::Notice(text) | Observation::Retrying { notice: text, .. } => {
                 Record(Output::Notice { text: keep(text).await? })
             }
@@ -104,7 +106,7 @@ impl Attendance<'_> {
         })
     }
 
-    async fn are_routine(&self, paths: &[PathBuf], folder: &Path) -> Result<bool> {
+    pub async fn are_routine(&self, paths: &[PathBuf], folder: &Path) -> Result<bool> {
         for path in paths {
             let inside = flightdeck_adapters::host::resolve_inside(&*self.host, folder, path).await?;
             // An edit to git's own files could make it run anything.

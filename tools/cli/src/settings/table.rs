@@ -101,6 +101,9 @@ settings! {
 
     "How long a landing's commit may take, with its hooks and signing"
     commit_timeout_seconds "N": Whole<1, YEAR> = Whole(Limits::default().commit_timeout.as_secs());
+
+    "Hosts with private addresses that the built-in loop's `web_fetch` may reach. Separated by commas"
+    web_fetch_private_hosts "NAMES": HostNames = HostNames::default();
 }
 
 impl Values {
@@ -115,6 +118,7 @@ impl Values {
             idle_timeout: Duration::from_secs(self.idle_timeout_seconds.0),
             stall_timeout: Duration::from_secs(self.stall_timeout_seconds.0),
             commit_timeout: Duration::from_secs(self.commit_timeout_seconds.0),
+            web_fetch_private_hosts: self.web_fetch_private_hosts.0.clone(),
         }
     }
 }

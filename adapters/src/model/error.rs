@@ -1,0 +1,120 @@
+//! Why a call to a model failed, and whether to try it again.
+
+use std::time::Duration;
+
+use chrono::{DateTime, Utc};
+use flightdeck_domain::{Failure, FailureCategory, headline};
+use reqwest::header::HeaderMap;
+use serde_json::Value;
+
+use super::Secret;
+use crate::http;
+
+const RETRIES: u32 = 4;
+const FIRST_WAIT: Duration = Duration::from_millis(500);
+/// A longer wait is not spent holding a slot. The turn fails, and the agent's rule for rate limits takes over.
+const LONGEST_WAIT: Duration = Duration::from_secs(60);
+const LONGEST_BODY: usize = 64 * 1024;
+const YEAR_SECONDS: f64 = 365.0 * 86_400.0;
+
+#[derive(Debug)]
+pub struct ModelError {
+    pub category: FailureCategory,
+    pub message: String,
+    /// How long the endpoint asked to be left alone.
+    pub retry_after: Option<Duration>,
+    transient: bool,
+}
+
+impl ModelError {
+    fn new(category: FailureCategory, message: String, transient: bool) -> Self {
+        Self { category, message, retry_after: None, transient }
+    }
+
+    pub(super) fn fatal(message: impl Into<String>) -> Self {
+        Self::new(FailureCategory::Unknown, message.into(), false)
+    }
+
+    pub(super) fn broken(how: &str) -> Self {
+        Self::new(FailureCategory::ServerError, format!("the model's reply {how}"), true)
+    }
+
+    pub(super) fn stalled(after: Duration) -> Self {
+        Self::new(
+            FailureCategory::Timeout,
+            format!("the model made no progress for {} seconds", after.as_secs()),
+            false,
+        )
+    }
+
+    pub(super) fn unreachable(error: reqwest::Error) -> Self {
+        if error.is_builder() {
+            return Self::fatal(format!("the endpoint's URL or key cannot be used: {}", http::cause(error)));
+        }
+        let category = if error.is_timeout() { FailureCategory::Timeout } else { FailureCategory::ServerError };
+        Self::new(category, format!("the connection to the model failed: {}", http::cause(error)), true)
+    }
+
+    pub(super) async fn refused(mut response: reqwest::Response) -> Self {
+        let (status, retry_after, mut body) = (response.status().as_u16(), retry_after(response.headers()), Vec::new());
+        while body.len() < LONGEST_BODY
+            && let Ok(Some(chunk)) = response.chunk().await
+        {
+            body.extend(chunk);
+        }
+        Self { retry_after, ..Self::reported(Some(status), &String::from_utf8_lossy(&body)) }
+    }
+
+    /// An error in the endpoint's own words. One that comes in mid-stream has no `status`.
+    pub(super) fn reported(status: Option<u16>, body: &str) -> Self {
+        use FailureCategory::*;
+        let parsed: Value = serde_json::from_str(body).unwrap_or_default();
+        let error = &parsed["error"];
+        let said = [&error["message"], error, &parsed["message"]].into_iter().find_map(Value::as_str).unwrap_or(body);
+        let codes = format!("{} {}", error["type"], error["code"]);
+        let code = status.or_else(|| error["code"].as_u64()?.try_into().ok());
+        let category = match (code.and_then(FailureCategory::from_status), FailureCategory::from_text(body)) {
+            _ if codes.contains("exceed_context_size") || codes.contains("context_length_exceeded") => ContextOverflow,
+            // OpenAI sends a 429 for an empty account too, but it also links to its billing page from plain limits.
+            (Some(RateLimit), Billing) if !codes.contains("rate_limit") => Billing,
+            (Some(category), _) => category,
+            (None, Unknown) if code.is_none() => ServerError,
+            (None, category) => category,
+        };
+        let message = match status {
+            Some(status) => format!("the model's endpoint answered {status}: {said}"),
+            None => format!("the model's endpoint reported: {said}"),
+        };
+        Self::new(category, message, matches!(category, RateLimit | ServerError | Timeout))
+    }
+
+    /// The message is shortened only now, since half a key would not be recognised.
+    pub(super) fn without(self, key: &Secret) -> Self {
+        Self { message: headline(&key.hide_in(&self.message).replace('\n', " "), 1000), ..self }
+    }
+
+    /// How long to wait before the next try, when `retries` have been made. `None` means give up.
+    pub fn wait(&self, retries: u32) -> Option<Duration> {
+        if !self.transient || retries >= RETRIES {
+            return None;
+        }
+        // The spread keeps the attempts of one Flight from coming back together.
+        let backoff = || (FIRST_WAIT * 2u32.pow(retries)).mul_f64(rand::random_range(0.75..1.0));
+        Some(self.retry_after.unwrap_or_else(backoff)).filter(|wait| *wait <= LONGEST_WAIT)
+    }
+}
+
+impl From<ModelError> for Failure {
+    fn from(error: ModelError) -> Self {
+        Self::of_agent(error.category, error.message)
+    }
+}
+
+pub(super) fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    let header = |name: &str| Some(headers.get(name)?.to_str().ok()?.trim());
+    let number = |name: &str| header(name)?.parse::<f64>().ok();
+    let date =
+        || Some((DateTime::parse_from_rfc2822(header("retry-after")?).ok()?.to_utc() - Utc::now()).as_seconds_f64());
+    let seconds = number("retry-after-ms").map(|ms| ms / 1000.0).or_else(|| number("retry-after")).or_else(date)?;
+    Duration::try_from_secs_f64(seconds.clamp(0.0, YEAR_SECONDS)).ok()
+}

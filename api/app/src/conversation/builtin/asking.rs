@@ -1,0 +1,116 @@
+//! Gets the model's next reply, through its endpoint's passing faults, and turns it into observations.
+
+use std::time::Instant;
+
+use chrono::Utc;
+use flightdeck_adapters::agent::Observation;
+use flightdeck_adapters::model::{Call, Message, ModelError, Reply, Request};
+use flightdeck_adapters::tools::{self, Action};
+use flightdeck_domain::conversation::{ContextFill, Quota, Tool};
+use flightdeck_domain::{Failure, FailureCategory};
+
+use super::{Loop, compaction};
+use crate::Result;
+
+const MOST_ROUNDS: u32 = 200;
+const MOST_BROKEN_REPLIES: usize = 3;
+
+pub(super) type Asked = std::result::Result<Reply, ModelError>;
+
+fn give_up(message: String) -> Vec<Observation> {
+    vec![Observation::TurnEnded(Err(Failure::of_agent(FailureCategory::Unknown, message)))]
+}
+
+/// Ends the turn. The time of a reset comes first, so that whoever acts on the failure finds it.
+pub(super) fn fail(error: ModelError) -> Vec<Observation> {
+    let reset = error.retry_after.filter(|_| error.category == FailureCategory::RateLimit);
+    let quota = reset.map(|wait| Quota { used_percent: Some(100), resets_at: Some(Utc::now() + wait) });
+    quota.map(Observation::Quota).into_iter().chain([Observation::TurnEnded(Err(error.into()))]).collect()
+}
+
+impl Loop<'_> {
+    pub(super) async fn next_reply(&self) -> Result<Vec<Observation>> {
+        if self.history.rounds >= MOST_ROUNDS {
+            return Ok(give_up(format!("the model was still calling tools after {MOST_ROUNDS} rounds")));
+        }
+        if self.history.broken_replies() >= MOST_BROKEN_REPLIES {
+            return Ok(give_up(format!("the model's tool arguments were broken {MOST_BROKEN_REPLIES} times in a row")));
+        }
+        // Just after a compaction there is no reply to summarise, so two cannot follow each other.
+        let messages = &self.history.messages;
+        let can_compact = messages.iter().any(|message| matches!(message, Message::Assistant { .. }));
+        if can_compact && self.is_nearly_full() {
+            return self.compact().await;
+        }
+
+        let own = tools::ALL.into_iter().filter(|tool| self.start.conduct.allows(*tool)).map(tools::spec);
+        let tools: Vec<_> = own.chain(self.servers.iter().flat_map(|servers| servers.specs())).collect();
+        let show = |text| self.at.app.live.show(&self.at.id(), text);
+        match self.ask(&Request { system: &self.system, messages, tools: &tools }, &show).await? {
+            Ok(reply) => Ok(self.observe(reply)),
+            Err(error) if can_compact && error.category == FailureCategory::ContextOverflow => self.compact().await,
+            Err(error) => Ok(fail(error)),
+        }
+    }
+
+    /// Tries again for as long as the error and the limit on stalls allow.
+    pub(super) async fn ask(&self, request: &Request<'_>, show: &(dyn Fn(String) + Sync)) -> Result<Asked> {
+        let (began, patience, mut retries) = (Instant::now(), self.at.app.settings.limits.stall_timeout, 0);
+        loop {
+            let error = match self.model.ask(request, show).await {
+                Ok(reply) => return Ok(Ok(reply)),
+                Err(error) => error,
+            };
+            // The first retry does not count the time that a long reply took before it was cut.
+            let spent = if retries == 0 { Default::default() } else { began.elapsed() };
+            let Some(wait) = error.wait(retries).filter(|wait| spent + *wait < patience) else { return Ok(Err(error)) };
+            show(String::new());
+            let notice = format!("Trying again in {:.1} seconds: {}", wait.as_secs_f32(), error.message);
+            self.report(vec![Observation::Retrying { category: Some(error.category), notice }]).await?;
+            tokio::time::sleep(wait).await;
+            retries += 1;
+        }
+    }
+
+    pub(super) fn used(&self, reply: &Reply) -> Vec<Observation> {
+        Vec::from_iter(reply.usage.map(|usage| Observation::Used { model: self.model.name.clone(), usage }))
+    }
+
+    fn observe(&self, reply: Reply) -> Vec<Observation> {
+        let mut seen = Vec::new();
+        seen.extend((!reply.thought.trim().is_empty()).then(|| Observation::Thought(reply.thought.clone())));
+        seen.extend(reply.thinking.iter().map(|block| Observation::ThinkingKept(block.to_string())));
+        seen.extend((!reply.text.trim().is_empty()).then(|| Observation::Said(reply.text.clone())));
+        for (index, call) in reply.calls.iter().enumerate() {
+            seen.push(Observation::ToolCalled {
+                call: self.id_for(call, &reply.calls[..index]),
+                tool: call.tool.clone(),
+                summary: summary(call).unwrap_or_default(),
+                input: call.arguments.clone(),
+            });
+        }
+        if reply.truncated {
+            seen.push(Observation::Notice("The reply reached the model's limit on output, and is unfinished.".into()));
+        }
+        let used = match reply.usage {
+            Some(usage) => usage.input_tokens().saturating_add(usage.output_tokens),
+            None => compaction::estimate(&self.history.messages),
+        };
+        seen.push(Observation::Context(ContextFill { used, size: self.window }));
+        seen.extend(self.used(&reply));
+        seen.extend(reply.calls.is_empty().then_some(Observation::TurnEnded(Ok(()))));
+        seen
+    }
+
+    /// The model's own id, unless that is missing, odd or taken, as it can be with local servers.
+    fn id_for(&self, call: &Call, earlier: &[Call]) -> String {
+        let is_plain = (1..=100).contains(&call.id.len()) && call.id.bytes().all(|byte| byte.is_ascii_graphic());
+        let is_taken = self.history.call_ids.contains(&call.id) || earlier.iter().any(|other| other.id == call.id);
+        if is_plain && !is_taken { call.id.clone() } else { format!("call_{}", ulid::Ulid::new()) }
+    }
+}
+
+fn summary(call: &Call) -> Option<String> {
+    let action = Action::read(call.tool.parse::<Tool>().ok()?, call.input().ok()?).ok()?;
+    Some(action.summary().to_owned())
+}
