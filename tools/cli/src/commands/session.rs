@@ -1,0 +1,50 @@
+//! `session list`.
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use crate::arguments::{Globals, api_path};
+use crate::failure::Outcome;
+use crate::terminal::{Inert, Table};
+
+const QUERY: &str = "query($path: String!, $agent: String, $environment: [VariableInput!]) {
+    nativeSessions(projectPath: $path, agent: $agent, environment: $environment) { sessionId agent startedAt title }
+}";
+
+#[derive(clap::Subcommand)]
+pub enum Session {
+    /// List the sessions that were begun in this folder, the newest first
+    List {
+        /// Only this agent's, such as `claude` or `codex`
+        #[arg(long, short)]
+        agent: Option<String>,
+    },
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Listed {
+    session_id: Inert,
+    agent: Inert,
+    started_at: Inert,
+    title: Inert,
+}
+
+impl Session {
+    pub async fn run(self, globals: &Globals) -> Outcome {
+        let Self::List { agent } = self;
+        let (path, client) = (api_path(globals.repo.as_deref().unwrap_or(".".as_ref()))?, globals.connect().await?);
+        let variables = json!({ "path": path, "agent": agent, "environment": client.environment() });
+        let sessions: Vec<Listed> = client.query(QUERY, variables).await?;
+        globals.report(&sessions, || {
+            if sessions.is_empty() {
+                return format!("No sessions were begun in {}.", Inert::from(path.as_str()).on_one_line());
+            }
+            let mut table = Table::new(["SESSION", "AGENT", "STARTED", "FIRST MESSAGE"]);
+            for Listed { session_id, agent, started_at, title } in &sessions {
+                table.row([session_id, agent, started_at, title].map(Inert::on_one_line));
+            }
+            table.whole()
+        })
+    }
+}
