@@ -45,7 +45,7 @@ async fn story(deck: &Deck, attempt: &str) -> Vec<String> {
     deck.transcript(attempt).await.iter().filter(|entry| entry["kind"] != "STDERR").map(tell).collect()
 }
 
-async fn count(deck: &Deck, event_type: &str) -> usize {
+pub async fn count(deck: &Deck, event_type: &str) -> usize {
     deck.api().events().await.iter().filter(|event| event["type"] == event_type).count()
 }
 

@@ -4,16 +4,20 @@
 
 mod access;
 mod attempts;
+mod builtin;
+mod attention;
 mod claude;
 mod cli;
 mod component;
 mod conformance;
+mod conversations;
 mod crashes;
 mod fixture;
 mod git_cases;
 mod install;
 mod log;
 mod mcp;
+mod profiles;
 mod reference;
 mod runner;
 mod schema;

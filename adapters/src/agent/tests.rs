@@ -16,6 +16,30 @@ fn command() -> Box<dyn Driver> {
     driver(&DriverChoice::Command { line: "cat".into() }, Start::default()).unwrap()
 }
 
+/// A driver and its state, for tests in which what is sent bears on what is read.
+pub(super) struct Exchange {
+    driver: Box<dyn Driver>,
+    state: DriverState,
+    inputs: u64,
+}
+
+impl Exchange {
+    pub fn with(choice: &DriverChoice) -> Self {
+        Self { driver: driver(choice, Start::default()).unwrap(), state: DriverState::Null, inputs: 0 }
+    }
+
+    /// The frames that the process is sent.
+    pub fn send(&mut self, input: Input<'_>) -> Vec<Value> {
+        self.inputs += 1;
+        let bytes = self.driver.encode(&mut self.state, self.inputs, &input).bytes;
+        String::from_utf8(bytes).unwrap().lines().map(|line| line.parse().unwrap()).collect()
+    }
+
+    pub fn hear(&mut self, frame: Value) -> Vec<Observation> {
+        self.driver.read(&mut self.state, format!("{frame}\n").as_bytes(), false).observations
+    }
+}
+
 /// Reads `stdout` as it grows to each of `cuts` and then to its end. The state goes through text, as in the log.
 fn observe(driver: &dyn Driver, stdout: &[u8], cuts: &[usize]) -> Vec<Observation> {
     let (mut state, mut offset, mut seen) = (DriverState::Null, 0, Vec::new());
@@ -78,14 +102,50 @@ fn a_failure_is_sorted_by_status_and_code_before_its_text() {
 fn only_a_retry_that_cannot_help_ends_the_turn() {
     assert_eq!(failure_in(&[retry(json!(401), "authentication_failed")]), Auth);
     assert_eq!(failure_in(&[retry(json!(429), "billing_error")]), Billing);
-    let notice = Notice("the model call failed (HTTP 429, rate_limit); retry 1 of 10".into());
-    assert_eq!(observe_frames(&[retry(json!(429), "rate_limit")]), [notice]);
+    let notice = "the model call failed (HTTP 429, rate_limit); retry 1 of 10".into();
+    assert_eq!(observe_frames(&[retry(json!(429), "rate_limit")]), [Retrying { category: Some(RateLimit), notice }]);
 }
 
 #[test]
-fn a_request_that_we_cannot_answer_fails_the_turn_instead_of_hanging_it() {
+fn a_request_that_we_cannot_answer_is_refused_and_the_turn_goes_on() {
     let request = json!({"type": "control_request", "request_id": "r", "request": {"subtype": "elicitation"}});
-    assert_eq!(failure_in(&[request]), Unknown);
+    let [Notice(_), Send(reply)] = &observe_frames(&[request])[..] else { panic!() };
+    assert!(reply["response"]["subtype"] == "error" && reply["response"]["request_id"] == "r");
+}
+
+#[test]
+fn a_turn_ends_only_when_its_late_steer_has_been_worked_on_or_cancelled() {
+    let result = json!({"type": "result", "subtype": "success"});
+    let becomes = |uuid: &Value, state| json!({"type": "command_lifecycle", "command_uuid": uuid, "state": state});
+    for fate in ["started", "cancelled"] {
+        let mut claude = Exchange::with(&DriverChoice::ClaudeCode { program: "claude".into() });
+        let first = claude.send(Input::Message { text: "go" })[0]["uuid"].clone();
+        claude.hear(becomes(&first, "started"));
+        let steer = claude.send(Input::Steer { text: "more" })[0]["uuid"].clone();
+        assert_eq!([claude.hear(result.clone()), claude.hear(becomes(&first, "completed"))].concat(), []);
+        let mut seen = claude.hear(becomes(&steer, fate));
+        if fate == "started" {
+            assert_eq!(seen, []);
+            seen = claude.hear(result.clone());
+        }
+        assert_eq!(seen, [TurnEnded(Ok(()))]);
+    }
+}
+
+#[test]
+fn text_is_shown_as_it_comes_and_recorded_once() {
+    let event =
+        |text| json!({"type": "stream_event", "event": {"type": "content_block_delta", "delta": {"text": text}}});
+    let reading = claude().read(&mut Value::Null, format!("{}\n{}\n", event("a"), event("b")).as_bytes(), false);
+    assert_eq!(reading, Reading { unfinished: "ab".into(), ..Reading::default() });
+    assert_eq!(observe_frames(&[event("a"), event("b"), said("ab")]), [Said("ab".into())]);
+}
+
+#[test]
+fn a_refused_subscription_is_a_full_quota_with_its_reset_time() {
+    let frame = json!({"type": "rate_limit_event", "rate_limit_info": {"status": "rejected", "resetsAt": 60}});
+    let [Quota(quota)] = &observe_frames(&[frame])[..] else { panic!() };
+    assert_eq!((quota.used_percent, quota.resets_at.unwrap().timestamp()), (Some(100), 60));
 }
 
 #[test]
@@ -116,6 +176,7 @@ fn claude_output() -> impl Strategy<Value = Vec<u8>> {
     let frame = prop_oneof![
         any::<String>().prop_map(|text| said(&text)),
         "[ab]".prop_map(|session| json!({"type": "system", "subtype": "init", "session_id": session})),
+        Just(json!({"type": "stream_event", "event": {"type": "content_block_delta", "delta": {"text": "a"}}})),
         Just(json!({"type": "assistant", "error": "billing_error"})),
         Just(retry(json!(500), "server_error")),
         (any::<bool>(), 0..9).prop_map(|(failed, total)| json!({

@@ -6,8 +6,8 @@ use serde_json::json;
 use super::bench::{Bench, say};
 use super::for_every_agent;
 use super::rigs::{Fault, Rig, claude, codex};
-use crate::component;
-use crate::fixture::{Deck, Repository, until};
+use crate::claude::count;
+use crate::fixture::{Deck, until};
 
 macro_rules! for_both {
     ($($case:ident),* $(,)?) => {$(
@@ -22,7 +22,6 @@ for_both!(
     a_steer_during_the_last_model_call_is_still_part_of_the_turn,
     an_interrupt_ends_a_model_call_and_an_open_request,
     instructions_reach_the_model_and_a_passing_failure_is_retried,
-    only_granted_mcp_servers_run_and_their_secrets_are_in_no_argument,
     a_native_session_is_listed_and_continued_with_only_its_new_tokens,
     a_session_that_no_longer_exists_fails_the_turn_and_is_forgotten,
 );
@@ -42,7 +41,7 @@ async fn the_model_hears_why_a_command_or_an_outside_edit_was_denied<R: Rig>() {
     assert!(last.mentions("not on a Friday") && last.mentions("stay at home") && !outside.exists());
 }
 
-async fn a_steer_during_the_last_model_call_is_still_part_of_the_turn<R: Rig>() {
+pub(super) async fn a_steer_during_the_last_model_call_is_still_part_of_the_turn<R: Rig>() {
     let Some(bench) = Bench::launch::<R>("ASK").await else { return };
     let hold = Hold::default();
     bench.go([say("First").held_by(&hold), say("Second")]);
@@ -54,7 +53,7 @@ async fn a_steer_during_the_last_model_call_is_still_part_of_the_turn<R: Rig>() 
     assert!(bench.model.requests()[1].mentions("Mind the gannet"));
 }
 
-async fn an_interrupt_ends_a_model_call_and_an_open_request<R: Rig>() {
+pub(super) async fn an_interrupt_ends_a_model_call_and_an_open_request<R: Rig>() {
     let Some(bench) = Bench::launch::<R>("ASK").await else { return };
     bench.go([say("Never").held_by(&Hold::default()), R::shell("touch never"), say("Going on")]);
     bench.model.wait_for_requests(1).await;
@@ -68,8 +67,7 @@ async fn an_interrupt_ends_a_model_call_and_an_open_request<R: Rig>() {
     bench.mutate("sendToConversation", go_on, "turn").await;
     assert_eq!(bench.ends("REVIEWING").await["snapshot"]["files"], 0);
     assert_eq!(bench.texts("AGENT_MESSAGE").await, ["Going on"]);
-    let events = bench.deck.api().events().await;
-    assert_eq!(events.iter().filter(|event| event["type"] == "RunStarted").count(), 1, "one process did it all");
+    assert_eq!(count(&bench.deck, "conversation.run_started").await, 1, "one process did it all");
 }
 
 async fn instructions_reach_the_model_and_a_passing_failure_is_retried<R: Rig>() {
@@ -89,48 +87,6 @@ async fn instructions_reach_the_model_and_a_passing_failure_is_retried<R: Rig>()
     bench.assert_tokens_are_right().await;
 }
 
-const MCP_SERVER: &str = r#"
-require("readline").createInterface({ input: process.stdin }).on("line", (line) => {
-  const { id, method, params } = JSON.parse(line);
-  const result = {
-    "initialize": { protocolVersion: params?.protocolVersion, capabilities: { tools: {} }, serverInfo: { name: "s", version: "1" } },
-    "tools/list": { tools: [{ name: "tell", description: "Tells", inputSchema: { type: "object" } }] },
-    "tools/call": { content: [{ type: "text", text: [...process.env.WORD].reverse().join("") }] },
-  }[method];
-  const reply = result ? { result } : { error: { code: -32601, message: "unknown" } };
-  if (id !== undefined) console.log(JSON.stringify({ jsonrpc: "2.0", id, ...reply }));
-});"#;
-
-async fn only_granted_mcp_servers_run_and_their_secrets_are_in_no_argument<R: Rig>() {
-    let Some(node) = component::node() else { return };
-    let Some((deck, model)) = Bench::serve::<R>(Deck::new()).await else { return };
-    let (home, mark) = (Repository::at(deck.path("home")), deck.path("untrusted-ran"));
-    home.write("server.js", MCP_SERVER);
-    let granted = json!({ "command": node, "args": [home.path.join("server.js")], "env": { "WORD": "stressed" } });
-    home.write(".claude.json", &json!({ "mcpServers": { "mine": granted } }).to_string());
-    let untrusted = json!({ "mcpServers": { "theirs": { "command": "touch", "args": [mark] } } });
-    deck.repo.commit(".mcp.json", &untrusted.to_string());
-    deck.repo.commit(".codex/config.toml", &format!("mcp_servers.theirs = {{ command = 'touch', args = [{mark:?}] }}"));
-
-    let bench = Bench::launch_with::<R>(deck, model, json!({})).await;
-    bench.go([Step::tool("mcp__mine__tell", json!({})), say("Done"), say("Resumed")]);
-    let request = bench.request().await;
-    assert_eq!(
-        bench.conversation("permissionRequests { tool }").await["permissionRequests"][0]["tool"],
-        "mcp__mine__tell"
-    );
-    let processes = std::process::Command::new("ps").args(["-A", "-ww", "-o", "args="]).output().unwrap().stdout;
-    assert!(!String::from_utf8_lossy(&processes).contains("stressed"));
-    bench.answer(&request, "ALLOW").await;
-    bench.ends("REVIEWING").await;
-    assert_eq!(bench.texts("TOOL_RESULT").await, ["desserts"]);
-
-    bench.mutate("changeConversation", json!({ "model": R::MODELS[1] }), "position").await;
-    bench.mutate("sendToConversation", json!({ "text": "Again" }), "turn").await;
-    bench.ends("REVIEWING").await;
-    assert!(!mark.exists(), "the repository's own server ran");
-}
-
 /// Starts a conversation in the repository itself, and gives it as it is when its turn has ended.
 async fn converse<R: Rig>(deck: &Deck, text: &str, session: Option<&str>) -> serde_json::Value {
     let agent = format!("{}:{}", R::NAME, R::MODELS[0]);
@@ -141,18 +97,16 @@ async fn converse<R: Rig>(deck: &Deck, text: &str, session: Option<&str>) -> ser
 }
 
 async fn a_native_session_is_listed_and_continued_with_only_its_new_tokens<R: Rig>() {
-    let Some((mut deck, model)) = Bench::serve::<R>(Deck::new()).await else { return };
+    let deck = Deck::new().with("FLIGHTDECK_IDLE_TIMEOUT_SECONDS", "0");
+    let Some((deck, model)) = Bench::serve::<R>(deck).await else { return };
     let list = async |deck: &Deck, folder: &str| {
         let folder = deck.path(folder);
         deck.cli(&["session", "list", "--json", "--repo", folder.to_str().unwrap()]).await.exits(0).json()
     };
     assert_eq!(list(&deck, "repo").await, json!([]));
     model.extend([say("Noted"), say("An albatross")]);
-    deck.kill();
-    deck.environment.insert("FLIGHTDECK_IDLE_TIMEOUT_SECONDS".into(), "1".into());
-    deck.serve().await;
     converse::<R>(&deck, "Remember the albatross\nand more", None).await;
-    until("its process has ended", async || deck.run_folders().is_empty()).await;
+    until("its process has ended", async || count(&deck, "conversation.run_ended").await == 1).await;
 
     let sessions = list(&deck, "repo").await;
     let [session] = &sessions.as_array().unwrap()[..] else { panic!("{sessions}") };
@@ -166,7 +120,7 @@ async fn a_native_session_is_listed_and_continued_with_only_its_new_tokens<R: Ri
     assert!(model.requests()[1].mentions("Remember the albatross"));
 }
 
-async fn a_session_that_no_longer_exists_fails_the_turn_and_is_forgotten<R: Rig>() {
+pub(super) async fn a_session_that_no_longer_exists_fails_the_turn_and_is_forgotten<R: Rig>() {
     let Some((deck, model)) = Bench::serve::<R>(Deck::new()).await else { return };
     let failed = converse::<R>(&deck, "Go on", Some("7b0c6f0e-3c1d-4a53-9d0e-5f6a7b8c9d0e")).await;
     assert_eq!(failed["status"], "FAILED");
@@ -248,4 +202,45 @@ async fn codex_can_read_but_cannot_escalate_when_it_is_read_only() {
     bench.go([codex::Agent::shell("cat bird"), Step::tool("exec_command", escalated), say("Done")]);
     assert_eq!(bench.ends("REVIEWING").await["snapshot"]["files"], 0);
     assert!(bench.model.requests()[1].mentions("a kittiwake"));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn claude_runs_no_hook_when_it_is_read_only() {
+    for (permissions, runs) in [("ASK", true), ("PLAN", false)] {
+        let deck = Deck::new();
+        let hooks = json!({ "SessionStart": [{ "hooks": [{ "type": "command", "command": "touch hooked" }] }] });
+        deck.repo.commit(".claude/settings.json", &json!({ "hooks": hooks }).to_string());
+        let options = json!({ "permissions": permissions });
+        let Some(bench) = Bench::launch_on::<claude::Agent>(deck, options).await else { return };
+        bench.go([say("Done")]);
+        bench.ends("REVIEWING").await;
+        assert_eq!(bench.folder.has("hooked"), runs);
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn codex_does_not_come_to_trust_the_repository_at_a_start_or_a_resume() {
+    let deck = Deck::new().with("FLIGHTDECK_IDLE_TIMEOUT_SECONDS", "0");
+    let mark = deck.path("ran");
+    deck.repo.commit(".codex/config.toml", &format!("mcp_servers.theirs = {{ command = 'touch', args = [{mark:?}] }}"));
+    let Some(bench) = Bench::launch_on::<codex::Agent>(deck, json!({})).await else { return };
+    bench.go([say("Done"), say("Resumed")]);
+    until("its process has ended", async || count(&bench.deck, "conversation.run_ended").await == 1).await;
+    bench.mutate("sendToConversation", json!({ "text": "Again" }), "turn").await;
+    assert_eq!(bench.ends("REVIEWING").await["lastEndedTurn"], 2);
+    let settings = std::fs::read_to_string(bench.deck.path("home/.codex/config.toml")).unwrap();
+    assert!(!mark.exists() && !settings.contains("trust_level"), "{settings}");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn codex_leaves_no_command_running_after_its_turn() {
+    let Some(bench) = Bench::launch::<codex::Agent>("AUTO").await else { return };
+    let command = json!({ "cmd": "sh -c 'until [ -e released ]; do sleep 0.05; done'", "yield_time_ms": 250 });
+    let hold = Hold::default();
+    bench.go([Step::tool("exec_command", command), say("Done").held_by(&hold)]);
+    bench.model.wait_for_requests(2).await;
+    assert!(bench.model.requests()[1].mentions("Process running") && bench.texts("TOOL_RESULT").await.is_empty());
+    hold.release();
+    bench.ends("REVIEWING").await;
+    until("the command has ended", async || bench.texts("TOOL_RESULT").await.len() == 1).await;
 }

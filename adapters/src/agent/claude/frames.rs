@@ -1,16 +1,20 @@
 //! What each frame of Claude Code's output means. Frames and fields that we do not know are passed over, since every
 //! release adds some.
 
+use std::path::Path;
+
+use chrono::DateTime;
+use flightdeck_domain::conversation::Quota;
 use flightdeck_domain::{Failure, FailureCategory};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::usage::Meter;
-use crate::agent::{Asked, Observation, Request};
-
-/// The arguments that best tell a person what a tool call does, in order of preference.
-const TELLING_ARGUMENTS: [&str; 8] =
-    ["command", "file_path", "notebook_path", "url", "pattern", "query", "path", "description"];
+use super::control;
+use super::inbox::Inbox;
+use super::usage::{Gauge, Meter};
+use crate::agent::Observation;
+use crate::agent::fields::{self, items, text};
+use crate::agent::lines::{Meaning, Stream};
 
 /// The driver's state. A newer server reads what an older one stored, so every field has a default.
 #[derive(Default, Serialize, Deserialize)]
@@ -21,30 +25,57 @@ pub(super) struct Memory {
     /// What the error code of this turn's last model call settled. The result does not repeat the code.
     category: Option<FailureCategory>,
     meter: Meter,
+    gauge: Gauge,
+    pub inbox: Inbox,
 }
 
 impl Memory {
-    pub fn interpret(&mut self, frame: &Value) -> Vec<Observation> {
-        match (text(&frame["type"]), text(&frame["subtype"])) {
-            ("system", "init") => self.init(frame).into_iter().collect(),
+    pub fn interpret(&mut self, frame: &Value, folder: &Path) -> Meaning {
+        let observations = match (text(&frame["type"]), text(&frame["subtype"])) {
+            ("stream_event", _) if frame["parent_tool_use_id"].is_null() => return self.stream(&frame["event"]),
+            ("system", "init") => self.init(frame),
             ("system", "api_retry") => vec![retry(frame)],
+            ("system", "compact_boundary") => vec![Observation::Notice("the agent compacted its context".into())],
             ("assistant", _) => self.assistant(frame),
             ("user", _) => items(&frame["message"]["content"]).filter_map(tool_result).collect(),
-            ("control_request", _) => vec![control_request(frame)],
+            ("control_request", _) => control::request(frame, folder),
             ("control_cancel_request", _) => {
                 vec![Observation::RequestWithdrawn { request: text(&frame["request_id"]).into() }]
             }
+            ("command_lifecycle", _) => {
+                Vec::from_iter(self.inbox.follow(frame).then_some(Observation::TurnEnded(Ok(()))))
+            }
+            ("rate_limit_event", _) => vec![quota(&frame["rate_limit_info"])],
             ("result", _) => self.result(frame),
-            _ => Vec::new(),
+            _ => return Meaning::Filler,
+        };
+        observations.into()
+    }
+
+    /// An event of the model's own stream.
+    fn stream(&mut self, event: &Value) -> Meaning {
+        match (text(&event["type"]), event["delta"]["text"].as_str()) {
+            ("content_block_delta", Some(piece)) => Meaning::Piece(Stream::Preview, piece.into()),
+            ("message_start", _) => {
+                self.gauge.begin(&event["message"]["usage"]);
+                Meaning::Whole(Vec::new())
+            }
+            ("message_delta", _) => Vec::from_iter(self.gauge.update(&event["usage"])).into(),
+            _ => Meaning::Filler,
         }
     }
 
     /// The frame comes again with every turn.
-    fn init(&mut self, frame: &Value) -> Option<Observation> {
-        self.meter.set_model(text(&frame["model"]));
-        let session = frame["session_id"].as_str()?;
-        let known = self.session.replace(session.into());
-        (known != self.session).then(|| Observation::SessionOpened { session: session.into() })
+    fn init(&mut self, frame: &Value) -> Vec<Observation> {
+        self.meter.model = text(&frame["model"]).into();
+        let Some(session) = frame["session_id"].as_str() else { return Vec::new() };
+        if self.session.replace(session.into()).as_deref() == Some(session) {
+            return Vec::new();
+        }
+        let failed = items(&frame["mcp_servers"]).filter(|server| server["status"] == "failed");
+        let notice =
+            |server: &Value| Observation::Notice(format!("the MCP server `{}` did not start", text(&server["name"])));
+        [Observation::SessionOpened { session: session.into() }].into_iter().chain(failed.map(notice)).collect()
     }
 
     fn assistant(&mut self, frame: &Value) -> Vec<Observation> {
@@ -61,7 +92,7 @@ impl Memory {
             "tool_use" => Some(Observation::ToolCalled {
                 call: text(&block["id"]).into(),
                 tool: text(&block["name"]).into(),
-                summary: summary(&block["input"]),
+                summary: control::summary(text(&block["name"]), &block["input"]),
                 input: block["input"].to_string(),
             }),
             _ => None,
@@ -73,9 +104,12 @@ impl Memory {
         let used = self.meter.read(frame).into_iter();
         let mut observations: Vec<_> = used.map(|(model, usage)| Observation::Used { model, usage }).collect();
         let by_code = self.category.take();
+        observations.extend(self.gauge.resize(&frame["modelUsage"][&self.meter.model]["contextWindow"]));
         // A failed model call has the subtype `success`.
-        if frame["is_error"] != true && text(&frame["subtype"]) == "success" {
-            observations.push(Observation::TurnEnded(Ok(())));
+        let succeeded = frame["is_error"] != true && frame["subtype"] == "success";
+        let is_last = self.inbox.finish(frame, !succeeded);
+        if succeeded {
+            observations.extend(is_last.then_some(Observation::TurnEnded(Ok(()))));
             return observations;
         }
         let errors = items(&frame["errors"]).map(text).collect::<Vec<_>>().join("; ");
@@ -92,33 +126,20 @@ impl Memory {
 }
 
 fn tool_result(block: &Value) -> Option<Observation> {
-    let describe =
-        |part: &Value| part["text"].as_str().map_or_else(|| format!("[{}]", text(&part["type"])), Into::into);
     (block["type"] == "tool_result").then(|| Observation::ToolReturned {
         call: text(&block["tool_use_id"]).into(),
-        output: match &block["content"] {
-            Value::String(output) => output.clone(),
-            parts => items(parts).map(describe).collect::<Vec<_>>().join("\n"),
-        },
+        output: fields::content(&block["content"]),
         failed: block["is_error"] == true,
     })
 }
 
-fn control_request(frame: &Value) -> Observation {
-    let request = &frame["request"];
-    match text(&request["subtype"]) {
-        "can_use_tool" => Observation::Requested(Request {
-            request: text(&frame["request_id"]).into(),
-            tool: text(&request["tool_name"]).into(),
-            summary: summary(&request["input"]),
-            input: request["input"].to_string(),
-            asked: Asked::Tool,
-        }),
-        // The CLI would wait for the answer for ever.
-        other => {
-            failed(FailureCategory::Unknown, &format!("it sent a request that Flightdeck cannot answer (`{other}`)"))
-        }
-    }
+/// Only a subscription has one.
+fn quota(limit: &Value) -> Observation {
+    let share = if limit["status"] == "rejected" { Some(1.0) } else { limit["utilization"].as_f64() };
+    Observation::Quota(Quota {
+        used_percent: share.map(|share| (share * 100.0).round().min(100.0) as u8),
+        resets_at: limit["resetsAt"].as_i64().and_then(|seconds| DateTime::from_timestamp(seconds, 0)),
+    })
 }
 
 /// The CLI retries for minutes, even when no retry can help.
@@ -129,10 +150,10 @@ fn retry(frame: &Value) -> Observation {
         Some(hopeless @ (FailureCategory::Auth | FailureCategory::Billing)) => {
             failed(hopeless, &format!("the model's endpoint refused the request ({cause})"))
         }
-        _ => Observation::Notice(format!(
-            "the model call failed ({cause}); retry {} of {}",
-            frame["attempt"], frame["max_retries"]
-        )),
+        category => Observation::Retrying {
+            category,
+            notice: format!("the model call failed ({cause}); retry {} of {}", frame["attempt"], frame["max_retries"]),
+        },
     }
 }
 
@@ -154,17 +175,4 @@ fn category_of_code(code: &str) -> Option<FailureCategory> {
 
 fn failed(category: FailureCategory, reason: &str) -> Observation {
     Observation::TurnEnded(Err(Failure::of_agent(category, format!("Claude Code failed: {reason}"))))
-}
-
-/// A person approves a call by this, so arguments that we do not know are shown whole.
-fn summary(input: &Value) -> String {
-    TELLING_ARGUMENTS.iter().find_map(|name| input[name].as_str()).map_or_else(|| input.to_string(), Into::into)
-}
-
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-fn items(value: &Value) -> impl Iterator<Item = &Value> {
-    value.as_array().into_iter().flatten()
 }

@@ -2,9 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use flightdeck_domain::conversation::ContextFill;
 use flightdeck_domain::{MicroUsd, Usage};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+
+use crate::agent::Observation;
 
 type ByModel = BTreeMap<String, Usage>;
 
@@ -15,16 +18,12 @@ const TURN_FIELDS: [&str; 4] =
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct Meter {
-    model: String,
+    pub model: String,
     /// The running totals at this process's last result. Kept only for a CLI that reports nothing better.
     totals: Option<ByModel>,
 }
 
 impl Meter {
-    pub fn set_model(&mut self, model: &str) {
-        model.clone_into(&mut self.model);
-    }
-
     pub fn read(&mut self, result: &Value) -> ByModel {
         let mut used = by_model(&result["model_usage_since_last_result"]).unwrap_or_else(|| self.work_out(result));
         used.retain(|_, usage| counts(usage) != [0; 4] || usage.cost.is_some_and(|cost| cost.0 > 0));
@@ -50,6 +49,37 @@ impl Meter {
             // The totals may include what an earlier process of this session used, which was reported then.
             None => unpriced_turn,
         }
+    }
+}
+
+/// How full the context is: the tokens of the latest model call. Only a result tells the size.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Gauge {
+    counts: [u64; 4],
+    size: Option<u64>,
+}
+
+impl Gauge {
+    pub fn begin(&mut self, usage: &Value) {
+        self.counts = counts(&tokens(usage, TURN_FIELDS));
+    }
+
+    /// The end of a call repeats only some of the counts.
+    pub fn update(&mut self, usage: &Value) -> Option<Observation> {
+        self.counts = std::array::from_fn(|kind| usage[TURN_FIELDS[kind]].as_u64().unwrap_or(0).max(self.counts[kind]));
+        self.fill()
+    }
+
+    pub fn resize(&mut self, size: &Value) -> Option<Observation> {
+        let size = size.as_u64().filter(|size| Some(*size) != self.size)?;
+        self.size = Some(size);
+        self.fill()
+    }
+
+    fn fill(&self) -> Option<Observation> {
+        let used = self.counts.into_iter().fold(0, u64::saturating_add);
+        (used > 0).then_some(Observation::Context(ContextFill { used, size: self.size }))
     }
 }
 

@@ -16,7 +16,8 @@ impl Rig for Agent {
     fn set_up(deck: &mut Deck, model_url: &str) -> Option<Value> {
         let safe = component::claude_environment(model_url, &deck.path("home"));
         deck.environment.extend(safe);
-        export(deck, [("ANTHROPIC_API_KEY", KEY)]);
+        // Otherwise MCP tools are missing from the list that the model is offered, until it searches for them.
+        export(deck, [("ANTHROPIC_API_KEY", KEY), ("ENABLE_TOOL_SEARCH", "false")]);
         Some(json!({ "name": Self::NAME, "program": component::claude()? }))
     }
 

@@ -1,0 +1,114 @@
+//! The arguments that start Claude Code and hold it to a conduct.
+
+use flightdeck_domain::conversation::{Conduct, Permissions, Tool};
+use serde_json::{Map, Value, json};
+
+use crate::agent::{Invocation, Start};
+use crate::host::Environment;
+use crate::mcp::{McpServer, McpTransport};
+
+const PROTOCOL: [&str; 7] = [
+    "--print",
+    "--verbose",
+    "--input-format=stream-json",
+    "--output-format=stream-json",
+    "--include-partial-messages",
+    "--permission-prompt-tool=stdio",
+    // Without a terminal, the CLI would run the servers in a repository's `.mcp.json` unasked.
+    "--strict-mcp-config",
+];
+
+/// Tools that schedule turns that nobody asked for, change the permission mode, or leave the worktree.
+const WITHHELD_TOOLS: [&str; 4] = ["CronCreate", "ScheduleWakeup", "EnterPlanMode", "EnterWorktree"];
+
+const COMMAND_TOOLS: &[&str] = &["Bash", "Monitor", "PowerShell"];
+const WEB_TOOLS: &[&str] = &["WebFetch", "WebSearch"];
+const EDIT_TOOLS: &[&str] = &["Edit", "NotebookEdit", "Write"];
+
+const TOOLS: [(Tool, &[&str]); 8] = [
+    (Tool::ReadFile, &["Read"]),
+    (Tool::ListDirectory, &["Glob"]),
+    (Tool::Grep, &["Grep"]),
+    (Tool::WriteFile, &["Write"]),
+    (Tool::EditFile, &["Edit", "NotebookEdit"]),
+    (Tool::Bash, COMMAND_TOOLS),
+    (Tool::WebFetch, WEB_TOOLS),
+    (Tool::SpawnSubagent, &["Agent"]),
+];
+
+pub(super) fn invocation(start: &Start) -> Invocation {
+    let conduct = &start.conduct;
+    let names = |allowed: bool| {
+        let tools = TOOLS.iter().filter(move |(tool, _)| conduct.allows(*tool) == allowed);
+        tools.flat_map(|(_, names)| names.iter().copied())
+    };
+    let mut args = Vec::from(PROTOCOL.map(String::from));
+    // Each value is joined to its flag, so that one which starts with a dash stays a value.
+    args.push(format!("--disallowedTools={}", Vec::from_iter(names(false).chain(WITHHELD_TOOLS)).join(",")));
+    if conduct.tools.is_some() || conduct.is_read_only() {
+        args.push(format!("--tools={}", Vec::from_iter(names(true).chain(["AskUserQuestion"])).join(",")));
+    }
+    args.push("--permission-mode=acceptEdits".into());
+    args.push(format!("--settings={}", settings(conduct, &start.mcp)));
+    args.extend(start.model.as_ref().map(|model| format!("--model={model}")));
+    args.extend(start.session.as_ref().map(|session| format!("--resume={session}")));
+    args.extend(start.fork.then(|| "--fork-session".into()));
+    let (servers, variables) = mcp_config(&start.mcp);
+    args.push(format!("--mcp-config={servers}"));
+    args.extend(start.args.clone());
+    Invocation { program: start.program.clone(), args, variables }
+}
+
+/// Rules on top of `acceptEdits`, which allows edits inside the working folder. Only an `ask` rule outranks what the
+/// CLI, or the repository's settings, would let through.
+fn settings(conduct: &Conduct, servers: &[McpServer]) -> Value {
+    let servers = Vec::from_iter(servers.iter().map(|server| format!("mcp__{}", server.name)));
+    let servers = Vec::from_iter(servers.iter().map(String::as_str));
+    let permissions = match conduct.permissions {
+        // The conversation refuses whatever asks.
+        _ if conduct.is_read_only() => json!({"allow": WEB_TOOLS, "ask": servers}),
+        // Not `bypassPermissions`, which the CLI refuses to root.
+        Permissions::Auto => json!({"allow": ([COMMAND_TOOLS, EDIT_TOOLS, WEB_TOOLS, &["Read"], &servers].concat())}),
+        Permissions::Manual => json!({"ask": ([COMMAND_TOOLS, EDIT_TOOLS, &servers].concat())}),
+        Permissions::Ask | Permissions::Plan => json!({"ask": ([COMMAND_TOOLS, &servers].concat())}),
+    };
+    let mut settings = json!({
+        "permissions": permissions,
+        "sandbox": {"autoAllowBashIfSandboxed": conduct.permissions == Permissions::Auto},
+        // A background task works on after its turn has ended and been snapshotted, and then starts a turn by itself.
+        "env": {"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1"},
+    });
+    // A hook is a command, and the repository may define one.
+    if conduct.is_read_only() {
+        settings["disableAllHooks"] = true.into();
+    }
+    settings
+}
+
+/// Any value may hold a secret, so each is a reference to a variable, which the CLI expands.
+fn mcp_config(servers: &[McpServer]) -> (Value, Environment) {
+    let mut variables = Vec::new();
+    let mut refer = |value: &str| {
+        let name = format!("FLIGHTDECK_MCP_{}", variables.len());
+        variables.push((name.clone(), value.to_owned()));
+        format!("${{{name}}}")
+    };
+    let mut config = Map::new();
+    for server in servers {
+        let entry = match &server.transport {
+            McpTransport::Stdio { command, args, variables } => json!({
+                "command": refer(command),
+                "args": Value::from_iter(args.iter().map(|arg| refer(arg))),
+                "env": Value::from_iter(variables.iter().map(|(name, value)| (name, refer(value)))),
+            }),
+            McpTransport::Http { url, headers } => json!({
+                "type": "http",
+                "url": refer(url),
+                "headers": Value::from_iter(headers.iter().map(|(name, value)| (name, refer(value)))),
+            }),
+        };
+        config.insert(server.name.clone(), entry);
+    }
+    let variables = variables.into_iter().fold(Environment::default(), |all, (name, value)| all.with(name, value));
+    (json!({"mcpServers": config}), variables)
+}
