@@ -7,10 +7,12 @@ use strum::{EnumMessage, IntoDiscriminant, IntoEnumIterator};
 use crate::Entity;
 use crate::agent::{Agent, AgentEvent};
 use crate::attempt::{Attempt, AttemptEvent};
+use crate::attention::{Deferral, DeferralEvent};
 use crate::conversation::{Conversation, ConversationEvent};
 use crate::flight::{Flight, FlightEvent};
 use crate::host::{Host, HostEvent};
 use crate::log::Upcasters;
+use crate::profile::{SavedProfile, SavedProfileEvent};
 use crate::project::{Project, ProjectEvent};
 use crate::token::{Token, TokenEvent};
 use crate::worktree::{Worktree, WorktreeEvent};
@@ -97,4 +99,6 @@ events! {
     Host(HostEvent),
     Agent(AgentEvent),
     Token(TokenEvent),
+    SavedProfile(SavedProfileEvent),
+    Deferral(DeferralEvent),
 }

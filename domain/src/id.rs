@@ -76,11 +76,13 @@ macro_rules! ids {
 ids! {
     AgentId = "agt";
     AttemptId = "att", 'A';
+    AttentionId = "atn";
     ConversationId = "cnv", 'C';
     FlightId = "flt", 'F';
     HostId = "hst";
     /// Tells one log from another, so that a position is never applied to the wrong one.
     LogId = "log";
+    ProfileId = "prf";
     ProjectId = "prj";
     /// A request from an agent for permission to use a tool.
     PromptId = "pmt", 'P';

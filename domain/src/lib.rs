@@ -5,6 +5,7 @@
 
 pub mod agent;
 pub mod attempt;
+pub mod attention;
 pub mod conversation;
 mod credential;
 mod event;
@@ -16,6 +17,7 @@ mod id;
 pub mod log;
 pub mod mcp;
 mod problem;
+pub mod profile;
 pub mod project;
 pub mod settings_file;
 mod stream;

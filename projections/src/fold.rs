@@ -1,7 +1,9 @@
 //! The projectors: what each event does to each projection. They are total, so no event can wedge one.
 
+use flightdeck_domain::attention::Deferral;
 use flightdeck_domain::conversation::Conversation;
 use flightdeck_domain::log::{Envelope, Recorded};
+use flightdeck_domain::profile::SavedProfile;
 use flightdeck_domain::worktree::Worktree;
 use flightdeck_domain::{AttemptId, Event, agent, attempt, flight, host, project, token};
 
@@ -11,6 +13,11 @@ use crate::views::Scope;
 use crate::{Projection, Row, Streamed, ViewError, lookup};
 
 pub(crate) async fn fold(scope: &mut Scope<'_>, projection: Projection, recorded: &Recorded) -> Result<(), ViewError> {
+    fold_event(scope, projection, recorded).await?;
+    if projection == Projection::Work { crate::attention::fold(scope, recorded).await } else { Ok(()) }
+}
+
+async fn fold_event(scope: &mut Scope<'_>, projection: Projection, recorded: &Recorded) -> Result<(), ViewError> {
     let envelope = &recorded.envelope;
     match (projection, &recorded.event) {
         (Projection::Work, Event::Flight(event)) => stream::<flight::Flight>(scope, envelope, event).await,
@@ -28,6 +35,8 @@ pub(crate) async fn fold(scope: &mut Scope<'_>, projection: Projection, recorded
             let owner = scope.get::<Worktree>(&envelope.stream).await?.and_then(|row| row.plan.attempt.clone());
             roll_up_to(scope, envelope, owner).await
         }
+        (Projection::Work, Event::Deferral(event)) => stream::<Deferral>(scope, envelope, event).await,
+        (Projection::Catalogue, Event::SavedProfile(event)) => stream::<SavedProfile>(scope, envelope, event).await,
         (Projection::Catalogue, Event::Project(event)) => stream::<project::Project>(scope, envelope, event).await,
         (Projection::Catalogue, Event::Host(event)) => stream::<host::Host>(scope, envelope, event).await,
         (Projection::Catalogue, Event::Agent(event)) => stream::<agent::Agent>(scope, envelope, event).await,

@@ -6,12 +6,14 @@
 //! This crate is internal. Flightdeck's stable interfaces are its GraphQL API and its command line.
 
 pub mod attempt;
+pub mod attention;
 pub mod catalogue;
 pub mod conversation;
 mod error;
 pub mod flight;
 mod fold;
 pub mod lookup;
+pub mod profile;
 mod schema;
 mod select;
 mod table;

@@ -1,12 +1,15 @@
 //! The projections, their versions and their tables.
 
+use flightdeck_domain::attention::Deferral;
 use flightdeck_domain::conversation::Conversation;
+use flightdeck_domain::profile::SavedProfile;
 use flightdeck_domain::worktree::Worktree;
 use flightdeck_domain::{agent, host, project, token};
 use sqlx::{AnyConnection, Row as _};
 use strum::VariantArray;
 
 use crate::attempt::AttemptView;
+use crate::attention::Concerns;
 use crate::flight::FlightView;
 use crate::lookup::{Alias, Reply};
 use crate::select::Statement;
@@ -49,7 +52,14 @@ impl Projection {
     fn shapes(self) -> Vec<Shape> {
         match self {
             Self::Work => {
-                vec![shape::<FlightView>(), shape::<AttemptView>(), shape::<Conversation>(), shape::<Worktree>()]
+                vec![
+                    shape::<FlightView>(),
+                    shape::<AttemptView>(),
+                    shape::<Conversation>(),
+                    shape::<Worktree>(),
+                    shape::<Concerns>(),
+                    shape::<Deferral>(),
+                ]
             }
             Self::Catalogue => {
                 vec![
@@ -57,6 +67,7 @@ impl Projection {
                     shape::<host::Host>(),
                     shape::<agent::Agent>(),
                     shape::<token::Token>(),
+                    shape::<SavedProfile>(),
                 ]
             }
             Self::Lookups => vec![shape::<Alias>(), shape::<Reply>()],

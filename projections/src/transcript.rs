@@ -39,7 +39,7 @@ pub struct Entry {
     pub kind: EntryKind,
     pub text: Text,
     pub tool: Option<String>,
-    /// Pairs a tool's call with its result, and a request with its answer.
+    /// Pairs a tool's call with its result, and a request with its answer. At a turn's end, it is the turn's number.
     pub reference: Option<String>,
     pub input: Option<Text>,
     pub failed: bool,
@@ -93,6 +93,7 @@ impl Entry {
                 ..plain(PermissionAnswer, Text::short(describe_answer(answer, reason.as_ref())))
             },
             ConversationEvent::TurnEnded { turn, outcome } => Self {
+                reference: Some(turn.to_string()),
                 failed: outcome != Outcome::Completed,
                 ..plain(TurnEnd, Text::short(describe_end(turn, &outcome)))
             },

@@ -1,6 +1,7 @@
 //! The command line, as a person or a script uses it: the real program, with a real server behind it.
 
 mod attempts;
+mod conversations;
 mod demo;
 mod flights;
 mod following;

@@ -142,3 +142,65 @@ async fn without_a_terminal_a_request_is_printed_with_the_command_that_answers_i
     assert!(model.requests().last().unwrap().mentions("Not in this tree"));
     assert!(changed_files(&deck, text(&attempt["id"])).await.is_empty());
 }
+
+#[tokio::test]
+async fn chat_goes_on_reading_messages_until_the_end_of_input() {
+    let deck = Deck::new();
+    let mut chat = OnTerminal::new(&deck, &["chat", "First", "--agent", "cmd:sed 's/^/Heard: /'"]);
+    chat.shows("> ", 1).await;
+    chat.types("");
+    chat.shows("> ", 2).await;
+    chat.types("Mind The Case");
+    chat.shows("> ", 3).await;
+    chat.keyboard.write_all(b"\x04").unwrap();
+    let screen = chat.exits(0).await;
+    assert_eq!(screen.matches("Heard: ").count(), 2, "{screen}");
+    assert_mentions(&screen, "Heard: Mind The Case");
+}
+
+fn two_questions() -> Step {
+    let option = |label| json!({ "label": label, "description": label });
+    let question = |text, one, other| json!({ "question": text, "header": "Choice", "multiSelect": false, "options": [option(one), option(other)] });
+    let questions = [question("Which colour?", "Red", "Blue"), question("Which size?", "Small", "Large")];
+    Step::tool("AskUserQuestion", json!({ "questions": questions }))
+}
+
+#[tokio::test]
+async fn questions_and_pending_edits_are_asked_inline_and_the_reply_shows_once() {
+    let Some((deck, model)) = claude_running(&[]).await else { return };
+    let write = Step::tool("Write", json!({ "file_path": deck.repo.path.join("new"), "content": "Navy\n" }));
+    model.extend([two_questions(), write, Step::text("All painted")]);
+    let mut chat = OnTerminal::new(&deck, &["chat", "Hello", "--agent", ASK_CLAUDE[3], "--permissions", "manual"]);
+    chat.shows("> ", 1).await;
+    chat.types("Paint it");
+    chat.shows("Your reply: ", 1).await;
+    assert_mentions(&chat.screen(), "2. Blue");
+    chat.types("2");
+    chat.shows("Your reply: ", 2).await;
+    chat.types("Quite Huge");
+    chat.shows("Allow it?", 1).await;
+    assert_mentions(&chat.screen(), "+Navy");
+    chat.types("y");
+    chat.shows("> ", 2).await;
+    chat.keyboard.write_all(b"\x04").unwrap();
+
+    assert_eq!(chat.exits(0).await.matches("All painted").count(), 1);
+    assert!(model.requests()[2].mentions("=\"Blue\"") && model.requests()[2].mentions("Quite Huge"));
+    assert_eq!(deck.repo.read("new"), "Navy\n");
+}
+
+#[tokio::test]
+async fn without_a_terminal_questions_are_answered_by_reply_and_an_aside_prints_its_answer() {
+    let Some((deck, model)) = claude_running(&[]).await else { return };
+    model.extend([two_questions(), Step::text("Noted"), Step::text("It was teal")]);
+    let id = text(&json(&deck, &["chat", "Hello", "--agent", ASK_CLAUDE[3]]).await["shortId"]).to_owned();
+    let send = Started::new(&deck, &["send", &id, "Paint it"]);
+    send.writes("stderr", " TEXT TEXT`").await;
+    assert_eq!(json(&deck, &["attention"]).await[0]["kind"], "QUESTIONS");
+    assert_eq!(super::refusal(&deck, &["reply", &id, "Teal"]).await["code"], "INVALID_INPUT");
+    json(&deck, &["reply", &id, "Teal", "Small"]).await;
+    assert_eq!(send.end().await.exits(0).stdout, "Noted\n");
+
+    assert_eq!(deck.cli(&["aside", &id, "Which was it?"]).await.exits(0).stdout, "It was teal\n");
+    assert!(model.requests().last().unwrap().mentions("Teal"));
+}

@@ -13,17 +13,20 @@ use crate::{App, Caller, Result};
 
 impl App {
     /// Saves the worktree now, so that a diff shows edits by hand and work under way.
-    pub async fn snapshot(&self, caller: &Caller, attempt: &str) -> Result<Done<AttemptId>> {
-        let errand = self.errand(caller, ("snapshotAttempt", "snapshot"), attempt, ()).await?;
-        let (id, seen) = (errand.rows.id(), errand.rows.worktree.clone());
-        let snapshot = match seen.is_ready() {
-            true => Some(self.take_snapshot(&seen).await.map_err(|problem| errand.refusal(problem))?),
-            false => None,
+    pub async fn snapshot(&self, caller: &Caller, typed: &str) -> Result<Done<ConversationId>> {
+        let origin = caller.origin(Scope::Operate, "snapshot", &typed)?;
+        let rows = self.conversation_rows(typed).await?;
+        let (id, name) = (rows.conversation.id(), self.name_of(&rows.conversation).await?);
+        let fresh = match rows.worktree.filter(|seen| seen.is_ready()) {
+            Some(seen) => {
+                Some((self.take_snapshot(&seen).await.map_err(|problem| problem.prevents("snapshot", name))?, seen))
+            }
+            None => None,
         };
-        let record = self.log.submit(errand.origin, move |decision| {
+        let record = self.log.submit(origin, move |decision| {
             async move {
                 // If the worktree has moved on meanwhile, a reconciler is about to take a newer one.
-                if let Some(snapshot) = snapshot
+                if let Some((snapshot, seen)) = fresh
                     && decision.is_current::<Worktree>(&seen).await?
                 {
                     decision.record_fresh_snapshot(&seen, snapshot).await?;

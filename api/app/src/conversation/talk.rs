@@ -53,9 +53,7 @@ impl App {
     ) -> Result<Done<Said>> {
         let origin = caller.origin(Scope::Operate, "sendToConversation", &(typed, &text, steer))?;
         let (rows, text) = (self.conversation_rows(typed).await?, self.message("message", text).await?);
-        self.vault
-            .add(rows.worktree.as_ref().map_or(&rows.conversation.id, |worktree| &worktree.id), environment)
-            .await?;
+        self.lay_over(&rows, environment).await?;
         let app = self.clone();
         let say = self.talk(origin, "send to", &rows, move |decision, id| {
             async move {
@@ -77,6 +75,51 @@ impl App {
             .boxed()
         });
         say.await
+    }
+
+    /// With no `text`, a turn that did not end well is asked again, and otherwise only the worktree is brought back.
+    pub async fn resume_conversation(
+        &self,
+        caller: &Caller,
+        typed: &str,
+        text: Option<String>,
+        environment: &Environment,
+    ) -> Result<Done<(ConversationId, Option<u32>)>> {
+        let origin = caller.origin(Scope::Operate, "resumeConversation", &(typed, &text))?;
+        let (rows, text) =
+            (self.own_conversation(typed, "resume").await?, self.optional_message("message", text).await?);
+        self.lay_over(&rows, environment).await?;
+        let app = self.clone();
+        let resume = self.talk(origin, "resume", &rows, move |decision, id| {
+            async move {
+                let before = decision.need::<Conversation>(&id).await?;
+                let not_now = |why, hint| Err(Problem::new(Code::IllegalTransition, why, hint));
+                if before.is_running() || before.wants_slot() {
+                    return not_now("it is still at work", "`flightdeck watch <id>` follows it.");
+                }
+                if let Some(worktree) = before.terms.worktree() {
+                    decision.change::<Worktree>(worktree, WorktreeCommand::Reopen).await?;
+                }
+                decision.converse(&id, text.map_or(ConversationCommand::Repeat, ConversationCommand::Queue)).await?;
+                let turn = decision.need::<Conversation>(&id).await?.last_turn;
+                if turn > before.last_turn {
+                    decision.start_if_room(&app.settings, &before.terms.host, std::slice::from_ref(&id)).await?;
+                    return Ok((id, Some(turn)));
+                }
+                match before.terms.worktree() {
+                    Some(worktree) => decision.request_checkout(&app.settings, worktree).await.map(|()| (id, None)),
+                    None => not_now("its last turn ended well", "`flightdeck send <id> TEXT` starts another."),
+                }
+            }
+            .boxed()
+        });
+        resume.await
+    }
+
+    /// The agent's next process gets these variables over those that it had.
+    async fn lay_over(&self, rows: &ConversationRows, environment: &Environment) -> Result<()> {
+        let holder = rows.worktree.as_ref().map_or(&rows.conversation.id, |worktree| &worktree.id);
+        Ok(self.vault.add(holder, environment).await?)
     }
 
     pub async fn interrupt(&self, caller: &Caller, typed: &str) -> Result<Done<ConversationId>> {
@@ -118,7 +161,11 @@ impl App {
         let rows = self.own_conversation(typed, "cancel").await?;
         let done = self
             .talk(origin, "discard", &rows, |decision, id| {
-                async move { decision.wind_up(&id).await.map(|()| id) }.boxed()
+                async move {
+                    decision.acknowledge_ending(&id).await?;
+                    decision.wind_up(&id).await.map(|()| id)
+                }
+                .boxed()
             })
             .await?;
         self.vault.forget(&rows.conversation.id).await?;

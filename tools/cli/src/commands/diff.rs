@@ -6,18 +6,18 @@ use flightdeck_domain::Code;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Target, warn_about};
+use super::{Either, warn_about_work};
 use crate::arguments::Globals;
 use crate::client::Client;
 use crate::failure::{Outcome, Refusal};
-use crate::reply::{Attempt, TextPart};
+use crate::reply::{TextPart, Work};
 use crate::terminal::{self, Inert, JsonSpool, counted, paint};
 use crate::view::{self, patch::PatchPainter};
 
 #[derive(clap::Args)]
 pub struct Diff {
     #[command(flatten)]
-    target: Target,
+    target: Either,
     /// Only these files and folders, named from the top of the repository
     paths: Vec<String>,
     /// Only the summary
@@ -51,50 +51,55 @@ struct FileChange {
 
 impl Diff {
     pub async fn run(self, globals: &Globals) -> Outcome {
-        let (client, mut attempt) = self.target.find(globals).await?;
-        if attempt.worktree_path.is_some() {
-            match client.change_attempt("snapshotAttempt", json!({ "attemptId": attempt.id })).await {
-                Ok(fresh) => attempt = fresh,
+        let (client, mut work) = self.target.find(globals).await?;
+        if work.has_folder() && work.base_branch().is_some() {
+            match client.change_work("snapshotConversation", json!({ "conversationId": work.id() })).await {
+                Ok(fresh) => work = fresh,
                 Err(refusal) if refusal.is(Code::Forbidden) => {}
-                Err(refusal) if attempt.snapshot.is_none() => return Err(refusal.into()),
+                Err(refusal) if work.snapshot().is_none() => return Err(refusal.into()),
                 Err(refusal) => terminal::warn(format!("this is the last snapshot: {}", terminal::with_hint(&refusal))),
             }
         }
-        warn_about([&attempt]);
-        let changes = Changes::of(&client, &attempt, &self.paths).await?;
+        warn_about_work(&work);
+        let changes = Changes::of(&client, &work, &self.paths).await?;
         if globals.json { changes.print_json(!self.stat).await } else { changes.print(!self.stat).await }
     }
 }
 
 pub(super) struct Changes<'a> {
     client: &'a Client,
-    attempt: &'a Attempt,
+    work: &'a Work,
+    base_branch: &'a Inert,
     totals: Totals,
     paths: Vec<&'a str>,
 }
 
 impl<'a> Changes<'a> {
-    pub async fn of(client: &'a Client, attempt: &'a Attempt, paths: &'a [String]) -> Outcome<Self> {
+    pub async fn of(client: &'a Client, work: &'a Work, paths: &'a [String]) -> Outcome<Self> {
         #[derive(Deserialize)]
         struct Found {
             diff: Option<Totals>,
         }
-        let query = "query($id: ID!) { attempt(id: $id) { diff { base tree fileCount additions deletions } } }";
-        let found: Found = client.query(query, json!({ "id": attempt.id })).await?;
+        let id = work.short_id();
+        let base_branch = work.base_branch().ok_or_else(|| {
+            let hint = "its changes are in the folder that it works in, where `git diff` shows them.";
+            Refusal::new(Code::NoSnapshot, format!("{id} has no worktree"), hint)
+        })?;
+        let query = "query($id: ID!) { conversation(id: $id) { diff { base tree fileCount additions deletions } } }";
+        let found: Found = client.query(query, json!({ "id": work.id() })).await?;
         let totals = found.diff.ok_or_else(|| {
-            let id = &attempt.short_id;
             let hint = format!("one is taken after each turn. `flightdeck show {id}` says how far it is.");
             Refusal::new(Code::NoSnapshot, format!("{id} has no snapshot yet"), hint)
         })?;
         let paths = paths.iter().map(|path| path.trim_start_matches("./").trim_end_matches('/')).collect();
-        Ok(Self { client, attempt, totals, paths })
+        Ok(Self { client, work, base_branch, totals, paths })
     }
 
     /// `git apply` passes over the summary, since no line of it looks like the start of a patch.
     pub async fn print(&self, with_patches: bool) -> Outcome {
         let Totals { base, tree, file_count, additions, deletions } = &self.totals;
-        let (id, counts) = (paint::strong(&self.attempt.short_id), view::line_counts(*additions, *deletions));
-        let origin = paint::faint(format!("from {} at {base:.12} to tree {tree}", self.attempt.base_branch));
+        let (id, counts) = (paint::strong(self.work.short_id()), view::line_counts(*additions, *deletions));
+        let origin = paint::faint(format!("from {} at {base:.12} to tree {tree}", self.base_branch));
         terminal::print(format!("{id}  {} {counts}\n{origin}", counted(*file_count, "file")))?;
         let listed = self.each_file(false, async |file| terminal::print(summary_line(&file))).await?;
         if listed == 0 && !self.paths.is_empty() {
@@ -125,7 +130,7 @@ impl<'a> Changes<'a> {
 
     async fn print_json(&self, with_patches: bool) -> Outcome {
         let mut spool = JsonSpool::new()?;
-        spool.open_field(self.attempt, "diff")?;
+        spool.open_field(self.work, "diff")?;
         spool.open_list(&self.totals, "files")?;
         let spooled = self.each_file(with_patches, async |file| {
             if !with_patches {
@@ -141,12 +146,12 @@ impl<'a> Changes<'a> {
 
     /// Returns how many files there were among the paths.
     async fn each_file(&self, with_patches: bool, mut visit: impl AsyncFnMut(FileChange) -> Outcome) -> Outcome<u64> {
-        const QUERY: &str = "query($id: ID!, $first: Int, $after: String, $patches: Boolean!) { attempt(id: $id) {
+        const QUERY: &str = "query($id: ID!, $first: Int, $after: String, $patches: Boolean!) { conversation(id: $id) {
             diff { tree files(first: $first, after: $after) { pageInfo { ...Paging } nodes {
                 path oldPath kind additions deletions binary patch @include(if: $patches) { text nextOffset }
             } } }
         } }";
-        let variables = json!({ "id": self.attempt.id, "patches": with_patches });
+        let variables = json!({ "id": self.work.id(), "patches": with_patches });
         let (mut pages, mut visited) = (self.client.pages(QUERY, variables, "/diff/files"), 0);
         while let Some(files) = pages.next::<FileChange>().await? {
             self.require_same_tree(&pages.around)?;
@@ -159,14 +164,14 @@ impl<'a> Changes<'a> {
     }
 
     async fn each_part(&self, file: FileChange, mut visit: impl FnMut(&Inert) -> Outcome) -> Outcome {
-        const QUERY: &str = "query($id: ID!, $path: String!, $offset: BigInt, $limit: Int) { attempt(id: $id) {
+        const QUERY: &str = "query($id: ID!, $path: String!, $offset: BigInt, $limit: Int) { conversation(id: $id) {
             diff { tree patch(path: $path, offset: $offset, limit: $limit) { text nextOffset } }
         } }";
         let mut part = file.patch.unwrap_or_default();
         loop {
             visit(&part.text)?;
             let Some(offset) = part.next_offset else { return Ok(()) };
-            let at = json!({ "id": self.attempt.id, "path": file.path, "offset": offset, "limit": TextPart::LARGEST });
+            let at = json!({ "id": self.work.id(), "path": file.path, "offset": offset, "limit": TextPart::LARGEST });
             let reply: Value = self.client.query(QUERY, at).await?;
             self.require_same_tree(&reply)?;
             part = TextPart::at(reply, "/diff/patch")?;
@@ -180,11 +185,11 @@ impl<'a> Changes<'a> {
     }
 
     /// Pages of two snapshots would make a patch that matches neither.
-    fn require_same_tree(&self, attempt: &Value) -> Result<(), Refusal> {
-        if attempt["diff"]["tree"] == self.totals.tree {
+    fn require_same_tree(&self, reply: &Value) -> Result<(), Refusal> {
+        if reply["diff"]["tree"] == self.totals.tree {
             return Ok(());
         }
-        let message = format!("{} got a new snapshot while its diff was being read", self.attempt.short_id);
+        let message = format!("{} got a new snapshot while its diff was being read", self.work.short_id());
         Err(Refusal::new(Code::TreeChanged, message, "run the command again."))
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use flightdeck_domain::Code;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Target, Waiting, turn, warn_about};
@@ -11,7 +11,7 @@ use crate::arguments::{Globals, api_path, text_or_stdin};
 use crate::client::Client;
 use crate::failure::{Failure, Outcome, Refusal};
 use crate::follow::Follower;
-use crate::reply::{Attempt, Flight, Priority};
+use crate::reply::{Attempt, Flight, Permissions, Priority};
 use crate::terminal::{self, Inert};
 use crate::view;
 
@@ -52,18 +52,26 @@ struct Crew {
     /// Where the attempts run. Default: the server's machine
     #[arg(long, value_name = "NAME")]
     host: Option<String>,
-    /// Whether an agent asks before it runs a command, as it does by default
-    #[arg(long, value_name = "MODE", ignore_case = true)]
-    permissions: Option<Permissions>,
+    #[command(flatten)]
+    behaviour: Behaviour,
     #[command(flatten)]
     waiting: Waiting,
 }
 
-#[derive(Clone, Copy, Serialize, clap::ValueEnum)]
-#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
-enum Permissions {
-    Ask,
-    Auto,
+#[derive(clap::Args)]
+pub(super) struct Behaviour {
+    /// How the agent behaves. `flightdeck profile list` shows the choices
+    #[arg(long, value_name = "NAME")]
+    profile: Option<String>,
+    /// When the agent must ask. Default: as the profile says
+    #[arg(long, value_name = "MODE", ignore_case = true)]
+    permissions: Option<Permissions>,
+}
+
+impl Behaviour {
+    pub fn add_to(&self, input: &mut Value) {
+        (input["profile"], input["permissions"]) = (json!(self.profile), json!(self.permissions));
+    }
 }
 
 #[derive(clap::Args)]
@@ -111,7 +119,7 @@ impl Crew {
         input["agents"] = json!(self.agents);
         input["baseBranch"] = json!(self.base);
         input["host"] = json!(self.host);
-        input["permissions"] = json!(self.permissions);
+        self.behaviour.add_to(&mut input);
         let launched = Launched::by(client, mutation, input).await?;
         let (flight, succeeded) = match self.waiting.detach {
             true => (launched.flight, true),

@@ -1,149 +1,56 @@
-//! `logs`: an attempt's transcript. It holds one page of entries, or one part of a long one, at a time.
+//! `logs`: the transcript of an attempt or a conversation.
 
-use chrono::{DateTime, Utc};
-use serde::{Deserialize, Serialize};
-use serde_json::json;
-
-use super::Target;
+use super::Either;
 use crate::arguments::Globals;
 use crate::client::Client;
 use crate::failure::Outcome;
 use crate::follow::Questions;
-use crate::reply::{Attempt, TextPart};
+use crate::follow::transcript::{Entry, Sink, Transcript};
 use crate::terminal::{self, Inert, JsonSpool, paint};
-
-const ENTRY: &str = "position at actor kind tool reference input failed part(limit: 65536) { text nextOffset }";
 
 #[derive(clap::Args)]
 pub struct Logs {
     #[command(flatten)]
-    target: Target,
-    /// Go on printing until the attempt settles
+    target: Either,
+    /// Go on printing until it settles
     #[arg(long, short)]
     follow: bool,
 }
 
-#[derive(Serialize, Deserialize)]
-struct Entry {
-    position: String,
-    at: DateTime<Utc>,
-    actor: Inert,
-    kind: String,
-    tool: Option<Inert>,
-    reference: Option<String>,
-    input: Option<String>,
-    failed: bool,
-    #[serde(skip_serializing)]
-    part: TextPart,
-}
-
 impl Logs {
     pub async fn run(self, globals: &Globals) -> Outcome {
-        let (client, mut attempt) = self.target.find(globals).await?;
-        let mut transcript = Transcript::of(&client, &attempt).await?;
+        let (client, mut work) = self.target.find(globals).await?;
+        let mut transcript = Transcript::new(&client, work.id(), None);
         if globals.json {
             if self.follow {
-                attempt = globals.follower(&client).watch(attempt, |attempt| attempt.settled).await?;
+                work = super::show::watch_work(work, &client, globals).await?;
             }
-            return transcript.print_json(&attempt).await;
+            let mut spool = JsonSpool::new()?;
+            spool.open_list(&work, "transcript")?;
+            transcript.catch_up(&mut spool).await?;
+            return spool.print();
         }
         let mut page = Page::default();
         transcript.catch_up(&mut page).await?;
-        if self.follow && !attempt.settled {
-            transcript.follow(&attempt, &mut page).await?;
+        if self.follow && !work.is_settled() {
+            follow(&client, work.id(), &mut transcript, &mut page).await?;
         }
         page.end_line()
     }
 }
 
-/// Where entries go.
-trait Sink {
-    fn begin(&mut self, entry: &Entry) -> Outcome;
-    fn add(&mut self, text: &Inert) -> Outcome;
-    fn end(&mut self) -> Outcome;
-}
-
-struct Transcript<'a> {
-    client: &'a Client,
-    conversation: String,
-    /// The position of the last entry that was passed on.
-    after: Option<String>,
-}
-
-impl<'a> Transcript<'a> {
-    async fn of(client: &'a Client, attempt: &Attempt) -> Outcome<Self> {
-        #[derive(Deserialize)]
-        struct Found {
-            conversation: Named,
+async fn follow(client: &Client, id: &str, transcript: &mut Transcript<'_>, page: &mut Page) -> Outcome {
+    let (mut entries, mut changes) = (transcript.entries(), client.follow_conversation(id));
+    let mut questions = Questions::printed_only();
+    loop {
+        tokio::select! {
+            entry = entries.next() => transcript.pass_on(entry?, page).await?,
+            // The entries' stream may be behind the conversation's.
+            changed = changes.next() => match changed? {
+                conversation if conversation.settled => return transcript.catch_up(page).await,
+                conversation => questions.update(&conversation.permission_requests),
+            },
         }
-        #[derive(Deserialize)]
-        struct Named {
-            id: String,
-        }
-        let query = "query($id: ID!) { attempt(id: $id) { conversation { id } } }";
-        let found: Found = client.query(query, json!({ "id": attempt.id })).await?;
-        Ok(Self { client, conversation: found.conversation.id, after: None })
-    }
-
-    async fn print_json(&mut self, attempt: &Attempt) -> Outcome {
-        let mut spool = JsonSpool::new()?;
-        spool.open_list(attempt, "transcript")?;
-        self.catch_up(&mut spool).await?;
-        spool.print()
-    }
-
-    async fn catch_up(&mut self, sink: &mut impl Sink) -> Outcome {
-        let query = format!(
-            "query($id: ID!, $first: Int, $after: String) {{ conversation(id: $id) {{
-                transcript(first: $first, after: $after) {{ nodes {{ {ENTRY} }} pageInfo {{ ...Paging }} }}
-            }} }}"
-        );
-        let mut pages =
-            self.client.pages(&query, json!({ "id": self.conversation, "after": self.after }), "/transcript");
-        while let Some(entries) = pages.next().await? {
-            for entry in entries {
-                self.pass_on(entry, sink).await?;
-            }
-        }
-        Ok(())
-    }
-
-    async fn follow(&mut self, attempt: &Attempt, sink: &mut impl Sink) -> Outcome {
-        let subscription = format!(
-            "subscription($id: ID!, $after: Position) {{
-                transcript(conversationId: $id, after: $after) {{ {ENTRY} }}
-            }}"
-        );
-        let start = json!({ "id": self.conversation, "after": self.after });
-        let mut entries =
-            self.client.subscribe(&subscription, start, |last: &Entry, from| from["after"] = json!(last.position));
-        let (mut changes, mut questions) = (self.client.follow_attempt(&attempt.id), Questions::printed_only());
-        loop {
-            tokio::select! {
-                entry = entries.next() => self.pass_on(entry?, sink).await?,
-                // The entries' stream may be behind the attempt's.
-                changed = changes.next() => match changed? {
-                    attempt if attempt.settled => return self.catch_up(sink).await,
-                    attempt => questions.update(&[attempt]),
-                },
-            }
-        }
-    }
-
-    async fn pass_on(&mut self, entry: Entry, sink: &mut impl Sink) -> Outcome {
-        const QUERY: &str = "query($id: ID!, $at: Position!, $offset: BigInt, $limit: Int) { conversation(id: $id) {
-            entry(position: $at) { part(offset: $offset, limit: $limit) { text nextOffset } }
-        } }";
-        sink.begin(&entry)?;
-        let Entry { position, mut part, .. } = entry;
-        sink.add(&part.text)?;
-        while let Some(offset) = part.next_offset {
-            let at = json!({ "id": self.conversation, "at": position, "offset": offset, "limit": TextPart::LARGEST });
-            part = TextPart::at(self.client.query(QUERY, at).await?, "/entry/part")?;
-            sink.add(&part.text)?;
-        }
-        self.after = Some(position);
-        sink.end()
     }
 }
 

@@ -1,28 +1,28 @@
-//! `show` and `watch`, of a Flight or of one attempt.
+//! `show` and `watch`, of a Flight, an attempt or a conversation.
 
 use chrono::{DateTime, Utc};
 use flightdeck_domain::Code;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::warn_about;
+use super::{warn_about, warn_about_work};
 use crate::arguments::Globals;
 use crate::client::Client;
 use crate::failure::Outcome;
-use crate::reply::{Attempt, Flight};
+use crate::reply::{Flight, Work};
 use crate::terminal::{Inert, Table, paint};
 use crate::view;
 
 #[derive(clap::Args)]
 pub struct Subject {
-    /// A Flight's id, such as F-3M9X, or an attempt's
+    /// A Flight's id, such as F-3M9X, an attempt's or a conversation's
     #[arg(value_name = "FLIGHT")]
     id: String,
 }
 
 enum Found {
     Flight(Box<Flight>),
-    Attempt(Box<Attempt>),
+    Work(Work),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -45,13 +45,13 @@ impl Subject {
             Err(refusal) if refusal.is(Code::Forbidden) => refusal,
             Err(refusal) => return Err(refusal.into()),
         };
-        Ok(Found::Attempt(client.find_attempt(&self.id).await?.ok_or(absent)?.into()))
+        Ok(Found::Work(client.find_work(&self.id).await?.ok_or(absent)?))
     }
 
     pub async fn show(self, globals: &Globals) -> Outcome {
         let client = globals.connect().await?;
         match self.find(&client).await? {
-            Found::Attempt(attempt) => report_attempt(&attempt, globals),
+            Found::Work(work) => report_work(&work, globals),
             Found::Flight(flight) => {
                 let timeline = timeline(&client, &flight).await?;
                 warn_about(&flight.attempts);
@@ -66,7 +66,7 @@ impl Subject {
         let client = globals.connect().await?;
         let follower = globals.follower(&client);
         match self.find(&client).await? {
-            Found::Attempt(attempt) => report_attempt(&follower.watch(*attempt, |it| it.settled).await?, globals),
+            Found::Work(work) => report_work(&watch_work(work, &client, globals).await?, globals),
             Found::Flight(flight) => {
                 let flight = follower.watch(*flight, |it| it.settled).await?;
                 warn_about(&flight.attempts);
@@ -76,9 +76,28 @@ impl Subject {
     }
 }
 
-fn report_attempt(attempt: &Attempt, globals: &Globals) -> Outcome {
-    warn_about([attempt]);
-    globals.report(attempt, || view::attempt::page(attempt))
+/// Follows it until it settles. Of a conversation, that shows what the agent says from now on.
+pub(super) async fn watch_work(work: Work, client: &Client, globals: &Globals) -> Outcome<Work> {
+    #[derive(Deserialize)]
+    struct Head {
+        position: String,
+    }
+    let follower = globals.follower(client);
+    Ok(match work {
+        Work::Attempt(attempt) => follower.watch(*attempt, |it| it.settled).await?.into(),
+        Work::Conversation(conversation) => {
+            let head: Head = client.query("{ server { position } }", json!({})).await?;
+            follower.listen(*conversation, head.position, None).await?.0.into()
+        }
+    })
+}
+
+fn report_work(work: &Work, globals: &Globals) -> Outcome {
+    warn_about_work(work);
+    globals.report(work, || match work {
+        Work::Attempt(attempt) => view::attempt::page(attempt),
+        Work::Conversation(conversation) => view::conversation::page(conversation),
+    })
 }
 
 async fn timeline(client: &Client, flight: &Flight) -> Outcome<Vec<TimelineEntry>> {

@@ -1,23 +1,27 @@
-//! `send`, `resume` and `answer`: the verbs that speak to an agent.
+//! `send`, `resume`, `answer` and `reply`: the verbs that speak to an agent.
 
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Target, Waiting, warn_about};
+use super::chat::Said;
+use super::{Either, Waiting, warn_about};
 use crate::arguments::{Globals, text_or_stdin};
 use crate::client::Client;
-use crate::failure::{Failure, Outcome};
-use crate::follow::Answer;
-use crate::reply::Attempt;
+use crate::failure::{Failure, Outcome, Refusal};
+use crate::follow::{Answer, Response};
+use crate::reply::{Attempt, Work};
 use crate::{terminal, view};
 
 #[derive(clap::Args)]
 pub struct Send {
     #[command(flatten)]
-    target: Target,
+    target: Either,
     /// What to tell the agent. `-` reads it from stdin. While a turn runs, it waits for the next
     #[arg(allow_hyphen_values = true)]
     text: String,
+    /// Have it join the running turn, if the agent can take that
+    #[arg(long)]
+    steer: bool,
     #[command(flatten)]
     waiting: Waiting,
 }
@@ -25,7 +29,7 @@ pub struct Send {
 #[derive(clap::Args)]
 pub struct Resume {
     #[command(flatten)]
-    target: Target,
+    target: Either,
     /// What to tell the agent. `-` reads it from stdin. Default: a turn that did not end well is asked again
     #[arg(allow_hyphen_values = true)]
     text: Option<String>,
@@ -35,7 +39,7 @@ pub struct Resume {
 
 #[derive(clap::Args)]
 pub struct Reply {
-    /// The request's id, such as P-5T1B, or its attempt's when that has only one open
+    /// The request's id, such as P-5T1B, or that of an attempt or a conversation with only one open
     id: String,
     /// What the agent may do
     #[arg(ignore_case = true)]
@@ -45,40 +49,65 @@ pub struct Reply {
     reason: Option<String>,
 }
 
+#[derive(clap::Args)]
+pub struct Replies {
+    /// The request's id, such as P-5T1B, or that of an attempt or a conversation with only one open
+    id: String,
+    /// One for each question, in order: a suggested reply, or your own. Put `--` before one that starts with a dash
+    #[arg(value_name = "TEXT", required = true)]
+    replies: Vec<String>,
+}
+
 impl Send {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let text = text_or_stdin(self.text)?;
-        let (client, attempt) = self.target.find(globals).await?;
-        take_turn(globals, &client, "sendMessage", json!({ "attemptId": attempt.id, "text": text }), &self.waiting)
-            .await
+        let (client, work) = self.target.find(globals).await?;
+        if let Work::Attempt(attempt) = work {
+            // An attempt keeps the environment of its launch until it is resumed.
+            let turn = Said::to(&client, &attempt.id, text, self.steer, Value::Null).await?.turn;
+            return see_through(globals, &client, client.attempt(&attempt.id).await?, turn, &self.waiting).await;
+        }
+        let said = Said::to(&client, work.id(), text, self.steer, client.environment()).await?;
+        said.see_through(globals, &client, &self.waiting).await
     }
 }
 
 impl Resume {
     pub async fn run(self, globals: &Globals) -> Outcome {
+        #[derive(Deserialize)]
+        struct Queued {
+            attempt: Attempt,
+            turn: Option<u32>,
+        }
         let text = self.text.map(text_or_stdin).transpose()?;
-        let (client, attempt) = self.target.find(globals).await?;
-        let input = json!({ "attemptId": attempt.id, "text": text, "environment": client.environment() });
-        take_turn(globals, &client, "resumeAttempt", input, &self.waiting).await
+        let (client, work) = self.target.find(globals).await?;
+        let mut input = json!({ "text": text, "environment": client.environment() });
+        if let Work::Attempt(attempt) = work {
+            input["attemptId"] = json!(attempt.id);
+            let queued: Queued = client.mutate("resumeAttempt", input, "attempt { ...AttemptParts } turn").await?;
+            return see_through(globals, &client, queued.attempt, queued.turn, &self.waiting).await;
+        }
+        input["conversationId"] = json!(work.id());
+        Said::by(&client, "resumeConversation", input, "turn").await?.see_through(globals, &client, &self.waiting).await
     }
 }
 
 impl Reply {
     pub async fn run(self, globals: &Globals) -> Outcome {
-        let attempt = globals.connect().await?.answer(&self.id, self.answer, self.reason).await?;
         let done = if matches!(self.answer, Answer::Deny) { "Denied" } else { "Allowed" };
-        globals.report(&attempt, || format!("{done}. `flightdeck watch {}` follows it.", attempt.short_id))
+        respond(globals, &self.id, Response::Permission(self.answer, self.reason), done).await
     }
 }
 
-async fn take_turn(globals: &Globals, client: &Client, mutation: &str, input: Value, waiting: &Waiting) -> Outcome {
-    #[derive(Deserialize)]
-    struct Queued {
-        attempt: Attempt,
-        turn: Option<u32>,
+impl Replies {
+    pub async fn run(self, globals: &Globals) -> Outcome {
+        respond(globals, &self.id, Response::Replies(self.replies), "Replied").await
     }
-    let queued: Queued = client.mutate(mutation, input, "attempt { ...AttemptParts } turn").await?;
-    see_through(globals, client, queued.attempt, queued.turn, waiting).await
+}
+
+async fn respond(globals: &Globals, id: &str, response: Response, done: &str) -> Outcome {
+    let work = globals.connect().await?.respond(id, response).await?;
+    globals.report(&work, || format!("{done}. `flightdeck watch {}` follows it.", work.short_id()))
 }
 
 /// Waits for `turn` to end, or for the attempt to settle when there is none, and reports how that went.
@@ -94,11 +123,22 @@ pub(super) async fn see_through(
         attempt = globals.follower(client).watch(attempt, is_over).await?;
     }
     warn_about([&attempt]);
-    let Some(setback) = attempt.setback() else { return globals.report(&attempt, || view::attempt::summary(&attempt)) };
-    terminal::refuse(&setback);
-    // The turn was not refused, so the attempt is still the result. `error` is where scripts look for a cause.
-    let mut printed = json!(attempt);
-    printed["error"] = json!(setback);
-    globals.report(&printed, String::new)?;
+    // A message behind this one may have moved the attempt on, for better or worse.
+    let is_latest = turn.is_none_or(|turn| turn >= attempt.last_ended_turn);
+    let setback = match (attempt.setback().filter(|_| is_latest), turn) {
+        (None, Some(turn)) if !waiting.detach => client.setback_of_turn(&attempt.short_id, turn).await?,
+        (setback, _) => setback,
+    };
+    match setback {
+        Some(setback) => report_setback(globals, json!(attempt), &setback),
+        None => globals.report(&attempt, || view::attempt::summary(&attempt)),
+    }
+}
+
+/// The turn was not refused, so `result` is still printed. `error` is where scripts look for a cause.
+pub(super) fn report_setback(globals: &Globals, mut result: Value, setback: &Refusal) -> Outcome {
+    terminal::refuse(setback);
+    result["error"] = json!(setback);
+    globals.report(&result, String::new)?;
     Err(Failure::Reported)
 }

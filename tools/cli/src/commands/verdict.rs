@@ -5,11 +5,12 @@ use std::path::PathBuf;
 use flightdeck_domain::Code;
 use serde_json::{Value, json};
 
-use super::{Target, warn_about};
+use super::{Either, Target, warn_about, warn_about_work};
 use crate::arguments::{Globals, api_path, text_or_stdin};
+use crate::client::Client;
 use crate::failure::{Outcome, Refusal};
 use crate::follow::Follower;
-use crate::reply::{Attempt, LandingState};
+use crate::reply::{Attempt, Conversation, Landing, LandingState, Work};
 use crate::terminal::Inert;
 use crate::view;
 
@@ -34,8 +35,8 @@ pub struct Reject {
 #[derive(clap::Args)]
 pub struct Land {
     #[command(flatten)]
-    target: Target,
-    /// The commit's message. `-` reads it from stdin. Default: the Flight's title
+    target: Either,
+    /// The commit's message. `-` reads it from stdin. Default: the title of the Flight or the conversation
     #[arg(long, short, value_name = "TEXT", allow_hyphen_values = true)]
     message: Option<String>,
     /// Once it has landed, close the Flight's other attempts
@@ -46,8 +47,8 @@ pub struct Land {
 #[derive(clap::Args)]
 pub struct Restore {
     #[command(flatten)]
-    target: Target,
-    /// A folder that does not exist yet, on the attempt's host
+    target: Either,
+    /// A folder that does not exist yet, on the host where the work was done
     #[arg(long, value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
     to: PathBuf,
 }
@@ -107,10 +108,39 @@ pub async fn clean(target: &Target, globals: &Globals) -> Outcome {
 impl Land {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let message = self.message.map(text_or_stdin).transpose()?;
-        let (client, attempt) = self.target.find(globals).await?;
-        let attempt = land(&globals.follower(&client), &attempt, message, self.reject_others).await?;
-        globals.report(&attempt, || landed(&attempt))
+        let (client, work) = self.target.find(globals).await?;
+        let work: Work = match work {
+            Work::Attempt(attempt) => {
+                land(&globals.follower(&client), &attempt, message, self.reject_others).await?.into()
+            }
+            Work::Conversation(it) if self.reject_others => {
+                let message = format!("{} is a conversation, so it has no others to reject", it.short_id);
+                return Err(Refusal::new(Code::InvalidInput, message, "leave `--reject-others` out.").into());
+            }
+            Work::Conversation(it) => land_conversation(&client, &it, message).await?.into(),
+        };
+        globals.report(&work, || landed(&work))
     }
+}
+
+async fn land_conversation(client: &Client, it: &Conversation, message: Option<String>) -> Outcome<Conversation> {
+    let input = json!({ "conversationId": it.id, "message": message, "environment": client.environment() });
+    client.change_conversation("landConversation", input).await?;
+    let it = client.conversation_when(&it.id, |it| it.settled).await?;
+    warn_about_work(&it.clone().into());
+    require_landed(&it.short_id, it.landing.as_ref())?;
+    Ok(it)
+}
+
+fn require_landed(id: &str, landing: Option<&Landing>) -> Result<(), Refusal> {
+    if landing.is_some_and(|landing| landing.state == LandingState::Landed) {
+        return Ok(());
+    }
+    let cause = landing.and_then(|landing| landing.problem.clone()).unwrap_or_else(|| {
+        Refusal::new(Code::IllegalTransition, "it was reopened meanwhile", format!("see `flightdeck show {id}`."))
+    });
+    let message = Inert::from(&*format!("cannot land {id}: {}", cause.message.raw()));
+    Err(Refusal { message, ..cause })
 }
 
 pub(super) async fn land(
@@ -123,14 +153,7 @@ pub(super) async fn land(
     let input = json!({ "message": message, "rejectOthers": reject_others, "environment": client.environment() });
     let attempt = carry_out(follower, attempt, "landAttempt", input).await?;
     warn_about([&attempt]);
-    if attempt.landing_state() != Some(LandingState::Landed) {
-        let id = &attempt.short_id;
-        let cause = attempt.landing.and_then(|landing| landing.problem).unwrap_or_else(|| {
-            Refusal::new(Code::IllegalTransition, "it was reopened meanwhile", format!("see `flightdeck show {id}`."))
-        });
-        let message = Inert::from(&*format!("cannot land {id}: {}", cause.message.raw()));
-        return Err(Refusal { message, ..cause }.into());
-    }
+    require_landed(&attempt.short_id, attempt.landing.as_ref())?;
     if reject_others && let Some(flight) = client.find_flight(&attempt.flight_id).await? {
         for other in flight.attempts.into_iter().filter(|other| other.id != attempt.id) {
             warn_about([&follower.settle(other).await?]);
@@ -139,17 +162,18 @@ pub(super) async fn land(
     Ok(attempt)
 }
 
-pub(super) fn landed(attempt: &Attempt) -> String {
-    let commit = attempt.landing.as_ref().and_then(|landing| landing.commit.as_deref()).unwrap_or_default();
-    let changes = view::attempt::changes(attempt);
-    format!("Landed {} on {} as {commit:.12}: {changes}", attempt.short_id, attempt.base_branch)
+pub(super) fn landed(work: &Work) -> String {
+    let commit = work.landing().and_then(|landing| landing.commit.as_deref()).unwrap_or_default();
+    let (base, changes) = (work.base_branch().cloned().unwrap_or_default(), view::attempt::changes_in(work.snapshot()));
+    format!("Landed {} on {base} as {commit:.12}: {changes}", work.short_id())
 }
 
 impl Restore {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let path = api_path(&self.to)?;
-        let (client, attempt) = self.target.find(globals).await?;
-        let attempt = client.change_attempt("restoreAttempt", json!({ "attemptId": attempt.id, "path": path })).await?;
-        globals.report(&attempt, || format!("Restored {} to {}", attempt.short_id, Inert::from(&*path)))
+        let (client, work) = self.target.find(globals).await?;
+        let work =
+            client.change_work("restoreConversation", json!({ "conversationId": work.id(), "path": path })).await?;
+        globals.report(&work, || format!("Restored {} to {}", work.short_id(), Inert::from(&*path)))
     }
 }

@@ -1,7 +1,10 @@
 //! Waits for attempts to get somewhere, shows how they are doing meanwhile, and passes their questions on.
 
 mod board;
+mod listener;
 mod questions;
+mod speech;
+pub mod transcript;
 
 use std::time::Duration;
 
@@ -9,7 +12,7 @@ use flightdeck_domain::Code;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use self::board::Board;
-pub use self::questions::{Answer, Questions};
+pub use self::questions::{Answer, Questions, Response};
 use crate::client::{Client, Subscription};
 use crate::failure::{Failure, Outcome, Refusal, cannot};
 use crate::reply::{Attempt, Flight};
@@ -82,26 +85,22 @@ impl Follower<'_> {
         let (mut changes, mut questions) = (subject.changes(self.client), Questions::default());
         let mut frames = tokio::time::interval(FRAME);
         while !is_done(&subject) {
-            if questions.is_asking() || questions.has_news(subject.attempts()) {
+            let open = subject.attempts().iter().flat_map(|attempt| &attempt.permission_requests);
+            if questions.is_asking() || questions.has_news(open.clone()) {
                 board.hide();
             }
-            questions.update(subject.attempts());
+            questions.update(open);
             if !questions.is_asking() {
                 board.show(subject.attempts());
             }
             tokio::select! {
                 changed = changes.next() => subject = changed.map_err(|refusal| lost(refusal, subject.short_id()))?,
-                (request, answer) = questions.answer() => {
-                    // Somebody else may have been a moment quicker, which is no reason to stop following.
-                    if let Err(refusal) = self.client.answer(&request, answer, None).await {
-                        terminal::warn_of(&refusal);
-                    }
-                }
+                (request, response) = questions.answer() => self.respond(&request, response).await,
                 _ = frames.tick(), if board.is_live() => {}
                 _ = interrupts.recv() => {
                     drop(questions);
                     board.leave_on_screen();
-                    return self.detach(&subject);
+                    return self.detach(subject.short_id(), &subject);
                 }
             }
         }
@@ -110,8 +109,14 @@ impl Follower<'_> {
         Ok(subject)
     }
 
-    fn detach<T: Followed>(&self, subject: &T) -> Outcome<T> {
-        let id = subject.short_id();
+    async fn respond(&self, request: &str, response: Response) {
+        // Somebody else may have been a moment quicker, which is no reason to stop following.
+        if let Err(refusal) = self.client.respond(request, response).await {
+            terminal::warn_of(&refusal);
+        }
+    }
+
+    fn detach<T>(&self, id: &str, subject: &impl serde::Serialize) -> Outcome<T> {
         terminal::note(format!("\nDetached, and the work goes on. `flightdeck watch {id}` follows it again."));
         if self.json {
             terminal::print_json(subject)?;

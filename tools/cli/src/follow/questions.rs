@@ -1,4 +1,4 @@
-//! Agents' requests for permission: asked one at a time on a terminal, and elsewhere printed with their command.
+//! Agents' requests and questions: asked one at a time on a terminal, and elsewhere printed with their command.
 
 use std::collections::HashSet;
 
@@ -7,7 +7,7 @@ use serde_json::json;
 
 use crate::client::Client;
 use crate::failure::Refusal;
-use crate::reply::{Attempt, PermissionRequest};
+use crate::reply::{PermissionRequest, Work};
 use crate::terminal::{self, Keyboard, paint};
 use crate::view::permission;
 
@@ -22,25 +22,74 @@ pub enum Answer {
     Deny,
 }
 
+pub enum Response {
+    Permission(Answer, Option<String>),
+    /// One for each question.
+    Replies(Vec<String>),
+}
+
 impl Client {
-    pub async fn answer(&self, id: &str, answer: Answer, reason: Option<String>) -> Result<Attempt, Refusal> {
-        self.change_attempt("answerPermission", json!({ "id": id, "answer": answer, "reason": reason })).await
+    pub async fn respond(&self, id: &str, response: Response) -> Result<Work, Refusal> {
+        let (mutation, input) = match response {
+            Response::Permission(answer, reason) => {
+                ("answerPermission", json!({ "id": id, "answer": answer, "reason": reason }))
+            }
+            Response::Replies(replies) => ("answerQuestions", json!({ "id": id, "replies": replies })),
+        };
+        self.change_work(mutation, input).await
     }
 }
 
 #[derive(Default)]
 pub struct Questions {
     shown: HashSet<String>,
-    on_screen: Option<(PermissionRequest, Keyboard)>,
+    on_screen: Option<Asking>,
     never_asks: bool,
 }
 
-fn question(request: &PermissionRequest) -> String {
-    format!("Allow it? [y]es, [n]o, [a]lways allow {}: ", request.tool.headline(30))
+struct Asking {
+    request: PermissionRequest,
+    keyboard: Keyboard,
+    replies: Vec<String>,
 }
 
-fn requests(attempts: &[Attempt]) -> impl Iterator<Item = &PermissionRequest> {
-    attempts.iter().flat_map(|attempt| &attempt.permission_requests)
+impl Asking {
+    fn show(&self) {
+        terminal::note(match self.request.questions.get(self.replies.len()) {
+            Some(question) => permission::question(&self.request, question, true),
+            None => permission::request(&self.request),
+        });
+        self.ask();
+    }
+
+    fn ask(&self) {
+        self.keyboard.ask(&match self.request.questions.is_empty() {
+            true => format!("Allow it? [y]es, [n]o, [a]lways allow {}: ", self.request.tool.headline(30)),
+            false => "Your reply: ".into(),
+        });
+    }
+
+    /// `None` while more must be typed.
+    fn take(&mut self, typed: &str) -> Option<Response> {
+        let answer = match (self.request.questions.get(self.replies.len()), &*typed.to_lowercase()) {
+            (None, "y" | "yes" | "allow") => Answer::Allow,
+            (None, "a" | "always") => Answer::Always,
+            (None, "n" | "no" | "deny") => Answer::Deny,
+            (None, _) | (_, "") => {
+                self.ask();
+                return None;
+            }
+            (Some(question), _) => {
+                self.replies.push(question.reply_for(typed));
+                if self.replies.len() < self.request.questions.len() {
+                    self.show();
+                    return None;
+                }
+                return Some(Response::Replies(std::mem::take(&mut self.replies)));
+            }
+        };
+        Some(Response::Permission(answer, None))
+    }
 }
 
 impl Questions {
@@ -48,25 +97,23 @@ impl Questions {
         self.on_screen.is_some()
     }
 
-    pub fn has_news(&self, attempts: &[Attempt]) -> bool {
-        requests(attempts).any(|request| !self.shown.contains(&request.id))
+    pub fn has_news<'a>(&self, open: impl IntoIterator<Item = &'a PermissionRequest>) -> bool {
+        open.into_iter().any(|request| !self.shown.contains(&request.id))
     }
 
-    pub fn update(&mut self, attempts: &[Attempt]) {
-        let is_closed = |(asked, _): &mut (PermissionRequest, _)| requests(attempts).all(|open| open.id != asked.id);
-        if let Some((asked, keyboard)) = self.on_screen.take_if(is_closed) {
+    pub fn update<'a>(&mut self, open: impl IntoIterator<Item = &'a PermissionRequest> + Clone) {
+        let is_closed = |asking: &mut Asking| open.clone().into_iter().all(|open| open.id != asking.request.id);
+        if let Some(Asking { request, keyboard, .. }) = self.on_screen.take_if(is_closed) {
             keyboard.withdraw();
-            terminal::note(paint::faint(format!("{} no longer waits for an answer here.", asked.asker)));
+            terminal::note(paint::faint(format!("{} no longer waits for an answer here.", request.asker)));
         }
-        for request in requests(attempts) {
+        for request in open {
             if self.is_asking() || !self.shown.insert(request.id.clone()) {
                 continue;
             }
             match Keyboard::at_hand().filter(|_| !self.never_asks) {
                 Some(keyboard) => {
-                    terminal::note(permission::request(request));
-                    keyboard.ask(&question(request));
-                    self.on_screen = Some((request.clone(), keyboard));
+                    self.on_screen.insert(Asking { request: request.clone(), keyboard, replies: Vec::new() }).show();
                 }
                 None => terminal::note(permission::with_command(request)),
             }
@@ -79,26 +126,19 @@ impl Questions {
     }
 
     /// The id of a request, and what was typed for it. It is never ready while no question is on screen.
-    pub async fn answer(&mut self) -> (String, Answer) {
-        while let Some((request, keyboard)) = &self.on_screen {
-            let answer = match keyboard.answer().await.as_deref() {
-                Some("y" | "yes" | "allow") => Answer::Allow,
-                Some("a" | "always") => Answer::Always,
-                Some("n" | "no" | "deny") => Answer::Deny,
-                Some(_) => {
-                    keyboard.ask(&question(request));
-                    continue;
-                }
-                None => {
-                    keyboard.withdraw();
-                    terminal::note(permission::with_command(request));
-                    (self.on_screen, self.never_asks) = (None, true);
-                    continue;
-                }
+    pub async fn answer(&mut self) -> (String, Response) {
+        while let Some(asking) = &mut self.on_screen {
+            let Some(typed) = asking.keyboard.line().await else {
+                asking.keyboard.withdraw();
+                terminal::note(permission::with_command(&asking.request));
+                (self.on_screen, self.never_asks) = (None, true);
+                continue;
             };
-            let id = request.id.clone();
-            self.on_screen = None;
-            return (id, answer);
+            if let Some(response) = asking.take(&typed) {
+                let id = asking.request.id.clone();
+                self.on_screen = None;
+                return (id, response);
+            }
         }
         std::future::pending().await
     }
@@ -106,8 +146,8 @@ impl Questions {
 
 impl Drop for Questions {
     fn drop(&mut self) {
-        if let Some((_, keyboard)) = &self.on_screen {
-            keyboard.withdraw();
+        if let Some(asking) = &self.on_screen {
+            asking.keyboard.withdraw();
         }
     }
 }

@@ -5,6 +5,7 @@ use flightdeck_domain::Code;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::PermissionRequest;
 use crate::client::{Client, Subscription};
 use crate::failure::Refusal;
 use crate::terminal::Inert;
@@ -15,7 +16,7 @@ pub(super) const PARTS: &str = "Attempt {
     warning { ...ProblemParts } inputTokens outputTokens costUsd createdAt startedAt endedAt replacesId
     lastEndedTurn snapshotDue activity snapshot { commit tree head base files additions deletions } acceptedTree
     landing { state commit problem { ...ProblemParts } }
-    permissionRequests { id shortId attemptId asker tool summary input }
+    permissionRequests { ...RequestParts }
 }";
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -101,19 +102,6 @@ pub enum LandingState {
     Failed,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct PermissionRequest {
-    pub id: String,
-    pub short_id: String,
-    pub attempt_id: String,
-    pub asker: String,
-    pub tool: Inert,
-    pub summary: Inert,
-    /// The tool's arguments, as JSON.
-    pub input: Inert,
-}
-
 impl Attempt {
     pub fn landing_state(&self) -> Option<LandingState> {
         self.landing.as_ref().map(|landing| landing.state)
@@ -150,6 +138,10 @@ impl Client {
     pub async fn attempt(&self, id: &str) -> Result<Attempt, Refusal> {
         if let Some(attempt) = self.find_attempt(id).await? {
             return Ok(attempt);
+        }
+        if let Ok(Some(super::Conversation { short_id: id, attempt_id: None, .. })) = self.find_conversation(id).await {
+            let hint = format!("`flightdeck land {id}` keeps its work, and `flightdeck discard {id}` puts it away.");
+            return Err(Refusal::new(Code::NotFound, format!("{id} is a conversation, not an attempt"), hint));
         }
         let Ok(Some(flight)) = self.find_flight(id).await else {
             let hint = "`flightdeck list` shows the Flights, and `flightdeck show FLIGHT` their attempts.";

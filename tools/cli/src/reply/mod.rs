@@ -1,20 +1,28 @@
-//! What the server says about Flights and attempts. `--json` prints these as they came.
+//! What the server says about Flights, attempts and conversations. `--json` prints these as they came.
 
 mod attempt;
+mod conversation;
 mod flight;
+mod request;
+mod work;
 
 use serde_json::Value;
 
-pub use self::attempt::{Attempt, AttemptStatus, LandingState, PermissionRequest};
+pub use self::attempt::{Attempt, AttemptStatus, Landing, LandingState, Snapshot};
+pub use self::conversation::{Conversation, ConversationStatus, Permissions};
 pub use self::flight::{Flight, FlightGroup, FlightStatus, Priority};
+pub use self::request::{PermissionRequest, Question};
+pub use self::work::Work;
 use crate::client::unreadable;
 use crate::failure::Refusal;
 use crate::terminal::Inert;
 
 /// A fragment comes after those that use it.
-const FRAGMENTS: [(&str, &str); 4] = [
+const FRAGMENTS: &[(&str, &str)] = &[
     ("FlightParts", flight::PARTS),
     ("AttemptParts", attempt::PARTS),
+    ("ConversationParts", conversation::PARTS),
+    ("RequestParts", request::PARTS),
     ("ProblemParts", "Problem { code message hint }"),
     ("Paging", "PageInfo { hasNextPage endCursor }"),
 ];

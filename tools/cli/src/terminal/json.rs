@@ -13,6 +13,11 @@ pub fn print_json(value: &impl Serialize) -> Outcome {
     print_exactly(format!("{}\n", written(serde_json::to_string_pretty(value))?).as_bytes())
 }
 
+/// For a command that prints one value after another.
+pub fn print_json_line(value: &impl Serialize) -> Outcome {
+    print_exactly(format!("{}\n", written(serde_json::to_string(value))?).as_bytes())
+}
+
 /// JSON lets some control characters stand unescaped, and a terminal would obey them.
 fn written(json: serde_json::Result<String>) -> Outcome<String> {
     let json = json.map_err(|error| unwritable(error.into()))?;

@@ -28,15 +28,40 @@ impl Keyboard {
     }
 
     /// The next line, trimmed and in lower case, or `None` at the end of input.
-    ///
-    /// It polls, because a blocked read could not be given up when the question is answered elsewhere.
     pub async fn answer(&self) -> Option<String> {
-        let stdin = io::stdin();
-        while poll(&mut [PollFd::new(&stdin, PollFlags::IN)], Some(&Timespec::default())).unwrap_or(0) == 0 {
+        Some(self.line().await?.to_lowercase())
+    }
+
+    /// The next line, trimmed.
+    pub async fn line(&self) -> Option<String> {
+        Self::typed().await;
+        Some(String::from_utf8_lossy(&Self::read()?).trim().to_owned())
+    }
+
+    /// The next line and all that is there after it, so that a paste is one message.
+    pub async fn lines(&self) -> Option<String> {
+        Self::typed().await;
+        let mut text = Self::read()?;
+        while let Some(line) = Self::has_input().then(Self::read).flatten() {
+            text.extend(line);
+        }
+        Some(String::from_utf8_lossy(&text).trim().to_owned())
+    }
+
+    /// It polls, because a blocked read could not be given up when the question is answered elsewhere.
+    async fn typed() {
+        while !Self::has_input() {
             tokio::time::sleep(Duration::from_millis(25)).await;
         }
+    }
+
+    fn has_input() -> bool {
+        poll(&mut [PollFd::new(&io::stdin(), PollFlags::IN)], Some(&Timespec::default())).unwrap_or(0) > 0
+    }
+
+    fn read() -> Option<Vec<u8>> {
         let mut line = [0; 4096];
-        let length = rustix::io::read(&stdin, &mut line).ok().filter(|length| *length > 0)?;
-        Some(String::from_utf8_lossy(&line[..length]).trim().to_lowercase())
+        let length = rustix::io::read(io::stdin(), &mut line).ok().filter(|length| *length > 0)?;
+        Some(line[..length].to_vec())
     }
 }

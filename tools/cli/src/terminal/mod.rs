@@ -16,7 +16,7 @@ use std::sync::LazyLock;
 use indicatif::MultiProgress;
 
 pub use self::inert::Inert;
-pub use self::json::{JsonSpool, print_json};
+pub use self::json::{JsonSpool, print_json, print_json_line};
 pub use self::keyboard::Keyboard;
 pub use self::table::Table;
 use crate::failure::{Failure, Outcome, Refusal, cannot};

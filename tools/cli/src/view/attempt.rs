@@ -3,7 +3,8 @@
 use chrono::Utc;
 
 use super::{Step, dollars, duration, line_counts, next_steps, permission, sections};
-use crate::reply::{Attempt, AttemptStatus, LandingState};
+use crate::failure::Refusal;
+use crate::reply::{Attempt, AttemptStatus, Landing, LandingState, PermissionRequest, Snapshot};
 use crate::terminal::{Table, counted, paint, with_hint};
 
 /// The status, or a more telling word where one status covers several situations.
@@ -23,7 +24,11 @@ pub fn state(attempt: &Attempt) -> String {
 }
 
 pub fn changes(attempt: &Attempt) -> String {
-    match &attempt.snapshot {
+    changes_in(attempt.snapshot.as_ref())
+}
+
+pub fn changes_in(snapshot: Option<&Snapshot>) -> String {
+    match snapshot {
         Some(it) if it.files > 0 => {
             format!("{} {}", counted(it.files, "file"), line_counts(it.additions, it.deletions))
         }
@@ -37,8 +42,8 @@ pub fn time_taken(attempt: &Attempt) -> String {
     attempt.started_at.map_or("-".into(), |start| duration(end - start))
 }
 
-fn cost(attempt: &Attempt) -> String {
-    attempt.cost_usd.as_deref().map_or_else(|| paint::faint("unknown"), dollars)
+pub(super) fn cost(usd: Option<&str>) -> String {
+    usd.map_or_else(|| paint::faint("unknown"), dollars)
 }
 
 pub fn table(attempts: &[Attempt]) -> String {
@@ -49,7 +54,7 @@ pub fn table(attempts: &[Attempt]) -> String {
             state(it),
             changes(it),
             time_taken(it),
-            cost(it),
+            cost(it.cost_usd.as_deref()),
             it.agent.headline(60),
         ]);
     }
@@ -58,11 +63,19 @@ pub fn table(attempts: &[Attempt]) -> String {
 
 /// What went wrong for it, or waits for an answer.
 pub fn concerns(attempt: &Attempt) -> String {
-    let id = &attempt.short_id;
-    let landing = attempt.landing.as_ref().and_then(|landing| landing.problem.as_ref());
-    let problems = [("failed:", attempt.failure.as_ref()), ("did not land:", landing)].into_iter();
+    concerns_of(&attempt.short_id, attempt.failure.as_ref(), attempt.landing.as_ref(), &attempt.permission_requests)
+}
+
+pub(super) fn concerns_of(
+    id: &str,
+    failure: Option<&Refusal>,
+    landing: Option<&Landing>,
+    requests: &[PermissionRequest],
+) -> String {
+    let landing = landing.and_then(|landing| landing.problem.as_ref());
+    let problems = [("failed:", failure), ("did not land:", landing)].into_iter();
     let problems = problems.filter_map(|(what, it)| Some(format!("{id} {} {}", paint::bad(what), with_hint(it?))));
-    sections(problems.chain(attempt.permission_requests.iter().map(permission::with_command)))
+    sections(problems.chain(requests.iter().map(permission::with_command)))
 }
 
 pub fn steps(attempt: &Attempt) -> Vec<Step> {
@@ -111,7 +124,7 @@ pub fn page(attempt: &Attempt) -> String {
         ("Landed as", landed),
         ("Time", Some(time_taken(attempt))),
         ("Tokens", Some(format!("{} in, {} out", attempt.input_tokens, attempt.output_tokens))),
-        ("Cost", Some(cost(attempt))),
+        ("Cost", Some(cost(attempt.cost_usd.as_deref()))),
         ("Last", attempt.activity.as_ref().map(|activity| activity.headline(200))),
         ("Rejected", attempt.rejection_reason.as_ref().map(|reason| reason.headline(200))),
     ] {

@@ -1,12 +1,14 @@
-//! Flights and attempts, put into words for a person.
+//! Flights, attempts and conversations, put into words for a person.
 
 pub mod attempt;
+pub mod conversation;
 pub mod flight;
 pub mod patch;
 pub mod permission;
 
 use chrono::{DateTime, Local, TimeDelta, Utc};
 
+use crate::reply::Work;
 use crate::terminal::{Table, paint};
 
 /// A command worth running next, and what it does.
@@ -18,6 +20,14 @@ pub fn next_steps(steps: Vec<Step>) -> String {
         table.row([format!("  flightdeck {command}"), paint::faint(effect)]);
     }
     if steps.is_empty() { String::new() } else { format!("{}\n{}", paint::strong("Next"), table.whole()) }
+}
+
+/// How it stands after a command has acted on it.
+pub fn summary(work: &Work) -> String {
+    match work {
+        Work::Attempt(it) => attempt::summary(it),
+        Work::Conversation(it) => conversation::summary(it),
+    }
 }
 
 /// Joins the parts that have anything in them, with a blank line between.

@@ -260,8 +260,9 @@ impl ConversationMutations {
         #[graphql(desc = "The conversation.")] input: ResumeConversationInput,
     ) -> Result<ResumeConversationPayload> {
         let (app, caller) = (app(context), caller(context, input.idempotency_key)?);
-        let Done { reply: (id, turn), position } =
-            app.resume_conversation(&caller, &input.conversation_id, input.text, &environment(input.environment)).await?;
+        let Done { reply: (id, turn), position } = app
+            .resume_conversation(&caller, &input.conversation_id, input.text, &environment(input.environment))
+            .await?;
         let conversation = conversation(app, &id).await?;
         Ok(ResumeConversationPayload { conversation, turn: turn.map(int), position: Position(position) })
     }

@@ -125,7 +125,7 @@ impl Tour<'_> {
             let Some(worktree) = &attempt.worktree_path else { continue };
             if !self.json {
                 self.command(format!("flightdeck diff {}", attempt.short_id))?;
-                Changes::of(self.follower.client, attempt, &[]).await?.print(true).await?;
+                Changes::of(self.follower.client, &attempt.clone().into(), &[]).await?.print(true).await?;
             }
             self.command(format!("sh test.sh    # in the worktree of {}", attempt.short_id))?;
             let (passed, said) = sample::test(worktree.raw().as_ref())?;
@@ -142,7 +142,7 @@ impl Tour<'_> {
         let tested = winner.snapshot.as_ref().map(|snapshot| &snapshot.tree);
         let accepted = verdict::carry_out(&self.follower, winner, "acceptAttempt", json!({ "expectedTree": tested }));
         let landed = verdict::land(&self.follower, &accepted.await?, None, true).await?;
-        self.say(verdict::landed(&landed))
+        self.say(verdict::landed(&landed.into()))
     }
 
     /// Agents outlive a server by design, so a demo that is cut short ends its own.

@@ -1,0 +1,117 @@
+//! Lists, saves and deletes profiles.
+
+use std::collections::BTreeSet;
+
+use flightdeck_domain::agent::check_model;
+use flightdeck_domain::conversation::{Permissions, Tool};
+use flightdeck_domain::profile::{Profile, SavedProfile};
+use flightdeck_domain::token::Scope;
+use flightdeck_domain::{Problem, closest};
+use futures::FutureExt;
+use serde::Serialize;
+
+use crate::id::not_found;
+use crate::log::Done;
+use crate::{App, Caller, Result};
+
+/// For each setting, `None` keeps it and `Some(None)` clears it.
+#[derive(Serialize)]
+pub struct ProfileChange {
+    pub name: String,
+    /// The profile to start from, in place of this one as it stands, or of the default for a new one.
+    pub from: Option<String>,
+    pub description: Option<String>,
+    pub permissions: Option<Permissions>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub instructions: Option<Option<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tools: Option<Option<BTreeSet<Tool>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<Option<String>>,
+}
+
+fn unknown(name: &str, meant: Option<&str>) -> Problem {
+    let guess = meant.map(|meant| format!("did you mean `{meant}`? ")).unwrap_or_default();
+    not_found("profile", name, &format!("{guess}`flightdeck profile list` shows them."))
+}
+
+impl App {
+    /// The built-in ones, then the user's.
+    pub async fn profiles(&self) -> Result<Vec<Profile>> {
+        let saved = flightdeck_projections::profile::saved(&mut *self.log.read().await?).await?;
+        Ok(Profile::built_in().into_iter().chain(saved).collect())
+    }
+
+    pub async fn profile(&self, name: &str) -> Result<Option<Profile>> {
+        Ok(match Profile::built_in_named(name) {
+            Some(profile) => Some(profile),
+            None => {
+                self.log.view::<SavedProfile>(Profile::id_of(name).as_str()).await?.and_then(|row| row.current.clone())
+            }
+        })
+    }
+
+    /// A profile that must exist. With no name, it is the default.
+    pub(crate) async fn choose_profile(&self, name: Option<&str>) -> Result<Profile> {
+        let Some(name) = name else { return Ok(Profile::default()) };
+        match self.profile(name).await? {
+            Some(profile) => Ok(profile),
+            None => Err(unknown(name, closest(name, self.profiles().await?.iter().map(|it| it.name.as_str())))),
+        }
+    }
+
+    /// The reply is the profile's name as it is kept.
+    pub async fn set_profile(&self, caller: &Caller, change: ProfileChange) -> Result<Done<String>> {
+        let origin = caller.origin(Scope::Operate, "setProfile", &change)?;
+        let name = Profile::own_name(&change.name)?;
+        let description = change.description.as_deref().map(Profile::description).transpose()?;
+        change.model.iter().flatten().try_for_each(|model| check_model(model).map(drop))?;
+        let instructions = match change.instructions {
+            Some(text) => Some(self.optional_message("text of the instructions", text).await?),
+            None => None,
+        };
+        let source = match &change.from {
+            Some(from) => Some(self.choose_profile(Some(from)).await?),
+            None => None,
+        };
+        let save = self.log.submit(origin, move |decision| {
+            async move {
+                let id = Profile::id_of(&name);
+                let saved = decision.state::<SavedProfile>(&id).await?;
+                let base = source.or_else(|| saved.clone()?.current);
+                let base = base.unwrap_or_else(|| Profile { description: "".into(), ..Profile::default() });
+                let profile = Profile {
+                    name: name.clone(),
+                    description: description.unwrap_or(base.description),
+                    instructions: instructions.unwrap_or(base.instructions),
+                    tools: change.tools.unwrap_or(base.tools),
+                    permissions: change.permissions.unwrap_or(base.permissions),
+                    memory: base.memory,
+                    model: change.model.unwrap_or(base.model),
+                };
+                match saved {
+                    Some(_) => decision.change::<SavedProfile>(&id, Some(profile)).await?,
+                    None => decision.open::<SavedProfile>(&id, None, profile).await?,
+                }
+                Ok(name)
+            }
+            .boxed()
+        });
+        save.await
+    }
+
+    pub async fn delete_profile(&self, caller: &Caller, name: &str) -> Result<Done<String>> {
+        let origin = caller.origin(Scope::Operate, "deleteProfile", &name)?;
+        let name = Profile::own_name(name)?;
+        let delete = self.log.submit(origin, move |decision| {
+            async move {
+                let id = Profile::id_of(&name);
+                let saved = decision.state::<SavedProfile>(&id).await?;
+                saved.and_then(|saved| saved.current).ok_or_else(|| unknown(&name, None))?;
+                decision.change::<SavedProfile>(&id, None).await.map(|()| name)
+            }
+            .boxed()
+        });
+        delete.await
+    }
+}

@@ -1,0 +1,172 @@
+//! `chat` and `aside`: the verbs that start a conversation on its own, and how any of its turns is heard out.
+
+use std::io::IsTerminal;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::launch::Behaviour;
+use super::{Either, Waiting, turn, warn_about_work};
+use crate::arguments::{Globals, api_path, text_or_stdin};
+use crate::client::Client;
+use crate::failure::{Failure, Outcome, Refusal};
+use crate::follow::interrupts;
+use crate::reply::Conversation;
+use crate::terminal::{self, Inert, Keyboard, paint};
+use crate::view;
+
+#[derive(clap::Args)]
+pub struct Chat {
+    /// The first message. `-` reads it from stdin
+    #[arg(allow_hyphen_values = true)]
+    text: String,
+    /// `NAME`, `NAME:MODEL` or `cmd:SHELL LINE`
+    #[arg(long, short)]
+    agent: String,
+    /// Work in a worktree, to land or discard. Without it, the agent changes this folder itself
+    #[arg(long, short)]
+    worktree: bool,
+    /// The branch that the worktree starts from and lands on. Default: the one that is checked out
+    #[arg(long, value_name = "BRANCH", requires = "worktree")]
+    base: Option<String>,
+    /// A Flight to link it to
+    #[arg(long)]
+    flight: Option<String>,
+    /// Go on with a session that was begun in the agent's own CLI
+    #[arg(long, value_name = "ID")]
+    session: Option<String>,
+    #[command(flatten)]
+    behaviour: Behaviour,
+    #[command(flatten)]
+    waiting: Waiting,
+}
+
+#[derive(clap::Args)]
+pub struct Aside {
+    #[command(flatten)]
+    target: Either,
+    /// The question. `-` reads it from stdin
+    #[arg(allow_hyphen_values = true)]
+    text: String,
+    #[command(flatten)]
+    waiting: Waiting,
+}
+
+/// A turn that has been asked for.
+#[derive(Deserialize)]
+pub(super) struct Said {
+    conversation: Conversation,
+    /// The reply comes after this.
+    position: String,
+    pub turn: Option<u32>,
+    #[serde(default)]
+    steered: bool,
+    #[serde(default)]
+    warnings: Vec<Inert>,
+}
+
+impl Said {
+    /// `more` is what else the mutation's payload has of this type's fields.
+    pub async fn by(client: &Client, mutation: &str, input: Value, more: &str) -> Outcome<Self> {
+        let said: Self =
+            client.mutate(mutation, input, &format!("conversation {{ ...ConversationParts }} position {more}")).await?;
+        said.warnings.iter().for_each(terminal::warn);
+        Ok(said)
+    }
+
+    pub async fn to(client: &Client, id: &str, text: String, steer: bool, environment: Value) -> Outcome<Self> {
+        let input = json!({ "conversationId": id, "text": text, "steer": steer, "environment": environment });
+        let said = Self::by(client, "sendToConversation", input, "turn steered").await?;
+        if steer && !said.steered {
+            terminal::note("There is no turn that it could join, so the message gets one of its own.");
+        }
+        Ok(said)
+    }
+
+    /// Prints the reply, unless that is for `--json`. Gives the result as it is to be printed, and any setback.
+    async fn hear(self, globals: &Globals, client: &Client) -> Outcome<(Conversation, Value, Option<Refusal>)> {
+        let (conversation, reply) =
+            globals.follower(client).listen(self.conversation, self.position, self.turn).await?;
+        warn_about_work(&conversation.clone().into());
+        let by_turn = match self.turn {
+            Some(turn) => client.setback_of_turn(&conversation.short_id, turn).await?,
+            None => None,
+        };
+        let is_latest = self.turn.is_none_or(|turn| turn >= conversation.last_ended_turn);
+        let setback = conversation.failure.clone().filter(|_| is_latest).or(by_turn);
+        let mut printed = json!(conversation);
+        (printed["turn"], printed["reply"]) = (json!(self.turn), json!(reply));
+        Ok((conversation, printed, setback))
+    }
+
+    /// stdout holds the reply and nothing else, so how the conversation stands goes to stderr.
+    pub async fn see_through(self, globals: &Globals, client: &Client, waiting: &Waiting) -> Outcome {
+        if waiting.detach {
+            return globals.report(&self.conversation, || view::conversation::summary(&self.conversation));
+        }
+        let (conversation, printed, setback) = self.hear(globals, client).await?;
+        if let Some(setback) = setback {
+            return turn::report_setback(globals, printed, &setback);
+        }
+        if !globals.json && conversation.aside_of_id.is_none() {
+            terminal::note(format!("\n{}", view::conversation::summary(&conversation)));
+        }
+        globals.report(&printed, String::new)
+    }
+}
+
+impl Chat {
+    pub async fn run(self, globals: &Globals) -> Outcome {
+        let (text, path) = (text_or_stdin(self.text)?, api_path(&globals.repo())?);
+        let client = globals.connect().await?;
+        let mut input = json!({
+            "text": text, "agent": self.agent, "projectPath": path, "worktree": self.worktree, "baseBranch": self.base,
+            "flightId": self.flight, "sessionId": self.session, "environment": client.environment(),
+        });
+        self.behaviour.add_to(&mut input);
+        let said = Said { turn: Some(1), ..Said::by(&client, "startConversation", input, "warnings").await? };
+        let is_interactive = !self.waiting.detach && !globals.json && std::io::stdout().is_terminal();
+        match Keyboard::at_hand().filter(|_| is_interactive) {
+            Some(keyboard) => converse(globals, &client, &keyboard, said).await,
+            None => said.see_through(globals, &client, &self.waiting).await,
+        }
+    }
+}
+
+/// Takes turns with the person at the terminal. It ends as the last turn did.
+async fn converse(globals: &Globals, client: &Client, keyboard: &Keyboard, mut said: Said) -> Outcome {
+    terminal::note(paint::faint(format!("{}. Ctrl-D leaves it.", said.conversation.short_id)));
+    loop {
+        let (conversation, _, setback) = said.hear(globals, client).await?;
+        setback.iter().for_each(terminal::refuse);
+        let mut interrupts = interrupts()?;
+        said = loop {
+            terminal::note_part(&paint::strong("> "));
+            let typed = tokio::select! {
+                typed = keyboard.lines() => typed,
+                _ = interrupts.recv() => None,
+            };
+            let Some(text) = typed else {
+                terminal::note(format!("\n{}", view::conversation::summary(&conversation)));
+                return if setback.is_some() { Err(Failure::Reported) } else { Ok(()) };
+            };
+            if text.is_empty() {
+                continue;
+            }
+            match Said::to(client, &conversation.id, text, false, client.environment()).await {
+                Err(Failure::Refused(refusal)) => terminal::refuse(&refusal),
+                said => break said?,
+            }
+        };
+    }
+}
+
+impl Aside {
+    pub async fn run(self, globals: &Globals) -> Outcome {
+        let text = text_or_stdin(self.text)?;
+        let (client, work) = self.target.find(globals).await?;
+        let input = json!({ "conversationId": work.id(), "text": text, "environment": client.environment() });
+        let said = Said { turn: Some(1), ..Said::by(&client, "askAside", input, "").await? };
+        said.see_through(globals, &client, &self.waiting).await
+    }
+}

@@ -1,0 +1,160 @@
+//! A conversation, and how to ask for one.
+
+use chrono::{DateTime, Utc};
+use flightdeck_domain::Code;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::attempt::{Landing, LandingState, Snapshot};
+use super::request::PermissionRequest;
+use crate::client::{Client, Subscription};
+use crate::failure::Refusal;
+use crate::terminal::Inert;
+
+pub(super) const PARTS: &str = "Conversation {
+    id shortId title attemptId flightId asideOfId status settled agent model profile permissions sessionId folder
+    baseBranch failureCategory failure { ...ProblemParts } warning { ...ProblemParts } inputTokens outputTokens
+    tokensArePartial costUsd contextWindow { usedTokens sizeTokens } createdAt updatedAt waitingMessages
+    lastEndedTurn snapshotDue activity snapshot { commit tree head base files additions deletions }
+    landing { state commit problem { ...ProblemParts } } permissionRequests { ...RequestParts }
+}";
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Conversation {
+    pub id: String,
+    pub short_id: String,
+    pub title: Option<Inert>,
+    pub attempt_id: Option<String>,
+    pub flight_id: Option<String>,
+    pub aside_of_id: Option<String>,
+    pub status: ConversationStatus,
+    pub settled: bool,
+    pub agent: Inert,
+    pub model: Option<Inert>,
+    pub profile: Option<Inert>,
+    pub permissions: Permissions,
+    pub session_id: Option<Inert>,
+    pub folder: Option<Inert>,
+    pub base_branch: Option<Inert>,
+    pub failure_category: Option<String>,
+    pub failure: Option<Refusal>,
+    pub warning: Option<Refusal>,
+    pub input_tokens: String,
+    pub output_tokens: String,
+    pub tokens_are_partial: bool,
+    pub cost_usd: Option<String>,
+    pub context_window: Option<ContextWindow>,
+    pub created_at: DateTime<Utc>,
+    pub updated_at: DateTime<Utc>,
+    pub waiting_messages: u32,
+    pub last_ended_turn: u32,
+    pub snapshot_due: bool,
+    pub activity: Option<Inert>,
+    pub snapshot: Option<Snapshot>,
+    pub landing: Option<Landing>,
+    pub permission_requests: Vec<PermissionRequest>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[strum(serialize_all = "lowercase")]
+pub enum ConversationStatus {
+    Queued,
+    Provisioning,
+    Running,
+    Idle,
+    Interrupted,
+    Failed,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize, clap::ValueEnum, strum::Display)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[strum(serialize_all = "lowercase")]
+pub enum Permissions {
+    /// Edits in its folder go ahead, and commands ask
+    Ask,
+    /// Nothing asks
+    Auto,
+    /// Each edit asks too
+    Manual,
+    /// It may only read
+    Plan,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ContextWindow {
+    pub used_tokens: String,
+    pub size_tokens: Option<String>,
+}
+
+impl Conversation {
+    pub fn landing_state(&self) -> Option<LandingState> {
+        self.landing.as_ref().map(|landing| landing.state)
+    }
+
+    pub fn has_worktree(&self) -> bool {
+        self.base_branch.is_some()
+    }
+
+    pub fn has_finished_turn(&self, turn: u32) -> bool {
+        self.settled || (self.last_ended_turn >= turn && !self.snapshot_due)
+    }
+}
+
+impl Client {
+    /// `id` may also name the attempt that has it.
+    pub async fn find_conversation(&self, id: &str) -> Result<Option<Conversation>, Refusal> {
+        self.query("query($id: ID!) { conversation(id: $id) { ...ConversationParts } }", json!({ "id": id })).await
+    }
+
+    /// Runs a mutation whose payload is a conversation.
+    pub async fn change_conversation(&self, mutation: &str, input: Value) -> Result<Conversation, Refusal> {
+        self.mutate_for(mutation, input, "conversation { ...ConversationParts }").await
+    }
+
+    pub fn follow_conversation(&self, id: &str) -> Subscription<'_, Conversation> {
+        let subscription = "subscription($id: ID!) { conversation(id: $id) { ...ConversationParts } }";
+        self.subscribe(subscription, json!({ "id": id }), |_, _| ())
+    }
+
+    /// Waits in silence, for what should take a moment.
+    pub async fn conversation_when(
+        &self,
+        id: &str,
+        holds: impl Fn(&Conversation) -> bool,
+    ) -> Result<Conversation, Refusal> {
+        let mut changes = self.follow_conversation(id);
+        loop {
+            let conversation = changes.next().await?;
+            if holds(&conversation) {
+                return Ok(conversation);
+            }
+        }
+    }
+
+    /// Why one turn did not end well, whatever has happened since. `id` is the short id that a person would use.
+    pub async fn setback_of_turn(&self, id: &str, turn: u32) -> Result<Option<Refusal>, Refusal> {
+        #[derive(Deserialize)]
+        struct Found {
+            turn: Option<Ended>,
+        }
+        #[derive(Deserialize)]
+        struct Ended {
+            outcome: String,
+            problem: Option<Refusal>,
+        }
+        const QUERY: &str = "query($id: ID!, $turn: Int!) { conversation(id: $id) {
+            turn(number: $turn) { outcome problem { ...ProblemParts } }
+        } }";
+        let found: Found = self.query(QUERY, json!({ "id": id, "turn": turn })).await?;
+        let message = match found.turn {
+            Some(Ended { problem: Some(problem), .. }) => return Ok(Some(problem)),
+            Some(Ended { outcome, .. }) if outcome == "COMPLETED" => return Ok(None),
+            Some(_) => format!("turn {turn} of {id} was interrupted"),
+            None => format!("{id} stopped before the message had its turn"),
+        };
+        Ok(Some(Refusal::new(Code::AgentFailed, message, format!("`flightdeck resume {id}` takes it up again."))))
+    }
+}
