@@ -36,8 +36,13 @@ impl DataFolder {
         self.0.join("runs").join(log.as_str())
     }
 
-    pub fn environments(&self) -> PathBuf {
-        self.0.join("environments")
+    pub fn commands(&self) -> PathBuf {
+        self.0.join("commands")
+    }
+
+    /// Each log has its own, as with [`Self::runs`].
+    pub fn environments(&self, log: &LogId) -> PathBuf {
+        self.0.join("environments").join(log.as_str())
     }
 
     /// The one line in the file `name`. The first call writes what `make` gives.

@@ -6,9 +6,12 @@
 
 use std::io::{self, ErrorKind};
 use std::path::PathBuf;
+use std::time::Duration;
 
+use flightdeck_domain::LogId;
 use ring::aead::{Aad, CHACHA20_POLY1305, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
 use sha2::{Digest, Sha256};
+use tokio::sync::RwLock;
 
 use crate::data_folder::{DataFolder, blocking, write_private};
 use crate::host::{Environment, HostError};
@@ -16,14 +19,16 @@ use crate::host::{Environment, HostError};
 pub struct Vault {
     folder: PathBuf,
     key: LessSafeKey,
+    /// Keeps an entry from being written between the look at its age and its removal.
+    sweep: RwLock<()>,
 }
 
 impl Vault {
-    pub fn open(data: &DataFolder) -> Result<Self, HostError> {
+    pub fn open(data: &DataFolder, log: &LogId) -> Result<Self, HostError> {
         let secret = data.remembered("environments.key", || hex::encode(rand::random::<[u8; 32]>()))?;
         let key = UnboundKey::new(&CHACHA20_POLY1305, &Sha256::digest(secret));
         let key = key.map_err(|_| HostError::io("use the key in", data.root())(ErrorKind::InvalidData.into()))?;
-        Ok(Self { folder: data.environments(), key: LessSafeKey::new(key) })
+        Ok(Self { folder: data.environments(log), key: LessSafeKey::new(key), sweep: RwLock::default() })
     }
 
     /// Lays `environment` over whatever is kept under `name`.
@@ -31,7 +36,7 @@ impl Vault {
         if environment.is_empty() {
             return Ok(());
         }
-        let path = self.folder.join(name);
+        let (path, _no_sweep) = (self.folder.join(name), self.sweep.read().await);
         let sealed = self.seal(&self.get(name).await?.under(environment)).map_err(HostError::io("encrypt", &path))?;
         blocking(move || write_private(&path, &sealed)).await
     }
@@ -57,6 +62,26 @@ impl Vault {
         }
     }
 
+    /// Spares an entry that was written within `age`.
+    pub async fn forget_if_older(&self, name: &str, age: Duration) -> Result<(), HostError> {
+        let _sweep = self.sweep.write().await;
+        let written = tokio::fs::metadata(self.folder.join(name)).await.and_then(|file| file.modified());
+        if written.is_ok_and(|written| written.elapsed().is_ok_and(|elapsed| elapsed > age)) {
+            self.forget(name).await?;
+        }
+        Ok(())
+    }
+
+    pub async fn names(&self) -> Result<Vec<String>, HostError> {
+        let folder = self.folder.clone();
+        blocking(move || match std::fs::read_dir(&folder) {
+            Ok(entries) => Ok(entries.filter_map(|entry| entry.ok()?.file_name().into_string().ok()).collect()),
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(Vec::new()),
+            Err(error) => Err(HostError::io("list", &folder)(error)),
+        })
+        .await
+    }
+
     fn seal(&self, environment: &Environment) -> io::Result<Vec<u8>> {
         let (nonce, mut bytes) = (rand::random::<[u8; NONCE_LEN]>(), serde_json::to_vec(environment)?);
         let sealed = self.key.seal_in_place_append_tag(Nonce::assume_unique_for_key(nonce), Aad::empty(), &mut bytes);
@@ -79,13 +104,14 @@ mod tests {
     async fn an_environment_survives_a_restart_and_cannot_be_searched_for() {
         let folder = tempfile::tempdir().unwrap();
         let data = DataFolder::create(folder.path()).unwrap();
+        let log = LogId::from("log_1");
         let first = Environment::default().with("KEY", "old-secret").with("PATH", "/bin");
-        Vault::open(&data).unwrap().add("wkt_1", &first).await.unwrap();
+        Vault::open(&data, &log).unwrap().add("wkt_1", &first).await.unwrap();
 
-        let vault = Vault::open(&data).unwrap();
+        let vault = Vault::open(&data, &log).unwrap();
         vault.add("wkt_1", &Environment::default().with("KEY", "new-secret")).await.unwrap();
         assert_eq!(vault.get("wkt_1").await.unwrap(), first.with("KEY", "new-secret"));
-        let stored = std::fs::read(data.environments().join("wkt_1")).unwrap();
+        let stored = std::fs::read(data.environments(&log).join("wkt_1")).unwrap();
         assert!(!String::from_utf8_lossy(&stored).contains("secret"));
 
         vault.forget("wkt_1").await.unwrap();

@@ -20,7 +20,7 @@ string_type! {
 pub struct Snapshot {
     /// Holds `tree`, and reaches the agent's own commits and whatever nested repositories held.
     pub commit: CommitId,
-    /// The result: every file that is neither ignored nor copied in.
+    /// The result: every file that is not ignored, less what was copied in or left by setup.
     pub tree: TreeId,
     /// What the worktree had checked out.
     pub head: CommitId,

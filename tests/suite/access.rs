@@ -131,5 +131,5 @@ async fn the_callers_environment_reaches_a_queued_attempt_after_a_restart_and_is
     assert!(said.starts_with("19 kept unset unset unset fdk_") && !said.contains(&deck.api().token), "{said}");
     assert_eq!(files_holding(&deck.path(""), secret), Vec::<String>::new());
     deck.act("rejectAttempt", attempt).await;
-    assert_eq!(std::fs::read_dir(deck.path("data/environments")).unwrap().count(), 0);
+    assert_eq!(deck.saved_environments().len(), 0);
 }

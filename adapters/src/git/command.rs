@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::layout::Checkout;
 use super::{GitError, Repo};
-use crate::host::{Exec, Host, Output};
+use crate::host::{Exec, Host, Output, without_colour};
 
 /// Long enough to check out a very large repository.
 const TIMEOUT: Duration = Duration::from_secs(30 * 60);
@@ -193,7 +193,8 @@ impl Git<'_> {
 
 /// The end of what a program printed, which is where it says what went wrong.
 pub(super) fn last_words(printed: &[u8]) -> String {
-    let words = text(&printed[printed.len().saturating_sub(2000)..]);
+    let plain = without_colour(&text(printed));
+    let words = text(&plain.as_bytes()[plain.len().saturating_sub(2000)..]);
     if words.is_empty() { "no reason was given".into() } else { words.trim_start_matches("fatal: ").into() }
 }
 

@@ -1,18 +1,22 @@
 //! Copies the files that git does not carry, such as `.env`, into a worktree.
 
 use std::collections::{BTreeSet, HashSet};
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 
-use super::command::{folders_of, under};
+use super::command::{folders_of, path, records, under};
 use super::error::shown;
-use super::layout::tidy;
+use super::layout::{Checkout, tidy};
 use super::{GitError, Repo};
 use crate::host::FileKind;
 
+/// A file in a worktree's git folder that names every file that was copied in. There may be very many.
+const COPIES: &str = "flightdeck-copies";
+
 impl Repo {
-    /// Copies the untracked or ignored files and folders that `patterns` match, and returns them; a folder that is
-    /// copied whole is one entry. A pattern is a path or a glob, relative to the checkout. Nothing is overwritten,
-    /// and a repeat returns the same list.
+    /// Copies the untracked or ignored files that `patterns` match, and returns every file that was ever copied to
+    /// this worktree. A pattern is a path or a glob, relative to the checkout. A file that is there already is neither
+    /// overwritten nor taken for a copy.
     pub async fn copy_files(
         &self,
         from_checkout: &Path,
@@ -43,27 +47,43 @@ impl Repo {
         let folders: HashSet<&Path> = files.iter().flat_map(|name| folders_of(name)).collect();
         matched.retain(|name| !folders.contains(&**name) && !name.ancestors().any(|part| files.contains(part)));
 
-        let names = self.without_git_folders(&from, &matched).await?;
-        self.host.copy(&from, &target.path, &names).await?;
-        let entries = matched.iter().map(|name| {
-            let whole = folders_of(name).filter(|folder| !folders.contains(folder) && named(&patterns, folder));
-            shown(&tidy(whole.last().unwrap_or(name)))
-        });
-        Ok(entries.collect::<BTreeSet<_>>().into_iter().collect())
+        let names = self.files_within(&from, matched).await?;
+        let there = self.host.stat_all(&under(&target.path, &names)).await?;
+        let missing: Vec<_> =
+            names.into_iter().zip(there).filter_map(|(name, info)| info.is_none().then_some(name)).collect();
+        let mut copies = self.copies(&target).await?;
+        copies.extend(missing.iter().cloned());
+        // Noted first, so that no crash leaves a copy that would pass for the agent's work.
+        self.note_copies(&target, &copies).await?;
+        self.host.copy(&from, &target.path, &missing).await?;
+        Ok(copies.iter().map(|name| shown(name)).collect())
     }
 
-    /// git lists a nested repository as one folder. This puts its contents, less `.git`, in its place.
-    async fn without_git_folders(&self, from: &Path, matched: &[PathBuf]) -> Result<Vec<PathBuf>, GitError> {
-        let mut names = Vec::new();
-        for (name, info) in matched.iter().zip(self.host.stat_all(&under(from, matched)).await?) {
-            if info.is_some_and(|info| info.kind == FileKind::Folder) {
-                let contents = self.host.list(&from.join(name)).await?;
-                names.extend(under(name, contents.iter().filter(|entry| *entry != Path::new(".git"))));
-            } else {
-                names.push(name.clone());
+    pub(super) async fn copies(&self, worktree: &Checkout) -> Result<BTreeSet<PathBuf>, GitError> {
+        let list = self.host.read_all(&under(&worktree.git_dir, [COPIES]), u64::MAX).await?.pop().flatten();
+        Ok(records(&list.unwrap_or_default()).map(path).collect())
+    }
+
+    pub(super) async fn note_copies(&self, worktree: &Checkout, copies: &BTreeSet<PathBuf>) -> Result<(), GitError> {
+        let names: Vec<_> = copies.iter().map(|name| name.as_os_str().as_bytes()).collect();
+        Ok(self.host.write(&worktree.git_dir.join(COPIES), &names.join(&0)).await?)
+    }
+
+    /// git lists a nested repository as one folder. This puts its files, less `.git`, in its place.
+    async fn files_within(&self, from: &Path, mut names: Vec<PathBuf>) -> Result<Vec<PathBuf>, GitError> {
+        let mut files = Vec::new();
+        while !names.is_empty() {
+            let found = self.host.stat_all(&under(from, &names)).await?;
+            for (name, info) in std::mem::take(&mut names).into_iter().zip(found) {
+                if info.is_some_and(|info| info.kind == FileKind::Folder) {
+                    let contents = self.host.list(&from.join(&name)).await?;
+                    names.extend(under(&name, contents.iter().filter(|entry| *entry != Path::new(".git"))));
+                } else {
+                    files.push(name);
+                }
             }
         }
-        Ok(names)
+        Ok(files)
     }
 }
 
@@ -73,11 +93,4 @@ fn inside(pattern: &str) -> Result<String, GitError> {
         Some(Component::Normal(_)) => Ok(shown(&tidied)),
         _ => Err(GitError::PatternOutside(pattern.to_owned())),
     }
-}
-
-/// Whether a pattern matches `folder` itself, not merely some files in it.
-fn named(patterns: &[String], folder: &Path) -> bool {
-    let options = glob::MatchOptions { require_literal_separator: true, ..glob::MatchOptions::new() };
-    let matches = |pattern: &str| glob::Pattern::new(pattern).is_ok_and(|glob| glob.matches_path_with(folder, options));
-    patterns.iter().any(|pattern| Path::new(pattern) == folder || matches(pattern))
 }

@@ -106,7 +106,9 @@ impl Explain for GitError {
             Self::SnapshotTooLarge { .. } => {
                 "the worktree is kept. Delete or ignore those paths, or raise the snapshot size limit.".into()
             }
-            Self::NothingToLand { .. } => "ask for a change with `flightdeck resume <id>`, or reject it.".into(),
+            Self::NothingToLand { .. } => {
+                "ask for a change with `flightdeck resume <id> \"what to change\"`, or leave it as it is.".into()
+            }
             Self::BaseDirty { .. } => then_land("commit or stash them"),
             Self::InTheWay { .. } => then_land("move or delete them"),
             Self::OperationUnderWay { .. } => then_land("finish or abort it"),

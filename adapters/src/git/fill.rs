@@ -2,9 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::command::path;
 use super::layout::Checkout;
-use super::nested::{Kept, Manifest, key};
+use super::nested::{Kept, Manifest, key, unkey};
 use super::objects::GITLINK;
 use super::{GitError, Repo};
 
@@ -27,11 +26,12 @@ impl Repo {
         let sources = self.user_checkouts().await?;
         let mut levels = vec![Level { checkout: checkout.clone(), tree: tree.into(), prefix: PathBuf::new(), sources }];
         // Repositories that were made over tracked folders have no gitlink, so they come last, outermost first.
-        let mut kept = manifest.nested.iter().filter_map(|(key, kept)| Some((path(&hex::decode(key).ok()?), kept)));
+        let mut kept = manifest.nested.iter();
         loop {
             if let Some(level) = levels.pop() {
                 levels.extend(self.fill_level(&level, manifest).await?);
-            } else if let Some((prefix, kept)) = kept.next() {
+            } else if let Some((key, kept)) = kept.next() {
+                let prefix = unkey(key);
                 let folder = checkout.path.join(&prefix);
                 if !self.exists(&folder.join(".git")).await? {
                     let checkout = self.revive(&folder, kept).await?;
@@ -87,13 +87,19 @@ impl Repo {
 
     /// Makes `folder` the repository that `kept` describes.
     async fn revive(&self, folder: &Path, kept: &Kept) -> Result<Checkout, GitError> {
+        let checkout = self.revive_history(folder, kept).await?;
+        self.lay_uncommitted(&checkout, &kept.files, kept.history.head.as_deref()).await?;
+        Ok(checkout)
+    }
+
+    /// Leaves the files in `folder` as they are.
+    pub(super) async fn revive_history(&self, folder: &Path, kept: &Kept) -> Result<Checkout, GitError> {
         if !self.exists(&folder.join(".git")).await? {
             let format = if kept.files.len() == 64 { "--object-format=sha256" } else { "--object-format=sha1" };
             self.git().words("init --quiet").args([format, "--"]).arg(folder).run().await?;
         }
         let checkout = self.just_added(folder).await?;
         self.unpack(&checkout, kept).await?;
-        self.lay_uncommitted(&checkout, &kept.files, kept.history.head.as_deref()).await?;
         Ok(checkout)
     }
 }

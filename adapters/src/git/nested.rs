@@ -5,14 +5,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use flightdeck_domain::Snapshot;
 use serde::{Deserialize, Serialize};
 
-use super::command::text;
+use super::command::{path, text};
 use super::layout::{Checkout, common_dir, scratch_name};
-use super::scan::Scan;
 use super::{GitError, Repo};
 
 /// A file in a submodule's git folder: the commit that we filled it at, then the other tips that came with it.
@@ -28,11 +27,21 @@ pub(super) struct Manifest {
     pub has_nested: bool,
     /// By [`key`] of the path in the worktree. A submodule that is just as we filled it is not listed.
     pub nested: BTreeMap<String, Kept>,
+    /// A repository that the agent made in place of the worktree's `.git` file. Only its commits are kept here.
+    pub replacement: Option<Kept>,
+    /// The copied files that the agent edited, by [`key`].
+    pub edited_copies: BTreeSet<String>,
+    /// The result's tree with those files in it, if there are any.
+    pub with_copies: Option<String>,
 }
 
 /// Paths need not be UTF-8, and JSON must be.
 pub(super) fn key(path: &Path) -> String {
     hex::encode(path.as_os_str().as_bytes())
+}
+
+pub(super) fn unkey(key: &str) -> PathBuf {
+    path(&hex::decode(key).unwrap_or_default())
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -60,11 +69,11 @@ pub(super) struct History {
 }
 
 impl History {
-    fn tips(&self) -> BTreeSet<&String> {
+    pub fn tips(&self) -> BTreeSet<&String> {
         self.head.iter().chain(self.refs.values()).collect()
     }
 
-    fn is_as_borrowed(&self) -> bool {
+    pub fn is_as_borrowed(&self) -> bool {
         let borrowed: BTreeSet<_> = self.borrowed.iter().collect();
         self.head.is_some() && self.head.as_ref() == self.borrowed.first() && self.tips().is_subset(&borrowed)
     }
@@ -77,6 +86,11 @@ impl History {
 }
 
 impl Manifest {
+    /// The tree that is written when `snapshot` is turned back into files.
+    pub fn files_of<'a>(&'a self, snapshot: &'a Snapshot) -> &'a str {
+        self.with_copies.as_deref().unwrap_or(snapshot.tree.as_str())
+    }
+
     pub fn message(&self) -> String {
         format!("Flightdeck snapshot\n\n{}\n", serde_json::json!(self))
     }
@@ -125,12 +139,13 @@ impl Repo {
     /// manifest if it needs one.
     pub(super) async fn keep_nested(
         &self,
-        scan: &Scan,
+        nested: &Checkout,
+        scratch: &Path,
         history: History,
         tree: &str,
         before: Option<&Kept>,
     ) -> Result<(String, Option<Kept>), GitError> {
-        let git = self.git_in(&scan.checkout);
+        let git = self.git_in(nested);
         let [committed] = git.clone().resolve(["HEAD^{tree}"]).await?;
         let head = history.head.as_deref();
         let files = match head.filter(|_| committed.as_deref() == Some(tree)) {
@@ -143,10 +158,38 @@ impl Repo {
         }
         let published = head.is_some() && !git.clone().refs(&["--contains=HEAD", "refs/remotes"]).await?.is_empty();
         let pack = git.config("pack.packSizeLimit=0").words("pack-objects --quiet --revs --threads=1");
-        let name = pack.arg(scan.scratch.join("kept")).stdin(history.own_revisions(Some(&files))).text().await?;
+        let name = pack.arg(scratch.join("kept")).stdin(history.own_revisions(Some(&files))).text().await?;
         let store = self.git().words("hash-object -w --no-filters --");
-        let pack = store.arg(scan.scratch.join(format!("kept-{name}.pack"))).text().await?;
+        let pack = store.arg(scratch.join(format!("kept-{name}.pack"))).text().await?;
         Ok((files.clone(), Some(Kept { history, files, published, pack })))
+    }
+
+    /// The repository that has taken the place of the worktree's `.git` file, if there is one and it has commits.
+    pub(super) async fn replacement(&self, worktree: &Checkout) -> Result<Option<(Checkout, History)>, GitError> {
+        let checkout = Checkout { path: worktree.path.clone(), git_dir: worktree.path.join(".git") };
+        if !self.exists(&checkout.git_dir.join("HEAD")).await? {
+            return Ok(None);
+        }
+        let history = self.history(&checkout).await?;
+        Ok((!history.tips().is_empty()).then_some((checkout, history)))
+    }
+
+    /// Stores that repository's commits. Once it has given way to the worktree again, `before` is handed on.
+    pub(super) async fn keep_replacement(
+        &self,
+        worktree: &Checkout,
+        before: Option<Kept>,
+        scratches: &mut Vec<PathBuf>,
+    ) -> Result<Option<Kept>, GitError> {
+        let Some((checkout, history)) = self.replacement(worktree).await? else { return Ok(before) };
+        let scratch = checkout.git_dir.join(scratch_name());
+        scratches.push(scratch.clone());
+        self.host.create_folder(&scratch).await?;
+        let tree = match self.git_in(&checkout).resolve(["HEAD^{tree}"]).await? {
+            [Some(tree)] => tree,
+            [None] => self.git_in(&checkout).arg("mktree").text().await?,
+        };
+        Ok(self.keep_nested(&checkout, &scratch, history, &tree, before.as_ref()).await?.1)
     }
 
     /// Puts back the commits and refs of `kept` in a repository that has what it borrowed.

@@ -32,6 +32,24 @@ impl Patch {
     }
 }
 
+/// A stretch of one file's patch, from which parts can be cut without running git again.
+pub struct PatchWindow {
+    offset: u64,
+    bytes: Vec<u8>,
+    more: bool,
+}
+
+impl PatchWindow {
+    /// What [`Repo::patch_part`] would give. `None` unless all of that lies within the window.
+    pub fn part(&self, offset: u64, limit: usize) -> Option<Patch> {
+        let rest = self.bytes.get(usize::try_from(offset.checked_sub(self.offset)?).ok()?..)?;
+        match rest.get(..limit) {
+            Some(part) => Some(Patch::new(part, offset, self.more || rest.len() > limit)),
+            None => (!self.more).then(|| Patch::new(rest, offset, false)),
+        }
+    }
+}
+
 impl Repo {
     /// The first `cap_bytes` of the patch of each of `files`, which come from [`Repo::diff_summary`].
     pub async fn patches(
@@ -73,6 +91,18 @@ impl Repo {
         offset: u64,
         limit: usize,
     ) -> Result<Patch, GitError> {
+        let window = self.patch_window(from, to, file, offset, limit).await?;
+        Ok(Patch::new(&window.bytes, offset, window.more))
+    }
+
+    pub async fn patch_window(
+        &self,
+        from: &CommitId,
+        to: &TreeId,
+        file: &FileChange,
+        offset: u64,
+        limit: usize,
+    ) -> Result<PatchWindow, GitError> {
         // A path also matches all that is under it, when a folder took the file's place.
         let only = match file.kind {
             ChangeKind::Added => "--no-renames --diff-filter=A",
@@ -81,8 +111,8 @@ impl Repo {
             ChangeKind::Renamed => "--find-renames --diff-filter=R",
         };
         let git = self.diff_tree(from, to).arg("--patch").words(only).paths(paths_of(file));
-        let (bytes, truncated) = git.window(offset, limit).await?;
-        Ok(Patch::new(&bytes, offset, truncated))
+        let (bytes, more) = git.window(offset, limit).await?;
+        Ok(PatchWindow { offset, bytes, more })
     }
 }
 

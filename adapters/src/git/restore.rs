@@ -5,6 +5,7 @@ use std::path::Path;
 use flightdeck_domain::Snapshot;
 
 use super::layout::{Checkout, scratch_name};
+use super::nested::Manifest;
 use super::{GitError, Repo};
 use crate::host::FileKind;
 
@@ -25,8 +26,12 @@ impl Repo {
             self.host.create_folder(&partial.path).await?;
             let git = self.git_in(&partial).index(&index).config("core.splitIndex=false");
             let git = git.config("core.sparseCheckout=false").words("read-tree --reset -u");
-            git.arg(snapshot.tree.as_str()).run().await?;
+            git.arg(manifest.files_of(snapshot)).run().await?;
             self.fill(&partial, snapshot.tree.as_str(), &manifest).await?;
+            if let Some(kept) = &manifest.replacement {
+                let own = self.revive_history(&partial.path, kept).await?;
+                self.git_in(&own).arg("read-tree").arg(&kept.files).run().await?;
+            }
             Ok::<_, GitError>(self.host.rename(&partial.path, &to).await?)
         }
         .await;
@@ -35,10 +40,14 @@ impl Repo {
     }
 
     /// Brings a new worktree at the snapshot's head to the state that the snapshot holds.
-    pub(super) async fn go_on_from(&self, worktree: &Checkout, snapshot: &Snapshot) -> Result<(), GitError> {
-        let manifest = self.manifest(snapshot).await?;
-        self.lay_uncommitted(worktree, snapshot.tree.as_str(), Some(snapshot.head.as_str())).await?;
-        self.fill(worktree, snapshot.tree.as_str(), &manifest).await?;
+    pub(super) async fn go_on_from(
+        &self,
+        worktree: &Checkout,
+        snapshot: &Snapshot,
+        manifest: &Manifest,
+    ) -> Result<(), GitError> {
+        self.lay_uncommitted(worktree, manifest.files_of(snapshot), Some(snapshot.head.as_str())).await?;
+        self.fill(worktree, snapshot.tree.as_str(), manifest).await?;
         if !manifest.merging.is_empty() {
             // Without this, the next snapshot would count the base's commits as the agent's work.
             let commits = manifest.merging.join("\n") + "\n";

@@ -150,7 +150,7 @@ impl Scan {
         off.into_iter().fold(git, |git, setting| git.config(format!("{setting}=false")))
     }
 
-    async fn update(&self, repo: &Repo, how: &'static str, paths: &[PathBuf]) -> Result<(), GitError> {
+    pub async fn update(&self, repo: &Repo, how: &'static str, paths: &[PathBuf]) -> Result<(), GitError> {
         if paths.is_empty() {
             return Ok(());
         }

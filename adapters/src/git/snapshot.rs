@@ -2,7 +2,7 @@
 //!
 //! The same state always gives the same commit, so a repeated or concurrent snapshot writes the same ref.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use flightdeck_domain::{CommitId, DiffStat, Snapshot, TreeId, WorktreeId};
@@ -11,6 +11,7 @@ use super::command::text;
 use super::error::size;
 use super::layout::{Checkout, checkout_at, scratch_name};
 use super::nested::{History, Manifest, key};
+use super::provided::Work;
 use super::scan::{Excluded, Scan};
 use super::{GitError, Repo};
 
@@ -21,15 +22,13 @@ pub struct SnapshotRequest {
     pub branch: String,
     pub base_branch: String,
     pub base: CommitId,
-    /// Copied files and folders. They are never in the tree, even if they are not ignored or were committed.
-    pub excluded: Vec<String>,
     /// The most bytes of uncommitted files and nested history to take.
     pub size_limit: u64,
     pub previous: Option<Snapshot>,
 }
 
 /// The repositories inside a worktree, by their path in it.
-type Nested = BTreeMap<PathBuf, (Scan, History)>;
+pub(super) type Nested = BTreeMap<PathBuf, (Scan, History)>;
 
 impl Repo {
     /// Returns `previous` when nothing has changed since.
@@ -49,15 +48,17 @@ impl Repo {
         worktree: Checkout,
         scratches: &mut Vec<PathBuf>,
     ) -> Result<Snapshot, GitError> {
-        let (scan, nested) = self.scan_all(request, worktree, scratches).await?;
-        self.check_size(&scan, &nested, request.size_limit).await?;
+        let mut work = self.work_in(&worktree, scratches).await?;
+        self.check_size(&work, request.size_limit).await?;
+        let nested = std::mem::take(&mut work.nested);
+        let scan = &work.scan;
 
         let branches = [&request.branch, &request.base_branch].map(|name| format!("refs/heads/{name}"));
         let [head, branch, base_tip] = scan.git(self).resolve(["HEAD", &branches[0], &branches[1]]).await?;
         let head = head.or(branch.clone()).unwrap_or_else(|| request.base.to_string());
         let merging = text(&self.host.read(&scan.checkout.git_dir.join("MERGE_HEAD")).await?.unwrap_or_default());
         let merging: Vec<&str> = merging.lines().collect();
-        let resolved = !self.has_conflict_markers(&scan).await?;
+        let resolved = !self.has_conflict_markers(scan).await?;
         // A merge or rebase whose conflicts are still open has not taken in the base's new commits.
         let built_on =
             if resolved { [&[&*head], &merging[..]].concat() } else { vec![&**branch.as_ref().unwrap_or(&head)] };
@@ -65,15 +66,25 @@ impl Repo {
 
         let shared = nested.values().filter(|(_, history)| history.shared);
         let shared_heads: Vec<_> = shared.filter_map(|(_, history)| history.head.clone()).collect();
-        let (mut manifest, gitlinks) = self.keep_all_nested(request, nested).await?;
+        let before = match &request.previous {
+            Some(previous) => self.manifest(previous).await.unwrap_or_default(),
+            None => Manifest::default(),
+        };
+        let (mut manifest, gitlinks) = self.keep_all_nested(&before, nested).await?;
+        manifest.replacement = self.keep_replacement(&worktree, before.replacement, scratches).await?;
         manifest.merging = merging.iter().filter(|_| resolved).map(|commit| commit.to_string()).collect();
-        let dropped = self.not_in(&base, &scan.excluded).await?;
-        let tree = TreeId::from(scan.write_tree(self, &dropped, &links_of(&scan, Path::new(""), &gitlinks)).await?);
+        let files = self.write_work(&work, &base, &links_of(scan, Path::new(""), &gitlinks)).await?;
+        let tree = self.set_copies_aside(&work, &base, files, &mut manifest).await?;
+        let copies = match &manifest.with_copies {
+            Some(files) => Some(self.git().record(files, &[], "With edits to copied files\n").await?),
+            None => None,
+        };
 
         let packs = self.hold_packs(&manifest).await?;
         let others = branch
             .iter()
             .chain(&packs)
+            .chain(&copies)
             .chain(&shared_heads)
             .map(|commit| &**commit)
             .chain(merging)
@@ -93,35 +104,59 @@ impl Repo {
         Ok(Snapshot { commit, tree, head: head.into(), base, changes })
     }
 
-    async fn scan_all(
+    /// The result's tree: `files` without the copied files. Those that it held go into the manifest.
+    async fn set_copies_aside(
         &self,
-        request: &SnapshotRequest,
-        worktree: Checkout,
+        work: &Work,
+        base: &CommitId,
+        files: String,
+        manifest: &mut Manifest,
+    ) -> Result<TreeId, GitError> {
+        let copies = self.not_in(base, &work.editable_copies).await?;
+        if copies.is_empty() {
+            return Ok(files.into());
+        }
+        work.scan.update(self, "--force-remove", &copies).await?;
+        let tree = TreeId::from(work.scan.git(self).arg("write-tree").text().await?);
+        if tree.as_str() != files {
+            let edited = self.raw_changes(&files.as_str().into(), &tree).await?;
+            manifest.edited_copies = edited.iter().map(|change| key(&change.path)).collect();
+            manifest.with_copies = Some(files);
+        }
+        Ok(tree)
+    }
+
+    pub(super) async fn scan_all(
+        &self,
+        worktree: &Checkout,
+        excluded: &Excluded,
         scratches: &mut Vec<PathBuf>,
     ) -> Result<(Scan, Nested), GitError> {
-        let excluded = Excluded::new(&request.excluded);
         let mut scratch_in = |checkout: &Checkout| {
             let scratch = checkout.git_dir.join(scratch_name());
             scratches.push(scratch.clone());
             scratch
         };
-        let top = self.scan(worktree.clone(), scratch_in(&worktree), Path::new(""), &excluded).await?;
+        let top = self.scan(worktree.clone(), scratch_in(worktree), Path::new(""), excluded).await?;
         let mut waiting: BTreeSet<PathBuf> = top.linked.union(&top.overlaid).cloned().collect();
         let mut nested = Nested::new();
         while let Some(path) = waiting.pop_first() {
             let folder = worktree.path.join(&path);
             let checkout = checkout_at(&*self.host, &folder).await?.ok_or(GitError::WorktreeLost(folder))?;
             let history = self.history(&checkout).await?;
-            let scan = self.scan(checkout.clone(), scratch_in(&checkout), &path, &excluded).await?;
+            let scan = self.scan(checkout.clone(), scratch_in(&checkout), &path, excluded).await?;
             waiting.extend(scan.linked.union(&scan.overlaid).map(|inner| path.join(inner)));
             nested.insert(path, (scan, history));
         }
         Ok((top, nested))
     }
 
-    async fn check_size(&self, top: &Scan, nested: &Nested, limit: u64) -> Result<(), GitError> {
-        let mut sizes = top.changed.clone();
-        for (path, (scan, history)) in nested {
+    pub(super) async fn check_size(&self, work: &Work, limit: u64) -> Result<(), GitError> {
+        let mut sizes = work.scan.changed.clone();
+        if let Some((checkout, history)) = self.replacement(&work.scan.checkout).await? {
+            sizes.insert(".git".into(), self.history_size(&checkout, &history).await?);
+        }
+        for (path, (scan, history)) in &work.nested {
             sizes.extend(scan.changed.iter().map(|(name, bytes)| (path.join(name), *bytes)));
             sizes.insert(path.join(".git"), self.history_size(&scan.checkout, history).await?);
         }
@@ -134,18 +169,15 @@ impl Repo {
     /// Stores each nested repository, innermost first, and returns the commit for each one's gitlink.
     async fn keep_all_nested(
         &self,
-        request: &SnapshotRequest,
+        before: &Manifest,
         nested: Nested,
     ) -> Result<(Manifest, BTreeMap<PathBuf, String>), GitError> {
-        let before = match &request.previous {
-            Some(previous) if !nested.is_empty() => self.manifest(previous).await.unwrap_or_default(),
-            _ => Manifest::default(),
-        };
         let mut manifest = Manifest { has_nested: !nested.is_empty(), ..Manifest::default() };
         let mut gitlinks = BTreeMap::new();
         for (path, (scan, history)) in nested.into_iter().rev() {
             let tree = scan.write_tree(self, &scan.excluded, &links_of(&scan, &path, &gitlinks)).await?;
-            let (commit, kept) = self.keep_nested(&scan, history, &tree, before.nested.get(&key(&path))).await?;
+            let (commit, kept) =
+                self.keep_nested(&scan.checkout, &scan.scratch, history, &tree, before.nested.get(&key(&path))).await?;
             manifest.nested.extend(kept.map(|kept| (key(&path), kept)));
             gitlinks.insert(path, commit);
         }
@@ -154,7 +186,7 @@ impl Repo {
 
     /// A commit that reaches the packs, so that they live as long as the snapshot.
     async fn hold_packs(&self, manifest: &Manifest) -> Result<Option<String>, GitError> {
-        let packs: BTreeSet<_> = manifest.nested.values().map(|kept| &kept.pack).collect();
+        let packs: BTreeSet<_> = manifest.nested.values().chain(&manifest.replacement).map(|kept| &kept.pack).collect();
         if packs.is_empty() {
             return Ok(None);
         }
@@ -183,16 +215,6 @@ impl Repo {
             return Ok(shared.into());
         }
         Ok(base.clone())
-    }
-
-    /// Those of `paths` that `commit` lacks. To drop one that it has would land a deletion that nobody made.
-    async fn not_in(&self, commit: &CommitId, paths: &[PathBuf]) -> Result<Vec<PathBuf>, GitError> {
-        if paths.is_empty() {
-            return Ok(Vec::new());
-        }
-        let held = self.git().words("ls-tree -r -z --name-only").arg(commit.as_str()).listed().await?;
-        let held: HashSet<_> = held.into_iter().collect();
-        Ok(paths.iter().filter(|path| !held.contains(*path)).cloned().collect())
     }
 }
 

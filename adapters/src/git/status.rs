@@ -1,16 +1,19 @@
 //! What a checkout holds that is not committed.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+
+use flightdeck_domain::Problem;
 
 use super::command::{Git, path, records};
 use super::error::shown;
-use super::{GitError, Repo};
+use super::{GitError, Repo, SnapshotRequest};
 
 /// How many paths a list for people holds.
 pub(super) const LISTED: usize = 100;
 
 /// What removing a worktree would take away. A folder that is wholly untracked or ignored is one entry.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default)]
 pub struct Survey {
     /// The first 100 paths that a snapshot keeps and no commit holds.
     pub uncommitted: Vec<String>,
@@ -18,6 +21,8 @@ pub struct Survey {
     /// The first 100 ignored paths. No snapshot keeps these.
     pub ignored: Vec<String>,
     pub ignored_count: u64,
+    /// Why no snapshot can be taken, in which case the worktree would be kept.
+    pub unsavable: Option<Problem>,
 }
 
 #[derive(Default)]
@@ -38,16 +43,32 @@ impl Git<'_> {
 }
 
 impl Repo {
-    pub async fn survey(&self, path: &Path) -> Result<Survey, GitError> {
-        let worktree = self.open(path).await?;
+    /// Stores nothing.
+    pub async fn survey(&self, request: &SnapshotRequest) -> Result<Survey, GitError> {
+        let worktree = self.open(&request.path).await?;
         let options = "--untracked-files=normal --ignored=matching --ignore-submodules=none";
-        let Status { uncommitted, ignored } = self.git_in(&worktree).status(options).await?;
+        let Status { mut uncommitted, ignored } = self.git_in(&worktree).status(options).await?;
+        let mut scratches = Vec::new();
+        let work = self.work_in(&worktree, &mut scratches).await;
+        self.host.remove_all(&scratches).await?;
+        let unsavable = match work {
+            Ok(work) => {
+                // An untracked folder is listed as long as anything in it is the agent's.
+                let own = work.scan.changed.keys().chain(&work.scan.linked);
+                let own: HashSet<&Path> = own.flat_map(|path| path.ancestors()).collect();
+                let is_folder = |path: &Path| shown(path).ends_with('/');
+                uncommitted.retain(|path| if is_folder(path) { own.contains(&**path) } else { !work.leaves_out(path) });
+                self.check_size(&work, request.size_limit).await.err()
+            }
+            Err(error) => Some(error),
+        };
         let first = |paths: &[PathBuf]| paths.iter().take(LISTED).map(|path| shown(path)).collect();
         Ok(Survey {
             uncommitted: first(&uncommitted),
             uncommitted_count: uncommitted.len() as u64,
             ignored: first(&ignored),
             ignored_count: ignored.len() as u64,
+            unsavable: unsavable.map(Problem::from),
         })
     }
 }

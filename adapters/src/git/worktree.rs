@@ -8,6 +8,7 @@ use flightdeck_domain::{CommitId, Snapshot};
 use super::layout::{Checkout, READY, checkout_at};
 use super::nested::Manifest;
 use super::{GitError, Repo};
+use crate::host::FileKind;
 
 #[derive(Clone, Debug)]
 pub struct NewWorktree {
@@ -17,6 +18,8 @@ pub struct NewWorktree {
     pub base: CommitId,
     /// Go on from here, not from `base`.
     pub from: Option<Snapshot>,
+    /// Whether the user's `post-checkout` hook runs.
+    pub hooks: bool,
 }
 
 impl NewWorktree {
@@ -61,14 +64,31 @@ impl Repo {
     }
 
     async fn check_out(&self, new: &NewWorktree, branching: &'static str) -> Result<(), GitError> {
-        let add = self.git().with_hooks().words("worktree add --quiet --no-track").args([branching, &new.branch, "--"]);
+        let git = if new.hooks { self.git().with_hooks() } else { self.git() };
+        let add = git.words("worktree add --quiet --no-track").args([branching, &new.branch, "--"]);
         add.arg(&new.path).arg(new.start().as_str()).run().await?;
         let worktree = self.just_added(&new.path).await?;
-        match &new.from {
-            Some(snapshot) => self.go_on_from(&worktree, snapshot).await?,
-            None => self.fill(&worktree, new.base.as_str(), &Manifest::default()).await?,
+        let mut manifest = Manifest::default();
+        if let Some(snapshot) = &new.from {
+            manifest = self.manifest(snapshot).await?;
+            self.go_on_from(&worktree, snapshot, &manifest).await?;
+        } else {
+            self.fill(&worktree, new.base.as_str(), &manifest).await?;
         }
+        self.begin_preparing_new(&worktree, new, &manifest).await?;
         self.mark_ready(&worktree).await
+    }
+
+    /// Whether the folder is a checkout of ours that was cut short, and so holds nobody's work.
+    pub async fn is_half_made(&self, path: &Path) -> Result<bool, GitError> {
+        let Some(found) = self.registration(path).await? else { return Ok(false) };
+        Ok(!self.exists(&found.git_dir.join(READY)).await?)
+    }
+
+    /// Whether another repository has taken the place of the worktree's `.git` file. Adopting the worktree removes
+    /// that repository, so take a snapshot first.
+    pub async fn is_replaced(&self, path: &Path) -> Result<bool, GitError> {
+        Ok(self.host.stat(&path.join(".git")).await?.is_some_and(|info| info.kind == FileKind::Folder))
     }
 
     pub(super) async fn just_added(&self, path: &Path) -> Result<Checkout, GitError> {
@@ -95,6 +115,9 @@ impl Repo {
     pub(super) async fn relink(&self, worktree: &Checkout) -> Result<(), GitError> {
         let link = worktree.path.join(".git");
         if checkout_at(&*self.host, &worktree.path).await?.as_ref() != Some(worktree) {
+            if self.is_replaced(&worktree.path).await? {
+                self.host.remove(&link).await?;
+            }
             self.host.write(&link, &[b"gitdir: ", worktree.git_dir.as_os_str().as_bytes(), b"\n"].concat()).await?;
         }
         Ok(self.host.write(&worktree.git_dir.join("gitdir"), &[link.as_os_str().as_bytes(), b"\n"].concat()).await?)

@@ -7,11 +7,13 @@ use std::{fs, io};
 use async_trait::async_trait;
 
 use super::{Environment, Exec, FileInfo, Host, HostError, Output, files, process};
-use crate::runner::Runs;
+use crate::data_folder::blocking;
+use crate::runner::{Ledger, Runs};
 
 pub struct LocalHost {
     runs: Arc<dyn Runs>,
     environment: Environment,
+    commands: process::Commands,
 }
 
 /// What this machine calls itself.
@@ -21,7 +23,14 @@ pub fn machine_name() -> String {
 
 impl LocalHost {
     pub fn new(runs: Arc<dyn Runs>, environment: Environment) -> Self {
-        Self { runs, environment }
+        Self { runs, environment, commands: process::Commands::default() }
+    }
+
+    /// Ends the commands that an earlier server noted in `folder`, and notes its own there from now on.
+    pub async fn taking_over(mut self, folder: PathBuf) -> Result<Self, HostError> {
+        let take_over = move || Ledger::take_over(&folder).map_err(HostError::io("end the commands in", &folder));
+        self.commands.ledger = Some(blocking(take_over).await?);
+        Ok(self)
     }
 }
 
@@ -55,7 +64,11 @@ impl Host for LocalHost {
     }
 
     async fn exec(&self, command: Exec) -> Result<Output, HostError> {
-        process::exec(command).await
+        process::exec(command, &self.commands).await
+    }
+
+    async fn outwait_dropped(&self) {
+        self.commands.outwait_dropped().await;
     }
 
     async fn find_program(&self, program: &str, environment: &Environment) -> Result<Option<PathBuf>, HostError> {

@@ -33,6 +33,9 @@ pub trait Host: Send + Sync {
     /// group gets SIGTERM and then SIGKILL.
     async fn exec(&self, command: Exec) -> Result<Output, HostError>;
 
+    /// Returns once the commands whose futures were dropped before this call have ended.
+    async fn outwait_dropped(&self);
+
     /// Where `program`, a name or a path, would be found with `environment`'s PATH.
     async fn find_program(&self, program: &str, environment: &Environment) -> Result<Option<PathBuf>, HostError>;
 
@@ -127,6 +130,11 @@ pub struct Output {
     pub stderr: Vec<u8>,
     /// The program wrote past [`Exec::stdout_limit`].
     pub truncated: bool,
+}
+
+/// What a program printed, without the escape sequences that it meant for a terminal.
+pub fn without_colour(printed: &str) -> String {
+    console::strip_ansi_codes(printed).into_owned()
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -2,15 +2,18 @@
 
 use std::io::ErrorKind;
 use std::process::Stdio;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use process_wrap::tokio::{CommandWrap, ProcessSession};
 use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
+use tokio::sync::RwLock;
 use tokio::time::timeout;
 
 use super::{Exec, HostError, Output};
+use crate::runner::{Entry, Ledger};
 
 const STDERR_TAIL: usize = 64 * 1024;
 /// How long a program has between SIGTERM and SIGKILL. git uses it to remove its locks.
@@ -18,7 +21,26 @@ const GRACE: Duration = Duration::from_secs(2);
 /// How long to read on after the exit, when something left in the background holds the pipes open.
 const DRAIN: Duration = Duration::from_secs(1);
 
-pub(super) async fn exec(exec: Exec) -> Result<Output, HostError> {
+/// What one host's commands share.
+#[derive(Default)]
+pub(super) struct Commands {
+    pub ledger: Option<Ledger>,
+    /// Read-locked by each dropped command until it has ended.
+    dying: Arc<RwLock<()>>,
+}
+
+impl Commands {
+    pub async fn outwait_dropped(&self) {
+        // Polled, since a writer in the queue would keep the next dropped command from taking its lock. After the
+        // grace, whatever was dropped before has been killed.
+        let deadline = Instant::now() + GRACE * 2;
+        while self.dying.try_write().is_err() && Instant::now() < deadline {
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+    }
+}
+
+pub(super) async fn exec(exec: Exec, commands: &Commands) -> Result<Output, HostError> {
     let mut command = Command::new(&exec.program);
     command.args(&exec.args).current_dir(&exec.cwd).env_clear().envs(exec.environment.iter());
     command.stdin(if exec.stdin.is_empty() { Stdio::null() } else { Stdio::piped() });
@@ -30,6 +52,8 @@ pub(super) async fn exec(exec: Exec) -> Result<Output, HostError> {
         _ => HostError::io("run a program in", &exec.cwd)(error),
     })?;
     let mut group = Group::led_by(child.id());
+    group.entry = commands.ledger.as_ref().zip(group.leader).and_then(|(ledger, leader)| ledger.note(leader));
+    group.dying = commands.dying.clone();
     let (stdin, stdout, stderr) = (child.stdin().take(), child.stdout().take(), child.stderr().take());
     let child = child.inner_mut();
 
@@ -65,7 +89,7 @@ pub(super) async fn exec(exec: Exec) -> Result<Output, HostError> {
         group.signal(Signal::KILL);
         let _ = timeout(GRACE, child.wait()).await;
     }
-    group.0 = None;
+    group.leader = None;
     if timed_out {
         let stderr = String::from_utf8_lossy(&output.stderr).into_owned();
         return Err(HostError::Overran { program: exec.program, after: exec.timeout, stderr });
@@ -102,15 +126,19 @@ async fn read_tail(pipe: Option<impl AsyncRead + Unpin>, kept: &mut Vec<u8>) -> 
 }
 
 /// A process group that is ended when dropped.
-pub(crate) struct Group(Option<Pid>);
+pub(crate) struct Group {
+    leader: Option<Pid>,
+    entry: Option<Entry>,
+    dying: Arc<RwLock<()>>,
+}
 
 impl Group {
     pub(crate) fn led_by(pid: Option<u32>) -> Self {
-        Self(pid.and_then(|id| Pid::from_raw(id.try_into().ok()?)))
+        Self { leader: pid.and_then(|id| Pid::from_raw(id.try_into().ok()?)), entry: None, dying: Arc::default() }
     }
 
     fn signal(&self, signal: Signal) {
-        if let Some(leader) = self.0 {
+        if let Some(leader) = self.leader {
             let _ = kill_process_group(leader, signal);
         }
     }
@@ -118,8 +146,9 @@ impl Group {
 
 impl Drop for Group {
     fn drop(&mut self) {
-        let Some(leader) = self.0 else { return };
+        let Some(leader) = self.leader else { return };
         self.signal(Signal::TERM);
+        let until_gone = (self.entry.take(), self.dying.clone().try_read_owned());
         // A thread, since the runtime may be what is being dropped.
         let _ = std::thread::Builder::new().spawn(move || {
             let deadline = Instant::now() + GRACE;
@@ -130,6 +159,7 @@ impl Drop for Group {
                 }
                 std::thread::sleep(Duration::from_millis(20));
             }
+            drop(until_gone);
         });
     }
 }

@@ -1,6 +1,7 @@
 //! The runner: a small process that owns one program's pipes, records its exit, and outlives the server.
 
 mod folder;
+mod ledger;
 mod local;
 mod pipes;
 mod process;
@@ -12,6 +13,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use flightdeck_domain::RunId;
 
+pub(crate) use self::ledger::{Entry, Ledger};
 pub use self::local::LocalRuns;
 pub use self::supervisor::main;
 use crate::host::{Environment, HostError};

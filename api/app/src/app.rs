@@ -18,7 +18,7 @@ use crate::host::{Hosts, StrayRuns};
 use crate::log::Log;
 use crate::reconcile::Reconcilers;
 use crate::token::Keys;
-use crate::worktree::{Folders, Landings, Presence};
+use crate::worktree::{Folders, Landings, Presence, StrayEnvironments};
 use crate::{Result, Settings, id};
 
 #[derive(Clone)]
@@ -55,11 +55,11 @@ impl App {
 
         let here = HostId::from(data.remembered("host-id", || id::fresh::<HostId>().to_string())?);
         let runs = LocalRuns::new(data.runs(log.id()), settings.program.clone());
-        let host = LocalHost::new(Arc::new(runs), Environment::of_this_process());
+        let host = LocalHost::new(Arc::new(runs), Environment::of_this_process()).taking_over(data.commands()).await?;
         let app = Self(Arc::new(Parts {
             hosts: Hosts::new(here, Arc::new(host)),
             texts: Texts::new(data.texts()),
-            vault: Vault::open(&data)?,
+            vault: Vault::open(&data, log.id())?,
             keys: Keys::open(&data)?,
             diffs: DiffCache::default(),
             live: Live::default(),
@@ -77,6 +77,7 @@ impl App {
         app.reconcilers.spawn(&app, Presence);
         app.reconcilers.spawn(&app, Landings);
         app.reconcilers.spawn(&app, StrayRuns);
+        app.reconcilers.spawn(&app, StrayEnvironments);
         tracing::info!(%database, log = %app.log.id(), "started");
         Ok(app)
     }

@@ -9,7 +9,7 @@ const MOST_BUILDS: u32 = 5;
 
 pub enum WorktreeCommand {
     RequestCheckout { path: String, ports: PortRange },
-    RecordCheckout { copied: Vec<String> },
+    RecordCheckout,
     RecordPreparation { result: Result<(), Problem>, output: Option<Text> },
     Claim(ConversationId),
     Release(ConversationId),
@@ -85,7 +85,7 @@ impl Worktree {
         let (phase, landing) = (self.phase(), self.pending_landing());
         match command {
             RequestCheckout { path, ports } => self.request_checkout(path, ports),
-            RecordCheckout { copied } => in_step(phase == Some(&Phase::CheckingOut), CheckedOut { copied }),
+            RecordCheckout => in_step(phase == Some(&Phase::CheckingOut), CheckedOut {}),
             RecordPreparation { result: Ok(()), output } => {
                 in_step(phase == Some(&Phase::SettingUp), Prepared { output })
             }

@@ -60,8 +60,8 @@ pub enum WorktreeEvent {
     Planned(Box<Plan>),
     /// Its folder is to be made, from its latest snapshot if it has one.
     CheckoutRequested { path: String, ports: PortRange },
-    /// The folder exists, and these files were copied into it. They are never part of a result.
-    CheckedOut { copied: Vec<String> },
+    /// The folder exists, and the recipe's files were copied into it.
+    CheckedOut {},
     /// The setup commands ran, and an agent can work.
     Prepared { output: Option<Text> },
     /// The folder could not be made, or a setup command failed.

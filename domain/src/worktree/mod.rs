@@ -20,7 +20,6 @@ pub struct Worktree {
     pub plan: Plan,
     pub folder: Folder,
     pub writer: Option<ConversationId>,
-    pub copied: Vec<String>,
     pub snapshot: Option<Snapshot>,
     pub accepted: Option<Snapshot>,
     pub landing: Landing,
@@ -28,6 +27,10 @@ pub struct Worktree {
     pub warning: Option<Problem>,
     /// Counts checkouts and removals, to give each one's commands run ids of their own.
     pub round: u32,
+    /// Counts the builds of its landings, for the same reason.
+    pub builds: u32,
+    /// How often setup has begun since the folder was last removed. Each time calls for a teardown.
+    pub setups: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -188,12 +191,13 @@ impl Entity for Worktree {
             plan: *plan,
             folder: Folder::Absent,
             writer: None,
-            copied: Vec::new(),
             snapshot: None,
             accepted: None,
             landing: Landing::None,
             warning: None,
             round: 0,
+            builds: 0,
+            setups: 0,
         })
     }
 
@@ -209,9 +213,8 @@ impl Entity for Worktree {
                 self.folder = Folder::Sited(Site { path, ports, phase: Phase::CheckingOut });
                 self.round += 1;
             }
-            CheckedOut { copied } => {
-                self.copied.retain(|path| !copied.contains(path));
-                self.copied.extend(copied);
+            CheckedOut {} => {
+                self.setups += 1;
                 self.enter(|_| Some(Phase::SettingUp));
             }
             Prepared { .. } => self.enter(|_| Some(Phase::Ready)),
@@ -244,12 +247,14 @@ impl Entity for Worktree {
                 self.enter(|phase| Some(if *phase == Phase::CheckingOut { Phase::Abandoned } else { Phase::Closing }));
             }
             RemovalCleared {} => self.enter(|_| Some(Phase::Clearing)),
-            Removed { problem, .. } => (self.folder, self.warning) = (Folder::Absent, problem),
+            Removed { problem, .. } => (self.folder, self.warning, self.setups) = (Folder::Absent, problem, 0),
             LandingRequested(request) => {
+                self.builds += 1;
                 self.landing = Landing::Pending(PendingLanding { request, built: None, overtaken: 0 });
             }
             LandingBuilt(squash) => self.change_landing(|landing| landing.built = Some(squash)),
             LandingOvertaken {} => {
+                self.builds += 1;
                 self.change_landing(|landing| (landing.built, landing.overtaken) = (None, landing.overtaken + 1));
             }
             Landed { commit } => self.landing = Landing::Landed(commit),

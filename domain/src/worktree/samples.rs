@@ -41,7 +41,7 @@ pub fn requested() -> Vec<WorktreeEvent> {
 }
 
 pub fn claimed() -> Vec<WorktreeEvent> {
-    [requested(), vec![CheckedOut { copied: vec![] }, Prepared { output: None }]].concat()
+    [requested(), vec![CheckedOut {}, Prepared { output: None }]].concat()
 }
 
 pub fn released() -> Vec<WorktreeEvent> {

@@ -58,6 +58,13 @@ fn a_result_lands_once() {
 }
 
 #[test]
+fn each_build_of_a_landing_has_a_number_of_its_own_and_leaves_the_round_alone() {
+    let failed = LandingFailed { problem: Problem::new(Code::CommitFailed, "vetoed", "fix it") };
+    let again = after::<Worktree>([landing(), vec![LandingOvertaken {}, failed, LandingRequested(request())]].concat());
+    assert_eq!((again.builds, again.round), (3, after::<Worktree>(saved()).round));
+}
+
+#[test]
 fn a_landing_gives_way_to_a_base_that_keeps_moving() {
     let overtaken = |times| [landing(), vec![LandingOvertaken {}; times]].concat();
     when::<Worktree>(overtaken(3), RecordOvertaking).then_expect_events(vec![LandingOvertaken {}]);

@@ -3,7 +3,9 @@
 mod keeping;
 mod landing;
 mod launching;
+mod preparing;
 mod processes;
+mod provided;
 mod scale;
 
 use serde_json::{Value, json};

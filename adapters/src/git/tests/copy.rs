@@ -12,7 +12,7 @@ async fn files_folders_and_globs_are_copied_and_a_repeat_says_the_same() {
         touch certs/a.pem certs/notes src/x.log");
     let work = project.work("").await;
     let patterns = ["./.env", "deps/", "certs/*.pem", "**/*.log", "nothing"];
-    let copied = [".env", "certs/a.pem", "deps", "src/x.log"];
+    let copied = [".env", "certs/a.pem", "deps/link", "deps/x/run", "src/x.log"];
     assert_eq!(copy(&work, &patterns).await.unwrap(), copied);
     assert_eq!(work.sh("cat .env; deps/link/run; ls certs; echo edited > .env"), "secret\nran\na.pem");
     assert_eq!(copy(&work, &patterns).await.unwrap(), copied);
@@ -26,7 +26,7 @@ async fn tracked_files_git_folders_and_worktrees_are_never_copied() {
     project.planned("att_2").add().await.unwrap();
     project.sh("echo two > a.txt; echo mine > both; touch src/local; git init -q tool; touch tool/f
         git worktree add -q users-own");
-    assert_eq!(copy(&work, &["*", ".git", ".pkt-worktrees"]).await.unwrap(), ["src/local", "tool"]);
+    assert_eq!(copy(&work, &["*", ".git", ".pkt-worktrees"]).await.unwrap(), ["src/local", "tool/f"]);
     assert_eq!(work.sh("cat a.txt both; ls -A tool; git status --short"), "one\ntheirs\nf\n?? src/local\n?? tool/");
 }
 

@@ -74,3 +74,17 @@ async fn the_parts_of_a_patch_join_up_without_splitting_a_character() {
     }
     assert_eq!(joined, whole[0].text);
 }
+
+#[tokio::test]
+async fn a_window_gives_the_parts_that_git_would_and_no_others() {
+    let project = Project::new();
+    let snapshot = project.work("yes 界 | head -n 100 > big").await.snapshot().await;
+    let (repo, base, tree) = (&project.repo, &snapshot.base, &snapshot.tree);
+    let file = &repo.diff_summary(base, tree).await.unwrap()[0];
+    let [short, rest] = [100, 9999].map(|limit| repo.patch_window(base, tree, file, 200, limit));
+    let (short, rest) = (short.await.unwrap(), rest.await.unwrap());
+    for (window, offset, limit) in [(&short, 200, 100), (&short, 251, 33), (&rest, 300, 9999), (&rest, 300, 7)] {
+        assert_eq!(window.part(offset, limit), Some(repo.patch_part(base, tree, file, offset, limit).await.unwrap()));
+    }
+    assert_eq!([short.part(199, 10), short.part(250, 51), short.part(301, 1)], [None, None, None]);
+}

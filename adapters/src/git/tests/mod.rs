@@ -5,6 +5,7 @@ mod diff;
 mod landing;
 mod launch;
 mod nested;
+mod provided;
 mod publish;
 mod snapshot;
 mod worktree;
@@ -102,7 +103,7 @@ impl Project {
 
     fn planned(&self, id: &str) -> Work<'_> {
         let path = self.root.join(".pkt-worktrees").join(id);
-        let new = NewWorktree { path, branch: format!("pkt/{id}"), base: self.trunk(), from: None };
+        let new = NewWorktree { path, branch: format!("pkt/{id}"), base: self.trunk(), from: None, hooks: true };
         Work { project: self, id: id.into(), new }
     }
 
@@ -162,7 +163,6 @@ impl Work<'_> {
             branch: self.new.branch.clone(),
             base_branch: "trunk".into(),
             base: self.new.base.clone(),
-            excluded: Vec::new(),
             size_limit: 64 << 20,
             previous: None,
         }

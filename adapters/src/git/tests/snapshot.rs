@@ -114,9 +114,11 @@ async fn commits_stay_reachable_wherever_head_went() {
 #[tokio::test]
 async fn copied_files_stay_out_even_when_committed() {
     let project = Project::new();
-    let work = project.work("touch .env; save; mkdir deps; git init -q deps/x; seq 9999 > deps/big; touch new").await;
-    let excluded = vec![".env".into(), "deps".into(), "a.txt".into()];
-    let request = SnapshotRequest { excluded, size_limit: 100, ..work.request() };
+    project.sh("touch .env; mkdir deps; git init -q deps/x; seq 9999 > deps/big");
+    let work = project.work("").await;
+    work.prepare(&[".env", "deps", "a.txt"], "").await;
+    work.sh("save; touch new");
+    let request = SnapshotRequest { size_limit: 100, ..work.request() };
     assert_eq!(project.files(&project.repo.snapshot(&request).await.unwrap()), ".gitignore a.txt new src/lib.rs");
 }
 

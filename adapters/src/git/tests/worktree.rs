@@ -142,7 +142,7 @@ async fn a_branch_goes_only_when_something_else_reaches_its_commits() {
 async fn a_survey_lists_uncommitted_and_ignored_files() {
     let project = Project::new();
     let work = project.work("echo two > a.txt; touch new; for n in $(seq 150); do touch $n.log; done").await;
-    let survey = project.repo.survey(&work.new.path).await.unwrap();
+    let survey = project.repo.survey(&work.request()).await.unwrap();
     assert_eq!(survey.uncommitted, ["a.txt", "new"]);
     assert_eq!((survey.uncommitted_count, survey.ignored.len(), survey.ignored_count), (2, 100, 150));
 }

@@ -36,6 +36,15 @@ impl ProcessId {
         system::identify(rustix::process::getpid())?.ok_or_else(|| io::Error::other("cannot see the process table"))
     }
 
+    /// `None` when no such process is alive.
+    pub fn of(pid: Pid) -> io::Result<Option<Self>> {
+        system::identify(pid)
+    }
+
+    pub fn pid(&self) -> Pid {
+        self.pid
+    }
+
     /// A zombie is not alive.
     pub fn is_alive(&self) -> io::Result<bool> {
         Ok(system::identify(self.pid)?.as_ref() == Some(self))

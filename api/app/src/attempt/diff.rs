@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 pub use flightdeck_adapters::git::{ChangeKind, FileChange};
-use flightdeck_adapters::git::{Patch, Repo};
+use flightdeck_adapters::git::{Patch, PatchWindow, Repo};
 use flightdeck_adapters::texts::TextPart;
 use flightdeck_domain::worktree::Worktree;
 use flightdeck_domain::{CommitId, Snapshot, TreeId};
@@ -14,15 +14,25 @@ use tokio::sync::Mutex;
 
 use crate::{App, Result};
 
+/// git works out a whole patch to give any part of it, so whoever pages is served from this much of it.
+const READ_AHEAD: usize = 16 << 20;
+
 type Summary = Arc<[FileChange]>;
 
 /// The last few summaries, so that paging through a large change works each out once. Git objects never change, so
 /// an entry is never stale.
-pub(crate) struct DiffCache(Mutex<LruCache<(CommitId, TreeId), Summary>>);
+pub(crate) struct DiffCache {
+    summaries: Mutex<LruCache<(CommitId, TreeId), Summary>>,
+    /// By path too. Each is dropped when its last part has been read.
+    windows: Mutex<LruCache<(CommitId, TreeId, String), PatchWindow>>,
+}
 
 impl Default for DiffCache {
     fn default() -> Self {
-        Self(Mutex::new(LruCache::new(NonZeroUsize::MIN.saturating_add(3))))
+        Self {
+            summaries: Mutex::new(LruCache::new(NonZeroUsize::MIN.saturating_add(3))),
+            windows: Mutex::new(LruCache::new(NonZeroUsize::MIN.saturating_add(1))),
+        }
     }
 }
 
@@ -43,11 +53,11 @@ impl App {
 impl Diff {
     pub async fn files(&self) -> Result<Summary> {
         let key = (self.snapshot.base.clone(), self.snapshot.tree.clone());
-        if let Some(summary) = self.app.diffs.0.lock().await.get(&key) {
+        if let Some(summary) = self.app.diffs.summaries.lock().await.get(&key) {
             return Ok(summary.clone());
         }
         let summary: Summary = self.repo.diff_summary(&key.0, &key.1).await?.into();
-        self.app.diffs.0.lock().await.put(key, summary.clone());
+        self.app.diffs.summaries.lock().await.put(key, summary.clone());
         Ok(summary)
     }
 
@@ -61,7 +71,23 @@ impl Diff {
     pub async fn patch(&self, path: &str, offset: u64, limit: usize) -> Result<Option<TextPart>> {
         let files = self.files().await?;
         let Some(file) = files.iter().find(|file| file.path.to_string_lossy() == path) else { return Ok(None) };
-        Ok(Some(part(self.repo.patch_part(&self.snapshot.base, &self.snapshot.tree, file, offset, limit).await?)))
+        let Snapshot { base, tree, .. } = &self.snapshot;
+        if offset == 0 {
+            return Ok(Some(part(self.repo.patch_part(base, tree, file, offset, limit).await?)));
+        }
+        let key = (base.clone(), tree.clone(), path.to_owned());
+        let held = self.app.diffs.windows.lock().await.pop(&key);
+        let (patch, window) = match held.and_then(|window| Some((window.part(offset, limit)?, window))) {
+            Some(found) => found,
+            None => {
+                let window = self.repo.patch_window(base, tree, file, offset, limit.max(READ_AHEAD)).await?;
+                (window.part(offset, limit).unwrap_or_default(), window)
+            }
+        };
+        if patch.truncated {
+            self.app.diffs.windows.lock().await.put(key, window);
+        }
+        Ok(Some(part(patch)))
     }
 }
 

@@ -14,7 +14,8 @@ use crate::{App, Result};
 pub struct RemovalPreview {
     /// Whether its agent is still at work, or waits for a slot.
     pub stops_agent: bool,
-    /// Whether it holds changes that are not on the base. `restore` can still bring them back.
+    /// Whether it holds changes that are not on the base. `restore` can still bring them back, unless the survey
+    /// finds that the worktree cannot be saved.
     pub unlanded_work: bool,
     pub survey: Survey,
 }
@@ -54,10 +55,9 @@ impl App {
         if let Some(path) = worktree.path().map(Path::new).filter(|_| !worktree.is_being_removed()) {
             let repo = self.repo_of(worktree).await?;
             if repo.worktree_exists(path).await {
-                survey = repo.survey(path).await?;
+                survey = repo.survey(&self.snapshot_request(worktree)?).await?;
             }
         }
-        survey.uncommitted.retain(|path| !worktree.copied.iter().any(|copied| copied == path.trim_end_matches('/')));
         let stops_agent = rows.progress().status.is_live();
         // An agent at work may have committed since the last snapshot.
         let unsaved = !survey.uncommitted.is_empty() || (worktree.writer.is_some() && worktree.is_ready());

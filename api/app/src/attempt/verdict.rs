@@ -2,15 +2,19 @@
 
 use flightdeck_adapters::host::Environment;
 use flightdeck_domain::attempt::{Action, Decision as Verdict};
-use flightdeck_domain::worktree::{LandingRequest, Worktree, WorktreeCommand};
+use flightdeck_domain::worktree::{LandingRequest, Worktree, WorktreeCommand, WorktreeError};
 use flightdeck_domain::{AttemptId, Problem, Text, TreeId};
 use flightdeck_projections::Shared;
 use futures::FutureExt;
 use serde::Serialize;
 
+use super::errand::Errand;
 use crate::log::Done;
 use crate::worktree::landing_environment;
 use crate::{App, Caller, Result};
+
+/// How often `accept` takes its snapshot again, when something else changed the worktree's record meanwhile.
+const MOST_RETRIES: u32 = 10;
 
 #[derive(Serialize)]
 pub struct LandingWish {
@@ -26,7 +30,18 @@ impl App {
     /// Accepts what the worktree holds now, uncommitted work and edits by hand included. With `expected`, it is
     /// refused unless that is the tree that the caller reviewed.
     pub async fn accept(&self, caller: &Caller, attempt: &str, expected: Option<TreeId>) -> Result<Done<AttemptId>> {
-        let errand = self.errand(caller, ("acceptAttempt", "accept"), attempt, expected.clone()).await?;
+        let mut tries = 0;
+        loop {
+            let errand = self.errand(caller, ("acceptAttempt", "accept"), attempt, expected.clone()).await?;
+            let overtaken = errand.refusal(WorktreeError::OutOfStep.into());
+            match self.accept_as_found(errand, expected.clone()).await {
+                Err(problem) if problem == overtaken && tries < MOST_RETRIES => tries += 1,
+                outcome => return outcome,
+            }
+        }
+    }
+
+    async fn accept_as_found(&self, errand: Errand<'_>, expected: Option<TreeId>) -> Result<Done<AttemptId>> {
         if let Some(done) = self.log.recall(&errand.origin).await? {
             return Ok(done);
         }

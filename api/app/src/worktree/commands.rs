@@ -5,6 +5,7 @@
 use std::time::Duration;
 
 use flightdeck_adapters::agent::decode;
+use flightdeck_adapters::host::without_colour;
 use flightdeck_adapters::runner::{Exit, RunInput, RunSpec, RunState, RunStatus, Runs, Spool};
 use flightdeck_domain::worktree::{Recipe, Worktree};
 use flightdeck_domain::{Code, Problem, RunId, Text, headline};
@@ -31,6 +32,10 @@ impl Chore {
         matches!(self, Self::Setup | Self::LandingSetup)
     }
 
+    fn round(self, worktree: &Worktree) -> u32 {
+        if matches!(self, Self::Setup | Self::Teardown) { worktree.round } else { worktree.builds }
+    }
+
     /// The start of the ids of this chore's runs, in any round.
     fn prefix(self, worktree: &Shared<Worktree>) -> String {
         format!("{}-{self:?}-", worktree.id)
@@ -50,6 +55,7 @@ impl Chore {
                 (Code::TeardownFailed, "teardown", "clear up by hand whatever it should have.")
             }
         };
+        let said = without_colour(said);
         let lines: Vec<_> = said.trim_end().lines().collect();
         let quoted: String = lines[lines.len().saturating_sub(QUOTED_LINES)..]
             .iter()
@@ -81,7 +87,7 @@ impl App {
         let host = self.hosts.get(&worktree.plan.host)?;
         let (mut result, mut output) = (Ok(()), String::new());
         for (index, line) in lines.iter().enumerate() {
-            let run = RunId::from(format!("{}{}-{index}", chore.prefix(worktree), worktree.round));
+            let run = RunId::from(format!("{}{}-{index}", chore.prefix(worktree), chore.round(worktree)));
             let spec = RunSpec {
                 program: "/bin/sh".into(),
                 args: vec!["-c".into(), "--".into(), line.inline().into()],

@@ -7,12 +7,15 @@ use flightdeck_domain::log::Envelope;
 use flightdeck_domain::worktree::{Phase, Worktree, WorktreeCommand::*};
 use flightdeck_domain::{Code, Problem, WorktreeId};
 use flightdeck_projections::{Shared, worktree};
+use futures::TryFutureExt;
 
 use super::commands::{Chore, Chored};
 use super::site_of;
 use crate::log::Watch;
 use crate::reconcile::Reconciler;
 use crate::{App, Result};
+
+const PREPARING: [Chore; 2] = [Chore::Teardown, Chore::Setup];
 
 pub(crate) struct Folders;
 
@@ -33,7 +36,7 @@ impl Reconciler for Folders {
             let watch = app.log.watch();
             let row = app.log.row::<Worktree>(id).await?;
             match row.phase() {
-                Some(Phase::CheckingOut) => make(app, &row).await?,
+                Some(Phase::CheckingOut) => make(app, &row, watch).await?,
                 Some(Phase::SettingUp) => set_up(app, &row, watch).await?,
                 Some(Phase::Unsaved) => save(app, &row).await?,
                 Some(Phase::Closing | Phase::Abandoned) => close(app, &row, watch).await?,
@@ -48,19 +51,50 @@ async fn exists(app: &App, row: &Shared<Worktree>) -> Result<bool> {
     Ok(app.repo_of(row).await?.worktree_exists(site_of(row)?.path.as_ref()).await)
 }
 
-async fn fill(app: &App, row: &Shared<Worktree>) -> Result<Vec<String>> {
-    app.check_out(row).await?;
-    let (source, path) = (app.source_of(row).await?, &site_of(row)?.path);
-    Ok(app.repo_of(row).await?.copy_files(&source, path.as_ref(), &row.plan.recipe.copy).await?)
+async fn holds_files(app: &App, row: &Shared<Worktree>) -> Result<bool> {
+    Ok(!app.hosts.get(&row.plan.host)?.list(site_of(row)?.path.as_ref()).await?.is_empty())
 }
 
-async fn make(app: &App, row: &Shared<Worktree>) -> Result<()> {
+async fn copy_files(app: &App, row: &Shared<Worktree>) -> Result<()> {
+    let (source, path) = (app.source_of(row).await?, &site_of(row)?.path);
+    Ok(app.repo_of(row).await?.copy_files(&source, path.as_ref(), &row.plan.recipe.copy).await.map(drop)?)
+}
+
+async fn end_preparing(app: &App, row: &Shared<Worktree>) -> Result<()> {
+    Ok(app.repo_of(row).await?.end_preparing(site_of(row)?.path.as_ref()).await?)
+}
+
+async fn make(app: &App, row: &Shared<Worktree>, mut watch: Watch) -> Result<()> {
+    let repo = app.repo_of(row).await?;
+    let check_out = async {
+        if repo.is_replaced(site_of(row)?.path.as_ref()).await? {
+            app.record(row, vec![RecordSnapshot(Ok(app.take_snapshot(row).await?))]).await?;
+        }
+        app.check_out(row, true).await
+    };
+    let is_cancel = |event: &Envelope| event.stream == row.id && event.type_name == "worktree.removal_requested";
+    let checked_out = tokio::select! {
+        checked_out = check_out => Some(checked_out),
+        () = watch.until(is_cancel) => None,
+    };
+    let Some(checked_out) = checked_out else {
+        app.hosts.get(&row.plan.host)?.outwait_dropped().await;
+        return Ok(());
+    };
+    // Copying is seen through, since it could not be stopped from writing into a folder that is being removed.
+    let filled = async {
+        checked_out?;
+        repo.begin_preparing(&app.snapshot_request(row)?).await?;
+        copy_files(app, row).await
+    };
     let prepared = |result| RecordPreparation { result, output: None };
-    let commands = match fill(app, row).await {
-        Ok(copied) if row.plan.recipe.setup.is_empty() => vec![RecordCheckout { copied }, prepared(Ok(()))],
-        Ok(copied) => vec![RecordCheckout { copied }],
-        // A folder that is there must stay on the books, so that it is saved and removed in the end.
-        Err(problem) if exists(app, row).await? => vec![RecordCheckout { copied: Vec::new() }, prepared(Err(problem))],
+    let commands = match filled.await {
+        Ok(()) if row.plan.recipe.setup.is_empty() => vec![RecordCheckout, prepared(end_preparing(app, row).await)],
+        Ok(()) => vec![RecordCheckout],
+        // A folder that is there, or a setup that is yet to be torn down, must stay on the books.
+        Err(problem) if row.setups > 0 || holds_files(app, row).await? => {
+            vec![RecordCheckout, prepared(Err::<(), _>(problem).and(end_preparing(app, row).await))]
+        }
         Err(problem) => vec![prepared(Err(problem))],
     };
     app.record(row, commands).await
@@ -68,13 +102,23 @@ async fn make(app: &App, row: &Shared<Worktree>) -> Result<()> {
 
 async fn set_up(app: &App, row: &Shared<Worktree>, mut watch: Watch) -> Result<()> {
     let (place, stream) = (app.place_of(row).await?, [row.id.as_str()]);
+    let chores = async {
+        // The earlier setup may have failed before it made what teardown removes.
+        if row.setups > 1
+            && let Err(problem) = app.run_chore(row, Chore::Teardown, &place).await?.result
+        {
+            tracing::info!(%problem, "setting up again all the same");
+        }
+        app.run_chore(row, Chore::Setup, &place).await
+    };
     let Chored { result, output } = tokio::select! {
-        chored = app.run_chore(row, Chore::Setup, &place) => chored?,
+        chored = chores => chored?,
         // It may have been cancelled. If not, the next round finds the same runs and goes on waiting.
         () = watch.until_change_in(&stream) => return Ok(()),
     };
+    let result = result.and(end_preparing(app, row).await);
     app.record(row, vec![RecordPreparation { result, output }]).await?;
-    app.discard_chores(row, &[Chore::Setup]).await
+    app.discard_chores(row, &PREPARING).await
 }
 
 async fn save(app: &App, row: &Shared<Worktree>) -> Result<()> {
@@ -94,20 +138,22 @@ async fn close(app: &App, row: &Shared<Worktree>, mut watch: Watch) -> Result<()
         watch.until_change_in(&[&conversation.id]).await;
         return Ok(());
     }
-    app.discard_chores(row, &[Chore::Setup]).await?;
+    app.discard_chores(row, &PREPARING).await?;
 
     let path = Path::new(&site_of(row)?.path);
-    let holds_files = || async { Result::Ok(!app.hosts.get(&row.plan.host)?.list(path).await?.is_empty()) };
-    if row.phase() == Some(&Phase::Abandoned) && holds_files().await? {
-        // Half a checkout would be saved as if most of its files had been deleted.
-        if let Err(problem) = app.check_out(row).await {
-            return app.record(row, vec![RecordSnapshot(Err(problem))]).await;
-        }
+    // Half a checkout would be saved as if most of its files had been deleted.
+    if row.phase() == Some(&Phase::Abandoned) && app.repo_of(row).await?.is_half_made(path).await? {
+        return app.record(row, vec![ClearForRemoval]).await;
     }
-    let commands = match app.take_snapshot(row).await {
+    let taken = async {
+        // What a setup that was cut short has written is no more the agent's work than what a whole one has.
+        end_preparing(app, row).await?;
+        app.take_snapshot(row).await
+    };
+    let commands = match taken.await {
         Ok(snapshot) => vec![RecordSnapshot(Ok(snapshot)), ClearForRemoval],
-        Err(_) if !holds_files().await? => vec![ClearForRemoval],
-        Err(problem) if exists(app, row).await? => vec![RecordSnapshot(Err(problem))],
+        Err(_) if !holds_files(app, row).await? => vec![ClearForRemoval],
+        Err(problem) if problem.code != Code::WorktreeLost => vec![RecordSnapshot(Err(problem))],
         Err(_) => {
             let message = format!("{} is no longer a git worktree, so its files cannot be saved", path.display());
             let hint = "it is kept. Take what you need, delete the folder, then run `flightdeck clean <id>`.";
@@ -119,15 +165,29 @@ async fn close(app: &App, row: &Shared<Worktree>, mut watch: Watch) -> Result<()
 
 /// The work is safe by now, so a failure here is reported and holds nothing up.
 async fn remove(app: &App, row: &Shared<Worktree>) -> Result<()> {
-    let (path, mut trouble) = (Path::new(&site_of(row)?.path), Ok(()));
-    // Teardown commands expect the repository's own scripts around them, even if someone deleted the folder.
-    if !row.plan.recipe.teardown.is_empty() && !exists(app, row).await? {
-        trouble = fill(app, row).await.map(drop);
-    }
-    let Chored { result, output } = app.run_chore(row, Chore::Teardown, &app.place_of(row).await?).await?;
+    let path = Path::new(&site_of(row)?.path);
+    let Chored { result, output } = tear_down(app, row).await?;
     let removed = app.repo_of(row).await?.remove_worktree(path, &row.plan.branch, row.accepted.is_some()).await;
-    let problem = removed.map_err(Problem::from).and(trouble).and(result).err();
+    let mut problem = removed.map_err(Problem::from).err();
+    if problem.is_none() && holds_files(app, row).await? {
+        let message = format!("{} was left behind, since git has no record of it as a worktree", path.display());
+        problem = Some(Problem::new(Code::WorktreeLost, message, "take what you need, then delete the folder."));
+    }
+    let problem = problem.or(result.err());
     app.vault.forget(&row.id).await?;
     app.record(row, vec![RecordRemoval { problem, output }]).await?;
     app.discard_chores(row, &[Chore::Teardown]).await
+}
+
+async fn tear_down(app: &App, row: &Shared<Worktree>) -> Result<Chored> {
+    if row.setups == 0 || row.plan.recipe.teardown.is_empty() {
+        return Ok(Chored { result: Ok(()), output: None });
+    }
+    let mut remade = Ok(());
+    // The commands expect the repository's own scripts around them, even if someone deleted the folder.
+    if !exists(app, row).await? || app.repo_of(row).await?.is_half_made(site_of(row)?.path.as_ref()).await? {
+        remade = app.check_out(row, false).and_then(|()| copy_files(app, row)).await;
+    }
+    let Chored { result, output } = app.run_chore(row, Chore::Teardown, &app.place_of(row).await?).await?;
+    Ok(Chored { result: remade.and(result), output })
 }

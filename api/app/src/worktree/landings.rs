@@ -19,9 +19,11 @@ use crate::{App, Result};
 
 const CHORES: [Chore; 2] = [Chore::LandingSetup, Chore::LandingTeardown];
 
+pub(super) const LANDING_SUFFIX: &str = ".landing";
+
 /// The name under which the vault keeps the environment of whoever asked for the landing.
 pub(crate) fn landing_environment(worktree: &Shared<Worktree>) -> String {
-    format!("{}.landing", worktree.id)
+    format!("{}{LANDING_SUFFIX}", worktree.id)
 }
 
 pub(crate) struct Landings;

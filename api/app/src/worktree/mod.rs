@@ -1,6 +1,7 @@
 //! Worktrees: where they go, what runs in them, and the reconcilers that make, save, land and remove them.
 
 mod commands;
+mod environments;
 mod folders;
 mod landings;
 mod presence;
@@ -17,6 +18,7 @@ use flightdeck_projections::{Shared, worktree};
 use futures::FutureExt;
 
 pub(crate) use self::commands::owns_run;
+pub(crate) use self::environments::StrayEnvironments;
 pub(crate) use self::folders::Folders;
 pub(crate) use self::landings::{Landings, landing_environment};
 pub(crate) use self::presence::Presence;
@@ -62,9 +64,12 @@ impl Decision {
     }
 
     /// Records a snapshot that was taken outside the reconciler. It is refused if a turn may have begun or ended
-    /// since `seen` was read, because the files may then be newer than the snapshot.
+    /// since `seen` was read, because the files may then be newer than the snapshot, unless the same one has been
+    /// recorded meanwhile.
     pub(crate) async fn record_fresh_snapshot(&mut self, seen: &Shared<Worktree>, snapshot: Snapshot) -> Result<()> {
-        if !self.is_current::<Worktree>(seen).await? {
+        let now = self.need::<Worktree>(&seen.id()).await?;
+        let is_latest = now.is_ready() && now.snapshot.as_ref() == Some(&snapshot);
+        if !is_latest && !self.is_current::<Worktree>(seen).await? {
             return Err(WorktreeError::OutOfStep.into());
         }
         self.change::<Worktree>(&seen.id(), WorktreeCommand::RecordSnapshot(Ok(snapshot))).await
@@ -125,26 +130,33 @@ impl App {
     }
 
     /// Makes the folder from the latest snapshot. One that is already whole is adopted as it is.
-    async fn check_out(&self, worktree: &Shared<Worktree>) -> Result<()> {
+    async fn check_out(&self, worktree: &Shared<Worktree>, hooks: bool) -> Result<()> {
         let (plan, path) = (&worktree.plan, site_of(worktree)?.path.clone().into());
-        let new =
-            NewWorktree { path, branch: plan.branch.clone(), base: plan.base.clone(), from: worktree.snapshot.clone() };
+        let new = NewWorktree {
+            path,
+            branch: plan.branch.clone(),
+            base: plan.base.clone(),
+            from: worktree.snapshot.clone(),
+            hooks,
+        };
         Ok(self.repo_of(worktree).await?.add_worktree(&new).await?)
     }
 
     pub(crate) async fn take_snapshot(&self, worktree: &Shared<Worktree>) -> Result<Snapshot> {
+        Ok(self.repo_of(worktree).await?.snapshot(&self.snapshot_request(worktree)?).await?)
+    }
+
+    pub(crate) fn snapshot_request(&self, worktree: &Shared<Worktree>) -> Result<SnapshotRequest> {
         let plan = &worktree.plan;
-        let request = SnapshotRequest {
+        Ok(SnapshotRequest {
             worktree: worktree.id(),
             path: site_of(worktree)?.path.clone().into(),
             branch: plan.branch.clone(),
             base_branch: plan.base_branch.clone(),
             base: plan.base.clone(),
-            excluded: worktree.copied.clone(),
             size_limit: self.settings.limits.snapshot_limit_bytes,
             previous: worktree.snapshot.clone(),
-        };
-        Ok(self.repo_of(worktree).await?.snapshot(&request).await?)
+        })
     }
 
     /// After a project has moved, mends the links of those worktrees that stayed where they were.
@@ -152,7 +164,7 @@ impl App {
         let in_use = worktree::in_use(&mut *self.log.read().await?, self.this_host()).await?;
         for worktree in in_use.iter().filter(|row| row.plan.project == *project && row.is_ready()) {
             if self.repo_of(worktree).await?.worktree_exists(site_of(worktree)?.path.as_ref()).await {
-                self.check_out(worktree).await?;
+                self.check_out(worktree, true).await?;
             }
         }
         Ok(())

@@ -280,8 +280,11 @@ pub struct RemovalPreview {
     attempt: Attempt,
     /// Whether its agent is still at work or queued, and would be stopped.
     will_be_cancelled: bool,
-    /// The folder that would be removed.
+    /// The folder that would be removed. Null when there is none, or when it would be kept.
     worktree_path: Option<String>,
+    /// Why no snapshot could be taken. The folder would then be kept as it is, with all the files listed here, and
+    /// `restoreAttempt` would give only an earlier snapshot.
+    kept_because: Option<Problem>,
     /// Whether it holds, or may hold, changes that are not on the base. `restoreAttempt` can still bring them back.
     unlanded_work: bool,
     /// The first 100 paths that are in no commit. The last snapshot keeps them.
@@ -301,9 +304,11 @@ impl RemovalPreview {
             return Err(flightdeck_domain::Problem::invalid(message, "ask for it without `asOf`.").into());
         }
         let preview = app.removal_preview(&attempt.rows).await?;
+        let kept_because = preview.survey.unsavable.as_ref().map(|problem| attempt.problem(problem));
         Ok(Self {
             will_be_cancelled: preview.stops_agent,
-            worktree_path: attempt.rows.worktree.path().map(str::to_owned),
+            worktree_path: attempt.rows.worktree.path().filter(|_| kept_because.is_none()).map(str::to_owned),
+            kept_because,
             unlanded_work: preview.unlanded_work,
             uncommitted_files: preview.survey.uncommitted,
             uncommitted_count: int(preview.survey.uncommitted_count),

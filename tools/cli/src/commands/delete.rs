@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::warn_about;
 use crate::arguments::Globals;
-use crate::failure::Outcome;
+use crate::failure::{Outcome, Refusal};
 use crate::reply::{Attempt, Flight};
 use crate::terminal::{self, Inert, Keyboard, counted, paint};
 use crate::view;
@@ -37,6 +37,7 @@ struct Removal {
     attempt: Attempt,
     will_be_cancelled: bool,
     worktree_path: Option<Inert>,
+    kept_because: Option<Refusal>,
     unlanded_work: bool,
     uncommitted_files: Vec<Inert>,
     uncommitted_count: usize,
@@ -47,7 +48,7 @@ struct Removal {
 impl Delete {
     pub async fn run(self, globals: &Globals) -> Outcome {
         const QUERY: &str = "query($id: ID!) { flight(id: $id) { deletionPreview {
-            attempt { ...AttemptParts } willBeCancelled worktreePath unlandedWork
+            attempt { ...AttemptParts } willBeCancelled worktreePath keptBecause { ...ProblemParts } unlandedWork
             uncommittedFiles uncommittedCount ignoredFiles ignoredCount
         } } }";
         let client = globals.connect().await?;
@@ -98,17 +99,38 @@ fn preview(flight: &Flight, removals: &[Removal]) -> String {
 
 fn consequences(removal: &Removal) -> String {
     let (attempt, id) = (&removal.attempt, &removal.attempt.short_id);
-    let lines = [
+    let opening = [
         Some(format!("{}  {}  {}", paint::strong(id), view::attempt::state(attempt), attempt.agent.headline(60))),
         removal.will_be_cancelled.then(|| "It will be cancelled.".into()),
+    ];
+    let fate = match &removal.kept_because {
+        Some(cause) => when_kept(attempt, cause),
+        None => when_removed(removal),
+    };
+    opening.into_iter().chain(fate).flatten().collect::<Vec<_>>().join("\n  ")
+}
+
+fn when_kept(attempt: &Attempt, cause: &Refusal) -> Vec<Option<String>> {
+    vec![
+        attempt
+            .worktree_path
+            .as_ref()
+            .map(|path| format!("Its worktree will be left as it is: {}", path.on_one_line())),
+        Some(paint::waiting(format!("No snapshot can be taken of it: {}", cause.message.on_one_line()))),
+        Some(format!("Once that is fixed, `flightdeck clean {}` saves and removes it.", attempt.short_id)),
+    ]
+}
+
+fn when_removed(removal: &Removal) -> Vec<Option<String>> {
+    let id = &removal.attempt.short_id;
+    vec![
         removal.worktree_path.as_ref().map(|path| format!("Its worktree will be removed: {}", path.on_one_line())),
         removal
             .unlanded_work
             .then(|| format!("Its work has not landed. `flightdeck restore {id} --to DIR` will still bring it back.")),
         files(removal.uncommitted_count, "uncommitted file", "will be kept in a snapshot", &removal.uncommitted_files),
         files(removal.ignored_count, "ignored file", "will be lost", &removal.ignored_files).map(paint::waiting),
-    ];
-    lines.into_iter().flatten().collect::<Vec<_>>().join("\n  ")
+    ]
 }
 
 fn files(count: usize, noun: &str, fate: &str, names: &[Inert]) -> Option<String> {
