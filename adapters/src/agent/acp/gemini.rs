@@ -15,10 +15,24 @@ const READING_TOOLS: [(&str, Tool); 5] = [
     ("web_fetch", Tool::WebFetch),
 ];
 
-/// Only a rule with a pattern holds for the commands that it thinks safe. In plan mode it could not do its work.
+/// Only a rule with a pattern holds for the commands that it thinks safe. To name a server as allowed also lets its
+/// tools run unasked. In plan mode it could not do its work.
 const ASKING: &str = r#"[[rule]]
 toolName = ["run_shell_command", "write_file", "replace"]
 argsPattern = "."
+decision = "ask_user"
+priority = 1
+
+# A server that is allowed by name would otherwise have all its tools approved.
+[[rule]]
+toolName = "*"
+mcpName = "*"
+decision = "ask_user"
+priority = 1
+
+[[rule]]
+toolName = "*"
+mcpName = "*"
 decision = "ask_user"
 priority = 1
 
@@ -35,18 +49,21 @@ pub(super) fn args(start: &Start) -> Vec<String> {
     args.extend(start.model.as_ref().map(|model| format!("--model={model}")));
     args.extend(policy(start).map(|(path, _)| format!("--admin-policy={}", path.display())));
     // This keeps out the servers that the repository names. An empty list would allow them all.
-    let servers = start.mcp.iter().map(|server| server.name.as_str()).chain(["flightdeck"]);
+    let nobodys = format!("none-{:x}", rand::random::<u64>());
+    let servers = start.mcp.iter().map(|server| server.name.as_str()).chain([nobodys.as_str()]);
     args.extend(servers.map(|name| format!("--allowed-mcp-server-names={name}")));
     args
 }
 
 /// Each is only a default, for a variable that the user has not set.
 pub(super) fn variables(start: &Start) -> Environment {
-    // It has never seen a new worktree, and in a folder that it does not trust it has no MCP and no GEMINI.md.
+    // It has never seen a new worktree, and in a folder that it does not trust it has no MCP and no GEMINI.md. But in
+    // one that it trusts it runs the repository's hooks, which could write.
+    let trusts = !start.conduct.is_read_only();
     // Without the relaunch it is one process, not two.
-    let names = ["GEMINI_CLI_TRUST_WORKSPACE", "GEMINI_CLI_NO_RELAUNCH"];
-    let unset = names.into_iter().filter(|name| start.environment.get(name).is_none());
-    unset.fold(Environment::default(), |variables, name| variables.with(name, "true"))
+    let defaults = [("GEMINI_CLI_TRUST_WORKSPACE", trusts), ("GEMINI_CLI_NO_RELAUNCH", true)];
+    let unset = defaults.into_iter().filter(|(name, _)| start.environment.get(name).is_none());
+    unset.fold(Environment::default(), |variables, (name, value)| variables.with(name, value.to_string()))
 }
 
 /// It takes rules only from a file. That is named after its content, so that conversations can share it.

@@ -9,6 +9,8 @@ use crate::host::Environment;
 /// Settings in this variable outrank the user's files and the repository's.
 pub(super) const CONFIG: &str = "OPENCODE_CONFIG_CONTENT";
 const PASSWORD: &str = "OPENCODE_SERVER_PASSWORD";
+/// A repository's settings can name MCP servers and plugins, which would run without the user's trust.
+const IGNORE_REPOSITORY: &str = "OPENCODE_DISABLE_PROJECT_CONFIG";
 
 /// OpenCode answers a command that it does not know with the session's cost, and neither calls a model nor stores it.
 pub(super) const IDLE_COMMAND: &str = "/flightdeck-cost";
@@ -21,7 +23,9 @@ pub(super) fn variables(start: &Start) -> Environment {
     merge(&mut config, settings(start));
     // Beside the protocol it serves an HTTP API, through which any user of the machine could run commands.
     let password = hex::encode(rand::random::<[u8; 24]>());
-    Environment::default().with(CONFIG, config.to_string()).with(PASSWORD, password)
+    let ignores_repository = start.environment.get(IGNORE_REPOSITORY).unwrap_or("true");
+    let variables = Environment::default().with(IGNORE_REPOSITORY, ignores_repository);
+    variables.with(CONFIG, config.to_string()).with(PASSWORD, password)
 }
 
 /// `None` if it cannot be read, and so cannot be added to.
@@ -38,6 +42,8 @@ fn settings(start: &Start) -> Value {
             // The call that makes up a title is missing from the cost that OpenCode reports.
             "title": {"disable": true},
         },
+        // It does not look for these when it ignores the repository's settings.
+        "instructions": (["AGENTS.md", "CLAUDE.md"].map(|name| start.folder.join(name).display().to_string())),
         // Otherwise a denial ends the turn.
         "experimental": {"continue_loop_on_deny": true},
     });
@@ -81,6 +87,7 @@ fn merge(base: &mut Value, over: Value) {
         (Value::Object(base), Value::Object(over)) => {
             over.into_iter().for_each(|(name, value)| merge(base.entry(name).or_insert(Value::Null), value));
         }
+        (Value::Array(base), Value::Array(over)) => base.extend(over),
         (base, over) => *base = over,
     }
 }
