@@ -1,12 +1,15 @@
 //! Endpoints that refuse, break off, talk nonsense or repeat the key.
 
+use std::convert::Infallible;
 use std::iter::repeat_n;
 use std::time::{Duration, Instant};
 
+use axum::response::sse::{Event, Sse};
 use flightdeck_scripted_model::{Fault, Step};
+use futures::{StreamExt, stream};
 use serde_json::json;
 
-use super::{ANTHROPIC, KEY, OPENAI, Rig, assert_hold, bash, done, folder};
+use super::{ANTHROPIC, KEY, OPENAI, Rig, assert_hold, bash, done, folder, launch};
 use crate::fixture::Deck;
 
 #[tokio::test(flavor = "multi_thread")]
@@ -87,4 +90,31 @@ async fn the_key_reaches_the_endpoint_and_nothing_else() {
         assert!(!format!("{attempt}{}", rig.last_body()).contains(KEY));
     }
     assert!(!format!("{:?}{}", rig.deck.api().events().await, rig.deck.server_log()).contains(KEY));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn text_is_shown_live_and_pings_alone_end_in_a_timeout() {
+    let reply = async || {
+        let opening = json!({ "type": "content_block_delta", "delta": { "type": "text_delta", "text": "Thus far" } });
+        let pings = stream::repeat(()).then(async |()| {
+            tokio::time::sleep(Duration::from_millis(100)).await;
+            json!({ "type": "ping" })
+        });
+        let frames = stream::iter([opening]).chain(pings);
+        Sse::new(frames.map(|frame| Ok::<_, Infallible>(Event::default().data(frame.to_string()))))
+    };
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    let routes = axum::Router::new().route("/v1/messages", axum::routing::post(reply));
+    let endpoint = tokio::spawn(axum::serve(listener, routes).into_future());
+    let deck = Deck::new().with("ANTHROPIC_BASE_URL", &url).with("ANTHROPIC_API_KEY", KEY);
+    let deck = deck.with("FLIGHTDECK_STALL_TIMEOUT_SECONDS", "4").started().await;
+
+    let attempt = launch(&deck, ANTHROPIC, "ASK", "Go").await;
+    let query = "subscription($id: ID!) { deltas(conversationId: $id) { text } }";
+    let mut deltas = deck.api().subscribe(query, json!({ "id": attempt })).await;
+    assert_eq!(deltas.next().await["text"], "Thus far");
+    assert_eq!(deltas.next().await["text"], "");
+    assert_eq!(deck.settled(&attempt).await["failureCategory"], "TIMEOUT");
+    endpoint.abort();
 }

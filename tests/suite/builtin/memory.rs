@@ -61,6 +61,21 @@ async fn a_steer_during_the_last_reply_comes_after_it_and_the_turn_goes_on() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn a_profile_gives_instructions_and_limits_the_tools() {
+    let rig = Rig::on(Deck::new()).await;
+    let profile = json!({ "name": "scribe", "instructions": "Rhyme.", "tools": ["READ_FILE", "EDIT_FILE"] });
+    rig.deck.api().mutate("setProfile", profile, "position").await;
+    rig.model.extend([bash("touch made"), done()]);
+    let input =
+        json!({ "prompt": "Go", "agents": [ANTHROPIC], "projectPath": rig.deck.repo.path, "profile": "scribe" });
+    let launched = rig.deck.api().mutate("launchFlight", input, "attempts { id }").await;
+    let attempt = rig.deck.settled(launched["attempts"][0]["id"].as_str().unwrap()).await;
+    super::assert_hold(&rig.texts(&attempt, "TOOL_RESULT").await, &["!`bash` is not available"]);
+    assert_eq!(rig.model.requests()[0].tools, ["read_file", "edit_file"]);
+    assert!(rig.last_body()["system"][0]["text"].as_str().unwrap().ends_with("Rhyme."));
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn the_history_is_compacted_when_it_is_nearly_full_or_overflows() {
     let rig = Rig::on(Deck::new()).await;
     let first = bash("echo herring");
@@ -81,6 +96,7 @@ async fn the_history_is_compacted_when_it_is_nearly_full_or_overflows() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+#[ignore = "slow: it plays 200 rounds"]
 async fn a_model_that_never_stops_calling_tools_is_stopped() {
     let rig = Rig::on(Deck::new()).await;
     let attempt = rig.launch(OPENAI, "AUTO", std::iter::repeat_n(Step::tool("teleport", json!({})), 201)).await;

@@ -5,7 +5,7 @@ use flightdeck_adapters::model::Call;
 use flightdeck_adapters::runner::RunState;
 use flightdeck_adapters::tools::{Action, Edit, LONGEST_RESULT, Told, ToolError, clip};
 use flightdeck_domain::RunId;
-use flightdeck_domain::conversation::{Answer, Cursor, Permissions, Tool};
+use flightdeck_domain::conversation::{Answer, Cursor, Permissions, Stage, Tool};
 use futures::future::try_join_all;
 use serde_json::{Map, Value};
 
@@ -75,7 +75,7 @@ impl Loop<'_> {
 
         if jobs.iter().flatten().any(|job| !job.can_be_taken_up()) {
             self.report_at(Cursor { driver: mark, ..self.at.run.cursor.clone() }, Vec::new()).await?;
-            if !self.at.refresh().await? || self.at.run.stopping {
+            if !self.at.refresh().await? || self.at.row.stage() != Some(Stage::Working) {
                 return Ok(());
             }
         }

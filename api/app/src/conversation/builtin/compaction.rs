@@ -3,8 +3,8 @@
 use flightdeck_adapters::agent::Observation;
 use flightdeck_adapters::model::{Message, Request};
 use flightdeck_adapters::tools::clip;
-use flightdeck_domain::FailureCategory;
 use flightdeck_domain::conversation::ContextFill;
+use flightdeck_domain::{Failure, FailureCategory};
 
 use super::{Loop, asking};
 use crate::Result;
@@ -57,6 +57,11 @@ impl Loop<'_> {
                 Err(error) => return Ok(asking::fail(error)),
             }
         };
+        if reply.text.trim().is_empty() {
+            let why = "the model's context is full, and it gave no summary to go on from";
+            let failure = Failure::of_agent(FailureCategory::ContextOverflow, why);
+            return Ok([self.used(&reply), vec![Observation::TurnEnded(Err(failure))]].concat());
+        }
         let summary = format!(
             "This conversation grew too long, so here is a summary of it.\n\n{}\n\n\
             Carry on with the user's latest request, which was:\n\n{}",

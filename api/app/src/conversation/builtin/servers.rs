@@ -23,8 +23,7 @@ impl Servers {
     /// A server that cannot be reached is left out, with a notice.
     pub async fn connect(start: &Start, bench: &Workbench) -> (Self, Vec<Observation>) {
         let (mut servers, mut notices) = (Self::default(), Vec::new());
-        // That a tool changes nothing is only its server's word, which cannot keep a conversation read-only.
-        let wanted = if start.conduct.is_read_only() { &[] } else { start.mcp.as_slice() };
+        let wanted = &start.mcp;
         for (server, reached) in wanted.iter().zip(join_all(wanted.iter().map(|server| reach(server, bench))).await) {
             match reached {
                 Ok((client, tools)) => {
