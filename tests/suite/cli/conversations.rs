@@ -1,8 +1,11 @@
 //! The verbs for conversations, profiles and attention.
 
+use flightdeck_scripted_model::{Hold, Step};
 use serde_json::{Value, json};
 
 use super::{HELD, Started, assert_mentions, json, refusal, reviewed, text};
+use crate::claude::with_claude;
+use crate::conversations::CLAUDE;
 use crate::fixture::{Deck, until};
 
 /// Starts a conversation without waiting, and gives its short id.
@@ -97,6 +100,25 @@ async fn send_is_judged_by_its_own_turn_whatever_waits_behind_it() {
         }
         assert_mentions(&send.end().await.exits(1).stderr, cause);
     }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn ctrl_c_only_detaches_and_a_steer_joins_the_turn_that_goes_on() {
+    let hold = Hold::default();
+    let steps = [Step::tool("Bash", json!({ "command": "true" })).held_by(&hold), Step::text("Turned left")];
+    let Some((deck, model)) = with_claude(Deck::new(), steps).await else { return };
+    let chat = Started::new(&deck, &["chat", "First", "--agent", CLAUDE, "--permissions", "auto"]);
+    until("the model is asked", async || !model.requests().is_empty()).await;
+    let id = text(&json(&deck, &["conversation", "list"]).await[0]["shortId"]).to_owned();
+    chat.interrupt();
+    assert_mentions(&chat.end().await.exits(130).stderr, &format!("flightdeck watch {id}"));
+
+    let steer = Started::new(&deck, &["--json", "send", &id, "Go left", "--steer"]);
+    until("it is taken", async || deck.cli(&["logs", &id]).await.stdout.contains("Go left")).await;
+    hold.release();
+    let steered = steer.end().await.exits(0).json();
+    assert_eq!((&steered["turn"], &steered["reply"]), (&json!(1), &json!("Turned left\n")));
+    assert!(model.requests()[1].mentions("Go left"));
 }
 
 #[tokio::test]

@@ -15,6 +15,7 @@ pub(super) const PARTS: &str = "Attempt {
     ports { first last } failureCategory failure { ...ProblemParts } rejected rejectionReason
     warning { ...ProblemParts } inputTokens outputTokens costUsd createdAt startedAt endedAt replacesId
     lastEndedTurn snapshotDue activity snapshot { commit tree head base files additions deletions } acceptedTree
+    unpricedTokens costIsEstimate resumesAt
     landing { state commit problem { ...ProblemParts } }
     permissionRequests { ...RequestParts }
 }";
@@ -43,6 +44,9 @@ pub struct Attempt {
     pub input_tokens: String,
     pub output_tokens: String,
     pub cost_usd: Option<String>,
+    pub unpriced_tokens: String,
+    pub cost_is_estimate: bool,
+    pub resumes_at: Option<DateTime<Utc>>,
     pub created_at: DateTime<Utc>,
     pub started_at: Option<DateTime<Utc>>,
     pub ended_at: Option<DateTime<Utc>>,
@@ -140,7 +144,10 @@ impl Client {
             return Ok(attempt);
         }
         if let Ok(Some(super::Conversation { short_id: id, attempt_id: None, .. })) = self.find_conversation(id).await {
-            let hint = format!("`flightdeck land {id}` keeps its work, and `flightdeck discard {id}` puts it away.");
+            let hint = format!(
+                "`flightdeck land {id}` keeps its work, `flightdeck discard {id}` puts it away, and `flightdeck chat` \
+                 starts afresh."
+            );
             return Err(Refusal::new(Code::NotFound, format!("{id} is a conversation, not an attempt"), hint));
         }
         let Ok(Some(flight)) = self.find_flight(id).await else {
