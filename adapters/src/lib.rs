@@ -10,6 +10,7 @@ pub mod host;
 pub mod http;
 pub mod mcp;
 pub mod model;
+pub mod prices;
 pub mod runner;
 pub mod store;
 pub mod texts;

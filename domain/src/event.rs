@@ -9,6 +9,7 @@ use crate::agent::{Agent, AgentEvent};
 use crate::attempt::{Attempt, AttemptEvent};
 use crate::attention::{Deferral, DeferralEvent};
 use crate::conversation::{Conversation, ConversationEvent};
+use crate::cost::{Budget, BudgetEvent};
 use crate::flight::{Flight, FlightEvent};
 use crate::host::{Host, HostEvent};
 use crate::log::Upcasters;
@@ -99,6 +100,7 @@ events! {
     Host(HostEvent),
     Agent(AgentEvent),
     Token(TokenEvent),
+    Budget(BudgetEvent),
     SavedProfile(SavedProfileEvent),
     Deferral(DeferralEvent),
 }

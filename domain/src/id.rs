@@ -77,6 +77,7 @@ ids! {
     AgentId = "agt";
     AttemptId = "att", 'A';
     AttentionId = "atn";
+    BudgetId = "bdg";
     ConversationId = "cnv", 'C';
     FlightId = "flt", 'F';
     HostId = "hst";

@@ -7,6 +7,7 @@ pub mod agent;
 pub mod attempt;
 pub mod attention;
 pub mod conversation;
+pub mod cost;
 mod credential;
 mod event;
 mod failure;

@@ -53,6 +53,8 @@ pub enum Code {
     McpUntrusted,
     /// An MCP server cannot be reached, or does not answer as one.
     McpFailed,
+    /// A cap on spending is reached, or has too little left to reserve for another turn.
+    CapReached,
     /// A program that is needed is not installed.
     NotInstalled,
     /// The path is not inside a git repository with a working tree.

@@ -39,6 +39,11 @@ pub struct Usage {
 }
 
 impl Usage {
+    /// All the tokens of a report that has no price.
+    pub fn unpriced_tokens(&self) -> u64 {
+        if self.cost.is_some() { 0 } else { self.input_tokens().saturating_add(self.output_tokens) }
+    }
+
     /// All input, cached or not.
     pub fn input_tokens(&self) -> u64 {
         self.uncached_input_tokens.saturating_add(self.cache_read_tokens).saturating_add(self.cache_write_tokens)

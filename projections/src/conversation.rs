@@ -33,6 +33,7 @@ impl View for Conversation {
             (true, true) => "running",
             (true, false) => "asking",
             _ if row.wants_slot() => "waiting",
+            _ if row.rate_limits.recourse_due => "limited",
             _ => "idle",
         };
         let (host, updated) = (row.terms.host.as_str(), row.updated.position.0);

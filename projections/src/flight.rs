@@ -16,6 +16,8 @@ pub struct FlightView {
     pub flight: Flight,
     /// In launch order.
     pub attempts: Vec<Tally>,
+    /// What was used by the conversations on their own that are linked to it.
+    pub linked: Usage,
 }
 
 /// What a Flight needs to know of one attempt.
@@ -56,7 +58,7 @@ impl FlightView {
     }
 
     pub fn usage(&self) -> Usage {
-        self.attempts.iter().map(|attempt| attempt.usage).sum()
+        self.attempts.iter().map(|attempt| attempt.usage).sum::<Usage>() + self.linked
     }
 
     pub(crate) fn tally(&mut self, tally: Tally) {
@@ -69,7 +71,7 @@ impl FlightView {
 
 impl From<Flight> for FlightView {
     fn from(flight: Flight) -> Self {
-        Self { flight, attempts: Vec::new() }
+        Self { flight, attempts: Vec::new(), linked: Usage::default() }
     }
 }
 

@@ -1,7 +1,8 @@
 //! The projectors: what each event does to each projection. They are total, so no event can wedge one.
 
 use flightdeck_domain::attention::Deferral;
-use flightdeck_domain::conversation::Conversation;
+use flightdeck_domain::conversation::{Conversation, ConversationEvent};
+use flightdeck_domain::cost::Budget;
 use flightdeck_domain::log::{Envelope, Recorded};
 use flightdeck_domain::profile::SavedProfile;
 use flightdeck_domain::worktree::Worktree;
@@ -27,6 +28,9 @@ async fn fold_event(scope: &mut Scope<'_>, projection: Projection, recorded: &Re
         }
         (Projection::Work, Event::Conversation(event)) => {
             stream::<Conversation>(scope, envelope, event).await?;
+            if let ConversationEvent::UsageReported(report) = event {
+                crate::cost::fold(scope, envelope, report).await?;
+            }
             let owner = scope.get::<Conversation>(&envelope.stream).await?.and_then(|row| row.terms.attempt().cloned());
             roll_up_to(scope, envelope, owner).await
         }
@@ -40,6 +44,7 @@ async fn fold_event(scope: &mut Scope<'_>, projection: Projection, recorded: &Re
         (Projection::Catalogue, Event::Project(event)) => stream::<project::Project>(scope, envelope, event).await,
         (Projection::Catalogue, Event::Host(event)) => stream::<host::Host>(scope, envelope, event).await,
         (Projection::Catalogue, Event::Agent(event)) => stream::<agent::Agent>(scope, envelope, event).await,
+        (Projection::Catalogue, Event::Budget(event)) => stream::<Budget>(scope, envelope, event).await,
         (Projection::Catalogue, Event::Token(event)) => stream::<token::Token>(scope, envelope, event).await,
         (Projection::Lookups, _) => {
             lookup::fold(scope, recorded);

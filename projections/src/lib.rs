@@ -9,6 +9,7 @@ pub mod attempt;
 pub mod attention;
 pub mod catalogue;
 pub mod conversation;
+pub mod cost;
 mod error;
 pub mod flight;
 mod fold;

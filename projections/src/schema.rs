@@ -57,6 +57,7 @@ impl Projection {
                     shape::<AttemptView>(),
                     shape::<Conversation>(),
                     shape::<Worktree>(),
+                    shape::<crate::cost::Spending>(),
                     shape::<Concerns>(),
                     shape::<Deferral>(),
                 ]
@@ -67,6 +68,7 @@ impl Projection {
                     shape::<host::Host>(),
                     shape::<agent::Agent>(),
                     shape::<token::Token>(),
+                    shape::<flightdeck_domain::cost::Budget>(),
                     shape::<SavedProfile>(),
                 ]
             }

@@ -11,6 +11,7 @@ mod cli;
 mod component;
 mod conformance;
 mod conversations;
+mod costs;
 mod crashes;
 mod fixture;
 mod git_cases;

@@ -76,6 +76,7 @@ impl App {
         app.reconcilers.spawn(&app, Folders);
         app.reconcilers.spawn(&app, Presence);
         app.reconcilers.spawn(&app, Landings);
+        app.reconcilers.spawn(&app, crate::cost::RateLimits);
         app.reconcilers.spawn(&app, StrayRuns);
         app.reconcilers.spawn(&app, StrayEnvironments);
         tracing::info!(%database, log = %app.log.id(), "started");

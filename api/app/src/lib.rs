@@ -11,6 +11,7 @@ pub mod attempt;
 pub mod attention;
 mod caller;
 pub mod conversation;
+mod cost;
 pub mod flight;
 pub mod host;
 mod id;

@@ -58,6 +58,8 @@ pub enum ConversationCommand {
         request: String,
     },
     ReportUsage(UsageReport),
+    /// Calls off whatever was to follow a rate limit.
+    EndRecourse,
     /// The agent says that its turn is over.
     FinishTurn(Outcome),
     /// Ends a process that is not working on a turn. Its session remains.
@@ -144,6 +146,7 @@ impl Conversation {
             RequestPermission(prompt) => Ok(self.request_permission(prompt)),
             WithdrawPermission { request } => Ok(self.withdraw(|open| open.request == request)),
             ReportUsage(report) => Ok(vec![UsageReported(report)]),
+            EndRecourse => if_new(self.rate_limits.recourse_due, RecourseEnded {}),
             FinishTurn(outcome) => Ok(self.finish_turn(outcome)),
             Retire => Ok(self.stop_run().filter(|_| !self.agent_has_turn()).into_iter().collect()),
             EndRun(outcome) => Ok(self.end_run(outcome)),
@@ -236,7 +239,8 @@ impl Conversation {
 
     fn halt(&self, outcome: Outcome) -> Vec<ConversationEvent> {
         let cleared = (!self.queue.is_empty()).then_some(QueueCleared { kept: outcome != Outcome::Stopped });
-        self.abort(outcome).into_iter().chain(cleared).collect()
+        let called_off = self.rate_limits.recourse_due.then_some(RecourseEnded {});
+        self.abort(outcome).into_iter().chain(cleared).chain(called_off).collect()
     }
 
     /// A turn that the run was never meant for is left for the next run.

@@ -18,6 +18,7 @@ pub struct Message {
 pub struct UsageReport {
     pub model: String,
     pub usage: Usage,
+    pub price: crate::cost::Price,
 }
 
 /// In tokens.
@@ -141,6 +142,8 @@ pub enum ConversationEvent {
     TurnEnded { turn: u32, outcome: Outcome },
     /// The waiting messages were taken out of the queue. After a failure they are `kept`, to go before the next one.
     QueueCleared { kept: bool },
+    /// Nothing more will be done about the rate limit that failed the last turn.
+    RecourseEnded {},
     /// The run's process tree is to be ended.
     RunStopRequested { run: RunId },
     /// None of the run's processes is left, and all of its output has been read.

@@ -5,6 +5,7 @@ mod decide;
 mod event;
 mod permission;
 mod prompting;
+mod rate_limit;
 mod run;
 mod status;
 mod terms;
@@ -17,6 +18,7 @@ pub use self::conduct::{Conduct, Permissions, Tool};
 pub use self::decide::{ConversationCommand, ConversationError};
 pub use self::event::{ContextFill, ConversationEvent, Message, Outcome, Output, Quota, UsageReport};
 pub use self::permission::{Answer, Prompt, Question, Subject};
+pub use self::rate_limit::RateLimits;
 pub use self::run::{Cursor, Input, Run, RunSettings};
 pub use self::status::Standing;
 pub use self::terms::{Home, Lineage, Terms, Workplace};
@@ -51,6 +53,9 @@ pub struct Conversation {
     pub prompts: Vec<Prompt>,
     always_allowed: BTreeSet<String>,
     pub usage_by_model: BTreeMap<String, Usage>,
+    /// The tokens that are missing from the cost, for want of a price.
+    pub unpriced_tokens: u64,
+    pub rate_limits: RateLimits,
     pub context: Option<ContextFill>,
     pub quota: Option<Quota>,
     /// How many tool calls of this turn have not returned.
@@ -176,6 +181,8 @@ impl Entity for Conversation {
             prompts: Vec::new(),
             always_allowed: BTreeSet::new(),
             usage_by_model: BTreeMap::new(),
+            unpriced_tokens: 0,
+            rate_limits: RateLimits::default(),
             context: None,
             quota: None,
             open_tools: 0,
@@ -205,6 +212,7 @@ impl Entity for Conversation {
             MessageQueued(message) => {
                 self.undelivered.clear();
                 self.last_turn = message.turn;
+                self.rate_limits.recourse_due = false;
                 self.queue.push_back(message);
             }
             TurnStarted { .. } => {
@@ -254,8 +262,10 @@ impl Entity for Conversation {
             UsageReported(UsageReport { model, usage, .. }) => {
                 let total = self.usage_by_model.entry(model).or_default();
                 *total = *total + usage;
+                self.unpriced_tokens = self.unpriced_tokens.saturating_add(usage.unpriced_tokens());
             }
             TurnEnded { outcome, .. } => {
+                self.rate_limits = self.rate_limits_after(&outcome);
                 if let Turn::Running { message, stage } = &self.turn {
                     if matches!(stage, Stage::Waiting | Stage::Starting) && outcome != Outcome::Stopped {
                         self.undelivered.push(message.text.clone());
@@ -266,6 +276,7 @@ impl Entity for Conversation {
             QueueCleared { kept } => {
                 self.undelivered.extend(self.queue.drain(..).filter(|_| kept).map(|message| message.text));
             }
+            RecourseEnded {} => self.rate_limits.recourse_due = false,
             RunStopRequested { .. } => self.run.iter_mut().for_each(|run| run.stopping = true),
             RunEnded { .. } => self.run = None,
         }

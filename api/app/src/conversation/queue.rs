@@ -20,6 +20,7 @@ impl Decision {
         host: &HostId,
         own: &[ConversationId],
     ) -> Result<()> {
+        self.reserve(own).await?;
         let ahead = waiting(self.connection().await?, host).await?.len();
         let room = self.free_slots(settings, host).await?.saturating_sub(ahead);
         for conversation in own.iter().take(room) {
@@ -32,10 +33,10 @@ impl Decision {
         Ok(settings.limits.max_running_turns.saturating_sub(running_turns(self.connection().await?, host).await?))
     }
 
-    /// Does nothing while the worktree is not free, or no ports are. The message then stays in the queue.
+    /// Does nothing while the worktree is not free, no ports are, or a cap is reached. The message then stays in the queue.
     async fn start_turn(&mut self, settings: &Settings, id: &ConversationId) -> Result<()> {
         let conversation = self.need::<Conversation>(id).await?;
-        if !conversation.wants_slot() {
+        if !conversation.wants_slot() || self.is_at_a_cap(id).await? {
             return Ok(());
         }
         if let Some(worktree) = conversation.terms.worktree() {
@@ -64,7 +65,9 @@ impl Reconciler for Queue {
 
     fn wakes_on(event: &Envelope) -> bool {
         let name = event.type_name.as_str();
-        name.starts_with("worktree.") || matches!(name, "conversation.message_queued" | "conversation.turn_ended")
+        name.starts_with("worktree.")
+            || name.starts_with("budget.")
+            || matches!(name, "conversation.message_queued" | "conversation.turn_ended")
     }
 
     async fn pending(app: &App) -> Result<Vec<HostId>> {

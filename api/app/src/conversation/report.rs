@@ -3,8 +3,8 @@
 use std::path::{Component, Path, PathBuf};
 
 use flightdeck_adapters::agent::{Asked, Observation, Request};
-use flightdeck_domain::conversation::{ConversationCommand, Cursor, Outcome, Output, Prompt, Subject, UsageReport};
-use flightdeck_domain::{PromptId, headline};
+use flightdeck_domain::conversation::{ConversationCommand, Cursor, Outcome, Output, Prompt, Subject};
+use flightdeck_domain::{PromptId, Usage, headline};
 use futures::FutureExt;
 
 use super::attendance::Attendance;
@@ -40,11 +40,19 @@ impl Attendance<'_> {
         let id = self.id();
         let record = self.app.log.submit(Origin::following(self.row.updated), move |decision| {
             async move {
+                let mut used = Usage::default();
                 for mut command in commands {
+                    if let ConversationCommand::ReportUsage(report) = &command {
+                        used = used + report.usage;
+                    }
                     if let ConversationCommand::RequestPermission(prompt) = &mut command {
                         prompt.short_id = decision.short_id(&prompt.id).await?;
                     }
                     decision.converse(&id, command).await?;
+                }
+                // Last, so that a turn which ends with this report keeps its own outcome.
+                if let Some(cost) = used.cost {
+                    decision.enforce_caps(&id, cost).await?;
                 }
                 Ok(())
             }
@@ -76,7 +84,9 @@ impl Attendance<'_> {
             Observation::RequestWithdrawn { request } => WithdrawPermission { request },
             Observation::SessionOpened { session } => NoteSession(Some(name(&session))),
             Observation::SessionLost => NoteSession(None),
-            Observation::Used { model, usage } => ReportUsage(UsageReport { model: name(&model), usage }),
+            Observation::Used { model, usage } => {
+                ReportUsage(self.app.price(&self.row.terms.agent, name(&model), usage).await?)
+            }
             Observation::Context(fill) => NoteContext(fill),
             Observation::Quota(quota) => NoteQuota(quota),
             Observation::Send(frame) => QueueFrame(frame),

@@ -100,12 +100,13 @@ impl App {
         }
         let profile = self.choose_profile(crew.profile.as_deref()).await?;
         let conduct = profile.conduct(crew.permissions);
-        let (mut seats, warnings) = (Vec::new(), Vec::new());
+        let mut seats = Vec::<Seat>::new();
         for spec in &crew.agents {
             let agent = self.choose_agent(&profile.pin(spec), &project.host, &crew.environment).await?;
             conduct.check(&agent)?;
             seats.push(Seat { agent, conduct: conduct.clone(), mcp: Vec::new() });
         }
+        let warnings = self.cost_warnings(seats.iter().map(|seat| seat.agent.clone()).collect()).await?;
         let mut muster = Muster { seats, warnings };
         self.grant_mcp(project, &crew.environment, &mut muster).await?;
         Ok(muster)

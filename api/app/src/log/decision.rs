@@ -53,6 +53,10 @@ impl Decision {
         self.state(id).await?.ok_or_else(|| StreamError::<E::Error>::Missing(E::KIND).into())
     }
 
+    pub async fn flight_of_stream<E: Streamed>(&mut self, id: &E::Id) -> Result<Option<FlightId>> {
+        Ok(self.tip::<E>(id).await?.flight)
+    }
+
     /// Whether nothing has happened to an entity since `seen` was read.
     pub async fn is_current<E: Streamed>(&mut self, seen: &Shared<E::View>) -> Result<bool> {
         Ok(self.tip::<E>(&seen.id()).await?.version == seen.version)

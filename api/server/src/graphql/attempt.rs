@@ -154,6 +154,21 @@ impl Attempt {
         BigInt(self.rows.conversation.usage().output_tokens)
     }
 
+    /// The tokens that had no price, and so are missing from `costUsd`.
+    async fn unpriced_tokens(&self) -> BigInt {
+        BigInt(self.rows.conversation.unpriced_tokens)
+    }
+
+    /// Whether the agent is paid by subscription, so that `costUsd` is only what it would have cost.
+    async fn cost_is_estimate(&self) -> bool {
+        self.rows.conversation.terms.agent.subscription
+    }
+
+    /// When a turn that failed at a rate limit will be asked again. Null if it will not.
+    async fn resumes_at(&self) -> Option<Time> {
+        self.rows.conversation.resumes_at(self.rows.conversation.updated.at).map(Time)
+    }
+
     /// Null when the price is unknown.
     async fn cost_usd(&self) -> Option<Usd> {
         self.rows.conversation.usage().cost.map(Usd)

@@ -256,6 +256,21 @@ impl Conversation {
         !self.row().terms.agent.driver.can(Capability::ExactTokens)
     }
 
+    /// The tokens that had no price, and so are missing from `costUsd`.
+    async fn unpriced_tokens(&self) -> BigInt {
+        BigInt(self.row().unpriced_tokens)
+    }
+
+    /// Whether the agent is paid by subscription, so that `costUsd` is only what it would have cost.
+    async fn cost_is_estimate(&self) -> bool {
+        self.row().terms.agent.subscription
+    }
+
+    /// When a turn that failed at a rate limit will be asked again. Null if it will not.
+    async fn resumes_at(&self) -> Option<Time> {
+        self.row().resumes_at(self.row().updated.at).map(Time)
+    }
+
     /// Null when the price is unknown.
     async fn cost_usd(&self) -> Option<Usd> {
         self.row().usage().cost.map(Usd)
@@ -311,7 +326,7 @@ struct ModelUsage {
     cache_write_tokens: BigInt,
     /// All output.
     output_tokens: BigInt,
-    /// The agent's own figure. Null when it gave none.
+    /// Null when the price is unknown.
     cost_usd: Option<Usd>,
 }
 

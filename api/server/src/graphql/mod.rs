@@ -7,6 +7,7 @@ mod attempt;
 mod attention;
 mod catalogue;
 mod conversation;
+mod cost;
 mod diff;
 mod enums;
 mod event;

@@ -22,7 +22,7 @@ use super::page::Page;
 use super::permission::PermissionRequest;
 use super::profile::Profile;
 use super::scalar::{Position, int};
-use super::{Result, actor, app, app_for, reader, require_sight};
+use super::{Result, actor, app, app_for, cost, reader, require_sight};
 
 pub struct Query;
 
@@ -276,6 +276,21 @@ impl Query {
         let events: Result<Vec<_>> =
             events.into_iter().map(|stored| Ok((stored.position.0, stored.try_into()?))).collect();
         Ok(EventConnection(page.fill(events?)))
+    }
+
+    /// What was spent, summed by one key, in the order of the keys.
+    async fn costs(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "What to sum by.")] by: cost::CostGrouping,
+        #[graphql(desc = "What to count. The default is everything.")] filter: Option<cost::CostFilter>,
+    ) -> Result<Vec<cost::CostRow>> {
+        cost::costs(reader(context)?, by, filter.unwrap_or_default()).await
+    }
+
+    /// The prices and caps that have been set.
+    async fn budget(&self, context: &Context<'_>) -> Result<cost::Budget> {
+        cost::budget(reader(context)?).await
     }
 
     /// One event.

@@ -4,6 +4,8 @@ mod agent;
 mod attention;
 mod chat;
 mod conversation;
+mod budget;
+mod cost;
 mod delete;
 mod demo;
 mod diff;
@@ -105,6 +107,14 @@ pub enum Verb {
     /// List, make and delete profiles, which say how an agent behaves
     #[command(subcommand)]
     Profile(profile::Profile),
+    /// Show what was spent, by day, attempt, Flight, project, agent, provider or model
+    Cost(cost::Cost),
+    /// Limit what agents may spend
+    #[command(subcommand)]
+    Cap(budget::Cap),
+    /// Set your own prices for models
+    #[command(subcommand)]
+    Price(budget::Price),
     /// Make, list and revoke tokens for the API
     #[command(subcommand)]
     Token(token::Token),
@@ -170,6 +180,9 @@ impl Verb {
             Self::Agent(it) => it.run(globals).await,
             Self::Session(it) => it.run(globals).await,
             Self::Mcp(it) => it.run(globals).await,
+            Self::Cost(it) => it.run(globals).await,
+            Self::Cap(it) => it.run(globals).await,
+            Self::Price(it) => it.run(globals).await,
             Self::Token(it) => it.run(globals).await,
             Self::Project(it) => it.run(globals).await,
             Self::Log(it) => it.run(globals).await,

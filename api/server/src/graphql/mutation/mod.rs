@@ -5,6 +5,7 @@ mod agent;
 mod attempt;
 mod attention;
 mod conversation;
+mod cost;
 mod flight;
 mod mcp;
 mod profile;
@@ -25,6 +26,7 @@ pub struct Mutation(
     attention::AttentionMutations,
     agent::AgentMutations,
     admin::AdminMutations,
+    cost::CostMutations,
     mcp::McpMutations,
 );
 

@@ -1,0 +1,158 @@
+//! Holds agents to the caps. Spending is summed under the writer's lock, so a cap cannot be raced.
+
+use chrono::Utc;
+use flightdeck_adapters::prices;
+use flightdeck_adapters::store::AnyConnection;
+use flightdeck_domain::agent::{AgentChoice, Capability, DriverChoice};
+use flightdeck_domain::conversation::{Conversation, ConversationCommand, Outcome, Output};
+use flightdeck_domain::cost::{Budget, Cap, CapScope, CapState, Gauge, can_spend, is_free};
+use flightdeck_domain::{ConversationId, Failure, FailureCategory, MicroUsd, Text};
+use flightdeck_projections::Shared;
+use flightdeck_projections::cost::{CostFilter, under_way};
+
+use crate::caller::internal;
+use crate::log::Decision;
+use crate::{App, Result};
+
+async fn gauge(
+    connection: &mut AnyConnection,
+    budget: &Budget,
+    cap: &Cap,
+    conversation: Option<&str>,
+) -> Result<Gauge> {
+    let now = Utc::now();
+    let spent = CostFilter::under(&cap.scope, now, conversation).spent(connection).await?;
+    Ok(Gauge { cap: cap.clone(), policy: budget.policy, spent, now })
+}
+
+fn is_under(budget: &Budget, scope: &CapScope, row: &Shared<Conversation>) -> bool {
+    can_spend(&row.terms.agent, budget) && scope.covers(&row.terms.agent.provider, row.flight.as_ref())
+}
+
+impl Decision {
+    async fn capped_budget(&mut self) -> Result<Option<Budget>> {
+        Ok(self.state::<Budget>(&Budget::id()).await?.filter(|budget| !budget.caps.is_empty()))
+    }
+
+    /// The caps that bind a conversation.
+    async fn gauges_of(&mut self, budget: &Budget, id: &ConversationId) -> Result<Vec<Gauge>> {
+        let (agent, flight) =
+            (self.need::<Conversation>(id).await?.terms.agent, self.flight_of_stream::<Conversation>(id).await?);
+        let mut gauges = Vec::new();
+        for cap in budget.caps.iter().filter(|cap| cap.scope.covers(&agent.provider, flight.as_ref())) {
+            if can_spend(&agent, budget) {
+                gauges.push(gauge(self.connection().await?, budget, cap, Some(id.as_str())).await?);
+            }
+        }
+        Ok(gauges)
+    }
+
+    /// Refuses the turns that this command has queued, unless every cap has room for them.
+    /// A reservation is no record of its own: a conversation holds one for as long as it has a turn to run.
+    pub(crate) async fn reserve(&mut self, own: &[ConversationId]) -> Result<()> {
+        let Some(budget) = self.capped_budget().await? else { return Ok(()) };
+        let mut others = under_way(self.connection().await?).await?;
+        others.retain(|row| !own.contains(&row.id()));
+        let mut claimed = Vec::new();
+        for id in own {
+            for gauge in self.gauges_of(&budget, id).await? {
+                let scope = &gauge.cap.scope;
+                claimed.push(scope.clone());
+                let held = others.iter().filter(|row| is_under(&budget, scope, row)).count();
+                gauge.admit(held + claimed.iter().filter(|claim| *claim == scope).count())?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether a turn that was queued in time must now wait for a cap.
+    pub(crate) async fn is_at_a_cap(&mut self, id: &ConversationId) -> Result<bool> {
+        let Some(budget) = self.capped_budget().await? else { return Ok(false) };
+        Ok(self.gauges_of(&budget, id).await?.iter().any(|gauge| gauge.state() == CapState::Reached))
+    }
+
+    /// Warns of each threshold, and stops every turn under each cap, that `cost` takes spending to.
+    /// `cost` is what this command has reported, which the views do not hold yet.
+    pub(crate) async fn enforce_caps(&mut self, id: &ConversationId, cost: MicroUsd) -> Result<()> {
+        let Some(budget) = self.capped_budget().await? else { return Ok(()) };
+        for before in self.gauges_of(&budget, id).await? {
+            let gauge = Gauge { spent: MicroUsd(before.spent.0.saturating_add(cost.0)), ..before.clone() };
+            match (before.state(), gauge.state()) {
+                (CapState::Ok, CapState::Warning) => {
+                    let text = Text::short(gauge.to_string());
+                    self.converse(id, ConversationCommand::Record(Output::Notice { text })).await?;
+                }
+                (_, CapState::Reached) => self.stop_under(&budget, &gauge, id).await?,
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    async fn stop_under(&mut self, budget: &Budget, gauge: &Gauge, spender: &ConversationId) -> Result<()> {
+        let (scope, failure) =
+            (&gauge.cap.scope, Failure { category: FailureCategory::Billing, problem: gauge.reached() });
+        for row in under_way(self.connection().await?).await? {
+            let id = row.id();
+            let shares_it = *scope != CapScope::Conversation || id == *spender;
+            if shares_it && is_under(budget, scope, &row) && self.need::<Conversation>(&id).await?.is_running() {
+                self.converse(&id, ConversationCommand::Abort(Outcome::Failed(failure.clone()))).await?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl App {
+    /// Each cap, with what is reserved under it.
+    pub async fn caps(&self, budget: &Budget) -> Result<Vec<(Gauge, MicroUsd)>> {
+        let mut connection = self.log.read().await?;
+        let (rows, mut caps) = (under_way(&mut connection).await?, Vec::new());
+        for cap in &budget.caps {
+            let gauge = gauge(&mut connection, budget, cap, None).await?;
+            let reserved = gauge.reserved_for(rows.iter().filter(|row| is_under(budget, &cap.scope, row)).count());
+            caps.push((gauge, reserved));
+        }
+        Ok(caps)
+    }
+
+    /// What a person should know about prices and caps before these agents start.
+    pub(crate) async fn cost_warnings(&self, agents: Vec<AgentChoice>) -> Result<Vec<String>> {
+        let budget = self.budget().await?;
+        let caps = self.caps(&budget).await?;
+        let warn = move || {
+            let mut warnings = std::collections::BTreeSet::new();
+            for agent in &agents {
+                let unlisted = agent.model.as_deref().filter(|model| is_unlisted(&budget, agent, model));
+                warnings.extend(unlisted.map(|model| {
+                    format!("the price table does not know the model `{model}`. It is passed on as it is, and its cost may be unknown")
+                }));
+                let is_unknown = unlisted.is_some() || !agent.driver.can(Capability::ExactTokens);
+                for (gauge, _) in caps.iter().filter(|(gauge, _)| gauge.cap.scope.covers(&agent.provider, None)) {
+                    if is_unknown {
+                        let (name, scope) = (&agent.name, &gauge.cap.scope);
+                        warnings.insert(format!(
+                            "the cost of `{name}` is not fully known, so the `{scope}` cap may not hold it"
+                        ));
+                    }
+                    if gauge.state() == CapState::Warning {
+                        warnings.insert(gauge.to_string());
+                    }
+                }
+            }
+            warnings.into_iter().collect()
+        };
+        tokio::task::spawn_blocking(warn).await.map_err(internal)
+    }
+}
+
+fn is_unlisted(budget: &Budget, agent: &AgentChoice, model: &str) -> bool {
+    let provider = &agent.provider;
+    // Claude Code takes these for its current models, and prices them itself.
+    let is_alias =
+        matches!(agent.driver, DriverChoice::ClaudeCode { .. }) && matches!(model, "sonnet" | "opus" | "haiku");
+    !(is_alias
+        || is_free(provider, model)
+        || budget.rates(provider, model).is_some()
+        || prices::is_known(provider, model))
+}

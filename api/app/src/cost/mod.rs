@@ -1,0 +1,157 @@
+//! Prices, reports of what was spent, and the changes that a user makes to the budget.
+
+mod caps;
+mod rate_limits;
+
+use chrono::{TimeDelta, Utc};
+use flightdeck_adapters::prices;
+use flightdeck_domain::agent::{AgentChoice, check_model};
+use flightdeck_domain::attempt::Attempt;
+use flightdeck_domain::conversation::{Conversation, UsageReport};
+use flightdeck_domain::cost::{Budget, BudgetEvent, CapScope, Override, Policy, Price, Rates, is_free};
+use flightdeck_domain::flight::Flight;
+use flightdeck_domain::project::Project;
+use flightdeck_domain::token::Scope;
+use flightdeck_domain::{MicroUsd, Problem, Text, Usage};
+use flightdeck_projections::cost::{CostFilter, Grouping, Rollup};
+use futures::FutureExt;
+
+pub(crate) use self::rate_limits::RateLimits;
+use crate::caller::{Origin, internal};
+use crate::log::Done;
+use crate::{App, Caller, Result};
+
+const LONGEST_OVERRIDE_MINUTES: u32 = 31 * 24 * 60;
+
+impl App {
+    pub async fn budget(&self) -> Result<Budget> {
+        Ok(self.log.view::<Budget>(Budget::id().as_str()).await?.map(|row| row.view.clone()).unwrap_or_default())
+    }
+
+    pub(crate) async fn price(&self, agent: &AgentChoice, model: String, usage: Usage) -> Result<UsageReport> {
+        let (budget, provider) = (self.budget().await?, agent.provider.clone());
+        // A provider may answer under a longer name, with a date say, than the one that the user knows.
+        let asked_for = agent.model.as_deref().filter(|asked| model.is_empty() || is_dated(&model, asked));
+        let users = budget.rates(&provider, &model).or_else(|| budget.rates(&provider, asked_for?));
+        let priced = tokio::task::spawn_blocking(move || {
+            let table = || prices::rates(&provider, &model, usage.input_tokens());
+            let price = Price::choose(&usage, users, is_free(&provider, &model), table);
+            UsageReport { usage: Usage { cost: price.cost_of(&usage), ..usage }, model, price }
+        });
+        priced.await.map_err(internal)
+    }
+
+    /// Each rollup comes with the name that a person knows its key by.
+    pub async fn costs(&self, filter: &CostFilter, by: Grouping) -> Result<Vec<(String, Rollup)>> {
+        if filter.from.zip(filter.to).is_some_and(|(from, to)| from > to) {
+            return Err(Problem::invalid("the range ends before it starts", "swap the two days."));
+        }
+        let rollups = filter.roll_up(&mut *self.log.read().await?, by).await?;
+        let mut named = Vec::new();
+        for rollup in rollups {
+            named.push((self.name_of_key(by, &rollup.key).await?, rollup));
+        }
+        Ok(named)
+    }
+
+    async fn name_of_key(&self, by: Grouping, key: &str) -> Result<String> {
+        use flightdeck_domain::{AttemptId, Id};
+        Ok(match by {
+            Grouping::Attempt if key.starts_with(AttemptId::PREFIX) => {
+                self.log.row::<Attempt>(&key.into()).await?.attempt.launch.short_id.to_string()
+            }
+            Grouping::Attempt => self.name_of(&*self.log.row::<Conversation>(&key.into()).await?).await?.to_string(),
+            Grouping::Flight if key.is_empty() => "no Flight".into(),
+            Grouping::Flight => {
+                let row = self.log.row::<Flight>(&key.into()).await?;
+                format!("{} {}", row.flight().charter.short_id, row.flight().charter.title.inline())
+            }
+            Grouping::Project => self.log.row::<Project>(&key.into()).await?.name.clone(),
+            Grouping::Agent | Grouping::Provider | Grouping::Model | Grouping::Day => key.into(),
+        })
+    }
+
+    /// With no `rates`, the model goes back to the table's price.
+    pub async fn set_price(
+        &self,
+        caller: &Caller,
+        provider: &str,
+        model: &str,
+        rates: Option<Rates>,
+    ) -> Result<Done<()>> {
+        let origin = caller.origin(Scope::Admin, "setPrice", &(provider, model, rates))?;
+        let odd = |_| Problem::invalid("that is not the name of a provider", "write it as in `openai`.");
+        let (provider, model) = (check_model(provider).map_err(odd)?.to_lowercase(), check_model(model)?.to_owned());
+        self.change_budget(origin, move |_| BudgetEvent::PriceSet { provider, model, rates }).await
+    }
+
+    /// With no `limit`, the cap is removed.
+    pub async fn set_cap(&self, caller: &Caller, cap: &str, limit: Option<MicroUsd>) -> Result<Done<()>> {
+        let origin = caller.origin(Scope::Admin, "setCap", &(cap, limit))?;
+        let scope = self.cap_named(cap).await?;
+        self.change_budget(origin, move |_| BudgetEvent::CapSet { scope, limit }).await
+    }
+
+    pub async fn override_cap(&self, caller: &Caller, cap: &str, minutes: u32, reason: &str) -> Result<Done<()>> {
+        let origin = caller.origin(Scope::Admin, "overrideCap", &(cap, minutes, reason))?;
+        if !(1..=LONGEST_OVERRIDE_MINUTES).contains(&minutes) {
+            return Err(Problem::invalid("an override lasts from a minute to 31 days", "for longer, raise the cap."));
+        }
+        if reason.trim().is_empty() || reason.len() > 2000 {
+            return Err(Problem::invalid("a reason has 1 to 2000 bytes", "say why the cap is to be lifted."));
+        }
+        let scope = self.cap_named(cap).await?;
+        let lifted = Override { until: Utc::now() + TimeDelta::minutes(minutes.into()), reason: Text::short(reason) };
+        self.change_budget(origin, move |_| BudgetEvent::CapOverridden { scope, lifted }).await
+    }
+
+    /// What is left out stays as it is.
+    pub async fn configure_caps(
+        &self,
+        caller: &Caller,
+        reservation: Option<MicroUsd>,
+        warn_at_percent: Option<u8>,
+    ) -> Result<Done<()>> {
+        let origin = caller.origin(Scope::Admin, "configureCaps", &(reservation, warn_at_percent))?;
+        if warn_at_percent.is_some_and(|percent| !(1..=100).contains(&percent)) {
+            return Err(Problem::invalid("the threshold is out of range", "give a percentage from 1 to 100."));
+        }
+        self.change_budget(origin, move |before| {
+            BudgetEvent::PolicySet(Policy {
+                reservation: reservation.unwrap_or(before.reservation),
+                warn_at_percent: warn_at_percent.unwrap_or(before.warn_at_percent),
+            })
+        })
+        .await
+    }
+
+    async fn cap_named(&self, typed: &str) -> Result<CapScope> {
+        Ok(match CapScope::parse(typed)? {
+            CapScope::Flight(typed) => CapScope::Flight(self.flight_row(typed.as_str()).await?.id()),
+            scope => scope,
+        })
+    }
+
+    async fn change_budget(
+        &self,
+        origin: Origin,
+        change: impl FnOnce(Policy) -> BudgetEvent + Send + 'static,
+    ) -> Result<Done<()>> {
+        let changed = self.log.submit(origin, move |decision| {
+            async move {
+                let (id, before) = (Budget::id(), decision.state::<Budget>(&Budget::id()).await?);
+                if before.is_none() {
+                    decision.open::<Budget>(&id, None, ()).await?;
+                }
+                decision.change::<Budget>(&id, change(before.unwrap_or_default().policy)).await
+            }
+            .boxed()
+        });
+        changed.await
+    }
+}
+
+/// Whether `model` is `name` with a date after it.
+fn is_dated(model: &str, name: &str) -> bool {
+    model.strip_prefix(name).is_some_and(|date| date.len() > 8 && date.chars().all(|c| c == '-' || c.is_ascii_digit()))
+}

@@ -1,0 +1,172 @@
+//! What was spent, and the prices and caps that the user has set.
+
+use async_graphql::{Enum, ID, InputObject, SimpleObject};
+use chrono::NaiveDate;
+use flightdeck_app::App;
+use flightdeck_domain::{Problem, cost, headline};
+use flightdeck_projections::cost as views;
+
+use super::Result;
+use super::scalar::{BigInt, Time, Usd};
+
+/// What costs are summed by.
+#[derive(Clone, Copy, PartialEq, Eq, Enum)]
+#[graphql(remote = "views::Grouping")]
+pub enum CostGrouping {
+    /// Each attempt, and each conversation on its own.
+    Attempt,
+    /// Each Flight. What belongs to none has an empty key.
+    Flight,
+    /// Each project.
+    Project,
+    /// Each agent's name.
+    Agent,
+    /// Whom it is paid to.
+    Provider,
+    /// Each model, as the agent names it.
+    Model,
+    /// Each day, in UTC.
+    Day,
+}
+
+/// Which spending to count.
+#[derive(Default, InputObject)]
+pub struct CostFilter {
+    /// The first day, in UTC, as in `2026-01-31`.
+    from: Option<String>,
+    /// The last day, which is included.
+    to: Option<String>,
+    /// Only this Flight's. It may be deleted.
+    flight_id: Option<ID>,
+}
+
+/// What was spent under one key.
+#[derive(SimpleObject)]
+pub struct CostRow {
+    /// An id, a name or a day.
+    key: String,
+    /// What a person knows it by.
+    name: String,
+    /// All input, cached or not.
+    input_tokens: BigInt,
+    /// All output.
+    output_tokens: BigInt,
+    /// The tokens that had no price, and so are missing from `costUsd`.
+    unpriced_tokens: BigInt,
+    /// Null when nothing had a price.
+    cost_usd: Option<Usd>,
+    /// Whether some of it was paid by subscription, and is only what it would have cost.
+    is_estimate: bool,
+}
+
+fn day(typed: Option<String>) -> Result<Option<NaiveDate>> {
+    let odd =
+        |typed: &str| Problem::invalid(format!("`{}` is not a day", headline(typed, 40)), "write it as in 2026-01-31.");
+    Ok(typed.map(|typed| typed.parse().ok().filter(|_| typed.len() == 10).ok_or_else(|| odd(&typed))).transpose()?)
+}
+
+pub async fn costs(app: &App, by: CostGrouping, filter: CostFilter) -> Result<Vec<CostRow>> {
+    let flight = match filter.flight_id {
+        Some(typed) => Some(app.flight_row(&typed).await?.id()),
+        None => None,
+    };
+    let filter = views::CostFilter { from: day(filter.from)?, to: day(filter.to)?, flight, ..Default::default() };
+    let rows = app.costs(&filter, by.into()).await?.into_iter().map(|(name, rollup)| CostRow {
+        key: rollup.key,
+        name,
+        input_tokens: BigInt(rollup.input_tokens),
+        output_tokens: BigInt(rollup.output_tokens),
+        unpriced_tokens: BigInt(rollup.unpriced_tokens),
+        cost_usd: rollup.cost.map(Usd),
+        is_estimate: rollup.is_estimate,
+    });
+    Ok(rows.collect())
+}
+
+/// The user's prices and caps.
+#[derive(SimpleObject)]
+pub struct Budget {
+    /// The prices that are used in place of the table's.
+    prices: Vec<Price>,
+    /// The caps, each with what has been spent under it.
+    caps: Vec<Cap>,
+    /// What is held under a cap for each conversation that has a turn running or waiting.
+    reservation_usd: Usd,
+    /// The share of a cap from which it warns.
+    warn_at_percent: u8,
+}
+
+/// What a million tokens of one model cost.
+#[derive(SimpleObject)]
+struct Price {
+    /// Whom it is paid to.
+    provider: String,
+    /// The model.
+    model: String,
+    /// Input that is not cached.
+    input_usd: Usd,
+    /// Input that is read from the cache.
+    cache_read_usd: Usd,
+    /// Input that is written to the cache.
+    cache_write_usd: Usd,
+    /// Output.
+    output_usd: Usd,
+}
+
+/// Where spending stands against a cap.
+#[derive(Clone, Copy, PartialEq, Eq, Enum)]
+#[graphql(remote = "cost::CapState")]
+enum CapState {
+    /// Below the threshold.
+    Ok,
+    /// At the threshold, or past it.
+    Warning,
+    /// No turn runs under it.
+    Reached,
+    /// It has been lifted for a time.
+    Overridden,
+}
+
+/// A limit on spending.
+#[derive(SimpleObject)]
+struct Cap {
+    /// `daily`, `monthly`, `conversation`, `provider:NAME` or `flight:ID`.
+    name: String,
+    /// The limit.
+    limit_usd: Usd,
+    /// What counts towards it now. Null for `conversation`, which each conversation has to itself.
+    spent_usd: Option<Usd>,
+    /// What is held for turns that run or wait.
+    reserved_usd: Usd,
+    /// Where it stands.
+    state: CapState,
+    /// When the latest override ends, or ended.
+    overridden_until: Option<Time>,
+    /// The reason for that override.
+    override_reason: Option<String>,
+}
+
+pub async fn budget(app: &App) -> Result<Budget> {
+    let budget = app.budget().await?;
+    let caps = app.caps(&budget).await?.into_iter().map(|(gauge, reserved)| Cap {
+        name: gauge.cap.scope.to_string(),
+        limit_usd: Usd(gauge.cap.limit),
+        spent_usd: (gauge.cap.scope != cost::CapScope::Conversation).then_some(Usd(gauge.spent)),
+        reserved_usd: Usd(reserved),
+        state: gauge.state().into(),
+        overridden_until: gauge.cap.lifted.as_ref().map(|lifted| Time(lifted.until)),
+        override_reason: gauge.cap.lifted.map(|lifted| lifted.reason.inline().to_owned()),
+    });
+    let prices = budget.prices.iter().flat_map(|(provider, models)| {
+        models.iter().map(|(model, rates)| Price {
+            provider: provider.clone(),
+            model: model.clone(),
+            input_usd: Usd(rates.input),
+            cache_read_usd: Usd(rates.cache_read),
+            cache_write_usd: Usd(rates.cache_write),
+            output_usd: Usd(rates.output),
+        })
+    });
+    let cost::Policy { reservation, warn_at_percent } = budget.policy;
+    Ok(Budget { prices: prices.collect(), caps: caps.collect(), reservation_usd: Usd(reservation), warn_at_percent })
+}

@@ -1,0 +1,198 @@
+//! What was spent: one row for each conversation, model and day, and the sums that reports and caps read.
+
+use chrono::{DateTime, Datelike, NaiveDate, Utc};
+use flightdeck_domain::conversation::{Conversation, UsageReport};
+use flightdeck_domain::cost::{Budget, CapScope};
+use flightdeck_domain::log::Envelope;
+use flightdeck_domain::{FlightId, MicroUsd, Usage};
+use serde::{Deserialize, Serialize};
+use sqlx::{AnyConnection, Row as _};
+
+use crate::flight::FlightView;
+use crate::select::{Select, Statement};
+use crate::view::{Cell, NUMBER, TEXT, is_its_own_view};
+use crate::views::Scope;
+use crate::{Row, Shared, View, ViewError};
+
+is_its_own_view!(Budget);
+
+impl View for Budget {
+    const TABLE: &'static str = "view_budget";
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Spending {
+    /// A value for each of the text columns.
+    keys: [String; 8],
+    usage: Usage,
+    unpriced_tokens: u64,
+    is_estimate: bool,
+}
+
+impl View for Spending {
+    const TABLE: &'static str = "view_spending";
+    const COLUMNS: &'static [(&'static str, &'static str)] = &[
+        ("conversation", TEXT),
+        ("owner", TEXT),
+        ("flight", TEXT),
+        ("project", TEXT),
+        ("agent", TEXT),
+        ("provider", TEXT),
+        ("model", TEXT),
+        ("day", TEXT),
+        ("input_tokens", NUMBER),
+        ("output_tokens", NUMBER),
+        ("unpriced_tokens", NUMBER),
+        ("cost", NUMBER),
+        ("priced", NUMBER),
+        ("estimated", NUMBER),
+    ];
+    const INDEXES: &'static [&'static str] = &["day", "flight", "conversation"];
+
+    fn cells(row: &Row<Self>) -> Vec<Cell> {
+        let (usage, cost) = (row.usage, row.usage.cost.unwrap_or_default().0);
+        // Bounded, because a sum that overflows is an error in SQL, and an agent may report any number.
+        let number = |count: u64| Cell::Number(count.min(1 << 44) as i64);
+        let numbers = [usage.input_tokens(), usage.output_tokens, row.unpriced_tokens, cost].map(number);
+        let keys = row.keys.iter().map(|key| key.as_str().into());
+        keys.chain(numbers).chain([usage.cost.is_some().into(), row.is_estimate.into()]).collect()
+    }
+}
+
+pub(crate) async fn fold(scope: &mut Scope<'_>, envelope: &Envelope, report: &UsageReport) -> Result<(), ViewError> {
+    let Some(conversation) = scope.get::<Conversation>(&envelope.stream).await? else { return Ok(()) };
+    let (terms, day) = (&conversation.terms, envelope.at.date_naive().to_string());
+    let flight = conversation.flight.as_ref().map_or("", FlightId::as_str);
+    let id = format!("{} {day} {}", conversation.id, report.model);
+    if scope.get::<Spending>(&id).await?.is_none() {
+        let owner = terms.attempt().map_or(conversation.id.as_str(), AsRef::as_ref);
+        let (project, agent) = (terms.project.as_str(), &terms.agent);
+        let keys = [&*conversation.id, owner, flight, project, &agent.name, &agent.provider, &report.model, &day];
+        let (keys, is_estimate) = (keys.map(str::to_owned), agent.subscription);
+        scope.put(Row::new(
+            id.clone(),
+            envelope,
+            Spending { keys, usage: Usage::default(), unpriced_tokens: 0, is_estimate },
+        ));
+    }
+    if let Some(row) = scope.get::<Spending>(&id).await? {
+        scope.change(row, |row| {
+            row.view.usage = row.usage + report.usage;
+            row.view.unpriced_tokens = row.unpriced_tokens.saturating_add(report.usage.unpriced_tokens());
+        });
+    }
+    if terms.attempt().is_none()
+        && let Some(flight) = scope.get::<FlightView>(flight).await?
+    {
+        scope.change(flight, |row| {
+            row.view.linked = row.linked + report.usage;
+            row.updated = envelope.into();
+        });
+    }
+    Ok(())
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum Grouping {
+    /// A conversation on its own stands in for an attempt.
+    #[strum(serialize = "owner")]
+    Attempt,
+    Flight,
+    Project,
+    Agent,
+    Provider,
+    Model,
+    Day,
+}
+
+/// Both days are included.
+#[derive(Clone, Debug, Default)]
+pub struct CostFilter {
+    pub from: Option<NaiveDate>,
+    pub to: Option<NaiveDate>,
+    pub flight: Option<FlightId>,
+    pub provider: Option<String>,
+    pub conversation: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Rollup {
+    pub key: String,
+    pub input_tokens: u64,
+    pub output_tokens: u64,
+    pub unpriced_tokens: u64,
+    pub cost: Option<MicroUsd>,
+    pub is_estimate: bool,
+}
+
+impl CostFilter {
+    /// What counts towards a cap now. With no `conversation`, the cap on each conversation counts nothing.
+    pub fn under(scope: &CapScope, now: DateTime<Utc>, conversation: Option<&str>) -> Self {
+        let (all, today) = (Self::default(), now.date_naive());
+        match scope {
+            CapScope::Daily => Self { from: Some(today), ..all },
+            CapScope::Monthly => Self { from: today.with_day(1), ..all },
+            CapScope::Conversation => Self { conversation: Some(conversation.unwrap_or_default().into()), ..all },
+            CapScope::Provider(name) => Self { from: today.with_day(1), provider: Some(name.clone()), ..all },
+            CapScope::Flight(id) => Self { flight: Some(id.clone()), ..all },
+        }
+    }
+
+    fn narrow(&self, select: String) -> Statement {
+        let conditions = [
+            ("AND day >= ?", self.from.map(|day| day.to_string())),
+            ("AND day <= ?", self.to.map(|day| day.to_string())),
+            ("AND flight = ?", self.flight.as_ref().map(FlightId::to_string)),
+            ("AND provider = ?", self.provider.clone()),
+            ("AND conversation = ?", self.conversation.clone()),
+        ];
+        let all = Statement::new(select).then("FROM view_spending WHERE 1 = 1", []);
+        conditions.into_iter().fold(all, |statement, (condition, value)| match value {
+            Some(value) => statement.then(condition, [value.as_str().into()]),
+            None => statement,
+        })
+    }
+
+    pub async fn spent(&self, connection: &mut AnyConnection) -> Result<MicroUsd, ViewError> {
+        Ok(MicroUsd(self.narrow(format!("SELECT {}", sum("cost"))).count(connection).await?.unsigned_abs()))
+    }
+
+    /// In the order of their keys, which for days and ids is the order of time.
+    pub async fn roll_up(&self, connection: &mut AnyConnection, by: Grouping) -> Result<Vec<Rollup>, ViewError> {
+        let key = <&str>::from(by);
+        let sums = ["input_tokens", "output_tokens", "unpriced_tokens", "cost", "priced", "estimated"].map(sum);
+        let select = self.narrow(format!("SELECT {key}, {}", sums.join(", "))).then(&format!("GROUP BY {key}"), []);
+        let mut rollups = Vec::new();
+        for row in select.fetch(connection).await? {
+            let number = |column: usize| row.try_get::<i64, _>(column).map(i64::unsigned_abs);
+            rollups.push(Rollup {
+                key: row.try_get(0)?,
+                input_tokens: number(1)?,
+                output_tokens: number(2)?,
+                unpriced_tokens: number(3)?,
+                cost: (number(5)? > 0).then_some(MicroUsd(number(4)?)),
+                is_estimate: number(6)? > 0,
+            });
+        }
+        // Sorted here, because the two databases collate differently.
+        rollups.sort_by(|a, b| a.key.cmp(&b.key));
+        Ok(rollups)
+    }
+}
+
+/// PostgreSQL's sum of whole numbers is a decimal.
+fn sum(column: &str) -> String {
+    format!("CAST(COALESCE(SUM({column}), 0) AS BIGINT)")
+}
+
+/// The conversations that have a turn running or waiting.
+pub async fn under_way(connection: &mut AnyConnection) -> Result<Vec<Shared<Conversation>>, ViewError> {
+    Select::rows(connection, |select| select.then("WHERE activity IN ('running', 'asking', 'waiting')", [])).await
+}
+
+/// The conversations on `host` that are to be resumed or handed over after a rate limit.
+pub async fn rate_limited<I: From<String>>(connection: &mut AnyConnection, host: &str) -> Result<Vec<I>, ViewError> {
+    let select = Statement::new("SELECT id FROM view_conversations WHERE activity = 'limited'");
+    select.then("AND host = ?", [host.into()]).ids(connection).await
+}

@@ -1,0 +1,185 @@
+//! `price` and `cap`: the user's own prices, and the limits on spending.
+
+use chrono::{DateTime, Utc};
+use flightdeck_domain::MicroUsd;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::arguments::Globals;
+use crate::failure::Outcome;
+use crate::terminal::{Inert, Table};
+use crate::view::{dollars, local_time};
+
+const BUDGET: &str = "budget { reservationUsd warnAtPercent
+    prices { provider model inputUsd cacheReadUsd cacheWriteUsd outputUsd }
+    caps { name limitUsd spentUsd reservedUsd state overriddenUntil overrideReason } }";
+
+#[derive(clap::Subcommand)]
+pub enum Price {
+    /// List the prices that you have set
+    List,
+    /// Price a model, in dollars for a million tokens. An agent's own figure still comes first
+    Set {
+        /// Whom it is paid to, such as openai
+        provider: String,
+        /// The model's name
+        model: String,
+        /// Input that is not cached
+        #[arg(long, value_name = "USD", value_parser = usd)]
+        input: String,
+        /// Output
+        #[arg(long, value_name = "USD", value_parser = usd)]
+        output: String,
+        /// Input that is read from the cache. The default is the price of other input
+        #[arg(long, value_name = "USD", value_parser = usd)]
+        cache_read: Option<String>,
+        /// Input that is written to the cache. The default is the price of other input
+        #[arg(long, value_name = "USD", value_parser = usd)]
+        cache_write: Option<String>,
+    },
+    /// Go back to the price table for a model
+    Remove {
+        /// Whom it is paid to
+        provider: String,
+        /// The model's name
+        model: String,
+    },
+}
+
+#[derive(clap::Subcommand)]
+pub enum Cap {
+    /// List the caps, with what is spent and reserved under each
+    List,
+    /// Set a cap
+    Set {
+        /// daily, monthly, conversation, provider:NAME or flight:ID
+        name: String,
+        /// The limit, in dollars
+        #[arg(value_parser = usd)]
+        usd: String,
+    },
+    /// Remove a cap
+    Remove {
+        /// The cap
+        name: String,
+    },
+    /// Lift a cap for a time
+    Override {
+        /// The cap
+        name: String,
+        /// Why. It is recorded
+        #[arg(long)]
+        reason: String,
+        /// For how long
+        #[arg(long, default_value_t = 60)]
+        minutes: u32,
+    },
+    /// Change the settings that all caps share
+    Configure {
+        /// What to hold for each attempt or conversation while it has a turn to run
+        #[arg(long, value_name = "USD", value_parser = usd)]
+        reserve: Option<String>,
+        /// The share of a cap from which it warns
+        #[arg(long, value_name = "PERCENT")]
+        warn_at: Option<u8>,
+    },
+}
+
+fn usd(typed: &str) -> Result<String, &'static str> {
+    let amount = typed.parse().ok().and_then(MicroUsd::from_dollars);
+    amount.map(|amount| amount.to_string()).ok_or("expected dollars, such as 2.50")
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Budget {
+    reservation_usd: String,
+    warn_at_percent: u8,
+    prices: Vec<ListedPrice>,
+    caps: Vec<ListedCap>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ListedPrice {
+    provider: Inert,
+    model: Inert,
+    input_usd: String,
+    cache_read_usd: String,
+    cache_write_usd: String,
+    output_usd: String,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ListedCap {
+    name: Inert,
+    limit_usd: String,
+    spent_usd: Option<String>,
+    reserved_usd: String,
+    state: String,
+    overridden_until: Option<DateTime<Utc>>,
+    override_reason: Option<Inert>,
+}
+
+/// The budget after a mutation, if there is one to make.
+async fn budget(globals: &Globals, change: Option<(&str, Value)>) -> Outcome<Budget> {
+    let client = globals.connect().await?;
+    Ok(match change {
+        Some((mutation, input)) => client.mutate_for(mutation, input, BUDGET).await?,
+        None => client.query(&format!("{{ {BUDGET} }}"), json!({})).await?,
+    })
+}
+
+impl Price {
+    pub async fn run(self, globals: &Globals) -> Outcome {
+        let input = match self {
+            Self::List => None,
+            Self::Set { provider, model, input, output, cache_read, cache_write } => {
+                let rates = json!({
+                    "inputUsd": input, "outputUsd": output, "cacheReadUsd": cache_read, "cacheWriteUsd": cache_write,
+                });
+                Some(json!({ "provider": provider, "model": model, "rates": rates }))
+            }
+            Self::Remove { provider, model } => Some(json!({ "provider": provider, "model": model })),
+        };
+        let prices = budget(globals, input.map(|input| ("setPrice", input))).await?.prices;
+        let mut table = Table::new(["PROVIDER", "MODEL", "INPUT", "CACHE READ", "CACHE WRITE", "OUTPUT"]);
+        for it in &prices {
+            let [input, read, write, output] =
+                [&it.input_usd, &it.cache_read_usd, &it.cache_write_usd, &it.output_usd].map(|usd| format!("${usd}"));
+            table.row([it.provider.on_one_line(), it.model.on_one_line(), input, read, write, output]);
+        }
+        globals.report(&prices, || table.whole())
+    }
+}
+
+impl Cap {
+    pub async fn run(self, globals: &Globals) -> Outcome {
+        let change = match self {
+            Self::List => None,
+            Self::Set { name, usd } => Some(("setCap", json!({ "name": name, "limitUsd": usd }))),
+            Self::Remove { name } => Some(("setCap", json!({ "name": name }))),
+            Self::Override { name, reason, minutes } => {
+                Some(("overrideCap", json!({ "name": name, "reason": reason, "minutes": minutes })))
+            }
+            Self::Configure { reserve, warn_at } => {
+                Some(("configureCaps", json!({ "reservationUsd": reserve, "warnAtPercent": warn_at })))
+            }
+        };
+        let budget = budget(globals, change).await?;
+        let mut table = Table::new(["CAP", "LIMIT", "SPENT", "RESERVED", "STATE"]);
+        for cap in &budget.caps {
+            let state = match (cap.state.as_str(), cap.overridden_until, &cap.override_reason) {
+                ("OVERRIDDEN", Some(until), Some(why)) => {
+                    format!("lifted until {}: {}", local_time(until), why.headline(60))
+                }
+                (state, ..) => state.to_lowercase(),
+            };
+            let spent = cap.spent_usd.as_deref().map_or("-".into(), dollars);
+            table.row([cap.name.on_one_line(), dollars(&cap.limit_usd), spent, dollars(&cap.reserved_usd), state]);
+        }
+        let (each, percent) = (dollars(&budget.reservation_usd), budget.warn_at_percent);
+        globals.report(&budget, || format!("{}\n\nEach turn reserves {each}. Caps warn at {percent}%.", table.whole()))
+    }
+}
