@@ -47,6 +47,7 @@ impl Rig for Agent {
     }
 
     fn error(fault: Fault) -> Step {
-        super::openai_error(fault)
+        // It says nothing while it retries, which left to its own delays takes longer than the cases' patience.
+        super::openai_error(fault).retry_after(0)
     }
 }
