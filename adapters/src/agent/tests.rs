@@ -35,6 +35,12 @@ impl Exchange {
         String::from_utf8(bytes).unwrap().lines().map(|line| line.parse().unwrap()).collect()
     }
 
+    /// The message that is being written, after `frames`.
+    pub fn unfinished(&mut self, frames: &[Value]) -> String {
+        let stdout = String::from_iter(frames.iter().map(|frame| format!("{frame}\n")));
+        self.driver.read(&mut self.state, stdout.as_bytes(), false).unfinished
+    }
+
     pub fn hear(&mut self, frame: Value) -> Vec<Observation> {
         self.driver.read(&mut self.state, format!("{frame}\n").as_bytes(), false).observations
     }
@@ -139,6 +145,13 @@ fn text_is_shown_as_it_comes_and_recorded_once() {
     let reading = claude().read(&mut Value::Null, format!("{}\n{}\n", event("a"), event("b")).as_bytes(), false);
     assert_eq!(reading, Reading { unfinished: "ab".into(), ..Reading::default() });
     assert_eq!(observe_frames(&[event("a"), event("b"), said("ab")]), [Said("ab".into())]);
+}
+
+#[test]
+fn a_call_whose_stored_input_was_redacted_can_still_be_allowed() {
+    let mut claude = Exchange::with(&DriverChoice::ClaudeCode { program: "claude".into() });
+    let sent = claude.send(Input::Allow { request: "r", input: "[redacted]" });
+    assert_eq!(sent[0]["response"]["response"], json!({"behavior": "allow", "updatedInput": {}}));
 }
 
 #[test]

@@ -68,6 +68,13 @@ fn an_edit_shows_its_patch_and_may_be_answered_before_codex_asks() {
 }
 
 #[test]
+fn only_the_main_threads_text_is_shown_as_it_comes() {
+    let piece =
+        |thread, text| json!({"method": "item/agentMessage/delta", "params": {"threadId": thread, "delta": text}});
+    assert_eq!(working().unfinished(&[piece("main", "a"), piece("sub-agent", "x"), piece("main", "b")]), "ab");
+}
+
+#[test]
 fn an_unknown_request_is_refused_rather_than_left_waiting() {
     let mut codex = working();
     let seen = codex.hear(json!({"method": "novel/request", "id": 7}));
