@@ -123,19 +123,24 @@ impl Rig for Unknown {
 async fn any_acp_program_edits_asks_is_interrupted_and_resumes() {
     let Some(bench) = Bench::launch::<Unknown>("ASK").await else { return };
     let never = say("Never").held_by(&Hold::default());
-    bench.go([bench.write::<Unknown>("written", "yes"), Unknown::shell("touch ran"), never, say("Going on")]);
+    bench.go([bench.write::<Unknown>("written", "yes"), Unknown::shell("touch ran"), say("Done")]);
     let request = bench.request().await;
     assert_eq!(request["summary"], "touch ran");
     bench.answer(&request, "ALLOW").await;
-    bench.model.wait_for_requests(3).await;
+    assert_eq!(bench.ends("REVIEWING").await["snapshot"]["files"], 2);
+
+    // Not in the first turn: Gemini CLI keeps no session of one that is interrupted during a model call.
+    bench.model.extend([never, say("Going on")]);
+    bench.mutate("sendToConversation", json!({ "text": "Wait" }), "turn").await;
+    bench.model.wait_for_requests(4).await;
     bench.mutate("interruptConversation", json!({}), "position").await;
-    assert_eq!(bench.ends("INTERRUPTED").await["snapshot"]["files"], 2);
+    bench.ends("INTERRUPTED").await;
 
     bench.mutate("changeConversation", json!({ "model": Unknown::MODELS[1] }), "position").await;
     bench.mutate("sendToConversation", json!({ "text": "Go on" }), "turn").await;
     bench.ends("REVIEWING").await;
     let requests = bench.model.requests();
-    assert_eq!([&requests[0].model, &requests[3].model], Unknown::MODELS);
-    assert!(requests[3].mentions("Remember the albatross"));
-    assert_eq!(bench.texts("AGENT_MESSAGE").await, ["Going on"]);
+    assert_eq!([&requests[0].model, &requests[4].model], Unknown::MODELS);
+    assert!(requests[4].mentions("Remember the albatross"));
+    assert_eq!(bench.texts("AGENT_MESSAGE").await, ["Done", "Going on"]);
 }
