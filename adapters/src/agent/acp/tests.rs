@@ -200,7 +200,11 @@ fn an_interrupt_cancels_open_requests_and_those_that_cross_it() {
     let [cancel, first, second] = line.sent.last_chunk().unwrap();
     assert_eq!(cancel["method"], "session/cancel");
     assert!([first, second].iter().all(|answer| answer["result"]["outcome"]["outcome"] == "cancelled"));
-    assert_eq!(line.respond(json!({"stopReason": "cancelled"})), [TurnEnded(Ok(()))]);
+    assert!(matches!(line.respond(json!({"stopReason": "cancelled"}))[..], [Notice(_), TurnEnded(Ok(()))]));
+
+    line.driver.start.instructions = Some("Rhyme.".into());
+    line.send(Input::Message { text: "Go on" });
+    assert!(line.last_sent().to_string().contains("Rhyme."), "Gemini CLI may have forgotten them");
 }
 
 #[test]

@@ -20,6 +20,9 @@ use crate::agent::lines::{Meaning, Stream};
 /// Otherwise it goes on from a message only to compact once, which makes three in a row.
 const MOST_MESSAGES_IN_A_ROW: u32 = 3;
 
+const FORGETS: &str = "Gemini CLI reports no tokens for an interrupted turn. If it was waiting for its model it also \
+    forgets the turn, so repeat whatever it still needs to know.";
+
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct Turn {
@@ -104,7 +107,11 @@ impl Acp {
             Ok(result) => self.stopped(StopReason::deserialize(&result["stopReason"]).ok()),
             Err(error) => Err(failure::of_error(&format!("{} failed", self.name()), error)),
         };
-        [used, end(memory, outcome)].concat()
+        let is_forgetful = self.dialect == AcpDialect::Gemini && memory.turn.cancelled;
+        // The instructions may have led the message that is forgotten.
+        memory.instructed &= !is_forgetful;
+        let warning = Vec::from_iter(is_forgetful.then(|| Observation::Notice(FORGETS.into())));
+        [used, warning, end(memory, outcome)].concat()
     }
 
     fn stopped(&self, reason: Option<StopReason>) -> Result<(), Failure> {
