@@ -80,12 +80,12 @@ impl FailureCategory {
     fn hint(self) -> &'static str {
         match self {
             Self::Auth => "sign in to the agent or export a valid key, then run `flightdeck resume <id>`.",
-            Self::Billing => "add credit and run `flightdeck resume <id>`, or `flightdeck reassign <id> --agent NAME`.",
+            Self::Billing => "add credit, then run `flightdeck resume <id>`, or give the task to another agent.",
             Self::RateLimit => "wait for the limit to reset, then run `flightdeck resume <id>`.",
-            Self::ContextOverflow => "split the task, or run `flightdeck reassign <id> --agent NAME` to start afresh.",
+            Self::ContextOverflow => "split the task, or start afresh with a model that has a larger context window.",
             Self::Timeout | Self::ServerError => "run `flightdeck resume <id>` to try again.",
             Self::NotInstalled => {
-                "install the program, then run `flightdeck resume <id>`. If it is a file of the repository, commit it, then run `flightdeck reassign <id> --agent AGENT`."
+                "install the program, then run `flightdeck resume <id>`. If it is a file of the repository, commit it and launch again."
             }
             Self::Unknown => "read `flightdeck logs <id>`, then run `flightdeck resume <id>` to try again.",
         }

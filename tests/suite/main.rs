@@ -4,8 +4,8 @@
 
 mod access;
 mod attempts;
-mod builtin;
 mod attention;
+mod builtin;
 mod claude;
 mod cli;
 mod component;

@@ -2,10 +2,11 @@
 
 use std::fmt::Write;
 
-use flightdeck_domain::{Code, Event};
+use flightdeck_domain::agent::{AgentSettings, Capability, NamedAgent};
+use flightdeck_domain::{Code, Event, Text};
 use strum::{EnumMessage, IntoEnumIterator};
 
-use crate::fixture::assert_current;
+use crate::fixture::{assert_current, assert_holds};
 
 #[test]
 fn the_schema_file_is_current() {
@@ -36,4 +37,17 @@ fn the_page_of_error_codes_is_current() {
         writeln!(page, "| `{code}` | {} |", code.get_documentation().unwrap().trim()).unwrap();
     }
     assert_current("docs/errors.md", &page);
+}
+
+#[test]
+fn the_table_of_capabilities_is_current() {
+    let names = ["claude", "codex", "opencode", "gemini", "acp", "agy", "anthropic"];
+    let drivers = names.map(|name| NamedAgent::new(name, AgentSettings::default()).unwrap().driver(Text::default()));
+    let mut table = format!("| | `{}` |\n|---|{}\n", names.join("` | `"), "---|".repeat(names.len()));
+    for capability in Capability::iter() {
+        let (meaning, _) = capability.get_documentation().unwrap().trim().split_once('.').unwrap();
+        let marks = drivers.each_ref().map(|driver| if driver.can(capability) { "yes" } else { "no" });
+        writeln!(table, "| {meaning} | {} |", marks.join(" | ")).unwrap();
+    }
+    assert_holds("docs/agents.md", &table);
 }

@@ -3,6 +3,7 @@ use std::time::Instant;
 
 use super::*;
 use crate::runner::LocalRuns;
+use crate::runner::process::ProcessId;
 
 /// Nothing but PATH.
 pub(crate) fn environment() -> Environment {
@@ -65,9 +66,9 @@ async fn a_timeout_or_a_drop_sends_sigterm_and_then_ends_the_whole_group() {
             assert!(matches!(&error, HostError::Overran { stderr, .. } if stderr.starts_with("stuck")), "{error}");
         }
         let pid = std::fs::read_to_string(child).unwrap();
-        let state =
-            || std::process::Command::new("ps").args(["-o", "stat=", "-p", pid.trim()]).output().unwrap().stdout;
-        until(|| folder.path().join("termed").exists() && matches!(state().first(), None | Some(b'Z'))).await;
+        let pid = rustix::process::Pid::from_raw(pid.trim().parse().unwrap()).unwrap();
+        let is_alive = || ProcessId::of(pid).unwrap().is_some_and(|process| process.is_alive().unwrap());
+        until(|| folder.path().join("termed").exists() && !is_alive()).await;
     }
 }
 

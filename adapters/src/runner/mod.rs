@@ -4,7 +4,7 @@ mod folder;
 mod ledger;
 mod local;
 mod pipes;
-mod process;
+pub(crate) mod process;
 mod supervisor;
 
 use std::path::PathBuf;

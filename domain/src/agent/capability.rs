@@ -2,7 +2,7 @@
 
 use super::{AcpDialect, DriverChoice};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumIter)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumIter, strum::EnumMessage)]
 pub enum Capability {
     /// A message joins the running turn. Otherwise it is queued as the next one.
     Steer,
@@ -22,6 +22,7 @@ pub enum Capability {
     LimitTools,
     /// It takes a profile's instructions.
     Instructions,
+    /// It can use MCP servers.
     Mcp,
     /// A copy of its session can be asked something, leaving the original as it was.
     SideQuestions,

@@ -7,8 +7,7 @@ use crate::fixture::{Deck, Repository, until};
 
 /// The processes that name `folder` in their arguments, as a server and its runners do.
 fn processes_in(folder: &Path) -> usize {
-    let listed = std::process::Command::new("ps").args(["-Aww", "-o", "args="]).output().unwrap();
-    String::from_utf8_lossy(&listed.stdout).lines().filter(|line| line.contains(folder.to_str().unwrap())).count()
+    crate::fixture::command_lines().lines().filter(|line| line.contains(folder.to_str().unwrap())).count()
 }
 
 #[tokio::test]

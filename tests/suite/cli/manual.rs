@@ -4,20 +4,7 @@ use flightdeck::manual;
 use flightdeck_domain::worktree::Recipe;
 
 use super::{configure, json};
-use crate::fixture::{Deck, assert_current, workspace};
-
-const OPENING: &str = "<!-- Generated from the code, as far as the closing comment. -->\n";
-const CLOSING: &str = "<!-- End of the generated part. -->\n";
-
-fn read(path: &str) -> String {
-    std::fs::read_to_string(workspace().join(path)).unwrap()
-}
-
-fn assert_holds(path: &str, generated: &str) {
-    let page = read(path);
-    let (before, after) = (page.split_once(OPENING).unwrap().0, page.split_once(CLOSING).unwrap().1);
-    assert_current(path, &format!("{before}{OPENING}\n{generated}\n{CLOSING}{after}"));
-}
+use crate::fixture::{Deck, assert_holds, workspace};
 
 #[test]
 fn the_page_of_commands_is_current() {
@@ -27,7 +14,7 @@ fn the_page_of_commands_is_current() {
 #[tokio::test]
 async fn the_page_of_settings_is_current_and_its_examples_are_valid() {
     assert_holds("docs/settings.md", &manual::settings_table());
-    let page = read("docs/settings.md");
+    let page = std::fs::read_to_string(workspace().join("docs/settings.md")).unwrap();
     let examples: Vec<_> = page.split("```toml\n").skip(1).map(|rest| rest.split_once("```").unwrap().0).collect();
     let [machine, repository] = examples[..] else { panic!("{examples:?}") };
 

@@ -18,18 +18,20 @@ async fn config_shows_each_value_with_its_source_and_no_password() {
     Data folder: /data
     File:        /data/config.toml
 
-    SETTING                 SOURCE                        VALUE
-    listen                  FLIGHTDECK_LISTEN             127.0.0.1:0
-    database_url            config.toml                   postgres://deck:***@localhost/log
-    allowed_hosts           config.toml                   a.test,b.test
-    worktrees_dir           config.toml                   /home/trees
-    max_running_turns       FLIGHTDECK_MAX_RUNNING_TURNS  3
-    max_running_setups      default                       4
-    first_port              config.toml                   30000
-    ports_per_attempt       default                       10
-    snapshot_limit_mb       default                       512
-    idle_timeout_seconds    default                       300
-    commit_timeout_seconds  default                       120
+    SETTING                  SOURCE                        VALUE
+    listen                   FLIGHTDECK_LISTEN             127.0.0.1:0
+    database_url             config.toml                   postgres://deck:***@localhost/log
+    allowed_hosts            config.toml                   a.test,b.test
+    worktrees_dir            config.toml                   /home/trees
+    max_running_turns        FLIGHTDECK_MAX_RUNNING_TURNS  3
+    max_running_setups       default                       4
+    first_port               config.toml                   30000
+    ports_per_attempt        default                       10
+    snapshot_limit_mb        default                       512
+    idle_timeout_seconds     default                       300
+    stall_timeout_seconds    default                       600
+    commit_timeout_seconds   default                       120
+    web_fetch_private_hosts  default                       unset
     ");
     let printed = json(&deck, &["config"]).await;
     assert_eq!(printed["settings"]["max_running_turns"], json!({ "value": 3, "source": "ENVIRONMENT" }));

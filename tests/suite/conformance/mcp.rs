@@ -62,8 +62,7 @@ async fn mcp_tools_are_called_and_an_untrusted_server_never_starts<R: Rig>() {
     let mut processes = String::new();
     for _ in 0..2 {
         let request = bench.request().await;
-        let listed = std::process::Command::new("ps").args(["-A", "-ww", "-o", "args="]).output().unwrap();
-        processes += &String::from_utf8_lossy(&listed.stdout);
+        processes += &crate::fixture::command_lines();
         bench.answer(&request, "ALLOW").await;
     }
     let attempt = bench.ends("REVIEWING").await;

@@ -21,7 +21,7 @@ async fn an_edit_goes_ahead_and_a_command_asks_even_across_a_restart<R: Rig>() {
     assert!(request["summary"].as_str().unwrap().contains("git commit"), "{request}");
     assert_eq!(bench.folder.read("answer.txt").trim(), "42");
 
-    let processes = std::process::Command::new("ps").args(["-A", "-ww", "-o", "args="]).output().unwrap().stdout;
+    let processes = crate::fixture::command_lines();
     bench.deck.crash_and_restart().await;
     assert_eq!(bench.request().await, request);
     bench.answer(&request, "ALLOW").await;
@@ -34,11 +34,7 @@ async fn an_edit_goes_ahead_and_a_command_asks_even_across_a_restart<R: Rig>() {
     bench.assert_tokens_are_right().await;
 
     assert!(bench.model.requests()[0].key.as_ref().is_some_and(|key| key.contains(KEY)));
-    let told = [
-        json!(bench.deck.api().events().await).to_string(),
-        bench.deck.server_log(),
-        String::from_utf8_lossy(&processes).into(),
-    ];
+    let told = [json!(bench.deck.api().events().await).to_string(), bench.deck.server_log(), processes];
     assert!(!told.concat().contains(KEY), "the key is in the log, the server's logging or a program's arguments");
 }
 

@@ -4,13 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::fixture::Deck;
-
-/// The memory that the server holds now.
-fn resident_megabytes(deck: &Deck) -> u64 {
-    let rss = std::process::Command::new("ps").args(["-o", "rss=", "-p", &deck.server_pid().to_string()]).output();
-    String::from_utf8(rss.unwrap().stdout).unwrap().trim().parse::<u64>().unwrap() / 1024
-}
+use crate::fixture::{Deck, resident_megabytes};
 
 #[tokio::test]
 async fn two_hundred_launches_queue_behind_the_cap() {
@@ -43,7 +37,7 @@ async fn two_hundred_launches_queue_behind_the_cap() {
 async fn two_hundred_megabytes_of_output_take_flat_memory_and_hold_up_no_other_write() {
     let deck = Deck::start().await;
     deck.reviewed("echo warms the server up").await;
-    let before = resident_megabytes(&deck);
+    let before = resident_megabytes(deck.server_pid());
     let script =
         "yes 0123456789abcde | head -c 150000000; head -c 50000000 /dev/zero | tr '\\0' x; printf '\\377\\0end'";
     let attempt = deck.launch_script(script).await;
@@ -52,7 +46,7 @@ async fn two_hundred_megabytes_of_output_take_flat_memory_and_hold_up_no_other_w
     while deck.attempt(&attempt).await["settled"] == false {
         let draft = json!({ "title": "Meanwhile", "objective": "", "projectPath": "/p" });
         deck.api().mutate("createFlight", draft, "position").await;
-        (peak, other_writes) = (peak.max(resident_megabytes(&deck)), other_writes + 1);
+        (peak, other_writes) = (peak.max(resident_megabytes(deck.server_pid())), other_writes + 1);
         tokio::time::sleep(Duration::from_millis(20)).await;
     }
     eprintln!("resident memory rose from {before} MB to {peak} MB, beside {other_writes} other writes");

@@ -2,9 +2,9 @@
 
 mod agent;
 mod attention;
+mod budget;
 mod chat;
 mod conversation;
-mod budget;
 mod cost;
 mod delete;
 mod demo;
