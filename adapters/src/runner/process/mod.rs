@@ -26,7 +26,7 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(100);
 
 /// One process for all time: a pid is used again, but not with the same start.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) struct ProcessId {
+pub(crate) struct ProcessId {
     pid: Pid,
     start: String,
 }
