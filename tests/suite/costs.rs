@@ -142,6 +142,24 @@ async fn a_cap_warns_then_stops_with_the_work_saved_until_it_is_overridden() {
     }
 }
 
+#[tokio::test(flavor = "multi_thread")]
+async fn a_turn_that_waited_while_the_cap_was_reached_fails_and_can_be_resumed() {
+    let hold = Hold::default();
+    let deck = Deck::new().with("FLIGHTDECK_MAX_RUNNING_TURNS", "1");
+    let (deck, model) = start(deck, [write().held_by(&hold), done()]).await;
+    cli(&deck, "cap set daily 0.005").await;
+    cli(&deck, "cap configure --reserve 0.001").await;
+    let ids = deck.launch("Go", &[SONNET, SONNET]).await;
+    model.wait_for_requests(1).await;
+    hold.release();
+    for id in &ids {
+        assert_eq!(deck.settled(id).await["failure"]["code"], "CAP_REACHED");
+    }
+    assert_eq!(model.requests().len(), 1);
+    cli(&deck, "cap remove daily").await;
+    assert_eq!(deck.act("resumeAttempt", &ids[1]).await["status"], "REVIEWING");
+}
+
 fn limited(seconds: u64) -> Step {
     Step::error(429, "rate limit").retry_after(seconds)
 }
@@ -181,4 +199,13 @@ async fn a_rate_limited_attempt_is_handed_over_once() {
     let gave_up = |entry: &Value| entry["text"].as_str().unwrap().starts_with("Not handed over");
     until("the refusal", async || deck.transcript(second["id"].as_str().unwrap()).await.iter().any(gave_up)).await;
     assert!(attempts().await[2].is_null());
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn run_follows_the_fallback_to_its_result() {
+    let (deck, _model) = start(Deck::new(), [limited(3600), done()]).await;
+    let settings = json!({ "name": "anthropic", "onRateLimit": "FALLBACK", "fallback": "anthropic:claude-haiku-4-5" });
+    deck.api().mutate("configureAgent", settings, "position").await;
+    let flight = deck.cli(&["run", "Go", "--agent", SONNET, "--json"]).await.exits(0).json();
+    assert_eq!(flight["attempts"][1]["status"], "REVIEWING");
 }

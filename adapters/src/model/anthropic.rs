@@ -98,6 +98,7 @@ impl Decoder for Frames {
                 count(&frame["usage"], reply);
                 let reason = text(&delta["stop_reason"]);
                 self.stopped |= !reason.is_empty();
+                reply.refused |= reason == "refusal";
                 reply.truncated |= matches!(reason, "max_tokens" | "model_context_window_exceeded");
             }
             // The protocol gains kinds of frame without notice, and asks clients to pass over them.

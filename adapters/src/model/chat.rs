@@ -82,6 +82,7 @@ impl Decoder for Frames {
             "error" => return Err(ModelError::broken("ended in an error")),
             reason => {
                 (self.finished, reply.truncated) = (true, reason == "length");
+                reply.refused = reason == "content_filter";
                 let plain = self.thought_field.map(|field| json!({field: reply.thought}));
                 let signed = (!self.details.is_empty()).then(|| json!({DETAILS: self.details}));
                 reply.thinking = signed.or(plain).into_iter().collect();

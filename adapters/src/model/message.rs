@@ -62,6 +62,8 @@ pub struct Reply {
     pub usage: Option<Usage>,
     /// It reached the limit on output before it was finished.
     pub truncated: bool,
+    /// The model or a filter declined to finish it.
+    pub refused: bool,
 }
 
 impl Reply {

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Attempt, Verdict};
+use crate::agent::OnRateLimit;
 use crate::conversation::{Conversation, Standing};
 use crate::worktree::Worktree;
 use crate::{Code, Explain, Failure};
@@ -33,7 +34,7 @@ pub struct Progress {
     pub status: AttemptStatus,
     /// Set when the attempt failed by itself. A rejected one has none.
     pub failure: Option<Failure>,
-    /// Whether all that was asked for has happened: no turn, snapshot, removal or landing is outstanding.
+    /// Whether all that was asked for has happened: no turn, snapshot, hand-over, removal or landing is outstanding.
     pub settled: bool,
 }
 
@@ -45,7 +46,10 @@ impl Progress {
             Some(Verdict::Cancelled) => (AttemptStatus::Cancelled, None),
             None => undecided(conversation, worktree),
         };
-        Self { status, failure, settled: conversation.is_settled(Some(worktree)) }
+        let is_handing_over = attempt.verdict.is_none()
+            && conversation.rate_limits.recourse_due
+            && matches!(conversation.terms.agent.on_rate_limit, OnRateLimit::Fallback { .. });
+        Self { status, failure, settled: conversation.is_settled(Some(worktree)) && !is_handing_over }
     }
 }
 

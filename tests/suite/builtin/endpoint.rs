@@ -93,6 +93,16 @@ async fn the_key_reaches_the_endpoint_and_nothing_else() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn another_providers_key_is_kept_out_of_a_tools_result() {
+    const OTHER: &str = "sk-other-0123456789";
+    let rig = Rig::on(Deck::new().with("MINIMAX_API_KEY", OTHER)).await;
+    std::fs::write(rig.deck.path("other"), OTHER).unwrap();
+    let attempt = rig.run(ANTHROPIC, [bash("cat $SANDBOX/other"), done()]).await;
+    assert_eq!(rig.texts(&attempt, "TOOL_RESULT").await, ["[key]"]);
+    assert!(!format!("{:?}{}", rig.deck.api().events().await, rig.last_body()).contains(OTHER));
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn text_is_shown_live_and_pings_alone_end_in_a_timeout() {
     let reply = async || {
         let opening = json!({ "type": "content_block_delta", "delta": { "type": "text_delta", "text": "Thus far" } });
@@ -116,5 +126,26 @@ async fn text_is_shown_live_and_pings_alone_end_in_a_timeout() {
     assert_eq!(deltas.next().await["text"], "Thus far");
     assert_eq!(deltas.next().await["text"], "");
     assert_eq!(deck.settled(&attempt).await["failureCategory"], "TIMEOUT");
+    endpoint.abort();
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_refusal_fails_the_turn_and_missing_counts_are_noted() {
+    let anthropic = json!({ "type": "message_delta", "delta": { "stop_reason": "refusal" } });
+    let chat = json!({ "choices": [{ "delta": { "content": "I" }, "finish_reason": "content_filter" }] });
+    let reply = |frame: serde_json::Value| axum::routing::post(async move || format!("data: {frame}\n\n"));
+    let routes = axum::Router::new().route("/v1/messages", reply(anthropic)).route("/chat/completions", reply(chat));
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    let endpoint = tokio::spawn(axum::serve(listener, routes).into_future());
+    let deck = Deck::new().with("ANTHROPIC_BASE_URL", &url).with("ANTHROPIC_API_KEY", KEY);
+    let deck = deck.with("OPENAI_BASE_URL", &url).with("OPENAI_API_KEY", KEY).started().await;
+
+    for agent in [ANTHROPIC, OPENAI] {
+        let id = launch(&deck, agent, "ASK", "Go").await;
+        let attempt = deck.settled(&id).await;
+        assert!(attempt["failure"].to_string().contains("the model refused"), "{attempt:#}");
+        assert!(format!("{:?}", deck.transcript(&id).await).contains("gave no token counts"));
+    }
     endpoint.abort();
 }

@@ -59,7 +59,7 @@ impl Process<'_> {
             }
             if let Some(observed) = observed {
                 observed.stdout.iter().for_each(|observation| self.vigil.note(observation));
-                self.at.report(self.tap.cursor().clone(), observed, &self.start.folder).await?;
+                self.at.report(self.tap.cursor().clone(), observed, &self.start).await?;
             } else if self.tap.has_more(&status) {
                 continue;
             } else if status.state != RunState::Running {

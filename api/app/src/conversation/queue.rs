@@ -33,11 +33,16 @@ impl Decision {
         Ok(settings.limits.max_running_turns.saturating_sub(running_turns(self.connection().await?, host).await?))
     }
 
-    /// Does nothing while the worktree is not free, no ports are, or a cap is reached. The message then stays in the queue.
+    /// Does nothing while the worktree is not free, or no ports are. The message then stays in the queue.
     async fn start_turn(&mut self, settings: &Settings, id: &ConversationId) -> Result<()> {
         let conversation = self.need::<Conversation>(id).await?;
-        if !conversation.wants_slot() || self.is_at_a_cap(id).await? {
+        if !conversation.wants_slot() {
             return Ok(());
+        }
+        // It fails rather than waits, since a cap may never have room, and whoever follows the turn would wait for ever.
+        if let Some(outcome) = self.stopped_by_a_cap(id).await? {
+            self.change::<Conversation>(id, ConversationCommand::StartTurn).await?;
+            return self.converse(id, ConversationCommand::Halt(outcome)).await.map(drop);
         }
         if let Some(worktree) = conversation.terms.worktree() {
             if !self.need::<Worktree>(worktree).await?.can_be_claimed() {

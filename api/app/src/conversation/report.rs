@@ -2,7 +2,8 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use flightdeck_adapters::agent::{Asked, Observation, Request};
+use flightdeck_adapters::agent::{Asked, Observation, Request, Start};
+use flightdeck_adapters::model::Secret;
 use flightdeck_domain::conversation::{ConversationCommand, Cursor, Outcome, Output, Prompt, Subject};
 use flightdeck_domain::{PromptId, Usage, headline};
 use futures::FutureExt;
@@ -23,9 +24,14 @@ fn name(name: &str) -> String {
     headline(name, 200)
 }
 
+/// A tool can print its environment, which may hold the keys of several providers.
+fn without_keys(output: String, start: &Start) -> String {
+    let keys = start.environment.iter().filter(|(name, _)| name.ends_with("_API_KEY"));
+    keys.fold(output, |output, (_, key)| Secret::new(Some(key.into())).hide_in(&output))
+}
+
 impl Attendance<'_> {
-    /// `folder` is where the agent works.
-    pub async fn report(&self, to: Cursor, observed: Observed, folder: &Path) -> Result<()> {
+    pub async fn report(&self, to: Cursor, observed: Observed, start: &Start) -> Result<()> {
         let mut commands =
             vec![ConversationCommand::Advance { run: self.run.id.clone(), from: self.run.cursor.clone(), to }];
         if !observed.stderr.is_empty() {
@@ -34,7 +40,7 @@ impl Attendance<'_> {
             }));
         }
         for observation in observed.stdout {
-            commands.push(self.translate(observation, folder).await?);
+            commands.push(self.translate(observation, start).await?);
         }
 
         let id = self.id();
@@ -61,7 +67,7 @@ impl Attendance<'_> {
         record.await.map(drop)
     }
 
-    async fn translate(&self, observation: Observation, folder: &Path) -> Result<ConversationCommand> {
+    async fn translate(&self, observation: Observation, start: &Start) -> Result<ConversationCommand> {
         use ConversationCommand::*;
         let keep = |text| self.app.texts.keep(text);
         Ok(match observation {
@@ -78,9 +84,9 @@ impl Attendance<'_> {
                 Record(Output::ToolCall { call: name(&call), tool: name(&tool), summary, input })
             }
             Observation::ToolReturned { call, output, failed } => {
-                Record(Output::ToolResult { call: name(&call), text: keep(output).await?, failed })
+                Record(Output::ToolResult { call: name(&call), text: keep(without_keys(output, start)).await?, failed })
             }
-            Observation::Requested(request) => RequestPermission(self.prompt(request, folder).await?),
+            Observation::Requested(request) => RequestPermission(self.prompt(request, &start.folder).await?),
             Observation::RequestWithdrawn { request } => WithdrawPermission { request },
             Observation::SessionOpened { session } => NoteSession(Some(name(&session))),
             Observation::SessionLost => NoteSession(None),

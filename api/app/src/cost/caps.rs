@@ -29,6 +29,10 @@ fn is_under(budget: &Budget, scope: &CapScope, row: &Shared<Conversation>) -> bo
     can_spend(&row.terms.agent, budget) && scope.covers(&row.terms.agent.provider, row.flight.as_ref())
 }
 
+fn stopped_by(gauge: &Gauge) -> Outcome {
+    Outcome::Failed(Failure { category: FailureCategory::Billing, problem: gauge.reached() })
+}
+
 impl Decision {
     async fn capped_budget(&mut self) -> Result<Option<Budget>> {
         Ok(self.state::<Budget>(&Budget::id()).await?.filter(|budget| !budget.caps.is_empty()))
@@ -65,10 +69,10 @@ impl Decision {
         Ok(())
     }
 
-    /// Whether a turn that was queued in time must now wait for a cap.
-    pub(crate) async fn is_at_a_cap(&mut self, id: &ConversationId) -> Result<bool> {
-        let Some(budget) = self.capped_budget().await? else { return Ok(false) };
-        Ok(self.gauges_of(&budget, id).await?.iter().any(|gauge| gauge.state() == CapState::Reached))
+    /// How a turn that was queued in time must end, if a cap has been reached since.
+    pub(crate) async fn stopped_by_a_cap(&mut self, id: &ConversationId) -> Result<Option<Outcome>> {
+        let Some(budget) = self.capped_budget().await? else { return Ok(None) };
+        Ok(self.gauges_of(&budget, id).await?.iter().find(|gauge| gauge.state() == CapState::Reached).map(stopped_by))
     }
 
     /// Warns of each threshold, and stops every turn under each cap, that `cost` takes spending to.
@@ -90,13 +94,12 @@ impl Decision {
     }
 
     async fn stop_under(&mut self, budget: &Budget, gauge: &Gauge, spender: &ConversationId) -> Result<()> {
-        let (scope, failure) =
-            (&gauge.cap.scope, Failure { category: FailureCategory::Billing, problem: gauge.reached() });
+        let scope = &gauge.cap.scope;
         for row in under_way(self.connection().await?).await? {
             let id = row.id();
             let shares_it = *scope != CapScope::Conversation || id == *spender;
             if shares_it && is_under(budget, scope, &row) && self.need::<Conversation>(&id).await?.is_running() {
-                self.converse(&id, ConversationCommand::Abort(Outcome::Failed(failure.clone()))).await?;
+                self.converse(&id, ConversationCommand::Halt(stopped_by(gauge))).await?;
             }
         }
         Ok(())

@@ -156,9 +156,14 @@ impl Launched {
     pub async fn follow(self, follower: &Follower<'_>) -> Outcome<(Flight, bool)> {
         let count = terminal::counted(self.attempts.len(), "attempt");
         terminal::note(format!("Launched {count} in {}.", self.flight.short_id));
-        let ours: HashSet<_> = self.attempts.into_iter().map(|attempt| attempt.id).collect();
+        let mut ours: HashSet<_> = self.attempts.into_iter().map(|attempt| attempt.id).collect();
         let mut reached_review = false;
         let followed = follower.watch(self.flight, |flight| {
+            for attempt in &flight.attempts {
+                if attempt.replaces_id.as_ref().is_some_and(|replaced| ours.contains(replaced)) {
+                    ours.insert(attempt.id.clone());
+                }
+            }
             let mut attempts = flight.attempts.iter().filter(|attempt| ours.contains(&attempt.id));
             reached_review |= attempts.clone().any(Attempt::has_result);
             attempts.all(|attempt| attempt.settled)

@@ -92,13 +92,22 @@ impl Loop<'_> {
         if reply.truncated {
             seen.push(Observation::Notice("The reply reached the model's limit on output, and is unfinished.".into()));
         }
+        if reply.usage.is_none() && self.history.rounds == 0 {
+            seen.push(Observation::Notice(
+                "The endpoint gave no token counts, so no cost or cap counts this reply.".into(),
+            ));
+        }
         let used = match reply.usage {
             Some(usage) => usage.input_tokens().saturating_add(usage.output_tokens),
             None => compaction::estimate(&self.history.messages),
         };
         seen.push(Observation::Context(ContextFill { used, size: self.window }));
         seen.extend(self.used(&reply));
-        seen.extend(reply.calls.is_empty().then_some(Observation::TurnEnded(Ok(()))));
+        if reply.refused {
+            seen.extend(give_up("the model refused the request, or its provider's filter stopped the reply".into()));
+        } else if reply.calls.is_empty() {
+            seen.push(Observation::TurnEnded(Ok(())));
+        }
         seen
     }
 

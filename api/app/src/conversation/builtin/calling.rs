@@ -33,8 +33,9 @@ impl Job {
 }
 
 /// These need no permission and cannot disturb each other, so they run side by side.
+/// Sub-agents take turns, so that a conversation has one model call under way, as the bound on a cap assumes.
 fn only_looks(call: &Call) -> bool {
-    matches!(call.tool.parse(), Ok(Tool::ReadFile | Tool::ListDirectory | Tool::Grep | Tool::SpawnSubagent))
+    matches!(call.tool.parse(), Ok(Tool::ReadFile | Tool::ListDirectory | Tool::Grep))
 }
 
 impl Loop<'_> {

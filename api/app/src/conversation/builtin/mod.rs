@@ -195,6 +195,6 @@ impl Loop<'_> {
     }
 
     async fn report_at(&self, cursor: Cursor, stdout: Vec<Observation>) -> Result<()> {
-        self.at.report(cursor, Observed { stdout, ..Observed::default() }, &self.start.folder).await
+        self.at.report(cursor, Observed { stdout, ..Observed::default() }, &self.start).await
     }
 }
