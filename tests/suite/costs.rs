@@ -137,6 +137,9 @@ async fn a_cap_warns_then_stops_with_the_work_saved_until_it_is_overridden() {
         assert!(refusal.contains(&format!("$0.017550 of the `{cap}` cap")), "{refusal}");
         cli(&deck, &format!("cap remove {cap}")).await;
     }
+    cli(&deck, &format!("cap set flight:{} 5", stopped["flightId"].as_str().unwrap())).await;
+    let input = json!({ "flightId": stopped["flightId"], "prompt": "Go", "agents": ["cmd:true"] });
+    assert!(deck.api().mutate("launchAttempts", input, "warnings").await.to_string().contains("cap may not hold it"));
     for wrong in [["cap", "remove", "daily"], ["cap", "remove", "weekly"]] {
         deck.cli(&wrong).await.exits(1);
     }

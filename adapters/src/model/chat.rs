@@ -80,15 +80,16 @@ impl Decoder for Frames {
         match text(&choice["finish_reason"]) {
             "" => {}
             "error" => return Err(ModelError::broken("ended in an error")),
-            reason => {
-                (self.finished, reply.truncated) = (true, reason == "length");
-                reply.refused = reason == "content_filter";
-                let plain = self.thought_field.map(|field| json!({field: reply.thought}));
-                let signed = (!self.details.is_empty()).then(|| json!({DETAILS: self.details}));
-                reply.thinking = signed.or(plain).into_iter().collect();
-            }
+            reason => self.finish(reason, reply),
         }
         Ok(())
+    }
+
+    /// Some local servers give no reason before they end a stream.
+    fn close(&mut self, reply: &mut Reply) {
+        if !self.finished && reply.size() > 0 {
+            self.finish("stop", reply);
+        }
     }
 
     fn is_whole(&self) -> bool {
@@ -97,6 +98,13 @@ impl Decoder for Frames {
 }
 
 impl Frames {
+    fn finish(&mut self, reason: &str, reply: &mut Reply) {
+        (self.finished, reply.truncated, reply.refused) = (true, reason == "length", reason == "content_filter");
+        let plain = self.thought_field.map(|field| json!({field: reply.thought}));
+        let signed = (!self.details.is_empty()).then(|| json!({DETAILS: self.details}));
+        reply.thinking = signed.or(plain).into_iter().collect();
+    }
+
     /// Some endpoints give every call the same index, or none. A new id then tells them apart.
     fn add_call(&mut self, piece: &Value, calls: &mut Vec<Call>) {
         let (id, function) = (text(&piece["id"]), &piece["function"]);
@@ -138,4 +146,20 @@ fn usage(counts: &Value) -> Option<Usage> {
         output_tokens: counts["completion_tokens"].as_u64().unwrap_or_default(),
         cost: counts["cost"].as_f64().and_then(MicroUsd::from_dollars),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_closed_stream_needs_content_but_no_reason() {
+        let (mut frames, mut reply) = (Frames::default(), Reply::default());
+        frames.close(&mut reply);
+        assert!(!frames.is_whole());
+        frames.take(&json!({"choices": [{"delta": {"content": "Hello"}}]}), &mut reply).unwrap();
+        assert!(!frames.is_whole());
+        frames.close(&mut reply);
+        assert!(frames.is_whole());
+    }
 }

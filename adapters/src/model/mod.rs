@@ -39,7 +39,10 @@ pub struct Model {
 trait Decoder: Send {
     fn take(&mut self, frame: &Value, reply: &mut Reply) -> Result<(), ModelError>;
 
-    /// Whether the endpoint has said why the reply ended. Without that, the stream was cut.
+    /// The stream said `[DONE]`.
+    fn close(&mut self, _reply: &mut Reply) {}
+
+    /// Whether the endpoint has said that the reply ended. Without that, the stream was cut.
     fn is_whole(&self) -> bool;
 }
 
@@ -98,7 +101,10 @@ impl Model {
                 Err(_) => return Err(ModelError::broken("is not an event stream")),
             };
             match data.trim() {
-                "[DONE]" => break,
+                "[DONE]" => {
+                    decoder.close(&mut reply);
+                    break;
+                }
                 "" => continue,
                 _ => {}
             }

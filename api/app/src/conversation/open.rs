@@ -60,7 +60,7 @@ impl App {
             Some(typed) => Some(self.flight_row(typed).await?.id()),
             None => None,
         };
-        let mut muster = self.muster(&project, &new.crew).await?;
+        let mut muster = self.muster(&project, &new.crew, flight.as_ref()).await?;
         let seat = muster.seats.pop().ok_or_else(|| Problem::invalid("a conversation takes one agent", "name one."))?;
         if new.session.is_some() && !seat.agent.driver.can(Capability::Resume) {
             return Err(unsupported(&seat.agent.name, "take up a session"));

@@ -6,7 +6,7 @@ use flightdeck_adapters::store::AnyConnection;
 use flightdeck_domain::agent::{AgentChoice, Capability, DriverChoice};
 use flightdeck_domain::conversation::{Conversation, ConversationCommand, Outcome, Output};
 use flightdeck_domain::cost::{Budget, Cap, CapScope, CapState, Gauge, can_spend, is_free};
-use flightdeck_domain::{ConversationId, Failure, FailureCategory, MicroUsd, Text};
+use flightdeck_domain::{ConversationId, Failure, FailureCategory, FlightId, MicroUsd, Text};
 use flightdeck_projections::Shared;
 use flightdeck_projections::cost::{CostFilter, under_way};
 
@@ -120,7 +120,11 @@ impl App {
     }
 
     /// What a person should know about prices and caps before these agents start.
-    pub(crate) async fn cost_warnings(&self, agents: Vec<AgentChoice>) -> Result<Vec<String>> {
+    pub(crate) async fn cost_warnings(
+        &self,
+        agents: Vec<AgentChoice>,
+        flight: Option<FlightId>,
+    ) -> Result<Vec<String>> {
         let budget = self.budget().await?;
         let caps = self.caps(&budget).await?;
         let warn = move || {
@@ -131,7 +135,9 @@ impl App {
                     format!("the price table does not know the model `{model}`. It is passed on as it is, and its cost may be unknown")
                 }));
                 let is_unknown = unlisted.is_some() || !agent.driver.can(Capability::ExactTokens);
-                for (gauge, _) in caps.iter().filter(|(gauge, _)| gauge.cap.scope.covers(&agent.provider, None)) {
+                for (gauge, _) in
+                    caps.iter().filter(|(gauge, _)| gauge.cap.scope.covers(&agent.provider, flight.as_ref()))
+                {
                     if is_unknown {
                         let (name, scope) = (&agent.name, &gauge.cap.scope);
                         warnings.insert(format!(

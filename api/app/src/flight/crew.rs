@@ -9,7 +9,7 @@ use flightdeck_domain::conversation::{Conduct, Home, Permissions, Terms};
 use flightdeck_domain::mcp::McpGrant;
 use flightdeck_domain::project::Folder;
 use flightdeck_domain::worktree::{Plan, Recipe};
-use flightdeck_domain::{AttemptId, ConversationId, HostId, Problem, ProjectId, Text};
+use flightdeck_domain::{AttemptId, ConversationId, FlightId, HostId, Problem, ProjectId, Text};
 use serde::Serialize;
 
 use crate::project::path_text;
@@ -93,7 +93,7 @@ impl Base {
 }
 
 impl App {
-    pub(crate) async fn muster(&self, project: &Folder, crew: &Crew) -> Result<Muster> {
+    pub(crate) async fn muster(&self, project: &Folder, crew: &Crew, flight: Option<&FlightId>) -> Result<Muster> {
         if !(1..=MOST_AGENTS).contains(&crew.agents.len()) {
             let message = format!("a launch takes 1 to {MOST_AGENTS} agents, not {}", crew.agents.len());
             return Err(Problem::invalid(message, "name each one, as in `--agent claude`."));
@@ -106,7 +106,8 @@ impl App {
             conduct.check(&agent)?;
             seats.push(Seat { agent, conduct: conduct.clone(), mcp: Vec::new() });
         }
-        let warnings = self.cost_warnings(seats.iter().map(|seat| seat.agent.clone()).collect()).await?;
+        let warnings =
+            self.cost_warnings(seats.iter().map(|seat| seat.agent.clone()).collect(), flight.cloned()).await?;
         let mut muster = Muster { seats, warnings };
         self.grant_mcp(project, &crew.environment, &mut muster).await?;
         Ok(muster)

@@ -68,7 +68,7 @@ impl App {
         let title = launch.title.as_deref().map_or_else(|| Ok(flight::title_from(&launch.prompt)), flight::title)?;
         let host = self.host_named(launch.crew.host.as_deref()).await?;
         let project = self.project_folder(&host, &launch.project_path).await?;
-        let cleared = self.clear(&project, Path::new(&launch.project_path), launch.prompt, &launch.crew).await?;
+        let cleared = self.clear(&project, Path::new(&launch.project_path), launch.prompt, &launch.crew, None).await?;
         let (folder, objective) = (path_text(cleared.base.point.checkout.clone())?, cleared.prompt.clone());
         let draft = Draft { project, folder, title, objective, priority: launch.priority.unwrap_or_default() };
         self.record_launch(origin, Target::New(draft), cleared, &launch.crew.environment).await
@@ -142,13 +142,20 @@ impl App {
             _ => root.as_path(),
         };
         let project = Folder { host, path: path_text(root.clone())? };
-        let cleared = self.clear(&project, from, prompt, &crew).await?;
+        let cleared = self.clear(&project, from, prompt, &crew, Some(&flight)).await?;
         self.record_launch(origin, Target::Existing { flight, replaces }, cleared, &crew.environment).await
     }
 
-    async fn clear(&self, project: &Folder, from: &Path, prompt: String, crew: &Crew) -> Result<Cleared> {
+    async fn clear(
+        &self,
+        project: &Folder,
+        from: &Path,
+        prompt: String,
+        crew: &Crew,
+        flight: Option<&FlightId>,
+    ) -> Result<Cleared> {
         check_message("prompt", &prompt)?;
-        let Muster { seats, mut warnings } = self.muster(project, crew).await?;
+        let Muster { seats, mut warnings } = self.muster(project, crew, flight).await?;
         let base = self.base(project, from, crew).await?;
         warnings.extend(base.warnings());
         let seats = seats.into_iter().map(|seat| (seat, id::fresh())).collect();
