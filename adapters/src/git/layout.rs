@@ -23,10 +23,20 @@ pub async fn project_root(host: &dyn Host, path: &Path) -> PathBuf {
     main_checkout(host, &real).await.ok().flatten().unwrap_or(real)
 }
 
-async fn main_checkout(host: &dyn Host, real: &Path) -> Result<Option<PathBuf>, HostError> {
+/// As git does, this passes over a `.git` folder with no `HEAD`. A sandbox that is killed can leave an empty one.
+async fn nearest_top<'a>(host: &dyn Host, real: &'a Path) -> Result<Option<&'a Path>, HostError> {
     let links: Vec<_> = real.ancestors().map(|folder| folder.join(".git")).collect();
-    let found = host.stat_all(&links).await?;
-    let Some((top, _)) = real.ancestors().zip(found).find(|(_, link)| link.is_some()) else { return Ok(None) };
+    for (top, link) in real.ancestors().zip(host.stat_all(&links).await?) {
+        let Some(link) = link else { continue };
+        if link.kind != FileKind::Folder || host.stat(&top.join(".git/HEAD")).await?.is_some() {
+            return Ok(Some(top));
+        }
+    }
+    Ok(None)
+}
+
+async fn main_checkout(host: &dyn Host, real: &Path) -> Result<Option<PathBuf>, HostError> {
+    let Some(top) = nearest_top(host, real).await? else { return Ok(None) };
     let Some(checkout) = checkout_at(host, top).await? else { return Ok(None) };
     let common = common_dir(host, &checkout.git_dir).await?;
     if common == checkout.git_dir {

@@ -18,6 +18,15 @@ async fn a_path_that_is_missing_or_no_repository_stands_for_itself() {
 }
 
 #[tokio::test]
+async fn an_empty_git_folder_makes_no_repository() {
+    let project = Project::new();
+    project.sh("mkdir src/.git \"$OUTSIDE/.git\"");
+    for (path, root) in [("home", "home"), ("repo/src", "repo")] {
+        assert_eq!(project_root(&local_host(), &project.outside.join(path)).await, project.outside.join(root));
+    }
+}
+
+#[tokio::test]
 async fn a_submodule_is_a_project_of_its_own() {
     let project = Project::with_submodules();
     project.sh("git -C lib worktree add -q --detach \"$OUTSIDE/linked\"");
