@@ -27,7 +27,7 @@ pub mod token;
 mod usage;
 pub mod worktree;
 
-pub use credential::Credential;
+pub use credential::{Credential, is_worth_hiding, names_a_secret};
 pub use event::{Event, EventType};
 pub use failure::{Failure, FailureCategory};
 pub use git::{CommitId, DiffStat, Snapshot, TreeId};

@@ -118,7 +118,7 @@ async fn the_callers_environment_reaches_a_queued_attempt_after_a_restart_and_is
     let variables = [("KEY", secret), ("FLIGHTDECK_TOKEN", &deck.api().token), ("GIT_DIR", "/elsewhere")];
     let launch = json!({
         "prompt": "Go", "projectPath": deck.repo.path, "idempotencyKey": "k",
-        "agents": ["cmd:echo ${#KEY} $ONLY_SERVER ${GITHUB_TOKEN-unset} ${GIT_DIR-unset} ${FLIGHTDECK_DATA_DIR-unset} $FLIGHTDECK_TOKEN"],
+        "agents": ["cmd:echo ${#KEY} $ONLY_SERVER ${GITHUB_TOKEN-unset} ${GIT_DIR-unset} ${FLIGHTDECK_DATA_DIR-unset}; echo $FLIGHTDECK_TOKEN > $SANDBOX/token"],
         "environment": variables.map(|(name, value)| json!({ "name": name, "value": value })),
     });
     let attempt: Value = deck.api().mutate("launchFlight", launch, "attempts { id }").await["attempts"][0]["id"].take();
@@ -127,9 +127,21 @@ async fn the_callers_environment_reaches_a_queued_attempt_after_a_restart_and_is
     deck.mark("go");
     deck.settled(attempt).await;
 
-    let said = deck.stdout(attempt).await;
-    assert!(said.starts_with("19 kept unset unset unset fdk_") && !said.contains(&deck.api().token), "{said}");
+    assert_eq!(deck.stdout(attempt).await, "19 kept unset unset unset\n");
+    let token = deck.marked("token").await;
+    assert!(token.starts_with("fdk_") && token != deck.api().token, "{token}");
     assert_eq!(files_holding(&deck.path(""), secret), Vec::<String>::new());
     deck.act("rejectAttempt", attempt).await;
     assert_eq!(deck.saved_environments().len(), 0);
+}
+
+#[tokio::test]
+async fn a_key_that_a_command_prints_is_masked_even_in_pieces_and_in_its_failure() {
+    let deck = Deck::new().with("SOME_API_KEY", "sk-dummy-31f7a9").started().await;
+    let halves = r#"printf %.6s $SOME_API_KEY; sleep 1; echo ${SOME_API_KEY#??????}"#;
+    let id = deck.launch_script(&format!("{halves}; {{ {halves}; }} >&2; exit 1")).await;
+    assert!(deck.settled(&id).await["failure"]["message"].as_str().unwrap().contains("[key]"));
+    assert_eq!(deck.stdout(&id).await, "[key]\n");
+    let log = json!(deck.api().events().await).to_string();
+    assert!(!log.contains("sk-dum") && !log.contains("31f7a9"), "{log}");
 }

@@ -244,3 +244,13 @@ async fn worktrees_can_live_outside_the_repository() {
     deck.act("landAttempt", &attempt).await;
     assert!(deck.repo.has("x") && !deck.repo.has(".pkt-worktrees"));
 }
+
+#[tokio::test]
+async fn a_command_that_falls_silent_times_out_with_its_work_saved_and_one_that_talks_does_not() {
+    let deck = Deck::new().with("FLIGHTDECK_STALL_TIMEOUT_SECONDS", "1").started().await;
+    let talks = "cmd:for n in 1 2 3 4; do echo $n >&2; sleep 2; done";
+    let ids = deck.launch("Go", &["cmd:echo half > work; sleep 600", talks]).await;
+    let silent = deck.settled(&ids[0]).await;
+    assert_eq!((&silent["failureCategory"], &silent["snapshot"]["files"]), (&json!("TIMEOUT"), &json!(1)));
+    assert_eq!(deck.settled(&ids[1]).await["status"], "REVIEWING");
+}

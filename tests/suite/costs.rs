@@ -140,6 +140,7 @@ async fn a_cap_warns_then_stops_with_the_work_saved_until_it_is_overridden() {
     cli(&deck, &format!("cap set flight:{} 5", stopped["flightId"].as_str().unwrap())).await;
     let input = json!({ "flightId": stopped["flightId"], "prompt": "Go", "agents": ["cmd:true"] });
     assert!(deck.api().mutate("launchAttempts", input, "warnings").await.to_string().contains("cap may not hold it"));
+    assert!(deck.cli(&["cap", "set", "provider:antropic", "1"]).await.exits(1).stderr.contains("anthropic, "));
     for wrong in [["cap", "remove", "daily"], ["cap", "remove", "weekly"]] {
         deck.cli(&wrong).await.exits(1);
     }
@@ -161,6 +162,17 @@ async fn a_turn_that_waited_while_the_cap_was_reached_fails_and_can_be_resumed()
     assert_eq!(model.requests().len(), 1);
     cli(&deck, "cap remove daily").await;
     assert_eq!(deck.act("resumeAttempt", &ids[1]).await["status"], "REVIEWING");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_change_to_an_unknown_model_warns_as_a_launch_would() {
+    let (deck, _model) = start(Deck::new(), [done()]).await;
+    let (attempt, _) = run(&deck, SONNET).await;
+    cli(&deck, "cap set daily 5").await;
+    let change = async |model| deck.cli(&["change", attempt["id"].as_str().unwrap(), "--model", model]).await.exits(0);
+    assert_eq!(change("claude-haiku-4-5").await.stderr, "");
+    let said = change("homemade").await.stderr;
+    assert!(said.contains("does not know the model `homemade`") && said.contains("`daily` cap may not hold"), "{said}");
 }
 
 fn limited(seconds: u64) -> Step {

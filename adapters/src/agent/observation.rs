@@ -60,6 +60,8 @@ pub enum Observation {
         model: String,
         usage: Usage,
     },
+    /// A model call gave no token counts.
+    Uncounted,
     Context(ContextFill),
     Quota(Quota),
     /// The driver wants this sent.

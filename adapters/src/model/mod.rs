@@ -18,7 +18,7 @@ use tokio::time::{Instant, timeout_at};
 
 pub use self::error::ModelError;
 pub use self::message::{Call, Message, Reply, Request, ToolSpec};
-pub use self::secret::Secret;
+pub use self::secret::{Secret, Secrets};
 use crate::http;
 
 /// Bounds memory when an endpoint never stops. Each token comes in a frame of a few hundred bytes.

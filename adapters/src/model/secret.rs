@@ -1,11 +1,10 @@
-//! An endpoint's key, and how it is kept out of whatever is shown or recorded.
+//! Keys, and how they are kept out of whatever is shown or recorded.
+
+use flightdeck_domain::{is_worth_hiding, names_a_secret};
+
+use crate::host::Environment;
 
 const MASK: &str = "[key]";
-
-/// Local servers take words such as `ollama` or `lm-studio`. Masking those would mangle ordinary text, and hide nothing.
-fn is_placeholder(key: &str) -> bool {
-    key.len() < if key.bytes().any(|byte| byte.is_ascii_digit()) { 8 } else { 16 }
-}
 
 #[derive(Clone, Default)]
 pub struct Secret(Option<String>);
@@ -20,7 +19,7 @@ impl Secret {
     }
 
     fn worth_hiding(&self) -> Option<&str> {
-        self.expose().filter(|key| !is_placeholder(key))
+        self.expose().filter(|key| is_worth_hiding(key))
     }
 
     pub(super) fn is_in(&self, text: &str) -> bool {
@@ -33,9 +32,58 @@ impl Secret {
 
     /// Also holds back an ending that the next piece could complete to the key.
     pub(super) fn hide_in_unfinished(&self, text: &str) -> String {
-        let (text, key) = (self.hide_in(text), self.worth_hiding().unwrap_or_default());
-        let mut openings = (1..key.len()).rev().filter_map(|length| key.get(..length));
-        openings.find_map(|opening| text.strip_suffix(opening)).unwrap_or(&text).to_owned()
+        let mut text = self.hide_in(text);
+        text.truncate(text.len() - self.opening_at_end_of(text.as_bytes()));
+        text
+    }
+
+    fn opening_at_end_of(&self, bytes: &[u8]) -> usize {
+        let key = self.worth_hiding().unwrap_or_default().as_bytes();
+        (1..key.len()).rev().find(|length| bytes.ends_with(&key[..*length])).unwrap_or(0)
+    }
+}
+
+/// The secrets of one environment, by their variables. The longest comes first, since one may hold another.
+#[derive(Clone, Default)]
+pub struct Secrets(Vec<(String, Secret)>);
+
+impl Secrets {
+    /// `is_secret` tells of the variables that are secrets although their names do not say so.
+    pub fn of(environment: &Environment, is_secret: impl Fn(&str) -> bool) -> Self {
+        let mut found: Vec<_> =
+            environment.iter().filter(|(name, _)| names_a_secret(name) || is_secret(name)).collect();
+        found.sort_by_key(|(_, value)| std::cmp::Reverse(value.len()));
+        Self(found.into_iter().map(|(name, value)| (name.into(), Secret::new(Some(value.trim().into())))).collect())
+    }
+
+    pub fn hide_in(&self, text: &str) -> String {
+        self.0.iter().fold(text.to_owned(), |text, (_, secret)| secret.hide_in(&text))
+    }
+
+    pub fn hide_in_unfinished(&self, text: &str) -> String {
+        let mut text = self.hide_in(text);
+        text.truncate(text.floor_char_boundary(self.safe_length(text.as_bytes())));
+        text
+    }
+
+    /// How much of a piece of output can be taken without cutting through a secret that the next piece completes.
+    pub fn safe_length(&self, bytes: &[u8]) -> usize {
+        let ends_whole = |secret: &Secret| secret.worth_hiding().is_some_and(|key| bytes.ends_with(key.as_bytes()));
+        let openings = self.0.iter().filter(|(_, it)| !ends_whole(it)).map(|(_, it)| it.opening_at_end_of(bytes));
+        bytes.len() - openings.max().unwrap_or(0)
+    }
+
+    /// Hides each under a mask that names its variable, for text that must be handed back to the agent as it was.
+    pub fn seal(&self, text: &str) -> String {
+        self.masks().fold(text.to_owned(), |text, (key, mask)| text.replace(key, &mask))
+    }
+
+    pub fn unseal(&self, text: &str) -> String {
+        self.masks().fold(text.to_owned(), |text, (key, mask)| text.replace(&mask, key))
+    }
+
+    fn masks(&self) -> impl Iterator<Item = (&str, String)> {
+        self.0.iter().filter_map(|(name, secret)| Some((secret.worth_hiding()?, format!("[key:{name}]"))))
     }
 }
 
@@ -47,6 +95,18 @@ mod tests {
     fn a_key_is_hidden_and_a_placeholder_is_not() {
         let hidden = |key: &str| Secret::new(Some(key.into())).hide_in(key) == MASK;
         assert_eq!(["sk-12345", "onlylettersbutverylong"].map(hidden), [true; 2]);
-        assert_eq!(["ollama", "lm-studio", "not-needed", "sk-1"].map(hidden), [false; 4]);
+        assert_eq!(["ollama", "lm-studio", "not-needed", "sk-1", "/home/me/.ssh/id_ed25519"].map(hidden), [false; 5]);
+    }
+
+    #[test]
+    fn the_secrets_of_an_environment_are_hidden_whole_and_can_be_sealed() {
+        let environment = Environment::default().with("A_KEY", "sk-12345").with("B_TOKEN", "sk-12345-678");
+        let secrets =
+            Secrets::of(&environment.with("LOGIN", "me:pass1234").with("PORT", "12345678"), |it| it == "LOGIN");
+        let text = "sk-12345-678 sk-12345 me:pass1234 12345678";
+        assert_eq!(secrets.hide_in(text), "[key] [key] [key] 12345678");
+        assert_eq!(secrets.seal(text), "[key:B_TOKEN] [key:A_KEY] [key:LOGIN] 12345678");
+        assert_eq!(secrets.unseal(&secrets.seal(text)), text);
+        assert_eq!(secrets.hide_in_unfinished("it is sk-123"), "it is ");
     }
 }

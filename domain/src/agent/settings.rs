@@ -49,6 +49,11 @@ impl NamedAgent {
         Ok(Self { name: name.to_owned(), kind, settings })
     }
 
+    /// Whom it is paid to.
+    pub fn provider(&self) -> &str {
+        if self.kind.is_template() { &self.name } else { self.kind.provider }
+    }
+
     pub fn program(&self) -> Option<&str> {
         let Form::Cli(Cli { program, .. }) = &self.kind.form else { return None };
         self.settings.program.as_deref().or(*program)
@@ -105,7 +110,7 @@ impl NamedAgent {
         }
         Ok(AgentChoice {
             name: name.clone(),
-            provider: if self.kind.is_template() { name.clone() } else { self.kind.provider.to_owned() },
+            provider: self.provider().to_owned(),
             model,
             driver: self.driver(place),
             variables: self.settings.variables.clone(),
@@ -166,10 +171,8 @@ fn check_variable(name: &str, variable: &Variable) -> Result<(), Problem> {
     if format!("env:{name}").parse::<Credential>().is_err() || name.starts_with("FLIGHTDECK_") {
         return Err(Problem::invalid("that is not a variable that can be set", "use letters, digits and `_`."));
     }
-    let holds_a_secret =
-        name.to_ascii_uppercase().split('_').any(|word| ["KEY", "TOKEN", "SECRET", "PASSWORD"].contains(&word));
     match variable {
-        Variable::Value(_) if holds_a_secret => Err(Problem::invalid(
+        Variable::Value(_) if crate::names_a_secret(name) => Err(Problem::invalid(
             format!("{name} looks like a secret, and its value would be stored in the log"),
             format!("give it by reference: `--secret {name}=env:OTHER_NAME`, or `--secret {name}=file:/path`."),
         )),

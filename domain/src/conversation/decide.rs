@@ -58,6 +58,7 @@ pub enum ConversationCommand {
         request: String,
     },
     ReportUsage(UsageReport),
+    NoteUncounted,
     /// Calls off whatever was to follow a rate limit.
     EndRecourse,
     /// The agent says that its turn is over.
@@ -146,6 +147,7 @@ impl Conversation {
             RequestPermission(prompt) => Ok(self.request_permission(prompt)),
             WithdrawPermission { request } => Ok(self.withdraw(|open| open.request == request)),
             ReportUsage(report) => Ok(vec![UsageReported(report)]),
+            NoteUncounted => if_new(!self.has_uncounted_calls, UsageMissed {}),
             EndRecourse => if_new(self.rate_limits.recourse_due, RecourseEnded {}),
             FinishTurn(outcome) => Ok(self.finish_turn(outcome)),
             Retire => Ok(self.stop_run().filter(|_| !self.agent_has_turn()).into_iter().collect()),

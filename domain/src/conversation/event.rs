@@ -134,6 +134,8 @@ pub enum ConversationEvent {
     PermissionWithdrawn { prompt: PromptId },
     /// The agent reported what it used of one model since its last report.
     UsageReported(UsageReport),
+    /// A model call gave no token counts, so the totals are too low. Only the first such call is recorded.
+    UsageMissed {},
     /// The agent reported how full its context window is.
     ContextMeasured(ContextFill),
     /// The agent reported how much of its account's limit is used.

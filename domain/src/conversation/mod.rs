@@ -55,6 +55,7 @@ pub struct Conversation {
     pub usage_by_model: BTreeMap<String, Usage>,
     /// The tokens that are missing from the cost, for want of a price.
     pub unpriced_tokens: u64,
+    has_uncounted_calls: bool,
     pub rate_limits: RateLimits,
     pub context: Option<ContextFill>,
     pub quota: Option<Quota>,
@@ -92,6 +93,11 @@ pub enum Stage {
 impl Conversation {
     pub fn usage(&self) -> Usage {
         self.usage_by_model.values().copied().sum()
+    }
+
+    /// Whether the true counts may be higher than [`Self::usage`].
+    pub fn tokens_are_partial(&self) -> bool {
+        self.has_uncounted_calls || !self.terms.agent.driver.can(crate::agent::Capability::ExactTokens)
     }
 
     pub fn is_running(&self) -> bool {
@@ -182,6 +188,7 @@ impl Entity for Conversation {
             always_allowed: BTreeSet::new(),
             usage_by_model: BTreeMap::new(),
             unpriced_tokens: 0,
+            has_uncounted_calls: false,
             rate_limits: RateLimits::default(),
             context: None,
             quota: None,
@@ -276,6 +283,7 @@ impl Entity for Conversation {
             QueueCleared { kept } => {
                 self.undelivered.extend(self.queue.drain(..).filter(|_| kept).map(|message| message.text));
             }
+            UsageMissed {} => self.has_uncounted_calls = true,
             RecourseEnded {} => self.rate_limits.recourse_due = false,
             RunStopRequested { .. } => self.run.iter_mut().for_each(|run| run.stopping = true),
             RunEnded { .. } => self.run = None,

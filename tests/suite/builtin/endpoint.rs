@@ -146,6 +146,8 @@ async fn a_refusal_fails_the_turn_and_missing_counts_are_noted() {
         let attempt = deck.settled(&id).await;
         assert!(attempt["failure"].to_string().contains("the model refused"), "{attempt:#}");
         assert!(format!("{:?}", deck.transcript(&id).await).contains("gave no token counts"));
+        let query = "query($id: ID!) { conversation(id: $id) { tokensArePartial } }";
+        assert_eq!(deck.api().query(query, json!({ "id": id })).await["conversation"]["tokensArePartial"], true);
     }
     endpoint.abort();
 }

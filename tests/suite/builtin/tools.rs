@@ -110,3 +110,15 @@ async fn a_private_address_is_fetched_only_under_a_name_that_is_allowed() {
     assert_eq!(visits.load(Ordering::SeqCst), 1);
     site.abort();
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn subagents_take_turns() {
+    let rig = Rig::on(Deck::new()).await;
+    let task = |name: &str| json!({ "task": format!("Count the {name}") });
+    let look = || Step::tool("list_directory", json!({ "path": "." }));
+    let both = Step::tool("spawn_subagent", task("eggs")).and_tool("spawn_subagent", task("fish"));
+    let attempt = rig.run(ANTHROPIC, [both, look(), Step::text("One"), look(), Step::text("Two"), done()]).await;
+    let about_eggs: Vec<_> = rig.model.requests()[1..5].iter().map(|request| request.mentions("eggs")).collect();
+    assert_eq!(about_eggs, [true, true, false, false]);
+    assert_eq!(rig.texts(&attempt, "TOOL_RESULT").await, ["One", "Two"]);
+}

@@ -6,6 +6,7 @@ mod acp;
 mod bench;
 mod claude_and_codex;
 mod failures;
+mod limits;
 mod mcp;
 mod permissions;
 mod rigs;

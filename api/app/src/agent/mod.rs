@@ -84,6 +84,14 @@ impl App {
         info.agent.choose(place, model)
     }
 
+    /// A cap under a mistyped name would hold nothing back.
+    pub(crate) async fn require_provider(&self, name: &str) -> Result<()> {
+        let agents = self.named_agents().await?;
+        let known: std::collections::BTreeSet<_> = agents.iter().map(NamedAgent::provider).collect();
+        let hint = format!("agents are paid to: {}.", Vec::from_iter(known.clone()).join(", "));
+        if known.contains(name) { Ok(()) } else { Err(crate::id::not_found("provider", name, &hint)) }
+    }
+
     async fn named_agent(&self, name: &str) -> Result<NamedAgent> {
         let all = self.named_agents().await?;
         let names: Vec<_> = all.iter().map(|agent| agent.name.as_str()).collect();

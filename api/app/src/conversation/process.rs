@@ -2,6 +2,7 @@
 
 use chrono::Utc;
 use flightdeck_adapters::agent::{self, Driver, Start};
+use flightdeck_adapters::model::Secrets;
 use flightdeck_adapters::runner::{Exit, RunSpec, RunState, RunStatus};
 use flightdeck_domain::conversation::{Answer, ConversationCommand, Input, Outcome, Stage};
 use flightdeck_domain::{Code, Problem};
@@ -24,13 +25,24 @@ pub(super) async fn attend(attendance: Attendance<'_>) -> Result<()> {
     };
     let driver = agent::driver(&attendance.row.terms.agent.driver, start.clone());
     let driver = driver.ok_or_else(|| internal("this agent is no process"))?;
-    Process { tap: Tap::new(&attendance.run), vigil: Vigil::new(), at: attendance, start, driver }.attend().await
+    let secrets = attendance.secrets(&start);
+    Process {
+        tap: Tap::new(&attendance.run, secrets.clone()),
+        secrets,
+        vigil: Vigil::new(),
+        at: attendance,
+        start,
+        driver,
+    }
+    .attend()
+    .await
 }
 
 struct Process<'a> {
     at: Attendance<'a>,
     start: Start,
     driver: Box<dyn Driver>,
+    secrets: Secrets,
     tap: Tap,
     vigil: Vigil,
 }
@@ -55,10 +67,10 @@ impl Process<'_> {
             let observed = self.tap.draw(self.at.host.runs(), &*self.driver, &status).await?;
             if let Some(unfinished) = self.tap.take_unfinished() {
                 self.vigil.note_progress();
-                self.at.app.live.show(&self.at.id(), unfinished);
+                self.at.app.live.show(&self.at.id(), self.secrets.hide_in_unfinished(&unfinished));
             }
             if let Some(observed) = observed {
-                observed.stdout.iter().for_each(|observation| self.vigil.note(observation));
+                self.vigil.note(&observed, &self.at.row);
                 self.at.report(self.tap.cursor().clone(), observed, &self.start).await?;
             } else if self.tap.has_more(&status) {
                 continue;
@@ -123,8 +135,10 @@ impl Process<'_> {
                 Input::Interrupt | Input::Frame(_) => (vec![], None),
             };
             let texts = futures::future::try_join_all(texts.into_iter().map(|text| app.whole_text(text))).await?;
-            let (text, arguments) =
-                (texts.first().map(String::as_str), app.whole_text(arguments.unwrap_or(&Default::default())).await?);
+            let (text, arguments) = (
+                texts.first().map(String::as_str),
+                self.secrets.unseal(&app.whole_text(arguments.unwrap_or(&Default::default())).await?),
+            );
             let input = match input {
                 Input::Message(_) => agent::Input::Message { text: text.unwrap_or_default() },
                 Input::Steer(_) => agent::Input::Steer { text: text.unwrap_or_default() },
@@ -166,6 +180,6 @@ impl Process<'_> {
             _ => return Ok(Outcome::Interrupted),
         };
         let stderr = self.tap.stderr_tail(self.at.host.runs(), status).await?;
-        Ok(self.driver.exited(exit, &stderr).map_or_else(Outcome::Failed, |()| Outcome::Completed))
+        Ok(super::report::outcome(self.driver.exited(exit, &self.secrets.hide_in(&stderr)), &self.secrets))
     }
 }

@@ -3,9 +3,10 @@
 use std::path::{Component, Path, PathBuf};
 
 use flightdeck_adapters::agent::{Asked, Observation, Request, Start};
-use flightdeck_adapters::model::Secret;
+use flightdeck_adapters::model::Secrets;
+use flightdeck_domain::agent::Variable;
 use flightdeck_domain::conversation::{ConversationCommand, Cursor, Outcome, Output, Prompt, Subject};
-use flightdeck_domain::{PromptId, Usage, headline};
+use flightdeck_domain::{Failure, PromptId, Text, Usage, headline};
 use futures::FutureExt;
 
 use super::attendance::Attendance;
@@ -24,23 +25,31 @@ fn name(name: &str) -> String {
     headline(name, 200)
 }
 
-/// A tool can print its environment, which may hold the keys of several providers.
-fn without_keys(output: String, start: &Start) -> String {
-    let keys = start.environment.iter().filter(|(name, _)| name.ends_with("_API_KEY"));
-    keys.fold(output, |output, (_, key)| Secret::new(Some(key.into())).hide_in(&output))
+/// A failure quotes the agent's last words.
+pub(super) fn outcome(result: std::result::Result<(), Failure>, secrets: &Secrets) -> Outcome {
+    let Err(mut failure) = result else { return Outcome::Completed };
+    failure.problem.message = Text::short(secrets.hide_in(failure.problem.message.inline()));
+    Outcome::Failed(failure)
 }
 
 impl Attendance<'_> {
+    /// An agent or its tools can print its environment, which may hold the keys of several providers.
+    pub fn secrets(&self, start: &Start) -> Secrets {
+        let variables = &self.row.terms.agent.variables;
+        Secrets::of(&start.environment, |name| matches!(variables.get(name), Some(Variable::Secret(_))))
+    }
+
     pub async fn report(&self, to: Cursor, observed: Observed, start: &Start) -> Result<()> {
+        let secrets = self.secrets(start);
         let mut commands =
             vec![ConversationCommand::Advance { run: self.run.id.clone(), from: self.run.cursor.clone(), to }];
         if !observed.stderr.is_empty() {
             commands.push(ConversationCommand::Record(Output::Stderr {
-                text: self.app.texts.keep(observed.stderr).await?,
+                text: self.app.texts.keep(secrets.hide_in(&observed.stderr)).await?,
             }));
         }
         for observation in observed.stdout {
-            commands.push(self.translate(observation, start).await?);
+            commands.push(self.translate(observation, &start.folder, &secrets).await?);
         }
 
         let id = self.id();
@@ -67,9 +76,14 @@ impl Attendance<'_> {
         record.await.map(drop)
     }
 
-    async fn translate(&self, observation: Observation, start: &Start) -> Result<ConversationCommand> {
+    async fn translate(
+        &self,
+        observation: Observation,
+        folder: &Path,
+        secrets: &Secrets,
+    ) -> Result<ConversationCommand> {
         use ConversationCommand::*;
-        let keep = |text| self.app.texts.keep(text);
+        let keep = |text: String| self.app.texts.keep(secrets.hide_in(&text));
         Ok(match observation {
             Observation::Said(text) => Record(Output::Message { text: keep(text).await? }),
             Observation::Wrote(text) => Record(Output::Stdout { text: keep(text).await? }),
@@ -80,37 +94,47 @@ impl Attendance<'_> {
                 Record(Output::Notice { text: keep(text).await? })
             }
             Observation::ToolCalled { call, tool, summary, input } => {
-                let (summary, input) = (keep(summary).await?, keep(input).await?);
+                let (summary, input) = (keep(summary).await?, self.app.texts.keep(secrets.seal(&input)).await?);
                 Record(Output::ToolCall { call: name(&call), tool: name(&tool), summary, input })
             }
             Observation::ToolReturned { call, output, failed } => {
-                Record(Output::ToolResult { call: name(&call), text: keep(without_keys(output, start)).await?, failed })
+                Record(Output::ToolResult { call: name(&call), text: keep(output).await?, failed })
             }
-            Observation::Requested(request) => RequestPermission(self.prompt(request, &start.folder).await?),
+            Observation::Requested(request) => RequestPermission(self.prompt(request, folder, secrets).await?),
             Observation::RequestWithdrawn { request } => WithdrawPermission { request },
             Observation::SessionOpened { session } => NoteSession(Some(name(&session))),
             Observation::SessionLost => NoteSession(None),
             Observation::Used { model, usage } => {
                 ReportUsage(self.app.price(&self.row.terms.agent, name(&model), usage).await?)
             }
+            Observation::Uncounted => NoteUncounted,
             Observation::Context(fill) => NoteContext(fill),
             Observation::Quota(quota) => NoteQuota(quota),
             Observation::Send(frame) => QueueFrame(frame),
-            Observation::TurnEnded(result) => FinishTurn(result.map_or_else(Outcome::Failed, |()| Outcome::Completed)),
+            Observation::TurnEnded(result) => FinishTurn(outcome(result, secrets)),
         })
     }
 
     /// Its short id is left for the writer to give.
-    async fn prompt(&self, Request { request, tool, summary, input, asked }: Request, folder: &Path) -> Result<Prompt> {
-        let keep = |text| self.app.texts.keep(text);
+    async fn prompt(
+        &self,
+        Request { request, tool, summary, input, asked }: Request,
+        folder: &Path,
+        secrets: &Secrets,
+    ) -> Result<Prompt> {
+        let keep = |text: String| self.app.texts.keep(secrets.hide_in(&text));
+        let hide = |text: &mut Text| *text = Text::short(secrets.hide_in(text.inline()));
         let subject = match asked {
             Asked::Tool => Subject::Tool,
             Asked::Edit { patch, paths } => {
                 Subject::Edit { patch: keep(patch).await?, routine: self.are_routine(&paths, folder).await? }
             }
-            Asked::Questions(questions) => Subject::Questions { questions },
+            Asked::Questions(mut questions) => {
+                questions.iter_mut().flat_map(|it| it.options.iter_mut().chain([&mut it.text])).for_each(hide);
+                Subject::Questions { questions }
+            }
         };
-        let (summary, input) = (keep(summary).await?, keep(input).await?);
+        let (summary, input) = (keep(summary).await?, self.app.texts.keep(secrets.seal(&input)).await?);
         Ok(Prompt {
             id: id::fresh::<PromptId>(),
             short_id: "".into(),

@@ -1,7 +1,7 @@
 //! What can be done to any conversation, an attempt's or one on its own.
 
 use flightdeck_adapters::host::Environment;
-use flightdeck_domain::agent::check_model;
+use flightdeck_domain::agent::{AgentChoice, check_model};
 use flightdeck_domain::attempt::Action;
 use flightdeck_domain::conversation::{Conversation, ConversationCommand, Home, Outcome, Permissions, RunSettings};
 use flightdeck_domain::token::Scope;
@@ -131,17 +131,20 @@ impl App {
         .await
     }
 
-    /// It takes effect from the next turn.
+    /// It takes effect from the next turn. A new model gets the warnings that a launch with it would.
     pub async fn change_conversation(
         &self,
         caller: &Caller,
         typed: &str,
         change: SettingsChange,
-    ) -> Result<Done<ConversationId>> {
+    ) -> Result<(Done<ConversationId>, Vec<String>)> {
         let origin = caller.origin(Scope::Operate, "changeConversation", &(typed, &change))?;
         let rows = self.conversation_rows(typed).await?;
         change.model.as_deref().map(check_model).transpose()?;
-        self.talk(origin, "change", &rows, move |decision, id| {
+        let agent = &rows.conversation.terms.agent;
+        let changed = change.model.iter().map(|model| AgentChoice { model: Some(model.clone()), ..agent.clone() });
+        let warnings = self.cost_warnings(changed.collect(), rows.conversation.flight.clone()).await?;
+        let changed = self.talk(origin, "change", &rows, move |decision, id| {
             async move {
                 let RunSettings { model, permissions } = decision.need::<Conversation>(&id).await?.settings();
                 let settings = RunSettings {
@@ -151,8 +154,8 @@ impl App {
                 decision.converse(&id, ConversationCommand::Change(settings)).await.map(|()| id)
             }
             .boxed()
-        })
-        .await
+        });
+        Ok((changed.await?, warnings))
     }
 
     /// Ends its turn and its process, and has its worktree saved and removed. A later message takes it up again.

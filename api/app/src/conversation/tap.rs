@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use flightdeck_adapters::agent::{self, Driver, Input, LONGEST_FRAME, Observation};
+use flightdeck_adapters::model::Secrets;
 use flightdeck_adapters::runner::{RunInput, RunState, RunStatus, Runs, Spool};
 use flightdeck_domain::RunId;
 use flightdeck_domain::conversation::{Cursor, Run};
@@ -18,6 +19,7 @@ const STDERR_TAIL: u64 = 4096;
 
 pub(super) struct Tap {
     run: RunId,
+    secrets: Secrets,
     /// It may be ahead of the log's, by frames that gave nothing to record. Reading those again does no harm.
     cursor: Cursor,
     /// Whether an input was sent, or the driver's state changed, since the last record.
@@ -30,10 +32,11 @@ pub(super) struct Tap {
 }
 
 impl Tap {
-    pub fn new(run: &Run) -> Self {
+    pub fn new(run: &Run, secrets: Secrets) -> Self {
         let cursor = run.cursor.clone();
         Self {
             run: run.id.clone(),
+            secrets,
             cursor,
             must_record: false,
             unfinished: String::new(),
@@ -97,8 +100,9 @@ impl Tap {
         loop {
             let bytes = runs.read(&self.run, Spool::Stdout, offset, window).await?;
             let reaches_end = offset + bytes.len() as u64 >= status.stdout_bytes;
-            let reading =
-                driver.read(&mut self.cursor.driver, &bytes, reaches_end && status.state != RunState::Running);
+            let at_end = reaches_end && status.state != RunState::Running;
+            let whole = self.uncut(&bytes, at_end);
+            let reading = driver.read(&mut self.cursor.driver, whole, at_end);
             if reading.consumed == 0 && !reaches_end && window < LONGEST_FRAME {
                 window = (window * 4).min(LONGEST_FRAME);
                 continue;
@@ -116,10 +120,15 @@ impl Tap {
         let offset = self.cursor.stderr_offset;
         let bytes = runs.read(&self.run, Spool::Stderr, offset, WINDOW).await?;
         let at_end = offset + bytes.len() as u64 >= status.stderr_bytes && status.state != RunState::Running;
-        let (text, consumed) = agent::decode(&bytes, at_end);
+        let (text, consumed) = agent::decode(self.uncut(&bytes, at_end), at_end);
         self.cursor.stderr_offset += consumed as u64;
         self.stalled_at.1 = (consumed == 0).then_some(status.stderr_bytes);
         Ok(text)
+    }
+
+    /// A secret that was recorded in two pieces would be masked in neither.
+    fn uncut<'a>(&self, bytes: &'a [u8], at_end: bool) -> &'a [u8] {
+        if at_end { bytes } else { &bytes[..self.secrets.safe_length(bytes)] }
     }
 
     pub async fn stderr_tail(&self, runs: &dyn Runs, status: &RunStatus) -> Result<String> {

@@ -7,9 +7,11 @@ use flightdeck_domain::agent::DriverChoice;
 use flightdeck_domain::conversation::{Conversation, Outcome, Stage};
 use flightdeck_domain::{Failure, FailureCategory};
 
+use super::report::Observed;
+
 /// How long an agent has to obey an interrupt before its process is ended.
 const INTERRUPT_GRACE: Duration = Duration::from_secs(10);
-/// A tool, such as a test suite, may be silent this many times longer than a model.
+/// A tool, such as a test suite, and a `cmd:` agent may be silent this many times longer than a model.
 const PATIENCE_WITH_TOOLS: u32 = 6;
 
 /// It starts afresh when a server attaches, so time in which no server ran does not count.
@@ -19,6 +21,10 @@ pub(super) struct Vigil {
     watched: (u32, Option<Stage>, bool),
     /// Why the model calls since the last progress have failed.
     retrying: Option<FailureCategory>,
+}
+
+fn is_command(conversation: &Conversation) -> bool {
+    matches!(conversation.terms.agent.driver, DriverChoice::Command { .. })
 }
 
 impl Vigil {
@@ -32,27 +38,34 @@ impl Vigil {
         }
     }
 
-    pub fn note(&mut self, observation: &Observation) {
+    pub fn note(&mut self, observed: &Observed, conversation: &Conversation) {
         use Observation::*;
-        match observation {
-            Retrying { category, .. } => self.retrying = category.or(self.retrying),
-            Said(_) | Thought(_) | ToolCalled { .. } | ToolReturned { .. } | Requested(_) => self.note_progress(),
-            _ => {}
+        // An agent's CLI may log to stderr while it hangs. A command has no other way to show that it is at work.
+        if is_command(conversation) && !observed.stderr.is_empty() {
+            self.note_progress();
+        }
+        for observation in &observed.stdout {
+            match observation {
+                Retrying { category, .. } => self.retrying = category.or(self.retrying),
+                Said(_) | Wrote(_) | Thought(_) | ToolCalled { .. } | ToolReturned { .. } | Requested(_) => {
+                    self.note_progress()
+                }
+                _ => {}
+            }
         }
     }
 
-    /// How the turn must end, if it has run out of time. A command may be silent for as long as it likes.
+    /// How the turn must end, if it has run out of time.
     pub fn overdue(&mut self, conversation: &Conversation, stall_timeout: Duration) -> Option<Outcome> {
         let watched = (conversation.last_ended_turn(), conversation.stage(), !conversation.prompts.is_empty());
         if std::mem::replace(&mut self.watched, watched) != watched {
             self.since = Instant::now();
         }
-        let (waited, is_command) =
-            (self.since.elapsed(), matches!(conversation.terms.agent.driver, DriverChoice::Command { .. }));
-        let allowed = stall_timeout * if conversation.open_tools > 0 { PATIENCE_WITH_TOOLS } else { 1 };
+        let (waited, runs_a_tool) = (self.since.elapsed(), conversation.open_tools > 0 || is_command(conversation));
+        let allowed = stall_timeout * if runs_a_tool { PATIENCE_WITH_TOOLS } else { 1 };
         match watched {
             (_, Some(Stage::Interrupting), _) => (waited >= INTERRUPT_GRACE).then_some(Outcome::Stopped),
-            (_, Some(_), false) if !is_command && waited >= allowed => {
+            (_, Some(_), false) if waited >= allowed => {
                 let doing = if self.retrying.is_some() { "only retried its model" } else { "made no progress" };
                 let message = format!("the agent {doing} for {} seconds", allowed.as_secs());
                 Some(Outcome::Failed(Failure::of_agent(self.retrying.unwrap_or(FailureCategory::Timeout), message)))

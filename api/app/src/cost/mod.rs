@@ -89,6 +89,9 @@ impl App {
     pub async fn set_cap(&self, caller: &Caller, cap: &str, limit: Option<MicroUsd>) -> Result<Done<()>> {
         let origin = caller.origin(Scope::Admin, "setCap", &(cap, limit))?;
         let scope = self.cap_named(cap).await?;
+        if let (CapScope::Provider(name), Some(_)) = (&scope, limit) {
+            self.require_provider(name).await?;
+        }
         self.change_budget(origin, move |_| BudgetEvent::CapSet { scope, limit }).await
     }
 

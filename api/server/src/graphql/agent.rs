@@ -36,6 +36,11 @@ impl Agent {
         self.agent().kind.name
     }
 
+    /// Whom it is paid to, as prices and caps name them.
+    async fn provider(&self) -> &str {
+        self.agent().provider()
+    }
+
     /// What its maker calls it.
     async fn title(&self) -> &str {
         self.agent().kind.title

@@ -2,7 +2,6 @@
 
 use async_graphql::{Context, Enum, ID, Object, SimpleObject};
 use flightdeck_app::log::EventFilter;
-use flightdeck_domain::agent::Capability;
 use flightdeck_domain::conversation::{self, Home, Lineage, Outcome, Standing, Workplace};
 use flightdeck_domain::worktree::Worktree;
 use flightdeck_projections::Shared;
@@ -253,7 +252,7 @@ impl Conversation {
 
     /// Whether the agent reports only some of its tokens, or none, so that the true counts may be higher.
     async fn tokens_are_partial(&self) -> bool {
-        !self.row().terms.agent.driver.can(Capability::ExactTokens)
+        self.row().tokens_are_partial()
     }
 
     /// The tokens that had no price, and so are missing from `costUsd`.

@@ -20,7 +20,7 @@ impl Rig for Agent {
             "model": Self::MODELS[0], "small_model": Self::MODELS[0], "autoupdate": false, "share": "disabled", "enabled_providers": ["mock"],
             "provider": { "mock": {
                 "npm": "@ai-sdk/openai-compatible",
-                "options": { "baseURL": format!("{model_url}/v1"), "apiKey": KEY },
+                "options": { "baseURL": format!("{model_url}/v1"), "apiKey": "{env:MOCK_API_KEY}" },
                 "models": { "first": model, "second": model },
             } },
         });
@@ -28,6 +28,7 @@ impl Rig for Agent {
             deck,
             [
                 ("OPENCODE_CONFIG_CONTENT", &config.to_string()),
+                ("MOCK_API_KEY", KEY),
                 ("OPENCODE_DISABLE_AUTOUPDATE", "1"),
                 ("OPENCODE_DISABLE_DEFAULT_PLUGINS", "1"),
                 ("OPENCODE_DISABLE_LSP_DOWNLOAD", "1"),

@@ -77,10 +77,17 @@ pub async fn interrupt(target: &Either, globals: &Globals) -> Outcome {
 
 impl Change {
     pub async fn run(self, globals: &Globals) -> Outcome {
+        #[derive(serde::Deserialize)]
+        struct Changed {
+            conversation: reply::Conversation,
+            warnings: Vec<terminal::Inert>,
+        }
         let (client, work) = self.target.find(globals).await?;
         let Settings { model, permissions } = self.settings;
         let input = json!({ "conversationId": work.id(), "model": model, "permissions": permissions });
-        let it = client.change_conversation("changeConversation", input).await?;
+        let selection = "conversation { ...ConversationParts } warnings";
+        let Changed { conversation: it, warnings } = client.mutate("changeConversation", input, selection).await?;
+        warnings.iter().for_each(terminal::warn);
         globals.report(&it, || {
             let agent = it.agent.headline(200);
             format!("From its next turn, {} runs {agent} with the permissions `{}`.", it.short_id, it.permissions)

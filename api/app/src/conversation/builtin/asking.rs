@@ -73,7 +73,11 @@ impl Loop<'_> {
     }
 
     pub(super) fn used(&self, reply: &Reply) -> Vec<Observation> {
-        Vec::from_iter(reply.usage.map(|usage| Observation::Used { model: self.model.name.clone(), usage }))
+        vec![
+            reply
+                .usage
+                .map_or(Observation::Uncounted, |usage| Observation::Used { model: self.model.name.clone(), usage }),
+        ]
     }
 
     fn observe(&self, reply: Reply) -> Vec<Observation> {

@@ -152,6 +152,18 @@ payload! {
 }
 
 payload! {
+    /// A conversation with new settings.
+    struct ChangeConversationPayload {
+        /// The conversation.
+        conversation: Conversation,
+        /// The attempt that it belongs to, if any.
+        attempt: Option<Attempt>,
+        /// What the caller should know, such as that the new model has no price.
+        warnings: Vec<String>,
+    }
+}
+
+payload! {
     /// A new conversation.
     struct StartConversationPayload {
         /// The conversation.
@@ -292,10 +304,12 @@ impl ConversationMutations {
         &self,
         context: &Context<'_>,
         #[graphql(desc = "The conversation and its new settings.")] input: ChangeConversationInput,
-    ) -> Result<ConversationPayload> {
+    ) -> Result<ChangeConversationPayload> {
         let (app, caller) = (app(context), caller(context, input.idempotency_key)?);
         let change = SettingsChange { model: input.model, permissions: input.permissions.map(Into::into) };
-        ConversationPayload::of(app, app.change_conversation(&caller, &input.conversation_id, change).await?).await
+        let (done, warnings) = app.change_conversation(&caller, &input.conversation_id, change).await?;
+        let ConversationPayload { conversation, attempt, position } = ConversationPayload::of(app, done).await?;
+        Ok(ChangeConversationPayload { conversation, attempt, warnings, position })
     }
 
     /// Puts a question to a read-only copy of a conversation, which is itself left as it was. The payload is the copy.
