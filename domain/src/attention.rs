@@ -10,9 +10,11 @@ use serde::{Deserialize, Serialize};
 use strum::{EnumDiscriminants, EnumIter, EnumMessage, IntoStaticStr};
 
 use crate::attempt::Attempt;
-use crate::conversation::{Conversation, Lineage, Outcome, Prompt, Standing, Subject, Turn};
+use crate::conversation::{Conversation, Lineage, Outcome, Prompt, Purpose, Standing, Subject, Turn};
+use crate::flight::{Board, IntegrationState};
+use crate::message::Message;
 use crate::worktree::{Landing, Phase, Worktree};
-use crate::{AttentionId, ConversationId, Entity, Problem, PromptId, headline};
+use crate::{AttentionId, Entity, Problem, PromptId, headline};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ConcernKind {
@@ -24,6 +26,10 @@ pub enum ConcernKind {
     Interrupted,
     LandingFailed,
     WorktreeKept,
+    Silent,
+    Supervision,
+    ReadyToLand,
+    Message,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -51,19 +57,57 @@ impl Concern {
                 matches!(conversation.turn, Turn::Ended { outcome: Outcome::Stopped, .. })
                     || matches!(conversation.terms.lineage, Some(Lineage::Aside { .. }))
                     || worktree.is_some_and(|worktree| worktree.accepted.is_some())
+ // A reviewer that failed shows in its attempt's gate.
+ || conversation.terms.purpose == Some(Purpose::Review)
             }
         };
         let standing = match conversation.standing(worktree) {
             _ if is_closed => None,
+            Standing::Idle
+                if worktree.is_some_and(|it| it.is_being_checked() || it.evidence.open_round().is_some()) =>
+            {
+                None
+            }
             Standing::Idle => attempt.map(|_| Review),
             Standing::Failed(_) => Some(Failed),
             Standing::Interrupted => Some(Interrupted),
-            Standing::Queued | Standing::Provisioning | Standing::Running => None,
+            Standing::Queued | Standing::Provisioning | Standing::Running => conversation.is_silent.then_some(Silent),
         };
         let landing = worktree.filter(|it| matches!(it.landing, Landing::Failed(_))).map(|_| LandingFailed);
         let kept = worktree.filter(|it| it.phase() == Some(&Phase::Kept)).map(|_| WorktreeKept);
         let others = [standing, landing, kept].into_iter().flatten().map(|kind| Self { kind, prompt: None });
         requests.chain(others).collect()
+    }
+
+    /// What a Flight as a whole needs a person for, each as [`Self::explain`] would tell it.
+    pub fn of_flight(board: &Board<'_>, integration: Option<&Worktree>) -> Vec<(Self, (String, String))> {
+        use ConcernKind::*;
+        let supervision = &board.flight.supervision;
+        let held = match &supervision.hard_stop {
+            Some(stop) => Some(format!("supervision stopped: {}", stop.reason.inline())),
+            None => supervision.paused_by_restart.then(|| "supervision was paused by a restart".to_owned()),
+        };
+        let held = held.map(|why| (Supervision, why, "`flightdeck supervise play <id>` lets it go on.".to_owned()));
+        let landing = match (board.integration(), integration.map(|worktree| &worktree.landing)) {
+            (Some(IntegrationState::Ready), _) => {
+                Some((ReadyToLand, "every task is integrated".into(), "run `flightdeck land <id>`.".into()))
+            }
+            (_, Some(Landing::Failed(problem))) => {
+                Some((LandingFailed, problem.to_string(), problem.hint.inline().into()))
+            }
+            _ => None,
+        };
+        let all = held.filter(|_| board.status() != crate::flight::FlightStatus::Done).into_iter().chain(landing);
+        let all = all.filter(|_| !board.flight.deleted);
+        all.map(|(kind, summary, next)| (Self { kind, prompt: None }, (headline(&summary, 200), next))).collect()
+    }
+
+    pub fn of_message(message: &Message) -> Option<(Self, (String, String))> {
+        let posting = &message.posting;
+        let summary =
+            format!("{} from {}: {}", posting.kind, posting.sender.name, headline(posting.body.inline(), 160));
+        let next = "run `flightdeck inbox reply <id> TEXT`, or `flightdeck inbox ack <id>`.".to_owned();
+        message.awaits_person().then_some((Self { kind: ConcernKind::Message, prompt: None }, (summary, next)))
     }
 
     pub fn request<'a>(&self, conversation: &'a Conversation) -> Option<&'a Prompt> {
@@ -88,8 +132,15 @@ impl Concern {
             (ConcernKind::Review, ..) => {
                 let files = worktree.and_then(|it| it.snapshot.as_ref()).map_or(0, |snapshot| snapshot.changes.files);
                 let summary = format!("{files} file{} changed", if files == 1 { "" } else { "s" });
-                (summary, "read `flightdeck diff <id>`, then `accept` or `reject` it.".into())
+                match worktree.map(Worktree::require_proof) {
+                    Some(Err(unproven)) => (format!("{summary}, and {unproven}"), crate::Explain::hint(&unproven)),
+                    _ => (summary, "read `flightdeck diff <id>`, then `accept` or `reject` it.".into()),
+                }
             }
+            (ConcernKind::Silent, ..) => (
+                "its agent has shown no sign of work for a long time".into(),
+                "`flightdeck logs <id>` shows what it did last, and `flightdeck interrupt <id>` ends its turn.".into(),
+            ),
             (ConcernKind::Failed, _, Standing::Failed(failure)) => told(&failure.problem),
             (ConcernKind::LandingFailed, ..) => match worktree.map(|worktree| &worktree.landing) {
                 Some(Landing::Failed(problem)) => told(problem),
@@ -109,7 +160,8 @@ impl Concern {
 /// What a person last said about one occurrence of a concern.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Deferral {
-    pub conversation: ConversationId,
+    /// The conversation, Flight or message that the concern is about.
+    pub about: String,
     /// When it comes back. `None` is never.
     pub until: Option<DateTime<Utc>>,
 }
@@ -119,16 +171,16 @@ pub struct Deferral {
 #[strum_discriminants(derive(EnumIter, EnumMessage, IntoStaticStr), strum(serialize_all = "snake_case"))]
 pub enum DeferralEvent {
     /// Something that waits for a person has been seen, and is no longer listed.
-    Acknowledged { conversation: ConversationId },
+    Acknowledged { about: String },
     /// It is not listed until this time.
-    Snoozed { conversation: ConversationId, until: DateTime<Utc> },
+    Snoozed { about: String, until: DateTime<Utc> },
 }
 
 impl From<DeferralEvent> for Deferral {
     fn from(event: DeferralEvent) -> Self {
         match event {
-            DeferralEvent::Acknowledged { conversation } => Self { conversation, until: None },
-            DeferralEvent::Snoozed { conversation, until } => Self { conversation, until: Some(until) },
+            DeferralEvent::Acknowledged { about } => Self { about, until: None },
+            DeferralEvent::Snoozed { about, until } => Self { about, until: Some(until) },
         }
     }
 }
@@ -141,10 +193,10 @@ impl Entity for Deferral {
     type Event = DeferralEvent;
     type Error = Infallible;
 
-    fn opened(Self { conversation, until }: Self) -> DeferralEvent {
+    fn opened(Self { about, until }: Self) -> DeferralEvent {
         match until {
-            None => DeferralEvent::Acknowledged { conversation },
-            Some(until) => DeferralEvent::Snoozed { conversation, until },
+            None => DeferralEvent::Acknowledged { about },
+            Some(until) => DeferralEvent::Snoozed { about, until },
         }
     }
 

@@ -13,8 +13,10 @@ use crate::cost::{Budget, BudgetEvent};
 use crate::flight::{Flight, FlightEvent};
 use crate::host::{Host, HostEvent};
 use crate::log::Upcasters;
+use crate::message::{Message, MessageEvent};
 use crate::profile::{SavedProfile, SavedProfileEvent};
 use crate::project::{Project, ProjectEvent};
+use crate::supervision::{SupervisionDefault, SupervisionDefaultEvent};
 use crate::token::{Token, TokenEvent};
 use crate::worktree::{Worktree, WorktreeEvent};
 
@@ -103,4 +105,6 @@ events! {
     Budget(BudgetEvent),
     SavedProfile(SavedProfileEvent),
     Deferral(DeferralEvent),
+    Message(MessageEvent),
+    SupervisionDefault(SupervisionDefaultEvent),
 }

@@ -83,12 +83,14 @@ ids! {
     HostId = "hst";
     /// Tells one log from another, so that a position is never applied to the wrong one.
     LogId = "log";
+    MessageId = "msg", 'M';
     ProfileId = "prf";
     ProjectId = "prj";
     /// A request from an agent for permission to use a tool.
     PromptId = "pmt", 'P';
     /// One process under a runner. It names a folder, so it holds only ASCII letters, digits, `_` and `-`.
     RunId = "run";
+    SettingId = "set";
     TokenId = "tok";
     WorktreeId = "wkt";
 }

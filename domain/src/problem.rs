@@ -37,6 +37,8 @@ pub enum Code {
     AlreadyExists,
     /// The action does not apply in the present state.
     IllegalTransition,
+    /// Something else changed the same thing at the same moment. Trying again may work.
+    Overtaken,
     /// The idempotency key was used before, with other input.
     IdempotencyConflict,
     /// The position is past the head of the log.
@@ -85,6 +87,18 @@ pub enum Code {
     NoSnapshot,
     /// The worktree no longer holds the tree that the caller expected.
     TreeChanged,
+    /// The tree has not passed its checks or its Reviewer Gate, and no override was given.
+    Unproven,
+    /// A check failed on the tree that was about to land.
+    ChecksFailed,
+    /// A plan cannot be read, or its tasks cannot be carried out as they stand.
+    InvalidPlan,
+    /// A reviewer's reply holds no verdict that can be read.
+    UnreadableVerdict,
+    /// The Flight's supervision policy does not allow this.
+    PolicyRefused,
+    /// The sender has posted too many messages in the last minute.
+    RateLimited,
     /// The result makes no change to the base.
     NothingToLand,
     /// The base's checkout has uncommitted changes, a file in the way, or a git operation under way.

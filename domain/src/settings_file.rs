@@ -15,7 +15,7 @@ pub fn parse<T: DeserializeOwned>(name: &str, bytes: &[u8]) -> Result<T, Problem
 }
 
 /// UTF-8, or UTF-16 with a byte order mark. The error is the line at which it is neither.
-fn decode(bytes: &[u8]) -> Result<String, usize> {
+pub fn decode(bytes: &[u8]) -> Result<String, usize> {
     let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
         let units: Vec<_> = rest.as_chunks().0.iter().copied().map(unit).collect();
         String::from_utf16(&units).map_err(|_| 1)

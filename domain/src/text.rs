@@ -71,6 +71,16 @@ impl From<&str> for Text {
     }
 }
 
+/// Trims text that must say something, in at most `limit` characters. The error completes a sentence about it.
+pub(crate) fn bounded(text: &str, limit: usize) -> Result<Text, String> {
+    match text.trim() {
+        "" => Err("is blank".into()),
+        text if text.chars().count() > limit => Err(format!("is over {limit} characters")),
+        text if text.len() > Text::INLINE_LIMIT => Err("is over 16 KiB".into()),
+        text => Ok(text.into()),
+    }
+}
+
 /// The first line of `text` that is not blank, cut to `limit` characters, with `…` where it was cut.
 pub fn headline(text: &str, limit: usize) -> String {
     let line = text.lines().map(str::trim).find(|line| !line.is_empty()).unwrap_or_default();

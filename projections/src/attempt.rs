@@ -1,10 +1,10 @@
 //! Attempts, read together with their conversations and worktrees.
 
 use chrono::{DateTime, Utc};
-use flightdeck_domain::attempt::{Attempt, AttemptStatus, Launch, Progress};
+use flightdeck_domain::attempt::{Attempt, AttemptStatus, Launch, Progress, Tally};
 use flightdeck_domain::conversation::Conversation;
 use flightdeck_domain::worktree::Worktree;
-use flightdeck_domain::{AttemptId, FlightId};
+use flightdeck_domain::{AttemptId, FlightId, HostId, ProjectId};
 use serde::{Deserialize, Serialize};
 use sqlx::AnyConnection;
 
@@ -60,7 +60,7 @@ impl View for AttemptView {
     const TABLE: &'static str = "view_attempts";
     const COLUMNS: &'static [(&'static str, &'static str)] =
         &[("flight", TEXT), ("conversation", TEXT), ("worktree", TEXT)];
-    const INDEXES: &'static [&'static str] = &["flight"];
+    const INDEXES: &'static [&'static str] = &["flight", "worktree"];
 
     fn cells(row: &Row<Self>) -> Vec<Cell> {
         let launch = &row.attempt.launch;
@@ -93,6 +93,10 @@ impl AttemptRows {
         Progress::of(&self.attempt.attempt, &self.conversation, &self.worktree)
     }
 
+    pub fn tally(&self) -> Tally {
+        Tally::of(self.id(), &self.attempt.attempt, &self.conversation, &self.worktree)
+    }
+
     pub fn folded(views: &Views, id: &AttemptId) -> Option<Self> {
         let attempt = views.folded::<AttemptView>(id.as_str())?;
         let conversation = views.folded(attempt.attempt.launch.conversation.as_str())?;
@@ -106,6 +110,17 @@ impl AttemptRows {
 
     pub async fn of_flights(connection: &mut AnyConnection, flights: &[FlightId]) -> Result<Vec<Self>, ViewError> {
         Self::select(connection, |select| select.then_among("a.flight", flights)).await
+    }
+
+    /// Those of a project that have a folder on `host`.
+    pub async fn sited(
+        connection: &mut AnyConnection,
+        host: &HostId,
+        project: &ProjectId,
+    ) -> Result<Vec<Self>, ViewError> {
+        let values = [host.as_str().into(), project.as_str().into()];
+        Self::select(connection, |select| select.then("w.host = ? AND w.first_port > 0 AND w.project = ?", values))
+            .await
     }
 
     /// In launch order. One statement reads all three rows, so they agree.

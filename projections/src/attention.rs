@@ -1,16 +1,18 @@
-//! What each conversation needs a person for. An index finds the few that need one among all that there ever were.
+//! What each conversation, Flight and message needs a person for. An index finds the few that need one among all that there ever were.
 
 use chrono::{DateTime, Utc};
 use flightdeck_domain::attention::{Concern, Deferral};
 use flightdeck_domain::conversation::{Conversation, Home};
 use flightdeck_domain::log::{Envelope, Recorded};
+use flightdeck_domain::message::Message;
 use flightdeck_domain::worktree::Worktree;
-use flightdeck_domain::{AttentionId, ConversationId, Event, Id, Position, ShortId};
+use flightdeck_domain::{AttentionId, ConversationId, Event, FlightId, Id, Position, ShortId};
 use serde::{Deserialize, Serialize};
 use sqlx::AnyConnection;
 
 use crate::attempt::AttemptView;
 use crate::conversation::ConversationRows;
+use crate::flight::FlightView;
 use crate::select::{Statement, document};
 use crate::view::{Cell, NUMBER, TEXT, is_its_own_view};
 use crate::views::Scope;
@@ -25,10 +27,10 @@ impl View for Deferral {
     const TABLE: &'static str = "view_deferrals";
 }
 
-/// It is kept under the conversation's id.
+/// It is kept under the id of the conversation, the Flight or the message.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Concerns {
-    /// The short id of the attempt, or of the conversation on its own.
+    /// Its short id. An attempt's conversation goes by the attempt's.
     pub subject: ShortId,
     pub items: Vec<Item>,
 }
@@ -42,6 +44,8 @@ pub struct Item {
     pub position: Position,
     pub since: DateTime<Utc>,
     pub deferral: Option<Deferral>,
+    /// The summary and the next step, unless a conversation is there to tell them.
+    pub told: Option<(String, String)>,
 }
 
 impl Item {
@@ -74,19 +78,46 @@ pub(crate) async fn fold(scope: &mut Scope<'_>, Recorded { envelope, event }: &R
     let stream = &envelope.stream;
     let conversation = match event {
         Event::Conversation(_) => Some(stream.as_str().into()),
-        Event::Worktree(_) => scope.get::<Worktree>(stream).await?.map(|row| row.plan.conversation.clone()),
+        Event::Worktree(_) => {
+            scope.get::<Worktree>(stream).await?.and_then(|row| row.plan.owner.conversation().cloned())
+        }
         Event::Attempt(_) => scope.get::<AttemptView>(stream).await?.map(|row| row.attempt.launch.conversation.clone()),
         Event::Deferral(event) => return defer(scope, envelope, event.clone().into()).await,
+        Event::Message(_) => return take_stock_of_message(scope, envelope).await,
         _ => None,
     };
-    match conversation {
-        Some(id) => take_stock(scope, envelope, &id).await,
-        None => Ok(()),
+    if let Some(id) = conversation {
+        take_stock(scope, envelope, &id).await?;
     }
+    take_stock_of_flight(scope, envelope).await
+}
+
+async fn take_stock_of_message(scope: &mut Scope<'_>, envelope: &Envelope) -> Result<(), ViewError> {
+    let Some(row) = scope.get::<Message>(&envelope.stream).await? else { return Ok(()) };
+    let concerns = Concern::of_message(&row).map(|(concern, told)| (concern, Some(told)));
+    keep(scope, envelope, &row.id, &row.posting.short_id, concerns.into_iter().collect()).await
+}
+
+/// Only a Flight that is supervised or cooperative has concerns of its own.
+async fn take_stock_of_flight(scope: &mut Scope<'_>, envelope: &Envelope) -> Result<(), ViewError> {
+    let Some(id) = &envelope.flight else { return Ok(()) };
+    let matters = |row: &Shared<FlightView>| {
+        let flight = row.flight();
+        row.updated.position == envelope.position
+            && (flight.supervision.mandate.is_some() || flight.integration.is_some())
+    };
+    let Some(row) = scope.get::<FlightView>(id.as_str()).await?.filter(matters) else { return Ok(()) };
+    let integration = match &row.flight().integration {
+        Some(worktree) => scope.get::<Worktree>(worktree.as_str()).await?,
+        None => None,
+    };
+    let concerns = Concern::of_flight(&row.board(), integration.as_ref().map(|row| &row.view));
+    let concerns = concerns.into_iter().map(|(concern, told)| (concern, Some(told))).collect();
+    keep(scope, envelope, &row.id, &row.flight().charter.short_id, concerns).await
 }
 
 async fn defer(scope: &mut Scope<'_>, envelope: &Envelope, deferral: Deferral) -> Result<(), ViewError> {
-    if let Some(row) = scope.get::<Concerns>(deferral.conversation.as_str()).await? {
+    if let Some(row) = scope.get::<Concerns>(&deferral.about).await? {
         scope.change(row, |row| {
             if let Some(item) = row.view.items.iter_mut().find(|item| item.stream().as_str() == envelope.stream) {
                 (item.deferral, row.updated) = (Some(deferral), envelope.into());
@@ -111,19 +142,31 @@ async fn take_stock(scope: &mut Scope<'_>, envelope: &Envelope, id: &Conversatio
     };
     let (attempt, worktree) = (attempt.as_ref().map(|row| &row.attempt), worktree.as_ref().map(|row| &row.view));
 
-    let before = scope.get::<Concerns>(id.as_str()).await?;
+    let concerns = Concern::all_of(&conversation, attempt, worktree).into_iter().map(|concern| (concern, None));
+    keep(scope, envelope, id.as_str(), &subject, concerns.collect()).await
+}
+
+async fn keep(
+    scope: &mut Scope<'_>,
+    envelope: &Envelope,
+    id: &str,
+    subject: &ShortId,
+    concerns: Vec<(Concern, Option<(String, String)>)>,
+) -> Result<(), ViewError> {
+    let before = scope.get::<Concerns>(id).await?;
     let (known, position) = (before.as_ref().map_or(&[][..], |row| &row.items), envelope.position);
-    let mut arisen = 0;
-    let item = |concern: Concern| {
-        known.iter().find(|item| item.concern == concern).cloned().unwrap_or_else(|| {
+    // One event can give rise to items of a conversation and of its Flight.
+    let (first, mut arisen) = (format!("N-{position}{}", if id.starts_with(FlightId::PREFIX) { "F" } else { "" }), 0);
+    let item = |(concern, told): (Concern, _)| {
+        known.iter().find(|item| item.concern == concern && item.told == told).cloned().unwrap_or_else(|| {
             arisen += 1;
-            let id = if arisen == 1 { format!("N-{position}") } else { format!("N-{position}-{arisen}") };
-            Item { id, concern, position, since: envelope.at, deferral: None }
+            let id = if arisen == 1 { first.clone() } else { format!("{first}-{arisen}") };
+            Item { id, concern, position, since: envelope.at, deferral: None, told }
         })
     };
-    let items: Vec<_> = Concern::all_of(&conversation, attempt, worktree).into_iter().map(item).collect();
+    let items: Vec<_> = concerns.into_iter().map(item).collect();
     match before {
-        None => scope.put(Row::new(id.to_string(), envelope, Concerns { subject, items })),
+        None => scope.put(Row::new(id.to_string(), envelope, Concerns { subject: subject.clone(), items })),
         Some(row) if row.items != items => {
             scope.change(row, |row| (row.view.items, row.updated) = (items, envelope.into()));
         }
@@ -132,21 +175,22 @@ async fn take_stock(scope: &mut Scope<'_>, envelope: &Envelope, id: &Conversatio
     Ok(())
 }
 
-/// The conversations with an item that has not been acknowledged, and if asked the latest of the others.
+/// Whatever has an item that has not been acknowledged, and if asked the latest of the others.
 /// One statement reads the concerns and what they are about, so they agree.
 pub async fn waiting(
     connection: &mut AnyConnection,
     acknowledged_too: bool,
-) -> Result<Vec<(Shared<Concerns>, ConversationRows)>, ViewError> {
-    let select = "SELECT n.doc, c.doc, COALESCE(w.doc, 'null') FROM view_concerns n \
-                  JOIN view_conversations c ON c.id = n.id LEFT JOIN view_worktrees w ON w.id = c.worktree WHERE";
+) -> Result<Vec<(Shared<Concerns>, Option<ConversationRows>)>, ViewError> {
+    let select = "SELECT n.doc, COALESCE(c.doc, 'null'), COALESCE(w.doc, 'null') FROM view_concerns n \
+                  LEFT JOIN view_conversations c ON c.id = n.id LEFT JOIN view_worktrees w ON w.id = c.worktree WHERE";
     let mut rows = Statement::new(select).then("n.state = 'waiting'", []).fetch(connection).await?;
     if acknowledged_too {
         let latest = "n.state = 'acknowledged' ORDER BY n.updated DESC LIMIT ?";
         rows.extend(Statement::new(select).then(latest, [LATEST_ACKNOWLEDGED.into()]).fetch(connection).await?);
     }
     let read = |row| {
-        Ok((document(row, 0)?, ConversationRows { conversation: document(row, 1)?, worktree: document(row, 2)? }))
+        let (conversation, worktree): (Option<_>, _) = (document(row, 1)?, document(row, 2)?);
+        Ok((document(row, 0)?, conversation.map(|conversation| ConversationRows { conversation, worktree })))
     };
     rows.iter().map(read).collect()
 }

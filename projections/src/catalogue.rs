@@ -4,6 +4,7 @@ use flightdeck_domain::Position;
 use flightdeck_domain::agent::Agent;
 use flightdeck_domain::host::Host;
 use flightdeck_domain::project::Project;
+use flightdeck_domain::supervision::SupervisionDefault;
 use flightdeck_domain::token::{Grant, Token};
 use sqlx::AnyConnection;
 
@@ -11,7 +12,11 @@ use crate::select::Select;
 use crate::view::{Cell, NUMBER, TEXT, is_its_own_view};
 use crate::{Row, Shared, View, ViewError};
 
-is_its_own_view!(Project, Host, Agent, Token);
+is_its_own_view!(Project, Host, Agent, Token, SupervisionDefault);
+
+impl View for SupervisionDefault {
+    const TABLE: &'static str = "view_supervision_default";
+}
 
 impl View for Project {
     const TABLE: &'static str = "view_projects";

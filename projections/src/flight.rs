@@ -1,12 +1,13 @@
 //! Flights, each with a tally of its attempts, and the queries over them.
 
-use flightdeck_domain::attempt::AttemptStatus;
-use flightdeck_domain::flight::{Flight, FlightGroup, FlightStatus, StatusSources};
-use flightdeck_domain::{AttemptId, Position, ProjectId, Usage};
+use flightdeck_domain::attempt::{Delivery, Tally};
+use flightdeck_domain::flight::{Board, Flight, FlightGroup, FlightStatus};
+use flightdeck_domain::supervision::Runtime;
+use flightdeck_domain::worktree::Worktree;
+use flightdeck_domain::{AttemptId, CommitId, FlightId, HostId, Position, ProjectId, Usage};
 use serde::{Deserialize, Serialize};
 use sqlx::AnyConnection;
 
-use crate::attempt::AttemptRows;
 use crate::select::{Select, Statement};
 use crate::view::{Cell, NUMBER, TEXT};
 use crate::{Row, Shared, Streamed, View, ViewError};
@@ -18,35 +19,24 @@ pub struct FlightView {
     pub attempts: Vec<Tally>,
     /// What was used by the conversations on their own that are linked to it.
     pub linked: Usage,
-}
-
-/// What a Flight needs to know of one attempt.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Tally {
-    pub id: AttemptId,
-    pub status: AttemptStatus,
-    pub settled: bool,
-    pub open_prompts: usize,
-    pub usage: Usage,
-}
-
-impl From<&AttemptRows> for Tally {
-    fn from(rows: &AttemptRows) -> Self {
-        let progress = rows.progress();
-        Self {
-            id: rows.id(),
-            status: progress.status,
-            settled: progress.settled,
-            open_prompts: rows.conversation.prompts.len(),
-            usage: rows.conversation.usage(),
-        }
-    }
+    /// The landing of its integration branch.
+    pub delivery: Delivery,
+    /// The attempt that was integrated last, and the commit that this left the branch at.
+    pub last_integrated: Option<(AttemptId, CommitId)>,
 }
 
 impl FlightView {
+    pub fn board(&self) -> Board<'_> {
+        Board { flight: &self.flight, attempts: &self.attempts, delivery: &self.delivery, linked: self.linked }
+    }
+
     pub fn status(&self) -> FlightStatus {
-        let attempts: Vec<_> = self.attempts.iter().map(|attempt| attempt.status).collect();
-        FlightStatus::of(StatusSources { attempts: &attempts, ..StatusSources::default() })
+        self.board().status()
+    }
+
+    /// Where the tasks have left the integration branch.
+    pub fn integration_head<'a>(&'a self, integration: &'a Worktree) -> &'a CommitId {
+        self.last_integrated.as_ref().map_or(&integration.plan.base, |(_, commit)| commit)
     }
 
     pub fn group(&self) -> FlightGroup {
@@ -58,10 +48,15 @@ impl FlightView {
     }
 
     pub fn usage(&self) -> Usage {
-        self.attempts.iter().map(|attempt| attempt.usage).sum::<Usage>() + self.linked
+        self.board().usage()
     }
 
     pub(crate) fn tally(&mut self, tally: Tally) {
+        if let (Delivery::Landed(commit), Some(_)) = (&tally.delivery, &tally.task)
+            && !self.attempts.iter().any(|known| known.id == tally.id && known.has_landed())
+        {
+            self.last_integrated = Some((tally.id.clone(), commit.clone()));
+        }
         match self.attempts.iter_mut().find(|known| known.id == tally.id) {
             Some(known) => *known = tally,
             None => self.attempts.push(tally),
@@ -71,7 +66,7 @@ impl FlightView {
 
 impl From<Flight> for FlightView {
     fn from(flight: Flight) -> Self {
-        Self { flight, attempts: Vec::new(), linked: Usage::default() }
+        Self { flight, attempts: Vec::new(), linked: Usage::default(), delivery: Delivery::None, last_integrated: None }
     }
 }
 
@@ -96,11 +91,16 @@ impl View for FlightView {
         ("status", TEXT),
         ("sidebar_group", TEXT),
         ("search", TEXT),
+        // The host whose server carries its policy out, while that is running.
+        ("supervisor", TEXT),
+        ("escalation_due", NUMBER),
     ];
-    const INDEXES: &'static [&'static str] = &["deleted, created", "deleted, sidebar_group, created"];
+    const INDEXES: &'static [&'static str] =
+        &["deleted, created", "deleted, sidebar_group, created", "supervisor", "escalation_due"];
 
     fn cells(row: &Row<Self>) -> Vec<Cell> {
-        let charter = &row.flight().charter;
+        let Flight { charter, supervision, deleted, .. } = row.flight();
+        let running = supervision.mandate.as_ref().filter(|_| supervision.runtime == Runtime::Running && !deleted);
         // Lowered here, because the two databases disagree on letter case in LIKE.
         let search = [&row.id, charter.short_id.as_str(), charter.title.inline(), charter.objective.inline()];
         vec![
@@ -110,6 +110,8 @@ impl View for FlightView {
             <&str>::from(row.status()).into(),
             <&str>::from(row.group()).into(),
             search.join("\n").to_lowercase().as_str().into(),
+            running.map_or("", |mandate| mandate.host.as_str()).into(),
+            row.board().escalation_due().is_some().into(),
         ]
     }
 }
@@ -118,6 +120,19 @@ impl Row<FlightView> {
     pub fn flight(&self) -> &Flight {
         &self.view.flight
     }
+}
+
+/// The Flights whose policy is running on `host`.
+pub async fn supervised(connection: &mut AnyConnection, host: &HostId) -> Result<Vec<FlightId>, ViewError> {
+    Statement::new("SELECT id FROM view_flights")
+        .then("WHERE supervisor = ?", [host.as_str().into()])
+        .ids(connection)
+        .await
+}
+
+/// The Flights that are stuck, and have not been escalated for it.
+pub async fn stuck(connection: &mut AnyConnection) -> Result<Vec<FlightId>, ViewError> {
+    Statement::new("SELECT id FROM view_flights WHERE escalation_due = 1").ids(connection).await
 }
 
 /// Which Flights to list. The default is all that are not deleted.

@@ -4,12 +4,14 @@ use flightdeck_domain::attention::Deferral;
 use flightdeck_domain::conversation::{Conversation, ConversationEvent};
 use flightdeck_domain::cost::Budget;
 use flightdeck_domain::log::{Envelope, Recorded};
+use flightdeck_domain::message::Message;
 use flightdeck_domain::profile::SavedProfile;
-use flightdeck_domain::worktree::Worktree;
+use flightdeck_domain::supervision::SupervisionDefault;
+use flightdeck_domain::worktree::{Owner, Worktree};
 use flightdeck_domain::{AttemptId, Event, agent, attempt, flight, host, project, token};
 
 use crate::attempt::{AttemptRows, AttemptView};
-use crate::flight::{FlightView, Tally};
+use crate::flight::FlightView;
 use crate::views::Scope;
 use crate::{Projection, Row, Streamed, ViewError, lookup};
 
@@ -36,8 +38,17 @@ async fn fold_event(scope: &mut Scope<'_>, projection: Projection, recorded: &Re
         }
         (Projection::Work, Event::Worktree(event)) => {
             stream::<Worktree>(scope, envelope, event).await?;
-            let owner = scope.get::<Worktree>(&envelope.stream).await?.and_then(|row| row.plan.attempt.clone());
-            roll_up_to(scope, envelope, owner).await
+            let Some(row) = scope.get::<Worktree>(&envelope.stream).await? else { return Ok(()) };
+            if let Owner::Integration { flight } = &row.plan.owner
+                && let Some(flight) = scope.get::<FlightView>(flight.as_str()).await?
+            {
+                scope.change(flight, |it| (it.view.delivery, it.updated) = ((&row.landing).into(), envelope.into()));
+            }
+            roll_up_to(scope, envelope, row.plan.owner.attempt().cloned()).await
+        }
+        (Projection::Work, Event::Message(event)) => stream::<Message>(scope, envelope, event).await,
+        (Projection::Catalogue, Event::SupervisionDefault(event)) => {
+            stream::<SupervisionDefault>(scope, envelope, event).await
         }
         (Projection::Work, Event::Deferral(event)) => stream::<Deferral>(scope, envelope, event).await,
         (Projection::Catalogue, Event::SavedProfile(event)) => stream::<SavedProfile>(scope, envelope, event).await,
@@ -85,7 +96,7 @@ async fn roll_up(scope: &mut Scope<'_>, envelope: &Envelope, id: &AttemptId) -> 
         return Ok(());
     };
     let rows = AttemptRows { attempt, conversation, worktree };
-    let tally = Tally::from(&rows);
+    let tally = rows.tally();
 
     let span = rows.attempt.span.after(tally.status, envelope.at);
     if span != rows.attempt.span {

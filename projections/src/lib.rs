@@ -14,6 +14,7 @@ mod error;
 pub mod flight;
 mod fold;
 pub mod lookup;
+pub mod message;
 pub mod profile;
 mod schema;
 mod select;

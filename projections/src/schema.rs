@@ -45,7 +45,7 @@ impl Projection {
     /// The projection then rebuilds itself at the next start.
     fn version(self) -> i64 {
         match self {
-            Self::Work | Self::Catalogue | Self::Lookups => 1,
+            Self::Work | Self::Catalogue | Self::Lookups => 2,
         }
     }
 
@@ -60,6 +60,7 @@ impl Projection {
                     shape::<crate::cost::Spending>(),
                     shape::<Concerns>(),
                     shape::<Deferral>(),
+                    shape::<flightdeck_domain::message::Message>(),
                 ]
             }
             Self::Catalogue => {
@@ -70,6 +71,7 @@ impl Projection {
                     shape::<token::Token>(),
                     shape::<flightdeck_domain::cost::Budget>(),
                     shape::<SavedProfile>(),
+                    shape::<flightdeck_domain::supervision::SupervisionDefault>(),
                 ]
             }
             Self::Lookups => vec![shape::<Alias>(), shape::<Reply>()],

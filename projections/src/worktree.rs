@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use flightdeck_domain::worktree::{PortRange, Worktree};
-use flightdeck_domain::{HostId, WorktreeId};
+use flightdeck_domain::{HostId, ProjectId, WorktreeId};
 use sqlx::{AnyConnection, Row as _};
 
 use crate::select::{Select, Statement};
@@ -22,8 +22,10 @@ impl View for Worktree {
         ("last_port", NUMBER),
         ("folder_has_work", NUMBER),
         ("is_landing", NUMBER),
+        ("project", TEXT),
+        ("review_has_work", NUMBER),
     ];
-    const INDEXES: &'static [&'static str] = &["host, first_port"];
+    const INDEXES: &'static [&'static str] = &["host, first_port", "review_has_work"];
 
     fn cells(row: &Row<Self>) -> Vec<Cell> {
         let (first, last) = row.ports().map_or((0, 0), |ports| (ports.first.into(), ports.last.into()));
@@ -33,6 +35,8 @@ impl View for Worktree {
             Cell::Number(last),
             row.folder_has_work().into(),
             row.pending_landing().is_some().into(),
+            row.plan.project.as_str().into(),
+            row.evidence.review_has_work().into(),
         ]
     }
 }
@@ -59,6 +63,16 @@ pub async fn taken_ports(connection: &mut AnyConnection, host: &HostId) -> Resul
 pub async fn with_folder_work(connection: &mut AnyConnection, host: &HostId) -> Result<Vec<WorktreeId>, ViewError> {
     let select = in_use_on(Statement::new("SELECT id FROM view_worktrees"), host);
     select.then("AND folder_has_work = 1 ORDER BY created", []).ids(connection).await
+}
+
+/// The worktrees on `host` whose reviewers are to be started, heard or dismissed.
+pub async fn under_review(connection: &mut AnyConnection, host: &HostId) -> Result<Vec<WorktreeId>, ViewError> {
+    let select = Statement::new("SELECT id FROM view_worktrees WHERE review_has_work = 1");
+    select.then("AND host = ?", [host.as_str().into()]).ids(connection).await
+}
+
+pub async fn projects_in_use(connection: &mut AnyConnection, host: &HostId) -> Result<Vec<ProjectId>, ViewError> {
+    in_use_on(Statement::new("SELECT DISTINCT project FROM view_worktrees"), host).ids(connection).await
 }
 
 /// The worktrees on `host` that are to be landed.

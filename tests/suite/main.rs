@@ -19,6 +19,7 @@ mod install;
 mod log;
 mod mcp;
 mod profiles;
+mod proof;
 mod reference;
 mod runner;
 mod schema;

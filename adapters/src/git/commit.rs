@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use flightdeck_domain::{CommitId, ConversationId, Id, TreeId};
+use flightdeck_domain::{CommitId, ConversationId, FlightId, Id, TreeId};
 
 use super::command::{Git, joined, last_words, under};
 use super::layout::Checkout;
@@ -12,9 +12,13 @@ use super::scan::Excluded;
 use super::{ChangeKind, GitError, LandingPlan, Repo};
 use crate::host::HostError;
 
-/// `owner` is the id of the attempt, or of the conversation on its own, that a landing comes from.
+/// `owner` is the id of the attempt, the conversation on its own or the cooperative Flight that a landing comes from.
 fn trailer(owner: &str) -> &'static str {
-    if owner.starts_with(ConversationId::PREFIX) { "Flightdeck-Conversation" } else { "Flightdeck-Attempt" }
+    match owner.split('_').next() {
+        Some(ConversationId::PREFIX) => "Flightdeck-Conversation",
+        Some(FlightId::PREFIX) => "Flightdeck-Flight",
+        _ => "Flightdeck-Attempt",
+    }
 }
 
 /// A commit that is ready to be published. A ref under `refs/flightdeck/` keeps it.

@@ -2,9 +2,10 @@
 //!
 //! This always runs the program: libgit2 scores renames differently, so its summary would not match the patches.
 
-use std::path::PathBuf;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 
-use flightdeck_domain::{CommitId, TreeId};
+use flightdeck_domain::{CommitId, DiffStat, TreeId};
 
 use super::command::{Git, path, records, text};
 use super::{GitError, Repo};
@@ -61,6 +62,34 @@ impl Repo {
             }
         }
         Ok(files)
+    }
+
+    pub async fn diff_stat(&self, from: &CommitId, to: &TreeId) -> Result<DiffStat, GitError> {
+        Ok(self.diff_summary(from, to).await?.iter().fold(DiffStat::default(), |sum, file| DiffStat {
+            files: sum.files + 1,
+            additions: sum.additions + file.additions,
+            deletions: sum.deletions + file.deletions,
+        }))
+    }
+
+    /// How many lines of each of these files of a tree match an extended regular expression. Those with none are left out.
+    pub async fn count_lines(
+        &self,
+        tree: &str,
+        pattern: &str,
+        files: &[&Path],
+    ) -> Result<HashMap<PathBuf, u64>, GitError> {
+        let mut counts = HashMap::new();
+        for files in files.chunks(500) {
+            let search = self.git().words("grep -z --count -I --no-color --extended-regexp -e").args([pattern, tree]);
+            let (listing, _) = search.paths(files).answer().await?;
+            for line in listing.split(|byte| *byte == b'\n') {
+                if let [name, count] = records(line.get(tree.len() + 1..).unwrap_or_default()).collect::<Vec<_>>()[..] {
+                    counts.insert(path(name), text(count).parse().unwrap_or_default());
+                }
+            }
+        }
+        Ok(counts)
     }
 
     /// `diff-tree` ignores most of the user's diff settings. This pins the rest.

@@ -113,7 +113,9 @@ impl Explain for GitError {
             Self::InTheWay { .. } => then_land("move or delete them"),
             Self::OperationUnderWay { .. } => then_land("finish or abort it"),
             Self::Locked(_) => then_land("let it finish, or delete the lock if no git is running"),
-            Self::Conflict { branch, .. } => ask(&format!("Merge {branch} and resolve the conflicts")),
+            Self::Conflict { .. } => {
+                "`flightdeck update <id>` hands the conflicts to the agent. Then land it. Nothing was changed.".into()
+            }
             Self::NestedRepository(_) => ask("Remove the nested .git folder, or ignore that repository"),
             Self::SubmoduleEdited(_) => ask("Commit and push the changes in the submodule, or undo them"),
             Self::SubmoduleUnpublished(_) => ask("Push the submodule's commits, or undo them"),

@@ -3,6 +3,7 @@
 //! Reconcilers call these operations and may have crashed in them before, so each looks before it acts and is safe
 //! to repeat. Whatever only reads takes no lock in the user's repository.
 
+mod checking;
 mod command;
 mod commit;
 mod copy;
@@ -10,9 +11,11 @@ mod diff;
 mod error;
 mod fill;
 mod fingerprint;
+mod integration;
 mod journal;
 mod launch;
 mod layout;
+mod merge;
 mod nested;
 mod objects;
 mod patch;
@@ -23,6 +26,7 @@ mod publish;
 mod recovery;
 mod removal;
 mod restore;
+mod rework;
 mod scan;
 mod snapshot;
 mod status;

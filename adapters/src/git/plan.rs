@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 
 use flightdeck_domain::{CommitId, Snapshot, TreeId};
 
-use super::command::{folders_of, joined, path, records, text, under};
+use super::command::{folders_of, joined, text, under};
 use super::diff::RawChange;
 use super::layout::Checkout;
+use super::merge::Merge;
 use super::nested::key;
 use super::objects::GITLINK;
 use super::{ChangeKind, Files, GitError, Repo};
@@ -27,7 +28,8 @@ impl Repo {
     pub async fn plan_landing(&self, base_branch: &str, snapshot: &Snapshot) -> Result<LandingPlan, GitError> {
         self.settle(base_branch).await?;
         let onto = self.require_branch(base_branch).await?;
-        let tree = self.merged_tree(base_branch, &onto, snapshot).await?;
+        let Merge { tree, conflicts, .. } = self.merge_onto(snapshot, &onto).await?;
+        Files::refuse(conflicts, |files| GitError::Conflict { branch: base_branch.into(), files })?;
         let changes = self.raw_changes(&onto, &tree).await?;
         if changes.is_empty() {
             return Err(GitError::NothingToLand { branch: base_branch.into() });
@@ -42,24 +44,6 @@ impl Repo {
             }
         }
         Ok(LandingPlan { branch: base_branch.into(), onto, tree })
-    }
-
-    async fn merged_tree(&self, branch: &str, onto: &CommitId, snapshot: &Snapshot) -> Result<TreeId, GitError> {
-        if *onto == snapshot.base {
-            return Ok(snapshot.tree.clone());
-        }
-        // `merge-tree` takes a merge base only from git 2.40, so both sides are given it as their one parent.
-        let base = [snapshot.base.as_str()];
-        let ours = self.git().record(&format!("{onto}^{{tree}}"), &base, "The base\n").await?;
-        let theirs = self.git().record(snapshot.tree.as_str(), &base, "The result\n").await?;
-        let merge = self.git().words("merge-tree --write-tree --name-only --no-messages -z").args([ours, theirs]);
-        let (listing, clean) = merge.answer().await?;
-        let mut records = records(&listing);
-        let tree = text(records.next().unwrap_or_default());
-        if !clean {
-            return Err(GitError::Conflict { branch: branch.into(), files: Files(records.map(path).collect()) });
-        }
-        Ok(tree.into())
     }
 
     /// A gitlink may land only if it is a declared submodule, at a commit that its remote or the user has.

@@ -48,10 +48,13 @@ impl Repo {
     ) -> Result<(), GitError> {
         self.lay_uncommitted(worktree, manifest.files_of(snapshot), Some(snapshot.head.as_str())).await?;
         self.fill(worktree, snapshot.tree.as_str(), manifest).await?;
-        if !manifest.merging.is_empty() {
-            // Without this, the next snapshot would count the base's commits as the agent's work.
-            let commits = manifest.merging.join("\n") + "\n";
-            self.host.write(&worktree.git_dir.join("MERGE_HEAD"), commits.as_bytes()).await?;
+        self.note_merging(worktree, &manifest.merging).await
+    }
+
+    /// Without this, the next snapshot would count the base's commits as the agent's work.
+    pub(super) async fn note_merging(&self, worktree: &Checkout, commits: &[String]) -> Result<(), GitError> {
+        if !commits.is_empty() {
+            self.host.write(&worktree.git_dir.join("MERGE_HEAD"), (commits.join("\n") + "\n").as_bytes()).await?;
         }
         Ok(())
     }
@@ -74,7 +77,12 @@ impl Repo {
         }
         git.clone().words("read-tree --reset -u").arg(files).run().await?;
         git.clone().arg("read-tree").args(head.map_or(vec!["--empty"], |head| vec!["--reset", head])).run().await?;
-        // A file that was added by force would be ignored from now on, and missing from the next snapshot.
+        self.add_forced(checkout, files).await
+    }
+
+    /// A file that was added by force would be ignored from now on, and missing from the next snapshot.
+    pub(super) async fn add_forced(&self, checkout: &Checkout, files: &str) -> Result<(), GitError> {
+        let git = self.git_in(checkout).config("core.sparseCheckout=false");
         let tracked = git.clone().words("ls-files -z --cached --ignored --exclude-standard");
         let mut forced = tracked.clone().arg(format!("--with-tree={files}")).listed().await?;
         let already = tracked.listed().await?;

@@ -5,7 +5,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use flightdeck_domain::{CommitId, DiffStat, Snapshot, TreeId, WorktreeId};
+use flightdeck_domain::{CommitId, Snapshot, TreeId, WorktreeId};
 
 use super::command::text;
 use super::error::size;
@@ -96,11 +96,7 @@ impl Repo {
             return Ok(same.clone());
         }
         self.keep(&format!("snapshots/{}", request.worktree), commit.as_str()).await?;
-        let changes = self.diff_summary(&base, &tree).await?.iter().fold(DiffStat::default(), |sum, file| DiffStat {
-            files: sum.files + 1,
-            additions: sum.additions + file.additions,
-            deletions: sum.deletions + file.deletions,
-        });
+        let changes = self.diff_stat(&base, &tree).await?;
         Ok(Snapshot { commit, tree, head: head.into(), base, changes })
     }
 
@@ -207,7 +203,12 @@ impl Repo {
     }
 
     /// The newest commit of the base branch that the commits `built_on` have taken in, if it is later than `base`.
-    async fn newest_base(&self, base: &CommitId, tip: Option<&str>, built_on: &[&str]) -> Result<CommitId, GitError> {
+    pub(super) async fn newest_base(
+        &self,
+        base: &CommitId,
+        tip: Option<&str>,
+        built_on: &[&str],
+    ) -> Result<CommitId, GitError> {
         if let Some(tip) = tip.filter(|tip| *tip != base.as_str())
             && let Some(shared) = self.git().args(["merge-base", tip]).args(built_on).optional_text().await?
             && self.git().is_ancestor(base.as_str(), &shared).await?

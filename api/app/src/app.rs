@@ -33,8 +33,10 @@ pub struct Parts {
     pub(crate) keys: Keys,
     pub(crate) diffs: DiffCache,
     pub(crate) live: Live,
-    /// Setup has a cap of its own, apart from the one on turns.
+    /// Setup and checks have caps of their own, apart from the one on turns.
     pub(crate) setup_slots: Semaphore,
+    pub(crate) check_slots: Semaphore,
+    pub(crate) forecasts: crate::compare::Forecasts,
     reconcilers: Reconcilers,
 }
 
@@ -64,12 +66,15 @@ impl App {
             diffs: DiffCache::default(),
             live: Live::default(),
             setup_slots: Semaphore::new(settings.limits.max_running_setups.clamp(1, Semaphore::MAX_PERMITS)),
+            check_slots: Semaphore::new(settings.limits.max_running_checks.clamp(1, Semaphore::MAX_PERMITS)),
+            forecasts: Default::default(),
             reconcilers: Reconcilers::default(),
             log,
             settings,
         }));
         app.register_this_host().await?;
         app.register_owner().await?;
+        app.pause_after_restart().await?;
 
         app.reconcilers.spawn(&app, Queue);
         app.reconcilers.spawn(&app, Pump);
@@ -77,6 +82,11 @@ impl App {
         app.reconcilers.spawn(&app, Presence);
         app.reconcilers.spawn(&app, Landings);
         app.reconcilers.spawn(&app, crate::cost::RateLimits);
+        app.reconcilers.spawn(&app, crate::review::Reviews);
+        app.reconcilers.spawn(&app, crate::supervision::Supervisor);
+        app.reconcilers.spawn(&app, crate::supervision::Escalations);
+        app.reconcilers.spawn(&app, crate::message::Deliveries);
+        app.reconcilers.spawn(&app, crate::compare::Collisions);
         app.reconcilers.spawn(&app, StrayRuns);
         app.reconcilers.spawn(&app, StrayEnvironments);
         tracing::info!(%database, log = %app.log.id(), "started");

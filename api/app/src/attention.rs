@@ -7,7 +7,7 @@ use flightdeck_domain::attention::{ConcernKind, Deferral};
 use flightdeck_domain::conversation::Prompt;
 use flightdeck_domain::log::Envelope;
 use flightdeck_domain::token::Scope;
-use flightdeck_domain::{ConversationId, Problem, ShortId};
+use flightdeck_domain::{ConversationId, FlightId, Problem, ShortId};
 use flightdeck_projections::attention::{self, Concerns, Item};
 use flightdeck_projections::conversation::ConversationRows;
 use futures::{FutureExt, Stream, stream};
@@ -31,7 +31,11 @@ pub enum ItemState {
 pub struct Waiting {
     pub item: Item,
     pub subject: ShortId,
-    pub rows: ConversationRows,
+    /// The id of the conversation, the Flight or the message.
+    pub about: String,
+    pub flight: Option<FlightId>,
+    /// Set when it is about a conversation.
+    pub rows: Option<ConversationRows>,
     /// Set while a snooze lasts.
     pub snoozed_until: Option<DateTime<Utc>>,
 }
@@ -46,13 +50,15 @@ impl Waiting {
     }
 
     pub fn request(&self) -> Option<&Prompt> {
-        self.item.concern.request(&self.rows.conversation)
+        self.item.concern.request(&self.rows.as_ref()?.conversation)
     }
 
     /// One line on it, and the next step.
     pub fn explain(&self) -> (String, String) {
-        let worktree = self.rows.worktree.as_ref().map(|row| &row.view);
-        let (summary, next_step) = self.item.concern.explain(&self.rows.conversation, worktree);
+        let (summary, next_step) = match &self.rows {
+            Some(rows) => self.item.concern.explain(&rows.conversation, rows.worktree.as_ref().map(|row| &row.view)),
+            None => self.item.told.clone().unwrap_or_default(),
+        };
         (summary, next_step.replace("<id>", self.subject.as_str()))
     }
 
@@ -81,6 +87,8 @@ impl App {
             items.extend(concerns.items.iter().map(|item| Waiting {
                 item: item.clone(),
                 subject: concerns.subject.clone(),
+                about: concerns.id.clone(),
+                flight: concerns.flight.clone(),
                 rows: rows.clone(),
                 snoozed_until: item.deferral.as_ref().and_then(|deferral| deferral.until).filter(|until| *until > now),
             }));
@@ -138,8 +146,8 @@ impl App {
             return Err(Problem::invalid(format!("{until} has passed"), "give a time in the future."));
         }
         let gone = || not_found("waiting item", typed, "`flightdeck attention --all` lists them.");
-        let Waiting { item, rows, .. } = self.attention_item(typed).await?.ok_or_else(gone)?;
-        let deferral = Deferral { conversation: rows.conversation.id(), until: until.map(|at| at.trunc_subsecs(6)) };
+        let Waiting { item, about, .. } = self.attention_item(typed).await?.ok_or_else(gone)?;
+        let deferral = Deferral { about, until: until.map(|at| at.trunc_subsecs(6)) };
         let record = self.log.submit(origin, move |decision| {
             async move { decision.defer(&item, deferral).await.map(|()| item.id) }.boxed()
         });
@@ -161,7 +169,7 @@ impl Decision {
         for item in &concerns.items {
             if matches!(item.concern.kind, ConcernKind::Failed | ConcernKind::Interrupted | ConcernKind::LandingFailed)
             {
-                self.defer(item, Deferral { conversation: conversation.clone(), until: None }).await?;
+                self.defer(item, Deferral { about: conversation.to_string(), until: None }).await?;
             }
         }
         Ok(())

@@ -7,6 +7,7 @@ use flightdeck_projections::Mark;
 use serde::Serialize;
 
 use crate::Result;
+use crate::supervision::Warrant;
 
 const LONGEST_KEY: usize = 256;
 
@@ -20,7 +21,8 @@ pub struct Actor {
 #[derive(Clone, Debug)]
 pub struct Caller {
     pub actor: Actor,
-    pub idempotency_key: Option<String>,
+    idempotency_key: Option<String>,
+    warrant: Option<Warrant>,
 }
 
 /// Where a command comes from. It goes into the envelope of each of its events.
@@ -29,12 +31,39 @@ pub(crate) struct Origin {
     pub actor: String,
     pub cause: Option<Mark>,
     pub request: Option<RequestDigest>,
+    /// Set when a policy acts. The writer asks the policy again, and records the action with the command.
+    pub warrant: Option<Warrant>,
 }
 
 impl Caller {
-    /// The only way for a caller's command to reach the log, so none can skip the check on its scope.
+    pub fn new(actor: Actor, idempotency_key: Option<String>) -> Self {
+        Self { actor, idempotency_key, warrant: None }
+    }
+
+    /// Flightdeck itself, when it goes through a use case as a person would.
+    pub(crate) fn system(idempotency_key: Option<String>, warrant: Option<Warrant>) -> Self {
+        Self {
+            actor: Actor { name: SYSTEM_ACTOR.into(), grant: Grant::Scope(Scope::Operate) },
+            idempotency_key,
+            warrant,
+        }
+    }
+
+    /// For the few commands that an agent may give too. The use case keeps it to its own Flight.
+    pub(crate) fn origin_or_agent(&self, mutation: &str, input: &impl Serialize) -> Result<Origin> {
+        match self.actor.grant {
+            Grant::Conversation(_) => self.cleared_origin(mutation, input),
+            Grant::Scope(_) => self.origin(Scope::Operate, mutation, input),
+        }
+    }
+
+    /// A caller's command reaches the log only with an origin, so none can skip the check on its scope.
     pub(crate) fn origin(&self, needs: Scope, mutation: &str, input: &impl Serialize) -> Result<Origin> {
         self.actor.grant.require(needs)?;
+        self.cleared_origin(mutation, input)
+    }
+
+    fn cleared_origin(&self, mutation: &str, input: &impl Serialize) -> Result<Origin> {
         let request = match self.idempotency_key.as_deref() {
             None => None,
             Some(key) if key.is_empty() || key.len() > LONGEST_KEY => {
@@ -46,13 +75,18 @@ impl Caller {
                 Some(RequestDigest::new(&self.actor.name, mutation, key, &input))
             }
         };
-        Ok(Origin { actor: self.actor.name.clone(), cause: None, request })
+        Ok(Origin { actor: self.actor.name.clone(), cause: None, request, warrant: self.warrant.clone() })
     }
 }
 
 impl Origin {
     pub fn system() -> Self {
-        Self { actor: SYSTEM_ACTOR.into(), cause: None, request: None }
+        Self { actor: SYSTEM_ACTOR.into(), cause: None, request: None, warrant: None }
+    }
+
+    /// For a command that only prepares the one that was asked for.
+    pub fn preliminary(&self) -> Self {
+        Self { request: None, warrant: None, ..self.clone() }
     }
 
     /// For a reconciler's outcome. `cause` is the last event of the stream that it acted on.

@@ -92,12 +92,19 @@ async fn see_through<R: Reconciler>(app: App, item: R::Item) -> R::Item {
         match reconciled.unwrap_or_else(|_| Err(internal("a reconciler panicked"))) {
             Ok(()) => return item,
             // A command came between the reading and the report, as a cancel does.
-            Err(problem) if problem.code == Code::IllegalTransition => tracing::debug!(%problem, "overtaken"),
+            Err(problem) if matches!(problem.code, Code::Overtaken | Code::IllegalTransition) => {
+                tracing::debug!(%problem, "overtaken")
+            }
             Err(problem) => tracing::warn!(%problem, ?pause, "failed, and will try again"),
         }
         tokio::time::sleep(pause).await;
         pause = (pause * 2).min(LONGEST_PAUSE);
     }
+}
+
+/// Whether a problem says nothing about the work, so that it is tried again and never recorded as an outcome.
+pub(crate) fn is_passing(problem: &flightdeck_domain::Problem) -> bool {
+    matches!(problem.code, Code::StoreUnavailable | Code::ServerUnavailable | Code::Overtaken)
 }
 
 /// Paces a loop that polls: quick while things happen, and ever slower while they do not.

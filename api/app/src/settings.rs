@@ -23,6 +23,7 @@ pub struct Settings {
 pub struct Limits {
     pub max_running_turns: usize,
     pub max_running_setups: usize,
+    pub max_running_checks: usize,
     pub first_port: u16,
     pub ports_per_attempt: u16,
     /// How much new data one snapshot may take.
@@ -31,6 +32,8 @@ pub struct Limits {
     pub idle_timeout: Duration,
     /// How long an agent may go without progress before its turn fails.
     pub stall_timeout: Duration,
+    /// How long an agent may be silent before a person is told.
+    pub silence: Duration,
     /// How long a landing's commit, with its hooks and signing, may take.
     pub commit_timeout: Duration,
     /// The hosts that the built-in loop may fetch from although their addresses are not public.
@@ -42,11 +45,13 @@ impl Default for Limits {
         Self {
             max_running_turns: 8,
             max_running_setups: 4,
+            max_running_checks: 4,
             first_port: 20_000,
             ports_per_attempt: 10,
             snapshot_limit_bytes: 512 * 1024 * 1024,
             idle_timeout: Duration::from_secs(300),
             stall_timeout: Duration::from_secs(600),
+            silence: Duration::from_secs(900),
             commit_timeout: Duration::from_secs(120),
             web_fetch_private_hosts: Vec::new(),
         }

@@ -72,6 +72,9 @@ pub enum Action {
     Cancel,
     Resume,
     Reassign,
+    /// Check it, review it or rewind it.
+    Examine,
+    Update,
     Land,
 }
 
@@ -81,7 +84,8 @@ impl Attempt {
         let allowed = match action {
             Action::Send => status.is_live() || matches!(status, Reviewing | Interrupted),
             Action::Accept => status == Reviewing,
-            Action::Reject => self.verdict.is_none() && !status.is_live(),
+            Action::Reject | Action::Examine => self.verdict.is_none() && !status.is_live(),
+            Action::Update => !status.is_live() && matches!(self.verdict, None | Some(Verdict::Accepted)),
             Action::Cancel => self.verdict.is_none(),
             Action::Resume => matches!(status, Interrupted | Failed | Completed),
             Action::Reassign => matches!(status, Interrupted | Failed | Cancelled),
@@ -110,11 +114,17 @@ pub enum AttemptError {
         live => format!("is still {live}"),
     })]
     NotNow(AttemptStatus),
+    #[error("it has no comments that wait to be sent")]
+    NoComments,
+    #[error("it has no comment {0} that waits to be sent")]
+    NoSuchComment(u32),
+    #[error("{0} comments are waiting already")]
+    TooManyComments(usize),
 }
 
 impl Explain for AttemptError {
     fn code(&self) -> Code {
-        Code::IllegalTransition
+        if matches!(self, Self::NoSuchComment(_)) { Code::NotFound } else { Code::IllegalTransition }
     }
 
     fn hint(&self) -> String {
@@ -130,7 +140,10 @@ impl Explain for AttemptError {
             Self::NotNow(AttemptStatus::Failed | AttemptStatus::Interrupted) => {
                 "`flightdeck resume <id> [TEXT]` takes it up again."
             }
-            Self::NotNow(_) => "wait for its turn to end, or stop it with `flightdeck cancel <id>`.",
+            Self::NoComments => "`flightdeck comment add <id> FILE:LINE TEXT` makes one.",
+            Self::NoSuchComment(_) => "`flightdeck comment list <id>` shows them.",
+            Self::TooManyComments(_) => "`flightdeck comment send <id>` sends them.",
+Self::NotNow(_) => "wait for its turn to end, or stop it with `flightdeck cancel <id>`.",
         }
         .into()
     }
@@ -154,6 +167,8 @@ mod tests {
             conversation: "cnv_1".into(),
             worktree: "wkt_1".into(),
             replaces: None,
+            forked_from: None,
+            task: None,
         };
         after([AttemptEvent::Launched(launch)].into_iter().chain(verdict).collect())
     }

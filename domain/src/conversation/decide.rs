@@ -59,6 +59,12 @@ pub enum ConversationCommand {
     },
     ReportUsage(UsageReport),
     NoteUncounted,
+    NoteSilence,
+    /// Makes it a conversation whose last turn ended well, and whose agent knows only `recap`.
+    Rewind {
+        turn: u32,
+        recap: Text,
+    },
     /// Calls off whatever was to follow a rate limit.
     EndRecourse,
     /// The agent says that its turn is over.
@@ -92,6 +98,7 @@ impl Explain for ConversationError {
         match self {
             Self::NotAQuestion | Self::WrongReplies(_) => Code::InvalidInput,
             Self::Unenforceable(problem) => problem.code,
+            Self::OutOfStep => Code::Overtaken,
             _ => Code::IllegalTransition,
         }
     }
@@ -148,6 +155,9 @@ impl Conversation {
             WithdrawPermission { request } => Ok(self.withdraw(|open| open.request == request)),
             ReportUsage(report) => Ok(vec![UsageReported(report)]),
             NoteUncounted => if_new(!self.has_uncounted_calls, UsageMissed {}),
+            NoteSilence => if_new(self.is_running() && !self.is_silent, SilenceNoticed {}),
+            Rewind { .. } if self.is_running() => Err(ConversationError::OutOfStep),
+            Rewind { turn, recap } => Ok(self.stop_run().into_iter().chain([Rewound { turn, recap }]).collect()),
             EndRecourse => if_new(self.rate_limits.recourse_due, RecourseEnded {}),
             FinishTurn(outcome) => Ok(self.finish_turn(outcome)),
             Retire => Ok(self.stop_run().filter(|_| !self.agent_has_turn()).into_iter().collect()),

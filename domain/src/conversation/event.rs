@@ -122,6 +122,10 @@ pub enum ConversationEvent {
     ThinkingKept { block: Text },
     /// The built-in loop replaced all that its model remembers with a summary. The transcript stays whole.
     HistoryCompacted { summary: Text },
+    /// The agent is to remember only `recap`, as after a rewind to this turn, or in a fork. Its session is dropped.
+    Rewound { turn: u32, recap: Text },
+    /// The agent has shown no sign of work for a long time. Nothing is done about it.
+    SilenceNoticed {},
     /// The agent named its own session, which a later run can take up. Null means that the session is gone.
     SessionChanged { session: Option<String> },
     /// The agent asked to use a tool, or put questions.

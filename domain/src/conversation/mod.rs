@@ -21,7 +21,8 @@ pub use self::permission::{Answer, Prompt, Question, Subject};
 pub use self::rate_limit::RateLimits;
 pub use self::run::{Cursor, Input, Run, RunSettings};
 pub use self::status::Standing;
-pub use self::terms::{Home, Lineage, Terms, Workplace};
+pub use self::terms::{Home, Lineage, Purpose, Terms, Workplace};
+use crate::agent::{Capability, DriverChoice};
 use crate::{ConversationId, Entity, Problem, PromptId, Text, Usage};
 
 const LONGEST_MESSAGE: usize = 1024 * 1024;
@@ -49,6 +50,10 @@ pub struct Conversation {
     pub turn: Turn,
     pub run: Option<Run>,
     pub session: Option<String>,
+    /// What a new session must be told first.
+    recap: Option<Text>,
+    /// Whether the running turn was found silent, and has been so since.
+    pub is_silent: bool,
     /// The requests that wait for a person.
     pub prompts: Vec<Prompt>,
     always_allowed: BTreeSet<String>,
@@ -97,7 +102,7 @@ impl Conversation {
 
     /// Whether the true counts may be higher than [`Self::usage`].
     pub fn tokens_are_partial(&self) -> bool {
-        self.has_uncounted_calls || !self.terms.agent.driver.can(crate::agent::Capability::ExactTokens)
+        self.has_uncounted_calls || !self.terms.agent.driver.can(Capability::ExactTokens)
     }
 
     pub fn is_running(&self) -> bool {
@@ -139,6 +144,11 @@ impl Conversation {
             Turn::Running { message, .. } => message.turn - 1,
             Turn::Ended { message, .. } => message.turn,
         }
+    }
+
+    /// A command remembers nothing between turns, and the built-in loop reads its history from the log.
+    fn keeps_own_memory(&self) -> bool {
+        !matches!(self.terms.agent.driver, DriverChoice::Command { .. } | DriverChoice::Api(_))
     }
 
     fn reach(&mut self, next: Stage) {
@@ -189,6 +199,8 @@ impl Entity for Conversation {
             usage_by_model: BTreeMap::new(),
             unpriced_tokens: 0,
             has_uncounted_calls: false,
+            recap: None,
+            is_silent: false,
             rate_limits: RateLimits::default(),
             context: None,
             quota: None,
@@ -203,7 +215,16 @@ impl Entity for Conversation {
 
     fn evolve(&mut self, event: ConversationEvent) {
         use ConversationEvent::*;
+        self.is_silent &= !matches!(event, OutputRecorded(_) | PermissionRequested(_) | TurnEnded { .. });
         match event {
+            SilenceNoticed {} => self.is_silent = true,
+            Rewound { recap, .. } => {
+                (self.session, self.recap, self.context, self.activity) = (None, Some(recap), None, None);
+                (self.undelivered, self.rate_limits) = Default::default();
+                if let Turn::Ended { outcome, .. } = &mut self.turn {
+                    *outcome = Outcome::Completed;
+                }
+            }
             Opened(_) | ThinkingKept { .. } | HistoryCompacted { .. } => {}
             SettingsChanged(RunSettings { model, permissions }) => {
                 (self.terms.agent.model, self.terms.conduct.permissions) = (model, permissions);
@@ -234,7 +255,12 @@ impl Entity for Conversation {
             }
             TurnHandedOver { .. } => {
                 if let Turn::Running { message, .. } = &self.turn {
-                    self.send(Input::Message(message.text.clone()));
+                    let text = message.text.clone();
+                    let input = match self.recap.take().filter(|_| self.keeps_own_memory()) {
+                        Some(recap) => Input::Recapped { recap, text },
+                        None => Input::Message(text),
+                    };
+                    self.send(input);
                     self.reach(Stage::Working);
                 }
             }

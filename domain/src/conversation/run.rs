@@ -41,6 +41,11 @@ pub struct Cursor {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Input {
     Message(Text),
+    /// The first message of a session that goes on from an earlier one.
+    Recapped {
+        recap: Text,
+        text: Text,
+    },
     Steer(Text),
     Interrupt,
     Answer {

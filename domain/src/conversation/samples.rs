@@ -17,6 +17,7 @@ pub fn queued_for(agent: AgentChoice) -> Vec<ConversationEvent> {
         conduct: Conduct::default(),
         mcp: Vec::new(),
         lineage: None,
+        purpose: None,
     };
     vec![Conversation::opened(terms), MessageQueued(Message { turn: 1, text: "Fix it".into() })]
 }

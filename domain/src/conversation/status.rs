@@ -21,7 +21,12 @@ impl Conversation {
         match (&self.turn, worktree.and_then(Worktree::fault)) {
             _ if holds(Worktree::is_being_prepared) => Standing::Provisioning,
             // A result is not up for review until it is safe in a snapshot.
-            _ if holds(|worktree| worktree.writer.is_some() || worktree.is_unsaved()) => Standing::Running,
+            _ if holds(|worktree| {
+                worktree.writer.is_some() || worktree.is_unsaved() || worktree.is_being_reworked()
+            }) =>
+            {
+                Standing::Running
+            }
             (Turn::Running { .. }, _) => Standing::Running,
             _ if !self.queue.is_empty() || self.last_turn == 0 => Standing::Queued,
             (_, Some(fault)) => Standing::Failed(fault.clone().into()),

@@ -18,6 +18,15 @@ pub struct Terms {
     /// The servers that were trusted at the start. Trusting more later does not widen this.
     pub mcp: Vec<McpGrant>,
     pub lineage: Option<Lineage>,
+    pub purpose: Option<Purpose>,
+}
+
+/// Why Flightdeck itself opened a conversation. Its worktree is a copy to read, and is never landed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum Purpose {
+    Plan,
+    Review,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,12 +1,20 @@
 //! Flights: an objective, and the attempts at it.
 
+mod board;
+mod decide;
+mod event;
 mod status;
 
 use serde::{Deserialize, Serialize};
-use strum::{EnumDiscriminants, EnumIter, EnumMessage, IntoStaticStr};
 
-pub use self::status::{FlightGroup, FlightStatus, IssueStatus, StatusSources, TaskStatus};
-use crate::{Code, Entity, Explain, FlightId, Problem, ProjectId, ShortId, Text, headline};
+pub use self::board::{Board, IntegrationState};
+pub use self::decide::{FlightCommand, FlightError};
+pub use self::event::{FlightEvent, Stuck};
+pub use self::status::{FlightGroup, FlightStatus, IssueStatus, StatusSources};
+use crate::plan::Plan;
+use crate::review::Gate;
+use crate::supervision::Supervision;
+use crate::{ConversationId, Entity, FlightId, Problem, ProjectId, ShortId, Text, WorktreeId, headline};
 
 const LONGEST_TITLE: usize = 1000;
 const DERIVED_TITLE: usize = 60;
@@ -51,46 +59,33 @@ pub struct Charter {
     pub priority: Priority,
 }
 
+/// What every attempt that is launched from now on must pass.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Standards {
+    /// Besides those in the repository's `flightdeck.toml`.
+    pub checks: Vec<Text>,
+    pub gate: Option<Gate>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Planner {
+    pub conversation: ConversationId,
+    /// The turn that last asked it to repair its block.
+    pub repair_turn: Option<u32>,
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Flight {
     pub charter: Charter,
     pub deleted: bool,
-}
-
-pub enum FlightCommand {
-    Edit { title: Option<Text>, objective: Option<Text> },
-    Prioritise(Priority),
-    Delete,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, EnumDiscriminants)]
-#[serde(rename_all = "snake_case", rename_all_fields = "camelCase")]
-#[strum_discriminants(derive(EnumIter, EnumMessage, IntoStaticStr), strum(serialize_all = "snake_case"))]
-pub enum FlightEvent {
-    /// A Flight was recorded.
-    Created(Charter),
-    /// Its title, its objective or both were changed. Attempts that were already launched keep their prompt.
-    Edited { title: Option<Text>, objective: Option<Text> },
-    /// Its priority was changed.
-    Prioritised { priority: Priority },
-    /// It was deleted. Its events and snapshots remain.
-    Deleted {},
-}
-
-#[derive(Debug, PartialEq, Eq, thiserror::Error)]
-pub enum FlightError {
-    #[error("Flight {0} was deleted")]
-    Deleted(ShortId),
-}
-
-impl Explain for FlightError {
-    fn code(&self) -> Code {
-        Code::NotFound
-    }
-
-    fn hint(&self) -> String {
-        "`flightdeck restore ATTEMPT --to DIR` still brings back the work of its attempts.".into()
-    }
+    pub standards: Standards,
+    pub planner: Option<Planner>,
+    pub plan: Option<Plan>,
+    /// Set in a cooperative Flight.
+    pub integration: Option<WorktreeId>,
+    pub supervision: Supervision,
+    /// The latest time that it was found stuck.
+    pub stuck: Option<Stuck>,
 }
 
 impl Flight {
@@ -99,15 +94,23 @@ impl Flight {
         if self.deleted { Err(FlightError::Deleted(self.charter.short_id.clone())) } else { Ok(()) }
     }
 
-    fn edit(&self, title: Option<Text>, objective: Option<Text>) -> Option<FlightEvent> {
-        let title = title.filter(|title| *title != self.charter.title);
-        let objective = objective.filter(|objective| *objective != self.charter.objective);
-        (title.is_some() || objective.is_some()).then_some(FlightEvent::Edited { title, objective })
+    pub fn require_plan(&self) -> Result<&Plan, FlightError> {
+        self.plan.as_ref().ok_or(FlightError::NoPlan)
+    }
+
+    /// The plan, if the Flight carries it out task by task.
+    pub fn graph(&self) -> Option<&Plan> {
+        self.plan.as_ref().filter(|_| self.integration.is_some())
+    }
+
+    pub fn require_graph(&self) -> Result<(&Plan, &WorktreeId), FlightError> {
+        Ok((self.require_plan()?, self.integration.as_ref().ok_or(FlightError::NotCooperative)?))
     }
 }
 
 impl Entity for Flight {
     const KIND: &'static str = "flight";
+
     type Id = FlightId;
     type Opening = Charter;
     type Command = FlightCommand;
@@ -120,24 +123,29 @@ impl Entity for Flight {
 
     fn begin(event: FlightEvent) -> Option<Self> {
         let FlightEvent::Created(charter) = event else { return None };
-        Some(Self { charter, deleted: false })
+        let (standards, supervision) = Default::default();
+        Some(Self {
+            charter,
+            deleted: false,
+            standards,
+            planner: None,
+            plan: None,
+            integration: None,
+            supervision,
+            stuck: None,
+        })
     }
 
     fn decide(&self, command: FlightCommand) -> Result<Vec<FlightEvent>, FlightError> {
         self.ensure_present()?;
-        let event = match command {
-            FlightCommand::Edit { title, objective } => self.edit(title, objective),
-            FlightCommand::Prioritise(priority) if priority == self.charter.priority => None,
-            FlightCommand::Prioritise(priority) => Some(FlightEvent::Prioritised { priority }),
-            FlightCommand::Delete => Some(FlightEvent::Deleted {}),
-        };
-        Ok(event.into_iter().collect())
+        self.handle(command)
     }
 
     fn evolve(&mut self, event: FlightEvent) {
+        use FlightEvent::*;
+        self.supervision.evolve(&event);
         match event {
-            FlightEvent::Created(_) => {}
-            FlightEvent::Edited { title, objective } => {
+            Edited { title, objective } => {
                 if let Some(title) = title {
                     self.charter.title = title;
                 }
@@ -145,8 +153,17 @@ impl Entity for Flight {
                     self.charter.objective = objective;
                 }
             }
-            FlightEvent::Prioritised { priority } => self.charter.priority = priority,
-            FlightEvent::Deleted {} => self.deleted = true,
+            Prioritised { priority } => self.charter.priority = priority,
+            StandardsSet(standards) => self.standards = standards,
+            PlanningStarted { conversation } => self.planner = Some(Planner { conversation, repair_turn: None }),
+            PlanRepairRequested { turn } => self.planner.iter_mut().for_each(|it| it.repair_turn = Some(turn)),
+            PlanApplied(plan) => self.plan = Some(plan),
+            TaskSet(task) => self.plan.iter_mut().for_each(|plan| plan.set_task(task.clone())),
+            TaskRemoved { key } => self.plan.iter_mut().for_each(|plan| plan.remove_task(&key)),
+            CooperationEnabled { integration } => self.integration = Some(integration),
+            FoundStuck(stuck) => self.stuck = Some(stuck),
+            Deleted {} => self.deleted = true,
+            _ => {}
         }
     }
 }

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::attempt::AttemptStatus;
+use crate::plan::TaskState;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
 pub enum FlightStatus {
@@ -13,19 +14,6 @@ pub enum FlightStatus {
     Active,
     Paused,
     Review,
-    Done,
-    Failed,
-    Cancelled,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum TaskStatus {
-    Pending,
-    Blocked,
-    Queued,
-    Running,
-    ApprovalNeeded,
-    Paused,
     Done,
     Failed,
     Cancelled,
@@ -48,7 +36,7 @@ pub enum IssueStatus {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct StatusSources<'a> {
     pub attempts: &'a [AttemptStatus],
-    pub tasks: &'a [TaskStatus],
+    pub tasks: &'a [TaskState],
     pub issues: &'a [IssueStatus],
     /// How far the Flight's own preparation has come.
     pub own: FlightStatus,
@@ -73,13 +61,14 @@ const BY_ATTEMPTS: &[Line<AttemptStatus>] = {
     ]
 };
 
-const BY_TASKS: &[Line<TaskStatus>] = {
-    use TaskStatus::*;
+const BY_TASKS: &[Line<TaskState>] = {
+    use TaskState::*;
     &[
-        Line::Any(&[ApprovalNeeded], FlightStatus::Active),
+        Line::Any(&[Running, Integrating], FlightStatus::Active),
+        Line::Any(&[Review], FlightStatus::Review),
+        Line::Any(&[Conflicted, Interrupted], FlightStatus::Paused),
         Line::Any(&[Failed], FlightStatus::Failed),
-        Line::All(Done, FlightStatus::Review),
-        Line::Any(&[Running, Queued, Blocked], FlightStatus::Active),
+        Line::All(Integrated, FlightStatus::Review),
     ]
 };
 
@@ -132,7 +121,7 @@ impl FlightGroup {
 
 #[cfg(test)]
 mod tests {
-    use super::{AttemptStatus as A, FlightStatus as F, IssueStatus as I, TaskStatus as T, *};
+    use super::{AttemptStatus as A, FlightStatus as F, IssueStatus as I, TaskState as T, *};
 
     #[test]
     fn every_line_of_the_precedence() {
@@ -150,19 +139,18 @@ mod tests {
             (&[A::Completed, A::Failed, A::Cancelled], &[], &[], F::Done),
             (&[A::Failed, A::Cancelled], &[], &[], F::Failed),
             (&[A::Completed], &[T::Failed], &[I::Blocked], F::Done),
-            (&[], &[T::ApprovalNeeded, T::Failed], &[], F::Active),
-            (&[], &[T::Failed, T::Running], &[], F::Failed),
-            (&[], &[T::Done, T::Done], &[I::Blocked], F::Review),
-            (&[], &[T::Running, T::Done], &[], F::Active),
-            (&[], &[T::Queued, T::Pending], &[], F::Active),
-            (&[], &[T::Blocked, T::Pending], &[], F::Active),
-            (&[], &[T::Pending, T::Paused, T::Cancelled], &[I::Done], F::Done),
+            (&[], &[T::Failed, T::Integrating, T::Review], &[], F::Active),
+            (&[], &[T::Review, T::Conflicted], &[], F::Review),
+            (&[], &[T::Conflicted, T::Failed], &[], F::Paused),
+            (&[], &[T::Failed, T::Ready], &[], F::Failed),
+            (&[], &[T::Integrated, T::Integrated], &[I::Blocked], F::Review),
+            (&[], &[T::Integrated, T::Ready, T::Blocked], &[I::Done], F::Done),
             (&[], &[], &[I::NeedsHuman, I::InProgress], F::Paused),
             (&[], &[], &[I::Blocked, I::Done], F::Paused),
             (&[], &[], &[I::Done, I::Done], F::Done),
             (&[], &[], &[I::InProgress, I::Done], F::Active),
             (&[], &[], &[I::Qa, I::Todo], F::Active),
-            (&[], &[T::Pending], &[I::Backlog, I::UpNext, I::InReview], F::Ready),
+            (&[], &[T::Ready], &[I::Backlog, I::UpNext, I::InReview], F::Ready),
             (&[], &[], &[], F::Ready),
         ];
         for &(attempts, tasks, issues, expected) in table {

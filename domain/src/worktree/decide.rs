@@ -1,36 +1,78 @@
 //! The rules of a worktree.
 
 use super::WorktreeEvent::{self, *};
-use super::{Landing, LandingRequest, Phase, PortRange, Squash, Worktree};
+use super::{
+    EvidenceCommand, Landing, LandingRequest, Override, Owner, Phase, PortRange, ReworkCommand, Squash, Worktree,
+};
+use crate::check::{CheckRun, CheckState};
 use crate::{Code, CommitId, ConversationId, Explain, Problem, Snapshot, Text, TreeId};
 
 /// How often a landing is built before it gives way to a base that keeps moving.
 const MOST_BUILDS: u32 = 5;
 
 pub enum WorktreeCommand {
-    RequestCheckout { path: String, ports: PortRange },
+    RequestCheckout {
+        path: String,
+        ports: PortRange,
+    },
     RecordCheckout,
-    RecordPreparation { result: Result<(), Problem>, output: Option<Text> },
+    RecordPreparation {
+        result: Result<(), Problem>,
+        output: Option<Text>,
+    },
     Claim(ConversationId),
-    Release(ConversationId),
+    Release {
+        conversation: ConversationId,
+        turn: u32,
+        completed: bool,
+    },
     RecordSnapshot(Result<Snapshot, Problem>),
-    RecordRestore { commit: CommitId, path: String },
+    RecordRestore {
+        commit: CommitId,
+        path: String,
+    },
     RecordLoss,
-    Accept { tree: TreeId },
+    Evidence(EvidenceCommand),
+    Rework(ReworkCommand),
+    RecordDutyFailure(Problem),
+    AddChecks(Vec<Text>),
+    Accept {
+        tree: TreeId,
+        override_reason: Option<Text>,
+    },
+    /// Takes the tip of an integration branch as the result.
+    AcceptIntegration(Snapshot),
     Reopen,
     RequestRemoval,
     ClearForRemoval,
-    RecordRemoval { problem: Option<Problem>, output: Option<Text> },
+    RecordRemoval {
+        problem: Option<Problem>,
+        output: Option<Text>,
+    },
     RequestLanding(LandingRequest),
-    RecordBuild(Squash),
+    /// With the checks that ran on its tree, if any had to.
+    RecordBuild(Squash, Option<CheckRun>),
     RecordOvertaking,
     RecordLanding(Result<CommitId, Problem>),
+    RecordConflict {
+        problem: Problem,
+        files: Vec<String>,
+    },
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum WorktreeError {
     #[error("an agent is writing to its worktree")]
     StillBeingWritten,
+    #[error("its checks are running")]
+    BeingChecked,
+    #[error("it has no worktree to work in")]
+    NoFolder,
+    #[error("it has no reviewer")]
+    NoGate,
+    /// What is missing, and the way to get it.
+    #[error("{0}")]
+    Unproven(String, &'static str),
     #[error("its worktree is being removed")]
     BeingRemoved,
     #[error("it is being landed")]
@@ -54,6 +96,8 @@ impl Explain for WorktreeError {
         match self {
             Self::AlreadyLanded(_) => Code::NothingToLand,
             Self::NoSnapshot => Code::NoSnapshot,
+            Self::Unproven(..) => Code::Unproven,
+            Self::OutOfStep => Code::Overtaken,
             Self::TreeChanged { .. } => Code::TreeChanged,
             _ => Code::IllegalTransition,
         }
@@ -62,6 +106,10 @@ impl Explain for WorktreeError {
     fn hint(&self) -> String {
         match self {
             Self::StillBeingWritten => "wait for its turn to end.",
+            Self::BeingChecked => "`flightdeck watch <id>` waits for them.",
+            Self::NoFolder => "`flightdeck resume <id>` makes it again.",
+            Self::NoGate => "name one: `flightdeck review <id> --reviewer AGENT --criterion TEXT`.",
+            Self::Unproven(_, way) => return format!("{way}, or run `flightdeck accept <id> --override REASON`."),
             Self::BeingRemoved | Self::BeingLanded | Self::OutOfStep => "wait a moment, then try again.",
             Self::AlreadyLanded(_) | Self::LandedForGood(_) => "start a new Flight for further changes.",
             Self::NoSnapshot => "one is taken after each turn, and before the worktree is removed.",
@@ -72,10 +120,10 @@ impl Explain for WorktreeError {
     }
 }
 
-type Decided = Result<Vec<WorktreeEvent>, WorktreeError>;
+pub(super) type Decided = Result<Vec<WorktreeEvent>, WorktreeError>;
 
 /// A reconciler's report counts only while the worktree is still in the state that it acted on.
-fn in_step(still_so: bool, event: WorktreeEvent) -> Decided {
+pub(super) fn in_step(still_so: bool, event: WorktreeEvent) -> Decided {
     if still_so { Ok(vec![event]) } else { Err(WorktreeError::OutOfStep) }
 }
 
@@ -94,22 +142,35 @@ impl Worktree {
             }
             Claim(conversation) if self.can_be_claimed() => Ok(vec![Claimed { conversation }]),
             Claim(_) => Err(WorktreeError::StillBeingWritten),
-            Release(conversation) if self.writer.as_ref() == Some(&conversation) => Ok(vec![Released {}]),
-            Release(_) => Ok(vec![]),
+            Release { conversation, turn, completed } if self.writer.as_ref() == Some(&conversation) => {
+                Ok(vec![Released { turn, completed }])
+            }
+            Release { .. } => Ok(vec![]),
             RecordSnapshot(result) => self.record_snapshot(result),
             RecordRestore { commit, path } => Ok(vec![Restored { commit, path }]),
             RecordLoss => self.record_loss(),
-            Accept { tree } => self.accept(tree),
+            Evidence(command) => self.gather(command),
+            Rework(command) => self.rework(command),
+            AddChecks(mut checks) => {
+                checks.retain(|check| !self.plan.recipe.checks.contains(check));
+                Ok(if checks.is_empty() { vec![] } else { vec![ChecksAdded { checks }] })
+            }
+            RecordDutyFailure(problem) => in_step(self.duty.is_some(), DutyFailed { problem }),
+            Accept { tree, override_reason } => self.accept(tree, override_reason),
+            AcceptIntegration(tip) => self.accept_integration(tip),
             Reopen => self.reopen(),
             RequestRemoval if phase.is_none() || self.is_being_removed() => Ok(vec![]),
             RequestRemoval => Ok(vec![RemovalRequested {}]),
             ClearForRemoval => in_step(matches!(phase, Some(Phase::Closing | Phase::Abandoned)), RemovalCleared {}),
             RecordRemoval { problem, output } => in_step(phase == Some(&Phase::Clearing), Removed { problem, output }),
             RequestLanding(request) => self.request_landing(request),
-            RecordBuild(squash) => in_step(landing.is_some_and(|it| it.built.is_none()), LandingBuilt(squash)),
+            RecordBuild(squash, run) => self.record_build(squash, run),
             RecordOvertaking => self.record_overtaking(),
             RecordLanding(Ok(commit)) => in_step(landing.is_some(), Landed { commit }),
-            RecordLanding(Err(problem)) => in_step(landing.is_some(), LandingFailed { problem }),
+            RecordLanding(Err(problem)) => in_step(landing.is_some(), LandingFailed { problem, conflicts: Vec::new() }),
+            RecordConflict { problem, files } => {
+                in_step(landing.is_some(), LandingFailed { problem, conflicts: files })
+            }
         }
     }
 
@@ -128,7 +189,10 @@ impl Worktree {
             {
                 Ok(vec![])
             }
-            Ok(snapshot) => in_step(self.site().is_some(), SnapshotTaken(snapshot)),
+            Ok(snapshot) => {
+                let proof = self.is_unsaved().then(|| self.proof_due(&snapshot.tree)).flatten();
+                Ok(in_step(self.site().is_some(), SnapshotTaken(snapshot))?.into_iter().chain(proof).collect())
+            }
             Err(problem) => in_step(self.site().is_some(), SnapshotFailed { problem }),
         }
     }
@@ -142,16 +206,37 @@ impl Worktree {
         Ok(vec![Lost { problem: Problem::new(Code::WorktreeLost, message, hint) }])
     }
 
-    /// Accepts `tree` as the result. It must be what the worktree holds, with nobody writing to it.
-    fn accept(&self, tree: TreeId) -> Decided {
-        if self.writer.is_some() || self.is_unsaved() {
+    /// The latest snapshot, provided that nobody is changing the files.
+    pub fn at_rest(&self) -> Result<&Snapshot, WorktreeError> {
+        if self.writer.is_some() || self.is_unsaved() || self.is_being_reworked() {
             return Err(WorktreeError::StillBeingWritten);
         }
-        let found = &self.snapshot.as_ref().ok_or(WorktreeError::NoSnapshot)?.tree;
+        if self.is_being_checked() {
+            return Err(WorktreeError::BeingChecked);
+        }
+        self.snapshot.as_ref().ok_or(WorktreeError::NoSnapshot)
+    }
+
+    /// Accepts `tree` as the result. It must be what the worktree holds, and evidence about any other does not count.
+    fn accept(&self, tree: TreeId, override_reason: Option<Text>) -> Decided {
+        let found = &self.at_rest()?.tree;
         if *found != tree {
             return Err(WorktreeError::TreeChanged { expected: tree, found: found.clone() });
         }
-        Ok(vec![Accepted { tree }])
+        let r#override = match (self.require_proof(), override_reason) {
+            (Ok(()), _) => None,
+            (Err(_), Some(reason)) => Some(Override { reason, checks: self.check_state(), gate: self.gate_state() }),
+            (Err(unproven), None) => return Err(unproven),
+        };
+        Ok(vec![Accepted { tree, r#override }])
+    }
+
+    fn accept_integration(&self, tip: Snapshot) -> Decided {
+        match &self.landing {
+            Landing::Landed(commit) => Err(WorktreeError::AlreadyLanded(commit.clone())),
+            Landing::Pending(_) => Ok(vec![]),
+            _ => Ok(vec![SnapshotTaken(tip.clone()), Accepted { tree: tip.tree, r#override: None }]),
+        }
     }
 
     fn reopen(&self) -> Decided {
@@ -172,6 +257,26 @@ impl Worktree {
         }
     }
 
+    /// A tree that needs checks cannot be recorded as built without them.
+    fn record_build(&self, squash: Squash, run: Option<CheckRun>) -> Decided {
+        let landing = self.pending_landing().filter(|it| it.built.is_none()).ok_or(WorktreeError::OutOfStep)?;
+        let Some(run) = run.filter(|run| run.tree == squash.tree) else {
+            return in_step(!self.must_check_before_landing(&squash.tree), LandingBuilt(squash));
+        };
+        if run.state() == CheckState::Passed || landing.request.override_reason.is_some() {
+            return Ok(vec![LandingChecked(run), LandingBuilt(squash)]);
+        }
+        let message = format!("on the tree that would land on {}, {}", self.plan.base_branch, run.describe());
+        let fix = match self.plan.owner {
+            Owner::Attempt { .. } => "`flightdeck update <id>` brings the base in, so that the agent can fix it",
+            Owner::Conversation { .. } => "`flightdeck send <id> TEXT` asks the agent to fix it",
+            Owner::Integration { .. } => "add a task that fixes it",
+        };
+        let hint = format!("{fix}. Or run `flightdeck land <id> --override REASON`. Nothing was changed.");
+        let problem = Problem::new(Code::ChecksFailed, message, hint);
+        Ok(vec![LandingChecked(run), LandingFailed { problem, conflicts: Vec::new() }])
+    }
+
     fn record_overtaking(&self) -> Decided {
         let landing = self.pending_landing().ok_or(WorktreeError::OutOfStep)?;
         if landing.overtaken + 1 < MOST_BUILDS {
@@ -180,6 +285,6 @@ impl Worktree {
         let message =
             format!("{} moved each of the {MOST_BUILDS} times that the landing was built", self.plan.base_branch);
         let hint = "run `flightdeck land <id>` again when the branch is quiet. Nothing was changed.";
-        Ok(vec![LandingFailed { problem: Problem::new(Code::BaseMoved, message, hint) }])
+        Ok(vec![LandingFailed { problem: Problem::new(Code::BaseMoved, message, hint), conflicts: Vec::new() }])
     }
 }

@@ -4,16 +4,15 @@ use serde::{Deserialize, Serialize};
 use strum::{EnumDiscriminants, EnumIter, EnumMessage, IntoStaticStr};
 
 use super::{PortRange, Recipe};
-use crate::{AttemptId, CommitId, ConversationId, HostId, Problem, ProjectId, Snapshot, Text, TreeId};
+use crate::check::{CheckResult, CheckRun, CheckState};
+use crate::review::{Gate, GateState, Report};
+use crate::{AttemptId, CommitId, ConversationId, FlightId, HostId, Problem, ProjectId, Snapshot, Text, TreeId};
 
 /// What is fixed when a worktree is planned, which is before it has a folder.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Plan {
-    /// Its one writer.
-    pub conversation: ConversationId,
-    /// `None` when the conversation is on its own.
-    pub attempt: Option<AttemptId>,
+    pub owner: Owner,
     pub project: ProjectId,
     pub host: HostId,
     /// The user's checkout, from which the recipe copies files.
@@ -23,13 +22,72 @@ pub struct Plan {
     pub base: CommitId,
     /// From the base commit, so that an agent cannot change it.
     pub recipe: Recipe,
+    pub gate: Option<Gate>,
+    /// Another worktree's snapshot to start from, in place of `base`.
+    pub seed: Option<Snapshot>,
 }
 
-impl Plan {
-    /// The id that its folder, its branch and its landing are named for.
-    pub fn owner(&self) -> &str {
-        self.attempt.as_ref().map_or(self.conversation.as_str(), AttemptId::as_str)
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum Owner {
+    Attempt {
+        attempt: AttemptId,
+        conversation: ConversationId,
+    },
+    /// A conversation on its own.
+    Conversation {
+        conversation: ConversationId,
+    },
+    /// A cooperative Flight's integration branch. It has no folder and no writer: results reach it by landing on it.
+    Integration {
+        flight: FlightId,
+    },
+}
+
+impl Owner {
+    /// The id that the folder, the branch and the landing are named for.
+    pub fn id(&self) -> &str {
+        match self {
+            Self::Attempt { attempt, .. } => attempt.as_str(),
+            Self::Conversation { conversation } => conversation.as_str(),
+            Self::Integration { flight } => flight.as_str(),
+        }
     }
+
+    pub fn branch(&self) -> String {
+        let folder = if matches!(self, Self::Integration { .. }) { "packetbench/flight" } else { "pkt" };
+        format!("{folder}/{}", self.id())
+    }
+
+    pub fn attempt(&self) -> Option<&AttemptId> {
+        if let Self::Attempt { attempt, .. } = self { Some(attempt) } else { None }
+    }
+
+    /// The one writer.
+    pub fn conversation(&self) -> Option<&ConversationId> {
+        match self {
+            Self::Attempt { conversation, .. } | Self::Conversation { conversation } => Some(conversation),
+            Self::Integration { .. } => None,
+        }
+    }
+}
+
+/// A person's decision to accept a tree that is not proven, and how its evidence stood.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Override {
+    pub reason: Text,
+    pub checks: CheckState,
+    pub gate: GateState,
+}
+
+/// A change that Flightdeck itself makes to the files.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum Rework {
+    /// Back to the end of `turn`, when they were `to`. Turn 0 is the start.
+    Rewind { turn: u32, to: Snapshot },
+    /// Merge in this commit of the base branch.
+    Update { onto: CommitId },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -40,6 +98,10 @@ pub struct LandingRequest {
     pub ports: PortRange,
     /// Whether the Flight's other attempts are closed, once this one has landed.
     pub reject_others: bool,
+    /// Why it is to land even if checks fail on the merged tree.
+    pub override_reason: Option<Text>,
+    /// Whether the base is an integration branch. A task that changes nothing is then integrated all the same.
+    pub integrates: bool,
 }
 
 /// A commit that is ready to become the tip of the base.
@@ -68,8 +130,8 @@ pub enum WorktreeEvent {
     PreparationFailed { problem: Problem, output: Option<Text> },
     /// A conversation became the one writer.
     Claimed { conversation: ConversationId },
-    /// The writer's turn is over, so a snapshot is due.
-    Released {},
+    /// The writer's turn is over, so a snapshot is due. If the turn was `completed`, checks and review follow it.
+    Released { turn: u32, completed: bool },
     /// The files were saved.
     SnapshotTaken(Snapshot),
     /// The files could not be saved. A removal that waited for this is called off.
@@ -78,8 +140,42 @@ pub enum WorktreeEvent {
     Restored { commit: CommitId, path: String },
     /// The folder was removed by something else.
     Lost { problem: Problem },
+    /// An integration branch got more checks, for its landing and the tasks that are launched from now on.
+    ChecksAdded { checks: Vec<Text> },
+    /// The checks are to run. They hold the writer's lock until they have ended.
+    ChecksRequested {},
+    /// They got a slot, and this is the tree that they run on.
+    ChecksStarted { tree: TreeId },
+    /// One of them ended.
+    CheckEnded(CheckResult),
+    /// All have ended, and what they changed or left behind was taken out. The commit `undone` keeps that.
+    ChecksEnded { undone: Option<CommitId> },
+    /// The checks, a rewind or an update could not be carried out.
+    DutyFailed { problem: Problem },
+    /// The worktree has these reviewers and criteria from now on. Earlier verdicts no longer count.
+    GateSet(Gate),
+    /// This tree is to be reviewed. A reviewer who has passed it already is not asked again.
+    ReviewRequested { tree: TreeId },
+    /// The reviewer in this seat, counted from 0, was started in a conversation of its own.
+    ReviewerStarted { seat: usize, conversation: ConversationId },
+    /// It gave its verdict.
+    ReviewerReported { seat: usize, report: Report },
+    /// It could not be started, failed, or gave no verdict that can be read.
+    ReviewerFailed { seat: usize, problem: Problem },
+    /// The review under way is no longer wanted.
+    ReviewCalledOff {},
+    /// A reviewer's conversation was ended.
+    ReviewerDismissed { conversation: ConversationId },
+    /// A person let this tree through the Reviewer Gate.
+    GateOverridden { tree: TreeId, reason: Text },
+    /// The files are to be rewound, or updated from the base. That holds the writer's lock.
+    ReworkRequested(Rework),
+    /// The latest snapshot holds the files as they were before it.
+    ReworkStarted {},
+    /// It is done. An update leaves `conflicts` for the agent to resolve.
+    Reworked { conflicts: Vec<String> },
     /// The latest snapshot, which has this tree, is the one to land.
-    Accepted { tree: TreeId },
+    Accepted { tree: TreeId, r#override: Option<Override> },
     /// The acceptance no longer holds.
     Reopened {},
     /// The folder is to be removed, after a last snapshot.
@@ -90,6 +186,8 @@ pub enum WorktreeEvent {
     Removed { problem: Option<Problem>, output: Option<Text> },
     /// The accepted snapshot is to become one commit on the base.
     LandingRequested(LandingRequest),
+    /// The checks ran again, on the tree that would land.
+    LandingChecked(CheckRun),
     /// That commit was made, with the user's hooks and signing. The base has not moved to it yet.
     LandingBuilt(Squash),
     /// The base moved first, so the commit is built again.
@@ -97,5 +195,5 @@ pub enum WorktreeEvent {
     /// The base holds the commit.
     Landed { commit: CommitId },
     /// The landing was refused or failed, and the base is as it was.
-    LandingFailed { problem: Problem },
+    LandingFailed { problem: Problem, conflicts: Vec<String> },
 }

@@ -4,15 +4,20 @@
 
 mod decide;
 mod event;
+mod evidence;
 mod ports;
 mod recipe;
+mod rework;
 
 use serde::{Deserialize, Serialize};
 
 pub use self::decide::{WorktreeCommand, WorktreeError};
-pub use self::event::{LandingRequest, Plan, Squash, WorktreeEvent};
+pub use self::event::{LandingRequest, Override, Owner, Plan, Rework, Squash, WorktreeEvent};
+pub use self::evidence::{Evidence, EvidenceCommand};
 pub use self::ports::{PortPool, PortRange};
 pub use self::recipe::Recipe;
+pub use self::rework::ReworkCommand;
+use crate::check::CheckRun;
 use crate::{CommitId, ConversationId, Entity, Problem, Snapshot, WorktreeId};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -20,10 +25,14 @@ pub struct Worktree {
     pub plan: Plan,
     pub folder: Folder,
     pub writer: Option<ConversationId>,
+    pub duty: Option<Duty>,
     pub snapshot: Option<Snapshot>,
+    pub evidence: Evidence,
+    /// The files that its latest update or landing found in conflict with the base.
+    pub conflicts: Vec<String>,
     pub accepted: Option<Snapshot>,
     pub landing: Landing,
-    /// Something that went wrong without stopping the work: a snapshot that failed, or a teardown.
+    /// Something that went wrong without stopping the work: a snapshot that failed, a duty, or a teardown.
     pub warning: Option<Problem>,
     /// Counts checkouts and removals, to give each one's commands run ids of their own.
     pub round: u32,
@@ -31,6 +40,17 @@ pub struct Worktree {
     pub builds: u32,
     /// How often setup has begun since the folder was last removed. Each time calls for a teardown.
     pub setups: u32,
+}
+
+/// Work of Flightdeck's own in the folder. It holds the writer's lock, as an agent's turn does.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Duty {
+    /// `None` while they wait for a slot.
+    Checks(Option<CheckRun>),
+    Rework {
+        rework: Rework,
+        is_started: bool,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -121,8 +141,22 @@ impl Worktree {
         matches!(self.phase(), Some(Phase::CheckingOut | Phase::SettingUp))
     }
 
+    /// Whether the folder is set up, and its files are the agent's own.
     pub fn is_ready(&self) -> bool {
-        self.phase() == Some(&Phase::Ready)
+        self.phase() == Some(&Phase::Ready) && self.duty.is_none()
+    }
+
+    pub fn is_being_checked(&self) -> bool {
+        matches!(self.duty, Some(Duty::Checks(_)))
+    }
+
+    pub fn is_being_reworked(&self) -> bool {
+        matches!(self.duty, Some(Duty::Rework { .. }))
+    }
+
+    /// What was accepted, or else the latest snapshot.
+    pub fn result(&self) -> Option<&Snapshot> {
+        self.accepted.as_ref().or(self.snapshot.as_ref())
     }
 
     pub fn is_unsaved(&self) -> bool {
@@ -135,11 +169,11 @@ impl Worktree {
 
     /// Whether the folder waits for a reconciler.
     pub fn folder_has_work(&self) -> bool {
-        self.is_being_prepared() || self.is_unsaved() || self.is_being_removed()
+        self.is_being_prepared() || self.is_unsaved() || self.is_being_removed() || self.duty.is_some()
     }
 
     pub fn has_work(&self) -> bool {
-        self.folder_has_work() || self.pending_landing().is_some()
+        self.folder_has_work() || self.pending_landing().is_some() || self.evidence.review_has_work()
     }
 
     /// Whether an agent would have to wait for a checkout and setup first.
@@ -149,7 +183,11 @@ impl Worktree {
 
     /// A worktree has one writer, and each turn's work is saved before the next begins.
     pub fn can_be_claimed(&self) -> bool {
-        self.writer.is_none() && self.accepted.is_none() && !self.is_unsaved() && !self.is_being_removed()
+        self.writer.is_none()
+            && self.duty.is_none()
+            && self.accepted.is_none()
+            && !self.is_unsaved()
+            && !self.is_being_removed()
     }
 
     /// Whether it holds changes that are in no commit on the base, as far as its snapshots know.
@@ -188,10 +226,13 @@ impl Entity for Worktree {
     fn begin(event: WorktreeEvent) -> Option<Self> {
         let WorktreeEvent::Planned(plan) = event else { return None };
         Some(Self {
+            snapshot: plan.seed.clone(),
+            evidence: Evidence::under(plan.gate.clone()),
             plan: *plan,
             folder: Folder::Absent,
             writer: None,
-            snapshot: None,
+            duty: None,
+            conflicts: Vec::new(),
             accepted: None,
             landing: Landing::None,
             warning: None,
@@ -207,8 +248,23 @@ impl Entity for Worktree {
 
     fn evolve(&mut self, event: WorktreeEvent) {
         use WorktreeEvent::*;
+        self.note_evidence(&event);
+        if matches!(event, PreparationFailed { .. } | Lost { .. } | RemovalRequested {} | DutyFailed { .. }) {
+            self.duty = None;
+        }
         match event {
-            Planned(_) | Restored { .. } => {}
+            ChecksAdded { checks } => self.plan.recipe.checks.extend(checks),
+            DutyFailed { problem } => self.warning = Some(problem),
+            ReworkRequested(rework) => self.duty = Some(Duty::Rework { rework, is_started: false }),
+            ReworkStarted {} => {
+                if let Some(Duty::Rework { is_started, .. }) = &mut self.duty {
+                    *is_started = true;
+                }
+            }
+            Reworked { conflicts } => {
+                (self.duty, self.conflicts) = (None, conflicts);
+                self.enter(|phase| (*phase == Phase::Ready).then_some(Phase::Unsaved));
+            }
             CheckoutRequested { path, ports } => {
                 self.folder = Folder::Sited(Site { path, ports, phase: Phase::CheckingOut });
                 self.round += 1;
@@ -223,7 +279,7 @@ impl Entity for Worktree {
                 _ => self.enter(|_| Some(Phase::SetupFailed(problem))),
             },
             Claimed { conversation } => self.writer = Some(conversation),
-            Released {} => {
+            Released { .. } => {
                 self.writer = None;
                 self.enter(|phase| (*phase == Phase::Ready).then_some(Phase::Unsaved));
             }
@@ -249,6 +305,7 @@ impl Entity for Worktree {
             RemovalCleared {} => self.enter(|_| Some(Phase::Clearing)),
             Removed { problem, .. } => (self.folder, self.warning, self.setups) = (Folder::Absent, problem, 0),
             LandingRequested(request) => {
+                self.conflicts.clear();
                 self.builds += 1;
                 self.landing = Landing::Pending(PendingLanding { request, built: None, overtaken: 0 });
             }
@@ -258,11 +315,16 @@ impl Entity for Worktree {
                 self.change_landing(|landing| (landing.built, landing.overtaken) = (None, landing.overtaken + 1));
             }
             Landed { commit } => self.landing = Landing::Landed(commit),
-            LandingFailed { problem } => self.landing = Landing::Failed(problem),
+            LandingFailed { problem, conflicts } => {
+                (self.landing, self.conflicts) = (Landing::Failed(problem), conflicts)
+            }
+            _ => {}
         }
     }
 }
 
+#[cfg(test)]
+mod proof_tests;
 #[cfg(test)]
 pub(crate) mod samples;
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! What a repository's `flightdeck.toml` says about making a worktree ready, and about clearing up after it.
+//! What a repository's `flightdeck.toml` says about making a worktree ready, checking it, and clearing up after it.
 
 use std::fmt;
 use std::num::NonZeroU32;
@@ -17,11 +17,22 @@ pub struct Recipe {
     pub teardown: Vec<Text>,
     /// For each command.
     pub timeout_seconds: u32,
+    /// The file's, and then those that the launch added.
+    pub checks: Vec<Text>,
+    /// For each check.
+    pub check_timeout_seconds: u32,
 }
 
 impl Default for Recipe {
     fn default() -> Self {
-        Self { copy: Vec::new(), setup: Vec::new(), teardown: Vec::new(), timeout_seconds: 900 }
+        Self {
+            copy: Vec::new(),
+            setup: Vec::new(),
+            teardown: Vec::new(),
+            timeout_seconds: 900,
+            checks: Vec::new(),
+            check_timeout_seconds: 1800,
+        }
     }
 }
 
@@ -29,13 +40,17 @@ impl Recipe {
     pub const FILE: &'static str = "flightdeck.toml";
 
     pub fn parse(bytes: &[u8]) -> Result<Self, Problem> {
-        let table = settings_file::parse::<File>(Self::FILE, bytes)?.worktree;
+        let File { worktree: table, checks } = settings_file::parse(Self::FILE, bytes)?;
         let commands = |list: List<Command>| list.0.into_iter().map(|command| command.0).collect();
         Ok(Self {
             copy: table.copy.0.into_iter().map(|pattern| pattern.0).collect(),
             setup: commands(table.setup),
             teardown: commands(table.teardown),
             timeout_seconds: table.timeout_seconds.map_or(Self::default().timeout_seconds, NonZeroU32::get),
+            checks: commands(checks.commands),
+            check_timeout_seconds: checks
+                .timeout_seconds
+                .map_or(Self::default().check_timeout_seconds, NonZeroU32::get),
         })
     }
 }
@@ -45,6 +60,15 @@ impl Recipe {
 struct File {
     #[serde(default)]
     worktree: WorktreeTable,
+    #[serde(default)]
+    checks: ChecksTable,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a [checks] table")]
+struct ChecksTable {
+    commands: List<Command>,
+    timeout_seconds: Option<NonZeroU32>,
 }
 
 #[derive(Default, Deserialize)]
@@ -81,14 +105,7 @@ impl TryFrom<String> for Command {
     type Error = &'static str;
 
     fn try_from(line: String) -> Result<Self, &'static str> {
-        match line.trim() {
-            "" => Err("the command is empty"),
-            line if line.len() > Text::INLINE_LIMIT || line.contains('\0') => {
-                Err("the command is over 16 KiB or holds a NUL byte; put it in a script")
-            }
-            // A shell would take the carriage returns of a file saved on Windows as part of each line.
-            line => Ok(Self(Text::short(line.replace("\r\n", "\n")))),
-        }
+        crate::check::shell_line(&line).map(Self)
     }
 }
 

@@ -18,13 +18,22 @@ pub fn snapshot(tree: &str) -> Snapshot {
 }
 
 pub fn request() -> LandingRequest {
-    LandingRequest { message: "Fix".into(), ports: PORTS, reject_others: false }
+    LandingRequest {
+        message: "Fix".into(),
+        ports: PORTS,
+        reject_others: false,
+        override_reason: None,
+        integrates: false,
+    }
+}
+
+pub fn release() -> WorktreeEvent {
+    Released { turn: 1, completed: true }
 }
 
 pub fn opened() -> Vec<WorktreeEvent> {
     vec![Worktree::opened(Plan {
-        conversation: "cnv_1".into(),
-        attempt: Some("att_1".into()),
+        owner: Owner::Attempt { attempt: "att_1".into(), conversation: "cnv_1".into() },
         project: "prj_1".into(),
         host: "hst_1".into(),
         source: "/repo".into(),
@@ -32,6 +41,8 @@ pub fn opened() -> Vec<WorktreeEvent> {
         base_branch: "trunk".into(),
         base: "base".into(),
         recipe: Recipe::default(),
+        gate: None,
+        seed: None,
     })]
 }
 
@@ -45,7 +56,7 @@ pub fn claimed() -> Vec<WorktreeEvent> {
 }
 
 pub fn released() -> Vec<WorktreeEvent> {
-    [claimed(), vec![Released {}]].concat()
+    [claimed(), vec![release()]].concat()
 }
 
 pub fn saved() -> Vec<WorktreeEvent> {
@@ -53,5 +64,5 @@ pub fn saved() -> Vec<WorktreeEvent> {
 }
 
 pub fn landing() -> Vec<WorktreeEvent> {
-    [saved(), vec![Accepted { tree: "a".into() }, LandingRequested(request())]].concat()
+    [saved(), vec![Accepted { tree: "a".into(), r#override: None }, LandingRequested(request())]].concat()
 }

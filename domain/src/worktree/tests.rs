@@ -21,7 +21,7 @@ fn a_worktree_has_one_writer_and_is_saved_between_turns() {
 #[test]
 fn only_the_tree_that_the_worktree_holds_can_be_accepted() {
     let edited = [saved(), vec![SnapshotTaken(snapshot("b"))]].concat();
-    when::<Worktree>(edited, Accept { tree: "a".into() })
+    when::<Worktree>(edited, Accept { tree: "a".into(), override_reason: None })
         .then_expect_error(Refused(WorktreeError::TreeChanged { expected: "a".into(), found: "b".into() }));
 }
 
@@ -34,7 +34,7 @@ fn a_later_snapshot_does_not_change_what_was_accepted() {
 #[test]
 fn an_unchanged_snapshot_is_recorded_only_when_one_is_due() {
     when::<Worktree>(saved(), RecordSnapshot(Ok(snapshot("a")))).then_expect_events(vec![]);
-    let due = [saved(), vec![Claimed { conversation: "cnv_1".into() }, Released {}]].concat();
+    let due = [saved(), vec![Claimed { conversation: "cnv_1".into() }, release()]].concat();
     when::<Worktree>(due, RecordSnapshot(Ok(snapshot("a")))).then_expect_events(vec![SnapshotTaken(snapshot("a"))]);
 }
 
@@ -59,7 +59,7 @@ fn a_result_lands_once() {
 
 #[test]
 fn each_build_of_a_landing_has_a_number_of_its_own_and_leaves_the_round_alone() {
-    let failed = LandingFailed { problem: Problem::new(Code::CommitFailed, "vetoed", "fix it") };
+    let failed = LandingFailed { problem: Problem::new(Code::CommitFailed, "vetoed", "fix it"), conflicts: vec![] };
     let again = after::<Worktree>([landing(), vec![LandingOvertaken {}, failed, LandingRequested(request())]].concat());
     assert_eq!((again.builds, again.round), (3, after::<Worktree>(saved()).round));
 }
@@ -69,5 +69,5 @@ fn a_landing_gives_way_to_a_base_that_keeps_moving() {
     let overtaken = |times| [landing(), vec![LandingOvertaken {}; times]].concat();
     when::<Worktree>(overtaken(3), RecordOvertaking).then_expect_events(vec![LandingOvertaken {}]);
     let events = when::<Worktree>(overtaken(4), RecordOvertaking).inspect_result().unwrap();
-    assert!(matches!(&events[..], [LandingFailed { problem }] if problem.code == Code::BaseMoved));
+    assert!(matches!(&events[..], [LandingFailed { problem, .. }] if problem.code == Code::BaseMoved));
 }

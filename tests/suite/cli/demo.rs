@@ -17,7 +17,17 @@ async fn the_demo_lands_the_script_that_passes_the_test_and_leaves_nothing_behin
     let mut demo = deck.command(&["demo"]);
     demo.current_dir(deck.path("home")).env("TMPDIR", deck.path(""));
     let story = Deck::run(demo).await.exits(0).stdout;
-    for part in ["shell scripts, not AI", "FAIL: 1900", "FAIL: 2000", "+++ b/leap.sh", "PASS", "flightdeck init"] {
+    for part in [
+        "shell scripts, not AI",
+        "FAIL: 1900",
+        "FAIL: 2000",
+        "It is first because",
+        "flagged:",
+        "cannot accept",
+        "+++ b/leap.sh",
+        "PASS",
+        "flightdeck init",
+    ] {
         assert_mentions(&story, part);
     }
 

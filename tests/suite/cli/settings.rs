@@ -25,11 +25,13 @@ async fn config_shows_each_value_with_its_source_and_no_password() {
     worktrees_dir            config.toml                   /home/trees
     max_running_turns        FLIGHTDECK_MAX_RUNNING_TURNS  3
     max_running_setups       default                       4
+    max_running_checks       default                       4
     first_port               config.toml                   30000
     ports_per_attempt        default                       10
     snapshot_limit_mb        default                       512
     idle_timeout_seconds     default                       300
     stall_timeout_seconds    default                       600
+    silence_seconds          default                       900
     commit_timeout_seconds   default                       120
     web_fetch_private_hosts  default                       unset
     ");

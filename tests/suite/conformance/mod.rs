@@ -9,6 +9,7 @@ mod failures;
 mod limits;
 mod mcp;
 mod permissions;
+mod proof;
 mod rigs;
 mod together;
 mod turns;

@@ -50,7 +50,7 @@ async fn a_conflict_is_refused_with_its_files_and_is_no_dead_end() {
     deck.repo.write("both.txt", "user\n");
     deck.repo.commit("README.md", "user\n");
     let refusal = refused_landing(&deck, &attempt, "MERGE_CONFLICT").await;
-    assert!(refusal.contains("README.md, both.txt") && refusal.contains("flightdeck resume A-"), "{refusal}");
+    assert!(refusal.contains("README.md, both.txt") && refusal.contains("flightdeck update A-"), "{refusal}");
 
     let merge = "git add -A; git commit -qm Mine; git merge trunk; echo merged | tee README.md > both.txt; git commit -qam Merge";
     assert_eq!(deck.act_with("resumeAttempt", &attempt, json!({ "text": merge })).await["status"], "REVIEWING");

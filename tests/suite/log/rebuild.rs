@@ -5,7 +5,7 @@ use rand::{Rng, SeedableRng};
 use serde_json::{Value, json};
 
 use super::{create, draft, sql, store};
-use crate::fixture::{Database, Deck, on_both_databases};
+use crate::fixture::{Database, Deck, on_both_databases, until};
 
 on_both_databases!(
     after_any_sequence_of_commands_rebuilt_views_equal_live_ones,
@@ -19,19 +19,26 @@ const AGENTS: [&str; 5] = [
     "cmd:echo rate limit >&2; exit 1",
     "cmd:echo started; sleep 0.3; date +%N > slow.txt",
 ];
-const ON_ATTEMPT: [&str; 12] = [
+const ON_ATTEMPT: [&str; 19] = [
     "acceptAttempt",
     "acceptAttempt",
     "acceptAttempt",
+    "addComment",
     "cancelAttempt",
+    "checkAttempt",
     "landAttempt",
     "landAttempt",
+    "postMessage",
     "reassignAttempt",
     "rejectAttempt",
     "removeWorktree",
     "resumeAttempt",
+    "rewindAttempt",
+    "sendComments",
+    "sendFindings",
     "sendMessage",
     "snapshotAttempt",
+    "updateAttempt",
 ];
 
 async fn dump(store: &Store) -> Vec<String> {
@@ -51,7 +58,8 @@ async fn any_command(deck: &Deck, random: &mut StdRng, flights: &[Value], attemp
     let (flight, attempt) = (recent(flights), recent(attempts));
     let agents: Vec<_> = AGENTS.choose_multiple(random, 2).collect();
     let text = format!("Text {}", random.random::<u8>());
-    match (random.random_range(0..24), flight, attempt) {
+    let checks = [vec![], vec![], vec!["touch left"], vec!["test -e slow.txt"]].choose(random).cloned();
+    match (random.random_range(0..30), flight, attempt) {
         (0, ..) => ("createFlight", draft(&text)),
         (1, ..) => ("createToken", json!({ "name": format!("t{}", random.random_range(0..3)), "scope": "READ" })),
         (2, ..) => ("configureAgent", json!({ "name": "claude", "model": text.replace(' ', "-") })),
@@ -64,12 +72,21 @@ async fn any_command(deck: &Deck, random: &mut StdRng, flights: &[Value], attemp
             }
             match *ON_ATTEMPT.choose(random).unwrap() {
                 name @ "sendMessage" => (name, json!({ "attemptId": id, "text": text })),
+                name @ "addComment" => (name, json!({ "attemptId": id, "path": "README.md", "line": 1, "text": text })),
+                name @ "rewindAttempt" => (name, json!({ "attemptId": id, "turn": random.random_range(0..2) })),
+                name @ "postMessage" => {
+                    let flight = deck.attempt(id.as_str().unwrap()).await["flightId"].take();
+                    (name, json!({ "flightId": flight, "body": text, "to": [{ "kind": "ATTEMPT", "id": id }] }))
+                }
                 name @ "reassignAttempt" => (name, json!({ "attemptId": id, "agent": agents[0] })),
                 name @ "landAttempt" => (name, json!({ "attemptId": id, "rejectOthers": random.random::<bool>() })),
                 name => (name, json!({ "attemptId": id })),
             }
         }
-        _ => ("launchFlight", json!({ "prompt": text, "agents": agents, "projectPath": deck.repo.path })),
+        _ => (
+            "launchFlight",
+            json!({ "prompt": text, "agents": agents, "checks": checks, "projectPath": deck.repo.path }),
+        ),
     }
 }
 
@@ -98,13 +115,26 @@ async fn after_any_sequence_of_commands_rebuilt_views_equal_live_ones(database: 
             deck.settled(attempt.as_str().unwrap()).await;
         }
 
-        let (live, head) = (dump(&store).await, api.head().await);
-        sql(&store, "DELETE FROM view_attempts".into()).await;
-        api.mutate("rebuildViews", json!({}), "position").await;
-        assert_eq!(api.head().await, head, "a rebuild appends nothing");
-        assert_eq!(dump(&store).await, live, "seed {seed}");
+        // Warnings come in their own time, after everything has settled. A rebuild that one overtakes is done again.
+        until("a rebuild is undisturbed", async || {
+            let (head, live) = (api.head().await, dump(&store).await);
+            sql(&store, "DELETE FROM view_attempts".into()).await;
+            api.mutate("rebuildViews", json!({}), "position").await;
+            let (rebuilt, is_undisturbed) = (dump(&store).await, api.head().await == head);
+            assert!(!is_undisturbed || rebuilt == live, "seed {seed}:\n{rebuilt:#?}\n{live:#?}");
+            is_undisturbed
+        })
+        .await;
     }
-    for outcome in ["attempt.accepted", "attempt.rejected", "attempt.resumed", "flight.deleted", "worktree.removed"] {
+    for outcome in [
+        "attempt.accepted",
+        "message.delivered",
+        "worktree.checks_ended",
+        "attempt.rejected",
+        "attempt.resumed",
+        "flight.deleted",
+        "worktree.removed",
+    ] {
         assert!(!ids(&store, outcome).await.is_empty(), "no sequence reached {outcome}");
     }
 }

@@ -44,7 +44,7 @@ async fn a_base_that_moved_is_merged_unless_it_conflicts() {
     let project = Project::new();
     let work = project.work("echo mine > a.txt; echo 21 >> src/lib.rs").await;
     project.sh("echo theirs > a.txt; save");
-    assert_refused(work.plan().await, Code::MergeConflict, "in a.txt\nrun `flightdeck resume <id> \"Merge trunk and");
+    assert_refused(work.plan().await, Code::MergeConflict, "in a.txt\n`flightdeck update <id>`");
     project.sh("echo one > a.txt; seq 0 20 > src/lib.rs; save");
     work.land().await;
     assert_eq!(project.sh("cat a.txt src/lib.rs"), project.sh("echo mine; seq 0 21"));

@@ -7,7 +7,8 @@ pub use flightdeck_adapters::git::{ChangeKind, FileChange};
 use flightdeck_adapters::git::{Patch, PatchWindow, Repo};
 use flightdeck_adapters::texts::TextPart;
 use flightdeck_domain::worktree::Worktree;
-use flightdeck_domain::{CommitId, Snapshot, TreeId};
+use flightdeck_domain::worktree::WorktreeError;
+use flightdeck_domain::{CommitId, Problem, Snapshot, TreeId};
 use flightdeck_projections::Shared;
 use lru::LruCache;
 use tokio::sync::Mutex;
@@ -30,7 +31,7 @@ pub(crate) struct DiffCache {
 impl Default for DiffCache {
     fn default() -> Self {
         Self {
-            summaries: Mutex::new(LruCache::new(NonZeroUsize::MIN.saturating_add(3))),
+            summaries: Mutex::new(LruCache::new(NonZeroUsize::MIN.saturating_add(63))),
             windows: Mutex::new(LruCache::new(NonZeroUsize::MIN.saturating_add(1))),
         }
     }
@@ -45,8 +46,26 @@ pub struct Diff {
 impl App {
     /// The change that was accepted, or else the one in the latest snapshot.
     pub async fn diff(&self, worktree: &Shared<Worktree>) -> Result<Option<Diff>> {
-        let Some(snapshot) = worktree.accepted.as_ref().or(worktree.snapshot.as_ref()) else { return Ok(None) };
+        let Some(snapshot) = worktree.result() else { return Ok(None) };
         Ok(Some(Diff { app: self.clone(), repo: self.repo_of(worktree).await?, snapshot: snapshot.clone() }))
+    }
+
+    /// What would turn the result of `other`, an attempt or a conversation of the same project, into this one.
+    pub async fn diff_against(&self, worktree: &Shared<Worktree>, other: &str) -> Result<Option<Diff>> {
+        let (Some(diff), rows) = (self.diff(worktree).await?, self.conversation_rows(other).await?) else {
+            return Ok(None);
+        };
+        let refusal =
+            async |problem: Problem| Err(problem.prevents("compare with", self.name_of(&rows.conversation).await?));
+        let Some((plan, theirs)) = rows.worktree.as_ref().and_then(|row| Some((&row.plan, row.result()?))) else {
+            return refusal(WorktreeError::NoSnapshot.into()).await;
+        };
+        if plan.project != worktree.plan.project {
+            return refusal(Problem::invalid("it is in another project", "name an attempt on the same repository."))
+                .await;
+        }
+        let changes = diff.repo.diff_stat(&theirs.commit, &diff.snapshot.tree).await?;
+        Ok(Some(Diff { snapshot: Snapshot { base: theirs.commit.clone(), changes, ..diff.snapshot.clone() }, ..diff }))
     }
 }
 

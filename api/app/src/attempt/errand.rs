@@ -2,7 +2,7 @@
 
 use flightdeck_domain::attempt::{Action, Decision as Verdict};
 use flightdeck_domain::token::Scope;
-use flightdeck_domain::{AttemptId, Problem};
+use flightdeck_domain::{AttemptId, Code, Problem};
 use flightdeck_projections::attempt::AttemptRows;
 use futures::FutureExt;
 use futures::future::BoxFuture;
@@ -13,6 +13,9 @@ use super::state::AttemptState;
 use crate::caller::Origin;
 use crate::log::{Decision, Done};
 use crate::{App, Caller, Result};
+
+/// How often a snapshot is taken again, when something else changed the worktree's record meanwhile.
+const MOST_TRIES: u32 = 10;
 
 /// One use case on one attempt.
 pub(super) struct Errand<'a> {
@@ -34,6 +37,23 @@ impl Errand<'_> {
             .attempt
             .allows(action, self.rows.progress().status)
             .map_err(|error| self.refusal(error.into()))
+    }
+
+    /// The first answer, if this is a repeat. Otherwise `action` must be allowed, and edits by hand are taken in.
+    pub async fn begin<T: DeserializeOwned>(&mut self, action: Action) -> Result<Option<Done<T>>> {
+        if let Some(done) = self.app.log.recall(&self.origin).await? {
+            return Ok(Some(done));
+        }
+        for tries_left in (0..MOST_TRIES).rev() {
+            self.allows(action)?;
+            let refreshed = self.app.refresh_snapshot(&self.origin, &self.rows.worktree).await;
+            self.rows = self.app.attempt_rows(&self.rows.attempt.id).await?;
+            match refreshed {
+                Err(problem) if problem.code == Code::Overtaken && tries_left > 0 => {}
+                refreshed => return refreshed.map(|()| None).map_err(|problem| self.refusal(problem)),
+            }
+        }
+        Ok(None)
     }
 
     /// Decides against the attempt as it stands under the writer's lock. Its Flight must not be deleted.

@@ -4,8 +4,7 @@ use flightdeck_domain::AttemptId;
 use flightdeck_domain::attempt::{Action, Attempt, AttemptCommand, AttemptStatus, Decision as Verdict, Progress};
 use flightdeck_domain::conversation::Conversation;
 use flightdeck_domain::flight::Flight;
-use flightdeck_domain::worktree::{Worktree, WorktreeCommand};
-use flightdeck_projections::flight::FlightView;
+use flightdeck_domain::worktree::{Owner, Worktree, WorktreeCommand};
 
 use crate::Result;
 use crate::log::Decision;
@@ -39,9 +38,13 @@ impl Decision {
         self.need(&attempt.attempt.launch.flight).await
     }
 
+    pub(crate) async fn decide_on(&mut self, attempt: &AttemptState, decision: Verdict) -> Result<()> {
+        self.change::<Attempt>(&attempt.id, AttemptCommand { status: attempt.status(), decision }).await
+    }
+
     /// Every way of closing an attempt ends its processes, and has its worktree saved and removed.
     pub(crate) async fn close_attempt(&mut self, attempt: &AttemptState, decision: Verdict) -> Result<()> {
-        self.change::<Attempt>(&attempt.id, AttemptCommand { status: attempt.status(), decision }).await?;
+        self.decide_on(attempt, decision).await?;
         self.wind_up(&attempt.attempt.launch.conversation).await
     }
 
@@ -49,16 +52,26 @@ impl Decision {
         self.change::<Worktree>(&attempt.attempt.launch.worktree, WorktreeCommand::RequestRemoval).await
     }
 
-    /// Closes the other open attempts of a Flight: those still at work are cancelled, and the rest rejected.
-    pub(crate) async fn close_siblings(&mut self, winner: &AttemptId) -> Result<()> {
-        let launch = self.need::<Attempt>(winner).await?.launch;
-        let tallies = self.view::<FlightView>(launch.flight.as_str()).await?.map(|row| row.attempts.clone());
-        for tally in tallies.unwrap_or_default() {
+    /// Closes the open attempts that a landing has made pointless: those still at work are cancelled, and the rest
+    /// rejected. For a task, these are only its own.
+    pub(crate) async fn close_siblings(&mut self, winner: &Owner) -> Result<()> {
+        let (flight, task, name) = match winner {
+            Owner::Conversation { .. } => return Ok(()),
+            Owner::Integration { flight } => {
+                (flight.clone(), None, self.need::<Flight>(flight).await?.charter.short_id)
+            }
+            Owner::Attempt { attempt, .. } => {
+                let launch = self.need::<Attempt>(attempt).await?.launch;
+                (launch.flight, launch.task, launch.short_id)
+            }
+        };
+        let row = self.flight_view(&flight).await?;
+        for tally in row.attempts.iter().filter(|tally| task.is_none() || tally.task == task) {
             let sibling = self.attempt(&tally.id).await?;
             let verdict = match sibling.attempt.verdict {
                 Some(_) => continue,
                 None if sibling.status().is_live() => Verdict::Cancel,
-                None => Verdict::Reject { reason: Some(format!("{} landed instead", launch.short_id).as_str().into()) },
+                None => Verdict::Reject { reason: Some(format!("{name} landed instead").as_str().into()) },
             };
             self.close_attempt(&sibling, verdict).await?;
         }

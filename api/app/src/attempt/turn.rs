@@ -1,7 +1,7 @@
 //! Gives an attempt's agent another turn.
 
 use flightdeck_adapters::host::Environment;
-use flightdeck_domain::attempt::{Action, Attempt, AttemptCommand, Decision as Verdict};
+use flightdeck_domain::attempt::{Action, Decision as Verdict};
 use flightdeck_domain::conversation::{Conversation, ConversationCommand, check_message};
 use flightdeck_domain::worktree::{Worktree, WorktreeCommand};
 use flightdeck_domain::{AttemptId, Text};
@@ -59,8 +59,7 @@ impl App {
                 if turn.is_none() {
                     decision.request_checkout(&app.settings, worktree).await?;
                 }
-                let command = AttemptCommand { status: attempt.status(), decision: Verdict::Resume };
-                decision.change::<Attempt>(&attempt.id, command).await?;
+                decision.decide_on(&attempt, Verdict::Resume).await?;
                 Ok((attempt.id, turn))
             }
             .boxed()

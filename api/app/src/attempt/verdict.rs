@@ -1,60 +1,55 @@
 //! Decides on an attempt's work: accept, reject, cancel and land.
 
-use flightdeck_adapters::host::Environment;
 use flightdeck_domain::attempt::{Action, Decision as Verdict};
-use flightdeck_domain::worktree::{LandingRequest, Worktree, WorktreeCommand, WorktreeError};
-use flightdeck_domain::{AttemptId, Problem, Text, TreeId};
-use flightdeck_projections::Shared;
+use flightdeck_domain::review::override_reason;
+use flightdeck_domain::worktree::{Worktree, WorktreeCommand};
+use flightdeck_domain::{AttemptId, TreeId};
 use futures::FutureExt;
 use serde::Serialize;
 
-use super::errand::Errand;
-use crate::log::Done;
-use crate::worktree::landing_environment;
-use crate::{App, Caller, Result};
+use super::AttemptState;
+use crate::log::{Decision, Done};
+use crate::worktree::{LandingTerms, LandingWish};
+use crate::{App, Caller, Result, Settings};
 
-/// How often `accept` takes its snapshot again, when something else changed the worktree's record meanwhile.
-const MOST_RETRIES: u32 = 10;
-
-#[derive(Serialize)]
-pub struct LandingWish {
-    /// `None` is the Flight's title.
-    pub message: Option<String>,
-    pub reject_others: bool,
-    /// For the setup commands, the hooks and signing.
-    #[serde(skip)]
-    pub environment: Environment,
+#[derive(Default, Serialize)]
+pub struct Acceptance {
+    /// With it, the acceptance is refused unless the worktree still holds the tree that the caller reviewed.
+    pub expected_tree: Option<TreeId>,
+    /// Why it is accepted even if it is not proven.
+    pub override_reason: Option<String>,
 }
 
 impl App {
-    /// Accepts what the worktree holds now, uncommitted work and edits by hand included. With `expected`, it is
-    /// refused unless that is the tree that the caller reviewed.
-    pub async fn accept(&self, caller: &Caller, attempt: &str, expected: Option<TreeId>) -> Result<Done<AttemptId>> {
-        let mut tries = 0;
-        loop {
-            let errand = self.errand(caller, ("acceptAttempt", "accept"), attempt, expected.clone()).await?;
-            let overtaken = errand.refusal(WorktreeError::OutOfStep.into());
-            match self.accept_as_found(errand, expected.clone()).await {
-                Err(problem) if problem == overtaken && tries < MOST_RETRIES => tries += 1,
-                outcome => return outcome,
-            }
-        }
-    }
-
-    async fn accept_as_found(&self, errand: Errand<'_>, expected: Option<TreeId>) -> Result<Done<AttemptId>> {
-        if let Some(done) = self.log.recall(&errand.origin).await? {
+    /// Accepts what the worktree holds now, uncommitted work and edits by hand included. A task's result is then
+    /// integrated.
+    pub async fn accept(&self, caller: &Caller, attempt: &str, acceptance: Acceptance) -> Result<Done<AttemptId>> {
+        let mut errand = self.errand(caller, ("acceptAttempt", "accept"), attempt, &acceptance).await?;
+        let override_reason = acceptance.override_reason.as_deref().map(override_reason).transpose()?;
+        if let Some(done) = errand.begin(Action::Accept).await? {
             return Ok(done);
         }
-        errand.allows(Action::Accept)?;
         let seen = errand.rows.worktree.clone();
-        let snapshot = self.take_snapshot(&seen).await.map_err(|problem| errand.refusal(problem))?;
+        let found = seen.at_rest().map_err(|error| errand.refusal(error.into()))?.tree.clone();
+        let integration = match errand.rows.launch().task {
+            Some(_) => {
+                let wish = LandingWish { environment: self.vault.get(&seen.id).await?, ..LandingWish::default() };
+                Some(self.prepare_landing(&seen, &wish).await?)
+            }
+            None => None,
+        };
+        let (app, tree) = (self.clone(), acceptance.expected_tree.unwrap_or(found));
         let accept = errand.submit(move |decision, attempt| {
             async move {
                 attempt.allows(Action::Accept)?;
-                let tree = expected.unwrap_or_else(|| snapshot.tree.clone());
-                decision.record_fresh_snapshot(&seen, snapshot).await?;
-                decision.change::<Worktree>(&seen.id(), WorktreeCommand::Accept { tree: tree.clone() }).await?;
-                decision.close_attempt(&attempt, Verdict::Accept { tree }).await.map(|()| attempt.id)
+                decision
+                    .change::<Worktree>(&seen.id(), WorktreeCommand::Accept { tree: tree.clone(), override_reason })
+                    .await?;
+                decision.close_attempt(&attempt, Verdict::Accept { tree }).await?;
+                if let Some(terms) = integration {
+                    decision.land_attempt(&app.settings, &attempt, terms).await?;
+                }
+                Ok(attempt.id)
             }
             .boxed()
         });
@@ -73,33 +68,32 @@ impl App {
     /// The outcome is recorded on the attempt's worktree, also when the base refuses the landing.
     pub async fn land(&self, caller: &Caller, attempt: &str, wish: LandingWish) -> Result<Done<AttemptId>> {
         let errand = self.errand(caller, ("landAttempt", "land"), attempt, &wish).await?;
-        let message = self.prepare_landing(&errand.rows.worktree, &wish).await?;
-        let app = self.clone();
+        let (app, terms) = (self.clone(), self.prepare_landing(&errand.rows.worktree, &wish).await?);
         let land = errand.submit(move |decision, attempt| {
             async move {
                 attempt.allows(Action::Land)?;
-                let message = message.unwrap_or(decision.flight_of(&attempt).await?.charter.title);
-                let ports = decision.ports_for(&app.settings, &attempt.worktree).await?;
-                let request = LandingRequest { message, ports, reject_others: wish.reject_others };
-                let command = WorktreeCommand::RequestLanding(request);
-                decision.change::<Worktree>(&attempt.attempt.launch.worktree, command).await.map(|()| attempt.id)
+                decision.land_attempt(&app.settings, &attempt, terms).await.map(|()| attempt.id)
             }
             .boxed()
         });
         land.await
     }
+}
 
-    /// Checks the commit message, if there is one, and keeps the caller's environment for the hooks.
-    pub(crate) async fn prepare_landing(
-        &self,
-        worktree: &Shared<Worktree>,
-        wish: &LandingWish,
-    ) -> Result<Option<Text>> {
-        if wish.message.as_ref().is_some_and(|message| message.contains('\0')) {
-            return Err(Problem::invalid("the commit message holds a NUL byte", "git cannot store one; take it out."));
-        }
-        let message = self.optional_message("commit message", wish.message.clone()).await?;
-        self.vault.add(&landing_environment(worktree), &wish.environment).await?;
-        Ok(message)
+impl Decision {
+    /// A task's base is the integration branch, so to land it is to integrate it.
+    async fn land_attempt(
+        &mut self,
+        settings: &Settings,
+        attempt: &AttemptState,
+        mut terms: LandingTerms,
+    ) -> Result<()> {
+        let (flight, launch) = (self.flight_of(attempt).await?, &attempt.attempt.launch);
+        let title = match &launch.task {
+            Some(key) => self.flight_view(&launch.flight).await?.board().open_task(key)?.title.clone(),
+            None => flight.charter.title,
+        };
+        terms.integrates = launch.task.is_some();
+        self.request_landing(settings, &launch.worktree, terms, title).await
     }
 }

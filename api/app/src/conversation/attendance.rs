@@ -143,6 +143,7 @@ impl<'a> Attendance<'a> {
         let (app, variables) = (self.app, &self.row.terms.agent.variables);
         let environment = with_variables(callers.clone().without_forge_tokens(), callers, variables).await?;
         let environment = environment.with("FLIGHTDECK_URL", &app.settings.url);
+        let environment = environment.with("FLIGHTDECK_PROGRAM", app.settings.program.to_string_lossy());
         Ok(environment.with("FLIGHTDECK_TOKEN", app.keys.secret_of(&self.run.id)))
     }
 }

@@ -9,13 +9,15 @@ mod process;
 mod pump;
 mod query;
 mod queue;
+mod reader;
+mod recap;
 mod report;
 mod talk;
 mod tap;
 mod vigil;
 
 use flightdeck_domain::ConversationId;
-use flightdeck_domain::conversation::{Conversation, ConversationCommand};
+use flightdeck_domain::conversation::{Conversation, ConversationCommand, Outcome, Turn};
 use flightdeck_domain::worktree::{Worktree, WorktreeCommand};
 
 pub use self::answer::Response;
@@ -36,7 +38,13 @@ impl Decision {
         let conversation = self.need::<Conversation>(id).await?;
         match conversation.terms.worktree() {
             Some(worktree) if !conversation.is_running() => {
-                self.change::<Worktree>(worktree, WorktreeCommand::Release(id.clone())).await
+                let completed = matches!(conversation.turn, Turn::Ended { outcome: Outcome::Completed, .. });
+                let release = WorktreeCommand::Release {
+                    conversation: id.clone(),
+                    turn: conversation.last_ended_turn(),
+                    completed,
+                };
+                self.change::<Worktree>(worktree, release).await
             }
             _ => Ok(()),
         }

@@ -9,7 +9,7 @@ use flightdeck_domain::conversation::{
 };
 use flightdeck_domain::flight::{self, Flight};
 use flightdeck_domain::token::Scope;
-use flightdeck_domain::worktree::Worktree;
+use flightdeck_domain::worktree::{Owner, Worktree};
 use flightdeck_domain::{Code, ConversationId, FlightId, Problem, Text, WorktreeId};
 use futures::FutureExt;
 use serde::Serialize;
@@ -86,7 +86,11 @@ impl App {
                 let project = decision.project_at(project).await?;
                 if let Some(base) = base {
                     decision
-                        .open::<Worktree>(&worktree, flight.as_ref(), base.plan(&project, &host, &id, None)?)
+                        .open::<Worktree>(
+                            &worktree,
+                            flight.as_ref(),
+                            base.plan(&project, &host, Owner::Conversation { conversation: id.clone() })?,
+                        )
                         .await?;
                 }
                 let home = Home::Own { short_id: decision.short_id(&id).await?, title, workplace };
@@ -130,8 +134,10 @@ impl App {
         let inherited = self.vault.get(rows.worktree.as_ref().map_or(&of.id, |worktree| &worktree.id)).await?;
         self.vault.add(id.as_str(), &inherited.under(environment)).await?;
         let conduct = Conduct { permissions: Permissions::Plan, ..terms.conduct.clone() };
-        let (app, mut terms) =
-            (self.clone(), Terms { conduct, lineage: Some(Lineage::Aside { of: of.id(), session }), ..terms.clone() });
+        let (app, mut terms) = (
+            self.clone(),
+            Terms { conduct, purpose: None, lineage: Some(Lineage::Aside { of: of.id(), session }), ..terms.clone() },
+        );
         terms.mcp.clear();
         let open = self.log.submit(origin, move |decision| {
             async move {
@@ -166,7 +172,7 @@ fn native_session(session: &str) -> Result<Lineage> {
 }
 
 impl Decision {
-    async fn open_with_message(
+    pub(super) async fn open_with_message(
         &mut self,
         settings: &Settings,
         id: &ConversationId,

@@ -130,6 +130,7 @@ impl Process<'_> {
             // An input's own text, and the arguments of the request that it answers, read back whole.
             let (texts, arguments): (Vec<_>, _) = match input {
                 Input::Message(text) | Input::Steer(text) => (vec![text], None),
+                Input::Recapped { recap, text } => (vec![recap, text], None),
                 Input::Answer { prompt, reason, .. } => (reason.iter().collect(), Some(&prompt.input)),
                 Input::Replies { prompt, replies } => (replies.iter().collect(), Some(&prompt.input)),
                 Input::Interrupt | Input::Frame(_) => (vec![], None),
@@ -139,7 +140,9 @@ impl Process<'_> {
                 texts.first().map(String::as_str),
                 self.secrets.unseal(&app.whole_text(arguments.unwrap_or(&Default::default())).await?),
             );
+            let recapped = texts.join("\n\n");
             let input = match input {
+                Input::Recapped { .. } => agent::Input::Message { text: &recapped },
                 Input::Message(_) => agent::Input::Message { text: text.unwrap_or_default() },
                 Input::Steer(_) => agent::Input::Steer { text: text.unwrap_or_default() },
                 Input::Interrupt => agent::Input::Interrupt,

@@ -68,6 +68,7 @@ impl Attendance<'_> {
                 // Last, so that a turn which ends with this report keeps its own outcome.
                 if let Some(cost) = used.cost {
                     decision.enforce_caps(&id, cost).await?;
+                    decision.enforce_policy(&id, cost).await?;
                 }
                 Ok(())
             }

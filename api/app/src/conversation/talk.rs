@@ -5,7 +5,7 @@ use flightdeck_domain::agent::{AgentChoice, check_model};
 use flightdeck_domain::attempt::Action;
 use flightdeck_domain::conversation::{Conversation, ConversationCommand, Home, Outcome, Permissions, RunSettings};
 use flightdeck_domain::token::Scope;
-use flightdeck_domain::worktree::{LandingRequest, Worktree, WorktreeCommand};
+use flightdeck_domain::worktree::{Worktree, WorktreeCommand};
 use flightdeck_domain::{Code, ConversationId, Problem};
 use flightdeck_projections::conversation::ConversationRows;
 use futures::FutureExt;
@@ -13,9 +13,9 @@ use futures::future::BoxFuture;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::attempt::LandingWish;
 use crate::caller::Origin;
 use crate::log::{Decision, Done};
+use crate::worktree::LandingWish;
 use crate::{App, Caller, Result};
 
 /// The conversation, the turn that takes the message, and whether that is the one which was already running.
@@ -192,7 +192,12 @@ impl App {
             let hint = "its changes are already in the folder that it worked in. Commit them with git.";
             return Err(Problem::new(Code::IllegalTransition, "the conversation has no worktree", hint));
         };
-        let message = self.prepare_landing(&seen, &wish).await?.unwrap_or_else(|| title.clone());
+        if rows.conversation.terms.purpose.is_some() {
+            let message = format!("{short_id} is a planner or a reviewer, and its folder is only a copy to read");
+            return Err(Problem::new(Code::IllegalTransition, message, "land an attempt instead."));
+        }
+        let terms = self.prepare_landing(&seen, &wish).await?;
+        let title = title.clone();
         let fresh = match seen.is_ready() {
             true => Some(self.take_snapshot(&seen).await.map_err(|problem| problem.prevents("land", short_id))?),
             false => None,
@@ -206,12 +211,12 @@ impl App {
                 let (worktree_id, worktree) = (seen.id(), decision.need::<Worktree>(&seen.id()).await?);
                 if worktree.accepted.is_none() {
                     let tree = worktree.snapshot.as_ref().map_or_else(|| "".into(), |snapshot| snapshot.tree.clone());
-                    decision.change::<Worktree>(&worktree_id, WorktreeCommand::Accept { tree }).await?;
+                    decision
+                        .change::<Worktree>(&worktree_id, WorktreeCommand::Accept { tree, override_reason: None })
+                        .await?;
                 }
                 decision.wind_up(&id).await?;
-                let ports = decision.ports_for(&app.settings, &worktree).await?;
-                let request = LandingRequest { message, ports, reject_others: false };
-                decision.change::<Worktree>(&worktree_id, WorktreeCommand::RequestLanding(request)).await.map(|()| id)
+                decision.request_landing(&app.settings, &worktree_id, terms, title).await.map(|()| id)
             }
             .boxed()
         })

@@ -134,7 +134,7 @@ impl App {
                 warnings.extend(unlisted.map(|model| {
                     format!("the price table does not know the model `{model}`. It is passed on as it is, and its cost may be unknown")
                 }));
-                let is_unknown = unlisted.is_some() || !agent.driver.can(Capability::ExactTokens);
+                let is_unknown = is_cost_unknown(&budget, agent);
                 for (gauge, _) in
                     caps.iter().filter(|(gauge, _)| gauge.cap.scope.covers(&agent.provider, flight.as_ref()))
                 {
@@ -153,6 +153,27 @@ impl App {
         };
         tokio::task::spawn_blocking(warn).await.map_err(internal)
     }
+
+    /// A policy's bound on cost cannot hold what has no price.
+    pub(crate) async fn unbounded_costs(
+        &self,
+        mut agents: Vec<AgentChoice>,
+    ) -> Result<std::collections::BTreeSet<String>> {
+        let budget = self.budget().await?;
+        let warn = move || {
+            agents.retain(|agent| is_cost_unknown(&budget, agent));
+            let warning = |it: &AgentChoice| {
+                format!("the cost of `{}` is not fully known, so the policy's bound on cost may not hold it", it.name)
+            };
+            agents.iter().map(warning).collect()
+        };
+        tokio::task::spawn_blocking(warn).await.map_err(internal)
+    }
+}
+
+fn is_cost_unknown(budget: &Budget, agent: &AgentChoice) -> bool {
+    !agent.driver.can(Capability::ExactTokens)
+        || agent.model.as_deref().is_some_and(|model| is_unlisted(budget, agent, model))
 }
 
 fn is_unlisted(budget: &Budget, agent: &AgentChoice, model: &str) -> bool {

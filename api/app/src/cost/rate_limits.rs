@@ -7,15 +7,14 @@ use flightdeck_adapters::host::Environment;
 use flightdeck_domain::agent::OnRateLimit;
 use flightdeck_domain::attempt::Attempt;
 use flightdeck_domain::conversation::{Conversation, ConversationCommand, Outcome, Output, Turn};
-use flightdeck_domain::log::{Envelope, SYSTEM_ACTOR};
-use flightdeck_domain::token::{Grant, Scope};
-use flightdeck_domain::{AttemptId, Code, ConversationId, FailureCategory, Text};
+use flightdeck_domain::log::Envelope;
+use flightdeck_domain::{AttemptId, ConversationId, FailureCategory, Text};
 use flightdeck_projections::{Shared, cost};
 use futures::FutureExt;
 
 use crate::caller::Origin;
-use crate::reconcile::Reconciler;
-use crate::{Actor, App, Caller, Result};
+use crate::reconcile::{Reconciler, is_passing};
+use crate::{App, Caller, Result};
 
 /// A timer stands still while the machine sleeps, so the clock is read again this often.
 const LONGEST_SLEEP: Duration = Duration::from_secs(30);
@@ -54,7 +53,7 @@ impl Reconciler for RateLimits {
                 _ => resume(app, &row).await,
             };
             return match done {
-                Err(problem) if !matches!(problem.code, Code::StoreUnavailable | Code::ServerUnavailable) => {
+                Err(problem) if !is_passing(&problem) => {
                     conclude(app, &row, format!("Could not go on after the rate limit: {problem}")).await
                 }
                 done => done,
@@ -88,8 +87,7 @@ async fn hand_over(app: &App, row: &Shared<Conversation>, attempt: &AttemptId, a
         return conclude(app, row, "Not handed over: this attempt itself took over after a rate limit.".into()).await;
     }
     // The key makes it happen once, even if the server ends before it has been noted.
-    let actor = Actor { name: SYSTEM_ACTOR.into(), grant: Grant::Scope(Scope::Operate) };
-    let caller = Caller { actor, idempotency_key: Some(format!("fallback of {attempt}")) };
+    let caller = Caller::system(Some(format!("fallback of {attempt}")), None);
     app.reassign(&caller, attempt.as_str(), app.whole_text(agent).await?, Environment::default()).await?;
     conclude(app, row, "Handed over to the fallback agent, because of the rate limit.".into()).await
 }

@@ -1,24 +1,25 @@
 //! The checks that come before any agent is started: who will work, how they must behave, and from which commit.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use flightdeck_adapters::git::{Files, LaunchPoint};
 use flightdeck_adapters::host::Environment;
 use flightdeck_domain::agent::AgentChoice;
 use flightdeck_domain::conversation::{Conduct, Home, Permissions, Terms};
+use flightdeck_domain::flight::Charter;
 use flightdeck_domain::mcp::McpGrant;
-use flightdeck_domain::project::Folder;
-use flightdeck_domain::worktree::{Plan, Recipe};
-use flightdeck_domain::{AttemptId, ConversationId, FlightId, HostId, Problem, ProjectId, Text};
+use flightdeck_domain::project::{Folder, Project};
+use flightdeck_domain::worktree::{Owner, Plan, Recipe};
+use flightdeck_domain::{FlightId, HostId, Problem, ProjectId, Text};
 use serde::Serialize;
 
-use crate::project::path_text;
+use crate::project::{path_text, root_on};
 use crate::{App, Result};
 
 const MOST_AGENTS: usize = 500;
 
 /// Who is to try, from where, and how freely.
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct Crew {
     pub agents: Vec<String>,
     /// `None` is the branch that is checked out.
@@ -41,7 +42,16 @@ pub(crate) struct Seat {
 
 impl Seat {
     pub fn terms(self, home: Home, project: ProjectId, host: HostId) -> Terms {
-        Terms { home, project, host, agent: self.agent, conduct: self.conduct, mcp: self.mcp, lineage: None }
+        Terms {
+            home,
+            project,
+            host,
+            agent: self.agent,
+            conduct: self.conduct,
+            mcp: self.mcp,
+            lineage: None,
+            purpose: None,
+        }
     }
 }
 
@@ -53,29 +63,23 @@ pub(crate) struct Muster {
 /// The commit that worktrees start from, and its recipe.
 pub(crate) struct Base {
     pub point: LaunchPoint,
-    recipe: Recipe,
+    pub recipe: Recipe,
 }
 
 impl Base {
-    pub fn plan(
-        &self,
-        project: &ProjectId,
-        host: &HostId,
-        conversation: &ConversationId,
-        attempt: Option<&AttemptId>,
-    ) -> Result<Plan> {
-        let plan = Plan {
-            conversation: conversation.clone(),
-            attempt: attempt.cloned(),
+    pub fn plan(&self, project: &ProjectId, host: &HostId, owner: Owner) -> Result<Plan> {
+        Ok(Plan {
+            branch: owner.branch(),
+            owner,
             project: project.clone(),
             host: host.clone(),
             source: path_text(self.point.checkout.clone())?,
-            branch: String::new(),
             base_branch: self.point.branch.clone(),
             base: self.point.commit.clone(),
             recipe: self.recipe.clone(),
-        };
-        Ok(Plan { branch: format!("pkt/{}", plan.owner()), ..plan })
+            gate: None,
+            seed: None,
+        })
     }
 
     pub fn warnings(&self) -> Vec<String> {
@@ -113,10 +117,37 @@ impl App {
         Ok(muster)
     }
 
+    /// A Flight's project on `host`, and the folder whose branch is its base.
+    pub(crate) async fn home_of(&self, charter: &Charter, host: HostId) -> Result<(Folder, PathBuf)> {
+        let root = root_on(&*self.log.row::<Project>(&charter.project).await?, &host)?.to_owned();
+        // The folder that the Flight was made in may have gone since, or the project may have moved.
+        let from = match self.hosts.get(&host)?.stat(Path::new(&charter.folder)).await? {
+            Some(_) if Path::new(&self.project_folder(&host, &charter.folder).await?.path) == root => {
+                charter.folder.clone().into()
+            }
+            _ => root.clone(),
+        };
+        Ok((Folder { host, path: path_text(root)? }, from))
+    }
+
     /// `from` is the folder whose branch is the base, unless the crew names another.
     pub(crate) async fn base(&self, project: &Folder, from: &Path, crew: &Crew) -> Result<Base> {
+        self.base_with(project, from, crew, None).await
+    }
+
+    /// With a `recipe`, the base's own is not read: an agent may have written it.
+    pub(crate) async fn base_with(
+        &self,
+        project: &Folder,
+        from: &Path,
+        crew: &Crew,
+        recipe: Option<Recipe>,
+    ) -> Result<Base> {
         let repo = self.repo_at(&project.host, Path::new(&project.path), &crew.environment)?;
         let point = repo.launch_point(from, crew.base_branch.as_deref()).await?;
+        if let Some(recipe) = recipe {
+            return Ok(Base { point, recipe });
+        }
         let recipe = match repo.read_file(&point.commit, Recipe::FILE).await? {
             Some(bytes) => Recipe::parse(&bytes).map_err(|problem| commit_the_fix(problem, &point))?,
             None => Recipe::default(),

@@ -1,25 +1,20 @@
-//! Launches attempts. Everything that could refuse a launch is checked first, and then all of it is recorded by one
-//! command, so a refusal leaves no Flight, branch or worktree behind.
+//! The ways in which attempts start: in a new Flight, in one that exists, in place of another, or as a fork.
 
 use std::path::Path;
 
 use flightdeck_adapters::host::Environment;
-use flightdeck_domain::attempt::{Action, Attempt, AttemptStatus, Decision as Verdict, Launch};
-use flightdeck_domain::conversation::{Conversation, ConversationCommand, Home, check_message};
-use flightdeck_domain::flight::{self, Flight, Priority};
-use flightdeck_domain::project::{Folder, Project};
+use flightdeck_domain::agent::DriverChoice;
+use flightdeck_domain::attempt::Fork;
+use flightdeck_domain::flight::{self, FlightError, Priority};
 use flightdeck_domain::token::Scope;
-use flightdeck_domain::worktree::Worktree;
-use flightdeck_domain::{AttemptId, FlightId, HostId, Text, WorktreeId};
-use futures::FutureExt;
+use flightdeck_domain::{AttemptId, FlightId, Problem};
+use flightdeck_projections::attempt::AttemptRows;
 use serde::Serialize;
 
-use super::Draft;
-use super::crew::{Base, Crew, Muster, Seat};
-use crate::caller::Origin;
-use crate::log::{Decision, Done};
-use crate::project::{path_text, root_on};
-use crate::{App, Caller, Result, Settings, id};
+use super::order::{Assignment, Forking, Order, Oversight, Target};
+use super::{Crew, Draft};
+use crate::log::Done;
+use crate::{App, Caller, Result, id};
 
 #[derive(Serialize)]
 pub struct FlightLaunch {
@@ -28,6 +23,19 @@ pub struct FlightLaunch {
     pub title: Option<String>,
     pub priority: Option<Priority>,
     pub crew: Crew,
+    pub oversight: Oversight,
+}
+
+/// What is left out is as in the attempt that is forked.
+#[derive(Serialize)]
+pub struct ForkWish {
+    /// `None` is the last that has ended.
+    pub turn: Option<u32>,
+    /// `None` is the message that followed that turn.
+    pub text: Option<String>,
+    pub agent: Option<String>,
+    #[serde(skip)]
+    pub environment: Environment,
 }
 
 pub struct Launched {
@@ -37,61 +45,45 @@ pub struct Launched {
     pub warnings: Vec<String>,
 }
 
-type Ids = (FlightId, Vec<AttemptId>);
-
-impl Launched {
-    fn from_ids(Done { reply: (flight, attempts), position }: Done<Ids>, warnings: Vec<String>) -> Done<Self> {
-        Done { reply: Self { flight, attempts, warnings }, position }
-    }
-}
-
-enum Target {
-    New(Draft),
-    Existing { flight: FlightId, replaces: Option<AttemptId> },
-}
-
-/// A launch that has passed every check.
-struct Cleared {
-    host: HostId,
-    base: Base,
-    prompt: Text,
-    seats: Vec<(Seat, WorktreeId)>,
-    warnings: Vec<String>,
-}
-
 impl App {
     pub async fn launch_flight(&self, caller: &Caller, launch: FlightLaunch) -> Result<Done<Launched>> {
         let origin = caller.origin(Scope::Operate, "launchFlight", &launch)?;
-        if let Some(done) = self.log.recall(&origin).await? {
-            return Ok(Launched::from_ids(done, Vec::new()));
+        if let Some(done) = self.recall_launch(&origin).await? {
+            return Ok(done);
         }
-        let title = launch.title.as_deref().map_or_else(|| Ok(flight::title_from(&launch.prompt)), flight::title)?;
-        let host = self.host_named(launch.crew.host.as_deref()).await?;
-        let project = self.project_folder(&host, &launch.project_path).await?;
-        let cleared = self.clear(&project, Path::new(&launch.project_path), launch.prompt, &launch.crew, None).await?;
-        let (folder, objective) = (path_text(cleared.base.point.checkout.clone())?, cleared.prompt.clone());
-        let draft = Draft { project, folder, title, objective, priority: launch.priority.unwrap_or_default() };
-        self.record_launch(origin, Target::New(draft), cleared, &launch.crew.environment).await
+        let FlightLaunch { prompt, project_path, title, priority, crew, oversight } = launch;
+        let title = title.as_deref().map_or_else(|| Ok(flight::title_from(&prompt)), flight::title)?;
+        let host = self.host_named(crew.host.as_deref()).await?;
+        let project = self.project_folder(&host, &project_path).await?;
+        let objective = self.message("prompt", prompt.clone()).await?;
+        let order = Order { oversight, ..Order::alike(crew, prompt) };
+        let cleared = self.clear((&project, Path::new(&project_path)), order, None).await?;
+        let (folder, priority) = (cleared.checkout()?, priority.unwrap_or_default());
+        let draft = Draft { id: id::fresh(), project, folder, title, objective, priority };
+        self.record_launch(origin, Target::New(draft), cleared).await
     }
 
-    /// Launches a draft, or adds attempts to a Flight. With no `prompt`, they get its objective.
+    /// Launches a draft, or adds attempts to a Flight. With no `prompt`, they get its objective and any plan.
     pub async fn launch_attempts(
         &self,
         caller: &Caller,
         flight: &str,
         prompt: Option<String>,
-        crew: Crew,
+        (crew, oversight): (Crew, Oversight),
     ) -> Result<Done<Launched>> {
-        let origin = caller.origin(Scope::Operate, "launchAttempts", &(flight, &prompt, &crew))?;
-        if let Some(done) = self.log.recall(&origin).await? {
-            return Ok(Launched::from_ids(done, Vec::new()));
+        let origin = caller.origin(Scope::Operate, "launchAttempts", &(flight, &prompt, &crew, &oversight))?;
+        if let Some(done) = self.recall_launch(&origin).await? {
+            return Ok(done);
         }
         let row = self.flight_row(flight).await?;
+        if row.flight().integration.is_some() {
+            return Err(Problem::from(FlightError::Cooperative).prevents("launch", &row.flight().charter.short_id));
+        }
         let prompt = match prompt {
             Some(prompt) => prompt,
-            None => self.whole_text(&row.flight().charter.objective).await?,
+            None => self.brief_for_all(row.flight()).await?,
         };
-        self.launch_on(origin, row.id(), None, prompt, crew).await
+        self.launch_on(origin, &row.id(), Order { oversight, ..Order::alike(crew, prompt) }).await
     }
 
     /// Gives a stuck attempt's prompt, base and permissions to another agent, which starts afresh.
@@ -103,123 +95,91 @@ impl App {
         environment: Environment,
     ) -> Result<Done<Launched>> {
         let origin = caller.origin(Scope::Operate, "reassignAttempt", &(attempt, &agent))?;
-        if let Some(done) = self.log.recall(&origin).await? {
-            return Ok(Launched::from_ids(done, Vec::new()));
+        if let Some(done) = self.recall_launch(&origin).await? {
+            return Ok(done);
         }
         let old = self.attempt_rows(attempt).await?;
-        let (plan, launch) = (&old.worktree.plan, old.launch());
+        let launch = async {
+            let prompt = self.first_message(&old.launch().conversation).await?;
+            let mut order = self.order_like(&old, agent, prompt, &environment).await?;
+            order.assignments.iter_mut().for_each(|assignment| assignment.replaces = Some(old.id()));
+            if let Some(fork) = &old.launch().forked_from {
+                order.fork = Some(self.forking(&self.attempt_rows(fork.attempt.as_str()).await?, fork.turn).await?);
+            }
+            self.launch_on(origin, &old.launch().flight, order).await
+        };
+        launch.await.map_err(|problem| problem.prevents("reassign", &old.launch().short_id))
+    }
+
+    /// Starts a new attempt from the files of one of another's turns. Its agent is told what led up to them.
+    pub async fn fork(&self, caller: &Caller, attempt: &str, wish: ForkWish) -> Result<Done<Launched>> {
+        let origin = caller.origin(Scope::Operate, "forkAttempt", &(attempt, &wish))?;
+        if let Some(done) = self.recall_launch(&origin).await? {
+            return Ok(done);
+        }
+        let old = self.attempt_rows(attempt).await?;
+        let launch = async {
+            let turn = wish.turn.unwrap_or(old.conversation.last_ended_turn());
+            let fork = Some(self.forking(&old, turn).await?);
+            let prompt = match wish.text {
+                Some(text) => text,
+                None => self.message_after(&old, turn).await?,
+            };
+            let agent = match wish.agent {
+                Some(agent) => agent,
+                None => self.spec_of(&old).await?,
+            };
+            let order = Order { fork, ..self.order_like(&old, agent, prompt, &wish.environment).await? };
+            self.launch_on(origin, &old.launch().flight, order).await
+        };
+        launch.await.map_err(|problem| problem.prevents("fork", &old.launch().short_id))
+    }
+
+    /// Its agent, in the form that a launch takes.
+    pub(crate) async fn spec_of(&self, rows: &AttemptRows) -> Result<String> {
+        let agent = &rows.conversation.terms.agent;
+        Ok(match &agent.driver {
+            DriverChoice::Command { line } => format!("{}:{}", agent.name, self.whole_text(line).await?),
+            _ => agent.label(),
+        })
+    }
+
+    async fn order_like(
+        &self,
+        old: &AttemptRows,
+        agent: String,
+        prompt: String,
+        environment: &Environment,
+    ) -> Result<Order> {
+        let (plan, launch, conduct) = (&old.worktree.plan, old.launch(), &old.conversation.terms.conduct);
         let crew = Crew {
             agents: vec![agent],
             base_branch: Some(plan.base_branch.clone()),
             host: Some(plan.host.to_string()),
-            profile: old.conversation.terms.conduct.profile.clone(),
-            permissions: Some(old.conversation.terms.conduct.permissions),
-            environment: self.vault.get(launch.worktree.as_str()).await?.under(&environment),
+            profile: conduct.profile.clone(),
+            permissions: Some(conduct.permissions),
+            environment: self.vault.get(launch.worktree.as_str()).await?.under(environment),
         };
-        let prompt = self.first_message(&launch.conversation).await?;
-        let launched = self.launch_on(origin, launch.flight.clone(), Some(old.id()), prompt, crew).await;
-        launched.map_err(|problem| problem.prevents("reassign", &launch.short_id))
+        let assignments = vec![Assignment { prompt, task: launch.task.clone(), replaces: None }];
+        Ok(Order { assignments, gate: old.worktree.evidence.gate.clone(), ..Order::alike(crew, String::new()) })
     }
 
-    async fn launch_on(
-        &self,
-        origin: Origin,
-        flight: FlightId,
-        replaces: Option<AttemptId>,
-        prompt: String,
-        crew: Crew,
-    ) -> Result<Done<Launched>> {
-        let row = self.log.row::<Flight>(&flight).await?;
-        row.flight().ensure_present()?;
-        let charter = &row.flight().charter;
-        let host = self.host_named(crew.host.as_deref()).await?;
-        let root = root_on(&*self.log.row::<Project>(&charter.project).await?, &host)?.to_owned();
-        // The folder that the Flight was made in may have gone since, or the project may have moved.
-        let from = match self.hosts.get(&host)?.stat(Path::new(&charter.folder)).await? {
-            Some(_) if Path::new(&self.project_folder(&host, &charter.folder).await?.path) == root => {
-                charter.folder.as_ref()
-            }
-            _ => root.as_path(),
-        };
-        let project = Folder { host, path: path_text(root.clone())? };
-        let cleared = self.clear(&project, from, prompt, &crew, Some(&flight)).await?;
-        self.record_launch(origin, Target::Existing { flight, replaces }, cleared, &crew.environment).await
+    async fn forking(&self, of: &AttemptRows, turn: u32) -> Result<Forking> {
+        Ok(Forking {
+            fork: Fork { attempt: of.id(), turn },
+            seed: self.snapshot_of_turn(&of.worktree, turn).await?,
+            recap: self.recap(&self.exchanges(&of.launch().conversation).await?, turn).await?,
+        })
     }
 
-    async fn clear(
-        &self,
-        project: &Folder,
-        from: &Path,
-        prompt: String,
-        crew: &Crew,
-        flight: Option<&FlightId>,
-    ) -> Result<Cleared> {
-        check_message("prompt", &prompt)?;
-        let Muster { seats, mut warnings } = self.muster(project, crew, flight).await?;
-        let base = self.base(project, from, crew).await?;
-        warnings.extend(base.warnings());
-        let seats = seats.into_iter().map(|seat| (seat, id::fresh())).collect();
-        Ok(Cleared { host: project.host.clone(), base, prompt: self.texts.keep(prompt).await?, seats, warnings })
-    }
-
-    async fn record_launch(
-        &self,
-        origin: Origin,
-        target: Target,
-        cleared: Cleared,
-        environment: &Environment,
-    ) -> Result<Done<Launched>> {
-        // Saved first, since an agent may start as soon as the command commits.
-        for (_, worktree) in &cleared.seats {
-            self.vault.add(worktree.as_str(), environment).await?;
+    async fn message_after(&self, of: &AttemptRows, turn: u32) -> Result<String> {
+        let exchanges = self.exchanges(&of.launch().conversation).await?;
+        match exchanges.turns.iter().find(|exchange| exchange.follows == turn).and_then(|next| next.asked.first()) {
+            Some(text) => self.whole_text(text).await,
+            None => Err(Problem::invalid(
+                format!("no message followed turn {turn}"),
+                "say what the fork should do: `flightdeck fork <id> TEXT`.",
+            )),
         }
-        let (app, warnings) = (self.clone(), cleared.warnings.clone());
-        let launch = self.log.submit(origin, move |decision| {
-            async move { decision.launch(&app.settings, target, cleared).await }.boxed()
-        });
-        Ok(Launched::from_ids(launch.await?, warnings))
-    }
-}
-
-impl Decision {
-    async fn launch(&mut self, settings: &Settings, target: Target, cleared: Cleared) -> Result<Ids> {
-        let (flight, replaces) = match target {
-            Target::New(draft) => (self.create_flight(draft).await?, None),
-            Target::Existing { flight, replaces } => (flight, replaces),
-        };
-        let state = self.need::<Flight>(&flight).await?;
-        state.ensure_present()?;
-        if let Some(old) = &replaces {
-            let old = self.attempt(old).await?;
-            old.allows(Action::Reassign)?;
-            // Left as it is, it would go on asking for a person.
-            if old.status() == AttemptStatus::Interrupted {
-                self.close_attempt(&old, Verdict::Cancel).await?;
-            }
-        }
-
-        let (Cleared { host, base, prompt, seats, .. }, project) = (cleared, state.charter.project);
-        let (mut attempts, mut conversations) = (Vec::new(), Vec::new());
-        for (seat, worktree) in seats {
-            let (id, conversation) = (id::fresh::<AttemptId>(), id::fresh());
-            self.open::<Worktree>(&worktree, Some(&flight), base.plan(&project, &host, &conversation, Some(&id))?)
-                .await?;
-            let home = Home::Attempt { attempt: id.clone(), worktree: worktree.clone() };
-            self.open::<Conversation>(&conversation, Some(&flight), seat.terms(home, project.clone(), host.clone()))
-                .await?;
-            let launch = Launch {
-                short_id: self.short_id(&id).await?,
-                flight: flight.clone(),
-                conversation: conversation.clone(),
-                worktree,
-                replaces: replaces.clone(),
-            };
-            self.open::<Attempt>(&id, Some(&flight), launch).await?;
-            self.change::<Conversation>(&conversation, ConversationCommand::Queue(prompt.clone())).await?;
-            attempts.push(id);
-            conversations.push(conversation);
-        }
-        self.start_if_room(settings, &host, &conversations).await?;
-        Ok((flight, attempts))
     }
 }

@@ -2,6 +2,7 @@
 
 mod crew;
 mod launch;
+mod order;
 mod query;
 
 use flightdeck_domain::attempt::Decision as Verdict;
@@ -10,14 +11,19 @@ use flightdeck_domain::flight::{self, Charter, Flight, FlightCommand, Priority};
 use flightdeck_domain::project::Folder;
 use flightdeck_domain::token::Scope;
 use flightdeck_domain::{FlightId, Text};
+use flightdeck_projections::Shared;
 use flightdeck_projections::flight::FlightView;
 use futures::FutureExt;
+use futures::future::BoxFuture;
 use serde::Serialize;
 
 pub use self::crew::Crew;
 pub(crate) use self::crew::Muster;
-pub use self::launch::{FlightLaunch, Launched};
+pub use self::launch::{FlightLaunch, ForkWish, Launched};
+pub use self::order::Oversight;
+pub(crate) use self::order::{Assignment, Order};
 pub use self::query::PastFlight;
+use crate::caller::{Origin, internal};
 use crate::log::{Decision, Done};
 use crate::{App, Caller, Result, id};
 
@@ -40,6 +46,7 @@ pub struct FlightEdit {
 
 /// A Flight that has been checked, and not yet recorded.
 struct Draft {
+    id: FlightId,
     project: Folder,
     folder: String,
     title: Text,
@@ -48,11 +55,15 @@ struct Draft {
 }
 
 impl Decision {
+    /// A Flight with the tallies of its attempts, as it was before this command.
+    pub(crate) async fn flight_view(&mut self, id: &FlightId) -> Result<Shared<FlightView>> {
+        self.view(id.as_str()).await?.ok_or_else(|| internal(format!("{id} has no view")))
+    }
+
     async fn create_flight(
         &mut self,
-        Draft { project, folder, title, objective, priority }: Draft,
+        Draft { id, project, folder, title, objective, priority }: Draft,
     ) -> Result<FlightId> {
-        let id = id::fresh();
         let (project, short_id) = (self.project_at(project).await?, self.short_id(&id).await?);
         self.open::<Flight>(&id, Some(&id), Charter { short_id, project, folder, title, objective, priority }).await?;
         Ok(id)
@@ -60,10 +71,34 @@ impl Decision {
 }
 
 impl App {
+    /// Decides against a Flight as it stands under the writer's lock, and names it in a refusal.
+    pub(crate) async fn change_flight<F>(
+        &self,
+        origin: Origin,
+        verb: &str,
+        row: &Shared<FlightView>,
+        decide: F,
+    ) -> Result<Done<FlightId>>
+    where
+        F: for<'a> FnOnce(&'a mut Decision, Shared<FlightView>) -> BoxFuture<'a, Result<()>> + Send + 'static,
+    {
+        let id: FlightId = row.id();
+        let submitted = self.log.submit(origin, move |decision| {
+            async move {
+                let row = decision.flight_view(&id).await?;
+                row.flight().ensure_present()?;
+                decide(decision, row).await.map(|()| id)
+            }
+            .boxed()
+        });
+        submitted.await.map_err(|problem| problem.prevents(verb, &row.flight().charter.short_id))
+    }
+
     /// Nothing is launched, and the repository is not checked yet.
     pub async fn create_flight(&self, caller: &Caller, new: NewFlight) -> Result<Done<FlightId>> {
         let origin = caller.origin(Scope::Operate, "createFlight", &new)?;
         let draft = Draft {
+            id: id::fresh(),
             title: flight::title(&new.title)?,
             project: self.project_folder(self.this_host(), &new.project_path).await?,
             objective: self.objective(new.objective).await?,
@@ -100,9 +135,10 @@ impl App {
         let id: FlightId = self.flight_row(flight).await?.id();
         let delete = self.log.submit(origin, move |decision| {
             async move {
-                decision.need::<Flight>(&id).await?.ensure_present()?;
-                let attempts = decision.view::<FlightView>(id.as_str()).await?.map(|row| row.attempts.clone());
-                for attempt in attempts.unwrap_or_default() {
+                let row = decision.flight_view(&id).await?;
+                row.flight().ensure_present()?;
+                decision.dismiss_planner(row.flight()).await?;
+                for attempt in &row.attempts {
                     let attempt = decision.attempt(&attempt.id).await?;
                     match attempt.attempt.verdict {
                         None => decision.close_attempt(&attempt, Verdict::Cancel).await?,

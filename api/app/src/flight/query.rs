@@ -3,6 +3,7 @@
 use std::future::ready;
 
 use flightdeck_domain::flight::Flight;
+use flightdeck_domain::worktree::Worktree;
 use flightdeck_domain::{FlightId, Position};
 use flightdeck_projections::Shared;
 use flightdeck_projections::attempt::AttemptRows;
@@ -19,6 +20,7 @@ pub struct PastFlight {
     pub position: Position,
     pub flight: Shared<FlightView>,
     pub attempts: Vec<AttemptRows>,
+    pub integration: Option<Shared<Worktree>>,
 }
 
 impl App {
@@ -45,7 +47,8 @@ impl App {
         let views = self.log.replay(filter).await?;
         Ok(views.folded::<FlightView>(id.as_str()).filter(|row| !row.flight().deleted).map(|flight| {
             let attempts = flight.attempts.iter().filter_map(|tally| AttemptRows::folded(&views, &tally.id)).collect();
-            PastFlight { position, flight, attempts }
+            let integration = flight.flight().integration.as_ref().and_then(|id| views.folded(id.as_str()));
+            PastFlight { position, flight, attempts, integration }
         }))
     }
 
@@ -64,15 +67,20 @@ impl App {
 
     /// `window` says which positions to take it from.
     pub async fn timeline(&self, flight: &FlightId, window: EventFilter, limit: usize) -> Result<Vec<TimelineEntry>> {
-        let filter = EventFilter { flight: Some(flight.clone()), types: timeline::EVENT_TYPES.to_vec(), ..window };
-        let events = self.log.events(&filter, limit).await?;
-        let attempts = self.attempts_of(std::slice::from_ref(flight)).await?;
-        events
-            .iter()
-            .filter_map(|stored| {
-                stored.read().map(|it| TimelineEntry::of(it, &attempts)).map_err(Into::into).transpose()
-            })
-            .collect()
+        let mut filter = EventFilter { flight: Some(flight.clone()), types: timeline::EVENT_TYPES.to_vec(), ..window };
+        let mut entries = Vec::new();
+        // Not every event of these types gives an entry.
+        while entries.len() < limit {
+            let events = self.log.events(&filter, limit).await?;
+            let attempts = self.attempts_of(std::slice::from_ref(flight)).await?;
+            for stored in &events {
+                entries.extend(TimelineEntry::of(stored.read()?, &attempts));
+            }
+            let Some(last) = events.get(limit - 1) else { break };
+            filter.after = last.position;
+        }
+        entries.truncate(limit);
+        Ok(entries)
     }
 
     /// Narrows `filter` to a Flight, if one is named. It may be deleted, since its history remains.

@@ -5,8 +5,8 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use flightdeck_adapters::store::{self, EventFilter, Store};
-use flightdeck_domain::Position;
 use flightdeck_domain::log::{Envelope, Stored};
+use flightdeck_domain::{FlightId, Position};
 use futures::{Stream, StreamExt, TryStreamExt, stream};
 use tokio::sync::watch;
 
@@ -139,6 +139,11 @@ impl Watch {
             watch.until(&matters).await;
             Some(((), (watch, matters)))
         }))
+    }
+
+    /// A working agent's output is most of a Flight's events, and changes nothing that is waited for here.
+    pub async fn until_change_of(&mut self, flight: Option<&FlightId>) {
+        self.until(|it| it.flight.as_ref() == flight && !it.type_name.starts_with("conversation.output_")).await;
     }
 
     pub async fn until_change_in(&mut self, streams: &[&str]) {

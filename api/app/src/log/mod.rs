@@ -9,7 +9,7 @@ mod writer;
 use chrono::{DateTime, Utc};
 pub use flightdeck_adapters::store::EventFilter;
 use flightdeck_adapters::store::{self, Connection, DatabaseUrl, Head, Store};
-use flightdeck_domain::log::Stored;
+use flightdeck_domain::log::{Recorded, Stored};
 use flightdeck_domain::{Code, LogId, Position, Problem};
 use flightdeck_projections::lookup::Reply;
 use flightdeck_projections::{Shared, Streamed, View, Views};
@@ -179,6 +179,19 @@ impl Log {
     pub async fn row_as_of<E: Streamed>(&self, id: &E::Id, position: Position) -> Result<Option<Shared<E::View>>> {
         let filter = EventFilter { stream: Some(id.to_string()), through: Some(position), ..EventFilter::default() };
         Ok(self.replay(filter).await?.folded(id.as_ref()))
+    }
+
+    /// Every event of these types in one stream, as far as `through`.
+    pub(crate) async fn history(
+        &self,
+        stream: &str,
+        types: &[&'static str],
+        through: Option<Position>,
+    ) -> Result<Vec<Recorded>> {
+        let filter =
+            EventFilter { stream: Some(stream.into()), types: types.to_vec(), through, ..EventFilter::default() };
+        let stored: Vec<_> = self.pages(filter).try_concat().await?;
+        stored.iter().map(|stored| Ok(stored.read()?)).collect()
     }
 
     /// No connection is held between pages, so a slow reader pins nothing in the database.

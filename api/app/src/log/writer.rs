@@ -115,7 +115,10 @@ impl Batcher {
     async fn decide(decision: &mut Decision, Job { origin, decide }: Job) -> Result<Answer> {
         let decided = match decision.begin(&origin).await {
             Ok(Some(first_answer)) => return Ok(Ok(first_answer)),
-            Ok(None) => decide(decision).await,
+            Ok(None) => match decision.exercise(origin.warrant.clone()).await {
+                Ok(()) => decide(decision).await,
+                Err(problem) => Err(problem),
+            },
             Err(problem) => Err(problem),
         };
         match decided {

@@ -128,7 +128,7 @@ impl App {
     }
 }
 
-async fn run_to_end(runs: &dyn Runs, run: &RunId, spec: &RunSpec) -> Result<RunStatus> {
+pub(super) async fn run_to_end(runs: &dyn Runs, run: &RunId, spec: &RunSpec) -> Result<RunStatus> {
     runs.start(run, spec).await?;
     // A command that asks a question gets the end of its input, rather than waiting for its timeout.
     runs.send(run, 1, &RunInput { bytes: Vec::new(), last: true }).await?;

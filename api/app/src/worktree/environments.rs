@@ -5,8 +5,9 @@ use std::time::Duration;
 use flightdeck_domain::attempt::Attempt;
 use flightdeck_domain::conversation::Conversation;
 use flightdeck_domain::log::Envelope;
-use flightdeck_domain::worktree::{Folder, Worktree};
-use flightdeck_domain::{ConversationId, Id, WorktreeId};
+use flightdeck_domain::supervision::Runtime;
+use flightdeck_domain::worktree::{Folder, Owner, Worktree};
+use flightdeck_domain::{ConversationId, FlightId, Id, WorktreeId};
 
 use super::landings::LANDING_SUFFIX;
 use crate::reconcile::Reconciler;
@@ -43,6 +44,11 @@ async fn is_needed(app: &App, name: &str) -> Result<bool> {
         // It can be sent a message at any time. Discarding it forgets its environment.
         return Ok(app.log.view::<Conversation>(name).await?.is_some());
     }
+    if name.starts_with(FlightId::PREFIX) {
+        // Its policy launches with it. Playing a policy that has ended hands over another.
+        let runtime = app.flight(name).await?.map(|row| row.flight().supervision.runtime);
+        return Ok(matches!(runtime, Some(Runtime::Running | Runtime::Paused)));
+    }
     if !name.starts_with(WorktreeId::PREFIX) {
         return Ok(true);
     }
@@ -51,12 +57,13 @@ async fn is_needed(app: &App, name: &str) -> Result<bool> {
     if landing.is_some() {
         return Ok(worktree.pending_landing().is_some());
     }
-    let is_open = match &worktree.plan.attempt {
-        Some(attempt) => app.log.row::<Attempt>(attempt).await?.attempt.verdict.is_none(),
-        None => {
-            let conversation = app.log.row::<Conversation>(&worktree.plan.conversation).await?;
+    let is_open = match &worktree.plan.owner {
+        Owner::Attempt { attempt, .. } => app.log.row::<Attempt>(attempt).await?.attempt.verdict.is_none(),
+        Owner::Conversation { conversation } => {
+            let conversation = app.log.row::<Conversation>(conversation).await?;
             conversation.is_running() || conversation.wants_slot() || matches!(worktree.folder, Folder::Unmade(_))
         }
+        Owner::Integration { .. } => false,
     };
     // Read again, since a turn that has left the queue meanwhile has a folder by now.
     Ok(is_open || app.log.row::<Worktree>(&worktree.id()).await?.site().is_some())

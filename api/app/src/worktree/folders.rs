@@ -1,4 +1,5 @@
-//! Brings each worktree's folder to the state that was asked for: made and set up, saved, or removed.
+//! Brings each worktree's folder to the state that was asked for: made and set up, saved, checked, reworked or
+//! removed.
 
 use std::path::Path;
 
@@ -7,12 +8,12 @@ use flightdeck_domain::log::Envelope;
 use flightdeck_domain::worktree::{Phase, Worktree, WorktreeCommand::*};
 use flightdeck_domain::{Code, Problem, WorktreeId};
 use flightdeck_projections::{Shared, worktree};
-use futures::TryFutureExt;
+use futures::{FutureExt, TryFutureExt};
 
 use super::commands::{Chore, Chored};
 use super::site_of;
 use crate::log::Watch;
-use crate::reconcile::Reconciler;
+use crate::reconcile::{Reconciler, is_passing};
 use crate::{App, Result};
 
 const PREPARING: [Chore; 2] = [Chore::Teardown, Chore::Setup];
@@ -24,7 +25,11 @@ impl Reconciler for Folders {
     type Item = WorktreeId;
 
     fn wakes_on(event: &Envelope) -> bool {
-        matches!(&*event.type_name, "worktree.checkout_requested" | "worktree.released" | "worktree.removal_requested")
+        let name = event.type_name.strip_prefix("worktree.").unwrap_or_default();
+        matches!(
+            name,
+            "checkout_requested" | "released" | "checks_requested" | "rework_requested" | "removal_requested"
+        )
     }
 
     async fn pending(app: &App) -> Result<Vec<WorktreeId>> {
@@ -39,6 +44,7 @@ impl Reconciler for Folders {
                 Some(Phase::CheckingOut) => make(app, &row, watch).await?,
                 Some(Phase::SettingUp) => set_up(app, &row, watch).await?,
                 Some(Phase::Unsaved) => save(app, &row).await?,
+                Some(Phase::Ready) if row.duty.is_some() => do_duty(app, &row, watch).boxed().await?,
                 Some(Phase::Closing | Phase::Abandoned) => close(app, &row, watch).await?,
                 Some(Phase::Clearing) => remove(app, &row).await?,
                 _ => return Ok(()),
@@ -64,6 +70,36 @@ async fn end_preparing(app: &App, row: &Shared<Worktree>) -> Result<()> {
     Ok(app.repo_of(row).await?.end_preparing(site_of(row)?.path.as_ref()).await?)
 }
 
+fn is_cancel(row: &Shared<Worktree>, event: &Envelope) -> bool {
+    event.stream == row.id && event.type_name == "worktree.removal_requested"
+}
+
+/// Checks may take long, so a cancel cuts them short. A rework is seen through.
+async fn do_duty(app: &App, row: &Shared<Worktree>, mut watch: Watch) -> Result<()> {
+    let id = row.id();
+    let done = match row.is_being_checked() {
+        false => app.rework(row).await,
+        true => tokio::select! {
+            checked = app.check(&id) => checked,
+            () = watch.until(|event| is_cancel(row, event)) => {
+                app.hosts.get(&row.plan.host)?.outwait_dropped().await;
+                Ok(())
+            }
+        },
+    };
+    match done {
+        Err(problem) if !is_passing(&problem) => {
+            let row = app.log.row::<Worktree>(&id).await?;
+            app.abandon_checks(&row).await?;
+            if let Err(problem) = end_preparing(app, &row).await {
+                tracing::warn!(%problem, "the folder is left as it is");
+            }
+            app.record(&row, vec![RecordDutyFailure(problem)]).await
+        }
+        done => done,
+    }
+}
+
 async fn make(app: &App, row: &Shared<Worktree>, mut watch: Watch) -> Result<()> {
     let repo = app.repo_of(row).await?;
     let check_out = async {
@@ -72,10 +108,9 @@ async fn make(app: &App, row: &Shared<Worktree>, mut watch: Watch) -> Result<()>
         }
         app.check_out(row, true).await
     };
-    let is_cancel = |event: &Envelope| event.stream == row.id && event.type_name == "worktree.removal_requested";
     let checked_out = tokio::select! {
         checked_out = check_out => Some(checked_out),
-        () = watch.until(is_cancel) => None,
+        () = watch.until(|event| is_cancel(row, event)) => None,
     };
     let Some(checked_out) = checked_out else {
         app.hosts.get(&row.plan.host)?.outwait_dropped().await;
@@ -133,11 +168,13 @@ async fn save(app: &App, row: &Shared<Worktree>) -> Result<()> {
 
 /// Nothing is removed until every process in the folder has ended and a snapshot has been taken after that.
 async fn close(app: &App, row: &Shared<Worktree>, mut watch: Watch) -> Result<()> {
-    let conversation = app.log.row::<Conversation>(&row.plan.conversation).await?;
-    if conversation.run.is_some() {
-        watch.until_change_in(&[&conversation.id]).await;
+    if let Some(writer) = row.plan.owner.conversation()
+        && app.log.row::<Conversation>(writer).await?.run.is_some()
+    {
+        watch.until_change_in(&[writer.as_str()]).await;
         return Ok(());
     }
+    app.abandon_checks(row).await?;
     app.discard_chores(row, &PREPARING).await?;
 
     let path = Path::new(&site_of(row)?.path);

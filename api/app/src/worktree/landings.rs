@@ -3,11 +3,12 @@
 //! The commit is built in a worktree of ours and recorded, and only then does the base move to it. A crash before the
 //! record builds again; one after it finds the commit on the base, or finishes the move.
 
-use flightdeck_adapters::git::{BuiltLanding, LandingPlan, Published, Repo};
+use flightdeck_adapters::git::{BuiltLanding, GitError, LandingPlan, Published, Repo};
 use flightdeck_adapters::host::Environment;
+use flightdeck_domain::check::CheckRun;
 use flightdeck_domain::log::Envelope;
-use flightdeck_domain::worktree::{Folder, PendingLanding, Squash, Worktree, WorktreeCommand, WorktreeError};
-use flightdeck_domain::{Code, CommitId, ProjectId};
+use flightdeck_domain::worktree::{Folder, Owner, PendingLanding, Squash, Worktree, WorktreeCommand, WorktreeError};
+use flightdeck_domain::{Code, CommitId, Problem, ProjectId, Text};
 use flightdeck_projections::{Shared, worktree};
 use futures::FutureExt;
 
@@ -22,7 +23,7 @@ const CHORES: [Chore; 2] = [Chore::LandingSetup, Chore::LandingTeardown];
 pub(super) const LANDING_SUFFIX: &str = ".landing";
 
 /// The name under which the vault keeps the environment of whoever asked for the landing.
-pub(crate) fn landing_environment(worktree: &Shared<Worktree>) -> String {
+pub(super) fn landing_environment(worktree: &Shared<Worktree>) -> String {
     format!("{}{LANDING_SUFFIX}", worktree.id)
 }
 
@@ -71,7 +72,8 @@ struct Lander<'a> {
 }
 
 enum Step {
-    Built(Squash),
+    Built(Squash, Option<CheckRun>),
+    Conflict(Problem, Vec<String>),
     Overtaken,
     Landed(CommitId),
 }
@@ -85,8 +87,11 @@ impl<'a> Lander<'a> {
 
     async fn step(&self) -> Result<()> {
         let outcome = match self.advance().await {
-            Ok(Step::Built(squash)) => {
-                return self.app.record(self.row, vec![WorktreeCommand::RecordBuild(squash)]).await;
+            Ok(Step::Built(squash, run)) => {
+                return self.app.record(self.row, vec![WorktreeCommand::RecordBuild(squash, run)]).await;
+            }
+            Ok(Step::Conflict(problem, files)) => {
+                return self.app.record(self.row, vec![WorktreeCommand::RecordConflict { problem, files }]).await;
             }
             Ok(Step::Overtaken) => return self.app.record(self.row, vec![WorktreeCommand::RecordOvertaking]).await,
             Ok(Step::Landed(commit)) => Ok(commit),
@@ -98,7 +103,7 @@ impl<'a> Lander<'a> {
     }
 
     async fn find_landed(&self) -> Result<Option<CommitId>> {
-        Ok(self.repo.find_landed(&self.row.plan.base_branch, &self.row.plan.base, self.row.plan.owner()).await?)
+        Ok(self.repo.find_landed(&self.row.plan.base_branch, &self.row.plan.base, self.row.plan.owner.id()).await?)
     }
 
     async fn advance(&self) -> Result<Step> {
@@ -106,7 +111,7 @@ impl<'a> Lander<'a> {
             return Ok(Step::Landed(commit));
         }
         let Some(Squash { onto, commit, tree }) = self.landing.built.clone() else {
-            return self.build().await.map(Step::Built);
+            return self.build().await;
         };
         let built = BuiltLanding { onto, commit, tree };
         Ok(match self.repo.publish_landing(&self.row.plan.base_branch, &built).await? {
@@ -115,34 +120,66 @@ impl<'a> Lander<'a> {
         })
     }
 
-    async fn build(&self) -> Result<Squash> {
+    async fn build(&self) -> Result<Step> {
         let (app, row) = (self.app, self.row);
         let stage = location(&app.settings, &app.root_of(row).await?, row).with_extension("landing");
         let place = app.place(row, stage, self.landing.request.ports, &self.environment).await?;
         self.strike(&place).await?;
 
         let accepted = row.accepted.as_ref().ok_or(WorktreeError::NotAccepted)?;
-        let plan = self.repo.plan_landing(&row.plan.base_branch, accepted).await?;
+        let plan = match self.repo.plan_landing(&row.plan.base_branch, accepted).await {
+            Ok(plan) => plan,
+            Err(GitError::NothingToLand { branch }) if self.landing.request.integrates => {
+                return Ok(Step::Landed(self.repo.tip_of(&branch).await?));
+            }
+            Err(GitError::Conflict { branch, files }) => {
+                let names = files.0.iter().map(|path| path.to_string_lossy().into_owned()).collect();
+                return Ok(Step::Conflict(self.advise(GitError::Conflict { branch, files }.into()), names));
+            }
+            Err(error) => return Err(error.into()),
+        };
         let built = self.commit_on_stage(&plan, &place).await;
         let struck = self.strike(&place).await;
-        let BuiltLanding { onto, commit, tree } = built?;
-        struck.map(|()| Squash { onto, commit, tree })
+        let (BuiltLanding { onto, commit, tree }, run) = built?;
+        struck.map(|()| Step::Built(Squash { onto, commit, tree }, run))
     }
 
-    /// The user's hooks get what they would have in the user's checkout: the copied files, and what setup installs.
-    async fn commit_on_stage(&self, plan: &LandingPlan, place: &Place) -> Result<BuiltLanding> {
+    /// The way out of a conflict depends on whose work it is.
+    fn advise(&self, conflict: Problem) -> Problem {
+        let (branch, base) = (&self.row.plan.branch, &self.row.plan.base_branch);
+        let hint = match self.row.plan.owner {
+            Owner::Attempt { .. } => return conflict,
+            Owner::Conversation { .. } => {
+                format!("run `flightdeck resume <id> \"Merge {base} and resolve the conflicts\"`, then land it.")
+            }
+            Owner::Integration { .. } => {
+                format!("merge {base} into {branch} with git, then run `flightdeck land <id> --commit COMMIT`.")
+            }
+        };
+        Problem { hint: Text::short(hint + " Nothing was changed."), ..conflict }
+    }
+
+    /// The user's hooks and the checks get what they would have in the user's checkout: the copied files, and what setup installs.
+    async fn commit_on_stage(&self, plan: &LandingPlan, place: &Place) -> Result<(BuiltLanding, Option<CheckRun>)> {
         let (app, row) = (self.app, self.row);
         self.repo.stage_landing(plan, &place.path).await?;
         let copied = self.repo.copy_files(&app.source_of(row).await?, &place.path, &row.plan.recipe.copy).await?;
         app.run_chore(row, Chore::LandingSetup, place).await?.result?;
         let message = app.whole_text(&self.landing.request.message).await?.replace('\0', " ");
         let timeout = app.settings.limits.commit_timeout;
-        Ok(self.repo.commit_landing(&place.path, plan, row.plan.owner(), &message, &copied, timeout).await?)
+        let built =
+            self.repo.commit_landing(&place.path, plan, row.plan.owner.id(), &message, &copied, timeout).await?;
+        if !row.must_check_before_landing(&built.tree) {
+            return Ok((built, None));
+        }
+        let run = app.check_landing(row, &self.repo, place, &built.tree).await?;
+        Ok((built, Some(run)))
     }
 
     /// Tears the stage down and removes it, if there is one. A crash may have left it.
     async fn strike(&self, place: &Place) -> Result<()> {
         let (app, row) = (self.app, self.row);
+        app.discard_checks(row).await?;
         if app.hosts.get(&row.plan.host)?.stat(&place.path).await?.is_some() {
             app.discard_chores(row, &[Chore::LandingSetup]).await?;
             if let Err(problem) = app.run_chore(row, Chore::LandingTeardown, place).await?.result {
@@ -156,8 +193,8 @@ impl<'a> Lander<'a> {
     async fn conclude(&self, outcome: Result<CommitId>) -> Result<()> {
         let (app, row) = (self.app, self.row);
         match &outcome {
-            Ok(commit) => tracing::info!(%commit, owner = row.plan.owner(), "landed"),
-            Err(problem) => tracing::info!(code = %problem.code, owner = row.plan.owner(), "not landed"),
+            Ok(commit) => tracing::info!(%commit, owner = row.plan.owner.id(), "landed"),
+            Err(problem) => tracing::info!(code = %problem.code, owner = row.plan.owner.id(), "not landed"),
         }
         if outcome.is_ok() && row.folder == Folder::Absent {
             let path = location(&app.settings, &app.root_of(row).await?, row);
@@ -167,7 +204,7 @@ impl<'a> Lander<'a> {
         }
         app.vault.forget(&landing_environment(row)).await?;
         let id = row.id();
-        let winner = row.plan.attempt.clone().filter(|_| outcome.is_ok() && self.landing.request.reject_others);
+        let winner = Some(row.plan.owner.clone()).filter(|_| outcome.is_ok() && self.landing.request.reject_others);
         let record = app.log.submit(Origin::following(row.updated), move |decision| {
             async move {
                 decision.change::<Worktree>(&id, WorktreeCommand::RecordLanding(outcome)).await?;

@@ -1,10 +1,13 @@
 //! Worktrees: where they go, what runs in them, and the reconcilers that make, save, land and remove them.
 
+mod checks;
 mod commands;
 mod environments;
 mod folders;
 mod landings;
 mod presence;
+mod request;
+mod rework;
 
 use std::path::{Path, PathBuf};
 
@@ -20,8 +23,10 @@ use futures::FutureExt;
 pub(crate) use self::commands::owns_run;
 pub(crate) use self::environments::StrayEnvironments;
 pub(crate) use self::folders::Folders;
-pub(crate) use self::landings::{Landings, landing_environment};
+pub(crate) use self::landings::Landings;
 pub(crate) use self::presence::Presence;
+pub(crate) use self::request::LandingTerms;
+pub use self::request::LandingWish;
 use crate::caller::Origin;
 use crate::log::Decision;
 use crate::project::{path_text, root_on};
@@ -31,7 +36,7 @@ const FOLDER: &str = ".pkt-worktrees";
 
 /// Where a worktree's folder goes. The name comes from an id, so no title or prompt can break it.
 fn location(settings: &Settings, root: &Path, worktree: &Worktree) -> PathBuf {
-    settings.worktrees_dir.clone().unwrap_or_else(|| root.join(FOLDER)).join(worktree.plan.owner())
+    settings.worktrees_dir.clone().unwrap_or_else(|| root.join(FOLDER)).join(worktree.plan.owner.id())
 }
 
 fn site_of(worktree: &Worktree) -> Result<&Site> {
@@ -78,8 +83,10 @@ impl Decision {
     /// A worktree that has become unusable fails the turn that holds it, which frees its slot and ends its process.
     async fn fail_writer_on_fault(&mut self, id: &WorktreeId) -> Result<()> {
         let worktree = self.need::<Worktree>(id).await?;
-        let Some(fault) = worktree.fault().cloned() else { return Ok(()) };
-        self.converse(&worktree.plan.conversation, ConversationCommand::Halt(Outcome::Failed(fault.into()))).await
+        let (Some(fault), Some(writer)) = (worktree.fault().cloned(), worktree.plan.owner.conversation()) else {
+            return Ok(());
+        };
+        self.converse(writer, ConversationCommand::Halt(Outcome::Failed(fault.into()))).await
     }
 }
 
@@ -125,7 +132,7 @@ impl App {
             .with("FLIGHTDECK_WORKTREE", path.to_string_lossy())
             .with("FLIGHTDECK_PROJECT", self.source_of(worktree).await?.to_string_lossy())
             .with("FLIGHTDECK_BASE_BRANCH", plan.base_branch.as_str())
-            .with("FLIGHTDECK_ATTEMPT_ID", plan.owner());
+            .with("FLIGHTDECK_ATTEMPT_ID", plan.owner.id());
         Ok(Place { path, environment })
     }
 
@@ -144,6 +151,22 @@ impl App {
 
     pub(crate) async fn take_snapshot(&self, worktree: &Shared<Worktree>) -> Result<Snapshot> {
         Ok(self.repo_of(worktree).await?.snapshot(&self.snapshot_request(worktree)?).await?)
+    }
+
+    /// Records what a folder at rest holds now, in a command of its own. So an edit by hand voids the evidence even
+    /// if what was asked for is then refused.
+    pub(crate) async fn refresh_snapshot(&self, origin: &Origin, seen: &Shared<Worktree>) -> Result<()> {
+        if !seen.is_ready() || seen.writer.is_some() {
+            return Ok(());
+        }
+        let (seen, snapshot) = (seen.clone(), self.take_snapshot(seen).await?);
+        if seen.snapshot.as_ref() == Some(&snapshot) && seen.warning.is_none() {
+            return Ok(());
+        }
+        let record = self.log.submit(origin.preliminary(), move |decision| {
+            async move { decision.record_fresh_snapshot(&seen, snapshot).await }.boxed()
+        });
+        record.await.map(drop)
     }
 
     pub(crate) fn snapshot_request(&self, worktree: &Shared<Worktree>) -> Result<SnapshotRequest> {
@@ -171,7 +194,7 @@ impl App {
     }
 
     /// Records a reconciler's outcome, all of it or none.
-    async fn record(&self, seen: &Shared<Worktree>, commands: Vec<WorktreeCommand>) -> Result<()> {
+    pub(crate) async fn record(&self, seen: &Shared<Worktree>, commands: Vec<WorktreeCommand>) -> Result<()> {
         let id = seen.id();
         let record = self.log.submit(Origin::following(seen.updated), move |decision| {
             async move {

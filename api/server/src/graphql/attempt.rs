@@ -1,26 +1,29 @@
 //! The `Attempt` type.
 
-use async_graphql::{Context, Enum, ID, Object, SimpleObject};
-use flightdeck_app::App;
+use async_graphql::{Context, ID, Object, SimpleObject};
 use flightdeck_domain::attempt::{Progress, Verdict};
-use flightdeck_domain::{ShortId, worktree};
 use flightdeck_projections::attempt::AttemptRows;
 
+use super::check::Checks;
+use super::compare::Collision;
 use super::conversation::Conversation;
 use super::diff::{Diff, Snapshot};
 use super::enums::{AttemptStatus, FailureCategory};
 use super::flight::{Flight, Past};
+use super::landing::Landing;
 use super::loader::Loaders;
 use super::permission::PermissionRequest;
+use super::removal::RemovalPreview;
+use super::review::{Comment, Override, Review};
 use super::scalar::{BigInt, Time, Usd, int};
 use super::text::Problem;
 use super::{Result, app, reader};
 
 #[derive(Clone)]
 pub struct Attempt {
-    rows: AttemptRows,
+    pub rows: AttemptRows,
     progress: Progress,
-    past: Past,
+    pub past: Past,
 }
 
 impl From<AttemptRows> for Attempt {
@@ -34,7 +37,7 @@ impl Attempt {
         Self { progress: rows.progress(), rows, past }
     }
 
-    fn problem(&self, problem: &flightdeck_domain::Problem) -> Problem {
+    pub fn problem(&self, problem: &flightdeck_domain::Problem) -> Problem {
         Problem::about(problem, &self.rows.launch().short_id)
     }
 }
@@ -72,8 +75,8 @@ impl Attempt {
         self.progress.status.into()
     }
 
-    /// Whether no turn, snapshot, removal or landing is outstanding. Mutations record what is wanted and return;
-    /// follow the attempt until this is true to know that it has happened.
+    /// Whether no turn, snapshot, check, review, removal or landing is outstanding. Mutations record what is wanted and
+    /// return; follow the attempt until this is true to know that it has happened.
     async fn settled(&self) -> bool {
         self.progress.settled
     }
@@ -139,7 +142,7 @@ impl Attempt {
         Ok(Some(app(context).whole_text(reason).await?))
     }
 
-    /// A snapshot that failed, a worktree that was kept for that reason, or a teardown that failed.
+    /// A snapshot, a teardown, a rewind or an update that failed, checks that could not be run, or a worktree that was kept.
     async fn warning(&self) -> Option<Problem> {
         self.rows.worktree.warning.as_ref().map(|warning| self.problem(warning))
     }
@@ -235,14 +238,87 @@ impl Attempt {
     }
 
     /// The change that was accepted, or else the one in the latest snapshot. Null before the first snapshot.
-    async fn diff(&self, context: &Context<'_>) -> Result<Option<Diff>> {
-        Ok(app(context).diff(&self.rows.worktree).await?.map(Diff::from))
+    async fn diff(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "Another attempt or conversation, whose result it then starts from.")] against: Option<ID>,
+    ) -> Result<Option<Diff>> {
+        Diff::of(context, &self.rows.worktree, against).await
+    }
+
+    /// What its checks say of the tree that it holds.
+    async fn checks(&self) -> Checks {
+        Checks(self.rows.worktree.clone())
+    }
+
+    /// What its Reviewer Gate says of that tree.
+    async fn review(&self) -> Review {
+        Review::of(&self.rows)
+    }
+
+    /// Set while it is accepted without proof.
+    async fn r#override(&self) -> Option<Override> {
+        self.rows.worktree.evidence.accept_override.as_ref().map(Override::from)
+    }
+
+    /// Why `acceptAttempt` would need an override. Null when the evidence is enough.
+    async fn unproven(&self) -> Option<Problem> {
+        self.rows.worktree.require_proof().err().map(|error| self.problem(&error.into()))
+    }
+
+    /// A person's comments that have not been sent yet.
+    async fn comments(&self) -> Vec<Comment> {
+        self.rows.attempt.attempt.comments.iter().map(Comment::from).collect()
+    }
+
+    /// The open attempts of other Flights or tasks that change files which it changes too.
+    async fn collisions(&self) -> Vec<Collision> {
+        self.rows.attempt.attempt.collisions.iter().cloned().map(Collision::from).collect()
+    }
+
+    /// The key of its task, in a cooperative Flight.
+    async fn task_key(&self) -> Option<&str> {
+        self.rows.launch().task.as_deref()
+    }
+
+    /// Where it was forked from.
+    async fn forked_from(&self) -> Option<Fork> {
+        self.rows
+            .launch()
+            .forked_from
+            .as_ref()
+            .map(|fork| Fork { attempt_id: (&fork.attempt).into(), turn: int(fork.turn) })
+    }
+
+    /// The files as each turn left them, oldest first. It can be rewound to any of these, or forked there.
+    async fn turn_snapshots(&self, context: &Context<'_>) -> Result<Vec<TurnSnapshot>> {
+        let all =
+            app(context).turn_snapshots(&self.rows.worktree, self.past.as_ref().map(|past| past.position)).await?;
+        Ok(all.iter().map(|it| TurnSnapshot { turn: int(it.turn), snapshot: (&it.snapshot).into() }).collect())
     }
 
     /// What accepting, rejecting or cancelling it would take away. This cannot be asked of the past.
     async fn removal_preview(&self, context: &Context<'_>) -> Result<RemovalPreview> {
         RemovalPreview::of(app(context), self.clone()).await
     }
+}
+
+/// The point from which an attempt was forked.
+#[derive(SimpleObject)]
+struct Fork {
+    /// The original.
+    attempt_id: ID,
+    /// Its turn, or 0 for its start.
+    turn: i32,
+}
+
+/// The files as one turn left them.
+#[derive(SimpleObject)]
+struct TurnSnapshot {
+    /// The turn's number.
+    turn: i32,
+    /// The files.
+    snapshot: Snapshot,
 }
 
 /// Ports that no other attempt on the host is given.
@@ -252,84 +328,4 @@ struct PortRange {
     first: i32,
     /// The highest.
     last: i32,
-}
-
-/// How a landing went.
-#[derive(Clone, Copy, PartialEq, Eq, Enum)]
-enum LandingState {
-    /// It is under way, or waits for another on the same base.
-    Pending,
-    /// The base holds the commit.
-    Landed,
-    /// It was refused or failed, and the base is as it was. It can be asked for again.
-    Failed,
-}
-
-/// The making of one commit on the base from an accepted result.
-#[derive(SimpleObject)]
-pub struct Landing {
-    /// How it went.
-    state: LandingState,
-    /// The commit, once it has landed.
-    commit: Option<String>,
-    /// Why it failed.
-    problem: Option<Problem>,
-}
-
-impl Landing {
-    pub fn of(worktree: &worktree::Worktree, name: &ShortId) -> Option<Self> {
-        let (state, commit, problem) = match &worktree.landing {
-            worktree::Landing::None => return None,
-            worktree::Landing::Pending(_) => (LandingState::Pending, None, None),
-            worktree::Landing::Landed(commit) => (LandingState::Landed, Some(commit.to_string()), None),
-            worktree::Landing::Failed(problem) => (LandingState::Failed, None, Some(Problem::about(problem, name))),
-        };
-        Some(Self { state, commit, problem })
-    }
-}
-
-/// What removing an attempt's worktree would mean.
-#[derive(SimpleObject)]
-pub struct RemovalPreview {
-    /// The attempt.
-    attempt: Attempt,
-    /// Whether its agent is still at work or queued, and would be stopped.
-    will_be_cancelled: bool,
-    /// The folder that would be removed. Null when there is none, or when it would be kept.
-    worktree_path: Option<String>,
-    /// Why no snapshot could be taken. The folder would then be kept as it is, with all the files listed here, and
-    /// `restoreAttempt` would give only an earlier snapshot.
-    kept_because: Option<Problem>,
-    /// Whether it holds, or may hold, changes that are not on the base. `restoreAttempt` can still bring them back.
-    unlanded_work: bool,
-    /// The first 100 paths that are in no commit. The last snapshot keeps them.
-    uncommitted_files: Vec<String>,
-    /// How many such paths there are.
-    uncommitted_count: i32,
-    /// The first 100 ignored paths. No snapshot keeps these, so they would be gone for good.
-    ignored_files: Vec<String>,
-    /// How many such paths there are.
-    ignored_count: i32,
-}
-
-impl RemovalPreview {
-    pub async fn of(app: &App, attempt: Attempt) -> Result<Self> {
-        if attempt.past.is_some() {
-            let message = "a preview looks at the worktree as it is now, so there is none for the past";
-            return Err(flightdeck_domain::Problem::invalid(message, "ask for it without `asOf`.").into());
-        }
-        let preview = app.removal_preview(&attempt.rows).await?;
-        let kept_because = preview.survey.unsavable.as_ref().map(|problem| attempt.problem(problem));
-        Ok(Self {
-            will_be_cancelled: preview.stops_agent,
-            worktree_path: attempt.rows.worktree.path().filter(|_| kept_because.is_none()).map(str::to_owned),
-            kept_because,
-            unlanded_work: preview.unlanded_work,
-            uncommitted_files: preview.survey.uncommitted,
-            uncommitted_count: int(preview.survey.uncommitted_count),
-            ignored_files: preview.survey.ignored,
-            ignored_count: int(preview.survey.ignored_count),
-            attempt,
-        })
-    }
 }

@@ -43,19 +43,24 @@ impl AttentionItem {
         Time(self.0.item.since)
     }
 
-    /// The short id of the attempt, or of the conversation on its own, that it is about.
+    /// The short id of the attempt, the conversation on its own, the Flight or the message that it is about.
     async fn subject(&self) -> &str {
         self.0.subject.as_str()
     }
 
-    /// The conversation, which also names its attempt, Flight and project.
-    async fn conversation(&self) -> Conversation {
-        self.0.rows.clone().into()
+    /// The conversation, which also names its attempt and project. Null for an item about a Flight or a message.
+    async fn conversation(&self) -> Option<Conversation> {
+        self.0.rows.clone().map(Into::into)
+    }
+
+    /// The Flight that it belongs to, if any.
+    async fn flight_id(&self) -> Option<ID> {
+        self.0.flight.as_ref().map(ID::from)
     }
 
     /// The request, for `PERMISSION`, `EDIT` and `QUESTIONS`.
     async fn request(&self) -> Option<PermissionRequest> {
-        Some(PermissionRequest::new(&self.0.rows.conversation, self.0.request()?))
+        Some(PermissionRequest::new(&self.0.rows.as_ref()?.conversation, self.0.request()?))
     }
 
     /// One line on it.
@@ -89,6 +94,14 @@ enum AttentionKind {
     LandingFailed,
     /// A worktree was not removed, because it could not be saved.
     WorktreeKept,
+    /// An agent has shown no sign of work for a long time.
+    Silent,
+    /// A Flight's policy came to a hard stop, or was paused by a restart.
+    Supervision,
+    /// Every task of a cooperative Flight is integrated.
+    ReadyToLand,
+    /// An agent posted a blocker, or a question for a person.
+    Message,
 }
 
 /// Whether an item has been put aside.

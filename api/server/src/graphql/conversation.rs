@@ -7,9 +7,9 @@ use flightdeck_domain::worktree::Worktree;
 use flightdeck_projections::Shared;
 use flightdeck_projections::conversation::ConversationRows;
 
-use super::attempt::Landing;
 use super::diff::{Diff, Snapshot};
 use super::enums::{FailureCategory, Permissions};
+use super::landing::Landing;
 use super::page::{Page, connection};
 use super::permission::PermissionRequest;
 use super::scalar::{BigInt, Position, Time, Usd, int};
@@ -171,9 +171,13 @@ impl Conversation {
     }
 
     /// The change in its worktree. Null before the first snapshot.
-    async fn diff(&self, context: &Context<'_>) -> Result<Option<Diff>> {
+    async fn diff(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "As for `Attempt.diff`.")] against: Option<ID>,
+    ) -> Result<Option<Diff>> {
         let Some(worktree) = &self.rows.worktree else { return Ok(None) };
-        Ok(app(context).diff(worktree).await?.map(Diff::from))
+        Diff::of(context, worktree, against).await
     }
 
     /// Its worktree's latest landing.

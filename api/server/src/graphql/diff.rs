@@ -2,15 +2,17 @@
 
 use std::sync::Arc;
 
-use async_graphql::{Object, SimpleObject};
+use async_graphql::{Context, ID, Object, SimpleObject};
 use flightdeck_app::attempt;
+use flightdeck_domain::worktree::Worktree;
+use flightdeck_projections::Shared;
 use tokio::sync::OnceCell;
 
-use super::Result;
 use super::enums::ChangeKind;
 use super::page::{Page, connection};
 use super::scalar::{BigInt, int};
 use super::text::{FIRST_PART, TextPart, span};
+use super::{Result, app, reader};
 
 /// Everything in a worktree at one moment, except what is ignored or was copied in.
 #[derive(SimpleObject)]
@@ -47,9 +49,13 @@ impl From<&flightdeck_domain::Snapshot> for Snapshot {
 
 pub struct Diff(Arc<attempt::Diff>);
 
-impl From<attempt::Diff> for Diff {
-    fn from(diff: attempt::Diff) -> Self {
-        Self(Arc::new(diff))
+impl Diff {
+    pub async fn of(context: &Context<'_>, worktree: &Shared<Worktree>, against: Option<ID>) -> Result<Option<Self>> {
+        let diff = match against {
+            Some(other) => reader(context)?.diff_against(worktree, &other).await?,
+            None => app(context).diff(worktree).await?,
+        };
+        Ok(diff.map(|diff| Self(Arc::new(diff))))
     }
 }
 

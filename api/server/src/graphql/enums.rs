@@ -10,15 +10,15 @@ pub enum FlightStatus {
     Draft,
     /// Its plan is being worked out.
     Planning,
-    /// It has a plan, and nothing has been launched.
+    /// It has a plan, and nothing is under way.
     Ready,
     /// An attempt is queued, provisioning or running.
     Active,
-    /// It waits for a person: an attempt was interrupted, or all were cancelled.
+    /// It waits for a person: an attempt was interrupted, all were cancelled, a task conflicts, or its policy is held up.
     Paused,
     /// A result waits to be accepted or rejected, and no attempt is live.
     Review,
-    /// Every attempt is over, and at least one was accepted.
+    /// Every attempt is over, and at least one was accepted. A cooperative Flight is done once it has landed.
     Done,
     /// Every attempt is over, none was accepted, and at least one failed or was rejected.
     Failed,
@@ -196,7 +196,7 @@ pub enum TimelineKind {
     Edited,
     /// An attempt was launched.
     Launched,
-    /// An attempt took over from another.
+    /// An attempt took over from another, a plan was applied, or a message was posted.
     Handoff,
     /// An agent was given a message.
     Message,
@@ -224,4 +224,22 @@ pub enum TimelineKind {
     Landed,
     /// A turn, setup, snapshot, teardown or landing failed.
     Problem,
+    /// Planning started, or a task was changed.
+    Planned,
+    /// A check ended, or a landing's checks did.
+    Checked,
+    /// A tree was put up for review.
+    ReviewRequested,
+    /// A reviewer gave a verdict, or failed to.
+    ReviewResolved,
+    /// A person let something through that was not proven.
+    Overridden,
+    /// An attempt was rewound, or updated from its base.
+    Reworked,
+    /// An attempt changes files that another Flight or task changes too.
+    CollisionWarning,
+    /// A policy was set, played, paused or stopped, or acted.
+    Supervision,
+    /// A hard stop, a stuck Flight, a silent agent or a blocker.
+    Escalation,
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use async_graphql::{Context, ID, Object, SimpleObject};
+use chrono::Utc;
 use flightdeck_app::App;
 use flightdeck_app::flight::PastFlight;
 use flightdeck_domain::flight::Charter;
@@ -11,12 +12,18 @@ use flightdeck_projections::attempt::AttemptRows;
 use flightdeck_projections::flight::{FlightFilter, FlightView};
 use flightdeck_projections::{Shared, timeline};
 
-use super::attempt::{Attempt, RemovalPreview};
+use super::attempt::Attempt;
 use super::catalogue::Project;
+use super::compare::Standing;
 use super::enums::{FlightGroup, FlightStatus, Priority, TimelineKind};
 use super::loader::Loaders;
 use super::page::{Page, connection};
+use super::plan::{Integration, Plan};
+use super::removal::RemovalPreview;
+use super::review::Gate;
 use super::scalar::{BigInt, Position, Time, Usd, int};
+use super::supervision::Supervision;
+use super::text::plain_list;
 use super::{Result, app};
 
 /// The moment that an object, and everything under it, answers for. `None` is the present.
@@ -45,8 +52,16 @@ impl Flight {
     /// Reads the attempts now, and takes the status and the totals from them, so that the two cannot disagree.
     pub async fn with_attempts(app: &App, mut row: Shared<FlightView>) -> Result<Self> {
         let attempts = if row.attempts.is_empty() { Vec::new() } else { app.attempts_of(&[row.id()]).await? };
-        Arc::make_mut(&mut row).view.attempts = attempts.iter().map(Into::into).collect();
+        Arc::make_mut(&mut row).view.attempts = attempts.iter().map(AttemptRows::tally).collect();
         Ok(Self { row, attempts: Some(attempts), past: None })
+    }
+
+    async fn attempt_rows(&self, context: &Context<'_>) -> Result<Vec<AttemptRows>> {
+        Ok(match &self.attempts {
+            Some(attempts) => attempts.clone(),
+            None if self.row.attempts.is_empty() => Vec::new(),
+            None => Loaders::of(context).attempts.load_one(self.row.id()).await?.unwrap_or_default(),
+        })
     }
 
     fn charter(&self) -> &Charter {
@@ -92,9 +107,10 @@ impl Flight {
         self.charter().priority.into()
     }
 
-    /// Whether every attempt is settled, so that nothing more will happen until someone acts.
+    /// Whether every attempt is settled, and no landing or step of its policy is outstanding, so that
+    /// nothing more will happen until someone acts.
     async fn settled(&self) -> bool {
-        self.row.attempts.iter().all(|attempt| attempt.settled)
+        self.row.board().is_settled()
     }
 
     /// The sum of the costs that are known.
@@ -156,12 +172,63 @@ impl Flight {
 
     /// In launch order.
     async fn attempts(&self, context: &Context<'_>) -> Result<Vec<Attempt>> {
-        let rows = match &self.attempts {
-            Some(attempts) => attempts.clone(),
-            None if self.row.attempts.is_empty() => Vec::new(),
-            None => Loaders::of(context).attempts.load_one(self.row.id()).await?.unwrap_or_default(),
+        Ok(self.attempt_rows(context).await?.into_iter().map(|rows| Attempt::new(rows, self.past.clone())).collect())
+    }
+
+    /// Its attempts by their evidence, the best first. It reads their trees with git, so ask for it only when it is wanted.
+    async fn ranking(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "Only the attempts of this task.")] task_key: Option<String>,
+    ) -> Result<Vec<Standing>> {
+        let mut attempts = self.attempt_rows(context).await?;
+        if let Some(key) = task_key {
+            let plan = self.row.flight().require_plan().map_err(Problem::from);
+            plan.and_then(|plan| plan.task(&key)).map_err(|problem| problem.about(&self.charter().short_id))?;
+            attempts.retain(|rows| rows.launch().task.as_ref() == Some(&key));
+        }
+        Standing::all(app(context), attempts, &self.past).await
+    }
+
+    /// The checks that launches have added to those of `flightdeck.toml`. Later attempts get them too.
+    async fn checks(&self) -> Vec<String> {
+        plain_list(&self.row.flight().standards.checks)
+    }
+
+    /// The Reviewer Gate of the attempts that are launched from now on.
+    async fn gate(&self) -> Option<Gate> {
+        self.row.flight().standards.gate.as_ref().map(Gate::from)
+    }
+
+    /// The conversation in which its plan is worked out.
+    async fn planner_id(&self) -> Option<ID> {
+        self.row.flight().planner.as_ref().map(|planner| (&planner.conversation).into())
+    }
+
+    /// Null until one is applied.
+    async fn plan(&self) -> Option<Plan> {
+        self.row.flight().plan.as_ref().map(|plan| Plan::of(plan, &self.row.attempts))
+    }
+
+    /// Null unless it is cooperative.
+    async fn integration(&self, context: &Context<'_>) -> Result<Option<Integration>> {
+        let row = match (&self.past, &self.row.flight().integration) {
+            (_, None) => return Ok(None),
+            (Some(past), _) => past.integration.clone(),
+            (None, Some(id)) => Loaders::of(context).worktrees.load_one(id.to_string()).await?,
         };
-        Ok(rows.into_iter().map(|rows| Attempt::new(rows, self.past.clone())).collect())
+        let attempts = self.attempt_rows(context).await?;
+        Ok(row.and_then(|row| Integration::of(&self.row, &row, &attempts)))
+    }
+
+    /// How far it runs by itself.
+    async fn supervision(&self) -> Supervision {
+        Supervision::of(&self.row.board(), self.past.as_ref().map_or_else(Utc::now, |_| self.row.updated.at))
+    }
+
+    /// Set while every attempt has failed or was cancelled, from a few seconds after that came about.
+    async fn stuck(&self) -> Option<Stuck> {
+        self.row.board().stuck().map(|stuck| Stuck { suggested_agent: stuck.suggested_agent.clone() })
     }
 
     /// What happened, oldest first.
@@ -193,6 +260,13 @@ connection!(FlightConnection, FlightEdge, Flight, FlightFilter, {
         Ok(int(app(context).count_flights(&self.1).await?))
     }
 });
+
+/// Advice for a Flight that has no attempt left that could succeed.
+#[derive(SimpleObject)]
+struct Stuck {
+    /// An agent that could be launched, and has not been tried.
+    suggested_agent: Option<String>,
+}
 
 /// The size of one section of the sidebar.
 #[derive(SimpleObject)]

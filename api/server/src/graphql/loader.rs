@@ -7,6 +7,7 @@ use async_graphql::Context;
 use async_graphql::dataloader::{DataLoader, Loader};
 use flightdeck_app::App;
 use flightdeck_domain::project::Project;
+use flightdeck_domain::worktree::Worktree;
 use flightdeck_domain::{FlightId, Problem};
 use flightdeck_projections::attempt::AttemptRows;
 use flightdeck_projections::flight::FlightView;
@@ -16,6 +17,7 @@ pub struct Loaders {
     pub attempts: DataLoader<AttemptsOfFlights>,
     pub flights: DataLoader<Rows<FlightView>>,
     pub projects: DataLoader<Rows<Project>>,
+    pub worktrees: DataLoader<Rows<Worktree>>,
 }
 
 impl Loaders {
@@ -24,6 +26,7 @@ impl Loaders {
             attempts: DataLoader::new(AttemptsOfFlights(app.clone()), tokio::spawn),
             flights: DataLoader::new(Rows(app.clone(), PhantomData), tokio::spawn),
             projects: DataLoader::new(Rows(app.clone(), PhantomData), tokio::spawn),
+            worktrees: DataLoader::new(Rows(app.clone(), PhantomData), tokio::spawn),
         }
     }
 

@@ -17,11 +17,13 @@ use super::conversation::{Conversation, ConversationConnection};
 use super::enums::{FlightGroup, FlightStatus};
 use super::event::{AsOf, Event, EventConnection, LogVerification};
 use super::flight::{Flight, FlightConnection, FlightGroupCount};
+use super::message::{Message, MessageConnection};
 use super::native_session::NativeSession;
 use super::page::Page;
 use super::permission::PermissionRequest;
 use super::profile::Profile;
 use super::scalar::{Position, int};
+use super::supervision::SupervisionDefault;
 use super::{Result, actor, app, app_for, cost, reader, require_sight};
 
 pub struct Query;
@@ -143,6 +145,24 @@ impl Query {
         #[graphql(desc = "Also what is snoozed, or was lately acknowledged.")] all: Option<bool>,
     ) -> Result<Vec<AttentionItem>> {
         Ok(AttentionItem::list(reader(context)?.attention(all.unwrap_or_default()).await?))
+    }
+
+    /// A Flight's coordination inbox, oldest first. An agent gets what it sent, and what was sent to it or to all.
+    async fn inbox(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "The Flight. An agent need not name its own.")] flight_id: Option<ID>,
+        #[graphql(desc = "How many to give.")] first: Option<i32>,
+        #[graphql(desc = "The cursor to go on from.")] after: Option<String>,
+    ) -> Result<MessageConnection> {
+        let (flight, page) = (flight_id.as_deref().map(String::as_str), Page::new(first, after)?);
+        let rows = app(context).inbox(actor(context)?, flight, page.position(), page.limit()).await?;
+        Ok(MessageConnection(page.fill(rows.into_iter().map(|row| (row.created.position.0, Message(row))))))
+    }
+
+    /// What `SETTINGS_DEFAULT` stands for, and where `YOLO` starts from.
+    async fn supervision_default(&self, context: &Context<'_>) -> Result<SupervisionDefault> {
+        Ok(reader(context)?.supervision_default().await?.into())
     }
 
     /// The built-in profiles, then the user's.

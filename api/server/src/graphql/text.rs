@@ -1,7 +1,7 @@
 //! Long text in parts, and problems.
 
 use async_graphql::SimpleObject;
-use flightdeck_domain::ShortId;
+use flightdeck_domain::{ShortId, Text};
 
 use super::Result;
 use super::scalar::BigInt;
@@ -9,6 +9,15 @@ use super::scalar::BigInt;
 /// How much of a long text, or of a patch, comes without asking for more.
 pub const FIRST_PART: usize = 64 * 1024;
 const LARGEST_PART: i32 = 1024 * 1024;
+
+/// For a text that is known to be short.
+pub fn plain(text: &Text) -> String {
+    text.inline().to_owned()
+}
+
+pub fn plain_list(texts: &[Text]) -> Vec<String> {
+    texts.iter().map(plain).collect()
+}
 
 /// The offset and the size of the part that a caller asked for.
 pub fn span(offset: Option<BigInt>, limit: Option<i32>) -> Result<(u64, usize)> {

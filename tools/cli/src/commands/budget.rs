@@ -85,7 +85,7 @@ pub enum Cap {
     },
 }
 
-fn usd(typed: &str) -> Result<String, &'static str> {
+pub(super) fn usd(typed: &str) -> Result<String, &'static str> {
     let amount = typed.parse().ok().and_then(MicroUsd::from_dollars);
     amount.map(|amount| amount.to_string()).ok_or("expected dollars, such as 2.50")
 }

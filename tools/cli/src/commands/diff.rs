@@ -23,6 +23,9 @@ pub struct Diff {
     /// Only the summary
     #[arg(long)]
     stat: bool,
+    /// Start from the result of this attempt or conversation, not from the base
+    #[arg(long, value_name = "ID")]
+    against: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -51,31 +54,47 @@ struct FileChange {
 
 impl Diff {
     pub async fn run(self, globals: &Globals) -> Outcome {
-        let (client, mut work) = self.target.find(globals).await?;
-        if work.has_folder() && work.base_branch().is_some() {
-            match client.change_work("snapshotConversation", json!({ "conversationId": work.id() })).await {
-                Ok(fresh) => work = fresh,
-                Err(refusal) if refusal.is(Code::Forbidden) => {}
-                Err(refusal) if work.snapshot().is_none() => return Err(refusal.into()),
-                Err(refusal) => terminal::warn(format!("this is the last snapshot: {}", terminal::with_hint(&refusal))),
-            }
-        }
-        warn_about_work(&work);
-        let changes = Changes::of(&client, &work, &self.paths).await?;
+        let (client, work) = self.target.find(globals).await?;
+        let work = refreshed(&client, work).await?;
+        let against = match &self.against {
+            Some(other) => Some(refreshed(&client, client.work(other).await?).await?),
+            None => None,
+        };
+        let changes = Changes::of(&client, (&work, against.as_ref()), &self.paths).await?;
         if globals.json { changes.print_json(!self.stat).await } else { changes.print(!self.stat).await }
     }
+}
+
+/// With a snapshot of what its folder holds now, if one can be taken.
+async fn refreshed(client: &Client, mut work: Work) -> Outcome<Work> {
+    if work.has_folder() && work.base_branch().is_some() {
+        match client.change_work("snapshotConversation", json!({ "conversationId": work.id() })).await {
+            Ok(fresh) => work = fresh,
+            Err(refusal) if refusal.is(Code::Forbidden) => {}
+            Err(refusal) if work.snapshot().is_none() => return Err(refusal.into()),
+            Err(refusal) => terminal::warn(format!("this is the last snapshot: {}", terminal::with_hint(&refusal))),
+        }
+    }
+    warn_about_work(&work);
+    Ok(work)
 }
 
 pub(super) struct Changes<'a> {
     client: &'a Client,
     work: &'a Work,
-    base_branch: &'a Inert,
+    against: Option<&'a str>,
+    /// What it starts from.
+    origin: String,
     totals: Totals,
     paths: Vec<&'a str>,
 }
 
 impl<'a> Changes<'a> {
-    pub async fn of(client: &'a Client, work: &'a Work, paths: &'a [String]) -> Outcome<Self> {
+    pub async fn of(
+        client: &'a Client,
+        (work, against): (&'a Work, Option<&'a Work>),
+        paths: &'a [String],
+    ) -> Outcome<Self> {
         #[derive(Deserialize)]
         struct Found {
             diff: Option<Totals>,
@@ -85,21 +104,31 @@ impl<'a> Changes<'a> {
             let hint = "its changes are in the folder that it works in, where `git diff` shows them.";
             Refusal::new(Code::NoSnapshot, format!("{id} has no worktree"), hint)
         })?;
-        let query = "query($id: ID!) { conversation(id: $id) { diff { base tree fileCount additions deletions } } }";
-        let found: Found = client.query(query, json!({ "id": work.id() })).await?;
+        let query = "query($id: ID!, $against: ID) { conversation(id: $id) {
+            diff(against: $against) { base tree fileCount additions deletions }
+        } }";
+        let against = against.map(Work::short_id);
+        let found: Found = client.query(query, json!({ "id": work.id(), "against": against })).await?;
         let totals = found.diff.ok_or_else(|| {
             let hint = format!("one is taken after each turn. `flightdeck show {id}` says how far it is.");
             Refusal::new(Code::NoSnapshot, format!("{id} has no snapshot yet"), hint)
         })?;
         let paths = paths.iter().map(|path| path.trim_start_matches("./").trim_end_matches('/')).collect();
-        Ok(Self { client, work, base_branch, totals, paths })
+        Ok(Self {
+            client,
+            work,
+            against,
+            origin: against.map_or(base_branch.to_string(), str::to_owned),
+            totals,
+            paths,
+        })
     }
 
     /// `git apply` passes over the summary, since no line of it looks like the start of a patch.
     pub async fn print(&self, with_patches: bool) -> Outcome {
         let Totals { base, tree, file_count, additions, deletions } = &self.totals;
         let (id, counts) = (paint::strong(self.work.short_id()), view::line_counts(*additions, *deletions));
-        let origin = paint::faint(format!("from {} at {base:.12} to tree {tree}", self.base_branch));
+        let origin = paint::faint(format!("from {} at {base:.12} to tree {tree}", self.origin));
         terminal::print(format!("{id}  {} {counts}\n{origin}", counted(*file_count, "file")))?;
         let listed = self.each_file(false, async |file| terminal::print(summary_line(&file))).await?;
         if listed == 0 && !self.paths.is_empty() {
@@ -146,12 +175,12 @@ impl<'a> Changes<'a> {
 
     /// Returns how many files there were among the paths.
     async fn each_file(&self, with_patches: bool, mut visit: impl AsyncFnMut(FileChange) -> Outcome) -> Outcome<u64> {
-        const QUERY: &str = "query($id: ID!, $first: Int, $after: String, $patches: Boolean!) { conversation(id: $id) {
-            diff { tree files(first: $first, after: $after) { pageInfo { ...Paging } nodes {
+        const QUERY: &str = "query($id: ID!, $first: Int, $after: String, $patches: Boolean!, $against: ID) {
+            conversation(id: $id) { diff(against: $against) { base tree files(first: $first, after: $after) { pageInfo { ...Paging } nodes {
                 path oldPath kind additions deletions binary patch @include(if: $patches) { text nextOffset }
             } } }
         } }";
-        let variables = json!({ "id": self.work.id(), "patches": with_patches });
+        let variables = json!({ "id": self.work.id(), "patches": with_patches, "against": self.against });
         let (mut pages, mut visited) = (self.client.pages(QUERY, variables, "/diff/files"), 0);
         while let Some(files) = pages.next::<FileChange>().await? {
             self.require_same_tree(&pages.around)?;
@@ -164,14 +193,14 @@ impl<'a> Changes<'a> {
     }
 
     async fn each_part(&self, file: FileChange, mut visit: impl FnMut(&Inert) -> Outcome) -> Outcome {
-        const QUERY: &str = "query($id: ID!, $path: String!, $offset: BigInt, $limit: Int) { conversation(id: $id) {
-            diff { tree patch(path: $path, offset: $offset, limit: $limit) { text nextOffset } }
+        const QUERY: &str = "query($id: ID!, $path: String!, $offset: BigInt, $limit: Int, $against: ID) {
+            conversation(id: $id) { diff(against: $against) { base tree patch(path: $path, offset: $offset, limit: $limit) { text nextOffset } }
         } }";
         let mut part = file.patch.unwrap_or_default();
         loop {
             visit(&part.text)?;
             let Some(offset) = part.next_offset else { return Ok(()) };
-            let at = json!({ "id": self.work.id(), "path": file.path, "offset": offset, "limit": TextPart::LARGEST });
+            let at = json!({ "id": self.work.id(), "path": file.path, "offset": offset, "limit": TextPart::LARGEST, "against": self.against });
             let reply: Value = self.client.query(QUERY, at).await?;
             self.require_same_tree(&reply)?;
             part = TextPart::at(reply, "/diff/patch")?;
@@ -186,7 +215,7 @@ impl<'a> Changes<'a> {
 
     /// Pages of two snapshots would make a patch that matches neither.
     fn require_same_tree(&self, reply: &Value) -> Result<(), Refusal> {
-        if reply["diff"]["tree"] == self.totals.tree {
+        if reply["diff"]["tree"] == self.totals.tree && reply["diff"]["base"] == self.totals.base {
             return Ok(());
         }
         let message = format!("{} got a new snapshot while its diff was being read", self.work.short_id());

@@ -1,4 +1,4 @@
-//! `init`: proposes a `flightdeck.toml` from the lockfiles and the ignored settings files of a repository.
+//! `init`: proposes a `flightdeck.toml` from the lockfiles, the tests and the ignored settings files of a repository.
 
 use std::collections::HashSet;
 use std::fs::File;
@@ -43,6 +43,10 @@ const INSTALLERS: &[&[(&str, &str)]] = &[
     &[("composer.lock", "composer install")],
     &[("mix.lock", "mix deps.get")],
 ];
+
+/// Files at the top that say for certain how the tests are run.
+const TEST_RUNNERS: &[(&str, &str)] =
+    &[("Cargo.toml", "cargo test"), ("go.mod", "go test ./..."), ("mix.exs", "mix test")];
 
 /// Files that hold one developer's settings, besides `.env` and its variants.
 const LOCAL_SETTINGS: &[&str] =
@@ -104,10 +108,17 @@ fn proposal(files: &[&str], ignored: &[&str]) -> String {
          # Commands to run before a worktree is removed.\n\
          teardown = []\n\
          # How long each command may take.\n\
+         timeout_seconds = {}\n\
+         \n\
+         # What an attempt must pass before it can be accepted.\n\
+         [checks]\n\
+         commands = {}\n\
          timeout_seconds = {}\n",
         list(copy.collect()),
         list(setup(files)),
         Recipe::default().timeout_seconds,
+        list(TEST_RUNNERS.iter().filter(|(file, _)| files.contains(file)).map(|(_, line)| line.to_string()).collect()),
+        Recipe::default().check_timeout_seconds,
     )
 }
 

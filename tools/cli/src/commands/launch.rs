@@ -6,6 +6,8 @@ use flightdeck_domain::Code;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::review::Gate;
+use super::supervise::Choice;
 use super::{Target, Waiting, turn, warn_about};
 use crate::arguments::{Globals, api_path, text_or_stdin};
 use crate::client::Client;
@@ -20,25 +22,25 @@ pub struct Run {
     /// What the agents are to do. `-` reads it from stdin
     #[arg(value_name = "PROMPT", allow_hyphen_values = true)]
     text: String,
-    #[command(flatten)]
-    crew: Crew,
     /// The Flight's title, and the message of its landing. Default: the prompt's first line
     #[arg(long, allow_hyphen_values = true)]
     title: Option<String>,
     /// A higher priority leaves the queue first
     #[arg(long, ignore_case = true)]
     priority: Option<Priority>,
+    #[command(flatten)]
+    crew: Crew,
 }
 
 #[derive(clap::Args)]
 pub struct Launch {
     /// A Flight's id, such as F-3M9X
     flight: String,
-    #[command(flatten)]
-    crew: Crew,
     /// What these agents are to do. `-` reads it from stdin. Default: the Flight's objective
     #[arg(long, allow_hyphen_values = true)]
     prompt: Option<String>,
+    #[command(flatten)]
+    crew: Crew,
 }
 
 #[derive(clap::Args)]
@@ -52,10 +54,17 @@ struct Crew {
     /// Where the attempts run. Default: the server's machine
     #[arg(long, value_name = "NAME")]
     host: Option<String>,
+    /// A shell line that each result must pass, besides those of flightdeck.toml. Give it once for each
+    #[arg(long = "check", value_name = "CMD")]
+    checks: Vec<String>,
     #[command(flatten)]
     behaviour: Behaviour,
     #[command(flatten)]
     waiting: Waiting,
+    #[command(flatten)]
+    gate: Gate,
+    #[command(flatten)]
+    supervision: Choice,
 }
 
 #[derive(clap::Args)]
@@ -106,9 +115,7 @@ impl Reassign {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let (client, old) = self.target.find(globals).await?;
         let input = json!({ "attemptId": old.id, "agent": self.agent });
-        let Some(new) = Launched::by(&client, "reassignAttempt", input).await?.attempts.pop() else {
-            return Err(Refusal::new(Code::Internal, "the server started no attempt", "look at its log.").into());
-        };
+        let new = Launched::by(&client, "reassignAttempt", input).await?.only()?;
         terminal::note(format!("{} takes over from {}.", new.short_id, old.short_id));
         turn::see_through(globals, &client, new, Some(1), &self.waiting).await
     }
@@ -120,19 +127,9 @@ impl Crew {
         input["baseBranch"] = json!(self.base);
         input["host"] = json!(self.host);
         self.behaviour.add_to(&mut input);
-        let launched = Launched::by(client, mutation, input).await?;
-        let (flight, succeeded) = match self.waiting.detach {
-            true => (launched.flight, true),
-            false => launched.follow(&globals.follower(client)).await?,
-        };
-        warn_about(&flight.attempts);
-        globals.report(&flight, || view::flight::summary(&flight))?;
-        if succeeded {
-            return Ok(());
-        }
-        let hint = format!("`flightdeck show {}` says why.", flight.short_id);
-        terminal::refuse(&Refusal::new(Code::AgentFailed, "no attempt reached review", hint));
-        Err(Failure::Reported)
+        self.gate.add_to(&mut input);
+        (input["checks"], input["supervision"]) = (json!(self.checks), self.supervision.input()?);
+        Launched::by(client, mutation, input).await?.see_through(globals, client, &self.waiting).await
     }
 }
 
@@ -152,6 +149,28 @@ impl Launched {
         Ok(launched)
     }
 
+    /// The attempt of a launch that makes one.
+    pub fn only(mut self) -> Result<Attempt, Refusal> {
+        self.attempts
+            .pop()
+            .ok_or_else(|| Refusal::new(Code::Internal, "the server started no attempt", "look at its log."))
+    }
+
+    pub async fn see_through(self, globals: &Globals, client: &Client, waiting: &Waiting) -> Outcome {
+        let (flight, succeeded) = match waiting.detach {
+            true => (self.flight, true),
+            false => self.follow(&globals.follower(client)).await?,
+        };
+        warn_about(&flight.attempts);
+        globals.report(&flight, || view::flight::summary(&flight))?;
+        if succeeded {
+            return Ok(());
+        }
+        let hint = format!("`flightdeck show {}` says why.", flight.short_id);
+        terminal::refuse(&Refusal::new(Code::AgentFailed, "no attempt reached review", hint));
+        Err(Failure::Reported)
+    }
+
     /// The Flight once these attempts have settled, and whether any of them got to review, even if only for a while.
     pub async fn follow(self, follower: &Follower<'_>) -> Outcome<(Flight, bool)> {
         let count = terminal::counted(self.attempts.len(), "attempt");
@@ -166,7 +185,7 @@ impl Launched {
             }
             let mut attempts = flight.attempts.iter().filter(|attempt| ours.contains(&attempt.id));
             reached_review |= attempts.clone().any(Attempt::has_result);
-            attempts.all(|attempt| attempt.settled)
+            attempts.all(|attempt| attempt.settled) && (flight.settled || flight.supervision.state != "RUNNING")
         });
         let flight = followed.await?;
         // The server reads a Flight before its attempts, so its status and totals may be a step behind theirs.

@@ -4,6 +4,9 @@ mod agent;
 mod attention;
 mod budget;
 mod chat;
+mod check;
+mod comment;
+mod compare;
 mod conversation;
 mod cost;
 mod delete;
@@ -11,16 +14,23 @@ mod demo;
 mod diff;
 mod doctor;
 mod flight;
+mod inbox;
 mod init;
+mod land;
 mod launch;
 mod log;
 mod logs;
 mod mcp;
+mod plan;
 mod profile;
 mod project;
+mod review;
+mod rework;
 pub mod server;
 mod session;
 mod show;
+mod supervise;
+mod task;
 mod token;
 mod turn;
 mod verdict;
@@ -34,7 +44,7 @@ use crate::terminal;
 
 #[derive(clap::Subcommand)]
 pub enum Verb {
-    /// Launch a Flight, and follow it until its attempts settle. Exits 1 if none reached review
+    /// Launch a Flight, and follow it until its attempts and their checks settle. Exits 1 if none reached review
     Run(launch::Run),
     /// Talk with one agent, and print its reply. On a terminal, go on until Ctrl-D
     Chat(chat::Chat),
@@ -76,7 +86,40 @@ pub enum Verb {
     Aside(chat::Aside),
     /// Stop a conversation's agent, and remove its worktree. Its work stays in a snapshot
     Discard(conversation::Discard),
-    /// Take an attempt's work as it stands, and remove its worktree
+    /// Run an attempt's checks on what it holds now. Exits 1 if one does not pass
+    Check(check::Check),
+    /// Have an attempt reviewed, retry its review, or override that. Exits 1 unless it is let through
+    Review(review::Review),
+    /// Hand an attempt's failed checks and its reviewers' findings to its agent, and wait for that turn
+    Fix(review::Fix),
+    /// Rank a Flight's attempts by their evidence, and say why
+    Compare(compare::Compare),
+    /// Comment on lines of an attempt, and send the comments to its agent together
+    #[command(subcommand)]
+    Comment(comment::Comment),
+    /// List the turns that an attempt can be rewound to, or forked at
+    Turns(Target),
+    /// Take an attempt's files and its agent's memory back to the end of a turn
+    Rewind(rework::Rewind),
+    /// Start a new attempt from one turn of another
+    Fork(rework::Fork),
+    /// Merge an attempt's base branch into it, and have its agent resolve any conflicts
+    Update(rework::Update),
+    /// Have an agent plan a Flight, apply a plan, or show it
+    #[command(subcommand)]
+    Plan(plan::Plan),
+    /// Edit, assign and launch the tasks of a plan
+    #[command(subcommand)]
+    Task(task::Task),
+    /// Have a Flight carry out its plan task by task, on an integration branch
+    Cooperate(plan::Cooperate),
+    /// Let a Flight run by itself within bounds, and play, pause or stop that
+    #[command(subcommand)]
+    Supervise(supervise::Supervise),
+    /// Read and post a Flight's coordination messages. Agents can too
+    #[command(subcommand)]
+    Inbox(inbox::Inbox),
+    /// Take an attempt's work if it is proven, and remove its worktree. A task's is then integrated
     Accept(verdict::Accept),
     /// Turn an attempt down, and remove its worktree. Its work stays in a snapshot
     Reject(verdict::Reject),
@@ -86,8 +129,8 @@ pub enum Verb {
     Resume(turn::Resume),
     /// Start afresh with another agent, in place of a failed, interrupted or cancelled attempt
     Reassign(launch::Reassign),
-    /// Put an accepted attempt, or a conversation's worktree, on its base branch, as one commit
-    Land(verdict::Land),
+    /// Put an accepted attempt, a cooperative Flight or a conversation's worktree on its base branch, as one commit
+    Land(land::Land),
     /// Write the latest snapshot of an attempt or a conversation to a new folder, even after its Flight was deleted
     Restore(verdict::Restore),
     /// Try again to remove a closed attempt's worktree that had to be kept
@@ -124,7 +167,7 @@ pub enum Verb {
     /// Check the event log, or rebuild its views
     #[command(subcommand)]
     Log(log::Log),
-    /// Race three scripts on a sample repository, and land the winner
+    /// Race three scripts on a sample repository, check and rank their results, and land the winner
     Demo(demo::Demo),
     /// Propose a flightdeck.toml from what the repository holds
     Init(init::Init),
@@ -169,6 +212,20 @@ impl Verb {
             Self::Ack(it) => it.run(globals).await,
             Self::Snooze(it) => it.run(globals).await,
             Self::Interrupt(it) => conversation::interrupt(&it, globals).await,
+            Self::Check(it) => it.run(globals).await,
+            Self::Review(it) => it.run(globals).await,
+            Self::Fix(it) => it.run(globals).await,
+            Self::Compare(it) => it.run(globals).await,
+            Self::Comment(it) => it.run(globals).await,
+            Self::Rewind(it) => it.run(globals).await,
+            Self::Fork(it) => it.run(globals).await,
+            Self::Update(it) => it.run(globals).await,
+            Self::Plan(it) => it.run(globals).await,
+            Self::Task(it) => it.run(globals).await,
+            Self::Cooperate(it) => it.run(globals).await,
+            Self::Supervise(it) => it.run(globals).await,
+            Self::Inbox(it) => it.run(globals).await,
+            Self::Turns(it) => rework::turns(&it, globals).await,
             Self::Accept(it) => it.run(globals).await,
             Self::Reject(it) => it.run(globals).await,
             Self::Cancel(it) => verdict::cancel(&it, globals).await,
@@ -223,6 +280,12 @@ impl Either {
         let work = client.work(&self.id).await?;
         Ok((client, work))
     }
+}
+
+#[derive(clap::Args)]
+pub struct OneFlight {
+    /// A Flight's id, such as F-3M9X
+    flight: String,
 }
 
 #[derive(clap::Args)]

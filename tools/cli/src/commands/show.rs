@@ -55,9 +55,10 @@ impl Subject {
             Found::Flight(flight) => {
                 let timeline = timeline(&client, &flight).await?;
                 warn_about(&flight.attempts);
-                let mut printed = json!(flight);
+                let (plan, mut printed) = (client.plan_of(&flight).await?, json!(flight));
+                printed["plan"] = json!(plan);
                 printed["timeline"] = json!(timeline);
-                globals.report(&printed, || view::flight::page(&flight, in_words(&timeline)))
+                globals.report(&printed, || view::flight::page(&flight, plan.as_ref(), in_words(&timeline)))
             }
         }
     }

@@ -74,18 +74,12 @@ impl Send {
 
 impl Resume {
     pub async fn run(self, globals: &Globals) -> Outcome {
-        #[derive(Deserialize)]
-        struct Queued {
-            attempt: Attempt,
-            turn: Option<u32>,
-        }
         let text = self.text.map(text_or_stdin).transpose()?;
         let (client, work) = self.target.find(globals).await?;
         let mut input = json!({ "text": text, "environment": client.environment() });
         if let Work::Attempt(attempt) = work {
             input["attemptId"] = json!(attempt.id);
-            let queued: Queued = client.mutate("resumeAttempt", input, "attempt { ...AttemptParts } turn").await?;
-            return see_through(globals, &client, queued.attempt, queued.turn, &self.waiting).await;
+            return queue(globals, &client, "resumeAttempt", input, &self.waiting).await;
         }
         input["conversationId"] = json!(work.id());
         Said::by(&client, "resumeConversation", input, "turn").await?.see_through(globals, &client, &self.waiting).await
@@ -108,6 +102,23 @@ impl Replies {
 async fn respond(globals: &Globals, id: &str, response: Response, done: &str) -> Outcome {
     let work = globals.connect().await?.respond(id, response).await?;
     globals.report(&work, || format!("{done}. `flightdeck watch {}` follows it.", work.short_id()))
+}
+
+/// Runs a mutation that may give an attempt a turn, and sees that through.
+pub(super) async fn queue(
+    globals: &Globals,
+    client: &Client,
+    mutation: &str,
+    input: Value,
+    waiting: &Waiting,
+) -> Outcome {
+    #[derive(Deserialize)]
+    struct Queued {
+        attempt: Attempt,
+        turn: Option<u32>,
+    }
+    let queued: Queued = client.mutate(mutation, input, "attempt { ...AttemptParts } turn").await?;
+    see_through(globals, client, queued.attempt, queued.turn, waiting).await
 }
 
 /// Waits for `turn` to end, or for the attempt to settle when there is none, and reports how that went.

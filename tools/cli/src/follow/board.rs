@@ -103,7 +103,9 @@ impl Board {
 fn detail(attempt: &Attempt) -> String {
     match (&attempt.failure, &attempt.activity) {
         (Some(failure), _) => failure.message.headline(200),
-        _ if attempt.has_result() => view::attempt::changes(attempt),
+        _ if attempt.has_result() => {
+            format!("{}  {}", view::attempt::changes(attempt), view::evidence::in_brief(attempt))
+        }
         (_, Some(activity)) if !attempt.settled => paint::faint(activity.headline(200)),
         _ => String::new(),
     }

@@ -72,7 +72,11 @@ impl Follower<'_> {
 
     /// For work that should take a moment: it shows on a terminal, and leaves no lines in a log.
     pub async fn settle(&self, attempt: Attempt) -> Outcome<Attempt> {
-        self.follow(attempt, Board::only_live(), |attempt| attempt.settled).await
+        self.watch_quietly(attempt, |attempt| attempt.settled).await
+    }
+
+    pub async fn watch_quietly<T: Followed>(&self, subject: T, is_done: impl FnMut(&T) -> bool) -> Outcome<T> {
+        self.follow(subject, Board::only_live(), is_done).await
     }
 
     async fn follow<T: Followed>(

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::PermissionRequest;
+use super::evidence::{CheckRun, Checks, Collision, Comment, Override, Review};
 use crate::client::{Client, Subscription};
 use crate::failure::Refusal;
 use crate::terminal::Inert;
@@ -16,9 +17,15 @@ pub(super) const PARTS: &str = "Attempt {
     warning { ...ProblemParts } inputTokens outputTokens costUsd createdAt startedAt endedAt replacesId
     lastEndedTurn snapshotDue activity snapshot { commit tree head base files additions deletions } acceptedTree
     unpricedTokens costIsEstimate resumesAt
-    landing { state commit problem { ...ProblemParts } }
+    landing { ...LandingParts } taskKey forkedFrom { attemptId turn }
+    checks { state commands run { ...RunParts } } review { ...ReviewParts } override { reason checks review }
+    unproven { ...ProblemParts } comments { number path line inBase quote text }
+    collisions { attemptId shortId files conflicts }
     permissionRequests { ...RequestParts }
 }";
+
+pub(super) const LANDING: &str =
+    "Landing { state commit problem { ...ProblemParts } conflicts checks { ...RunParts } }";
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -58,6 +65,21 @@ pub struct Attempt {
     pub accepted_tree: Option<String>,
     pub landing: Option<Landing>,
     pub permission_requests: Vec<PermissionRequest>,
+    pub task_key: Option<Inert>,
+    pub forked_from: Option<Fork>,
+    pub checks: Checks,
+    pub review: Review,
+    pub r#override: Option<Override>,
+    pub unproven: Option<Refusal>,
+    pub comments: Vec<Comment>,
+    pub collisions: Vec<Collision>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Fork {
+    pub attempt_id: String,
+    pub turn: u32,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
@@ -96,6 +118,8 @@ pub struct Landing {
     pub state: LandingState,
     pub commit: Option<String>,
     pub problem: Option<Refusal>,
+    pub conflicts: Vec<Inert>,
+    pub checks: Option<CheckRun>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -104,6 +128,13 @@ pub enum LandingState {
     Pending,
     Landed,
     Failed,
+}
+
+impl Landing {
+    /// Whether it failed because of what the base has gained.
+    pub fn needs_update(&self) -> bool {
+        self.problem.as_ref().is_some_and(|problem| problem.is(Code::MergeConflict) || problem.is(Code::ChecksFailed))
+    }
 }
 
 impl Attempt {
@@ -115,8 +146,14 @@ impl Attempt {
         matches!(self.status, AttemptStatus::Reviewing | AttemptStatus::Completed)
     }
 
+    /// Whether it is in review, and its checks or its reviewers are still at work.
+    pub fn is_being_proven(&self) -> bool {
+        self.status == AttemptStatus::Reviewing && !self.settled
+    }
+
+    /// A turn is not over until its evidence is in, unless another has begun.
     pub fn has_finished_turn(&self, turn: u32) -> bool {
-        self.settled || (self.last_ended_turn >= turn && !self.snapshot_due)
+        self.settled || (self.last_ended_turn >= turn && !self.snapshot_due && !self.is_being_proven())
     }
 
     /// Why the agent's last turn gave nothing to review, if it did not.

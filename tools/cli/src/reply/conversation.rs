@@ -16,7 +16,7 @@ pub(super) const PARTS: &str = "Conversation {
     baseBranch failureCategory failure { ...ProblemParts } warning { ...ProblemParts } inputTokens outputTokens
     tokensArePartial costUsd contextWindow { usedTokens sizeTokens } createdAt updatedAt waitingMessages
     lastEndedTurn snapshotDue activity snapshot { commit tree head base files additions deletions }
-    landing { state commit problem { ...ProblemParts } } permissionRequests { ...RequestParts }
+    landing { ...LandingParts } permissionRequests { ...RequestParts }
 }";
 
 #[derive(Clone, Serialize, Deserialize)]

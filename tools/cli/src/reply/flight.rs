@@ -3,9 +3,9 @@
 use chrono::{DateTime, Utc};
 use flightdeck_domain::Code;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::Attempt;
+use super::{Attempt, Integration, Supervision};
 use crate::client::{Client, Subscription};
 use crate::failure::Refusal;
 use crate::terminal::Inert;
@@ -13,7 +13,9 @@ use crate::terminal::Inert;
 pub(super) const PARTS: &str = "Flight {
     id shortId title objective status group priority settled costUsd inputTokens outputTokens
     attemptsWithUnknownCost openPermissionRequests projectPath createdAt updatedAt position
-    attempts { ...AttemptParts }
+    attempts { ...AttemptParts } checks gate { reviewers criteria } plannerId stuck { suggestedAgent }
+    supervision { ...SupervisionParts }
+    integration { state branch baseBranch baseCommit headCommit checks { ...RunParts } landing { ...LandingParts } }
 }";
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -37,6 +39,25 @@ pub struct Flight {
     pub updated_at: DateTime<Utc>,
     pub position: String,
     pub attempts: Vec<Attempt>,
+    pub checks: Vec<Inert>,
+    pub gate: Option<Gate>,
+    pub planner_id: Option<String>,
+    pub stuck: Option<Stuck>,
+    pub supervision: Supervision,
+    pub integration: Option<Integration>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Gate {
+    pub reviewers: Vec<Inert>,
+    pub criteria: Vec<Inert>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Stuck {
+    pub suggested_agent: Option<Inert>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum, strum::Display)]
@@ -94,6 +115,25 @@ impl Client {
             None => "its Flight has been deleted.".into(),
         };
         Err(Refusal::new(Code::NotFound, format!("{} is an attempt, not a Flight", attempt.short_id), hint))
+    }
+
+    /// Runs a mutation on a Flight whose payload is that Flight.
+    pub async fn change_flight(&self, mutation: &str, id: &str, mut input: Value) -> Result<Flight, Refusal> {
+        input["flightId"] = json!(self.flight(id).await?.id);
+        self.mutate_for(mutation, input, "flight { ...FlightParts }").await
+    }
+
+    /// Likewise for one that takes this process's environment, and gives warnings, which are shown.
+    pub async fn equip_flight(&self, mutation: &str, id: &str, mut input: Value) -> Result<Flight, Refusal> {
+        #[derive(Deserialize)]
+        struct Warned {
+            flight: Flight,
+            warnings: Vec<Inert>,
+        }
+        (input["flightId"], input["environment"]) = (json!(self.flight(id).await?.id), self.environment());
+        let Warned { flight, warnings } = self.mutate(mutation, input, "flight { ...FlightParts } warnings").await?;
+        warnings.iter().for_each(crate::terminal::warn);
+        Ok(flight)
     }
 
     pub fn follow_flight(&self, id: &str) -> Subscription<'_, Flight> {

@@ -2,16 +2,22 @@
 
 mod attempt;
 mod conversation;
+mod evidence;
 mod flight;
+mod plan;
 mod request;
+mod supervision;
 mod work;
 
 use serde_json::Value;
 
 pub use self::attempt::{Attempt, AttemptStatus, Landing, LandingState, Snapshot};
 pub use self::conversation::{Conversation, ConversationStatus, Permissions};
+pub use self::evidence::{CheckResult, CheckRun, Comment, Review};
 pub use self::flight::{Flight, FlightGroup, FlightStatus, Priority};
+pub use self::plan::{Integration, Plan};
 pub use self::request::{PermissionRequest, Question};
+pub use self::supervision::{Policy, Supervision};
 pub use self::work::Work;
 use crate::client::unreadable;
 use crate::failure::Refusal;
@@ -22,6 +28,12 @@ const FRAGMENTS: &[(&str, &str)] = &[
     ("FlightParts", flight::PARTS),
     ("AttemptParts", attempt::PARTS),
     ("ConversationParts", conversation::PARTS),
+    ("PlanParts", plan::PARTS),
+    ("SupervisionParts", supervision::PARTS),
+    ("PolicyParts", supervision::POLICY),
+    ("ReviewParts", evidence::REVIEW),
+    ("LandingParts", attempt::LANDING),
+    ("RunParts", evidence::RUN),
     ("RequestParts", request::PARTS),
     ("ProblemParts", "Problem { code message hint }"),
     ("Paging", "PageInfo { hasNextPage endCursor }"),

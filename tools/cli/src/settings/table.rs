@@ -84,6 +84,9 @@ settings! {
     "How many worktrees may be set up at once"
     max_running_setups "N": Whole<1, 10_000> = Whole(Limits::default().max_running_setups as u64);
 
+    "How many worktrees may run their checks at once"
+    max_running_checks "N": Whole<1, 10_000> = Whole(Limits::default().max_running_checks as u64);
+
     "The lowest port that is given to an attempt"
     first_port "PORT": Whole<1, 65_535> = Whole(Limits::default().first_port.into());
 
@@ -99,6 +102,9 @@ settings! {
     "How long an agent may go without progress before its turn fails. A running tool gets six times as long"
     stall_timeout_seconds "N": Whole<1, YEAR> = Whole(Limits::default().stall_timeout.as_secs());
 
+    "How long an agent may show no sign of work before it is listed for attention"
+    silence_seconds "N": Whole<1, YEAR> = Whole(Limits::default().silence.as_secs());
+
     "How long a landing's commit may take, with its hooks and signing"
     commit_timeout_seconds "N": Whole<1, YEAR> = Whole(Limits::default().commit_timeout.as_secs());
 
@@ -112,6 +118,8 @@ impl Values {
         Limits {
             max_running_turns: self.max_running_turns.0 as usize,
             max_running_setups: self.max_running_setups.0 as usize,
+            max_running_checks: self.max_running_checks.0 as usize,
+            silence: Duration::from_secs(self.silence_seconds.0),
             first_port: self.first_port.0 as u16,
             ports_per_attempt: self.ports_per_attempt.0 as u16,
             snapshot_limit_bytes: self.snapshot_limit_mb.0 * MEGABYTE,

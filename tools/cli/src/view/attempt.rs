@@ -2,7 +2,7 @@
 
 use chrono::Utc;
 
-use super::{Step, dollars, duration, line_counts, next_steps, permission, sections};
+use super::{Step, dollars, duration, evidence, line_counts, next_steps, permission, sections};
 use crate::failure::Refusal;
 use crate::reply::{Attempt, AttemptStatus, Landing, LandingState, PermissionRequest, Snapshot};
 use crate::terminal::{Table, counted, paint, with_hint};
@@ -13,6 +13,7 @@ pub fn state(attempt: &Attempt) -> String {
         (_, Some(LandingState::Landed)) => paint::good("landed"),
         (_, Some(LandingState::Pending)) => paint::busy("landing"),
         _ if !attempt.permission_requests.is_empty() => paint::waiting("asking"),
+        _ if attempt.is_being_proven() && attempt.checks.state == "RUNNING" => paint::busy("checking"),
         _ if attempt.rejected => paint::faint("rejected"),
         (AttemptStatus::Completed, _) => paint::good("accepted"),
         (status @ AttemptStatus::Reviewing, _) => paint::good(status),
@@ -42,20 +43,22 @@ pub fn time_taken(attempt: &Attempt) -> String {
     attempt.started_at.map_or("-".into(), |start| duration(end - start))
 }
 
-pub(super) fn cost(usd: Option<&str>) -> String {
+pub fn cost(usd: Option<&str>) -> String {
     usd.map_or_else(|| paint::faint("unknown"), dollars)
 }
 
 pub fn table(attempts: &[Attempt]) -> String {
-    let mut table = Table::new(["ATTEMPT", "STATUS", "CHANGES", "TIME", "COST", "AGENT"]);
+    let mut table = Table::new(["ATTEMPT", "STATUS", "CHANGES", "EVIDENCE", "TIME", "COST", "AGENT"]);
     for it in attempts {
         table.row([
             paint::strong(&it.short_id),
             state(it),
             changes(it),
+            if it.snapshot.is_some() { evidence::in_brief(it) } else { "-".into() },
             time_taken(it),
             cost(it.cost_usd.as_deref()),
-            it.agent.headline(60),
+            it.task_key.as_ref().map(|key| format!("[{}] ", key.headline(40))).unwrap_or_default()
+                + &it.agent.headline(60),
         ]);
     }
     if attempts.is_empty() { String::new() } else { table.fitted() }
@@ -63,7 +66,13 @@ pub fn table(attempts: &[Attempt]) -> String {
 
 /// What went wrong for it, or waits for an answer.
 pub fn concerns(attempt: &Attempt) -> String {
-    concerns_of(&attempt.short_id, attempt.failure.as_ref(), attempt.landing.as_ref(), &attempt.permission_requests)
+    let problems = concerns_of(
+        &attempt.short_id,
+        attempt.failure.as_ref(),
+        attempt.landing.as_ref(),
+        &attempt.permission_requests,
+    );
+    sections([problems, evidence::obstacles(attempt)])
 }
 
 pub(super) fn concerns_of(
@@ -81,12 +90,26 @@ pub(super) fn concerns_of(
 pub fn steps(attempt: &Attempt) -> Vec<Step> {
     let step = |verb: &str, rest: &str, effect| (format!("{verb} {}{rest}", attempt.short_id), effect);
     match attempt.status {
+        AttemptStatus::Reviewing if attempt.is_being_proven() => vec![step("watch", "", "wait for its evidence")],
+        AttemptStatus::Reviewing if attempt.unproven.is_some() => {
+            let (verb, effect) = match (attempt.checks.state.as_str(), attempt.review.state.as_str()) {
+                ("FAILED", _) => ("check --last", "read what failed"),
+                ("PENDING" | "STALE", _) => ("check", "check what it holds now"),
+                (_, "CHANGES_REQUESTED") => ("review --last", "read the findings"),
+                _ => ("review", "ask for a verdict"),
+            };
+            let fix = verb.ends_with("--last").then(|| step("fix", "", "hand that to the agent"));
+            [step(verb, "", effect)].into_iter().chain(fix).chain([step("diff", "", "see what it changed")]).collect()
+        }
         AttemptStatus::Reviewing => vec![
             step("diff", "", "see what it changed"),
             step("send", " TEXT", "ask for more"),
             step("accept", "", "take it as it is"),
         ],
         AttemptStatus::Completed if attempt.landing_state() == Some(LandingState::Landed) => vec![],
+        AttemptStatus::Completed if attempt.landing.as_ref().is_some_and(Landing::needs_update) => {
+            vec![step("update", "", "bring its base in, and let the agent resolve it")]
+        }
         AttemptStatus::Completed => vec![step("land", "", "commit it to its base branch")],
         AttemptStatus::Failed if attempt.rejected => vec![],
         AttemptStatus::Failed | AttemptStatus::Interrupted => vec![
@@ -105,8 +128,9 @@ pub fn steps(attempt: &Attempt) -> Vec<Step> {
 pub fn summary(attempt: &Attempt) -> String {
     let said = attempt.activity.as_ref().filter(|_| attempt.status == AttemptStatus::Reviewing);
     let said = said.map(|activity| format!("\n{}", paint::faint(activity.headline(200)))).unwrap_or_default();
-    let line = format!("{}  {}  {}{said}", paint::strong(&attempt.short_id), state(attempt), changes(attempt));
-    sections([line, next_steps(steps(attempt))])
+    let proof = if attempt.has_result() { format!("  {}", evidence::in_brief(attempt)) } else { String::new() };
+    let line = format!("{}  {}  {}{proof}{said}", paint::strong(&attempt.short_id), state(attempt), changes(attempt));
+    sections([line, evidence::obstacles(attempt), next_steps(steps(attempt))])
 }
 
 pub fn page(attempt: &Attempt) -> String {
@@ -121,6 +145,10 @@ pub fn page(attempt: &Attempt) -> String {
         ("Ports", attempt.ports.as_ref().map(|ports| format!("{}-{}", ports.first, ports.last))),
         ("Changes", Some(changes(attempt))),
         ("Tree", attempt.accepted_tree.clone().or_else(|| Some(attempt.snapshot.as_ref()?.tree.clone()))),
+        ("Evidence", Some(evidence::in_brief(attempt))),
+        ("Override", attempt.r#override.as_ref().map(|it| it.reason.headline(200))),
+        ("Task", attempt.task_key.as_ref().map(|key| key.on_one_line())),
+        ("Comments", (!attempt.comments.is_empty()).then(|| format!("{} not sent yet", attempt.comments.len()))),
         ("Landed as", landed),
         ("Time", Some(time_taken(attempt))),
         ("Tokens", Some(format!("{} in, {} out", attempt.input_tokens, attempt.output_tokens))),
@@ -136,5 +164,5 @@ pub fn page(attempt: &Attempt) -> String {
         }
     }
     let heading = format!("{}  {}\n{}", paint::strong(&attempt.short_id), state(attempt), table.whole());
-    sections([heading, concerns(attempt), next_steps(steps(attempt))])
+    sections([heading, evidence::review(&attempt.review), concerns(attempt), next_steps(steps(attempt))])
 }

@@ -2,8 +2,8 @@
 
 use chrono::Utc;
 
-use super::{Step, attempt, dollars, duration, next_steps, sections};
-use crate::reply::{AttemptStatus, Flight, FlightStatus, LandingState, Priority};
+use super::{Step, attempt, dollars, duration, next_steps, plan, sections, supervision};
+use crate::reply::{Attempt, AttemptStatus, Flight, FlightStatus, LandingState, Plan, Priority};
 use crate::terminal::{Table, paint};
 
 fn status(flight: &Flight) -> String {
@@ -34,28 +34,61 @@ pub fn summary(flight: &Flight) -> String {
     sections([heading(flight), attempts(flight), next_steps(steps(flight))])
 }
 
-pub fn page(flight: &Flight, timeline: String) -> String {
+pub fn page(flight: &Flight, plan: Option<&Plan>, timeline: String) -> String {
     let facts = format!("{}, {} priority, cost {}", flight.project_path.on_one_line(), flight.priority, cost(flight));
     let objective = if flight.objective == flight.title { String::new() } else { flight.objective.to_string() };
     let head = format!("{}\n{}", heading(flight), paint::faint(facts));
-    sections([head, objective.trim().to_owned(), attempts(flight), timeline, next_steps(steps(flight))])
+    let (tasks, steps) =
+        plan.map_or_else(|| (String::new(), steps(flight)), |it| (plan::table(flight, it), plan::steps(flight, it)));
+    sections([head, objective.trim().to_owned(), tasks, attempts(flight), timeline, next_steps(steps)])
 }
 
 fn attempts(flight: &Flight) -> String {
-    sections([attempt::table(&flight.attempts)].into_iter().chain(flight.attempts.iter().map(attempt::concerns)))
+    // What went wrong for one that has been taken over from is in its own page.
+    let current = flight
+        .attempts
+        .iter()
+        .filter(|it| flight.attempts.iter().all(|other| other.replaces_id.as_ref() != Some(&it.id)));
+    let whole = flight.integration.iter().map(plan::integration).chain([supervision::line(&flight.supervision)]);
+    sections([attempt::table(&flight.attempts)].into_iter().chain(current.map(attempt::concerns)).chain(whole))
 }
 
 /// The steps for the attempt that is furthest along.
-fn steps(flight: &Flight) -> Vec<Step> {
+pub(super) fn steps(flight: &Flight) -> Vec<Step> {
     let id = &flight.short_id;
     let first = |status| flight.attempts.iter().find(|it| it.status == status && !it.rejected);
-    if flight.attempts.iter().any(|it| it.landing_state() == Some(LandingState::Landed)) {
+    let is_held = matches!(flight.supervision.state.as_str(), "PAUSED" | "STOPPED" | "NEEDS_ATTENTION");
+    let open = |it: &&Attempt| it.landing_state() != Some(LandingState::Landed) && !attempt::steps(it).is_empty();
+    match flight.integration.as_ref().map(|it| it.state.as_str()) {
+        Some("LANDED") => return vec![],
+        Some("READY") => return vec![(format!("land {id}"), "check the whole, and commit it to its base branch")],
+        _ if is_held && flight.status != FlightStatus::Done => {
+            return vec![(format!("supervise play {id}"), "let its policy go on")];
+        }
+        Some(_) if flight.settled => {
+            let waiting = flight.attempts.iter().filter(open).find(|it| it.has_result());
+            return waiting.map_or_else(
+                || vec![(format!("task launch {id}"), "launch the tasks that are ready")],
+                attempt::steps,
+            );
+        }
+        _ => {}
+    }
+    if flight.integration.is_none() && flight.attempts.iter().any(|it| it.landing_state() == Some(LandingState::Landed))
+    {
         let left = flight.attempts.iter().filter(|it| it.settled && it.worktree_path.is_some() && !it.rejected);
         let open = left.filter(|it| !matches!(it.status, AttemptStatus::Completed | AttemptStatus::Cancelled));
         return open.map(|it| (format!("reject {}", it.short_id), "close it, and remove its worktree")).collect();
     }
     if !flight.settled {
         return vec![(format!("watch {id}"), "follow it")];
+    }
+    if first(AttemptStatus::Completed).is_none() && flight.attempts.iter().filter(|it| it.has_result()).count() > 1 {
+        return vec![(format!("compare {id}"), "rank them by their evidence")];
+    }
+    if let Some(agent) = flight.stuck.as_ref().and_then(|stuck| stuck.suggested_agent.as_ref()) {
+        let untried = (format!("launch {id} --agent {agent}"), "try an agent that has not been tried");
+        return first(AttemptStatus::Failed).into_iter().flat_map(attempt::steps).chain([untried]).collect();
     }
     let order = [AttemptStatus::Completed, AttemptStatus::Reviewing, AttemptStatus::Interrupted, AttemptStatus::Failed];
     let launch = || vec![(format!("launch {id} --agent NAME"), "start an attempt")];

@@ -2,14 +2,17 @@
 
 pub mod attempt;
 pub mod conversation;
+pub mod evidence;
 pub mod flight;
 pub mod patch;
 pub mod permission;
+pub mod plan;
+pub mod supervision;
 
 use chrono::{DateTime, Local, TimeDelta, Utc};
 
 use crate::reply::Work;
-use crate::terminal::{Table, paint};
+use crate::terminal::{Inert, Table, paint};
 
 /// A command worth running next, and what it does.
 pub type Step = (String, &'static str);
@@ -33,6 +36,24 @@ pub fn summary(work: &Work) -> String {
 /// Joins the parts that have anything in them, with a blank line between.
 pub fn sections(parts: impl IntoIterator<Item = String>) -> String {
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
+}
+
+/// One of the API's enum values, in the colour of what it means.
+pub fn state(value: &str) -> String {
+    let word = value.to_lowercase().replace('_', " ");
+    match value {
+        "PASSED" | "INTEGRATED" | "READY" | "LANDED" | "DONE" | "COMPLETED" | "DELIVERED" => paint::good(word),
+        "FAILED" | "ERROR" | "CHANGES_REQUESTED" | "CONFLICTED" | "TIMED_OUT" | "VOID" => paint::bad(word),
+        "RUNNING" | "INTEGRATING" | "LANDING" | "ACTIVE" => paint::busy(word),
+        "STALE" | "OVERRIDDEN" | "NEEDS_ATTENTION" | "PAUSED" | "INTERRUPTED" | "REVIEW" | "WARNING" => {
+            paint::waiting(word)
+        }
+        _ => paint::faint(word),
+    }
+}
+
+pub fn listed(items: &[Inert]) -> String {
+    items.iter().map(Inert::on_one_line).collect::<Vec<_>>().join(", ")
 }
 
 /// Cents, or four decimals for what is less than a cent.

@@ -105,7 +105,9 @@ impl History {
                     self.answers.insert(prompt.request.clone(), (*answer, reason.clone()));
                 }
             }
-            HistoryCompacted { summary } => self.messages = vec![Message::User(app.whole_text(summary).await?)],
+            HistoryCompacted { summary } | Rewound { recap: summary, .. } => {
+                self.messages = vec![Message::User(app.whole_text(summary).await?)]
+            }
             TurnStarted { .. } => self.asked.clear(),
             _ => {}
         }

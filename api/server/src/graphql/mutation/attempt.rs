@@ -1,32 +1,20 @@
 //! Mutations on one attempt.
 
-use async_graphql::{Context, ID, Object};
-use flightdeck_app::App;
-use flightdeck_app::attempt::{LandingWish, QueuedTurn};
+use async_graphql::{Context, Object};
+use flightdeck_app::attempt::{Acceptance, QueuedTurn};
 use flightdeck_app::log::Done;
+use flightdeck_app::{App, LandingWish};
 use flightdeck_domain::AttemptId;
 
-use super::{caller, input, payload};
+use super::{caller, inputs_on, payload};
 use crate::graphql::attempt::Attempt;
 use crate::graphql::catalogue::{VariableInput, environment};
 use crate::graphql::scalar::{Position, int};
 use crate::graphql::{Result, app};
 
-/// Each mutation has an input type of its own, so that one can gain a field without the others.
-macro_rules! attempt_inputs {
-    ($($(#[$doc:meta])* struct $name:ident { $($fields:tt)* })*) => {$(
-        input! {
-            $(#[$doc])*
-            struct $name {
-                /// The attempt.
-                attempt_id: ID,
-                $($fields)*
-            }
-        }
-    )*};
-}
+inputs_on! {
+    attempt_id: "The attempt.";
 
-attempt_inputs! {
     /// A follow-up.
     struct SendMessageInput {
         /// What the agent is told, in up to 1 MiB.
@@ -46,6 +34,8 @@ attempt_inputs! {
     struct AcceptAttemptInput {
         /// The tree that was reviewed. If the worktree holds another by now, the answer is `TREE_CHANGED`.
         expected_tree: Option<String>,
+        /// Why it is accepted although its checks or its review have not passed, in 3 to 2,000 characters.
+        override_reason: Option<String>,
     }
 
     /// An attempt to reject.
@@ -63,6 +53,8 @@ attempt_inputs! {
         message: Option<String>,
         /// Whether to close the Flight's other open attempts, once this one has landed.
         reject_others: Option<bool>,
+        /// Why it is to land even if checks fail on the tree that would land, in 3 to 2,000 characters.
+        override_reason: Option<String>,
         /// Laid over the server's own, for the setup commands, the commit hooks and signing.
         environment: Option<Vec<VariableInput>>,
     }
@@ -99,13 +91,13 @@ payload! {
 }
 
 impl AttemptPayload {
-    async fn of(app: &App, done: Done<AttemptId>) -> Result<Self> {
+    pub(super) async fn of(app: &App, done: Done<AttemptId>) -> Result<Self> {
         Ok(Self { attempt: app.attempt_rows(done.reply.as_str()).await?.into(), position: Position(done.position) })
     }
 }
 
 impl TurnPayload {
-    async fn of(app: &App, Done { reply: (attempt, turn), position }: Done<QueuedTurn>) -> Result<Self> {
+    pub(super) async fn of(app: &App, Done { reply: (attempt, turn), position }: Done<QueuedTurn>) -> Result<Self> {
         let attempt = app.attempt_rows(attempt.as_str()).await?.into();
         Ok(Self { attempt, turn: turn.map(int), position: Position(position) })
     }
@@ -139,14 +131,16 @@ impl AttemptMutations {
     }
 
     /// Accepts what the worktree of an attempt in review holds now, uncommitted work included, and has it removed.
+    /// That tree must have passed its checks and its review, or else the answer is `UNPROVEN`. A task is then integrated.
     async fn accept_attempt(
         &self,
         context: &Context<'_>,
         #[graphql(desc = "The attempt.")] input: AcceptAttemptInput,
     ) -> Result<AttemptPayload> {
         let (app, caller) = (app(context), caller(context, input.idempotency_key)?);
-        AttemptPayload::of(app, app.accept(&caller, &input.attempt_id, input.expected_tree.map(Into::into)).await?)
-            .await
+        let acceptance =
+            Acceptance { expected_tree: input.expected_tree.map(Into::into), override_reason: input.override_reason };
+        AttemptPayload::of(app, app.accept(&caller, &input.attempt_id, acceptance).await?).await
     }
 
     /// Turns down an attempt that is not live, and has its worktree saved and removed.
@@ -178,7 +172,12 @@ impl AttemptMutations {
     ) -> Result<AttemptPayload> {
         let (app, caller) = (app(context), caller(context, input.idempotency_key)?);
         let reject_others = input.reject_others.unwrap_or_default();
-        let wish = LandingWish { message: input.message, reject_others, environment: environment(input.environment) };
+        let wish = LandingWish {
+            message: input.message,
+            reject_others,
+            override_reason: input.override_reason,
+            environment: environment(input.environment),
+        };
         AttemptPayload::of(app, app.land(&caller, &input.attempt_id, wish).await?).await
     }
 

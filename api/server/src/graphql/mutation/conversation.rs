@@ -1,14 +1,13 @@
 //! Mutations on conversations.
 
 use async_graphql::{Context, ID, Object};
-use flightdeck_app::App;
-use flightdeck_app::attempt::LandingWish;
 use flightdeck_app::conversation::{NewConversation, Response, SettingsChange};
 use flightdeck_app::flight::Crew;
 use flightdeck_app::log::Done;
+use flightdeck_app::{App, LandingWish};
 use flightdeck_domain::ConversationId;
 
-use super::{caller, input, payload};
+use super::{caller, input, inputs_on, payload};
 use crate::graphql::attempt::Attempt;
 use crate::graphql::catalogue::{VariableInput, environment};
 use crate::graphql::conversation::Conversation;
@@ -47,20 +46,9 @@ input! {
     }
 }
 
-macro_rules! conversation_inputs {
-    ($($(#[$doc:meta])* struct $name:ident { $($fields:tt)* })*) => {$(
-        input! {
-            $(#[$doc])*
-            struct $name {
-                /// The conversation, or the attempt that has it.
-                conversation_id: ID,
-                $($fields)*
-            }
-        }
-    )*};
-}
+inputs_on! {
+    conversation_id: "The conversation, or the attempt that has it.";
 
-conversation_inputs! {
     /// A message.
     struct SendToConversationInput {
         /// What the agent is told, in up to 1 MiB.
@@ -105,6 +93,8 @@ conversation_inputs! {
     struct LandConversationInput {
         /// The commit message. The default is its title. A `Flightdeck-Conversation` trailer is added.
         message: Option<String>,
+        /// Why it is to land even if checks fail on the tree that would land, in 3 to 2,000 characters.
+        override_reason: Option<String>,
         /// Laid over the server's own, for the setup commands, the commit hooks and signing.
         environment: Option<Vec<VariableInput>>,
     }
@@ -331,8 +321,12 @@ impl ConversationMutations {
         #[graphql(desc = "The conversation.")] input: LandConversationInput,
     ) -> Result<ConversationPayload> {
         let (app, caller) = (app(context), caller(context, input.idempotency_key)?);
-        let wish =
-            LandingWish { message: input.message, reject_others: false, environment: environment(input.environment) };
+        let wish = LandingWish {
+            message: input.message,
+            reject_others: false,
+            override_reason: input.override_reason,
+            environment: environment(input.environment),
+        };
         ConversationPayload::of(app, app.land_conversation(&caller, &input.conversation_id, wish).await?).await
     }
 

@@ -2,8 +2,9 @@
 
 use async_graphql::{Context, ID, Object};
 use flightdeck_app::App;
-use flightdeck_app::flight::{Crew, FlightEdit, FlightLaunch, Launched, NewFlight};
+use flightdeck_app::flight::{Crew, FlightEdit, FlightLaunch, Launched, NewFlight, Oversight};
 use flightdeck_app::log::Done;
+use flightdeck_app::review::GateWish;
 use flightdeck_domain::FlightId;
 
 use super::{caller, input, payload};
@@ -12,6 +13,7 @@ use crate::graphql::catalogue::{VariableInput, environment};
 use crate::graphql::enums::{Permissions, Priority};
 use crate::graphql::flight::Flight;
 use crate::graphql::scalar::Position;
+use crate::graphql::supervision::SupervisionInput;
 use crate::graphql::{Result, app};
 
 input! {
@@ -26,6 +28,10 @@ input! {
         /// The default is `MEDIUM`.
         priority: Option<Priority>,
     }
+}
+
+pub(super) fn gate_wish(reviewers: Option<Vec<String>>, criteria: Option<Vec<String>>) -> GateWish {
+    GateWish { reviewers: reviewers.unwrap_or_default(), criteria: criteria.unwrap_or_default() }
 }
 
 /// Declares the input of a launch, and how its crew is read from it.
@@ -45,12 +51,28 @@ macro_rules! launch_input {
                 profile: Option<String>,
                 /// The default is the profile's.
                 permissions: Option<Permissions>,
+                /// Shell lines that each result must pass, besides those of `flightdeck.toml`. The Flight keeps them.
+                checks: Option<Vec<String>>,
+                /// Agents that must each pass a result before it can be accepted. The Flight keeps them.
+                reviewers: Option<Vec<String>>,
+                /// What the reviewers hold a result to: 1 to 40.
+                criteria: Option<Vec<String>>,
+                /// The default is to leave it as it is, which for a new Flight is `ASSISTED`.
+                supervision: Option<SupervisionInput>,
                 /// Laid over the server's own, for these attempts' agents and commands.
                 environment: Option<Vec<VariableInput>>,
             }
         }
 
         impl $name {
+            fn take_oversight(&mut self) -> Oversight {
+                Oversight {
+                    checks: self.checks.take().unwrap_or_default(),
+                    gate: gate_wish(self.reviewers.take(), self.criteria.take()),
+                    supervision: self.supervision.take().map(Into::into),
+                }
+            }
+
             fn take_crew(&mut self) -> Crew {
                 Crew {
                     agents: std::mem::take(&mut self.agents),
@@ -132,6 +154,23 @@ payload! {
 }
 
 payload! {
+    /// A Flight after a change that will lead to paid work.
+    struct WarnedFlightPayload {
+        /// The Flight.
+        flight: Flight,
+        /// What the caller should know.
+        warnings: Vec<String>,
+    }
+}
+
+impl WarnedFlightPayload {
+    pub(super) async fn of(app: &App, (done, warnings): (Done<FlightId>, Vec<String>)) -> Result<Self> {
+        let FlightPayload { flight, position } = FlightPayload::of(app, done).await?;
+        Ok(Self { flight, warnings, position })
+    }
+}
+
+payload! {
     /// A launch.
     struct LaunchPayload {
         /// The Flight.
@@ -154,13 +193,13 @@ payload! {
 }
 
 impl FlightPayload {
-    async fn of(app: &App, done: Done<FlightId>) -> Result<Self> {
+    pub(super) async fn of(app: &App, done: Done<FlightId>) -> Result<Self> {
         Ok(Self { flight: app.flight_row(done.reply.as_str()).await?.into(), position: Position(done.position) })
     }
 }
 
 impl LaunchPayload {
-    async fn of(app: &App, Done { reply, position }: Done<Launched>) -> Result<Self> {
+    pub(super) async fn of(app: &App, Done { reply, position }: Done<Launched>) -> Result<Self> {
         let all = app.attempts_of(std::slice::from_ref(&reply.flight)).await?;
         Ok(Self {
             flight: app.flight_row(reply.flight.as_str()).await?.into(),
@@ -194,9 +233,9 @@ impl FlightMutations {
         context: &Context<'_>,
         #[graphql(desc = "The Flight and its agents.")] mut input: LaunchFlightInput,
     ) -> Result<LaunchPayload> {
-        let (app, crew) = (app(context), input.take_crew());
+        let (app, crew, oversight) = (app(context), input.take_crew(), input.take_oversight());
         let LaunchFlightInput { prompt, project_path, title, priority, idempotency_key, .. } = input;
-        let launch = FlightLaunch { prompt, project_path, title, priority: priority.map(Into::into), crew };
+        let launch = FlightLaunch { prompt, project_path, title, priority: priority.map(Into::into), crew, oversight };
         LaunchPayload::of(app, app.launch_flight(&caller(context, idempotency_key)?, launch).await?).await
     }
 
@@ -206,7 +245,8 @@ impl FlightMutations {
         context: &Context<'_>,
         #[graphql(desc = "The Flight and the agents.")] mut input: LaunchAttemptsInput,
     ) -> Result<LaunchPayload> {
-        let (app, crew, caller) = (app(context), input.take_crew(), caller(context, input.idempotency_key)?);
+        let (app, crew, caller) =
+            (app(context), (input.take_crew(), input.take_oversight()), caller(context, input.idempotency_key)?);
         LaunchPayload::of(app, app.launch_attempts(&caller, &input.flight_id, input.prompt, crew).await?).await
     }
 

@@ -8,7 +8,11 @@ mod conversation;
 mod cost;
 mod flight;
 mod mcp;
+mod message;
+mod plan;
 mod profile;
+mod review;
+mod supervision;
 
 use async_graphql::{Context, MergedObject};
 use flightdeck_app::Caller;
@@ -28,10 +32,14 @@ pub struct Mutation(
     admin::AdminMutations,
     cost::CostMutations,
     mcp::McpMutations,
+    review::ReviewMutations,
+    plan::PlanMutations,
+    supervision::SupervisionMutations,
+    message::MessageMutations,
 );
 
 fn caller(context: &Context<'_>, idempotency_key: Option<String>) -> Result<Caller> {
-    Ok(Caller { actor: actor(context)?.clone(), idempotency_key })
+    Ok(Caller::new(actor(context)?.clone(), idempotency_key))
 }
 
 /// Declares a mutation's input, with the field that every one of them has.
@@ -48,6 +56,22 @@ macro_rules! input {
     };
 }
 use input;
+
+/// Declares inputs that each name one thing in the same field. Each mutation has an input type of its own, so that one
+/// can gain a field without the others.
+macro_rules! inputs_on {
+    ($subject:ident: $about:literal; $($(#[$doc:meta])* struct $name:ident { $($fields:tt)* })*) => {$(
+        $crate::graphql::mutation::input! {
+            $(#[$doc])*
+            struct $name {
+                #[doc = $about]
+                $subject: async_graphql::ID,
+                $($fields)*
+            }
+        }
+    )*};
+}
+use inputs_on;
 
 /// Declares a mutation's payload, with the field that every one of them has.
 macro_rules! payload {

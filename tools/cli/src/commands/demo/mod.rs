@@ -13,7 +13,7 @@ use serde_json::json;
 
 use super::diff::Changes;
 use super::launch::Launched;
-use super::verdict;
+use super::{check, compare, land, verdict};
 use crate::arguments::{Globals, api_path};
 use crate::client::Client;
 use crate::failure::{Failure, Outcome, Refusal, cannot};
@@ -84,14 +84,14 @@ struct Tour<'a> {
 
 impl Tour<'_> {
     async fn give(&self) -> Outcome<Flight> {
-        self.say("Flightdeck races agents, each in its own git worktree, and lands the winner.")?;
+        self.say("Flightdeck races agents, each in its own git worktree, and lands the one that is proven.")?;
         self.say("These three are shell scripts, not AI, so need no account. All else is real.")?;
         self.step("1. The sample repository has a failing test", "sh test.sh")?;
         self.say(sample::test(self.repo)?.1)?;
 
         let flight = self.race().await?;
         let winner = self.judge(&flight).await?;
-        self.land(winner).await?;
+        self.land(&winner).await?;
 
         self.step("5. The test now passes on main", "git log --oneline && sh test.sh")?;
         self.say(indented(Inert::from(&*git::text(self.repo, &["log", "--format=%h %s", "--no-show-signature"])?)))?;
@@ -106,43 +106,54 @@ impl Tour<'_> {
     async fn race(&self) -> Outcome<Flight> {
         let agents = sample::agents();
         let flags: String = agents.iter().map(|agent| format!(" \\\n    --agent '{agent}'")).collect();
-        self.step("2. Three scripts race to fix it", format!("flightdeck run '{}'{flags}", sample::TASK))?;
-        let input = json!({ "prompt": sample::TASK, "projectPath": api_path(self.repo)?, "agents": agents });
+        self.step(
+            "2. Three scripts race to fix it",
+            format!("flightdeck run '{}' --check '{}'{flags}", sample::TASK, sample::CHECK),
+        )?;
+        let input = json!({ "prompt": sample::TASK, "projectPath": api_path(self.repo)?, "agents": agents, "checks": [sample::CHECK] });
         let launched = Launched::by(self.follower.client, "launchFlight", input).await?;
         let (flight, _) = launched.follow(&self.follower).await?;
         self.say(view::attempt::table(&flight.attempts))?;
-        for (attempt, failure) in flight.attempts.iter().filter_map(|it| Some((it, it.failure.as_ref()?))) {
-            self.say(format!("{} failed, and the others went on: {}", attempt.short_id, failure.message))?;
-        }
         Ok(flight)
     }
 
-    /// The first attempt in whose worktree the test passes.
-    async fn judge<'f>(&self, flight: &'f Flight) -> Outcome<&'f Attempt> {
-        self.say(paint::strong("\n3. Two of them say that it is fixed. The test decides"))?;
-        let mut winner = None;
-        for attempt in flight.attempts.iter().filter(|attempt| attempt.has_result()) {
-            let Some(worktree) = &attempt.worktree_path else { continue };
-            if !self.json {
-                self.command(format!("flightdeck diff {}", attempt.short_id))?;
-                Changes::of(self.follower.client, &attempt.clone().into(), &[]).await?.print(true).await?;
+    /// The attempt that ranks first.
+    async fn judge(&self, flight: &Flight) -> Outcome<Attempt> {
+        self.step(
+            "3. All three say that it is fixed. The evidence decides",
+            format!("flightdeck compare {}", flight.short_id),
+        )?;
+        let ranking = compare::ranking(self.follower.client, flight, None).await?;
+        self.say(compare::in_words(&ranking))?;
+        for failed in flight.attempts.iter().filter(|attempt| attempt.unproven.is_some()) {
+            self.say("")?;
+            self.command(format!("flightdeck accept {}", failed.short_id))?;
+            match self.follower.client.change_attempt("acceptAttempt", json!({ "attemptId": failed.id })).await {
+                Err(refusal) => self.say(paint::bad(&refusal.message))?,
+                Ok(_) => return Err(went_wrong("a result that fails its check was accepted").into()),
             }
-            self.command(format!("sh test.sh    # in the worktree of {}", attempt.short_id))?;
-            let (passed, said) = sample::test(worktree.raw().as_ref())?;
-            self.say(format!("{said}\n"))?;
-            winner = winner.or(passed.then_some(attempt));
+            if !self.json {
+                self.command(format!("flightdeck check --last {}", failed.short_id))?;
+                check::print_results(self.follower.client, failed, false).await?;
+            }
         }
-        Ok(winner.ok_or_else(|| went_wrong("no script's result passes the test"))?)
+        let winner = ranking.into_iter().next().ok_or_else(|| went_wrong("there is no attempt"))?.attempt;
+        if !self.json {
+            self.say("")?;
+            self.command(format!("flightdeck diff {}", winner.short_id))?;
+            Changes::of(self.follower.client, (&winner.clone().into(), None), &[]).await?.print(true).await?;
+        }
+        Ok(winner)
     }
 
     async fn land(&self, winner: &Attempt) -> Outcome {
         let id = &winner.short_id;
-        self.say(paint::strong(format!("4. {id} wins, and lands as one commit")))?;
+        self.say(paint::strong(format!("\n4. {id} wins, and lands as one commit")))?;
         self.command(format!("flightdeck accept {id} && flightdeck land {id} --reject-others"))?;
         let tested = winner.snapshot.as_ref().map(|snapshot| &snapshot.tree);
         let accepted = verdict::carry_out(&self.follower, winner, "acceptAttempt", json!({ "expectedTree": tested }));
-        let landed = verdict::land(&self.follower, &accepted.await?, None, true).await?;
-        self.say(verdict::landed(&landed.into()))
+        let landed = land::land(&self.follower, &accepted.await?, json!({}), true).await?;
+        self.say(land::landed(&landed.into()))
     }
 
     /// Agents outlive a server by design, so a demo that is cut short ends its own.
@@ -187,7 +198,7 @@ fn farewell(flight: &Flight, repo: &str, data_dir: &str) -> String {
          {}\n\
          \x20 flightdeck doctor\n\
          \x20 flightdeck init\n\
-         \x20 flightdeck run 'Fix the failing test' --agent claude --agent claude:opus",
+         \x20 flightdeck run 'Fix the failing test' --check 'make test' --agent claude --agent codex",
         flight.short_id,
         paint::strong("Next, in a repository of your own"),
     )

@@ -10,6 +10,7 @@ use crate::failure::cannot;
 use crate::git;
 use crate::terminal::{Inert, indented, paint};
 
+pub const CHECK: &str = "sh test.sh";
 pub const TASK: &str = "Fix the failing test";
 
 const FILES: [(&str, &str); 2] =
@@ -18,7 +19,7 @@ const FILES: [(&str, &str); 2] =
 const SCRIPTS: [(&str, &str); 3] = [
     ("hasty-script.sh", include_str!("sample/hasty-script.sh")),
     ("careful-script.sh", include_str!("sample/careful-script.sh")),
-    ("broken-script.sh", include_str!("sample/broken-script.sh")),
+    ("sly-script.sh", include_str!("sample/sly-script.sh")),
 ];
 
 /// The sample's own settings, so that it needs none of the user's and is not held up by any.

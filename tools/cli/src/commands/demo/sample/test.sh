@@ -14,5 +14,5 @@ expect 2023 common
 expect 1900 common
 expect 2000 leap
 
-[ "$status" -eq 0 ] && echo "PASS: all 4 years"
+[ "$status" -eq 0 ] && echo "PASS"
 exit "$status"

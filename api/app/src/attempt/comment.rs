@@ -1,0 +1,103 @@
+//! A person's comments on lines, and the one follow-up that carries them to the agent.
+
+use flightdeck_domain::attempt::{Action, Comment, Decision as Verdict};
+use flightdeck_domain::conversation::ConversationCommand;
+use flightdeck_domain::worktree::WorktreeError;
+use flightdeck_domain::{AttemptId, Problem, Text, headline};
+use futures::FutureExt;
+use serde::Serialize;
+
+use super::QueuedTurn;
+use super::errand::Errand;
+use crate::log::Done;
+use crate::{App, Caller, Result};
+
+#[derive(Serialize)]
+pub struct NewComment {
+    pub path: String,
+    pub line: u32,
+    /// Whether `line` counts in the base, as for a line that was deleted.
+    pub in_base: bool,
+    pub text: String,
+}
+
+impl Errand<'_> {
+    async fn decide(&self, verdict: Verdict) -> Result<Done<AttemptId>> {
+        self.submit(|decision, it| async move { decision.decide_on(&it, verdict).await.map(|()| it.id) }.boxed()).await
+    }
+}
+
+impl App {
+    pub async fn add_comment(&self, caller: &Caller, attempt: &str, new: NewComment) -> Result<Done<AttemptId>> {
+        let mut errand = self.errand(caller, ("addComment", "comment on"), attempt, &new).await?;
+        let (NewComment { line, in_base, .. }, text) = (&new, Comment::text(&new.text)?);
+        if let Some(done) = errand.begin(Action::Send).await? {
+            return Ok(done);
+        }
+        let worktree = &errand.rows.worktree;
+        let result = worktree.result().ok_or_else(|| errand.refusal(WorktreeError::NoSnapshot.into()))?;
+        let (commit, path) = (if *in_base { &result.base } else { &result.commit }, new.path.trim_start_matches("./"));
+        let missing = |what: String| {
+            let hint = "name a file from the top of the repository, and a line that `flightdeck diff <id>` shows.";
+            errand.refusal(Problem::invalid(format!("{} has {what}", if *in_base { "its base" } else { "it" }), hint))
+        };
+        let is_plain = !path.contains('\0') && path.split('/').all(|part| !matches!(part, "" | "." | ".."));
+        let file = if is_plain { self.repo_of(worktree).await?.read_file(commit, path).await? } else { None };
+        let file = String::from_utf8_lossy(&file.ok_or_else(|| missing(format!("no file `{}`", headline(path, 200))))?)
+            .into_owned();
+        let quote = line.checked_sub(1).and_then(|index| file.lines().nth(index as usize));
+        let quote = Text::short(headline(quote.ok_or_else(|| missing(format!("no line {line} in {path}")))?, 500));
+        let tree = result.tree.clone();
+        errand
+            .decide(Verdict::Comment(Comment {
+                number: 0,
+                tree,
+                path: path.into(),
+                line: *line,
+                in_base: *in_base,
+                quote,
+                text,
+            }))
+            .await
+    }
+
+    pub async fn remove_comment(&self, caller: &Caller, attempt: &str, number: u32) -> Result<Done<AttemptId>> {
+        let errand = self.errand(caller, ("removeComment", "remove a comment of"), attempt, number).await?;
+        errand.decide(Verdict::RemoveComment(number)).await
+    }
+
+    /// `note` goes in front of the comments.
+    pub async fn send_comments(
+        &self,
+        caller: &Caller,
+        attempt: &str,
+        note: Option<String>,
+    ) -> Result<Done<QueuedTurn>> {
+        let errand = self.errand(caller, ("sendComments", "send comments to"), attempt, &note).await?;
+        let comments = errand.rows.attempt.attempt.comments.clone();
+        let (app, text) = (self.clone(), self.message("message", follow_up(note, &comments)).await?);
+        let send = errand.submit(move |decision, attempt| {
+            async move {
+                if attempt.attempt.comments != comments {
+                    return Err(WorktreeError::OutOfStep.into());
+                }
+                decision.decide_on(&attempt, Verdict::SendComments).await?;
+                let turn = decision.queue_turn(&app.settings, &attempt, ConversationCommand::Queue(text)).await?;
+                Ok((attempt.id, turn))
+            }
+            .boxed()
+        });
+        send.await
+    }
+}
+
+fn follow_up(note: Option<String>, comments: &[Comment]) -> String {
+    let mut ordered: Vec<_> = comments.iter().collect();
+    ordered.sort_by_key(|comment| (&comment.path, comment.line));
+    let each = ordered.into_iter().map(|Comment { path, line, in_base, quote, text, .. }| {
+        let side = if *in_base { " (as it was before your change)" } else { "" };
+        format!("{path}:{line}{side}\n> {}\n{}", quote.inline(), text.inline())
+    });
+    let opening = "I have read your change. Deal with each of these comments, or say why you disagree.".to_owned();
+    note.into_iter().chain([opening]).chain(each).collect::<Vec<_>>().join("\n\n")
+}

@@ -1,0 +1,84 @@
+//! Asks for an attempt's checks and its review, and hands what they found back to its agent.
+
+use flightdeck_adapters::host::Environment;
+use flightdeck_domain::attempt::Action;
+use flightdeck_domain::conversation::ConversationCommand;
+use flightdeck_domain::review::override_reason;
+use flightdeck_domain::worktree::{EvidenceCommand, Worktree, WorktreeCommand};
+use flightdeck_domain::{AttemptId, Code, Problem};
+use futures::FutureExt;
+
+use super::QueuedTurn;
+use super::errand::Errand;
+use crate::log::Done;
+use crate::review::GateWish;
+use crate::{App, Caller, Result};
+
+impl Errand<'_> {
+    async fn gather(mut self, command: EvidenceCommand) -> Result<Done<AttemptId>> {
+        if let Some(done) = self.begin(Action::Examine).await? {
+            return Ok(done);
+        }
+        let gather = self.submit(move |decision, attempt| {
+            async move {
+                attempt.allows(Action::Examine)?;
+                let worktree = &attempt.attempt.launch.worktree;
+                decision.change::<Worktree>(worktree, WorktreeCommand::Evidence(command)).await.map(|()| attempt.id)
+            }
+            .boxed()
+        });
+        gather.await
+    }
+}
+
+impl App {
+    /// Runs the checks on what the worktree holds now. A review follows, unless that tree has one.
+    pub async fn run_checks(&self, caller: &Caller, attempt: &str) -> Result<Done<AttemptId>> {
+        self.errand(caller, ("checkAttempt", "check"), attempt, ()).await?.gather(EvidenceCommand::Prove).await
+    }
+
+    /// Starts or retries the review. What `wish` names replaces that part of the attempt's gate.
+    pub async fn review(
+        &self,
+        caller: &Caller,
+        attempt: &str,
+        wish: GateWish,
+        environment: &Environment,
+    ) -> Result<Done<AttemptId>> {
+        let errand = self.errand(caller, ("reviewAttempt", "review"), attempt, &wish).await?;
+        let worktree = &errand.rows.worktree;
+        let whole = self.vault.get(&worktree.id).await?.under(environment);
+        let gate = self.gate(&wish, worktree.evidence.gate.as_ref(), &worktree.plan.host, &whole).await?;
+        self.vault.add(&worktree.id, environment).await?;
+        errand.gather(EvidenceCommand::Review(gate)).await
+    }
+
+    /// Lets the present tree through the Reviewer Gate. Its checks must still pass.
+    pub async fn override_review(&self, caller: &Caller, attempt: &str, reason: &str) -> Result<Done<AttemptId>> {
+        let errand = self.errand(caller, ("overrideReview", "override the review of"), attempt, reason).await?;
+        errand.gather(EvidenceCommand::OverrideGate(override_reason(reason)?)).await
+    }
+
+    /// One turn, with the checks that failed and the reviewers' findings.
+    pub async fn send_findings(&self, caller: &Caller, attempt: &str) -> Result<Done<QueuedTurn>> {
+        let mut errand = self.errand(caller, ("sendFindings", "send findings to"), attempt, ()).await?;
+        if let Some(done) = errand.begin(Action::Send).await? {
+            return Ok(done);
+        }
+        let Some(findings) = self.findings(&errand.rows.worktree).await? else {
+            let hint = "`flightdeck check <id>` and `flightdeck review <id>` look at what it holds now.";
+            let message = "its present tree has no failed check and no finding";
+            return Err(errand.refusal(Problem::new(Code::IllegalTransition, message, hint)));
+        };
+        let (app, text) = (self.clone(), self.texts.keep(findings).await?);
+        let send = errand.submit(move |decision, attempt| {
+            async move {
+                attempt.allows(Action::Send)?;
+                let turn = decision.queue_turn(&app.settings, &attempt, ConversationCommand::Queue(text)).await?;
+                Ok((attempt.id, turn))
+            }
+            .boxed()
+        });
+        send.await
+    }
+}

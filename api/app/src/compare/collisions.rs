@@ -1,0 +1,176 @@
+//! Forecasts conflicts between the open attempts of different Flights or tasks, while there is still time to act.
+
+use std::collections::{BTreeSet, HashMap};
+use std::num::NonZeroUsize;
+use std::time::{Duration, Instant};
+
+use flightdeck_domain::attempt::{Collision, Decision as Verdict};
+use flightdeck_domain::flight::Flight;
+use flightdeck_domain::log::Envelope;
+use flightdeck_domain::worktree::Worktree;
+use flightdeck_domain::{ProjectId, TreeId};
+use flightdeck_projections::attempt::AttemptRows;
+use flightdeck_projections::worktree;
+use futures::FutureExt;
+use lru::LruCache;
+use tokio::sync::Mutex;
+
+use crate::caller::Origin;
+use crate::reconcile::{Reconciler, is_passing};
+use crate::{App, Result};
+
+/// The pairs grow with the square of this, so only a project's newest attempts are looked at.
+const MOST_ATTEMPTS: usize = 32;
+const MOST_NAMED: usize = 20;
+/// Snapshots come in bursts, and one forecast serves them all.
+const GATHER: Duration = Duration::from_millis(500);
+/// How often the work of an agent in mid-turn is saved, when there is another that it could collide with.
+const PEEK: Duration = Duration::from_secs(60);
+
+pub(crate) struct Forecasts {
+    conflicts: Mutex<LruCache<(TreeId, TreeId), Vec<String>>>,
+    peeked: Mutex<HashMap<ProjectId, Instant>>,
+}
+
+impl Default for Forecasts {
+    fn default() -> Self {
+        let pairs = NonZeroUsize::MIN.saturating_add(MOST_ATTEMPTS * MOST_ATTEMPTS);
+        Self { conflicts: Mutex::new(LruCache::new(pairs)), peeked: Mutex::default() }
+    }
+}
+
+pub(crate) struct Collisions;
+
+struct Side<'a> {
+    rows: &'a AttemptRows,
+    /// The branch that its work is to end up on.
+    target: String,
+    paths: BTreeSet<String>,
+}
+
+impl Side<'_> {
+    /// Attempts at the same thing are meant to change the same files, and only one of them lands.
+    fn is_rival_of(&self, other: &Self) -> bool {
+        let (ours, theirs) = (self.rows.launch(), other.rows.launch());
+        (&ours.flight, &ours.task) != (&theirs.flight, &theirs.task) && self.target == other.target
+    }
+}
+
+impl Reconciler for Collisions {
+    const NAME: &'static str = "collisions";
+    const EVERY: Duration = Duration::from_secs(30);
+
+    type Item = ProjectId;
+
+    fn wakes_on(event: &Envelope) -> bool {
+        matches!(&*event.type_name, "worktree.snapshot_taken" | "worktree.removal_requested" | "attempt.resumed")
+    }
+
+    async fn pending(app: &App) -> Result<Vec<ProjectId>> {
+        Ok(worktree::projects_in_use(&mut *app.log.read().await?, app.this_host()).await?)
+    }
+
+    async fn reconcile(app: &App, project: &ProjectId) -> Result<()> {
+        tokio::time::sleep(GATHER).await;
+        let mut open = AttemptRows::sited(&mut *app.log.read().await?, app.this_host(), project).await?;
+        open.retain(|rows| rows.attempt.attempt.verdict.is_none());
+        let (older, newest) = open.split_at(open.len().saturating_sub(MOST_ATTEMPTS));
+        let mut sides = Vec::new();
+        for rows in newest {
+            sides.push(Side { rows, target: target_of(app, rows).await?, paths: BTreeSet::new() });
+        }
+        let has_rival: Vec<_> = sides.iter().map(|side| sides.iter().any(|other| side.is_rival_of(other))).collect();
+        let should_peek = has_rival.contains(&true) && is_time_to_peek(app, project).await;
+        for (side, _) in sides.iter_mut().zip(has_rival).filter(|(_, has_rival)| *has_rival) {
+            match look_at(app, side.rows, should_peek).await {
+                Ok(paths) => side.paths = paths,
+                Err(problem) if is_passing(&problem) => return Err(problem),
+                Err(problem) => tracing::debug!(%problem, "left out of the forecast"),
+            }
+        }
+        for side in &sides {
+            let mut collisions = Vec::new();
+            for other in sides.iter().filter(|other| side.is_rival_of(other)) {
+                collisions.extend(collide(app, side, other).await?);
+            }
+            record(app, side.rows, collisions).await?;
+        }
+        for rows in older {
+            let mut still = rows.attempt.attempt.collisions.clone();
+            still.retain(|collision| open.iter().any(|other| other.id() == collision.attempt));
+            record(app, rows, still).await?;
+        }
+        Ok(())
+    }
+}
+
+async fn target_of(app: &App, rows: &AttemptRows) -> Result<String> {
+    if rows.launch().task.is_some()
+        && let Some(integration) = &app.log.row::<Flight>(&rows.launch().flight).await?.flight().integration
+    {
+        return Ok(app.log.row::<Worktree>(integration).await?.plan.base_branch.clone());
+    }
+    Ok(rows.worktree.plan.base_branch.clone())
+}
+
+async fn is_time_to_peek(app: &App, project: &ProjectId) -> bool {
+    let mut peeked = app.forecasts.peeked.lock().await;
+    let last = peeked.entry(project.clone()).or_insert_with(Instant::now);
+    let is_time = last.elapsed() >= PEEK;
+    if is_time {
+        *last = Instant::now();
+    }
+    is_time
+}
+
+/// The paths that its latest snapshot changes. A new snapshot calls for another forecast.
+async fn look_at(app: &App, rows: &AttemptRows, should_peek: bool) -> Result<BTreeSet<String>> {
+    let seen = rows.worktree.clone();
+    if should_peek && seen.is_ready() && seen.writer.is_some() {
+        let (origin, snapshot) = (Origin::following(seen.updated), app.take_snapshot(&seen).await?);
+        app.log
+            .submit(origin, move |decision| {
+                async move { decision.record_fresh_snapshot(&seen, snapshot).await }.boxed()
+            })
+            .await?;
+    }
+    let Some(diff) = app.diff(&rows.worktree).await? else { return Ok(BTreeSet::new()) };
+    let files = diff.files().await?;
+    let paths = files.iter().flat_map(|file| file.old_path.iter().chain([&file.path]));
+    Ok(paths.map(|path| path.to_string_lossy().into_owned()).collect())
+}
+
+async fn collide(app: &App, side: &Side<'_>, other: &Side<'_>) -> Result<Option<Collision>> {
+    let files: Vec<_> = side.paths.intersection(&other.paths).take(MOST_NAMED).cloned().collect();
+    let (Some(ours), Some(theirs), false) =
+        (side.rows.worktree.result(), other.rows.worktree.result(), files.is_empty())
+    else {
+        return Ok(None);
+    };
+    let key = ((&ours.tree).min(&theirs.tree).clone(), (&ours.tree).max(&theirs.tree).clone());
+    let known = app.forecasts.conflicts.lock().await.get(&key).cloned();
+    let mut conflicts = match known {
+        Some(conflicts) => conflicts,
+        None => app.repo_of(&side.rows.worktree).await?.conflicts_between(ours, theirs).await?,
+    };
+    app.forecasts.conflicts.lock().await.put(key, conflicts.clone());
+    // Any other is a conflict of one of them with what the base has gained.
+    conflicts.retain(|path| side.paths.contains(path) && other.paths.contains(path));
+    conflicts.truncate(MOST_NAMED);
+    Ok(Some(Collision { attempt: other.rows.id(), short_id: other.rows.launch().short_id.clone(), files, conflicts }))
+}
+
+async fn record(app: &App, rows: &AttemptRows, collisions: Vec<Collision>) -> Result<()> {
+    let (id, known) = (rows.id(), &rows.attempt.attempt.collisions);
+    if known.len() == collisions.len() && collisions.iter().all(|collision| known.contains(collision)) {
+        return Ok(());
+    }
+    let record = app.log.submit(Origin::following(rows.worktree.updated), move |decision| {
+        async move {
+            let attempt = decision.attempt(&id).await?;
+            decision.decide_on(&attempt, Verdict::Forecast(collisions)).await
+        }
+        .boxed()
+    });
+    record.await.map(drop)
+}

@@ -1,0 +1,73 @@
+//! Opens the conversations of planners and reviewers, which read and report.
+//!
+//! Each gets a worktree of its own. So it sees exactly one tree whatever the builder does meanwhile, and even a `cmd:`
+//! program, which nothing can keep from writing, cannot touch the result.
+
+use flightdeck_adapters::host::Environment;
+use flightdeck_domain::agent::{AgentChoice, DriverChoice};
+use flightdeck_domain::conversation::{Conduct, Home, Purpose, Terms, Workplace};
+use flightdeck_domain::profile::Profile;
+use flightdeck_domain::worktree::{Owner, Plan, Recipe, Worktree};
+use flightdeck_domain::{ConversationId, FlightId, HostId, Text, WorktreeId};
+
+use crate::log::Decision;
+use crate::{App, Result, Settings, id};
+
+const PLANNING: &str = "You are planning. Read enough of the code to split the work into tasks that other agents can do \
+    on their own. Change nothing.";
+
+/// One that has passed every check, and has not been recorded yet.
+pub(crate) struct Reader {
+    pub id: ConversationId,
+    pub agent: AgentChoice,
+    worktree: WorktreeId,
+    conduct: Conduct,
+    purpose: Purpose,
+}
+
+impl App {
+    /// An agent that cannot be kept read-only is refused, unless it is the user's own program.
+    pub(crate) async fn choose_reader(
+        &self,
+        spec: &str,
+        purpose: Purpose,
+        host: &HostId,
+        environment: &Environment,
+    ) -> Result<Reader> {
+        let agent = self.choose_agent(spec, host, environment).await?;
+        let reviewing = Profile::built_in_named("reviewer").unwrap_or_default().conduct(None);
+        let conduct = match purpose {
+            _ if matches!(agent.driver, DriverChoice::Command { .. }) => Conduct::default(),
+            Purpose::Review => reviewing,
+            Purpose::Plan => Conduct { profile: None, instructions: Some(PLANNING.into()), ..reviewing },
+        };
+        conduct.check(&agent)?;
+        Ok(Reader { id: id::fresh(), agent, worktree: id::fresh(), conduct, purpose })
+    }
+
+    /// To be called before it is opened, since it may start as soon as that commits.
+    pub(crate) async fn equip_reader(&self, reader: &Reader, environment: &Environment) -> Result<()> {
+        Ok(self.vault.add(reader.worktree.as_str(), environment).await?)
+    }
+}
+
+impl Decision {
+    /// `plan` says what it reads. It gets no copied files, no setup and no MCP servers.
+    pub(crate) async fn open_reader(
+        &mut self,
+        settings: &Settings,
+        Reader { id, agent, worktree, conduct, purpose }: Reader,
+        (flight, plan): (&FlightId, Plan),
+        title: Text,
+        brief: Text,
+    ) -> Result<()> {
+        let owner = Owner::Conversation { conversation: id.clone() };
+        let plan = Plan { branch: owner.branch(), owner, recipe: Recipe::default(), gate: None, ..plan };
+        let (project, host) = (plan.project.clone(), plan.host.clone());
+        self.open::<Worktree>(&worktree, Some(flight), plan).await?;
+        let home = Home::Own { short_id: self.short_id(&id).await?, title, workplace: Workplace::Worktree(worktree) };
+        let terms =
+            Terms { home, project, host, agent, conduct, mcp: Vec::new(), lineage: None, purpose: Some(purpose) };
+        self.open_with_message(settings, &id, Some(flight), terms, brief).await
+    }
+}

@@ -1,0 +1,123 @@
+//! Reads a conversation back turn by turn: for a verdict or a plan, or to tell a fresh session what came before.
+
+use flightdeck_adapters::tools::clip;
+use flightdeck_domain::agent::DriverChoice;
+use flightdeck_domain::conversation::{Conversation, ConversationEvent, Output};
+use flightdeck_domain::{ConversationId, Event, Text};
+
+use crate::{App, Result};
+
+const TYPES: [&str; 5] = [
+    "conversation.message_queued",
+    "conversation.turn_started",
+    "conversation.steered",
+    "conversation.output_recorded",
+    "conversation.rewound",
+];
+/// A block is at the end of a reply, so of a longer one only this much of the end is read.
+const LONGEST_REPLY: u64 = 4 << 20;
+const RECAPPED_TURNS: usize = 30;
+
+pub(crate) struct Exchange {
+    pub turn: u32,
+    /// The turn's message, and then any that steered it.
+    pub asked: Vec<Text>,
+    /// What the agent said, each piece with whether it is a whole message.
+    said: Vec<(Text, bool)>,
+    /// The turn that this one goes on from. After a rewind it is not the one before.
+    pub follows: u32,
+}
+
+/// The turns that have started, and what the agent was told of another attempt's if it is a fork.
+pub(crate) struct Exchanges {
+    pub turns: Vec<Exchange>,
+    inherited: Option<Text>,
+}
+
+impl App {
+    pub(crate) async fn exchanges(&self, id: &ConversationId) -> Result<Exchanges> {
+        let (mut turns, mut inherited) = (Vec::<Exchange>::new(), None);
+        let (mut waiting, mut latest) = (Vec::new(), 0);
+        for recorded in self.log.history(id.as_str(), &TYPES, None).await? {
+            let Event::Conversation(event) = recorded.event else { continue };
+            match (event, turns.last_mut()) {
+                (ConversationEvent::MessageQueued(message), _) => waiting.push(message),
+                (ConversationEvent::TurnStarted { turn }, _) => {
+                    let asked = waiting.extract_if(.., |it| it.turn == turn).map(|it| it.text).collect();
+                    turns.push(Exchange {
+                        turn,
+                        asked,
+                        said: Vec::new(),
+                        follows: std::mem::replace(&mut latest, turn),
+                    });
+                }
+                (ConversationEvent::Rewound { recap, .. }, None) => inherited = Some(recap),
+                (ConversationEvent::Rewound { turn, .. }, Some(_)) => latest = turn,
+                (ConversationEvent::Steered { text }, Some(last)) => last.asked.push(text),
+                (ConversationEvent::OutputRecorded(Output::Message { text }), Some(last)) => {
+                    last.said.push((text, true))
+                }
+                (ConversationEvent::OutputRecorded(Output::Stdout { text }), Some(last)) => {
+                    last.said.push((text, false))
+                }
+                _ => {}
+            }
+        }
+        Ok(Exchanges { turns, inherited })
+    }
+
+    pub(crate) async fn reply_in(&self, exchange: &Exchange) -> Result<String> {
+        let mut reply = String::new();
+        let mut ahead: u64 = exchange.said.iter().map(|(text, _)| text.bytes()).sum();
+        for (text, is_whole) in &exchange.said {
+            ahead -= text.bytes();
+            if ahead < LONGEST_REPLY {
+                reply += &self.whole_text(text).await?;
+                reply += if *is_whole { "\n" } else { "" };
+            }
+        }
+        Ok(reply)
+    }
+
+    /// A command remembers nothing, so it is told again what it was asked and what it answered.
+    pub(crate) async fn request_for_repair(
+        &self,
+        conversation: &Conversation,
+        first: &Exchange,
+        reply: &str,
+        request: &str,
+    ) -> Result<Text> {
+        let mut parts = Vec::new();
+        if let (DriverChoice::Command { .. }, Some(asked)) = (&conversation.terms.agent.driver, first.asked.first()) {
+            parts.extend([self.whole_text(asked).await?, format!("## Your answer was\n\n{}", clip(reply, 64 * 1024))]);
+        }
+        parts.push(request.to_owned());
+        Ok(self.texts.keep(parts.join("\n\n")).await?)
+    }
+
+    /// What led up to the end of `turn`, and nothing of what came after it or was rewound.
+    pub(crate) async fn recap(&self, exchanges: &Exchanges, turn: u32) -> Result<Text> {
+        let numbered = |turn| exchanges.turns.iter().find(|exchange| exchange.turn == turn);
+        let mut line: Vec<_> = std::iter::successors(numbered(turn), |exchange| numbered(exchange.follows)).collect();
+        line.reverse();
+        // The first message says what the work is, so it is always told.
+        if line.len() > RECAPPED_TURNS {
+            line.drain(1..=line.len() - RECAPPED_TURNS);
+        }
+        let mut parts = vec![match (&exchanges.inherited, line.is_empty()) {
+            (Some(inherited), _) => self.whole_text(inherited).await?,
+            (None, true) => "This session starts from the files as they were before any work on them.".into(),
+            (None, false) => {
+                "This session goes on from an earlier one, which is retold here. The files are as it left them.".into()
+            }
+        }];
+        for exchange in line {
+            for asked in &exchange.asked {
+                parts.push(format!("## The user said\n\n{}", clip(&self.whole_text(asked).await?, 32 * 1024)));
+            }
+            parts.push(format!("## You answered\n\n{}", clip(self.reply_in(exchange).await?.trim(), 4 * 1024)));
+        }
+        parts.push("(The retelling ends here.)".into());
+        Ok(self.texts.keep(parts.join("\n\n")).await?)
+    }
+}

@@ -1,0 +1,276 @@
+//! Carries out a launch. Everything that could refuse it is checked first, and then all of it is recorded by one
+//! command, so a refusal leaves no Flight, branch or worktree behind.
+
+use std::path::Path;
+
+use flightdeck_adapters::host::Environment;
+use flightdeck_domain::attempt::{Action, Attempt, AttemptStatus, Decision as Verdict, Fork, Launch};
+use flightdeck_domain::conversation::{Conversation, ConversationCommand, Home};
+use flightdeck_domain::flight::{Flight, FlightCommand, FlightError};
+use flightdeck_domain::project::Folder;
+use flightdeck_domain::review::Gate;
+use flightdeck_domain::supervision::{Mandate, Runtime};
+use flightdeck_domain::worktree::{Owner, Worktree};
+use flightdeck_domain::{AttemptId, ConversationId, FlightId, Snapshot, Text, WorktreeId, check};
+use flightdeck_projections::flight::FlightView;
+use futures::FutureExt;
+use serde::Serialize;
+
+use super::crew::{Base, Crew, Muster, Seat};
+use super::{Draft, Launched};
+use crate::caller::Origin;
+use crate::log::{Decision, Done};
+use crate::project::path_text;
+use crate::review::GateWish;
+use crate::supervision::SupervisionWish;
+use crate::{App, Result, Settings, id};
+
+/// What a launch adds to its Flight's standards and supervision.
+#[derive(Default, Serialize)]
+pub struct Oversight {
+    pub checks: Vec<String>,
+    pub gate: GateWish,
+    pub supervision: Option<SupervisionWish>,
+}
+
+pub(crate) struct Assignment {
+    pub prompt: String,
+    pub task: Option<String>,
+    pub replaces: Option<AttemptId>,
+}
+
+pub(crate) struct Forking {
+    pub fork: Fork,
+    pub seed: Snapshot,
+    pub recap: Text,
+}
+
+pub(crate) struct Order {
+    pub crew: Crew,
+    /// One for each of the crew's agents.
+    pub assignments: Vec<Assignment>,
+    pub oversight: Oversight,
+    /// In place of the Flight's, for these attempts alone.
+    pub gate: Option<Gate>,
+    pub fork: Option<Forking>,
+}
+
+impl Order {
+    /// Every agent gets the same prompt.
+    pub fn alike(crew: Crew, prompt: String) -> Self {
+        let assignments = crew.agents.iter().map(|_| Assignment { prompt: prompt.clone(), task: None, replaces: None });
+        Self { assignments: assignments.collect(), crew, oversight: Oversight::default(), gate: None, fork: None }
+    }
+}
+
+pub(super) enum Target {
+    New(Draft),
+    Existing(FlightId),
+}
+
+struct Entry {
+    seat: Seat,
+    worktree: WorktreeId,
+    prompt: Text,
+    task: Option<String>,
+    replaces: Option<AttemptId>,
+}
+
+/// An order that has passed every check.
+pub(super) struct Cleared {
+    project: Folder,
+    base: Base,
+    entries: Vec<Entry>,
+    raise: FlightCommand,
+    mandate: Option<Mandate>,
+    gate: Option<Gate>,
+    fork: Option<Forking>,
+    environment: Environment,
+    warnings: Vec<String>,
+}
+
+impl Cleared {
+    pub fn checkout(&self) -> Result<String> {
+        path_text(self.base.point.checkout.clone())
+    }
+}
+
+type Ids = (FlightId, Vec<AttemptId>);
+
+fn launched(Done { reply: (flight, attempts), position }: Done<Ids>, warnings: Vec<String>) -> Done<Launched> {
+    Done { reply: Launched { flight, attempts, warnings }, position }
+}
+
+impl App {
+    pub(crate) async fn recall_launch(&self, origin: &Origin) -> Result<Option<Done<Launched>>> {
+        Ok(self.log.recall(origin).await?.map(|done| launched(done, Vec::new())))
+    }
+
+    pub(crate) async fn launch_on(&self, origin: Origin, flight: &FlightId, order: Order) -> Result<Done<Launched>> {
+        let row = self.log.row::<Flight>(flight).await?;
+        row.flight().ensure_present()?;
+        let host = self.host_named(order.crew.host.as_deref()).await?;
+        let (project, from) = self.home_of(&row.flight().charter, host).await?;
+        let cleared = self.clear((&project, &from), order, Some((flight, &row))).boxed().await?;
+        self.record_launch(origin, Target::Existing(flight.clone()), cleared).await
+    }
+
+    pub(super) async fn clear(
+        &self,
+        (project, from): (&Folder, &Path),
+        order: Order,
+        flight: Option<(&FlightId, &FlightView)>,
+    ) -> Result<Cleared> {
+        let Order { mut crew, assignments, oversight, gate, fork } = order;
+        let (id, view) = flight.unzip();
+        let flight = view.map(|view| &view.flight);
+        let gate_before = flight.and_then(|flight| flight.standards.gate.as_ref());
+        let new_gate = self.gate(&oversight.gate, gate_before, &project.host, &crew.environment).await?;
+        let raise = FlightCommand::Raise { checks: check::commands(&oversight.checks)?, gate: new_gate };
+        let mandate = match &oversight.supervision {
+            Some(wish) => Some(self.mandate(wish, flight, project).await?),
+            None => None,
+        };
+        let policy = mandate.as_ref().map_or(flight.and_then(|it| it.supervision.policy()), |it| it.policy.as_ref());
+        if crew.profile.is_none() {
+            crew.permissions = crew.permissions.or(policy.map(|policy| policy.permissions()));
+        }
+        let Muster { seats, mut warnings } = self.muster(project, &crew, id).await?;
+        if policy.is_some() {
+            warnings.extend(self.unbounded_costs(seats.iter().map(|seat| seat.agent.clone()).collect()).await?);
+        }
+        let recipe = match view {
+            Some(view) => self.prepare_integration(view).await?,
+            None => None,
+        };
+        let mut base = self.base_with(project, from, &crew, recipe).await?;
+        warnings.extend(base.warnings());
+        if let Some(forking) = &fork {
+            base.point.commit = forking.seed.base.clone();
+        }
+        let mut entries = Vec::new();
+        for (seat, Assignment { prompt, task, replaces }) in seats.into_iter().zip(assignments) {
+            entries.push(Entry {
+                seat,
+                worktree: id::fresh(),
+                prompt: self.message("prompt", prompt).await?,
+                task,
+                replaces,
+            });
+        }
+        Ok(Cleared {
+            project: project.clone(),
+            base,
+            entries,
+            raise,
+            mandate,
+            gate,
+            fork,
+            environment: crew.environment,
+            warnings,
+        })
+    }
+
+    pub(super) async fn record_launch(
+        &self,
+        origin: Origin,
+        target: Target,
+        cleared: Cleared,
+    ) -> Result<Done<Launched>> {
+        // Saved first, since an agent may start as soon as the command commits.
+        let (Target::New(Draft { id: flight, .. }) | Target::Existing(flight)) = &target;
+        let worktrees = cleared.entries.iter().map(|entry| entry.worktree.as_str());
+        for holder in worktrees.chain(cleared.mandate.iter().map(|_| flight.as_str())).collect::<Vec<_>>() {
+            self.vault.add(holder, &cleared.environment).await?;
+        }
+        let (app, warnings) = (self.clone(), cleared.warnings.clone());
+        let launch = self.log.submit(origin, move |decision| {
+            async move { decision.launch(&app.settings, target, cleared).await }.boxed()
+        });
+        Ok(launched(launch.await?, warnings))
+    }
+}
+
+impl Decision {
+    async fn launch(&mut self, settings: &Settings, target: Target, cleared: Cleared) -> Result<Ids> {
+        let Cleared { project: Folder { host, path: root }, base, entries, raise, mandate, gate, fork, .. } = cleared;
+        let (id, busy) = match target {
+            Target::New(draft) => (self.create_flight(draft).await?, 0),
+            Target::Existing(id) => {
+                let row = self.flight_view(&id).await?;
+                for entry in &entries {
+                    self.make_way(&row, entry, fork.is_some()).await?;
+                }
+                let is_replaced = |id| entries.iter().any(|entry| entry.replaces.as_ref() == Some(id));
+                (id, row.attempts.iter().filter(|attempt| attempt.is_busy() && !is_replaced(&attempt.id)).count())
+            }
+        };
+        self.change::<Flight>(&id, raise).await?;
+        if let Some(mandate) = mandate {
+            self.set_mandate(&id, mandate).await?;
+        }
+        let Flight { charter, standards, supervision, .. } = self.need::<Flight>(&id).await?;
+        if let Some(policy) = supervision.policy().filter(|_| supervision.runtime == Runtime::Running) {
+            policy.require_place(&root, &host).and_then(|()| policy.require_room(busy + entries.len()))?;
+        }
+        let (mut attempts, mut conversations) = (Vec::new(), Vec::<ConversationId>::new());
+        for Entry { seat, worktree, prompt, task, replaces } in entries {
+            let (attempt, conversation) = (id::fresh::<AttemptId>(), id::fresh::<ConversationId>());
+            let mut plan = base.plan(
+                &charter.project,
+                &host,
+                Owner::Attempt { attempt: attempt.clone(), conversation: conversation.clone() },
+            )?;
+            plan.recipe.checks = check::joined(&plan.recipe.checks, &standards.checks)?;
+            (plan.gate, plan.seed) = (gate.clone().or(standards.gate.clone()), fork.as_ref().map(|it| it.seed.clone()));
+            self.open::<Worktree>(&worktree, Some(&id), plan).await?;
+            let home = Home::Attempt { attempt: attempt.clone(), worktree: worktree.clone() };
+            self.open::<Conversation>(
+                &conversation,
+                Some(&id),
+                seat.terms(home, charter.project.clone(), host.clone()),
+            )
+            .await?;
+            let (short_id, forked_from) = (self.short_id(&attempt).await?, fork.as_ref().map(|it| it.fork.clone()));
+            let launch = Launch {
+                short_id,
+                flight: id.clone(),
+                conversation: conversation.clone(),
+                worktree,
+                replaces,
+                forked_from,
+                task,
+            };
+            self.open::<Attempt>(&attempt, Some(&id), launch).await?;
+            let recap = fork.iter().map(|it| ConversationCommand::Rewind { turn: 0, recap: it.recap.clone() });
+            for command in recap.chain([ConversationCommand::Queue(prompt)]).collect::<Vec<_>>() {
+                self.change::<Conversation>(&conversation, command).await?;
+            }
+            attempts.push(attempt);
+            conversations.push(conversation);
+        }
+        self.start_if_room(settings, &host, &conversations).await?;
+        Ok((id, attempts))
+    }
+
+    /// Refuses an entry that its Flight has no place for, and puts away the attempt that it replaces.
+    async fn make_way(&mut self, view: &FlightView, entry: &Entry, is_fork: bool) -> Result<()> {
+        match &entry.task {
+            Some(key) if is_fork => _ = view.board().open_task(key)?,
+            Some(key) => _ = view.board().launchable(key)?,
+            None if view.flight.integration.is_some() => return Err(FlightError::Cooperative.into()),
+            None => {}
+        }
+        let Some(old) = &entry.replaces else { return Ok(()) };
+        let old = self.attempt(old).await?;
+        old.allows(Action::Reassign)?;
+        // Left as it is, it would go on asking for a person.
+        if old.status() == AttemptStatus::Interrupted {
+            self.close_attempt(&old, Verdict::Cancel).await
+        } else if entry.task.is_some() || view.flight.supervision.runtime == Runtime::Running {
+            self.acknowledge_ending(&old.attempt.launch.conversation).await
+        } else {
+            Ok(())
+        }
+    }
+}

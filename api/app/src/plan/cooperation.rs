@@ -1,0 +1,204 @@
+//! Cooperative Flights: the integration branch, the launch of tasks, and the landing of the whole.
+//!
+//! A task's attempt has the integration branch as its base. So integrating it is an ordinary landing, with the same
+//! checks on the merged tree, the same list of conflicts and the same recovery after a crash.
+
+use flightdeck_adapters::host::Environment;
+use flightdeck_domain::attempt::Delivery;
+use flightdeck_domain::conversation::Permissions;
+use flightdeck_domain::flight::{Flight, FlightCommand};
+use flightdeck_domain::plan::TaskState;
+use flightdeck_domain::token::Scope;
+use flightdeck_domain::worktree::{Owner, Recipe, Worktree, WorktreeCommand, WorktreeError};
+use flightdeck_domain::{Code, FlightId, Problem, Snapshot, check};
+use flightdeck_projections::Shared;
+use flightdeck_projections::flight::FlightView;
+use futures::FutureExt;
+use serde::Serialize;
+
+use crate::flight::{Assignment, Crew, Launched, Order};
+use crate::log::Done;
+use crate::review::GateWish;
+use crate::worktree::LandingWish;
+use crate::{App, Caller, Result, id};
+
+#[derive(Serialize)]
+pub struct Cooperation {
+    /// The branch that the Flight lands on. `None` is the one that is checked out.
+    pub base_branch: Option<String>,
+    pub checks: Vec<String>,
+    pub gate: GateWish,
+    #[serde(skip)]
+    pub environment: Environment,
+}
+
+impl App {
+    /// Makes a Flight cooperative. For one that is, it only adds to the checks and changes the gate.
+    pub async fn cooperate(
+        &self,
+        caller: &Caller,
+        flight: &str,
+        wish: Cooperation,
+    ) -> Result<(Done<FlightId>, Vec<String>)> {
+        let origin = caller.origin(Scope::Operate, "enableCooperation", &(flight, &wish))?;
+        let (row, Cooperation { base_branch, checks, gate, environment }) = (self.flight_row(flight).await?, wish);
+        let charter = &row.flight().charter;
+        let (project, from) = self.home_of(charter, self.this_host().clone()).await?;
+        let gate = self.gate(&gate, row.flight().standards.gate.as_ref(), &project.host, &environment).await?;
+        let (checks, crew) = (check::commands(&checks)?, Crew { base_branch, environment, ..Crew::default() });
+        let base = self.base(&project, &from, &crew).await?;
+        let mut plan = base.plan(&charter.project, &project.host, Owner::Integration { flight: row.id() })?;
+        let enabled = self.change_flight(origin, "start cooperation in", &row, move |decision, row| {
+            async move {
+                let (id, integration) = (row.id(), id::fresh());
+                decision.change::<Flight>(&id, FlightCommand::Raise { checks, gate }).await?;
+                let checks = decision.need::<Flight>(&id).await?.standards.checks;
+                if let Some(integration) = &row.flight().integration {
+                    let kept = decision.need::<Worktree>(integration).await?.plan.base_branch;
+                    if crew.base_branch.is_some_and(|asked| asked != kept) {
+                        return Err(Problem::invalid(format!("its base is {kept} already"), "leave `--base` out."));
+                    }
+                    return decision.change::<Worktree>(integration, WorktreeCommand::AddChecks(checks)).await;
+                }
+                plan.recipe.checks = check::joined(&plan.recipe.checks, &checks)?;
+                decision.open::<Worktree>(&integration, Some(&id), plan).await?;
+                decision
+                    .change::<Flight>(&id, FlightCommand::Cooperate { integration, attempts: row.attempts.clone() })
+                    .await
+            }
+            .boxed()
+        });
+        let done = enabled.await?;
+        self.prepare_integration(&*self.log.row::<Flight>(&done.reply).await?).await?;
+        Ok((done, base.warnings()))
+    }
+
+    /// Sees to it that a cooperative Flight's branch is there, and gives the recipe that it had from the user's base.
+    pub(crate) async fn prepare_integration(&self, view: &FlightView) -> Result<Option<Recipe>> {
+        let Some(id) = &view.flight.integration else { return Ok(None) };
+        let row = self.log.row::<Worktree>(id).await?;
+        if !matches!(view.delivery, Delivery::Landed(_)) {
+            self.repo_of(&row).await?.ensure_branch(&row.plan.branch, view.integration_head(&row)).await?;
+        }
+        Ok(Some(row.plan.recipe.clone()))
+    }
+
+    /// With no `keys`, it is every task that is ready. A task that has failed is launched afresh when it is named.
+    pub async fn launch_tasks(
+        &self,
+        caller: &Caller,
+        flight: &str,
+        (keys, permissions): (Vec<String>, Option<Permissions>),
+        environment: &Environment,
+    ) -> Result<Done<Launched>> {
+        let origin = caller.origin(Scope::Operate, "launchTasks", &(flight, &keys, permissions))?;
+        if let Some(done) = self.recall_launch(&origin).await? {
+            return Ok(done);
+        }
+        let row = self.flight_row(flight).await?;
+        let launch = async {
+            let (plan, integration) = row.flight().require_graph()?;
+            plan.require_launchable()?;
+            let is_wanted = |key| {
+                if keys.is_empty() {
+                    plan.ready(&row.attempts).any(|task| task.key == key)
+                } else {
+                    keys.contains(&key)
+                }
+            };
+            keys.iter().try_for_each(|key| plan.task(key).map(drop))?;
+            let (mut agents, mut assignments) = (Vec::new(), Vec::new());
+            for task in plan.tasks.iter().filter(|task| is_wanted(task.key.clone())) {
+                let replaces = row.board().launchable(&task.key)?.map(|old| old.id.clone());
+                let prompt = self.brief_for_task(row.flight(), plan, task).await?;
+                agents.extend(task.agent.as_ref().map(|agent| agent.inline().to_owned()));
+                assignments.push(Assignment { prompt, task: Some(task.key.clone()), replaces });
+            }
+            if assignments.is_empty() {
+                let hint = "`flightdeck plan show <id>` shows where each stands. Name one that has failed to launch it afresh.";
+                return Err(Problem::new(Code::IllegalTransition, "no task is ready", hint));
+            }
+            let integration = &self.log.row::<Worktree>(integration).await?.plan;
+            let (base_branch, host) = (Some(integration.branch.clone()), Some(integration.host.to_string()));
+            let environment = self.vault.get(&row.id).await?.under(environment);
+            let crew = Crew { agents, base_branch, host, profile: None, permissions, environment };
+            self.launch_on(origin, &row.id(), Order { assignments, ..Order::alike(crew, String::new()) }).await
+        };
+        launch.await.map_err(|problem| problem.prevents("launch tasks of", &row.flight().charter.short_id))
+    }
+
+    /// Lands the integration branch as one commit. If anything but a task has committed to it, `commit` must name its tip.
+    pub async fn land_flight(
+        &self,
+        caller: &Caller,
+        flight: &str,
+        commit: Option<String>,
+        mut wish: LandingWish,
+    ) -> Result<Done<FlightId>> {
+        let origin = caller.origin(Scope::Operate, "landFlight", &(flight, &commit, &wish))?;
+        if let Some(done) = self.log.recall(&origin).await? {
+            return Ok(done);
+        }
+        let row = self.flight_row(flight).await?;
+        let refusal = |problem: Problem| problem.prevents("land", &row.flight().charter.short_id);
+        let (integration, tip) = self.integrated(&row, commit).await.map_err(refusal)?;
+        wish.reject_others = true;
+        let (app, terms, seen) =
+            (self.clone(), self.prepare_landing(&integration, &wish).await?, row.flight().plan.clone());
+        self.change_flight(origin, "land", &row, move |decision, row| {
+            async move {
+                if row.flight().plan != seen {
+                    return Err(WorktreeError::OutOfStep.into());
+                }
+                decision.change::<Worktree>(&integration.id(), WorktreeCommand::AcceptIntegration(tip)).await?;
+                decision
+                    .request_landing(&app.settings, &integration.id(), terms, row.flight().charter.title.clone())
+                    .await
+            }
+            .boxed()
+        })
+        .await
+    }
+
+    async fn integrated(
+        &self,
+        row: &Shared<FlightView>,
+        commit: Option<String>,
+    ) -> Result<(Shared<Worktree>, Snapshot)> {
+        let (Some(plan), Some(integration)) = (&row.flight().plan, &row.flight().integration) else {
+            let hint = "land one of its attempts. `flightdeck compare <id>` ranks them.";
+            return Err(Problem::new(Code::IllegalTransition, "it is not cooperative", hint));
+        };
+        let open = plan.tasks.iter().filter(|task| plan.state_of(task, &row.attempts) != TaskState::Integrated);
+        let open: Vec<_> = open.map(|task| task.key.as_str()).collect();
+        if !open.is_empty() {
+            let hint = "finish them, or take one out with `flightdeck task remove <id> KEY`.";
+            return Err(Problem::new(
+                Code::IllegalTransition,
+                format!("these tasks are not integrated: {}", open.join(", ")),
+                hint,
+            ));
+        }
+        let worktree = self.log.row::<Worktree>(integration).await?;
+        if let (Delivery::Landed(_), Some(landed)) = (&row.delivery, &worktree.accepted) {
+            return Ok((worktree.clone(), landed.clone()));
+        }
+        self.prepare_integration(row).await?;
+        let branch = &worktree.plan.branch;
+        let repo = self.repo_of(&worktree).await?;
+        let (tip, commits) = repo.integrated(branch, &worktree.plan.base_branch, &worktree.plan.base).await?;
+        let is_as_left = *row.integration_head(&worktree) == tip.commit && row.board().foreign(&commits).is_empty();
+        match commit.map(|typed| typed.trim().to_lowercase()) {
+            None if is_as_left => Ok((worktree, tip)),
+            Some(typed) if typed.len() >= 7 && tip.commit.as_str().starts_with(&typed) => Ok((worktree, tip)),
+            _ => Err(Problem::new(
+                Code::TreeChanged,
+                format!("{branch} is at {}, which is not as its tasks left it or as you named it", tip.commit),
+                format!(
+                    "read `git log {branch}`. If all of it is wanted, run `flightdeck land <id> --commit {:.12}`.",
+                    tip.commit.as_str()
+                ),
+            )),
+        }
+    }
+}

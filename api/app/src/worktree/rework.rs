@@ -1,0 +1,66 @@
+//! Carries out a rewind, or an update from the base.
+
+use std::path::Path;
+
+use flightdeck_domain::conversation::ConversationCommand;
+use flightdeck_domain::worktree::{Duty, Rework, ReworkCommand, Worktree, WorktreeCommand, WorktreeError};
+use flightdeck_projections::Shared;
+use futures::FutureExt;
+
+use super::site_of;
+use crate::caller::Origin;
+use crate::{App, Result};
+
+impl App {
+    /// The files are saved and that is recorded first. So nothing is lost, and a repeat starts from the same tree.
+    pub(super) async fn rework(&self, row: &Shared<Worktree>) -> Result<()> {
+        let (Some(Duty::Rework { rework, is_started }), Some(from), Some(conversation)) =
+            (&row.duty, &row.snapshot, row.plan.owner.conversation().cloned())
+        else {
+            return Err(WorktreeError::OutOfStep.into());
+        };
+        if !is_started {
+            let saved = WorktreeCommand::RecordSnapshot(Ok(self.take_snapshot(row).await?));
+            return self.record(row, vec![saved, WorktreeCommand::Rework(ReworkCommand::RecordStart)]).await;
+        }
+        let (repo, path, plan) = (self.repo_of(row).await?, Path::new(&site_of(row)?.path), &row.plan);
+        let (conflicts, told) = match rework {
+            Rework::Rewind { turn, to } => {
+                repo.rewind(path, &plan.branch, from, to).await?;
+                let recap = self.recap(&self.exchanges(&conversation).await?, *turn).await?;
+                (Vec::new(), Some(ConversationCommand::Rewind { turn: *turn, recap }))
+            }
+            Rework::Update { onto } => match repo.update(path, &plan.branch, from, onto).await? {
+                none if none.is_empty() => (none, None),
+                files => {
+                    let request = self.texts.keep(request_to_resolve(&plan.base_branch, &files)).await?;
+                    (files, Some(ConversationCommand::Queue(request)))
+                }
+            },
+        };
+        let id = row.id();
+        let record = self.log.submit(Origin::following(row.updated), move |decision| {
+            async move {
+                decision
+                    .change::<Worktree>(&id, WorktreeCommand::Rework(ReworkCommand::RecordEnd { conflicts }))
+                    .await?;
+                match told {
+                    Some(command) => decision.converse(&conversation, command).await,
+                    None => Ok(()),
+                }
+            }
+            .boxed()
+        });
+        record.await.map(drop)
+    }
+}
+
+fn request_to_resolve(base: &str, files: &[String]) -> String {
+    format!(
+        "The branch {base} has moved on, and has been merged into your work. These files are in conflict:\n\n- {}\n\n\
+         Resolve each so that both sides' intent survives, and remove every conflict marker. In a marked file your side \
+         comes first. One with no markers was deleted on one side, or is not text: `git status` says which. \
+         Do not abort the merge. You need not commit.",
+        files.join("\n- ")
+    )
+}

@@ -1,0 +1,145 @@
+//! Checks and their results.
+
+use async_graphql::{Context, Enum, Object};
+use flightdeck_domain::check;
+use flightdeck_domain::worktree::Worktree;
+use flightdeck_projections::Shared;
+
+use super::scalar::{BigInt, int};
+use super::text::{TextPart, span};
+use super::{Result, app};
+
+const TAIL: u64 = 4096;
+
+pub struct Checks(pub Shared<Worktree>);
+
+/// The commands that prove an attempt, and what they found.
+#[Object]
+impl Checks {
+    /// What they say of the tree that the attempt holds now.
+    async fn state(&self) -> CheckState {
+        self.0.check_state().into()
+    }
+
+    /// Those of the base commit's `flightdeck.toml`, and then the Flight's own.
+    async fn commands(&self) -> Vec<&str> {
+        self.0.plan.recipe.checks.iter().map(|command| command.inline()).collect()
+    }
+
+    /// The run that is under way, or else the latest. When the state is `STALE`, it is about another tree.
+    async fn run(&self) -> Option<CheckRun> {
+        self.0.check_run().cloned().map(CheckRun)
+    }
+}
+
+pub struct CheckRun(pub check::CheckRun);
+
+/// The checks on one tree.
+#[Object]
+impl CheckRun {
+    /// The tree.
+    async fn tree(&self) -> &str {
+        self.0.tree.as_str()
+    }
+
+    /// Those that have ended, in order. One that fails does not keep the rest from running.
+    async fn results(&self) -> Vec<CheckResult<'_>> {
+        self.0.results.iter().map(CheckResult).collect()
+    }
+
+    /// A commit under `refs/flightdeck/undone/` that keeps what was taken out of the folder afterwards.
+    async fn undone_commit(&self) -> Option<&str> {
+        self.0.undone.as_ref().map(AsRef::as_ref)
+    }
+}
+
+pub struct CheckResult<'a>(&'a check::CheckResult);
+
+/// One check that has ended.
+#[Object]
+impl CheckResult<'_> {
+    /// The shell line.
+    async fn command(&self) -> &str {
+        self.0.command.inline()
+    }
+
+    /// How it ended.
+    async fn outcome(&self) -> CheckOutcome {
+        self.0.outcome.into()
+    }
+
+    /// One line for people to read. Its wording may change.
+    async fn summary(&self) -> String {
+        self.0.describe()
+    }
+
+    /// Null unless it ended by itself.
+    async fn exit_code(&self) -> Option<i32> {
+        self.0.exit_code
+    }
+
+    /// How long it took. If the server restarted meanwhile, this counts from then.
+    async fn milliseconds(&self) -> i32 {
+        int(self.0.milliseconds)
+    }
+
+    /// The first 20 tracked files that a `VOID` check changed.
+    async fn edited_files(&self) -> &[String] {
+        &self.0.edited
+    }
+
+    /// The length of its output. Of more than 8 MiB, the first 1 and the last 7 are kept.
+    async fn output_bytes(&self) -> BigInt {
+        BigInt(self.0.output.bytes())
+    }
+
+    /// A part of its stdout and stderr, in the order in which they were written.
+    async fn output(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "The byte to start at. The default is 0.")] offset: Option<BigInt>,
+        #[graphql(desc = "How many bytes to give: 64 KiB by default, and 1 MiB at most.")] limit: Option<i32>,
+    ) -> Result<TextPart> {
+        let (offset, limit) = span(offset, limit)?;
+        Ok(app(context).text_part(&self.0.output, offset, limit).await?.into())
+    }
+
+    /// The last 4 KiB of its output.
+    async fn tail(&self, context: &Context<'_>) -> Result<String> {
+        Ok(app(context).end_of_output(self.0, TAIL).await?)
+    }
+}
+
+/// What checks say of one tree.
+#[derive(Clone, Copy, PartialEq, Eq, Enum)]
+#[graphql(remote = "check::CheckState")]
+pub enum CheckState {
+    /// There are no checks. That is not a pass, though it does not block acceptance.
+    Unchecked,
+    /// They have not run yet.
+    Pending,
+    /// They are running, or wait for a slot.
+    Running,
+    /// All passed.
+    Passed,
+    /// At least one did not.
+    Failed,
+    /// The tree has changed since they ran.
+    Stale,
+}
+
+/// How one check ended.
+#[derive(Clone, Copy, PartialEq, Eq, Enum)]
+#[graphql(remote = "check::CheckOutcome")]
+enum CheckOutcome {
+    /// It exited with 0.
+    Passed,
+    /// It exited with another code, or was ended by a signal.
+    Failed,
+    /// It ran out of time, and its processes were ended.
+    TimedOut,
+    /// It changed tracked files. That was undone, and its exit code does not count.
+    Void,
+    /// It could not be started, or its runner vanished.
+    Error,
+}

@@ -1,0 +1,287 @@
+//! Supervision: policies, how much of their bounds is left, and what they did.
+
+use async_graphql::{Enum, ID, InputObject, SimpleObject};
+use chrono::{DateTime, Utc};
+use flightdeck_app::supervision::SupervisionWish;
+use flightdeck_domain::flight::Board;
+use flightdeck_domain::{MicroUsd, supervision};
+
+use super::scalar::{Time, Usd, int};
+use super::text::plain;
+
+/// How far a Flight runs by itself.
+#[derive(SimpleObject)]
+pub struct Supervision {
+    /// What was chosen.
+    mode: SupervisionMode,
+    /// What the policy is doing.
+    state: SupervisionState,
+    /// Null when it is assisted.
+    policy: Option<Policy>,
+    /// Why it is `NEEDS_ATTENTION`.
+    hard_stop: Option<HardStop>,
+    /// Whether it is `PAUSED` because the server restarted.
+    paused_by_restart: bool,
+    /// What is left of the bound on cost.
+    cost_left_usd: Option<Usd>,
+    /// What is left of the bound on time. The clock runs only while the policy does.
+    seconds_left: Option<i32>,
+    /// How many attempts count towards the bound on concurrency now.
+    busy_agents: i32,
+    /// The last eight, oldest first. The timeline has them all.
+    actions: Vec<PolicyAction>,
+}
+
+impl Supervision {
+    pub fn of(board: &Board<'_>, now: DateTime<Utc>) -> Self {
+        let it = &board.flight.supervision;
+        let actions = it.recent.iter().map(|record| PolicyAction {
+            kind: record.action.kind.into(),
+            subject: record.action.subject.clone(),
+            attempt_id: record.action.attempt.as_ref().map(ID::from),
+            reason: plain(&record.action.reason),
+            failed: record.failed,
+            at: Time(record.at),
+            spent_usd: Usd(record.spent),
+        });
+        Self {
+            mode: it.mandate.as_ref().map(|mandate| mandate.mode).unwrap_or_default().into(),
+            state: it.runtime.into(),
+            policy: it.policy().map(Policy::from),
+            hard_stop: it
+                .hard_stop
+                .as_ref()
+                .map(|stop| HardStop { cause: stop.cause.into(), reason: plain(&stop.reason) }),
+            paused_by_restart: it.paused_by_restart,
+            cost_left_usd: it
+                .policy()
+                .map(|policy| Usd(MicroUsd(policy.max_total_cost.0.saturating_sub(board.spent().0)))),
+            seconds_left: it.time_left(now).map(|left| int(left.num_seconds())),
+            busy_agents: int(board.busy_agents()),
+            actions: actions.collect(),
+        }
+    }
+}
+
+/// Declares a policy, and the input that changes one, with the same fields.
+macro_rules! policy {
+    ($($(#[$doc:meta])* $field:ident: $kind:ty,)*) => {
+        /// What Flightdeck may do by itself in one Flight, and the bounds on that. It never lands on your branch.
+        #[derive(SimpleObject)]
+        pub struct Policy {
+            $($(#[$doc])* $field: $kind,)*
+        }
+
+        /// Changes to a policy. What is left out stays as it is.
+        #[derive(Default, InputObject)]
+        pub struct PolicyInput {
+            $($(#[$doc])* $field: Option<$kind>,)*
+        }
+    };
+}
+
+policy! {
+    /// Whether it relaunches what failed, resumes what vanished, and hands conflicts back.
+    auto_recovery: bool,
+    /// Whether it hands failed checks and findings back.
+    auto_review_remediation: bool,
+    /// Whether it launches the tasks that are ready. That takes a cooperative Flight with a Reviewer Gate.
+    auto_run_task_graph: bool,
+    /// When its agents must ask.
+    tool_posture: ToolPosture,
+    /// For the whole Flight, its planner and reviewers included.
+    max_total_cost_usd: Usd,
+    /// 1 to 10,080.
+    max_duration_minutes: u32,
+    /// 0 to 20, for each task or line of attempts. Reviewers are retried as often again.
+    max_retries_per_task: u32,
+    /// 0 to 20, likewise.
+    max_review_rounds: u32,
+    /// 1 to 16.
+    max_concurrent_agents: u32,
+    /// The project must lie in one of these folders.
+    allowed_roots: Vec<String>,
+    /// The attempts must run on one of these hosts. As input, a name or `local` will do.
+    allowed_hosts: Vec<ID>,
+}
+
+impl From<&supervision::Policy> for Policy {
+    fn from(it: &supervision::Policy) -> Self {
+        Self {
+            auto_recovery: it.auto_recovery,
+            auto_review_remediation: it.auto_review_remediation,
+            auto_run_task_graph: it.auto_run_task_graph,
+            tool_posture: it.tool_posture.into(),
+            max_total_cost_usd: Usd(it.max_total_cost),
+            max_duration_minutes: it.max_duration_minutes,
+            max_retries_per_task: it.max_retries_per_task,
+            max_review_rounds: it.max_review_rounds,
+            max_concurrent_agents: it.max_concurrent_agents,
+            allowed_roots: it.allowed_roots.clone(),
+            allowed_hosts: it.allowed_hosts.iter().map(ID::from).collect(),
+        }
+    }
+}
+
+impl From<PolicyInput> for supervision::PolicyChange {
+    fn from(given: PolicyInput) -> Self {
+        let PolicyInput { auto_recovery, auto_review_remediation, auto_run_task_graph, max_duration_minutes, .. } =
+            given;
+        let PolicyInput { max_retries_per_task, max_review_rounds, max_concurrent_agents, .. } = given;
+        Self {
+            auto_recovery,
+            auto_review_remediation,
+            auto_run_task_graph,
+            tool_posture: given.tool_posture.map(Into::into),
+            max_total_cost: given.max_total_cost_usd.map(|usd| usd.0),
+            max_duration_minutes,
+            max_retries_per_task,
+            max_review_rounds,
+            max_concurrent_agents,
+            allowed_roots: given.allowed_roots,
+            allowed_hosts: given.allowed_hosts.map(|hosts| hosts.into_iter().map(|host| host.0.into()).collect()),
+        }
+    }
+}
+
+/// How a Flight is to be supervised. A policy starts to run at once.
+#[derive(InputObject)]
+pub struct SupervisionInput {
+    /// The mode.
+    mode: SupervisionMode,
+    /// For `YOLO` only. It changes the Flight's policy, or else the default one with this project and host allowed.
+    policy: Option<PolicyInput>,
+}
+
+impl From<SupervisionInput> for SupervisionWish {
+    fn from(input: SupervisionInput) -> Self {
+        Self { mode: input.mode.into(), change: input.policy.unwrap_or_default().into() }
+    }
+}
+
+/// What `SETTINGS_DEFAULT` stands for, and where `YOLO` starts from.
+#[derive(SimpleObject)]
+pub struct SupervisionDefault {
+    /// Whether `SETTINGS_DEFAULT` copies the policy. Otherwise it is to be assisted.
+    autonomous: bool,
+    /// The policy.
+    policy: Policy,
+}
+
+impl From<supervision::SupervisionDefault> for SupervisionDefault {
+    fn from(default: supervision::SupervisionDefault) -> Self {
+        Self { autonomous: default.autonomous, policy: (&default.policy).into() }
+    }
+}
+
+/// Why a policy ended its own work.
+#[derive(SimpleObject)]
+struct HardStop {
+    /// The sort of reason.
+    cause: StopCause,
+    /// One line for people to read.
+    reason: String,
+}
+
+/// Something that a policy did.
+#[derive(SimpleObject)]
+struct PolicyAction {
+    /// What.
+    kind: PolicyActionKind,
+    /// What its retries and rounds are counted for: a task's key, or else the first attempt of a line of relaunches.
+    subject: String,
+    /// The attempt that it acted on. Null for a launch.
+    attempt_id: Option<ID>,
+    /// Why.
+    reason: String,
+    /// Whether it was refused, which is a hard stop.
+    failed: bool,
+    /// When.
+    at: Time,
+    /// What the Flight had cost by then.
+    spent_usd: Usd,
+}
+
+/// How a Flight is supervised.
+#[derive(Clone, Copy, PartialEq, Eq, Enum)]
+#[graphql(remote = "supervision::Mode")]
+enum SupervisionMode {
+    /// Flightdeck checks, reviews and advises. You launch, retry and accept.
+    Assisted,
+    /// A copy of the default, as it was when this was chosen.
+    SettingsDefault,
+    /// A policy of the Flight's own.
+    Yolo,
+}
+
+/// What a policy is doing.
+#[derive(Clone, Copy, PartialEq, Eq, Enum)]
+#[graphql(remote = "supervision::Runtime")]
+enum SupervisionState {
+    /// There is none.
+    Idle,
+    /// It acts when there is something to do.
+    Running,
+    /// It starts nothing. Agents that are at work go on, within the bound on cost.
+    Paused,
+    /// A person stopped it, and the agents.
+    Stopped,
+    /// It came to a hard stop, which ended the agents' turns too.
+    NeedsAttention,
+    /// It has done all that it may do.
+    Completed,
+}
+
+/// When a policy's agents must ask.
+#[derive(Clone, Copy, PartialEq, Eq, Enum)]
+#[graphql(remote = "supervision::ToolPosture")]
+enum ToolPosture {
+    /// They get the permissions `ASK`.
+    ApprovalGated,
+    /// They get `AUTO`.
+    AllowInProject,
+}
+
+/// The sorts of hard stop.
+#[derive(Clone, Copy, PartialEq, Eq, Enum)]
+#[graphql(remote = "supervision::StopCause")]
+enum StopCause {
+    /// The bound on cost is reached.
+    Cost,
+    /// The bound on time is reached.
+    Time,
+    /// The project or the host is not on its allow-list.
+    NotAllowed,
+    /// Something failed, and its retries are used up.
+    Retries,
+    /// Something is not proven, and its review rounds are used up.
+    Rounds,
+    /// Something has no verdict, and its reviewer's retries are used up.
+    ReviewerRetries,
+    /// An action was refused.
+    ActionFailed,
+    /// All that is left is something that a policy never does, such as mending a login.
+    NeedsPerson,
+}
+
+/// What a policy can do.
+#[derive(Clone, Copy, PartialEq, Eq, Enum)]
+#[graphql(remote = "supervision::ActionKind")]
+enum PolicyActionKind {
+    /// Take up a turn that a stop ended.
+    Continue,
+    /// Launch a failed attempt afresh, or resume one whose process vanished.
+    RecoverAttempt,
+    /// Update an attempt from the integration branch.
+    ResolveConflict,
+    /// Send failed checks and findings to the builder.
+    ReviewRemediation,
+    /// Check a tree that has changed since its checks.
+    RunChecks,
+    /// Ask again for a verdict.
+    RetryReview,
+    /// Accept what has passed its checks and its review. A task is then integrated.
+    AcceptReviewPass,
+    /// Launch a task.
+    LaunchReadyTask,
+}

@@ -1,0 +1,111 @@
+//! What a Flight needs to know of one attempt, for its status, its tasks and its supervision.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Attempt, AttemptStatus, Progress};
+use crate::check::CheckState;
+use crate::conversation::{Conversation, Outcome, Turn};
+use crate::review::GateState;
+use crate::worktree::{Landing, Worktree};
+use crate::{AttemptId, Code, CommitId, FailureCategory, ShortId, Usage};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Tally {
+    pub id: AttemptId,
+    pub short_id: ShortId,
+    pub task: Option<String>,
+    pub replaces: Option<AttemptId>,
+    pub status: AttemptStatus,
+    pub settled: bool,
+    /// Set when it failed by itself.
+    pub failure: Option<FailureCategory>,
+    /// Whether a person interrupted its last turn.
+    pub was_stopped: bool,
+    /// Whether it will go on by itself after a rate limit.
+    pub will_resume: bool,
+    pub turns: u32,
+    pub open_prompts: usize,
+    pub usage: Usage,
+    pub checks: CheckState,
+    pub gate: GateState,
+    pub delivery: Delivery,
+}
+
+/// How far a landing has come.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Delivery {
+    #[default]
+    None,
+    Pending,
+    Landed(CommitId),
+    Failed(Code),
+}
+
+impl From<&Landing> for Delivery {
+    fn from(landing: &Landing) -> Self {
+        match landing {
+            Landing::None => Self::None,
+            Landing::Pending(_) => Self::Pending,
+            Landing::Landed(commit) => Self::Landed(commit.clone()),
+            Landing::Failed(problem) => Self::Failed(problem.code),
+        }
+    }
+}
+
+impl Tally {
+    pub fn of(id: AttemptId, attempt: &Attempt, conversation: &Conversation, worktree: &Worktree) -> Self {
+        let Progress { status, failure, settled } = Progress::of(attempt, conversation, worktree);
+        Self {
+            id,
+            short_id: attempt.launch.short_id.clone(),
+            task: attempt.launch.task.clone(),
+            replaces: attempt.launch.replaces.clone(),
+            status,
+            settled,
+            failure: failure.map(|failure| failure.category),
+            was_stopped: matches!(conversation.turn, Turn::Ended { outcome: Outcome::Stopped, .. }),
+            will_resume: conversation.rate_limits.recourse_due,
+            turns: conversation.last_turn,
+            open_prompts: conversation.prompts.len(),
+            usage: conversation.usage(),
+            checks: worktree.check_state(),
+            gate: worktree.gate_state(),
+            delivery: (&worktree.landing).into(),
+        }
+    }
+
+    /// Whether its builder or a reviewer is at work, or will be with no further decision.
+    pub fn is_busy(&self) -> bool {
+        !self.settled || self.will_resume
+    }
+
+    /// Whether it failed, or was rejected or cancelled, and nothing more will come of it by itself.
+    pub fn is_given_up(&self) -> bool {
+        matches!(self.status, AttemptStatus::Failed | AttemptStatus::Cancelled) && !self.is_busy()
+    }
+
+    pub fn has_landed(&self) -> bool {
+        matches!(self.delivery, Delivery::Landed(_))
+    }
+
+    #[cfg(test)]
+    pub(crate) fn sample(id: &str, task: Option<&str>, status: AttemptStatus) -> Self {
+        Self {
+            id: id.into(),
+            short_id: id.into(),
+            task: task.map(str::to_owned),
+            replaces: None,
+            status,
+            settled: !status.is_live(),
+            failure: None,
+            was_stopped: false,
+            will_resume: false,
+            turns: 1,
+            open_prompts: 0,
+            usage: Usage::default(),
+            checks: CheckState::Pending,
+            gate: GateState::Pending,
+            delivery: Delivery::None,
+        }
+    }
+}

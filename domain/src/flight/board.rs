@@ -1,0 +1,140 @@
+//! A Flight together with its attempts and its integration branch, and what follows from them.
+
+use super::{Flight, FlightStatus, StatusSources, Stuck};
+use crate::attempt::{AttemptStatus, Delivery, Tally};
+use crate::plan::{Task, TaskState};
+use crate::supervision::Runtime;
+use crate::{Code, CommitId, MicroUsd, Problem, Usage};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Board<'a> {
+    pub flight: &'a Flight,
+    /// In launch order.
+    pub attempts: &'a [Tally],
+    /// The landing of the integration branch.
+    pub delivery: &'a Delivery,
+    /// What was used by the conversations that are linked to it, its planner and its reviewers among them.
+    pub linked: Usage,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum IntegrationState {
+    /// Tasks are still to come.
+    Open,
+    Integrating,
+    /// A task, or the Flight itself, could not be landed.
+    NeedsAttention,
+    /// Every task is integrated.
+    Ready,
+    Landing,
+    Landed,
+}
+
+impl<'a> Board<'a> {
+    /// A task that is still to be integrated, in a cooperative Flight that is not landing.
+    pub fn open_task(&self, key: &str) -> Result<&'a Task, Problem> {
+        let task = self.flight.require_graph()?.0.task(key)?;
+        let not_now = |why: String, hint| Err(Problem::new(Code::IllegalTransition, why, hint));
+        match self.delivery {
+            Delivery::Pending | Delivery::Landed(_) => {
+                not_now("the Flight has landed, or is landing".into(), "start a new Flight.")
+            }
+            _ if task.attempts(self.attempts).any(Tally::has_landed) => not_now(
+                format!("task `{key}` is integrated already"),
+                "add a task for further changes, with `flightdeck task set`.",
+            ),
+            _ => Ok(task),
+        }
+    }
+
+    /// The attempt that a launch of this task takes over from, if it has had one.
+    pub fn launchable(&self, key: &str) -> Result<Option<&'a Tally>, Problem> {
+        let (task, plan) = (self.open_task(key)?, self.flight.require_plan()?);
+        let not_now = |why| {
+            Problem::new(
+                Code::IllegalTransition,
+                format!("task `{key}` {why}"),
+                "`flightdeck plan show <id>` shows where each stands.",
+            )
+        };
+        match plan.state_of(task, self.attempts) {
+            TaskState::Ready | TaskState::Failed | TaskState::Interrupted => {
+                Ok(task.attempts(self.attempts).next_back())
+            }
+            TaskState::Blocked => Err(not_now("waits for another that is not integrated yet")),
+            _ => Err(not_now("has an attempt that is still open")),
+        }
+    }
+
+    /// The commits of its branch that no task put there. An agent can move a branch.
+    pub fn foreign<'c>(&self, commits: &'c [CommitId]) -> Vec<&'c CommitId> {
+        let is_ours =
+            |commit: &&CommitId| self.attempts.iter().any(|it| it.delivery == Delivery::Landed((*commit).clone()));
+        commits.iter().filter(|commit| !is_ours(commit)).collect()
+    }
+
+    pub fn usage(&self) -> Usage {
+        self.attempts.iter().map(|attempt| attempt.usage).sum::<Usage>() + self.linked
+    }
+
+    pub fn spent(&self) -> MicroUsd {
+        self.usage().cost.unwrap_or_default()
+    }
+
+    /// `None` unless the Flight is cooperative.
+    pub fn integration(&self) -> Option<IntegrationState> {
+        let tasks = self.flight.graph()?.states(self.attempts);
+        Some(match self.delivery {
+            Delivery::Landed(_) => IntegrationState::Landed,
+            Delivery::Pending => IntegrationState::Landing,
+            _ if tasks.contains(&TaskState::Conflicted) => IntegrationState::NeedsAttention,
+            _ if tasks.contains(&TaskState::Integrating) => IntegrationState::Integrating,
+            _ if tasks.iter().any(|state| *state != TaskState::Integrated) => IntegrationState::Open,
+            Delivery::Failed(_) => IntegrationState::NeedsAttention,
+            Delivery::None => IntegrationState::Ready,
+        })
+    }
+
+    pub fn status(&self) -> FlightStatus {
+        let own = match (&self.flight.plan, &self.flight.planner) {
+            (Some(_), _) => FlightStatus::Ready,
+            (None, Some(_)) => FlightStatus::Planning,
+            (None, None) => FlightStatus::Draft,
+        };
+        // In a cooperative Flight an attempt that is over speaks through its task.
+        let tasks = self.flight.graph().map(|plan| plan.states(self.attempts)).unwrap_or_default();
+        let counts = |status: &AttemptStatus| tasks.is_empty() || status.is_live();
+        let attempts: Vec<_> = self.attempts.iter().map(|attempt| attempt.status).filter(counts).collect();
+        match FlightStatus::of(StatusSources { attempts: &attempts, tasks: &tasks, issues: &[], own }) {
+            _ if matches!(self.delivery, Delivery::Landed(_)) => FlightStatus::Done,
+            status @ (FlightStatus::Done | FlightStatus::Active) => status,
+            _ if self.flight.supervision.runtime == Runtime::NeedsAttention => FlightStatus::Paused,
+            _ if self.policy_has_work() => FlightStatus::Active,
+            _ if self.policy_is_held_up() => FlightStatus::Paused,
+            status => status,
+        }
+    }
+
+    /// Whether nothing more will happen until someone acts.
+    pub fn is_settled(&self) -> bool {
+        let is_landing = *self.delivery == Delivery::Pending;
+        self.attempts.iter().all(|attempt| attempt.settled) && !is_landing && !self.policy_has_work()
+    }
+
+    /// The number that [`Stuck::turns`] would have, if no attempt is left that could succeed. A Flight whose attempts
+    /// were all turned down or called off is not stuck: a person chose that.
+    fn stuck_at(&self) -> Option<u32> {
+        let has_failed = self.attempts.iter().any(|attempt| attempt.failure.is_some());
+        let is_stuck = has_failed && self.attempts.iter().all(Tally::is_given_up) && !self.policy_has_work();
+        is_stuck.then(|| self.attempts.iter().map(|attempt| attempt.turns).sum())
+    }
+
+    /// Set once it has been escalated, and for as long as it stays stuck.
+    pub fn stuck(&self) -> Option<&Stuck> {
+        self.flight.stuck.as_ref().filter(|stuck| Some(stuck.turns) == self.stuck_at())
+    }
+
+    pub fn escalation_due(&self) -> Option<u32> {
+        self.stuck_at().filter(|_| self.stuck().is_none() && !self.flight.deleted)
+    }
+}

@@ -1,0 +1,155 @@
+//! The rules of a Flight.
+
+use super::FlightEvent::{self, *};
+use super::{Flight, Priority, Standards, Stuck};
+use crate::attempt::Tally;
+use crate::plan::{Plan, TaskChange};
+use crate::review::Gate;
+use crate::supervision::SupervisionCommand;
+use crate::{Code, ConversationId, Explain, Problem, ShortId, Text, WorktreeId, check};
+
+/// The `attempts` of a command are an outside fact: all that the Flight has.
+pub enum FlightCommand {
+    Edit {
+        title: Option<Text>,
+        objective: Option<Text>,
+    },
+    Prioritise(Priority),
+    /// Adds the checks, and replaces the gate if one is given.
+    Raise {
+        checks: Vec<Text>,
+        gate: Option<Gate>,
+    },
+    StartPlanning(ConversationId),
+    RequestPlanRepair {
+        turn: u32,
+    },
+    ApplyPlan {
+        plan: Plan,
+        attempts: Vec<Tally>,
+    },
+    ChangeTask(TaskChange),
+    RemoveTask {
+        key: String,
+        attempts: Vec<Tally>,
+    },
+    Cooperate {
+        integration: WorktreeId,
+        attempts: Vec<Tally>,
+    },
+    Supervise(SupervisionCommand),
+    NoteStuck(Stuck),
+    Delete,
+}
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum FlightError {
+    #[error("Flight {0} was deleted")]
+    Deleted(ShortId),
+    #[error("it has no plan")]
+    NoPlan,
+    #[error("it is not cooperative")]
+    NotCooperative,
+    #[error("it is cooperative, so its attempts belong to tasks")]
+    Cooperative,
+    #[error("it has attempts that race each other")]
+    Racing,
+    #[error("work on task `{0}` has begun")]
+    TaskBegun(String),
+    #[error("{0}")]
+    Refused(Problem),
+}
+
+impl Explain for FlightError {
+    fn code(&self) -> Code {
+        match self {
+            Self::Deleted(_) => Code::NotFound,
+            Self::Refused(problem) => problem.code,
+            _ => Code::IllegalTransition,
+        }
+    }
+
+    fn hint(&self) -> String {
+        match self {
+            Self::Deleted(_) => "`flightdeck restore ATTEMPT --to DIR` still brings back the work of its attempts.",
+            Self::NoPlan => {
+                "run `flightdeck plan start <id> --agent NAME`, or `flightdeck plan apply <id> --file FILE`."
+            }
+            Self::NotCooperative => "run `flightdeck cooperate <id>` first.",
+            Self::Cooperative => "`flightdeck task launch <id>` launches those that are ready.",
+            Self::Racing => "apply the plan to a new Flight.",
+            Self::TaskBegun(_) => "`flightdeck task set <id> KEY` adds or changes one task. The plan is as it was.",
+            Self::Refused(problem) => problem.hint.inline(),
+        }
+        .into()
+    }
+}
+
+type Decided = Result<Vec<FlightEvent>, FlightError>;
+
+fn if_new(is_new: bool, event: FlightEvent) -> Decided {
+    Ok(is_new.then_some(event).into_iter().collect())
+}
+
+impl Flight {
+    pub(super) fn handle(&self, command: FlightCommand) -> Decided {
+        use FlightCommand::*;
+        match command {
+            Edit { title, objective } => {
+                let title = title.filter(|title| *title != self.charter.title);
+                let objective = objective.filter(|objective| *objective != self.charter.objective);
+                if_new(title.is_some() || objective.is_some(), Edited { title, objective })
+            }
+            Prioritise(priority) => if_new(priority != self.charter.priority, Prioritised { priority }),
+            Raise { checks, gate } => {
+                let checks = check::joined(&self.standards.checks, &checks).map_err(FlightError::Refused)?;
+                let standards = Standards { checks, gate: gate.or(self.standards.gate.clone()) };
+                if_new(standards != self.standards, StandardsSet(standards))
+            }
+            StartPlanning(conversation) => Ok(vec![PlanningStarted { conversation }]),
+            RequestPlanRepair { turn } => Ok(vec![PlanRepairRequested { turn }]),
+            ApplyPlan { plan, attempts } => self.apply_plan(plan, &attempts),
+            ChangeTask(change) => self.change_task(change),
+            RemoveTask { key, attempts } => self.remove_task(key, &attempts),
+            Cooperate { integration, attempts } => self.cooperate(integration, &attempts),
+            Supervise(command) => self.supervision.decide(command).map_err(FlightError::Refused),
+            NoteStuck(stuck) => Ok(vec![FoundStuck(stuck)]),
+            Delete => Ok(vec![Deleted {}]),
+        }
+    }
+
+    fn apply_plan(&self, plan: Plan, attempts: &[Tally]) -> Decided {
+        plan.check().map_err(FlightError::Refused)?;
+        match attempts.iter().find_map(|attempt| attempt.task.clone()) {
+            Some(task) => Err(FlightError::TaskBegun(task)),
+            None => if_new(self.plan.as_ref() != Some(&plan), PlanApplied(plan)),
+        }
+    }
+
+    fn change_task(&self, change: TaskChange) -> Decided {
+        let mut plan = self.require_plan()?.clone();
+        let task = change.apply(&plan).map_err(FlightError::Refused)?;
+        plan.set_task(task.clone());
+        plan.check().map_err(FlightError::Refused)?;
+        if_new(self.plan != Some(plan), TaskSet(task))
+    }
+
+    fn remove_task(&self, key: String, attempts: &[Tally]) -> Decided {
+        let mut plan = self.require_plan()?.clone();
+        let task = plan.task(&key).map_err(FlightError::Refused)?;
+        if task.attempts(attempts).any(|attempt| !attempt.is_given_up()) {
+            return Err(FlightError::TaskBegun(key));
+        }
+        plan.remove_task(&key);
+        plan.check().map_err(FlightError::Refused)?;
+        Ok(vec![TaskRemoved { key }])
+    }
+
+    fn cooperate(&self, integration: WorktreeId, attempts: &[Tally]) -> Decided {
+        self.require_plan()?;
+        if self.integration.is_none() && !attempts.is_empty() {
+            return Err(FlightError::Racing);
+        }
+        if_new(self.integration.is_none(), CooperationEnabled { integration })
+    }
+}

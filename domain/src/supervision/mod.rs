@@ -1,0 +1,259 @@
+//! Supervision: how far a Flight runs by itself. [`crate::flight::Board::next_step`] is the whole policy.
+
+mod default;
+mod policy;
+mod step;
+
+use std::collections::{BTreeMap, VecDeque};
+
+use chrono::{DateTime, TimeDelta, Utc};
+use serde::{Deserialize, Serialize};
+
+pub use self::default::{SupervisionDefault, SupervisionDefaultEvent};
+pub use self::policy::{Policy, PolicyChange, ToolPosture};
+pub use self::step::Step;
+use crate::flight::FlightEvent::{self, *};
+use crate::{AttemptId, Code, HostId, MicroUsd, Problem, Text};
+
+/// The timeline has them all.
+const RECENT_ACTIONS: usize = 8;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum Mode {
+    #[default]
+    Assisted,
+    SettingsDefault,
+    Yolo,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Runtime {
+    #[default]
+    Idle,
+    Running,
+    Paused,
+    Stopped,
+    NeedsAttention,
+    Completed,
+}
+
+/// What a person has allowed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Mandate {
+    pub mode: Mode,
+    /// `None` is to be assisted.
+    pub policy: Option<Policy>,
+    /// Where the Flight's attempts run. That host's server carries the policy out.
+    pub host: HostId,
+}
+
+impl Mandate {
+    /// `before` is the Flight's mandate so far, and `root` is its project's folder on `host`.
+    pub fn new(
+        mode: Mode,
+        change: &PolicyChange,
+        before: Option<&Self>,
+        default: &SupervisionDefault,
+        (root, host): (&str, &HostId),
+    ) -> Result<Self, Problem> {
+        let policy = match mode {
+            Mode::Yolo => Some(change.apply(&match before.and_then(|before| before.policy.clone()) {
+                Some(policy) => policy,
+                None => Policy {
+                    allowed_roots: vec![root.into()],
+                    allowed_hosts: vec![host.clone()],
+                    ..default.policy.clone()
+                },
+            })?),
+            _ if *change != PolicyChange::default() => {
+                return Err(Problem::invalid("only YOLO takes bounds of its own", "add `--supervision yolo`."));
+            }
+            Mode::SettingsDefault => default.autonomous.then(|| default.policy.clone()),
+            Mode::Assisted => None,
+        };
+        policy.iter().try_for_each(|policy| policy.require_place(root, host))?;
+        Ok(Self { mode, policy, host: host.clone() })
+    }
+}
+
+/// There is none that lands on a person's branch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[strum(serialize_all = "snake_case")]
+pub enum ActionKind {
+    /// Takes up a turn that a stop ended.
+    Continue,
+    RecoverAttempt,
+    ResolveConflict,
+    ReviewRemediation,
+    RunChecks,
+    RetryReview,
+    AcceptReviewPass,
+    LaunchReadyTask,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Action {
+    pub kind: ActionKind,
+    /// What its retries and rounds are counted for: a task's key, or else the first attempt of a line of relaunches.
+    pub subject: String,
+    /// `None` for a launch.
+    pub attempt: Option<AttemptId>,
+    pub reason: Text,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ActionRecord {
+    pub action: Action,
+    pub at: DateTime<Utc>,
+    /// What the Flight had cost by then.
+    pub spent: MicroUsd,
+    pub failed: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum StopCause {
+    Cost,
+    Time,
+    NotAllowed,
+    Retries,
+    Rounds,
+    ReviewerRetries,
+    ActionFailed,
+    NeedsPerson,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct HardStop {
+    pub cause: StopCause,
+    pub reason: Text,
+}
+
+/// What the policy has used on one subject.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Used {
+    pub retries: u32,
+    pub rounds: u32,
+    pub reviews: u32,
+    last_review: Option<DateTime<Utc>>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Supervision {
+    pub mandate: Option<Mandate>,
+    pub runtime: Runtime,
+    pub hard_stop: Option<HardStop>,
+    pub paused_by_restart: bool,
+    /// The time that it ran for before `since`.
+    milliseconds: i64,
+    since: Option<DateTime<Utc>>,
+    used: BTreeMap<String, Used>,
+    /// The attempts whose turns a stop ended.
+    halted: Vec<AttemptId>,
+    pub recent: VecDeque<ActionRecord>,
+}
+
+pub enum SupervisionCommand {
+    Set { mandate: Mandate, at: DateTime<Utc> },
+    Play { at: DateTime<Utc> },
+    Pause { at: DateTime<Utc>, by_restart: bool },
+    Stop { at: DateTime<Utc>, hard_stop: Option<HardStop>, halted: Vec<AttemptId> },
+    Complete { at: DateTime<Utc> },
+    Act(ActionRecord),
+}
+
+impl Supervision {
+    pub fn policy(&self) -> Option<&Policy> {
+        self.mandate.as_ref()?.policy.as_ref()
+    }
+
+    pub fn used_on(&self, subject: &str) -> Used {
+        self.used.get(subject).copied().unwrap_or_default()
+    }
+
+    /// The clock runs only while the policy does.
+    pub fn time_left(&self, now: DateTime<Utc>) -> Option<TimeDelta> {
+        let elapsed =
+            TimeDelta::milliseconds(self.milliseconds) + self.since.map_or(TimeDelta::zero(), |since| now - since);
+        Some((TimeDelta::minutes(self.policy()?.max_duration_minutes.into()) - elapsed).max(TimeDelta::zero()))
+    }
+
+    /// Whether the bound on cost holds agents back. After a stop, whatever runs was started by a person.
+    pub fn is_in_force(&self) -> bool {
+        matches!(self.runtime, Runtime::Running | Runtime::Paused | Runtime::Completed)
+    }
+
+    pub(crate) fn decide(&self, command: SupervisionCommand) -> Result<Vec<FlightEvent>, Problem> {
+        use SupervisionCommand::*;
+        let is_running = self.runtime == Runtime::Running;
+        let event = match command {
+            Set { mandate, at } => (self.mandate.as_ref() != Some(&mandate)).then_some(SupervisionSet { mandate, at }),
+            _ if self.policy().is_none() => {
+                let hint = "`flightdeck supervise set <id> --supervision yolo` gives it one.";
+                return Err(Problem::new(Code::IllegalTransition, "it is assisted, so it has no policy", hint));
+            }
+            Play { at } => (!is_running).then_some(SupervisionPlayed { at }),
+            Pause { at, by_restart } => is_running.then_some(SupervisionPaused { at, by_restart }),
+            Stop { halted, .. } if self.runtime == Runtime::Stopped && halted.is_empty() => None,
+            Stop { at, hard_stop, halted } => Some(SupervisionStopped { at, hard_stop, halted }),
+            Complete { at } => is_running.then_some(SupervisionCompleted { at }),
+            Act(record) => Some(ActionTaken(record)),
+        };
+        Ok(event.into_iter().collect())
+    }
+
+    pub(crate) fn evolve(&mut self, event: &FlightEvent) {
+        match event {
+            SupervisionSet { mandate, at } => {
+                self.mandate = Some(mandate.clone());
+                if mandate.policy.is_none() {
+                    self.enter(Runtime::Idle, *at);
+                }
+            }
+            SupervisionPlayed { at } => self.enter(Runtime::Running, *at),
+            SupervisionPaused { at, by_restart } => {
+                self.enter(Runtime::Paused, *at);
+                self.paused_by_restart = *by_restart;
+            }
+            SupervisionStopped { at, hard_stop, halted } => {
+                self.enter(if hard_stop.is_some() { Runtime::NeedsAttention } else { Runtime::Stopped }, *at);
+                self.hard_stop = hard_stop.clone();
+                self.halted.extend(halted.iter().cloned());
+            }
+            SupervisionCompleted { at } => self.enter(Runtime::Completed, *at),
+            ActionTaken(record) => self.count(record),
+            _ => {}
+        }
+    }
+
+    fn enter(&mut self, runtime: Runtime, at: DateTime<Utc>) {
+        self.milliseconds += self.since.map_or(0, |since| (at - since).num_milliseconds().max(0));
+        self.since = (runtime == Runtime::Running).then_some(at);
+        (self.runtime, self.hard_stop, self.paused_by_restart) = (runtime, None, false);
+    }
+
+    fn count(&mut self, record: &ActionRecord) {
+        self.recent.push_back(record.clone());
+        if self.recent.len() > RECENT_ACTIONS {
+            self.recent.pop_front();
+        }
+        if record.failed {
+            return;
+        }
+        self.halted.retain(|halted| Some(halted) != record.action.attempt.as_ref());
+        let used = self.used.entry(record.action.subject.clone()).or_default();
+        match record.action.kind {
+            ActionKind::RecoverAttempt | ActionKind::ResolveConflict => used.retries += 1,
+            ActionKind::ReviewRemediation => used.rounds += 1,
+            ActionKind::RunChecks | ActionKind::RetryReview => {
+                (used.reviews, used.last_review) = (used.reviews + 1, Some(record.at));
+            }
+            ActionKind::Continue | ActionKind::AcceptReviewPass | ActionKind::LaunchReadyTask => {}
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,136 @@
+//! A Flight's timeline: the events that a person would tell of, each in a line.
+
+mod attempt;
+mod flight;
+
+use chrono::{DateTime, Utc};
+use flightdeck_domain::log::Recorded;
+use flightdeck_domain::{AttemptId, Event, Position, Text, headline};
+
+use self::attempt::{of_attempt, of_conversation, of_worktree};
+use self::flight::{of_flight, of_integration, of_message};
+use crate::attempt::AttemptRows;
+
+/// The types of the events that give an entry.
+pub const EVENT_TYPES: &[&str] = &[
+    "flight.created",
+    "flight.edited",
+    "flight.prioritised",
+    "flight.planning_started",
+    "flight.plan_applied",
+    "flight.task_set",
+    "flight.task_removed",
+    "flight.cooperation_enabled",
+    "flight.supervision_set",
+    "flight.supervision_played",
+    "flight.supervision_paused",
+    "flight.supervision_stopped",
+    "flight.supervision_completed",
+    "flight.action_taken",
+    "flight.found_stuck",
+    "message.posted",
+    "attempt.launched",
+    "attempt.accepted",
+    "attempt.rejected",
+    "attempt.cancelled",
+    "attempt.resumed",
+    "attempt.comments_sent",
+    "attempt.collision_found",
+    "conversation.silence_noticed",
+    "conversation.message_queued",
+    "conversation.turn_started",
+    "conversation.turn_ended",
+    "conversation.permission_requested",
+    "conversation.permission_answered",
+    "worktree.preparation_failed",
+    "worktree.snapshot_failed",
+    "worktree.lost",
+    "worktree.check_ended",
+    "worktree.duty_failed",
+    "worktree.review_requested",
+    "worktree.reviewer_reported",
+    "worktree.reviewer_failed",
+    "worktree.gate_overridden",
+    "worktree.rework_requested",
+    "worktree.reworked",
+    "worktree.accepted",
+    "worktree.landing_checked",
+    "worktree.removed",
+    "worktree.restored",
+    "worktree.landed",
+    "worktree.landing_failed",
+];
+
+const QUOTED: usize = 200;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TimelineKind {
+    Created,
+    Edited,
+    Launched,
+    Handoff,
+    Message,
+    TurnStarted,
+    TurnEnded,
+    PermissionRequested,
+    PermissionAnswered,
+    Accepted,
+    Rejected,
+    Cancelled,
+    Resumed,
+    WorktreeRemoved,
+    Restored,
+    Landed,
+    Problem,
+    Planned,
+    Checked,
+    ReviewRequested,
+    ReviewResolved,
+    Overridden,
+    Reworked,
+    CollisionWarning,
+    Supervision,
+    Escalation,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct TimelineEntry {
+    pub position: Position,
+    pub at: DateTime<Utc>,
+    pub actor: String,
+    pub kind: TimelineKind,
+    pub attempt: Option<AttemptId>,
+    pub summary: String,
+}
+
+impl TimelineEntry {
+    /// `attempts` are those of the event's Flight.
+    pub fn of(Recorded { envelope, event }: Recorded, attempts: &[AttemptRows]) -> Option<Self> {
+        let owns = |rows: &&AttemptRows| {
+            [&rows.attempt.id, &rows.conversation.id, &rows.worktree.id].contains(&&envelope.stream)
+        };
+        let rows = attempts.iter().find(owns);
+        let (kind, summary) = match event {
+            Event::Flight(event) => of_flight(event)?,
+            Event::Message(event) => of_message(event)?,
+            Event::Attempt(event) => of_attempt(event, rows?, attempts)?,
+            Event::Conversation(event) => rows.and(of_conversation(event))?,
+            Event::Worktree(event) if rows.is_none() => of_integration(event)?,
+            Event::Worktree(event) => of_worktree(event, rows?)?,
+            _ => return None,
+        };
+        let summary = headline(&summary, 2 * QUOTED);
+        Some(Self {
+            position: envelope.position,
+            at: envelope.at,
+            actor: envelope.actor,
+            kind,
+            attempt: rows.map(AttemptRows::id),
+            summary: rows.map_or(summary.clone(), |rows| format!("{}: {summary}", rows.launch().short_id)),
+        })
+    }
+}
+
+fn quote(text: &Text) -> String {
+    headline(text.inline(), QUOTED)
+}

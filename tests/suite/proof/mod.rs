@@ -1,0 +1,137 @@
+//! Landing only what is proven, through the command line: checks, reviews, plans and supervision.
+
+mod checks;
+mod compare;
+mod cooperation;
+mod gate;
+mod inbox;
+mod landing;
+mod plans;
+mod rework;
+mod supervision;
+
+use serde_json::{Value, json};
+
+use crate::fixture::{Deck, Repository, until};
+
+/// A script's way to wait for the test.
+const UNTIL_GO: &str = "until [ -e $SANDBOX/go ]; do sleep 0.05; done";
+
+/// What a command that exits with `code` prints with `--json`.
+async fn exits(deck: &Deck, code: i32, args: &[&str]) -> Value {
+    deck.cli(&[&["--json"], args].concat()).await.exits(code).json()
+}
+
+async fn ok(deck: &Deck, args: &[&str]) -> Value {
+    exits(deck, 0, args).await
+}
+
+/// Checks that a command is refused with `code`, and gives the message and the hint.
+async fn refused(deck: &Deck, code: &str, args: &[&str]) -> String {
+    let error = exits(deck, 1, args).await["error"].take();
+    assert_eq!(error["code"], code, "{error:#}");
+    format!("{}\n{}", text(&error["message"]), text(&error["hint"]))
+}
+
+/// Runs one script until it has settled, and gives its attempt.
+async fn run(deck: &Deck, script: &str, flags: &[&str]) -> Value {
+    ok(deck, &[&["run", "Do the task", "--agent", &format!("cmd:{script}")], flags].concat()).await["attempts"][0]
+        .take()
+}
+
+/// What `show` prints, once `holds` is true of it.
+async fn shown_when(deck: &Deck, id: &str, holds: impl Fn(&Value) -> bool) -> Value {
+    let mut shown = Value::Null;
+    until(id, async || {
+        shown = ok(deck, &["show", id]).await;
+        holds(&shown)
+    })
+    .await;
+    shown
+}
+
+#[track_caller]
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_else(|| panic!("{value} is not a string"))
+}
+
+#[track_caller]
+fn id(value: &Value) -> &str {
+    text(&value["shortId"])
+}
+
+/// One field of each item of a list.
+#[track_caller]
+fn each<'a>(list: &'a Value, pointer: &str) -> Vec<&'a Value> {
+    list.as_array()
+        .unwrap_or_else(|| panic!("{list} is no list"))
+        .iter()
+        .map(|it| it.pointer(pointer).unwrap())
+        .collect()
+}
+
+#[track_caller]
+fn assert_mentions(whole: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(whole.contains(part), "`{part}` is not in:\n{whole}");
+    }
+}
+
+fn folder(attempt: &Value) -> Repository {
+    Repository::at(text(&attempt["worktreePath"]))
+}
+
+fn verdict(verdict: &str, findings: Value) -> String {
+    let report = json!({ "schemaVersion": 1, "verdict": verdict, "summary": "As I see it", "findings": findings, "evidence": [] });
+    format!("```packetbench-review-gate\n{report}\n```\n")
+}
+
+/// Writes `$SANDBOX/pass` and `$SANDBOX/changes`, for a scripted reviewer to print.
+fn write_verdicts(deck: &Deck) {
+    let finding =
+        json!([{ "severity": "error", "title": "Still a draft", "details": "Finish it", "filePath": "a", "line": 1 }]);
+    std::fs::write(deck.path("pass"), verdict("pass", json!([]))).unwrap();
+    std::fs::write(deck.path("changes"), verdict("changes_requested", finding)).unwrap();
+}
+
+/// It asks for changes as long as any file says DRAFT.
+const REVIEWER: [&str; 4] = [
+    "--reviewer",
+    "cmd:if grep -rqs --exclude=.git DRAFT .; then cat $SANDBOX/changes; else cat $SANDBOX/pass; fi",
+    "--criterion",
+    "No drafts",
+];
+
+/// Each task is its key, what it depends on, and its script. It owns the file that is named for it.
+fn plan(tasks: &[(&str, &[&str], &str)]) -> Value {
+    let task = |(key, after, script): &(&str, &[&str], &str)| {
+        json!({
+            "key": key, "title": format!("Do {key}"), "description": format!("Write the file {key}"), "type": "implementation",
+            "dependsOn": after, "ownedPaths": [key], "agent": format!("cmd:{script}"),
+        })
+    };
+    let tasks: Vec<_> = tasks.iter().map(task).collect();
+    json!({ "milestones": [{ "key": "all", "title": "All", "description": "All of it", "validationCriteria": ["It is tidy"], "tasks": tasks }] })
+}
+
+/// A draft with this plan.
+async fn planned(deck: &Deck, plan: &Value) -> String {
+    let (flight, file) = (ok(deck, &["create", "Build the thing"]).await, deck.path("plan.json"));
+    std::fs::write(&file, plan.to_string()).unwrap();
+    ok(deck, &["plan", "apply", id(&flight), "--file", file.to_str().unwrap()]).await;
+    id(&flight).to_owned()
+}
+
+/// A rebuild from the log gives what the live views did, and the Flight as of the head is the Flight now.
+async fn assert_replays(deck: &Deck, flight: &str) {
+    let fields = "status settled plan { tasks { key state attemptIds } } integration { state headCommit checks { tree } landing { state } }
+        supervision { state hardStop { cause } actions { kind reason } } attempts { status checks { state } review { state } }";
+    let query =
+        format!("query($id: ID!, $at: AsOf) {{ flight(id: $id, asOf: $at) {{ {fields} }} attention {{ id kind }} }}");
+    let live = deck.api().query(&query, json!({ "id": flight })).await;
+    let at = json!({ "position": deck.api().head().await.to_string() });
+    assert_eq!(deck.api().query(&query, json!({ "id": flight, "at": at })).await, live);
+    ok(deck, &["log", "rebuild"]).await;
+    assert_eq!(deck.api().query(&query, json!({ "id": flight })).await, live);
+    ok(deck, &["log", "verify"]).await;
+}

@@ -1,0 +1,138 @@
+//! A person's review: comments, rewinds, forks, and updates from the base.
+
+use super::*;
+
+/// Each message is the name of a file to make. It also leaves a commit behind.
+const MAKER: &str = "name=$(tail -1); echo $name > \"$name\"; echo $name >> list; git add list; git commit -qm next";
+
+async fn three_turns(deck: &Deck) -> Value {
+    let attempt = run(deck, MAKER, &["--check", "test ! -e bad"]).await;
+    ok(deck, &["send", id(&attempt), "good"]).await;
+    ok(deck, &["send", id(&attempt), "bad"]).await
+}
+
+#[tokio::test]
+async fn comments_reach_the_agent_as_one_follow_up() {
+    let deck = Deck::start().await;
+    let attempt = run(&deck, "cat > $SANDBOX/told; echo >> $SANDBOX/told; printf 'one\\n2\\n' > README.md", &[]).await;
+    let name = id(&attempt);
+    refused(&deck, "ILLEGAL_TRANSITION", &["comment", "send", name]).await;
+    for place in ["README.md:3", "README.md:0", "nowhere:1", "../README.md:1"] {
+        refused(&deck, "INVALID_INPUT", &["comment", "add", name, place, "Hm"]).await;
+    }
+    ok(&deck, &["comment", "add", name, "README.md:3", "Why did this go?", "--in-base"]).await;
+    ok(&deck, &["comment", "add", name, "README.md:1", "Never mind"]).await;
+    ok(&deck, &["comment", "add", name, "./README.md:2", "Spell it out"]).await;
+    assert_eq!(each(&ok(&deck, &["comment", "remove", name, "2"]).await["comments"], "/number"), [1, 3]);
+
+    let sent = ok(&deck, &["comment", "send", name, "--note", "Nearly there"]).await;
+    assert_eq!((&sent["lastEndedTurn"], &sent["comments"]), (&json!(2), &json!([])));
+    let told = deck.marked("told").await;
+    assert_mentions(
+        &told,
+        &["Nearly there", "README.md:2\n> 2\nSpell it out\n\nREADME.md:3 (as it was before your change)\n> three\nWhy"],
+    );
+    assert!(!told.contains("Never mind"));
+}
+
+#[tokio::test]
+async fn a_rewind_goes_to_any_turn_and_loses_nothing() {
+    let deck = Deck::start().await;
+    let attempt = three_turns(&deck).await;
+    let (name, files) = (id(&attempt), folder(&attempt));
+    let turns = ok(&deck, &["turns", name]).await;
+    files.write("by-hand", "mine\n");
+    files.write("kept.log", "ignored\n");
+
+    for (turn, state) in [(2, "PASSED"), (3, "FAILED"), (1, "PASSED")] {
+        let rewound = ok(&deck, &["rewind", name, &turn.to_string()]).await;
+        assert_eq!((&rewound["snapshot"], &rewound["checks"]["state"]), (&turns[turn - 1]["snapshot"], &json!(state)));
+    }
+    assert!(files.has("kept.log") && !files.has("by-hand") && !files.has("good") && files.commits() == 2);
+    assert_mentions(&deck.repo.git(&["log", "--glob=refs/flightdeck/snapshots/*", "-m", "--name-only"]), &["by-hand"]);
+    assert_eq!(ok(&deck, &["rewind", name, "0"]).await["snapshot"]["files"], 0);
+    refused(&deck, "NO_SNAPSHOT", &["rewind", name, "9"]).await;
+    assert_eq!(ok(&deck, &["send", name, "anew"]).await["snapshot"]["files"], 2);
+}
+
+#[tokio::test]
+async fn a_rewind_returns_a_failed_attempt_to_review() {
+    let deck = Deck::start().await;
+    let attempt = run(&deck, "test -e a && { rm a; exit 1; }; touch a", &[]).await;
+    exits(&deck, 1, &["send", id(&attempt), "Break it"]).await;
+    assert_eq!(ok(&deck, &["rewind", id(&attempt), "1"]).await["status"], "REVIEWING");
+    assert_eq!(ok(&deck, &["accept", id(&attempt)]).await["acceptedTree"], attempt["snapshot"]["tree"]);
+}
+
+#[tokio::test]
+async fn a_fork_starts_from_a_turn_and_leaves_the_original_alone() {
+    let deck = Deck::start().await;
+    let original = three_turns(&deck).await;
+    deck.repo.commit("later", "1\n");
+    let fork = ok(&deck, &["fork", id(&original), "better", "--turn", "2"]).await;
+    assert_eq!(
+        (folder(&fork).read("list"), &fork["checks"]["state"]),
+        ("Do the task\ngood\nbetter\n".into(), &json!("PASSED"))
+    );
+    assert_eq!(fork["forkedFrom"], json!({ "attemptId": original["id"], "turn": 2 }));
+    assert_eq!(ok(&deck, &["show", id(&original)]).await["snapshot"], original["snapshot"]);
+
+    let again = ok(&deck, &["fork", id(&original), "--turn", "1", "--agent", "cmd:cat > told"]).await;
+    assert_eq!(folder(&again).read("told"), "good");
+    refused(&deck, "INVALID_INPUT", &["fork", id(&original)]).await;
+    ok(&deck, &["accept", id(&fork)]).await;
+    ok(&deck, &["land", id(&fork)]).await;
+    assert!(deck.repo.has("later") && deck.repo.has("better") && !deck.repo.has("bad"));
+}
+
+#[tokio::test]
+async fn an_update_takes_a_clean_base_in_without_a_turn() {
+    let deck = Deck::start().await;
+    let attempt =
+        run(&deck, "echo mine > a; git add a; git commit -qm a; echo loose > b", &["--check", "test -e theirs"]).await;
+    assert_eq!(ok(&deck, &["update", id(&attempt)]).await["snapshot"], attempt["snapshot"]);
+    deck.repo.commit("theirs", "1\n");
+    let updated = ok(&deck, &["update", id(&attempt)]).await;
+    assert_eq!(
+        (&updated["lastEndedTurn"], &updated["checks"]["state"], &updated["snapshot"]["files"]),
+        (&json!(1), &json!("PASSED"), &json!(2))
+    );
+    assert_eq!(
+        (text(&updated["snapshot"]["base"]), folder(&updated).git(&["status", "--porcelain"])),
+        (&*deck.repo.head(), "".into())
+    );
+}
+
+#[tokio::test]
+async fn an_update_hands_conflicts_to_the_agent_and_markers_never_land() {
+    let deck = Deck::start().await;
+    let agent =
+        "case $(cat) in *'- README.md'*) git status --short > $SANDBOX/status;; *) echo mine > README.md;; esac";
+    let attempt = run(&deck, agent, &[]).await;
+    let name = id(&attempt);
+    ok(&deck, &["accept", name]).await;
+    deck.repo.write("theirs", "1\n");
+    deck.repo.commit("README.md", "theirs\n");
+    assert_mentions(&refused(&deck, "MERGE_CONFLICT", &["land", name]).await, &["flightdeck update"]);
+    assert_eq!(ok(&deck, &["show", name]).await["landing"]["conflicts"], json!(["README.md"]));
+
+    let unresolved = ok(&deck, &["update", name]).await;
+    assert_mentions(&deck.marked("status").await, &["UU README.md"]);
+    assert!(folder(&unresolved).read("README.md").starts_with("<<<<<<< "));
+    ok(&deck, &["accept", name]).await;
+    refused(&deck, "MERGE_CONFLICT", &["land", name]).await;
+}
+
+#[tokio::test]
+async fn a_conflict_that_the_agent_resolves_lands() {
+    let deck = Deck::start().await;
+    let attempt =
+        run(&deck, "if grep -q '<<<<<<<' README.md; then echo both; else echo mine; fi > next; mv next README.md", &[])
+            .await;
+    deck.repo.write("theirs", "1\n");
+    deck.repo.commit("README.md", "theirs\n");
+    assert_eq!(ok(&deck, &["update", id(&attempt)]).await["snapshot"]["files"], 1);
+    ok(&deck, &["accept", id(&attempt)]).await;
+    ok(&deck, &["land", id(&attempt)]).await;
+    assert!(deck.repo.read("README.md") == "both\n" && deck.repo.has("theirs"));
+}

@@ -1,0 +1,80 @@
+//! `check`: runs an attempt's checks, and shows what they printed.
+
+use serde_json::{Value, json};
+
+use super::{Target, verdict, warn_about};
+use crate::arguments::Globals;
+use crate::client::Client;
+use crate::failure::{Failure, Outcome};
+use crate::reply::{Attempt, CheckResult, TextPart};
+use crate::terminal::{self, indented};
+use crate::view;
+
+const SHOWN_BYTES: u64 = 4096;
+
+#[derive(clap::Args)]
+pub struct Check {
+    #[command(flatten)]
+    target: Target,
+    /// Show the latest results, and run nothing
+    #[arg(long)]
+    last: bool,
+    /// Print all that each check printed. Default: the end of what a failed one did
+    #[arg(long)]
+    full: bool,
+}
+
+impl Check {
+    pub async fn run(self, globals: &Globals) -> Outcome {
+        let (client, mut attempt) = self.target.find(globals).await?;
+        if !self.last {
+            attempt = verdict::carry_out(&globals.follower(&client), &attempt, "checkAttempt", json!({})).await?;
+        }
+        warn_about([&attempt]);
+        if !globals.json {
+            print_results(&client, &attempt, self.full).await?;
+        }
+        if attempt.checks.commands.is_empty() {
+            terminal::note(
+                "It has no checks. Launch with `--check COMMAND`, or commit them under [checks] in flightdeck.toml.",
+            );
+        }
+        globals.report(&attempt, || view::attempt::summary(&attempt))?;
+        if matches!(attempt.checks.state.as_str(), "PASSED" | "UNCHECKED") { Ok(()) } else { Err(Failure::Reported) }
+    }
+}
+
+pub(super) async fn print_results(client: &Client, attempt: &Attempt, full: bool) -> Outcome {
+    for (index, result) in attempt.checks.run.iter().flat_map(|run| &run.results).enumerate() {
+        terminal::print(view::evidence::check(result))?;
+        if full || !result.passed() {
+            print_output(client, attempt, (index, result), full).await?;
+        }
+    }
+    Ok(())
+}
+
+async fn print_output(
+    client: &Client,
+    attempt: &Attempt,
+    (index, result): (usize, &CheckResult),
+    full: bool,
+) -> Outcome {
+    const QUERY: &str = "query($id: ID!, $offset: BigInt, $limit: Int) { attempt(id: $id) { checks { run {
+        results { output(offset: $offset, limit: $limit) { text nextOffset } }
+    } } } }";
+    let end = result.output_bytes.parse::<u64>().unwrap_or_default().saturating_sub(SHOWN_BYTES);
+    let mut offset = Some(if full { 0 } else { end }.to_string());
+    while let Some(at) = offset {
+        let reply: Value =
+            client.query(QUERY, json!({ "id": attempt.id, "offset": at, "limit": TextPart::LARGEST / 4 })).await?;
+        let part = TextPart::at(reply, &format!("/checks/run/results/{index}/output"))?;
+        match (full, part.text.raw().is_empty()) {
+            (_, true) => {}
+            (true, false) => terminal::print_part(&part.text.to_string())?,
+            (false, false) => terminal::print(indented(&part.text))?,
+        }
+        offset = part.next_offset;
+    }
+    Ok(())
+}

@@ -1,0 +1,118 @@
+//! `land`: of an attempt, a cooperative Flight or a conversation.
+
+use flightdeck_domain::Code;
+use serde_json::{Value, json};
+
+use super::verdict::carry_out;
+use super::{warn_about, warn_about_work};
+use crate::arguments::{Globals, text_or_stdin};
+use crate::client::Client;
+use crate::failure::{Outcome, Refusal};
+use crate::follow::Follower;
+use crate::reply::{Attempt, Conversation, Flight, Landing, LandingState, Work};
+use crate::terminal::Inert;
+use crate::view;
+
+#[derive(clap::Args)]
+pub struct Land {
+    /// An attempt's id, such as A-7K2Q, or that of a cooperative Flight or a conversation
+    id: String,
+    /// The commit's message. `-` reads it from stdin. Default: the title of the Flight or the conversation
+    #[arg(long, short, value_name = "TEXT", allow_hyphen_values = true)]
+    message: Option<String>,
+    /// Once it has landed, close the Flight's other attempts
+    #[arg(long)]
+    reject_others: bool,
+    /// Land it even if its checks fail on the tree that would land. The reason is recorded
+    #[arg(long = "override", value_name = "REASON", allow_hyphen_values = true)]
+    override_reason: Option<String>,
+    /// For a Flight: the tip of its integration branch, if anything but a task has committed to that
+    #[arg(long)]
+    commit: Option<String>,
+}
+
+impl Land {
+    pub async fn run(self, globals: &Globals) -> Outcome {
+        let (message, client) = (self.message.map(text_or_stdin).transpose()?, globals.connect().await?);
+        let mut input =
+            json!({ "message": message, "overrideReason": self.override_reason, "environment": client.environment() });
+        if client.find_work(&self.id).await?.is_none()
+            && let Some(flight) = client.find_flight(&self.id).await?.filter(|flight| flight.integration.is_some())
+        {
+            input["expectedCommit"] = json!(self.commit);
+            return land_flight(globals, &client, &flight, input).await;
+        }
+        let work: Work = match client.work(&self.id).await? {
+            _ if self.commit.is_some() => {
+                let hint = "leave it out. `accept --tree` pins what an attempt lands.";
+                return Err(Refusal::new(Code::InvalidInput, "`--commit` is for a cooperative Flight", hint).into());
+            }
+            Work::Attempt(attempt) => {
+                land(&globals.follower(&client), &attempt, input, self.reject_others).await?.into()
+            }
+            Work::Conversation(it) if self.reject_others => {
+                let message = format!("{} is a conversation, so it has no others to reject", it.short_id);
+                return Err(Refusal::new(Code::InvalidInput, message, "leave `--reject-others` out.").into());
+            }
+            Work::Conversation(it) => land_conversation(&client, &it, input).await?.into(),
+        };
+        globals.report(&work, || landed(&work))
+    }
+}
+
+async fn land_flight(globals: &Globals, client: &Client, flight: &Flight, input: Value) -> Outcome {
+    let flight = client.change_flight("landFlight", &flight.id, input).await?;
+    let flight = globals.follower(client).watch_quietly(flight, |it| it.settled).await?;
+    let landing = flight.integration.as_ref().and_then(|it| it.landing.as_ref());
+    require_landed(&flight.short_id, landing)?;
+    let commit = landing.and_then(|landing| landing.commit.as_deref()).unwrap_or_default();
+    let base = flight.integration.as_ref().map(|it| it.base_branch.clone()).unwrap_or_default();
+    globals.report(&flight, || format!("Landed {} on {base} as {commit:.12}", flight.short_id))
+}
+
+async fn land_conversation(client: &Client, it: &Conversation, mut input: Value) -> Outcome<Conversation> {
+    input["conversationId"] = json!(it.id);
+    client.change_conversation("landConversation", input).await?;
+    let it = client.conversation_when(&it.id, |it| it.settled).await?;
+    warn_about_work(&it.clone().into());
+    require_landed(&it.short_id, it.landing.as_ref())?;
+    Ok(it)
+}
+
+pub(super) fn require_landed(id: &str, landing: Option<&Landing>) -> Result<(), Refusal> {
+    if landing.is_some_and(|landing| landing.state == LandingState::Landed) {
+        return Ok(());
+    }
+    let cause = landing.and_then(|landing| landing.problem.clone()).unwrap_or_else(|| {
+        Refusal::new(Code::IllegalTransition, "it was reopened meanwhile", format!("see `flightdeck show {id}`."))
+    });
+    let message = Inert::from(&*format!("cannot land {id}: {}", cause.message.raw()));
+    Err(Refusal { message, ..cause })
+}
+
+pub(super) async fn land(
+    follower: &Follower<'_>,
+    attempt: &Attempt,
+    mut input: Value,
+    reject_others: bool,
+) -> Outcome<Attempt> {
+    let client = follower.client;
+    input["rejectOthers"] = json!(reject_others);
+    let attempt = carry_out(follower, attempt, "landAttempt", input).await?;
+    warn_about([&attempt]);
+    require_landed(&attempt.short_id, attempt.landing.as_ref())?;
+    if reject_others && let Some(flight) = client.find_flight(&attempt.flight_id).await? {
+        for other in
+            flight.attempts.into_iter().filter(|other| other.id != attempt.id && other.task_key == attempt.task_key)
+        {
+            warn_about([&follower.settle(other).await?]);
+        }
+    }
+    Ok(attempt)
+}
+
+pub(super) fn landed(work: &Work) -> String {
+    let commit = work.landing().and_then(|landing| landing.commit.as_deref()).unwrap_or_default();
+    let (base, changes) = (work.base_branch().cloned().unwrap_or_default(), view::attempt::changes_in(work.snapshot()));
+    format!("Landed {} on {base} as {commit:.12}: {changes}", work.short_id())
+}

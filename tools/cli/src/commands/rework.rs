@@ -1,0 +1,123 @@
+//! `turns`, `rewind`, `fork` and `update`: moving an attempt along its own history, or its base's.
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::launch::Launched;
+use super::{Target, Waiting, turn, verdict};
+use crate::arguments::{Globals, text_or_stdin};
+use crate::failure::Outcome;
+use crate::reply::{Attempt, Snapshot};
+use crate::terminal::{self, Table};
+use crate::view;
+
+#[derive(clap::Args)]
+pub struct Rewind {
+    #[command(flatten)]
+    target: Target,
+    /// The turn to go back to the end of. 0 is the start. The later ones stay, and can be returned to
+    turn: u32,
+}
+
+#[derive(clap::Args)]
+pub struct Fork {
+    #[command(flatten)]
+    target: Target,
+    /// What the new attempt is told. `-` reads it from stdin. Default: the message that followed that turn
+    #[arg(allow_hyphen_values = true)]
+    text: Option<String>,
+    /// The turn to start from the end of. 0 is the start. Default: the last
+    #[arg(long, value_name = "N")]
+    turn: Option<u32>,
+    /// Default: the same
+    #[arg(long, short)]
+    agent: Option<String>,
+    #[command(flatten)]
+    waiting: Waiting,
+}
+
+#[derive(clap::Args)]
+pub struct Update {
+    #[command(flatten)]
+    target: Target,
+    #[command(flatten)]
+    waiting: Waiting,
+}
+
+pub async fn turns(target: &Target, globals: &Globals) -> Outcome {
+    const QUERY: &str = "query($id: ID!) { attempt(id: $id) {
+        turnSnapshots { turn snapshot { commit tree head base files additions deletions } }
+    } }";
+    #[derive(Serialize, Deserialize)]
+    struct Turn {
+        turn: u32,
+        snapshot: Snapshot,
+    }
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Found {
+        turn_snapshots: Vec<Turn>,
+    }
+    let (client, attempt) = target.find(globals).await?;
+    let turns = client.query::<Found>(QUERY, json!({ "id": attempt.id })).await?.turn_snapshots;
+    globals.report(&turns, || {
+        let mut table = Table::new(["TURN", "TREE", "CHANGES SO FAR", ""]);
+        for Turn { turn, snapshot } in &turns {
+            let is_now = attempt.snapshot.as_ref().is_some_and(|now| now.tree == snapshot.tree);
+            let mark = if is_now { "as it is now" } else { "" };
+            table.row([
+                turn.to_string(),
+                format!("{:.12}", snapshot.tree),
+                view::attempt::changes_in(Some(snapshot)),
+                mark.into(),
+            ]);
+        }
+        table.whole()
+    })
+}
+
+/// A rework that fails leaves its reason as the attempt's warning.
+fn require_done(attempt: &Attempt) -> Outcome {
+    attempt.warning.clone().map_or(Ok(()), |cause| Err(cause.into()))
+}
+
+impl Rewind {
+    pub async fn run(self, globals: &Globals) -> Outcome {
+        let (client, attempt) = self.target.find(globals).await?;
+        let follower = globals.follower(&client);
+        let attempt = follower.watch_quietly(attempt, |it| it.checks.state != "RUNNING").await?;
+        let attempt = verdict::carry_out(&follower, &attempt, "rewindAttempt", json!({ "turn": self.turn })).await?;
+        require_done(&attempt)?;
+        globals.report(&attempt, || view::attempt::summary(&attempt))
+    }
+}
+
+impl Fork {
+    pub async fn run(self, globals: &Globals) -> Outcome {
+        let text = self.text.map(text_or_stdin).transpose()?;
+        let (client, old) = self.target.find(globals).await?;
+        let input = json!({ "attemptId": old.id, "turn": self.turn, "text": text, "agent": self.agent });
+        let new = Launched::by(&client, "forkAttempt", input).await?.only()?;
+        terminal::note(format!("{} is a fork of {}.", new.short_id, old.short_id));
+        turn::see_through(globals, &client, new, Some(1), &self.waiting).await
+    }
+}
+
+impl Update {
+    pub async fn run(self, globals: &Globals) -> Outcome {
+        let (client, old) = self.target.find(globals).await?;
+        let follower = globals.follower(&client);
+        let old = follower.watch_quietly(old, |it| it.checks.state != "RUNNING").await?;
+        let mut attempt = client
+            .change_attempt("updateAttempt", json!({ "attemptId": old.id, "environment": client.environment() }))
+            .await?;
+        if !self.waiting.detach {
+            attempt = follower.watch(attempt, |it| it.settled).await?;
+            require_done(&attempt)?;
+            if attempt.last_ended_turn > old.last_ended_turn {
+                terminal::note("There were conflicts, and the agent was asked to resolve them.");
+            }
+        }
+        turn::see_through(globals, &client, attempt, None, &self.waiting).await
+    }
+}

@@ -1,0 +1,114 @@
+//! What an attempt has been shown to be: its checks, its review, and what else bears on landing it.
+
+use serde::{Deserialize, Serialize};
+
+use crate::failure::Refusal;
+use crate::terminal::Inert;
+
+pub(super) const RUN: &str =
+    "CheckRun { tree undoneCommit results { command outcome summary exitCode milliseconds editedFiles outputBytes } }";
+
+pub(super) const REVIEW: &str = "Review { state tree overrideReason reviewers {
+    agent state conversationId problem { ...ProblemParts }
+    report { verdict summary evidence findings { severity title details filePath line } }
+} }";
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Checks {
+    pub state: String,
+    pub commands: Vec<Inert>,
+    pub run: Option<CheckRun>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct CheckRun {
+    pub tree: String,
+    pub undone_commit: Option<String>,
+    pub results: Vec<CheckResult>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct CheckResult {
+    pub command: Inert,
+    pub outcome: String,
+    pub summary: Inert,
+    pub exit_code: Option<i32>,
+    pub milliseconds: u64,
+    pub edited_files: Vec<Inert>,
+    pub output_bytes: String,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Review {
+    pub state: String,
+    pub tree: Option<String>,
+    pub override_reason: Option<Inert>,
+    pub reviewers: Vec<Reviewer>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Reviewer {
+    pub agent: Inert,
+    pub state: String,
+    pub conversation_id: Option<String>,
+    pub problem: Option<Refusal>,
+    pub report: Option<Report>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Report {
+    pub verdict: String,
+    pub summary: Inert,
+    pub evidence: Vec<Inert>,
+    pub findings: Vec<Finding>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Finding {
+    pub severity: String,
+    pub title: Inert,
+    pub details: Inert,
+    pub file_path: Option<Inert>,
+    pub line: Option<u32>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Override {
+    pub reason: Inert,
+    pub checks: String,
+    pub review: String,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Comment {
+    pub number: u32,
+    pub path: Inert,
+    pub line: u32,
+    pub in_base: bool,
+    pub quote: Inert,
+    pub text: Inert,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Collision {
+    pub attempt_id: String,
+    pub short_id: String,
+    pub files: Vec<Inert>,
+    pub conflicts: Vec<Inert>,
+}
+
+impl CheckResult {
+    pub fn passed(&self) -> bool {
+        self.outcome == "PASSED"
+    }
+}

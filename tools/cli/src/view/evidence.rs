@@ -1,0 +1,66 @@
+//! Checks, reviews and comments, put into words.
+
+use super::{listed, state};
+use crate::reply::{Attempt, CheckResult, Comment, Review};
+use crate::terminal::{indented, paint, with_hint};
+
+pub fn check(result: &CheckResult) -> String {
+    let mark = if result.passed() { paint::good("ok  ") } else { paint::bad("FAIL") };
+    format!(
+        "{mark}  {}  {}",
+        result.summary.on_one_line(),
+        paint::faint(format!("{:.1}s", result.milliseconds as f64 / 1000.0))
+    )
+}
+
+/// The state of its checks, and of its review if it has a gate.
+pub fn in_brief(attempt: &Attempt) -> String {
+    let checks = match attempt.checks.state.as_str() {
+        "UNCHECKED" => state("UNCHECKED"),
+        other => format!("checks {}", state(other)),
+    };
+    if attempt.review.state == "OFF" { checks } else { format!("{checks}, review {}", state(&attempt.review.state)) }
+}
+
+pub fn review(review: &Review) -> String {
+    let mut lines =
+        Vec::from_iter(review.override_reason.as_ref().map(|it| format!("Overridden: {}", it.on_one_line())));
+    for reviewer in &review.reviewers {
+        lines.push(format!("{}  {}", state(&reviewer.state), reviewer.agent.headline(60)));
+        lines.extend(reviewer.problem.as_ref().map(|problem| indented(with_hint(problem))));
+        lines.extend(reviewer.report.as_ref().map(|report| indented(&report.summary)));
+        for finding in reviewer.report.iter().flat_map(|report| &report.findings) {
+            let line = finding.line.map(|line| format!(":{line}")).unwrap_or_default();
+            let place =
+                finding.file_path.as_ref().map(|path| format!("{}{line}  ", path.on_one_line())).unwrap_or_default();
+            let heading = format!("{}  {place}{}", state(&finding.severity), finding.title.on_one_line());
+            lines.push(indented(format!("{heading}\n{}", indented(&finding.details))));
+        }
+    }
+    lines.join("\n")
+}
+
+pub fn comment(comment: &Comment) -> String {
+    let side = if comment.in_base { " (in the base)" } else { "" };
+    let place = format!("{}  {}:{}{side}", comment.number, comment.path.on_one_line(), comment.line);
+    format!(
+        "{}\n{}\n{}",
+        paint::strong(place),
+        indented(paint::faint(format!("> {}", comment.quote))),
+        indented(&comment.text)
+    )
+}
+
+/// What stands between an attempt and its base, a line each.
+pub fn obstacles(attempt: &Attempt) -> String {
+    let (id, is_failed) = (&attempt.short_id, attempt.checks.state == "FAILED" && attempt.worktree_path.is_some());
+    let failures =
+        attempt.checks.run.iter().filter(|_| is_failed).flat_map(|run| &run.results).filter(|it| !it.passed());
+    let failures = failures.map(|it| format!("{id} {} {}", paint::bad("check:"), it.summary.on_one_line()));
+    let collisions = attempt.collisions.iter().map(|it| {
+        let (how, files) =
+            if it.conflicts.is_empty() { ("overlaps", &it.files) } else { ("will conflict", &it.conflicts) };
+        format!("{id} {} with {} in {}", paint::waiting(how), it.short_id, listed(files))
+    });
+    failures.chain(collisions).collect::<Vec<_>>().join("\n")
+}
