@@ -1,5 +1,7 @@
 //! Every event that the log can hold, under one type, and the names by which they are stored.
 
+use std::sync::LazyLock;
+
 use cqrs_es::DomainEvent;
 use serde_json::{Map, Value};
 use strum::{EnumMessage, IntoDiscriminant, IntoEnumIterator};
@@ -12,6 +14,7 @@ use crate::conversation::{Conversation, ConversationEvent};
 use crate::cost::{Budget, BudgetEvent};
 use crate::flight::{Flight, FlightEvent};
 use crate::host::{Host, HostEvent};
+use crate::issue::{Issue, IssueEvent};
 use crate::log::Upcasters;
 use crate::message::{Message, MessageEvent};
 use crate::profile::{SavedProfile, SavedProfileEvent};
@@ -93,6 +96,14 @@ macro_rules! events {
     };
 }
 
+impl Event {
+    /// The stored name of every type.
+    pub fn type_names() -> &'static [String] {
+        static NAMES: LazyLock<Vec<String>> = LazyLock::new(|| Event::types().into_iter().map(|it| it.name).collect());
+        &NAMES
+    }
+}
+
 events! {
     Flight(FlightEvent),
     Attempt(AttemptEvent),
@@ -107,4 +118,5 @@ events! {
     Deferral(DeferralEvent),
     Message(MessageEvent),
     SupervisionDefault(SupervisionDefaultEvent),
+    Issue(IssueEvent),
 }

@@ -81,6 +81,7 @@ ids! {
     ConversationId = "cnv", 'C';
     FlightId = "flt", 'F';
     HostId = "hst";
+    IssueId = "iss";
     /// Tells one log from another, so that a position is never applied to the wrong one.
     LogId = "log";
     MessageId = "msg", 'M';

@@ -18,6 +18,7 @@ pub mod flight;
 mod git;
 pub mod host;
 mod id;
+pub mod issue;
 pub mod log;
 pub mod mcp;
 pub mod message;

@@ -2,6 +2,7 @@
 
 use flightdeck_domain::attempt::{Delivery, Tally};
 use flightdeck_domain::flight::{Board, Flight, FlightGroup, FlightStatus};
+use flightdeck_domain::issue::LinkedIssue;
 use flightdeck_domain::supervision::Runtime;
 use flightdeck_domain::worktree::Worktree;
 use flightdeck_domain::{AttemptId, CommitId, FlightId, HostId, Position, ProjectId, Usage};
@@ -19,6 +20,7 @@ pub struct FlightView {
     pub attempts: Vec<Tally>,
     /// What was used by the conversations on their own that are linked to it.
     pub linked: Usage,
+    pub issues: Vec<LinkedIssue>,
     /// The landing of its integration branch.
     pub delivery: Delivery,
     /// The attempt that was integrated last, and the commit that this left the branch at.
@@ -27,7 +29,13 @@ pub struct FlightView {
 
 impl FlightView {
     pub fn board(&self) -> Board<'_> {
-        Board { flight: &self.flight, attempts: &self.attempts, delivery: &self.delivery, linked: self.linked }
+        Board {
+            flight: &self.flight,
+            attempts: &self.attempts,
+            delivery: &self.delivery,
+            linked: self.linked,
+            issues: &self.issues,
+        }
     }
 
     pub fn status(&self) -> FlightStatus {
@@ -66,7 +74,14 @@ impl FlightView {
 
 impl From<Flight> for FlightView {
     fn from(flight: Flight) -> Self {
-        Self { flight, attempts: Vec::new(), linked: Usage::default(), delivery: Delivery::None, last_integrated: None }
+        Self {
+            flight,
+            attempts: Vec::new(),
+            linked: Usage::default(),
+            issues: Vec::new(),
+            delivery: Delivery::None,
+            last_integrated: None,
+        }
     }
 }
 
@@ -101,7 +116,6 @@ impl View for FlightView {
     fn cells(row: &Row<Self>) -> Vec<Cell> {
         let Flight { charter, supervision, deleted, .. } = row.flight();
         let running = supervision.mandate.as_ref().filter(|_| supervision.runtime == Runtime::Running && !deleted);
-        // Lowered here, because the two databases disagree on letter case in LIKE.
         let search = [&row.id, charter.short_id.as_str(), charter.title.inline(), charter.objective.inline()];
         vec![
             row.flight().deleted.into(),
@@ -146,25 +160,13 @@ pub struct FlightFilter {
 }
 
 impl FlightFilter {
-    const MOST_WORDS: usize = 32;
-
-    fn narrow(&self, mut statement: Statement) -> Statement {
-        statement = statement.then("WHERE deleted = 0", []);
+    fn narrow(&self, statement: Statement) -> Statement {
         let equalities = [
             ("status", self.status.map(<&str>::from)),
             ("sidebar_group", self.group.map(<&str>::from)),
             ("project", self.project.as_ref().map(ProjectId::as_str)),
         ];
-        for (column, value) in equalities {
-            if let Some(value) = value {
-                statement = statement.then(&format!("AND {column} = ?"), [value.into()]);
-            }
-        }
-        for word in self.search.to_lowercase().split_whitespace().take(Self::MOST_WORDS) {
-            let literal = word.replace('!', "!!").replace('%', "!%").replace('_', "!_");
-            statement = statement.then("AND search LIKE ? ESCAPE '!'", [format!("%{literal}%").as_str().into()]);
-        }
-        statement
+        statement.then("WHERE deleted = 0", []).then_equals(equalities).then_finds(&self.search)
     }
 
     /// Newest first, among those created before `before`.
@@ -174,11 +176,7 @@ impl FlightFilter {
         before: Option<Position>,
         limit: usize,
     ) -> Result<Vec<Shared<FlightView>>, ViewError> {
-        let bounds = [before.map_or(i64::MAX, |before| before.0).into(), (limit as i64).into()];
-        Select::rows(connection, |select| {
-            self.narrow(select).then("AND created < ? ORDER BY created DESC LIMIT ?", bounds)
-        })
-        .await
+        Select::newest(connection, |select| self.narrow(select), before, limit).await
     }
 
     pub async fn count(&self, connection: &mut AnyConnection) -> Result<i64, ViewError> {

@@ -46,6 +46,10 @@ async fn fold_event(scope: &mut Scope<'_>, projection: Projection, recorded: &Re
             }
             roll_up_to(scope, envelope, row.plan.owner.attempt().cloned()).await
         }
+        (Projection::Work, Event::Issue(event)) => {
+            stream::<flightdeck_domain::issue::Issue>(scope, envelope, event).await?;
+            crate::issue::fold(scope, envelope, event).await
+        }
         (Projection::Work, Event::Message(event)) => stream::<Message>(scope, envelope, event).await,
         (Projection::Catalogue, Event::SupervisionDefault(event)) => {
             stream::<SupervisionDefault>(scope, envelope, event).await

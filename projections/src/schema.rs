@@ -20,7 +20,7 @@ use crate::{View, ViewError};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr, strum::VariantArray)]
 #[strum(serialize_all = "snake_case")]
 pub enum Projection {
-    /// Flights, attempts, conversations and worktrees.
+    /// Flights, attempts, conversations, worktrees, messages and issues.
     Work,
     /// Projects, hosts, agents and tokens.
     Catalogue,
@@ -45,7 +45,8 @@ impl Projection {
     /// The projection then rebuilds itself at the next start.
     fn version(self) -> i64 {
         match self {
-            Self::Work | Self::Catalogue | Self::Lookups => 2,
+            Self::Work => 3,
+            Self::Catalogue | Self::Lookups => 2,
         }
     }
 
@@ -60,6 +61,7 @@ impl Projection {
                     shape::<crate::cost::Spending>(),
                     shape::<Concerns>(),
                     shape::<Deferral>(),
+                    shape::<crate::issue::IssueView>(),
                     shape::<flightdeck_domain::message::Message>(),
                 ]
             }

@@ -2,12 +2,15 @@
 
 use std::marker::PhantomData;
 
+use flightdeck_domain::Position;
 use serde::de::DeserializeOwned;
 use sqlx::any::{AnyArguments, AnyRow};
 use sqlx::{AnyConnection, Arguments, AssertSqlSafe, Row as _};
 
 use crate::view::Cell;
 use crate::{Shared, View, ViewError};
+
+const MOST_WORDS: usize = 32;
 
 /// SQL with a `?` for each cell.
 #[derive(Clone, Default)]
@@ -37,6 +40,23 @@ impl Statement {
             0 => self.then("1 = 0", []),
             count => self.then(&format!("{column} IN ({})", vec!["?"; count].join(", ")), cells),
         }
+    }
+
+    /// Adds that `column`, which is in lower case, holds this text. The two databases disagree on letter case in LIKE.
+    pub fn then_holds(self, column: &str, text: &str) -> Self {
+        let literal = text.to_lowercase().replace('!', "!!").replace('%', "!%").replace('_', "!_");
+        self.then(&format!("AND {column} LIKE ? ESCAPE '!'"), [format!("%{literal}%").as_str().into()])
+    }
+
+    /// Adds that the column `search` holds each word.
+    pub fn then_finds(self, words: &str) -> Self {
+        words.split_whitespace().take(MOST_WORDS).fold(self, |statement, word| statement.then_holds("search", word))
+    }
+
+    /// Adds that each column has its value, where one is given.
+    pub fn then_equals<'a>(self, pairs: impl IntoIterator<Item = (&'a str, Option<&'a str>)>) -> Self {
+        let given = pairs.into_iter().filter_map(|(column, value)| Some((column, value?)));
+        given.fold(self, |statement, (column, value)| statement.then(&format!("AND {column} = ?"), [value.into()]))
     }
 
     pub async fn fetch(self, connection: &mut AnyConnection) -> Result<Vec<AnyRow>, ViewError> {
@@ -80,6 +100,18 @@ pub(crate) fn document<T: DeserializeOwned>(row: &AnyRow, column: usize) -> Resu
 pub(crate) struct Select<V>(PhantomData<V>);
 
 impl<V: View> Select<V> {
+    /// Newest first, among those created before `before`. `narrow` adds a WHERE clause.
+    pub async fn newest(
+        connection: &mut AnyConnection,
+        narrow: impl FnOnce(Statement) -> Statement,
+        before: Option<Position>,
+        limit: usize,
+    ) -> Result<Vec<Shared<V>>, ViewError> {
+        let bounds = [before.map_or(i64::MAX, |before| before.0).into(), (limit as i64).into()];
+        Self::rows(connection, |select| narrow(select).then("AND created < ? ORDER BY created DESC LIMIT ?", bounds))
+            .await
+    }
+
     /// `rest` finishes `SELECT doc FROM table`.
     pub async fn rows(
         connection: &mut AnyConnection,

@@ -16,6 +16,7 @@ mod cost;
 pub mod flight;
 pub mod host;
 mod id;
+pub mod issue;
 pub mod log;
 pub mod mcp;
 pub mod message;

@@ -2,6 +2,7 @@
 
 use super::{Flight, FlightStatus, StatusSources, Stuck};
 use crate::attempt::{AttemptStatus, Delivery, Tally};
+use crate::issue::LinkedIssue;
 use crate::plan::{Task, TaskState};
 use crate::supervision::Runtime;
 use crate::{Code, CommitId, MicroUsd, Problem, Usage};
@@ -15,6 +16,7 @@ pub struct Board<'a> {
     pub delivery: &'a Delivery,
     /// What was used by the conversations that are linked to it, its planner and its reviewers among them.
     pub linked: Usage,
+    pub issues: &'a [LinkedIssue],
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -105,7 +107,8 @@ impl<'a> Board<'a> {
         let tasks = self.flight.graph().map(|plan| plan.states(self.attempts)).unwrap_or_default();
         let counts = |status: &AttemptStatus| tasks.is_empty() || status.is_live();
         let attempts: Vec<_> = self.attempts.iter().map(|attempt| attempt.status).filter(counts).collect();
-        match FlightStatus::of(StatusSources { attempts: &attempts, tasks: &tasks, issues: &[], own }) {
+        let issues: Vec<_> = self.issues.iter().map(|issue| issue.status).collect();
+        match FlightStatus::of(StatusSources { attempts: &attempts, tasks: &tasks, issues: &issues, own }) {
             _ if matches!(self.delivery, Delivery::Landed(_)) => FlightStatus::Done,
             status @ (FlightStatus::Done | FlightStatus::Active) => status,
             _ if self.flight.supervision.runtime == Runtime::NeedsAttention => FlightStatus::Paused,

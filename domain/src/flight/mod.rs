@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 pub use self::board::{Board, IntegrationState};
 pub use self::decide::{FlightCommand, FlightError};
 pub use self::event::{FlightEvent, Stuck};
-pub use self::status::{FlightGroup, FlightStatus, IssueStatus, StatusSources};
+pub use self::status::{FlightGroup, FlightStatus, StatusSources};
 use crate::plan::Plan;
 use crate::review::Gate;
 use crate::supervision::Supervision;
@@ -22,7 +22,7 @@ const DERIVED_TITLE: usize = 60;
 /// Checks a title that a person gave, and trims it.
 pub fn title(title: &str) -> Result<Text, Problem> {
     match title.trim() {
-        "" => Err(Problem::invalid("the title is empty", "give the Flight a title.")),
+        "" => Err(Problem::invalid("the title is empty", "give it one.")),
         title if title.chars().count() > LONGEST_TITLE => Err(Problem::invalid(
             format!("the title is over {LONGEST_TITLE} characters"),
             "shorten it, and put the detail in the objective.",

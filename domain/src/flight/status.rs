@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::attempt::AttemptStatus;
+use crate::issue::IssueStatus;
 use crate::plan::TaskState;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
@@ -17,19 +18,6 @@ pub enum FlightStatus {
     Done,
     Failed,
     Cancelled,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum IssueStatus {
-    Backlog,
-    UpNext,
-    Todo,
-    InProgress,
-    Blocked,
-    NeedsHuman,
-    InReview,
-    Qa,
-    Done,
 }
 
 /// What a status is computed from. The first source that has something to say decides.

@@ -24,22 +24,25 @@ pub struct Proposal {
 impl Proposal {
     /// A planner assigns nothing, since an agent may be any shell line, and the planner may only read.
     pub fn in_reply(reply: &str) -> Option<Result<Self, String>> {
-        let mut newest = Self::newest_block(reply)?;
+        let mut newest = Self::newest_block(TAG, reply)?;
         newest.iter_mut().flat_map(|proposal| &mut proposal.plan.tasks).for_each(|task| task.agent = None);
         Some(newest)
     }
 
     /// An older block never stands in for the newest.
-    fn newest_block(reply: &str) -> Option<Result<Self, String>> {
-        block::read_all::<Written>(TAG, reply).pop().map(|written| written?.check())
+    fn newest_block(tag: &str, reply: &str) -> Option<Result<Self, String>> {
+        block::read_all::<Written>(tag, reply).pop().map(|written| written?.check())
     }
 
-    /// A file holds the JSON alone, or Markdown with a block.
+    /// A file holds the JSON alone, or Markdown with a block, which may be tagged as plain JSON.
     pub fn in_file(text: &str) -> Result<Self, Problem> {
         let text = text.trim_start_matches('\u{feff}');
         let bare = || block::read_bare::<Written>(text)?.check();
-        let read =
-            if text.trim_start().starts_with('{') { bare() } else { Self::newest_block(text).unwrap_or_else(bare) };
+        let read = if text.trim_start().starts_with('{') {
+            bare()
+        } else {
+            Self::newest_block(TAG, text).or_else(|| Self::newest_block("json", text)).unwrap_or_else(bare)
+        };
         read.map_err(|why| refusal(format!("the plan cannot be read: {why}")))
     }
 }

@@ -134,7 +134,13 @@ impl World {
     fn obey(&mut self) {
         for _ in 0..100 {
             let linked = Usage { cost: Some(MicroUsd(self.spent)), ..Usage::default() };
-            let board = Board { flight: &self.flight, attempts: &self.attempts, delivery: &Delivery::None, linked };
+            let board = Board {
+                flight: &self.flight,
+                attempts: &self.attempts,
+                delivery: &Delivery::None,
+                linked,
+                issues: &[],
+            };
             match board.next_step("/r", self.now) {
                 Step::Act(action) => self.act(action),
                 Step::Stop(stop) => {

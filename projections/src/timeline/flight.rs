@@ -1,6 +1,7 @@
 //! The entries that tell of a Flight as a whole.
 
 use flightdeck_domain::flight::FlightEvent;
+use flightdeck_domain::issue::IssueEvent;
 use flightdeck_domain::message::{MessageEvent, MessageKind};
 use flightdeck_domain::worktree::WorktreeEvent;
 
@@ -54,6 +55,15 @@ pub(super) fn of_flight(event: FlightEvent) -> Option<(TimelineKind, String)> {
         FlightEvent::StandardsSet(_) | FlightEvent::PlanRepairRequested { .. } | FlightEvent::Deleted {} => {
             return None;
         }
+    })
+}
+
+pub(super) fn of_issue(event: IssueEvent) -> Option<(TimelineKind, String)> {
+    Some(match event {
+        IssueEvent::Linked { ticket, launched: true, .. } => (Linked, format!("launched from {ticket}")),
+        IssueEvent::Linked { ticket, .. } => (Linked, format!("{ticket} linked")),
+        IssueEvent::Unlinked { ticket, .. } => (Unlinked, format!("{ticket} unlinked")),
+        _ => return None,
     })
 }
 

@@ -8,7 +8,7 @@ use flightdeck_domain::log::Recorded;
 use flightdeck_domain::{AttemptId, Event, Position, Text, headline};
 
 use self::attempt::{of_attempt, of_conversation, of_worktree};
-use self::flight::{of_flight, of_integration, of_message};
+use self::flight::{of_flight, of_integration, of_issue, of_message};
 use crate::attempt::AttemptRows;
 
 /// The types of the events that give an entry.
@@ -29,6 +29,8 @@ pub const EVENT_TYPES: &[&str] = &[
     "flight.action_taken",
     "flight.found_stuck",
     "message.posted",
+    "issue.linked",
+    "issue.unlinked",
     "attempt.launched",
     "attempt.accepted",
     "attempt.rejected",
@@ -91,6 +93,8 @@ pub enum TimelineKind {
     CollisionWarning,
     Supervision,
     Escalation,
+    Linked,
+    Unlinked,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -113,6 +117,7 @@ impl TimelineEntry {
         let (kind, summary) = match event {
             Event::Flight(event) => of_flight(event)?,
             Event::Message(event) => of_message(event)?,
+            Event::Issue(event) => of_issue(event)?,
             Event::Attempt(event) => of_attempt(event, rows?, attempts)?,
             Event::Conversation(event) => rows.and(of_conversation(event))?,
             Event::Worktree(event) if rows.is_none() => of_integration(event)?,

@@ -10,10 +10,11 @@ use flightdeck_domain::conversation::{
 use flightdeck_domain::flight::{self, Flight};
 use flightdeck_domain::token::Scope;
 use flightdeck_domain::worktree::{Owner, Worktree};
-use flightdeck_domain::{Code, ConversationId, FlightId, Problem, Text, WorktreeId};
+use flightdeck_domain::{Code, ConversationId, FlightId, IssueId, Problem, Text, WorktreeId};
 use futures::FutureExt;
 use serde::Serialize;
 
+use crate::caller::Origin;
 use crate::flight::Crew;
 use crate::log::{Decision, Done};
 use crate::{App, Caller, Result, Settings, id};
@@ -52,6 +53,15 @@ impl App {
         if let Some(done) = self.log.recall(&origin).await? {
             return Ok((done, Vec::new()));
         }
+        self.open_conversation(origin, new, None).await
+    }
+
+    pub(crate) async fn open_conversation(
+        &self,
+        origin: Origin,
+        new: NewConversation,
+        issue: Option<IssueId>,
+    ) -> Result<(Done<ConversationId>, Vec<String>)> {
         check_message("message", &new.text)?;
         let title = new.title.as_deref().map_or_else(|| Ok(flight::title_from(&new.text)), flight::title)?;
         let host = self.host_named(new.crew.host.as_deref()).await?;
@@ -94,6 +104,9 @@ impl App {
                         .await?;
                 }
                 let home = Home::Own { short_id: decision.short_id(&id).await?, title, workplace };
+                if let Some(issue) = issue {
+                    decision.converse_from(&issue, id.clone()).await?;
+                }
                 let terms = Terms { lineage, ..seat.terms(home, project, host) };
                 decision.open_with_message(&app.settings, &id, flight.as_ref(), terms, text).await.map(|()| id)
             }

@@ -7,12 +7,13 @@ use flightdeck_domain::agent::DriverChoice;
 use flightdeck_domain::attempt::Fork;
 use flightdeck_domain::flight::{self, FlightError, Priority};
 use flightdeck_domain::token::Scope;
-use flightdeck_domain::{AttemptId, FlightId, Problem};
+use flightdeck_domain::{AttemptId, FlightId, IssueId, Problem};
 use flightdeck_projections::attempt::AttemptRows;
 use serde::Serialize;
 
 use super::order::{Assignment, Forking, Order, Oversight, Target};
 use super::{Crew, Draft};
+use crate::caller::Origin;
 use crate::log::Done;
 use crate::{App, Caller, Result, id};
 
@@ -51,6 +52,15 @@ impl App {
         if let Some(done) = self.recall_launch(&origin).await? {
             return Ok(done);
         }
+        self.launch_new(origin, launch, None).await
+    }
+
+    pub(crate) async fn launch_new(
+        &self,
+        origin: Origin,
+        launch: FlightLaunch,
+        issue: Option<IssueId>,
+    ) -> Result<Done<Launched>> {
         let FlightLaunch { prompt, project_path, title, priority, crew, oversight } = launch;
         let title = title.as_deref().map_or_else(|| Ok(flight::title_from(&prompt)), flight::title)?;
         let host = self.host_named(crew.host.as_deref()).await?;
@@ -59,7 +69,7 @@ impl App {
         let order = Order { oversight, ..Order::alike(crew, prompt) };
         let cleared = self.clear((&project, Path::new(&project_path)), order, None).await?;
         let (folder, priority) = (cleared.checkout()?, priority.unwrap_or_default());
-        let draft = Draft { id: id::fresh(), project, folder, title, objective, priority };
+        let draft = Draft { id: id::fresh(), project, folder, title, objective, priority, issue };
         self.record_launch(origin, Target::New(draft), cleared).await
     }
 

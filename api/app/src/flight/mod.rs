@@ -8,9 +8,10 @@ mod query;
 use flightdeck_domain::attempt::Decision as Verdict;
 use flightdeck_domain::conversation::check_message;
 use flightdeck_domain::flight::{self, Charter, Flight, FlightCommand, Priority};
+use flightdeck_domain::issue::IssueCommand;
 use flightdeck_domain::project::Folder;
 use flightdeck_domain::token::Scope;
-use flightdeck_domain::{FlightId, Text};
+use flightdeck_domain::{FlightId, IssueId, Text};
 use flightdeck_projections::Shared;
 use flightdeck_projections::flight::FlightView;
 use futures::FutureExt;
@@ -52,6 +53,8 @@ struct Draft {
     title: Text,
     objective: Text,
     priority: Priority,
+    /// The one that it is launched from.
+    issue: Option<IssueId>,
 }
 
 impl Decision {
@@ -62,10 +65,13 @@ impl Decision {
 
     async fn create_flight(
         &mut self,
-        Draft { id, project, folder, title, objective, priority }: Draft,
+        Draft { id, project, folder, title, objective, priority, issue }: Draft,
     ) -> Result<FlightId> {
         let (project, short_id) = (self.project_at(project).await?, self.short_id(&id).await?);
         self.open::<Flight>(&id, Some(&id), Charter { short_id, project, folder, title, objective, priority }).await?;
+        if let Some(issue) = issue {
+            self.launch_from(&issue, id.clone()).await?;
+        }
         Ok(id)
     }
 }
@@ -101,9 +107,10 @@ impl App {
             id: id::fresh(),
             title: flight::title(&new.title)?,
             project: self.project_folder(self.this_host(), &new.project_path).await?,
-            objective: self.objective(new.objective).await?,
+            objective: self.text_or_blank("objective", new.objective).await?,
             folder: new.project_path,
             priority: new.priority.unwrap_or_default(),
+            issue: None,
         };
         self.log.submit(origin, move |decision| decision.create_flight(draft).boxed()).await
     }
@@ -113,7 +120,7 @@ impl App {
         let id = self.flight_row(&edit.flight).await?.id();
         let title = edit.title.as_deref().map(flight::title).transpose()?;
         let objective = match edit.objective {
-            Some(objective) => Some(self.objective(objective).await?),
+            Some(objective) => Some(self.text_or_blank("objective", objective).await?),
             None => None,
         };
         let apply = self.log.submit(origin, move |decision| {
@@ -145,6 +152,9 @@ impl App {
                         Some(_) => decision.request_removal(&attempt).await?,
                     }
                 }
+                for issue in &row.issues {
+                    decision.change_issue(&issue.id, IssueCommand::Unlink).await?;
+                }
                 decision.change::<Flight>(&id, FlightCommand::Delete).await.map(|()| id)
             }
             .boxed()
@@ -152,11 +162,11 @@ impl App {
         delete.await
     }
 
-    /// A draft may have no objective yet. It cannot be launched until it has one.
-    async fn objective(&self, objective: String) -> Result<Text> {
-        if !objective.trim().is_empty() {
-            check_message("objective", &objective)?;
+    /// For what may be filled in later, such as a draft's objective.
+    pub(crate) async fn text_or_blank(&self, what: &str, text: String) -> Result<Text> {
+        if !text.trim().is_empty() {
+            check_message(what, &text)?;
         }
-        Ok(self.texts.keep(objective).await?)
+        Ok(self.texts.keep(text).await?)
     }
 }

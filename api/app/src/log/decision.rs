@@ -78,6 +78,17 @@ impl Decision {
         self.execute(id, tip, StreamCommand::Change(command)).await
     }
 
+    /// For a stream that comes and goes between Flights: these events belong to `flight`.
+    pub async fn change_within<E: Streamed>(
+        &mut self,
+        id: &E::Id,
+        flight: Option<FlightId>,
+        command: E::Command,
+    ) -> Result<()> {
+        let tip = Tip { flight, ..self.tip::<E>(id).await? };
+        self.execute(id, tip, StreamCommand::Change(command)).await
+    }
+
     /// The entities of one kind that this command has touched.
     pub fn touched<E: Streamed>(&self) -> impl Iterator<Item = &E> {
         self.staged.streams.values().filter_map(|tip| tip.value.downcast_ref::<Stream<E>>()?.0.as_ref())

@@ -6,6 +6,7 @@
 use flightdeck_adapters::git::{BuiltLanding, GitError, LandingPlan, Published, Repo};
 use flightdeck_adapters::host::Environment;
 use flightdeck_domain::check::CheckRun;
+use flightdeck_domain::issue::Ticket;
 use flightdeck_domain::log::Envelope;
 use flightdeck_domain::worktree::{Folder, Owner, PendingLanding, Squash, Worktree, WorktreeCommand, WorktreeError};
 use flightdeck_domain::{Code, CommitId, Problem, ProjectId, Text};
@@ -203,11 +204,20 @@ impl<'a> Lander<'a> {
             }
         }
         app.vault.forget(&landing_environment(row)).await?;
-        let id = row.id();
+        let fixed = match (&outcome, self.landing.request.integrates) {
+            (Ok(commit), false) => {
+                Some((Ticket::fixed_by(&app.whole_text(&self.landing.request.message).await?), commit.clone()))
+            }
+            _ => None,
+        };
+        let (id, worktree) = (row.id(), row.clone());
         let winner = Some(row.plan.owner.clone()).filter(|_| outcome.is_ok() && self.landing.request.reject_others);
         let record = app.log.submit(Origin::following(row.updated), move |decision| {
             async move {
                 decision.change::<Worktree>(&id, WorktreeCommand::RecordLanding(outcome)).await?;
+                if let Some((tickets, commit)) = fixed {
+                    decision.close_fixed(&worktree, tickets, &commit).await?;
+                }
                 if let Some(winner) = winner { decision.close_siblings(&winner).await } else { Ok(()) }
             }
             .boxed()

@@ -58,7 +58,12 @@ impl Decision {
     ) -> Result<()> {
         let (LandingTerms { message, reject_others, override_reason, integrates }, worktree) =
             (terms, self.need(id).await?);
-        let (message, ports) = (message.unwrap_or(title), self.ports_for(settings, &worktree).await?);
+        let message = match message {
+            Some(message) => message,
+            None if integrates => title,
+            None => self.message_for(id, title).await?,
+        };
+        let ports = self.ports_for(settings, &worktree).await?;
         let request =
             LandingRequest { message, ports, reject_others: reject_others || integrates, override_reason, integrates };
         self.change::<Worktree>(id, WorktreeCommand::RequestLanding(request)).await

@@ -242,4 +242,8 @@ pub enum TimelineKind {
     Supervision,
     /// A hard stop, a stuck Flight, a silent agent or a blocker.
     Escalation,
+    /// An issue was linked to the Flight.
+    Linked,
+    /// That link was removed.
+    Unlinked,
 }

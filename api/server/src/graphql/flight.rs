@@ -16,6 +16,7 @@ use super::attempt::Attempt;
 use super::catalogue::Project;
 use super::compare::Standing;
 use super::enums::{FlightGroup, FlightStatus, Priority, TimelineKind};
+use super::issue::LinkedIssue;
 use super::loader::Loaders;
 use super::page::{Page, connection};
 use super::plan::{Integration, Plan};
@@ -219,6 +220,11 @@ impl Flight {
         };
         let attempts = self.attempt_rows(context).await?;
         Ok(row.and_then(|row| Integration::of(&self.row, &row, &attempts)))
+    }
+
+    /// The issues that are linked to it, in that order.
+    async fn issues(&self) -> Vec<LinkedIssue> {
+        self.row.issues.iter().map(LinkedIssue::from).collect()
     }
 
     /// How far it runs by itself.

@@ -11,11 +11,13 @@ use flightdeck_domain::worktree::Worktree;
 use flightdeck_domain::{FlightId, Problem};
 use flightdeck_projections::attempt::AttemptRows;
 use flightdeck_projections::flight::FlightView;
+use flightdeck_projections::issue::IssueView;
 use flightdeck_projections::{Shared, View};
 
 pub struct Loaders {
     pub attempts: DataLoader<AttemptsOfFlights>,
     pub flights: DataLoader<Rows<FlightView>>,
+    pub issues: DataLoader<Rows<IssueView>>,
     pub projects: DataLoader<Rows<Project>>,
     pub worktrees: DataLoader<Rows<Worktree>>,
 }
@@ -25,6 +27,7 @@ impl Loaders {
         Self {
             attempts: DataLoader::new(AttemptsOfFlights(app.clone()), tokio::spawn),
             flights: DataLoader::new(Rows(app.clone(), PhantomData), tokio::spawn),
+            issues: DataLoader::new(Rows(app.clone(), PhantomData), tokio::spawn),
             projects: DataLoader::new(Rows(app.clone(), PhantomData), tokio::spawn),
             worktrees: DataLoader::new(Rows(app.clone(), PhantomData), tokio::spawn),
         }

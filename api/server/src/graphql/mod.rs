@@ -14,6 +14,7 @@ mod diff;
 mod enums;
 mod event;
 mod flight;
+mod issue;
 mod landing;
 mod loader;
 mod mcp;

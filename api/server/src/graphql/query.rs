@@ -17,6 +17,7 @@ use super::conversation::{Conversation, ConversationConnection};
 use super::enums::{FlightGroup, FlightStatus};
 use super::event::{AsOf, Event, EventConnection, LogVerification};
 use super::flight::{Flight, FlightConnection, FlightGroupCount};
+use super::issue::{Issue, IssueColumnCount, IssueConnection, IssueFilter};
 use super::message::{Message, MessageConnection};
 use super::native_session::NativeSession;
 use super::page::Page;
@@ -158,6 +159,44 @@ impl Query {
         let (flight, page) = (flight_id.as_deref().map(String::as_str), Page::new(first, after)?);
         let rows = app(context).inbox(actor(context)?, flight, page.position(), page.limit()).await?;
         Ok(MessageConnection(page.fill(rows.into_iter().map(|row| (row.created.position.0, Message(row))))))
+    }
+
+    /// An issue. It is still there after it was deleted.
+    async fn issue(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "Its id or its ticket.")] id: ID,
+    ) -> Result<Option<Issue>> {
+        Ok(reader(context)?.issue(&id).await?.map(Issue))
+    }
+
+    /// Newest first.
+    async fn issues(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "How many to give.")] first: Option<i32>,
+        #[graphql(desc = "The cursor to go on from.")] after: Option<String>,
+        #[graphql(desc = "Which to give. The default is all.")] filter: Option<IssueFilter>,
+    ) -> Result<IssueConnection> {
+        let (app, page) = (reader(context)?, Page::new(first, after)?);
+        let filter = filter.unwrap_or_default().resolve(app).await?;
+        let rows = app.issues(&filter, page.after.map(flightdeck_domain::Position), page.limit()).await?;
+        Ok(IssueConnection(page.fill(rows.into_iter().map(|row| (row.created.position.0, Issue(row)))), filter))
+    }
+
+    /// The columns of the board, in order, each with its count.
+    async fn issue_columns(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "Which issues to count. Its `column` is not used.")] filter: Option<IssueFilter>,
+    ) -> Result<Vec<IssueColumnCount>> {
+        let (app, mut counts) = (reader(context)?, Vec::new());
+        let mut filter = filter.unwrap_or_default().resolve(app).await?;
+        for &column in flightdeck_domain::issue::IssueColumn::VARIANTS {
+            filter.column = Some(column);
+            counts.push(IssueColumnCount { column: column.into(), count: int(app.count_issues(&filter).await?) });
+        }
+        Ok(counts)
     }
 
     /// What `SETTINGS_DEFAULT` stands for, and where `YOLO` starts from.

@@ -10,6 +10,7 @@ use super::attention::AttentionItem;
 use super::conversation::Conversation;
 use super::event::Event;
 use super::flight::Flight;
+use super::issue::Issue;
 use super::scalar::Position;
 use super::transcript::{Delta, TranscriptEntry};
 use super::{Result, app, reader, require_sight};
@@ -76,6 +77,19 @@ impl Subscription {
         #[graphql(desc = "Also what is snoozed, or was lately acknowledged.")] all: Option<bool>,
     ) -> Result<impl Stream<Item = Result<Vec<AttentionItem>>> + use<>> {
         Ok(reader(context)?.follow_attention(all.unwrap_or_default()).map(|items| Ok(AttentionItem::list(items?))))
+    }
+
+    /// Each issue that is created, changed or deleted, as it is by then. Read `server.position`, then `issues`, and pass
+    /// that position to keep a board current.
+    async fn issues(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "Only those of this project.")] project_id: Option<ID>,
+        #[graphql(desc = "The last position that the reader has. Without it: from now.")] after: Option<Position>,
+    ) -> Result<impl Stream<Item = Result<Issue>> + use<>> {
+        let app = reader(context)?;
+        let after = app.log().check_position(after.map(|after| after.0), None).await?;
+        Ok(app.follow_issues(project_id.map(|id| id.0.into()), after).map(|row| Ok(Issue(row?))))
     }
 
     /// A conversation's transcript, and then each new entry.

@@ -124,12 +124,22 @@ impl Chat {
             "flightId": self.flight, "sessionId": self.session, "environment": client.environment(),
         });
         self.behaviour.add_to(&mut input);
-        let said = Said { turn: Some(1), ..Said::by(&client, "startConversation", input, "warnings").await? };
-        let is_interactive = !self.waiting.detach && !globals.json && std::io::stdout().is_terminal();
-        match Keyboard::at_hand().filter(|_| is_interactive) {
-            Some(keyboard) => converse(globals, &client, &keyboard, said).await,
-            None => said.see_through(globals, &client, &self.waiting).await,
-        }
+        start(globals, &client, "startConversation", input, &self.waiting).await
+    }
+}
+
+pub(super) async fn start(
+    globals: &Globals,
+    client: &Client,
+    mutation: &str,
+    input: Value,
+    waiting: &Waiting,
+) -> Outcome {
+    let said = Said { turn: Some(1), ..Said::by(client, mutation, input, "warnings").await? };
+    let is_interactive = !waiting.detach && !globals.json && std::io::stdout().is_terminal();
+    match Keyboard::at_hand().filter(|_| is_interactive) {
+        Some(keyboard) => converse(globals, client, &keyboard, said).await,
+        None => said.see_through(globals, client, waiting).await,
     }
 }
 

@@ -44,7 +44,7 @@ pub struct Launch {
 }
 
 #[derive(clap::Args)]
-struct Crew {
+pub struct Crew {
     /// `NAME`, `NAME:MODEL` or `cmd:SHELL LINE`. Give it once for each attempt
     #[arg(long = "agent", short, value_name = "AGENT", required = true)]
     agents: Vec<String>,
@@ -68,7 +68,7 @@ struct Crew {
 }
 
 #[derive(clap::Args)]
-pub(super) struct Behaviour {
+pub struct Behaviour {
     /// How the agent behaves. `flightdeck profile list` shows the choices
     #[arg(long, value_name = "NAME")]
     profile: Option<String>,
@@ -122,7 +122,7 @@ impl Reassign {
 }
 
 impl Crew {
-    async fn launch(self, globals: &Globals, client: &Client, mutation: &str, mut input: Value) -> Outcome {
+    pub async fn launch(self, globals: &Globals, client: &Client, mutation: &str, mut input: Value) -> Outcome {
         input["agents"] = json!(self.agents);
         input["baseBranch"] = json!(self.base);
         input["host"] = json!(self.host);

@@ -16,6 +16,7 @@ mod doctor;
 mod flight;
 mod inbox;
 mod init;
+mod issue;
 mod land;
 mod launch;
 mod log;
@@ -119,6 +120,9 @@ pub enum Verb {
     /// Read and post a Flight's coordination messages. Agents can too
     #[command(subcommand)]
     Inbox(inbox::Inbox),
+    /// Keep a board of issues, and start work from them
+    #[command(subcommand)]
+    Issue(issue::Issue),
     /// Take an attempt's work if it is proven, and remove its worktree. A task's is then integrated
     Accept(verdict::Accept),
     /// Turn an attempt down, and remove its worktree. Its work stays in a snapshot
@@ -225,6 +229,7 @@ impl Verb {
             Self::Cooperate(it) => it.run(globals).await,
             Self::Supervise(it) => it.run(globals).await,
             Self::Inbox(it) => it.run(globals).await,
+            Self::Issue(it) => it.run(globals).await,
             Self::Turns(it) => rework::turns(&it, globals).await,
             Self::Accept(it) => it.run(globals).await,
             Self::Reject(it) => it.run(globals).await,

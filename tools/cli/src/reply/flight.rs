@@ -14,7 +14,7 @@ pub(super) const PARTS: &str = "Flight {
     id shortId title objective status group priority settled costUsd inputTokens outputTokens
     attemptsWithUnknownCost openPermissionRequests projectPath createdAt updatedAt position
     attempts { ...AttemptParts } checks gate { reviewers criteria } plannerId stuck { suggestedAgent }
-    supervision { ...SupervisionParts }
+    supervision { ...SupervisionParts } issues { id ticket status }
     integration { state branch baseBranch baseCommit headCommit checks { ...RunParts } landing { ...LandingParts } }
 }";
 
@@ -43,6 +43,7 @@ pub struct Flight {
     pub gate: Option<Gate>,
     pub planner_id: Option<String>,
     pub stuck: Option<Stuck>,
+    pub issues: Vec<super::LinkedIssue>,
     pub supervision: Supervision,
     pub integration: Option<Integration>,
 }

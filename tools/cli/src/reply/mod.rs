@@ -4,6 +4,7 @@ mod attempt;
 mod conversation;
 mod evidence;
 mod flight;
+mod issue;
 mod plan;
 mod request;
 mod supervision;
@@ -15,6 +16,7 @@ pub use self::attempt::{Attempt, AttemptStatus, Landing, LandingState, Snapshot}
 pub use self::conversation::{Conversation, ConversationStatus, Permissions};
 pub use self::evidence::{CheckResult, CheckRun, Comment, Review};
 pub use self::flight::{Flight, FlightGroup, FlightStatus, Priority};
+pub use self::issue::{Issue, IssueChange, IssueColumn, IssueComment, IssueItem, LinkedIssue};
 pub use self::plan::{Integration, Plan};
 pub use self::request::{PermissionRequest, Question};
 pub use self::supervision::{Policy, Supervision};
@@ -28,6 +30,7 @@ const FRAGMENTS: &[(&str, &str)] = &[
     ("FlightParts", flight::PARTS),
     ("AttemptParts", attempt::PARTS),
     ("ConversationParts", conversation::PARTS),
+    ("IssueParts", issue::PARTS),
     ("PlanParts", plan::PARTS),
     ("SupervisionParts", supervision::PARTS),
     ("PolicyParts", supervision::POLICY),

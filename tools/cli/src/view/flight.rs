@@ -40,7 +40,12 @@ pub fn page(flight: &Flight, plan: Option<&Plan>, timeline: String) -> String {
     let head = format!("{}\n{}", heading(flight), paint::faint(facts));
     let (tasks, steps) =
         plan.map_or_else(|| (String::new(), steps(flight)), |it| (plan::table(flight, it), plan::steps(flight, it)));
-    sections([head, objective.trim().to_owned(), tasks, attempts(flight), timeline, next_steps(steps)])
+    let issues = if flight.issues.is_empty() {
+        String::new()
+    } else {
+        format!("issues: {}", super::issue::linked(&flight.issues))
+    };
+    sections([head, objective.trim().to_owned(), issues, tasks, attempts(flight), timeline, next_steps(steps)])
 }
 
 fn attempts(flight: &Flight) -> String {

@@ -4,6 +4,7 @@ pub mod attempt;
 pub mod conversation;
 pub mod evidence;
 pub mod flight;
+pub mod issue;
 pub mod patch;
 pub mod permission;
 pub mod plan;

@@ -46,6 +46,28 @@ input! {
     }
 }
 
+input! {
+    /// An issue to start a conversation from.
+    struct StartIssueConversationInput {
+        /// Its id or its ticket.
+        issue_id: ID,
+        /// `NAME`, `NAME:MODEL` or `cmd:SHELL LINE`.
+        agent: String,
+        /// Something to tell the agent besides the issue.
+        note: Option<String>,
+        /// The branch to start from and land on. The default is the one that is checked out in the project's folder.
+        base_branch: Option<String>,
+        /// A host's name or id. The default, `local`, is the server's machine.
+        host: Option<String>,
+        /// How the agent behaves.
+        profile: Option<String>,
+        /// The default is the profile's.
+        permissions: Option<Permissions>,
+        /// Laid over the server's own.
+        environment: Option<Vec<VariableInput>>,
+    }
+}
+
 inputs_on! {
     conversation_id: "The conversation, or the attempt that has it.";
 
@@ -200,6 +222,12 @@ impl ConversationPayload {
     }
 }
 
+impl StartConversationPayload {
+    async fn of(app: &App, (Done { reply, position }, warnings): (Done<ConversationId>, Vec<String>)) -> Result<Self> {
+        Ok(Self { conversation: conversation(app, &reply).await?, warnings, position: Position(position) })
+    }
+}
+
 #[derive(Default)]
 pub struct ConversationMutations;
 
@@ -228,12 +256,20 @@ impl ConversationMutations {
                 environment: environment(input.environment),
             },
         };
-        let (Done { reply, position }, warnings) = app.start_conversation(&caller, new).await?;
-        Ok(StartConversationPayload {
-            conversation: conversation(app, &reply).await?,
-            warnings,
-            position: Position(position),
-        })
+        StartConversationPayload::of(app, app.start_conversation(&caller, new).await?).await
+    }
+
+    /// Starts a conversation in a worktree from an issue, and moves that to `IN_PROGRESS`.
+    async fn start_issue_conversation(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "The issue and the agent.")] input: StartIssueConversationInput,
+    ) -> Result<StartConversationPayload> {
+        let StartIssueConversationInput { issue_id, agent, note, base_branch, host, profile, .. } = input;
+        let (permissions, environment) = (input.permissions.map(Into::into), environment(input.environment));
+        let crew = Crew { agents: vec![agent], base_branch, host, profile, permissions, environment };
+        let (app, caller) = (app(context), caller(context, input.idempotency_key)?);
+        StartConversationPayload::of(app, app.start_issue_conversation(&caller, &issue_id, note, crew).await?).await
     }
 
     /// Gives the agent a message: as its next turn, or in the middle of this one. For a conversation on its own, this

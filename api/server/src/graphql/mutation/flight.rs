@@ -111,6 +111,16 @@ launch_input! {
     }
 }
 
+launch_input! {
+    /// An issue to launch a Flight from.
+    struct LaunchIssueInput {
+        /// Its id or its ticket.
+        issue_id: ID,
+        /// Something to tell the agents besides the issue.
+        note: Option<String>,
+    }
+}
+
 input! {
     /// An attempt to hand to another agent.
     struct ReassignAttemptInput {
@@ -248,6 +258,18 @@ impl FlightMutations {
         let (app, crew, caller) =
             (app(context), (input.take_crew(), input.take_oversight()), caller(context, input.idempotency_key)?);
         LaunchPayload::of(app, app.launch_attempts(&caller, &input.flight_id, input.prompt, crew).await?).await
+    }
+
+    /// Launches a Flight from an issue, links the two, and moves the issue to `IN_PROGRESS`. A landing that is given no
+    /// message says that it fixes the issue, and so closes it.
+    async fn launch_issue(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "The issue and the agents.")] mut input: LaunchIssueInput,
+    ) -> Result<LaunchPayload> {
+        let (app, crew, caller) =
+            (app(context), (input.take_crew(), input.take_oversight()), caller(context, input.idempotency_key)?);
+        LaunchPayload::of(app, app.launch_issue(&caller, &input.issue_id, input.note, crew).await?).await
     }
 
     /// Launches a fresh attempt with a stuck one's prompt, base branch and permissions. The old one stays on record.

@@ -7,6 +7,7 @@ mod attention;
 mod conversation;
 mod cost;
 mod flight;
+mod issue;
 mod mcp;
 mod message;
 mod plan;
@@ -36,6 +37,7 @@ pub struct Mutation(
     plan::PlanMutations,
     supervision::SupervisionMutations,
     message::MessageMutations,
+    issue::IssueMutations,
 );
 
 fn caller(context: &Context<'_>, idempotency_key: Option<String>) -> Result<Caller> {

@@ -1,0 +1,81 @@
+//! Reads issues, and their history from the log.
+
+use std::future::ready;
+
+use flightdeck_domain::issue::{Issue, IssueEvent, Ticket};
+use flightdeck_domain::log::Envelope;
+use flightdeck_domain::{Event, IssueId, Position, ProjectId};
+use flightdeck_projections::Shared;
+use flightdeck_projections::issue::{self, IssueFilter, IssueView};
+use futures::{Stream, TryStreamExt};
+
+use crate::id::{self, not_found};
+use crate::log::EventFilter;
+use crate::{App, Result};
+
+impl App {
+    /// By its id or its ticket. It may be deleted.
+    pub async fn issue(&self, typed: &str) -> Result<Option<Shared<IssueView>>> {
+        match (id::full::<IssueId>(typed), Ticket::typed(typed)) {
+            (Some(id), _) => self.log.view(id.as_str()).await,
+            (_, Some(ticket)) => Ok(issue::with_ticket(&mut *self.log.read().await?, ticket).await?),
+            _ => Ok(None),
+        }
+    }
+
+    pub async fn issue_row(&self, typed: &str) -> Result<Shared<IssueView>> {
+        self.issue(typed).await?.ok_or_else(|| not_found("issue", typed, "`flightdeck issue list` shows them."))
+    }
+
+    pub async fn issues(
+        &self,
+        filter: &IssueFilter,
+        before: Option<Position>,
+        limit: usize,
+    ) -> Result<Vec<Shared<IssueView>>> {
+        Ok(filter.page(&mut *self.log.read().await?, before, limit).await?)
+    }
+
+    pub async fn count_issues(&self, filter: &IssueFilter) -> Result<i64> {
+        Ok(filter.count(&mut *self.log.read().await?).await?)
+    }
+
+    /// `window` says which of its events to give.
+    pub async fn issue_history(
+        &self,
+        id: &IssueId,
+        window: EventFilter,
+        limit: usize,
+    ) -> Result<Vec<(Envelope, IssueEvent)>> {
+        let mut history = Vec::new();
+        for stored in self.log.events(&EventFilter { stream: Some(id.to_string()), ..window }, limit).await? {
+            let recorded = stored.read()?;
+            if let Event::Issue(event) = recorded.event {
+                history.push((recorded.envelope, event));
+            }
+        }
+        Ok(history)
+    }
+
+    /// Each issue that changes after `after`, as it is by then. Of a burst of its events, only the last sends it.
+    pub fn follow_issues(
+        &self,
+        project: Option<ProjectId>,
+        after: Position,
+    ) -> impl Stream<Item = Result<Shared<IssueView>>> + use<> {
+        let app = self.clone();
+        let events = self.log.follow(EventFilter { after, types: issue_events(), ..EventFilter::default() });
+        let rows = events.try_filter_map(move |stored| {
+            let app = app.clone();
+            async move {
+                let row = app.log.row::<Issue>(&stored.read()?.envelope.stream.into()).await?;
+                Ok(Some(row).filter(|row| row.updated.position == stored.position))
+            }
+        });
+        rows.try_filter(move |row| ready(project.as_ref().is_none_or(|project| *project == row.issue.card.project)))
+    }
+}
+
+fn issue_events() -> Vec<&'static str> {
+    Event::type_names().iter().map(String::as_str).filter(|name| name.starts_with("issue.")).collect()
+}

@@ -1,0 +1,356 @@
+//! Issues, and the board.
+
+use async_graphql::{Context, Enum, ID, InputObject, Object, SimpleObject};
+use flightdeck_app::App;
+use flightdeck_app::log::EventFilter;
+use flightdeck_domain::IssueId;
+use flightdeck_domain::issue::{self, Card, IssueEvent, ItemKind};
+use flightdeck_projections::Shared;
+use flightdeck_projections::issue::{self as view, IssueView};
+
+use super::enums::Priority;
+use super::flight::Flight;
+use super::loader::Loaders;
+use super::page::{Page, connection};
+use super::scalar::{Position, Time, int};
+use super::text::{plain, plain_list};
+use super::{Result, app};
+
+pub struct Issue(pub Shared<IssueView>);
+
+impl Issue {
+    fn card(&self) -> &Card {
+        &self.0.issue.card
+    }
+
+    fn items(&self, kind: ItemKind) -> Vec<IssueItem> {
+        let item = |it: &issue::Item| IssueItem { number: int(it.number), text: plain(&it.text), checked: it.checked };
+        self.0.issue.items_of(kind).map(item).collect()
+    }
+
+    async fn load(context: &Context<'_>, ids: &[IssueId]) -> Result<Vec<Self>> {
+        let mut found = Loaders::of(context).issues.load_many(ids.iter().map(IssueId::to_string)).await?;
+        Ok(ids.iter().filter_map(|id| found.remove(id.as_str())).map(Self).collect())
+    }
+}
+
+/// A card on a project's board.
+#[Object]
+impl Issue {
+    /// The full id.
+    async fn id(&self) -> ID {
+        self.0.id()
+    }
+
+    /// Such as `PKT-007`. It is never given out twice, and works wherever the id does, as do `#7` and `7`.
+    async fn ticket(&self) -> String {
+        self.card().ticket.to_string()
+    }
+
+    /// Its project.
+    async fn project_id(&self) -> ID {
+        (&self.card().project).into()
+    }
+
+    /// One line.
+    async fn title(&self) -> &str {
+        self.card().title.inline()
+    }
+
+    /// What it is about.
+    async fn description(&self, context: &Context<'_>) -> Result<String> {
+        Ok(app(context).whole_text(&self.card().description).await?)
+    }
+
+    /// Where it stands.
+    async fn status(&self) -> IssueStatus {
+        self.card().status.into()
+    }
+
+    /// Where the board shows it.
+    async fn column(&self) -> IssueColumn {
+        self.card().status.column().into()
+    }
+
+    /// How urgent it is.
+    async fn priority(&self) -> Priority {
+        self.card().priority.into()
+    }
+
+    /// In the order in which they were added.
+    async fn labels(&self) -> Vec<String> {
+        plain_list(&self.0.issue.labels)
+    }
+
+    /// The name of the larger piece of work that it belongs to.
+    async fn epic(&self) -> Option<String> {
+        self.0.issue.epic.as_ref().map(plain)
+    }
+
+    /// The name of whoever answers for it.
+    async fn owner(&self) -> Option<String> {
+        self.0.issue.owner.as_ref().map(plain)
+    }
+
+    /// What must hold when it is done.
+    async fn criteria(&self) -> Vec<IssueItem> {
+        self.items(ItemKind::Criterion)
+    }
+
+    /// How to get there.
+    async fn steps(&self) -> Vec<IssueItem> {
+        self.items(ItemKind::Step)
+    }
+
+    /// The issues that it waits for, done or not.
+    async fn blocked_by(&self, context: &Context<'_>) -> Result<Vec<Issue>> {
+        Self::load(context, &self.0.issue.blocked_by).await
+    }
+
+    /// The issues that wait for it.
+    async fn blocks(&self, context: &Context<'_>) -> Result<Vec<Issue>> {
+        Self::load(context, &self.0.blocks).await
+    }
+
+    /// The Flight that it is linked to.
+    async fn flight(&self, context: &Context<'_>) -> Result<Option<Flight>> {
+        let Some(id) = self.0.issue.flight() else { return Ok(None) };
+        Ok(Loaders::of(context).flights.load_one(id.to_string()).await?.map(Flight::from))
+    }
+
+    /// The latest conversation that was started from it.
+    async fn conversation_id(&self) -> Option<ID> {
+        self.0.issue.conversation.as_ref().map(ID::from)
+    }
+
+    /// How many comments it has.
+    async fn comment_count(&self) -> i32 {
+        int(self.0.issue.comments)
+    }
+
+    /// Oldest first.
+    async fn comments(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "How many to give.")] first: Option<i32>,
+        #[graphql(desc = "The cursor to go on from.")] after: Option<String>,
+    ) -> Result<IssueCommentConnection> {
+        let (app, page, mut comments) = (app(context), Page::new(first, after)?, Vec::new());
+        let window = EventFilter { types: vec!["issue.commented"], ..page.window(Some(self.0.updated.position)) };
+        for (envelope, event) in app.issue_history(&self.0.id(), window, page.limit()).await? {
+            if let IssueEvent::Commented { body } = event {
+                let (position, body) = (envelope.position, app.whole_text(&body).await?);
+                comments.push((
+                    position.0,
+                    IssueComment { position: Position(position), at: Time(envelope.at), author: envelope.actor, body },
+                ));
+            }
+        }
+        Ok(IssueCommentConnection(page.fill(comments)))
+    }
+
+    /// Every change, oldest first.
+    async fn history(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "How many to give.")] first: Option<i32>,
+        #[graphql(desc = "The cursor to go on from.")] after: Option<String>,
+    ) -> Result<IssueChangeConnection> {
+        let page = Page::new(first, after)?;
+        let history =
+            app(context).issue_history(&self.0.id(), page.window(Some(self.0.updated.position)), page.limit()).await?;
+        Ok(IssueChangeConnection(page.fill(history.into_iter().map(|(it, event)| {
+            let (position, summary) = (Position(it.position), view::summary(&event));
+            (
+                it.position.0,
+                IssueChange { position, at: Time(it.at), actor: it.actor, event_type: it.type_name, summary },
+            )
+        }))))
+    }
+
+    /// Whether it was taken off the board. It is then in no list, and cannot be changed.
+    async fn deleted(&self) -> bool {
+        self.0.issue.deleted
+    }
+
+    /// The number of changes so far. Pass it to `editIssue` to be sure of overwriting nobody.
+    async fn revision(&self) -> i32 {
+        int(self.0.version)
+    }
+
+    /// When it was created.
+    async fn created_at(&self) -> Time {
+        Time(self.0.created.at)
+    }
+
+    /// When it last changed.
+    async fn updated_at(&self) -> Time {
+        Time(self.0.updated.at)
+    }
+
+    /// The position of that change.
+    async fn position(&self) -> Position {
+        Position(self.0.updated.position)
+    }
+}
+
+connection!(IssueConnection, IssueEdge, Issue, view::IssueFilter, {
+    /// How many issues match, on all pages.
+    async fn total_count(&self, context: &Context<'_>) -> Result<i32> {
+        Ok(int(app(context).count_issues(&self.1).await?))
+    }
+});
+
+/// Which issues to give. Names match in any letter case.
+#[derive(Default, InputObject)]
+pub struct IssueFilter {
+    /// Only those of this project.
+    project_id: Option<ID>,
+    /// Only those with this status.
+    status: Option<IssueStatus>,
+    /// Only those in this column.
+    column: Option<IssueColumn>,
+    /// Only those with this priority.
+    priority: Option<Priority>,
+    /// Only those that are linked to this Flight.
+    flight_id: Option<ID>,
+    /// Only those of this epic. An empty one gives those with none.
+    epic: Option<String>,
+    /// Only those of this owner. An empty one gives those with none.
+    owner: Option<String>,
+    /// Only those with all of these labels.
+    labels: Option<Vec<String>>,
+    /// Words that must all occur in the ticket, the title, the description, a label or the epic.
+    search: Option<String>,
+}
+
+impl IssueFilter {
+    pub async fn resolve(self, app: &App) -> Result<view::IssueFilter> {
+        Ok(view::IssueFilter {
+            project: self.project_id.map(|id| id.0.into()),
+            status: self.status.map(Into::into),
+            column: self.column.map(Into::into),
+            priority: self.priority.map(Into::into),
+            flight: app
+                .narrow_to_flight(EventFilter::default(), self.flight_id.as_deref().map(String::as_str))
+                .await?
+                .flight,
+            conversation: None,
+            epic: self.epic,
+            owner: self.owner,
+            labels: self.labels.unwrap_or_default(),
+            search: self.search.unwrap_or_default(),
+        })
+    }
+}
+
+/// An acceptance criterion or a step.
+#[derive(SimpleObject)]
+struct IssueItem {
+    /// It names this item among the issue's criteria and steps, for good.
+    number: i32,
+    /// What it says.
+    text: String,
+    /// Whether it is ticked off.
+    checked: bool,
+}
+
+/// A remark on an issue.
+#[derive(SimpleObject)]
+pub struct IssueComment {
+    /// Its event.
+    position: Position,
+    /// When it was made.
+    at: Time,
+    /// The name of the token that made it, or `flightdeck`.
+    author: String,
+    /// What it says.
+    body: String,
+}
+
+connection!(IssueCommentConnection, IssueCommentEdge, IssueComment);
+
+/// One change to an issue.
+#[derive(SimpleObject)]
+pub struct IssueChange {
+    /// Its event, which holds the values.
+    position: Position,
+    /// When.
+    at: Time,
+    /// The name of the token that caused it, or `flightdeck`.
+    actor: String,
+    /// Such as `issue.moved`.
+    event_type: String,
+    /// One line for people to read. Its wording may change.
+    summary: String,
+}
+
+connection!(IssueChangeConnection, IssueChangeEdge, IssueChange);
+
+/// An issue, as the Flight that it is linked to knows it.
+#[derive(SimpleObject)]
+pub struct LinkedIssue {
+    /// Its full id.
+    id: ID,
+    /// Such as `PKT-007`.
+    ticket: String,
+    /// Where it stands.
+    status: IssueStatus,
+}
+
+impl From<&issue::LinkedIssue> for LinkedIssue {
+    fn from(it: &issue::LinkedIssue) -> Self {
+        Self { id: (&it.id).into(), ticket: it.ticket.to_string(), status: it.status.into() }
+    }
+}
+
+/// The size of one column of the board.
+#[derive(SimpleObject)]
+pub struct IssueColumnCount {
+    /// The column.
+    pub column: IssueColumn,
+    /// How many issues it holds.
+    pub count: i32,
+}
+
+/// Where an issue stands.
+#[derive(Clone, Copy, PartialEq, Eq, Enum)]
+#[graphql(remote = "issue::IssueStatus")]
+pub enum IssueStatus {
+    /// Not planned yet.
+    Backlog,
+    /// To be taken up next.
+    UpNext,
+    /// To be done.
+    Todo,
+    /// Being worked on.
+    InProgress,
+    /// It waits for something else.
+    Blocked,
+    /// It waits for a person.
+    NeedsHuman,
+    /// Its result is being read.
+    InReview,
+    /// Its result is being tested.
+    Qa,
+    /// Finished.
+    Done,
+}
+
+/// The board's columns, in order.
+#[derive(Clone, Copy, PartialEq, Eq, Enum)]
+#[graphql(remote = "issue::IssueColumn")]
+pub enum IssueColumn {
+    /// Shows `BACKLOG`.
+    Backlog,
+    /// Shows `UP_NEXT` and `TODO`.
+    UpNext,
+    /// Shows `IN_PROGRESS`.
+    InProgress,
+    /// Shows `NEEDS_HUMAN` and `BLOCKED`.
+    NeedsAttention,
+    /// Shows `IN_REVIEW` and `QA`.
+    InReview,
+    /// Shows `DONE`.
+    Done,
+}

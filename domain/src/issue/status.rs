@@ -1,0 +1,72 @@
+//! An issue's status, and the board's columns.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::IntoStaticStr)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[strum(serialize_all = "snake_case")]
+pub enum IssueStatus {
+    #[default]
+    Backlog,
+    UpNext,
+    Todo,
+    InProgress,
+    Blocked,
+    NeedsHuman,
+    InReview,
+    Qa,
+    Done,
+}
+
+/// In the order in which they are shown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr, strum::VariantArray)]
+pub enum IssueColumn {
+    Backlog,
+    UpNext,
+    InProgress,
+    NeedsAttention,
+    InReview,
+    Done,
+}
+
+impl IssueStatus {
+    pub fn column(self) -> IssueColumn {
+        match self {
+            Self::Backlog => IssueColumn::Backlog,
+            Self::UpNext | Self::Todo => IssueColumn::UpNext,
+            Self::InProgress => IssueColumn::InProgress,
+            Self::Blocked | Self::NeedsHuman => IssueColumn::NeedsAttention,
+            Self::InReview | Self::Qa => IssueColumn::InReview,
+            Self::Done => IssueColumn::Done,
+        }
+    }
+
+    /// A card that is dropped where it was keeps its status.
+    pub fn dropped_on(self, column: IssueColumn) -> Self {
+        match column {
+            _ if self.column() == column => self,
+            IssueColumn::Backlog => Self::Backlog,
+            IssueColumn::UpNext => Self::UpNext,
+            IssueColumn::InProgress => Self::InProgress,
+            IssueColumn::NeedsAttention => Self::NeedsHuman,
+            IssueColumn::InReview => Self::InReview,
+            IssueColumn::Done => Self::Done,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use strum::VariantArray;
+
+    use super::*;
+
+    #[test]
+    fn a_card_stays_in_the_column_that_it_is_dropped_on() {
+        for &column in IssueColumn::VARIANTS {
+            assert_eq!(IssueStatus::Qa.dropped_on(column).column(), column);
+        }
+        assert_eq!(IssueStatus::Qa.dropped_on(IssueColumn::InReview), IssueStatus::Qa);
+        assert_eq!(IssueStatus::Qa.dropped_on(IssueColumn::NeedsAttention), IssueStatus::NeedsHuman);
+    }
+}
