@@ -87,7 +87,11 @@ impl Concern {
             Some(stop) => Some(format!("supervision stopped: {}", stop.reason.inline())),
             None => supervision.paused_by_restart.then(|| "supervision was paused by a restart".to_owned()),
         };
-        let held = held.map(|why| (Supervision, why, "`flightdeck supervise play <id>` lets it go on.".to_owned()));
+        let next = supervision
+            .hard_stop
+            .as_ref()
+            .map_or("`flightdeck supervise play <id>` lets it go on.".into(), |stop| stop.cause.hint());
+        let held = held.map(|why| (Supervision, why, next));
         let landing = match (board.integration(), integration.map(|worktree| &worktree.landing)) {
             (Some(IntegrationState::Ready), _) => {
                 Some((ReadyToLand, "every task is integrated".into(), "run `flightdeck land <id>`.".into()))

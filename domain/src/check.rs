@@ -87,8 +87,11 @@ impl CheckResult {
 
 /// Every check, on one tree.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct CheckRun {
     pub tree: TreeId,
+    /// Whether the folder held ignored or copied files too, on which a pass may depend.
+    pub had_extras: bool,
     pub results: Vec<CheckResult>,
     /// Keeps what was taken out of the folder afterwards, since a person may have written it meanwhile.
     pub undone: Option<CommitId>,
@@ -96,7 +99,7 @@ pub struct CheckRun {
 
 impl CheckRun {
     pub fn on(tree: TreeId) -> Self {
-        Self { tree, results: Vec::new(), undone: None }
+        Self { tree, had_extras: false, results: Vec::new(), undone: None }
     }
 
     pub fn failures(&self) -> impl Iterator<Item = &CheckResult> {

@@ -27,6 +27,16 @@ pub struct Snapshot {
     /// The commit of the base branch that the result builds on. Diffs and landings start here.
     pub base: CommitId,
     pub changes: DiffStat,
+    /// Of the files that updates left in conflict, those that still hold markers.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unresolved: Vec<String>,
+}
+
+impl Snapshot {
+    /// Whether it stands for a commit as it is, and was not taken of a folder.
+    pub fn is_plain_commit(&self) -> bool {
+        self.commit == self.head
+    }
 }
 
 /// The size of a change.

@@ -54,6 +54,27 @@ impl Repo {
         .await
     }
 
+    /// Keeps those of `paths` that are in the folder although `tree` lacks them, as ignored files are.
+    pub(super) async fn keep_outsiders(
+        &self,
+        path: &Path,
+        tree: &TreeId,
+        paths: &[PathBuf],
+        owner: &str,
+    ) -> Result<(), GitError> {
+        if self.host.stat_all(&under(path, paths)).await?.iter().all(Option::is_none) {
+            return Ok(());
+        }
+        self.with_disturbance(path, tree, async |found| self.keep_undone(&found.scan, paths, owner).await.map(drop))
+            .await
+    }
+
+    pub async fn has_ignored_files(&self, path: &Path) -> Result<bool, GitError> {
+        let ignored =
+            self.git_in(&self.open(path).await?).words("ls-files --others --ignored --exclude-standard --directory");
+        Ok(!ignored.window(0, 1).await?.0.is_empty())
+    }
+
     /// Whether [`Repo::begin_preparing`] was the last of the two ends to be called.
     pub async fn is_being_prepared(&self, path: &Path) -> Result<bool, GitError> {
         Ok(self.provided(&self.open(path).await?).await?.before.is_some())

@@ -15,6 +15,10 @@ impl Repo {
         if self.branch_tip(branch).await?.is_some() { Ok(()) } else { made }
     }
 
+    pub async fn reaches(&self, tip: &CommitId, commit: &CommitId) -> Result<bool, GitError> {
+        self.git().is_ancestor(commit.as_str(), tip.as_str()).await
+    }
+
     /// The branch as a result to land on `base_branch`, and the commits that it has beyond that, newest first.
     pub async fn integrated(
         &self,

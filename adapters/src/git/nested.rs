@@ -98,6 +98,9 @@ impl Manifest {
 
 impl Repo {
     pub(super) async fn manifest(&self, snapshot: &Snapshot) -> Result<Manifest, GitError> {
+        if snapshot.is_plain_commit() {
+            return Ok(Manifest::default());
+        }
         let commit = self.git().words("cat-file commit").arg(snapshot.commit.as_str()).text().await?;
         serde_json::from_str(commit.lines().last().unwrap_or_default()).map_err(|error| GitError::Failed {
             command: "cat-file".into(),

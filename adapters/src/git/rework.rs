@@ -1,10 +1,10 @@
 //! Changes a worktree's files in place: back to an earlier snapshot, or onto a newer base.
 //!
 //! Both start from a snapshot of the folder, and touch only the paths in which the goal differs from it. So what is
-//! ignored, copied in or left by setup stays, and either can be repeated after a crash.
+//! ignored, copied in or left by setup stays, and either can be repeated after a crash. An ignored file that is in the
+//! goal's way, or that the goal no longer ignores, is kept under `refs/flightdeck/undone/` and taken out.
 
-use std::path::Path;
-
+use super::SnapshotRequest;
 use flightdeck_domain::{CommitId, Snapshot, TreeId};
 
 use super::command::under;
@@ -26,12 +26,18 @@ impl Repo {
             head: commit.clone(),
             base: commit.clone(),
             changes: Default::default(),
+            unresolved: Vec::new(),
         })
     }
 
-    pub async fn rewind(&self, path: &Path, branch: &str, from: &Snapshot, to: &Snapshot) -> Result<(), GitError> {
+    pub async fn rewind(
+        &self,
+        SnapshotRequest { worktree: owner, path, branch, .. }: &SnapshotRequest,
+        from: &Snapshot,
+        to: &Snapshot,
+    ) -> Result<(), GitError> {
         let worktree = self.open(path).await?;
-        self.move_files(&worktree, &from.tree, &to.tree).await?;
+        self.move_files(&worktree, &from.tree, &to.tree, owner.as_str()).await?;
         self.move_head(&worktree, branch, to.head.as_str(), to.head.as_str()).await?;
         self.add_forced(&worktree, to.tree.as_str()).await?;
         self.note_merging(&worktree, &self.manifest(to).await.unwrap_or_default().merging).await
@@ -40,8 +46,7 @@ impl Repo {
     /// Commits the work, and merges `onto` into it. Conflicts are left as `git merge` leaves them, and are returned.
     pub async fn update(
         &self,
-        path: &Path,
-        branch: &str,
+        SnapshotRequest { worktree: owner, path, branch, .. }: &SnapshotRequest,
         from: &Snapshot,
         onto: &CommitId,
     ) -> Result<Vec<String>, GitError> {
@@ -57,7 +62,7 @@ impl Repo {
         if merge.conflicts.is_empty() {
             head = self.git().record(merge.tree.as_str(), &[&head, onto.as_str()], "Merge the base\n").await?;
         }
-        self.move_files(&worktree, &from.tree, &merge.tree).await?;
+        self.move_files(&worktree, &from.tree, &merge.tree, owner.as_str()).await?;
         self.move_head(&worktree, branch, &head, merge.tree.as_str()).await?;
         if !merge.conflicts.is_empty() {
             let git = self.git_in(&worktree).words("update-index -z");
@@ -68,8 +73,10 @@ impl Repo {
         Ok(merge.conflict_names())
     }
 
-    async fn move_files(&self, worktree: &Checkout, from: &TreeId, to: &TreeId) -> Result<(), GitError> {
+    async fn move_files(&self, worktree: &Checkout, from: &TreeId, to: &TreeId, owner: &str) -> Result<(), GitError> {
         let changes = self.raw_changes(&from.as_str().into(), to).await?;
+        let added = Vec::from_iter(changes.iter().filter(|it| it.kind == ChangeKind::Added).map(|it| it.path.clone()));
+        self.keep_outsiders(&worktree.path, from, &added, owner).await?;
         let (gone, written): (Vec<_>, Vec<_>) = changes.into_iter().partition(|it| it.kind == ChangeKind::Deleted);
         self.remove_files(&worktree.path, &Vec::from_iter(gone.into_iter().map(|change| change.path))).await?;
         let (links, files): (Vec<_>, Vec<_>) = written.into_iter().partition(|change| change.new_mode == GITLINK);
@@ -90,7 +97,7 @@ impl Repo {
                 self.git_at(&folder).words("checkout --quiet --detach").arg(&link.new_object).run().await?;
             }
         }
-        Ok(())
+        self.undo_since(&worktree.path, to, true, owner).await.map(drop)
     }
 
     async fn move_head(&self, worktree: &Checkout, branch: &str, head: &str, index: &str) -> Result<(), GitError> {

@@ -129,7 +129,7 @@ impl Explain for AttemptError {
 
     fn hint(&self) -> String {
         match self {
-            Self::Decided(Verdict::Accepted) => "`flightdeck land <id>` lands it; `flightdeck resume <id>` reopens it.",
+            Self::Decided(Verdict::Accepted) => "until it has landed, `flightdeck land <id>` lands it and `flightdeck resume <id>` reopens it.",
             Self::Decided(Verdict::Rejected) => "`flightdeck resume <id>` reopens it.",
             Self::Decided(Verdict::Cancelled) => {
                 "`flightdeck restore <id> --to DIR` brings its work back; `flightdeck reassign <id> --agent NAME` starts afresh."

@@ -26,6 +26,10 @@ pub struct Tally {
     pub turns: u32,
     pub open_prompts: usize,
     pub usage: Usage,
+    /// Whether its result changes nothing.
+    pub is_empty: bool,
+    /// Whether its result holds conflict markers.
+    pub is_unresolved: bool,
     pub checks: CheckState,
     pub gate: GateState,
     pub delivery: Delivery,
@@ -68,6 +72,8 @@ impl Tally {
             turns: conversation.last_turn,
             open_prompts: conversation.prompts.len(),
             usage: conversation.usage(),
+            is_empty: worktree.result().is_some_and(|result| result.changes.files == 0),
+            is_unresolved: !worktree.unresolved().is_empty(),
             checks: worktree.check_state(),
             gate: worktree.gate_state(),
             delivery: (&worktree.landing).into(),
@@ -103,6 +109,8 @@ impl Tally {
             turns: 1,
             open_prompts: 0,
             usage: Usage::default(),
+            is_empty: false,
+            is_unresolved: false,
             checks: CheckState::Pending,
             gate: GateState::Pending,
             delivery: Delivery::None,

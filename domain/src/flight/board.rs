@@ -5,7 +5,7 @@ use crate::attempt::{AttemptStatus, Delivery, Tally};
 use crate::issue::LinkedIssue;
 use crate::plan::{Task, TaskState};
 use crate::supervision::Runtime;
-use crate::{Code, CommitId, MicroUsd, Problem, Usage};
+use crate::{AttemptId, Code, CommitId, MicroUsd, Problem, Usage};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Board<'a> {
@@ -36,16 +36,35 @@ impl<'a> Board<'a> {
     /// A task that is still to be integrated, in a cooperative Flight that is not landing.
     pub fn open_task(&self, key: &str) -> Result<&'a Task, Problem> {
         let task = self.flight.require_graph()?.0.task(key)?;
-        let not_now = |why: String, hint| Err(Problem::new(Code::IllegalTransition, why, hint));
+        self.require_open()?;
+        if task.attempts(self.attempts).any(Tally::has_landed) {
+            let hint = "add a task for further changes, with `flightdeck task set`.";
+            return Err(Problem::new(Code::IllegalTransition, format!("task `{key}` is integrated already"), hint));
+        }
+        Ok(task)
+    }
+
+    /// Of a task's attempts only one is integrated, so none may set out while another is on its way.
+    pub fn task_to_integrate(&self, key: &str, attempt: &AttemptId) -> Result<&'a Task, Problem> {
+        let task = self.open_task(key)?;
+        match task.attempts(self.attempts).find(|other| other.id != *attempt && other.delivery == Delivery::Pending) {
+            Some(other) => Err(Problem::new(
+                Code::IllegalTransition,
+                format!("{} is being integrated for task `{key}`", other.short_id),
+                format!("`flightdeck watch {}` shows how that ends.", other.short_id),
+            )),
+            None => Ok(task),
+        }
+    }
+
+    pub fn require_open(&self) -> Result<(), Problem> {
         match self.delivery {
-            Delivery::Pending | Delivery::Landed(_) => {
-                not_now("the Flight has landed, or is landing".into(), "start a new Flight.")
-            }
-            _ if task.attempts(self.attempts).any(Tally::has_landed) => not_now(
-                format!("task `{key}` is integrated already"),
-                "add a task for further changes, with `flightdeck task set`.",
-            ),
-            _ => Ok(task),
+            Delivery::Pending | Delivery::Landed(_) => Err(Problem::new(
+                Code::IllegalTransition,
+                "the Flight has landed, or is landing",
+                "start a new Flight.",
+            )),
+            Delivery::None | Delivery::Failed(_) => Ok(()),
         }
     }
 

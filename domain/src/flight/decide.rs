@@ -28,7 +28,10 @@ pub enum FlightCommand {
         plan: Plan,
         attempts: Vec<Tally>,
     },
-    ChangeTask(TaskChange),
+    ChangeTask {
+        change: TaskChange,
+        attempts: Vec<Tally>,
+    },
     RemoveTask {
         key: String,
         attempts: Vec<Tally>,
@@ -78,7 +81,7 @@ impl Explain for FlightError {
             Self::NotCooperative => "run `flightdeck cooperate <id>` first.",
             Self::Cooperative => "`flightdeck task launch <id>` launches those that are ready.",
             Self::Racing => "apply the plan to a new Flight.",
-            Self::TaskBegun(_) => "`flightdeck task set <id> KEY` adds or changes one task. The plan is as it was.",
+            Self::TaskBegun(_) => "reject its attempt first, or add another task with `flightdeck task set <id> KEY`. The plan is as it was.",
             Self::Refused(problem) => problem.hint.inline(),
         }
         .into()
@@ -109,7 +112,7 @@ impl Flight {
             StartPlanning(conversation) => Ok(vec![PlanningStarted { conversation }]),
             RequestPlanRepair { turn } => Ok(vec![PlanRepairRequested { turn }]),
             ApplyPlan { plan, attempts } => self.apply_plan(plan, &attempts),
-            ChangeTask(change) => self.change_task(change),
+            ChangeTask { change, attempts } => self.change_task(change, &attempts),
             RemoveTask { key, attempts } => self.remove_task(key, &attempts),
             Cooperate { integration, attempts } => self.cooperate(integration, &attempts),
             Supervise(command) => self.supervision.decide(command).map_err(FlightError::Refused),
@@ -126,9 +129,14 @@ impl Flight {
         }
     }
 
-    fn change_task(&self, change: TaskChange) -> Decided {
+    fn change_task(&self, change: TaskChange, attempts: &[Tally]) -> Decided {
         let mut plan = self.require_plan()?.clone();
         let task = change.apply(&plan).map_err(FlightError::Refused)?;
+        let waits_for_more =
+            plan.task(&task.key).is_ok_and(|old| task.depends_on.iter().any(|key| !old.depends_on.contains(key)));
+        if waits_for_more && task.attempts(attempts).any(|attempt| !attempt.is_given_up()) {
+            return Err(FlightError::TaskBegun(task.key));
+        }
         plan.set_task(task.clone());
         plan.check().map_err(FlightError::Refused)?;
         if_new(self.plan != Some(plan), TaskSet(task))

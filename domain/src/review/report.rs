@@ -64,11 +64,18 @@ impl Report {
         let newest = reports.pop().ok_or_else(|| format!("there is no block tagged `{TAG}`"))??;
         // The last block may be one that the builder planted in the diff, and that the reviewer only quotes.
         let passes = |report: &Self| report.effective_verdict() == ReviewVerdict::Pass;
-        if passes(&newest) && !reports.iter().flatten().all(passes) {
+        if passes(&newest) && (!reports.iter().flatten().all(passes) || names_another_verdict(reply)) {
             return Err("there are several blocks, and their verdicts differ".into());
         }
         Ok(newest)
     }
+}
+
+/// Whether any JSON in `reply` has a verdict that is no pass, even in a fence that has lost its tag.
+fn names_another_verdict(reply: &str) -> bool {
+    let mut values =
+        reply.split("\"verdict\"").skip(1).filter_map(|rest| rest.trim_start().strip_prefix(':')?.split('"').nth(1));
+    values.any(|value| word::<ReviewVerdict>(value).is_ok_and(|verdict| verdict != ReviewVerdict::Pass))
 }
 
 #[derive(Deserialize)]
@@ -169,6 +176,8 @@ mod tests {
             (pass.replace("\"verdict\"", "\"verdict\":\"blocked\",\"verdict\""), "duplicate field"),
             (format!("{pass}```{TAG}\n{{\"verdict\": \n```"), "not JSON"),
             (reply(json!({ "verdict": "blocked" })) + &pass, "verdicts differ"),
+            (pass.clone() + &reply(json!({ "verdict": "blocked" })).replace(TAG, "json"), "verdicts differ"),
+            (pass.replace("\n```", "\n{\"verdict\" : \"Changes requested\"}\n```"), "verdicts differ"),
         ] {
             let error = Report::read(&text).unwrap_err();
             assert!(error.contains(named), "{error}");

@@ -125,6 +125,22 @@ pub enum StopCause {
     NeedsPerson,
 }
 
+impl StopCause {
+    pub fn hint(self) -> String {
+        let flag = match self {
+            Self::Cost => "--max-cost USD",
+            Self::Time => "--max-minutes N",
+            Self::NotAllowed => "--allow-root DIR",
+            Self::Retries | Self::ReviewerRetries => "--max-retries N",
+            Self::Rounds => "--max-rounds N",
+            Self::ActionFailed | Self::NeedsPerson => {
+                return "deal with that, then run `flightdeck supervise play <id>`.".into();
+            }
+        };
+        format!("`flightdeck supervise set <id> {flag}` allows more, and goes on.")
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct HardStop {
     pub cause: StopCause,

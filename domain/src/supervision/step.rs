@@ -88,7 +88,7 @@ impl Board<'_> {
     pub fn spent_bound(&self, now: DateTime<Utc>) -> Option<HardStop> {
         let minutes = self.supervision().policy()?.max_duration_minutes;
         let is_late = self.supervision().time_left(now)?.is_zero();
-        let late = is_late.then(|| stop(StopCause::Time, format!("the policy's {minutes} minutes are used up")));
+        let late = is_late.then(|| stop(StopCause::Time, format!("the policy's time ({minutes} min) is used up")));
         self.spent_cost(MicroUsd(0)).or(late)
     }
 
@@ -149,7 +149,7 @@ impl Board<'_> {
         survey.has_reached_goal = match graph {
             Some(plan) => plan.is_integrated(self.attempts),
             None => self.attempts.iter().any(|attempt| match attempt.status {
-                AttemptStatus::Reviewing => attempt.checks.clears() && attempt.gate.clears(),
+                AttemptStatus::Reviewing => attempt.checks.clears() && attempt.gate.clears() && !attempt.is_empty,
                 status => status == AttemptStatus::Completed,
             }),
         };
@@ -179,6 +179,13 @@ impl Board<'_> {
         let when = |is_on, kind, why| if is_on { Need::Action(kind, why) } else { Need::Nothing };
         let (recovers, remedies) = (policy.auto_recovery, policy.auto_review_remediation);
         match (attempt.status, attempt.checks, attempt.gate) {
+            (Reviewing, ..) if attempt.is_unresolved => when(recovers, ResolveConflict, "has left conflict markers"),
+            (Reviewing, checks, _) if checks.clears() && attempt.is_empty && !is_task => {
+                Need::Person("changed nothing")
+            }
+            (Reviewing, checks, GateState::Off) if checks.clears() && is_task && policy.auto_run_task_graph => {
+                Need::Person("has no reviewer")
+            }
             (Reviewing, checks, GateState::Passed) if checks.clears() => {
                 Need::Action(AcceptReviewPass, "passed its review")
             }
@@ -191,6 +198,9 @@ impl Board<'_> {
             (Reviewing, _, GateState::ChangesRequested) => when(remedies, ReviewRemediation, "was asked for changes"),
             (Reviewing, _, GateState::Error | GateState::Pending | GateState::Stale) => {
                 Need::Action(RetryReview, "has no verdict on its present tree")
+            }
+            (Reviewing, _, GateState::Overridden) if is_task => {
+                Need::Person("has its review overridden, and waits to be accepted")
             }
             (Reviewing, _, GateState::Blocked) => Need::Person("has a review that is blocked for want of evidence"),
             (Interrupted, ..) if self.supervision().halted.contains(&attempt.id) => {

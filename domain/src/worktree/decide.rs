@@ -68,6 +68,8 @@ pub enum WorktreeError {
     BeingChecked,
     #[error("it has no worktree to work in")]
     NoFolder,
+    #[error("conflict markers remain in {0}")]
+    Unresolved(String),
     #[error("it has no reviewer")]
     NoGate,
     /// What is missing, and the way to get it.
@@ -108,6 +110,9 @@ impl Explain for WorktreeError {
             Self::StillBeingWritten => "wait for its turn to end.",
             Self::BeingChecked => "`flightdeck watch <id>` waits for them.",
             Self::NoFolder => "`flightdeck resume <id>` makes it again.",
+            Self::Unresolved(_) => {
+                "`flightdeck fix <id>` hands that to the agent. If it was accepted, `resume` it first."
+            }
             Self::NoGate => "name one: `flightdeck review <id> --reviewer AGENT --criterion TEXT`.",
             Self::Unproven(_, way) => return format!("{way}, or run `flightdeck accept <id> --override REASON`."),
             Self::BeingRemoved | Self::BeingLanded | Self::OutOfStep => "wait a moment, then try again.",
@@ -267,11 +272,14 @@ impl Worktree {
             return Ok(vec![LandingChecked(run), LandingBuilt(squash)]);
         }
         let message = format!("on the tree that would land on {}, {}", self.plan.base_branch, run.describe());
+        let is_as_accepted = self.result().is_some_and(|result| result.tree == squash.tree);
         let fix = match self.plan.owner {
-            Owner::Attempt { .. } => "`flightdeck update <id>` brings the base in, so that the agent can fix it",
-            Owner::Conversation { .. } => "`flightdeck send <id> TEXT` asks the agent to fix it",
-            Owner::Integration { .. } => "add a task that fixes it",
-        };
+ Owner::Attempt { .. } if is_as_accepted => "it passed only beside files that are no part of it, such as ignored ones. `flightdeck update <id>` reopens it without them, so that the agent can fix it".into(),
+ Owner::Attempt { .. } => "`flightdeck update <id>` brings the base in, so that the agent can fix it".into(),
+ Owner::Conversation { .. } => "`flightdeck send <id> TEXT` asks the agent to fix it".into(),
+ Owner::Integration { .. } if is_as_accepted => "add a task that fixes it".into(),
+ Owner::Integration { .. } => format!("merge {} into {} with git, and add a task that fixes it", self.plan.base_branch, self.plan.branch),
+};
         let hint = format!("{fix}. Or run `flightdeck land <id> --override REASON`. Nothing was changed.");
         let problem = Problem::new(Code::ChecksFailed, message, hint);
         Ok(vec![LandingChecked(run), LandingFailed { problem, conflicts: Vec::new() }])

@@ -32,7 +32,9 @@ pub struct Evidence {
 pub enum EvidenceCommand {
     /// Runs the checks, and then the review unless the tree has one.
     Prove,
-    RecordChecksStart,
+    RecordChecksStart {
+        had_extras: bool,
+    },
     RecordCheck(CheckResult),
     RecordChecksEnd {
         undone: Option<CommitId>,
@@ -96,6 +98,11 @@ impl Worktree {
         self.result().is_some_and(|result| result.tree == *tree)
     }
 
+    /// The files of its result that still hold the markers of an update.
+    pub fn unresolved(&self) -> &[String] {
+        self.result().map_or(&[], |result| &result.unresolved)
+    }
+
     /// The run that is under way, or else the latest that ended.
     pub fn check_run(&self) -> Option<&CheckRun> {
         if let Some(Duty::Checks(run)) = &self.duty { run.as_ref() } else { self.evidence.checked.as_ref() }
@@ -127,6 +134,10 @@ impl Worktree {
         let unproven = |what: String, way| Err(WorktreeError::Unproven(what, way));
         match (self.check_state(), &self.evidence.checked, self.gate_state()) {
             _ if self.plan.owner.attempt().is_none() => Ok(()),
+            _ if !self.unresolved().is_empty() => unproven(
+                format!("conflict markers remain in {}", self.unresolved().join(", ")),
+                "`flightdeck fix <id>` hands that to the agent",
+            ),
             (CheckState::Failed, Some(run), _) => {
                 unproven(format!("the check {}", run.describe()), "`flightdeck fix <id>` hands that to the agent")
             }
@@ -145,10 +156,12 @@ impl Worktree {
         }
     }
 
-    /// Only the very tree that passed, or that a person accepted without a pass, lands without another run.
+    /// Only the very tree that passed by itself, or that a person accepted without a pass, lands without another run.
     pub fn must_check_before_landing(&self, tree: &TreeId) -> bool {
         let is_overridden = self.evidence.accept_override.as_ref().is_some_and(|it| !it.checks.clears());
-        let is_settled = self.holds(tree) && (self.check_state() == CheckState::Passed || is_overridden);
+        let has_passed =
+            self.check_state() == CheckState::Passed && self.check_run().is_some_and(|run| !run.had_extras);
+        let is_settled = self.holds(tree) && (has_passed || is_overridden);
         !self.plan.recipe.checks.is_empty() && !is_settled
     }
 
@@ -175,9 +188,9 @@ impl Worktree {
         match command {
             Prove if self.is_being_checked() => Ok(vec![]),
             Prove => Ok(self.first_proof(self.tree_to_prove()?).into_iter().collect()),
-            RecordChecksStart => {
+            RecordChecksStart { had_extras } => {
                 let tree = self.snapshot.as_ref().ok_or(WorktreeError::NoSnapshot)?.tree.clone();
-                in_step(self.duty == Some(Duty::Checks(None)), ChecksStarted { tree })
+                in_step(self.duty == Some(Duty::Checks(None)), ChecksStarted { tree, had_extras })
             }
             RecordCheck(result) => in_step(run.is_some_and(|run| run.results.len() < checks), CheckEnded(result)),
             RecordChecksEnd { undone } => {
@@ -200,7 +213,7 @@ impl Worktree {
                 in_step(evidence.reviewers.contains(&conversation), ReviewerDismissed { conversation })
             }
             CallOffReview => {
-                let is_coming = evidence.is_due && evidence.gate.is_some();
+                let is_coming = (evidence.is_due && evidence.gate.is_some()) || self.is_being_reworked();
                 Ok((is_coming || evidence.open_round().is_some()).then_some(ReviewCalledOff {}).into_iter().collect())
             }
             OverrideGate(reason) => match (self.tree_to_prove()?.clone(), self.gate_state()) {
@@ -223,10 +236,11 @@ impl Worktree {
     }
 
     pub(super) fn note_evidence(&mut self, event: &WorktreeEvent) {
+        let is_called_off = self.is_rework_called_off();
         let (evidence, is_attempt) = (&mut self.evidence, self.plan.owner.attempt().is_some());
         match event {
             Released { completed, .. } => evidence.is_due = *completed && is_attempt,
-            Reworked { conflicts } => evidence.is_due = conflicts.is_empty(),
+            Reworked { conflicts } => evidence.is_due = conflicts.is_empty() && !is_called_off,
             SnapshotTaken(snapshot) => {
                 evidence.round.take_if(|round| !round.is_over() && round.tree != snapshot.tree);
             }
@@ -235,8 +249,9 @@ impl Worktree {
                 evidence.check_runs += 1;
             }
             // What ran before on this tree no longer counts, even if this run never ends.
-            ChecksStarted { tree } => {
-                (self.duty, evidence.checked) = (Some(Duty::Checks(Some(CheckRun::on(tree.clone())))), None);
+            ChecksStarted { tree, had_extras } => {
+                let run = CheckRun { had_extras: *had_extras, ..CheckRun::on(tree.clone()) };
+                (self.duty, evidence.checked) = (Some(Duty::Checks(Some(run))), None);
             }
             CheckEnded(result) => {
                 if let Some(Duty::Checks(Some(run))) = &mut self.duty {

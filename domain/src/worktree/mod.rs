@@ -9,6 +9,8 @@ mod ports;
 mod recipe;
 mod rework;
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 pub use self::decide::{WorktreeCommand, WorktreeError};
@@ -30,6 +32,8 @@ pub struct Worktree {
     pub evidence: Evidence,
     /// The files that its latest update or landing found in conflict with the base.
     pub conflicts: Vec<String>,
+    /// Every file that an update has left in conflict. A rewind can bring its markers back.
+    pub contested: BTreeSet<String>,
     pub accepted: Option<Snapshot>,
     pub landing: Landing,
     /// Something that went wrong without stopping the work: a snapshot that failed, a duty, or a teardown.
@@ -50,6 +54,8 @@ pub enum Duty {
     Rework {
         rework: Rework,
         is_started: bool,
+        /// After a stop it is finished, and nothing follows from it.
+        is_called_off: bool,
     },
 }
 
@@ -154,6 +160,10 @@ impl Worktree {
         matches!(self.duty, Some(Duty::Rework { .. }))
     }
 
+    pub fn is_rework_called_off(&self) -> bool {
+        matches!(self.duty, Some(Duty::Rework { is_called_off: true, .. }))
+    }
+
     /// What was accepted, or else the latest snapshot.
     pub fn result(&self) -> Option<&Snapshot> {
         self.accepted.as_ref().or(self.snapshot.as_ref())
@@ -227,6 +237,7 @@ impl Entity for Worktree {
         let WorktreeEvent::Planned(plan) = event else { return None };
         Some(Self {
             snapshot: plan.seed.clone(),
+            contested: plan.seed.iter().flat_map(|seed| seed.unresolved.clone()).collect(),
             evidence: Evidence::under(plan.gate.clone()),
             plan: *plan,
             folder: Folder::Absent,
@@ -255,13 +266,21 @@ impl Entity for Worktree {
         match event {
             ChecksAdded { checks } => self.plan.recipe.checks.extend(checks),
             DutyFailed { problem } => self.warning = Some(problem),
-            ReworkRequested(rework) => self.duty = Some(Duty::Rework { rework, is_started: false }),
+            ReworkRequested(rework) => {
+                self.duty = Some(Duty::Rework { rework, is_started: false, is_called_off: false })
+            }
+            ReviewCalledOff {} => {
+                if let Some(Duty::Rework { is_called_off, .. }) = &mut self.duty {
+                    *is_called_off = true;
+                }
+            }
             ReworkStarted {} => {
                 if let Some(Duty::Rework { is_started, .. }) = &mut self.duty {
                     *is_started = true;
                 }
             }
             Reworked { conflicts } => {
+                self.contested.extend(conflicts.iter().cloned());
                 (self.duty, self.conflicts) = (None, conflicts);
                 self.enter(|phase| (*phase == Phase::Ready).then_some(Phase::Unsaved));
             }

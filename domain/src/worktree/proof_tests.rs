@@ -27,7 +27,7 @@ fn checked(outcome: CheckOutcome, gated: bool) -> Worktree {
     worktree.evidence.gate = gated.then(|| Gate { reviewers: vec!["a".into(), "b".into()], criteria: vec![] });
     apply(&mut worktree, WorktreeCommand::RecordSnapshot(Ok(snapshot("a"))));
     assert!(worktree.is_being_checked() && !worktree.can_be_claimed());
-    gather(&mut worktree, EvidenceCommand::RecordChecksStart);
+    gather(&mut worktree, EvidenceCommand::RecordChecksStart { had_extras: false });
     gather(&mut worktree, EvidenceCommand::RecordCheck(result(outcome)));
     gather(&mut worktree, EvidenceCommand::RecordChecksEnd { undone: None });
     worktree

@@ -17,6 +17,10 @@ impl Worktree {
             ReworkCommand::Request(_) if self.needs_checkout() || self.is_being_removed() => {
                 Err(WorktreeError::NoFolder)
             }
+            // Merging again would nest one set of markers in another.
+            ReworkCommand::Request(Rework::Update { .. }) if !self.unresolved().is_empty() => {
+                Err(WorktreeError::Unresolved(self.unresolved().join(", ")))
+            }
             // One that is asked for while the folder is made again waits for that.
             ReworkCommand::Request(rework) => self.at_rest().map(|_| vec![ReworkRequested(rework)]),
             ReworkCommand::RecordStart => in_step(is(false), ReworkStarted {}),

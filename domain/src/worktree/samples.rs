@@ -9,6 +9,7 @@ pub const PORTS: PortRange = PortRange { first: 20000, last: 20009 };
 pub fn snapshot(tree: &str) -> Snapshot {
     let changes = DiffStat { files: 1, additions: 1, deletions: 0 };
     Snapshot {
+        unresolved: Vec::new(),
         commit: format!("of {tree}").into(),
         tree: tree.into(),
         head: "base".into(),

@@ -80,6 +80,14 @@ pub(super) fn of_worktree(event: WorktreeEvent, rows: &AttemptRows) -> Option<(T
             (TimelineKind::Landed, format!("landed on {} as {:.12}", rows.worktree.plan.base_branch, commit.as_str()))
         }
         WorktreeEvent::CheckEnded(result) => (TimelineKind::Checked, format!("check {}", result.describe())),
+        WorktreeEvent::ChecksEnded { undone: Some(commit) } => (
+            TimelineKind::Checked,
+            format!("what was written during the checks was taken out, and is kept in {:.12}", commit.as_str()),
+        ),
+        WorktreeEvent::GateSet(gate) => (
+            TimelineKind::ReviewRequested,
+            format!("gate set: {}", Vec::from_iter(gate.reviewers.iter().map(quote)).join(", ")),
+        ),
         WorktreeEvent::ReviewRequested { tree } => {
             (TimelineKind::ReviewRequested, format!("review of tree {:.12}", tree.as_str()))
         }

@@ -48,6 +48,8 @@ pub const EVENT_TYPES: &[&str] = &[
     "worktree.snapshot_failed",
     "worktree.lost",
     "worktree.check_ended",
+    "worktree.checks_ended",
+    "worktree.gate_set",
     "worktree.duty_failed",
     "worktree.review_requested",
     "worktree.reviewer_reported",

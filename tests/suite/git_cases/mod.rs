@@ -54,7 +54,7 @@ async fn refused_landing(deck: &Deck, attempt: &str, code: &str) -> String {
 }
 
 /// Adds the submodule `lib`, and pins it to a commit that exists only in the user's checkout.
-fn add_unpushed_submodule(deck: &Deck) {
+pub fn add_unpushed_submodule(deck: &Deck) {
     let upstream = Repository::new(deck.path("upstream"));
     deck.repo.git(&[
         "-c",

@@ -143,6 +143,6 @@ async fn deleting_an_issue_frees_both_sides_and_a_board_hears_of_it() {
     let mut changes = deck.api().subscribe(query, json!({ "after": after })).await;
     issue(&deck, &["create", "Four"]).await;
     for (ticket, deleted) in [("PKT-003", false), ("PKT-002", true), ("PKT-004", false)] {
-        assert_eq!(changes.next().await["issues"], json!({ "ticket": ticket, "deleted": deleted }));
+        assert_eq!(changes.next().await, json!({ "ticket": ticket, "deleted": deleted }));
     }
 }

@@ -125,3 +125,50 @@ async fn a_failed_task_is_launched_afresh_and_a_deleted_branch_comes_back() {
     ok(&deck, &["land", &flight]).await;
     until("no worktree is left", async || deck.repo.has("b") && deck.repo.worktrees() == 1).await;
 }
+
+#[tokio::test]
+async fn a_task_that_was_taken_off_the_branch_is_missed_at_landing() {
+    let deck = Deck::start().await;
+    let drops = "git reset -q --hard HEAD~; git branch -f $FLIGHTDECK_BASE_BRANCH HEAD; touch b";
+    let flight = cooperative(&deck, &[("a", &[], "touch a"), ("b", &["a"], drops)], &[]).await;
+    let [first] = launch(&deck, &flight, ["a"]).await;
+    ok(&deck, &["task", "set", &flight, "c", "--title", "Later"]).await;
+    refused(&deck, "ILLEGAL_TRANSITION", &["task", "set", &flight, "a", "--after", "c"]).await;
+    ok(&deck, &["task", "remove", &flight, "c"]).await;
+    ok(&deck, &["accept", &first]).await;
+    ok(&deck, &["accept", &launch(&deck, &flight, ["b"]).await[0]]).await;
+    assert_mentions(&refused(&deck, "TREE_CHANGED", &["land", &flight]).await, &["no longer holds task `a`"]);
+    assert_mentions(&deck.cli(&["delete", &flight, "--dry-run"]).await.stdout, &["have not landed on trunk"]);
+}
+
+#[tokio::test]
+async fn a_task_that_changes_nothing_vouches_for_no_stray_commit() {
+    let deck = Deck::start().await;
+    let strays = "touch stray; git add stray; git commit -qm Stray; git branch -f $FLIGHTDECK_BASE_BRANCH HEAD";
+    let flight = cooperative(&deck, &[("a", &[], strays)], &[]).await;
+    assert_eq!(ok(&deck, &["accept", &launch(&deck, &flight, ["a"]).await[0]]).await["landing"]["state"], "LANDED");
+    refused(&deck, "TREE_CHANGED", &["land", &flight]).await;
+}
+
+#[tokio::test]
+async fn of_two_attempts_at_a_task_only_one_is_integrated() {
+    let deck = Deck::start().await;
+    let flight = cooperative(&deck, &[("a", &[], "touch a-$$")], &[]).await;
+    let [first] = launch(&deck, &flight, ["a"]).await;
+    let fork = ok(&deck, &["fork", &first, "Again"]).await;
+    deck.repo.write_script(".git/hooks/pre-commit", UNTIL_GO);
+    deck.api().mutate("acceptAttempt", json!({ "attemptId": first }), "position").await;
+    assert_mentions(&refused(&deck, "ILLEGAL_TRANSITION", &["accept", id(&fork)]).await, &["is being integrated"]);
+    deck.mark("go");
+    assert_eq!(deck.settled(&first).await["landing"]["state"], "LANDED");
+}
+
+#[tokio::test]
+async fn a_flight_lands_a_submodule_that_a_task_moved() {
+    let deck = Deck::start().await;
+    crate::git_cases::add_unpushed_submodule(&deck);
+    let flight = cooperative(&deck, &[("a", &[], "git -C lib checkout -q HEAD~")], &[]).await;
+    ok(&deck, &["accept", &launch(&deck, &flight, ["a"]).await[0]]).await;
+    ok(&deck, &["land", &flight]).await;
+    assert_eq!(deck.repo.git(&["rev-parse", "HEAD:lib"]), deck.repo.git(&["-C", "lib", "rev-parse", "HEAD~"]));
+}

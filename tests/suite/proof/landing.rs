@@ -77,3 +77,18 @@ async fn a_crash_in_a_landings_checks_lands_nothing_unchecked() {
     assert_eq!(deck.settled(&attempt).await["landing"]["problem"]["code"], "CHECKS_FAILED");
     assert_eq!((deck.repo.commits(), deck.repo.worktrees()), (2, 1));
 }
+
+#[tokio::test]
+async fn a_pass_that_needs_an_ignored_file_does_not_land_and_says_why() {
+    let deck = Deck::start().await;
+    let attempt = accepted(&deck, "echo lib >> .gitignore; echo 1 > lib", &["--check", "cat lib"]).await;
+    assert_mentions(&deck.cli(&["land", &attempt]).await.exits(1).stderr, &["No such file", "such as ignored ones"]);
+    assert_mentions(
+        &deck.cli(&["check", &attempt, "--last", "--full"]).await.exits(1).stdout,
+        &["would land", "No such file"],
+    );
+    assert_eq!(
+        (&ok(&deck, &["update", &attempt]).await["checks"]["state"], deck.repo.commits()),
+        (&json!("FAILED"), 1)
+    );
+}

@@ -119,8 +119,19 @@ async fn an_update_hands_conflicts_to_the_agent_and_markers_never_land() {
     let unresolved = ok(&deck, &["update", name]).await;
     assert_mentions(&deck.marked("status").await, &["UU README.md"]);
     assert!(folder(&unresolved).read("README.md").starts_with("<<<<<<< "));
+    assert_mentions(&refused(&deck, "UNPROVEN", &["accept", name]).await, &["markers remain in README.md"]);
+    deck.repo.commit("later", "1\n");
+    refused(&deck, "ILLEGAL_TRANSITION", &["update", name]).await;
+    folder(&unresolved).git(&["commit", "-qam", "Call it resolved"]);
+    refused(&deck, "UNPROVEN", &["accept", name]).await;
+
+    ok(&deck, &["fix", name]).await;
+    ok(&deck, &["rewind", name, "2"]).await;
+    refused(&deck, "UNPROVEN", &["accept", name]).await;
+    ok(&deck, &["rewind", name, "3"]).await;
     ok(&deck, &["accept", name]).await;
-    refused(&deck, "MERGE_CONFLICT", &["land", name]).await;
+    ok(&deck, &["land", name]).await;
+    assert_eq!(deck.repo.read("README.md"), "mine\n");
 }
 
 #[tokio::test]
@@ -135,4 +146,34 @@ async fn a_conflict_that_the_agent_resolves_lands() {
     ok(&deck, &["accept", id(&attempt)]).await;
     ok(&deck, &["land", id(&attempt)]).await;
     assert!(deck.repo.read("README.md") == "both\n" && deck.repo.has("theirs"));
+}
+
+#[tokio::test]
+async fn a_rewind_names_the_commit_that_keeps_an_edit_by_hand() {
+    let deck = Deck::start().await;
+    let attempt = run(&deck, "touch a", &[]).await;
+    folder(&attempt).write("by-hand", "mine\n");
+    let said = deck.cli(&["rewind", id(&attempt), "0"]).await.exits(0).stderr;
+    let commit = said.split_once("git checkout ").unwrap().1.split(' ').next().unwrap();
+    assert_eq!(deck.repo.git(&["show", &format!("{commit}:by-hand")]), "mine");
+    assert!(!deck.cli(&["rewind", id(&attempt), "1"]).await.exits(0).stderr.contains("git checkout"));
+}
+
+#[tokio::test]
+async fn a_rewind_neither_loses_an_ignored_file_nor_lets_one_into_the_result() {
+    let deck = Deck::start().await;
+    let script = "if [ -e cfg ]; then printf 'cfg\\nsecret\\n' >> .gitignore; echo second > cfg; echo key > secret; else echo first > cfg; fi";
+    let attempt = run(&deck, script, &[]).await;
+    ok(&deck, &["send", id(&attempt), "Again"]).await;
+    assert_eq!(ok(&deck, &["rewind", id(&attempt), "1"]).await["snapshot"]["tree"], attempt["snapshot"]["tree"]);
+    let kept = deck.repo.git(&["log", "-p", "--glob=refs/flightdeck/undone"]);
+    assert_mentions(&kept, &["+second", "+key"]);
+}
+
+#[tokio::test]
+async fn a_fork_can_start_from_the_start() {
+    let deck = Deck::start().await;
+    let attempt = run(&deck, "cat >> told", &[]).await;
+    let fork = ok(&deck, &["fork", id(&attempt), "--turn", "0"]).await;
+    assert_eq!((&fork["status"], folder(&fork).read("told").matches("Do the task").count()), (&json!("REVIEWING"), 1));
 }

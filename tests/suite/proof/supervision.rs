@@ -259,3 +259,54 @@ async fn a_stuck_flight_and_a_silent_agent_are_each_escalated_once() {
         assert_eq!(each(&timeline, "/kind").iter().filter(|kind| **kind == "ESCALATION").count(), 1);
     }
 }
+
+#[tokio::test]
+async fn a_result_that_changes_nothing_wins_no_race() {
+    let deck = Deck::start().await;
+    write_verdicts(&deck);
+    let late = "cmd:if [ -e a ]; then echo final; else echo DRAFT; fi > b; mv b a";
+    let race = [&["run", "Go", "--supervision", "yolo", "--agent", "cmd:true"], &REVIEWER[..]].concat();
+    let flight = ok(&deck, &[&race[..], &["--agent", late]].concat()).await;
+    assert_eq!(each(&flight["attempts"], "/status"), ["REVIEWING", "COMPLETED"]);
+    assert_eq!(ok(&deck, &race).await["supervision"]["hardStop"]["cause"], "NEEDS_PERSON");
+}
+
+#[tokio::test]
+async fn a_stop_in_the_midst_of_an_update_starts_no_agent() {
+    let deck = Deck::start().await;
+    let setup = format!("test ! -e $SANDBOX/hold || {{ echo in > $SANDBOX/held; {UNTIL_GO}; }}");
+    deck.repo.commit("flightdeck.toml", &format!("[worktree]\nsetup = '{setup}'\n"));
+    let attempt = run(&deck, "echo turn >> $SANDBOX/turns; echo mine > README.md", &["--supervision", "yolo"]).await;
+    let (name, flight) = (id(&attempt), text(&attempt["flightId"]));
+    ok(&deck, &["accept", name]).await;
+    deck.repo.commit("README.md", "theirs\n");
+    deck.mark("hold");
+    ok(&deck, &["update", name, "--detach"]).await;
+    deck.marked("held").await;
+    deck.api().mutate("playSupervision", json!({ "flightId": flight }), "position").await;
+    deck.api().mutate("stopSupervision", json!({ "flightId": flight }), "position").await;
+    deck.mark("go");
+    assert_eq!((&deck.settled(name).await["status"], &*deck.marked("turns").await), (&json!("REVIEWING"), "turn"));
+    let played = ok(&deck, &["supervise", "play", flight]).await;
+    assert_eq!(
+        (&played["attempts"][0]["status"], &played["supervision"]["actions"][0]["kind"]),
+        (&json!("REVIEWING"), &json!("RESOLVE_CONFLICT"))
+    );
+}
+
+#[tokio::test]
+async fn the_time_for_which_the_server_was_down_is_not_counted() {
+    let mut deck = Deck::start().await;
+    let attempt =
+        run(&deck, &format!("echo in > $SANDBOX/in; {UNTIL_GO}"), &["--supervision", "yolo", "--detach"]).await;
+    deck.marked("in").await;
+    let left = async |deck: &Deck| {
+        ok(deck, &["show", text(&attempt["flightId"])]).await["supervision"]["secondsLeft"].as_i64().unwrap()
+    };
+    let before = left(&deck).await;
+    deck.kill();
+    // The passing of time is what is tested.
+    tokio::time::sleep(std::time::Duration::from_secs(4)).await;
+    deck.serve().await;
+    assert!(left(&deck).await >= before - 2);
+}

@@ -90,7 +90,9 @@ impl Decision {
     ) -> Result<()> {
         let (flight, launch) = (self.flight_of(attempt).await?, &attempt.attempt.launch);
         let title = match &launch.task {
-            Some(key) => self.flight_view(&launch.flight).await?.board().open_task(key)?.title.clone(),
+            Some(key) => {
+                self.flight_view(&launch.flight).await?.board().task_to_integrate(key, &attempt.id)?.title.clone()
+            }
             None => flight.charter.title,
         };
         terms.integrates = launch.task.is_some();

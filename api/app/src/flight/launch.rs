@@ -104,6 +104,17 @@ impl App {
         agent: String,
         environment: Environment,
     ) -> Result<Done<Launched>> {
+        self.take_over(caller, attempt, agent, environment, false).await
+    }
+
+    pub(crate) async fn take_over(
+        &self,
+        caller: &Caller,
+        attempt: &str,
+        agent: String,
+        environment: Environment,
+        is_recourse: bool,
+    ) -> Result<Done<Launched>> {
         let origin = caller.origin(Scope::Operate, "reassignAttempt", &(attempt, &agent))?;
         if let Some(done) = self.recall_launch(&origin).await? {
             return Ok(done);
@@ -111,7 +122,7 @@ impl App {
         let old = self.attempt_rows(attempt).await?;
         let launch = async {
             let prompt = self.first_message(&old.launch().conversation).await?;
-            let mut order = self.order_like(&old, agent, prompt, &environment).await?;
+            let mut order = Order { is_recourse, ..self.order_like(&old, agent, prompt, &environment).await? };
             order.assignments.iter_mut().for_each(|assignment| assignment.replaces = Some(old.id()));
             if let Some(fork) = &old.launch().forked_from {
                 order.fork = Some(self.forking(&self.attempt_rows(fork.attempt.as_str()).await?, fork.turn).await?);

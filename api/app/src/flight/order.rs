@@ -10,7 +10,7 @@ use flightdeck_domain::flight::{Flight, FlightCommand, FlightError};
 use flightdeck_domain::project::Folder;
 use flightdeck_domain::review::Gate;
 use flightdeck_domain::supervision::{Mandate, Runtime};
-use flightdeck_domain::worktree::{Owner, Worktree};
+use flightdeck_domain::worktree::{Owner, Worktree, WorktreeError};
 use flightdeck_domain::{AttemptId, ConversationId, FlightId, Snapshot, Text, WorktreeId, check};
 use flightdeck_projections::flight::FlightView;
 use futures::FutureExt;
@@ -53,13 +53,22 @@ pub(crate) struct Order {
     /// In place of the Flight's, for these attempts alone.
     pub gate: Option<Gate>,
     pub fork: Option<Forking>,
+    /// Whether it is what follows a rate limit, which a stop or a person may call off until it is recorded.
+    pub is_recourse: bool,
 }
 
 impl Order {
     /// Every agent gets the same prompt.
     pub fn alike(crew: Crew, prompt: String) -> Self {
         let assignments = crew.agents.iter().map(|_| Assignment { prompt: prompt.clone(), task: None, replaces: None });
-        Self { assignments: assignments.collect(), crew, oversight: Oversight::default(), gate: None, fork: None }
+        Self {
+            assignments: assignments.collect(),
+            crew,
+            oversight: Oversight::default(),
+            gate: None,
+            fork: None,
+            is_recourse: false,
+        }
     }
 }
 
@@ -74,6 +83,7 @@ struct Entry {
     prompt: Text,
     task: Option<String>,
     replaces: Option<AttemptId>,
+    is_recourse: bool,
 }
 
 /// An order that has passed every check.
@@ -121,7 +131,7 @@ impl App {
         order: Order,
         flight: Option<(&FlightId, &FlightView)>,
     ) -> Result<Cleared> {
-        let Order { mut crew, assignments, oversight, gate, fork } = order;
+        let Order { mut crew, assignments, oversight, gate, fork, is_recourse } = order;
         let (id, view) = flight.unzip();
         let flight = view.map(|view| &view.flight);
         let gate_before = flight.and_then(|flight| flight.standards.gate.as_ref());
@@ -156,6 +166,7 @@ impl App {
                 prompt: self.message("prompt", prompt).await?,
                 task,
                 replaces,
+                is_recourse,
             });
         }
         Ok(Cleared {
@@ -214,7 +225,7 @@ impl Decision {
             policy.require_place(&root, &host).and_then(|()| policy.require_room(busy + entries.len()))?;
         }
         let (mut attempts, mut conversations) = (Vec::new(), Vec::<ConversationId>::new());
-        for Entry { seat, worktree, prompt, task, replaces } in entries {
+        for Entry { seat, worktree, prompt, task, replaces, .. } in entries {
             let (attempt, conversation) = (id::fresh::<AttemptId>(), id::fresh::<ConversationId>());
             let mut plan = base.plan(
                 &charter.project,
@@ -264,6 +275,9 @@ impl Decision {
         let Some(old) = &entry.replaces else { return Ok(()) };
         let old = self.attempt(old).await?;
         old.allows(Action::Reassign)?;
+        if entry.is_recourse && !old.conversation.rate_limits.recourse_due {
+            return Err(WorktreeError::OutOfStep.into());
+        }
         // Left as it is, it would go on asking for a person.
         if old.status() == AttemptStatus::Interrupted {
             self.close_attempt(&old, Verdict::Cancel).await

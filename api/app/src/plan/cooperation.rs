@@ -48,6 +48,13 @@ impl App {
         let (checks, crew) = (check::commands(&checks)?, Crew { base_branch, environment, ..Crew::default() });
         let base = self.base(&project, &from, &crew).await?;
         let mut plan = base.plan(&charter.project, &project.host, Owner::Integration { flight: row.id() })?;
+        let mut warnings = base.warnings();
+        if gate.is_some() || !checks.is_empty() {
+            let open = row.attempts.iter().filter(|attempt| !attempt.has_landed() && !attempt.is_given_up());
+            warnings.extend(
+                open.map(|it| format!("{} keeps the checks and the gate that it was launched with", it.short_id)),
+            );
+        }
         let enabled = self.change_flight(origin, "start cooperation in", &row, move |decision, row| {
             async move {
                 let (id, integration) = (row.id(), id::fresh());
@@ -70,7 +77,7 @@ impl App {
         });
         let done = enabled.await?;
         self.prepare_integration(&*self.log.row::<Flight>(&done.reply).await?).await?;
-        Ok((done, base.warnings()))
+        Ok((done, warnings))
     }
 
     /// Sees to it that a cooperative Flight's branch is there, and gives the recipe that it had from the user's base.
@@ -172,7 +179,7 @@ impl App {
         let open = plan.tasks.iter().filter(|task| plan.state_of(task, &row.attempts) != TaskState::Integrated);
         let open: Vec<_> = open.map(|task| task.key.as_str()).collect();
         if !open.is_empty() {
-            let hint = "finish them, or take one out with `flightdeck task remove <id> KEY`.";
+            let hint = "finish them. To drop one, reject its attempt and run `flightdeck task remove <id> KEY`.";
             return Err(Problem::new(
                 Code::IllegalTransition,
                 format!("these tasks are not integrated: {}", open.join(", ")),
@@ -188,12 +195,24 @@ impl App {
         let repo = self.repo_of(&worktree).await?;
         let (tip, commits) = repo.integrated(branch, &worktree.plan.base_branch, &worktree.plan.base).await?;
         let is_as_left = *row.integration_head(&worktree) == tip.commit && row.board().foreign(&commits).is_empty();
+        let mut dropped = Vec::new();
+        for attempt in &row.attempts {
+            if let (Some(key), Delivery::Landed(commit)) = (&attempt.task, &attempt.delivery)
+                && !repo.reaches(&tip.commit, commit).await?
+            {
+                dropped.push(format!("task `{key}` ({:.12})", commit.as_str()));
+            }
+        }
+        let fault = match dropped.is_empty() {
+            true => "is not as its tasks left it or as you named it".into(),
+            false => format!("no longer holds {}", dropped.join(", ")),
+        };
         match commit.map(|typed| typed.trim().to_lowercase()) {
-            None if is_as_left => Ok((worktree, tip)),
+            None if is_as_left && dropped.is_empty() => Ok((worktree, tip)),
             Some(typed) if typed.len() >= 7 && tip.commit.as_str().starts_with(&typed) => Ok((worktree, tip)),
             _ => Err(Problem::new(
                 Code::TreeChanged,
-                format!("{branch} is at {}, which is not as its tasks left it or as you named it", tip.commit),
+                format!("{branch} is at {}, which {fault}", tip.commit),
                 format!(
                     "read `git log {branch}`. If all of it is wanted, run `flightdeck land <id> --commit {:.12}`.",
                     tip.commit.as_str()

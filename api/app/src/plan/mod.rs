@@ -225,11 +225,17 @@ impl App {
         }
         self.change_flight(origin, "change a task of", &row, move |decision, row| {
             async move {
+                row.board().require_open()?;
                 let tasks = &row.flight().require_plan()?.tasks;
                 for change in
                     changes(tasks.iter().filter(|task| task.agent.is_none()).map(|task| task.key.clone()).collect())
                 {
-                    decision.change::<Flight>(&row.id(), FlightCommand::ChangeTask(change)).await?;
+                    decision
+                        .change::<Flight>(
+                            &row.id(),
+                            FlightCommand::ChangeTask { change, attempts: row.attempts.clone() },
+                        )
+                        .await?;
                 }
                 Ok(())
             }

@@ -34,7 +34,8 @@ impl App {
 
     /// `None` when nothing was found on the present tree.
     pub(crate) async fn findings(&self, worktree: &Worktree) -> Result<Option<String>> {
-        let mut parts = Vec::new();
+        let mut parts =
+            Vec::from_iter(worktree.unresolved().iter().map(|path| format!("Conflict markers remain in {path}.")));
         for failure in worktree
             .check_run()
             .filter(|_| worktree.check_state() == CheckState::Failed)

@@ -164,11 +164,13 @@ impl App {
         .await
     }
 
-    /// Nobody knows why the last server ended, so nothing new is paid for until a person says so.
+    /// Nobody knows why the last server ended, so nothing new is paid for until a person says so. The
+    /// policy's clock stopped with the last event.
     pub(crate) async fn pause_after_restart(&self) -> Result<()> {
         let running = supervised(&mut *self.log.read().await?, self.this_host()).await?;
+        let at = self.log.head().await?.at;
         for id in running {
-            let pause = SupervisionCommand::Pause { at: Utc::now(), by_restart: true };
+            let pause = SupervisionCommand::Pause { at, by_restart: true };
             self.log
                 .submit(Origin::system(), move |decision| async move { decision.command(&id, pause).await }.boxed())
                 .await?;
@@ -204,9 +206,8 @@ impl Decision {
         for tally in self.flight_view(id).await?.attempts.iter().filter(|tally| tally.is_busy()) {
             let attempt = self.attempt(&tally.id).await?;
             let launch = &attempt.attempt.launch;
-            halted.extend(
-                (attempt.conversation.is_running() || attempt.conversation.wants_slot()).then(|| tally.id.clone()),
-            );
+            let has_turn = attempt.conversation.is_running() || attempt.conversation.wants_slot();
+            halted.extend(has_turn.then(|| tally.id.clone()));
             self.converse(&launch.conversation, ConversationCommand::Halt(Outcome::Interrupted)).await?;
             self.change::<Worktree>(&launch.worktree, WorktreeCommand::Evidence(EvidenceCommand::CallOffReview))
                 .await?;

@@ -125,6 +125,9 @@ async fn act(app: &App, warrant @ Warrant { flight, action }: &Warrant) -> Resul
         (ActionKind::RecoverAttempt | ActionKind::Continue, _) => {
             app.resume(caller, id, None, &environment).await.map(drop)
         }
+        (ActionKind::ResolveConflict, _) if !rows.worktree.unresolved().is_empty() => {
+            app.send_findings(caller, id).await.map(drop)
+        }
         (ActionKind::ResolveConflict, _) => app.update(caller, id, &environment).await.map(drop),
         (ActionKind::ReviewRemediation, _) => app.send_findings(caller, id).await.map(drop),
         (ActionKind::RunChecks, _) => app.run_checks(caller, id).await.map(drop),

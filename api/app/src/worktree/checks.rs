@@ -108,7 +108,10 @@ impl App {
             // They may have waited long for their slot, so the tree is only fixed now.
             let Some(so_far) = so_far else {
                 let snapshot = self.take_snapshot(&row).await?;
-                self.record(&row, vec![RecordSnapshot(Ok(snapshot)), Evidence(RecordChecksStart)]).await?;
+                let had_extras = !row.plan.recipe.copy.is_empty()
+                    || self.repo_of(&row).await?.has_ignored_files(super::site_of(&row)?.path.as_ref()).await?;
+                self.record(&row, vec![RecordSnapshot(Ok(snapshot)), Evidence(RecordChecksStart { had_extras })])
+                    .await?;
                 continue;
             };
             let (repo, place) = (self.repo_of(&row).await?, self.place_of(&row).await?);

@@ -6,6 +6,7 @@
 use flightdeck_adapters::git::{BuiltLanding, GitError, LandingPlan, Published, Repo};
 use flightdeck_adapters::host::Environment;
 use flightdeck_domain::check::CheckRun;
+use flightdeck_domain::flight::Flight;
 use flightdeck_domain::issue::Ticket;
 use flightdeck_domain::log::Envelope;
 use flightdeck_domain::worktree::{Folder, Owner, PendingLanding, Squash, Worktree, WorktreeCommand, WorktreeError};
@@ -130,8 +131,14 @@ impl<'a> Lander<'a> {
         let accepted = row.accepted.as_ref().ok_or(WorktreeError::NotAccepted)?;
         let plan = match self.repo.plan_landing(&row.plan.base_branch, accepted).await {
             Ok(plan) => plan,
-            Err(GitError::NothingToLand { branch }) if self.landing.request.integrates => {
-                return Ok(Step::Landed(self.repo.tip_of(&branch).await?));
+            Err(GitError::NothingToLand { .. }) if self.landing.request.integrates => {
+                return Ok(Step::Landed(self.integration_head().await?));
+            }
+            Err(error @ GitError::NothingToLand { .. }) if matches!(row.plan.owner, Owner::Integration { .. }) => {
+                return Err(Problem {
+                    hint: "add a task with `flightdeck task set <id> KEY`, or leave it as it is.".into(),
+                    ..error.into()
+                });
             }
             Err(GitError::Conflict { branch, files }) => {
                 let names = files.0.iter().map(|path| path.to_string_lossy().into_owned()).collect();
@@ -143,6 +150,13 @@ impl<'a> Lander<'a> {
         let struck = self.strike(&place).await;
         let (BuiltLanding { onto, commit, tree }, run) = built?;
         struck.map(|()| Step::Built(Squash { onto, commit, tree }, run))
+    }
+
+    /// Where the tasks have left their branch. Its tip may be somebody else's commit, which no task must vouch for.
+    async fn integration_head(&self) -> Result<CommitId> {
+        let flight = self.app.log.row::<Flight>(self.row.flight.as_ref().ok_or(WorktreeError::OutOfStep)?).await?;
+        let integration = self.app.log.row::<Worktree>(flight.flight().require_graph()?.1).await?;
+        Ok(flight.integration_head(&integration).clone())
     }
 
     /// The way out of a conflict depends on whose work it is.

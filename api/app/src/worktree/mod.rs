@@ -150,7 +150,12 @@ impl App {
     }
 
     pub(crate) async fn take_snapshot(&self, worktree: &Shared<Worktree>) -> Result<Snapshot> {
-        Ok(self.repo_of(worktree).await?.snapshot(&self.snapshot_request(worktree)?).await?)
+        let repo = self.repo_of(worktree).await?;
+        let snapshot = repo.snapshot(&self.snapshot_request(worktree)?).await?;
+        Ok(Snapshot {
+            unresolved: repo.marked(&snapshot.tree, &Vec::from_iter(&worktree.contested)).await?,
+            ..snapshot
+        })
     }
 
     /// Records what a folder at rest holds now, in a command of its own. So an edit by hand voids the evidence even

@@ -1,20 +1,17 @@
 //! Carries out a rewind, or an update from the base.
 
-use std::path::Path;
-
-use flightdeck_domain::conversation::ConversationCommand;
+use flightdeck_domain::conversation::{ConversationCommand, Outcome};
 use flightdeck_domain::worktree::{Duty, Rework, ReworkCommand, Worktree, WorktreeCommand, WorktreeError};
 use flightdeck_projections::Shared;
 use futures::FutureExt;
 
-use super::site_of;
 use crate::caller::Origin;
 use crate::{App, Result};
 
 impl App {
     /// The files are saved and that is recorded first. So nothing is lost, and a repeat starts from the same tree.
     pub(super) async fn rework(&self, row: &Shared<Worktree>) -> Result<()> {
-        let (Some(Duty::Rework { rework, is_started }), Some(from), Some(conversation)) =
+        let (Some(Duty::Rework { rework, is_started, .. }), Some(from), Some(conversation)) =
             (&row.duty, &row.snapshot, row.plan.owner.conversation().cloned())
         else {
             return Err(WorktreeError::OutOfStep.into());
@@ -23,14 +20,14 @@ impl App {
             let saved = WorktreeCommand::RecordSnapshot(Ok(self.take_snapshot(row).await?));
             return self.record(row, vec![saved, WorktreeCommand::Rework(ReworkCommand::RecordStart)]).await;
         }
-        let (repo, path, plan) = (self.repo_of(row).await?, Path::new(&site_of(row)?.path), &row.plan);
+        let (repo, folder, plan) = (self.repo_of(row).await?, self.snapshot_request(row)?, &row.plan);
         let (conflicts, told) = match rework {
             Rework::Rewind { turn, to } => {
-                repo.rewind(path, &plan.branch, from, to).await?;
+                repo.rewind(&folder, from, to).await?;
                 let recap = self.recap(&self.exchanges(&conversation).await?, *turn).await?;
                 (Vec::new(), Some(ConversationCommand::Rewind { turn: *turn, recap }))
             }
-            Rework::Update { onto } => match repo.update(path, &plan.branch, from, onto).await? {
+            Rework::Update { onto } => match repo.update(&folder, from, onto).await? {
                 none if none.is_empty() => (none, None),
                 files => {
                     let request = self.texts.keep(request_to_resolve(&plan.base_branch, &files)).await?;
@@ -41,13 +38,16 @@ impl App {
         let id = row.id();
         let record = self.log.submit(Origin::following(row.updated), move |decision| {
             async move {
+                let must_halt = !conflicts.is_empty() && decision.need::<Worktree>(&id).await?.is_rework_called_off();
                 decision
                     .change::<Worktree>(&id, WorktreeCommand::Rework(ReworkCommand::RecordEnd { conflicts }))
                     .await?;
-                match told {
-                    Some(command) => decision.converse(&conversation, command).await,
-                    None => Ok(()),
+                for command in
+                    told.into_iter().chain(must_halt.then_some(ConversationCommand::Halt(Outcome::Interrupted)))
+                {
+                    decision.converse(&conversation, command).await?;
                 }
+                Ok(())
             }
             .boxed()
         });

@@ -28,7 +28,7 @@ pub struct Landing {
     problem: Option<Problem>,
     /// The files that conflict with the base, when that is why it failed.
     conflicts: Vec<String>,
-    /// The checks on the tree that would land. Null when that is the very tree that was proven before.
+    /// The checks on the tree that would land. Null when they did not have to run again.
     checks: Option<CheckRun>,
 }
 

@@ -48,10 +48,11 @@ impl Supervision {
             mode: it.mandate.as_ref().map(|mandate| mandate.mode).unwrap_or_default().into(),
             state: it.runtime.into(),
             policy: it.policy().map(Policy::from),
-            hard_stop: it
-                .hard_stop
-                .as_ref()
-                .map(|stop| HardStop { cause: stop.cause.into(), reason: plain(&stop.reason) }),
+            hard_stop: it.hard_stop.as_ref().map(|stop| HardStop {
+                cause: stop.cause.into(),
+                reason: plain(&stop.reason),
+                hint: stop.cause.hint().replace("<id>", board.flight.charter.short_id.as_str()),
+            }),
             paused_by_restart: it.paused_by_restart,
             cost_left_usd: it
                 .policy()
@@ -181,6 +182,8 @@ struct HardStop {
     cause: StopCause,
     /// One line for people to read.
     reason: String,
+    /// The next step.
+    hint: String,
 }
 
 /// Something that a policy did.

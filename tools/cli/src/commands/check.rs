@@ -6,7 +6,7 @@ use super::{Target, verdict, warn_about};
 use crate::arguments::Globals;
 use crate::client::Client;
 use crate::failure::{Failure, Outcome};
-use crate::reply::{Attempt, CheckResult, TextPart};
+use crate::reply::{Attempt, CheckResult, Landing, TextPart};
 use crate::terminal::{self, indented};
 use crate::view;
 
@@ -40,15 +40,27 @@ impl Check {
             );
         }
         globals.report(&attempt, || view::attempt::summary(&attempt))?;
-        if matches!(attempt.checks.state.as_str(), "PASSED" | "UNCHECKED") { Ok(()) } else { Err(Failure::Reported) }
+        let has_landing_failed = attempt.landing.as_ref().and_then(Landing::failed_run).is_some();
+        if matches!(attempt.checks.state.as_str(), "PASSED" | "UNCHECKED") && !has_landing_failed {
+            Ok(())
+        } else {
+            Err(Failure::Reported)
+        }
     }
 }
 
 pub(super) async fn print_results(client: &Client, attempt: &Attempt, full: bool) -> Outcome {
-    for (index, result) in attempt.checks.run.iter().flat_map(|run| &run.results).enumerate() {
+    let (run, pointer) = match attempt.landing.as_ref().and_then(Landing::failed_run) {
+        Some(run) => {
+            terminal::print("On the tree that would land:")?;
+            (Some(run), "/landing/checks")
+        }
+        None => (attempt.checks.run.as_ref(), "/checks/run"),
+    };
+    for (index, result) in run.iter().flat_map(|run| &run.results).enumerate() {
         terminal::print(view::evidence::check(result))?;
         if full || !result.passed() {
-            print_output(client, attempt, (index, result), full).await?;
+            print_output(client, attempt, (&format!("{pointer}/results/{index}/output"), result), full).await?;
         }
     }
     Ok(())
@@ -57,18 +69,19 @@ pub(super) async fn print_results(client: &Client, attempt: &Attempt, full: bool
 async fn print_output(
     client: &Client,
     attempt: &Attempt,
-    (index, result): (usize, &CheckResult),
+    (pointer, result): (&str, &CheckResult),
     full: bool,
 ) -> Outcome {
-    const QUERY: &str = "query($id: ID!, $offset: BigInt, $limit: Int) { attempt(id: $id) { checks { run {
-        results { output(offset: $offset, limit: $limit) { text nextOffset } }
-    } } } }";
+    const QUERY: &str = "query($id: ID!, $offset: BigInt, $limit: Int) {
+        attempt(id: $id) { checks { run { ...Output } } landing { checks { ...Output } } }
+    }
+    fragment Output on CheckRun { results { output(offset: $offset, limit: $limit) { text nextOffset } } }";
     let end = result.output_bytes.parse::<u64>().unwrap_or_default().saturating_sub(SHOWN_BYTES);
     let mut offset = Some(if full { 0 } else { end }.to_string());
     while let Some(at) = offset {
         let reply: Value =
             client.query(QUERY, json!({ "id": attempt.id, "offset": at, "limit": TextPart::LARGEST / 4 })).await?;
-        let part = TextPart::at(reply, &format!("/checks/run/results/{index}/output"))?;
+        let part = TextPart::at(reply, pointer)?;
         match (full, part.text.raw().is_empty()) {
             (_, true) => {}
             (true, false) => terminal::print_part(&part.text.to_string())?,

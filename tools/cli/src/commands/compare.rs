@@ -44,6 +44,9 @@ impl Compare {
                 _ => {}
             }
         }
+        if flight.integration.is_some() && self.task.is_none() {
+            terminal::note("These attempts are at different tasks. `--task KEY` compares those of one.");
+        }
         let ranking = ranking(&client, &flight, self.task).await?;
         let flight = client.flight(&flight.id).await?;
         let mut printed = json!(flight);

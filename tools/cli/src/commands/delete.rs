@@ -94,7 +94,11 @@ async fn confirm(flight: &Flight) -> Result<(), Problem> {
 }
 
 fn preview(flight: &Flight, removals: &[Removal]) -> String {
-    view::sections([view::flight::heading(flight)].into_iter().chain(removals.iter().map(consequences)))
+    let unlanded = flight.integration.iter().filter(|it| it.state != "LANDED" && it.head_commit != it.base_commit);
+    let unlanded = unlanded.map(|it| {
+        format!("Its tasks have not landed on {}. The branch {} stays, with their work.", it.base_branch, it.branch)
+    });
+    view::sections([view::flight::heading(flight)].into_iter().chain(removals.iter().map(consequences)).chain(unlanded))
 }
 
 fn consequences(removal: &Removal) -> String {

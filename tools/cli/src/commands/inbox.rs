@@ -132,7 +132,7 @@ impl Message {
         let id = self.recipient.id.as_ref().map(|id| format!(":{}", id.on_one_line())).unwrap_or_default();
         let route =
             format!("{} from {} to {}{id}", self.kind.to_lowercase(), self.sender, self.recipient.kind.to_lowercase());
-        let reach = if self.state == "DELIVERED" {
+        let reach = if self.state == "DELIVERED" && self.recipient.kind != "USER" {
             format!(" to {}", terminal::counted(self.receipts.len(), "agent"))
         } else {
             String::new()
@@ -198,6 +198,13 @@ impl Inbox {
             each.iter().map(Message::deserialize).collect::<Result<Vec<_>, _>>().map_err(crate::client::unreadable)?;
         if messages.is_empty() && !globals.json {
             terminal::note("No messages.");
+        }
+        if is_sending
+            && messages
+                .iter()
+                .any(|it| it.recipient.kind == "FLIGHT" && it.state == "DELIVERED" && it.receipts.is_empty())
+        {
+            terminal::warn("no other agent is at work, so none was told. `--to ATTEMPT` reaches one that is at rest.");
         }
         globals.report(&printed, || view::sections(messages.iter().map(Message::in_words)))?;
         if is_sending && messages.iter().any(|message| message.state == "FAILED") {

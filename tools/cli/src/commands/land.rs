@@ -10,7 +10,7 @@ use crate::client::Client;
 use crate::failure::{Outcome, Refusal};
 use crate::follow::Follower;
 use crate::reply::{Attempt, Conversation, Flight, Landing, LandingState, Work};
-use crate::terminal::Inert;
+use crate::terminal::{self, Inert};
 use crate::view;
 
 #[derive(clap::Args)]
@@ -82,6 +82,14 @@ async fn land_conversation(client: &Client, it: &Conversation, mut input: Value)
 pub(super) fn require_landed(id: &str, landing: Option<&Landing>) -> Result<(), Refusal> {
     if landing.is_some_and(|landing| landing.state == LandingState::Landed) {
         return Ok(());
+    }
+    for result in landing.and_then(Landing::failed_run).iter().flat_map(|run| &run.results).filter(|it| !it.passed()) {
+        terminal::note(view::evidence::check(result));
+        result
+            .tail
+            .iter()
+            .filter(|tail| !tail.raw().is_empty())
+            .for_each(|tail| terminal::note(terminal::indented(tail)));
     }
     let cause = landing.and_then(|landing| landing.problem.clone()).unwrap_or_else(|| {
         Refusal::new(Code::IllegalTransition, "it was reopened meanwhile", format!("see `flightdeck show {id}`."))

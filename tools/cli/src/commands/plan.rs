@@ -67,7 +67,7 @@ impl Plan {
                 let flight = client.flight(&flight.id).await?;
                 let steps = vec![
                     (format!("send {planner} TEXT"), "refine it"),
-                    (format!("plan apply {}", flight.short_id), "take it as it is"),
+                    (format!("plan apply {}", flight.short_id), "make it the Flight's plan"),
                 ];
                 globals.report(&flight, || format!("\n{}", view::next_steps(steps)))
             }

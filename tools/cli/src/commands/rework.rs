@@ -6,6 +6,7 @@ use serde_json::json;
 use super::launch::Launched;
 use super::{Target, Waiting, turn, verdict};
 use crate::arguments::{Globals, text_or_stdin};
+use crate::client::Client;
 use crate::failure::Outcome;
 use crate::reply::{Attempt, Snapshot};
 use crate::terminal::{self, Table};
@@ -44,22 +45,37 @@ pub struct Update {
     waiting: Waiting,
 }
 
-pub async fn turns(target: &Target, globals: &Globals) -> Outcome {
+#[derive(Serialize, Deserialize)]
+struct Turn {
+    turn: u32,
+    snapshot: Snapshot,
+}
+
+async fn turns_of(client: &Client, attempt: &Attempt) -> Outcome<Vec<Turn>> {
     const QUERY: &str = "query($id: ID!) { attempt(id: $id) {
         turnSnapshots { turn snapshot { commit tree head base files additions deletions } }
     } }";
-    #[derive(Serialize, Deserialize)]
-    struct Turn {
-        turn: u32,
-        snapshot: Snapshot,
-    }
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
     struct Found {
         turn_snapshots: Vec<Turn>,
     }
+    Ok(client.query::<Found>(QUERY, json!({ "id": attempt.id })).await?.turn_snapshots)
+}
+
+/// The commit that holds what no turn does, such as edits by hand.
+async fn beyond_its_turns(client: &Client, attempt: &Attempt) -> Outcome<Option<String>> {
+    let now = match attempt.worktree_path.is_some() && attempt.settled {
+        true => client.change_attempt("snapshotAttempt", json!({ "attemptId": attempt.id })).await?.snapshot,
+        false => attempt.snapshot.clone(),
+    };
+    let turns = turns_of(client, attempt).await?;
+    Ok(now.filter(|now| now.files > 0 && turns.iter().all(|it| it.snapshot.tree != now.tree)).map(|now| now.commit))
+}
+
+pub async fn turns(target: &Target, globals: &Globals) -> Outcome {
     let (client, attempt) = target.find(globals).await?;
-    let turns = client.query::<Found>(QUERY, json!({ "id": attempt.id })).await?.turn_snapshots;
+    let turns = turns_of(&client, &attempt).await?;
     globals.report(&turns, || {
         let mut table = Table::new(["TURN", "TREE", "CHANGES SO FAR", ""]);
         for Turn { turn, snapshot } in &turns {
@@ -86,7 +102,13 @@ impl Rewind {
         let (client, attempt) = self.target.find(globals).await?;
         let follower = globals.follower(&client);
         let attempt = follower.watch_quietly(attempt, |it| it.checks.state != "RUNNING").await?;
+        let left_behind = beyond_its_turns(&client, &attempt).await?;
         let attempt = verdict::carry_out(&follower, &attempt, "rewindAttempt", json!({ "turn": self.turn })).await?;
+        if let Some(commit) = left_behind {
+            terminal::warn(format!(
+                "it held changes that are in no turn. `git checkout {commit:.12} -- FILE` brings one back."
+            ));
+        }
         require_done(&attempt)?;
         globals.report(&attempt, || view::attempt::summary(&attempt))
     }
@@ -98,6 +120,9 @@ impl Fork {
         let (client, old) = self.target.find(globals).await?;
         let input = json!({ "attemptId": old.id, "turn": self.turn, "text": text, "agent": self.agent });
         let new = Launched::by(&client, "forkAttempt", input).await?.only()?;
+        if self.turn.is_none() && beyond_its_turns(&client, &old).await?.is_some() {
+            terminal::warn(format!("what has changed in {} since its last turn is not in the fork.", old.short_id));
+        }
         terminal::note(format!("{} is a fork of {}.", new.short_id, old.short_id));
         turn::see_through(globals, &client, new, Some(1), &self.waiting).await
     }
@@ -116,6 +141,7 @@ impl Update {
             require_done(&attempt)?;
             if attempt.last_ended_turn > old.last_ended_turn {
                 terminal::note("There were conflicts, and the agent was asked to resolve them.");
+                attempt.unproven.iter().for_each(terminal::warn_of);
             }
         }
         turn::see_through(globals, &client, attempt, None, &self.waiting).await

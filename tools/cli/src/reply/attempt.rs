@@ -25,7 +25,7 @@ pub(super) const PARTS: &str = "Attempt {
 }";
 
 pub(super) const LANDING: &str =
-    "Landing { state commit problem { ...ProblemParts } conflicts checks { ...RunParts } }";
+    "Landing { state commit problem { ...ProblemParts } conflicts checks { ...RunParts results { tail } } }";
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -131,6 +131,13 @@ pub enum LandingState {
 }
 
 impl Landing {
+    /// The checks that kept it from landing.
+    pub fn failed_run(&self) -> Option<&CheckRun> {
+        self.checks
+            .as_ref()
+            .filter(|run| self.state == LandingState::Failed && run.results.iter().any(|it| !it.passed()))
+    }
+
     /// Whether it failed because of what the base has gained.
     pub fn needs_update(&self) -> bool {
         self.problem.as_ref().is_some_and(|problem| problem.is(Code::MergeConflict) || problem.is(Code::ChecksFailed))

@@ -39,6 +39,9 @@ pub struct CheckResult {
     pub milliseconds: u64,
     pub edited_files: Vec<Inert>,
     pub output_bytes: String,
+    /// Only a landing's have it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tail: Option<Inert>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::terminal::Inert;
 
 pub(super) const PARTS: &str = "Supervision {
-    mode state pausedByRestart costLeftUsd secondsLeft busyAgents hardStop { cause reason } policy { ...PolicyParts }
+    mode state pausedByRestart costLeftUsd secondsLeft busyAgents hardStop { cause reason hint } policy { ...PolicyParts }
     actions { kind subject attemptId reason failed at spentUsd }
 }";
 
@@ -33,6 +33,7 @@ pub struct Supervision {
 #[serde(rename_all = "camelCase")]
 pub struct HardStop {
     pub cause: String,
+    pub hint: Inert,
     pub reason: Inert,
 }
 

@@ -146,6 +146,15 @@ pub fn page(attempt: &Attempt) -> String {
         ("Changes", Some(changes(attempt))),
         ("Tree", attempt.accepted_tree.clone().or_else(|| Some(attempt.snapshot.as_ref()?.tree.clone()))),
         ("Evidence", Some(evidence::in_brief(attempt))),
+        (
+            "Undone",
+            attempt
+                .checks
+                .run
+                .as_ref()
+                .and_then(|run| run.undone_commit.as_ref())
+                .map(|commit| format!("what was written during its checks is in commit {commit:.12}")),
+        ),
         ("Override", attempt.r#override.as_ref().map(|it| it.reason.headline(200))),
         ("Task", attempt.task_key.as_ref().map(|key| key.on_one_line())),
         ("Comments", (!attempt.comments.is_empty()).then(|| format!("{} not sent yet", attempt.comments.len()))),

@@ -68,7 +68,17 @@ pub(super) fn steps(flight: &Flight) -> Vec<Step> {
         Some("LANDED") => return vec![],
         Some("READY") => return vec![(format!("land {id}"), "check the whole, and commit it to its base branch")],
         _ if is_held && flight.status != FlightStatus::Done => {
-            return vec![(format!("supervise play {id}"), "let its policy go on")];
+            let is_stopped_hard = flight.supervision.hard_stop.is_some();
+            return if is_stopped_hard {
+                vec![]
+            } else {
+                vec![(format!("supervise play {id}"), "let its policy go on")]
+            };
+        }
+        _ if flight.integration.as_ref().and_then(|it| it.landing.as_ref()).is_some_and(|it| it.problem.is_some())
+            && flight.attempts.iter().all(|it| it.worktree_path.is_none()) =>
+        {
+            return vec![];
         }
         Some(_) if flight.settled => {
             let waiting = flight.attempts.iter().filter(open).find(|it| it.has_result());
@@ -88,7 +98,8 @@ pub(super) fn steps(flight: &Flight) -> Vec<Step> {
     if !flight.settled {
         return vec![(format!("watch {id}"), "follow it")];
     }
-    if first(AttemptStatus::Completed).is_none() && flight.attempts.iter().filter(|it| it.has_result()).count() > 1 {
+    let accepted = flight.attempts.iter().filter(|it| it.status == AttemptStatus::Completed).count();
+    if accepted != 1 && flight.attempts.iter().filter(|it| it.has_result()).count() > 1 {
         return vec![(format!("compare {id}"), "rank them by their evidence")];
     }
     if let Some(agent) = flight.stuck.as_ref().and_then(|stuck| stuck.suggested_agent.as_ref()) {

@@ -16,7 +16,7 @@ pub fn line(it: &Supervision) -> String {
         format!("{} of {} agents", it.busy_agents, policy.max_concurrent_agents),
     );
     let why = match &it.hard_stop {
-        Some(stop) => format!("\n{} {}", paint::bad("hard stop:"), stop.reason.on_one_line()),
+        Some(stop) => format!("\n{} {}\n{}", paint::bad("hard stop:"), stop.reason.on_one_line(), stop.hint),
         None if it.paused_by_restart => "\nThe server restarted, so it starts nothing until you say so.".into(),
         None => String::new(),
     };
