@@ -3,7 +3,11 @@
 use std::error::Error;
 use std::time::Duration;
 
+use chrono::{DateTime, Utc};
+use reqwest::header::HeaderMap;
 use reqwest::{ClientBuilder, Url};
+
+const YEAR_SECONDS: f64 = 365.0 * 86_400.0;
 
 /// A client for requests to `url`. It follows no redirect, since that could carry a key to another server.
 pub fn builder(url: &str) -> ClientBuilder {
@@ -30,4 +34,14 @@ pub fn cause(error: reqwest::Error) -> String {
     let error = error.without_url();
     let causes = std::iter::successors(Some(&error as &dyn Error), |error| (*error).source());
     causes.last().map(ToString::to_string).unwrap_or_default()
+}
+
+/// How long a reply asks its sender to wait.
+pub fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    let header = |name: &str| Some(headers.get(name)?.to_str().ok()?.trim());
+    let number = |name: &str| header(name)?.parse::<f64>().ok();
+    let date =
+        || Some((DateTime::parse_from_rfc2822(header("retry-after")?).ok()?.to_utc() - Utc::now()).as_seconds_f64());
+    let seconds = number("retry-after-ms").map(|ms| ms / 1000.0).or_else(|| number("retry-after")).or_else(date)?;
+    Duration::try_from_secs_f64(seconds.clamp(0.0, YEAR_SECONDS)).ok()
 }

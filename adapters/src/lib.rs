@@ -16,3 +16,4 @@ pub mod store;
 pub mod texts;
 pub mod tools;
 pub mod vault;
+pub mod webhook;

@@ -21,6 +21,7 @@ use crate::profile::{SavedProfile, SavedProfileEvent};
 use crate::project::{Project, ProjectEvent};
 use crate::supervision::{SupervisionDefault, SupervisionDefaultEvent};
 use crate::token::{Token, TokenEvent};
+use crate::webhook::{Webhook, WebhookEvent};
 use crate::worktree::{Worktree, WorktreeEvent};
 
 /// One row of the event reference.
@@ -119,4 +120,5 @@ events! {
     Message(MessageEvent),
     SupervisionDefault(SupervisionDefaultEvent),
     Issue(IssueEvent),
+    Webhook(WebhookEvent),
 }

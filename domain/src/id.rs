@@ -93,6 +93,7 @@ ids! {
     RunId = "run";
     SettingId = "set";
     TokenId = "tok";
+    WebhookId = "whk";
     WorktreeId = "wkt";
 }
 

@@ -33,6 +33,7 @@ pub mod supervision;
 mod text;
 pub mod token;
 mod usage;
+pub mod webhook;
 pub mod worktree;
 
 pub use credential::{Credential, is_worth_hiding, names_a_secret};

@@ -1,4 +1,4 @@
-//! Projects, hosts, agents and tokens.
+//! Projects, hosts, agents, tokens and webhooks.
 
 use flightdeck_domain::Position;
 use flightdeck_domain::agent::Agent;
@@ -6,13 +6,23 @@ use flightdeck_domain::host::Host;
 use flightdeck_domain::project::Project;
 use flightdeck_domain::supervision::SupervisionDefault;
 use flightdeck_domain::token::{Grant, Token};
+use flightdeck_domain::webhook::Webhook;
 use sqlx::AnyConnection;
 
 use crate::select::Select;
 use crate::view::{Cell, NUMBER, TEXT, is_its_own_view};
 use crate::{Row, Shared, View, ViewError};
 
-is_its_own_view!(Project, Host, Agent, Token, SupervisionDefault);
+is_its_own_view!(Project, Host, Agent, Token, SupervisionDefault, Webhook);
+
+impl View for Webhook {
+    const TABLE: &'static str = "view_webhooks";
+    const COLUMNS: &'static [(&'static str, &'static str)] = &[("removed", NUMBER)];
+
+    fn cells(row: &Row<Self>) -> Vec<Cell> {
+        vec![row.removed.into()]
+    }
+}
 
 impl View for SupervisionDefault {
     const TABLE: &'static str = "view_supervision_default";
@@ -50,6 +60,11 @@ pub async fn page<V: View>(
 ) -> Result<Vec<Shared<V>>, ViewError> {
     let bounds = [after.0.into(), (limit as i64).into()];
     Select::rows(connection, |select| select.then("WHERE created > ? ORDER BY created LIMIT ?", bounds)).await
+}
+
+/// Those that are not removed, oldest first.
+pub async fn webhooks(connection: &mut AnyConnection) -> Result<Vec<Shared<Webhook>>, ViewError> {
+    Select::rows(connection, |select| select.then("WHERE removed = 0 ORDER BY created", [])).await
 }
 
 pub async fn token_with_digest(

@@ -8,7 +8,7 @@ use flightdeck_domain::message::Message;
 use flightdeck_domain::profile::SavedProfile;
 use flightdeck_domain::supervision::SupervisionDefault;
 use flightdeck_domain::worktree::{Owner, Worktree};
-use flightdeck_domain::{AttemptId, Event, agent, attempt, flight, host, project, token};
+use flightdeck_domain::{AttemptId, Event, agent, attempt, flight, host, project, token, webhook};
 
 use crate::attempt::{AttemptRows, AttemptView};
 use crate::flight::FlightView;
@@ -61,6 +61,7 @@ async fn fold_event(scope: &mut Scope<'_>, projection: Projection, recorded: &Re
         (Projection::Catalogue, Event::Agent(event)) => stream::<agent::Agent>(scope, envelope, event).await,
         (Projection::Catalogue, Event::Budget(event)) => stream::<Budget>(scope, envelope, event).await,
         (Projection::Catalogue, Event::Token(event)) => stream::<token::Token>(scope, envelope, event).await,
+        (Projection::Catalogue, Event::Webhook(event)) => stream::<webhook::Webhook>(scope, envelope, event).await,
         (Projection::Lookups, _) => {
             lookup::fold(scope, recorded);
             Ok(())

@@ -45,8 +45,8 @@ impl Projection {
     /// The projection then rebuilds itself at the next start.
     fn version(self) -> i64 {
         match self {
-            Self::Work => 3,
-            Self::Catalogue | Self::Lookups => 2,
+            Self::Work | Self::Catalogue => 3,
+            Self::Lookups => 2,
         }
     }
 
@@ -73,6 +73,7 @@ impl Projection {
                     shape::<token::Token>(),
                     shape::<flightdeck_domain::cost::Budget>(),
                     shape::<SavedProfile>(),
+                    shape::<flightdeck_domain::webhook::Webhook>(),
                     shape::<flightdeck_domain::supervision::SupervisionDefault>(),
                 ]
             }

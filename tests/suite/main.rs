@@ -26,3 +26,4 @@ mod runner;
 mod schema;
 mod spoken;
 mod transport;
+mod webhooks;

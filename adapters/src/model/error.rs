@@ -2,9 +2,7 @@
 
 use std::time::Duration;
 
-use chrono::{DateTime, Utc};
 use flightdeck_domain::{Failure, FailureCategory, headline};
-use reqwest::header::HeaderMap;
 use serde_json::Value;
 
 use super::Secret;
@@ -15,7 +13,6 @@ const FIRST_WAIT: Duration = Duration::from_millis(500);
 /// A longer wait is not spent holding a slot. The turn fails, and the agent's rule for rate limits takes over.
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 const LONGEST_BODY: usize = 64 * 1024;
-const YEAR_SECONDS: f64 = 365.0 * 86_400.0;
 
 #[derive(Debug)]
 pub struct ModelError {
@@ -56,7 +53,8 @@ impl ModelError {
     }
 
     pub(super) async fn refused(mut response: reqwest::Response) -> Self {
-        let (status, retry_after, mut body) = (response.status().as_u16(), retry_after(response.headers()), Vec::new());
+        let (status, retry_after, mut body) =
+            (response.status().as_u16(), http::retry_after(response.headers()), Vec::new());
         while body.len() < LONGEST_BODY
             && let Ok(Some(chunk)) = response.chunk().await
         {
@@ -108,13 +106,4 @@ impl From<ModelError> for Failure {
     fn from(error: ModelError) -> Self {
         Self::of_agent(error.category, error.message)
     }
-}
-
-pub(super) fn retry_after(headers: &HeaderMap) -> Option<Duration> {
-    let header = |name: &str| Some(headers.get(name)?.to_str().ok()?.trim());
-    let number = |name: &str| header(name)?.parse::<f64>().ok();
-    let date =
-        || Some((DateTime::parse_from_rfc2822(header("retry-after")?).ok()?.to_utc() - Utc::now()).as_seconds_f64());
-    let seconds = number("retry-after-ms").map(|ms| ms / 1000.0).or_else(|| number("retry-after")).or_else(date)?;
-    Duration::try_from_secs_f64(seconds.clamp(0.0, YEAR_SECONDS)).ok()
 }

@@ -25,7 +25,7 @@ fn an_error_is_sorted_by_its_status_and_its_code() {
 #[test]
 fn retry_after_is_seconds_or_a_date() {
     let read = |value: &str| {
-        error::retry_after(&HeaderMap::from_iter([(reqwest::header::RETRY_AFTER, value.parse().unwrap())]))
+        crate::http::retry_after(&HeaderMap::from_iter([(reqwest::header::RETRY_AFTER, value.parse().unwrap())]))
     };
     let values = ["2", "-1", "Wed, 21 Oct 2015 07:28:00 GMT", "NaN", "soon"];
     assert_eq!(values.map(|value| read(value).map(|wait| wait.as_secs())), [Some(2), Some(0), Some(0), None, None]);

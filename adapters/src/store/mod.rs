@@ -4,6 +4,7 @@
 //! of order, so a reader that follows it skips rows for good.
 
 mod connect;
+mod deliveries;
 mod events;
 
 use chrono::{DateTime, Utc};

@@ -87,6 +87,7 @@ impl App {
         app.reconcilers.spawn(&app, crate::supervision::Escalations);
         app.reconcilers.spawn(&app, crate::message::Deliveries);
         app.reconcilers.spawn(&app, crate::compare::Collisions);
+        app.reconcilers.spawn(&app, crate::webhook::Dispatch);
         app.reconcilers.spawn(&app, StrayRuns);
         app.reconcilers.spawn(&app, StrayEnvironments);
         tracing::info!(%database, log = %app.log.id(), "started");

@@ -28,6 +28,7 @@ pub mod review;
 mod settings;
 pub mod supervision;
 pub mod token;
+pub mod webhook;
 mod worktree;
 
 pub use app::App;

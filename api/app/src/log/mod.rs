@@ -103,6 +103,11 @@ impl Log {
         decision::repeat(request, &reply)?.decode().map(Some)
     }
 
+    /// For what is kept beside the log.
+    pub(crate) fn store(&self) -> &Store {
+        &self.store
+    }
+
     pub(crate) async fn read(&self) -> Result<Connection> {
         Ok(self.store.read().await?)
     }

@@ -33,6 +33,7 @@ mod subscription;
 mod supervision;
 mod text;
 mod transcript;
+mod webhook;
 
 use async_graphql::{Context, Schema, SchemaBuilder};
 use flightdeck_app::{Actor, App};

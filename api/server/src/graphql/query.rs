@@ -25,6 +25,7 @@ use super::permission::PermissionRequest;
 use super::profile::Profile;
 use super::scalar::{Position, int};
 use super::supervision::SupervisionDefault;
+use super::webhook::Webhook;
 use super::{Result, actor, app, app_for, cost, reader, require_sight};
 
 pub struct Query;
@@ -297,6 +298,20 @@ impl Query {
         let (app, page) = (app_for(context, Scope::Admin)?, Page::new(first, after)?);
         let rows = app.tokens(page.position(), page.limit()).await?;
         Ok(TokenConnection(page.fill(rows.into_iter().map(|row| (row.created.position.0, row.into())))))
+    }
+
+    /// The outbound webhooks, of which there are at most 100, oldest first. It needs the `ADMIN` scope.
+    async fn webhooks(&self, context: &Context<'_>) -> Result<Vec<Webhook>> {
+        Ok(app_for(context, Scope::Admin)?.webhooks().await?.into_iter().map(Webhook).collect())
+    }
+
+    /// One of them.
+    async fn webhook(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "Its name or its id.")] name: String,
+    ) -> Result<Option<Webhook>> {
+        Ok(app_for(context, Scope::Admin)?.webhook(&name).await?.map(Webhook))
     }
 
     /// Who is asking.

@@ -35,6 +35,7 @@ mod task;
 mod token;
 mod turn;
 mod verdict;
+mod webhook;
 
 use clap::CommandFactory;
 
@@ -165,6 +166,9 @@ pub enum Verb {
     /// Make, list and revoke tokens for the API
     #[command(subcommand)]
     Token(token::Token),
+    /// Have events posted to other programs
+    #[command(subcommand)]
+    Webhook(webhook::Webhook),
     /// List projects, or say where one has moved to
     #[command(subcommand)]
     Project(project::Project),
@@ -246,6 +250,7 @@ impl Verb {
             Self::Cap(it) => it.run(globals).await,
             Self::Price(it) => it.run(globals).await,
             Self::Token(it) => it.run(globals).await,
+            Self::Webhook(it) => it.run(globals).await,
             Self::Project(it) => it.run(globals).await,
             Self::Log(it) => it.run(globals).await,
             Self::Demo(it) => it.run(globals).await,

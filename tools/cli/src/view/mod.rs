@@ -44,7 +44,7 @@ pub fn state(value: &str) -> String {
     let word = value.to_lowercase().replace('_', " ");
     match value {
         "PASSED" | "INTEGRATED" | "READY" | "LANDED" | "DONE" | "COMPLETED" | "DELIVERED" => paint::good(word),
-        "FAILED" | "ERROR" | "CHANGES_REQUESTED" | "CONFLICTED" | "TIMED_OUT" | "VOID" => paint::bad(word),
+        "FAILED" | "FAILING" | "ERROR" | "CHANGES_REQUESTED" | "CONFLICTED" | "TIMED_OUT" | "VOID" => paint::bad(word),
         "RUNNING" | "INTEGRATING" | "LANDING" | "ACTIVE" => paint::busy(word),
         "STALE" | "OVERRIDDEN" | "NEEDS_ATTENTION" | "PAUSED" | "INTERRUPTED" | "REVIEW" | "WARNING" => {
             paint::waiting(word)

@@ -14,6 +14,7 @@ mod plan;
 mod profile;
 mod review;
 mod supervision;
+mod webhook;
 
 use async_graphql::{Context, MergedObject};
 use flightdeck_app::Caller;
@@ -38,6 +39,7 @@ pub struct Mutation(
     supervision::SupervisionMutations,
     message::MessageMutations,
     issue::IssueMutations,
+    webhook::WebhookMutations,
 );
 
 fn caller(context: &Context<'_>, idempotency_key: Option<String>) -> Result<Caller> {

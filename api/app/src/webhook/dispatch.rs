@@ -1,0 +1,138 @@
+//! Sends each webhook its events, one at a time and in order.
+//!
+//! A try is kept only after its answer. So a crash may repeat an event, and cannot skip one.
+
+use std::time::Instant;
+
+use chrono::Utc;
+use flightdeck_adapters::webhook::{Answer, Sender};
+use flightdeck_domain::log::{Envelope, Unfolded};
+use flightdeck_domain::webhook::{Delivery, DeliveryFailure, Webhook, WebhookCommand};
+use flightdeck_domain::{LogId, WebhookId};
+use flightdeck_projections::Shared;
+use futures::{FutureExt, TryStreamExt};
+use serde_json::{Map, Value, json};
+
+use crate::caller::Origin;
+use crate::log::EventFilter;
+use crate::reconcile::Reconciler;
+use crate::{App, Result};
+
+pub(crate) struct Dispatch;
+
+impl Reconciler for Dispatch {
+    const NAME: &'static str = "webhooks";
+
+    type Item = WebhookId;
+
+    fn wakes_on(event: &Envelope) -> bool {
+        event.type_name.starts_with("webhook.")
+    }
+
+    async fn pending(app: &App) -> Result<Vec<WebhookId>> {
+        let all = app.webhooks().await?;
+        Ok(all
+            .iter()
+            .filter(|row| row.is_sending() && row.endpoint.host == *app.this_host())
+            .map(|row| row.id())
+            .collect())
+    }
+
+    async fn reconcile(app: &App, id: &WebhookId) -> Result<()> {
+        loop {
+            let mut watch = app.log.watch();
+            let row = app.log.row::<Webhook>(id).await?;
+            if !row.is_sending() {
+                return Ok(());
+            }
+            // A watch may return early, and that must not cut a request short.
+            let is_steered = async {
+                while app.log.row::<Webhook>(id).await?.version == row.version {
+                    watch.until_change_in(&[id.as_str()]).await;
+                }
+                Result::Ok(())
+            };
+            tokio::select! {
+                steered = is_steered => steered?,
+                sent = send_all(app, &row) => sent?,
+            }
+        }
+    }
+}
+
+/// It returns only when the endpoint wants no more.
+async fn send_all(app: &App, row: &Shared<Webhook>) -> Result<()> {
+    let (id, sender) = (row.id::<WebhookId>(), Sender::to(row.endpoint.url.inline())?);
+    let mut last = app.deliveries(&id, None, 1).await?.pop();
+    let (after, flight) = (row.cursor(last.as_ref()), row.endpoint.flight.clone());
+    let filter = EventFilter { after, flight, types: row.type_names(), ..EventFilter::default() };
+    let mut events = std::pin::pin!(app.log.follow(filter));
+    while let Some(stored) = events.try_next().await? {
+        let event = stored.unfolded()?;
+        loop {
+            let setback = row.setback(last.as_ref());
+            if let Some(setback) = setback {
+                tokio::time::sleep((setback.retry_at - Utc::now()).to_std().unwrap_or_default()).await;
+            }
+            let (at, began) = (Utc::now(), Instant::now());
+            let Answer { status, failure, retry_after } = send(app, row, &sender, &event).await;
+            let delivery = Delivery {
+                number: last.as_ref().map_or(1, |last| last.number + 1),
+                round: row.round,
+                resumptions: row.resumptions,
+                position: event.envelope.position,
+                event_type: event.envelope.type_name.clone(),
+                at,
+                milliseconds: began.elapsed().as_millis() as u64,
+                status,
+                failure: failure.map(|cause| DeliveryFailure::after(setback, cause, retry_after, Utc::now())),
+            };
+            app.log.store().keep_delivery(&id, &delivery).await?;
+            if delivery.is_gone() {
+                let pause = app.log.submit(Origin::following(row.updated), move |decision| {
+                    async move { decision.change::<Webhook>(&id, WebhookCommand::Pause).await }.boxed()
+                });
+                return pause.await.map(drop);
+            }
+            if last.insert(delivery).failure.is_none() {
+                break;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The secret is looked up each time, so that it can be replaced in its file.
+async fn send(app: &App, webhook: &Webhook, sender: &Sender, event: &Unfolded) -> Answer {
+    let log = app.log.id();
+    match app.signing_key(&webhook.endpoint.secret).await {
+        Ok(key) => sender.send(&key, &format!("{log}_{}", event.envelope.position), body(log, event).to_string()).await,
+        Err(problem) => Answer::none(problem.to_string()),
+    }
+}
+
+/// Its `data` has the names and the forms of GraphQL's `Event`.
+fn body(log: &LogId, Unfolded { envelope, data, content, hash }: &Unfolded) -> Value {
+    let texts: Map<_, _> = content.iter().map(|(field, text)| (field.clone(), text.inline().into())).collect();
+    let files: Map<_, _> =
+        content.iter().filter_map(|(field, text)| Some((field.clone(), json!(text.file()?)))).collect();
+    json!({
+        "type": envelope.type_name,
+        "timestamp": envelope.at,
+        "data": {
+            "logId": log,
+            "position": envelope.position.to_string(),
+            "typeVersion": envelope.type_version,
+            "streamId": envelope.stream,
+            "streamVersion": envelope.stream_version.to_string(),
+            "flightId": envelope.flight,
+            "actor": envelope.actor,
+            "causation": envelope.causation.map(|position| position.to_string()),
+            "correlation": envelope.correlation.to_string(),
+            "hash": hash,
+            "data": data,
+            "content": texts,
+            "files": files,
+        },
+    })
+}

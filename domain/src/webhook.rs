@@ -1,0 +1,204 @@
+//! Outbound webhooks: which events go to an endpoint, where it stands in the log, and when to try again.
+
+use std::convert::Infallible;
+
+use chrono::{DateTime, TimeDelta, Utc};
+use serde::{Deserialize, Serialize};
+use strum::{EnumDiscriminants, EnumIter, EnumMessage, IntoStaticStr};
+
+use crate::{Credential, Entity, Event, FlightId, HostId, Position, Problem, Text, WebhookId, closest, headline};
+
+const LONGEST_PAUSE: TimeDelta = TimeDelta::hours(1);
+const MOST_PATTERNS: usize = 200;
+/// By this status an endpoint says that it wants no more.
+const GONE: u16 = 410;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Endpoint {
+    pub name: String,
+    pub url: Text,
+    pub secret: Credential,
+    /// Each is a type, or a kind with `.*`. With none, every event is sent.
+    pub types: Vec<String>,
+    pub flight: Option<FlightId>,
+    /// The one whose server sends, and looks the secret up.
+    pub host: HostId,
+    /// The position that sending starts after.
+    pub after: Position,
+}
+
+fn matches(pattern: &str, name: &str) -> bool {
+    pattern == name || pattern.strip_suffix(".*").is_some_and(|kind| name.split('.').next() == Some(kind))
+}
+
+/// A pattern that matches nothing would send nothing, in silence.
+pub fn check_types(patterns: &[String]) -> Result<(), Problem> {
+    let names = || Event::type_names().iter().map(String::as_str);
+    if patterns.len() > MOST_PATTERNS {
+        return Err(Problem::invalid(
+            format!("a webhook has at most {MOST_PATTERNS} patterns"),
+            "use some like `flight.*`.",
+        ));
+    }
+    let Some(unknown) = patterns.iter().find(|pattern| !names().any(|name| matches(pattern, name))) else {
+        return Ok(());
+    };
+    let hint =
+        closest(unknown, names()).map_or("docs/events.md lists them.".into(), |name| format!("did you mean `{name}`?"));
+    Err(Problem::invalid(format!("no type of event matches `{}`", headline(unknown, 80)), hint))
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Webhook {
+    pub endpoint: Endpoint,
+    /// How often it has been sent back in the log.
+    pub round: u32,
+    /// How often it has been resumed. That ends a wait.
+    pub resumptions: u32,
+    pub paused: bool,
+    pub removed: bool,
+}
+
+/// One try at sending one event. These are kept outside the log.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Delivery {
+    pub number: i64,
+    pub round: u32,
+    pub resumptions: u32,
+    pub position: Position,
+    pub event_type: String,
+    pub at: DateTime<Utc>,
+    pub milliseconds: u64,
+    pub status: Option<u16>,
+    pub failure: Option<DeliveryFailure>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct DeliveryFailure {
+    pub cause: String,
+    /// How many tries in a row have failed.
+    pub count: u32,
+    pub retry_at: DateTime<Utc>,
+}
+
+impl DeliveryFailure {
+    /// The pause doubles from a second. An endpoint may ask for a longer one.
+    pub fn after(before: Option<&Self>, cause: String, asked: Option<TimeDelta>, now: DateTime<Utc>) -> Self {
+        let count = before.map_or(1, |before| before.count.saturating_add(1));
+        let pause = TimeDelta::seconds(1 << (count - 1).min(12)).max(asked.unwrap_or_default());
+        Self { cause, count, retry_at: now + pause.min(LONGEST_PAUSE) }
+    }
+}
+
+impl Delivery {
+    pub fn is_gone(&self) -> bool {
+        self.status == Some(GONE)
+    }
+}
+
+impl Webhook {
+    pub fn is_sending(&self) -> bool {
+        !self.paused && !self.removed
+    }
+
+    /// Empty means any, also those of a later version.
+    pub fn type_names(&self) -> Vec<&'static str> {
+        let is_wanted = |name: &&str| self.endpoint.types.iter().any(|pattern| matches(pattern, name));
+        Event::type_names().iter().map(String::as_str).filter(is_wanted).collect()
+    }
+
+    /// Everything up to here has been delivered, or is not wanted. `last` is its latest delivery.
+    pub fn cursor(&self, last: Option<&Delivery>) -> Position {
+        match last.filter(|last| last.round == self.round) {
+            Some(last) => Position(last.position.0 - i64::from(last.failure.is_some())),
+            None => self.endpoint.after,
+        }
+    }
+
+    /// The failure that it is waiting out.
+    pub fn setback<'a>(&self, last: Option<&'a Delivery>) -> Option<&'a DeliveryFailure> {
+        last.filter(|last| (last.round, last.resumptions) == (self.round, self.resumptions))?.failure.as_ref()
+    }
+}
+
+#[derive(Clone, Copy, Serialize)]
+pub enum WebhookCommand {
+    Pause,
+    Resume,
+    Redeliver { after: Position },
+    Remove,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, EnumDiscriminants)]
+#[serde(rename_all = "snake_case", rename_all_fields = "camelCase")]
+#[strum_discriminants(derive(EnumIter, EnumMessage, IntoStaticStr), strum(serialize_all = "snake_case"))]
+pub enum WebhookEvent {
+    /// Events are to be sent to an endpoint.
+    Registered(Endpoint),
+    /// Nothing is sent for now: an admin said so, or the endpoint answered 410.
+    Paused {},
+    /// Sending goes on from where it was, at once.
+    Resumed {},
+    /// Sending starts again after this position.
+    RedeliveryRequested { after: Position },
+    /// Nothing more is sent.
+    Removed {},
+}
+
+impl Entity for Webhook {
+    const KIND: &'static str = "webhook";
+
+    type Id = WebhookId;
+    type Opening = Endpoint;
+    type Command = WebhookCommand;
+    type Event = WebhookEvent;
+    type Error = Infallible;
+
+    fn opened(endpoint: Endpoint) -> WebhookEvent {
+        WebhookEvent::Registered(endpoint)
+    }
+
+    fn begin(event: WebhookEvent) -> Option<Self> {
+        let WebhookEvent::Registered(endpoint) = event else { return None };
+        Some(Self { endpoint, round: 0, resumptions: 0, paused: false, removed: false })
+    }
+
+    fn decide(&self, command: WebhookCommand) -> Result<Vec<WebhookEvent>, Infallible> {
+        Ok(match command {
+            _ if self.removed => vec![],
+            WebhookCommand::Pause if self.paused => vec![],
+            WebhookCommand::Pause => vec![WebhookEvent::Paused {}],
+            WebhookCommand::Resume => vec![WebhookEvent::Resumed {}],
+            WebhookCommand::Redeliver { after } => vec![WebhookEvent::RedeliveryRequested { after }],
+            WebhookCommand::Remove => vec![WebhookEvent::Removed {}],
+        })
+    }
+
+    fn evolve(&mut self, event: WebhookEvent) {
+        match event {
+            WebhookEvent::Registered(_) => {}
+            WebhookEvent::Paused {} => self.paused = true,
+            WebhookEvent::Resumed {} => (self.paused, self.resumptions) = (false, self.resumptions + 1),
+            WebhookEvent::RedeliveryRequested { after } => (self.endpoint.after, self.round) = (after, self.round + 1),
+            WebhookEvent::Removed {} => self.removed = true,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_pause_doubles_up_to_an_hour_unless_more_is_asked_for() {
+        let now = DateTime::UNIX_EPOCH;
+        let next = |before: Option<&DeliveryFailure>| DeliveryFailure::after(before, String::new(), None, now);
+        let failures = std::iter::successors(Some(next(None)), |before| Some(next(Some(before))));
+        let pauses = Vec::from_iter(failures.take(100).map(|failure| failure.retry_at.timestamp()));
+        assert_eq!((&pauses[..4], pauses[99]), (&[1, 2, 4, 8][..], 3600));
+        let asked = |seconds| DeliveryFailure::after(None, String::new(), Some(TimeDelta::seconds(seconds)), now);
+        assert_eq!([0, 90, 1 << 40].map(|seconds| asked(seconds).retry_at.timestamp()), [1, 90, 3600]);
+    }
+}
