@@ -91,6 +91,7 @@ impl CheckResult {
 pub struct CheckRun {
     pub tree: TreeId,
     /// Whether the folder held ignored or copied files too, on which a pass may depend.
+    #[serde(default)]
     pub had_extras: bool,
     pub results: Vec<CheckResult>,
     /// Keeps what was taken out of the folder afterwards, since a person may have written it meanwhile.

@@ -27,7 +27,7 @@ pub struct Snapshot {
     /// The commit of the base branch that the result builds on. Diffs and landings start here.
     pub base: CommitId,
     pub changes: DiffStat,
-    /// Of the files that updates left in conflict, those that still hold markers.
+    /// The files that still hold the conflict markers of an update.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unresolved: Vec<String>,
 }

@@ -45,7 +45,8 @@ impl Projection {
     /// The projection then rebuilds itself at the next start.
     fn version(self) -> i64 {
         match self {
-            Self::Work | Self::Catalogue => 3,
+            Self::Work => 4,
+            Self::Catalogue => 3,
             Self::Lookups => 2,
         }
     }

@@ -54,19 +54,9 @@ impl Repo {
         .await
     }
 
-    /// Keeps those of `paths` that are in the folder although `tree` lacks them, as ignored files are.
-    pub(super) async fn keep_outsiders(
-        &self,
-        path: &Path,
-        tree: &TreeId,
-        paths: &[PathBuf],
-        owner: &str,
-    ) -> Result<(), GitError> {
-        if self.host.stat_all(&under(path, paths)).await?.iter().all(Option::is_none) {
-            return Ok(());
-        }
-        self.with_disturbance(path, tree, async |found| self.keep_undone(&found.scan, paths, owner).await.map(drop))
-            .await
+    /// The files that are neither in `tree`, nor ignored, nor provided.
+    pub(super) async fn beyond(&self, path: &Path, tree: &TreeId) -> Result<Vec<PathBuf>, GitError> {
+        self.with_disturbance(path, tree, async |found| Ok(found.left)).await
     }
 
     pub async fn has_ignored_files(&self, path: &Path) -> Result<bool, GitError> {

@@ -37,6 +37,8 @@ pub enum GitError {
     BaseDirty { branch: String, files: Files },
     #[error("the checkout of {branch} has untracked or ignored files in the way: {files}")]
     InTheWay { branch: String, files: Files },
+    #[error("its worktree has files in the way that no snapshot holds: {0}")]
+    UnsavedInTheWay(Files),
     #[error("a {operation} of {branch} is under way in {}", checkout.display())]
     OperationUnderWay { branch: String, operation: &'static str, checkout: PathBuf },
     #[error("another git process holds {}", .0.display())]
@@ -75,9 +77,11 @@ impl Explain for GitError {
             Self::PatternOutside(_) => Code::InvalidConfig,
             Self::SnapshotTooLarge { .. } => Code::SnapshotTooLarge,
             Self::NothingToLand { .. } => Code::NothingToLand,
-            Self::BaseDirty { .. } | Self::InTheWay { .. } | Self::OperationUnderWay { .. } | Self::Locked(_) => {
-                Code::BaseDirty
-            }
+            Self::BaseDirty { .. }
+            | Self::InTheWay { .. }
+            | Self::UnsavedInTheWay(_)
+            | Self::OperationUnderWay { .. }
+            | Self::Locked(_) => Code::BaseDirty,
             Self::Conflict { .. } => Code::MergeConflict,
             Self::NestedRepository(_) | Self::SubmoduleEdited(_) | Self::SubmoduleUnpublished(_) => {
                 Code::UnfetchableGitlink
@@ -110,6 +114,7 @@ impl Explain for GitError {
                 "ask for a change with `flightdeck resume <id> \"what to change\"`, or leave it as it is.".into()
             }
             Self::BaseDirty { .. } => then_land("commit or stash them"),
+            Self::UnsavedInTheWay(_) => "move or delete them, then try again. No file was changed.".into(),
             Self::InTheWay { .. } => then_land("move or delete them"),
             Self::OperationUnderWay { .. } => then_land("finish or abort it"),
             Self::Locked(_) => then_land("let it finish, or delete the lock if no git is running"),

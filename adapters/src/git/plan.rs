@@ -121,7 +121,11 @@ impl Repo {
     }
 
     /// Untracked and ignored files where `changes` would put a file or need a folder. git would overwrite the ignored.
-    async fn in_the_way(&self, checkout: &Checkout, changes: &[RawChange]) -> Result<Vec<PathBuf>, GitError> {
+    pub(super) async fn in_the_way(
+        &self,
+        checkout: &Checkout,
+        changes: &[RawChange],
+    ) -> Result<Vec<PathBuf>, GitError> {
         let added = changes.iter().filter(|change| change.kind == ChangeKind::Added);
         let added: HashSet<&Path> = added.map(|change| &*change.path).collect();
         let needed: BTreeSet<&Path> = added.iter().flat_map(|path| folders_of(path).chain([*path])).collect();

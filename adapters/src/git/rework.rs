@@ -1,16 +1,25 @@
 //! Changes a worktree's files in place: back to an earlier snapshot, or onto a newer base.
 //!
 //! Both start from a snapshot of the folder, and touch only the paths in which the goal differs from it. So what is
-//! ignored, copied in or left by setup stays, and either can be repeated after a crash. An ignored file that is in the
-//! goal's way, or that the goal no longer ignores, is kept under `refs/flightdeck/undone/` and taken out.
+//! ignored, copied in or left by setup stays, and either can be repeated after a crash.
 
-use super::SnapshotRequest;
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use flightdeck_domain::worktree::Rework;
 use flightdeck_domain::{CommitId, Snapshot, TreeId};
 
-use super::command::under;
+use super::command::{text, under};
+use super::error::Files;
 use super::layout::{Checkout, scratch_name};
+use super::nested::key;
 use super::objects::GITLINK;
+use super::provided::Provision;
+use super::scan::Excluded;
 use super::{ChangeKind, GitError, Repo};
+
+/// An update labels each side with a commit, which tells its markers from those that a file only quotes.
+const MARKER: &str = "^(<{7,}|>{7,}) [0-9a-f]{40}";
 
 /// What git keeps of an operation that is under way.
 const OPERATIONS: [&str; 7] =
@@ -30,23 +39,34 @@ impl Repo {
         })
     }
 
-    pub async fn rewind(
-        &self,
-        SnapshotRequest { worktree: owner, path, branch, .. }: &SnapshotRequest,
-        from: &Snapshot,
-        to: &Snapshot,
-    ) -> Result<(), GitError> {
+    /// Refuses a rework that would overwrite files that `from` does not hold, such as ignored ones.
+    pub async fn require_way_clear(&self, path: &Path, from: &Snapshot, rework: &Rework) -> Result<(), GitError> {
+        let goal = match rework {
+            Rework::Rewind { to, .. } => to.tree.clone(),
+            Rework::Update { onto } => self.merge_onto(from, onto).await?.tree,
+        };
+        let changes = self.raw_changes(&from.tree.as_str().into(), &goal).await?;
+        let saved: BTreeSet<_> =
+            changes.iter().filter(|it| it.kind == ChangeKind::Deleted).map(|it| &it.path).collect();
+        let mut unsaved = self.in_the_way(&self.open(path).await?, &changes).await?;
+        unsaved.retain(|path| !saved.contains(path));
+        Files::refuse(unsaved, GitError::UnsavedInTheWay)
+    }
+
+    pub async fn rewind(&self, path: &Path, branch: &str, from: &Snapshot, to: &Snapshot) -> Result<(), GitError> {
         let worktree = self.open(path).await?;
-        self.move_files(&worktree, &from.tree, &to.tree, owner.as_str()).await?;
+        self.move_files(&worktree, &from.tree, &to.tree).await?;
         self.move_head(&worktree, branch, to.head.as_str(), to.head.as_str()).await?;
         self.add_forced(&worktree, to.tree.as_str()).await?;
-        self.note_merging(&worktree, &self.manifest(to).await.unwrap_or_default().merging).await
+        self.note_merging(&worktree, &self.manifest(to).await.unwrap_or_default().merging).await?;
+        self.leave_out_the_rest(&worktree, &to.tree).await
     }
 
     /// Commits the work, and merges `onto` into it. Conflicts are left as `git merge` leaves them, and are returned.
     pub async fn update(
         &self,
-        SnapshotRequest { worktree: owner, path, branch, .. }: &SnapshotRequest,
+        path: &Path,
+        branch: &str,
         from: &Snapshot,
         onto: &CommitId,
     ) -> Result<Vec<String>, GitError> {
@@ -62,7 +82,7 @@ impl Repo {
         if merge.conflicts.is_empty() {
             head = self.git().record(merge.tree.as_str(), &[&head, onto.as_str()], "Merge the base\n").await?;
         }
-        self.move_files(&worktree, &from.tree, &merge.tree, owner.as_str()).await?;
+        self.move_files(&worktree, &from.tree, &merge.tree).await?;
         self.move_head(&worktree, branch, &head, merge.tree.as_str()).await?;
         if !merge.conflicts.is_empty() {
             let git = self.git_in(&worktree).words("update-index -z");
@@ -70,13 +90,47 @@ impl Repo {
             git.arg("--index-info").records(&merge.stages).run().await?;
             self.note_merging(&worktree, &[onto.to_string()]).await?;
         }
+        self.leave_out_the_rest(&worktree, &merge.tree).await?;
         Ok(merge.conflict_names())
     }
 
-    async fn move_files(&self, worktree: &Checkout, from: &TreeId, to: &TreeId, owner: &str) -> Result<(), GitError> {
+    /// The changed files of a snapshot that hold the conflict markers of an update.
+    pub async fn unresolved(&self, Snapshot { base, tree, .. }: &Snapshot) -> Result<Vec<String>, GitError> {
+        let mut marked = Vec::new();
+        for changes in self.raw_changes(base, tree).await?.chunks(500) {
+            let search =
+                self.git().words("grep -z --files-with-matches --extended-regexp").args([MARKER, tree.as_str()]);
+            let found = text(&search.paths(changes.iter().map(|change| &change.path)).answer().await?.0);
+            marked.extend(found.split('\0').filter_map(|name| Some(name.split_once(':')?.1.to_owned())));
+        }
+        Ok(marked)
+    }
+
+    /// What the goal no longer ignores stays in the folder, and out of the result, as what setup wrote does.
+    async fn leave_out_the_rest(&self, worktree: &Checkout, goal: &TreeId) -> Result<(), GitError> {
+        let rest = BTreeSet::from_iter(self.beyond(&worktree.path, goal).await?);
+        if rest.is_empty() {
+            return Ok(());
+        }
+        let mut scratches = Vec::new();
+        let prints = async {
+            let (scan, nested) = self.scan_all(worktree, &Excluded::default(), &mut scratches).await?;
+            self.fingerprints(&scan, &nested, &rest).await
+        };
+        let prints = prints.await;
+        self.host.remove_all(&scratches).await?;
+        let mut provided = self.provided(worktree).await?;
+        provided.files.extend(prints?.into_iter().map(|(path, left)| (key(&path), Provision { left, work: None })));
+        self.note_provided(worktree, &provided).await
+    }
+
+    async fn move_files(&self, worktree: &Checkout, from: &TreeId, to: &TreeId) -> Result<(), GitError> {
         let changes = self.raw_changes(&from.as_str().into(), to).await?;
-        let added = Vec::from_iter(changes.iter().filter(|it| it.kind == ChangeKind::Added).map(|it| it.path.clone()));
-        self.keep_outsiders(&worktree.path, from, &added, owner).await?;
+        let mut provided = self.provided(worktree).await?;
+        for change in &changes {
+            provided.files.remove(&key(&change.path));
+        }
+        self.note_provided(worktree, &provided).await?;
         let (gone, written): (Vec<_>, Vec<_>) = changes.into_iter().partition(|it| it.kind == ChangeKind::Deleted);
         self.remove_files(&worktree.path, &Vec::from_iter(gone.into_iter().map(|change| change.path))).await?;
         let (links, files): (Vec<_>, Vec<_>) = written.into_iter().partition(|change| change.new_mode == GITLINK);
@@ -97,7 +151,7 @@ impl Repo {
                 self.git_at(&folder).words("checkout --quiet --detach").arg(&link.new_object).run().await?;
             }
         }
-        self.undo_since(&worktree.path, to, true, owner).await.map(drop)
+        Ok(())
     }
 
     async fn move_head(&self, worktree: &Checkout, branch: &str, head: &str, index: &str) -> Result<(), GitError> {

@@ -15,8 +15,6 @@ use super::provided::Work;
 use super::scan::{Excluded, Scan};
 use super::{GitError, Repo};
 
-const CONFLICT_MARKER: &str = "^(<{7,}|>{7,}) ";
-
 #[derive(Clone, Debug)]
 pub struct SnapshotRequest {
     pub worktree: WorktreeId,
@@ -193,24 +191,10 @@ impl Repo {
         Ok(Some(self.git().record(&tree, &[], "Nested repositories\n").await?))
     }
 
-    /// Those of `paths` that hold conflict markers in `tree`.
-    pub async fn marked(&self, tree: &flightdeck_domain::TreeId, paths: &[&String]) -> Result<Vec<String>, GitError> {
-        let mut marked = Vec::new();
-        for paths in paths.chunks(500) {
-            let search = self
-                .git()
-                .words("grep -z --files-with-matches --extended-regexp")
-                .args([CONFLICT_MARKER, tree.as_str()]);
-            let found = text(&search.paths(paths).answer().await?.0);
-            marked.extend(found.split('\0').filter_map(|name| Some(name.split_once(':')?.1.to_owned())));
-        }
-        Ok(marked)
-    }
-
     async fn has_conflict_markers(&self, scan: &Scan) -> Result<bool, GitError> {
         let unmerged: Vec<_> = scan.unmerged.iter().collect();
         for paths in unmerged.chunks(500) {
-            let search = scan.git(self).words("grep --quiet --extended-regexp").arg(CONFLICT_MARKER);
+            let search = scan.git(self).words("grep --quiet --extended-regexp").arg("^(<{7,}|>{7,}) ");
             if search.paths(paths).answer().await?.1 {
                 return Ok(true);
             }

@@ -145,7 +145,11 @@ pub enum WorktreeEvent {
     /// The checks are to run. They hold the writer's lock until they have ended.
     ChecksRequested {},
     /// They got a slot, and this is the tree that they run on. `hadExtras` says that ignored or copied files were there too.
-    ChecksStarted { tree: TreeId, had_extras: bool },
+    ChecksStarted {
+        tree: TreeId,
+        #[serde(default)]
+        had_extras: bool,
+    },
     /// One of them ended.
     CheckEnded(CheckResult),
     /// All have ended, and what they changed or left behind was taken out. The commit `undone` keeps that.

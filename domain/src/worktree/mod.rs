@@ -9,8 +9,6 @@ mod ports;
 mod recipe;
 mod rework;
 
-use std::collections::BTreeSet;
-
 use serde::{Deserialize, Serialize};
 
 pub use self::decide::{WorktreeCommand, WorktreeError};
@@ -32,8 +30,8 @@ pub struct Worktree {
     pub evidence: Evidence,
     /// The files that its latest update or landing found in conflict with the base.
     pub conflicts: Vec<String>,
-    /// Every file that an update has left in conflict. A rewind can bring its markers back.
-    pub contested: BTreeSet<String>,
+    /// Whether an update has ever left conflict markers, which a rewind can bring back.
+    pub has_had_conflicts: bool,
     pub accepted: Option<Snapshot>,
     pub landing: Landing,
     /// Something that went wrong without stopping the work: a snapshot that failed, a duty, or a teardown.
@@ -237,7 +235,7 @@ impl Entity for Worktree {
         let WorktreeEvent::Planned(plan) = event else { return None };
         Some(Self {
             snapshot: plan.seed.clone(),
-            contested: plan.seed.iter().flat_map(|seed| seed.unresolved.clone()).collect(),
+            has_had_conflicts: plan.seed.as_ref().is_some_and(|seed| !seed.unresolved.is_empty()),
             evidence: Evidence::under(plan.gate.clone()),
             plan: *plan,
             folder: Folder::Absent,
@@ -280,7 +278,7 @@ impl Entity for Worktree {
                 }
             }
             Reworked { conflicts } => {
-                self.contested.extend(conflicts.iter().cloned());
+                self.has_had_conflicts |= !conflicts.is_empty();
                 (self.duty, self.conflicts) = (None, conflicts);
                 self.enter(|phase| (*phase == Phase::Ready).then_some(Phase::Unsaved));
             }

@@ -162,12 +162,49 @@ async fn a_rewind_names_the_commit_that_keeps_an_edit_by_hand() {
 #[tokio::test]
 async fn a_rewind_neither_loses_an_ignored_file_nor_lets_one_into_the_result() {
     let deck = Deck::start().await;
-    let script = "if [ -e cfg ]; then printf 'cfg\\nsecret\\n' >> .gitignore; echo second > cfg; echo key > secret; else echo first > cfg; fi";
+    let ignores = "printf 'cfg\\nsecret\\nlib\\n' >> .gitignore; rm -r cfg; echo second > cfg; echo key > secret; git clone -q . lib";
+    let attempt = run(
+        &deck,
+        &format!("if [ -e cfg ]; then {ignores}; else mkdir cfg; touch cfg/first; fi"),
+        &["--check", "true"],
+    )
+    .await;
+    let (name, folder) = (id(&attempt), folder(&attempt));
+    ok(&deck, &["send", name, "Again"]).await;
+    assert_mentions(&refused(&deck, "BASE_DIRTY", &["rewind", name, "1"]).await, &["no snapshot holds: cfg"]);
+    assert_eq!(folder.read("cfg"), "second\n");
+
+    std::fs::remove_file(folder.path.join("cfg")).unwrap();
+    let rewound = ok(&deck, &["rewind", name, "1"]).await;
+    assert_eq!(
+        (&rewound["snapshot"]["tree"], &rewound["checks"]["state"]),
+        (&attempt["snapshot"]["tree"], &json!("PASSED"))
+    );
+    assert!(folder.read("secret") == "key\n" && folder.has("lib/.git") && folder.has("cfg/first"));
+}
+
+#[tokio::test]
+async fn a_fork_has_the_repository_that_a_turn_made() {
+    let deck = Deck::start().await;
+    let attempt = run(&deck, "test -e lib || git clone -q . lib", &[]).await;
+    ok(&deck, &["rewind", id(&attempt), "0"]).await;
+    let fork = ok(&deck, &["fork", id(&attempt), "Again", "--turn", "1", "--agent", "cmd:true"]).await;
+    assert!(folder(&fork).has("lib/README.md"));
+}
+
+#[tokio::test]
+async fn markers_are_found_in_a_renamed_file_and_not_where_they_are_only_quoted() {
+    let deck = Deck::start().await;
+    let text = |first: &str| format!("{first}\n\n\n\n\n<<<<<<< HEAD\n");
+    deck.repo.commit("doc", &text("base"));
+    let script =
+        "case $(cat) in *'- doc'*) mv doc moved; git add -A; git commit -qm Moved;; *) sed -i 1s/base/mine/ doc;; esac";
     let attempt = run(&deck, script, &[]).await;
-    ok(&deck, &["send", id(&attempt), "Again"]).await;
-    assert_eq!(ok(&deck, &["rewind", id(&attempt), "1"]).await["snapshot"]["tree"], attempt["snapshot"]["tree"]);
-    let kept = deck.repo.git(&["log", "-p", "--glob=refs/flightdeck/undone"]);
-    assert_mentions(&kept, &["+second", "+key"]);
+    deck.repo.commit("doc", &text("theirs"));
+    assert_mentions(&deck.cli(&["update", id(&attempt)]).await.stdout, &["flightdeck fix"]);
+    assert_mentions(&refused(&deck, "UNPROVEN", &["accept", id(&attempt)]).await, &["markers remain in moved"]);
+    folder(&attempt).write("moved", &text("both"));
+    ok(&deck, &["accept", id(&attempt)]).await;
 }
 
 #[tokio::test]

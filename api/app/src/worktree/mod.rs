@@ -152,10 +152,8 @@ impl App {
     pub(crate) async fn take_snapshot(&self, worktree: &Shared<Worktree>) -> Result<Snapshot> {
         let repo = self.repo_of(worktree).await?;
         let snapshot = repo.snapshot(&self.snapshot_request(worktree)?).await?;
-        Ok(Snapshot {
-            unresolved: repo.marked(&snapshot.tree, &Vec::from_iter(&worktree.contested)).await?,
-            ..snapshot
-        })
+        let unresolved = if worktree.has_had_conflicts { repo.unresolved(&snapshot).await? } else { Vec::new() };
+        Ok(Snapshot { unresolved, ..snapshot })
     }
 
     /// Records what a folder at rest holds now, in a command of its own. So an edit by hand voids the evidence even

@@ -1,10 +1,13 @@
 //! Carries out a rewind, or an update from the base.
 
+use std::path::Path;
+
 use flightdeck_domain::conversation::{ConversationCommand, Outcome};
 use flightdeck_domain::worktree::{Duty, Rework, ReworkCommand, Worktree, WorktreeCommand, WorktreeError};
 use flightdeck_projections::Shared;
 use futures::FutureExt;
 
+use super::site_of;
 use crate::caller::Origin;
 use crate::{App, Result};
 
@@ -16,18 +19,21 @@ impl App {
         else {
             return Err(WorktreeError::OutOfStep.into());
         };
+        let (repo, path, plan) = (self.repo_of(row).await?, Path::new(&site_of(row)?.path), &row.plan);
         if !is_started {
-            let saved = WorktreeCommand::RecordSnapshot(Ok(self.take_snapshot(row).await?));
+            let saved = self.take_snapshot(row).await?;
+            repo.require_way_clear(path, &saved, rework).await?;
+            let saved = WorktreeCommand::RecordSnapshot(Ok(saved));
             return self.record(row, vec![saved, WorktreeCommand::Rework(ReworkCommand::RecordStart)]).await;
         }
-        let (repo, folder, plan) = (self.repo_of(row).await?, self.snapshot_request(row)?, &row.plan);
+
         let (conflicts, told) = match rework {
             Rework::Rewind { turn, to } => {
-                repo.rewind(&folder, from, to).await?;
+                repo.rewind(path, &plan.branch, from, to).await?;
                 let recap = self.recap(&self.exchanges(&conversation).await?, *turn).await?;
                 (Vec::new(), Some(ConversationCommand::Rewind { turn: *turn, recap }))
             }
-            Rework::Update { onto } => match repo.update(&folder, from, onto).await? {
+            Rework::Update { onto } => match repo.update(path, &plan.branch, from, onto).await? {
                 none if none.is_empty() => (none, None),
                 files => {
                     let request = self.texts.keep(request_to_resolve(&plan.base_branch, &files)).await?;

@@ -95,6 +95,7 @@ pub fn steps(attempt: &Attempt) -> Vec<Step> {
             let (verb, effect) = match (attempt.checks.state.as_str(), attempt.review.state.as_str()) {
                 ("FAILED", _) => ("check --last", "read what failed"),
                 ("PENDING" | "STALE", _) => ("check", "check what it holds now"),
+                (_, "OFF" | "PASSED" | "OVERRIDDEN") => ("fix", "have the agent remove the conflict markers"),
                 (_, "CHANGES_REQUESTED") => ("review --last", "read the findings"),
                 _ => ("review", "ask for a verdict"),
             };
