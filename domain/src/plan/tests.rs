@@ -76,3 +76,12 @@ fn a_task_is_ready_once_all_that_it_needs_is_integrated() {
     attempts[1].delivery = Delivery::Landed("c".into());
     assert_eq!(plan.states(&attempts), [TaskState::Integrated, TaskState::Ready]);
 }
+
+#[test]
+fn a_plan_file_may_be_in_a_plain_json_fence_and_a_planners_reply_may_not() {
+    let task = r#"{"key": "a", "title": "A", "description": "Do it", "type": "testing"}"#;
+    let milestone = format!(r#"{{"key": "m", "title": "M", "description": "All", "tasks": [{task}]}}"#);
+    let text = format!("The plan:\n\n```json\n{{\"milestones\": [{milestone}]}}\n```\n");
+    assert_eq!(Proposal::in_file(&text).unwrap().plan.tasks[0].key, "a");
+    assert!(Proposal::in_reply(&text).is_none());
+}
