@@ -25,7 +25,7 @@ pub enum Scope {
 #[serde(rename_all = "camelCase")]
 pub enum Grant {
     Scope(Scope),
-    /// An agent's token: it reads its own conversation, and can do nothing else.
+    /// An agent's token: it reads its own conversation and uses its Flight's inbox, and can do nothing else.
     Conversation(ConversationId),
 }
 
