@@ -83,6 +83,7 @@ create_gitea_users() {
 launch_gitea() {
     gitea_port=$(random_port)
     gitea_settings >"$gitea_scratch/custom/conf/app.ini"
+    : >"$gitea_scratch/gitea.log"
     # Job control gives it a process group, so that one signal ends whatever it is running at the time.
     set -m
     (
@@ -125,12 +126,13 @@ await_gitea() {
     local deadline=$((SECONDS + 120)) launches=1
     until (gitea_answers) 2>/dev/null; do
         ((SECONDS < deadline)) || gitea_failed
-        if ! kill -0 "$gitea_pid" 2>/dev/null; then
-            gitea_pid=
-            # Once the users exist, the likely cause is a port that is taken.
-            [[ -e $gitea_scratch/users-created ]] && ((launches++ < 5)) || gitea_failed
+        # When its port is taken, Gitea says so but does not exit.
+        if grep -q 'address already in use' "$gitea_scratch/gitea.log"; then
+            ((launches++ < 5)) || gitea_failed
+            kill_gitea
             launch_gitea
         fi
+        kill -0 "$gitea_pid" 2>/dev/null || gitea_failed
         sleep 0.1
     done
     export FLIGHTDECK_TEST_GITEA_URL=http://127.0.0.1:$gitea_port FLIGHTDECK_TEST_GITEA_PASSWORD=$gitea_password
@@ -140,11 +142,14 @@ await_gitea() {
     export FLIGHTDECK_TEST_GITEA_{OWNER,BOT,VISITOR}
 }
 
+# Its data is thrown away, so a graceful stop would only cost time.
+kill_gitea() {
+    [[ -z $gitea_pid ]] || { kill -KILL -- "-$gitea_pid" && wait "$gitea_pid"; } 2>/dev/null || true
+    gitea_pid=
+}
+
 stop_gitea() {
-    if [[ -n $gitea_pid ]]; then
-        # Its data is thrown away, so a graceful stop would only cost time.
-        { kill -KILL -- "-$gitea_pid" && wait "$gitea_pid"; } 2>/dev/null || true
-    fi
+    kill_gitea
     # A git that Gitea started has a group of its own, and may write for a moment longer.
     [[ -z $gitea_scratch ]] || rm -rf "$gitea_scratch" 2>/dev/null || { sleep 1 && rm -rf "$gitea_scratch"; }
 }
