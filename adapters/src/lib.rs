@@ -5,6 +5,7 @@
 pub mod agent;
 pub mod credential;
 pub mod data_folder;
+pub mod forge;
 pub mod git;
 pub mod host;
 pub mod http;

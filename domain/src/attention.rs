@@ -13,8 +13,10 @@ use crate::attempt::Attempt;
 use crate::conversation::{Conversation, Lineage, Outcome, Prompt, Purpose, Standing, Subject, Turn};
 use crate::flight::{Board, IntegrationState};
 use crate::message::Message;
+use crate::mirror::Mirror;
+use crate::pull::PullRequest;
 use crate::worktree::{Landing, Phase, Worktree};
-use crate::{AttentionId, Entity, Problem, PromptId, headline};
+use crate::{AttentionId, Code, Entity, Problem, PromptId, headline};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ConcernKind {
@@ -30,6 +32,8 @@ pub enum ConcernKind {
     Supervision,
     ReadyToLand,
     Message,
+    Mirror,
+    PullRequest,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -112,6 +116,37 @@ impl Concern {
             format!("{} from {}: {}", posting.kind, posting.sender.name, headline(posting.body.inline(), 160));
         let next = "run `flightdeck inbox reply <id> TEXT`, or `flightdeck inbox ack <id>`.".to_owned();
         message.awaits_person().then_some((Self { kind: ConcernKind::Message, prompt: None }, (summary, next)))
+    }
+
+    /// A forge that is down or busy needs nobody.
+    fn of_forge(kind: ConcernKind, problem: &Problem) -> Option<(Self, (String, String))> {
+        let told = (headline(problem.message.inline(), 200), problem.hint.inline().to_owned());
+        let passes = matches!(problem.code, Code::ForgeUnavailable | Code::ForgeRateLimited);
+        (!passes).then_some((Self { kind, prompt: None }, told))
+    }
+
+    /// Only the first troubled issue is named, since one cause may trouble them all.
+    pub fn of_mirror(mirror: &Mirror) -> Vec<(Self, (String, String))> {
+        let problem = mirror.problem.as_ref().or(mirror.troubles().next().map(|(_, trouble)| &trouble.problem));
+        let problem = problem.filter(|_| !mirror.stopped).and_then(|it| Self::of_forge(ConcernKind::Mirror, it));
+        let conflicts = mirror.conflicts.last().map(|last| {
+            let summary = format!("both sides of its mirror changed the {} (conflict {})", last.field, last.number);
+            let next = "read `flightdeck mirror show <id>`, then run `flightdeck mirror ack <id>`.".to_owned();
+            (Self { kind: ConcernKind::Mirror, prompt: None }, (summary, next))
+        });
+        problem.into_iter().chain(conflicts).collect()
+    }
+
+    pub fn of_pull_request(pull: &PullRequest) -> Vec<(Self, (String, String))> {
+        let problem = pull.problem.as_ref().and_then(|problem| Self::of_forge(ConcernKind::PullRequest, problem));
+        let page = pull.page.as_ref().filter(|_| pull.is_open() && pull.request.attempt.is_some());
+        let remarks = page.zip(pull.remarks.last()).map(|(page, last)| {
+            let summary =
+                format!("{} commented on #{}: {}", last.author, page.number, headline(last.body.inline(), 120));
+            let next = "read `flightdeck pr show <id>`. `flightdeck pr send <id>` hands the comments to the agent.";
+            (Self { kind: ConcernKind::PullRequest, prompt: None }, (summary, next.to_owned()))
+        });
+        problem.into_iter().chain(remarks).collect()
     }
 
     pub fn request<'a>(&self, conversation: &'a Conversation) -> Option<&'a Prompt> {

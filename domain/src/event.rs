@@ -13,12 +13,15 @@ use crate::attention::{Deferral, DeferralEvent};
 use crate::conversation::{Conversation, ConversationEvent};
 use crate::cost::{Budget, BudgetEvent};
 use crate::flight::{Flight, FlightEvent};
+use crate::forge::{Forge, ForgeEvent, Trigger, TriggerEvent};
 use crate::host::{Host, HostEvent};
 use crate::issue::{Issue, IssueEvent};
 use crate::log::Upcasters;
 use crate::message::{Message, MessageEvent};
+use crate::mirror::{Mirror, MirrorEvent};
 use crate::profile::{SavedProfile, SavedProfileEvent};
 use crate::project::{Project, ProjectEvent};
+use crate::pull::{PullRequest, PullRequestEvent};
 use crate::supervision::{SupervisionDefault, SupervisionDefaultEvent};
 use crate::token::{Token, TokenEvent};
 use crate::webhook::{Webhook, WebhookEvent};
@@ -121,4 +124,8 @@ events! {
     SupervisionDefault(SupervisionDefaultEvent),
     Issue(IssueEvent),
     Webhook(WebhookEvent),
+    Forge(ForgeEvent),
+    Mirror(MirrorEvent),
+    PullRequest(PullRequestEvent),
+    Trigger(TriggerEvent),
 }

@@ -12,6 +12,11 @@ pub trait Id: Clone + Eq + fmt::Display + fmt::Debug + AsRef<str> + From<String>
     fn compose(unique: &str) -> Self {
         format!("{}_{unique}", Self::PREFIX).into()
     }
+
+    /// For what `owner` has at most one of, so that a second cannot be made.
+    fn of(owner: &impl Id) -> Self {
+        Self::compose(owner.as_ref().split_once('_').unwrap_or_default().1)
+    }
 }
 
 /// An id that also has a [`ShortId`].
@@ -80,20 +85,24 @@ ids! {
     BudgetId = "bdg";
     ConversationId = "cnv", 'C';
     FlightId = "flt", 'F';
-    HostId = "hst";
+    ForgeId = "frg";
+HostId = "hst";
     IssueId = "iss";
     /// Tells one log from another, so that a position is never applied to the wrong one.
     LogId = "log";
     MessageId = "msg", 'M';
-    ProfileId = "prf";
+    MirrorId = "mir";
+ProfileId = "prf";
     ProjectId = "prj";
     /// A request from an agent for permission to use a tool.
     PromptId = "pmt", 'P';
-    /// One process under a runner. It names a folder, so it holds only ASCII letters, digits, `_` and `-`.
+    PullId = "pul";
+/// One process under a runner. It names a folder, so it holds only ASCII letters, digits, `_` and `-`.
     RunId = "run";
     SettingId = "set";
     TokenId = "tok";
-    WebhookId = "whk";
+    TriggerId = "trg";
+WebhookId = "whk";
     WorktreeId = "wkt";
 }
 

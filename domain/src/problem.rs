@@ -99,6 +99,14 @@ pub enum Code {
     PolicyRefused,
     /// The sender has posted too many messages in the last minute.
     RateLimited,
+    /// A forge cannot be reached, or does not answer as one.
+    ForgeUnavailable,
+    /// A forge does not accept the token, or does not show it the repository.
+    ForgeDenied,
+    /// A forge has asked for no more requests for a while.
+    ForgeRateLimited,
+    /// A forge turned a request or a push down.
+    ForgeRefused,
     /// The result makes no change to the base.
     NothingToLand,
     /// The base's checkout has uncommitted changes, a file in the way, or a git operation under way.

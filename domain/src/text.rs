@@ -81,6 +81,16 @@ pub(crate) fn bounded(text: &str, limit: usize) -> Result<Text, String> {
     }
 }
 
+/// For the names that go into URLs and commands.
+pub fn check_name(what: &str, name: &str) -> Result<(), crate::Problem> {
+    let is_plain = name.bytes().all(|it| it.is_ascii_alphanumeric() || b"-_.".contains(&it));
+    if is_plain && name.len() <= 64 && name.bytes().any(|it| it != b'.') {
+        return Ok(());
+    }
+    let hint = "use 1 to 64 ASCII letters, digits, `-`, `_` or `.`.";
+    Err(crate::Problem::invalid(format!("that is not a valid name for a {what}"), hint))
+}
+
 /// The first line of `text` that is not blank, cut to `limit` characters, with `…` where it was cut.
 pub fn headline(text: &str, limit: usize) -> String {
     let line = text.lines().map(str::trim).find(|line| !line.is_empty()).unwrap_or_default();

@@ -3,10 +3,13 @@
 use chrono::{DateTime, Utc};
 use flightdeck_domain::attention::{Concern, Deferral};
 use flightdeck_domain::conversation::{Conversation, Home};
+use flightdeck_domain::flight::FlightEvent;
 use flightdeck_domain::log::{Envelope, Recorded};
 use flightdeck_domain::message::Message;
+use flightdeck_domain::mirror::Mirror;
+use flightdeck_domain::pull::PullRequest;
 use flightdeck_domain::worktree::Worktree;
-use flightdeck_domain::{AttentionId, ConversationId, Event, FlightId, Id, Position, ShortId};
+use flightdeck_domain::{AttentionId, ConversationId, Event, FlightId, Id, MirrorId, Position, ShortId};
 use serde::{Deserialize, Serialize};
 use sqlx::AnyConnection;
 
@@ -27,7 +30,7 @@ impl View for Deferral {
     const TABLE: &'static str = "view_deferrals";
 }
 
-/// It is kept under the id of the conversation, the Flight or the message.
+/// It is kept under the id of what it is about.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Concerns {
     /// Its short id. An attempt's conversation goes by the attempt's.
@@ -83,6 +86,12 @@ pub(crate) async fn fold(scope: &mut Scope<'_>, Recorded { envelope, event }: &R
         }
         Event::Attempt(_) => scope.get::<AttemptView>(stream).await?.map(|row| row.attempt.launch.conversation.clone()),
         Event::Deferral(event) => return defer(scope, envelope, event.clone().into()).await,
+        Event::Mirror(_) => return take_stock_of_mirror(scope, envelope).await,
+        Event::PullRequest(_) => return take_stock_of_pull_request(scope, envelope).await,
+        Event::Flight(FlightEvent::Deleted {}) => {
+            take_stock_of_mirror(scope, envelope).await?;
+            None
+        }
         Event::Message(_) => return take_stock_of_message(scope, envelope).await,
         _ => None,
     };
@@ -96,6 +105,24 @@ async fn take_stock_of_message(scope: &mut Scope<'_>, envelope: &Envelope) -> Re
     let Some(row) = scope.get::<Message>(&envelope.stream).await? else { return Ok(()) };
     let concerns = Concern::of_message(&row).map(|(concern, told)| (concern, Some(told)));
     keep(scope, envelope, &row.id, &row.posting.short_id, concerns.into_iter().collect()).await
+}
+
+async fn take_stock_of_mirror(scope: &mut Scope<'_>, envelope: &Envelope) -> Result<(), ViewError> {
+    let Some(id) = &envelope.flight else { return Ok(()) };
+    let mirror = scope.get::<Mirror>(MirrorId::of(id).as_str()).await?;
+    let Some((row, flight)) = mirror.zip(scope.get::<FlightView>(id.as_str()).await?) else { return Ok(()) };
+    let concerns = Concern::of_mirror(&row).into_iter().filter(|_| !flight.flight().deleted);
+    let concerns = concerns.map(|(concern, told)| (concern, Some(told))).collect();
+    keep(scope, envelope, &row.id, &flight.flight().charter.short_id, concerns).await
+}
+
+async fn take_stock_of_pull_request(scope: &mut Scope<'_>, envelope: &Envelope) -> Result<(), ViewError> {
+    let Some(row) = scope.get::<PullRequest>(&envelope.stream).await? else { return Ok(()) };
+    let Some(flight) = scope.get::<FlightView>(row.request.flight.as_str()).await? else { return Ok(()) };
+    let attempt = flight.attempts.iter().find(|attempt| Some(&attempt.id) == row.request.attempt.as_ref());
+    let subject = attempt.map_or(&flight.flight().charter.short_id, |attempt| &attempt.short_id);
+    let concerns = Concern::of_pull_request(&row).into_iter().map(|(concern, told)| (concern, Some(told))).collect();
+    keep(scope, envelope, &row.id, subject, concerns).await
 }
 
 /// Only a Flight that is supervised or cooperative has concerns of its own.

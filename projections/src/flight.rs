@@ -1,17 +1,22 @@
 //! Flights, each with a tally of its attempts, and the queries over them.
 
-use flightdeck_domain::attempt::{Delivery, Tally};
-use flightdeck_domain::flight::{Board, Flight, FlightGroup, FlightStatus};
+use std::collections::BTreeMap;
+
+use chrono::{DateTime, Utc};
+use flightdeck_domain::attempt::{AttemptStatus, Delivery, Tally};
+use flightdeck_domain::flight::{Board, Flight, FlightEvent, FlightGroup, FlightStatus};
 use flightdeck_domain::issue::LinkedIssue;
 use flightdeck_domain::supervision::Runtime;
 use flightdeck_domain::worktree::Worktree;
-use flightdeck_domain::{AttemptId, CommitId, FlightId, HostId, Position, ProjectId, Usage};
+use flightdeck_domain::{AttemptId, CommitId, FlightId, ForgeId, HostId, Position, ProjectId, PullId, Usage};
 use serde::{Deserialize, Serialize};
 use sqlx::AnyConnection;
 
 use crate::select::{Select, Statement};
 use crate::view::{Cell, NUMBER, TEXT};
+use crate::views::Scope;
 use crate::{Row, Shared, Streamed, View, ViewError};
+use flightdeck_domain::log::Envelope;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FlightView {
@@ -25,6 +30,17 @@ pub struct FlightView {
     pub delivery: Delivery,
     /// The attempt that was integrated last, and the commit that this left the branch at.
     pub last_integrated: Option<(AttemptId, CommitId)>,
+    pub pulls: Vec<PullTally>,
+    /// When each task was last changed, by its key, and the title under the empty key. That settles a mirror's conflicts.
+    edited: BTreeMap<String, DateTime<Utc>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PullTally {
+    pub id: PullId,
+    /// `None` for that of the integration branch.
+    pub attempt: Option<AttemptId>,
+    pub is_open: bool,
 }
 
 impl FlightView {
@@ -45,6 +61,19 @@ impl FlightView {
     /// Where the tasks have left the integration branch.
     pub fn integration_head<'a>(&'a self, integration: &'a Worktree) -> &'a CommitId {
         self.last_integrated.as_ref().map_or(&integration.plan.base, |(_, commit)| commit)
+    }
+
+    /// The results that are due a pull request and have none. `None` is the integration branch.
+    pub fn unpublished(&self) -> Vec<Option<&AttemptId>> {
+        let is_result = |it: &&Tally| {
+            let is_done = matches!(it.status, AttemptStatus::Reviewing | AttemptStatus::Completed) && it.settled;
+            is_done && it.task.is_none() && !it.is_empty && !it.has_landed()
+        };
+        let has_integrated = self.attempts.iter().any(|it| it.task.is_some() && it.has_landed() && !it.is_empty);
+        let branch = (has_integrated && !matches!(self.delivery, Delivery::Landed(_))).then_some(None);
+        let results = self.attempts.iter().filter(is_result).map(|attempt| Some(&attempt.id)).chain(branch);
+        let is_publishing = self.flight.publishing.is_some() && !self.flight.deleted;
+        results.filter(|it| is_publishing && self.pulls.iter().all(|pull| pull.attempt.as_ref() != *it)).collect()
     }
 
     pub fn group(&self) -> FlightGroup {
@@ -81,6 +110,8 @@ impl From<Flight> for FlightView {
             issues: Vec::new(),
             delivery: Delivery::None,
             last_integrated: None,
+            pulls: Vec::new(),
+            edited: BTreeMap::new(),
         }
     }
 }
@@ -109,9 +140,12 @@ impl View for FlightView {
         // The host whose server carries its policy out, while that is running.
         ("supervisor", TEXT),
         ("escalation_due", NUMBER),
+        // The forge that it publishes to by itself.
+        ("publishing", TEXT),
+        ("publication_due", NUMBER),
     ];
     const INDEXES: &'static [&'static str] =
-        &["deleted, created", "deleted, sidebar_group, created", "supervisor", "escalation_due"];
+        &["deleted, created", "deleted, sidebar_group, created", "supervisor", "escalation_due", "publication_due"];
 
     fn cells(row: &Row<Self>) -> Vec<Cell> {
         let Flight { charter, supervision, deleted, .. } = row.flight();
@@ -126,6 +160,8 @@ impl View for FlightView {
             search.join("\n").to_lowercase().as_str().into(),
             running.map_or("", |mandate| mandate.host.as_str()).into(),
             row.board().escalation_due().is_some().into(),
+            row.flight().publishing.as_ref().filter(|_| !deleted).map_or("", ForgeId::as_str).into(),
+            (!row.unpublished().is_empty()).into(),
         ]
     }
 }
@@ -134,6 +170,28 @@ impl Row<FlightView> {
     pub fn flight(&self) -> &Flight {
         &self.view.flight
     }
+
+    /// With no `task`, it is the title.
+    pub fn edited_at(&self, task: Option<&str>) -> DateTime<Utc> {
+        self.edited.get(task.unwrap_or_default()).copied().unwrap_or(self.created.at)
+    }
+}
+
+pub(crate) async fn note_edits(
+    scope: &mut Scope<'_>,
+    envelope: &Envelope,
+    event: &FlightEvent,
+) -> Result<(), ViewError> {
+    let keys = match event {
+        FlightEvent::Edited { title: Some(_), .. } => vec![String::new()],
+        FlightEvent::TaskSet(task) => vec![task.key.clone()],
+        FlightEvent::PlanApplied(plan) => plan.tasks.iter().map(|task| task.key.clone()).collect(),
+        _ => return Ok(()),
+    };
+    if let Some(row) = scope.get::<FlightView>(&envelope.stream).await? {
+        scope.change(row, |row| row.view.edited.extend(keys.into_iter().map(|key| (key, envelope.at))));
+    }
+    Ok(())
 }
 
 /// The Flights whose policy is running on `host`.
@@ -147,6 +205,18 @@ pub async fn supervised(connection: &mut AnyConnection, host: &HostId) -> Result
 /// The Flights that are stuck, and have not been escalated for it.
 pub async fn stuck(connection: &mut AnyConnection) -> Result<Vec<FlightId>, ViewError> {
     Statement::new("SELECT id FROM view_flights WHERE escalation_due = 1").ids(connection).await
+}
+
+/// The Flights that have a result to publish.
+pub async fn to_publish(connection: &mut AnyConnection) -> Result<Vec<FlightId>, ViewError> {
+    Statement::new("SELECT id FROM view_flights WHERE publication_due = 1").ids(connection).await
+}
+
+pub async fn publishing_to(connection: &mut AnyConnection, forge: &ForgeId) -> Result<Vec<FlightId>, ViewError> {
+    Statement::new("SELECT id FROM view_flights")
+        .then("WHERE publishing = ?", [forge.as_str().into()])
+        .ids(connection)
+        .await
 }
 
 /// Which Flights to list. The default is all that are not deleted.

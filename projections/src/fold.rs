@@ -8,7 +8,7 @@ use flightdeck_domain::message::Message;
 use flightdeck_domain::profile::SavedProfile;
 use flightdeck_domain::supervision::SupervisionDefault;
 use flightdeck_domain::worktree::{Owner, Worktree};
-use flightdeck_domain::{AttemptId, Event, agent, attempt, flight, host, project, token, webhook};
+use flightdeck_domain::{AttemptId, Event, agent, attempt, flight, forge, host, mirror, project, pull, token, webhook};
 
 use crate::attempt::{AttemptRows, AttemptView};
 use crate::flight::FlightView;
@@ -23,7 +23,10 @@ pub(crate) async fn fold(scope: &mut Scope<'_>, projection: Projection, recorded
 async fn fold_event(scope: &mut Scope<'_>, projection: Projection, recorded: &Recorded) -> Result<(), ViewError> {
     let envelope = &recorded.envelope;
     match (projection, &recorded.event) {
-        (Projection::Work, Event::Flight(event)) => stream::<flight::Flight>(scope, envelope, event).await,
+        (Projection::Work, Event::Flight(event)) => {
+            stream::<flight::Flight>(scope, envelope, event).await?;
+            crate::flight::note_edits(scope, envelope, event).await
+        }
         (Projection::Work, Event::Attempt(event)) => {
             stream::<attempt::Attempt>(scope, envelope, event).await?;
             roll_up(scope, envelope, &envelope.stream.as_str().into()).await
@@ -50,6 +53,13 @@ async fn fold_event(scope: &mut Scope<'_>, projection: Projection, recorded: &Re
             stream::<flightdeck_domain::issue::Issue>(scope, envelope, event).await?;
             crate::issue::fold(scope, envelope, event).await
         }
+        (Projection::Work, Event::Mirror(event)) => stream::<mirror::Mirror>(scope, envelope, event).await,
+        (Projection::Work, Event::PullRequest(event)) => {
+            stream::<pull::PullRequest>(scope, envelope, event).await?;
+            crate::forge::roll_up(scope, envelope).await
+        }
+        (Projection::Work, Event::Trigger(event)) => stream::<forge::Trigger>(scope, envelope, event).await,
+        (Projection::Catalogue, Event::Forge(event)) => stream::<forge::Forge>(scope, envelope, event).await,
         (Projection::Work, Event::Message(event)) => stream::<Message>(scope, envelope, event).await,
         (Projection::Catalogue, Event::SupervisionDefault(event)) => {
             stream::<SupervisionDefault>(scope, envelope, event).await

@@ -1,7 +1,7 @@
 //! Issues, what each blocks, and what a Flight knows of those that are linked to it.
 
 use flightdeck_domain::flight::Priority;
-use flightdeck_domain::issue::{Issue, IssueColumn, IssueEvent, IssueStatus, LinkedIssue, Ticket};
+use flightdeck_domain::issue::{Card, Issue, IssueColumn, IssueEvent, IssueStatus, LinkedIssue, Mention, Ticket};
 use flightdeck_domain::log::Envelope;
 use flightdeck_domain::{ConversationId, FlightId, IssueId, Position, ProjectId, Text, headline};
 use serde::{Deserialize, Serialize};
@@ -18,11 +18,19 @@ pub struct IssueView {
     pub issue: Issue,
     /// The issues that name this one as a blocker.
     pub blocks: Vec<IssueId>,
+    /// Whether its Flight has an open pull request.
+    pub has_pull_request: bool,
+}
+
+impl IssueView {
+    pub fn column(&self) -> IssueColumn {
+        self.issue.card.status.shown_in(self.has_pull_request)
+    }
 }
 
 impl From<Issue> for IssueView {
     fn from(issue: Issue) -> Self {
-        Self { issue, blocks: Vec::new() }
+        Self { issue, blocks: Vec::new(), has_pull_request: false }
     }
 }
 
@@ -58,9 +66,17 @@ impl View for IssueView {
         // Each between line breaks, which no label holds.
         ("labels", TEXT),
         ("search", TEXT),
+        // Its number on the forge that it was imported from, or 0.
+        ("imported", NUMBER),
     ];
-    const INDEXES: &'static [&'static str] =
-        &["ticket", "deleted, created", "deleted, project, board_column, created", "flight", "conversation"];
+    const INDEXES: &'static [&'static str] = &[
+        "ticket",
+        "deleted, created",
+        "deleted, project, board_column, created",
+        "flight",
+        "conversation",
+        "project, imported",
+    ];
 
     fn cells(row: &Row<Self>) -> Vec<Cell> {
         let (issue, card) = (&row.issue, &row.issue.card);
@@ -72,7 +88,7 @@ impl View for IssueView {
             i64::from(card.ticket.0).into(),
             card.project.as_str().into(),
             <&str>::from(card.status).into(),
-            <&str>::from(card.status.column()).into(),
+            <&str>::from(row.column()).into(),
             card.priority.to_string().as_str().into(),
             issue.flight().map_or("", FlightId::as_str).into(),
             issue.conversation.as_ref().map_or("", ConversationId::as_str).into(),
@@ -80,6 +96,7 @@ impl View for IssueView {
             lowered(&issue.owner).as_str().into(),
             format!("\n{labels}\n").to_lowercase().as_str().into(),
             search.join("\n").to_lowercase().as_str().into(),
+            card.source.as_ref().map_or(0, |source| source.number as i64).into(),
         ]
     }
 }
@@ -109,8 +126,26 @@ pub(crate) async fn fold(scope: &mut Scope<'_>, envelope: &Envelope, event: &Iss
                 }
                 row.updated = envelope.into();
             });
+            note_pull_requests(scope, envelope, &envelope.stream.as_str().into()).await?;
         }
         _ => {}
+    }
+    Ok(())
+}
+
+pub(crate) async fn note_pull_requests(
+    scope: &mut Scope<'_>,
+    envelope: &Envelope,
+    id: &IssueId,
+) -> Result<(), ViewError> {
+    let Some(row) = scope.get::<IssueView>(id.as_str()).await? else { return Ok(()) };
+    let flight = match row.issue.flight() {
+        Some(flight) => scope.get::<FlightView>(flight.as_str()).await?,
+        None => None,
+    };
+    let has_one = flight.is_some_and(|flight| flight.pulls.iter().any(|pull| pull.is_open));
+    if has_one != row.has_pull_request {
+        scope.change(row, |row| (row.view.has_pull_request, row.updated) = (has_one, envelope.into()));
     }
     Ok(())
 }
@@ -123,6 +158,7 @@ pub fn summary(event: &IssueEvent) -> String {
         to.as_ref().map_or(format!("{what} removed"), |to| format!("{what}: {}", quote(to)))
     };
     match event {
+        Created(Card { source: Some(source), .. }) => format!("imported from {}", source.url),
         Created(card) => format!("created: {}", quote(&card.title)),
         Edited { title: Some(title), description: Some(_) } => {
             format!("description edited, and retitled: {}", quote(title))
@@ -162,6 +198,37 @@ pub async fn with_ticket(
     Ok(Select::rows(connection, |select| select.then("WHERE ticket = ?", [i64::from(ticket.0).into()])).await?.pop())
 }
 
+/// The project's copies of issues with this number on any forge, oldest first. They may be deleted.
+pub async fn imported(
+    connection: &mut AnyConnection,
+    project: &ProjectId,
+    number: u64,
+) -> Result<Vec<Shared<IssueView>>, ViewError> {
+    let values = [project.as_str().into(), (number as i64).into()];
+    Select::rows(connection, |select| {
+        select.then("WHERE project = ? AND imported = ? AND imported > 0 ORDER BY created", values)
+    })
+    .await
+}
+
+/// Those that a commit message of this project means.
+pub async fn mentioned(
+    connection: &mut AnyConnection,
+    project: &ProjectId,
+    mention: Mention,
+) -> Result<Vec<Shared<IssueView>>, ViewError> {
+    let imports = Statement::new("SELECT COUNT(*) FROM view_issues")
+        .then("WHERE project = ? AND imported > 0", [project.as_str().into()]);
+    let ticket = match mention {
+        Mention::Number(number) if imports.count(connection).await? > 0 => {
+            return imported(connection, project, number.into()).await;
+        }
+        Mention::Number(number) => Ticket(number),
+        Mention::Ticket(ticket) => ticket,
+    };
+    Ok(Vec::from_iter(with_ticket(connection, ticket).await?.filter(|row| row.issue.card.project == *project)))
+}
+
 /// Which issues to list. The default is all that are not deleted. Names match in any letter case.
 #[derive(Clone, Debug, Default)]
 pub struct IssueFilter {
@@ -179,8 +246,6 @@ pub struct IssueFilter {
 }
 
 impl IssueFilter {
-    const MOST_LABELS: usize = 50;
-
     fn narrow(&self, statement: Statement) -> Statement {
         let [epic, owner] = [&self.epic, &self.owner].map(|name| name.as_ref().map(|name| name.trim().to_lowercase()));
         let priority = self.priority.map(|priority| priority.to_string());
@@ -195,7 +260,7 @@ impl IssueFilter {
             ("owner", owner.as_deref()),
         ];
         let statement = statement.then("WHERE deleted = 0", []).then_equals(equalities).then_finds(&self.search);
-        let labels = self.labels.iter().take(Self::MOST_LABELS);
+        let labels = self.labels.iter().take(Issue::MOST_LABELS);
         labels.fold(statement, |statement, label| statement.then_holds("labels", &format!("\n{}\n", label.trim())))
     }
 

@@ -13,6 +13,7 @@ pub mod cost;
 mod error;
 pub mod flight;
 mod fold;
+pub mod forge;
 pub mod issue;
 pub mod lookup;
 pub mod message;

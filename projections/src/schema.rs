@@ -20,7 +20,7 @@ use crate::{View, ViewError};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr, strum::VariantArray)]
 #[strum(serialize_all = "snake_case")]
 pub enum Projection {
-    /// Flights, attempts, conversations, worktrees, messages and issues.
+    /// Flights, attempts, conversations, worktrees, messages, issues, mirrors and pull requests.
     Work,
     /// Projects, hosts, agents and tokens.
     Catalogue,
@@ -45,8 +45,8 @@ impl Projection {
     /// The projection then rebuilds itself at the next start.
     fn version(self) -> i64 {
         match self {
-            Self::Work => 4,
-            Self::Catalogue => 3,
+            Self::Work => 5,
+            Self::Catalogue => 4,
             Self::Lookups => 2,
         }
     }
@@ -62,6 +62,9 @@ impl Projection {
                     shape::<crate::cost::Spending>(),
                     shape::<Concerns>(),
                     shape::<Deferral>(),
+                    shape::<flightdeck_domain::mirror::Mirror>(),
+                    shape::<flightdeck_domain::pull::PullRequest>(),
+                    shape::<flightdeck_domain::forge::Trigger>(),
                     shape::<crate::issue::IssueView>(),
                     shape::<flightdeck_domain::message::Message>(),
                 ]
@@ -74,6 +77,7 @@ impl Projection {
                     shape::<token::Token>(),
                     shape::<flightdeck_domain::cost::Budget>(),
                     shape::<SavedProfile>(),
+                    shape::<flightdeck_domain::forge::Forge>(),
                     shape::<flightdeck_domain::webhook::Webhook>(),
                     shape::<flightdeck_domain::supervision::SupervisionDefault>(),
                 ]

@@ -28,6 +28,11 @@ pub fn gemini() -> Option<PathBuf> {
     find("FLIGHTDECK_TEST_GEMINI", "the pinned Gemini CLI").map(PathBuf::from)
 }
 
+/// The Gitea's `URL`, its users' `PASSWORD`, or the token of its user `OWNER`, `BOT` or `VISITOR`.
+pub fn gitea(what: &str) -> Option<String> {
+    find(&format!("FLIGHTDECK_TEST_GITEA_{what}"), "Gitea")
+}
+
 pub fn node() -> Option<PathBuf> {
     find("FLIGHTDECK_TEST_NODE", "Node.js").map(PathBuf::from)
 }

@@ -14,6 +14,7 @@ mod conversations;
 mod costs;
 mod crashes;
 mod fixture;
+mod forge;
 mod git_cases;
 mod install;
 mod issues;

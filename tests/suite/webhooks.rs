@@ -8,7 +8,7 @@ use axum::http::{HeaderMap, StatusCode};
 use serde_json::{Value, json};
 
 use crate::component;
-use crate::fixture::{Database, Deck, on_both_databases, until, workspace};
+use crate::fixture::{Database, Deck, examples, on_both_databases, until};
 use crate::spoken::*;
 
 on_both_databases!(events_arrive_in_order_through_failures_and_a_crash);
@@ -165,21 +165,11 @@ async fn a_webhook_that_could_not_work_is_refused_and_only_an_admin_has_any() {
 #[tokio::test]
 async fn the_manuals_receiver_verifies_what_the_manuals_commands_send() {
     let (Some(node), Some(modules)) = (component::node(), component::node_modules()) else { return };
-    let manual = std::fs::read_to_string(workspace().join("docs/webhooks.md")).unwrap();
-    let block = |tag: &str| manual.split_once(&format!("```{tag}\n")).unwrap().1.split_once("```").unwrap().0;
+    let block = |tag: &str| examples("webhooks.md", tag).remove(0);
     let deck = Deck::new().with("HOOK", SECRET).started().await;
-    let shell = async |lines: &str, url: &str| {
-        let (mut shell, cli) = (std::process::Command::new("/bin/sh"), deck.command(&[]));
-        shell.arg("-ec").arg(format!("flightdeck() {{ \"$0\" \"$@\"; }}\n{lines}")).arg(cli.get_program());
-        shell
-            .current_dir(&deck.repo.path)
-            .env_clear()
-            .envs(cli.get_envs().filter_map(|(name, value)| Some((name, value?))));
-        shell.env("ENDPOINT", url);
-        Deck::run(shell).await.exits(0);
-    };
-    let (make_secret, rest) = block("sh").split_once('\n').unwrap();
-    shell(make_secret, "").await;
+    let commands = block("sh");
+    let (make_secret, rest) = commands.split_once('\n').unwrap();
+    deck.shell(make_secret, &[]).await;
 
     std::os::unix::fs::symlink(modules, deck.path("node_modules")).unwrap();
     std::fs::write(deck.path("receiver.mjs"), block("js")).unwrap();
@@ -194,7 +184,7 @@ async fn the_manuals_receiver_verifies_what_the_manuals_commands_send() {
     let url = format!("http://127.0.0.1:{}/", deck.marked("printed").await.rsplit(' ').next().unwrap());
 
     ok(&deck, &["webhook", "add", "forged", "--url", &url, "--secret", "env:HOOK", "--type", "issue.*"]).await;
-    shell(rest, &url).await;
+    deck.shell(rest, &[("ENDPOINT", &url)]).await;
     create(&deck, "界").await;
     until("both are verified", async || {
         deck.marked("printed").await.contains("issue.created Try the webhook\nissue.created 界")

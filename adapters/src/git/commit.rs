@@ -13,7 +13,7 @@ use super::{ChangeKind, GitError, LandingPlan, Repo};
 use crate::host::HostError;
 
 /// `owner` is the id of the attempt, the conversation on its own or the cooperative Flight that a landing comes from.
-fn trailer(owner: &str) -> &'static str {
+pub(super) fn trailer(owner: &str) -> &'static str {
     match owner.split('_').next() {
         Some(ConversationId::PREFIX) => "Flightdeck-Conversation",
         Some(FlightId::PREFIX) => "Flightdeck-Flight",

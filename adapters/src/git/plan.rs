@@ -37,17 +37,27 @@ impl Repo {
         self.check_gitlinks(snapshot, &tree, &changes).await?;
         let checkout = self.checkout_of(base_branch).await?;
         self.check_base(base_branch, checkout.as_ref(), &changes).await?;
+        self.require_identity().await?;
+        Ok(LandingPlan { branch: base_branch.into(), onto, tree })
+    }
+
+    pub(super) async fn require_identity(&self) -> Result<(), GitError> {
         for role in ["GIT_AUTHOR_IDENT", "GIT_COMMITTER_IDENT"] {
             // Left to itself, git would make up an address from the machine's name.
             if self.git().config("user.useConfigOnly=true").args(["var", role]).output().await?.code != Some(0) {
                 return Err(GitError::IdentityMissing);
             }
         }
-        Ok(LandingPlan { branch: base_branch.into(), onto, tree })
+        Ok(())
     }
 
     /// A gitlink may land only if it is a declared submodule, at a commit that its remote or the user has.
-    async fn check_gitlinks(&self, snapshot: &Snapshot, tree: &TreeId, changes: &[RawChange]) -> Result<(), GitError> {
+    pub(super) async fn check_gitlinks(
+        &self,
+        snapshot: &Snapshot,
+        tree: &TreeId,
+        changes: &[RawChange],
+    ) -> Result<(), GitError> {
         let links: Vec<_> = changes.iter().filter(|change| change.new_mode == GITLINK).collect();
         // An integration branch holds only what was looked at as each task landed on it.
         if links.is_empty() || snapshot.is_plain_commit() {

@@ -50,6 +50,11 @@ impl Environment {
         self
     }
 
+    pub fn without(mut self, name: &str) -> Self {
+        self.0.remove(name);
+        self
+    }
+
     /// Drops every variable whose value is `secret`, whatever its name.
     pub fn without_value(mut self, secret: &str) -> Self {
         self.0.retain(|_, value| value.trim() != secret);

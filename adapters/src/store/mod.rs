@@ -6,6 +6,7 @@
 mod connect;
 mod deliveries;
 mod events;
+mod hints;
 
 use chrono::{DateTime, Utc};
 use flightdeck_domain::log::{Envelope, Stored};

@@ -37,6 +37,8 @@ pub struct Parts {
     pub(crate) setup_slots: Semaphore,
     pub(crate) check_slots: Semaphore,
     pub(crate) forecasts: crate::compare::Forecasts,
+    pub(crate) lines: crate::forge::Lines,
+    pub(crate) rounds: crate::forge::Rounds,
     reconcilers: Reconcilers,
 }
 
@@ -68,6 +70,8 @@ impl App {
             setup_slots: Semaphore::new(settings.limits.max_running_setups.clamp(1, Semaphore::MAX_PERMITS)),
             check_slots: Semaphore::new(settings.limits.max_running_checks.clamp(1, Semaphore::MAX_PERMITS)),
             forecasts: Default::default(),
+            lines: Default::default(),
+            rounds: Default::default(),
             reconcilers: Reconcilers::default(),
             log,
             settings,
@@ -88,6 +92,11 @@ impl App {
         app.reconcilers.spawn(&app, crate::message::Deliveries);
         app.reconcilers.spawn(&app, crate::compare::Collisions);
         app.reconcilers.spawn(&app, crate::webhook::Dispatch);
+        app.reconcilers.spawn(&app, crate::mirror::Mirrors);
+        app.reconcilers.spawn(&app, crate::pull::Publisher);
+        app.reconcilers.spawn(&app, crate::pull::PullRequests);
+        app.reconcilers.spawn(&app, crate::forge::Labels);
+        app.reconcilers.spawn(&app, crate::forge::Triggers);
         app.reconcilers.spawn(&app, StrayRuns);
         app.reconcilers.spawn(&app, StrayEnvironments);
         tracing::info!(%database, log = %app.log.id(), "started");

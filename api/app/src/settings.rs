@@ -36,6 +36,8 @@ pub struct Limits {
     pub silence: Duration,
     /// How long a landing's commit, with its hooks and signing, may take.
     pub commit_timeout: Duration,
+    /// How often a forge is asked for changes, when no webhook says that there are any.
+    pub forge_poll: Duration,
     /// The hosts that the built-in loop may fetch from although their addresses are not public.
     pub web_fetch_private_hosts: Vec<String>,
 }
@@ -53,6 +55,7 @@ impl Default for Limits {
             stall_timeout: Duration::from_secs(600),
             silence: Duration::from_secs(900),
             commit_timeout: Duration::from_secs(120),
+            forge_poll: Duration::from_secs(60),
             web_fetch_private_hosts: Vec::new(),
         }
     }

@@ -114,4 +114,9 @@ impl AgentChoice {
             (_, None) => self.name.clone(),
         }
     }
+
+    /// For a forge. A shell line may hold paths or keys, so it is left out.
+    pub fn public_name(&self) -> String {
+        if matches!(self.driver, DriverChoice::Command { .. }) { self.name.clone() } else { self.label() }
+    }
 }

@@ -76,6 +76,8 @@ pub enum Action {
     Examine,
     Update,
     Land,
+    /// Give it a pull request.
+    Publish,
 }
 
 impl Attempt {
@@ -90,6 +92,7 @@ impl Attempt {
             Action::Resume => matches!(status, Interrupted | Failed | Completed),
             Action::Reassign => matches!(status, Interrupted | Failed | Cancelled),
             Action::Land => status == Completed,
+            Action::Publish => matches!(status, Reviewing | Completed),
         };
         match self.verdict {
             _ if allowed => Ok(()),

@@ -82,6 +82,7 @@ impl<'a> Board<'a> {
             TaskState::Ready | TaskState::Failed | TaskState::Interrupted => {
                 Ok(task.attempts(self.attempts).next_back())
             }
+            TaskState::Closed => Err(not_now("is closed")),
             TaskState::Blocked => Err(not_now("waits for another that is not integrated yet")),
             _ => Err(not_now("has an attempt that is still open")),
         }
@@ -110,7 +111,9 @@ impl<'a> Board<'a> {
             Delivery::Pending => IntegrationState::Landing,
             _ if tasks.contains(&TaskState::Conflicted) => IntegrationState::NeedsAttention,
             _ if tasks.contains(&TaskState::Integrating) => IntegrationState::Integrating,
-            _ if tasks.iter().any(|state| *state != TaskState::Integrated) => IntegrationState::Open,
+            _ if !tasks.iter().all(|state| state.is_done()) || !tasks.contains(&TaskState::Integrated) => {
+                IntegrationState::Open
+            }
             Delivery::Failed(_) => IntegrationState::NeedsAttention,
             Delivery::None => IntegrationState::Ready,
         })
@@ -123,7 +126,10 @@ impl<'a> Board<'a> {
             (None, None) => FlightStatus::Draft,
         };
         // In a cooperative Flight an attempt that is over speaks through its task.
-        let tasks = self.flight.graph().map(|plan| plan.states(self.attempts)).unwrap_or_default();
+        let mut tasks = self.flight.graph().map(|plan| plan.states(self.attempts)).unwrap_or_default();
+        if tasks.contains(&TaskState::Integrated) {
+            tasks.retain(|state| *state != TaskState::Closed);
+        }
         let counts = |status: &AttemptStatus| tasks.is_empty() || status.is_live();
         let attempts: Vec<_> = self.attempts.iter().map(|attempt| attempt.status).filter(counts).collect();
         let issues: Vec<_> = self.issues.iter().map(|issue| issue.status).collect();

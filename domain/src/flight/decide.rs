@@ -3,10 +3,10 @@
 use super::FlightEvent::{self, *};
 use super::{Flight, Priority, Standards, Stuck};
 use crate::attempt::Tally;
-use crate::plan::{Plan, TaskChange};
+use crate::plan::{Plan, Task, TaskChange, Tracking};
 use crate::review::Gate;
 use crate::supervision::SupervisionCommand;
-use crate::{Code, ConversationId, Explain, Problem, ShortId, Text, WorktreeId, check};
+use crate::{Code, ConversationId, Explain, ForgeId, Problem, ShortId, Text, WorktreeId, check};
 
 /// The `attempts` of a command are an outside fact: all that the Flight has.
 pub enum FlightCommand {
@@ -32,6 +32,12 @@ pub enum FlightCommand {
         change: TaskChange,
         attempts: Vec<Tally>,
     },
+    /// What a forge says of it, which no rule of ours may refuse.
+    TrackTask {
+        key: String,
+        title: Option<Text>,
+        tracking: Tracking,
+    },
     RemoveTask {
         key: String,
         attempts: Vec<Tally>,
@@ -41,6 +47,8 @@ pub enum FlightCommand {
         attempts: Vec<Tally>,
     },
     Supervise(SupervisionCommand),
+    /// `None` is to publish nothing more by itself.
+    Publish(Option<ForgeId>),
     NoteStuck(Stuck),
     Delete,
 }
@@ -113,6 +121,12 @@ impl Flight {
             RequestPlanRepair { turn } => Ok(vec![PlanRepairRequested { turn }]),
             ApplyPlan { plan, attempts } => self.apply_plan(plan, &attempts),
             ChangeTask { change, attempts } => self.change_task(change, &attempts),
+            TrackTask { key, title, tracking } => {
+                let old = self.require_plan()?.task(&key).map_err(FlightError::Refused)?;
+                let task = Task { title: title.unwrap_or(old.title.clone()), tracking, ..old.clone() };
+                if_new(task != *old, TaskSet(task))
+            }
+            Publish(forge) => if_new(forge != self.publishing, PublishingSet { forge }),
             RemoveTask { key, attempts } => self.remove_task(key, &attempts),
             Cooperate { integration, attempts } => self.cooperate(integration, &attempts),
             Supervise(command) => self.supervision.decide(command).map_err(FlightError::Refused),
@@ -121,8 +135,14 @@ impl Flight {
         }
     }
 
-    fn apply_plan(&self, plan: Plan, attempts: &[Tally]) -> Decided {
+    fn apply_plan(&self, mut plan: Plan, attempts: &[Tally]) -> Decided {
         plan.check().map_err(FlightError::Refused)?;
+        // A task that stays keeps what people have said of it on a forge.
+        for task in &mut plan.tasks {
+            let Some(old) = self.plan.as_ref().and_then(|old| old.task(&task.key).ok()) else { continue };
+            let labels = if task.tracking.labels.is_empty() { &old.tracking.labels } else { &task.tracking.labels };
+            task.tracking = Tracking { labels: labels.clone(), ..old.tracking.clone() };
+        }
         match attempts.iter().find_map(|attempt| attempt.task.clone()) {
             Some(task) => Err(FlightError::TaskBegun(task)),
             None => if_new(self.plan.as_ref() != Some(&plan), PlanApplied(plan)),
@@ -131,7 +151,10 @@ impl Flight {
 
     fn change_task(&self, change: TaskChange, attempts: &[Tally]) -> Decided {
         let mut plan = self.require_plan()?.clone();
-        let task = change.apply(&plan).map_err(FlightError::Refused)?;
+        let (closed, mut task) = (change.closed, change.apply(&plan).map_err(FlightError::Refused)?);
+        if let Some(closed) = closed {
+            task.tracking.set_closed(closed, Some(&task.key), attempts);
+        }
         let waits_for_more =
             plan.task(&task.key).is_ok_and(|old| task.depends_on.iter().any(|key| !old.depends_on.contains(key)));
         if waits_for_more && task.attempts(attempts).any(|attempt| !attempt.is_given_up()) {

@@ -7,7 +7,7 @@ use strum::{EnumDiscriminants, EnumIter, EnumMessage, IntoStaticStr};
 use super::{Charter, Priority, Standards};
 use crate::plan::{Plan, Task};
 use crate::supervision::{ActionRecord, HardStop, Mandate};
-use crate::{AttemptId, ConversationId, Text, WorktreeId};
+use crate::{AttemptId, ConversationId, ForgeId, Text, WorktreeId};
 
 /// Every attempt has failed or was cancelled.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -37,12 +37,14 @@ pub enum FlightEvent {
     PlanRepairRequested { turn: u32 },
     /// It has these milestones and tasks, in place of any before.
     PlanApplied(Plan),
-    /// A task was added, edited or assigned.
+    /// A task was added, edited, assigned, closed or reopened.
     TaskSet(Task),
     /// A task was taken out of the plan.
     TaskRemoved { key: String },
     /// Its tasks are carried out one by one, and meet on this worktree's branch.
     CooperationEnabled { integration: WorktreeId },
+    /// Its results are published as draft pull requests on this forge, or no longer.
+    PublishingSet { forge: Option<ForgeId> },
     /// It is supervised under this policy. What has been used of each bound still counts.
     SupervisionSet { mandate: Mandate, at: DateTime<Utc> },
     /// The policy is at work.

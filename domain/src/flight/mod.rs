@@ -14,7 +14,7 @@ pub use self::status::{FlightGroup, FlightStatus, StatusSources};
 use crate::plan::Plan;
 use crate::review::Gate;
 use crate::supervision::Supervision;
-use crate::{ConversationId, Entity, FlightId, Problem, ProjectId, ShortId, Text, WorktreeId, headline};
+use crate::{ConversationId, Entity, FlightId, ForgeId, Problem, ProjectId, ShortId, Text, WorktreeId, headline};
 
 const LONGEST_TITLE: usize = 1000;
 const DERIVED_TITLE: usize = 60;
@@ -84,6 +84,8 @@ pub struct Flight {
     /// Set in a cooperative Flight.
     pub integration: Option<WorktreeId>,
     pub supervision: Supervision,
+    /// Where each result gets a draft pull request, with nobody's say.
+    pub publishing: Option<ForgeId>,
     /// The latest time that it was found stuck.
     pub stuck: Option<Stuck>,
 }
@@ -92,6 +94,21 @@ impl Flight {
     /// Nothing can be done to a deleted Flight, or to its attempts.
     pub fn ensure_present(&self) -> Result<(), FlightError> {
         if self.deleted { Err(FlightError::Deleted(self.charter.short_id.clone())) } else { Ok(()) }
+    }
+
+    /// A policy goes on while nobody watches, so it must allow what leaves this machine.
+    pub fn require_leave_to_publish(&self) -> Result<(), Problem> {
+        let is_allowed = self.supervision.policy().is_none_or(|policy| policy.allow_draft_pr_publishing);
+        if is_allowed || self.publishing.is_none() {
+            return Ok(());
+        }
+        let hint =
+            "allow that with `--draft-prs on`, or turn publishing off: `--no-pr`, or `flightdeck pr auto FLIGHT off`.";
+        Err(Problem::new(
+            crate::Code::PolicyRefused,
+            "the Flight publishes pull requests, which its policy does not allow",
+            hint,
+        ))
     }
 
     pub fn require_plan(&self) -> Result<&Plan, FlightError> {
@@ -132,6 +149,7 @@ impl Entity for Flight {
             plan: None,
             integration: None,
             supervision,
+            publishing: None,
             stuck: None,
         })
     }
@@ -161,6 +179,7 @@ impl Entity for Flight {
             TaskSet(task) => self.plan.iter_mut().for_each(|plan| plan.set_task(task.clone())),
             TaskRemoved { key } => self.plan.iter_mut().for_each(|plan| plan.remove_task(&key)),
             CooperationEnabled { integration } => self.integration = Some(integration),
+            PublishingSet { forge } => self.publishing = forge,
             FoundStuck(stuck) => self.stuck = Some(stuck),
             Deleted {} => self.deleted = true,
             _ => {}

@@ -57,6 +57,7 @@ const BY_TASKS: &[Line<TaskState>] = {
         Line::Any(&[Conflicted, Interrupted], FlightStatus::Paused),
         Line::Any(&[Failed], FlightStatus::Failed),
         Line::All(Integrated, FlightStatus::Review),
+        Line::All(Closed, FlightStatus::Done),
     ]
 };
 

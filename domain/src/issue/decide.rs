@@ -8,10 +8,9 @@ use crate::flight::Priority;
 use crate::text::bounded;
 use crate::{Code, ConversationId, Explain, IssueId, Text};
 
-const MOST_LABELS: usize = 50;
 const MOST_ITEMS: usize = 100;
 const MOST_BLOCKERS: usize = 100;
-const LONGEST_NAME: usize = 100;
+
 const LONGEST_ITEM: usize = 1000;
 
 /// The small changes, as they were typed. What is left out stays as it is.
@@ -81,7 +80,7 @@ impl Explain for IssueError {
 }
 
 fn name(what: &'static str, typed: &str) -> Result<Text, IssueError> {
-    match bounded(typed, LONGEST_NAME) {
+    match bounded(typed, Issue::LONGEST_NAME) {
         Ok(name) if name.inline().contains(char::is_control) => Err("holds a control character".into()),
         read => read,
     }
@@ -100,6 +99,10 @@ fn at_most(count: usize, most: usize, what: &'static str) -> Result<(), IssueErr
 }
 
 impl Issue {
+    pub const MOST_LABELS: usize = 50;
+    /// Of a label, an epic or an owner.
+    pub const LONGEST_NAME: usize = 100;
+
     pub fn ensure_present(&self) -> Result<(), IssueError> {
         if self.deleted { Err(IssueError::Deleted) } else { Ok(()) }
     }
@@ -157,7 +160,7 @@ impl Issue {
             if !labels.iter().any(|label| is_same(label, typed)) {
                 labels.push(name("a label", typed)?);
             }
-            at_most(labels.len(), MOST_LABELS, "labels")?;
+            at_most(labels.len(), Self::MOST_LABELS, "labels")?;
         }
         Ok(labels)
     }

@@ -2,6 +2,7 @@
 //!
 //! Its comments are only in the log, so that its state stays small.
 
+mod blockers;
 mod decide;
 mod status;
 mod ticket;
@@ -9,9 +10,10 @@ mod ticket;
 use serde::{Deserialize, Serialize};
 use strum::{EnumDiscriminants, EnumIter, EnumMessage, IntoStaticStr};
 
+pub use self::blockers::Blockers;
 pub use self::decide::{IssueChange, IssueCommand, IssueError};
 pub use self::status::{IssueColumn, IssueStatus};
-pub use self::ticket::Ticket;
+pub use self::ticket::{Mention, Ticket};
 use crate::flight::Priority;
 use crate::{ConversationId, Entity, FlightId, IssueId, ProjectId, Text};
 
@@ -23,6 +25,32 @@ pub struct Card {
     pub description: Text,
     pub status: IssueStatus,
     pub priority: Priority,
+    #[serde(default)]
+    pub source: Option<Source>,
+}
+
+impl Card {
+    /// For a commit message. The second line closes the original, once the commit is pushed to its forge.
+    pub fn closing_lines(&self) -> String {
+        let original = self.source.as_ref().map(|it| format!("\nFixes {}#{}", it.repository(), it.number));
+        format!("\n\nFixes {}{}", self.ticket, original.unwrap_or_default())
+    }
+}
+
+impl Source {
+    /// `OWNER/NAME`.
+    pub fn repository(&self) -> &str {
+        self.place.split_once('/').unwrap_or_default().1
+    }
+}
+
+/// The issue on a forge that a card is a copy of.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Source {
+    /// The repository, as in `github.com/owner/name`.
+    pub place: String,
+    pub number: u64,
+    pub url: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]

@@ -41,6 +41,11 @@ impl IssueStatus {
         }
     }
 
+    /// An open pull request shows a card as in review until it is done, and leaves its status alone.
+    pub fn shown_in(self, has_pull_request: bool) -> IssueColumn {
+        if has_pull_request && self != Self::Done { IssueColumn::InReview } else { self.column() }
+    }
+
     /// A card that is dropped where it was keeps its status.
     pub fn dropped_on(self, column: IssueColumn) -> Self {
         match column {

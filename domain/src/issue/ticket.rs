@@ -33,6 +33,21 @@ impl Ticket {
     fn of_digits(digits: &str) -> Option<Self> {
         digits.parse().ok().filter(|_| digits.bytes().all(|byte| byte.is_ascii_digit())).map(Self)
     }
+}
+
+/// How a commit message names an issue.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mention {
+    Ticket(Ticket),
+    /// `#7`. It is the forge's number in a project that has imported issues, and otherwise the ticket.
+    Number(u32),
+}
+
+impl Mention {
+    fn read(word: &str) -> Option<Self> {
+        Ticket::marked(word)
+            .map(|ticket| if word.starts_with('#') { Self::Number(ticket.0) } else { Self::Ticket(ticket) })
+    }
 
     /// Those that a commit message says it fixes. As on a forge, each takes a word of its own, on the same line.
     pub fn fixed_by(message: &str) -> Vec<Self> {
@@ -41,7 +56,7 @@ impl Ticket {
             let words: Vec<_> =
                 line.split_whitespace().map(|word| word.trim_matches(|c| "()[],.:;!".contains(c))).collect();
             for pair in words.windows(2).filter(|pair| CLOSING_WORDS.contains(&&*pair[0].to_ascii_lowercase())) {
-                fixed.extend(Self::marked(pair[1]).filter(|ticket| !fixed.contains(ticket)));
+                fixed.extend(Self::read(pair[1]).filter(|ticket| !fixed.contains(ticket)));
             }
         }
         fixed
@@ -61,6 +76,9 @@ mod tests {
     #[test]
     fn only_a_closing_word_closes() {
         let message = "Fix 9 bugs (closes #1)\r\n\r\nFixes: PKT-002, see #8. RESOLVED pkt-3.\nPrefixes #7, fixes other/repo#6\nfix\n#5 fixes #1";
-        assert_eq!(Ticket::fixed_by(message), [1, 2, 3].map(Ticket));
+        assert_eq!(
+            Mention::fixed_by(message),
+            [Mention::Number(1), Mention::Ticket(Ticket(2)), Mention::Ticket(Ticket(3))]
+        );
     }
 }

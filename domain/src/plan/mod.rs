@@ -3,12 +3,14 @@
 mod graph;
 mod progress;
 mod reading;
+mod tracking;
 
 use serde::{Deserialize, Serialize};
 
 pub use self::graph::{Flaw, FlawKind};
 pub use self::progress::{MilestoneState, TaskState};
 pub use self::reading::{Proposal, TAG, TaskChange};
+pub use self::tracking::Tracking;
 use crate::{Code, Problem, Text, closest, headline};
 
 const MOST_TASKS: usize = 60;
@@ -43,6 +45,8 @@ pub struct Task {
     pub owned_paths: Vec<String>,
     /// In the form that a launch takes.
     pub agent: Option<Text>,
+    #[serde(default)]
+    pub tracking: Tracking,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::VariantArray)]

@@ -9,6 +9,8 @@ pub enum TaskState {
     Blocked,
     Ready,
     Failed,
+    /// It was closed with no result of its own, or an attempt at the whole plan was accepted.
+    Closed,
     Interrupted,
     Running,
     Review,
@@ -26,9 +28,20 @@ pub enum MilestoneState {
     Failed,
 }
 
+impl TaskState {
+    /// Whether nothing waits for it any more.
+    pub fn is_done(self) -> bool {
+        matches!(self, Self::Closed | Self::Integrated)
+    }
+}
+
 impl Task {
+    pub fn is_closed(&self, attempts: &[Tally]) -> bool {
+        self.tracking.is_closed(Some(&self.key), attempts)
+    }
+
     pub fn attempts<'a>(&'a self, all: &'a [Tally]) -> impl DoubleEndedIterator<Item = &'a Tally> {
-        all.iter().filter(|attempt| attempt.task.as_ref() == Some(&self.key))
+        self.tracking.counted(all).iter().filter(|attempt| attempt.task.as_ref() == Some(&self.key))
     }
 }
 
@@ -43,9 +56,10 @@ impl Plan {
             (_, AttemptStatus::Failed | AttemptStatus::Cancelled) => TaskState::Failed,
             (_, AttemptStatus::Queued | AttemptStatus::Provisioning | AttemptStatus::Running) => TaskState::Running,
         };
-        let is_integrated = |key: &String| attempts.iter().any(|it| it.task.as_ref() == Some(key) && it.has_landed());
-        let unstarted = if task.depends_on.iter().all(is_integrated) { TaskState::Ready } else { TaskState::Blocked };
-        task.attempts(attempts).map(of_attempt).max().unwrap_or(unstarted)
+        let is_closed = |key: &String| self.tasks.iter().any(|it| it.key == *key && it.is_closed(attempts));
+        let unstarted = if task.depends_on.iter().all(is_closed) { TaskState::Ready } else { TaskState::Blocked };
+        let closed = task.is_closed(attempts).then_some(TaskState::Closed);
+        task.attempts(attempts).map(of_attempt).chain(closed).max().unwrap_or(unstarted)
     }
 
     /// In the order of the tasks.
@@ -57,8 +71,8 @@ impl Plan {
         self.tasks.iter().filter(|task| self.state_of(task, attempts) == TaskState::Ready)
     }
 
-    pub fn is_integrated(&self, attempts: &[Tally]) -> bool {
-        self.tasks.iter().all(|task| task.attempts(attempts).any(Tally::has_landed))
+    pub fn is_done(&self, attempts: &[Tally]) -> bool {
+        self.states(attempts).into_iter().all(TaskState::is_done)
     }
 
     pub fn milestone_state(&self, milestone: &Milestone, attempts: &[Tally]) -> MilestoneState {
@@ -66,7 +80,7 @@ impl Plan {
         let states: Vec<_> = tasks.map(|task| self.state_of(task, attempts)).collect();
         if states.iter().all(|state| *state <= TaskState::Ready) {
             MilestoneState::Pending
-        } else if states.iter().all(|state| *state == TaskState::Integrated) {
+        } else if states.iter().all(|state| state.is_done()) {
             MilestoneState::Done
         } else if states.contains(&TaskState::Failed) {
             MilestoneState::Failed

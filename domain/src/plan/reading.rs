@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Milestone, Plan, Task, TaskKind, TaskRole, refusal};
+use super::{Milestone, Plan, Task, TaskKind, TaskRole, Tracking, refusal};
 use crate::agent::AgentSpec;
 use crate::block::{self, word};
 use crate::text::bounded;
@@ -79,6 +79,10 @@ pub struct TaskChange {
     pub depends_on: Option<Vec<String>>,
     pub owned_paths: Option<Vec<String>>,
     pub agent: Option<String>,
+    pub labels: Option<Vec<String>>,
+    /// No plan file can say this.
+    #[serde(skip_deserializing)]
+    pub closed: Option<bool>,
 }
 
 fn field<T>(name: &str, read: Result<T, String>) -> Result<T, String> {
@@ -89,6 +93,12 @@ fn field<T>(name: &str, read: Result<T, String>) -> Result<T, String> {
 fn key(typed: &str) -> Result<String, String> {
     let key = bounded(typed, 100)?.inline().to_owned();
     if key.contains(char::is_control) { Err("holds a control character".into()) } else { Ok(key) }
+}
+
+/// GitHub takes no longer one.
+fn label(typed: &str) -> Result<Text, String> {
+    let label = bounded(typed, 50).map_err(|why| format!("has one that {why}"))?;
+    if label.inline().contains(char::is_control) { Err("has a control character".into()) } else { Ok(label) }
 }
 
 fn path(typed: &str) -> Result<String, String> {
@@ -184,6 +194,7 @@ impl TaskChange {
         };
         let (title, description) = (before.map(|it| it.title.clone()), before.map(|it| it.description.clone()));
         let milestone = before.map(|it| it.milestone.clone()).unwrap_or_default();
+        let tracking = before.map(|it| it.tracking.clone()).unwrap_or_default();
         let read = || {
             Ok(Task {
                 key: field("key", key(&self.key))?,
@@ -199,6 +210,10 @@ impl TaskChange {
                     list(it, path)
                 })?,
                 agent: pick("agent", filled(&self.agent), Some(before.and_then(|it| it.agent.clone())), agent)?,
+                tracking: Tracking {
+                    labels: pick("labels", self.labels.as_ref(), Some(tracking.labels), |it| list(it, label))?,
+                    ..tracking
+                },
             })
         };
         read().map_err(|why: String| format!("in the task `{}`, {why}", headline(&self.key, 80)))

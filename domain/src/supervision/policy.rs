@@ -24,6 +24,8 @@ pub struct Policy {
     pub auto_review_remediation: bool,
     /// Launch the tasks that are ready.
     pub auto_run_task_graph: bool,
+    #[serde(default)]
+    pub allow_draft_pr_publishing: bool,
     pub tool_posture: ToolPosture,
     pub max_total_cost: MicroUsd,
     pub max_duration_minutes: u32,
@@ -40,6 +42,7 @@ impl Default for Policy {
             auto_recovery: true,
             auto_review_remediation: true,
             auto_run_task_graph: true,
+            allow_draft_pr_publishing: false,
             tool_posture: ToolPosture::ApprovalGated,
             max_total_cost: MicroUsd(25_000_000),
             max_duration_minutes: 120,
@@ -58,6 +61,7 @@ pub struct PolicyChange {
     pub auto_recovery: Option<bool>,
     pub auto_review_remediation: Option<bool>,
     pub auto_run_task_graph: Option<bool>,
+    pub allow_draft_pr_publishing: Option<bool>,
     pub tool_posture: Option<ToolPosture>,
     pub max_total_cost: Option<MicroUsd>,
     pub max_duration_minutes: Option<u32>,
@@ -82,6 +86,7 @@ impl PolicyChange {
             auto_recovery: self.auto_recovery.unwrap_or(old.auto_recovery),
             auto_review_remediation: self.auto_review_remediation.unwrap_or(old.auto_review_remediation),
             auto_run_task_graph: self.auto_run_task_graph.unwrap_or(old.auto_run_task_graph),
+            allow_draft_pr_publishing: self.allow_draft_pr_publishing.unwrap_or(old.allow_draft_pr_publishing),
             tool_posture: self.tool_posture.unwrap_or(old.tool_posture),
             max_total_cost: self.max_total_cost.unwrap_or(old.max_total_cost),
             max_duration_minutes: within("minutes", self.max_duration_minutes, old.max_duration_minutes, 1, 10_080)?,

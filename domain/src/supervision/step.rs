@@ -147,7 +147,7 @@ impl Board<'_> {
             })),
         }
         survey.has_reached_goal = match graph {
-            Some(plan) => plan.is_integrated(self.attempts),
+            Some(plan) => plan.is_done(self.attempts),
             None => self.attempts.iter().any(|attempt| match attempt.status {
                 AttemptStatus::Reviewing => attempt.checks.clears() && attempt.gate.clears() && !attempt.is_empty,
                 status => status == AttemptStatus::Completed,
@@ -156,12 +156,12 @@ impl Board<'_> {
         survey
     }
 
-    /// Of a task's attempts only the latest is looked after, and none once the task is integrated.
+    /// Of a task's attempts only the latest is looked after, and none once the task is integrated or closed.
     fn is_current(&self, attempt: &Tally) -> bool {
         match (&attempt.task, self.flight.graph()) {
             (Some(key), Some(plan)) => plan.task(key).is_ok_and(|task| {
                 let is_latest = task.attempts(self.attempts).next_back().is_some_and(|last| last.id == attempt.id);
-                is_latest && !task.attempts(self.attempts).any(Tally::has_landed)
+                is_latest && !task.is_closed(self.attempts)
             }),
             _ => self.attempts.iter().all(|other| other.replaces.as_ref() != Some(&attempt.id)),
         }

@@ -54,6 +54,7 @@ pub enum WorktreeCommand {
     RecordBuild(Squash, Option<CheckRun>),
     RecordOvertaking,
     RecordLanding(Result<CommitId, Problem>),
+    RecordMerge(CommitId),
     RecordConflict {
         problem: Problem,
         files: Vec<String>,
@@ -173,6 +174,8 @@ impl Worktree {
             RecordOvertaking => self.record_overtaking(),
             RecordLanding(Ok(commit)) => in_step(landing.is_some(), Landed { commit }),
             RecordLanding(Err(problem)) => in_step(landing.is_some(), LandingFailed { problem, conflicts: Vec::new() }),
+            RecordMerge(_) if matches!(self.landing, Landing::Pending(_) | Landing::Landed(_)) => Ok(vec![]),
+            RecordMerge(commit) => Ok(vec![Merged { commit }]),
             RecordConflict { problem, files } => {
                 in_step(landing.is_some(), LandingFailed { problem, conflicts: files })
             }

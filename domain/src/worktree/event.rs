@@ -198,6 +198,8 @@ pub enum WorktreeEvent {
     LandingOvertaken {},
     /// The base holds the commit.
     Landed { commit: CommitId },
+    /// Its pull request was merged as this commit. That counts as its landing, though only the forge's base holds it.
+    Merged { commit: CommitId },
     /// The landing was refused or failed, and the base is as it was.
     LandingFailed { problem: Problem, conflicts: Vec<String> },
 }

@@ -331,7 +331,7 @@ impl Entity for Worktree {
                 self.builds += 1;
                 self.change_landing(|landing| (landing.built, landing.overtaken) = (None, landing.overtaken + 1));
             }
-            Landed { commit } => self.landing = Landing::Landed(commit),
+            Landed { commit } | Merged { commit } => self.landing = Landing::Landed(commit),
             LandingFailed { problem, conflicts } => {
                 (self.landing, self.conflicts) = (Landing::Failed(problem), conflicts)
             }

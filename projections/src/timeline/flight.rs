@@ -22,7 +22,10 @@ pub(super) fn of_flight(event: FlightEvent) -> Option<(TimelineKind, String)> {
             let keys: Vec<_> = plan.tasks.iter().map(|task| task.key.as_str()).collect();
             (Handoff, format!("plan applied: {}", keys.join(", ")))
         }
-        FlightEvent::TaskSet(task) => (Planned, format!("task `{}` set: {}", task.key, quote(&task.title))),
+        FlightEvent::TaskSet(task) => {
+            let how = if task.tracking.closed { "closed" } else { "set" };
+            (Planned, format!("task `{}` {how}: {}", task.key, quote(&task.title)))
+        }
         FlightEvent::TaskRemoved { key } => (Planned, format!("task `{key}` removed")),
         FlightEvent::CooperationEnabled { .. } => (Planned, "made cooperative".into()),
         FlightEvent::SupervisionSet { mandate, .. } => (
@@ -34,6 +37,8 @@ pub(super) fn of_flight(event: FlightEvent) -> Option<(TimelineKind, String)> {
                 None => "assisted".into(),
             },
         ),
+        FlightEvent::PublishingSet { forge: Some(_) } => (PullRequest, "results get draft pull requests".into()),
+        FlightEvent::PublishingSet { .. } => (PullRequest, "results no longer get pull requests".into()),
         FlightEvent::SupervisionPlayed { .. } => (Supervision, "supervision runs".into()),
         FlightEvent::SupervisionPaused { by_restart, .. } => {
             (Supervision, format!("supervision paused{}", if by_restart { " by a restart" } else { "" }))

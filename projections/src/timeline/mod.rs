@@ -2,13 +2,16 @@
 
 mod attempt;
 mod flight;
+mod forge;
 
 use chrono::{DateTime, Utc};
 use flightdeck_domain::log::Recorded;
-use flightdeck_domain::{AttemptId, Event, Position, Text, headline};
+use flightdeck_domain::worktree::WorktreeEvent;
+use flightdeck_domain::{AttemptId, Event, Id, Position, PullId, Text, headline};
 
 use self::attempt::{of_attempt, of_conversation, of_worktree};
 use self::flight::{of_flight, of_integration, of_issue, of_message};
+use self::forge::{of_mirror, of_pull_request, of_trigger};
 use crate::attempt::AttemptRows;
 
 /// The types of the events that give an entry.
@@ -21,6 +24,7 @@ pub const EVENT_TYPES: &[&str] = &[
     "flight.task_set",
     "flight.task_removed",
     "flight.cooperation_enabled",
+    "flight.publishing_set",
     "flight.supervision_set",
     "flight.supervision_played",
     "flight.supervision_paused",
@@ -31,6 +35,18 @@ pub const EVENT_TYPES: &[&str] = &[
     "message.posted",
     "issue.linked",
     "issue.unlinked",
+    "mirror.started",
+    "mirror.stopped",
+    "mirror.conflict_found",
+    "mirror.issue_troubled",
+    "mirror.failed",
+    "mirror.recovered",
+    "pull_request.opened",
+    "pull_request.pushed",
+    "pull_request.observed",
+    "pull_request.remarked",
+    "pull_request.failed",
+    "trigger.launched",
     "attempt.launched",
     "attempt.accepted",
     "attempt.rejected",
@@ -62,6 +78,7 @@ pub const EVENT_TYPES: &[&str] = &[
     "worktree.removed",
     "worktree.restored",
     "worktree.landed",
+    "worktree.merged",
     "worktree.landing_failed",
 ];
 
@@ -97,6 +114,8 @@ pub enum TimelineKind {
     Escalation,
     Linked,
     Unlinked,
+    Mirror,
+    PullRequest,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -114,12 +133,19 @@ impl TimelineEntry {
     pub fn of(Recorded { envelope, event }: Recorded, attempts: &[AttemptRows]) -> Option<Self> {
         let owns = |rows: &&AttemptRows| {
             [&rows.attempt.id, &rows.conversation.id, &rows.worktree.id].contains(&&envelope.stream)
+                || PullId::of(&rows.launch().worktree).as_str() == envelope.stream
         };
         let rows = attempts.iter().find(owns);
         let (kind, summary) = match event {
             Event::Flight(event) => of_flight(event)?,
             Event::Message(event) => of_message(event)?,
             Event::Issue(event) => of_issue(event)?,
+            Event::Mirror(event) => of_mirror(event)?,
+            Event::PullRequest(event) => of_pull_request(event)?,
+            Event::Trigger(event) => of_trigger(event)?,
+            Event::Worktree(WorktreeEvent::Merged { commit }) => {
+                (TimelineKind::Landed, format!("merged on the forge as {:.12}", commit.as_str()))
+            }
             Event::Attempt(event) => of_attempt(event, rows?, attempts)?,
             Event::Conversation(event) => rows.and(of_conversation(event))?,
             Event::Worktree(event) if rows.is_none() => of_integration(event)?,

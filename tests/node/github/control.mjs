@@ -42,6 +42,9 @@ const orders = {
     site.faults.push({ method, pattern: new RegExp(path), times, applied, reply });
   },
 
+  /** Takes a pull request out of draft, which GitHub offers only through GraphQL. */
+  markReady: (number) => (site.repositories[0].issues.find((issue) => issue.number === number).pull.draft = false),
+
   deleteIssue: (number) => (issueNumbered(number).deleted = true),
 
   /** Moves an issue and its comments to acme/other. */

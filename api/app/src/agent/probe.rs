@@ -58,7 +58,7 @@ impl App {
 
     /// `None` when it could not be run, or did not answer in time.
     async fn ask_program(&self, program: &str, args: &[&str], environment: &Environment) -> Result<Option<Output>> {
-        let plain = Exec::new(program, "/", environment.clone().without_forge_tokens());
+        let plain = Exec::new(program, "/", self.without_forge_secrets(environment).await?);
         let command = Exec { args: args.iter().map(Into::into).collect(), timeout: PATIENCE, ..plain };
         Ok(self.hosts.get(self.this_host())?.exec(command).await.ok())
     }

@@ -141,7 +141,7 @@ impl<'a> Attendance<'a> {
 
     async fn agents_environment(&self, callers: &Environment) -> Result<Environment> {
         let (app, variables) = (self.app, &self.row.terms.agent.variables);
-        let environment = with_variables(callers.clone().without_forge_tokens(), callers, variables).await?;
+        let environment = with_variables(app.without_forge_secrets(callers).await?, callers, variables).await?;
         let environment = environment.with("FLIGHTDECK_URL", &app.settings.url);
         let environment = environment.with("FLIGHTDECK_PROGRAM", app.settings.program.to_string_lossy());
         Ok(environment.with("FLIGHTDECK_TOKEN", app.keys.secret_of(&self.run.id)))

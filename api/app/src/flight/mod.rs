@@ -145,6 +145,7 @@ impl App {
                 let row = decision.flight_view(&id).await?;
                 row.flight().ensure_present()?;
                 decision.dismiss_planner(row.flight()).await?;
+                decision.stop_any_mirror(&id).await?;
                 for attempt in &row.attempts {
                     let attempt = decision.attempt(&attempt.id).await?;
                     match attempt.attempt.verdict {

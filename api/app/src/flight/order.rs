@@ -11,7 +11,7 @@ use flightdeck_domain::project::Folder;
 use flightdeck_domain::review::Gate;
 use flightdeck_domain::supervision::{Mandate, Runtime};
 use flightdeck_domain::worktree::{Owner, Worktree, WorktreeError};
-use flightdeck_domain::{AttemptId, ConversationId, FlightId, Snapshot, Text, WorktreeId, check};
+use flightdeck_domain::{AttemptId, ConversationId, FlightId, ForgeId, Snapshot, Text, WorktreeId, check};
 use flightdeck_projections::flight::FlightView;
 use futures::FutureExt;
 use serde::Serialize;
@@ -31,6 +31,10 @@ pub struct Oversight {
     pub checks: Vec<String>,
     pub gate: GateWish,
     pub supervision: Option<SupervisionWish>,
+    /// Whether results get draft pull requests. `None` leaves that as it is, or for a new Flight to the connection.
+    pub publish: Option<bool>,
+    /// `None` is the connection that the project's `origin` leads to.
+    pub forge: Option<String>,
 }
 
 pub(crate) struct Assignment {
@@ -93,6 +97,8 @@ pub(super) struct Cleared {
     entries: Vec<Entry>,
     raise: FlightCommand,
     mandate: Option<Mandate>,
+    publishing: Option<ForgeId>,
+    sets_publishing: bool,
     gate: Option<Gate>,
     fork: Option<Forking>,
     environment: Environment,
@@ -142,6 +148,12 @@ impl App {
             None => None,
         };
         let policy = mandate.as_ref().map_or(flight.and_then(|it| it.supervision.policy()), |it| it.policy.as_ref());
+        let publishing = match (oversight.publish, &oversight.forge, flight.and_then(|it| it.publishing.clone())) {
+            (Some(true), None, Some(before)) => Some(before),
+            (Some(true), name, _) => Some(self.forge_for(project, name.as_deref()).await?.id()),
+            (None, ..) if flight.is_none() => self.default_publishing(project).await?,
+            _ => None,
+        };
         if crew.profile.is_none() {
             crew.permissions = crew.permissions.or(policy.map(|policy| policy.permissions()));
         }
@@ -175,6 +187,8 @@ impl App {
             entries,
             raise,
             mandate,
+            sets_publishing: publishing.is_some() || oversight.publish.is_some(),
+            publishing,
             gate,
             fork,
             environment: crew.environment,
@@ -204,7 +218,18 @@ impl App {
 
 impl Decision {
     async fn launch(&mut self, settings: &Settings, target: Target, cleared: Cleared) -> Result<Ids> {
-        let Cleared { project: Folder { host, path: root }, base, entries, raise, mandate, gate, fork, .. } = cleared;
+        let Cleared {
+            project: Folder { host, path: root },
+            base,
+            entries,
+            raise,
+            mandate,
+            publishing,
+            sets_publishing,
+            gate,
+            fork,
+            ..
+        } = cleared;
         let (id, busy) = match target {
             Target::New(draft) => (self.create_flight(draft).await?, 0),
             Target::Existing(id) => {
@@ -217,9 +242,13 @@ impl Decision {
             }
         };
         self.change::<Flight>(&id, raise).await?;
+        if sets_publishing {
+            self.set_publishing(&id, publishing).await?;
+        }
         if let Some(mandate) = mandate {
             self.set_mandate(&id, mandate).await?;
         }
+        self.need::<Flight>(&id).await?.require_leave_to_publish()?;
         let Flight { charter, standards, supervision, .. } = self.need::<Flight>(&id).await?;
         if let Some(policy) = supervision.policy().filter(|_| supervision.runtime == Runtime::Running) {
             policy.require_place(&root, &host).and_then(|()| policy.require_room(busy + entries.len()))?;

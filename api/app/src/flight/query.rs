@@ -3,8 +3,10 @@
 use std::future::ready;
 
 use flightdeck_domain::flight::Flight;
+use flightdeck_domain::mirror::Mirror;
+use flightdeck_domain::pull::PullRequest;
 use flightdeck_domain::worktree::Worktree;
-use flightdeck_domain::{FlightId, Position};
+use flightdeck_domain::{FlightId, Id, MirrorId, Position};
 use flightdeck_projections::Shared;
 use flightdeck_projections::attempt::AttemptRows;
 use flightdeck_projections::flight::{FlightFilter, FlightView};
@@ -21,6 +23,8 @@ pub struct PastFlight {
     pub flight: Shared<FlightView>,
     pub attempts: Vec<AttemptRows>,
     pub integration: Option<Shared<Worktree>>,
+    pub mirror: Option<Shared<Mirror>>,
+    pub pulls: Vec<Shared<PullRequest>>,
 }
 
 impl App {
@@ -48,7 +52,15 @@ impl App {
         Ok(views.folded::<FlightView>(id.as_str()).filter(|row| !row.flight().deleted).map(|flight| {
             let attempts = flight.attempts.iter().filter_map(|tally| AttemptRows::folded(&views, &tally.id)).collect();
             let integration = flight.flight().integration.as_ref().and_then(|id| views.folded(id.as_str()));
-            PastFlight { position, flight, attempts, integration }
+            let pulls = flight.pulls.iter().filter_map(|pull| views.folded(pull.id.as_str())).collect();
+            PastFlight {
+                position,
+                flight,
+                attempts,
+                integration,
+                mirror: views.folded(MirrorId::of(&id).as_str()),
+                pulls,
+            }
         }))
     }
 

@@ -3,10 +3,8 @@
 mod query;
 mod work;
 
-use std::collections::HashSet;
-
 use flightdeck_domain::flight::{self, Flight};
-use flightdeck_domain::issue::{Card, Issue, IssueChange, IssueColumn, IssueCommand, IssueStatus, Link};
+use flightdeck_domain::issue::{Blockers, Card, Issue, IssueChange, IssueColumn, IssueCommand, IssueStatus, Link};
 use flightdeck_domain::token::Scope;
 use flightdeck_domain::{Code, FlightId, IssueId, Problem, Text};
 use flightdeck_projections::Shared;
@@ -98,6 +96,7 @@ impl App {
                     description: edit.description.clone().unwrap_or_default(),
                     status: edit.status.unwrap_or_default(),
                     priority: edit.change.priority.unwrap_or_default(),
+                    source: None,
                 };
                 decision.open::<Issue>(&id, None, card).await?;
                 decision.edit_issue(&id, edit).await.map(|()| id)
@@ -240,26 +239,17 @@ impl Decision {
     }
 
     async fn block(&mut self, id: &IssueId, blocker: IssueId) -> Result<()> {
-        let (own, other) = (self.need::<Issue>(id).await?.card, self.need::<Issue>(&blocker).await?);
+        let (own, other) = (self.need::<Issue>(id).await?, self.need::<Issue>(&blocker).await?);
         let ticket = other.card.ticket;
         if other.deleted {
             return Err(Problem::new(Code::NotFound, format!("{ticket} is deleted"), "leave it out."));
         }
-        if other.card.project != own.project {
+        if other.card.project != own.card.project {
             return Err(elsewhere(&ticket));
         }
-        let (mut seen, mut waiting) = (HashSet::new(), vec![(blocker.clone(), own.ticket.to_string())]);
-        while let Some((next, path)) = waiting.pop() {
-            let issue = self.need::<Issue>(&next).await?;
-            let path = format!("{path} -> {}", issue.card.ticket);
-            if next == *id {
-                return Err(Problem::invalid(
-                    format!("it would wait for itself: {path}"),
-                    "remove one of those blockers first.",
-                ));
-            }
-            waiting
-                .extend(issue.blocked_by.into_iter().filter(|it| seen.insert(it.clone())).map(|it| (it, path.clone())));
+        let mut search = Blockers::of((id, &own), blocker.clone());
+        while let Some(next) = search.wanted().cloned() {
+            search.visit(self.need(&next).await?)?;
         }
         self.change_issue(id, IssueCommand::AddBlocker(blocker, ticket)).await
     }

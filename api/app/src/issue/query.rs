@@ -2,7 +2,8 @@
 
 use std::future::ready;
 
-use flightdeck_domain::issue::{Issue, IssueEvent, Ticket};
+use flightdeck_domain::flight::Flight;
+use flightdeck_domain::issue::{IssueEvent, Ticket};
 use flightdeck_domain::log::Envelope;
 use flightdeck_domain::{Event, IssueId, Position, ProjectId};
 use flightdeck_projections::Shared;
@@ -12,6 +13,9 @@ use futures::{Stream, TryStreamExt};
 use crate::id::{self, not_found};
 use crate::log::EventFilter;
 use crate::{App, Result};
+
+/// Besides its own events, these can move a card into or out of review.
+const MOVE_CARDS: [&str; 3] = ["pull_request.observed", "pull_request.requested", "pull_request.withdrawn"];
 
 impl App {
     /// By its id or its ticket. It may be deleted.
@@ -65,17 +69,26 @@ impl App {
     ) -> impl Stream<Item = Result<Shared<IssueView>>> + use<> {
         let app = self.clone();
         let events = self.log.follow(EventFilter { after, types: issue_events(), ..EventFilter::default() });
-        let rows = events.try_filter_map(move |stored| {
+        let rows = events.and_then(move |stored| {
             let app = app.clone();
             async move {
-                let row = app.log.row::<Issue>(&stored.read()?.envelope.stream.into()).await?;
-                Ok(Some(row).filter(|row| row.updated.position == stored.position))
+                let Envelope { stream, flight, type_name, .. } = stored.read()?.envelope;
+                let ids = match flight.filter(|_| MOVE_CARDS.contains(&&*type_name)) {
+                    Some(flight) => {
+                        app.log.row::<Flight>(&flight).await?.issues.iter().map(|it| it.id.clone()).collect()
+                    }
+                    None => vec![IssueId::from(stream)],
+                };
+                let mut rows = app.log.views::<IssueView>(&ids).await?;
+                rows.retain(|row| row.updated.position == stored.position);
+                Ok(futures::stream::iter(rows.into_iter().map(Ok)))
             }
         });
+        let rows = rows.try_flatten();
         rows.try_filter(move |row| ready(project.as_ref().is_none_or(|project| *project == row.issue.card.project)))
     }
 }
 
 fn issue_events() -> Vec<&'static str> {
-    Event::type_names().iter().map(String::as_str).filter(|name| name.starts_with("issue.")).collect()
+    Event::type_names().iter().map(String::as_str).filter(|name| name.starts_with("issue.")).chain(MOVE_CARDS).collect()
 }

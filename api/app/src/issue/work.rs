@@ -1,6 +1,6 @@
 //! Starts work from an issue, and closes the issues that a landing fixes.
 
-use flightdeck_domain::issue::{Issue, IssueCommand, IssueError, IssueEvent, IssueStatus, ItemKind, Link, Ticket};
+use flightdeck_domain::issue::{Issue, IssueCommand, IssueError, IssueEvent, IssueStatus, ItemKind, Link, Mention};
 use flightdeck_domain::project::Project;
 use flightdeck_domain::token::Scope;
 use flightdeck_domain::worktree::{Owner, Worktree};
@@ -158,7 +158,7 @@ impl Decision {
         let is_source =
             |issue: &Issue| filter.flight.is_none() || issue.link.as_ref().is_some_and(|link| link.launched);
         issues.retain(|row| row.issue.is_open() && is_source(&row.issue));
-        let fixes: String = issues.iter().map(|row| format!("\n\nFixes {}", row.issue.card.ticket)).collect();
+        let fixes: String = issues.iter().map(|row| row.issue.card.closing_lines()).collect();
         Ok(Text::short(title.inline().to_owned() + &fixes))
     }
 
@@ -166,15 +166,18 @@ impl Decision {
     pub(crate) async fn close_fixed(
         &mut self,
         worktree: &Worktree,
-        tickets: Vec<Ticket>,
+        mentions: Vec<Mention>,
         commit: &CommitId,
     ) -> Result<()> {
-        for ticket in tickets {
-            let found = issue::with_ticket(self.connection().await?, ticket).await?;
-            let Some(row) = found.filter(|row| row.issue.is_open() && row.issue.card.project == worktree.plan.project)
-            else {
+        let mut rows = Vec::new();
+        for mention in mentions {
+            rows.extend(issue::mentioned(self.connection().await?, &worktree.plan.project, mention).await?);
+        }
+        for row in rows {
+            // A message may name one issue in both ways.
+            if !self.need::<Issue>(&row.id()).await?.is_open() {
                 continue;
-            };
+            }
             let note = Text::short(format!("Fixed by {commit} on {}.", worktree.plan.base_branch));
             self.change_issue(&row.id(), IssueCommand::Comment(note)).await?;
             self.change_issue(&row.id(), IssueCommand::Move(IssueStatus::Done)).await?;

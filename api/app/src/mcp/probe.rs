@@ -37,8 +37,13 @@ impl App {
             survey.narrow_to(name)?;
         }
         let environment = self.hosts.get(&folder.host)?.environment().clone().under(environment);
-        let probes: Vec<_> =
-            survey.servers.into_iter().map(|server| probe(server, Path::new(&folder.path), &environment)).collect();
+        // As in a run, it gets a forge's token only if its definition names it.
+        let inherited = self.without_forge_secrets(&environment).await?;
+        let probes: Vec<_> = survey
+            .servers
+            .into_iter()
+            .map(|server| probe(server, Path::new(&folder.path), [&environment, &inherited]))
+            .collect();
         Ok((futures::stream::iter(probes).buffered(AT_ONCE).collect().await, survey.warnings))
     }
 }
@@ -54,21 +59,19 @@ impl McpSurvey {
     }
 }
 
-async fn probe(server: McpListing, root: &Path, environment: &Environment) -> McpProbe {
+async fn probe(server: McpListing, root: &Path, environments: [&Environment; 2]) -> McpProbe {
     if server.standing != McpStanding::Active {
         return McpProbe { server, outcome: None };
     }
     let began = Instant::now();
-    let tools = tools_of(&server.definition, root, environment).await.map_err(Into::into);
+    let tools = tools_of(&server.definition, root, environments).await.map_err(Into::into);
     McpProbe { server, outcome: Some((tools, began.elapsed())) }
 }
 
 async fn tools_of(
     definition: &Definition,
     root: &Path,
-    environment: &Environment,
+    [environment, inherited]: [&Environment; 2],
 ) -> std::result::Result<Vec<McpTool>, McpError> {
-    // As in a run, it gets a forge's token only if its definition names it.
-    let inherited = environment.clone().without_forge_tokens();
-    Client::connect(&definition.expand(environment)?, root, &inherited).await?.tools().await
+    Client::connect(&definition.expand(environment)?, root, inherited).await?.tools().await
 }

@@ -7,7 +7,7 @@ use flightdeck_adapters::host::Environment;
 use flightdeck_domain::attempt::Delivery;
 use flightdeck_domain::conversation::Permissions;
 use flightdeck_domain::flight::{Flight, FlightCommand};
-use flightdeck_domain::plan::TaskState;
+
 use flightdeck_domain::token::Scope;
 use flightdeck_domain::worktree::{Owner, Recipe, Worktree, WorktreeCommand, WorktreeError};
 use flightdeck_domain::{Code, FlightId, Problem, Snapshot, check};
@@ -176,7 +176,7 @@ impl App {
             let hint = "land one of its attempts. `flightdeck compare <id>` ranks them.";
             return Err(Problem::new(Code::IllegalTransition, "it is not cooperative", hint));
         };
-        let open = plan.tasks.iter().filter(|task| plan.state_of(task, &row.attempts) != TaskState::Integrated);
+        let open = plan.tasks.iter().filter(|task| !plan.state_of(task, &row.attempts).is_done());
         let open: Vec<_> = open.map(|task| task.key.as_str()).collect();
         if !open.is_empty() {
             let hint = "finish them. To drop one, reject its attempt and run `flightdeck task remove <id> KEY`.";

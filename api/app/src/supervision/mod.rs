@@ -187,6 +187,7 @@ impl Decision {
     pub(crate) async fn set_mandate(&mut self, id: &FlightId, mandate: Mandate) -> Result<()> {
         let has_policy = mandate.policy.is_some();
         self.command(id, SupervisionCommand::Set { mandate, at: Utc::now() }).await?;
+        self.need::<Flight>(id).await?.require_leave_to_publish()?;
         if has_policy { self.play(id).await } else { Ok(()) }
     }
 

@@ -5,7 +5,7 @@ mod dispatch;
 use flightdeck_adapters::webhook::{Sender, SigningKey};
 use flightdeck_domain::token::Scope;
 use flightdeck_domain::webhook::{self, Delivery, Endpoint, Webhook, WebhookCommand};
-use flightdeck_domain::{Code, Credential, Position, Problem, Text, WebhookId};
+use flightdeck_domain::{Code, Credential, Position, Problem, Text, WebhookId, check_name};
 use flightdeck_projections::{Shared, catalogue};
 use futures::FutureExt;
 use serde::Serialize;
@@ -37,13 +37,7 @@ impl App {
     pub async fn register_webhook(&self, caller: &Caller, new: NewWebhook) -> Result<Done<WebhookId>> {
         let origin = caller.origin(Scope::Admin, "registerWebhook", &new)?;
         let NewWebhook { name, url, secret, types, flight, after } = new;
-        if !(1..=64).contains(&name.len()) || !name.bytes().all(|it| it.is_ascii_alphanumeric() || b"-_.".contains(&it))
-        {
-            return Err(Problem::invalid(
-                "that is not a valid name for a webhook",
-                "use 1 to 64 ASCII letters, digits, `-`, `_` or `.`.",
-            ));
-        }
+        check_name("webhook", &name)?;
         let secret = secret.parse()?;
         webhook::check_types(&types)?;
         Sender::to(&url)?;

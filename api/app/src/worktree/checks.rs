@@ -53,7 +53,7 @@ impl Checker<'_> {
             args: vec!["-c".into(), format!("exec 2>&1; {}", command.inline())],
             cwd: self.place.path.clone(),
             // It runs the agent's code.
-            environment: self.place.environment.clone().without_forge_tokens(),
+            environment: self.app.without_forge_secrets(&self.place.environment).await?,
             timeout: Some(Duration::from_secs(plan.recipe.check_timeout_seconds.into())),
         };
         let began = Instant::now();

@@ -7,7 +7,7 @@ use flightdeck_adapters::git::{BuiltLanding, GitError, LandingPlan, Published, R
 use flightdeck_adapters::host::Environment;
 use flightdeck_domain::check::CheckRun;
 use flightdeck_domain::flight::Flight;
-use flightdeck_domain::issue::Ticket;
+use flightdeck_domain::issue::Mention;
 use flightdeck_domain::log::Envelope;
 use flightdeck_domain::worktree::{Folder, Owner, PendingLanding, Squash, Worktree, WorktreeCommand, WorktreeError};
 use flightdeck_domain::{Code, CommitId, Problem, ProjectId, Text};
@@ -220,7 +220,7 @@ impl<'a> Lander<'a> {
         app.vault.forget(&landing_environment(row)).await?;
         let fixed = match (&outcome, self.landing.request.integrates) {
             (Ok(commit), false) => {
-                Some((Ticket::fixed_by(&app.whole_text(&self.landing.request.message).await?), commit.clone()))
+                Some((Mention::fixed_by(&app.whole_text(&self.landing.request.message).await?), commit.clone()))
             }
             _ => None,
         };
@@ -229,8 +229,8 @@ impl<'a> Lander<'a> {
         let record = app.log.submit(Origin::following(row.updated), move |decision| {
             async move {
                 decision.change::<Worktree>(&id, WorktreeCommand::RecordLanding(outcome)).await?;
-                if let Some((tickets, commit)) = fixed {
-                    decision.close_fixed(&worktree, tickets, &commit).await?;
+                if let Some((mentions, commit)) = fixed {
+                    decision.close_fixed(&worktree, mentions, &commit).await?;
                 }
                 if let Some(winner) = winner { decision.close_siblings(&winner).await } else { Ok(()) }
             }

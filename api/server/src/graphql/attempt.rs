@@ -13,11 +13,13 @@ use super::flight::{Flight, Past};
 use super::landing::Landing;
 use super::loader::Loaders;
 use super::permission::PermissionRequest;
+use super::pull::PullRequest;
 use super::removal::RemovalPreview;
 use super::review::{Comment, Override, Review};
 use super::scalar::{BigInt, Time, Usd, int};
 use super::text::Problem;
 use super::{Result, app, reader};
+use flightdeck_domain::{Id, PullId};
 
 #[derive(Clone)]
 pub struct Attempt {
@@ -68,6 +70,12 @@ impl Attempt {
         }
         let row = Loaders::of(context).flights.load_one(self.rows.launch().flight.to_string()).await?;
         Ok(row.filter(|row| !row.flight().deleted).map(Flight::from))
+    }
+
+    /// Null unless one was asked for.
+    async fn pull_request(&self, context: &Context<'_>) -> Result<Option<PullRequest>> {
+        let launch = self.rows.launch();
+        PullRequest::load(context, &self.past, &PullId::of(&launch.worktree), &launch.short_id).await
     }
 
     /// Where it stands.

@@ -102,6 +102,10 @@ enum AttentionKind {
     ReadyToLand,
     /// An agent posted a blocker, or a question for a person.
     Message,
+    /// A mirror has a conflict, has lost an issue, or is refused by its forge.
+    Mirror,
+    /// A pull request has comments that wait, or cannot be pushed or opened.
+    PullRequest,
 }
 
 /// Whether an item has been put aside.

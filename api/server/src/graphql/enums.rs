@@ -246,4 +246,8 @@ pub enum TimelineKind {
     Linked,
     /// That link was removed.
     Unlinked,
+    /// Its mirror started, stopped, recovered, or found a conflict.
+    Mirror,
+    /// A pull request was pushed, opened, reviewed, commented on, closed or merged.
+    PullRequest,
 }

@@ -7,7 +7,7 @@ use chrono::Utc;
 use flightdeck_app::App;
 use flightdeck_app::flight::PastFlight;
 use flightdeck_domain::flight::Charter;
-use flightdeck_domain::{Code, Problem, project};
+use flightdeck_domain::{Code, FlightId, Id, MirrorId, Problem, PullId, project};
 use flightdeck_projections::attempt::AttemptRows;
 use flightdeck_projections::flight::{FlightFilter, FlightView};
 use flightdeck_projections::{Shared, timeline};
@@ -18,8 +18,10 @@ use super::compare::Standing;
 use super::enums::{FlightGroup, FlightStatus, Priority, TimelineKind};
 use super::issue::LinkedIssue;
 use super::loader::Loaders;
+use super::mirror::Mirror;
 use super::page::{Page, connection};
 use super::plan::{Integration, Plan};
+use super::pull::PullRequest;
 use super::removal::RemovalPreview;
 use super::review::Gate;
 use super::scalar::{BigInt, Position, Time, Usd, int};
@@ -225,6 +227,26 @@ impl Flight {
     /// The issues that are linked to it, in that order.
     async fn issues(&self) -> Vec<LinkedIssue> {
         self.row.issues.iter().map(LinkedIssue::from).collect()
+    }
+
+    /// Null unless it has been mirrored to a forge.
+    async fn mirror(&self, context: &Context<'_>) -> Result<Option<Mirror>> {
+        let row = match &self.past {
+            Some(past) => past.mirror.clone(),
+            None => Loaders::of(context).mirrors.load_one(MirrorId::of(&self.row.id::<FlightId>()).to_string()).await?,
+        };
+        Ok(row.map(|row| Mirror { row, flight: self.row.clone(), is_past: self.past.is_some() }))
+    }
+
+    /// The connection through which each of its results gets a draft pull request. Null when none does by itself.
+    async fn publishes_to(&self) -> Option<ID> {
+        self.row.flight().publishing.as_ref().map(ID::from)
+    }
+
+    /// That of its integration branch. Each attempt has its own.
+    async fn pull_request(&self, context: &Context<'_>) -> Result<Option<PullRequest>> {
+        let Some(worktree) = &self.row.flight().integration else { return Ok(None) };
+        PullRequest::load(context, &self.past, &PullId::of(worktree), &self.charter().short_id).await
     }
 
     /// How far it runs by itself.

@@ -28,7 +28,7 @@ impl Issue {
         self.0.issue.items_of(kind).map(item).collect()
     }
 
-    async fn load(context: &Context<'_>, ids: &[IssueId]) -> Result<Vec<Self>> {
+    pub async fn load(context: &Context<'_>, ids: &[IssueId]) -> Result<Vec<Self>> {
         let mut found = Loaders::of(context).issues.load_many(ids.iter().map(IssueId::to_string)).await?;
         Ok(ids.iter().filter_map(|id| found.remove(id.as_str())).map(Self).collect())
     }
@@ -67,9 +67,9 @@ impl Issue {
         self.card().status.into()
     }
 
-    /// Where the board shows it.
+    /// Where the board shows it. While its Flight has an open pull request that is `IN_REVIEW`, unless it is done.
     async fn column(&self) -> IssueColumn {
-        self.card().status.column().into()
+        self.0.column().into()
     }
 
     /// How urgent it is.
@@ -116,6 +116,16 @@ impl Issue {
     async fn flight(&self, context: &Context<'_>) -> Result<Option<Flight>> {
         let Some(id) = self.0.issue.flight() else { return Ok(None) };
         Ok(Loaders::of(context).flights.load_one(id.to_string()).await?.map(Flight::from))
+    }
+
+    /// The issue on a forge that it was imported from.
+    async fn source(&self) -> Option<IssueSource> {
+        let source = self.card().source.as_ref()?;
+        Some(IssueSource {
+            repository: source.repository().into(),
+            number: int(source.number),
+            url: source.url.clone(),
+        })
     }
 
     /// The latest conversation that was started from it.
@@ -302,6 +312,17 @@ impl From<&issue::LinkedIssue> for LinkedIssue {
     fn from(it: &issue::LinkedIssue) -> Self {
         Self { id: (&it.id).into(), ticket: it.ticket.to_string(), status: it.status.into() }
     }
+}
+
+/// The original of an imported issue.
+#[derive(SimpleObject)]
+struct IssueSource {
+    /// `owner/name`, in lower case.
+    repository: String,
+    /// Its number there.
+    number: i32,
+    /// Its page.
+    url: String,
 }
 
 /// The size of one column of the board.

@@ -6,7 +6,9 @@ use std::marker::PhantomData;
 use async_graphql::Context;
 use async_graphql::dataloader::{DataLoader, Loader};
 use flightdeck_app::App;
+use flightdeck_domain::mirror::Mirror;
 use flightdeck_domain::project::Project;
+use flightdeck_domain::pull::PullRequest;
 use flightdeck_domain::worktree::Worktree;
 use flightdeck_domain::{FlightId, Problem};
 use flightdeck_projections::attempt::AttemptRows;
@@ -18,6 +20,8 @@ pub struct Loaders {
     pub attempts: DataLoader<AttemptsOfFlights>,
     pub flights: DataLoader<Rows<FlightView>>,
     pub issues: DataLoader<Rows<IssueView>>,
+    pub mirrors: DataLoader<Rows<Mirror>>,
+    pub pulls: DataLoader<Rows<PullRequest>>,
     pub projects: DataLoader<Rows<Project>>,
     pub worktrees: DataLoader<Rows<Worktree>>,
 }
@@ -28,6 +32,8 @@ impl Loaders {
             attempts: DataLoader::new(AttemptsOfFlights(app.clone()), tokio::spawn),
             flights: DataLoader::new(Rows(app.clone(), PhantomData), tokio::spawn),
             issues: DataLoader::new(Rows(app.clone(), PhantomData), tokio::spawn),
+            mirrors: DataLoader::new(Rows(app.clone(), PhantomData), tokio::spawn),
+            pulls: DataLoader::new(Rows(app.clone(), PhantomData), tokio::spawn),
             projects: DataLoader::new(Rows(app.clone(), PhantomData), tokio::spawn),
             worktrees: DataLoader::new(Rows(app.clone(), PhantomData), tokio::spawn),
         }

@@ -42,6 +42,8 @@ impl Plan {
             owned_paths: it.owned_paths.clone(),
             agent: it.agent.as_ref().map(plain),
             state: plan.state_of(it, attempts).into(),
+            labels: plain_list(&it.tracking.labels),
+            closed: it.is_closed(attempts),
             attempt_ids: it.attempts(attempts).map(|attempt| (&attempt.id).into()).collect(),
         });
         let flaws = plan.flaws().into_iter().map(|it| PlanFlaw {
@@ -92,7 +94,11 @@ struct Task {
     agent: Option<String>,
     /// Where its furthest attempt stands.
     state: TaskState,
-    /// In launch order.
+    /// Those of its issue, if the Flight is mirrored.
+    labels: Vec<String>,
+    /// Whether it is integrated, or was closed. Other tasks then no longer wait for it.
+    closed: bool,
+    /// In launch order, since it was last reopened.
     attempt_ids: Vec<ID>,
 }
 
@@ -172,6 +178,8 @@ enum TaskState {
     Ready,
     /// Its attempts failed, or were rejected or cancelled.
     Failed,
+    /// It was closed with no result of its own, or an attempt at the whole plan was accepted.
+    Closed,
     /// Its attempt was interrupted.
     Interrupted,
     /// An attempt is live.
@@ -194,7 +202,7 @@ enum MilestoneState {
     Pending,
     /// Some have.
     Active,
-    /// All are integrated.
+    /// All are integrated or closed.
     Done,
     /// One has failed.
     Failed,

@@ -17,6 +17,7 @@ use super::conversation::{Conversation, ConversationConnection};
 use super::enums::{FlightGroup, FlightStatus};
 use super::event::{AsOf, Event, EventConnection, LogVerification};
 use super::flight::{Flight, FlightConnection, FlightGroupCount};
+use super::forge::Forge;
 use super::issue::{Issue, IssueColumnCount, IssueConnection, IssueFilter};
 use super::message::{Message, MessageConnection};
 use super::native_session::NativeSession;
@@ -312,6 +313,20 @@ impl Query {
         #[graphql(desc = "Its name or its id.")] name: String,
     ) -> Result<Option<Webhook>> {
         Ok(app_for(context, Scope::Admin)?.webhook(&name).await?.map(Webhook))
+    }
+
+    /// The connections to forges, oldest first.
+    async fn forges(&self, context: &Context<'_>) -> Result<Vec<Forge>> {
+        Ok(reader(context)?.forges().await?.into_iter().map(Forge).collect())
+    }
+
+    /// One of them.
+    async fn forge(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "Its name or its id.")] name: String,
+    ) -> Result<Option<Forge>> {
+        Ok(reader(context)?.forge(&name).await?.map(Forge))
     }
 
     /// Who is asking.

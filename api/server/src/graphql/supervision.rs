@@ -88,6 +88,8 @@ policy! {
     auto_review_remediation: bool,
     /// Whether it launches the tasks that are ready. That takes a cooperative Flight with a Reviewer Gate.
     auto_run_task_graph: bool,
+    /// Whether the Flight may publish draft pull requests by itself.
+    allow_draft_pr_publishing: bool,
     /// When its agents must ask.
     tool_posture: ToolPosture,
     /// For the whole Flight, its planner and reviewers included.
@@ -112,6 +114,7 @@ impl From<&supervision::Policy> for Policy {
             auto_recovery: it.auto_recovery,
             auto_review_remediation: it.auto_review_remediation,
             auto_run_task_graph: it.auto_run_task_graph,
+            allow_draft_pr_publishing: it.allow_draft_pr_publishing,
             tool_posture: it.tool_posture.into(),
             max_total_cost_usd: Usd(it.max_total_cost),
             max_duration_minutes: it.max_duration_minutes,
@@ -133,6 +136,7 @@ impl From<PolicyInput> for supervision::PolicyChange {
             auto_recovery,
             auto_review_remediation,
             auto_run_task_graph,
+            allow_draft_pr_publishing: given.allow_draft_pr_publishing,
             tool_posture: given.tool_posture.map(Into::into),
             max_total_cost: given.max_total_cost_usd.map(|usd| usd.0),
             max_duration_minutes,

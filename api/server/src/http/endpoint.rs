@@ -16,7 +16,7 @@ use super::bearer::{self, Bearer};
 use super::execution::{self, Reply, Update, Updates};
 use super::operation::Parameters;
 use super::refusal::Refusal;
-use super::{BODY_LIMIT, BODY_LIMIT_MIB, Server, graphiql, sse, websocket};
+use super::{BODY_LIMIT, Server, body, graphiql, sse, websocket};
 use crate::error::{bad_request, fault};
 
 pub(super) async fn answer(State(server): State<Arc<Server>>, request: Request) -> Result<Response, Refusal> {
@@ -53,30 +53,14 @@ async fn parameters(head: &Parts, body: Body) -> Result<Parameters, Refusal> {
                 bad_request("the body is not marked as JSON in UTF-8", "send `Content-Type: application/json`.");
             return Err(Refusal::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, problem));
         }
-        Parameters::from_body(&read(body).await?)
+        let hint = "send less. Long text can go in a file of the repository, for the prompt to name.";
+        Parameters::from_body(&body::read(body, BODY_LIMIT, hint).await?)
     } else {
         Query::try_from_uri(&head.uri)
             .map_err(|_| bad_request("the query string cannot be read", "percent-encode each parameter."))
             .and_then(|Query(pairs)| Parameters::from_query_string(pairs))
     };
     parameters.map_err(Refusal::malformed)
-}
-
-async fn read(body: Body) -> Result<Vec<u8>, Refusal> {
-    let mut chunks = body.into_data_stream();
-    let mut bytes = Vec::new();
-    while let Some(chunk) = chunks.next().await {
-        let chunk = chunk.map_err(|error| {
-            Refusal::malformed(bad_request(format!("the body cannot be read: {error}"), "send the request again."))
-        })?;
-        if bytes.len() + chunk.len() > BODY_LIMIT {
-            let hint = "send less. Long text can go in a file of the repository, for the prompt to name.";
-            let problem = bad_request(format!("the body is larger than {BODY_LIMIT_MIB} MiB"), hint);
-            return Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, problem));
-        }
-        bytes.extend_from_slice(&chunk);
-    }
-    Ok(bytes)
 }
 
 async fn respond_once(format: Format, mut updates: Updates) -> Response {

@@ -2,6 +2,7 @@
 
 mod accept;
 mod bearer;
+mod body;
 mod endpoint;
 mod execution;
 mod graphiql;
@@ -12,6 +13,7 @@ mod refusal;
 mod site;
 mod socket;
 mod sse;
+mod webhook;
 mod websocket;
 
 use std::io;
@@ -22,12 +24,13 @@ use axum::extract::{Request, State};
 use axum::http::{HeaderValue, Method, StatusCode, header};
 use axum::middleware::{Next, from_fn, from_fn_with_state};
 use axum::response::Response;
-use axum::routing::get;
+use axum::routing::{get, post};
 use axum::{Json, Router};
 use flightdeck_app::App;
 use flightdeck_domain::{Code, Problem};
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
+use tokio::sync::Semaphore;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -61,6 +64,7 @@ struct Server {
     shutdown: CancellationToken,
     /// Work that outlives its HTTP request: operations and WebSockets.
     tasks: TaskTracker,
+    deliveries: Semaphore,
 }
 
 /// Serves until `shutdown`. Open subscriptions are then cut, not completed, so that their clients reconnect.
@@ -70,7 +74,13 @@ pub async fn serve(app: App, listener: TcpListener, options: Options, shutdown: 
     log::set_max_level(log::max_level().min(log::LevelFilter::Debug));
 
     let tasks = TaskTracker::new();
-    let server = Server { schema: graphql::schema(app.clone()), app, shutdown: shutdown.clone(), tasks: tasks.clone() };
+    let server = Server {
+        schema: graphql::schema(app.clone()),
+        app,
+        shutdown: shutdown.clone(),
+        tasks: tasks.clone(),
+        deliveries: Semaphore::new(webhook::AT_ONCE),
+    };
     let drained = async {
         axum::serve(socket::Listener(listener), router(server, sites))
             .with_graceful_shutdown(shutdown.clone().cancelled_owned())
@@ -94,6 +104,7 @@ fn router(server: Server, sites: Sites) -> Router {
         .route("/", get(async || graphiql::redirect()))
         .route("/graphql", get(endpoint::answer).post(endpoint::answer))
         .route("/healthz", get(health))
+        .route("/webhooks/{name}", post(webhook::receive))
         .merge(graphiql::routes())
         .method_not_allowed_fallback(wrong_method)
         .fallback(no_such_route)

@@ -23,6 +23,8 @@ pub enum Issue {
         #[command(flatten)]
         details: Box<Details>,
     },
+    /// Copy issues from a forge to this repository's board. None is copied twice
+    Import(super::import::Import),
     /// Show the board, column by column. Default: of every project
     List(Filter),
     /// Show an issue with its comments and its history
@@ -226,6 +228,7 @@ impl Issue {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let client = globals.connect().await?;
         let (mutation, input) = match self {
+            Self::Import(import) => return import.run(globals, &client).await,
             Self::List(filter) => return list(globals, &client, json!(filter)).await,
             Self::Show(target) => return show(globals, &client, &target.issue).await,
             Self::Launch { source, crew } => {

@@ -17,7 +17,7 @@ use crate::view;
 pub struct Land {
     /// An attempt's id, such as A-7K2Q, or that of a cooperative Flight or a conversation
     id: String,
-    /// The commit's message. `-` reads it from stdin. Default: the title of the Flight or the conversation
+    /// The commit's message. `-` reads it from stdin. Default: the title, and `Fixes` for an issue that it came from
     #[arg(long, short, value_name = "TEXT", allow_hyphen_values = true)]
     message: Option<String>,
     /// Once it has landed, close the Flight's other attempts

@@ -57,6 +57,15 @@ pub struct Crew {
     /// A shell line that each result must pass, besides those of flightdeck.toml. Give it once for each
     #[arg(long = "check", value_name = "CMD")]
     checks: Vec<String>,
+    /// Push each result, and open a draft pull request for it. The Flight keeps this
+    #[arg(long, overrides_with = "no_pr")]
+    pr: bool,
+    /// Do not, whatever the Flight or its forge connection says
+    #[arg(long)]
+    no_pr: bool,
+    /// The connection to publish through. Default: the one that `origin` leads to
+    #[arg(long, value_name = "NAME", requires = "pr")]
+    forge: Option<String>,
     #[command(flatten)]
     behaviour: Behaviour,
     #[command(flatten)]
@@ -126,6 +135,7 @@ impl Crew {
         input["agents"] = json!(self.agents);
         input["baseBranch"] = json!(self.base);
         input["host"] = json!(self.host);
+        (input["publish"], input["forge"]) = (json!((self.pr || self.no_pr).then_some(self.pr)), json!(self.forge));
         self.behaviour.add_to(&mut input);
         self.gate.add_to(&mut input);
         (input["checks"], input["supervision"]) = (json!(self.checks), self.supervision.input()?);

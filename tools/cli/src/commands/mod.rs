@@ -14,6 +14,8 @@ mod demo;
 mod diff;
 mod doctor;
 mod flight;
+mod forge;
+mod import;
 mod inbox;
 mod init;
 mod issue;
@@ -22,7 +24,9 @@ mod launch;
 mod log;
 mod logs;
 mod mcp;
+mod mirror;
 mod plan;
+mod pr;
 mod profile;
 mod project;
 mod review;
@@ -124,6 +128,15 @@ pub enum Verb {
     /// Keep a board of issues, and start work from them
     #[command(subcommand)]
     Issue(issue::Issue),
+    /// Connect repositories on GitHub, Gitea or Forgejo, and launch Flights by a label
+    #[command(subcommand)]
+    Forge(forge::Forge),
+    /// Keep a Flight's tasks the same as issues on a forge
+    #[command(subcommand)]
+    Mirror(mirror::Mirror),
+    /// Open and follow draft pull requests
+    #[command(subcommand)]
+    Pr(pr::Pr),
     /// Take an attempt's work if it is proven, and remove its worktree. A task's is then integrated
     Accept(verdict::Accept),
     /// Turn an attempt down, and remove its worktree. Its work stays in a snapshot
@@ -234,6 +247,9 @@ impl Verb {
             Self::Supervise(it) => it.run(globals).await,
             Self::Inbox(it) => it.run(globals).await,
             Self::Issue(it) => it.run(globals).await,
+            Self::Forge(it) => it.run(globals).await,
+            Self::Mirror(it) => it.run(globals).await,
+            Self::Pr(it) => it.run(globals).await,
             Self::Turns(it) => rework::turns(&it, globals).await,
             Self::Accept(it) => it.run(globals).await,
             Self::Reject(it) => it.run(globals).await,

@@ -101,6 +101,9 @@ pub struct Bounds {
     /// Launch the tasks that are ready
     #[arg(long, value_name = "SWITCH")]
     task_graph: Option<Switch>,
+    /// Let it publish draft pull requests
+    #[arg(long, value_name = "SWITCH")]
+    draft_prs: Option<Switch>,
     /// Let its agents run commands without asking
     #[arg(long, value_name = "SWITCH")]
     unattended_tools: Option<Switch>,
@@ -112,7 +115,7 @@ pub struct Bounds {
     hosts: Option<Vec<String>>,
 }
 
-fn is_on(switch: Option<Switch>) -> Option<bool> {
+pub fn is_on(switch: Option<Switch>) -> Option<bool> {
     switch.map(|switch| switch == Switch::On)
 }
 
@@ -126,6 +129,7 @@ impl Bounds {
             "maxReviewRounds": self.max_rounds, "maxConcurrentAgents": self.max_agents,
             "autoRecovery": is_on(self.recovery), "autoReviewRemediation": is_on(self.remediation),
             "autoRunTaskGraph": is_on(self.task_graph), "allowedRoots": roots.transpose()?, "allowedHosts": self.hosts,
+            "allowDraftPrPublishing": is_on(self.draft_prs),
             "toolPosture": is_on(self.unattended_tools).map(|on| if on { "ALLOW_IN_PROJECT" } else { "APPROVAL_GATED" }),
         });
         Ok(if input.as_object().is_some_and(|fields| fields.values().all(Value::is_null)) {

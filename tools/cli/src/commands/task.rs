@@ -29,13 +29,12 @@ pub enum Task {
         #[arg(long, short)]
         agent: String,
     },
+    /// Say that a task needs no work, so that nothing waits for it
+    Close(OneTask),
+    /// Make a closed or an integrated task ready again
+    Reopen(OneTask),
     /// Take a task out of the plan
-    Remove {
-        #[command(flatten)]
-        target: OneFlight,
-        /// The task's key
-        key: String,
-    },
+    Remove(OneTask),
     /// Launch tasks from the integration branch, and follow them
     Launch {
         #[command(flatten)]
@@ -49,6 +48,14 @@ pub enum Task {
         #[command(flatten)]
         waiting: Waiting,
     },
+}
+
+#[derive(clap::Args)]
+pub struct OneTask {
+    #[command(flatten)]
+    target: OneFlight,
+    /// The task's key
+    key: String,
 }
 
 #[derive(clap::Args, Serialize)]
@@ -77,6 +84,9 @@ pub struct Change {
     /// A file or folder that is its to change. Give it once for each
     #[arg(long = "owns", value_name = "PATH")]
     owned_paths: Option<Vec<String>>,
+    /// A label of its issue. Give it once for each, or `--label ''` for none
+    #[arg(long = "label", value_name = "NAME")]
+    labels: Option<Vec<String>>,
     /// `NAME`, `NAME:MODEL` or `cmd:SHELL LINE`
     #[arg(long, short)]
     agent: Option<String>,
@@ -117,7 +127,13 @@ impl Task {
                 let input = json!({ "keys": keys, "agent": agent, "environment": client.environment() });
                 client.change_flight("assignTasks", &target.flight, input).await?
             }
-            Self::Remove { target, key } => {
+            Self::Close(OneTask { target, key }) => {
+                client.change_flight("setTask", &target.flight, json!({ "key": key, "closed": true })).await?
+            }
+            Self::Reopen(OneTask { target, key }) => {
+                client.change_flight("setTask", &target.flight, json!({ "key": key, "closed": false })).await?
+            }
+            Self::Remove(OneTask { target, key }) => {
                 client.change_flight("removeTask", &target.flight, json!({ "key": key })).await?
             }
             Self::Launch { target, keys, permissions, waiting } => {

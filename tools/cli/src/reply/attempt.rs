@@ -20,7 +20,7 @@ pub(super) const PARTS: &str = "Attempt {
     landing { ...LandingParts } taskKey forkedFrom { attemptId turn }
     checks { state commands run { ...RunParts } } review { ...ReviewParts } override { reason checks review }
     unproven { ...ProblemParts } comments { number path line inBase quote text }
-    collisions { attemptId shortId files conflicts }
+    collisions { attemptId shortId files conflicts } pullRequest { ...PullBrief }
     permissionRequests { ...RequestParts }
 }";
 
@@ -58,6 +58,7 @@ pub struct Attempt {
     pub started_at: Option<DateTime<Utc>>,
     pub ended_at: Option<DateTime<Utc>>,
     pub replaces_id: Option<String>,
+    pub pull_request: Option<super::PullBrief>,
     pub last_ended_turn: u32,
     pub snapshot_due: bool,
     pub activity: Option<Inert>,

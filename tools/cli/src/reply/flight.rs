@@ -15,6 +15,7 @@ pub(super) const PARTS: &str = "Flight {
     attemptsWithUnknownCost openPermissionRequests projectPath createdAt updatedAt position
     attempts { ...AttemptParts } checks gate { reviewers criteria } plannerId stuck { suggestedAgent }
     supervision { ...SupervisionParts } issues { id ticket status }
+    mirror { repository state } publishesTo pullRequest { ...PullBrief }
     integration { state branch baseBranch baseCommit headCommit checks { ...RunParts } landing { ...LandingParts } }
 }";
 
@@ -44,6 +45,9 @@ pub struct Flight {
     pub planner_id: Option<String>,
     pub stuck: Option<Stuck>,
     pub issues: Vec<super::LinkedIssue>,
+    pub mirror: Option<super::MirrorBrief>,
+    pub publishes_to: Option<String>,
+    pub pull_request: Option<super::PullBrief>,
     pub supervision: Supervision,
     pub integration: Option<Integration>,
 }

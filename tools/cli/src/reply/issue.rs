@@ -9,7 +9,7 @@ use crate::terminal::Inert;
 pub(super) const PARTS: &str = "Issue {
     id ticket projectId title description status column priority labels epic owner
     criteria { number text checked } steps { number text checked } blockedBy { id ticket status } blocks { id ticket status }
-    flight { id shortId } conversationId commentCount deleted revision createdAt updatedAt
+    flight { id shortId } source { repository number url } conversationId commentCount deleted revision createdAt updatedAt
 }";
 
 #[derive(Serialize, Deserialize)]
@@ -31,12 +31,20 @@ pub struct Issue {
     pub blocked_by: Vec<LinkedIssue>,
     pub blocks: Vec<LinkedIssue>,
     pub flight: Option<FlightName>,
+    pub source: Option<Source>,
     pub conversation_id: Option<String>,
     pub comment_count: u32,
     pub deleted: bool,
     pub revision: u32,
     pub created_at: DateTime<Utc>,
     pub updated_at: DateTime<Utc>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Source {
+    pub repository: Inert,
+    pub number: u64,
+    pub url: Inert,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -4,6 +4,7 @@ mod attempt;
 mod conversation;
 mod evidence;
 mod flight;
+mod forge;
 mod issue;
 mod plan;
 mod request;
@@ -16,6 +17,7 @@ pub use self::attempt::{Attempt, AttemptStatus, Landing, LandingState, Snapshot}
 pub use self::conversation::{Conversation, ConversationStatus, Permissions};
 pub use self::evidence::{CheckResult, CheckRun, Comment, Review};
 pub use self::flight::{Flight, FlightGroup, FlightStatus, Priority};
+pub use self::forge::{Forge, ForgeDelivery, Mirror, MirrorBrief, PullBrief, PullRequest, Trigger};
 pub use self::issue::{Issue, IssueChange, IssueColumn, IssueComment, IssueItem, LinkedIssue};
 pub use self::plan::{Integration, Plan};
 pub use self::request::{PermissionRequest, Question};
@@ -31,6 +33,10 @@ const FRAGMENTS: &[(&str, &str)] = &[
     ("AttemptParts", attempt::PARTS),
     ("ConversationParts", conversation::PARTS),
     ("IssueParts", issue::PARTS),
+    ("ForgeParts", forge::FORGE),
+    ("MirrorParts", forge::MIRROR),
+    ("PullParts", forge::PULL),
+    ("PullBrief", forge::PULL_BRIEF),
     ("PlanParts", plan::PARTS),
     ("SupervisionParts", supervision::PARTS),
     ("PolicyParts", supervision::POLICY),

@@ -10,7 +10,7 @@ use crate::terminal::Inert;
 
 pub(super) const PARTS: &str = "Plan {
     milestones { key title description validationCriteria state }
-    tasks { key milestoneKey title description type role dependsOn ownedPaths agent state attemptIds }
+    tasks { key milestoneKey title description type role dependsOn ownedPaths agent state labels closed attemptIds }
     flaws { kind taskKey relatedTaskKey message }
 }";
 
@@ -45,6 +45,8 @@ pub struct Task {
     pub owned_paths: Vec<Inert>,
     pub agent: Option<Inert>,
     pub state: String,
+    pub labels: Vec<Inert>,
+    pub closed: bool,
     pub attempt_ids: Vec<String>,
 }
 

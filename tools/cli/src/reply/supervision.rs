@@ -11,7 +11,7 @@ pub(super) const PARTS: &str = "Supervision {
 }";
 
 pub(super) const POLICY: &str = "Policy {
-    autoRecovery autoReviewRemediation autoRunTaskGraph toolPosture maxTotalCostUsd maxDurationMinutes
+    autoRecovery autoReviewRemediation autoRunTaskGraph toolPosture maxTotalCostUsd maxDurationMinutes allowDraftPrPublishing
     maxRetriesPerTask maxReviewRounds maxConcurrentAgents allowedRoots allowedHosts
 }";
 
@@ -55,6 +55,7 @@ pub struct Policy {
     pub auto_recovery: bool,
     pub auto_review_remediation: bool,
     pub auto_run_task_graph: bool,
+    pub allow_draft_pr_publishing: bool,
     pub tool_posture: String,
     pub max_total_cost_usd: String,
     pub max_duration_minutes: u32,

@@ -108,6 +108,9 @@ settings! {
     "How long a landing's commit may take, with its hooks and signing"
     commit_timeout_seconds "N": Whole<1, YEAR> = Whole(Limits::default().commit_timeout.as_secs());
 
+    "How often a forge is asked for changes to mirrors, pull requests and labels, whatever its webhooks say"
+    forge_poll_seconds "N": Whole<1, YEAR> = Whole(Limits::default().forge_poll.as_secs());
+
     "Hosts with private addresses that the built-in loop's `web_fetch` may reach. Separated by commas"
     web_fetch_private_hosts "NAMES": HostNames = HostNames::default();
 }
@@ -126,6 +129,7 @@ impl Values {
             idle_timeout: Duration::from_secs(self.idle_timeout_seconds.0),
             stall_timeout: Duration::from_secs(self.stall_timeout_seconds.0),
             commit_timeout: Duration::from_secs(self.commit_timeout_seconds.0),
+            forge_poll: Duration::from_secs(self.forge_poll_seconds.0),
             web_fetch_private_hosts: self.web_fetch_private_hosts.0.clone(),
         }
     }

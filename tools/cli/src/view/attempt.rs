@@ -72,7 +72,11 @@ pub fn concerns(attempt: &Attempt) -> String {
         attempt.landing.as_ref(),
         &attempt.permission_requests,
     );
-    sections([problems, evidence::obstacles(attempt)])
+    sections(
+        [problems, evidence::obstacles(attempt)]
+            .into_iter()
+            .chain(attempt.pull_request.iter().map(super::forge::pull_line)),
+    )
 }
 
 pub(super) fn concerns_of(

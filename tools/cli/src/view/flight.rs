@@ -54,7 +54,11 @@ fn attempts(flight: &Flight) -> String {
         .attempts
         .iter()
         .filter(|it| flight.attempts.iter().all(|other| other.replaces_id.as_ref() != Some(&it.id)));
-    let whole = flight.integration.iter().map(plan::integration).chain([supervision::line(&flight.supervision)]);
+    let mirror =
+        flight.mirror.iter().map(|it| format!("mirror: {} ({})", it.repository.on_one_line(), super::state(&it.state)));
+    let forge = flight.pull_request.iter().map(super::forge::pull_line).chain(mirror);
+    let whole =
+        flight.integration.iter().map(plan::integration).chain(forge).chain([supervision::line(&flight.supervision)]);
     sections([attempt::table(&flight.attempts)].into_iter().chain(current.map(attempt::concerns)).chain(whole))
 }
 

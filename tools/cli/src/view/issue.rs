@@ -45,6 +45,7 @@ pub fn page(issue: &Issue) -> String {
         ("owner", name(&issue.owner)),
         ("Flight", issue.flight.as_ref().map(|flight| flight.short_id.clone()).unwrap_or_default()),
         ("conversation", issue.conversation_id.clone().unwrap_or_default()),
+        ("from", issue.source.as_ref().map(|source| source.url.on_one_line()).unwrap_or_default()),
         ("blocked by", linked(&issue.blocked_by)),
         ("blocks", linked(&issue.blocks)),
     ];

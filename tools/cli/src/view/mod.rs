@@ -4,6 +4,7 @@ pub mod attempt;
 pub mod conversation;
 pub mod evidence;
 pub mod flight;
+pub mod forge;
 pub mod issue;
 pub mod patch;
 pub mod permission;
@@ -43,12 +44,12 @@ pub fn sections(parts: impl IntoIterator<Item = String>) -> String {
 pub fn state(value: &str) -> String {
     let word = value.to_lowercase().replace('_', " ");
     match value {
-        "PASSED" | "INTEGRATED" | "READY" | "LANDED" | "DONE" | "COMPLETED" | "DELIVERED" => paint::good(word),
+        "PASSED" | "INTEGRATED" | "READY" | "LANDED" | "DONE" | "COMPLETED" | "DELIVERED" | "IN_SYNC" | "MERGED"
+        | "APPROVED" => paint::good(word),
         "FAILED" | "FAILING" | "ERROR" | "CHANGES_REQUESTED" | "CONFLICTED" | "TIMED_OUT" | "VOID" => paint::bad(word),
         "RUNNING" | "INTEGRATING" | "LANDING" | "ACTIVE" => paint::busy(word),
-        "STALE" | "OVERRIDDEN" | "NEEDS_ATTENTION" | "PAUSED" | "INTERRUPTED" | "REVIEW" | "WARNING" => {
-            paint::waiting(word)
-        }
+        "STALE" | "OVERRIDDEN" | "NEEDS_ATTENTION" | "PAUSED" | "INTERRUPTED" | "REVIEW" | "WARNING" | "DEGRADED"
+        | "DELETED" | "TRANSFERRED" | "REFUSED" => paint::waiting(word),
         _ => paint::faint(word),
     }
 }

@@ -33,6 +33,7 @@ pub fn policy(it: &Policy) -> String {
         (it.auto_recovery, "recovery"),
         (it.auto_review_remediation, "remediation"),
         (it.auto_run_task_graph, "task graph"),
+        (it.allow_draft_pr_publishing, "draft pull requests"),
         (it.tool_posture == "ALLOW_IN_PROJECT", "unattended tools"),
     ];
     let on: Vec<_> = switches.into_iter().filter_map(|(is_on, name)| is_on.then_some(name)).collect();

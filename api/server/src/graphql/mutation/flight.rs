@@ -59,6 +59,11 @@ macro_rules! launch_input {
                 criteria: Option<Vec<String>>,
                 /// The default is to leave it as it is, which for a new Flight is `ASSISTED`.
                 supervision: Option<SupervisionInput>,
+                /// Whether each result gets a draft pull request. The Flight keeps this. The default is to leave it as
+                /// it is, which for a new Flight is as its connection says.
+                publish: Option<bool>,
+                /// The connection to publish through. The default is the one that the project's `origin` leads to.
+                forge: Option<String>,
                 /// Laid over the server's own, for these attempts' agents and commands.
                 environment: Option<Vec<VariableInput>>,
             }
@@ -70,6 +75,8 @@ macro_rules! launch_input {
                     checks: self.checks.take().unwrap_or_default(),
                     gate: gate_wish(self.reviewers.take(), self.criteria.take()),
                     supervision: self.supervision.take().map(Into::into),
+                    publish: self.publish,
+                    forge: self.forge.take(),
                 }
             }
 

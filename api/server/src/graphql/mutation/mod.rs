@@ -7,11 +7,14 @@ mod attention;
 mod conversation;
 mod cost;
 mod flight;
+mod forge;
 mod issue;
 mod mcp;
 mod message;
+mod mirror;
 mod plan;
 mod profile;
+mod pull;
 mod review;
 mod supervision;
 mod webhook;
@@ -40,6 +43,9 @@ pub struct Mutation(
     message::MessageMutations,
     issue::IssueMutations,
     webhook::WebhookMutations,
+    forge::ForgeMutations,
+    mirror::MirrorMutations,
+    pull::PullMutations,
 );
 
 fn caller(context: &Context<'_>, idempotency_key: Option<String>) -> Result<Caller> {

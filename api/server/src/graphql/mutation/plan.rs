@@ -55,6 +55,10 @@ inputs_on! {
         owned_paths: Option<Vec<String>>,
         /// In the form that a launch takes.
         agent: Option<String>,
+        /// All of its labels, each of up to 50 characters.
+        labels: Option<Vec<String>>,
+        /// True says that it needs no work. False makes it ready again, even if it was integrated.
+        closed: Option<bool>,
         /// Laid over the server's own, to find the agent.
         environment: Option<Vec<VariableInput>>,
     }
@@ -158,6 +162,8 @@ impl PlanMutations {
     ) -> Result<FlightPayload> {
         let (app, caller) = (app(context), caller(context, input.idempotency_key)?);
         let change = TaskChange {
+            labels: input.labels,
+            closed: input.closed,
             key: input.key,
             milestone: input.milestone_key,
             title: input.title,

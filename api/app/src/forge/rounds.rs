@@ -1,0 +1,173 @@
+//! When something that is kept up on a forge gets its next round: after a change here, a webhook's hint, a person's
+//! request, a failure, or else the poll. Each round reads all that it needs, so none depends on why it runs.
+
+use std::collections::HashMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use chrono::{DateTime, Utc};
+use flightdeck_domain::forge::{Forge, Topic};
+use flightdeck_domain::log::Envelope;
+use flightdeck_domain::{Code, FlightId, ForgeId, Id, Problem};
+use futures::FutureExt;
+use serde_json::Value;
+use tokio::sync::{broadcast, watch};
+
+use crate::reconcile::is_passing;
+use crate::{App, Result};
+
+/// Hints come in bursts, and one round answers them all.
+const AFTER_HINTS: Duration = Duration::from_secs(1);
+/// A request for a round is answered after this long, even if the round goes on.
+const PATIENCE: Duration = Duration::from_secs(20);
+const QUEUED_HINTS: usize = 256;
+
+/// How the rounds are going. It is not in the log, so that a round which finds nothing appends nothing.
+#[derive(Clone, Default)]
+pub struct Pulse {
+    asked: u64,
+    answered: u64,
+    is_busy: bool,
+    /// When a round last ended well.
+    pub checked_at: Option<DateTime<Utc>>,
+    /// Why the last did not.
+    pub problem: Option<Problem>,
+}
+
+impl Pulse {
+    pub fn is_syncing(&self) -> bool {
+        self.is_busy || self.answered < self.asked
+    }
+}
+
+pub(crate) struct Rounds {
+    pulses: Mutex<HashMap<String, watch::Sender<Pulse>>>,
+    hints: broadcast::Sender<(ForgeId, Topic)>,
+}
+
+impl Default for Rounds {
+    fn default() -> Self {
+        Self { pulses: Mutex::default(), hints: broadcast::Sender::new(QUEUED_HINTS) }
+    }
+}
+
+impl Rounds {
+    fn pulses(&self) -> MutexGuard<'_, HashMap<String, watch::Sender<Pulse>>> {
+        self.pulses.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn sender(&self, id: &impl Id) -> watch::Sender<Pulse> {
+        self.pulses().entry(id.to_string()).or_default().clone()
+    }
+
+    pub fn hint(&self, forge: ForgeId, topic: Topic) {
+        // It fails only when nothing is followed.
+        let _ = self.hints.send((forge, topic));
+    }
+
+    /// Has a round begin now, and waits for it.
+    pub async fn ask(&self, id: &impl Id) {
+        let (mut pulse, mut ours) = (self.sender(id).subscribe(), 0);
+        self.sender(id).send_modify(|pulse| {
+            pulse.asked += 1;
+            ours = pulse.asked;
+        });
+        let _ = tokio::time::timeout(PATIENCE, pulse.wait_for(|pulse| pulse.answered >= ours)).await;
+    }
+}
+
+impl App {
+    /// Of a mirror, a pull request, or a forge's rule.
+    pub fn pulse(&self, id: &str) -> Pulse {
+        self.rounds.pulses().get(id).map(|pulse| pulse.borrow().clone()).unwrap_or_default()
+    }
+}
+
+pub(crate) struct Outlook {
+    pub forge: ForgeId,
+    /// The one whose events may change the gist.
+    pub flight: Option<FlightId>,
+    /// All of our side that the forge is to reflect.
+    pub gist: Value,
+    /// The hints that concern it. `None` is all about issues.
+    pub topics: Option<Vec<Topic>>,
+}
+
+pub(crate) trait Follower: Send {
+    /// `None` once there is nothing to follow.
+    fn look(&mut self) -> impl Future<Output = Result<Option<Outlook>>> + Send;
+
+    /// A round that `is_hinted` must not repeat a write that did not take, since the hint may be that write's echo.
+    fn round(&mut self, is_hinted: bool) -> impl Future<Output = Result<()>> + Send;
+
+    /// Told how each round ended.
+    fn note(&mut self, problem: Option<Problem>) -> impl Future<Output = Result<()>> + Send;
+}
+
+/// A change to the connection counts too, since it may bring a token that works.
+async fn look(app: &App, follower: &mut impl Follower) -> Result<Option<(Outlook, i64)>> {
+    let Some(outlook) = follower.look().await? else { return Ok(None) };
+    let version = app.log.row::<Forge>(&outlook.forge).await?.version;
+    Ok(Some((outlook, version)))
+}
+
+fn pause(app: &App, forge: &ForgeId, problem: Option<&Problem>, failures: u32) -> Duration {
+    let poll = app.settings.limits.forge_poll;
+    match problem.map(|problem| problem.code) {
+        None => poll,
+        Some(Code::ForgeRateLimited) => {
+            app.rate_limited_until(forge).and_then(|until| (until - Utc::now()).to_std().ok()).unwrap_or(AFTER_HINTS)
+        }
+        Some(_) => Duration::from_secs(1 << failures.min(12)).min(poll),
+    }
+}
+
+pub(crate) async fn follow(app: &App, id: &impl Id, mut follower: impl Follower) -> Result<()> {
+    let (pulse, mut hints, mut watch) = (app.rounds.sender(id), app.rounds.hints.subscribe(), app.log.watch());
+    let (mut requests, mut failures, mut is_hinted) = (pulse.subscribe(), 0, false);
+    'rounds: loop {
+        let asked = pulse.borrow().asked;
+        let Some((before, version)) = look(app, &mut follower).await? else { break };
+        pulse.send_modify(|pulse| pulse.is_busy = true);
+        let problem = match follower.round(is_hinted && failures == 0).await {
+            // It was stopped or overtaken, which says nothing of the forge.
+            Err(problem) if is_passing(&problem) || problem.code == Code::IllegalTransition => return Err(problem),
+            outcome => outcome.err(),
+        };
+        follower.note(problem.clone()).await?;
+        failures = if problem.is_some() { failures + 1 } else { 0 };
+        let ended = tokio::time::Instant::now();
+        let poll = ended + pause(app, &before.forge, problem.as_ref(), failures);
+        pulse.send_modify(|pulse| {
+            let checked_at = problem.is_none().then(Utc::now).or(pulse.checked_at);
+            *pulse = Pulse { asked: pulse.asked, answered: asked, is_busy: false, checked_at, problem };
+        });
+
+        let (mut due, flight, forge) = (poll, before.flight.clone(), before.forge.clone());
+        let matters = |it: &Envelope| {
+            let is_output = it.type_name.starts_with("conversation.output_");
+            it.stream == forge.as_str() || (flight.is_some() && it.flight == flight && !is_output)
+        };
+        is_hinted = loop {
+            let Some((now, version_now)) = look(app, &mut follower).await? else { break 'rounds };
+            if (&now.gist, &now.forge, version_now) != (&before.gist, &forge, version) {
+                break false;
+            }
+            let concerns = |(from, topic): (ForgeId, Topic)| {
+                from == forge && now.topics.as_ref().map_or(topic != Topic::Checks, |topics| topics.contains(&topic))
+            };
+            // Of hints that were missed, any may have concerned it.
+            let hinted = async { while !hints.recv().await.map_or(true, concerns) {} };
+            tokio::select! {
+                () = tokio::time::sleep_until(due) => break due < poll,
+                _ = requests.wait_for(|pulse| pulse.asked > asked).map(drop) => break false,
+                () = hinted, if due == poll => due = due.min(ended + AFTER_HINTS),
+                () = watch.until(matters) => {}
+            }
+        };
+        hints = hints.resubscribe();
+    }
+    pulse.send_modify(|pulse| pulse.answered = u64::MAX);
+    app.rounds.pulses().remove(id.as_ref());
+    Ok(())
+}

@@ -1,0 +1,163 @@
+//! Launches a Flight for each labelling that a rule has noticed, and reports back on the issue.
+
+use flightdeck_adapters::forge::ForgeError;
+use flightdeck_domain::attempt::Tally;
+use flightdeck_domain::flight::Flight;
+use flightdeck_domain::forge::{Forge, Report, Trigger, TriggerCommand};
+use flightdeck_domain::issue::Issue;
+use flightdeck_domain::log::Envelope;
+use flightdeck_domain::pull::PullRequest;
+use flightdeck_domain::review::GateState;
+use flightdeck_domain::{Code, FlightId, ForgeId, Id, Position, Problem, PullId, TriggerId};
+use flightdeck_projections::{Shared, forge};
+use futures::FutureExt;
+
+use super::rule::crew_of;
+use crate::caller::Origin;
+use crate::flight::Oversight;
+use crate::log::Done;
+use crate::reconcile::{Reconciler, is_passing};
+use crate::{App, Caller, Result};
+
+pub(crate) struct Triggers;
+
+impl App {
+    /// Newest first, among those noticed before `before`.
+    pub async fn triggers(
+        &self,
+        forge: &ForgeId,
+        before: Option<Position>,
+        limit: usize,
+    ) -> Result<Vec<Shared<Trigger>>> {
+        Ok(forge::triggers(&mut *self.log.read().await?, forge, before, limit).await?)
+    }
+}
+
+impl Reconciler for Triggers {
+    const NAME: &'static str = "labelled issues";
+
+    type Item = TriggerId;
+
+    fn wakes_on(event: &Envelope) -> bool {
+        event.type_name == "trigger.noticed"
+    }
+
+    async fn pending(app: &App) -> Result<Vec<TriggerId>> {
+        let (open, mut ours) = (forge::open_triggers(&mut *app.log.read().await?).await?, Vec::new());
+        for row in open {
+            if app.log.row::<Forge>(&row.sighting.forge).await?.connection.host == *app.this_host() {
+                ours.push(row.id());
+            }
+        }
+        Ok(ours)
+    }
+
+    async fn reconcile(app: &App, id: &TriggerId) -> Result<()> {
+        loop {
+            let mut watch = app.log.watch();
+            let row = app.log.row::<Trigger>(id).await?;
+            let (report, text) = match (&row.outcome, row.report_due()) {
+                (None, _) => {
+                    let outcome = match launch(app, &row).boxed().await {
+                        Err(problem) if is_passing(&problem) => return Err(problem),
+                        outcome => outcome,
+                    };
+                    record(app, &row, outcome.as_ref().ok().cloned(), TriggerCommand::Conclude(outcome)).await?;
+                    continue;
+                }
+                (_, None) => return Ok(()),
+                (Some(Err(problem)), Some(report)) => (report, refusal(problem)),
+                (Some(Ok(flight)), Some(Report::Launch)) => (Report::Launch, announcement(app, &row, flight).await?),
+                (Some(Ok(flight)), Some(Report::Result)) => match results(app, flight).await? {
+                    Some(text) => (Report::Result, text),
+                    None => {
+                        watch.until_change_of(Some(flight)).await;
+                        continue;
+                    }
+                },
+            };
+            if !app.log.row::<Forge>(&row.sighting.forge).await?.removed {
+                let client = app.client_of(&row.sighting.forge).await?;
+                match client.comment_once(row.sighting.number, &format!("{id}:{report}"), &text).await {
+                    // The issue has gone, or is locked. The Flight does not depend on its comment.
+                    Err(error @ (ForgeError::Missing(_) | ForgeError::Refused(_) | ForgeError::Forbidden(_))) => {
+                        tracing::warn!(%error, "the issue gets no comment")
+                    }
+                    commented => commented?,
+                }
+            }
+            record(app, &row, row.outcome.clone().and_then(Result::ok), TriggerCommand::Report(report)).await?;
+        }
+    }
+}
+
+async fn record(
+    app: &App,
+    row: &Shared<Trigger>,
+    flight: Option<FlightId>,
+    command: TriggerCommand,
+) -> Result<Done<()>> {
+    let id = row.id();
+    let origin = Origin::following(row.updated);
+    app.log
+        .submit(origin, move |decision| {
+            async move { decision.change_within::<Trigger>(&id, flight, command).await }.boxed()
+        })
+        .await
+}
+
+/// The card's link commits with the launch, so it tells after a crash whether there was one.
+async fn launch(app: &App, row: &Shared<Trigger>) -> Result<FlightId> {
+    if let Some(flight) = app.log.row::<Issue>(&row.sighting.issue).await?.issue.flight() {
+        return Ok(flight.clone());
+    }
+    let forge = app.log.row::<Forge>(&row.sighting.forge).await?;
+    let gone = || Problem::new(Code::NotFound, "the rule was removed", "set it again, then put the label on again.");
+    let rule = forge.rule.as_ref().ok_or_else(gone)?;
+    let checks = rule.checks.iter().map(|check| check.inline().to_owned()).collect();
+    let oversight =
+        Oversight { checks, publish: Some(rule.publishes), forge: Some(forge.id.clone()), ..Oversight::default() };
+    let caller = Caller::system(Some(row.id.clone()), None);
+    Ok(app.launch_issue(&caller, row.sighting.issue.as_str(), None, (crew_of(rule), oversight)).await?.reply.flight)
+}
+
+/// The cause may name paths of this machine, and the issue may be public.
+fn refusal(problem: &Problem) -> String {
+    match problem.code {
+        Code::IllegalTransition => "No Flight was launched, since one is still at work on this issue.".into(),
+        code => format!("No Flight could be launched (`{code}`). `flightdeck forge show` says why."),
+    }
+}
+
+async fn announcement(app: &App, row: &Trigger, flight: &FlightId) -> Result<String> {
+    let attempts = app.attempts_of(std::slice::from_ref(flight)).await?;
+    let agents =
+        Vec::from_iter(attempts.iter().map(|rows| format!("`{}`", rows.conversation.terms.agent.public_name())));
+    let name = app.log.row::<Flight>(flight).await?.flight().charter.short_id.clone();
+    Ok(format!("Flight {name} was launched for `{}`, with {}.", row.sighting.user, agents.join(", ")))
+}
+
+/// `None` while the Flight is at work, or a pull request of its is on its way.
+async fn results(app: &App, id: &FlightId) -> Result<Option<String>> {
+    let flight = app.log.row::<Flight>(id).await?;
+    if !flight.board().is_settled() || !flight.unpublished().is_empty() {
+        return Ok(None);
+    }
+    let mut lines = vec![
+        format!("Flight {} has settled.\n", flight.flight().charter.short_id),
+        "| Attempt | Agent | Status | Checks | Review | Files | Pull request |\n|---|---|---|---|---|---|---|".into(),
+    ];
+    for rows in app.attempts_of(std::slice::from_ref(id)).await? {
+        let pull = app.log.view::<PullRequest>(PullId::of(&rows.launch().worktree).as_str()).await?;
+        if pull.as_ref().is_some_and(|it| it.page.is_none() && it.problem.is_none() && it.is_followed()) {
+            return Ok(None);
+        }
+        let Tally { short_id, status, checks, gate, .. } = rows.tally();
+        let pull = pull.and_then(|pull| Some(format!("#{}", pull.page.as_ref()?.number))).unwrap_or_default();
+        let (agent, files) =
+            (rows.conversation.terms.agent.public_name(), rows.worktree.result().map_or(0, |it| it.changes.files));
+        let gate = if gate == GateState::Off { "" } else { gate.describe() };
+        lines.push(format!("| {short_id} | `{agent}` | {status} | {checks} | {gate} | {files} | {pull} |"));
+    }
+    Ok(Some(lines.join("\n")))
+}

@@ -1,0 +1,234 @@
+//! One round of a mirror: read the milestone and its issues, take in what changed there, then send what changed here.
+//!
+//! It keeps no cursor, and reads the whole milestone each time. So a missed webhook or a crash loses nothing.
+
+use std::collections::HashMap;
+
+use chrono::{DateTime, TimeDelta, Utc};
+use flightdeck_adapters::forge::{Fetched, Forge as Client, Issue, IssueQuery};
+use flightdeck_domain::flight::Flight;
+use flightdeck_domain::forge::Topic;
+use flightdeck_domain::forge::marker::Marker;
+use flightdeck_domain::log::Envelope;
+use flightdeck_domain::mirror::{Agreement, Clock, Intake, Mirror, MirrorCommand, Subject, Trouble, TroubleKind};
+use flightdeck_domain::{Code, MirrorId, Problem};
+use flightdeck_projections::flight::FlightView;
+use flightdeck_projections::{Shared, forge};
+use futures::FutureExt;
+use serde_json::json;
+
+use crate::caller::Origin;
+use crate::forge::{Follower, Outlook, follow};
+use crate::reconcile::Reconciler;
+use crate::{App, Result};
+
+pub(crate) struct Mirrors;
+
+impl Reconciler for Mirrors {
+    const NAME: &'static str = "mirrors";
+
+    type Item = MirrorId;
+
+    fn wakes_on(event: &Envelope) -> bool {
+        event.type_name == "mirror.started"
+    }
+
+    async fn pending(app: &App) -> Result<Vec<MirrorId>> {
+        Ok(forge::kept_by::<Mirror, _>(&mut *app.log.read().await?, app.this_host()).await?)
+    }
+
+    async fn reconcile(app: &App, id: &MirrorId) -> Result<()> {
+        follow(app, id, Keeper { app, id }).await
+    }
+}
+
+struct Keeper<'a> {
+    app: &'a App,
+    id: &'a MirrorId,
+}
+
+impl Follower for Keeper<'_> {
+    async fn look(&mut self) -> Result<Option<Outlook>> {
+        let mirror = self.app.log.row::<Mirror>(self.id).await?;
+        let flight = self.app.log.row::<Flight>(&mirror.target.flight).await?;
+        let board = flight.board();
+        let wanted = Vec::from_iter(mirror.subjects(&board).into_iter().map(|it| (mirror.wanted(&board, &it), it)));
+        let abandoned: usize = mirror.records.iter().map(|record| record.abandoned.len()).sum();
+        let numbers = mirror.records.iter().filter_map(|record| Some(Topic::Numbered(record.agreed.as_ref()?.number)));
+        Ok((!mirror.stopped).then(|| Outlook {
+            forge: mirror.target.forge.clone(),
+            flight: Some(flight.id()),
+            gist: json!([flight.flight().charter.title, wanted, abandoned]),
+            topics: Some(numbers.chain([Topic::Grouping]).collect()),
+        }))
+    }
+
+    async fn round(&mut self, is_hinted: bool) -> Result<()> {
+        let (app, mirror) = (self.app, self.app.log.row::<Mirror>(self.id).await?);
+        let (client, flight) =
+            (app.client_of(&mirror.target.forge).await?, app.log.row::<Flight>(&mirror.target.flight).await?);
+        Round { app, client, mirror, flight }.run(is_hinted).boxed().await
+    }
+
+    async fn note(&mut self, problem: Option<Problem>) -> Result<()> {
+        let id = self.id.clone();
+        let note = self.app.log.submit(Origin::system(), move |decision| {
+            async move { decision.change::<Mirror>(&id, MirrorCommand::NoteHealth(problem)).await }.boxed()
+        });
+        note.await.map(drop)
+    }
+}
+
+/// The two rows are read again after each command.
+pub(super) struct Round<'a> {
+    pub app: &'a App,
+    pub client: Client,
+    pub mirror: Shared<Mirror>,
+    pub flight: Shared<FlightView>,
+}
+
+impl Round<'_> {
+    async fn run(mut self, is_hinted: bool) -> Result<()> {
+        let milestone = self.settle_milestone().await?;
+        let query = IssueQuery { closed_too: true, milestone: Some(milestone), ..IssueQuery::default() };
+        let mut listed: HashMap<_, _> =
+            self.client.issues(&query).await?.into_iter().map(|it| (it.number, it)).collect();
+        let (mut found, mut unknown, mut gone) = (Vec::new(), Vec::new(), Vec::new());
+        for task in self.mirror.subjects(&self.flight.board()) {
+            let Some(number) = self.mirror.agreed(&task).map(|agreed| agreed.number) else {
+                unknown.push(task);
+                continue;
+            };
+            match listed.remove(&number) {
+                Some(issue) => found.push((task, issue)),
+                None => match self.fetch(&task, number).await? {
+                    Some(issue) => found.push((task, issue)),
+                    None => gone.push(task),
+                },
+            }
+        }
+        found.extend(self.adopt(&unknown).await?);
+        self.take_in(&found).await?;
+        self.follow_issues_elsewhere(&found).await?;
+
+        let found: HashMap<_, _> = found.into_iter().collect();
+        for task in self.mirror.subjects(&self.flight.board()) {
+            let is_troubled = self.mirror.record(&task).is_some_and(|record| record.trouble.is_some());
+            // A task that came after the search for markers waits for the next round, which its coming has set off.
+            let was_looked_for = found.contains_key(&task) || unknown.contains(&task) || gone.contains(&task);
+            if was_looked_for && !(is_hinted && is_troubled) {
+                self.send(&task, found.get(&task)).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Decides against the mirror and its Flight as they stand under the writer's lock. So an edit that was made here
+    /// while the forge was being read is merged, and never overwritten.
+    pub async fn decide(
+        &mut self,
+        decide: impl FnOnce(&Mirror, &Shared<FlightView>) -> Vec<Intake> + Send + 'static,
+    ) -> Result<()> {
+        let (id, target) = (self.mirror.id::<MirrorId>(), self.mirror.target.clone());
+        let submitted = self.app.log.submit(Origin::system(), move |decision| {
+            async move {
+                let (mirror, flight) =
+                    (decision.need::<Mirror>(&id).await?, decision.flight_view(&target.flight).await?);
+                if mirror.target != target || mirror.stopped {
+                    return Err(Problem::new(Code::Overtaken, "the mirror was stopped or moved", "nothing is needed."));
+                }
+                for intake in decide(&mirror, &flight) {
+                    for command in intake.mirror {
+                        decision.change::<Mirror>(&id, command).await?;
+                    }
+                    if let Some(command) = intake.flight {
+                        decision.change::<Flight>(&target.flight, command).await?;
+                    }
+                }
+                Ok(())
+            }
+            .boxed()
+        });
+        submitted.await?;
+        let (mirror, flight) = (self.mirror.id(), self.flight.id());
+        (self.mirror, self.flight) =
+            (self.app.log.row::<Mirror>(&mirror).await?, self.app.log.row::<Flight>(&flight).await?);
+        Ok(())
+    }
+
+    pub async fn record(&mut self, commands: Vec<MirrorCommand>) -> Result<()> {
+        self.decide(|_, _| vec![Intake { flight: None, mirror: commands }]).await
+    }
+
+    pub fn marker(&self, task: &Subject) -> Marker {
+        Marker { flight: self.flight.id(), task: task.clone() }
+    }
+
+    /// `None` for one that has gone, which is then its trouble.
+    pub async fn fetch(&mut self, task: &Subject, number: u64) -> Result<Option<Issue>> {
+        let (kind, what) = match self.client.issue(number).await? {
+            Fetched::Found(issue) => return Ok(Some(*issue)),
+            Fetched::Deleted => (TroubleKind::Deleted, "was deleted".to_owned()),
+            Fetched::Transferred { url } => (TroubleKind::Transferred, format!("was transferred to {url}")),
+        };
+        let hint = "`flightdeck mirror recreate <id>` makes a new one, with all that has changed here since.";
+        let problem = Problem::new(Code::NotFound, format!("issue #{number} {what}"), hint);
+        self.record(vec![MirrorCommand::NoteTrouble(task.clone(), Some(Trouble { kind, problem }))])
+            .await
+            .map(|()| None)
+    }
+
+    /// Anybody can copy a marker into an issue of their own, so only one whose author can push is adopted.
+    async fn adopt(&self, tasks: &[Subject]) -> Result<Vec<(Subject, Issue)>> {
+        if tasks.is_empty() {
+            return Ok(Vec::new());
+        }
+        // A marker names the Flight, so it is no older than that. The day allows for the forge's clock.
+        let changed_since = Some(self.flight.created.at - TimeDelta::days(1));
+        let issues =
+            self.client.issues(&IssueQuery { closed_too: true, changed_since, ..IssueQuery::default() }).await?;
+        let (mut adopted, mut writers) = (Vec::<(Subject, Issue)>::new(), HashMap::new());
+        for issue in issues {
+            let Some(Marker { task, .. }) = issue.marker().filter(|it| it.flight.as_str() == self.flight.id) else {
+                continue;
+            };
+            let is_taken = self.mirror.records.iter().any(|record| {
+                record.abandoned.contains(&issue.number)
+                    || record.agreed.as_ref().is_some_and(|it| it.number == issue.number)
+            });
+            if is_taken || !tasks.contains(&task) || adopted.iter().any(|(other, _)| *other == task) {
+                continue;
+            }
+            if !writers.contains_key(&issue.author) {
+                writers.insert(issue.author.clone(), self.client.is_writer(&issue.author).await?);
+            }
+            if writers[&issue.author] {
+                adopted.push((task, issue));
+            }
+        }
+        Ok(adopted)
+    }
+
+    pub fn reading(&self, task: &Subject, issue: &Issue) -> Agreement {
+        let (ours, its) = (self.mirror.milestone.as_ref().map(|it| it.id), issue.milestone.as_ref().map(|it| it.key()));
+        let milestone = self.mirror.agreed(task).filter(|_| its != ours).map_or(its, |agreed| agreed.milestone);
+        let (number, url) = (issue.number, issue.html_url.clone());
+        Agreement { number, url, fields: issue.fields(), fence: issue.updated_at, milestone }
+    }
+
+    pub async fn take_in(&mut self, found: &[(Subject, Issue)]) -> Result<()> {
+        let readings: Vec<_> = found.iter().map(|(task, issue)| (task.clone(), self.reading(task, issue))).collect();
+        self.decide(move |mirror, flight| {
+            let intake = |(task, issue): (Subject, Agreement)| {
+                let clock = clock(flight, &task, issue.fence);
+                mirror.take_in_issue(&flight.board(), &task, issue, clock)
+            };
+            readings.into_iter().map(intake).collect()
+        })
+        .await
+    }
+}
+
+pub(super) fn clock(flight: &Shared<FlightView>, task: &Subject, edited_there: DateTime<Utc>) -> Clock {
+    Clock { edited_here: flight.edited_at(task.as_deref()), edited_there, now: Utc::now() }
+}

@@ -1,0 +1,206 @@
+//! One round of a pull request: read what has happened to it, push a new result, and say what was proven of that.
+//!
+//! A commit is recorded before it is pushed, and a pull request is looked for by its branch before it is opened.
+
+use chrono::TimeDelta;
+use flightdeck_adapters::forge::{Forge as Client, ForgeError, NewPull, Pull};
+use flightdeck_domain::forge::{Forge, Topic};
+use flightdeck_domain::log::Envelope;
+use flightdeck_domain::mirror::fitted;
+use flightdeck_domain::pull::{Head, Page, PullCommand, PullRequest, PullState, Remark};
+use flightdeck_domain::{Code, Problem, PullId};
+use flightdeck_projections::{Shared, forge};
+use futures::FutureExt;
+use serde_json::json;
+
+use super::work::{Ending, Outcome, Work};
+use crate::caller::Origin;
+use crate::forge::{Follower, Outlook, follow};
+use crate::reconcile::Reconciler;
+use crate::{App, Result};
+
+pub(crate) struct PullRequests;
+
+impl Reconciler for PullRequests {
+    const NAME: &'static str = "pull requests";
+
+    type Item = PullId;
+
+    fn wakes_on(event: &Envelope) -> bool {
+        event.type_name == "pull_request.requested"
+    }
+
+    async fn pending(app: &App) -> Result<Vec<PullId>> {
+        Ok(forge::kept_by::<PullRequest, _>(&mut *app.log.read().await?, app.this_host()).await?)
+    }
+
+    async fn reconcile(app: &App, id: &PullId) -> Result<()> {
+        follow(app, id, Keeper { app, row: app.log.row::<PullRequest>(id).await? }).await
+    }
+}
+
+struct Keeper<'a> {
+    app: &'a App,
+    /// It is read again after each command.
+    row: Shared<PullRequest>,
+}
+
+impl Follower for Keeper<'_> {
+    async fn look(&mut self) -> Result<Option<Outlook>> {
+        self.row = self.app.log.row::<PullRequest>(&self.row.id()).await?;
+        let (row, work) = (&self.row, Work::of(self.app, &self.row).await?);
+        Ok(row.is_followed().then(|| Outlook {
+            forge: row.request.forge.clone(),
+            flight: Some(row.request.flight.clone()),
+            gist: json!([work.gist(), row.is_reopening]),
+            topics: Some(row.page.iter().map(|page| Topic::Numbered(page.number)).chain([Topic::Checks]).collect()),
+        }))
+    }
+
+    async fn round(&mut self, is_hinted: bool) -> Result<()> {
+        let (work, client) = (Work::of(self.app, &self.row).await?, self.app.client_of(&self.row.request.forge).await?);
+        if self.row.page.is_none() && self.row.built.is_some() {
+            let since = self.row.created.at - TimeDelta::days(1);
+            if let Some(found) = client.find_pull(&self.row.request.branch, since).await? {
+                self.record_page(found).await?;
+            }
+        }
+        let mut body = self.observe(&client).await?;
+        if let Some(ending) = work.ending() {
+            return self.withdraw(&client, ending).await;
+        }
+        if let Some(page) =
+            self.row.page.as_ref().filter(|_| self.row.is_reopening && self.row.standing.state == PullState::Closed)
+        {
+            client.set_pull_open(page.number, true).await?;
+            body = self.observe(&client).await?;
+        }
+        if matches!(self.row.standing.state, PullState::Closed | PullState::Merged) || self.relay(&work).await? {
+            return Ok(());
+        }
+        let Some(outcome) = work.outcome() else { return Ok(()) };
+        let head = self.build(&work, outcome).boxed().await?;
+        let is_new = self.row.pushed.as_ref() != Some(&head);
+        if is_new {
+            let repo = self.app.repo_of(&work.worktree).await?;
+            repo.push(&client.push_target().await?, &head.commit, &self.row.request.branch).await?;
+            self.record(vec![PullCommand::RecordPush(head.clone())]).await?;
+        }
+        if is_new || !is_hinted {
+            self.report(&client, &work, &head, body).await?;
+        }
+        if is_new || self.row.standing.state == PullState::Pending {
+            self.observe(&client).await?;
+        }
+        Ok(())
+    }
+
+    async fn note(&mut self, problem: Option<Problem>) -> Result<()> {
+        let problem = problem.filter(|_| self.row.is_followed());
+        self.record(vec![PullCommand::NoteHealth(problem)]).await
+    }
+}
+
+impl Keeper<'_> {
+    async fn record(&mut self, commands: Vec<PullCommand>) -> Result<()> {
+        let id = self.row.id::<PullId>();
+        let record = self.app.log.submit(Origin::following(self.row.updated), move |decision| {
+            async move {
+                let before = decision.need::<PullRequest>(&id).await?.standing.state;
+                for command in commands {
+                    decision.change::<PullRequest>(&id, command).await?;
+                }
+                let is_merged = decision.need::<PullRequest>(&id).await?.standing.state == PullState::Merged;
+                if is_merged && before != PullState::Merged { decision.take_in_merge(&id).await } else { Ok(()) }
+            }
+            .boxed()
+        });
+        record.await?;
+        self.row = self.app.log.row::<PullRequest>(&self.row.id()).await?;
+        Ok(())
+    }
+
+    async fn record_page(&mut self, pull: Pull) -> Result<()> {
+        self.record(vec![PullCommand::RecordPage(Page { number: pull.number, url: pull.html_url })]).await
+    }
+
+    /// Gives its body, if it is on the forge.
+    async fn observe(&mut self, client: &Client) -> Result<Option<String>> {
+        let Some(page) = &self.row.page else { return Ok(None) };
+        let survey = match client.survey(page.number).await {
+            // It was deleted. If its work is over too, there is nothing left to follow.
+            Err(ForgeError::Missing(_)) if Work::of(self.app, &self.row).await?.ending().is_some() => {
+                return self.record(vec![PullCommand::Withdraw]).await.map(|()| None);
+            }
+            survey => survey?,
+        };
+        let heard = survey.remarks.into_iter().filter(|remark| self.row.is_new_to_it(remark)).map(PullCommand::Hear);
+        self.record(heard.chain([PullCommand::Observe(survey.standing)]).collect()).await.map(|()| Some(survey.body))
+    }
+
+    async fn withdraw(&mut self, client: &Client, ending: Ending) -> Result<()> {
+        if let (Ending::Close(why), Some(page), true) = (ending, &self.row.page, self.row.is_open()) {
+            client.comment_once(page.number, "closed", &why).await?;
+            client.set_pull_open(page.number, false).await?;
+            self.observe(client).await?;
+        }
+        self.record(vec![PullCommand::Withdraw]).await
+    }
+
+    /// Whether the agent was given comments, and so has more to do.
+    async fn relay(&self, work: &Work) -> Result<bool> {
+        let forge = self.app.log.row::<Forge>(&self.row.request.forge).await?;
+        let is_trusted = |remark: &Remark| forge.connection.relay_from.has(&remark.author);
+        if !work.can_be_sent_to() || !self.row.remarks.iter().any(is_trusted) {
+            return Ok(false);
+        }
+        self.app.relay(Origin::following(self.row.updated), &self.row, is_trusted).await.map(|_| true)
+    }
+
+    async fn build(&mut self, work: &Work, outcome: Outcome<'_>) -> Result<Head> {
+        let (repo, before) = (self.app.repo_of(&work.worktree).await?, self.row.built.clone());
+        let head = match (outcome, before) {
+            (Outcome::Attempt(result), Some(before)) if before.tree == result.tree => return Ok(before),
+            (Outcome::Integration(commit), Some(before)) if before.commit == *commit => return Ok(before),
+            (Outcome::Integration(commit), _) => Head { commit: commit.clone(), tree: repo.tree_of(commit).await? },
+            (Outcome::Attempt(result), before) => {
+                let about = (work.worktree.plan.owner.id(), work.flight.flight().charter.title.inline());
+                let (before, timeout) = (before.map(|before| before.commit), self.app.settings.limits.commit_timeout);
+                let commit = repo.commit_result(result, before.as_ref(), about, timeout).await.map_err(Problem::from);
+                let commit = commit.map_err(|problem| match problem.code {
+                    Code::IdentityMissing => {
+                        Problem { hint: "set both with `git config`. It is tried again by itself.".into(), ..problem }
+                    }
+                    _ => problem,
+                })?;
+                Head { commit, tree: result.tree.clone() }
+            }
+        };
+        self.record(vec![PullCommand::RecordBuild(head.clone())]).await.map(|()| head)
+    }
+
+    /// Opens it if it has no `body` yet.
+    async fn report(&mut self, client: &Client, work: &Work, head: &Head, body: Option<String>) -> Result<()> {
+        let evidence = work.evidence(head, work.fixes(self.app, &self.row).await?);
+        client.set_statuses(&head.commit, &evidence.statuses()).await?;
+        let current = evidence.written_into(body.as_deref().unwrap_or_default());
+        let Some(page) = &self.row.page else {
+            let (branch, base_branch) = (self.row.request.branch.clone(), self.row.request.base_branch.clone());
+            let title = fitted(work.flight.flight().charter.title.inline()).inline().to_owned();
+            return match client.open_draft(&NewPull { title, body: current, branch, base_branch }).await {
+                Err(error @ (ForgeError::Refused(_) | ForgeError::Missing(_))) => {
+                    let hint = format!(
+                        "check that the forge has the branch {}. It is tried again by itself.",
+                        self.row.request.base_branch
+                    );
+                    Err(Problem::new(Code::ForgeRefused, format!("the pull request cannot be opened: {error}"), hint))
+                }
+                opened => self.record_page(opened?).await,
+            };
+        };
+        if body.is_some_and(|body| body.trim() != current.trim()) {
+            client.set_pull_body(page.number, &current).await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,104 @@
+//! Mutations on draft pull requests.
+
+use async_graphql::{Context, ID, Object};
+use flightdeck_app::App;
+use flightdeck_app::log::Done;
+use flightdeck_domain::{PullId, pull};
+
+use super::attempt::TurnPayload;
+use super::flight::FlightPayload;
+use super::{caller, input, inputs_on, payload};
+use crate::graphql::pull::PullRequest;
+use crate::graphql::scalar::Position;
+use crate::graphql::{Result, app};
+
+inputs_on! {
+    subject_id: "An attempt, or a cooperative Flight.";
+
+    /// A result to publish.
+    struct OpenPullRequestInput {
+        /// A connection's name or id. The default is the one that the project's `origin` leads to.
+        forge: Option<String>,
+    }
+    /// A pull request to sync now.
+    struct SyncPullRequestInput {}
+    /// Comments to hand to the agent.
+    struct SendPullRequestCommentsInput {
+        /// The default is all that wait, whoever made them. One message takes 50.
+        ids: Option<Vec<String>>,
+    }
+}
+
+input! {
+    /// Whether a Flight publishes by itself.
+    struct SetPublishingInput {
+        /// The Flight.
+        flight_id: ID,
+        /// Whether each result gets a draft pull request, those that it has already among them.
+        publish: bool,
+        /// A connection's name or id. The default is the one that the project's `origin` leads to.
+        forge: Option<String>,
+    }
+}
+
+payload! {
+    /// A pull request after a change.
+    struct PullRequestPayload {
+        /// The pull request.
+        pull_request: PullRequest,
+    }
+}
+
+impl PullRequestPayload {
+    async fn of(app: &App, done: Done<PullId>) -> Result<Self> {
+        let row = app.log().row::<pull::PullRequest>(&done.reply).await?;
+        let flight = app.flight_row(row.request.flight.as_str()).await?;
+        Ok(Self { pull_request: PullRequest::of(row, &flight, false), position: Position(done.position) })
+    }
+}
+
+#[derive(Default)]
+pub struct PullMutations;
+
+#[Object]
+impl PullMutations {
+    /// Has a result pushed and opened as a draft, which happens afterwards. One that exists is kept, or else reopened.
+    async fn open_pull_request(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "The result.")] input: OpenPullRequestInput,
+    ) -> Result<PullRequestPayload> {
+        let (app, caller) = (app(context), caller(context, input.idempotency_key)?);
+        PullRequestPayload::of(app, app.open_pull_request(&caller, &input.subject_id, input.forge).await?).await
+    }
+
+    /// Has a round begin now. It returns when that has ended, or after 20 seconds with `syncing` still true.
+    async fn sync_pull_request(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "The result.")] input: SyncPullRequestInput,
+    ) -> Result<PullRequestPayload> {
+        let (app, caller) = (app(context), caller(context, input.idempotency_key)?);
+        PullRequestPayload::of(app, app.sync_pull_request(&caller, &input.subject_id).await?).await
+    }
+
+    /// Gives an attempt's agent the comments on its pull request, as one turn. What it changes is then pushed.
+    async fn send_pull_request_comments(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "The attempt and the comments.")] input: SendPullRequestCommentsInput,
+    ) -> Result<TurnPayload> {
+        let (app, caller) = (app(context), caller(context, input.idempotency_key)?);
+        TurnPayload::of(app, app.send_remarks(&caller, &input.subject_id, input.ids.unwrap_or_default()).await?).await
+    }
+
+    /// Turns draft pull requests after each attempt on or off. Those that exist go on being followed.
+    async fn set_publishing(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "The Flight and the switch.")] input: SetPublishingInput,
+    ) -> Result<FlightPayload> {
+        let (app, caller) = (app(context), caller(context, input.idempotency_key)?);
+        FlightPayload::of(app, app.set_publishing(&caller, &input.flight_id, input.publish, input.forge).await?).await
+    }
+}

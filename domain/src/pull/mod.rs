@@ -1,0 +1,204 @@
+//! Draft pull requests. A worktree has at most one, whose id follows from its own.
+
+mod evidence;
+mod standing;
+
+use std::convert::Infallible;
+
+use serde::{Deserialize, Serialize};
+use strum::{EnumDiscriminants, EnumIter, EnumMessage, IntoStaticStr};
+
+pub use self::evidence::{CONTEXT, Evidence, Status};
+pub use self::standing::{CiState, HostCheck, PullState, Remark, ReviewState, Standing};
+use crate::{AttemptId, CommitId, Entity, FlightId, ForgeId, HostId, Problem, PullId, TreeId, WorktreeId};
+
+/// Anybody may comment on a public pull request, and must not be able to fill the log.
+const MOST_REMARKS: usize = 500;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Request {
+    pub flight: FlightId,
+    /// `None` for a cooperative Flight's integration branch.
+    pub attempt: Option<AttemptId>,
+    pub worktree: WorktreeId,
+    pub forge: ForgeId,
+    /// The one whose server keeps it up.
+    pub host: HostId,
+    pub branch: String,
+    pub base_branch: String,
+}
+
+/// A commit that holds exactly one result.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Head {
+    pub commit: CommitId,
+    pub tree: TreeId,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Page {
+    pub number: u64,
+    pub url: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PullRequest {
+    pub request: Request,
+    /// The latest, which may not have reached the forge.
+    pub built: Option<Head>,
+    pub pushed: Option<Head>,
+    pub page: Option<Page>,
+    pub standing: Standing,
+    /// Whether a person has asked for it again since it was closed.
+    pub is_reopening: bool,
+    /// Whether its work is over here, so that it is no longer followed.
+    pub withdrawn: bool,
+    /// Those that the agent has not been sent.
+    pub remarks: Vec<Remark>,
+    heard: Vec<String>,
+    pub problem: Option<Problem>,
+}
+
+impl PullRequest {
+    pub fn is_followed(&self) -> bool {
+        !self.withdrawn && self.standing.state != PullState::Merged
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.standing.state == PullState::Open && !self.withdrawn
+    }
+
+    pub fn is_new_to_it(&self, remark: &Remark) -> bool {
+        self.heard.len() < MOST_REMARKS && !self.heard.contains(&remark.id)
+    }
+
+    /// Whether the forge merged the very commit that holds `tree`.
+    pub fn has_merged(&self, tree: &TreeId) -> bool {
+        let is_ours = |head: &Head| head.tree == *tree && Some(&head.commit) == self.standing.head.as_ref();
+        self.standing.state == PullState::Merged && self.built.iter().chain(&self.pushed).any(is_ours)
+    }
+}
+
+pub enum PullCommand {
+    Request(Request),
+    RecordBuild(Head),
+    RecordPush(Head),
+    RecordPage(Page),
+    Observe(Standing),
+    Hear(Remark),
+    Relay(Vec<String>),
+    Withdraw,
+    NoteHealth(Option<Problem>),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, EnumDiscriminants)]
+#[serde(rename_all = "snake_case", rename_all_fields = "camelCase")]
+#[strum_discriminants(derive(EnumIter, EnumMessage, IntoStaticStr), strum(serialize_all = "snake_case"))]
+pub enum PullRequestEvent {
+    /// A result is to have a draft pull request, or its closed one is to be reopened.
+    Requested(Request),
+    /// A commit was made of the result's tree. The forge does not have it yet.
+    Built(Head),
+    /// The forge's branch is at that commit.
+    Pushed(Head),
+    /// The pull request was made, or was found by its branch.
+    Opened(Page),
+    /// Its state, its reviews or the forge's own checks have changed to this.
+    Observed(Standing),
+    /// Somebody commented on it.
+    Remarked(Remark),
+    /// These comments went to the agent, as one message.
+    RemarksSent { ids: Vec<String> },
+    /// Its work was given up, or landed here. It was closed if it could be, and is no longer followed.
+    Withdrawn {},
+    /// It cannot be pushed, opened or read. It is tried again by itself.
+    Failed { problem: Problem },
+    /// That is over.
+    Recovered {},
+}
+
+impl Entity for PullRequest {
+    const KIND: &'static str = "pull_request";
+
+    type Id = PullId;
+    type Opening = Request;
+    type Command = PullCommand;
+    type Event = PullRequestEvent;
+    type Error = Infallible;
+
+    fn opened(request: Request) -> PullRequestEvent {
+        PullRequestEvent::Requested(request)
+    }
+
+    fn begin(event: PullRequestEvent) -> Option<Self> {
+        let PullRequestEvent::Requested(request) = event else { return None };
+        let (built, pushed, page, standing, remarks, heard, problem) = Default::default();
+        Some(Self {
+            request,
+            built,
+            pushed,
+            page,
+            standing,
+            is_reopening: false,
+            withdrawn: false,
+            remarks,
+            heard,
+            problem,
+        })
+    }
+
+    fn decide(&self, command: PullCommand) -> Result<Vec<PullRequestEvent>, Infallible> {
+        use PullCommand::*;
+        use PullRequestEvent::*;
+        Ok(Vec::from_iter(match command {
+            Request(request) => match self.standing.state {
+                PullState::Merged => None,
+                state => {
+                    (self.withdrawn || (state == PullState::Closed && !self.is_reopening)).then_some(Requested(request))
+                }
+            },
+            RecordBuild(head) => (self.built.as_ref() != Some(&head)).then_some(Built(head)),
+            RecordPush(head) => (self.pushed.as_ref() != Some(&head)).then_some(Pushed(head)),
+            RecordPage(page) => (self.page.as_ref() != Some(&page)).then_some(Opened(page)),
+            Observe(standing) => {
+                let has_reopened = self.is_reopening && standing.state == PullState::Open;
+                (standing != self.standing || has_reopened).then_some(Observed(standing))
+            }
+            Hear(remark) => self.is_new_to_it(&remark).then_some(Remarked(remark)),
+            Relay(ids) => (!ids.is_empty()).then_some(RemarksSent { ids }),
+            Withdraw => self.is_followed().then_some(Withdrawn {}),
+            NoteHealth(problem) if problem.as_ref().map(|it| it.code) == self.problem.as_ref().map(|it| it.code) => {
+                None
+            }
+            NoteHealth(problem) => Some(problem.map_or(Recovered {}, |problem| Failed { problem })),
+        }))
+    }
+
+    fn evolve(&mut self, event: PullRequestEvent) {
+        use PullRequestEvent::*;
+        match event {
+            Requested(request) => {
+                if request.forge != self.request.forge {
+                    (self.pushed, self.page, self.standing) = Default::default();
+                }
+                (self.request, self.withdrawn, self.is_reopening) = (request, false, true);
+            }
+            Built(head) => self.built = Some(head),
+            Pushed(head) => self.pushed = Some(head),
+            Opened(page) => self.page = Some(page),
+            Observed(standing) => {
+                self.is_reopening &= standing.state == PullState::Closed;
+                self.standing = standing;
+            }
+            Remarked(remark) => {
+                self.heard.push(remark.id.clone());
+                self.remarks.push(remark);
+            }
+            RemarksSent { ids } => self.remarks.retain(|remark| !ids.contains(&remark.id)),
+            Withdrawn {} => (self.withdrawn, self.is_reopening, self.problem) = (true, false, None),
+            Failed { problem } => self.problem = Some(problem),
+            Recovered {} => self.problem = None,
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! `issue import`: copies issues from a forge.
+
+use serde::Deserialize;
+use serde_json::json;
+
+use crate::arguments::{Globals, api_path};
+use crate::client::Client;
+use crate::failure::Outcome;
+use crate::reply::Issue;
+use crate::{terminal, view};
+
+#[derive(clap::Args)]
+pub struct Import {
+    /// Their numbers on the forge. Default: every open issue
+    #[arg(value_name = "NUMBER", value_parser = number, conflicts_with_all = ["labels", "closed"])]
+    numbers: Vec<u32>,
+    /// Only those with this label. Give it once for each
+    #[arg(long = "label", value_name = "NAME")]
+    labels: Vec<String>,
+    /// Closed ones too
+    #[arg(long)]
+    closed: bool,
+    /// The connection. Default: the one that `origin` leads to
+    #[arg(long, value_name = "NAME")]
+    forge: Option<String>,
+}
+
+fn number(typed: &str) -> Result<u32, std::num::ParseIntError> {
+    typed.trim_start_matches('#').parse()
+}
+
+#[derive(Deserialize)]
+struct Batch {
+    issues: Vec<Issue>,
+    skipped: usize,
+    remaining: usize,
+}
+
+impl Import {
+    pub async fn run(self, globals: &Globals, client: &Client) -> Outcome {
+        let input = json!({
+            "projectPath": api_path(&globals.repo())?, "forge": self.forge, "numbers": self.numbers,
+            "labels": self.labels, "closedToo": self.closed,
+        });
+        let mut issues = Vec::new();
+        let skipped = loop {
+            let batch: Batch =
+                client.mutate("importIssues", input.clone(), "issues { ...IssueParts } skipped remaining").await?;
+            let skipped = batch.skipped.saturating_sub(issues.len());
+            issues.extend(batch.issues);
+            if batch.remaining == 0 {
+                break skipped;
+            }
+        };
+        terminal::note(format!(
+            "Imported {}, and passed over {skipped} from before.",
+            terminal::counted(issues.len(), "issue")
+        ));
+        globals.report(&issues, || if issues.is_empty() { String::new() } else { view::issue::board(&issues) })
+    }
+}
