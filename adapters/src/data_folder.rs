@@ -45,6 +45,33 @@ impl DataFolder {
         self.0.join("environments").join(log.as_str())
     }
 
+    pub fn checkpoints(&self, log: &LogId) -> PathBuf {
+        self.0.join("checkpoints").join(format!("{log}.jsonl"))
+    }
+
+    /// Copies what a deployment keeps beside its log, other than its long texts and its runs.
+    pub fn copy_keepsakes(&self, to: &Self) -> Result<(), HostError> {
+        let names = [
+            "host-id",
+            "owner.token",
+            "agents.key",
+            "environments.key",
+            "checkpoint.key",
+            "environments",
+            "checkpoints",
+        ];
+        for path in names.iter().flat_map(|name| crate::scrub::files_under(&self.0.join(name))) {
+            match (fs::read(&path), path.strip_prefix(&self.0)) {
+                (Err(error), _) if error.kind() != ErrorKind::NotFound => {
+                    return Err(HostError::io("read", &path)(error));
+                }
+                (Ok(bytes), Ok(name)) => write_private(&to.0.join(name), &bytes)?,
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
     /// The one line in the file `name`. The first call writes what `make` gives.
     pub fn remembered(&self, name: &str, make: impl FnOnce() -> String) -> Result<String, HostError> {
         let path = self.0.join(name);

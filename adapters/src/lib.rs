@@ -3,6 +3,7 @@
 //! This crate is internal. Flightdeck's stable interfaces are its GraphQL API and its command line.
 
 pub mod agent;
+pub mod checkpoint;
 pub mod credential;
 pub mod data_folder;
 pub mod forge;
@@ -13,6 +14,7 @@ pub mod mcp;
 pub mod model;
 pub mod prices;
 pub mod runner;
+pub mod scrub;
 pub mod store;
 pub mod texts;
 pub mod tools;

@@ -8,10 +8,12 @@ use flightdeck_domain::{Text, TextFile};
 
 use crate::data_folder::{blocking, write_private};
 use crate::host::HostError;
+use crate::scrub::KnownSecrets;
 
 #[derive(Clone)]
 pub struct Texts {
     folder: PathBuf,
+    pub known: KnownSecrets,
 }
 
 /// A stretch of a text. It starts and ends between characters.
@@ -24,11 +26,16 @@ pub struct TextPart {
 
 impl Texts {
     pub fn new(folder: PathBuf) -> Self {
-        Self { folder }
+        Self { folder, known: KnownSecrets::default() }
     }
 
     /// A long text is on disk before this returns, so no event ever names a file that a crash could take back.
     pub async fn keep(&self, text: String) -> Result<Text, HostError> {
+        let known = self.known.now();
+        self.keep_verbatim(known.finds(&text).then(|| known.scrub(&text)).flatten().unwrap_or(text)).await
+    }
+
+    pub async fn keep_verbatim(&self, text: String) -> Result<Text, HostError> {
         if text.len() <= Text::INLINE_LIMIT {
             return Ok(Text::short(text));
         }
@@ -36,7 +43,8 @@ impl Texts {
         blocking(move || {
             let file = TextFile { sha256: digest(&[&text]), bytes: text.len() as u64 };
             let path = this.path(&file);
-            if !path.exists() {
+            // Its time tells a redaction that an event may be about to name it.
+            if std::fs::File::open(&path).and_then(|file| file.set_modified(std::time::SystemTime::now())).is_err() {
                 write_private(&path, text.as_bytes())?;
             }
             Ok(Text::filed(&text, file))

@@ -19,7 +19,11 @@ pub struct SigningKey(hmac::Key);
 
 impl SigningKey {
     /// A refusal never quotes the secret.
-    pub async fn of(secret: &Credential, environment: &Environment) -> Result<Self, Problem> {
+    pub async fn of(
+        secret: &Credential,
+        environment: &Environment,
+        known: &crate::scrub::KnownSecrets,
+    ) -> Result<Self, Problem> {
         let text = credential::resolve(secret, environment).await.map_err(|problem| match secret {
             Credential::Env(name) => Problem {
                 hint: format!("start the server with {name} set, or use `file:PATH`.").as_str().into(),
@@ -32,6 +36,7 @@ impl SigningKey {
             let message = format!("`{secret}` does not hold `whsec_` and 24 to 64 bytes in base64");
             Problem::invalid(message, "make one with `echo whsec_$(openssl rand -base64 32)`.")
         })?;
+        known.learn(&text);
         Ok(Self(hmac::Key::new(hmac::HMAC_SHA256, &bytes)))
     }
 

@@ -6,7 +6,6 @@ use cqrs_es::DomainEvent;
 use serde_json::{Map, Value};
 use strum::{EnumMessage, IntoDiscriminant, IntoEnumIterator};
 
-use crate::Entity;
 use crate::agent::{Agent, AgentEvent};
 use crate::attempt::{Attempt, AttemptEvent};
 use crate::attention::{Deferral, DeferralEvent};
@@ -16,7 +15,7 @@ use crate::flight::{Flight, FlightEvent};
 use crate::forge::{Forge, ForgeEvent, Trigger, TriggerEvent};
 use crate::host::{Host, HostEvent};
 use crate::issue::{Issue, IssueEvent};
-use crate::log::Upcasters;
+use crate::log::{Custody, CustodyEvent, Upcasters};
 use crate::message::{Message, MessageEvent};
 use crate::mirror::{Mirror, MirrorEvent};
 use crate::profile::{SavedProfile, SavedProfileEvent};
@@ -26,6 +25,7 @@ use crate::supervision::{SupervisionDefault, SupervisionDefaultEvent};
 use crate::token::{Token, TokenEvent};
 use crate::webhook::{Webhook, WebhookEvent};
 use crate::worktree::{Worktree, WorktreeEvent};
+use crate::{Entity, Problem, closest, headline};
 
 /// One row of the event reference.
 pub struct EventType {
@@ -106,6 +106,28 @@ impl Event {
         static NAMES: LazyLock<Vec<String>> = LazyLock::new(|| Event::types().into_iter().map(|it| it.name).collect());
         &NAMES
     }
+
+    /// Each pattern is a type, or a kind with `.*`.
+    pub fn types_matching(patterns: &[String]) -> Vec<&'static str> {
+        let matches = |pattern: &String, name: &str| {
+            pattern == name || pattern.strip_suffix(".*").is_some_and(|kind| name.split('.').next() == Some(kind))
+        };
+        Self::type_names()
+            .iter()
+            .map(String::as_str)
+            .filter(|name| patterns.iter().any(|it| matches(it, name)))
+            .collect()
+    }
+
+    /// A pattern that matches nothing would give nothing, in silence.
+    pub fn check_patterns(patterns: &[String]) -> Result<(), Problem> {
+        let Some(unknown) = patterns.iter().find(|it| Self::types_matching(std::slice::from_ref(it)).is_empty()) else {
+            return Ok(());
+        };
+        let guess = closest(unknown, Self::type_names().iter().map(String::as_str));
+        let hint = guess.map_or("docs/events.md lists them.".into(), |name| format!("did you mean `{name}`?"));
+        Err(Problem::invalid(format!("no type of event matches `{}`", headline(unknown, 80)), hint))
+    }
 }
 
 events! {
@@ -128,4 +150,5 @@ events! {
     Mirror(MirrorEvent),
     PullRequest(PullRequestEvent),
     Trigger(TriggerEvent),
+    Custody(CustodyEvent),
 }

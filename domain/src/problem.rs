@@ -23,7 +23,7 @@ use crate::Text;
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 #[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
 pub enum Code {
-    /// The request has no token, or one that is unknown or revoked.
+    /// The request has no token, or one that is unknown, revoked or expired.
     Unauthenticated,
     /// The token's scope, or the request's Host or Origin, does not allow this.
     Forbidden,
@@ -129,6 +129,8 @@ pub enum Code {
     StoreUnavailable,
     /// The log is damaged, or was written by a newer version.
     LogUnreadable,
+    /// The server is read-only, or its log was imported and has not been activated.
+    ReadOnly,
     /// The server cannot be reached or started, or is stopping.
     ServerUnavailable,
     /// A fault in Flightdeck.

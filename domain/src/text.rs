@@ -42,6 +42,11 @@ impl Text {
         Self { inline: whole[..whole.floor_char_boundary(Self::OPENING)].to_owned(), file: Some(Box::new(file)) }
     }
 
+    /// A redaction of a text that the log holds whole. It is never cut, though its mask may have made it longer.
+    pub fn reworded(self, inline: String) -> Self {
+        Self { inline, file: None }
+    }
+
     pub(crate) fn from_parts(inline: String, file: Option<TextFile>) -> Self {
         Self { inline, file: file.map(Box::new) }
     }
@@ -62,6 +67,23 @@ impl Text {
     /// The length of the whole text.
     pub fn bytes(&self) -> u64 {
         self.file.as_ref().map_or(self.inline.len() as u64, |file| file.bytes)
+    }
+}
+
+/// Has JSON that an agent has a part in stored as a text, so that it can be redacted. If that breaks it, it reads as null.
+pub(crate) mod json_as_text {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+    use serde_json::Value;
+
+    use super::Text;
+
+    pub fn serialize<S: Serializer>(value: &Value, serializer: S) -> Result<S::Ok, S::Error> {
+        (!value.is_null()).then(|| Text::from_parts(value.to_string(), None)).serialize(serializer)
+    }
+
+    pub fn deserialize<'a, D: Deserializer<'a>>(deserializer: D) -> Result<Value, D::Error> {
+        let text = Option::<Text>::deserialize(deserializer)?;
+        Ok(text.and_then(|text| serde_json::from_str(text.inline()).ok()).unwrap_or_default())
     }
 }
 

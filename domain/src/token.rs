@@ -2,6 +2,7 @@
 
 use std::convert::Infallible;
 
+use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use strum::{EnumDiscriminants, EnumIter, EnumMessage, IntoStaticStr};
 
@@ -77,6 +78,14 @@ pub struct Issued {
     pub grant: Grant,
     /// SHA-256 of the secret.
     pub digest: String,
+    #[serde(default, rename = "expiresAt")]
+    pub expires_at: Option<DateTime<Utc>>,
+}
+
+impl Token {
+    pub fn works_at(&self, now: DateTime<Utc>) -> bool {
+        !self.revoked && self.issued.expires_at.is_none_or(|end| now < end)
+    }
 }
 
 pub enum TokenCommand {

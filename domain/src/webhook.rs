@@ -6,7 +6,7 @@ use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 use strum::{EnumDiscriminants, EnumIter, EnumMessage, IntoStaticStr};
 
-use crate::{Credential, Entity, Event, FlightId, HostId, Position, Problem, Text, WebhookId, closest, headline};
+use crate::{Credential, Entity, Event, FlightId, HostId, Position, Problem, Text, WebhookId};
 
 const LONGEST_PAUSE: TimeDelta = TimeDelta::hours(1);
 const MOST_PATTERNS: usize = 200;
@@ -27,25 +27,14 @@ pub struct Endpoint {
     pub after: Position,
 }
 
-fn matches(pattern: &str, name: &str) -> bool {
-    pattern == name || pattern.strip_suffix(".*").is_some_and(|kind| name.split('.').next() == Some(kind))
-}
-
-/// A pattern that matches nothing would send nothing, in silence.
 pub fn check_types(patterns: &[String]) -> Result<(), Problem> {
-    let names = || Event::type_names().iter().map(String::as_str);
     if patterns.len() > MOST_PATTERNS {
         return Err(Problem::invalid(
             format!("a webhook has at most {MOST_PATTERNS} patterns"),
             "use some like `flight.*`.",
         ));
     }
-    let Some(unknown) = patterns.iter().find(|pattern| !names().any(|name| matches(pattern, name))) else {
-        return Ok(());
-    };
-    let hint =
-        closest(unknown, names()).map_or("docs/events.md lists them.".into(), |name| format!("did you mean `{name}`?"));
-    Err(Problem::invalid(format!("no type of event matches `{}`", headline(unknown, 80)), hint))
+    Event::check_patterns(patterns)
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -105,8 +94,7 @@ impl Webhook {
 
     /// Empty means any, also those of a later version.
     pub fn type_names(&self) -> Vec<&'static str> {
-        let is_wanted = |name: &&str| self.endpoint.types.iter().any(|pattern| matches(pattern, name));
-        Event::type_names().iter().map(String::as_str).filter(is_wanted).collect()
+        Event::types_matching(&self.endpoint.types)
     }
 
     /// Everything up to here has been delivered, or is not wanted. `last` is its latest delivery.

@@ -3,6 +3,7 @@
 use flightdeck_domain::Position;
 use flightdeck_domain::agent::Agent;
 use flightdeck_domain::host::Host;
+use flightdeck_domain::log::Custody;
 use flightdeck_domain::project::Project;
 use flightdeck_domain::supervision::SupervisionDefault;
 use flightdeck_domain::token::{Grant, Token};
@@ -13,7 +14,11 @@ use crate::select::Select;
 use crate::view::{Cell, NUMBER, TEXT, is_its_own_view};
 use crate::{Row, Shared, View, ViewError};
 
-is_its_own_view!(Project, Host, Agent, Token, SupervisionDefault, Webhook);
+is_its_own_view!(Project, Host, Agent, Token, SupervisionDefault, Webhook, Custody);
+
+impl View for Custody {
+    const TABLE: &'static str = "view_custody";
+}
 
 impl View for Webhook {
     const TABLE: &'static str = "view_webhooks";

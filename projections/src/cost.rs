@@ -1,5 +1,8 @@
 //! What was spent: one row for each conversation, model and day, and the sums that reports and caps read.
 
+use std::cmp::Ordering;
+use std::collections::BTreeMap;
+
 use chrono::{DateTime, Datelike, NaiveDate, Utc};
 use flightdeck_domain::conversation::{Conversation, UsageReport};
 use flightdeck_domain::cost::{Budget, CapScope};
@@ -12,7 +15,7 @@ use crate::flight::FlightView;
 use crate::select::{Select, Statement};
 use crate::view::{Cell, NUMBER, TEXT, is_its_own_view};
 use crate::views::Scope;
-use crate::{Row, Shared, View, ViewError};
+use crate::{Row, Shared, View, ViewError, Views};
 
 is_its_own_view!(Budget);
 
@@ -50,14 +53,29 @@ impl View for Spending {
     const INDEXES: &'static [&'static str] = &["day", "flight", "conversation"];
 
     fn cells(row: &Row<Self>) -> Vec<Cell> {
-        let (usage, cost) = (row.usage, row.usage.cost.unwrap_or_default().0);
-        // Bounded, because a sum that overflows is an error in SQL, and an agent may report any number.
-        let number = |count: u64| Cell::Number(count.min(1 << 44) as i64);
-        let numbers = [usage.input_tokens(), usage.output_tokens, row.unpriced_tokens, cost].map(number);
         let keys = row.keys.iter().map(|key| key.as_str().into());
-        keys.chain(numbers).chain([usage.cost.is_some().into(), row.is_estimate.into()]).collect()
+        keys.chain(row.numbers().map(|number| Cell::Number(number as i64))).collect()
     }
 }
+
+impl Spending {
+    /// Bounded, because a sum that overflows is an error in SQL, and an agent may report any number.
+    fn numbers(&self) -> [u64; 6] {
+        let (usage, cost) = (self.usage, self.usage.cost.unwrap_or_default().0);
+        let numbers = [
+            usage.input_tokens(),
+            usage.output_tokens,
+            self.unpriced_tokens,
+            cost,
+            usage.cost.is_some().into(),
+            self.is_estimate.into(),
+        ];
+        numbers.map(|number| number.min(1 << 44))
+    }
+}
+
+/// Those that spending is folded from.
+pub const EVENT_TYPES: [&str; 2] = ["conversation.opened", "conversation.usage_reported"];
 
 pub(crate) async fn fold(scope: &mut Scope<'_>, envelope: &Envelope, report: &UsageReport) -> Result<(), ViewError> {
     let Some(conversation) = scope.get::<Conversation>(&envelope.stream).await? else { return Ok(()) };
@@ -126,6 +144,19 @@ pub struct Rollup {
     pub is_estimate: bool,
 }
 
+impl Rollup {
+    fn of(key: String, [input_tokens, output_tokens, unpriced_tokens, cost, priced, estimated]: [u64; 6]) -> Self {
+        Self {
+            key,
+            input_tokens,
+            output_tokens,
+            unpriced_tokens,
+            cost: (priced > 0).then_some(MicroUsd(cost)),
+            is_estimate: estimated > 0,
+        }
+    }
+}
+
 impl CostFilter {
     /// What counts towards a cap now. With no `conversation`, the cap on each conversation counts nothing.
     pub fn under(scope: &CapScope, now: DateTime<Utc>, conversation: Option<&str>) -> Self {
@@ -139,19 +170,50 @@ impl CostFilter {
         }
     }
 
-    fn narrow(&self, select: String) -> Statement {
-        let conditions = [
-            ("AND day >= ?", self.from.map(|day| day.to_string())),
-            ("AND day <= ?", self.to.map(|day| day.to_string())),
-            ("AND flight = ?", self.flight.as_ref().map(FlightId::to_string)),
-            ("AND provider = ?", self.provider.clone()),
-            ("AND conversation = ?", self.conversation.clone()),
+    /// Each is a column, and the value that it must not be less or greater than.
+    fn bounds(&self) -> impl Iterator<Item = (&'static str, Ordering, String)> {
+        let (flight, day) =
+            (self.flight.as_ref().map(FlightId::to_string), |day: Option<NaiveDate>| day.map(|it| it.to_string()));
+        let bounds = [
+            ("day", Ordering::Greater, day(self.from)),
+            ("day", Ordering::Less, day(self.to)),
+            ("flight", Ordering::Equal, flight),
+            ("provider", Ordering::Equal, self.provider.clone()),
+            ("conversation", Ordering::Equal, self.conversation.clone()),
         ];
-        let all = Statement::new(select).then("FROM view_spending WHERE 1 = 1", []);
-        conditions.into_iter().fold(all, |statement, (condition, value)| match value {
-            Some(value) => statement.then(condition, [value.as_str().into()]),
-            None => statement,
-        })
+        bounds.into_iter().filter_map(|(column, may_be, value)| Some((column, may_be, value?)))
+    }
+
+    fn narrow(&self, select: String) -> Statement {
+        self.bounds().fold(
+            Statement::new(select).then("FROM view_spending WHERE 1 = 1", []),
+            |statement, (column, may_be, value)| {
+                let sign = match may_be {
+                    Ordering::Less => "<=",
+                    Ordering::Equal => "=",
+                    Ordering::Greater => ">=",
+                };
+                statement.then(&format!("AND {column} {sign} ?"), [value.as_str().into()])
+            },
+        )
+    }
+
+    /// As [`Self::roll_up`], over views that were folded from the [`EVENT_TYPES`] up to some moment.
+    pub fn roll_up_folded(&self, views: &mut Views, by: Grouping) -> Vec<Rollup> {
+        let mut sums = BTreeMap::<String, [u64; 6]>::new();
+        for row in views.all_folded::<Spending>() {
+            let key = |column: &str| {
+                Spending::COLUMNS.iter().zip(&row.keys).find(|((name, _), _)| *name == column).map(|(_, key)| key)
+            };
+            if self
+                .bounds()
+                .all(|(column, may_be, value)| [Ordering::Equal, may_be].contains(&key(column).cmp(&Some(&value))))
+            {
+                let sum = sums.entry(key(by.into()).cloned().unwrap_or_default()).or_default();
+                sum.iter_mut().zip(row.numbers()).for_each(|(sum, number)| *sum += number);
+            }
+        }
+        sums.into_iter().map(|(key, sums)| Rollup::of(key, sums)).collect()
     }
 
     pub async fn spent(&self, connection: &mut AnyConnection) -> Result<MicroUsd, ViewError> {
@@ -166,14 +228,10 @@ impl CostFilter {
         let mut rollups = Vec::new();
         for row in select.fetch(connection).await? {
             let number = |column: usize| row.try_get::<i64, _>(column).map(i64::unsigned_abs);
-            rollups.push(Rollup {
-                key: row.try_get(0)?,
-                input_tokens: number(1)?,
-                output_tokens: number(2)?,
-                unpriced_tokens: number(3)?,
-                cost: (number(5)? > 0).then_some(MicroUsd(number(4)?)),
-                is_estimate: number(6)? > 0,
-            });
+            rollups.push(Rollup::of(
+                row.try_get(0)?,
+                [number(1)?, number(2)?, number(3)?, number(4)?, number(5)?, number(6)?],
+            ));
         }
         // Sorted here, because the two databases collate differently.
         rollups.sort_by(|a, b| a.key.cmp(&b.key));

@@ -72,6 +72,9 @@ async fn fold_event(scope: &mut Scope<'_>, projection: Projection, recorded: &Re
         (Projection::Catalogue, Event::Budget(event)) => stream::<Budget>(scope, envelope, event).await,
         (Projection::Catalogue, Event::Token(event)) => stream::<token::Token>(scope, envelope, event).await,
         (Projection::Catalogue, Event::Webhook(event)) => stream::<webhook::Webhook>(scope, envelope, event).await,
+        (Projection::Catalogue, Event::Custody(event)) => {
+            stream::<flightdeck_domain::log::Custody>(scope, envelope, event).await
+        }
         (Projection::Lookups, _) => {
             lookup::fold(scope, recorded);
             Ok(())

@@ -28,7 +28,7 @@ mod views;
 pub mod worktree;
 
 pub use error::ViewError;
-pub use schema::{Projection, dump, stale};
+pub use schema::{Projection, dump, fingerprints, stale};
 pub use select::by_ids;
 pub use view::{Mark, Row, Shared, Streamed, View};
 pub use views::Views;

@@ -1,5 +1,8 @@
 //! The projections, their versions and their tables.
 
+use std::collections::BTreeMap;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
 use flightdeck_domain::attention::Deferral;
 use flightdeck_domain::conversation::Conversation;
 use flightdeck_domain::profile::SavedProfile;
@@ -45,8 +48,8 @@ impl Projection {
     /// The projection then rebuilds itself at the next start.
     fn version(self) -> i64 {
         match self {
-            Self::Work => 5,
-            Self::Catalogue => 4,
+            Self::Work => 6,
+            Self::Catalogue => 5,
             Self::Lookups => 2,
         }
     }
@@ -77,6 +80,7 @@ impl Projection {
                     shape::<token::Token>(),
                     shape::<flightdeck_domain::cost::Budget>(),
                     shape::<SavedProfile>(),
+                    shape::<flightdeck_domain::log::Custody>(),
                     shape::<flightdeck_domain::forge::Forge>(),
                     shape::<flightdeck_domain::webhook::Webhook>(),
                     shape::<flightdeck_domain::supervision::SupervisionDefault>(),
@@ -123,17 +127,46 @@ pub async fn stale(connection: &mut AnyConnection) -> Result<Vec<Projection>, Vi
     Ok(Projection::ALL.iter().copied().filter(|projection| !is_current(*projection)).collect())
 }
 
-/// Every stored row of every view, one a line and in order, to compare one build of the views with another.
-pub async fn dump(connection: &mut AnyConnection) -> Result<Vec<String>, ViewError> {
-    let mut lines = Vec::new();
-    for Shape { table, columns, .. } in Projection::ALL.iter().flat_map(|projection| projection.shapes()) {
-        let names = ["id", "created", "doc"].into_iter().chain(columns.iter().map(|(name, _)| *name));
-        let line: Vec<_> = names.map(|name| format!("CAST({name} AS {TEXT})")).collect();
-        let sql = format!("SELECT '{table} ' || {} FROM {table}", line.join(" || ' ' || "));
-        for row in Statement::new(sql).fetch(connection).await? {
-            lines.push(row.try_get(0)?);
+/// How many rows are read at a time.
+const PAGE: i64 = 1000;
+
+/// Gives `each` every stored row of these views, as its table and id, and then the rest.
+async fn scan(
+    connection: &mut AnyConnection,
+    projections: &[Projection],
+    mut each: impl FnMut(String, String),
+) -> Result<(), ViewError> {
+    for Shape { table, columns, .. } in Vec::from_iter(projections.iter().flat_map(|projection| projection.shapes())) {
+        let names = ["created", "doc"].into_iter().chain(columns.iter().map(|(name, _)| *name));
+        let rest = Vec::from_iter(names.map(|name| format!("CAST({name} AS {TEXT})"))).join(" || ' ' || ");
+        let mut after = Some(String::new());
+        while let Some(id) = after.take() {
+            let page = Statement::new(format!("SELECT id, {rest} FROM {table}"));
+            for row in page
+                .then("WHERE id > ? ORDER BY id LIMIT ?", [id.as_str().into(), PAGE.into()])
+                .fetch(connection)
+                .await?
+            {
+                each(format!("{table} {}", after.insert(row.try_get(0)?)), row.try_get(1)?);
+            }
         }
     }
+    Ok(())
+}
+
+/// A digest of each row, to compare one build of the views with another.
+pub async fn fingerprints(
+    connection: &mut AnyConnection,
+    projections: &[Projection],
+) -> Result<BTreeMap<String, u64>, ViewError> {
+    let (mut found, hasher) = (BTreeMap::new(), BuildHasherDefault::<DefaultHasher>::default());
+    scan(connection, projections, |key, rest| _ = found.insert(key, hasher.hash_one(rest))).await.map(|()| found)
+}
+
+/// Every row whole, one a line and in order.
+pub async fn dump(connection: &mut AnyConnection) -> Result<Vec<String>, ViewError> {
+    let mut lines = Vec::new();
+    scan(connection, Projection::ALL, |key, rest| lines.push(format!("{key} {rest}"))).await?;
     lines.sort();
     Ok(lines)
 }

@@ -34,6 +34,10 @@ impl<V: View> Table<V> {
         self.unsaved.get(id).cloned()
     }
 
+    pub fn all_unsaved(&self) -> Vec<Shared<V>> {
+        self.unsaved.values().cloned().collect()
+    }
+
     pub fn remember(&mut self, row: Shared<V>) {
         self.cache.put(row.id.clone(), row);
     }

@@ -45,6 +45,10 @@ impl Views {
         table.downcast_ref::<Table<V>>()?.unsaved(id)
     }
 
+    pub(crate) fn all_folded<V: View>(&mut self) -> Vec<Shared<V>> {
+        self.table::<V>().all_unsaved()
+    }
+
     /// Writes each row that has changed, once, however many events changed it.
     pub async fn save(&mut self, connection: &mut AnyConnection) -> Result<(), ViewError> {
         for table in self.tables.values_mut() {

@@ -7,6 +7,7 @@ mod connect;
 mod deliveries;
 mod events;
 mod hints;
+mod upkeep;
 
 use chrono::{DateTime, Utc};
 use flightdeck_domain::log::{Envelope, Stored};
@@ -17,6 +18,8 @@ use sqlx::{Any, AnyPool};
 
 pub use self::connect::DatabaseUrl;
 pub use self::events::{EventFilter, Indexed, position_at, read_events, read_indexed};
+
+pub use self::upkeep::DeliveryRow;
 
 /// For reading. Hold it briefly: there are few.
 pub type Connection = PoolConnection<Any>;

@@ -65,6 +65,7 @@ async fn run<R: Reconciler>(app: App, stopping: CancellationToken) {
     // For each item under way, whether it was found pending again meanwhile.
     let mut under_way = HashMap::<R::Item, bool>::new();
     loop {
+        app.log.metrics.pending.get_or_create(&[("reconciler", R::NAME)]).set(under_way.len() as i64);
         tokio::select! {
             () = stopping.cancelled() => return tasks.shutdown().await,
             () = watch.until(R::wakes_on) => {}
@@ -97,6 +98,7 @@ async fn see_through<R: Reconciler>(app: App, item: R::Item) -> R::Item {
             }
             Err(problem) => tracing::warn!(%problem, ?pause, "failed, and will try again"),
         }
+        app.log.metrics.retries.get_or_create(&[("reconciler", R::NAME)]).inc();
         tokio::time::sleep(pause).await;
         pause = (pause * 2).min(LONGEST_PAUSE);
     }

@@ -16,6 +16,8 @@ pub struct Settings {
     pub program: PathBuf,
     /// `None` is `.pkt-worktrees` in each project.
     pub worktrees_dir: Option<PathBuf>,
+    /// Whether nothing is to be appended or acted on.
+    pub read_only: bool,
     pub limits: Limits,
 }
 

@@ -1,5 +1,6 @@
 //! Issues tokens, and tells whose a secret is.
 
+use chrono::{DateTime, Utc};
 use flightdeck_adapters::data_folder::DataFolder;
 use flightdeck_domain::log::digest;
 use flightdeck_domain::token::{self, Grant, Issued, OWNER, Scope, Token, TokenCommand};
@@ -10,7 +11,7 @@ use futures::FutureExt;
 use crate::caller::Origin;
 use crate::id::{self, not_found};
 use crate::log::Done;
-use crate::{Actor, App, Caller, Result};
+use crate::{Actor, App, Caller, Mode, Result};
 
 /// Lets a secret scanner, or a person, tell what they have found.
 const PREFIX: &str = "fdk_";
@@ -40,7 +41,7 @@ fn fresh_secret() -> String {
 }
 
 pub(crate) fn issued(name: String, grant: Grant, secret: &str) -> Issued {
-    Issued { name, grant, digest: digest(&[secret]) }
+    Issued { name, grant, digest: digest(&[secret]), expires_at: None }
 }
 
 pub struct NewToken {
@@ -73,22 +74,38 @@ impl App {
     }
 
     pub async fn authenticate(&self, secret: &str) -> Result<Actor> {
+        // A log that is not acted on has no record of this server's owner.
+        if self.mode() != Mode::Active && digest(&[secret]) == digest(&[self.owner_token()]) {
+            return Ok(Actor { name: OWNER.into(), grant: Grant::Scope(Scope::Admin) });
+        }
         let found = catalogue::token_with_digest(&mut *self.log.read().await?, &digest(&[secret])).await?;
-        let Some(token) = found.filter(|token| !token.revoked) else {
+        let Some(token) = found.filter(|token| token.works_at(Utc::now())) else {
             let hint = "use the token in server.json, or one from `flightdeck token create`.";
-            return Err(Problem::new(Code::Unauthenticated, "the token is unknown or revoked", hint));
+            return Err(Problem::new(Code::Unauthenticated, "the token is unknown, revoked or expired", hint));
         };
         Ok(Actor { name: token.issued.name.clone(), grant: token.issued.grant.clone() })
     }
 
     /// A name is never given out twice, so an event's actor always means one token.
-    pub async fn create_token(&self, caller: &Caller, name: String, scope: Scope) -> Result<Done<NewToken>> {
-        let origin = caller.origin(Scope::Admin, "createToken", &(&name, scope))?;
+    pub async fn create_token(
+        &self,
+        caller: &Caller,
+        name: String,
+        scope: Scope,
+        expires_at: Option<DateTime<Utc>>,
+    ) -> Result<Done<NewToken>> {
+        let origin = caller.origin(Scope::Admin, "createToken", &(&name, scope, expires_at))?;
         token::check_name(&name)?;
         let (id, secret) = (id::fresh::<TokenId>(), fresh_secret());
-        let (new, issued) = (id.clone(), issued(name, Grant::Scope(scope), &secret));
+        let (new, issued) = (id.clone(), Issued { expires_at, ..issued(name, Grant::Scope(scope), &secret) });
         let create = self.log.submit(origin, move |decision| {
             async move {
+                if let Some(end) = expires_at.filter(|end| *end <= Utc::now()) {
+                    return Err(Problem::invalid(
+                        format!("the token would expire at {end}, which has passed"),
+                        "give a time that is still to come.",
+                    ));
+                }
                 if catalogue::token_named(decision.connection().await?, &issued.name).await?.is_some() {
                     let message = format!("a token has been named `{}` before", issued.name);
                     return Err(Problem::new(Code::AlreadyExists, message, "choose another name."));

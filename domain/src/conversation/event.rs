@@ -113,7 +113,10 @@ pub enum ConversationEvent {
     /// The agent is to be told to end its turn.
     InterruptRequested {},
     /// The driver has something of its own to send, such as a step of a handshake.
-    FrameQueued { frame: serde_json::Value },
+    FrameQueued {
+        #[serde(with = "crate::text::json_as_text")]
+        frame: serde_json::Value,
+    },
     /// The run's output has been turned into events up to here.
     OutputRead(Cursor),
     /// The agent wrote something, called a tool or got a tool's result.

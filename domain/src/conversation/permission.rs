@@ -4,8 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{PromptId, ShortId, Text};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[strum(serialize_all = "lowercase")]
 pub enum Answer {
     Allow,
     /// Allow this use, and every later use of the same tool in this conversation.

@@ -35,6 +35,7 @@ pub struct Cursor {
     pub stderr_offset: u64,
     pub inputs_sent: u64,
     /// The driver's own state at `stdout_offset`.
+    #[serde(with = "crate::text::json_as_text")]
     pub driver: serde_json::Value,
 }
 

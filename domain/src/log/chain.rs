@@ -1,47 +1,118 @@
-//! Checks a log against its hash chain, one event at a time.
+//! Checks a log against its hash chain and its checkpoints, one event at a time.
 
-use super::{LogError, Stored, digest};
-use crate::{LogId, Position};
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Checkpoint, CustodyEvent, LogError, Stored, Voucher, digest};
+use crate::{Event, LogId, Position};
 
 pub struct Verifier {
     position: Position,
     hash: String,
+    /// The texts that say they were redacted, by the event that must vouch for them.
+    unvouched: BTreeMap<Position, BTreeSet<Voucher>>,
+    /// The hashes that are still to be met, each with the time at which it was signed.
+    expected: BTreeMap<Position, Vec<(String, String)>>,
+    /// The latest position at which a checkpoint held.
+    vouched: Position,
+    verified: Verified,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Verified {
+    pub checkpoints: usize,
+    pub redactions: usize,
+}
+
+fn altered(position: Position, reason: impl Into<String>) -> LogError {
+    LogError::Altered { position, reason: reason.into() }
 }
 
 impl Verifier {
     pub fn new(log: &LogId) -> Self {
-        Self { position: Position::START, hash: log.to_string() }
+        let (position, unvouched, expected, vouched, verified) = Default::default();
+        Self { position, hash: log.to_string(), unvouched, expected, vouched, verified }
     }
 
-    /// Checks that `stored` is the next event, exactly as it was written.
+    /// Its signature has been checked, and its position is still to come.
+    pub fn expect(&mut self, checkpoint: &Checkpoint) {
+        self.expected.entry(checkpoint.position()).or_default().push((checkpoint.hash.clone(), checkpoint.at.clone()));
+    }
+
+    /// The hash that the next event must follow from.
+    pub fn hash(&self) -> &str {
+        &self.hash
+    }
+
+    /// Checks that `stored` is the next event, exactly as it was written or as a later event says that it now is.
     pub fn check(&mut self, stored: &Stored) -> Result<(), LogError> {
         let position = self.position.next();
-        let altered = |reason: &str| Err(LogError::Altered { position, reason: reason.to_owned() });
         if stored.position != position {
-            return altered("it is missing");
+            return Err(altered(position, format!("event {} stands in its place", stored.position)));
         }
         if stored.hash != digest(&[&self.hash, &stored.record]) {
-            return altered("its hash does not follow from its record and the event before");
+            return Err(altered(position, "its hash does not follow from its record and the event before"));
         }
         let (record, content) = stored.parse()?;
         if record.envelope.position != position {
-            return altered("its record names another position");
+            return Err(altered(position, "its record names another position"));
         }
-        if !content.is_well_formed() || content.digests() != record.digests {
-            return altered("its text does not match the digests in its record");
+        let (digests, mismatch) =
+            (content.digests(), || altered(position, "its text does not match the digests in its record"));
+        if !content.is_well_formed() || !digests.keys().eq(record.digests.keys()) {
+            return Err(mismatch());
         }
+        for (field, digest) in digests.into_iter().filter(|(field, digest)| record.digests[field] != *digest) {
+            let by = content.redacted_by(&field).filter(|by| *by > position).ok_or_else(mismatch)?;
+            self.unvouched.entry(by).or_default().insert(Voucher { position, field, digest });
+        }
+        let mut due = self.unvouched.remove(&position).unwrap_or_default();
+        if record.envelope.type_name == "log.redacted"
+            && let Event::Custody(CustodyEvent::Redacted { fields, .. }) = stored.read()?.event
+        {
+            self.verified.redactions += 1;
+            fields.iter().for_each(|voucher| _ = due.remove(voucher));
+        }
+        due.first().map_or(Ok(()), Self::unvouched)?;
         (self.position, self.hash) = (position, stored.hash.clone());
+        self.meet_checkpoints()
+    }
+
+    fn unvouched(text: &Voucher) -> Result<(), LogError> {
+        Err(altered(text.position, format!("its `{}` was changed, and no redaction vouches for that", text.field)))
+    }
+
+    /// A chain that was recomputed is whole in itself, so all that can be said is between which checkpoints it changed.
+    fn meet_checkpoints(&mut self) -> Result<(), LogError> {
+        let position = self.position;
+        let Some(signed) = self.expected.remove(&position) else { return Ok(()) };
+        if let Some((_, at)) = signed.iter().find(|(hash, _)| *hash != self.hash) {
+            let reason = format!(
+                "it, or one after it up to event {position}, is not as it was signed at {at}. The chain was recomputed"
+            );
+            return Err(altered(self.vouched.next(), reason));
+        }
+        (self.vouched, self.verified.checkpoints) = (position, self.verified.checkpoints + signed.len());
         Ok(())
     }
 
-    /// Checks that the events so far end where the log says that it does.
-    pub fn finish(self, head: Position, head_hash: &str) -> Result<(), LogError> {
+    /// Checks that the events so far end where the log says that it does, and that nothing which was promised is left.
+    pub fn finish(mut self, head: Position, head_hash: &str) -> Result<Verified, LogError> {
+        self.unvouched.values().flatten().min().map_or(Ok(()), Self::unvouched)?;
         if self.position != head {
-            return Err(LogError::Altered { position: self.position.next(), reason: "it is missing".into() });
+            return Err(altered(
+                self.position.min(head).next(),
+                format!("the log says that it ends at {head}, and it ends at {}", self.position),
+            ));
         }
         if self.hash != head_hash {
-            return Err(LogError::Altered { position: head, reason: "its hash is not the one at the head".into() });
+            return Err(altered(head, "its hash is not the one at the head"));
         }
-        Ok(())
+        self.expected.remove(&Position::START);
+        match self.expected.last_key_value() {
+            Some((signed, _)) => {
+                Err(altered(head.next(), format!("it is missing, though a checkpoint was signed at event {signed}")))
+            }
+            None => Ok(self.verified),
+        }
     }
 }

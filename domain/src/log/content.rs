@@ -9,8 +9,8 @@ use serde::de::Error as _;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::digest;
-use crate::{Text, TextFile};
+use super::{Scrubber, digest};
+use crate::{Position, Text, TextFile};
 
 pub type Salt = [u8; 16];
 
@@ -20,11 +20,22 @@ pub type Salt = [u8; 16];
 pub(super) struct Content(BTreeMap<String, Field>);
 
 #[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 struct Field {
     salt: String,
     text: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     file: Option<TextFile>,
+    /// The event that vouches for it, once it is no longer as it was written.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    redacted_by: Option<Position>,
+}
+
+impl Field {
+    fn digest(&self) -> String {
+        let file = self.file.as_ref().map(|file| format!("{} {}", file.sha256, file.bytes)).unwrap_or_default();
+        digest(&[&self.salt, &file, &self.text])
+    }
 }
 
 impl Content {
@@ -46,7 +57,7 @@ impl Content {
                 return false;
             };
             let (text, file) = text.into_parts();
-            self.0.insert(place, Field { salt: hex::encode(salt()), text, file });
+            self.0.insert(place, Field { salt: hex::encode(salt()), text, file, redacted_by: None });
             true
         };
         match parent {
@@ -80,11 +91,24 @@ impl Content {
     }
 
     pub fn digests(&self) -> BTreeMap<String, String> {
-        let digest_of = |field: &Field| {
-            let file = field.file.as_ref().map(|file| format!("{} {}", file.sha256, file.bytes)).unwrap_or_default();
-            digest(&[&field.salt, &file, &field.text])
-        };
-        self.0.iter().map(|(place, field)| (place.clone(), digest_of(field))).collect()
+        self.0.iter().map(|(place, field)| (place.clone(), field.digest())).collect()
+    }
+
+    pub fn redacted_by(&self, place: &str) -> Option<Position> {
+        self.0.get(place)?.redacted_by
+    }
+
+    /// Gives the new digest.
+    pub fn replace(&mut self, place: &str, text: Text, by: Position, salt: Salt) -> String {
+        let (text, file) = text.into_parts();
+        let field = Field { salt: hex::encode(salt), text, file, redacted_by: Some(by) };
+        self.0.entry(place.to_owned()).insert_entry(field).get().digest()
+    }
+
+    pub fn scrub(&mut self, scrubber: &Scrubber) {
+        for field in self.0.values_mut().filter(|field| field.file.is_none()) {
+            field.text = scrubber.scrub(&field.text).unwrap_or(std::mem::take(&mut field.text));
+        }
     }
 
     /// Whether no part of a field could pass for another, which its digest would not show.

@@ -1,7 +1,11 @@
 //! The stored form of an event, and the hash chain over it. `docs/log.md` gives the format to outsiders.
 
 mod chain;
+mod checkpoint;
 mod content;
+mod custody;
+mod export;
+mod scrub;
 mod upcast;
 
 use std::collections::BTreeMap;
@@ -11,9 +15,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-pub use self::chain::Verifier;
+pub use self::chain::{Verified, Verifier};
+pub use self::checkpoint::Checkpoint;
 use self::content::Content;
 pub use self::content::Salt;
+pub use self::custody::{Custody, CustodyEvent, Voucher};
+pub use self::export::{EventLine, LastLine, Line};
+pub use self::scrub::Scrubber;
 pub(crate) use self::upcast::Upcasters;
 use crate::{Code, Event, Explain, FlightId, Position, Text};
 
@@ -137,7 +145,7 @@ impl Explain for LogError {
         match self {
             Self::TooNew { .. } => "upgrade Flightdeck.",
             Self::Malformed { .. } => "upgrade Flightdeck if a newer one wrote this log, or else restore a backup.",
-            Self::Altered { .. } => "trust nothing from that event on, and restore the database from a backup.",
+            Self::Altered { .. } => "trust nothing from that event on, and go back to a copy that verifies.",
         }
         .into()
     }
@@ -147,6 +155,16 @@ impl Recorded {
     /// The version that new events of this type are written in.
     pub fn current_version(type_name: &str) -> u32 {
         Upcasters::CURRENT.version_of(type_name)
+    }
+
+    /// The event with every text scrubbed that it holds whole.
+    pub fn masked(self, scrubber: &Scrubber) -> Result<Self, LogError> {
+        let malformed = LogError::malformed(self.envelope.position);
+        let mut fields = self.event.fields().map_err(&malformed)?;
+        let mut content = Content::split_off(&mut fields, Salt::default);
+        content.scrub(scrubber);
+        content.put_back(&mut fields).map_err(&malformed)?;
+        Ok(Self { event: Event::from_fields(&self.envelope.type_name, fields).map_err(&malformed)?, ..self })
     }
 
     /// Splits the text off, and chains the rest to `previous`: the hash of the event before, or the log's id.
@@ -178,6 +196,24 @@ impl Stored {
     pub fn unfolded(&self) -> Result<Unfolded, LogError> {
         let (Record { envelope, data, .. }, content) = self.parse()?;
         Ok(Unfolded { envelope, data, content: content.into_texts(), hash: self.hash.clone() })
+    }
+
+    /// Puts new texts in, each under a new salt. `by` is the position of the event that will vouch for them.
+    pub fn redact(
+        &mut self,
+        texts: Vec<(String, Text)>,
+        by: Position,
+        mut salt: impl FnMut() -> Salt,
+    ) -> Result<Vec<Voucher>, LogError> {
+        let (mut content, position) = (self.parse()?.1, self.position);
+        let vouch = |(field, text): (String, Text)| Voucher {
+            position,
+            digest: content.replace(&field, text, by, salt()),
+            field,
+        };
+        let vouchers = texts.into_iter().map(vouch).collect();
+        self.content = serde_json::to_string(&content).map_err(LogError::malformed(position))?;
+        Ok(vouchers)
     }
 
     fn parse(&self) -> Result<(Record, Content), LogError> {

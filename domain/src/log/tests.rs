@@ -39,7 +39,7 @@ fn chain(length: i64) -> Vec<Stored> {
 fn first_bad_position(events: &[Stored], head: &Stored) -> Option<i64> {
     let mut verifier = Verifier::new(&LogId::from("log_1"));
     let checked = events.iter().try_for_each(|event| verifier.check(event));
-    match checked.and_then(|()| verifier.finish(head.position, &head.hash)) {
+    match checked.and_then(|()| verifier.finish(head.position, &head.hash).map(drop)) {
         Ok(()) => None,
         Err(LogError::Altered { position, .. }) => Some(position.0),
         Err(other) => panic!("{other}"),

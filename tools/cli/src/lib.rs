@@ -10,6 +10,7 @@ mod follow;
 mod git;
 #[doc(hidden)]
 pub mod manual;
+mod moment;
 mod reply;
 mod server;
 mod settings;

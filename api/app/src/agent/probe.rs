@@ -31,6 +31,7 @@ impl App {
     /// It runs a program that the caller's PATH chose, so it takes the scope for running programs.
     pub async fn probe_agent(&self, actor: &Actor, info: &AgentInfo) -> Result<Probe> {
         actor.grant.require(Scope::Operate)?;
+        self.require_active()?;
         let without_version = |readiness| Ok(Probe { readiness, version: None });
         let Some(place) = &info.place else { return without_version(Readiness::NotInstalled) };
         let Ok(environment) = info.own_environment().await else { return without_version(Readiness::MissingKey) };

@@ -13,12 +13,12 @@ use flightdeck_domain::flight::Flight;
 use flightdeck_domain::project::Project;
 use flightdeck_domain::token::Scope;
 use flightdeck_domain::{MicroUsd, Problem, Text, Usage};
-use flightdeck_projections::cost::{CostFilter, Grouping, Rollup};
+use flightdeck_projections::cost::{CostFilter, EVENT_TYPES, Grouping, Rollup};
 use futures::FutureExt;
 
 pub(crate) use self::rate_limits::RateLimits;
 use crate::caller::{Origin, internal};
-use crate::log::Done;
+use crate::log::{AsOf, Done, EventFilter};
 use crate::{App, Caller, Result};
 
 const LONGEST_OVERRIDE_MINUTES: u32 = 31 * 24 * 60;
@@ -42,11 +42,26 @@ impl App {
     }
 
     /// Each rollup comes with the name that a person knows its key by.
-    pub async fn costs(&self, filter: &CostFilter, by: Grouping) -> Result<Vec<(String, Rollup)>> {
+    pub async fn costs(&self, filter: &CostFilter, by: Grouping, as_of: Option<AsOf>) -> Result<Vec<(String, Rollup)>> {
         if filter.from.zip(filter.to).is_some_and(|(from, to)| from > to) {
             return Err(Problem::invalid("the range ends before it starts", "swap the two days."));
         }
-        let rollups = filter.roll_up(&mut *self.log.read().await?, by).await?;
+        let through = match as_of {
+            Some(as_of) => Some(self.log.locate(as_of).await?),
+            None => None,
+        };
+        let rollups = match through {
+            Some(_) => {
+                let events = EventFilter {
+                    through,
+                    flight: filter.flight.clone(),
+                    types: EVENT_TYPES.to_vec(),
+                    ..EventFilter::default()
+                };
+                filter.roll_up_folded(&mut self.log.replay(events).await?, by)
+            }
+            None => filter.roll_up(&mut *self.log.read().await?, by).await?,
+        };
         let mut named = Vec::new();
         for rollup in rollups {
             named.push((self.name_of_key(by, &rollup.key).await?, rollup));

@@ -47,9 +47,14 @@ impl App {
     pub async fn flight_as_of(&self, typed: &str, as_of: AsOf) -> Result<Option<PastFlight>> {
         let position = self.log.locate(as_of).await?;
         let Some(id) = self.full_id::<FlightId>(typed).await? else { return Ok(None) };
+        Ok(self.flight_at(&id, position).await?.filter(|past| !past.flight.flight().deleted))
+    }
+
+    /// It may be deleted by then.
+    pub async fn flight_at(&self, id: &FlightId, position: Position) -> Result<Option<PastFlight>> {
         let filter = EventFilter { flight: Some(id.clone()), through: Some(position), ..EventFilter::default() };
         let views = self.log.replay(filter).await?;
-        Ok(views.folded::<FlightView>(id.as_str()).filter(|row| !row.flight().deleted).map(|flight| {
+        Ok(views.folded::<FlightView>(id.as_str()).map(|flight| {
             let attempts = flight.attempts.iter().filter_map(|tally| AttemptRows::folded(&views, &tally.id)).collect();
             let integration = flight.flight().integration.as_ref().and_then(|id| views.folded(id.as_str()));
             let pulls = flight.pulls.iter().filter_map(|pull| views.folded(pull.id.as_str())).collect();
@@ -58,7 +63,7 @@ impl App {
                 flight,
                 attempts,
                 integration,
-                mirror: views.folded(MirrorId::of(&id).as_str()),
+                mirror: views.folded(MirrorId::of(id).as_str()),
                 pulls,
             }
         }))

@@ -33,7 +33,7 @@ impl App {
     pub(super) async fn forge_secret(&self, forge: &ForgeId, reference: &Credential) -> Result<String> {
         let servers = self.hosts.get(self.this_host())?.environment().clone();
         let found = credential::resolve(reference, &servers.under(&self.vault.get(forge.as_str()).await?)).await;
-        found.map_err(|problem| match reference {
+        found.inspect(|secret| self.log.known.learn(secret)).map_err(|problem| match reference {
             Credential::Env(name) => {
                 let hint = format!("export {name}, then give the reference again with `flightdeck forge edit`.");
                 Problem { hint: hint.as_str().into(), ..problem }
@@ -88,8 +88,17 @@ impl App {
 
     /// Calls the forge.
     pub async fn forge_access(&self, forge: &ForgeId) -> Result<Access> {
+        self.require_active()?;
         let found = self.client_of(forge).await?.repository().await?;
         Ok(Access { may_push: found.may_push(), repository: found.full_name, url: found.html_url })
+    }
+
+    /// Looks each of our own secrets up, so that it is masked from the start.
+    pub(crate) async fn learn_secrets(&self) -> Result<()> {
+        for webhook in self.webhooks().await? {
+            let _ = self.signing_key(&webhook.endpoint.secret).await;
+        }
+        self.without_forge_secrets(&Environment::default()).await.map(drop)
     }
 
     /// For an agent, and for whatever runs an agent's code.

@@ -16,6 +16,7 @@ pub enum Receipt {
 impl App {
     /// It returns once the delivery is stored. Nothing is stored of one whose signature does not hold.
     pub async fn receive(&self, name: &str, headers: &HeaderMap, body: &[u8]) -> Result<Receipt> {
+        self.require_active()?;
         let row = self.forge_row(name).await?;
         let reference = row.connection.webhook_secret.as_ref().ok_or_else(inbound::bad_signature)?;
         let secret = self.forge_secret(&row.id(), reference).await.map_err(|problem| {

@@ -6,8 +6,8 @@ use flightdeck_domain::flight::Flight;
 use flightdeck_domain::issue::{IssueEvent, Ticket};
 use flightdeck_domain::log::Envelope;
 use flightdeck_domain::{Event, IssueId, Position, ProjectId};
-use flightdeck_projections::Shared;
 use flightdeck_projections::issue::{self, IssueFilter, IssueView};
+use flightdeck_projections::{Shared, Views};
 use futures::{Stream, TryStreamExt};
 
 use crate::id::{self, not_found};
@@ -25,6 +25,13 @@ impl App {
             (_, Some(ticket)) => Ok(issue::with_ticket(&mut *self.log.read().await?, ticket).await?),
             _ => Ok(None),
         }
+    }
+
+    /// Every card as it was. One card depends on others and on its Flight, so all their events are folded.
+    pub async fn board_at(&self, position: Position) -> Result<Views> {
+        let mut types = issue_events();
+        types.push("flight.created");
+        self.log.replay(EventFilter { types, through: Some(position), ..EventFilter::default() }).await
     }
 
     pub async fn issue_row(&self, typed: &str) -> Result<Shared<IssueView>> {

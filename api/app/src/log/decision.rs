@@ -4,10 +4,11 @@
 
 use std::any::Any;
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use chrono::{SubsecRound, Utc};
 use flightdeck_adapters::store::{AnyConnection, Head, Transaction};
-use flightdeck_domain::log::{Envelope, Idempotency, Recorded, RequestDigest, Stored};
+use flightdeck_domain::log::{Custody, CustodyEvent, Envelope, Idempotency, Recorded, RequestDigest, Scrubber, Stored};
 use flightdeck_domain::{Code, Event, FlightId, Problem, ShortId, Shortened, Stream, StreamCommand, StreamError};
 use flightdeck_projections::lookup::{Alias, Reply};
 use flightdeck_projections::{Projection, Shared, Streamed, View, Views};
@@ -27,6 +28,7 @@ pub(crate) struct Decision {
     staged: Staged,
     /// Whether the transaction holds anything to commit.
     has_written: bool,
+    known: Arc<Scrubber>,
 }
 
 #[derive(Default)]
@@ -143,9 +145,9 @@ impl Decision {
 
 /// The writer's side.
 impl Decision {
-    pub(super) fn new(transaction: Transaction, views: Views) -> Self {
+    pub(super) fn new(transaction: Transaction, views: Views, known: Arc<Scrubber>) -> Self {
         let head = transaction.head().clone();
-        Self { head, transaction, views, batch: Vec::new(), staged: Staged::default(), has_written: false }
+        Self { head, transaction, views, batch: Vec::new(), staged: Staged::default(), has_written: false, known }
     }
 
     /// Starts a command afresh, and gives the first answer to it if it is a repeat.
@@ -183,8 +185,12 @@ impl Decision {
         Ok(Done { reply, position: self.head.position })
     }
 
-    async fn append(&mut self, recorded: Recorded) -> Result<()> {
-        let stored: Stored = recorded.seal(&self.head.hash, rand::random)?;
+    async fn append(&mut self, mut recorded: Recorded) -> Result<()> {
+        let mut stored: Stored = recorded.seal(&self.head.hash, rand::random)?;
+        if self.known.finds(&stored.content) {
+            recorded = recorded.masked(&self.known)?;
+            stored = recorded.seal(&self.head.hash, rand::random)?;
+        }
         self.views.apply(Some(self.transaction.connection()), Projection::ALL, &recorded).await?;
         let envelope = recorded.envelope;
         tracing::debug!(position = %envelope.position, stream = envelope.stream, "{}", envelope.type_name);
@@ -202,13 +208,20 @@ impl Decision {
         Ok(self.transaction.append(&new).await?)
     }
 
-    pub(super) async fn rebuild_views(&mut self) -> Result<()> {
+    /// For work on the tables themselves, which then hold all of the batch so far. The cache is dropped.
+    pub(super) async fn tables(&mut self) -> Result<&mut Transaction> {
         self.insert_events().await?;
+        self.views.save(self.transaction.connection()).await?;
         (self.views, self.has_written) = (Views::default(), true);
-        for projection in Projection::ALL {
-            projection.clear(self.transaction.connection()).await?;
+        Ok(&mut self.transaction)
+    }
+
+    pub(super) async fn record_custody(&mut self, event: CustodyEvent) -> Result<()> {
+        let id = self.head.log.clone();
+        match self.state::<Custody>(&id).await? {
+            Some(_) => self.change::<Custody>(&id, event).await,
+            None => self.open::<Custody>(&id, None, event).await,
         }
-        super::rebuild::refill(&mut self.transaction, Projection::ALL).await
     }
 
     /// Commits the batch's events and views as one.

@@ -3,6 +3,7 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use flightdeck_adapters::store::{self, EventFilter, Store};
 use flightdeck_domain::log::{Envelope, Stored};
@@ -11,6 +12,7 @@ use futures::{Stream, StreamExt, TryStreamExt, stream};
 use tokio::sync::watch;
 
 use crate::Result;
+use crate::metrics::Metrics;
 
 const RECENT_BYTES: usize = 1024 * 1024;
 /// Bounds what one follower holds at a time.
@@ -43,17 +45,20 @@ impl Recent {
 }
 
 #[derive(Clone)]
-pub(super) struct Feed(Arc<watch::Sender<Recent>>);
+pub(super) struct Feed {
+    recent: Arc<watch::Sender<Recent>>,
+    pub metrics: Arc<Metrics>,
+}
 
 impl Feed {
-    pub fn new(head: Position) -> Self {
-        Self(Arc::new(watch::Sender::new(Recent { head, events: VecDeque::new(), bytes: 0 })))
+    pub fn new(head: Position, metrics: Arc<Metrics>) -> Self {
+        Self { recent: Arc::new(watch::Sender::new(Recent { head, events: VecDeque::new(), bytes: 0 })), metrics }
     }
 
     /// `events` are committed, and end at `head`. Any before them that were never published here are read from the
     /// database by whoever needs them.
     pub fn publish(&self, head: Position, events: Vec<Appended>) {
-        self.0.send_if_modified(|recent| {
+        self.recent.send_if_modified(|recent| {
             if head <= recent.head {
                 return false;
             }
@@ -70,8 +75,13 @@ impl Feed {
         });
     }
 
+    /// After a redaction, the copies here are no longer what the log holds.
+    pub fn forget_recent(&self) {
+        self.recent.send_modify(|recent| (recent.events, recent.bytes) = (VecDeque::new(), 0));
+    }
+
     pub fn head(&self) -> Position {
-        self.0.borrow().head
+        self.recent.borrow().head
     }
 
     pub fn watch(&self) -> Watch {
@@ -79,10 +89,16 @@ impl Feed {
     }
 
     pub fn follow(&self, store: Store, filter: EventFilter) -> impl Stream<Item = Result<Stored>> + Send + use<> {
-        let pages = stream::try_unfold((self.clone(), store, filter), |(feed, store, filter)| async move {
-            let (page, after) = feed.next_page(&store, &filter).await?;
-            Result::Ok(Some((stream::iter(page.into_iter().map(Ok)), (feed, store, EventFilter { after, ..filter }))))
-        });
+        let cursor = self.metrics.cursor(filter.after);
+        let pages =
+            stream::try_unfold((self.clone(), store, filter, cursor), |(feed, store, filter, cursor)| async move {
+                cursor.store(filter.after.0, Ordering::Relaxed);
+                let (page, after) = feed.next_page(&store, &filter).await?;
+                Result::Ok(Some((
+                    stream::iter(page.into_iter().map(Ok)),
+                    (feed, store, EventFilter { after, ..filter }, cursor),
+                )))
+            });
         pages.try_flatten()
     }
 
@@ -90,7 +106,7 @@ impl Feed {
     async fn next_page(&self, store: &Store, filter: &EventFilter) -> Result<(Vec<Stored>, Position)> {
         self.passes(filter.after).await;
         let (head, page) = {
-            let recent = self.0.borrow();
+            let recent = self.recent.borrow();
             let events = recent.after(filter.after).map(|events| events.filter(|event| filter.passes(&event.envelope)));
             (recent.head, events.map(|events| events.take(PAGE).map(|event| event.stored.clone()).collect::<Vec<_>>()))
         };
@@ -107,7 +123,7 @@ impl Feed {
 
     async fn passes(&self, position: Position) {
         // This cannot fail, since `self` keeps the sender alive.
-        let _ = self.0.subscribe().wait_for(|recent| recent.head > position).await;
+        let _ = self.recent.subscribe().wait_for(|recent| recent.head > position).await;
     }
 }
 
@@ -123,7 +139,7 @@ impl Watch {
     pub async fn until(&mut self, matters: impl Fn(&Envelope) -> bool) {
         loop {
             self.feed.passes(self.seen).await;
-            let recent = self.feed.0.borrow();
+            let recent = self.feed.recent.borrow();
             let found = recent.after(self.seen).is_none_or(|mut events| events.any(|event| matters(&event.envelope)));
             self.seen = recent.head;
             if found {

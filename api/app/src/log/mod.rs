@@ -1,12 +1,23 @@
 //! The log: the one way to change anything, and the way to follow what changed.
 
+pub mod archive;
+mod backup;
 mod decision;
+mod export;
 mod feed;
 mod rebuild;
+mod redact;
+mod search;
 mod verify;
 mod writer;
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
+
+use crate::metrics::Metrics;
 use chrono::{DateTime, Utc};
+use flightdeck_adapters::scrub::KnownSecrets;
 pub use flightdeck_adapters::store::EventFilter;
 use flightdeck_adapters::store::{self, Connection, DatabaseUrl, Head, Store};
 use flightdeck_domain::log::{Recorded, Stored};
@@ -19,9 +30,14 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub(crate) use self::decision::Decision;
+pub use self::export::ExportPage;
 use self::feed::Feed;
 pub(crate) use self::feed::Watch;
-pub use self::verify::Verification;
+pub use self::rebuild::Rebuilt;
+pub use self::redact::Redaction;
+pub use self::search::Search;
+pub(crate) use self::verify::Checkpoints;
+pub use self::verify::{Evidence, Verification};
 use self::writer::Writer;
 use crate::caller::{Origin, internal};
 use crate::{Result, id};
@@ -34,6 +50,12 @@ pub struct Log {
     store: Store,
     feed: Feed,
     writer: Writer,
+    is_dormant: AtomicBool,
+    is_read_only: bool,
+    /// Held through an activation or a redaction.
+    upkeep: tokio::sync::Mutex<()>,
+    pub(crate) known: KnownSecrets,
+    pub(crate) metrics: Arc<Metrics>,
 }
 
 /// The answer to a command, and the position at which all of its events are in the log.
@@ -63,12 +85,29 @@ pub enum AsOf {
 }
 
 impl Log {
-    pub(crate) async fn open(url: &DatabaseUrl) -> Result<Self> {
+    pub(crate) async fn open(url: &DatabaseUrl, known: KnownSecrets, is_read_only: bool) -> Result<Self> {
         let store = Store::open(url, id::fresh()).await?;
-        rebuild::stale(&store).await?;
+        let metrics = Arc::<Metrics>::default();
+        rebuild::stale(&store, &metrics).await?;
         let head = store.head().await?;
-        let feed = Feed::new(head.position);
-        Ok(Self { id: head.log, writer: Writer::spawn(store.clone(), feed.clone()), store, feed })
+        let feed = Feed::new(head.position, metrics.clone());
+        let (is_dormant, writer) =
+            (store.is_dormant().await?.into(), Writer::spawn(store.clone(), feed.clone(), known.clone()));
+        Ok(Self {
+            id: head.log,
+            writer,
+            store,
+            feed,
+            is_dormant,
+            is_read_only,
+            upkeep: Default::default(),
+            known,
+            metrics,
+        })
+    }
+
+    pub(crate) fn is_dormant(&self) -> bool {
+        self.is_dormant.load(Ordering::SeqCst)
     }
 
     pub(crate) async fn close(&self) {
@@ -91,8 +130,27 @@ impl Log {
         T: Serialize + DeserializeOwned + 'static,
         F: for<'a> FnOnce(&'a mut Decision) -> BoxFuture<'a, Result<T>> + Send + 'static,
     {
+        // Each use case is refused before it gets here. This holds for one that forgets to ask.
+        if self.is_read_only || self.is_dormant() {
+            return Err(Problem::new(
+                Code::ReadOnly,
+                "nothing is appended to this log",
+                "`flightdeck log activate` wakes a copy.",
+            ));
+        }
+        self.append(origin, decide).await
+    }
+
+    async fn append<T, F>(&self, origin: Origin, decide: F) -> Result<Done<T>>
+    where
+        T: Serialize + DeserializeOwned + 'static,
+        F: for<'a> FnOnce(&'a mut Decision) -> BoxFuture<'a, Result<T>> + Send + 'static,
+    {
+        let began = Instant::now();
         let encoded = |reply: Result<T>| serde_json::to_value(reply?).map_err(internal);
-        self.writer.submit(origin, Box::new(move |decision| decide(decision).map(encoded).boxed())).await?.decode()
+        let answer = self.writer.submit(origin, Box::new(move |decision| decide(decision).map(encoded).boxed())).await;
+        self.metrics.append_seconds.observe(began.elapsed().as_secs_f64());
+        answer?.decode()
     }
 
     /// The first answer to this request, if it is a repeat. For use cases that would otherwise act, or refuse,
@@ -200,7 +258,7 @@ impl Log {
     }
 
     /// No connection is held between pages, so a slow reader pins nothing in the database.
-    fn pages(&self, filter: EventFilter) -> impl Stream<Item = Result<Vec<Stored>>> {
+    pub(crate) fn pages(&self, filter: EventFilter) -> impl Stream<Item = Result<Vec<Stored>>> {
         futures::stream::try_unfold(Some(filter), move |filter| async move {
             let Some(filter) = filter else { return Ok(None) };
             let page = self.events(&filter, PAGE).await?;

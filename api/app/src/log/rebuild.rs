@@ -1,16 +1,27 @@
 //! Makes views again from the log. It is one transaction, so readers see the old views until they see the new.
 
 use flightdeck_adapters::store::{self, EventFilter, Store, Transaction};
-use flightdeck_domain::Position;
 use flightdeck_domain::token::Scope;
-use flightdeck_projections::{Projection, Views};
+use flightdeck_projections::{Projection, Views, fingerprints};
 use futures::FutureExt;
+use serde::{Deserialize, Serialize};
 
-use super::PAGE;
+use super::{Done, PAGE};
+use crate::metrics::Metrics;
 use crate::{App, Caller, Result};
 
+const MOST_NAMED: usize = 20;
+
+/// How the views that were live differ from those that the log gives.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Rebuilt {
+    pub differing: usize,
+    /// The first of those rows, each as its table and its id.
+    pub examples: Vec<String>,
+}
+
 /// Rebuilds the projections whose tables are missing or were built by another version.
-pub(super) async fn stale(store: &Store) -> Result<()> {
+pub(super) async fn stale(store: &Store, metrics: &Metrics) -> Result<()> {
     let mut transaction = store.begin().await?;
     let stale = flightdeck_projections::stale(transaction.connection()).await?;
     if stale.is_empty() {
@@ -19,29 +30,74 @@ pub(super) async fn stale(store: &Store) -> Result<()> {
     for projection in &stale {
         projection.recreate(transaction.connection()).await?;
     }
-    refill(&mut transaction, &stale).await?;
+    refill(&mut transaction, &stale, metrics).await?;
     Ok(transaction.commit().await?)
 }
 
-/// Fills empty tables. Each key is written once for a page of events, and memory stays flat.
-pub(super) async fn refill(transaction: &mut Transaction, projections: &[Projection]) -> Result<()> {
-    tracing::info!(?projections, events = %transaction.head().position, "building views");
-    let (mut views, mut filter) = (Views::default(), EventFilter::default());
-    loop {
-        let page = store::read_events(transaction.connection(), &filter, PAGE).await?;
-        let Some(last) = page.last() else { return Ok(()) };
-        filter.after = last.position;
-        for stored in page {
-            views.apply(Some(transaction.connection()), projections, &stored.read()?).await?;
+/// Each key is written once for a page of events, and memory stays flat.
+pub(super) async fn refill(transaction: &mut Transaction, projections: &[Projection], metrics: &Metrics) -> Result<()> {
+    let head = transaction.head().position;
+    tracing::info!(?projections, events = %head, "building views");
+    let fill = async {
+        for projection in projections {
+            projection.clear(transaction.connection()).await?;
         }
-        views.save(transaction.connection()).await?;
-    }
+        let (mut views, mut filter) = (Views::default(), EventFilter::default());
+        loop {
+            metrics.projection_lag.set(head.0 - filter.after.0);
+            let page = store::read_events(transaction.connection(), &filter, PAGE).await?;
+            let Some(last) = page.last() else { return Ok(()) };
+            filter.after = last.position;
+            for stored in page {
+                views.apply(Some(transaction.connection()), projections, &stored.read()?).await?;
+            }
+            views.save(transaction.connection()).await?;
+        }
+    };
+    let filled = fill.await;
+    metrics.projection_lag.set(0);
+    filled
+}
+
+async fn compare(transaction: &mut Transaction, projections: &[Projection], metrics: &Metrics) -> Result<Rebuilt> {
+    let mut live = fingerprints(transaction.connection(), projections).await?;
+    transaction.begin_trial().await?;
+    refill(transaction, projections, metrics).await?;
+    let rebuilt = fingerprints(transaction.connection(), projections).await?;
+    transaction.end_trial().await?;
+    let mut differing: Vec<_> =
+        rebuilt.into_iter().filter(|(key, row)| live.remove(key) != Some(*row)).map(|(key, _)| key).collect();
+    differing.extend(live.into_keys());
+    Ok(Rebuilt { differing: differing.len(), examples: differing.into_iter().take(MOST_NAMED).collect() })
 }
 
 impl App {
-    /// Returns the position that the views were rebuilt to. Commands wait in the writer's queue meanwhile.
-    pub async fn rebuild_views(&self, caller: &Caller) -> Result<Position> {
-        let origin = caller.origin(Scope::Admin, "rebuildViews", &())?;
-        Ok(self.log.submit(origin, |decision| decision.rebuild_views().boxed()).await?.position)
+    /// With no `projections`, it is all. One that `only_checks` leaves the live views as they are. Commands wait in the
+    /// writer's queue meanwhile.
+    pub async fn rebuild_views(
+        &self,
+        caller: &Caller,
+        mut projections: Vec<Projection>,
+        only_checks: bool,
+    ) -> Result<Done<Rebuilt>> {
+        let (origin, metrics) = (caller.origin(Scope::Admin, "rebuildViews", &())?, self.log.metrics.clone());
+        projections = Vec::from_iter(
+            Projection::ALL.iter().copied().filter(|it| projections.is_empty() || projections.contains(it)),
+        );
+        let rebuild = self.log.submit(origin, move |decision| {
+            async move {
+                match decision.tables().await? {
+                    tables if only_checks => compare(tables, &projections, &metrics).await,
+                    tables => refill(tables, &projections, &metrics).await.map(|()| Rebuilt::default()),
+                }
+            }
+            .boxed()
+        });
+        rebuild.await
+    }
+
+    /// `None` unless one is under way.
+    pub fn events_left_to_rebuild(&self) -> Option<i64> {
+        Some(self.log.metrics.projection_lag.get()).filter(|left| *left > 0)
     }
 }

@@ -4,6 +4,7 @@
 use std::panic::AssertUnwindSafe;
 use std::time::Duration;
 
+use flightdeck_adapters::scrub::KnownSecrets;
 use flightdeck_adapters::store::{Head, Store};
 use flightdeck_domain::{Code, Problem};
 use flightdeck_projections::Views;
@@ -36,10 +37,10 @@ pub(super) struct Writer {
 }
 
 impl Writer {
-    pub fn spawn(store: Store, feed: Feed) -> Self {
+    pub fn spawn(store: Store, feed: Feed, known: KnownSecrets) -> Self {
         let (jobs, queue) = mpsc::channel(4 * LARGEST_BATCH);
         let stopping = CancellationToken::new();
-        tokio::spawn(Batcher { store, feed, cache: None }.run(queue, stopping.clone()));
+        tokio::spawn(Batcher { store, feed, known, cache: None }.run(queue, stopping.clone()));
         Self { jobs, stopping }
     }
 
@@ -60,6 +61,7 @@ impl Writer {
 struct Batcher {
     store: Store,
     feed: Feed,
+    known: KnownSecrets,
     /// The views in memory, and the head that they are true for. A failed batch leaves none.
     cache: Option<(Views, Head)>,
 }
@@ -81,6 +83,7 @@ impl Batcher {
             let written = AssertUnwindSafe(self.write(jobs)).catch_unwind().await;
             let answers = written.unwrap_or_else(|_| Err(internal("a command panicked"))).unwrap_or_else(|problem| {
                 tracing::error!(%problem, commands = callers.len(), "a batch failed");
+                self.feed.metrics.failed_batches.inc();
                 vec![Err(problem); callers.len()]
             });
             for (caller, answer) in callers.into_iter().zip(answers) {
@@ -100,7 +103,7 @@ impl Batcher {
         let cache = self.cache.take();
         let transaction = self.store.begin().await?;
         let views = cache.filter(|(_, head)| head == transaction.head()).map(|(views, _)| views).unwrap_or_default();
-        let mut decision = Decision::new(transaction, views);
+        let mut decision = Decision::new(transaction, views, self.known.now());
         let mut answers = Vec::with_capacity(jobs.len());
         for job in jobs {
             answers.push(Self::decide(&mut decision, job).await?);

@@ -101,7 +101,7 @@ impl App {
         Ok(self.log.store().deliveries(id, before.unwrap_or(i64::MAX), limit).await?)
     }
 
-    async fn signing_key(&self, secret: &Credential) -> Result<SigningKey> {
-        SigningKey::of(secret, self.hosts.get(self.this_host())?.environment()).await
+    pub(crate) async fn signing_key(&self, secret: &Credential) -> Result<SigningKey> {
+        SigningKey::of(secret, self.hosts.get(self.this_host())?.environment(), &self.log.known).await
     }
 }

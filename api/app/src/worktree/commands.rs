@@ -101,6 +101,7 @@ impl App {
                 }
                 Err(problem) => (Some(format!("could not be run: {problem}")), String::new()),
             };
+            let said = flightdeck_adapters::model::Secrets::of(&place.environment, |_| false).hide_in(&said);
             output.push_str(&format!("$ {}\n{said}", line.inline()));
             if let Some(how) = failure {
                 result = result.and(Err(chore.failure(line, &how, &said)));

@@ -66,7 +66,7 @@ impl Attempt {
     async fn flight(&self, context: &Context<'_>) -> Result<Option<Flight>> {
         reader(context)?;
         if let Some(past) = &self.past {
-            return Ok(Some(past.clone().into()));
+            return Ok((!past.flight.flight().deleted).then(|| past.clone().into()));
         }
         let row = Loaders::of(context).flights.load_one(self.rows.launch().flight.to_string()).await?;
         Ok(row.filter(|row| !row.flight().deleted).map(Flight::from))

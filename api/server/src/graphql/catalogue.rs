@@ -10,7 +10,7 @@ use flightdeck_projections::Shared;
 use super::conversation::Conversation;
 use super::enums::{HostKind, Scope};
 use super::page::connection;
-use super::scalar::{Position, Time, int};
+use super::scalar::{BigInt, Position, Time, int};
 
 /// A repository, wherever its folder is. A subfolder, a symlink or a linked worktree belongs to the same project.
 #[derive(SimpleObject)]
@@ -94,8 +94,10 @@ pub struct Token {
     name: String,
     /// What it may do. Null for an agent's own token.
     scope: Option<Scope>,
-    /// Whether it has stopped working.
+    /// Whether it was revoked.
     revoked: bool,
+    /// When it stops working, or did. Null for never.
+    expires_at: Option<Time>,
     /// When it was made.
     created_at: Time,
 }
@@ -110,7 +112,14 @@ pub fn scope_of(grant: &Grant) -> Option<Scope> {
 impl From<Shared<token::Token>> for Token {
     fn from(row: Shared<token::Token>) -> Self {
         let (name, scope) = (row.issued.name.clone(), scope_of(&row.issued.grant));
-        Self { id: row.id(), name, scope, revoked: row.revoked, created_at: Time(row.created.at) }
+        Self {
+            id: row.id(),
+            name,
+            scope,
+            revoked: row.revoked,
+            expires_at: row.issued.expires_at.map(Time),
+            created_at: Time(row.created.at),
+        }
     }
 }
 
@@ -138,4 +147,20 @@ pub struct Server {
     pub position: Position,
     /// The machine that it runs on.
     pub host_id: ID,
+    /// Whether it acts on its log.
+    pub mode: ServerMode,
+    /// How many events a rebuild has yet to fold. Null unless one is under way.
+    pub events_left_to_rebuild: Option<BigInt>,
+}
+
+/// Whether a server acts on its log.
+#[derive(Clone, Copy, PartialEq, Eq, async_graphql::Enum)]
+#[graphql(remote = "flightdeck_app::Mode")]
+pub enum ServerMode {
+    /// It does.
+    Active,
+    /// Its log was imported or restored. It takes no mutation but `activateLog`.
+    Dormant,
+    /// It was started with `--read-only`, and takes no mutation.
+    ReadOnly,
 }

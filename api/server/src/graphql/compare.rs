@@ -33,7 +33,7 @@ pub struct Standing {
 
 impl Standing {
     pub async fn all(app: &App, attempts: Vec<AttemptRows>, past: &Past) -> Result<Vec<Self>> {
-        let ranked = app.rank(attempts, past.is_none()).await?;
+        let ranked = app.rank(attempts, past.is_none() && app.require_active().is_ok()).await?;
         let standings = ranked.iter().enumerate().map(|(index, (rows, it))| Self {
             rank: int(index + 1),
             attempt: Attempt::new(rows.clone(), past.clone()),

@@ -65,21 +65,28 @@ fn day(typed: Option<String>) -> Result<Option<NaiveDate>> {
     Ok(typed.map(|typed| typed.parse().ok().filter(|_| typed.len() == 10).ok_or_else(|| odd(&typed))).transpose()?)
 }
 
-pub async fn costs(app: &App, by: CostGrouping, filter: CostFilter) -> Result<Vec<CostRow>> {
+pub async fn costs(
+    app: &App,
+    by: CostGrouping,
+    filter: CostFilter,
+    as_of: Option<super::event::AsOf>,
+) -> Result<Vec<CostRow>> {
     let flight = match filter.flight_id {
         Some(typed) => Some(app.flight_row(&typed).await?.id()),
         None => None,
     };
     let filter = views::CostFilter { from: day(filter.from)?, to: day(filter.to)?, flight, ..Default::default() };
-    let rows = app.costs(&filter, by.into()).await?.into_iter().map(|(name, rollup)| CostRow {
-        key: rollup.key,
-        name,
-        input_tokens: BigInt(rollup.input_tokens),
-        output_tokens: BigInt(rollup.output_tokens),
-        unpriced_tokens: BigInt(rollup.unpriced_tokens),
-        cost_usd: rollup.cost.map(Usd),
-        is_estimate: rollup.is_estimate,
-    });
+    let rows = app.costs(&filter, by.into(), as_of.map(TryInto::try_into).transpose()?).await?.into_iter().map(
+        |(name, rollup)| CostRow {
+            key: rollup.key,
+            name,
+            input_tokens: BigInt(rollup.input_tokens),
+            output_tokens: BigInt(rollup.output_tokens),
+            unpriced_tokens: BigInt(rollup.unpriced_tokens),
+            cost_usd: rollup.cost.map(Usd),
+            is_estimate: rollup.is_estimate,
+        },
+    );
     Ok(rows.collect())
 }
 

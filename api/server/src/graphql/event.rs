@@ -1,13 +1,13 @@
 //! The log itself, as the API shows it.
 
-use async_graphql::{Context, ID, InputObject, Json, Object, SimpleObject};
-use flightdeck_app::log::{self, Verification};
+use async_graphql::{Context, ID, InputObject, Json, Object};
+use flightdeck_app::log;
 use flightdeck_domain::log::{Stored, Unfolded};
 use serde_json::{Map, Value, json};
 
 use super::page::connection;
 use super::scalar::{BigInt, Position, Time, int};
-use super::text::{Problem, TextPart, span};
+use super::text::{TextPart, span};
 use super::{Refusal, Result, app};
 
 pub struct Event(Unfolded);
@@ -67,6 +67,12 @@ impl Event {
     /// The event that it follows from. The first event of a request has none.
     async fn causation(&self) -> Option<Position> {
         self.0.envelope.causation.map(Position)
+    }
+
+    /// That event itself.
+    async fn cause(&self, context: &Context<'_>) -> Result<Option<Event>> {
+        let Some(position) = self.0.envelope.causation else { return Ok(None) };
+        app(context).log().events(&log::EventFilter::at(position), 1).await?.pop().map(Event::try_from).transpose()
     }
 
     /// The first event of the request that set it off.
@@ -135,19 +141,36 @@ impl TryFrom<AsOf> for log::AsOf {
     }
 }
 
-/// The result of checking the whole log against its hash chain.
-#[derive(SimpleObject)]
-pub struct LogVerification {
-    /// The head of the log when the check began.
-    position: Position,
-    /// The hash at that head. Keep it elsewhere, and a chain that was recomputed later will not match it.
-    hash: String,
-    /// The first thing that is wrong. Null when the log is whole.
-    problem: Option<Problem>,
+/// Narrows a list of events. Each that is given must hold.
+#[derive(Default, InputObject)]
+#[graphql(name = "EventFilter")]
+pub struct EventSearch {
+    /// The full id of the thing that they happened to.
+    stream_id: Option<ID>,
+    /// Types such as `worktree.landed`, or kinds such as `issue.*`.
+    types: Option<Vec<String>>,
+    /// The name of the token that caused them, or `flightdeck`.
+    actor: Option<String>,
+    /// At or after this time.
+    since: Option<Time>,
+    /// At or before this time.
+    until: Option<Time>,
+    /// Those that follow directly from the event at this position.
+    causation: Option<Position>,
+    /// All that the request whose first event is at this position has set off.
+    correlation: Option<Position>,
 }
 
-impl From<Verification> for LogVerification {
-    fn from(Verification { position, hash, problem }: Verification) -> Self {
-        Self { position: Position(position), hash, problem: problem.map(Problem::from) }
+impl From<EventSearch> for log::Search {
+    fn from(it: EventSearch) -> Self {
+        Self {
+            stream: it.stream_id.map(|id| id.0),
+            types: it.types.unwrap_or_default(),
+            actor: it.actor,
+            since: it.since.map(|time| time.0),
+            until: it.until.map(|time| time.0),
+            causation: it.causation.map(|position| position.0),
+            correlation: it.correlation.map(|position| position.0),
+        }
     }
 }

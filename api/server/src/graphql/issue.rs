@@ -1,12 +1,14 @@
 //! Issues, and the board.
 
+use std::sync::Arc;
+
 use async_graphql::{Context, Enum, ID, InputObject, Object, SimpleObject};
 use flightdeck_app::App;
 use flightdeck_app::log::EventFilter;
 use flightdeck_domain::IssueId;
 use flightdeck_domain::issue::{self, Card, IssueEvent, ItemKind};
-use flightdeck_projections::Shared;
 use flightdeck_projections::issue::{self as view, IssueView};
+use flightdeck_projections::{Shared, Views};
 
 use super::enums::Priority;
 use super::flight::Flight;
@@ -16,7 +18,20 @@ use super::scalar::{Position, Time, int};
 use super::text::{plain, plain_list};
 use super::{Result, app};
 
-pub struct Issue(pub Shared<IssueView>);
+/// The board as of one position.
+pub struct PastBoard {
+    pub position: flightdeck_domain::Position,
+    pub views: Views,
+}
+
+/// With no board, it is the present.
+pub struct Issue(pub Shared<IssueView>, Option<Arc<PastBoard>>);
+
+impl From<Shared<IssueView>> for Issue {
+    fn from(row: Shared<IssueView>) -> Self {
+        Self(row, None)
+    }
+}
 
 impl Issue {
     fn card(&self) -> &Card {
@@ -30,7 +45,18 @@ impl Issue {
 
     pub async fn load(context: &Context<'_>, ids: &[IssueId]) -> Result<Vec<Self>> {
         let mut found = Loaders::of(context).issues.load_many(ids.iter().map(IssueId::to_string)).await?;
-        Ok(ids.iter().filter_map(|id| found.remove(id.as_str())).map(Self).collect())
+        Ok(ids.iter().filter_map(|id| found.remove(id.as_str())).map(Self::from).collect())
+    }
+
+    pub fn on(board: &Arc<PastBoard>, id: &str) -> Option<Self> {
+        Some(Self(board.views.folded(id)?, Some(board.clone())))
+    }
+
+    async fn others(&self, context: &Context<'_>, ids: &[IssueId]) -> Result<Vec<Self>> {
+        match &self.1 {
+            Some(board) => Ok(ids.iter().filter_map(|id| Self::on(board, id.as_str())).collect()),
+            None => Self::load(context, ids).await,
+        }
     }
 }
 
@@ -104,17 +130,20 @@ impl Issue {
 
     /// The issues that it waits for, done or not.
     async fn blocked_by(&self, context: &Context<'_>) -> Result<Vec<Issue>> {
-        Self::load(context, &self.0.issue.blocked_by).await
+        self.others(context, &self.0.issue.blocked_by).await
     }
 
     /// The issues that wait for it.
     async fn blocks(&self, context: &Context<'_>) -> Result<Vec<Issue>> {
-        Self::load(context, &self.0.blocks).await
+        self.others(context, &self.0.blocks).await
     }
 
     /// The Flight that it is linked to.
     async fn flight(&self, context: &Context<'_>) -> Result<Option<Flight>> {
         let Some(id) = self.0.issue.flight() else { return Ok(None) };
+        if let Some(board) = &self.1 {
+            return Ok(app(context).flight_at(id, board.position).await?.map(|past| Arc::new(past).into()));
+        }
         Ok(Loaders::of(context).flights.load_one(id.to_string()).await?.map(Flight::from))
     }
 

@@ -27,6 +27,8 @@ mod page;
 mod permission;
 mod plan;
 mod profile;
+mod proof;
+mod provenance;
 mod pull;
 mod query;
 mod removal;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use async_graphql::{Context, ID, Object};
-use flightdeck_app::log::EventFilter;
+use flightdeck_app::log::{EventFilter, Evidence};
 use flightdeck_domain::token::{Grant, Scope};
 use flightdeck_domain::{Problem, flight};
 use flightdeck_projections::flight::FlightFilter;
@@ -15,16 +15,18 @@ use super::attention::AttentionItem;
 use super::catalogue::{self, Host, Project, ProjectConnection, Server, TokenConnection, VariableInput, Viewer};
 use super::conversation::{Conversation, ConversationConnection};
 use super::enums::{FlightGroup, FlightStatus};
-use super::event::{AsOf, Event, EventConnection, LogVerification};
+use super::event::{AsOf, Event, EventConnection, EventSearch};
 use super::flight::{Flight, FlightConnection, FlightGroupCount};
 use super::forge::Forge;
-use super::issue::{Issue, IssueColumnCount, IssueConnection, IssueFilter};
+use super::issue::{Issue, IssueColumnCount, IssueConnection, IssueFilter, PastBoard};
 use super::message::{Message, MessageConnection};
 use super::native_session::NativeSession;
 use super::page::Page;
 use super::permission::PermissionRequest;
 use super::profile::Profile;
-use super::scalar::{Position, int};
+use super::proof::{Checkpoint, LogExport, LogVerification};
+use super::provenance::Provenance;
+use super::scalar::{BigInt, Position, int};
 use super::supervision::SupervisionDefault;
 use super::webhook::Webhook;
 use super::{Result, actor, app, app_for, cost, reader, require_sight};
@@ -101,10 +103,20 @@ impl Query {
         &self,
         context: &Context<'_>,
         #[graphql(desc = "The attempt.")] id: ID,
+        #[graphql(desc = "The moment that it, and everything under it, answers for.")] as_of: Option<AsOf>,
     ) -> Result<Option<Attempt>> {
         let rows = app(context).attempt(&id).await?;
         require_sight(context, rows.as_ref().map(|rows| rows.conversation.id.as_str()))?;
-        Ok(rows.map(Attempt::from))
+        let (Some(as_of), Some(now)) = (as_of, &rows) else { return Ok(rows.map(Attempt::from)) };
+        let position = app(context).log().locate(as_of.try_into()?).await?;
+        let Some(past) = app(context).flight_at(&now.launch().flight, position).await?.map(Arc::new) else {
+            return Ok(None);
+        };
+        Ok(past
+            .attempts
+            .iter()
+            .find(|then| then.id() == now.id())
+            .map(|then| Attempt::new(then.clone(), Some(past.clone()))))
     }
 
     /// A conversation.
@@ -168,8 +180,13 @@ impl Query {
         &self,
         context: &Context<'_>,
         #[graphql(desc = "Its id or its ticket.")] id: ID,
+        #[graphql(desc = "The moment that it, and everything under it, answers for.")] as_of: Option<AsOf>,
     ) -> Result<Option<Issue>> {
-        Ok(reader(context)?.issue(&id).await?.map(Issue))
+        let (app, row) = (reader(context)?, reader(context)?.issue(&id).await?);
+        let Some(as_of) = as_of else { return Ok(row.map(Issue::from)) };
+        let position = app.log().locate(as_of.try_into()?).await?;
+        let board = Arc::new(PastBoard { position, views: app.board_at(position).await? });
+        Ok(row.and_then(|row| Issue::on(&board, &row.id)))
     }
 
     /// Newest first.
@@ -183,7 +200,7 @@ impl Query {
         let (app, page) = (reader(context)?, Page::new(first, after)?);
         let filter = filter.unwrap_or_default().resolve(app).await?;
         let rows = app.issues(&filter, page.after.map(flightdeck_domain::Position), page.limit()).await?;
-        Ok(IssueConnection(page.fill(rows.into_iter().map(|row| (row.created.position.0, Issue(row)))), filter))
+        Ok(IssueConnection(page.fill(rows.into_iter().map(|row| (row.created.position.0, Issue::from(row)))), filter))
     }
 
     /// The columns of the board, in order, each with its count.
@@ -348,6 +365,8 @@ impl Query {
             log_id: head.log.into(),
             position: Position(head.position),
             host_id: app.this_host().into(),
+            mode: app.mode().into(),
+            events_left_to_rebuild: app.events_left_to_rebuild().map(|left| BigInt(left.unsigned_abs())),
         })
     }
 
@@ -358,10 +377,11 @@ impl Query {
         #[graphql(desc = "How many to give.")] first: Option<i32>,
         #[graphql(desc = "The cursor to go on from.")] after: Option<String>,
         #[graphql(desc = "Only this Flight's events. It may be deleted.")] flight_id: Option<ID>,
+        #[graphql(desc = "Which to give. The default is all.")] filter: Option<EventSearch>,
     ) -> Result<EventConnection> {
         let (app, page) = (reader(context)?, Page::new(first, after)?);
-        let filter = app.narrow_to_flight(page.window(None), flight_id.as_deref().map(String::as_str)).await?;
-        let events = app.log().events(&filter, page.limit()).await?;
+        let window = app.narrow_to_flight(page.window(None), flight_id.as_deref().map(String::as_str)).await?;
+        let events = app.search_events(window, filter.unwrap_or_default().into(), page.limit()).await?;
         let events: Result<Vec<_>> =
             events.into_iter().map(|stored| Ok((stored.position.0, stored.try_into()?))).collect();
         Ok(EventConnection(page.fill(events?)))
@@ -373,13 +393,25 @@ impl Query {
         context: &Context<'_>,
         #[graphql(desc = "What to sum by.")] by: cost::CostGrouping,
         #[graphql(desc = "What to count. The default is everything.")] filter: Option<cost::CostFilter>,
+        #[graphql(desc = "Count only what had been reported by then.")] as_of: Option<AsOf>,
     ) -> Result<Vec<cost::CostRow>> {
-        cost::costs(reader(context)?, by, filter.unwrap_or_default()).await
+        cost::costs(reader(context)?, by, filter.unwrap_or_default(), as_of).await
     }
 
     /// The prices and caps that have been set.
     async fn budget(&self, context: &Context<'_>) -> Result<cost::Budget> {
         cost::budget(reader(context)?).await
+    }
+
+    /// Where a commit came from. Null when no landing or merge of Flightdeck's made it.
+    async fn provenance(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "Its name, or the first 7 digits or more of that.")] commit: String,
+        #[graphql(desc = "The id in its `Flightdeck-` trailer, to go by if it was rebased or picked since.")]
+        trailer: Option<ID>,
+    ) -> Result<Option<Provenance>> {
+        Ok(reader(context)?.provenance(&commit, trailer.as_deref().map(String::as_str)).await?.map(Into::into))
     }
 
     /// One event.
@@ -391,8 +423,33 @@ impl Query {
         reader(context)?.log().events(&EventFilter::at(position.0), 1).await?.pop().map(Event::try_from).transpose()
     }
 
-    /// Checks every event, and every file that one names, against the hash chain.
-    async fn verify_log(&self, context: &Context<'_>) -> Result<LogVerification> {
-        Ok(reader(context)?.verify_log().await?.into())
+    /// Checks every event, and every file that one names, against the hash chain and the server's own checkpoints.
+    async fn verify_log(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "Checkpoints that were kept elsewhere, to hold it to as well.")] checkpoints: Option<
+            Vec<Checkpoint>,
+        >,
+        #[graphql(desc = "The key that must have signed every checkpoint.")] public_key: Option<String>,
+    ) -> Result<LogVerification> {
+        let evidence =
+            Evidence { checkpoints: checkpoints.into_iter().flatten().map(Into::into).collect(), key: public_key };
+        Ok(reader(context)?.verify_log(evidence).await?.into())
+    }
+
+    /// Signs the head of the log, as it is now.
+    async fn checkpoint(&self, context: &Context<'_>) -> Result<Checkpoint> {
+        Ok(reader(context)?.checkpoint().await?.into())
+    }
+
+    /// The log as JSON Lines, with its long texts, in parts.
+    async fn log_export(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "The last event of the export, the same for every part: `server.position` at the start.")]
+        through: Position,
+        #[graphql(desc = "The `next` of the part before.")] after: Option<Position>,
+    ) -> Result<LogExport> {
+        Ok(reader(context)?.export(after.map(|after| after.0).unwrap_or_default(), through.0).await?.into())
     }
 }

@@ -89,7 +89,7 @@ impl Subscription {
     ) -> Result<impl Stream<Item = Result<Issue>> + use<>> {
         let app = reader(context)?;
         let after = app.log().check_position(after.map(|after| after.0), None).await?;
-        Ok(app.follow_issues(project_id.map(|id| id.0.into()), after).map(|row| Ok(Issue(row?))))
+        Ok(app.follow_issues(project_id.map(|id| id.0.into()), after).map(|row| Ok(Issue::from(row?))))
     }
 
     /// A conversation's transcript, and then each new entry.

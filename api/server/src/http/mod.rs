@@ -21,12 +21,13 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use axum::extract::{Request, State};
-use axum::http::{HeaderValue, Method, StatusCode, header};
+use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 use axum::middleware::{Next, from_fn, from_fn_with_state};
-use axum::response::Response;
+use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router};
 use flightdeck_app::App;
+use flightdeck_domain::token::Scope;
 use flightdeck_domain::{Code, Problem};
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
@@ -104,6 +105,7 @@ fn router(server: Server, sites: Sites) -> Router {
         .route("/", get(async || graphiql::redirect()))
         .route("/graphql", get(endpoint::answer).post(endpoint::answer))
         .route("/healthz", get(health))
+        .route("/metrics", get(metrics))
         .route("/webhooks/{name}", post(webhook::receive))
         .merge(graphiql::routes())
         .method_not_allowed_fallback(wrong_method)
@@ -130,6 +132,14 @@ async fn health(State(server): State<Arc<Server>>) -> Result<Json<Value>, Refusa
         Ok(Err(problem)) => Err(Refusal::store_unavailable(problem)),
         Err(elapsed) => Err(Refusal::store_unavailable(elapsed)),
     }
+}
+
+async fn metrics(State(server): State<Arc<Server>>, headers: HeaderMap) -> Result<Response, Refusal> {
+    let caller = bearer::Bearer::authenticate(&server.app, bearer::token_in(&headers)).await?;
+    caller.actor.grant.require(Scope::Read).map_err(|problem| Refusal::new(StatusCode::FORBIDDEN, problem))?;
+    let text =
+        server.app.metrics().await.map_err(|problem| Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, problem))?;
+    Ok(([(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text).into_response())
 }
 
 async fn wrong_method(method: Method) -> Refusal {

@@ -23,6 +23,7 @@ fn refusal(problem: Problem) -> Refusal {
     match problem.code {
         Code::Unauthenticated => Refusal::new(StatusCode::UNAUTHORIZED, problem),
         Code::NotFound => Refusal::new(StatusCode::NOT_FOUND, problem),
+        Code::ReadOnly => Refusal::new(StatusCode::SERVICE_UNAVAILABLE, problem),
         Code::InvalidInput => Refusal::malformed(problem),
         _ => Refusal::store_unavailable(problem),
     }

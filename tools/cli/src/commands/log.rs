@@ -1,44 +1,236 @@
-//! `log verify` and `log rebuild`.
+//! `log`: verifying, moving, redacting and rebuilding the event log.
 
+use std::io::Read;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use flightdeck_domain::{Code, Problem};
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::arguments::Globals;
-use crate::failure::{Outcome, Refusal};
+use super::archive::{self, Intake, Witnesses};
+use crate::arguments::{Globals, api_path};
+use crate::client::Client;
+use crate::failure::{Outcome, Refusal, cannot};
+use crate::terminal::{self, counted};
+
+const BETWEEN_LOOKS: Duration = Duration::from_millis(250);
 
 #[derive(clap::Subcommand)]
 pub enum Log {
-    /// Check every event against the hash chain. Exits 1 at the first that does not match
-    Verify,
-    /// Build every view again from the events
-    Rebuild,
+    /// List events, oldest first
+    Events(super::events::Events),
+    /// Check every event against the hash chain and the checkpoints. Exits 1 at the first that does not match
+    Verify {
+        /// Check this export, with no server
+        #[arg(long, value_name = "FILE")]
+        file: Option<PathBuf>,
+        #[command(flatten)]
+        witnesses: Witnesses,
+    },
+    /// Print a signed checkpoint of the head, on one line, to keep elsewhere
+    Checkpoint,
+    /// Print the whole log as JSON Lines
+    Export,
+    /// Fill an empty store from an export, with no server. Nothing acts on it until it is activated
+    Import {
+        /// The export
+        file: PathBuf,
+        #[command(flatten)]
+        intake: Intake,
+    },
+    /// Write the log, its files and the server's keys to a new folder on its machine, while work goes on
+    Backup {
+        /// The folder
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
+    },
+    /// Fill an empty data folder from a backup, with no server. Nothing acts on it until it is activated
+    Restore {
+        /// The backup
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
+        #[command(flatten)]
+        intake: Intake,
+    },
+    /// Have an imported or restored log acted on. Stop the server of the original first
+    Activate,
+    /// Scrub the secret on stdin from the log and the data folder, for good
+    Redact {
+        /// Why. It is recorded
+        #[arg(long, value_name = "TEXT")]
+        reason: String,
+        /// Only count where it is
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Build views again from the events
+    Rebuild {
+        /// Default: all
+        #[arg(value_name = "PROJECTION", ignore_case = true)]
+        projections: Vec<Projection>,
+        /// Only compare the result with the live views. Exits 1 if they differ
+        #[arg(long)]
+        check: bool,
+    },
 }
 
-#[derive(Serialize, Deserialize)]
-struct Verification {
-    position: String,
-    hash: String,
-    problem: Option<Refusal>,
+#[derive(Clone, Copy, clap::ValueEnum, Serialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum Projection {
+    Work,
+    Catalogue,
+    Lookups,
 }
 
 impl Log {
     pub async fn run(self, globals: &Globals) -> Outcome {
-        let client = globals.connect().await?;
         match self {
-            Self::Verify => {
-                let query = "{ verifyLog { position hash problem { ...ProblemParts } } }";
-                let checked: Verification = client.query(query, json!({})).await?;
-                if let Some(problem) = checked.problem {
-                    return Err(problem.into());
-                }
-                let Verification { position, hash, .. } = &checked;
-                globals.report(&checked, || format!("The log is whole up to event {position}, whose hash is {hash}"))
+            Self::Verify { file: Some(file), witnesses } => archive::verify(globals, &file, &witnesses),
+            Self::Import { file, intake } => intake.run(globals, &file, false).await,
+            Self::Restore { folder, intake } => intake.run(globals, &folder, true).await,
+            Self::Events(events) => events.run(globals).await,
+            Self::Verify { witnesses, .. } => verify(globals, &witnesses).await,
+            Self::Checkpoint => {
+                let query = "{ checkpoint { logId position hash at publicKey signature } }";
+                terminal::print(globals.connect().await?.query::<Value>(query, json!({})).await?)
             }
-            Self::Rebuild => {
-                let position: String = client.mutate_for("rebuildViews", json!({}), "position").await?;
-                globals
-                    .report(&json!({ "position": position }), || format!("Rebuilt the views up to event {position}."))
+            Self::Export => export(&globals.connect().await?).await,
+            Self::Backup { folder } => {
+                let done = format!("Backed up to {}, as far as event", folder.display());
+                reach(globals, "backUp", json!({ "path": api_path(&folder)? }), &done).await
             }
+            Self::Activate => reach(globals, "activateLog", json!({}), "The log is acted on. Its head is event").await,
+            Self::Redact { reason, dry_run } => redact(globals, reason, dry_run).await,
+            Self::Rebuild { projections, check } => rebuild(globals, projections, check).await,
         }
     }
+}
+
+async fn reach(globals: &Globals, mutation: &str, input: Value, done: &str) -> Outcome {
+    let position: String = globals.connect().await?.mutate_for(mutation, input, "position").await?;
+    globals.report(&json!({ "position": position }), || format!("{done} {position}."))
+}
+
+async fn verify(globals: &Globals, witnesses: &Witnesses) -> Outcome {
+    #[derive(Serialize, Deserialize)]
+    struct Verification {
+        position: String,
+        hash: String,
+        checkpoints: usize,
+        redactions: usize,
+        problem: Option<Refusal>,
+    }
+    let query = "query($checkpoints: [CheckpointInput!], $key: String) { verifyLog(checkpoints: $checkpoints, publicKey: $key) {
+        position hash checkpoints redactions problem { ...ProblemParts }
+    } }";
+    let evidence = witnesses.read()?;
+    let variables = json!({ "checkpoints": evidence.checkpoints, "key": evidence.key });
+    match globals.connect().await?.query(query, variables).await? {
+        Verification { problem: Some(problem), .. } => Err(problem.into()),
+        it => globals.report(&it, || archive::is_whole(&it.position, &it.hash, it.checkpoints, it.redactions)),
+    }
+}
+
+/// The head of the log, and how many events a rebuild has yet to fold.
+async fn standing(client: &Client) -> Result<(u64, Option<u64>), Refusal> {
+    let server: Value = client.query("{ server { position eventsLeftToRebuild } }", json!({})).await?;
+    let number = |field: &str| server[field].as_str()?.parse().ok();
+    Ok((number("position").unwrap_or_default(), number("eventsLeftToRebuild")))
+}
+
+async fn export(client: &Client) -> Outcome {
+    #[derive(Deserialize)]
+    struct Part {
+        lines: String,
+        next: Option<String>,
+    }
+    let query =
+        "query($through: Position!, $after: Position) { logExport(through: $through, after: $after) { lines next } }";
+    let (head, mut next) = (standing(client).await?.0, Some("0".to_owned()));
+    let bar = terminal::progress("Exporting", head);
+    while let Some(after) = next {
+        bar.set_position(after.parse().unwrap_or_default());
+        let part: Part = client.query(query, json!({ "through": head.to_string(), "after": after })).await?;
+        bar.suspend(|| terminal::print_exactly(part.lines.as_bytes()))?;
+        next = part.next;
+    }
+    Ok(())
+}
+
+async fn redact(globals: &Globals, reason: String, dry_run: bool) -> Outcome {
+    #[derive(Serialize, Deserialize)]
+    struct Found {
+        events: usize,
+        texts: usize,
+        files: usize,
+        unreachable: Vec<String>,
+        position: String,
+    }
+    let mut bytes = Vec::new();
+    if std::io::IsTerminal::is_terminal(&std::io::stdin()) {
+        terminal::note("Paste the secret, then press Enter and Ctrl-D.");
+    }
+    std::io::stdin().read_to_end(&mut bytes).map_err(cannot("read stdin"))?;
+    let typed = String::from_utf8(bytes)
+        .map_err(|_| Problem::invalid("the secret is not UTF-8", "the log holds only text that is."))?;
+    let secret = typed.strip_suffix("\r\n").or(typed.strip_suffix('\n')).unwrap_or(&typed);
+    let input = json!({ "secret": secret, "reason": reason, "dryRun": dry_run });
+    let found: Found =
+        globals.connect().await?.mutate("redact", input, "events texts files unreachable position").await?;
+    if !found.unreachable.is_empty() {
+        terminal::warn(format!("it stays in the hashed part of these events: {}", found.unreachable.join(", ")));
+    }
+    globals.report(&found, || {
+        let places = format!(
+            "{} of {}, and {}",
+            counted(found.texts, "text"),
+            counted(found.events, "event"),
+            counted(found.files, "file")
+        );
+        match dry_run {
+            true => format!("It is in {places}. Nothing was changed."),
+            false => {
+                format!("Scrubbed {places}. Revoke it too: git objects, backups and whoever has read it still have it.")
+            }
+        }
+    })
+}
+
+async fn rebuild(globals: &Globals, projections: Vec<Projection>, check: bool) -> Outcome {
+    #[derive(Serialize, Deserialize)]
+    struct Rebuilt {
+        position: String,
+        differing: usize,
+        examples: Vec<terminal::Inert>,
+    }
+    let client = globals.connect().await?;
+    let input = json!({ "projections": projections, "check": check });
+    let mut rebuilding = std::pin::pin!(client.mutate("rebuildViews", input, "position differing examples"));
+    let bar = terminal::progress("Rebuilding", 1);
+    let rebuilt: Rebuilt = loop {
+        if let Ok(rebuilt) = tokio::time::timeout(BETWEEN_LOOKS, &mut rebuilding).await {
+            break rebuilt?;
+        }
+        if let Ok((head, Some(left))) = standing(&client).await {
+            bar.set_length(head);
+            bar.set_position(head.saturating_sub(left));
+        }
+    };
+    drop(bar);
+    if rebuilt.differing > 0 {
+        let message = format!(
+            "the live views differ from the log in {}: {}",
+            counted(rebuilt.differing, "row"),
+            crate::view::listed(&rebuilt.examples)
+        );
+        return Err(Refusal::new(
+            Code::LogUnreadable,
+            message,
+            "run `flightdeck log verify`, and then `flightdeck log rebuild`.",
+        )
+        .into());
+    }
+    let done = if check { "The live views are what the log gives" } else { "Rebuilt the views" };
+    globals.report(&rebuilt, || format!("{done} up to event {}.", rebuilt.position))
 }

@@ -1,6 +1,7 @@
 //! The verbs. Each translates its arguments into requests, waits for their effect, and reports it.
 
 mod agent;
+mod archive;
 mod attention;
 mod budget;
 mod chat;
@@ -13,6 +14,7 @@ mod delete;
 mod demo;
 mod diff;
 mod doctor;
+mod events;
 mod flight;
 mod forge;
 mod import;
@@ -40,6 +42,7 @@ mod token;
 mod turn;
 mod verdict;
 mod webhook;
+mod why;
 
 use clap::CommandFactory;
 
@@ -69,7 +72,11 @@ pub enum Verb {
     /// Take an item off that list for a while
     Snooze(attention::Snooze),
     /// Show a Flight with its attempts and timeline, one attempt, or a conversation
-    Show(show::Subject),
+    Show(show::Show),
+    /// Tell a Flight's history event by event, with each change of status
+    Replay(events::Replay),
+    /// Trace a landed commit, or a line, to its prompt, agent, evidence, cost and acceptance
+    Why(why::Why),
     /// Follow a Flight, an attempt or a conversation until it settles
     Watch(show::Subject),
     /// Delete a Flight: stop its agents, snapshot their work and remove their worktrees
@@ -185,7 +192,7 @@ pub enum Verb {
     /// List projects, or say where one has moved to
     #[command(subcommand)]
     Project(project::Project),
-    /// Check the event log, or rebuild its views
+    /// Read, verify, export, back up, redact or rebuild the event log
     #[command(subcommand)]
     Log(log::Log),
     /// Race three scripts on a sample repository, check and rank their results, and land the winner
@@ -215,7 +222,9 @@ impl Verb {
             Self::Launch(it) => it.run(globals).await,
             Self::Edit(it) => it.run(globals).await,
             Self::List(it) => it.run(globals).await,
-            Self::Show(it) => it.show(globals).await,
+            Self::Show(it) => it.run(globals).await,
+            Self::Replay(it) => it.run(globals).await,
+            Self::Why(it) => it.run(globals).await,
             Self::Watch(it) => it.watch(globals).await,
             Self::Delete(it) => it.run(globals).await,
             Self::Diff(it) => it.run(globals).await,

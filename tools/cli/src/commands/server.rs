@@ -23,6 +23,9 @@ const LONGEST_STOP: Duration = Duration::from_secs(60);
 pub struct Serve {
     #[command(flatten)]
     settings: Layer,
+    /// Answer queries, and append and do nothing: for an auditor to browse an import
+    #[arg(long)]
+    read_only: bool,
     /// Another command started this server, and will not stay with it
     #[arg(long, hide = true)]
     pub background: bool,
@@ -31,10 +34,11 @@ pub struct Serve {
 impl Serve {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let data_dir = globals.data_dir()?;
-        let (settings, busy) = match self.background {
+        let (mut settings, busy) = match self.background {
             true => (Settings::for_background(&data_dir)?, BusyPort::TakeAnother),
             false => (Settings::with_flags(&data_dir, self.settings)?, BusyPort::Refuse),
         };
+        settings.read_only = self.read_only;
         if self.background {
             // Only now, since the settings may have held paths relative to the caller's folder.
             std::env::set_current_dir("/").map_err(cannot("leave the caller's folder"))?;
@@ -76,7 +80,18 @@ fn log_to_stderr() -> Result<(), Problem> {
         Problem::new(Code::InvalidConfig, format!("FLIGHTDECK_LOG: {error}"), hint)
     })?;
     let format = tracing_subscriber::fmt().with_ansi(console::colors_enabled_stderr()).log_internal_errors(false);
-    format.with_env_filter(filter).with_writer(std::io::stderr).init();
+    let format = format.with_env_filter(filter).with_writer(std::io::stderr);
+    match settings::variable("log_format").as_deref() {
+        None | Some("text") => format.init(),
+        Some("json") => format.with_ansi(false).json().flatten_event(true).init(),
+        Some(_) => {
+            return Err(Problem::new(
+                Code::InvalidConfig,
+                "FLIGHTDECK_LOG_FORMAT is neither `text` nor `json`",
+                "set it to one of those.",
+            ));
+        }
+    }
     Ok(())
 }
 

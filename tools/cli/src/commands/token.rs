@@ -11,7 +11,7 @@ use crate::failure::{Outcome, Refusal};
 use crate::terminal::{self, Inert, Table, paint};
 use crate::view;
 
-const FIELDS: &str = "id name scope revoked createdAt";
+const FIELDS: &str = "id name scope revoked expiresAt createdAt";
 
 #[derive(clap::Subcommand)]
 pub enum Token {
@@ -22,6 +22,9 @@ pub enum Token {
         /// Each scope includes those before it
         #[arg(long, ignore_case = true, default_value = "read")]
         scope: Scope,
+        /// When it stops working: after a while, such as `30d`, or at a time. Default: never
+        #[arg(long, value_name = "WHEN", value_parser = crate::moment::expiry)]
+        expires: Option<DateTime<Utc>>,
     },
     /// List the tokens, without their secrets
     List,
@@ -49,6 +52,7 @@ struct Listed {
     /// An agent's token has none.
     scope: Option<Scope>,
     revoked: bool,
+    expires_at: Option<DateTime<Utc>>,
     created_at: DateTime<Utc>,
 }
 
@@ -62,7 +66,7 @@ impl Token {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let client = globals.connect().await?;
         match self {
-            Self::Create { name, scope } => create(globals, &client, &name, scope).await,
+            Self::Create { name, scope, expires } => create(globals, &client, &name, scope, expires).await,
             Self::List => list(globals, &client).await,
             Self::Revoke { name } => {
                 let selection = format!("token {{ {FIELDS} }}");
@@ -73,9 +77,16 @@ impl Token {
     }
 }
 
-async fn create(globals: &Globals, client: &Client, name: &str, scope: Scope) -> Outcome {
+async fn create(
+    globals: &Globals,
+    client: &Client,
+    name: &str,
+    scope: Scope,
+    expires: Option<DateTime<Utc>>,
+) -> Outcome {
     let selection = format!("token {{ {FIELDS} }} secret");
-    let created: Created = client.mutate("createToken", json!({ "name": name, "scope": scope }), &selection).await?;
+    let created: Created =
+        client.mutate("createToken", json!({ "name": name, "scope": scope, "expiresAt": expires }), &selection).await?;
     let Some(secret) = &created.secret else {
         let message = "the token was made, but the reply that held its secret was lost";
         let hint = format!("run `flightdeck token revoke {name}`, and make another.");
@@ -94,7 +105,12 @@ async fn list(globals: &Globals, client: &Client) -> Outcome {
         table.row([
             token.name.on_one_line(),
             token.scope.map_or("agent".into(), |scope| scope.to_string()),
-            if token.revoked { paint::faint("revoked") } else { paint::good("valid") },
+            match token.expires_at {
+                _ if token.revoked => paint::faint("revoked"),
+                Some(end) if end <= Utc::now() => paint::faint("expired"),
+                Some(end) => paint::good(format!("valid until {}", view::local_time(end))),
+                None => paint::good("valid"),
+            },
             view::local_time(token.created_at),
         ]);
     }

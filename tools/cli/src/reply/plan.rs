@@ -1,7 +1,7 @@
 //! A Flight's plan, and its integration branch.
 
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{CheckRun, Flight, Landing};
 use crate::client::Client;
@@ -74,11 +74,18 @@ pub struct Integration {
 impl Client {
     /// It is asked for by itself, since it is long and a Flight is sent again at each change.
     pub async fn plan_of(&self, flight: &Flight) -> Result<Option<Plan>, Refusal> {
+        self.plan_as_of(flight, &Value::Null).await
+    }
+
+    pub async fn plan_as_of(&self, flight: &Flight, as_of: &Value) -> Result<Option<Plan>, Refusal> {
         #[derive(Deserialize)]
         struct Found {
             plan: Option<Plan>,
         }
-        let query = "query($id: ID!) { flight(id: $id) { plan { ...PlanParts } } }";
-        Ok(self.query::<Option<Found>>(query, json!({ "id": flight.id })).await?.and_then(|found| found.plan))
+        let query = "query($id: ID!, $at: AsOf) { flight(id: $id, asOf: $at) { plan { ...PlanParts } } }";
+        Ok(self
+            .query::<Option<Found>>(query, json!({ "id": flight.id, "at": as_of }))
+            .await?
+            .and_then(|found| found.plan))
     }
 }

@@ -4,7 +4,7 @@ pub mod background;
 mod presence;
 mod running;
 
-pub use self::presence::{Announcement, Holder, Presence};
+pub use self::presence::{Announcement, Holder, Presence, Tenancy};
 pub use self::running::{BusyPort, Running};
 
 /// This program, which is also the server and the runner.

@@ -44,6 +44,7 @@ impl Running {
             url: url.clone(),
             program: super::program()?,
             worktrees_dir: values.worktrees_dir.0.clone(),
+            read_only: settings.read_only,
             limits: values.limits(),
         })
         .await?;

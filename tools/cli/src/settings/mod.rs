@@ -12,7 +12,7 @@ use flightdeck_domain::{Code, Problem, settings_file};
 use serde::{Deserialize, Serialize};
 
 pub use self::table::{Layer, Values, variable, variable_for};
-use self::value::Database;
+pub use self::value::Database;
 use crate::failure::cannot;
 
 const FILE: &str = "config.toml";
@@ -32,6 +32,8 @@ pub enum Source {
 pub struct Settings {
     pub data_dir: PathBuf,
     pub values: Values,
+    /// Only a flag of `serve` says this, so no later server is read-only by surprise.
+    pub read_only: bool,
     sources: HashMap<&'static str, Source>,
     /// What the file names, whether or not that won.
     database_in_file: Option<Database>,
@@ -80,6 +82,7 @@ impl Settings {
         let mut settings = Self {
             data_dir: data_dir.to_owned(),
             values: Values::default(),
+            read_only: false,
             sources: HashMap::new(),
             database_in_file: layer.database_url.clone(),
         };

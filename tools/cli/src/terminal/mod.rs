@@ -7,6 +7,7 @@ mod inert;
 mod json;
 mod keyboard;
 pub mod paint;
+mod progress;
 mod table;
 
 use std::fmt::Display;
@@ -18,6 +19,7 @@ use indicatif::MultiProgress;
 pub use self::inert::Inert;
 pub use self::json::{JsonSpool, print_json, print_json_line};
 pub use self::keyboard::Keyboard;
+pub use self::progress::progress;
 pub use self::table::Table;
 use crate::failure::{Failure, Outcome, Refusal, cannot};
 

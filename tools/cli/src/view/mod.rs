@@ -9,6 +9,7 @@ pub mod issue;
 pub mod patch;
 pub mod permission;
 pub mod plan;
+pub mod provenance;
 pub mod supervision;
 
 use chrono::{DateTime, Local, TimeDelta, Utc};

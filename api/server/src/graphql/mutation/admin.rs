@@ -1,4 +1,4 @@
-//! Mutations on projects, tokens and views.
+//! Mutations on projects and tokens.
 
 use async_graphql::{Context, ID, Object};
 use flightdeck_app::log::Done;
@@ -7,7 +7,7 @@ use flightdeck_domain::{project, token};
 use super::{caller, input, payload};
 use crate::graphql::catalogue::{Project, Token};
 use crate::graphql::enums::Scope;
-use crate::graphql::scalar::Position;
+use crate::graphql::scalar::{Position, Time};
 use crate::graphql::{Result, app};
 
 input! {
@@ -27,6 +27,8 @@ input! {
         name: String,
         /// What it may do.
         scope: Scope,
+        /// When it stops working. The default is never.
+        expires_at: Option<Time>,
     }
 }
 
@@ -36,11 +38,6 @@ input! {
         /// Its name.
         name: String,
     }
-}
-
-input! {
-    /// A rebuild. It appends no event, so a repeat simply runs again.
-    struct RebuildViewsInput {}
 }
 
 payload! {
@@ -69,11 +66,6 @@ payload! {
     }
 }
 
-payload! {
-    /// A finished rebuild.
-    struct RebuildPayload {}
-}
-
 #[derive(Default)]
 pub struct AdminMutations;
 
@@ -100,7 +92,8 @@ impl AdminMutations {
         #[graphql(desc = "Its name and scope.")] input: CreateTokenInput,
     ) -> Result<CreateTokenPayload> {
         let (app, caller) = (app(context), caller(context, input.idempotency_key)?);
-        let Done { reply, position } = app.create_token(&caller, input.name, input.scope.into()).await?;
+        let Done { reply, position } =
+            app.create_token(&caller, input.name, input.scope.into(), input.expires_at.map(|it| it.0)).await?;
         let token = app.log().row::<token::Token>(&reply.id).await?.into();
         Ok(CreateTokenPayload { token, secret: reply.secret, position: Position(position) })
     }
@@ -114,15 +107,5 @@ impl AdminMutations {
         let (app, caller) = (app(context), caller(context, input.idempotency_key)?);
         let Done { reply, position } = app.revoke_token(&caller, input.name).await?;
         Ok(TokenPayload { token: app.log().row::<token::Token>(&reply).await?.into(), position: Position(position) })
-    }
-
-    /// Makes every view again from the log. Reads go on meanwhile, and other mutations wait. It needs the `ADMIN` scope.
-    async fn rebuild_views(
-        &self,
-        context: &Context<'_>,
-        #[graphql(desc = "Nothing is required.")] input: Option<RebuildViewsInput>,
-    ) -> Result<RebuildPayload> {
-        let caller = caller(context, input.and_then(|input| input.idempotency_key))?;
-        Ok(RebuildPayload { position: Position(app(context).rebuild_views(&caller).await?) })
     }
 }

@@ -110,7 +110,7 @@ payload! {
 
 impl IssuePayload {
     async fn of(app: &App, done: Done<IssueId>) -> Result<Self> {
-        Ok(Self { issue: Issue(app.issue_row(done.reply.as_str()).await?), position: Position(done.position) })
+        Ok(Self { issue: Issue::from(app.issue_row(done.reply.as_str()).await?), position: Position(done.position) })
     }
 }
 

@@ -9,6 +9,7 @@ mod cost;
 mod flight;
 mod forge;
 mod issue;
+mod log;
 mod mcp;
 mod message;
 mod mirror;
@@ -46,9 +47,12 @@ pub struct Mutation(
     forge::ForgeMutations,
     mirror::MirrorMutations,
     pull::PullMutations,
+    log::LogMutations,
 );
 
+/// Every mutation comes through here, so none can act on a log that is only to be read.
 fn caller(context: &Context<'_>, idempotency_key: Option<String>) -> Result<Caller> {
+    super::app(context).require_active()?;
     Ok(Caller::new(actor(context)?.clone(), idempotency_key))
 }
 

@@ -1,0 +1,117 @@
+//! Scrubs a secret from the log and from all that is kept beside it.
+//!
+//! The texts, the event that vouches for them and the views change in one transaction. The files follow, and a second
+//! run finishes whatever a crash left of that.
+
+use std::time::{Duration, SystemTime};
+
+use flightdeck_adapters::store::{self, AnyConnection, EventFilter};
+use flightdeck_adapters::texts::Texts;
+use flightdeck_domain::log::{CustodyEvent, Scrubber, Stored};
+use flightdeck_domain::token::Scope;
+use flightdeck_domain::{Code, Position, Problem, Text};
+use flightdeck_projections::Projection;
+use futures::FutureExt;
+use serde::{Deserialize, Serialize};
+
+use super::{Done, PAGE, rebuild};
+use crate::{App, Caller, Result};
+
+/// A long text is on disk before the command that names it is appended. This is for those commands to get there.
+const SETTLING: Duration = Duration::from_secs(1);
+const MOST_NAMED: usize = 100;
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Redaction {
+    pub events: usize,
+    pub texts: usize,
+    pub files: usize,
+    /// The first events that hold it in their hashed part, as in a path, where it must stay.
+    pub unreachable: Vec<Position>,
+}
+
+/// An event, and what its texts are to become.
+type Edit = (Stored, Vec<(String, Text)>);
+
+/// With `keeps`, the long texts that it gives are on disk.
+async fn search(
+    connection: &mut AnyConnection,
+    texts: &Texts,
+    scrubber: &Scrubber,
+    keeps: bool,
+) -> Result<(Vec<Edit>, Redaction)> {
+    let (mut filter, mut edits, mut found) = (EventFilter::default(), Vec::new(), Redaction::default());
+    loop {
+        let page = store::read_events(connection, &filter, PAGE).await?;
+        let Some(last) = page.last() else { return Ok((edits, found)) };
+        filter.after = last.position;
+        for stored in page {
+            if found.unreachable.len() < MOST_NAMED && scrubber.finds(&stored.record) {
+                found.unreachable.push(stored.position);
+            }
+            let mut changed = Vec::new();
+            for (field, text) in stored.unfolded()?.content {
+                let Some(scrubbed) = scrubber.scrub(&texts.whole(&text).await?) else { continue };
+                let is_filed = text.file().is_some() && keeps;
+                changed.push((
+                    field,
+                    if is_filed { texts.keep_verbatim(scrubbed).await? } else { text.reworded(scrubbed) },
+                ));
+            }
+            if !changed.is_empty() {
+                (found.events, found.texts) = (found.events + 1, found.texts + changed.len());
+                edits.push((stored, changed));
+            }
+        }
+    }
+}
+
+impl App {
+    /// A `dry_run` only counts. The secret is in no event, and no part of what makes a request a repeat.
+    pub async fn redact(&self, caller: &Caller, secret: &str, reason: &str, dry_run: bool) -> Result<Done<Redaction>> {
+        let (origin, scrubber) = (caller.origin(Scope::Admin, "redact", &reason)?, Scrubber::of(secret)?);
+        if reason.trim().is_empty() {
+            return Err(Problem::invalid("the reason is blank", "say what leaked, without repeating it."));
+        }
+        if dry_run {
+            let (_, found) = search(&mut *self.log.read().await?, &self.texts, &scrubber, false).await?;
+            let files = self.data.scrub(scrubber, None).await?;
+            return Ok(Done { reply: Redaction { files, ..found }, position: self.log.head().await?.position });
+        }
+        let (_alone, began) = (self.log.upkeep.lock().await, SystemTime::now());
+        tokio::time::sleep(SETTLING).await;
+        let (app, own, reason) =
+            (self.clone(), scrubber.clone(), Text::short(scrubber.scrub(reason).unwrap_or(reason.into()).trim()));
+        let rewrite = self.log.submit(origin, move |decision| {
+            async move {
+                // Whatever else can fail does so before the first row is changed.
+                let tables = decision.tables().await?;
+                let ((edits, found), by) =
+                    (search(tables.connection(), &app.texts, &own, true).await?, tables.head().position.next());
+                let mut fields = Vec::new();
+                for (mut stored, texts) in edits {
+                    fields.extend(stored.redact(texts, by, rand::random)?);
+                    tables.rewrite_content(&stored).await?;
+                }
+                if !fields.is_empty() {
+                    rebuild::refill(tables, Projection::ALL, &app.log.metrics).await?;
+                }
+                decision.record_custody(CustodyEvent::Redacted { reason, fields }).await.map(|()| found)
+            }
+            .boxed()
+        });
+        let mut done: Done<Redaction> = rewrite.await?;
+        self.log.feed.forget_recent();
+        self.log.store.scrub_side_tables(|doc| scrubber.finds(doc).then(|| scrubber.scrub(doc)).flatten()).await?;
+        done.reply.files = self.data.scrub(scrubber, Some(began + SETTLING / 10)).await?;
+        if !self.log.store.purge().await? {
+            let message = "the log is redacted, but a reader keeps old pages in SQLite's write-ahead log";
+            return Err(Problem::new(
+                Code::Overtaken,
+                message,
+                "close other programs that have the database open, and redact again.",
+            ));
+        }
+        Ok(done)
+    }
+}

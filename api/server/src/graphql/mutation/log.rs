@@ -1,0 +1,145 @@
+//! Mutations on the log itself. Each needs the `ADMIN` scope.
+
+use async_graphql::{Context, Enum, Object};
+use flightdeck_app::Caller;
+use flightdeck_app::log::Done;
+
+use super::{caller, input, payload};
+use crate::graphql::scalar::{Position, int};
+use crate::graphql::{Result, actor, app};
+
+/// Views that are folded and rebuilt together.
+#[derive(Clone, Copy, PartialEq, Eq, Enum)]
+#[graphql(remote = "flightdeck_projections::Projection")]
+enum Projection {
+    /// Flights, attempts, conversations, worktrees, costs, messages, issues, mirrors and pull requests.
+    Work,
+    /// Projects, hosts, agents, tokens, and other settings.
+    Catalogue,
+    /// Short ids, folders and idempotency keys.
+    Lookups,
+}
+
+input! {
+    /// A rebuild. It appends no event, so a repeat simply runs again.
+    struct RebuildViewsInput {
+        /// The default is all.
+        projections: Option<Vec<Projection>>,
+        /// Only compares what the log gives with the live views, and leaves those as they are.
+        check: Option<bool>,
+    }
+}
+
+input! {
+    /// A secret to scrub.
+    struct RedactInput {
+        /// At least 8 bytes. It is stored nowhere.
+        secret: String,
+        /// It is recorded.
+        reason: String,
+        /// Only counts.
+        dry_run: Option<bool>,
+    }
+}
+
+input! {
+    /// A backup. It appends no event.
+    struct BackUpInput {
+        /// A new or empty folder, by its absolute path on the server's machine.
+        path: String,
+    }
+}
+
+input! {
+    /// An activation.
+    struct ActivateLogInput {}
+}
+
+payload! {
+    /// A finished rebuild.
+    struct RebuildPayload {
+        /// For a check, how many rows differ.
+        differing: i32,
+        /// The first 20 of them, each as its table and its id.
+        examples: Vec<String>,
+    }
+}
+
+payload! {
+    /// Where a secret was found.
+    struct RedactPayload {
+        /// How many events held it.
+        events: i32,
+        /// How many of their texts did.
+        texts: i32,
+        /// How many files of the data folder did.
+        files: i32,
+        /// The first 100 events that hold it in their hashed part, as in a path. It cannot be scrubbed from there.
+        unreachable: Vec<Position>,
+    }
+}
+
+payload! {
+    /// Where the log stood.
+    struct LogPayload {}
+}
+
+#[derive(Default)]
+pub struct LogMutations;
+
+#[Object]
+impl LogMutations {
+    /// Makes views again from the log. Reads go on meanwhile, and other mutations wait. It needs the `ADMIN` scope.
+    async fn rebuild_views(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "Nothing is required.")] input: Option<RebuildViewsInput>,
+    ) -> Result<RebuildPayload> {
+        let (projections, check, key) =
+            input.map(|it| (it.projections, it.check, it.idempotency_key)).unwrap_or_default();
+        let (caller, projections) =
+            (caller(context, key)?, projections.into_iter().flatten().map(Into::into).collect());
+        let Done { reply, position } =
+            app(context).rebuild_views(&caller, projections, check.unwrap_or_default()).await?;
+        Ok(RebuildPayload { differing: int(reply.differing), examples: reply.examples, position: Position(position) })
+    }
+
+    /// Scrubs a secret from every text of the log, and from the data folder, for good. It needs the `ADMIN` scope.
+    async fn redact(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "The secret and the reason.")] input: RedactInput,
+    ) -> Result<RedactPayload> {
+        let (caller, dry_run) = (caller(context, input.idempotency_key)?, input.dry_run.unwrap_or_default());
+        let Done { reply, position } = app(context).redact(&caller, &input.secret, &input.reason, dry_run).await?;
+        let (unreachable, position) = (reply.unreachable.into_iter().map(Position).collect(), Position(position));
+        Ok(RedactPayload {
+            events: int(reply.events),
+            texts: int(reply.texts),
+            files: int(reply.files),
+            unreachable,
+            position,
+        })
+    }
+
+    /// Writes the log, its files and the server's keys to a folder, while work goes on. It needs the `ADMIN` scope.
+    async fn back_up(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "The folder.")] input: BackUpInput,
+    ) -> Result<LogPayload> {
+        Ok(LogPayload {
+            position: Position(app(context).back_up(&caller(context, input.idempotency_key)?, &input.path).await?),
+        })
+    }
+
+    /// Has an imported or restored log acted on: agents, forges and webhooks among the rest. It needs the `ADMIN` scope.
+    async fn activate_log(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "Nothing is required.")] input: Option<ActivateLogInput>,
+    ) -> Result<LogPayload> {
+        let caller = Caller::new(actor(context)?.clone(), input.and_then(|input| input.idempotency_key));
+        Ok(LogPayload { position: Position(app(context).activate(&caller).await?) })
+    }
+}

@@ -1,0 +1,77 @@
+//! What shows that the log is whole: checkpoints, verification and exports.
+
+use async_graphql::{ID, InputObject, SimpleObject};
+use flightdeck_app::log::{ExportPage, Verification};
+use flightdeck_domain::log;
+
+use super::scalar::{Position, int};
+use super::text::Problem;
+
+/// A signed statement of where the log stood. Keep it elsewhere, and a chain that is later recomputed or cut fails it.
+#[derive(SimpleObject, InputObject)]
+#[graphql(input_name = "CheckpointInput")]
+pub struct Checkpoint {
+    /// The log.
+    log_id: ID,
+    /// Its head.
+    position: Position,
+    /// The hash at that head.
+    hash: String,
+    /// When it was signed, exactly as that is written in the statement.
+    at: String,
+    /// The server's Ed25519 key, in hexadecimal.
+    public_key: String,
+    /// In hexadecimal. docs/log.md says of what.
+    signature: String,
+}
+
+impl From<log::Checkpoint> for Checkpoint {
+    fn from(it: log::Checkpoint) -> Self {
+        let (position, log::Checkpoint { log_id, hash, at, public_key, signature, .. }) = (Position(it.position()), it);
+        Self { log_id: log_id.into(), position, hash, at, public_key, signature }
+    }
+}
+
+impl From<Checkpoint> for log::Checkpoint {
+    fn from(Checkpoint { log_id, position, hash, at, public_key, signature }: Checkpoint) -> Self {
+        Self { log_id: log_id.0.into(), position: position.0.to_string(), hash, at, public_key, signature }
+    }
+}
+
+/// The result of checking the whole log against its hash chain and its checkpoints.
+#[derive(SimpleObject)]
+pub struct LogVerification {
+    /// The head of the log when the check began.
+    position: Position,
+    /// The hash at that head.
+    hash: String,
+    /// How many checkpoints it was found to match.
+    checkpoints: i32,
+    /// How many times it has been redacted.
+    redactions: i32,
+    /// The first thing that is wrong. Null when the log is whole.
+    problem: Option<Problem>,
+}
+
+impl From<Verification> for LogVerification {
+    fn from(Verification { position, hash, outcome }: Verification) -> Self {
+        let log::Verified { checkpoints, redactions } = outcome.clone().unwrap_or_default();
+        let (checkpoints, redactions, problem) = (int(checkpoints), int(redactions), outcome.err().map(Problem::from));
+        Self { position: Position(position), hash, checkpoints, redactions, problem }
+    }
+}
+
+/// A part of an export. The parts, joined, are the file.
+#[derive(SimpleObject)]
+pub struct LogExport {
+    /// JSON Lines.
+    lines: String,
+    /// Pass it as `after` for the next part. Null when this one holds the last line.
+    next: Option<Position>,
+}
+
+impl From<ExportPage> for LogExport {
+    fn from(page: ExportPage) -> Self {
+        Self { lines: page.lines, next: page.next.map(Position) }
+    }
+}

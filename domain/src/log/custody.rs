@@ -1,0 +1,53 @@
+//! What is done to the log itself. Its stream has the log's id.
+
+use std::convert::Infallible;
+
+use serde::{Deserialize, Serialize};
+use strum::{EnumDiscriminants, EnumIter, EnumMessage, IntoStaticStr};
+
+use crate::{Entity, LogId, Position, Text};
+
+/// Says what one text of an earlier event is now.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Voucher {
+    pub position: Position,
+    pub field: String,
+    pub digest: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Custody {}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, EnumDiscriminants)]
+#[serde(rename_all = "snake_case", rename_all_fields = "camelCase")]
+#[strum_discriminants(derive(EnumIter, EnumMessage, IntoStaticStr), strum(serialize_all = "snake_case"))]
+pub enum CustodyEvent {
+    /// A secret was scrubbed from these texts, which now have these digests.
+    Redacted { reason: Text, fields: Vec<Voucher> },
+    /// The log was imported or restored, and from here on this copy is the one that is acted on.
+    Activated {},
+}
+
+impl Entity for Custody {
+    const KIND: &'static str = "log";
+
+    type Id = LogId;
+    type Opening = CustodyEvent;
+    type Command = CustodyEvent;
+    type Event = CustodyEvent;
+    type Error = Infallible;
+
+    fn opened(event: CustodyEvent) -> CustodyEvent {
+        event
+    }
+
+    fn begin(_: CustodyEvent) -> Option<Self> {
+        Some(Self {})
+    }
+
+    fn decide(&self, event: CustodyEvent) -> Result<Vec<CustodyEvent>, Infallible> {
+        Ok(vec![event])
+    }
+
+    fn evolve(&mut self, _: CustodyEvent) {}
+}

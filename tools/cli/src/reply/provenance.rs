@@ -1,0 +1,66 @@
+//! Where a landed commit came from.
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+
+use super::{Attempt, CheckRun};
+use crate::terminal::Inert;
+
+pub const PROVENANCE: &str = "query($commit: String!, $trailer: ID) { provenance(commit: $commit, trailer: $trailer) {
+    commit exact tree baseBranch landed { ...Deed } pullRequestUrl checks { ...RunParts } flight { id shortId title costUsd }
+    work {
+        attempt { ...AttemptParts } conversation { id agent model costUsd }
+        prompts { ...Deed } approvals { ...Deed } overrides { ...Deed } accepted { ...Deed }
+    }
+} }
+fragment Deed on Act { position at actor text }";
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Provenance {
+    pub commit: Inert,
+    pub exact: bool,
+    pub tree: Option<String>,
+    pub base_branch: Inert,
+    pub landed: Act,
+    pub pull_request_url: Option<Inert>,
+    pub checks: Option<CheckRun>,
+    pub flight: Option<Origin>,
+    pub work: Vec<Contribution>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Origin {
+    pub id: String,
+    pub short_id: String,
+    pub title: Inert,
+    pub cost_usd: String,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Contribution {
+    pub attempt: Option<Attempt>,
+    pub conversation: Author,
+    pub prompts: Vec<Act>,
+    pub approvals: Vec<Act>,
+    pub overrides: Vec<Act>,
+    pub accepted: Option<Act>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Author {
+    pub id: String,
+    pub agent: Inert,
+    pub model: Option<Inert>,
+    pub cost_usd: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Act {
+    pub position: String,
+    pub at: DateTime<Utc>,
+    pub actor: Inert,
+    pub text: Option<Inert>,
+}
