@@ -12,7 +12,7 @@ use flightdeck_domain::cost::{Budget, BudgetEvent, CapScope, Override, Policy, P
 use flightdeck_domain::flight::Flight;
 use flightdeck_domain::project::Project;
 use flightdeck_domain::token::Scope;
-use flightdeck_domain::{MicroUsd, Problem, Text, Usage};
+use flightdeck_domain::{MicroUsd, Position, Problem, Text, Usage};
 use flightdeck_projections::cost::{CostFilter, EVENT_TYPES, Grouping, Rollup};
 use futures::FutureExt;
 
@@ -64,12 +64,12 @@ impl App {
         };
         let mut named = Vec::new();
         for rollup in rollups {
-            named.push((self.name_of_key(by, &rollup.key).await?, rollup));
+            named.push((self.name_of_key(by, &rollup.key, through).await?, rollup));
         }
         Ok(named)
     }
 
-    async fn name_of_key(&self, by: Grouping, key: &str) -> Result<String> {
+    async fn name_of_key(&self, by: Grouping, key: &str, through: Option<Position>) -> Result<String> {
         use flightdeck_domain::{AttemptId, Id};
         Ok(match by {
             Grouping::Attempt if key.starts_with(AttemptId::PREFIX) => {
@@ -78,10 +78,10 @@ impl App {
             Grouping::Attempt => self.name_of(&*self.log.row::<Conversation>(&key.into()).await?).await?.to_string(),
             Grouping::Flight if key.is_empty() => "no Flight".into(),
             Grouping::Flight => {
-                let row = self.log.row::<Flight>(&key.into()).await?;
+                let row = self.log.row_through::<Flight>(&key.into(), through).await?;
                 format!("{} {}", row.flight().charter.short_id, row.flight().charter.title.inline())
             }
-            Grouping::Project => self.log.row::<Project>(&key.into()).await?.name.clone(),
+            Grouping::Project => self.log.row_through::<Project>(&key.into(), through).await?.name.clone(),
             Grouping::Agent | Grouping::Provider | Grouping::Model | Grouping::Day => key.into(),
         })
     }

@@ -53,6 +53,10 @@ enum Read {
 
 impl<'a> Reader<'a> {
     fn open(path: &Path, evidence: &'a Evidence, progress: &'a dyn Fn(u64)) -> Result<Self> {
+        if path.is_dir() {
+            let hint = format!("`flightdeck log restore` takes a backup's folder, and its export is its {LOG}.");
+            return Err(Problem::invalid(format!("{} is a folder, and no export", path.display()), hint));
+        }
         Ok(Self {
             lines: BufReader::new(File::open(path).map_err(unreadable(path))?),
             evidence,
@@ -156,6 +160,10 @@ impl Destination<'_> {
     }
 
     pub async fn restore(&self, backup: &Path, evidence: &Evidence, progress: &dyn Fn(u64)) -> Result<Summary> {
+        if backup.is_file() {
+            let hint = "name the folder that `flightdeck log backup` wrote. `flightdeck log import` takes an export.";
+            return Err(Problem::invalid(format!("{} is a file, and no backup", backup.display()), hint));
+        }
         self.fill(&backup.join(LOG), Some(backup), evidence, progress).await
     }
 

@@ -244,6 +244,12 @@ impl Log {
         Ok(self.replay(filter).await?.folded(id.as_ref()))
     }
 
+    /// Like [`Self::row`], and as of a position if one is given.
+    pub(crate) async fn row_through<E: Streamed>(&self, id: &E::Id, at: Option<Position>) -> Result<Shared<E::View>> {
+        let Some(at) = at else { return self.row::<E>(id).await };
+        self.row_as_of::<E>(id, at).await?.ok_or_else(|| internal(format!("{} {id} had no view at {at}", E::KIND)))
+    }
+
     /// Every event of these types in one stream, as far as `through`.
     pub(crate) async fn history(
         &self,
