@@ -5,6 +5,7 @@
 mod access;
 mod attempts;
 mod attention;
+mod audit;
 mod builtin;
 mod claude;
 mod cli;

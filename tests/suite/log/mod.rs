@@ -2,7 +2,7 @@
 
 mod following;
 mod history;
-mod rebuild;
+pub mod rebuild;
 mod writing;
 
 use flightdeck_adapters::store::{DatabaseUrl, Store};
@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use crate::fixture::{Api, Database, Deck};
 
-fn draft(title: &str) -> Value {
+pub fn draft(title: &str) -> Value {
     json!({ "title": title, "objective": "An objective", "projectPath": "/nowhere/yet" })
 }
 
@@ -18,12 +18,12 @@ async fn create(api: &Api, input: Value) -> Value {
     api.mutate("createFlight", input, "position flight { id shortId }").await
 }
 
-fn position(of: &Value) -> i64 {
+pub fn position(of: &Value) -> i64 {
     of["position"].as_str().unwrap().parse().unwrap()
 }
 
 /// The server's database, behind its back.
-async fn store(deck: &Deck, database: &Database) -> Store {
+pub async fn store(deck: &Deck, database: &Database) -> Store {
     let url = match database {
         Database::Sqlite => DatabaseUrl::sqlite(&deck.path("data/flightdeck.db")),
         Database::Postgres { url } => DatabaseUrl::parse(url).unwrap(),
@@ -31,6 +31,6 @@ async fn store(deck: &Deck, database: &Database) -> Store {
     Store::open(&url, "log_unused".into()).await.unwrap()
 }
 
-async fn sql(store: &Store, statement: String) {
+pub async fn sql(store: &Store, statement: String) {
     sqlx::query(sqlx::AssertSqlSafe(statement)).execute(&mut *store.read().await.unwrap()).await.unwrap();
 }

@@ -46,14 +46,19 @@ async fn dump(store: &Store) -> Vec<String> {
 }
 
 /// The streams that have an event of this type, oldest first.
-async fn ids(store: &Store, event_type: &'static str) -> Vec<Value> {
+pub async fn ids(store: &Store, event_type: &'static str) -> Vec<Value> {
     let filter = EventFilter { types: vec![event_type], ..EventFilter::default() };
     let events = read_events(&mut store.read().await.unwrap(), &filter, 10_000).await.unwrap();
     events.iter().map(|stored| stored.read().unwrap().envelope.stream.into()).collect()
 }
 
 /// Any command, legal or not, mostly on one of the latest Flights or attempts.
-async fn any_command(deck: &Deck, random: &mut StdRng, flights: &[Value], attempts: &[Value]) -> (&'static str, Value) {
+pub async fn any_command(
+    deck: &Deck,
+    random: &mut StdRng,
+    flights: &[Value],
+    attempts: &[Value],
+) -> (&'static str, Value) {
     let mut recent = |all: &[Value]| all[all.len().saturating_sub(4)..].choose(random).cloned();
     let (flight, attempt) = (recent(flights), recent(attempts));
     let agents: Vec<_> = AGENTS.choose_multiple(random, 2).collect();

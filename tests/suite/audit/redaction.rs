@@ -1,0 +1,123 @@
+//! Scrubbing a secret that has been stored, and masking those that the server knows.
+
+use std::path::{Path, PathBuf};
+
+use super::*;
+
+on_both_databases!(a_redaction_leaves_no_trace_in_the_data_folder);
+
+const SECRET: &str = r#"Xq7Lm2Pz"Vb9Rt4Kd\Hs5Wn8Jc"#;
+/// What every form of it holds, whatever the escapes or the case.
+const TRACES: [&str; 3] = ["xq7lm2pz", "vb9rt4kd", "hs5wn8jc"];
+
+fn has_trace(text: &str) -> bool {
+    let text = text.to_ascii_lowercase();
+    TRACES.iter().any(|trace| text.contains(trace))
+}
+
+fn traces(path: &Path) -> Vec<PathBuf> {
+    match fs::read_dir(path) {
+        Ok(entries) => entries.flatten().flat_map(|entry| traces(&entry.path())).collect(),
+        Err(_) if path.is_file() && has_trace(&String::from_utf8_lossy(&fs::read(path).unwrap_or_default())) => {
+            vec![path.to_owned()]
+        }
+        Err(_) => Vec::new(),
+    }
+}
+
+async fn a_redaction_leaves_no_trace_in_the_data_folder(database: Database) {
+    let deck = Deck::new().on(&database).started().await;
+    file(&deck, "secret", format!("{SECRET}\n"));
+    file(&deck, "secret.json", json!({ "frame": json!({ "key": SECRET }).to_string() }).to_string());
+    let (said, long) = (format!("Use {SECRET} here"), format!("{} {SECRET} {}", "x".repeat(2030), long_text()));
+    let agent = "cmd:cat; cat $SANDBOX/secret.json >&2; touch new";
+    let flags = ["--agent", agent, "--check", "cat $SANDBOX/secret"];
+    let first = ok(&deck, &[&["run", &said], &flags[..]].concat()).await;
+    deck.settled(&deck.launch(&long, &["cmd:cat; cat $SANDBOX/secret >&2; exit 1"]).await[0]).await;
+    let issue = ok(&deck, &["issue", "create", &said, "--description", &said, "--criterion", &said]).await;
+    deck.api().mutate("commentOnIssue", json!({ "issueId": issue["id"], "body": said }), "position").await;
+    let script = "cmd:cat; echo; until [ -e $SANDBOX/go ]; do sleep 0.05; done; echo after";
+    let running = deck.launch(&said, &[script]).await.remove(0);
+    until("it has printed the secret", async || deck.stdout(&running).await.contains(SECRET)).await;
+    let (checkpoint, head) =
+        (file(&deck, "kept", printed(&deck, &["log", "checkpoint"]).await), deck.api().head().await);
+    let before = traces(&deck.path("data"));
+    for folder in ["data/texts", "data/runs"] {
+        assert!(before.iter().any(|path| path.starts_with(deck.path(folder))), "{folder} is not in {before:?}");
+    }
+
+    let counted = redact(&deck, SECRET, &["--dry-run"]).await.exits(0).json();
+    assert!(counted["events"].as_u64() >= Some(10) && counted["files"].as_u64() >= Some(2), "{counted}");
+    assert!(has_trace(&export(&deck).await) && before.iter().all(|path| !traces(path).is_empty()));
+    assert_eq!(ok(&deck, &["log", "events", "--type", "log.redacted"]).await, json!([]));
+
+    let done = redact(&deck, SECRET, &[]).await.exits(0).json();
+    assert_eq!((&done["texts"], &done["unreachable"]), (&counted["texts"], &json!([])));
+    assert_eq!(traces(&deck.path("data")), Vec::<PathBuf>::new());
+    let lines = export(&deck).await;
+    assert_eq!(lines.lines().find(|line| has_trace(line)), None);
+    let views = flightdeck_projections::dump(&mut store(&deck, &database).await.read().await.unwrap()).await.unwrap();
+    assert_eq!(views.iter().find(|row| has_trace(row)), None);
+    let mut followed = deck.api().subscribe(r#"subscription { events(after: "0") { type content } }"#, json!({})).await;
+    let event = followed.until(|it| has_trace(&it.to_string()) || it["type"] == "log.redacted").await;
+    assert_eq!(event["content"]["reason"], "It leaked");
+    assert_eq!(ok(&deck, &["show", id(&first), "--as-of", &head.to_string()]).await["title"], "Use [redacted] here");
+
+    deck.mark("go");
+    assert_eq!(deck.settled(&running).await["status"], "REVIEWING");
+    assert!(deck.stdout(&running).await.ends_with("\nafter\n"));
+    deck.api().mutate("editIssue", json!({ "issueId": issue["id"], "priority": "HIGH" }), "position").await;
+    assert_eq!(ok(&deck, &["log", "verify", "--checkpoint", &checkpoint]).await["redactions"], 1);
+    ok(&deck, &["log", "rebuild", "--check"]).await;
+    let again = redact(&deck, SECRET, &["--dry-run"]).await.exits(0).json();
+    assert_eq!((&again["texts"], &again["files"]), (&json!(0), &json!(0)));
+    assert_eq!(traces(&deck.path("data")), Vec::<PathBuf>::new());
+}
+
+#[tokio::test]
+async fn a_text_that_was_redacted_twice_is_exported_and_imported() {
+    let deck = Deck::start().await;
+    let objective = format!("first-secret second-secret {}", long_text());
+    let input =
+        json!({ "title": "first-secret second-secret", "objective": objective, "projectPath": "/first-secret" });
+    let created = deck.api().mutate("createFlight", input, "position").await;
+    let ran = redact(&deck, "first-secret", &[]).await.exits(0);
+    assert!(ran.json()["unreachable"].as_array().unwrap().contains(&created["position"]), "{ran:?}");
+    redact(&deck, "second-secret", &[]).await.exits(0);
+
+    let (path, copy) = (file(&deck, "log.jsonl", export(&deck).await), Deck::new());
+    assert_eq!(ok(&copy, &["log", "import", &path]).await["redactions"], 2);
+    let flights = copy.started().await.api().query("{ flights { nodes { title } } }", json!({})).await;
+    assert_eq!(flights["flights"]["nodes"][0]["title"], "[redacted] [redacted]");
+}
+
+#[tokio::test]
+async fn a_short_secret_is_refused_and_only_an_admin_redacts() {
+    let deck = Deck::start().await;
+    let (operator, head) = (token(&deck, "ci", &["--scope", "operate"]).await, deck.api().head().await);
+    for secret in ["seven77", "", "          "] {
+        assert_eq!(redact(&deck, secret, &[]).await.exits(1).json()["error"]["code"], "INVALID_INPUT");
+    }
+    let input = json!({ "secret": SECRET, "reason": "It leaked", "dryRun": true });
+    assert_eq!(operator.refused("redact", input).await["code"], "FORBIDDEN");
+    assert_eq!(deck.api().head().await, head);
+    redact(&deck, "eight888", &[]).await.exits(0);
+}
+
+#[tokio::test]
+async fn the_servers_own_credentials_are_masked_before_they_are_stored() {
+    let hook = "whsec_MDEyMzQ1Njc4OWFiY2RlZjAxMjM0NTY3ODlhYmNkZWY=";
+    let mut deck = Deck::new().with("HOOK", hook).started().await;
+    let url = format!("{}/nowhere", deck.api().url);
+    ok(&deck, &["webhook", "add", "ci", "--url", &url, "--secret", "env:HOOK", "--type", "worktree.landed"]).await;
+    let owner = deck.api().token.clone();
+    for _ in 0..2 {
+        let issue = ok(&deck, &["issue", "create", "Keys", "--description", &format!("{owner} {hook}")]).await;
+        assert_eq!(issue["description"], "[key] [key]");
+        deck.settled(&deck.launch(&format!("{} {owner} {hook}", long_text()), &["cmd:cat"]).await[0]).await;
+        let lines = export(&deck).await;
+        assert!(!lines.contains(&owner) && !lines.contains(hook) && lines.contains("its end [key] [key]"));
+        ok(&deck, &["log", "verify"]).await;
+        deck.crash_and_restart().await;
+    }
+}
