@@ -143,7 +143,7 @@ impl Concern {
         let remarks = page.zip(pull.remarks.last()).map(|(page, last)| {
             let summary =
                 format!("{} commented on #{}: {}", last.author, page.number, headline(last.body.inline(), 120));
-            let next = "read `flightdeck pr show <id>`. `flightdeck pr send <id>` hands the comments to the agent.";
+            let next = "read `flightdeck pr show <id>`. `flightdeck pr send <id>` hands the comments to the agent, and `flightdeck pr ack <id>` marks them as read.";
             (Self { kind: ConcernKind::PullRequest, prompt: None }, (summary, next.to_owned()))
         });
         problem.into_iter().chain(remarks).collect()

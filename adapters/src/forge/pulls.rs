@@ -100,6 +100,7 @@ impl Forge {
             review,
             checks: self.host_checks(&pull.head.sha).await?,
             head: Some(pull.head.sha.into()),
+            base: Some(pull.base.name),
             // Before the merge, GitHub names a trial of it here.
             merge_commit: pull.merge_commit_sha.filter(|_| is_merged).map(CommitId::from),
             merged_by: Some(pull.merged_by).filter(|name| is_merged && !name.is_empty()),

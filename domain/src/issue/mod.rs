@@ -35,6 +35,11 @@ impl Card {
         let original = self.source.as_ref().map(|it| format!("\nFixes {}#{}", it.repository(), it.number));
         format!("\n\nFixes {}{}", self.ticket, original.unwrap_or_default())
     }
+
+    /// It becomes the subject of a commit, and anybody may have written that of an import.
+    pub fn title_for_work(&self) -> String {
+        if self.source.is_some() { Mention::disarm(self.title.inline()) } else { self.title.inline().to_owned() }
+    }
 }
 
 impl Source {

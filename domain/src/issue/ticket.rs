@@ -49,6 +49,20 @@ impl Mention {
             .map(|ticket| if word.starts_with('#') { Self::Number(ticket.0) } else { Self::Ticket(ticket) })
     }
 
+    /// `title`, so worded that neither we nor a forge would close anything for it.
+    pub fn disarm(title: &str) -> String {
+        let (spaced, mut words, mut is_armed) = (title.replace(":#", ": #"), Vec::new(), false);
+        for word in spaced.split_whitespace() {
+            if is_armed && word.contains(|c: char| c.is_ascii_digit()) && word.contains(['#', '-', '/', '!']) {
+                words.push("issue");
+            }
+            let bare = word.trim_end_matches(|c: char| !c.is_alphanumeric()).to_ascii_lowercase();
+            is_armed = CLOSING_WORDS.iter().any(|closing| bare.ends_with(closing)) || (is_armed && bare.is_empty());
+            words.push(word);
+        }
+        words.join(" ")
+    }
+
     /// Those that a commit message says it fixes. As on a forge, each takes a word of its own, on the same line.
     pub fn fixed_by(message: &str) -> Vec<Self> {
         let mut fixed = Vec::new();
@@ -71,6 +85,13 @@ mod tests {
     fn a_ticket_is_read_as_people_type_it() {
         assert_eq!(["PKT-007", " pkt-7", "#7", "7"].map(Ticket::typed), [Some(Ticket(7)); 4]);
         assert_eq!(["GH-7", "+7", "#", "7a", "99999999999"].map(Ticket::typed), [None; 5]);
+    }
+
+    #[test]
+    fn a_disarmed_title_closes_nothing() {
+        let title = Mention::disarm("Fix 9 bugs (Closes:#1), fixes pkt-2 and resolves a/b#3");
+        assert_eq!(title, "Fix 9 bugs (Closes: issue #1), fixes issue pkt-2 and resolves issue a/b#3");
+        assert_eq!(Mention::fixed_by(&title), []);
     }
 
     #[test]

@@ -60,7 +60,9 @@ impl Mirror {
         }
         let mut is_settled = issue.fields.closed;
         if let Some(((_, tracking), local)) = self.source(board, task).zip(self.wanted(board, task)) {
-            let base = agreed.map(|agreed| &agreed.fields).or(sent).cloned().unwrap_or_default();
+            let former = self.former.iter().find(|it| it.task == *task).and_then(|it| it.agreed.as_ref());
+            let base = agreed.or(former.filter(|it| it.number == issue.number && sent.is_none()));
+            let base = base.map(|agreed| &agreed.fields).or(sent).cloned().unwrap_or_default();
             let Merge { fields, conflicts } = Merge::of(&base, sent, &local, &issue.fields, clock.newer());
             let subject = || (task.clone(), Some(issue.number));
             intake.mirror.extend(conflicts.into_iter().map(|it| clock.conflict(subject(), it, &local, &issue.fields)));

@@ -98,6 +98,8 @@ pub struct Mirror {
     pub stopped: bool,
     pub milestone: Option<Milestone>,
     pub records: Vec<Record>,
+    /// Those of an earlier connection. An issue that is adopted again is merged from what was agreed then.
+    former: Vec<Record>,
     /// The labels and the state of the Flight's own issue, which the Flight has no place for.
     pub own: Tracking,
     /// Those that nobody has acknowledged.
@@ -204,8 +206,18 @@ impl Entity for Mirror {
 
     fn begin(event: MirrorEvent) -> Option<Self> {
         let MirrorEvent::Started(target) = event else { return None };
-        let (records, own, conflicts) = Default::default();
-        Some(Self { target, stopped: false, milestone: None, records, own, conflicts, last_conflict: 0, problem: None })
+        let (records, former, own, conflicts) = Default::default();
+        Some(Self {
+            target,
+            stopped: false,
+            milestone: None,
+            records,
+            former,
+            own,
+            conflicts,
+            last_conflict: 0,
+            problem: None,
+        })
     }
 
     fn decide(&self, command: MirrorCommand) -> Result<Vec<MirrorEvent>, MirrorError> {
@@ -217,7 +229,9 @@ impl Entity for Mirror {
         match event {
             Started(target) => {
                 if target.forge != self.target.forge {
-                    (self.milestone, self.records) = (None, Vec::new());
+                    self.former.retain(|old| !self.records.iter().any(|it| it.task == old.task && it.agreed.is_some()));
+                    self.former.extend(self.records.drain(..).filter(|it| it.agreed.is_some()));
+                    self.milestone = None;
                 }
                 (self.target, self.stopped) = (target, false);
             }

@@ -5,7 +5,7 @@
 use super::{CiState, Head};
 use crate::check::{CheckResult, CheckRun};
 use crate::forge::marker::{inert, signature};
-use crate::review::{GateState, Report};
+use crate::review::GateState;
 use crate::worktree::Worktree;
 use crate::{MicroUsd, headline};
 
@@ -22,14 +22,17 @@ pub struct Status {
     pub description: String,
 }
 
+/// A worktree, with the key of its task if it has one.
+type Part<'a> = (Option<&'a str>, &'a Worktree);
+
 pub struct Evidence<'a> {
     /// One sentence on whose work it is.
     pub origin: String,
     pub head: &'a Head,
-    /// Where the checks ran, and the reviewers read. Only what is about the head's tree is told.
+    /// Where the checks ran. Only what is about the head's tree is told.
     pub proof: &'a Worktree,
-    /// False for an integration branch, whose tasks were reviewed one by one.
-    pub is_reviewed_whole: bool,
+    /// What was reviewed and accepted: one attempt, or each task of an integration branch.
+    pub parts: Vec<Part<'a>>,
     pub cost: Option<MicroUsd>,
     /// The forge's own issues that it sets out to fix.
     pub fixes: Vec<u64>,
@@ -46,20 +49,36 @@ impl Evidence<'_> {
         evidence.landing_checked.iter().chain(&evidence.checked).find(|run| run.tree == self.head.tree)
     }
 
-    fn gate(&self) -> GateState {
-        match self.proof.gate_state() {
-            _ if !self.is_reviewed_whole => GateState::Off,
-            state if state == GateState::Off || self.proof.result().is_some_and(|it| it.tree == self.head.tree) => {
-                state
-            }
+    /// A task was reviewed before it was integrated, so on a tree of its own.
+    fn gate(&self, (task, worktree): Part<'_>) -> GateState {
+        let is_current = task.is_some() || worktree.result().is_some_and(|it| it.tree == self.head.tree);
+        match worktree.gate_state() {
+            state if state == GateState::Off || is_current => state,
             _ => GateState::Stale,
         }
     }
 
-    fn reports(&self) -> impl Iterator<Item = &Report> {
-        let round =
-            self.proof.evidence.round.iter().filter(|round| round.tree == self.head.tree && self.is_reviewed_whole);
-        round.flat_map(|round| &round.seats).filter_map(|seat| seat.report())
+    fn review_lines(&self, part: Part<'_>) -> Vec<String> {
+        let ((task, worktree), gate, mut lines) = (part, self.gate(part), Vec::new());
+        let (evidence, name) = (&worktree.evidence, task.map(|key| format!("task {}", inert(key, 80))));
+        if gate != GateState::Off {
+            let of = name.as_ref().map(|name| format!(" of {name}")).unwrap_or_default();
+            let reason = evidence.gate_override.as_ref().filter(|_| gate == GateState::Overridden);
+            let reason = reason.map(|(_, reason)| format!(": {}", inert(reason.inline(), 500))).unwrap_or_default();
+            lines.push(format!("- The review{of} {}{reason}.", gate.describe()));
+        }
+        // Those of sixty tasks would not fit in a body.
+        let round = evidence.round.iter().filter(|round| task.is_none() && round.tree == self.head.tree);
+        for report in round.flat_map(|round| &round.seats).filter_map(|seat| seat.report()) {
+            lines.push(format!("  - {}: {}", report.effective_verdict(), inert(report.summary.inline(), 500)));
+            let findings = report.findings.iter().take(MOST_FINDINGS);
+            lines.extend(findings.map(|it| format!("    - {}: {}", it.severity, inert(it.title.inline(), 200))));
+        }
+        lines.extend(evidence.accept_override.iter().map(|it| {
+            let name = name.as_deref().unwrap_or("result");
+            format!("- The {name} was **accepted without proof**: {}", inert(it.reason.inline(), 300))
+        }));
+        lines
     }
 
     /// One for each check, and one for the Reviewer Gate. What has not run on this tree is pending.
@@ -76,13 +95,20 @@ impl Evidence<'_> {
             };
             status(format!("check-{}", index + 1), state, format!("{}: {how}", headline(command.inline(), 90)))
         });
-        let gate = match self.gate() {
-            GateState::Off => None,
-            GateState::Passed | GateState::Overridden => Some(CiState::Passed),
-            GateState::Pending | GateState::Running | GateState::Stale => Some(CiState::Pending),
-            GateState::ChangesRequested | GateState::Blocked | GateState::Error => Some(CiState::Failed),
-        };
-        let gate = gate.map(|state| status("review".into(), state, format!("The review {}", self.gate().describe())));
+        let gates = self.parts.iter().map(|part| self.gate(*part)).filter_map(|gate| {
+            let state = match gate {
+                GateState::Off => return None,
+                GateState::Passed => CiState::Passed,
+                GateState::Pending | GateState::Running | GateState::Stale => CiState::Pending,
+                // An override here must not satisfy a rule that protects a branch there.
+                GateState::Overridden | GateState::ChangesRequested | GateState::Blocked | GateState::Error => {
+                    CiState::Failed
+                }
+            };
+            Some((state, gate))
+        });
+        let worst = gates.max_by_key(|(state, _)| *state);
+        let gate = worst.map(|(state, gate)| status("review".into(), state, format!("The review {}", gate.describe())));
         checks.chain(gate).collect()
     }
 
@@ -106,17 +132,7 @@ impl Evidence<'_> {
                 )
             })),
         }
-        if self.gate() != GateState::Off {
-            lines.push(format!("- The review {}.", self.gate().describe()));
-        }
-        for report in self.reports() {
-            lines.push(format!("  - {}: {}", report.effective_verdict(), inert(report.summary.inline(), 500)));
-            let findings = report.findings.iter().take(MOST_FINDINGS);
-            lines.extend(findings.map(|it| format!("    - {}: {}", it.severity, inert(it.title.inline(), 200))));
-        }
-        if let Some(it) = self.proof.evidence.accept_override.as_ref().filter(|_| self.is_reviewed_whole) {
-            lines.push(format!("- It was **accepted without proof**: {}", inert(it.reason.inline(), 500)));
-        }
+        lines.extend(self.parts.iter().flat_map(|part| self.review_lines(*part)));
         lines.extend(self.fixes.iter().map(|number| format!("\nFixes #{number}")));
         lines.join("\n")
     }

@@ -62,7 +62,7 @@ pub struct PullRequest {
 
 impl PullRequest {
     pub fn is_followed(&self) -> bool {
-        !self.withdrawn && self.standing.state != PullState::Merged
+        !self.withdrawn
     }
 
     pub fn is_open(&self) -> bool {
@@ -73,10 +73,14 @@ impl PullRequest {
         self.heard.len() < MOST_REMARKS && !self.heard.contains(&remark.id)
     }
 
-    /// Whether the forge merged the very commit that holds `tree`.
-    pub fn has_merged(&self, tree: &TreeId) -> bool {
-        let is_ours = |head: &Head| head.tree == *tree && Some(&head.commit) == self.standing.head.as_ref();
-        self.standing.state == PullState::Merged && self.built.iter().chain(&self.pushed).any(is_ours)
+    /// Whether the forge merged that very commit, and into the branch that the work is for.
+    pub fn has_merged(&self, commit: &CommitId) -> bool {
+        let Standing { state, head, base, .. } = &self.standing;
+        (*state, head.as_ref(), base.as_ref()) == (PullState::Merged, Some(commit), Some(&self.request.base_branch))
+    }
+
+    pub fn has_merged_tree(&self, tree: &TreeId) -> bool {
+        self.built.iter().chain(&self.pushed).any(|head| head.tree == *tree && self.has_merged(&head.commit))
     }
 }
 
@@ -88,6 +92,8 @@ pub enum PullCommand {
     Observe(Standing),
     Hear(Remark),
     Relay(Vec<String>),
+    Dismiss(Vec<String>),
+    RecordLoss,
     Withdraw,
     NoteHealth(Option<Problem>),
 }
@@ -110,7 +116,11 @@ pub enum PullRequestEvent {
     Remarked(Remark),
     /// These comments went to the agent, as one message.
     RemarksSent { ids: Vec<String> },
-    /// Its work was given up, or landed here. It was closed if it could be, and is no longer followed.
+    /// These comments were read, and need no answer from the agent.
+    RemarksDismissed { ids: Vec<String> },
+    /// It was deleted on the forge. A new request makes another.
+    Lost {},
+    /// It is no longer followed: it was merged, or its work was given up or landed here.
     Withdrawn {},
     /// It cannot be pushed, opened or read. It is tried again by itself.
     Failed { problem: Problem },
@@ -167,6 +177,8 @@ impl Entity for PullRequest {
             }
             Hear(remark) => self.is_new_to_it(&remark).then_some(Remarked(remark)),
             Relay(ids) => (!ids.is_empty()).then_some(RemarksSent { ids }),
+            Dismiss(ids) => (!ids.is_empty()).then_some(RemarksDismissed { ids }),
+            RecordLoss => self.page.is_some().then_some(Lost {}),
             Withdraw => self.is_followed().then_some(Withdrawn {}),
             NoteHealth(problem) if problem.as_ref().map(|it| it.code) == self.problem.as_ref().map(|it| it.code) => {
                 None
@@ -179,7 +191,7 @@ impl Entity for PullRequest {
         use PullRequestEvent::*;
         match event {
             Requested(request) => {
-                if request.forge != self.request.forge {
+                if request.forge != self.request.forge || self.page.is_none() {
                     (self.pushed, self.page, self.standing) = Default::default();
                 }
                 (self.request, self.withdrawn, self.is_reopening) = (request, false, true);
@@ -195,7 +207,12 @@ impl Entity for PullRequest {
                 self.heard.push(remark.id.clone());
                 self.remarks.push(remark);
             }
-            RemarksSent { ids } => self.remarks.retain(|remark| !ids.contains(&remark.id)),
+            RemarksSent { ids } | RemarksDismissed { ids } => self.remarks.retain(|remark| !ids.contains(&remark.id)),
+            Lost {} => {
+                let state = if self.is_reopening { PullState::Pending } else { PullState::Closed };
+                (self.pushed, self.page, self.standing) = (None, None, Standing { state, ..Standing::default() });
+                self.remarks.clear();
+            }
             Withdrawn {} => (self.withdrawn, self.is_reopening, self.problem) = (true, false, None),
             Failed { problem } => self.problem = Some(problem),
             Recovered {} => self.problem = None,

@@ -58,6 +58,8 @@ pub struct Standing {
     pub draft: bool,
     /// Where its branch is on the forge.
     pub head: Option<CommitId>,
+    /// The branch that it is to be merged into. People can change that.
+    pub base: Option<String>,
     pub review: ReviewState,
     /// Of `head`, by name.
     pub checks: Vec<HostCheck>,

@@ -33,6 +33,7 @@ async fn config_shows_each_value_with_its_source_and_no_password() {
     stall_timeout_seconds    default                       600
     silence_seconds          default                       900
     commit_timeout_seconds   default                       120
+    forge_poll_seconds       default                       60
     web_fetch_private_hosts  default                       unset
     ");
     let printed = json(&deck, &["config"]).await;

@@ -6,6 +6,7 @@ on_both_forges!(
     edits_cross_in_both_directions_and_quiet_rounds_append_nothing,
     the_newer_side_wins_and_the_loser_stays_until_it_is_acknowledged,
     the_milestone_and_the_title_follow_each_other,
+    a_new_connection_merges_from_what_the_old_one_agreed,
     a_marker_is_adopted_only_from_somebody_who_can_push,
     integration_closes_and_reopening_makes_ready,
 );
@@ -187,6 +188,11 @@ async fn a_marker_is_adopted_only_from_somebody_who_can_push(site: &Site) {
         (task("On its own", false, &["kept"]), "On its own")
     );
 
+    let release = site.key_of(&site.call(Owner, "POST", "/milestones", json!({ "title": "v2" })).await);
+    site.edit(2, json!({ "milestone": release })).await;
+    sync(&deck, flight).await;
+    assert_eq!(ok(&deck, &["show", flight]).await["title"], "On its own");
+
     // A Flight with no plan is closed by its acceptance, and stays open once a person has reopened it.
     let launched = ok(&deck, &["launch", flight, "--agent", "cmd:touch done"]).await;
     ok(&deck, &["accept", id(&launched["attempts"][0])]).await;
@@ -226,4 +232,20 @@ async fn integration_closes_and_reopening_makes_ready(site: &Site) {
     ok(&deck, &["land", &flight]).await;
     assert_eq!(deck.repo.read("t2").lines().count(), 2);
     until("it is closed again", async || site.issue(2).await["state"] == "closed").await;
+}
+
+async fn a_new_connection_merges_from_what_the_old_one_agreed(site: &Site) {
+    let deck = site.connect(quiet_deck()).await;
+    let flight = planned(&deck, "Ship it", 1).await;
+    ok(&deck, &["task", "close", &flight, "t1"]).await;
+    ok(&deck, &["mirror", "start", &flight]).await;
+    ok(&deck, &["forge", "remove", "home"]).await;
+    ok(&deck, &["task", "reopen", &flight, "t1"]).await;
+    site.edit(1, json!({ "title": "Retitled there" })).await;
+    let token = format!("file:{}", deck.path("token").display());
+    let kind = if site.is_gitea() { "gitea" } else { "github" };
+    ok(&deck, &["forge", "add", "home", "--kind", kind, "--url", &site.root, "--token", &token]).await;
+    assert_eq!(ok(&deck, &["mirror", "start", &flight]).await["conflicts"], json!([]));
+    let both = (our_side(&deck, &flight).await.1.remove(0), as_task(&site.issue(1).await));
+    assert_eq!(both, (task("Retitled there", false, &[]), task("Retitled there", false, &[])));
 }

@@ -7,6 +7,9 @@ on_both_forges!(
     each_result_gets_one_and_a_rejection_closes_it,
     what_others_push_is_never_overwritten_nor_vouched_for,
     a_cooperative_flight_has_one_for_its_branch,
+    a_merge_lands_only_the_present_result_on_its_own_base,
+    a_tasks_override_is_told,
+    a_deleted_branch_or_pull_request_is_made_again,
 );
 
 /// Each status of a commit, as its name and its state.
@@ -220,4 +223,74 @@ async fn a_cooperative_flight_has_one_for_its_branch(site: &Site) {
     site.merge(1).await;
     ok(&deck, &["pr", "sync", &flight]).await;
     assert_eq!((text(&ok(&deck, &["show", &flight]).await["status"]), site.all("pulls").await.len()), ("DONE", 1));
+}
+
+async fn a_merge_lands_only_the_present_result_on_its_own_base(site: &Site) {
+    let deck = site.connect(quiet_deck()).await;
+    site.git(&deck, &["push", "-q", "URL", "trunk:refs/heads/scratch"]);
+    let mut attempts = Vec::new();
+    for agent in ["touch a", "touch b", "if [ -e c ]; then until [ -e $SANDBOX/go ]; do sleep 0.05; done; fi; touch c"]
+    {
+        attempts.push(run(&deck, agent, &[]).await);
+        ok(&deck, &["pr", "open", id(attempts.last().unwrap())]).await;
+    }
+    let by_hand = format!("{}/by-hand", text(&attempts[1]["worktreePath"]));
+    site.call(Owner, "PATCH", "/pulls/1", json!({ "base": "scratch" })).await;
+    std::fs::write(&by_hand, "Not published").unwrap();
+    ok(&deck, &["send", id(&attempts[2]), "Why?", "--detach"]).await;
+    let mut merged = Vec::new();
+    for (number, attempt) in (1..).zip(&attempts) {
+        site.merge(number).await;
+        let pull = ok(&deck, &["pr", "sync", id(attempt)]).await;
+        let landing = ok(&deck, &["show", id(attempt)]).await["landing"].take();
+        merged.push(json!([pull["state"], pull["baseBranch"], pull["followed"], landing]));
+    }
+    let expected = [("scratch", false), ("trunk", false), ("trunk", true)];
+    assert_eq!(merged, expected.map(|(base, is_followed)| json!(["MERGED", base, is_followed, null])));
+    assert!(std::path::Path::new(&by_hand).exists());
+    deck.mark("go");
+    shown_when(&deck, id(&attempts[2]), |it| it["landing"]["commit"].is_string()).await;
+}
+
+async fn a_tasks_override_is_told(site: &Site) {
+    let deck = site.connect(quiet_deck()).await;
+    let flight = planned(&deck, "Ship it", 1).await;
+    ok(&deck, &["cooperate", &flight, "--check", "true", "--reviewer", "cmd:exit 1", "--criterion", "Good"]).await;
+    let launched = ok(&deck, &["task", "launch", &flight]).await;
+    ok(&deck, &["accept", id(&launched["attempts"][0]), "--override", "No time"]).await;
+    let pull = ok(&deck, &["pr", "open", &flight]).await;
+    let body = site.get("/pulls/1").await["body"].take();
+    assert_mentions(text(&body), &["The review of task `t1`", "task `t1` was **accepted without proof**: `No time`"]);
+    assert_eq!(
+        statuses(site, &pull["pushedCommit"]).await,
+        ["flightdeck/check-1 success", "flightdeck/review failure"]
+    );
+}
+
+async fn a_deleted_branch_or_pull_request_is_made_again(site: &Site) {
+    let deck = site.connect(quiet_deck()).await;
+    let attempt = run(&deck, "touch a", &[]).await;
+    let (branch, attempt) = (text(&attempt["branch"]), id(&attempt));
+    ok(&deck, &["pr", "open", attempt]).await;
+    ok(&deck, &["accept", attempt]).await;
+    site.call(Visitor, "POST", "/issues/1/comments", json!({ "body": "Nice" })).await;
+    ok(&deck, &["pr", "sync", attempt]).await;
+    let waits = async || each(&ok(&deck, &["attention"]).await, "/kind").contains(&&json!("PULL_REQUEST"));
+    refused(&deck, "NOT_FOUND", &["pr", "ack", attempt, "nothing"]).await;
+    assert!(waits().await);
+    assert_eq!((&ok(&deck, &["pr", "ack", attempt]).await["comments"], waits().await), (&json!([]), false));
+
+    site.call(Owner, "PATCH", "/pulls/1", json!({ "state": "closed" })).await;
+    site.git(&deck, &["push", "-q", "URL", &format!(":refs/heads/{branch}")]);
+    ok(&deck, &["pr", "sync", attempt]).await;
+    let reopened = ok(&deck, &["pr", "open", attempt]).await;
+    assert_eq!(json!([reopened["state"], reopened["number"]]), json!(["OPEN", 1]));
+    assert!(site.git(&deck, &["ls-remote", "URL", branch]).starts_with(text(&reopened["pushedCommit"])));
+    // GitHub lets nobody delete one.
+    if site.is_gitea() {
+        site.delete_issue(1).await;
+        assert_eq!(ok(&deck, &["pr", "sync", attempt]).await["state"], "CLOSED");
+        let again = ok(&deck, &["pr", "open", attempt]).await;
+        assert_eq!(json!([again["state"], again["number"]]), json!(["OPEN", 2]));
+    }
 }

@@ -2,7 +2,10 @@
 
 use super::*;
 
-on_both_forges!(only_a_permitted_user_launches_and_the_issue_hears_back);
+on_both_forges!(
+    only_a_permitted_user_launches_and_the_issue_hears_back,
+    an_edited_card_is_kept_and_its_title_closes_nothing
+);
 
 async fn only_a_permitted_user_launches_and_the_issue_hears_back(site: &Site) {
     let deck = site.connect(eager_deck()).await;
@@ -64,4 +67,23 @@ async fn only_a_permitted_user_launches_and_the_issue_hears_back(site: &Site) {
     assert_eq!(each(&ok(&deck, &["forge", "show", "home"]).await["triggers"], "/number"), [3, 3, 3]);
     assert_eq!([site.comments(1).await, site.comments(2).await].concat(), [""; 0]);
     assert_eq!(ok(&deck, &["forge", "rule", "home", "--off"]).await["rule"], Value::Null);
+}
+
+async fn an_edited_card_is_kept_and_its_title_closes_nothing(site: &Site) {
+    let deck = site.connect(eager_deck()).await;
+    ok(&deck, &["issue", "create", "Unrelated"]).await;
+    site.open_issue(Visitor, json!({ "title": "Crash, closes PKT-001", "body": "Theirs" })).await;
+    ok(&deck, &["issue", "import", "1"]).await;
+    ok(&deck, &["issue", "edit", "2", "--description", "Careful notes"]).await;
+    ok(&deck, &["forge", "rule", "home", "--label", "agent", "--allow", "owner", "--agent", "cmd:touch a"]).await;
+    next_second().await;
+    site.label(Owner, 1, &["agent"]).await;
+    let flights = when(&deck, &["list"], |it| it[0]["attempts"][0]["status"] == "REVIEWING").await;
+    assert_mentions(text(&flights[0]["objective"]), &["Careful notes"]);
+    let attempt = id(&flights[0]["attempts"][0]);
+    shown_when(&deck, attempt, |it| it["settled"] == true).await;
+    ok(&deck, &["accept", attempt]).await;
+    ok(&deck, &["land", attempt]).await;
+    let is_done = async |ticket| ok(&deck, &["issue", "show", ticket]).await["status"] == "DONE";
+    assert_eq!((is_done("1").await, is_done("2").await), (false, true));
 }

@@ -151,6 +151,7 @@ impl Watcher<'_> {
         }
         let folder = app.project_folder(app.this_host(), &rule.project_path).await?;
         let (copy, forge, number) = (app.copy_of(&row.connection.address, issue).await?, row.id(), issue.number);
+        let reader = app.clone();
         let notice = app.log.submit(Origin::system(), move |decision| {
             async move {
                 if decision.state::<Trigger>(&id).await?.is_some() {
@@ -167,7 +168,10 @@ impl Watcher<'_> {
                             let edit =
                                 IssueCommand::Edit { title: Some(copy.title), description: Some(copy.description) };
                             decision.change_issue(&card.id(), IssueCommand::Unlink).await?;
-                            decision.change_issue(&card.id(), edit).await?;
+                            let edits = reader.log.history(&card.id, &["issue.edited"], None).await?;
+                            if edits.iter().all(|edit| edit.envelope.actor == Origin::system().actor) {
+                                decision.change_issue(&card.id(), edit).await?;
+                            }
                         }
                         card.id()
                     }

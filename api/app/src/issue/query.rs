@@ -15,7 +15,8 @@ use crate::log::EventFilter;
 use crate::{App, Result};
 
 /// Besides its own events, these can move a card into or out of review.
-const MOVE_CARDS: [&str; 3] = ["pull_request.observed", "pull_request.requested", "pull_request.withdrawn"];
+const MOVE_CARDS: [&str; 4] =
+    ["pull_request.lost", "pull_request.observed", "pull_request.requested", "pull_request.withdrawn"];
 
 impl App {
     /// By its id or its ticket. It may be deleted.

@@ -57,7 +57,7 @@ impl App {
                     .criteria
                     .extend(issue.items_of(ItemKind::Criterion).map(|item| item.text.inline().to_owned()));
             }
-            let (title, priority) = (Some(card.title.inline().to_owned()), Some(card.priority));
+            let (title, priority) = (Some(card.title_for_work()), Some(card.priority));
             let launch = FlightLaunch { prompt, project_path, title, priority, crew, oversight };
             let mut done = self.launch_new(origin, launch, Some(row.id())).await?;
             done.reply.warnings.extend(warnings);
@@ -81,8 +81,7 @@ impl App {
         let row = self.issue_row(typed).await?;
         let start = async {
             let Brief { prompt: text, project_path, warnings } = self.brief(&row, note, &crew).await?;
-            let (title, flight) =
-                (Some(row.issue.card.title.inline().to_owned()), row.issue.flight().map(FlightId::to_string));
+            let (title, flight) = (Some(row.issue.card.title_for_work()), row.issue.flight().map(FlightId::to_string));
             let new = NewConversation { text, title, project_path, worktree: true, flight, session: None, crew };
             let (done, more) = self.open_conversation(origin, new, Some(row.id())).await?;
             Ok((done, [more, warnings].concat()))

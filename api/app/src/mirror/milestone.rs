@@ -59,14 +59,15 @@ impl Round<'_> {
         (its.is_none() || was_left).then_some(ours)
     }
 
-    /// Once people have moved every issue to one other milestone, that is the Flight's, and gives it its name.
+    /// Once people have moved every issue to one other milestone, that is the Flight's, and gives it its name. To move a
+    /// lone issue is only to sort it.
     pub(super) async fn follow_issues_elsewhere(&mut self, found: &[(Subject, Issue)]) -> Result<()> {
         let Some(first) = found.first().and_then(|(_, issue)| issue.milestone.as_ref()) else { return Ok(()) };
         let is_there = |(task, issue): &(Subject, Issue)| {
             issue.milestone.as_ref().is_some_and(|it| it.key() == first.key()) && self.new_home(task, issue).is_none()
         };
         let is_new = self.mirror.milestone.as_ref().is_some_and(|ours| ours.id != first.key());
-        if is_new && !self.is_anothers(first) && found.iter().all(is_there) {
+        if is_new && found.len() > 1 && !self.is_anothers(first) && found.iter().all(is_there) {
             self.take_in_milestone(first).await?;
             self.take_in(found).await?;
         }

@@ -2,7 +2,7 @@
 
 use flightdeck_domain::attempt::{AttemptStatus, Decision as Verdict};
 use flightdeck_domain::issue::Mention;
-use flightdeck_domain::pull::PullRequest;
+use flightdeck_domain::pull::{PullCommand, PullRequest};
 use flightdeck_domain::worktree::{Worktree, WorktreeCommand};
 use flightdeck_domain::{AttemptId, PullId, Text};
 
@@ -10,10 +10,16 @@ use crate::Result;
 use crate::log::Decision;
 
 impl Decision {
+    /// It waits for an attempt that is at work, whose turn may or may not change the result.
     pub(super) async fn take_in_merge(&mut self, id: &PullId) -> Result<()> {
         let pull = self.need::<PullRequest>(id).await?;
         let (flight, worktree) =
             (self.flight_view(&pull.request.flight).await?, self.need::<Worktree>(&pull.request.worktree).await?);
+        let own = flight.attempts.iter().find(|it| Some(&it.id) == pull.request.attempt.as_ref());
+        if own.is_some_and(|attempt| !attempt.settled) {
+            return Ok(());
+        }
+        self.change::<PullRequest>(id, PullCommand::Withdraw).await?;
         let Some(commit) = pull.standing.merge_commit.clone().filter(|_| !flight.flight().deleted) else {
             return Ok(());
         };
@@ -21,7 +27,7 @@ impl Decision {
             Some(attempt) => self.accept_merged(attempt, &pull).await?,
             None => {
                 let is_whole = flight.flight().graph().is_some_and(|plan| plan.is_done(&flight.attempts));
-                is_whole && pull.standing.head.as_ref() == Some(flight.integration_head(&worktree))
+                is_whole && pull.has_merged(flight.integration_head(&worktree))
             }
         };
         if !is_result {
@@ -36,7 +42,7 @@ impl Decision {
     async fn accept_merged(&mut self, id: &AttemptId, pull: &PullRequest) -> Result<bool> {
         let attempt = self.attempt(id).await?;
         let tree = attempt.worktree.result().map(|result| result.tree.clone());
-        let Some(tree) = tree.filter(|tree| pull.has_merged(tree)) else { return Ok(false) };
+        let Some(tree) = tree.filter(|tree| pull.has_merged_tree(tree)) else { return Ok(false) };
         match attempt.status() {
             AttemptStatus::Reviewing if attempt.worktree.at_rest().is_ok() => {
                 let by = pull.standing.merged_by.as_deref().unwrap_or("somebody");

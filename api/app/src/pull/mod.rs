@@ -30,6 +30,13 @@ fn not_now(why: &str, hint: &str) -> Problem {
     Problem::new(Code::IllegalTransition, why, hint)
 }
 
+fn require_waiting(pull: &PullRequest, ids: &[String]) -> Result<()> {
+    match ids.iter().find(|id| !pull.remarks.iter().any(|remark| remark.id == **id)) {
+        Some(id) => Err(crate::id::not_found("waiting comment", id, "`flightdeck pr show <id>` lists them.")),
+        None => Ok(()),
+    }
+}
+
 /// What a pull request is of.
 struct Subject {
     flight: Shared<FlightView>,
@@ -90,10 +97,11 @@ impl Decision {
         match self.state::<PullRequest>(&id).await? {
             None => self.open::<PullRequest>(&id, Some(&flight.id()), request).await?,
             Some(known) if known.standing.state == PullState::Merged => {
-                return Err(not_now(
-                    "its pull request is merged",
-                    "`flightdeck fork <id> TEXT` starts another attempt from it.",
-                ));
+                let hint = match request.attempt {
+                    Some(_) => "`flightdeck fork <id> TEXT` starts another attempt from it.",
+                    None => "once its tasks are done, pull the base, and `flightdeck land <id>` lands the rest here.",
+                };
+                return Err(not_now("its pull request is merged", hint));
             }
             Some(known) if known.is_followed() && known.request.forge != request.forge => {
                 return Err(not_now("it has a pull request through another connection", "leave `--forge` out."));
@@ -206,11 +214,28 @@ impl App {
         }
         let subject = self.subject(typed).await?;
         let row = self.pull_row(&subject).await?;
-        let relayed = match ids.iter().find(|id| row.remarks.iter().all(|remark| remark.id != **id)) {
-            Some(id) => Err(crate::id::not_found("waiting comment", id, "`flightdeck pr show <id>` lists them.")),
-            None => self.relay(origin, &row, |remark| ids.is_empty() || ids.contains(&remark.id)).await,
+        let relayed = match require_waiting(&row, &ids) {
+            Err(problem) => Err(problem),
+            Ok(()) => self.relay(origin, &row, |remark| ids.is_empty() || ids.contains(&remark.id)).await,
         };
         relayed.map_err(|problem| problem.prevents("send comments to", &subject.name))
+    }
+
+    /// With no `ids`, it is all that wait.
+    pub async fn dismiss_remarks(&self, caller: &Caller, typed: &str, ids: Vec<String>) -> Result<Done<PullId>> {
+        let origin = caller.origin(Scope::Operate, "dismissPullRequestComments", &(typed, &ids))?;
+        let subject = self.subject(typed).await?;
+        let id = self.pull_row(&subject).await?.id::<PullId>();
+        let dismiss = self.log.submit(origin, move |decision| {
+            async move {
+                let pull = decision.need::<PullRequest>(&id).await?;
+                require_waiting(&pull, &ids)?;
+                let chosen = pull.remarks.into_iter().map(|it| it.id).filter(|it| ids.is_empty() || ids.contains(it));
+                decision.change::<PullRequest>(&id, PullCommand::Dismiss(chosen.collect())).await.map(|()| id)
+            }
+            .boxed()
+        });
+        dismiss.await.map_err(|problem| problem.prevents("dismiss comments of", &subject.name))
     }
 
     /// The comments are marked as sent by the command that queues them, so none goes twice.

@@ -52,26 +52,35 @@ impl Follower for Keeper<'_> {
         Ok(row.is_followed().then(|| Outlook {
             forge: row.request.forge.clone(),
             flight: Some(row.request.flight.clone()),
-            gist: json!([work.gist(), row.is_reopening]),
+            gist: json!([work.gist(), row.is_reopening, row.standing.state == PullState::Merged]),
             topics: Some(row.page.iter().map(|page| Topic::Numbered(page.number)).chain([Topic::Checks]).collect()),
         }))
     }
 
     async fn round(&mut self, is_hinted: bool) -> Result<()> {
         let (work, client) = (Work::of(self.app, &self.row).await?, self.app.client_of(&self.row.request.forge).await?);
-        if self.row.page.is_none() && self.row.built.is_some() {
-            let since = self.row.created.at - TimeDelta::days(1);
-            if let Some(found) = client.find_pull(&self.row.request.branch, since).await? {
-                self.record_page(found).await?;
-            }
+        if self.row.page.is_none()
+            && self.row.built.is_some()
+            && let Some(found) = self.find(&client).await?
+        {
+            self.record_page(found).await?;
         }
         let mut body = self.observe(&client).await?;
+        if self.row.standing.state == PullState::Merged {
+            return self.take_in_merge(&work).await;
+        }
         if let Some(ending) = work.ending() {
             return self.withdraw(&client, ending).await;
         }
         if let Some(page) =
             self.row.page.as_ref().filter(|_| self.row.is_reopening && self.row.standing.state == PullState::Closed)
         {
+            // A forge closes it when its branch is deleted.
+            if let Some(head) =
+                self.row.pushed.as_ref().filter(|it| self.row.standing.head.as_ref() == Some(&it.commit))
+            {
+                self.push(&client, &work, head).await?;
+            }
             client.set_pull_open(page.number, true).await?;
             body = self.observe(&client).await?;
         }
@@ -82,8 +91,7 @@ impl Follower for Keeper<'_> {
         let head = self.build(&work, outcome).boxed().await?;
         let is_new = self.row.pushed.as_ref() != Some(&head);
         if is_new {
-            let repo = self.app.repo_of(&work.worktree).await?;
-            repo.push(&client.push_target().await?, &head.commit, &self.row.request.branch).await?;
+            self.push(&client, &work, &head).await?;
             self.record(vec![PullCommand::RecordPush(head.clone())]).await?;
         }
         if is_new || !is_hinted {
@@ -106,18 +114,35 @@ impl Keeper<'_> {
         let id = self.row.id::<PullId>();
         let record = self.app.log.submit(Origin::following(self.row.updated), move |decision| {
             async move {
-                let before = decision.need::<PullRequest>(&id).await?.standing.state;
                 for command in commands {
                     decision.change::<PullRequest>(&id, command).await?;
                 }
-                let is_merged = decision.need::<PullRequest>(&id).await?.standing.state == PullState::Merged;
-                if is_merged && before != PullState::Merged { decision.take_in_merge(&id).await } else { Ok(()) }
+                Ok(())
             }
             .boxed()
         });
         record.await?;
         self.row = self.app.log.row::<PullRequest>(&self.row.id()).await?;
         Ok(())
+    }
+
+    async fn push(&self, client: &Client, work: &Work, head: &Head) -> Result<()> {
+        let repo = self.app.repo_of(&work.worktree).await?;
+        repo.push(&client.push_target().await?, &head.commit, &self.row.request.branch).await
+    }
+
+    /// Edits by hand are saved first, since they make the result another than what was merged.
+    async fn take_in_merge(&mut self, work: &Work) -> Result<()> {
+        let (origin, id) = (Origin::following(self.row.updated), self.row.id::<PullId>());
+        if work.is_settled() && work.ending().is_none() {
+            self.app.refresh_snapshot(&origin, &work.worktree).await?;
+        }
+        self.app.log.submit(origin, move |decision| async move { decision.take_in_merge(&id).await }.boxed()).await?;
+        self.record(Vec::new()).await
+    }
+
+    async fn find(&self, client: &Client) -> Result<Option<Pull>> {
+        Ok(client.find_pull(&self.row.request.branch, self.row.created.at - TimeDelta::days(1)).await?)
     }
 
     async fn record_page(&mut self, pull: Pull) -> Result<()> {
@@ -128,9 +153,13 @@ impl Keeper<'_> {
     async fn observe(&mut self, client: &Client) -> Result<Option<String>> {
         let Some(page) = &self.row.page else { return Ok(None) };
         let survey = match client.survey(page.number).await {
-            // It was deleted. If its work is over too, there is nothing left to follow.
+            // If its work is over too, there is nothing left to follow.
             Err(ForgeError::Missing(_)) if Work::of(self.app, &self.row).await?.ending().is_some() => {
                 return self.record(vec![PullCommand::Withdraw]).await.map(|()| None);
+            }
+            // A token that has lost the repository gets the same answer, but then the search fails too.
+            Err(ForgeError::Missing(_)) if self.find(client).await?.is_none() => {
+                return self.record(vec![PullCommand::RecordLoss]).await.map(|()| None);
             }
             survey => survey?,
         };
@@ -181,7 +210,8 @@ impl Keeper<'_> {
 
     /// Opens it if it has no `body` yet.
     async fn report(&mut self, client: &Client, work: &Work, head: &Head, body: Option<String>) -> Result<()> {
-        let evidence = work.evidence(head, work.fixes(self.app, &self.row).await?);
+        let tasks = work.integrated(self.app).await?;
+        let evidence = work.evidence(head, &tasks, work.fixes(self.app, &self.row).await?);
         client.set_statuses(&head.commit, &evidence.statuses()).await?;
         let current = evidence.written_into(body.as_deref().unwrap_or_default());
         let Some(page) = &self.row.page else {

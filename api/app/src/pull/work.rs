@@ -4,6 +4,7 @@ use flightdeck_domain::attempt::{Action, Verdict};
 use flightdeck_domain::flight::Flight;
 use flightdeck_domain::forge::Forge;
 use flightdeck_domain::issue::Issue;
+use flightdeck_domain::plan::TaskState;
 use flightdeck_domain::pull::{Evidence, Head, PullRequest};
 use flightdeck_domain::worktree::{Landing, Worktree};
 use flightdeck_domain::{CommitId, Snapshot};
@@ -53,6 +54,10 @@ impl Work {
         self.attempt.as_ref().filter(|rows| rows.worktree.id == self.worktree.id)
     }
 
+    pub fn is_settled(&self) -> bool {
+        self.own_attempt().is_some_and(|rows| rows.progress().settled)
+    }
+
     pub fn can_be_sent_to(&self) -> bool {
         self.own_attempt().is_some_and(|rows| rows.attempt.attempt.allows(Action::Send, rows.progress().status).is_ok())
     }
@@ -85,7 +90,7 @@ impl Work {
             Outcome::Attempt(snapshot) => json!([snapshot.tree, self.worktree.evidence]),
             Outcome::Integration(commit) => json!(commit),
         });
-        json!([self.ending().is_some(), result, self.can_be_sent_to()])
+        json!([self.ending().is_some(), result, self.can_be_sent_to(), self.is_settled()])
     }
 
     /// The issues of this forge that the Flight was launched from.
@@ -102,7 +107,16 @@ impl Work {
         Ok(numbers)
     }
 
-    pub fn evidence<'a>(&'a self, head: &'a Head, fixes: Vec<u64>) -> Evidence<'a> {
+    /// The attempts whose work an integration branch holds.
+    pub async fn integrated(&self, app: &App) -> Result<Vec<AttemptRows>> {
+        let mut rows = Vec::new();
+        for attempt in self.flight.attempts.iter().filter(|it| it.has_landed() && self.own_attempt().is_none()) {
+            rows.push(app.attempt_rows(attempt.id.as_str()).await?);
+        }
+        Ok(rows)
+    }
+
+    pub fn evidence<'a>(&'a self, head: &'a Head, integrated: &'a [AttemptRows], fixes: Vec<u64>) -> Evidence<'a> {
         let (flight, own) = (self.flight.flight(), self.own_attempt());
         let (name, tasks) = (&flight.charter.short_id, flight.graph().map_or(0, |plan| plan.tasks.len()));
         let (origin, cost) = match own {
@@ -114,11 +128,13 @@ impl Work {
                 )
             }
             None => {
-                let integrated = self.flight.attempts.iter().filter(|attempt| attempt.has_landed()).count();
+                let states = flight.graph().map(|plan| plan.states(&self.flight.attempts)).unwrap_or_default();
+                let integrated = states.iter().filter(|state| **state == TaskState::Integrated).count();
                 (format!("Flight {name}, with {integrated} of its {tasks} tasks integrated."), self.flight.usage().cost)
             }
         };
         let proof = self.attempt.as_ref().map_or(&self.worktree, |rows| &rows.worktree);
-        Evidence { origin, head, proof, is_reviewed_whole: own.is_some(), cost, fixes }
+        let parts = own.into_iter().chain(integrated).map(|rows| (rows.launch().task.as_deref(), &**rows.worktree));
+        Evidence { origin, head, proof, parts: parts.collect(), cost, fixes }
     }
 }

@@ -83,7 +83,7 @@ impl PullRequest {
 
     /// The branch that it would be merged into.
     async fn base_branch(&self) -> &str {
-        &self.row.request.base_branch
+        self.row.standing.base.as_ref().unwrap_or(&self.row.request.base_branch)
     }
 
     /// The commit that Flightdeck pushed last.

@@ -40,6 +40,14 @@ pub enum Pr {
         #[command(flatten)]
         waiting: Waiting,
     },
+    /// Mark its comments as read, without a word to the agent
+    Ack {
+        #[command(flatten)]
+        subject: Subject,
+        /// Default: all that wait
+        #[arg(value_name = "COMMENT")]
+        ids: Vec<String>,
+    },
     /// Say whether each result of a Flight gets one by itself
     Auto {
         #[command(flatten)]
@@ -78,6 +86,11 @@ impl Pr {
                     .mutate::<Value>("openPullRequest", json!({ "subjectId": subject.id, "forge": forge }), "position")
                     .await?;
                 (subject, !detach)
+            }
+            Self::Ack { subject, ids } => {
+                let input = json!({ "subjectId": subject.id, "ids": ids });
+                client.mutate::<Value>("dismissPullRequestComments", input, "position").await?;
+                (subject, false)
             }
             Self::Show(subject) => (subject, false),
             Self::Sync(subject) => (subject, true),

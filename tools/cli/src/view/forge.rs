@@ -145,6 +145,10 @@ pub fn pull(it: &PullRequest) -> String {
     facts.extend(
         it.merge_commit.as_ref().map(|commit| format!("merged by {} as {}", line(&it.merged_by), commit.on_one_line())),
     );
+    let theirs = it.head_commit.as_ref().map(Inert::on_one_line).filter(|head| Some(head) != it.pushed_commit.as_ref());
+    facts.extend(
+        theirs.map(|head| format!("the forge has it at {head:.12}. A merge of that does not count as a landing")),
+    );
     facts.extend((!it.followed && it.merge_commit.is_none()).then(|| "no longer followed".to_owned()));
     facts.extend(it.checks.iter().map(|check| format!("  {}  {}", state(&check.state), check.name.on_one_line())));
     let comments = it.comments.iter().map(|it| {
@@ -158,7 +162,9 @@ pub fn pull(it: &PullRequest) -> String {
         )
     });
     let can_send = it.followed && !it.comments.is_empty() && it.brief.subject.starts_with('A');
-    let steps = can_send.then(|| (format!("pr send {}", it.brief.subject), "hand these comments to the agent"));
+    let send = can_send.then(|| (format!("pr send {}", it.brief.subject), "hand these comments to the agent"));
+    let ack = (!it.comments.is_empty()).then(|| (format!("pr ack {}", it.brief.subject), "mark them as read"));
+    let steps = send.into_iter().chain(ack);
     sections(
         [pull_line(&it.brief), facts.join("\n")].into_iter().chain(comments).chain([next_steps(Vec::from_iter(steps))]),
     )

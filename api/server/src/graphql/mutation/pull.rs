@@ -22,6 +22,11 @@ inputs_on! {
     }
     /// A pull request to sync now.
     struct SyncPullRequestInput {}
+    /// Comments that need no answer.
+    struct DismissPullRequestCommentsInput {
+        /// The default is all that wait.
+        ids: Option<Vec<String>>,
+    }
     /// Comments to hand to the agent.
     struct SendPullRequestCommentsInput {
         /// The default is all that wait, whoever made them. One message takes 50.
@@ -90,6 +95,20 @@ impl PullMutations {
     ) -> Result<TurnPayload> {
         let (app, caller) = (app(context), caller(context, input.idempotency_key)?);
         TurnPayload::of(app, app.send_remarks(&caller, &input.subject_id, input.ids.unwrap_or_default()).await?).await
+    }
+
+    /// Takes comments off the list of those that wait, without a word to the agent.
+    async fn dismiss_pull_request_comments(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "The result and the comments.")] input: DismissPullRequestCommentsInput,
+    ) -> Result<PullRequestPayload> {
+        let (app, caller) = (app(context), caller(context, input.idempotency_key)?);
+        PullRequestPayload::of(
+            app,
+            app.dismiss_remarks(&caller, &input.subject_id, input.ids.unwrap_or_default()).await?,
+        )
+        .await
     }
 
     /// Turns draft pull requests after each attempt on or off. Those that exist go on being followed.
