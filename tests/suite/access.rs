@@ -145,3 +145,11 @@ async fn a_key_that_a_command_prints_is_masked_even_in_pieces_and_in_its_failure
     let log = json!(deck.api().events().await).to_string();
     assert!(!log.contains("sk-dum") && !log.contains("31f7a9"), "{log}");
 }
+
+#[tokio::test]
+async fn a_title_that_is_cut_from_a_prompt_keeps_no_part_of_a_credential() {
+    let deck = Deck::start().await;
+    deck.launch(&format!("Use {} and {}", "x".repeat(24), deck.api().token), &["cmd:true"]).await;
+    let flights = deck.api().query("{ flights { nodes { title } } }", json!({})).await;
+    assert_eq!(flights["flights"]["nodes"][0]["title"], format!("Use {} and [key]", "x".repeat(24)));
+}

@@ -117,7 +117,8 @@ async fn migrate(connection: &mut AnyConnection, migrator: &Migrator, new_log: &
 fn pool(options: AnyConnectOptions, size: u32, session: &'static str, may_drop: bool) -> AnyPool {
     AnyPoolOptions::new()
         .max_connections(size)
-        .acquire_timeout(Duration::from_secs(30))
+        // A command waits 20 seconds for its first answer, and should hear that the database is away.
+        .acquire_timeout(Duration::from_secs(if may_drop { 15 } else { 30 }))
         .test_before_acquire(may_drop)
         .after_connect(move |connection, _| Box::pin(async move { connection.execute(session).await.map(drop) }))
         .connect_lazy_with(options)

@@ -97,7 +97,6 @@ impl Verifier {
 
     /// Checks that the events so far end where the log says that it does, and that nothing which was promised is left.
     pub fn finish(mut self, head: Position, head_hash: &str) -> Result<Verified, LogError> {
-        self.unvouched.values().flatten().min().map_or(Ok(()), Self::unvouched)?;
         if self.position != head {
             return Err(altered(
                 self.position.min(head).next(),
@@ -112,7 +111,8 @@ impl Verifier {
             Some((signed, _)) => {
                 Err(altered(head.next(), format!("it is missing, though a checkpoint was signed at event {signed}")))
             }
-            None => Ok(self.verified),
+            // Last, since a cut that takes a redaction with it leaves its texts unvouched.
+            None => self.unvouched.values().flatten().min().map_or(Ok(()), Self::unvouched).map(|()| self.verified),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The lines of an export. `docs/log.md` gives the format to outsiders.
+//! The lines of an export. `docs/verifying.md` gives the format to outsiders.
 
 use std::collections::BTreeMap;
 

@@ -1,4 +1,4 @@
-//! The stored form of an event, and the hash chain over it. `docs/log.md` gives the format to outsiders.
+//! The stored form of an event, and the hash chain over it. `docs/verifying.md` gives the format to outsiders.
 
 mod chain;
 mod checkpoint;

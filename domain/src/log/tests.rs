@@ -46,7 +46,7 @@ fn first_bad_position(events: &[Stored], head: &Stored) -> Option<i64> {
     }
 }
 
-/// The expected digests were computed with `sha256sum`, from the description in `docs/log.md`.
+/// The expected digests were computed with `sha256sum`, from the description in `docs/verifying.md`.
 #[test]
 fn the_stored_format_is_fixed() {
     let stored = retitled(1, "hunter2").seal("log_1", || [0xab; 16]).unwrap();

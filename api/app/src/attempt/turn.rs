@@ -72,6 +72,11 @@ impl App {
         Ok(self.texts.keep(text).await?)
     }
 
+    /// It is masked before it is cut, since the start of a credential would no longer be known for one.
+    pub(crate) fn title_from(&self, prompt: &str) -> Text {
+        flightdeck_domain::flight::title_from(self.log.known.now().scrub(prompt).as_deref().unwrap_or(prompt))
+    }
+
     pub(crate) async fn optional_message(&self, what: &str, text: Option<String>) -> Result<Option<Text>> {
         futures::future::OptionFuture::from(text.map(|text| self.message(what, text))).await.transpose()
     }

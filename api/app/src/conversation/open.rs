@@ -63,7 +63,7 @@ impl App {
         issue: Option<IssueId>,
     ) -> Result<(Done<ConversationId>, Vec<String>)> {
         check_message("message", &new.text)?;
-        let title = new.title.as_deref().map_or_else(|| Ok(flight::title_from(&new.text)), flight::title)?;
+        let title = new.title.as_deref().map_or_else(|| Ok(self.title_from(&new.text)), flight::title)?;
         let host = self.host_named(new.crew.host.as_deref()).await?;
         let project = self.project_folder(&host, &new.project_path).await?;
         let flight: Option<FlightId> = match &new.flight {
@@ -142,7 +142,7 @@ impl App {
         let workplace =
             Workplace::Folder(folder.ok_or_else(|| not_now("its worktree is gone", "resume it first."))?.to_owned());
 
-        let (id, title, flight) = (id::fresh::<ConversationId>(), flight::title_from(&text), of.flight.clone());
+        let (id, title, flight) = (id::fresh::<ConversationId>(), self.title_from(&text), of.flight.clone());
         let text = self.message("question", text).await?;
         let inherited = self.vault.get(rows.worktree.as_ref().map_or(&of.id, |worktree| &worktree.id)).await?;
         self.vault.add(id.as_str(), &inherited.under(environment)).await?;

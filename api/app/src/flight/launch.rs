@@ -62,7 +62,7 @@ impl App {
         issue: Option<IssueId>,
     ) -> Result<Done<Launched>> {
         let FlightLaunch { prompt, project_path, title, priority, crew, oversight } = launch;
-        let title = title.as_deref().map_or_else(|| Ok(flight::title_from(&prompt)), flight::title)?;
+        let title = title.as_deref().map_or_else(|| Ok(self.title_from(&prompt)), flight::title)?;
         let host = self.host_named(crew.host.as_deref()).await?;
         let project = self.project_folder(&host, &project_path).await?;
         let objective = self.message("prompt", prompt.clone()).await?;

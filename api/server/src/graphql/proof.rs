@@ -21,7 +21,7 @@ pub struct Checkpoint {
     at: String,
     /// The server's Ed25519 key, in hexadecimal.
     public_key: String,
-    /// In hexadecimal. docs/log.md says of what.
+    /// In hexadecimal. docs/verifying.md says of what.
     signature: String,
 }
 
