@@ -200,7 +200,8 @@ async fn a_rate_limit_is_waited_out_across_a_restart_unless_the_attempt_is_close
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_rate_limited_attempt_is_handed_over_once() {
-    let (deck, _model) = start(Deck::new(), vec![limited(3600); 3]).await;
+    // A request whose reply was not recorded is sent again.
+    let (deck, _model) = start(Deck::new(), vec![limited(3600); 12]).await;
     let settings = json!({ "name": "anthropic", "onRateLimit": "FALLBACK", "fallback": "anthropic:claude-haiku-4-5" });
     deck.api().mutate("configureAgent", settings, "position").await;
     let (first, _) = run(&deck, SONNET).await;

@@ -91,6 +91,17 @@ async fn setup_and_teardown_outlive_a_kill_and_run_once() {
     assert_eq!(deck.repo.worktrees(), 1);
 }
 
+#[tokio::test]
+async fn a_run_that_no_intent_names_is_discarded() {
+    let mut deck = Deck::start().await;
+    deck.reviewed("true").await;
+    deck.kill();
+    let stray = deck.run_folders()[0].join("run_01mb20zcprt78wbynyfp4ysnqy");
+    std::fs::create_dir(&stray).unwrap();
+    deck.serve().await;
+    until("it is gone", async || !stray.exists()).await;
+}
+
 /// Makes git's hook `name` kill the server, the first time that `condition` holds.
 fn kill_from_hook(deck: &Deck, name: &str, condition: &str) {
     let body =

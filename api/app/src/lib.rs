@@ -31,6 +31,7 @@ pub mod pull;
 mod reconcile;
 pub mod review;
 mod settings;
+pub mod step;
 pub mod supervision;
 pub mod token;
 pub mod webhook;

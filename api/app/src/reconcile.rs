@@ -17,6 +17,7 @@ use tokio_util::task::TaskTracker;
 use tracing::Instrument;
 
 use crate::caller::internal;
+use crate::step::Steps;
 use crate::{App, Result};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(20);
@@ -87,9 +88,9 @@ async fn run<R: Reconciler>(app: App, stopping: CancellationToken) {
 }
 
 async fn see_through<R: Reconciler>(app: App, item: R::Item) -> R::Item {
-    let mut pause = FIRST_PAUSE;
+    let (mut pause, steps) = (FIRST_PAUSE, Steps::of(R::NAME, format!("{item:?}")));
     loop {
-        let reconciled = AssertUnwindSafe(R::reconcile(&app, &item)).catch_unwind().await;
+        let reconciled = AssertUnwindSafe(steps.take(R::reconcile(&app, &item))).catch_unwind().await;
         match reconciled.unwrap_or_else(|_| Err(internal("a reconciler panicked"))) {
             Ok(()) => return item,
             // A command came between the reading and the report, as a cancel does.
@@ -99,6 +100,10 @@ async fn see_through<R: Reconciler>(app: App, item: R::Item) -> R::Item {
             Err(problem) => tracing::warn!(%problem, ?pause, "failed, and will try again"),
         }
         app.log.metrics.retries.get_or_create(&[("reconciler", R::NAME)]).inc();
+        // An item that lasts for days must not be slowed by failures that it has long got over.
+        if steps.has_advanced() {
+            pause = FIRST_PAUSE;
+        }
         tokio::time::sleep(pause).await;
         pause = (pause * 2).min(LONGEST_PAUSE);
     }

@@ -71,4 +71,6 @@ async fn a_callers_token_is_kept_for_the_server_and_from_agents() {
     deck.environment.retain(|_, value| value != site.token(Bot));
     deck.crash_and_restart().await;
     assert_eq!(ok(&deck, &["forge", "check", "home"]).await["mayPush"], true);
+    let pasted = ok(&deck, &["issue", "create", "Pasted", "--description", site.token(Bot)]).await;
+    assert_eq!(pasted["description"], "[key]");
 }

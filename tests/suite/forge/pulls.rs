@@ -123,6 +123,11 @@ async fn a_draft_carries_its_evidence_through_review_to_a_merge(site: &Site) {
     assert_eq!(json!([done["status"], done["override"], done["worktreePath"]]), json!(["COMPLETED", null, null]));
     assert_eq!(done["landing"]["commit"], deck.repo.git(&["rev-parse", "FETCH_HEAD"]));
     assert_eq!(ok(&deck, &["issue", "show", "1"]).await["column"], "DONE");
+    let why = ok(&deck, &["why", "FETCH_HEAD"]).await;
+    assert_eq!(
+        json!([why["exact"], why["pullRequestUrl"], why["landed"]["actor"], why["work"][0]["attempt"]["id"]]),
+        json!([true, merged["url"], "owner", done["id"]])
+    );
     refused(&deck, "NOTHING_TO_LAND", &["land", attempt]).await;
     refused(&deck, "ILLEGAL_TRANSITION", &["pr", "open", attempt]).await;
 }
@@ -223,6 +228,9 @@ async fn a_cooperative_flight_has_one_for_its_branch(site: &Site) {
     site.merge(1).await;
     ok(&deck, &["pr", "sync", &flight]).await;
     assert_eq!((text(&ok(&deck, &["show", &flight]).await["status"]), site.all("pulls").await.len()), ("DONE", 1));
+    site.git(&deck, &["fetch", "-q", "URL", "trunk"]);
+    let why = ok(&deck, &["why", "FETCH_HEAD"]).await;
+    assert_eq!(each(&why["work"], "/attempt/id"), each(&launched["attempts"], "/id"));
 }
 
 async fn a_merge_lands_only_the_present_result_on_its_own_base(site: &Site) {

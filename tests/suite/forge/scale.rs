@@ -53,7 +53,8 @@ async fn a_hundred_and_twenty_tasks_follow_giteas_webhooks() {
     let pull = when(&deck, &["pr", "show", id(&attempt)], |it| it["state"] == "OPEN").await;
     assert_eq!(json!([pull["number"], pull["draft"]]), json!([121, true]));
     site.merge(121).await;
-    let merged = shown_when(&deck, id(&attempt), |it| it["pullRequest"]["state"] == "MERGED").await;
+    let merged = shown_when(&deck, id(&attempt), |it| it["landing"].is_object()).await;
+    assert_eq!(merged["pullRequest"]["state"], "MERGED");
     assert_eq!(json!([merged["status"], merged["override"]["checks"]]), json!(["COMPLETED", "FAILED"]));
     assert_mentions(text(&merged["override"]["reason"]), &["owner merged", "/pulls/121"]);
     assert_eq!(site.all("milestones").await.len(), 2);

@@ -157,6 +157,11 @@ impl Decision {
         self.view::<Reply>(&request.key).await?.map(|reply| repeat(request, &reply)).transpose()
     }
 
+    /// The type of this command's first event.
+    pub(super) fn first_staged(&self) -> Option<String> {
+        self.staged.events.first().map(|(_, tip)| tip.value.type_name())
+    }
+
     /// Seals the staged events onto the batch, and folds them into the views.
     pub(super) async fn keep(&mut self, origin: Origin, reply: Value) -> Result<Done<Value>> {
         let events = std::mem::take(&mut self.staged).events;

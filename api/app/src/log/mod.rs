@@ -40,6 +40,7 @@ pub(crate) use self::verify::Checkpoints;
 pub use self::verify::{Evidence, Verification};
 use self::writer::Writer;
 use crate::caller::{Origin, internal};
+use crate::step::Steps;
 use crate::{Result, id};
 
 /// How many events are read at a time when many are folded.
@@ -138,7 +139,34 @@ impl Log {
                 "`flightdeck log activate` wakes a copy.",
             ));
         }
-        self.append(origin, decide).await
+        match Steps::current() {
+            Some(steps) => self.append_step(steps, origin, decide).await,
+            None => self.append(origin, decide).await,
+        }
+    }
+
+    async fn append_step<T, F>(&self, steps: Arc<Steps>, origin: Origin, decide: F) -> Result<Done<T>>
+    where
+        T: Serialize + DeserializeOwned + 'static,
+        F: for<'a> FnOnce(&'a mut Decision) -> BoxFuture<'a, Result<T>> + Send + 'static,
+    {
+        let (before, (name, named)) = (steps.clone(), tokio::sync::oneshot::channel());
+        let done = self.append(origin, move |decision| {
+            async move {
+                let reply = serde_json::to_value(decide(decision).await?).map_err(internal)?;
+                if let Some(step) = decision.first_staged() {
+                    before.pass(&step, false)?;
+                    let _ = name.send(step);
+                }
+                Ok(reply)
+            }
+            .boxed()
+        });
+        let done = done.await?;
+        if let Ok(step) = named.await {
+            steps.pass(&step, true)?;
+        }
+        done.decode()
     }
 
     async fn append<T, F>(&self, origin: Origin, decide: F) -> Result<Done<T>>

@@ -16,6 +16,7 @@ use serde_json::{Map, Value, json};
 use crate::caller::Origin;
 use crate::log::EventFilter;
 use crate::reconcile::Reconciler;
+use crate::step::Steps;
 use crate::{App, Result};
 
 pub(crate) struct Dispatch;
@@ -71,6 +72,13 @@ async fn send_all(app: &App, row: &Shared<Webhook>) -> Result<()> {
         let event = stored.unfolded()?;
         loop {
             let setback = row.setback(last.as_ref());
+            // It follows from the last try, so that a crash after that does not lose the pause.
+            if setback.is_some() && last.as_ref().is_some_and(Delivery::is_gone) {
+                let pause = app.log.submit(Origin::following(row.updated), move |decision| {
+                    async move { decision.change::<Webhook>(&id, WebhookCommand::Pause).await }.boxed()
+                });
+                return pause.await.map(drop);
+            }
             if let Some(setback) = setback {
                 tokio::time::sleep((setback.retry_at - Utc::now()).to_std().unwrap_or_default()).await;
             }
@@ -87,13 +95,11 @@ async fn send_all(app: &App, row: &Shared<Webhook>) -> Result<()> {
                 status,
                 failure: failure.map(|cause| DeliveryFailure::after(setback, cause, retry_after, Utc::now())),
             };
+            let pass = |is_after| Steps::current().map_or(Ok(()), |steps| steps.pass("delivery", is_after));
+            pass(false)?;
             app.log.store().keep_delivery(&id, &delivery).await?;
-            if delivery.is_gone() {
-                let pause = app.log.submit(Origin::following(row.updated), move |decision| {
-                    async move { decision.change::<Webhook>(&id, WebhookCommand::Pause).await }.boxed()
-                });
-                return pause.await.map(drop);
-            }
+            pass(true)?;
+
             if last.insert(delivery).failure.is_none() {
                 break;
             }
