@@ -5,12 +5,13 @@ use std::fs;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
+use flightdeck_adapters::runner::{LocalRuns, Runs};
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
-use crate::fixture::{Api, DEADLINE, Database, Deck, command_lines, mutation, on_both_databases, until};
+use crate::fixture::{Api, DEADLINE, Database, Deck, PROGRAM, command_lines, mutation, on_both_databases, until};
 use crate::spoken::{ok, text};
 
 /// Three launch Flights. The last writes issues, so that a kill often finds a write under way.
@@ -179,10 +180,12 @@ async fn storm(database: &Database, kills: usize) {
     assert_eq!((deck.repo.worktrees(), deck.repo.git(&["status", "--porcelain"])), (1, String::new()));
     let sandbox = deck.path("data").display().to_string();
     until("no process is left", async || !command_lines().contains(&sandbox)).await;
-    let folders = async || deck.run_folders().iter().all(|runs| fs::read_dir(runs).unwrap().next().is_none());
-    until("no run is left", folders).await;
     ok(&deck, &["log", "verify"]).await;
     ok(&deck, &["log", "rebuild", "--check"]).await;
+    // A folder that was half made or half deleted at a kill is no run, and is swept only after an hour.
+    let runs = LocalRuns::new(deck.run_folders().remove(0), PROGRAM.into());
+    deck.crash_and_restart().await;
+    until("no run is left", async || runs.list().await.unwrap().is_empty()).await;
     let (writes, events) = (answers.len(), deck.api().head().await);
     println!(
         "seed {seed}: {kills} kills, {writes} writes, {flights} Flights, {} landings, {events} events",
