@@ -66,7 +66,7 @@ impl Statement {
             sql.push_str(&format!("${}{piece}", index + 1));
         }
         // SQLite would take a missing value for NULL, and say nothing.
-        debug_assert_eq!(self.text.matches('?').count(), self.cells.len(), "{sql}");
+        assert_eq!(self.text.matches('?').count(), self.cells.len(), "{sql}");
         let mut arguments = AnyArguments::default();
         for cell in self.cells {
             let added = match cell {
