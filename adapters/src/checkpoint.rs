@@ -1,9 +1,9 @@
-//! Signs checkpoints with the data folder's Ed25519 key, keeps them, and checks their signatures.
+//! Signs checkpoints and redactions with the data folder's Ed25519 key, keeps checkpoints, and checks signatures.
 
 use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
 
-use flightdeck_domain::log::Checkpoint;
+use flightdeck_domain::log::{Checkpoint, Trust};
 use flightdeck_domain::{Code, LogId, Problem};
 use ring::signature::{ED25519, Ed25519KeyPair, KeyPair, UnparsedPublicKey};
 
@@ -26,9 +26,16 @@ impl Signer {
         Ok(Self { key, file: data.checkpoints(log) })
     }
 
+    pub fn public_key(&self) -> String {
+        hex::encode(self.key.public_key())
+    }
+
+    pub fn signature(&self, statement: &str) -> String {
+        hex::encode(self.key.sign(statement.as_bytes()))
+    }
+
     pub fn sign(&self, unsigned: Checkpoint) -> Checkpoint {
-        let signature = hex::encode(self.key.sign(unsigned.statement().as_bytes()));
-        Checkpoint { public_key: hex::encode(self.key.public_key()), signature, ..unsigned }
+        Checkpoint { public_key: self.public_key(), signature: self.signature(&unsigned.statement()), ..unsigned }
     }
 
     /// A line that a crash cut short is passed over.
@@ -51,18 +58,21 @@ impl Signer {
     }
 }
 
-/// With a `key`, it must have been signed by that one.
-pub fn check(checkpoint: &Checkpoint, log: &LogId, key: Option<&str>) -> Result<(), Problem> {
-    let (name, bytes) =
-        (format!("the checkpoint at event {:.20}", checkpoint.position), |text| hex::decode(text).unwrap_or_default());
-    let signer = UnparsedPublicKey::new(&ED25519, bytes(&checkpoint.public_key));
-    let (code, fault) = match key {
-        _ if signer.verify(checkpoint.statement().as_bytes(), &bytes(&checkpoint.signature)).is_err() => {
-            (Code::LogUnreadable, "is not as it was signed".to_owned())
-        }
-        Some(key) if !key.trim().eq_ignore_ascii_case(&checkpoint.public_key) => {
-            (Code::LogUnreadable, format!("was signed by another key, {}", checkpoint.public_key))
-        }
+/// In these keys, or with none in any.
+pub fn trust(keys: Option<&str>) -> Trust {
+    let holds = |statement: &str, key: &str, signature: &str| {
+        let bytes = |text| hex::decode(text).unwrap_or_default();
+        UnparsedPublicKey::new(&ED25519, bytes(key)).verify(statement.as_bytes(), &bytes(signature)).is_ok()
+    };
+    Trust { keys: keys.map(str::to_owned), holds }
+}
+
+/// With `keys`, it must have been signed by one of those.
+pub fn check(checkpoint: &Checkpoint, log: &LogId, keys: Option<&str>) -> Result<(), Problem> {
+    let name = format!("the checkpoint at event {:.20}", checkpoint.position);
+    let (code, fault) = match trust(keys).fault(&checkpoint.statement(), &checkpoint.public_key, &checkpoint.signature)
+    {
+        Some(fault) => (Code::LogUnreadable, fault),
         _ if checkpoint.log_id != *log => (Code::WrongLog, format!("is of another log than {log}")),
         _ => return Ok(()),
     };

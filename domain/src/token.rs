@@ -12,6 +12,16 @@ use crate::{Code, ConversationId, Entity, Problem, TokenId};
 /// The name of the admin token that a server writes to `server.json`.
 pub const OWNER: &str = "owner";
 
+/// Lets a secret scanner, or a person, tell what they have found.
+pub const PREFIX: &str = "fdk_";
+const DIGITS: usize = 64;
+
+/// Whatever has the shape of a token's secret. Only digests are kept, so the shape is all there is to know one by.
+pub(crate) fn secrets_in(text: &str) -> impl Iterator<Item = &str> {
+    let candidates = text.match_indices(PREFIX).filter_map(|(at, _)| text.get(at..at + PREFIX.len() + DIGITS));
+    candidates.filter(|it| it[PREFIX.len()..].bytes().all(|byte| byte.is_ascii_hexdigit()))
+}
+
 /// Each scope includes those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]

@@ -16,6 +16,7 @@ const SQLITE_SESSION: &str = "PRAGMA busy_timeout = 10000; PRAGMA journal_mode =
 /// A node that stalls while it holds the head row must not block the others for ever.
 const POSTGRES_SESSION: &str = "SET lock_timeout = '30s'; SET idle_in_transaction_session_timeout = '20s'; \
                                 SET client_min_messages = warning";
+const SQLITE_READING: &str = "PRAGMA busy_timeout = 10000";
 const READERS: u32 = 6;
 
 /// Its `Display` and `Debug` hide any password.
@@ -50,10 +51,10 @@ impl DatabaseUrl {
         self.0.starts_with("sqlite:")
     }
 
-    fn options(&self) -> Result<AnyConnectOptions, sqlx::Error> {
+    fn options(&self, sqlite_mode: &str) -> Result<AnyConnectOptions, sqlx::Error> {
         if self.is_sqlite() && !self.0.contains("mode=") {
             let separator = if self.0.contains('?') { '&' } else { '?' };
-            return format!("{}{separator}mode=rwc", self.0).parse();
+            return format!("{}{separator}mode={sqlite_mode}", self.0).parse();
         }
         self.0.parse()
     }
@@ -86,7 +87,7 @@ impl Store {
     pub async fn open(url: &DatabaseUrl, new_log: LogId) -> Result<Self, StoreError> {
         sqlx::any::install_default_drivers();
         let unreachable = |source| StoreError::Unreachable { url: url.clone(), source };
-        let options = url.options().map_err(unreachable)?;
+        let options = url.options("rwc").map_err(unreachable)?;
         let (session, migrator) = match url.is_sqlite() {
             true => (SQLITE_SESSION, &flightdeck_migrations::SQLITE),
             false => (POSTGRES_SESSION, &flightdeck_migrations::POSTGRES),
@@ -98,8 +99,38 @@ impl Store {
         migrate(&mut first, migrator, &new_log).await?;
         first.close().await?;
 
+        Ok(Self::pooled(url, options, session))
+    }
+
+    /// Opens a database as it is. One that would have to be made or migrated is refused.
+    pub async fn open_as_it_is(url: &DatabaseUrl) -> Result<Self, StoreError> {
+        sqlx::any::install_default_drivers();
+        let unreachable = |source| StoreError::Unreachable { url: url.clone(), source };
+        let no_log = |error| match error {
+            sqlx::Error::Database(cause) => StoreError::NoLog { url: url.clone(), cause: cause.to_string() },
+            other => unreachable(other),
+        };
+        // Not `ro`, which cannot open a database whose write-ahead log has been tidied away.
+        let options = url.options("rw").map_err(unreachable)?;
+        let (session, migrator) = match url.is_sqlite() {
+            true => (SQLITE_READING, &flightdeck_migrations::SQLITE),
+            false => (POSTGRES_SESSION, &flightdeck_migrations::POSTGRES),
+        };
+        let mut first = AnyConnection::connect_with(&options).await.map_err(no_log)?;
+        first.execute(session).await.map_err(unreachable)?;
+        let applied = sqlx::query_scalar("SELECT version FROM _sqlx_migrations");
+        let applied: Vec<i64> = applied.fetch_all(&mut first).await.map_err(no_log)?;
+        first.close().await?;
+        match applied.iter().find(|version| !migrator.version_exists(**version)) {
+            Some(version) => Err(StoreError::TooNew(*version)),
+            None if applied.len() < migrator.iter().len() => Err(StoreError::TooOld),
+            None => Ok(Self::pooled(url, options, session)),
+        }
+    }
+
+    fn pooled(url: &DatabaseUrl, options: AnyConnectOptions, session: &'static str) -> Self {
         let pool = |size| pool(options.clone(), size, session, !url.is_sqlite());
-        Ok(Self { writer: pool(1), readers: pool(READERS) })
+        Self { writer: pool(1), readers: pool(READERS) }
     }
 }
 
@@ -168,5 +199,6 @@ mod tests {
                      VALUES (9999, 'later', TRUE, x'00', 0)";
         store.read().await.unwrap().execute(later).await.unwrap();
         assert!(matches!(Store::open(&url, "log_2".into()).await, Err(StoreError::TooNew(9999))));
+        assert!(matches!(Store::open_as_it_is(&url).await, Err(StoreError::TooNew(9999))));
     }
 }

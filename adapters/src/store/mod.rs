@@ -58,6 +58,10 @@ pub enum StoreError {
     Unreachable { url: DatabaseUrl, source: sqlx::Error },
     #[error("the database was written by a newer Flightdeck (schema version {0})")]
     TooNew(i64),
+    #[error("the database was written by another version of Flightdeck, and a read-only server does not change it")]
+    TooOld,
+    #[error("there is no log to read in {url}: {cause}")]
+    NoLog { url: DatabaseUrl, cause: String },
     #[error("cannot migrate the database: {0}")]
     Migration(sqlx::migrate::MigrateError),
     #[error("the database failed: {0}")]
@@ -69,6 +73,8 @@ impl Explain for StoreError {
         match self {
             Self::UnknownScheme => Code::InvalidConfig,
             Self::TooNew(_) => Code::LogUnreadable,
+            Self::TooOld => Code::ReadOnly,
+            Self::NoLog { .. } => Code::NotFound,
             Self::Unreachable { .. } | Self::Migration(_) | Self::Failed(_) => Code::StoreUnavailable,
         }
     }
@@ -77,6 +83,8 @@ impl Explain for StoreError {
         match self {
             Self::UnknownScheme => "correct `--database-url`, or leave it out to use SQLite in the data folder.",
             Self::TooNew(_) => "upgrade Flightdeck. The database was not changed.",
+            Self::TooOld => "read it with the version that wrote it, or import an export of it into a new data folder.",
+            Self::NoLog { .. } => "check `--data-dir` and `--database-url`. `flightdeck log import` fills a new one.",
             Self::Unreachable { .. } | Self::Migration(_) => "check the URL, and that the database is up and writable.",
             Self::Failed(_) => "check the database and its disk. Retry with the same idempotency key to be safe.",
         }

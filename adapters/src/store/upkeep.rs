@@ -58,9 +58,10 @@ impl Store {
 
 impl Transaction {
     /// Makes an empty log the copy of another, on which nothing acts.
-    pub async fn become_copy_of(&mut self, log: &LogId) -> Result<(), StoreError> {
-        sqlx::query("UPDATE log_head SET log_id = $1, hash = $1, dormant = 1")
+    pub async fn become_copy_of(&mut self, log: &LogId, lacks_deliveries: bool) -> Result<(), StoreError> {
+        sqlx::query("UPDATE log_head SET log_id = $1, hash = $1, dormant = 1, lacks_deliveries = $2")
             .bind(log.as_str())
+            .bind(i64::from(lacks_deliveries))
             .execute(&mut *self.inner)
             .await?;
         self.inner.execute("DELETE FROM projections").await?;
@@ -68,8 +69,12 @@ impl Transaction {
         Ok(())
     }
 
-    pub async fn wake(&mut self) -> Result<(), StoreError> {
-        Ok(self.inner.execute("UPDATE log_head SET dormant = 0").await.map(drop)?)
+    /// Gives whether the copy came without its webhooks' deliveries.
+    pub async fn wake(&mut self) -> Result<bool, StoreError> {
+        let lacks: i64 =
+            sqlx::query_scalar("SELECT lacks_deliveries FROM log_head").fetch_one(&mut *self.inner).await?;
+        self.inner.execute("UPDATE log_head SET dormant = 0, lacks_deliveries = 0").await?;
+        Ok(lacks != 0)
     }
 
     pub async fn put_delivery(&mut self, (webhook, number, doc): DeliveryRow) -> Result<(), StoreError> {

@@ -1,7 +1,8 @@
 //! Goes from a landed commit back to the work in it: who asked, what the agent was allowed, and on what evidence.
 //!
-//! All of it is as of the landing, so nothing that was edited later can change the answer.
+//! All of it is as of the landing, so only a redaction can change the answer later, and the answer names it.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use flightdeck_domain::conversation::{Answer, Conversation, ConversationEvent, Prompt};
@@ -35,6 +36,8 @@ pub struct Provenance {
     pub flight: Option<Arc<PastFlight>>,
     /// One, or for a cooperative Flight one for each task that was integrated.
     pub work: Vec<Contribution>,
+    /// The redactions that have changed a text of this Flight, or of this conversation, as far as the landing.
+    pub redactions: BTreeSet<Position>,
 }
 
 pub struct Contribution {
@@ -121,7 +124,41 @@ impl App {
         {
             work.push(self.contribution(None, conversation, worktree.clone(), at).await?);
         }
-        Ok(Provenance { commit, is_exact, landed, landed_by, tree, override_reason, pull, worktree, flight, work })
+        let redactions = self.redactions_before(&landed, &work).await?;
+        Ok(Provenance {
+            commit,
+            is_exact,
+            landed,
+            landed_by,
+            tree,
+            override_reason,
+            pull,
+            worktree,
+            flight,
+            work,
+            redactions,
+        })
+    }
+
+    async fn redactions_before(&self, landed: &Envelope, work: &[Contribution]) -> Result<BTreeSet<Position>> {
+        let all = EventFilter { through: Some(landed.position), ..EventFilter::default() };
+        let filters = match &landed.flight {
+            Some(flight) => vec![EventFilter { flight: Some(flight.clone()), ..all }],
+            None => {
+                let streams = work.iter().flat_map(|it| [&it.conversation.id, &it.worktree.id]);
+                streams.map(|stream| EventFilter { stream: Some(stream.clone()), ..all.clone() }).collect()
+            }
+        };
+        let mut found = BTreeSet::new();
+        for filter in filters {
+            let mut pages = std::pin::pin!(self.log.pages(filter));
+            while let Some(page) = pages.try_next().await? {
+                for stored in page {
+                    found.extend(stored.unfolded()?.redacted_by.into_values());
+                }
+            }
+        }
+        Ok(found)
     }
 
     async fn contribution(

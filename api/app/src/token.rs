@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 use flightdeck_adapters::data_folder::DataFolder;
 use flightdeck_domain::log::digest;
-use flightdeck_domain::token::{self, Grant, Issued, OWNER, Scope, Token, TokenCommand};
+use flightdeck_domain::token::{self, Grant, Issued, OWNER, PREFIX, Scope, Token, TokenCommand};
 use flightdeck_domain::{Code, Position, Problem, RunId, TokenId};
 use flightdeck_projections::{Shared, catalogue};
 use futures::FutureExt;
@@ -12,9 +12,6 @@ use crate::caller::Origin;
 use crate::id::{self, not_found};
 use crate::log::Done;
 use crate::{Actor, App, Caller, Mode, Result};
-
-/// Lets a secret scanner, or a person, tell what they have found.
-const PREFIX: &str = "fdk_";
 
 /// The secrets that a server keeps in its data folder.
 pub(crate) struct Keys {

@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Checkpoint, CustodyEvent, LogError, Stored, Voucher, digest};
-use crate::{Event, LogId, Position};
+use super::{Checkpoint, CustodyEvent, Envelope, LogError, Stored, Trust, Voucher, digest};
+use crate::{Event, LogId, Position, Text};
 
 pub struct Verifier {
+    trust: Trust,
     position: Position,
     hash: String,
     /// The texts that say they were redacted, by the event that must vouch for them.
@@ -17,10 +18,20 @@ pub struct Verifier {
     verified: Verified,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Verified {
     pub checkpoints: usize,
-    pub redactions: usize,
+    pub redactions: Vec<Redacted>,
+}
+
+/// A redaction whose signature held. The chain cannot say what its texts were before, so each is told to the reader.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Redacted {
+    pub envelope: Envelope,
+    pub reason: Text,
+    /// The events whose texts it changed, in order.
+    pub events: Vec<Position>,
+    pub public_key: String,
 }
 
 fn altered(position: Position, reason: impl Into<String>) -> LogError {
@@ -28,9 +39,15 @@ fn altered(position: Position, reason: impl Into<String>) -> LogError {
 }
 
 impl Verifier {
-    pub fn new(log: &LogId) -> Self {
+    pub fn new(log: &LogId, trust: Trust) -> Self {
         let (position, unvouched, expected, vouched, verified) = Default::default();
-        Self { position, hash: log.to_string(), unvouched, expected, vouched, verified }
+        Self { trust, position, hash: log.to_string(), unvouched, expected, vouched, verified }
+    }
+
+    /// For the events after a checkpoint alone. They follow from it only if nothing up to it was recomputed.
+    pub fn after(checkpoint: &Checkpoint, trust: Trust) -> Self {
+        let (position, hash) = (checkpoint.position(), checkpoint.hash.clone());
+        Self { position, hash, vouched: position, ..Self::new(&checkpoint.log_id, trust) }
     }
 
     /// Its signature has been checked, and its position is still to come.
@@ -67,10 +84,16 @@ impl Verifier {
         }
         let mut due = self.unvouched.remove(&position).unwrap_or_default();
         if record.envelope.type_name == "log.redacted"
-            && let Event::Custody(CustodyEvent::Redacted { fields, .. }) = stored.read()?.event
+            && let Event::Custody(CustodyEvent::Redacted { reason, fields, public_key, signature }) =
+                stored.read()?.event
         {
-            self.verified.redactions += 1;
+            if let Some(fault) = self.trust.fault(&Voucher::statement(&self.hash, &fields), &public_key, &signature) {
+                let first = due.first().map_or(position, |text| text.position);
+                return Err(altered(first, format!("the redaction at event {position} {fault}")));
+            }
             fields.iter().for_each(|voucher| _ = due.remove(voucher));
+            let events = Vec::from_iter(BTreeSet::from_iter(fields.iter().map(|voucher| voucher.position)));
+            self.verified.redactions.push(Redacted { envelope: record.envelope, reason, events, public_key });
         }
         due.first().map_or(Ok(()), Self::unvouched)?;
         (self.position, self.hash) = (position, stored.hash.clone());

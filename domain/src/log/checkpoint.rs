@@ -35,3 +35,22 @@ impl Checkpoint {
         Position(self.position.parse().unwrap_or(i64::MAX))
     }
 }
+
+/// Whose signatures count, on checkpoints and on redactions.
+pub struct Trust {
+    /// Separated by commas, since a log that was imported has had more than one. With `None`, any key will do.
+    pub keys: Option<String>,
+    /// Whether a statement, a public key and a signature belong together.
+    pub holds: fn(&str, &str, &str) -> bool,
+}
+
+impl Trust {
+    /// What is wrong with a signature, as the end of a sentence about the thing that bears it.
+    pub fn fault(&self, statement: &str, key: &str, signature: &str) -> Option<String> {
+        if !(self.holds)(statement, key, signature) {
+            return Some("is not as it was signed".into());
+        }
+        let is_known = self.keys.as_ref()?.split(',').any(|known| known.trim().eq_ignore_ascii_case(key));
+        (!is_known).then(|| format!("was signed by another key, {key}"))
+    }
+}

@@ -98,6 +98,10 @@ impl Content {
         self.0.get(place)?.redacted_by
     }
 
+    pub fn redactions(&self) -> BTreeMap<String, Position> {
+        self.0.iter().filter_map(|(place, field)| Some((place.clone(), field.redacted_by?))).collect()
+    }
+
     /// Gives the new digest.
     pub fn replace(&mut self, place: &str, text: Text, by: Position, salt: Salt) -> String {
         let (text, file) = text.into_parts();

@@ -5,6 +5,7 @@ use std::convert::Infallible;
 use serde::{Deserialize, Serialize};
 use strum::{EnumDiscriminants, EnumIter, EnumMessage, IntoStaticStr};
 
+use super::digest;
 use crate::{Entity, LogId, Position, Text};
 
 /// Says what one text of an earlier event is now.
@@ -15,6 +16,14 @@ pub struct Voucher {
     pub digest: String,
 }
 
+impl Voucher {
+    /// The bytes that a redaction signs. `previous` is the hash before its event, so the signature fits no other place.
+    pub fn statement(previous: &str, all: &[Self]) -> String {
+        let lines = all.iter().map(|it| digest(&[&it.position.to_string(), &it.field, &it.digest]));
+        lines.fold(format!("flightdeck-redaction-1\n{previous}"), |statement, line| statement + "\n" + &line)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Custody {}
 
@@ -22,8 +31,15 @@ pub struct Custody {}
 #[serde(rename_all = "snake_case", rename_all_fields = "camelCase")]
 #[strum_discriminants(derive(EnumIter, EnumMessage, IntoStaticStr), strum(serialize_all = "snake_case"))]
 pub enum CustodyEvent {
-    /// A secret was scrubbed from these texts, which now have these digests.
-    Redacted { reason: Text, fields: Vec<Voucher> },
+    /// A secret was scrubbed from these texts, which now have these digests. The server signed that.
+    Redacted {
+        reason: Text,
+        fields: Vec<Voucher>,
+        #[serde(default)]
+        public_key: String,
+        #[serde(default)]
+        signature: String,
+    },
     /// The log was imported or restored, and from here on this copy is the one that is acted on.
     Activated {},
 }

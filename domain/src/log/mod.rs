@@ -15,8 +15,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-pub use self::chain::{Verified, Verifier};
-pub use self::checkpoint::Checkpoint;
+pub use self::chain::{Redacted, Verified, Verifier};
+pub use self::checkpoint::{Checkpoint, Trust};
 use self::content::Content;
 pub use self::content::Salt;
 pub use self::custody::{Custody, CustodyEvent, Voucher};
@@ -110,6 +110,8 @@ pub struct Unfolded {
     pub envelope: Envelope,
     pub data: Value,
     pub content: BTreeMap<String, Text>,
+    /// For each text that is no longer as it was written, the latest redaction of it.
+    pub redacted_by: BTreeMap<String, Position>,
     pub hash: String,
 }
 
@@ -195,7 +197,15 @@ impl Stored {
 
     pub fn unfolded(&self) -> Result<Unfolded, LogError> {
         let (Record { envelope, data, .. }, content) = self.parse()?;
-        Ok(Unfolded { envelope, data, content: content.into_texts(), hash: self.hash.clone() })
+        let redacted_by = content.redactions();
+        Ok(Unfolded { envelope, data, content: content.into_texts(), redacted_by, hash: self.hash.clone() })
+    }
+
+    /// What a redaction must have said of each text that is not as it was written.
+    pub fn vouchers_due(&self) -> Result<Vec<Voucher>, LogError> {
+        let (record, content) = self.parse()?;
+        let changed = content.digests().into_iter().filter(|(field, digest)| record.digests.get(field) != Some(digest));
+        Ok(changed.map(|(field, digest)| Voucher { position: self.position, field, digest }).collect())
     }
 
     /// Puts new texts in, each under a new salt. `by` is the position of the event that will vouch for them.

@@ -2,7 +2,7 @@
 
 use std::fmt::Write as _;
 
-use crate::Problem;
+use crate::{Problem, token};
 
 /// Anything shorter is found in ordinary text too.
 const SHORTEST: usize = 8;
@@ -10,7 +10,7 @@ const LONGEST: usize = 64 * 1024;
 /// JSON inside JSON inside JSON, as with a tool's arguments in an agent's frame.
 const DEEPEST_ESCAPE: usize = 3;
 
-/// Not `Debug`, so that it cannot reach a log.
+/// Not `Debug`, so that it cannot reach a log. Unless it is [for a redaction](Self::of), it finds every token too.
 #[derive(Clone, Default)]
 pub struct Scrubber {
     /// The longest first, since one may hold another.
@@ -58,13 +58,18 @@ impl Scrubber {
     }
 
     pub fn finds(&self, text: &str) -> bool {
-        self.forms.iter().any(|form| text.contains(form))
+        self.sought_in(text).any(|form| text.contains(form))
+    }
+
+    fn sought_in<'a>(&'a self, text: &'a str) -> impl Iterator<Item = &'a str> {
+        let tokens = token::secrets_in(if self.whole.is_none() { text } else { "" });
+        self.forms.iter().map(String::as_str).chain(tokens)
     }
 
     /// `None` when there is nothing to take out.
     pub fn scrub(&self, text: &str) -> Option<String> {
         let mask = if self.whole.is_some() { "[redacted]" } else { "[key]" };
-        let mut scrubbed = self.forms.iter().fold(text.to_owned(), |text, form| text.replace(form, mask));
+        let mut scrubbed = self.sought_in(text).fold(text.to_owned(), |text, form| text.replace(form, mask));
         if let Some(secret) = &self.whole {
             // A title is cut from a prompt, and output is recorded in pieces.
             let lengths = || (SHORTEST..secret.len().min(text.len() + 1)).rev();
@@ -97,6 +102,14 @@ mod tests {
         assert_eq!(scrubber.scrub(&nested(SECRET)), Some(nested("[redacted]")));
         assert_eq!(scrubber.scrub(r#"a p\u00e4/ss\"wo\\rd\n\ud83d\udd11-1234567890 b"#).unwrap(), "a [redacted] b");
         assert_eq!(scrubber.scrub("nothing here"), None);
+    }
+
+    #[test]
+    fn masking_knows_a_token_by_its_shape_and_a_redaction_takes_only_its_own_secret() {
+        let token = format!("fdk_{}", "0f".repeat(32));
+        let text = format!("fdk_{token}, fdk_0f0f and fdk_{}", "界".repeat(30));
+        assert_eq!(Scrubber::default().scrub(&text), Some(text.replace(&token, "[key]")));
+        assert_eq!(Scrubber::of(SECRET).unwrap().scrub(&text), None);
     }
 
     #[test]

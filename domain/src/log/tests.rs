@@ -37,7 +37,8 @@ fn chain(length: i64) -> Vec<Stored> {
 }
 
 fn first_bad_position(events: &[Stored], head: &Stored) -> Option<i64> {
-    let mut verifier = Verifier::new(&LogId::from("log_1"));
+    let holds = |statement: &str, key: &str, signature: &str| digest(&[key, statement]) == signature;
+    let mut verifier = Verifier::new(&LogId::from("log_1"), Trust { keys: Some("old, ours".into()), holds });
     let checked = events.iter().try_for_each(|event| verifier.check(event));
     match checked.and_then(|()| verifier.finish(head.position, &head.hash).map(drop)) {
         Ok(()) => None,
@@ -90,6 +91,22 @@ fn each_kind_of_tampering_is_caught_at_its_position() {
     assert_eq!(tampered(|events| drop(events.remove(1))), Some(2));
     assert_eq!(tampered(|events| events.swap(0, 1)), Some(1));
     assert_eq!(tampered(|events| events.truncate(3)), Some(4));
+}
+
+#[test]
+fn a_redaction_counts_only_if_a_trusted_key_signed_those_words_at_that_place() {
+    let redacted = |key: &str, statement: fn(&[Stored], &[Voucher]) -> String| {
+        let mut events = chain(3);
+        let fields = events[1].redact(vec![("title".into(), "other words".into())], Position(4), || [9; 16]).unwrap();
+        let signature = digest(&[key, &statement(&events, &fields)]);
+        let event = CustodyEvent::Redacted { reason: "A leak".into(), fields, public_key: key.into(), signature };
+        events.push(recorded(4, event).seal(&events[2].hash, || [4; 16]).unwrap());
+        first_bad_position(&events, &events[3])
+    };
+    let faithful = |events: &[Stored], fields: &[Voucher]| Voucher::statement(&events[2].hash, fields);
+    assert_eq!(["old", "ours", "theirs"].map(|key| redacted(key, faithful)), [None, None, Some(2)]);
+    assert_eq!(redacted("ours", |events, _| Voucher::statement(&events[2].hash, &[])), Some(2));
+    assert_eq!(redacted("ours", |events, fields| Voucher::statement(&events[1].hash, fields)), Some(2));
 }
 
 #[test]

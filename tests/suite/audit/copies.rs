@@ -5,23 +5,25 @@ use std::sync::{Arc, Mutex};
 
 use super::*;
 
-on_both_databases!(an_import_does_nothing_until_it_is_activated, a_backup_under_load_moves_a_deployment_from_sqlite);
+on_both_databases!(
+    an_import_does_nothing_until_it_is_activated,
+    a_backup_under_load_moves_a_deployment_from_sqlite,
+    a_read_only_server_neither_makes_nor_migrates_nor_rebuilds,
+);
 
 const FLIGHTS: &str = "{ flights { nodes { id title objective status attempts { status diff { fileCount }
     conversation { transcript { nodes { text } } } } } } issues { nodes { ticket title } } }";
 
-/// An endpoint on loopback, and the bodies that it has been sent.
+/// An endpoint on loopback, and what it has been sent: a line for each, with its id and its body.
 async fn endpoint() -> (String, Arc<Mutex<String>>) {
     let heard = Arc::new(Mutex::new(String::new()));
     let (listener, shared) = (tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap(), heard.clone());
     let url = format!("http://{}/", listener.local_addr().unwrap());
-    let answer = async move |body: String| shared.lock().unwrap().push_str(&body);
+    let answer = async move |headers: axum::http::HeaderMap, body: String| {
+        *shared.lock().unwrap() += &format!("{} {body}\n", headers["webhook-id"].to_str().unwrap());
+    };
     tokio::spawn(axum::serve(listener, axum::Router::new().fallback(answer)).into_future());
     (url, heard)
-}
-
-fn with_hook(deck: Deck) -> Deck {
-    deck.with("HOOK", "whsec_MDEyMzQ1Njc4OWFiY2RlZjAxMjM0NTY3ODlhYmNkZWY=")
 }
 
 async fn an_import_does_nothing_until_it_is_activated(database: Database) {
@@ -50,12 +52,14 @@ async fn an_import_does_nothing_until_it_is_activated(database: Database) {
     let flights = copy.api().query(FLIGHTS, json!({})).await;
     assert_eq!(flights["flights"]["nodes"][2]["attempts"][0]["diff"]["fileCount"], 1);
     ok(&copy, &["log", "verify"]).await;
+    ok(&copy, &["log", "rebuild", "--check"]).await;
     assert!(export(&copy).await.lines().take(events.len()).eq(lines.lines().take(events.len())));
     assert_eq!(server(&copy).await, standing("READ_ONLY"));
 
     copy.crash_and_restart().await;
     assert_no_mutation_runs(copy.api(), "READ_ONLY", &["activateLog"]).await;
     assert_mentions(&refused(&copy, "READ_ONLY", &["issue", "create", "Early"]).await, &["log activate"]);
+    ok(&copy, &["log", "rebuild", "--check"]).await;
     assert_eq!(server(&copy).await, standing("DORMANT"));
     assert!(!copy.path("ran").exists() && heard.lock().unwrap().is_empty());
 
@@ -65,6 +69,7 @@ async fn an_import_does_nothing_until_it_is_activated(database: Database) {
     assert_eq!(copy.marked("ran").await, "once");
     ok(&copy, &["issue", "create", "Awake"]).await;
     until("the webhook is sent", async || heard.lock().unwrap().contains("Awake")).await;
+    assert!(!heard.lock().unwrap().contains("Unheard"), "the original's events were sent again");
     copy.crash_and_restart().await;
     assert_eq!(server(&copy).await["mode"], "ACTIVE");
     assert_eq!(ok(&copy, &["log", "events", "--type", "log.activated"]).await.as_array().unwrap().len(), 1);
@@ -153,4 +158,94 @@ async fn a_restore_takes_only_a_backup_and_leaves_another_log_as_it_is() {
     refused(&other, "ALREADY_EXISTS", &["log", "restore", &folder]).await;
     other.serve().await;
     assert_eq!((server(&other).await["logId"].take(), &other.api().token), (before.0["logId"].clone(), &before.1));
+}
+
+#[tokio::test]
+async fn a_restore_goes_on_with_each_webhook_and_with_a_queued_attempts_environment() {
+    let ((url, heard), (paused_url, heard_later)) = (endpoint().await, endpoint().await);
+    let mut original = with_hook(Deck::new()).with("FLIGHTDECK_MAX_RUNNING_TURNS", "1").started().await;
+    for (name, url) in [("ci", &url), ("paused", &paused_url)] {
+        ok(&original, &["webhook", "add", name, "--url", url, "--secret", "env:HOOK", "--type", "issue.created"]).await;
+    }
+    ok(&original, &["webhook", "pause", "paused"]).await;
+    ok(&original, &["issue", "create", "Before"]).await;
+    until("its try is kept", async || ok(&original, &["webhook", "log", "ci"]).await[0].is_object()).await;
+    original.launch_script("echo > $SANDBOX/busy; sleep 600").await;
+    original.marked("busy").await;
+    let launch = json!({
+        "prompt": "Go", "projectPath": original.repo.path, "agents": ["cmd:echo $GREETING"],
+        "environment": [{ "name": "GREETING", "value": "from the caller" }],
+    });
+    let queued = original.api().mutate("launchFlight", launch, "attempts { id }").await["attempts"][0]["id"].take();
+    let folder = original.path("backup").to_str().unwrap().to_owned();
+    ok(&original, &["log", "backup", &folder]).await;
+    original.kill();
+
+    let copy = with_hook(Deck::new());
+    ok(&copy, &["log", "restore", &folder]).await;
+    let copy = copy.started().await;
+    ok(&copy, &["log", "activate"]).await;
+    copy.settled(text(&queued)).await;
+    assert_eq!(copy.stdout(text(&queued)).await, "from the caller\n");
+    ok(&copy, &["issue", "create", "After"]).await;
+    ok(&copy, &["webhook", "resume", "paused"]).await;
+    for heard in [heard, heard_later] {
+        until("the webhook is sent", async || heard.lock().unwrap().contains("After")).await;
+        assert_eq!(heard.lock().unwrap().matches("Before").count(), 1);
+    }
+}
+
+#[tokio::test]
+async fn after_going_back_to_a_backup_a_position_that_is_given_again_is_told_apart() {
+    let (url, heard) = endpoint().await;
+    let original = with_hook(Deck::new()).started().await;
+    ok(&original, &["webhook", "add", "ci", "--url", &url, "--secret", "env:HOOK", "--type", "flight.created"]).await;
+    let (folder, copy) = (original.path("backup").to_str().unwrap().to_owned(), with_hook(Deck::new()));
+    let shared = position(&ok(&original, &["log", "backup", &folder]).await);
+    ok(&copy, &["log", "restore", &folder]).await;
+    let copy = copy.started().await;
+    ok(&copy, &["log", "activate"]).await;
+    let mut positions = Vec::new();
+    for deck in [&original, &copy] {
+        for _ in 0..4 {
+            positions.push(position(&deck.api().mutate("createFlight", draft("Apart"), "position").await));
+        }
+    }
+    let lost = positions[3];
+    assert!(positions[4..].contains(&lost));
+
+    until("all are sent", async || heard.lock().unwrap().lines().count() == 8).await;
+    let heard = heard.lock().unwrap().clone();
+    assert_eq!(std::collections::BTreeSet::from_iter(heard.lines().map(|line| line.split(' ').next())).len(), 8);
+
+    let follow = "subscription($after: Position, $hash: String) { events(after: $after, hash: $hash) { position } }";
+    let cursor = async |at: i64| {
+        let event = original.api().query(&format!(r#"{{ event(position: "{at}") {{ hash }} }}"#), json!({})).await;
+        json!({ "after": at.to_string(), "hash": event["event"]["hash"] })
+    };
+    assert_eq!(position(&copy.api().subscribe(follow, cursor(shared).await).await.next().await), shared + 1);
+    assert_eq!(copy.api().subscribe(follow, cursor(lost).await).await.refusal().await["code"], "WRONG_LOG");
+}
+
+async fn a_read_only_server_neither_makes_nor_migrates_nor_rebuilds(database: Database) {
+    let mut deck = Deck::new().on(&database);
+    refused(&deck, "NOT_FOUND", &["serve", "--read-only"]).await;
+    assert!(!deck.path("data/flightdeck.db").exists());
+    deck.serve().await;
+    deck.kill();
+
+    let store = store(&deck, &database).await;
+    let count = async |rows: &str| {
+        let count = sqlx::query_scalar::<_, i64>(sqlx::AssertSqlSafe(format!("SELECT COUNT(*) FROM {rows}")));
+        count.fetch_one(&mut *store.read().await.unwrap()).await.unwrap()
+    };
+    sql(&store, "UPDATE projections SET version = -version".into()).await;
+    assert_mentions(&refused(&deck, "READ_ONLY", &["serve", "--read-only"]).await, &["another version"]);
+    assert_eq!(count("projections WHERE version > 0").await, 0);
+
+    sql(&store, "UPDATE projections SET version = -version".into()).await;
+    sql(&store, "ALTER TABLE log_head DROP COLUMN lacks_deliveries".into()).await;
+    sql(&store, "DELETE FROM _sqlx_migrations WHERE version = 5".into()).await;
+    refused(&deck, "READ_ONLY", &["serve", "--read-only"]).await;
+    assert_eq!(count("_sqlx_migrations WHERE version = 5").await, 0);
 }

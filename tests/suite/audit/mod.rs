@@ -52,6 +52,10 @@ async fn server(deck: &Deck) -> Value {
     deck.api().query("{ server { logId position mode } }", json!({})).await["server"].take()
 }
 
+fn with_hook(deck: Deck) -> Deck {
+    deck.with("HOOK", "whsec_MDEyMzQ1Njc4OWFiY2RlZjAxMjM0NTY3ODlhYmNkZWY=")
+}
+
 /// The least that a type of the schema takes.
 fn least(of: &Value, types: &[Value]) -> Value {
     let named = || types.iter().find(|it| it["name"] == of["name"]).unwrap();

@@ -1,6 +1,6 @@
 //! The verifier that the manual prints, which shares no code with Flightdeck.
 
-use super::tampering::{changes, drafts, unvouched};
+use super::tampering::{changes, drafts, forge_redaction, unvouched};
 use super::*;
 
 #[tokio::test]
@@ -27,7 +27,13 @@ async fn the_manuals_script_takes_a_whole_export_and_names_the_line_of_any_chang
 
     for secret in ["first-secret", "second-secret"] {
         redact(&deck, secret, &[]).await.exits(0);
-        verify(&export(&deck).await, &[]).await.exits(0);
+        verify(&export(&deck).await, &[text(&end["publicKey"])]).await.exits(0);
     }
     verify(&export(&deck).await.replacen("[redacted]", "other words", 1), &[]).await.exits(1);
+
+    let forged = Deck::start().await;
+    forge_redaction(&forged, drafts(&forged, &["Alpha"]).await[0]).await;
+    let (lines, end) = (export(&forged).await, ok(&forged, &["log", "checkpoint"]).await);
+    assert_mentions(&verify(&lines, &[]).await.exits(0).stdout, &["redaction"]);
+    assert_mentions(&verify(&lines, &[text(&end["publicKey"])]).await.exits(1).stderr, &["another key"]);
 }

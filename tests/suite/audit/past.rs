@@ -106,6 +106,9 @@ async fn assert_every_position(api: &Api, store: &Store, random: &mut StdRng) {
     fs::create_dir(second.path("data")).unwrap();
     let url = DatabaseUrl::sqlite(&second.path("data/flightdeck.db"));
     let fed = Store::open(&url, store.head().await.unwrap().log).await.unwrap();
+    for projection in Projection::ALL {
+        projection.recreate(&mut fed.read().await.unwrap()).await.unwrap();
+    }
     second.serve_as(second.command(&["serve", "--read-only"])).await;
     let events = read_events(&mut store.read().await.unwrap(), &EventFilter::default(), 10_000).await.unwrap();
     for (index, stored) in events.iter().enumerate() {
@@ -155,7 +158,10 @@ async fn events_are_filtered_and_lead_to_their_causes(database: Database) {
         );
     };
     assert_gives(json!({ "actor": "ci" }), &|it| it["actor"] == "ci").await;
-    assert_gives(json!({ "streamId": attempt["id"] }), &|it| it["streamId"] == attempt["id"]).await;
+    for name in [text(&attempt["id"]), id(&attempt), &id(&attempt).to_lowercase()] {
+        assert_gives(json!({ "streamId": name }), &|it| it["streamId"] == attempt["id"]).await;
+    }
+    refused(&deck, "NOT_FOUND", &["log", "events", "--stream", "A-NONE"]).await;
     assert_gives(json!({ "since": middle["at"] }), &|it| time(it) >= time(middle)).await;
     assert_gives(json!({ "until": middle["at"] }), &|it| time(it) <= time(middle)).await;
     for link in ["causation", "correlation"] {

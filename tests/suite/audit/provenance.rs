@@ -88,10 +88,31 @@ async fn an_override_is_told_and_an_amended_commit_is_not_taken_for_the_proven_o
         &["The check is broken", "It is urgent", "Checks: failed"],
     );
 
+    let redaction = redact(&deck, "is urgent", &[]).await.exits(0).json()["position"].take();
+    assert_eq!(ok(&deck, &["why", "HEAD"]).await["redactions"], json!([redaction]));
+
     let landed = deck.repo.head();
     deck.repo.write("new", "slipped in\n");
     deck.repo.git(&["commit", "-qa", "--amend", "--no-edit"]);
     let why = ok(&deck, &["why", "new:1"]).await;
     assert_eq!((&why["exact"], &why["commit"]), (&json!(false), &json!(landed)));
     assert_mentions(&printed(&deck, &["why", "HEAD"]).await, &["Caution"]);
+}
+
+#[tokio::test]
+async fn a_conversation_on_its_own_is_traced_and_a_redaction_of_it_is_told() {
+    let deck = Deck::start().await;
+    let chat = ok(&deck, &["chat", "Use first-secret", "--agent", "cmd:echo one > new", "--worktree"]).await;
+    ok(&deck, &["send", id(&chat), "Once more"]).await;
+    ok(&deck, &["land", id(&chat)]).await;
+    ok(&deck, &["issue", "create", "An unrelated second-secret"]).await;
+    redact(&deck, "second-secret", &[]).await.exits(0);
+    let why = ok(&deck, &["why", "new:1"]).await;
+    assert_eq!((&why["flight"], &why["exact"], &why["redactions"]), (&Value::Null, &json!(true), &json!([])));
+    assert_eq!(each(&why["work"], "/conversation/id"), [&chat["id"]]);
+    assert_eq!(each(&why["work"][0]["prompts"], "/text"), ["Use first-secret", "Once more"]);
+
+    let redaction = redact(&deck, "first-secret", &[]).await.exits(0).json()["position"].take();
+    let told = format!("Redacted: by event {}", text(&redaction));
+    assert_mentions(&printed(&deck, &["why", "HEAD"]).await, &[&told, "Use [redacted]"]);
 }

@@ -2,9 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use flightdeck_scripted_model::{ScriptedModel, Step};
+
 use super::*;
 
-on_both_databases!(a_redaction_leaves_no_trace_in_the_data_folder);
+on_both_databases!(a_redaction_leaves_no_trace_in_the_data_folder, a_redaction_reaches_the_tries_of_a_webhook);
 
 const SECRET: &str = r#"Xq7Lm2Pz"Vb9Rt4Kd\Hs5Wn8Jc"#;
 /// What every form of it holds, whatever the escapes or the case.
@@ -41,6 +43,10 @@ async fn a_redaction_leaves_no_trace_in_the_data_folder(database: Database) {
     until("it has printed the secret", async || deck.stdout(&running).await.contains(SECRET)).await;
     let (checkpoint, head) =
         (file(&deck, "kept", printed(&deck, &["log", "checkpoint"]).await), deck.api().head().await);
+    // What a server that was killed leaves of a run that it was deleting.
+    let scratch = deck.run_folders()[0].join(".scratch-left/run");
+    fs::create_dir_all(&scratch).unwrap();
+    fs::write(scratch.join("stdout"), &said).unwrap();
     let before = traces(&deck.path("data"));
     for folder in ["data/texts", "data/runs"] {
         assert!(before.iter().any(|path| path.starts_with(deck.path(folder))), "{folder} is not in {before:?}");
@@ -87,8 +93,22 @@ async fn a_text_that_was_redacted_twice_is_exported_and_imported() {
 
     let (path, copy) = (file(&deck, "log.jsonl", export(&deck).await), Deck::new());
     assert_eq!(ok(&copy, &["log", "import", &path]).await["redactions"], 2);
-    let flights = copy.started().await.api().query("{ flights { nodes { title } } }", json!({})).await;
+    let copy = copy.started().await;
+    let flights = copy.api().query("{ flights { nodes { title } } }", json!({})).await;
     assert_eq!(flights["flights"]["nodes"][0]["title"], "[redacted] [redacted]");
+    let (second, query) =
+        (copy.api().head().await.to_string(), "query($at: Position!) { event(position: $at) { redactedBy } }");
+    let event = copy.api().query(query, json!({ "at": created["position"] })).await;
+    assert_eq!(event["event"]["redactedBy"], json!({ "title": second, "objective": second }));
+
+    // The copy signs with a key of its own.
+    let (old, new) = (ok(&deck, &["log", "verify"]).await, ok(&copy, &["log", "verify"]).await);
+    assert_eq!(new["redacted"], old["redacted"]);
+    refused(&copy, "LOG_UNREADABLE", &["log", "verify", "--key", text(&new["publicKey"])]).await;
+    let keys = format!("{},{}", text(&old["publicKey"]), text(&new["publicKey"]));
+    for told in [printed(&copy, &["log", "verify", "--key", &keys]).await, printed(&deck, &["log", "verify"]).await] {
+        assert!(told.matches("It leaked").count() == 2 && !told.contains("Caution"), "{told}");
+    }
 }
 
 #[tokio::test]
@@ -110,14 +130,79 @@ async fn the_servers_own_credentials_are_masked_before_they_are_stored() {
     let mut deck = Deck::new().with("HOOK", hook).started().await;
     let url = format!("{}/nowhere", deck.api().url);
     ok(&deck, &["webhook", "add", "ci", "--url", &url, "--secret", "env:HOOK", "--type", "worktree.landed"]).await;
-    let owner = deck.api().token.clone();
+    let (owner, made) = (deck.api().token.clone(), token(&deck, "ci", &[]).await.token);
     for _ in 0..2 {
-        let issue = ok(&deck, &["issue", "create", "Keys", "--description", &format!("{owner} {hook}")]).await;
-        assert_eq!(issue["description"], "[key] [key]");
+        let issue = ok(&deck, &["issue", "create", "Keys", "--description", &format!("{owner} {hook} {made}")]).await;
+        assert_eq!(issue["description"], "[key] [key] [key]");
         deck.settled(&deck.launch(&format!("{} {owner} {hook}", long_text()), &["cmd:cat"]).await[0]).await;
+        deck.settled(&deck.launch(&format!("Use {made} {} {made}", long_text()), &["cmd:cat"]).await[0]).await;
         let lines = export(&deck).await;
         assert!(!lines.contains(&owner) && !lines.contains(hook) && lines.contains("its end [key] [key]"));
+        assert!(!lines.contains(&made[..20]), "not even in a title that was cut");
         ok(&deck, &["log", "verify"]).await;
         deck.crash_and_restart().await;
     }
+}
+
+#[tokio::test]
+async fn a_redaction_reaches_an_agents_tool_calls_and_it_talks_on() {
+    let steps = [
+        Step::tool("write_file", json!({ "path": "key", "content": SECRET })),
+        Step::tool("bash", json!({ "command": format!("cat key; echo '{SECRET}'") })),
+        Step::text(format!("It is {SECRET}")),
+        Step::text("Again"),
+    ];
+    let model = ScriptedModel::start(steps).await.unwrap();
+    let deck = Deck::new().with("ANTHROPIC_BASE_URL", model.url()).with("ANTHROPIC_API_KEY", "dummy").started().await;
+    let attempt = deck.launch("Go", &["anthropic:claude-sonnet-4-5"]).await.remove(0);
+    let asking = deck.attempt_when(&attempt, |it| it["permissionRequests"][0].is_object()).await;
+    ok(&deck, &["answer", id(&asking["permissionRequests"][0]), "always"]).await;
+    assert_eq!(deck.attempt_when(&attempt, |it| it["status"] == "REVIEWING").await["failure"], Value::Null);
+    deck.settled(&attempt).await;
+    assert!(has_trace(&model.requests().pop().unwrap().body.to_string()));
+
+    assert_eq!(redact(&deck, SECRET, &[]).await.exits(0).json()["unreachable"], json!([]));
+    assert_eq!(traces(&deck.path("data")), Vec::<PathBuf>::new());
+    assert_eq!(deck.act_with("sendMessage", &attempt, json!({ "text": "More" })).await["status"], "REVIEWING");
+    let sent = model.requests().pop().unwrap().body.to_string();
+    assert!(!has_trace(&sent) && sent.contains("cat key; echo '[redacted]'"), "{sent}");
+    ok(&deck, &["log", "rebuild", "--check"]).await;
+}
+
+/// A try holds only the cause of its failure, so a part of that stands for the secret.
+async fn a_redaction_reaches_the_tries_of_a_webhook(database: Database) {
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}/", listener.local_addr().unwrap());
+    tokio::spawn(axum::serve(listener, axum::Router::new().fallback(axum::http::StatusCode::GONE)).into_future());
+    let deck = with_hook(Deck::new().on(&database)).started().await;
+    ok(&deck, &["webhook", "add", "ci", "--url", &url, "--secret", "env:HOOK"]).await;
+    until("it is paused", async || ok(&deck, &["webhook", "list"]).await[0]["state"] == "PAUSED").await;
+
+    let before = ok(&deck, &["webhook", "log", "ci"]).await.to_string();
+    assert_mentions(&before, &["410 Gone"]);
+    redact(&deck, "410 Gone", &[]).await.exits(0);
+    assert_eq!(ok(&deck, &["webhook", "log", "ci"]).await.to_string(), before.replace("410 Gone", "[redacted]"));
+}
+
+#[tokio::test]
+async fn an_export_that_a_redaction_overtakes_gets_no_last_line() {
+    let deck = Deck::start().await;
+    let through = deck.api().mutate("createFlight", draft(SECRET), "position").await["position"].take();
+    let part = "query($through: Position!, $after: Position) { logExport(through: $through, after: $after) { next } }";
+    let next = deck.api().query(part, json!({ "through": through })).await["logExport"]["next"].take();
+    let rest = json!({ "through": through, "after": next });
+    assert_eq!(deck.api().query(part, rest.clone()).await["logExport"]["next"], Value::Null);
+    redact(&deck, SECRET, &[]).await.exits(0);
+    assert_eq!(deck.api().refusal(part, rest).await["code"], "OVERTAKEN");
+}
+
+#[tokio::test]
+async fn a_redaction_scrubs_a_text_that_was_tampered_with_and_does_not_vouch_for_it() {
+    let deck = Deck::start().await;
+    let at = position(&deck.api().mutate("createFlight", draft(&format!("Honest {SECRET}")), "position").await);
+    let edit = format!("UPDATE events SET content = REPLACE(content, 'Honest', 'Edited') WHERE position = {at}");
+    sql(&store(&deck, &Database::Sqlite).await, edit).await;
+    redact(&deck, SECRET, &[]).await.exits(0);
+    assert_eq!(traces(&deck.path("data")), Vec::<PathBuf>::new());
+    assert_mentions(&refused(&deck, "LOG_UNREADABLE", &["log", "verify"]).await, &[&format!("at event {at}:")]);
 }

@@ -1,11 +1,14 @@
 //! Changes to an export and to the database, and where each is caught.
 
+use flightdeck_adapters::checkpoint::Signer;
+use flightdeck_adapters::data_folder::DataFolder;
 use flightdeck_adapters::store::{EventFilter, Store, read_events};
-use flightdeck_domain::log::digest;
+use flightdeck_domain::Position;
+use flightdeck_domain::log::{CustodyEvent, Envelope, Recorded, Voucher, digest};
 
 use super::*;
 
-on_both_databases!(a_recomputed_or_shortened_log_fails_its_checkpoints);
+on_both_databases!(a_recomputed_or_shortened_log_fails_its_checkpoints, a_changed_log_is_never_signed);
 
 /// Gives the position of each draft's event.
 pub async fn drafts(deck: &Deck, titles: &[&str]) -> Vec<usize> {
@@ -178,4 +181,66 @@ async fn a_recomputed_or_shortened_log_fails_its_checkpoints(database: Database)
     let path = file(&deck, "log.jsonl", export(&deck).await);
     let told = refused(&deck, "LOG_UNREADABLE", &["log", "verify", "--file", &path, "--checkpoint", &kept]).await;
     assert_mentions(&told, &[&format!("at event {}:", at[2]), "recomputed"]);
+}
+
+async fn a_changed_log_is_never_signed(database: Database) {
+    let mut deck = Deck::new().on(&database).started().await;
+    let at = drafts(&deck, &["Alpha", "Beta"]).await[0];
+    ok(&deck, &["stop"]).await;
+    deck.crash_and_restart().await;
+    let (store, log) = (store(&deck, &database).await, server(&deck).await["logId"].take());
+    let kept = || fs::read_to_string(deck.path(&format!("data/checkpoints/{}.jsonl", text(&log)))).unwrap();
+    let (before, last) = (kept(), drafts(&deck, &["Gamma"]).await[0]);
+
+    sql(&store, format!("UPDATE events SET record = REPLACE(record, 'owner', 'other') WHERE position = {at}")).await;
+    let folder = deck.path("backup");
+    for command in [&["log", "checkpoint"][..], &["log", "backup", folder.to_str().unwrap()]] {
+        assert_mentions(&refused(&deck, "LOG_UNREADABLE", command).await, &["cannot sign", &format!("event {at}:")]);
+    }
+    assert!(!folder.join("log.jsonl").exists());
+    let evidence = deck.cli(&["log", "export"]).await.exits(1).stdout;
+    assert!(evidence.lines().count() == last && !evidence.contains("signature"), "every event, and no last line");
+
+    recompute_in(&store).await;
+    assert_mentions(&refused(&deck, "LOG_UNREADABLE", &["log", "checkpoint"]).await, &["recomputed"]);
+    ok(&deck, &["stop"]).await;
+    assert_mentions(&deck.server_log(), &["no last checkpoint was kept", "altered"]);
+    assert_eq!(kept(), before);
+}
+
+/// As whoever can write to the database, but has no key of the server's, would give the title at `at` other words.
+pub async fn forge_redaction(deck: &Deck, at: usize) {
+    let store = store(deck, &Database::Sqlite).await;
+    let mut transaction = store.begin().await.unwrap();
+    let (head, filter) = (transaction.head().clone(), EventFilter::at(Position(at as i64)));
+    let (position, mut target) =
+        (head.position.next(), read_events(transaction.connection(), &filter, 1).await.unwrap().remove(0));
+    let fields = target.redact(vec![("title".into(), "Other words".into())], position, rand::random).unwrap();
+    transaction.rewrite_content(&target).await.unwrap();
+
+    let forger = Signer::open(&DataFolder::create(&deck.path("forger")).unwrap(), &head.log).unwrap();
+    let (public_key, signature) = (forger.public_key(), forger.signature(&Voucher::statement(&head.hash, &fields)));
+    let event = CustodyEvent::Redacted { reason: "Routine".into(), fields, public_key, signature }.into();
+    let (stream, type_name) = (head.log.to_string(), "log.redacted".into());
+    let envelope =
+        Envelope { position, stream, type_name, at: head.at, flight: None, ..target.read().unwrap().envelope };
+    let recorded = Recorded { envelope, event };
+    transaction.append(&[(&recorded.envelope, &recorded.seal(&head.hash, rand::random).unwrap())]).await.unwrap();
+    transaction.commit().await.unwrap();
+}
+
+#[tokio::test]
+async fn a_forged_redaction_fails_the_key_and_is_pointed_out_without_one() {
+    let deck = Deck::start().await;
+    let at = drafts(&deck, &["Alpha", "Beta"]).await[0];
+    let signed = ok(&deck, &["log", "checkpoint"]).await;
+    forge_redaction(&deck, at).await;
+
+    let (path, key) = (file(&deck, "log.jsonl", export(&deck).await), text(&signed["publicKey"]));
+    for verify in [&["log", "verify"][..], &["log", "verify", "--file", &path]] {
+        let told = refused(&deck, "LOG_UNREADABLE", &[verify, &["--key", key]].concat()).await;
+        assert_mentions(&told, &[&format!("at event {at}:"), "redaction", "another key"]);
+        let told = printed(&deck, verify).await;
+        assert_mentions(&told, &["by owner", &format!("1 event ({at}): Routine"), "Caution: another key"]);
+    }
 }

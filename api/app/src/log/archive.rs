@@ -186,7 +186,7 @@ impl Destination<'_> {
             let hint = "give a new `--data-dir`, and an empty database if you name one. Nothing was imported.";
             return Err(Problem::new(Code::AlreadyExists, format!("{url} holds a log already"), hint));
         }
-        transaction.become_copy_of(&log).await?;
+        transaction.become_copy_of(&log, backup.is_none()).await?;
         let (mut reader, mut page, mut summary) = (Reader::open(path, evidence, progress)?, Vec::new(), None);
         let summary = loop {
             match reader.next()? {

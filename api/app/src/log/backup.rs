@@ -6,7 +6,9 @@ use std::sync::atomic::Ordering;
 use flightdeck_adapters::data_folder::{DataFolder, write_private};
 use flightdeck_domain::log::CustodyEvent;
 use flightdeck_domain::token::Scope;
+use flightdeck_domain::webhook::{Webhook, WebhookCommand};
 use flightdeck_domain::{Code, Position, Problem};
+use flightdeck_projections::catalogue;
 use futures::FutureExt;
 use tokio::io::AsyncWriteExt;
 
@@ -61,8 +63,16 @@ impl App {
         if self.mode() == Mode::Dormant {
             let wake = self.log.append(origin, |decision| {
                 async move {
-                    decision.tables().await?.wake().await?;
-                    decision.record_custody(CustodyEvent::Activated {}).await
+                    let tables = decision.tables().await?;
+                    let (after, lacks_deliveries) = (tables.head().position, tables.wake().await?);
+                    decision.record_custody(CustodyEvent::Activated {}).await?;
+                    // The original has sent its own events, and without its tries the copy would send them all again.
+                    if lacks_deliveries {
+                        for row in catalogue::webhooks(decision.connection().await?).await? {
+                            decision.change::<Webhook>(&row.id(), WebhookCommand::Redeliver { after }).await?;
+                        }
+                    }
+                    Ok(())
                 }
                 .boxed()
             });

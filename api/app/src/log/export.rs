@@ -43,14 +43,16 @@ impl App {
                 break;
             }
         }
-        if at < through && at > after {
+        // The last line is a page of its own, so that a log which cannot be signed still gives all of its events.
+        if at > after {
             return Ok(ExportPage { lines, next: Some(at) });
         }
+        let checkpoint = self.sign_if_whole(through, previous.clone()).await?;
         if self.was_redacted_after(through).await? {
             let hint = "delete what was exported, which may hold the secret, and export again.";
             return Err(Problem::new(Code::Overtaken, format!("the log was redacted after event {through}"), hint));
         }
-        let last = LastLine { count: through, checkpoint: self.sign(through, previous.clone()), hash: previous };
-        Ok(ExportPage { lines: format!("{lines}{}\n", serde_json::json!(last)), next: None })
+        let last = LastLine { count: through, checkpoint, hash: previous };
+        Ok(ExportPage { lines: format!("{}\n", serde_json::json!(last)), next: None })
     }
 }

@@ -53,7 +53,7 @@ pub struct Log {
     writer: Writer,
     is_dormant: AtomicBool,
     is_read_only: bool,
-    /// Held through an activation or a redaction.
+    /// Held through an activation, a redaction, or the check before a checkpoint is kept.
     upkeep: tokio::sync::Mutex<()>,
     pub(crate) known: KnownSecrets,
     pub(crate) metrics: Arc<Metrics>,
@@ -87,9 +87,12 @@ pub enum AsOf {
 
 impl Log {
     pub(crate) async fn open(url: &DatabaseUrl, known: KnownSecrets, is_read_only: bool) -> Result<Self> {
-        let store = Store::open(url, id::fresh()).await?;
+        let store = if is_read_only { Store::open_as_it_is(url).await? } else { Store::open(url, id::fresh()).await? };
         let metrics = Arc::<Metrics>::default();
-        rebuild::stale(&store, &metrics).await?;
+        match is_read_only {
+            true => rebuild::refuse_stale(&store).await?,
+            false => rebuild::stale(&store, &metrics).await?,
+        }
         let head = store.head().await?;
         let feed = Feed::new(head.position, metrics.clone());
         let (is_dormant, writer) =
@@ -241,6 +244,15 @@ impl Log {
             )),
             _ => Ok(position),
         }
+    }
+
+    /// A log that went back to an older backup keeps its id, and gives the same positions to other events.
+    pub async fn check_hash(&self, position: Position, hash: &str) -> Result<()> {
+        if self.events(&EventFilter::at(position), 1).await?.pop().is_some_and(|event| event.hash == hash) {
+            return Ok(());
+        }
+        let message = format!("event {position} does not have that hash, so it is of another history than this log's");
+        Err(Problem::new(Code::WrongLog, message, "drop what was read so far, and start from position 0."))
     }
 
     pub async fn locate(&self, as_of: AsOf) -> Result<Position> {

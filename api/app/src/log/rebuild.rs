@@ -1,6 +1,6 @@
 //! Makes views again from the log. It is one transaction, so readers see the old views until they see the new.
 
-use flightdeck_adapters::store::{self, EventFilter, Store, Transaction};
+use flightdeck_adapters::store::{self, EventFilter, Store, StoreError, Transaction};
 use flightdeck_domain::token::Scope;
 use flightdeck_projections::{Projection, Views, fingerprints};
 use futures::FutureExt;
@@ -32,6 +32,14 @@ pub(super) async fn stale(store: &Store, metrics: &Metrics) -> Result<()> {
     }
     refill(&mut transaction, &stale, metrics).await?;
     Ok(transaction.commit().await?)
+}
+
+/// For a server that may not rebuild them.
+pub(super) async fn refuse_stale(store: &Store) -> Result<()> {
+    match flightdeck_projections::stale(&mut *store.read().await?).await?.is_empty() {
+        true => Ok(()),
+        false => Err(StoreError::TooOld.into()),
+    }
 }
 
 /// Each key is written once for a page of events, and memory stays flat.
@@ -84,7 +92,11 @@ impl App {
         projections = Vec::from_iter(
             Projection::ALL.iter().copied().filter(|it| projections.is_empty() || projections.contains(it)),
         );
-        let rebuild = self.log.submit(origin, move |decision| {
+        if !only_checks {
+            self.require_active()?;
+        }
+        // A check leaves nothing behind, so a copy that is only to be read can have one too.
+        let rebuild = self.log.append(origin, move |decision| {
             async move {
                 match decision.tables().await? {
                     tables if only_checks => compare(tables, &projections, &metrics).await,

@@ -3,13 +3,14 @@
 //! The texts, the event that vouches for them and the views change in one transaction. The files follow, and a second
 //! run finishes whatever a crash left of that.
 
+use std::collections::BTreeSet;
 use std::time::{Duration, SystemTime};
 
 use flightdeck_adapters::store::{self, AnyConnection, EventFilter};
 use flightdeck_adapters::texts::Texts;
-use flightdeck_domain::log::{CustodyEvent, Scrubber, Stored};
+use flightdeck_domain::log::{CustodyEvent, Scrubber, Stored, Voucher};
 use flightdeck_domain::token::Scope;
-use flightdeck_domain::{Code, Position, Problem, Text};
+use flightdeck_domain::{Code, Event, Position, Problem, Text};
 use flightdeck_projections::Projection;
 use futures::FutureExt;
 use serde::{Deserialize, Serialize};
@@ -30,8 +31,24 @@ pub struct Redaction {
     pub unreachable: Vec<Position>,
 }
 
-/// An event, and what its texts are to become.
-type Edit = (Stored, Vec<(String, Text)>);
+struct Edit {
+    stored: Stored,
+    /// What its texts are to become.
+    texts: Vec<(String, Text)>,
+    /// Those of them that were tampered with. They are scrubbed, but to vouch for them would hide that.
+    doubted: Vec<String>,
+}
+
+/// All that earlier redactions have vouched for.
+async fn vouched(connection: &mut AnyConnection) -> Result<BTreeSet<Voucher>> {
+    let (filter, mut all) = (EventFilter { types: vec!["log.redacted"], ..EventFilter::default() }, BTreeSet::new());
+    for stored in store::read_events(connection, &filter, u32::MAX as usize).await? {
+        if let Event::Custody(CustodyEvent::Redacted { fields, .. }) = stored.read()?.event {
+            all.extend(fields);
+        }
+    }
+    Ok(all)
+}
 
 /// With `keeps`, the long texts that it gives are on disk.
 async fn search(
@@ -41,6 +58,7 @@ async fn search(
     keeps: bool,
 ) -> Result<(Vec<Edit>, Redaction)> {
     let (mut filter, mut edits, mut found) = (EventFilter::default(), Vec::new(), Redaction::default());
+    let vouched = vouched(connection).await?;
     loop {
         let page = store::read_events(connection, &filter, PAGE).await?;
         let Some(last) = page.last() else { return Ok((edits, found)) };
@@ -49,9 +67,12 @@ async fn search(
             if found.unreachable.len() < MOST_NAMED && scrubber.finds(&stored.record) {
                 found.unreachable.push(stored.position);
             }
-            let mut changed = Vec::new();
+            let (mut changed, mut doubted) = (Vec::new(), Vec::new());
             for (field, text) in stored.unfolded()?.content {
                 let Some(scrubbed) = scrubber.scrub(&texts.whole(&text).await?) else { continue };
+                if !texts.is_intact(&text).await {
+                    doubted.push(field.clone());
+                }
                 let is_filed = text.file().is_some() && keeps;
                 changed.push((
                     field,
@@ -60,7 +81,9 @@ async fn search(
             }
             if !changed.is_empty() {
                 (found.events, found.texts) = (found.events + 1, found.texts + changed.len());
-                edits.push((stored, changed));
+                let unvouched = stored.vouchers_due()?.into_iter().filter(|due| !vouched.contains(due));
+                doubted.extend(unvouched.map(|due| due.field));
+                edits.push(Edit { stored, texts: changed, doubted });
             }
         }
     }
@@ -86,17 +109,19 @@ impl App {
             async move {
                 // Whatever else can fail does so before the first row is changed.
                 let tables = decision.tables().await?;
-                let ((edits, found), by) =
-                    (search(tables.connection(), &app.texts, &own, true).await?, tables.head().position.next());
-                let mut fields = Vec::new();
-                for (mut stored, texts) in edits {
-                    fields.extend(stored.redact(texts, by, rand::random)?);
+                let (edits, found) = search(tables.connection(), &app.texts, &own, true).await?;
+                let (head, mut fields) = (tables.head().clone(), Vec::new());
+                for Edit { mut stored, texts, doubted } in edits {
+                    let vouchers = stored.redact(texts, head.position.next(), rand::random)?;
+                    fields.extend(vouchers.into_iter().filter(|it| !doubted.contains(&it.field)));
                     tables.rewrite_content(&stored).await?;
                 }
-                if !fields.is_empty() {
+                if found.texts > 0 {
                     rebuild::refill(tables, Projection::ALL, &app.log.metrics).await?;
                 }
-                decision.record_custody(CustodyEvent::Redacted { reason, fields }).await.map(|()| found)
+                let signature = app.signer.signature(&Voucher::statement(&head.hash, &fields));
+                let event = CustodyEvent::Redacted { reason, fields, public_key: app.signer.public_key(), signature };
+                decision.record_custody(event).await.map(|()| found)
             }
             .boxed()
         });

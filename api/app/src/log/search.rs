@@ -4,9 +4,11 @@ use chrono::{DateTime, TimeDelta, Utc};
 use flightdeck_adapters::store::position_at;
 use flightdeck_domain::log::Stored;
 use flightdeck_domain::{Event, Position};
+use flightdeck_projections::lookup::Alias;
 use futures::TryStreamExt;
 
 use super::EventFilter;
+use crate::id::not_found;
 use crate::{App, Result};
 
 pub struct Search {
@@ -20,11 +22,25 @@ pub struct Search {
 }
 
 impl App {
+    /// A name that leads nowhere is refused, since an empty list would say that nothing has happened to it.
+    async fn stream_named(&self, typed: &str) -> Result<String> {
+        let whole = EventFilter { stream: Some(typed.into()), ..EventFilter::default() };
+        if !self.log.events(&whole, 1).await?.is_empty() {
+            return Ok(typed.into());
+        }
+        let alias = self.log.view::<Alias>(&typed.trim().to_ascii_uppercase()).await?;
+        let hint = "give a full id, as in an event's `streamId`, or a short one such as `A-7K2Q`.";
+        alias.map(|alias| alias.stream.clone()).ok_or_else(|| not_found("stream", typed, hint))
+    }
+
     /// The first `limit` in `window`, oldest first. No index has an event's actor or its causes, so for those the rest
     /// of the window is read until enough are found.
     pub async fn search_events(&self, window: EventFilter, search: Search, limit: usize) -> Result<Vec<Stored>> {
         Event::check_patterns(&search.types)?;
-        let stream = search.stream.map(|stream| stream.replace('\0', " "));
+        let stream = match search.stream {
+            Some(typed) => Some(self.stream_named(&typed.replace('\0', " ")).await?),
+            None => None,
+        };
         let mut filter = EventFilter { stream, types: Event::types_matching(&search.types), ..window };
         // Time never goes back in the log, so a stretch of it is a stretch of positions.
         if let Some(before) = search.since.and_then(|since| since.checked_sub_signed(TimeDelta::microseconds(1))) {

@@ -17,13 +17,13 @@ use crate::{App, Mode, Result};
 #[derive(Default)]
 pub struct Evidence {
     pub checkpoints: Vec<Checkpoint>,
-    /// The public key that must have signed them.
+    /// The public keys, separated by commas, of which one must have signed each checkpoint and each redaction.
     pub key: Option<String>,
 }
 
 impl Evidence {
     pub(super) fn verifier(&self, log: &LogId) -> Result<Verifier> {
-        let mut verifier = Verifier::new(log);
+        let mut verifier = Verifier::new(log, checkpoint::trust(self.key.as_deref()));
         for signed in &self.checkpoints {
             checkpoint::check(signed, log, self.key.as_deref())?;
             verifier.expect(signed);
@@ -35,6 +35,8 @@ impl Evidence {
 pub struct Verification {
     pub position: Position,
     pub hash: String,
+    /// This server's own.
+    pub public_key: String,
     /// The error is the first thing that is wrong.
     pub outcome: Result<Verified>,
 }
@@ -51,11 +53,12 @@ impl App {
                 Err(_) if self.was_redacted_after(head.position).await? => continue,
                 outcome => outcome,
             };
-            return Ok(Verification { position: head.position, hash: head.hash, outcome });
+            let public_key = self.signer.public_key();
+            return Ok(Verification { position: head.position, hash: head.hash, public_key, outcome });
         }
     }
 
-    pub(super) async fn was_redacted_after(&self, after: Position) -> Result<bool> {
+    pub(crate) async fn was_redacted_after(&self, after: Position) -> Result<bool> {
         Ok(!self
             .log
             .events(&EventFilter { after, types: vec!["log.redacted"], ..EventFilter::default() }, 1)
@@ -97,21 +100,44 @@ impl App {
         Ok(())
     }
 
-    pub(super) fn sign(&self, position: Position, hash: String) -> Checkpoint {
+    fn sign(&self, position: Position, hash: String) -> Checkpoint {
         self.signer.sign(Checkpoint::unsigned(self.log.id().clone(), position, hash, Utc::now()))
+    }
+
+    /// A signature must not lend a changed log the server's word, so none leaves before all of the log is verified.
+    pub(super) async fn sign_if_whole(&self, position: Position, hash: String) -> Result<Checkpoint> {
+        let signed = self.sign(position, hash);
+        let verification = self.verify_log(Evidence { checkpoints: vec![signed.clone()], key: None }).await?;
+        verification.outcome.map(|_| signed).map_err(|problem| problem.prevents("sign", "the log"))
     }
 
     /// Of the head, as it is now.
     pub async fn checkpoint(&self) -> Result<Checkpoint> {
         let head = self.log.head().await?;
-        Ok(self.sign(head.position, head.hash))
+        self.sign_if_whole(head.position, head.hash).await
     }
 
-    /// Adds one to the data folder's, if the log has grown.
+    /// Adds one to the data folder's, if the log has grown. Only the events since the last are checked, so that
+    /// stopping takes no longer on a long log.
     pub(crate) async fn keep_checkpoint(&self) -> Result<()> {
-        let (now, last) = (self.checkpoint().await?, self.signer.kept()?.pop());
-        if self.mode() == Mode::Active && last.is_none_or(|last| last.position() < now.position()) {
-            self.signer.keep(&now)?;
+        if self.mode() != Mode::Active {
+            return Ok(());
+        }
+        // A redaction would change texts under the check.
+        let _alone = self.log.upkeep.lock().await;
+        let (last, head, trust) = (self.signer.kept()?.pop(), self.log.head().await?, checkpoint::trust(None));
+        let (after, mut verifier) = match &last {
+            Some(last) => (last.position(), Verifier::after(last, trust)),
+            None => (Position::START, Verifier::new(&head.log, trust)),
+        };
+        let filter = EventFilter { after, through: Some(head.position), ..EventFilter::default() };
+        let mut pages = std::pin::pin!(self.log.pages(filter));
+        while let Some(page) = pages.try_next().await? {
+            page.iter().try_for_each(|stored| verifier.check(stored))?;
+        }
+        verifier.finish(head.position, &head.hash)?;
+        if head.position > after {
+            self.signer.keep(&self.sign(head.position, head.hash))?;
         }
         Ok(())
     }

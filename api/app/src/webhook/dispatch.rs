@@ -111,14 +111,16 @@ async fn send_all(app: &App, row: &Shared<Webhook>) -> Result<()> {
 /// The secret is looked up each time, so that it can be replaced in its file.
 async fn send(app: &App, webhook: &Webhook, sender: &Sender, event: &Unfolded) -> Answer {
     let log = app.log.id();
+    // A log that went back to an older backup gives its positions out again, and those events are no repeats.
+    let id = format!("{log}_{}_{:.16}", event.envelope.position, event.hash);
     match app.signing_key(&webhook.endpoint.secret).await {
-        Ok(key) => sender.send(&key, &format!("{log}_{}", event.envelope.position), body(log, event).to_string()).await,
+        Ok(key) => sender.send(&key, &id, body(log, event).to_string()).await,
         Err(problem) => Answer::none(problem.to_string()),
     }
 }
 
 /// Its `data` has the names and the forms of GraphQL's `Event`.
-fn body(log: &LogId, Unfolded { envelope, data, content, hash }: &Unfolded) -> Value {
+fn body(log: &LogId, Unfolded { envelope, data, content, hash, .. }: &Unfolded) -> Value {
     let texts: Map<_, _> = content.iter().map(|(field, text)| (field.clone(), text.inline().into())).collect();
     let files: Map<_, _> =
         content.iter().filter_map(|(field, text)| Some((field.clone(), json!(text.file()?)))).collect();

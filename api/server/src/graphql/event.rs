@@ -96,6 +96,11 @@ impl Event {
         Json(self.0.content.iter().map(|(field, text)| (field.clone(), text.inline().into())).collect())
     }
 
+    /// For each text of `content` that is no longer as it was written, the position of the latest redaction of it.
+    async fn redacted_by(&self) -> Json<Map<String, Value>> {
+        Json(self.0.redacted_by.iter().map(|(field, by)| (field.clone(), by.to_string().into())).collect())
+    }
+
     /// The `sha256` and the `bytes` of each text that is too long for the log.
     async fn files(&self) -> Json<Map<String, Value>> {
         Json(self.0.content.iter().filter_map(|(field, text)| Some((field.clone(), json!(text.file()?)))).collect())
@@ -145,7 +150,7 @@ impl TryFrom<AsOf> for log::AsOf {
 #[derive(Default, InputObject)]
 #[graphql(name = "EventFilter")]
 pub struct EventSearch {
-    /// The full id of the thing that they happened to.
+    /// The full or short id of the thing that they happened to.
     stream_id: Option<ID>,
     /// Types such as `worktree.landed`, or kinds such as `issue.*`.
     types: Option<Vec<String>>,

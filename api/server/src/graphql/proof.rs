@@ -4,8 +4,8 @@ use async_graphql::{ID, InputObject, SimpleObject};
 use flightdeck_app::log::{ExportPage, Verification};
 use flightdeck_domain::log;
 
-use super::scalar::{Position, int};
-use super::text::Problem;
+use super::scalar::{Position, Time, int};
+use super::text::{Problem, plain};
 
 /// A signed statement of where the log stood. Keep it elsewhere, and a chain that is later recomputed or cut fails it.
 #[derive(SimpleObject, InputObject)]
@@ -49,15 +49,50 @@ pub struct LogVerification {
     checkpoints: i32,
     /// How many times it has been redacted.
     redactions: i32,
+    /// Each of those times, oldest first.
+    redacted: Vec<Redacted>,
+    /// The key that this server signs with.
+    public_key: String,
     /// The first thing that is wrong. Null when the log is whole.
     problem: Option<Problem>,
 }
 
+/// A redaction. The log proves who signed for its texts as they are now, and not what they were.
+#[derive(SimpleObject)]
+struct Redacted {
+    /// Its event.
+    position: Position,
+    /// When.
+    at: Time,
+    /// The name of the token that asked for it.
+    actor: String,
+    /// Why.
+    reason: String,
+    /// The events whose texts it changed.
+    events: Vec<Position>,
+    /// The key that signed it.
+    public_key: String,
+}
+
+impl From<log::Redacted> for Redacted {
+    fn from(log::Redacted { envelope, reason, events, public_key }: log::Redacted) -> Self {
+        let (position, at, events) = (Position(envelope.position), Time(envelope.at), events.into_iter().map(Position));
+        Self { position, at, actor: envelope.actor, reason: plain(&reason), events: events.collect(), public_key }
+    }
+}
+
 impl From<Verification> for LogVerification {
-    fn from(Verification { position, hash, outcome }: Verification) -> Self {
+    fn from(Verification { position, hash, public_key, outcome }: Verification) -> Self {
         let log::Verified { checkpoints, redactions } = outcome.clone().unwrap_or_default();
-        let (checkpoints, redactions, problem) = (int(checkpoints), int(redactions), outcome.err().map(Problem::from));
-        Self { position: Position(position), hash, checkpoints, redactions, problem }
+        Self {
+            position: Position(position),
+            hash,
+            checkpoints: int(checkpoints),
+            redactions: int(redactions.len()),
+            redacted: redactions.into_iter().map(Into::into).collect(),
+            public_key,
+            problem: outcome.err().map(Problem::from),
+        }
     }
 }
 
@@ -66,7 +101,8 @@ impl From<Verification> for LogVerification {
 pub struct LogExport {
     /// JSON Lines.
     lines: String,
-    /// Pass it as `after` for the next part. Null when this one holds the last line.
+    /// Pass it as `after` for the next part. Null when this one is the last line, which is given only if the whole log
+    /// verifies.
     next: Option<Position>,
 }
 

@@ -71,6 +71,11 @@ impl Provenance {
         self.0.flight.clone().map(Flight::from)
     }
 
+    /// The `log.redacted` events that have changed any text of its Flight or its conversation from before the landing.
+    async fn redactions(&self) -> Vec<Position> {
+        self.0.redactions.iter().copied().map(Position).collect()
+    }
+
     /// One, or for a cooperative Flight one for each task that was integrated.
     async fn work(&self, context: &Context<'_>) -> Result<Vec<Contribution>> {
         let mut all = Vec::new();

@@ -430,14 +430,15 @@ impl Query {
         #[graphql(desc = "Checkpoints that were kept elsewhere, to hold it to as well.")] checkpoints: Option<
             Vec<Checkpoint>,
         >,
-        #[graphql(desc = "The key that must have signed every checkpoint.")] public_key: Option<String>,
+        #[graphql(desc = "The key that must have signed every checkpoint and redaction. Separate several by commas.")]
+        public_key: Option<String>,
     ) -> Result<LogVerification> {
         let evidence =
             Evidence { checkpoints: checkpoints.into_iter().flatten().map(Into::into).collect(), key: public_key };
         Ok(reader(context)?.verify_log(evidence).await?.into())
     }
 
-    /// Signs the head of the log, as it is now.
+    /// Signs the head of the log, as it is now. It verifies the whole log first, and refuses one that fails.
     async fn checkpoint(&self, context: &Context<'_>) -> Result<Checkpoint> {
         Ok(reader(context)?.checkpoint().await?.into())
     }

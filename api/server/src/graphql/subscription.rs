@@ -22,16 +22,21 @@ pub struct Subscription;
 #[async_graphql::Subscription]
 impl Subscription {
     /// Every event after `after`, in order, then live. Without `after`: from now.
-    /// A position past the head, or the id of another log, is an error.
+    /// A position past the head, the id of another log, or the hash of another event, is an error.
     async fn events(
         &self,
         context: &Context<'_>,
         #[graphql(desc = "The last position that the reader has. 0 gives the whole log.")] after: Option<Position>,
         #[graphql(desc = "Only this Flight's events. It may be deleted.")] flight_id: Option<ID>,
         #[graphql(desc = "The `server.logId` that `after` came from.")] log_id: Option<ID>,
+        #[graphql(desc = "The `hash` of the event at `after`. It catches a log that went back to an older backup.")]
+        hash: Option<String>,
     ) -> Result<impl Stream<Item = Result<Event>> + use<>> {
         let app = reader(context)?;
         let after = app.log().check_position(after.map(|after| after.0), log_id.as_deref().map(String::as_str)).await?;
+        if let Some(hash) = hash {
+            app.log().check_hash(after, &hash).await?;
+        }
         let filter = EventFilter { after, ..EventFilter::default() };
         let filter = app.narrow_to_flight(filter, flight_id.as_deref().map(String::as_str)).await?;
         Ok(app.log().follow(filter).map(|stored| stored?.try_into()))

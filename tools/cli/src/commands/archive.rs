@@ -2,24 +2,29 @@
 
 use std::path::{Path, PathBuf};
 
+use chrono::{DateTime, Utc};
 use flightdeck_adapters::data_folder::{DataFolder, write_private};
 use flightdeck_app::log::Evidence;
 use flightdeck_app::log::archive::{self, Destination, Summary};
 use flightdeck_domain::Problem;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::arguments::Globals;
 use crate::failure::{Outcome, cannot};
 use crate::server::Tenancy;
 use crate::settings::{Layer, Settings};
-use crate::terminal::{self, counted};
+use crate::terminal::{self, Inert, counted};
+use crate::view::listed;
+
+const MOST_NAMED: usize = 10;
 
 #[derive(clap::Args)]
 pub struct Witnesses {
     /// A file of checkpoints that was kept elsewhere, to hold the log to. Give it once for each
     #[arg(long = "checkpoint", value_name = "FILE")]
     checkpoints: Vec<PathBuf>,
-    /// The public key that must have signed every checkpoint
+    /// The public key that must have signed every checkpoint and redaction. Separate several by commas
     #[arg(long, value_name = "HEX")]
     key: Option<String>,
 }
@@ -43,25 +48,77 @@ impl Witnesses {
     }
 }
 
-pub fn is_whole(position: &str, hash: &str, checkpoints: usize, redactions: usize) -> String {
-    let held =
-        format!("It matches {}, and has had {}.", counted(checkpoints, "checkpoint"), counted(redactions, "redaction"));
-    format!("The log is whole up to event {position}, whose hash is {hash}\n{held}")
+/// A log that has been found whole.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Whole {
+    position: String,
+    hash: String,
+    checkpoints: usize,
+    redactions: usize,
+    redacted: Vec<Redacted>,
+    /// The server's, or the one that signed the end of the export.
+    public_key: Inert,
 }
 
-fn report(globals: &Globals, Summary { checkpoint: end, verified }: Summary, next: &str) -> Outcome {
-    let (checkpoints, redactions) = (verified.checkpoints, verified.redactions);
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Redacted {
+    position: String,
+    at: DateTime<Utc>,
+    actor: Inert,
+    reason: Inert,
+    events: Vec<Inert>,
+    public_key: Inert,
+}
+
+impl Redacted {
+    fn told(&self) -> String {
+        let (named, more) = self.events.split_at(self.events.len().min(MOST_NAMED));
+        let changed = match (named, more) {
+            ([], _) => "no text".into(),
+            (_, []) => format!("texts of {} ({})", counted(named.len(), "event"), listed(named)),
+            _ => format!("texts of {} events ({}, …)", self.events.len(), listed(named)),
+        };
+        let (actor, at, reason) = (self.actor.on_one_line(), self.at.format("%F %T UTC"), self.reason.on_one_line());
+        format!("\n  Event {}, by {actor} at {at}, changed {changed}: {reason}", self.position)
+    }
+}
+
+impl Whole {
+    /// With no `--key`, anybody's signature on a redaction was taken. So one by a stranger is pointed out.
+    pub fn told(&self, witnesses: &Witnesses) -> String {
+        let (checkpoints, redactions) =
+            (counted(self.checkpoints, "checkpoint"), counted(self.redactions, "redaction"));
+        let mut told = format!("The log is whole up to event {}, whose hash is {}\n", self.position, self.hash);
+        told += &format!("It matches {checkpoints}, and has had {redactions}.");
+        for it in &self.redacted {
+            told += &it.told();
+            if witnesses.key.is_none() && it.public_key.raw() != self.public_key.raw() {
+                let key = it.public_key.on_one_line();
+                told +=
+                    &format!("\n    Caution: another key signed it, {key}. Unless you know that key, it is forged.");
+            }
+        }
+        told
+    }
+}
+
+fn report(globals: &Globals, summary: Summary, witnesses: &Witnesses, next: &str) -> Outcome {
+    let Summary { checkpoint: end, verified } = summary;
+    let redacted = Vec::from_iter(verified.redactions.iter().map(|it| {
+        json!({
+            "position": it.envelope.position.to_string(), "at": it.envelope.at, "actor": it.envelope.actor,
+            "reason": it.reason.inline(), "events": Vec::from_iter(it.events.iter().map(ToString::to_string)),
+            "publicKey": it.public_key,
+        })
+    }));
     let printed = json!({
-        "logId": end.log_id, "position": end.position, "hash": end.hash, "checkpoints": checkpoints,
-        "redactions": redactions, "publicKey": end.public_key, "problem": null,
+        "logId": end.log_id, "position": end.position, "hash": end.hash, "checkpoints": verified.checkpoints,
+        "redactions": redacted.len(), "redacted": redacted, "publicKey": end.public_key, "problem": null,
     });
-    globals.report(&printed, || {
-        format!(
-            "{}\nIts end was signed by {}{next}",
-            is_whole(&end.position, &end.hash, checkpoints, redactions),
-            end.public_key
-        )
-    })
+    let whole = Whole::deserialize(&printed).map_err(|error| cannot("describe the log")(error.into()))?;
+    globals.report(&printed, || format!("{}\nIts end was signed by {}{next}", whole.told(witnesses), end.public_key))
 }
 
 fn size_of(path: &Path) -> u64 {
@@ -72,7 +129,7 @@ pub fn verify(globals: &Globals, file: &Path, witnesses: &Witnesses) -> Outcome 
     let bar = terminal::progress("Verifying", size_of(file));
     let summary = archive::verify(file, &witnesses.read()?, &|bytes| bar.inc(bytes))?;
     drop(bar);
-    report(globals, summary, "")
+    report(globals, summary, witnesses, "")
 }
 
 #[derive(clap::Args)]
@@ -105,7 +162,8 @@ impl Intake {
             restore_settings(source, data.root())?;
         }
         settings.remember_database()?;
-        report(globals, summary, "\nIt can be read now. Nothing acts on it until you run `flightdeck log activate`.")
+        let next = "\nIt can be read now. Nothing acts on it until you run `flightdeck log activate`.";
+        report(globals, summary, &self.witnesses, next)
     }
 }
 

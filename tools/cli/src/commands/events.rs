@@ -14,7 +14,7 @@ use crate::{moment, view};
 #[derive(clap::Args, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Filter {
-    /// Only those of the thing with this full id
+    /// Only those of the thing with this id
     #[arg(long = "stream", value_name = "ID")]
     stream_id: Option<String>,
     /// A type such as `worktree.landed`, or a kind such as `issue.*`. Give it once for each

@@ -8,7 +8,7 @@ use flightdeck_domain::{Code, Problem};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::archive::{self, Intake, Witnesses};
+use super::archive::{self, Intake, Whole, Witnesses};
 use crate::arguments::{Globals, api_path};
 use crate::client::Client;
 use crate::failure::{Outcome, Refusal, cannot};
@@ -28,7 +28,7 @@ pub enum Log {
         #[command(flatten)]
         witnesses: Witnesses,
     },
-    /// Print a signed checkpoint of the head, on one line, to keep elsewhere
+    /// Verify the log, and print a signed checkpoint of its head, on one line, to keep elsewhere
     Checkpoint,
     /// Print the whole log as JSON Lines
     Export,
@@ -115,20 +115,19 @@ async fn reach(globals: &Globals, mutation: &str, input: Value, done: &str) -> O
 async fn verify(globals: &Globals, witnesses: &Witnesses) -> Outcome {
     #[derive(Serialize, Deserialize)]
     struct Verification {
-        position: String,
-        hash: String,
-        checkpoints: usize,
-        redactions: usize,
+        #[serde(flatten)]
+        whole: Whole,
         problem: Option<Refusal>,
     }
     let query = "query($checkpoints: [CheckpointInput!], $key: String) { verifyLog(checkpoints: $checkpoints, publicKey: $key) {
-        position hash checkpoints redactions problem { ...ProblemParts }
+        position hash checkpoints redactions publicKey problem { ...ProblemParts }
+        redacted { position at actor reason events publicKey }
     } }";
     let evidence = witnesses.read()?;
     let variables = json!({ "checkpoints": evidence.checkpoints, "key": evidence.key });
     match globals.connect().await?.query(query, variables).await? {
         Verification { problem: Some(problem), .. } => Err(problem.into()),
-        it => globals.report(&it, || archive::is_whole(&it.position, &it.hash, it.checkpoints, it.redactions)),
+        it => globals.report(&it, || it.whole.told(witnesses)),
     }
 }
 

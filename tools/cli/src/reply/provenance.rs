@@ -8,7 +8,7 @@ use crate::terminal::Inert;
 
 pub const PROVENANCE: &str = "query($commit: String!, $trailer: ID) { provenance(commit: $commit, trailer: $trailer) {
     commit exact tree baseBranch landed { ...Deed } pullRequestUrl checks { ...RunParts } flight { id shortId title costUsd }
-    work {
+    redactions work {
         attempt { ...AttemptParts } conversation { id agent model costUsd }
         prompts { ...Deed } approvals { ...Deed } overrides { ...Deed } accepted { ...Deed }
     }
@@ -26,6 +26,7 @@ pub struct Provenance {
     pub pull_request_url: Option<Inert>,
     pub checks: Option<CheckRun>,
     pub flight: Option<Origin>,
+    pub redactions: Vec<String>,
     pub work: Vec<Contribution>,
 }
 

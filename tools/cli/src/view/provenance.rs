@@ -60,6 +60,9 @@ fn section((heading, facts): (String, Vec<Fact>), markdown: bool) -> String {
 pub fn page(it: &Provenance, markdown: bool) -> String {
     let caveat = "only its trailer leads here. The commit that you named is another, which nothing below has proven.";
     let mut facts = Vec::from_iter((!it.exact).then(|| ("Caution", caveat.to_owned(), None)));
+    facts.extend(it.redactions.iter().map(|position| {
+        ("Redacted", format!("by event {position}, so some texts of this work are not as they were written"), None)
+    }));
     let (label, said, reason) = deed(if it.pull_request_url.is_some() { "Merged" } else { "Landed" }, &it.landed);
     facts.push((label, said, it.pull_request_url.as_ref().map(Inert::on_one_line)));
     facts.extend(reason.map(|reason| ("Override", "to land even if checks failed".into(), Some(reason))));

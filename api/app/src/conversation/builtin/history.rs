@@ -52,6 +52,10 @@ impl History {
     }
 
     pub async fn catch_up(&mut self, app: &App, through: Position) -> Result<()> {
+        // What was read before a redaction still holds its secret, and would go to the model again.
+        if self.read > Position::START && app.was_redacted_after(self.read).await? {
+            *self = Self::of(self.id.clone());
+        }
         while self.read < through {
             let (stream, after) = (Some(self.id.to_string()), self.read);
             let filter = EventFilter { stream, after, through: Some(through), ..EventFilter::default() };

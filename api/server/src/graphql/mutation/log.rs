@@ -25,7 +25,8 @@ input! {
     struct RebuildViewsInput {
         /// The default is all.
         projections: Option<Vec<Projection>>,
-        /// Only compares what the log gives with the live views, and leaves those as they are.
+        /// Only compares what the log gives with the live views, and leaves those as they are. A dormant or a
+        /// read-only server does that too.
         check: Option<bool>,
     }
 }
@@ -97,8 +98,9 @@ impl LogMutations {
     ) -> Result<RebuildPayload> {
         let (projections, check, key) =
             input.map(|it| (it.projections, it.check, it.idempotency_key)).unwrap_or_default();
+        // The use case knows when the log must be one that is acted on.
         let (caller, projections) =
-            (caller(context, key)?, projections.into_iter().flatten().map(Into::into).collect());
+            (Caller::new(actor(context)?.clone(), key), projections.into_iter().flatten().map(Into::into).collect());
         let Done { reply, position } =
             app(context).rebuild_views(&caller, projections, check.unwrap_or_default()).await?;
         Ok(RebuildPayload { differing: int(reply.differing), examples: reply.examples, position: Position(position) })
