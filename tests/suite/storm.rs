@@ -128,7 +128,7 @@ impl User<'_> {
                 self.fly(&name, if round == 0 { number } else { random.random_range(0..4) }).await;
                 continue;
             }
-            tokio::time::sleep(Duration::from_millis(random.random_range(0..400))).await;
+            tokio::time::sleep(Duration::from_millis(random.random_range(0..100))).await;
             let made =
                 self.change("createIssue", json!({ "title": name, "projectPath": self.project }), "issue { id }").await;
             self.promises.lock().unwrap().issues += 1;
@@ -155,7 +155,7 @@ async fn storm(database: &Database, kills: usize) {
     }));
     let killer = async {
         for kill in 1..=kills {
-            tokio::time::sleep(Duration::from_millis(random.random_range(0..900))).await;
+            tokio::time::sleep(Duration::from_millis(random.random_range(0..1500))).await;
             until("nothing is overdue", async || promises.lock().unwrap().overdue.is_empty()).await;
             deck.crash_and_restart().await;
             announce.send_replace((deck.api().clone(), kill == kills));
