@@ -1,13 +1,11 @@
 //! Tokens: who may do what. The log holds only a digest of each secret.
 
-use std::convert::Infallible;
-
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 use strum::{EnumDiscriminants, EnumIter, EnumMessage, IntoStaticStr};
 
 use crate::log::SYSTEM_ACTOR;
-use crate::{Code, ConversationId, Entity, Problem, TokenId};
+use crate::{Code, ConversationId, Entity, Explain, Problem, TokenId};
 
 /// The name of the admin token that a server writes to `server.json`.
 pub const OWNER: &str = "owner";
@@ -21,6 +19,10 @@ pub(crate) fn secrets_in(text: &str) -> impl Iterator<Item = &str> {
     let candidates = text.match_indices(PREFIX).filter_map(|(at, _)| text.get(at..at + PREFIX.len() + DIGITS));
     candidates.filter(|it| it[PREFIX.len()..].bytes().all(|byte| byte.is_ascii_hexdigit()))
 }
+
+/// How long a sign-in link works, and then the browser that it signed in.
+const LINK_LIFE: TimeDelta = TimeDelta::minutes(10);
+const SIGN_IN_LIFE: TimeDelta = TimeDelta::days(30);
 
 /// Each scope includes those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
@@ -38,6 +40,8 @@ pub enum Grant {
     Scope(Scope),
     /// An agent's token: it reads its own conversation and uses its Flight's inbox, and can do nothing else.
     Conversation(ConversationId),
+    /// A sign-in link's token. It can only be exchanged, once, for a new secret with this scope.
+    SignIn(Scope),
 }
 
 impl Grant {
@@ -46,6 +50,7 @@ impl Grant {
             Self::Scope(held) if *held >= needed => return Ok(()),
             Self::Scope(held) => format!("has the `{held}` scope"),
             Self::Conversation(_) => "is good only for its own conversation".to_owned(),
+            Self::SignIn(_) => "is good only for signing in".to_owned(),
         };
         Err(Problem::new(
             Code::Forbidden,
@@ -92,14 +97,44 @@ pub struct Issued {
     pub expires_at: Option<DateTime<Utc>>,
 }
 
+impl Issued {
+    pub fn for_link(name: String, scope: Scope, digest: String, now: DateTime<Utc>) -> Self {
+        Self { name, grant: Grant::SignIn(scope), digest, expires_at: Some(now + LINK_LIFE) }
+    }
+}
+
 impl Token {
+    fn sign_in(&self, digest: String, now: DateTime<Utc>) -> Result<TokenEvent, SpentLink> {
+        match self.issued.grant {
+            Grant::SignIn(scope) if self.works_at(now) => {
+                Ok(TokenEvent::SignedIn { digest, scope, expires_at: now + SIGN_IN_LIFE })
+            }
+            _ => Err(SpentLink),
+        }
+    }
+
     pub fn works_at(&self, now: DateTime<Utc>) -> bool {
         !self.revoked && self.issued.expires_at.is_none_or(|end| now < end)
     }
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("the link has been used, or has expired")]
+pub struct SpentLink;
+
+impl Explain for SpentLink {
+    fn code(&self) -> Code {
+        Code::Unauthenticated
+    }
+
+    fn hint(&self) -> String {
+        "run `flightdeck open` for another.".into()
+    }
+}
+
 pub enum TokenCommand {
     Replace { digest: String },
+    SignIn { digest: String, now: DateTime<Utc> },
     Revoke,
 }
 
@@ -111,6 +146,8 @@ pub enum TokenEvent {
     Issued(Issued),
     /// The token has a new secret, and the old one no longer works.
     Replaced { digest: String },
+    /// A browser used a sign-in link. It has a secret of its own, and the link no longer works.
+    SignedIn { digest: String, scope: Scope, expires_at: DateTime<Utc> },
     /// The token no longer works.
     Revoked {},
 }
@@ -121,7 +158,7 @@ impl Entity for Token {
     type Opening = Issued;
     type Command = TokenCommand;
     type Event = TokenEvent;
-    type Error = Infallible;
+    type Error = SpentLink;
 
     fn opened(issued: Issued) -> TokenEvent {
         TokenEvent::Issued(issued)
@@ -132,9 +169,10 @@ impl Entity for Token {
         Some(Self { issued, revoked: false })
     }
 
-    fn decide(&self, command: TokenCommand) -> Result<Vec<TokenEvent>, Infallible> {
+    fn decide(&self, command: TokenCommand) -> Result<Vec<TokenEvent>, SpentLink> {
         Ok(match command {
             TokenCommand::Replace { digest } if digest != self.issued.digest => vec![TokenEvent::Replaced { digest }],
+            TokenCommand::SignIn { digest, now } => vec![self.sign_in(digest, now)?],
             TokenCommand::Revoke if !self.revoked => vec![TokenEvent::Revoked {}],
             TokenCommand::Replace { .. } | TokenCommand::Revoke => vec![],
         })
@@ -144,6 +182,10 @@ impl Entity for Token {
         match event {
             TokenEvent::Issued(_) => {}
             TokenEvent::Replaced { digest } => self.issued.digest = digest,
+            TokenEvent::SignedIn { digest, scope, expires_at } => {
+                (self.issued.digest, self.issued.grant, self.issued.expires_at) =
+                    (digest, Grant::Scope(scope), Some(expires_at));
+            }
             TokenEvent::Revoked {} => self.revoked = true,
         }
     }
@@ -160,6 +202,21 @@ mod tests {
         assert_eq!(allowed(Grant::Scope(Scope::Operate)), [true, true, false]);
         assert_eq!(allowed(Grant::Scope(Scope::Admin)), [true, true, true]);
         assert_eq!(allowed(Grant::Conversation("cnv_1".into())), [false, false, false]);
+    }
+
+    #[test]
+    fn a_link_signs_in_once_within_ten_minutes_and_is_good_for_nothing_else() {
+        let made = DateTime::UNIX_EPOCH;
+        let mut token =
+            Token { issued: Issued::for_link("browser".into(), Scope::Operate, "link".into(), made), revoked: false };
+        assert!(token.issued.grant.require(Scope::Read).is_err());
+        assert!(token.sign_in("late".into(), made + TimeDelta::minutes(10)).is_err());
+
+        let used = made + TimeDelta::minutes(9);
+        token.evolve(token.sign_in("own".into(), used).unwrap());
+        assert_eq!((&*token.issued.digest, &token.issued.grant), ("own", &Grant::Scope(Scope::Operate)));
+        assert_eq!([29, 30].map(|days| token.works_at(used + TimeDelta::days(days))), [true, false]);
+        assert_eq!(token.sign_in("second".into(), used).unwrap_err().code(), Code::Unauthenticated);
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! Conversations, found by what they are doing: the queue and the concurrency cap are read from here.
 
-use flightdeck_domain::conversation::{Conversation, Quota};
+use flightdeck_domain::conversation::{Conversation, Home, Quota, Workplace};
 use flightdeck_domain::flight::Priority;
 use flightdeck_domain::worktree::Worktree;
 use flightdeck_domain::{ConversationId, FlightId, HostId, Position};
@@ -83,6 +83,14 @@ pub struct ConversationRows {
 }
 
 impl ConversationRows {
+    /// Where the agent works. `None` while its worktree has no folder.
+    pub fn folder(&self) -> Option<&str> {
+        match &self.conversation.terms.home {
+            Home::Own { workplace: Workplace::Folder(folder), .. } => Some(folder),
+            _ => self.worktree.as_ref()?.path(),
+        }
+    }
+
     pub async fn by_id(connection: &mut AnyConnection, id: &ConversationId) -> Result<Option<Self>, ViewError> {
         Ok(Self::select(connection, |select| select.then("c.id = ?", [id.as_str().into()])).await?.pop())
     }

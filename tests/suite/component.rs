@@ -33,6 +33,10 @@ pub fn gitea(what: &str) -> Option<String> {
     find(&format!("FLIGHTDECK_TEST_GITEA_{what}"), "Gitea")
 }
 
+pub fn chromium() -> Option<PathBuf> {
+    find("FLIGHTDECK_TEST_CHROMIUM", "Chromium").map(PathBuf::from)
+}
+
 pub fn node() -> Option<PathBuf> {
     find("FLIGHTDECK_TEST_NODE", "Node.js").map(PathBuf::from)
 }

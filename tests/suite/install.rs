@@ -21,7 +21,7 @@ async fn cargo_install_from_git_gives_a_binary_that_runs_the_demo() {
     assert!(install.current_dir(deck.path("home")).status().unwrap().success());
 
     let mut demo = Command::new(deck.path("installed/bin/flightdeck"));
-    demo.arg("demo")
+    demo.args(["demo", "--no-dashboard"])
         .current_dir(deck.path("home"))
         .env_clear()
         .envs(&deck.environment)

@@ -14,6 +14,7 @@ mod conformance;
 mod conversations;
 mod costs;
 mod crashes;
+mod dashboard;
 mod evolution;
 mod faults;
 mod fixture;

@@ -5,28 +5,6 @@ postgres_version=15
 postgres_bin=usr/lib/postgresql/$postgres_version/bin
 postgres_scratch=
 
-# With package lists of its own, apt needs no root, and works where the system's lists are stale or absent.
-private_apt() {
-    apt-get -qq -o Dir::State::Lists="$tools/apt/lists" -o Dir::Cache="$tools/apt/cache" \
-        -o Debug::NoLocking=true -o APT::Sandbox::User="$(id -un)" "$@"
-}
-
-unpack_postgres() {
-    local libraries package
-    rm -rf "$tools/apt"
-    mkdir -p "$tools"/apt/{lists/partial,cache/archives/partial,packages,tree} || return
-    private_apt update || return
-    # The libraries that this machine lacks. LLVM is large, and serves only the JIT, which is turned off.
-    libraries=$(private_apt --simulate --no-install-recommends install "postgresql-$postgres_version" |
-        awk '$1 == "Inst" && $2 ~ /^lib/ && $2 !~ /llvm|z3|perl|^libc(6|-)/ { print $2 }') || return
-    # shellcheck disable=SC2086 # one word for each library
-    (cd "$tools/apt/packages" && private_apt download "postgresql-$postgres_version" $libraries) || return
-    for package in "$tools"/apt/packages/*.deb; do
-        dpkg-deb --extract "$package" "$tools/apt/tree" || return
-    done
-    mv "$tools/apt/tree" "$tools/postgres" && rm -rf "$tools/apt"
-}
-
 # Sets `postgres` to the folder of the server's programs.
 install_postgres() {
     for postgres in "/$postgres_bin" {/opt/homebrew,/usr/local}/opt/postgresql@$postgres_version/bin \
@@ -34,7 +12,8 @@ install_postgres() {
         [[ -x $postgres/initdb ]] && return
     done
     say "unpacking Debian's PostgreSQL $postgres_version in .tools/postgres"
-    command -v apt-get >/dev/null && unpack_postgres >&2 && return
+    # LLVM is large, and serves only the JIT, which is turned off.
+    unpack_debian postgres "postgresql-$postgres_version" 'llvm|z3|perl' >&2 && return
     local install="install it, which needs root (\`sudo apt-get install postgresql-$postgres_version\`)"
     fail "PostgreSQL $postgres_version is not installed, and cannot be downloaded with apt" \
         "$install, or set FLIGHTDECK_TEST_POSTGRES_URL to a superuser's URL."

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use flightdeck_domain::CommitId;
+use flightdeck_domain::{CommitId, TreeId};
 
 use super::command::{Git, fields_and_path, records};
 use super::{GitError, Repo};
@@ -28,12 +28,21 @@ impl Repo {
     }
 
     pub(super) async fn read_by_program(&self, commit: &CommitId, path: &str) -> Result<Option<Vec<u8>>, GitError> {
-        let entries = self.git().words("ls-tree -z").arg(commit.as_str()).paths([path]).entries().await?;
-        match entries.iter().find(|entry| entry.path == Path::new(path) && !matches!(&*entry.mode, "040000" | GITLINK))
-        {
-            Some(file) => Ok(Some(self.git().words("cat-file blob").arg(&file.object).bytes().await?)),
-            None => Ok(None),
-        }
+        let Some(content) = self.content_of(commit.as_str(), Path::new(path)).await? else { return Ok(None) };
+        Ok(Some(content.bytes().await?))
+    }
+
+    /// The first `limit` bytes of the file at `path` in `tree`. `None` when there is no such file.
+    pub async fn read_start(&self, tree: &TreeId, path: &Path, limit: usize) -> Result<Option<Vec<u8>>, GitError> {
+        let Some(content) = self.content_of(tree.as_str(), path).await? else { return Ok(None) };
+        Ok(Some(content.window(0, limit).await?.0))
+    }
+
+    /// The command that prints a file of a commit or a tree.
+    async fn content_of(&self, holder: &str, path: &Path) -> Result<Option<Git<'_>>, GitError> {
+        let entries = self.git().words("ls-tree -z").arg(holder).paths([path]).entries().await?;
+        let file = entries.iter().find(|entry| entry.path == path && !matches!(&*entry.mode, "040000" | GITLINK));
+        Ok(file.map(|file| self.git().words("cat-file blob").arg(&file.object)))
     }
 
     /// The commit of exactly this local branch: `main~1` is no branch.

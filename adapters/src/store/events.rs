@@ -23,6 +23,8 @@ pub struct EventFilter {
     pub stream: Option<String>,
     /// Empty means any type.
     pub types: Vec<&'static str>,
+    /// Reads from the end. It cannot be followed that way.
+    pub newest_first: bool,
 }
 
 impl EventFilter {
@@ -60,12 +62,13 @@ impl EventFilter {
     }
 
     /// The same order as by position, in the terms of the index that serves the filter.
-    fn order(&self) -> &'static str {
-        if self.stream.is_some() { "stream_version" } else { "position" }
+    fn order(&self) -> String {
+        let column = if self.stream.is_some() { "stream_version" } else { "position" };
+        format!("{column} {}", if self.newest_first { "DESC" } else { "ASC" })
     }
 }
 
-/// The first `limit` events that pass `filter`, oldest first.
+/// The first `limit` events that pass `filter`, in its order.
 pub async fn read_events(
     connection: &mut AnyConnection,
     filter: &EventFilter,

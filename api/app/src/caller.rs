@@ -53,8 +53,17 @@ impl Caller {
     pub(crate) fn origin_or_agent(&self, mutation: &str, input: &impl Serialize) -> Result<Origin> {
         match self.actor.grant {
             Grant::Conversation(_) => self.cleared_origin(mutation, input),
-            Grant::Scope(_) => self.origin(Scope::Operate, mutation, input),
+            Grant::Scope(_) | Grant::SignIn(_) => self.origin(Scope::Operate, mutation, input),
         }
+    }
+
+    /// For the one command that a sign-in link's token may give. It cannot be repeated, so its key is not kept.
+    pub(crate) fn origin_of_link(&self) -> Result<Origin> {
+        if !matches!(self.actor.grant, Grant::SignIn(_)) {
+            let hint = "send the secret that `createSignIn` gave as the bearer token.";
+            return Err(Problem::new(Code::Forbidden, "the token is not that of a sign-in link", hint));
+        }
+        Ok(Origin { actor: self.actor.name.clone(), ..Origin::system() })
     }
 
     /// A caller's command reaches the log only with an origin, so none can skip the check on its scope.

@@ -93,11 +93,16 @@ impl App {
     ) -> Result<Done<NewToken>> {
         let origin = caller.origin(Scope::Admin, "createToken", &(&name, scope, expires_at))?;
         token::check_name(&name)?;
-        let (id, secret) = (id::fresh::<TokenId>(), fresh_secret());
-        let (new, issued) = (id.clone(), Issued { expires_at, ..issued(name, Grant::Scope(scope), &secret) });
+        let secret = fresh_secret();
+        let issued = Issued { expires_at, ..issued(name, Grant::Scope(scope), &secret) };
+        self.issue_token(origin, id::fresh(), issued, secret).await
+    }
+
+    async fn issue_token(&self, origin: Origin, id: TokenId, issued: Issued, secret: String) -> Result<Done<NewToken>> {
+        let new = id.clone();
         let create = self.log.submit(origin, move |decision| {
             async move {
-                if let Some(end) = expires_at.filter(|end| *end <= Utc::now()) {
+                if let Some(end) = issued.expires_at.filter(|end| *end <= Utc::now()) {
                     return Err(Problem::invalid(
                         format!("the token would expire at {end}, which has passed"),
                         "give a time that is still to come.",
@@ -115,21 +120,41 @@ impl App {
         Ok(Done { reply: NewToken { secret: (reply == id).then_some(secret), id: reply }, position })
     }
 
+    /// The secret of a link that signs one browser in. That browser becomes a token like any other.
+    pub async fn create_sign_in(&self, caller: &Caller, scope: Scope) -> Result<Done<NewToken>> {
+        let origin = caller.origin(Scope::Admin, "createSignIn", &scope)?;
+        let (id, secret) = (id::fresh::<TokenId>(), fresh_secret());
+        let name = format!("browser-{}", &id.as_str()[id.as_str().len() - 8..]);
+        let issued = Issued::for_link(name, scope, digest(&[&secret]), Utc::now());
+        self.issue_token(origin, id, issued, secret).await
+    }
+
+    pub async fn sign_in(&self, caller: &Caller) -> Result<Done<NewToken>> {
+        let (origin, name, secret) = (caller.origin_of_link()?, caller.actor.name.clone(), fresh_secret());
+        let command = TokenCommand::SignIn { digest: digest(&[&secret]), now: Utc::now() };
+        let Done { reply: id, position } = self.change_token(origin, name, command).await?;
+        Ok(Done { reply: NewToken { id, secret: Some(secret) }, position })
+    }
+
     pub async fn revoke_token(&self, caller: &Caller, name: String) -> Result<Done<TokenId>> {
         let origin = caller.origin(Scope::Admin, "revokeToken", &name)?;
         if name.eq_ignore_ascii_case(OWNER) {
             let hint = "to replace it, stop the server, delete owner.token in the data folder, and start it again.";
             return Err(Problem::new(Code::IllegalTransition, "the owner token cannot be revoked", hint));
         }
-        let revoke = self.log.submit(origin, move |decision| {
+        self.change_token(origin, name, TokenCommand::Revoke).await
+    }
+
+    async fn change_token(&self, origin: Origin, name: String, command: TokenCommand) -> Result<Done<TokenId>> {
+        let change = self.log.submit(origin, move |decision| {
             async move {
                 let token = catalogue::token_named(decision.connection().await?, &name).await?;
                 let id = token.ok_or_else(|| not_found("token", &name, "`flightdeck token list` shows them."))?.id();
-                decision.change::<Token>(&id, TokenCommand::Revoke).await.map(|()| id)
+                decision.change::<Token>(&id, command).await.map(|()| id)
             }
             .boxed()
         });
-        revoke.await
+        change.await
     }
 
     pub async fn tokens(&self, after: Position, limit: usize) -> Result<Vec<Shared<Token>>> {

@@ -14,7 +14,7 @@ fn processes_in(folder: &Path) -> usize {
 async fn the_demo_lands_the_script_that_passes_the_test_and_leaves_nothing_behind() {
     let deck = Deck::new();
     std::fs::write(deck.path("home/.gitconfig"), "[commit]\ngpgSign = true\n[gpg]\nprogram = false\n").unwrap();
-    let mut demo = deck.command(&["demo"]);
+    let mut demo = deck.command(&["demo", "--no-dashboard"]);
     demo.current_dir(deck.path("home")).env("TMPDIR", deck.path(""));
     let story = Deck::run(demo).await.exits(0).stdout;
     for part in [

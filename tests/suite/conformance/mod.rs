@@ -10,7 +10,7 @@ mod limits;
 mod mcp;
 mod permissions;
 mod proof;
-mod rigs;
+pub mod rigs;
 mod together;
 mod turns;
 

@@ -2,6 +2,7 @@
 
 mod connections;
 mod crashes;
+mod dashboard;
 mod github;
 mod import;
 mod inbound;

@@ -101,7 +101,7 @@ async fn a_mutation_runs_to_its_end_when_its_client_hangs_up() {
 async fn a_browser_is_sent_to_graphiql_which_holds_no_token() {
     let deck = Deck::start().await;
     let api = deck.api();
-    for path in ["/", "/graphql", "/graphiql"] {
+    for path in ["/graphql", "/graphiql"] {
         let page = send(get(api, path).header("accept", "text/html,*/*;q=0.8")).await;
         assert_eq!(page.url().path(), "/graphiql");
         let page = page.text().await.unwrap();

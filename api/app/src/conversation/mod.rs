@@ -3,6 +3,7 @@
 mod answer;
 mod attendance;
 mod builtin;
+mod file;
 mod live;
 mod open;
 mod process;
@@ -22,6 +23,7 @@ use flightdeck_domain::worktree::{Worktree, WorktreeCommand};
 
 pub use self::answer::Response;
 pub(crate) use self::builtin::is_command_of;
+pub use self::file::File;
 pub use self::live::Delta;
 pub(crate) use self::live::Live;
 pub use self::open::NewConversation;

@@ -135,12 +135,10 @@ impl App {
             .session
             .clone()
             .ok_or_else(|| not_now("its agent has no session yet", "wait for its first turn to start."))?;
-        let folder = match (&terms.home, &rows.worktree) {
-            (Home::Own { workplace: Workplace::Folder(folder), .. }, _) => Some(folder.as_str()),
-            (_, worktree) => worktree.as_ref().and_then(|worktree| worktree.path()),
-        };
-        let workplace =
-            Workplace::Folder(folder.ok_or_else(|| not_now("its worktree is gone", "resume it first."))?.to_owned());
+
+        let workplace = Workplace::Folder(
+            rows.folder().ok_or_else(|| not_now("its worktree is gone", "resume it first."))?.to_owned(),
+        );
 
         let (id, title, flight) = (id::fresh::<ConversationId>(), self.title_from(&text), of.flight.clone());
         let text = self.message("question", text).await?;

@@ -105,7 +105,7 @@ pub struct Token {
 pub fn scope_of(grant: &Grant) -> Option<Scope> {
     match grant {
         Grant::Scope(scope) => Some((*scope).into()),
-        Grant::Conversation(_) => None,
+        Grant::Conversation(_) | Grant::SignIn(_) => None,
     }
 }
 

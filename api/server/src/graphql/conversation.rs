@@ -2,20 +2,21 @@
 
 use async_graphql::{Context, Enum, ID, Object, SimpleObject};
 use flightdeck_app::log::EventFilter;
-use flightdeck_domain::conversation::{self, Home, Lineage, Outcome, Standing, Workplace};
+use flightdeck_domain::conversation::{self, Home, Lineage, Outcome, Standing};
 use flightdeck_domain::worktree::Worktree;
 use flightdeck_projections::Shared;
 use flightdeck_projections::conversation::ConversationRows;
 
 use super::diff::{Diff, Snapshot};
 use super::enums::{FailureCategory, Permissions};
+use super::file::File;
 use super::landing::Landing;
 use super::page::{Page, connection};
 use super::permission::PermissionRequest;
 use super::scalar::{BigInt, Position, Time, Usd, int};
 use super::text::Problem;
 use super::transcript::{TranscriptConnection, TranscriptEntry};
-use super::{Result, app};
+use super::{Result, actor, app};
 
 pub struct Conversation {
     pub rows: ConversationRows,
@@ -154,10 +155,18 @@ impl Conversation {
 
     /// Where the agent works. Null while its worktree has no folder.
     async fn folder(&self) -> Option<&str> {
-        match &self.row().terms.home {
-            Home::Own { workplace: Workplace::Folder(folder), .. } => Some(folder),
-            _ => self.worktree()?.path(),
-        }
+        self.rows.folder()
+    }
+
+    /// A file in that folder. With the `OPERATE` scope it is as it is now, if the folder is there. Otherwise, and in
+    /// the past, it comes from the snapshot, which has no ignored files. Null for whatever is no file in it.
+    async fn file(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "From the top of the folder, or absolute.")] path: String,
+    ) -> Result<Option<File>> {
+        let present = self.through.is_none().then_some(actor(context)?);
+        Ok(app(context).file(&self.rows, &path, present).await?.map(File))
     }
 
     /// The branch that its worktree lands on. Null when it has no worktree.
@@ -298,8 +307,10 @@ impl Conversation {
         context: &Context<'_>,
         #[graphql(desc = "How many to give.")] first: Option<i32>,
         #[graphql(desc = "The cursor to go on from.")] after: Option<String>,
+        #[graphql(desc = "How many to give from the end, in place of `first`.")] last: Option<i32>,
+        #[graphql(desc = "The cursor to go back from, in place of `after`.")] before: Option<String>,
     ) -> Result<TranscriptConnection> {
-        let page = Page::new(first, after)?;
+        let page = Page::either_way((first, after), (last, before))?;
         let entries = app(context).transcript(&self.row().id(), page.window(self.through), page.limit()).await?;
         Ok(TranscriptConnection(page.fill(entries.into_iter().map(|entry| (entry.position.0, TranscriptEntry(entry))))))
     }

@@ -13,6 +13,7 @@ mod cost;
 mod diff;
 mod enums;
 mod event;
+mod file;
 mod flight;
 mod forge;
 mod issue;

@@ -351,7 +351,7 @@ impl Query {
         let actor = actor(context)?;
         let conversation = match &actor.grant {
             Grant::Conversation(id) => app(context).conversation(id.as_str()).await?.map(Conversation::from),
-            Grant::Scope(_) => None,
+            Grant::Scope(_) | Grant::SignIn(_) => None,
         };
         Ok(Viewer { name: actor.name.clone(), scope: catalogue::scope_of(&actor.grant), conversation })
     }

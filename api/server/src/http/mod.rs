@@ -3,6 +3,7 @@
 mod accept;
 mod bearer;
 mod body;
+mod dashboard;
 mod endpoint;
 mod execution;
 mod graphiql;
@@ -56,6 +57,7 @@ const HEALTH_DEADLINE: Duration = Duration::from_secs(3);
 pub struct Options {
     /// Names under which a proxy offers this server, and sites whose pages may call it: `[SCHEME://]NAME[:PORT]`.
     pub allowed_hosts: Vec<String>,
+    pub dashboard: dashboard::Files,
 }
 
 /// What every handler shares.
@@ -83,7 +85,7 @@ pub async fn serve(app: App, listener: TcpListener, options: Options, shutdown: 
         deliveries: Semaphore::new(webhook::AT_ONCE),
     };
     let drained = async {
-        axum::serve(socket::Listener(listener), router(server, sites))
+        axum::serve(socket::Listener(listener), router(server, sites, options.dashboard))
             .with_graceful_shutdown(shutdown.clone().cancelled_owned())
             .await?;
         tasks.close();
@@ -100,14 +102,14 @@ pub async fn serve(app: App, listener: TcpListener, options: Options, shutdown: 
     }
 }
 
-fn router(server: Server, sites: Sites) -> Router {
+fn router(server: Server, sites: Sites, dashboard: dashboard::Files) -> Router {
     Router::new()
-        .route("/", get(async || graphiql::redirect()))
         .route("/graphql", get(endpoint::answer).post(endpoint::answer))
         .route("/healthz", get(health))
         .route("/metrics", get(metrics))
         .route("/webhooks/{name}", post(webhook::receive))
         .merge(graphiql::routes())
+        .merge(dashboard::routes(dashboard))
         .method_not_allowed_fallback(wrong_method)
         .fallback(no_such_route)
         .layer(from_fn_with_state(Arc::new(sites), guard::admit))
@@ -121,7 +123,7 @@ async fn observe(request: Request, next: Next) -> Response {
     let started = Instant::now();
     let mut response = next.run(request).instrument(span.clone()).await;
     tracing::debug!(parent: span, status = response.status().as_u16(), elapsed = ?started.elapsed(), "answered");
-    response.headers_mut().insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
+    response.headers_mut().entry(header::CACHE_CONTROL).or_insert(HeaderValue::from_static("no-store"));
     response.headers_mut().insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
     response
 }
@@ -149,6 +151,6 @@ async fn wrong_method(method: Method) -> Refusal {
 }
 
 async fn no_such_route() -> Refusal {
-    let hint = "send GraphQL to /graphql, or open /graphiql in a browser.";
+    let hint = "send GraphQL to /graphql, or run `flightdeck open` for the dashboard.";
     Refusal::new(StatusCode::NOT_FOUND, Problem::new(Code::NotFound, "nothing is served at this path", hint))
 }

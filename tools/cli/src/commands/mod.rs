@@ -27,6 +27,7 @@ mod log;
 mod logs;
 mod mcp;
 mod mirror;
+mod open;
 mod plan;
 mod pr;
 mod profile;
@@ -195,6 +196,8 @@ pub enum Verb {
     /// Read, verify, export, back up, redact or rebuild the event log
     #[command(subcommand)]
     Log(log::Log),
+    /// Open the dashboard in a browser, with a link that signs it in once
+    Open(open::Open),
     /// Race three scripts on a sample repository, check and rank their results, and land the winner
     Demo(demo::Demo),
     /// Propose a flightdeck.toml from what the repository holds
@@ -278,6 +281,7 @@ impl Verb {
             Self::Webhook(it) => it.run(globals).await,
             Self::Project(it) => it.run(globals).await,
             Self::Log(it) => it.run(globals).await,
+            Self::Open(it) => it.run(globals).await,
             Self::Demo(it) => it.run(globals).await,
             Self::Init(it) => it.run(globals),
             Self::Doctor => doctor::run(globals).await,

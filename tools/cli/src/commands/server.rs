@@ -29,6 +29,9 @@ pub struct Serve {
     /// Another command started this server, and will not stay with it
     #[arg(long, hide = true)]
     pub background: bool,
+    /// Stop after this many seconds, as the demo's server does
+    #[arg(long, hide = true, value_name = "SECONDS")]
+    stop_after: Option<u64>,
 }
 
 impl Serve {
@@ -46,8 +49,9 @@ impl Serve {
         log_to_stderr()?;
         let listen = |kind| signal(kind).map_err(cannot("listen for signals"));
         let (mut terminate, mut interrupt) = (listen(SignalKind::terminate())?, listen(SignalKind::interrupt())?);
+        let time_is_up = tokio::time::sleep(self.stop_after.map_or(Duration::MAX, Duration::from_secs));
         let mut asked_to_stop = std::pin::pin!(async {
-            tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
+            tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {}, () = time_is_up => {} }
             tracing::info!("stopping; agents keep running");
         });
 

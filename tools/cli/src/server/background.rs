@@ -27,6 +27,21 @@ pub fn log_file(data_dir: &Path) -> PathBuf {
 }
 
 pub async fn find_or_start(data_dir: &Path) -> Result<Announcement, Refusal> {
+    find_or_start_with(data_dir, &|_| ()).await
+}
+
+/// Starts a server that has none of the user's settings, on a free port, and that stops by itself after `life`.
+pub async fn start_for_a_while(data_dir: &Path, life: Duration) -> Result<Announcement, Refusal> {
+    let set_apart = |server: &mut Command| {
+        for (name, _) in std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"FLIGHTDECK_")) {
+            server.env_remove(name);
+        }
+        server.env("FLIGHTDECK_LISTEN", "127.0.0.1:0").arg(format!("--stop-after={}", life.as_secs()));
+    };
+    find_or_start_with(data_dir, &set_apart).await
+}
+
+async fn find_or_start_with(data_dir: &Path, adjust: &impl Fn(&mut Command)) -> Result<Announcement, Refusal> {
     let (began, mut has_told) = (Instant::now(), false);
     let mut start: Option<Start> = None;
     while began.elapsed() < LONGEST_START {
@@ -34,7 +49,7 @@ pub async fn find_or_start(data_dir: &Path) -> Result<Announcement, Refusal> {
             (Presence::Ready(announcement), _) => return Ok(announcement),
             (Presence::InTransit, _) => {}
             (_, Some(start)) => start.check(data_dir)?,
-            (_, None) => start = Start::unless_under_way(data_dir)?,
+            (_, None) => start = Start::unless_under_way(data_dir, adjust)?,
         }
         if !has_told && began.elapsed() > QUIET_WAIT {
             terminal::note(format!("Waiting for the server. Its log is {}", log_file(data_dir).display()));
@@ -57,7 +72,7 @@ struct Start {
 
 impl Start {
     /// Commands that race take turns, so only one of them starts a server and the rest find it.
-    fn unless_under_way(data_dir: &Path) -> Result<Option<Self>, Refusal> {
+    fn unless_under_way(data_dir: &Path, adjust: &impl Fn(&mut Command)) -> Result<Option<Self>, Refusal> {
         DataFolder::create(data_dir)?;
         let turn = open_private(&data_dir.join("start.lock"))?;
         match turn.try_lock() {
@@ -72,6 +87,7 @@ impl Start {
             let said = tempfile::tempfile_in(data_dir)?;
             let mut command = Command::new(program);
             command.args(["serve", "--background", "--json", "--data-dir"]).arg(data_dir);
+            adjust(&mut command);
             let child = command.stdin(Stdio::null()).stdout(said.try_clone()?).stderr(log).spawn()?;
             Ok(Self { child, said, _turn: turn })
         };

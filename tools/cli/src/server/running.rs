@@ -50,7 +50,10 @@ impl Running {
         .await?;
 
         let announcement = Announcement { url, token: app.owner_token().to_owned(), pid: std::process::id() };
-        let options = flightdeck_server::Options { allowed_hosts: values.allowed_hosts.0.clone() };
+        let options = flightdeck_server::Options {
+            allowed_hosts: values.allowed_hosts.0.clone(),
+            dashboard: flightdeck_dashboard::FILES,
+        };
         let shutdown = CancellationToken::new();
         let serving = tokio::spawn(flightdeck_server::serve(app.clone(), listener, options, shutdown.clone()));
         settings.remember_database()?;

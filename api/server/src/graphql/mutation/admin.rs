@@ -1,7 +1,9 @@
 //! Mutations on projects and tokens.
 
 use async_graphql::{Context, ID, Object};
+use flightdeck_app::App;
 use flightdeck_app::log::Done;
+use flightdeck_app::token::NewToken;
 use flightdeck_domain::{project, token};
 
 use super::{caller, input, payload};
@@ -30,6 +32,19 @@ input! {
         /// When it stops working. The default is never.
         expires_at: Option<Time>,
     }
+}
+
+input! {
+    /// A sign-in link to make.
+    struct CreateSignInInput {
+        /// What the browser that uses it may do.
+        scope: Scope,
+    }
+}
+
+input! {
+    /// A sign-in. It cannot be repeated, with or without a key.
+    struct SignInInput {}
 }
 
 input! {
@@ -66,6 +81,11 @@ payload! {
     }
 }
 
+async fn created(app: &App, Done { reply, position }: Done<NewToken>) -> Result<CreateTokenPayload> {
+    let token = app.log().row::<token::Token>(&reply.id).await?.into();
+    Ok(CreateTokenPayload { token, secret: reply.secret, position: Position(position) })
+}
+
 #[derive(Default)]
 pub struct AdminMutations;
 
@@ -92,10 +112,29 @@ impl AdminMutations {
         #[graphql(desc = "Its name and scope.")] input: CreateTokenInput,
     ) -> Result<CreateTokenPayload> {
         let (app, caller) = (app(context), caller(context, input.idempotency_key)?);
-        let Done { reply, position } =
-            app.create_token(&caller, input.name, input.scope.into(), input.expires_at.map(|it| it.0)).await?;
-        let token = app.log().row::<token::Token>(&reply.id).await?.into();
-        Ok(CreateTokenPayload { token, secret: reply.secret, position: Position(position) })
+        created(app, app.create_token(&caller, input.name, input.scope.into(), input.expires_at.map(|it| it.0)).await?)
+            .await
+    }
+
+    /// Makes the secret of a one-time link: a token that can only call `signIn`, within ten minutes. It needs the
+    /// `ADMIN` scope.
+    async fn create_sign_in(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "The scope.")] input: CreateSignInInput,
+    ) -> Result<CreateTokenPayload> {
+        let (app, caller) = (app(context), caller(context, input.idempotency_key)?);
+        created(app, app.create_sign_in(&caller, input.scope.into()).await?).await
+    }
+
+    /// Exchanges the bearer token, which must be a sign-in link's, for one that works for 30 days.
+    async fn sign_in(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "Nothing is required.")] input: SignInInput,
+    ) -> Result<CreateTokenPayload> {
+        let (app, caller) = (app(context), caller(context, input.idempotency_key)?);
+        created(app, app.sign_in(&caller).await?).await
     }
 
     /// Refuses a token from now on, and ends its subscriptions within seconds. It needs the `ADMIN` scope.

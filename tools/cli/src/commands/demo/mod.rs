@@ -1,34 +1,41 @@
 //! `demo`: the whole job on a sample repository, with scripts for agents.
 //!
-//! Its server runs inside this process, on a data folder of its own, so nothing is left running and the user's own
-//! Flights are not touched.
+//! Its server runs inside this process, on a data folder of its own, so the user's own Flights are not touched. A second
+//! one then shows the result in the dashboard, and stops by itself.
 
 mod sample;
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use flightdeck_domain::{Code, Problem};
 use serde_json::json;
 
 use super::diff::Changes;
 use super::launch::Launched;
-use super::{check, compare, land, verdict};
+use super::token::Scope;
+use super::{check, compare, land, open, verdict};
 use crate::arguments::{Globals, api_path};
 use crate::client::Client;
 use crate::failure::{Failure, Outcome, Refusal, cannot};
 use crate::follow::{Follower, interrupts};
 use crate::reply::{Attempt, Flight};
-use crate::server::{BusyPort, Running};
+use crate::server::{BusyPort, Running, background};
 use crate::settings::{self, Settings};
 use crate::terminal::{self, Inert, indented, paint};
 use crate::{git, view};
+
+const DASHBOARD_MINUTES: u64 = 30;
 
 #[derive(clap::Args)]
 pub struct Demo {
     /// A folder to make for the sample and its log. Default: a new one among the temporary files
     #[arg(long, value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
     dir: Option<PathBuf>,
+    /// Leave no server running for the dashboard. --json implies this
+    #[arg(long)]
+    no_dashboard: bool,
 }
 
 impl Demo {
@@ -56,9 +63,15 @@ impl Demo {
         });
         let flight = toured.await??;
 
+        let mut link = None;
+        if !self.no_dashboard && !globals.json {
+            let server = background::start_for_a_while(&data_dir, Duration::from_secs(DASHBOARD_MINUTES * 60)).await?;
+            link =
+                Some(open::link(&Client::of(&server)?, Scope::Admin, &format!("flights/{}", flight.short_id)).await?);
+        }
         let (repo, data_dir) = (api_path(&repo)?, api_path(&data_dir)?);
         let printed = json!({ "repo": repo, "dataDir": data_dir, "flight": flight });
-        globals.report(&printed, || farewell(&flight, &repo, &data_dir))
+        globals.report(&printed, || farewell(&flight, &repo, &data_dir, link))
     }
 
     fn make_folder(&self) -> Result<PathBuf, Problem> {
@@ -188,12 +201,21 @@ fn went_wrong(what: &str) -> Refusal {
     Refusal::new(Code::AgentFailed, format!("the demo went wrong: {what}"), "`flightdeck doctor` checks this machine.")
 }
 
-fn farewell(flight: &Flight, repo: &str, data_dir: &str) -> String {
+fn farewell(flight: &Flight, repo: &str, data_dir: &str, link: Option<String>) -> String {
     let own = format!("flightdeck --data-dir '{}'", data_dir.replace('\'', r"'\''"));
+    let look_back = match link {
+        Some(link) => format!(
+            "See it in the dashboard. This link signs one browser in:\n  {link}\n\
+             Its server stops by itself in {DASHBOARD_MINUTES} minutes. For another link, and to stop it sooner:"
+        ),
+        None => {
+            "Nothing is left running. To look back at this Flight, and then stop the server that this starts:".into()
+        }
+    };
     format!(
         "\nThe sample is in {repo}\n\
-         Nothing is left running. To look back at this Flight, and then stop the server that this starts:\n\
-         \x20 {own} show {}\n\
+         {look_back}\n\
+         \x20 {own} open {}\n\
          \x20 {own} stop\n\n\
          {}\n\
          \x20 flightdeck doctor\n\

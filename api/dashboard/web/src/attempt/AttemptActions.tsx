@@ -1,0 +1,231 @@
+// What can be done with an attempt in its present state.
+
+import { act } from '../api/client';
+import { ConversationActions } from '../conversation/ConversationActions';
+import { Resume } from '../conversation/Talk';
+import { AgentField } from '../flight/choices';
+import { DoubtsAbout } from '../review/Doubts';
+import { Action, Menu } from '../ui/Action';
+import { Area, Check, Field, Select } from '../ui/fields';
+import { ifAny } from '../ui/form';
+import { counted, shortHash, visible } from '../ui/format';
+import { Trouble } from '../ui/states';
+import { type Attempt, isLive } from './attempt';
+import { Land, Restore } from './landing';
+import { OpenPullRequest } from './PullRequest';
+import { RemovalOf } from './Removal';
+
+interface Props {
+  attempt: Attempt;
+}
+
+export function AttemptActions({ attempt }: Props) {
+  const { id: attemptId, shortId, status, landing, baseBranch, snapshot, taskKey } = attempt;
+  const isUnlanded = status === 'COMPLETED' && (!landing || landing.state === 'FAILED');
+  const isStuck = status === 'FAILED' || status === 'INTERRUPTED';
+  const isOpen = isLive(attempt) || status === 'REVIEWING' || status === 'INTERRUPTED';
+  const resume = <Resume subject={shortId} run={(text) => act('resumeAttempt', { attemptId, text })} />;
+  return (
+    <div className="row wrap">
+      {status === 'REVIEWING' && <Accept attempt={attempt} />}
+      {(status === 'REVIEWING' || status === 'INTERRUPTED') && <Reject attempt={attempt} />}
+      {isUnlanded && (
+        <Land
+          subject={shortId}
+          base={baseBranch}
+          landing={landing}
+          run={(terms, form) => act('landAttempt', { attemptId, ...terms, rejectOthers: form.flag('rejectOthers') })}
+        >
+          {!taskKey && (
+            <Check
+              name="rejectOthers"
+              label="Then close this Flight's other attempts"
+              hint="Their work stays in snapshots."
+            />
+          )}
+        </Land>
+      )}
+      {isStuck && !attempt.rejected && resume}
+      {isLive(attempt) && <Cancel attempt={attempt} />}
+      <Menu label={`More actions for ${shortId}`}>
+        {status === 'REVIEWING' && <Proof attempt={attempt} />}
+        {(status === 'REVIEWING' || isUnlanded) && (
+          <>
+            {!attempt.pullRequest && !taskKey && <OpenPullRequest subject={shortId} base={baseBranch} />}
+            <Action label="Update from its base" confirm="Update" run={() => act('updateAttempt', { attemptId })}>
+              <p>
+                The tip of <code>{visible(baseBranch)}</code> is merged into {shortId}, and its agent gets a turn to
+                resolve any conflicts.
+              </p>
+            </Action>
+          </>
+        )}
+        {(isUnlanded || attempt.rejected) && resume}
+        {!isLive(attempt) && <Rework attempt={attempt} />}
+        {(isStuck || status === 'CANCELLED') && (
+          <Action
+            label="Reassign"
+            title={`Reassign ${shortId}`}
+            run={(form) => act('reassignAttempt', { attemptId, agent: form.text('agent') })}
+          >
+            <p>A fresh attempt starts with the same prompt and base. This one stays on record.</p>
+            <AgentField />
+          </Action>
+        )}
+        {isOpen && <ConversationActions conversation={attempt.conversation} />}
+        {attempt.worktreePath && (
+          <Action label="Snapshot edits made by hand" run={() => act('snapshotAttempt', { attemptId })} />
+        )}
+        {snapshot && <Restore subject={shortId} run={(path) => act('restoreAttempt', { attemptId, path })} />}
+        {!isOpen && attempt.worktreePath && attempt.warning && (
+          <Action label="Remove its worktree" run={() => act('removeWorktree', { attemptId })} />
+        )}
+        {isOpen && !isLive(attempt) && <Cancel attempt={attempt} />}
+      </Menu>
+    </div>
+  );
+}
+
+/** It names the tree that was on the screen when the dialog opened, so nothing unseen can be accepted. */
+function Accept({ attempt: { id, shortId, flightId, snapshot, unproven, taskKey } }: Props) {
+  return (
+    <Action
+      label="Accept"
+      tone={unproven ? undefined : 'primary'}
+      title={`Accept ${shortId}?`}
+      confirm={unproven ? 'Accept without proof' : 'Accept'}
+      run={(form) =>
+        act('acceptAttempt', { attemptId: id, expectedTree: snapshot?.tree, overrideReason: form.optional('reason') })
+      }
+    >
+      <p>
+        Tree <code>{shortHash(snapshot?.tree ?? '')}</code>, which changes {counted(snapshot?.files ?? 0, 'file')},
+        becomes its result.{' '}
+        {taskKey
+          ? "It is then merged into the Flight's integration branch."
+          : 'Your branch does not change until you land it.'}
+      </p>
+      <RemovalOf id={id} />
+      <DoubtsAbout id={id} flightId={flightId} taskKey={taskKey} />
+      <Trouble problem={unproven && { message: unproven.message }} tone="warn" />
+      {unproven && (
+        <Field name="reason" label="Why accept it anyway?" required hint="This is recorded, with your token's name." />
+      )}
+    </Action>
+  );
+}
+
+function Reject({ attempt: { id, shortId } }: Props) {
+  return (
+    <Action
+      label="Reject"
+      tone="danger"
+      title={`Reject ${shortId}?`}
+      run={(form) => act('rejectAttempt', { attemptId: id, reason: form.optional('reason') })}
+    >
+      <RemovalOf id={id} />
+      <Field name="reason" label="Why" hint="Optional." />
+    </Action>
+  );
+}
+
+function Cancel({ attempt: { id, shortId } }: Props) {
+  return (
+    <Action
+      label="Cancel"
+      confirm="Cancel the attempt"
+      tone="danger"
+      title={`Cancel ${shortId}?`}
+      run={() => act('cancelAttempt', { attemptId: id })}
+    >
+      <RemovalOf id={id} />
+    </Action>
+  );
+}
+
+function Proof({ attempt: { id: attemptId, checks, review } }: Props) {
+  const hasFindings = checks.state === 'FAILED' || review.state === 'CHANGES_REQUESTED' || review.state === 'BLOCKED';
+  return (
+    <>
+      {checks.state !== 'UNCHECKED' && (
+        <Action label="Run its checks again" run={() => act('checkAttempt', { attemptId })} />
+      )}
+      {hasFindings && <Action label="Send the findings to its agent" run={() => act('sendFindings', { attemptId })} />}
+      <Action
+        label="Have it reviewed"
+        run={(form) =>
+          act('reviewAttempt', {
+            attemptId,
+            reviewers: ifAny(form.lines('reviewers')),
+            criteria: ifAny(form.lines('criteria')),
+          })
+        }
+      >
+        <p>
+          Each reviewer reads the result, at a cost. It cannot be accepted until all have passed it, or you override
+          them.
+        </p>
+        <Area
+          name="reviewers"
+          label="Reviewers"
+          required={review.state === 'OFF'}
+          rows={2}
+          hint="One agent a line. Empty keeps those that it has."
+        />
+        <Area name="criteria" label="Criteria" hint="One a line." />
+      </Action>
+      {!['OFF', 'PASSED', 'OVERRIDDEN'].includes(review.state) && (
+        <Action
+          label="Override its review"
+          confirm="Override"
+          run={(form) => act('overrideReview', { attemptId, reason: form.text('reason') })}
+        >
+          <p>The present tree passes the Reviewer Gate on your word. Its checks must still pass.</p>
+          <Field name="reason" label="Why" required />
+        </Action>
+      )}
+    </>
+  );
+}
+
+function Rework({ attempt: { id: attemptId, shortId, turnSnapshots, worktreePath } }: Props) {
+  const ends = turnSnapshots.map(({ turn, snapshot }) => [
+    turn,
+    `The end of turn ${turn}, with ${counted(snapshot.files, 'file')} changed`,
+  ]);
+  const turns = { 0: 'The start', ...Object.fromEntries(ends) };
+  const turnBack = (by: number) => (
+    <Select name="turn" label="Back to" options={turns} defaultValue={turnSnapshots.at(-by)?.turn ?? 0} />
+  );
+  return (
+    <>
+      {worktreePath && (
+        <Action
+          label="Rewind"
+          title={`Rewind ${shortId}?`}
+          run={(form) => act('rewindAttempt', { attemptId, turn: Number(form.text('turn')) })}
+        >
+          <p>Its files and its agent's memory go back. The later turns stay on record, and you can return to them.</p>
+          {turnBack(2)}
+        </Action>
+      )}
+      <Action
+        label="Fork"
+        title={`Fork ${shortId}`}
+        run={(form) =>
+          act('forkAttempt', {
+            attemptId,
+            turn: form.number('turn'),
+            text: form.optional('text'),
+            agent: form.optional('agent'),
+          })
+        }
+      >
+        <p>A new attempt starts from the files of one turn. This one stays as it is.</p>
+        {turnBack(1)}
+        <Area name="text" label="Message" hint="The default is the one that followed that turn." />
+        <AgentField optional="The default is the same one." />
+      </Action>
+    </>
+  );
+}

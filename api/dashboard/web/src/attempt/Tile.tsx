@@ -1,0 +1,114 @@
+// An attempt at a glance, with the end of its transcript.
+
+import { memo } from 'react';
+import { Link } from 'react-router';
+import { Request } from '../conversation/Request';
+import { Talk } from '../conversation/Talk';
+import { Tail } from '../conversation/Transcript';
+import { Badge, LineCounts, State } from '../ui/Badge';
+import { counted, dateAndTime, dollars, duration, visible } from '../ui/format';
+import { Trouble } from '../ui/states';
+import { type Attempt, isLive, stateOf } from './attempt';
+import { AttemptActions } from './AttemptActions';
+import { LandingState } from './landing';
+import { PullRequest } from './PullRequest';
+
+interface Props {
+  attempt: Attempt;
+}
+
+export const Tile = memo(function Tile({ attempt }: Props) {
+  return (
+    <article className="tile" aria-label={`Attempt ${attempt.shortId}`}>
+      <header className="stack tight">
+        <Identity attempt={attempt} />
+        <Summary attempt={attempt} />
+      </header>
+      <Tail id={attempt.id} isRunning={attempt.status === 'RUNNING'} />
+      <Controls attempt={attempt} />
+    </article>
+  );
+});
+
+export function Identity({ attempt }: Props) {
+  return (
+    <div className="row">
+      <Link className="id" to={`/attempts/${attempt.shortId}`} title="The whole transcript">
+        {attempt.shortId}
+      </Link>
+      <strong className="clip grow" title={attempt.agent}>
+        {visible(attempt.agent)}
+      </strong>
+      <State value={stateOf(attempt)} />
+    </div>
+  );
+}
+
+export function Summary({ attempt }: Props) {
+  const { snapshot, checks, review, startedAt, endedAt, costUsd } = attempt;
+  return (
+    <p className="row wrap faint">
+      {attempt.taskKey && <Badge>Task {visible(attempt.taskKey)}</Badge>}
+      {snapshot ? (
+        <Link className="row" to={`/flights/${attempt.flightId}/review?attempt=${attempt.shortId}`}>
+          {counted(snapshot.files, 'file')} <LineCounts {...snapshot} />
+        </Link>
+      ) : (
+        <span>from {visible(attempt.baseBranch)}</span>
+      )}
+      {costUsd && (
+        <span>
+          {attempt.costIsEstimate && '≈'}
+          {dollars(costUsd)}
+        </span>
+      )}
+      {startedAt && endedAt && <span>{duration(Date.parse(endedAt) - Date.parse(startedAt))}</span>}
+      <span className="grow" />
+      {snapshot &&
+        (checks.state === 'UNCHECKED' ? <Badge>No checks</Badge> : <State of="Checks" value={checks.state} />)}
+      {snapshot && review.state !== 'OFF' && <State of="Review" value={review.state} />}
+      {attempt.failureCategory && attempt.failureCategory !== 'UNKNOWN' && (
+        <State of="Cause:" value={attempt.failureCategory} />
+      )}
+    </p>
+  );
+}
+
+/** What has happened to it that a person should know of. */
+export function Notices({ attempt }: Props) {
+  const overlaps = attempt.collisions.map(({ shortId, files, conflicts }) => ({
+    message: conflicts.length
+      ? `it conflicts with ${shortId} in ${conflicts.join(', ')}`
+      : `${shortId} also changes ${files.join(', ')}`,
+  }));
+  return (
+    <>
+      <Trouble problem={attempt.failure} />
+      <Trouble problem={attempt.warning} tone="warn" />
+      {attempt.resumesAt && <p className="warn">It resumes by itself at {dateAndTime(attempt.resumesAt)}.</p>}
+      {attempt.rejectionReason && <p className="faint">Rejected: {visible(attempt.rejectionReason)}</p>}
+      {attempt.override && <p className="warn">Accepted without proof: {visible(attempt.override.reason)}</p>}
+      {overlaps.map((overlap) => (
+        <Trouble key={overlap.message} problem={overlap} tone="warn" />
+      ))}
+      <LandingState landing={attempt.landing} base={attempt.baseBranch} />
+      <PullRequest pull={attempt.pullRequest} />
+    </>
+  );
+}
+
+/** All that goes under its transcript. */
+export function Controls({ attempt }: Props) {
+  return (
+    <footer className="stack tight">
+      <Notices attempt={attempt} />
+      {attempt.permissionRequests.map((request) => (
+        <Request key={request.id} request={request} />
+      ))}
+      {(isLive(attempt) || attempt.status === 'REVIEWING') && (
+        <Talk id={attempt.id} isRunning={attempt.status === 'RUNNING'} />
+      )}
+      <AttemptActions attempt={attempt} />
+    </footer>
+  );
+}

@@ -1,0 +1,36 @@
+import { graphql, ProblemFields, type ResultOf } from '../api/graphql';
+import { RequestFields } from '../conversation/Request';
+import { LandingFields } from './landing';
+import { PullFields } from './PullRequest';
+
+export const AttemptFields = graphql(
+  `fragment AttemptFields on Attempt {
+    id shortId flightId status rejected rejectionReason agent taskKey branch baseBranch worktreePath activity
+    costUsd costIsEstimate inputTokens outputTokens startedAt endedAt resumesAt failureCategory acceptedTree
+    failure { ...ProblemFields } warning { ...ProblemFields } unproven { ...ProblemFields } override { reason }
+    snapshot { tree files additions deletions } turnSnapshots { turn snapshot { files } }
+    checks { state } review { state } collisions { shortId files conflicts }
+    comments { number path line inBase text tree }
+    conversation { id model permissions }
+    landing { ...LandingFields } pullRequest { ...PullFields } permissionRequests { ...RequestFields }
+  }`,
+  [ProblemFields, RequestFields, LandingFields, PullFields],
+);
+
+export type Attempt = ResultOf<typeof AttemptFields>;
+
+export function isLive({ status }: Pick<Attempt, 'status'>): boolean {
+  return status === 'QUEUED' || status === 'PROVISIONING' || status === 'RUNNING';
+}
+
+/** The server calls a rejected attempt `FAILED`, which would read as the agent's fault. */
+export function stateOf({ status, rejected, landing }: Attempt): string {
+  if (landing?.state === 'LANDED') return 'LANDED';
+  if (status === 'COMPLETED') return 'ACCEPTED';
+  return rejected ? 'REJECTED' : status;
+}
+
+/** The tree that its diff shows. */
+export function resultOf({ acceptedTree, snapshot }: Attempt): string | undefined {
+  return acceptedTree ?? snapshot?.tree;
+}

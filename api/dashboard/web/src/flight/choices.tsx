@@ -1,0 +1,102 @@
+// Fields whose suggestions come from the server. Whatever starts an agent uses them.
+
+import { ofKind } from '../api/changes';
+import { graphql, type Named, Paging } from '../api/graphql';
+import { usePages, useRead } from '../api/hooks';
+import { Field, Select } from '../ui/fields';
+import type { Form } from '../ui/form';
+
+const Choices = graphql(
+  `query Choices { agents { name program installedAt model } profiles { name } forges { name } }`,
+);
+
+const Projects = graphql(
+  `query Projects($after: String) {
+    projects(first: 100, after: $after) { nodes { id name folders { path } } pageInfo { ...Paging } }
+  }`,
+  [Paging],
+);
+
+function useChoices() {
+  return useRead(Choices, {}, { when: ofKind('agent', 'profile', 'forge') }).data;
+}
+
+export function useProjects() {
+  return usePages(Projects, {}, (data) => data.projects, { when: ofKind('project'), whole: true }).data;
+}
+
+/** Each as a launch takes it. An API that has no model yet ends in a colon. */
+export function useAgents(): string[] {
+  const usable = useChoices()?.agents.filter(({ program, installedAt }) => !program || installedAt) ?? [];
+  return usable.map(({ name, program, model }) => (program || model ? name : `${name}:`));
+}
+
+export const AGENT_FORMS = 'NAME, NAME:MODEL or cmd:SHELL LINE';
+
+export function AgentField({ optional, defaultValue }: { optional?: string; defaultValue?: string }) {
+  return (
+    <Field
+      name="agent"
+      label="Agent"
+      placeholder={AGENT_FORMS}
+      suggestions={useAgents()}
+      required={!optional}
+      hint={optional}
+      defaultValue={defaultValue}
+    />
+  );
+}
+
+const LAST_PROJECT = 'flightdeck.project';
+
+export function ProjectField({ defaultValue }: { defaultValue?: string }) {
+  const paths = useProjects()?.flatMap(({ folders }) => folders.map(({ path }) => path));
+  return (
+    <Field
+      name="projectPath"
+      label="Project"
+      required
+      placeholder="The repository's absolute path"
+      suggestions={paths}
+      defaultValue={defaultValue ?? localStorage.getItem(LAST_PROJECT) ?? paths?.at(-1)}
+      onBlur={({ target }) => target.value && localStorage.setItem(LAST_PROJECT, target.value)}
+    />
+  );
+}
+
+function byName(named: { name: string }[] = []): Record<string, string> {
+  return Object.fromEntries(named.map(({ name }) => [name, name]));
+}
+
+export function ForgeField() {
+  return (
+    <Select
+      name="forge"
+      label="Forge"
+      options={byName(useChoices()?.forges)}
+      none="The one that the project's origin leads to"
+    />
+  );
+}
+
+export const PERMISSIONS: Named<'Permissions'>[] = ['ASK', 'AUTO', 'MANUAL', 'PLAN'];
+
+export const PERMISSION_NAMES: Record<Named<'Permissions'>, string> = {
+  ASK: 'Ask before commands',
+  AUTO: 'Never ask',
+  MANUAL: 'Ask before edits too',
+  PLAN: 'Only read',
+};
+
+export function ConductFields() {
+  return (
+    <div className="columns">
+      <Select name="profile" label="Profile" options={byName(useChoices()?.profiles)} none="The default" />
+      <Select name="permissions" label="Permissions" options={PERMISSION_NAMES} none="As the profile says" />
+    </div>
+  );
+}
+
+export function conductOf(form: Form): { profile?: string; permissions?: Named<'Permissions'> } {
+  return { profile: form.optional('profile'), permissions: form.choice('permissions', PERMISSIONS) };
+}

@@ -1,0 +1,126 @@
+// What the checks and the reviewers say of one attempt.
+
+import { useInfiniteQuery } from '@tanstack/react-query';
+import { ChevronRight } from 'lucide-react';
+import { Link } from 'react-router';
+import { ask } from '../api/client';
+import { graphql, ProblemFields, type ResultOf } from '../api/graphql';
+import { Dot, State } from '../ui/Badge';
+import { Dialog, openDialog } from '../ui/Dialog';
+import { duration, visible, words } from '../ui/format';
+import { Disclosure, Output, ReadOn } from '../ui/Output';
+import { Prose } from '../ui/Prose';
+import { Loaded, Sentence, Trouble } from '../ui/states';
+
+export const EvidenceFields = graphql(
+  `fragment EvidenceFields on Attempt {
+    id
+    checks { run { tree results { command outcome summary milliseconds outputBytes tail } } }
+    review {
+      overrideReason
+      reviewers {
+        agent state conversationId problem { ...ProblemFields }
+        report { summary findings { severity title details filePath line } }
+      }
+    }
+  }`,
+  [ProblemFields],
+);
+
+const CheckOutput = graphql(`
+  query CheckOutput($id: ID!, $offset: BigInt) {
+    attempt(id: $id) { checks { run { results { output(offset: $offset, limit: 262144) { text nextOffset } } } } }
+  }
+`);
+
+const TAIL_BYTES = 4096;
+
+export function Evidence({ evidence: { id, checks, review } }: { evidence: ResultOf<typeof EvidenceFields> }) {
+  return (
+    <div>
+      {checks.run?.results.map(({ command, outcome, summary, milliseconds, outputBytes, tail }, index) => (
+        <Disclosure
+          key={index}
+          className="step"
+          summary={
+            <>
+              <ChevronRight />
+              <Dot state={outcome} />
+              <code className="clip grow">{visible(command)}</code>
+              <small>
+                {words(outcome)} · {duration(milliseconds)}
+              </small>
+            </>
+          }
+        >
+          <p className="faint">
+            <Sentence>{summary}</Sentence>
+          </p>
+          {tail && <Output label="The end of its output">{tail}</Output>}
+          {Number(outputBytes) > TAIL_BYTES && (
+            <button
+              type="button"
+              className="link"
+              onClick={() => openDialog(<WholeOutput id={id} index={index} command={command} />)}
+            >
+              All of its output
+            </button>
+          )}
+        </Disclosure>
+      ))}
+      {review.reviewers.map(({ agent, state, conversationId, problem, report }, index) => (
+        <Disclosure
+          key={index}
+          className="step"
+          summary={
+            <>
+              <ChevronRight />
+              <Dot state={state} />
+              <span className="clip grow">Review by {visible(agent)}</span>
+              <small>{words(state)}</small>
+            </>
+          }
+        >
+          <Trouble problem={problem} />
+          {report && <Prose>{report.summary}</Prose>}
+          {report?.findings.map(({ severity, title, details, filePath, line }, index) => (
+            <div key={index} className="said">
+              <p>
+                <State value={severity} /> <b>{visible(title)}</b>
+              </p>
+              {filePath && (
+                <code>
+                  {visible(filePath)}
+                  {line && `:${line}`}
+                </code>
+              )}
+              <Prose>{details}</Prose>
+            </div>
+          ))}
+          {conversationId && <Link to={`/conversations/${conversationId}`}>The reviewer's transcript</Link>}
+        </Disclosure>
+      ))}
+      {review.overrideReason && <p className="warn">The review was overridden: {visible(review.overrideReason)}</p>}
+    </div>
+  );
+}
+
+function WholeOutput({ id, index, command }: { id: string; index: number; command: string }) {
+  const read = useInfiniteQuery({
+    queryKey: ['check', id, index],
+    queryFn: async ({ pageParam: offset }) =>
+      (await ask(CheckOutput, { id, offset })).attempt?.checks.run?.results[index]?.output ?? null,
+    initialPageParam: null as string | null,
+    getNextPageParam: (part) => part?.nextOffset,
+  });
+  return (
+    <Dialog title={visible(command)} size="side">
+      <div className="body preview" tabIndex={0}>
+        <Loaded read={read} what="its output">
+          {({ pages }) => <Output label="Its output">{pages.map((part) => part?.text).join('')}</Output>}
+        </Loaded>
+        {read.hasNextPage && <ReadOn label="Show more" read={read.fetchNextPage} />}
+      </div>
+    </Dialog>
+  );
+}

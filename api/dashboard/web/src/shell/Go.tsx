@@ -1,0 +1,16 @@
+import { Navigate, useParams } from 'react-router';
+
+const PAGES: [RegExp, string][] = [
+  [/^(A-|att_)/i, 'attempts'],
+  [/^(C-|cnv_)/i, 'conversations'],
+  [/^(PKT-|iss_|#)/i, 'issues'],
+];
+
+/** The page of whatever an id names. */
+export function routeOf(id: string): string {
+  return `/${PAGES.find(([form]) => form.test(id))?.[1] ?? 'flights'}/${encodeURIComponent(id)}`;
+}
+
+export function Go() {
+  return <Navigate to={routeOf(useParams().id ?? '')} replace />;
+}

@@ -1,0 +1,33 @@
+// Keyboard shortcuts. None acts while a field or a dialog has the focus.
+
+import { useHotkeys } from 'react-hotkeys-hook';
+import { Dialog } from '../ui/Dialog';
+import { Figures } from '../ui/Panel';
+
+export function useKey(keys: string, run: (key: string) => void, enabled = true): void {
+  const ignoreEventWhen = () => document.querySelector('dialog[open]') !== null;
+  const options = { useKey: true, ignoreModifiers: keys === '?', preventDefault: true, enabled, ignoreEventWhen };
+  useHotkeys(keys, (event) => run(event.key), options, [run]);
+}
+
+const SHORTCUTS = {
+  'g f, g a, g c': 'Flights, Attention, Conversations',
+  'g i, g o, g s': 'Issues, Costs, Settings',
+  n: 'Launch a Flight',
+  '/': 'Search Flights or issues',
+  'j, k': 'The next Flight, and the one before',
+  '1, 2, 3, 4': 'Attempts, Review, Plan, History',
+  'Ctrl+Enter': 'Send what you are typing',
+  'Space, ←, →': 'Lift and move a card, from its handle',
+  '?': 'This list',
+};
+
+export function Shortcuts() {
+  return (
+    <Dialog title="Keyboard shortcuts">
+      <div className="body">
+        <Figures className="facts shortcuts" figures={SHORTCUTS} />
+      </div>
+    </Dialog>
+  );
+}

@@ -1,0 +1,64 @@
+//! The dashboard, in Chromium against the real server. Each test here sets the stage for one of Playwright's specs.
+
+mod api;
+mod building;
+mod journey;
+
+use std::time::Duration;
+
+use serde_json::json;
+
+use crate::component;
+use crate::fixture::{Deck, PROGRAM, workspace};
+
+/// Playwright has a shorter one for each of a spec's tests, and says more when it passes.
+const LONGEST_SPEC: Duration = Duration::from_secs(1200);
+
+/// Runs `api/dashboard/web/tests/NAME.spec.js`. It gets the deck's environment, and so drives its command line too.
+pub async fn browse(deck: &Deck, name: &str) {
+    let (Some(node), Some(chromium)) = (component::node(), component::chromium()) else { return };
+    let mut playwright = tokio::process::Command::new(node);
+    playwright.args(["node_modules/@playwright/test/cli.js", "test", &format!("{name}.spec.js")]);
+    playwright.current_dir(workspace().join("api/dashboard/web")).env_clear().envs(&deck.environment);
+    playwright.env("FLIGHTDECK_TEST_CHROMIUM", chromium).env("PROGRAM", PROGRAM).env("REPO", &deck.repo.path);
+    playwright.env("RESULTS", format!("{}/browser/{name}", env!("CARGO_TARGET_TMPDIR")));
+    playwright.envs(std::env::vars().filter(|(name, _)| name == "FLIGHTDECK_TEST_SCREENSHOTS"));
+    let ran = tokio::time::timeout(LONGEST_SPEC, playwright.kill_on_drop(true).output()).await.unwrap().unwrap();
+    println!("{}{}", String::from_utf8_lossy(&ran.stdout), String::from_utf8_lossy(&ran.stderr));
+    assert!(ran.status.success(), "{name}.spec.js failed");
+}
+
+#[tokio::test]
+async fn tabs_follow_the_log_across_a_restart() {
+    browse(&Deck::start().await, "following").await;
+}
+
+#[tokio::test]
+async fn it_stays_responsive_at_scale() {
+    browse(&Deck::start().await, "scale").await;
+}
+
+#[tokio::test]
+async fn hostile_text_settings_keys_and_phones() {
+    browse(&Deck::start().await, "surroundings").await;
+}
+
+#[tokio::test]
+async fn plans_rework_conversations_and_the_board() {
+    let deck = Deck::start().await;
+    deck.repo.commit(".gitignore", "target/\n");
+    let task = |key: &str, title: &str, after: &[&str]| {
+        json!({
+            "key": key, "title": title, "description": title, "type": "implementation",
+            "ownedPaths": [key], "dependsOn": after,
+        })
+    };
+    let parts = [task("store", "Store accounts", &[]), task("mail", "Send a welcome mail", &[])];
+    let pages = [task("form", "Sign-in form", &["store", "mail"])];
+    let plan = json!({ "milestones": [
+        { "key": "parts", "title": "Foundations", "description": "Accounts exist", "tasks": parts },
+        { "key": "pages", "title": "Pages", "description": "People can sign in", "tasks": pages },
+    ] });
+    std::fs::write(deck.path("plan.md"), format!("```packetbench-flight-plan\n{plan}\n```\n")).unwrap();
+    browse(&deck, "work").await;
+}
