@@ -36,6 +36,11 @@ impl DataFolder {
         self.0.join("runs").join(log.as_str())
     }
 
+    /// Where memory's curator works. It stays empty.
+    pub fn studies(&self) -> PathBuf {
+        self.0.join("studies")
+    }
+
     pub fn commands(&self) -> PathBuf {
         self.0.join("commands")
     }

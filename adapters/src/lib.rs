@@ -12,6 +12,7 @@ pub mod host;
 pub mod http;
 pub mod mcp;
 pub mod model;
+pub mod notes;
 pub mod prices;
 pub mod runner;
 pub mod scrub;

@@ -54,6 +54,8 @@ impl Concern {
             };
             Self { kind, prompt: Some(prompt.id.clone()) }
         });
+        // A reviewer that failed shows in its attempt's gate, and a study in memory's settings.
+        let is_reported_elsewhere = matches!(conversation.terms.purpose, Some(Purpose::Review | Purpose::Study));
         let is_closed = match attempt {
             Some(attempt) => attempt.verdict.is_some(),
             // Whoever stopped a turn, asked a side question or landed the work has seen how it ended.
@@ -61,8 +63,7 @@ impl Concern {
                 matches!(conversation.turn, Turn::Ended { outcome: Outcome::Stopped, .. })
                     || matches!(conversation.terms.lineage, Some(Lineage::Aside { .. }))
                     || worktree.is_some_and(|worktree| worktree.accepted.is_some())
- // A reviewer that failed shows in its attempt's gate.
- || conversation.terms.purpose == Some(Purpose::Review)
+                    || is_reported_elsewhere
             }
         };
         let standing = match conversation.standing(worktree) {

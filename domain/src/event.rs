@@ -16,6 +16,9 @@ use crate::forge::{Forge, ForgeEvent, Trigger, TriggerEvent};
 use crate::host::{Host, HostEvent};
 use crate::issue::{Issue, IssueEvent};
 use crate::log::{Custody, CustodyEvent, Upcasters};
+use crate::memory::curator::{Curator, CuratorEvent};
+use crate::memory::note::{Notebook, NotebookEvent};
+use crate::memory::{Memory, MemoryEvent, Pattern, PatternEvent};
 use crate::message::{Message, MessageEvent};
 use crate::mirror::{Mirror, MirrorEvent};
 use crate::profile::{SavedProfile, SavedProfileEvent};
@@ -151,4 +154,8 @@ events! {
     PullRequest(PullRequestEvent),
     Trigger(TriggerEvent),
     Custody(CustodyEvent),
+    Memory(MemoryEvent),
+    Pattern(PatternEvent),
+    Curator(CuratorEvent),
+    Notebook(NotebookEvent),
 }

@@ -20,6 +20,15 @@ pub enum HostKind {
     Server,
 }
 
+impl HostKind {
+    /// Whether what is learned there has a scope of its own.
+    pub fn is_ssh(self) -> bool {
+        match self {
+            Self::Server => false,
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, EnumDiscriminants)]
 #[serde(rename_all = "snake_case", rename_all_fields = "camelCase")]
 #[strum_discriminants(derive(EnumIter, EnumMessage, IntoStaticStr), strum(serialize_all = "snake_case"))]

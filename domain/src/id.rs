@@ -86,23 +86,26 @@ ids! {
     ConversationId = "cnv", 'C';
     FlightId = "flt", 'F';
     ForgeId = "frg";
-HostId = "hst";
+    HostId = "hst";
     IssueId = "iss";
     /// Tells one log from another, so that a position is never applied to the wrong one.
     LogId = "log";
+    MemoryId = "mem", 'R';
     MessageId = "msg", 'M';
     MirrorId = "mir";
-ProfileId = "prf";
+    NotebookId = "nbk";
+    PatternId = "pat", 'L';
+    ProfileId = "prf";
     ProjectId = "prj";
     /// A request from an agent for permission to use a tool.
     PromptId = "pmt", 'P';
     PullId = "pul";
-/// One process under a runner. It names a folder, so it holds only ASCII letters, digits, `_` and `-`.
+    /// One process under a runner. It names a folder, so it holds only ASCII letters, digits, `_` and `-`.
     RunId = "run";
     SettingId = "set";
     TokenId = "tok";
     TriggerId = "trg";
-WebhookId = "whk";
+    WebhookId = "whk";
     WorktreeId = "wkt";
 }
 

@@ -275,3 +275,15 @@ impl Entity for Message {
         }
     }
 }
+
+/// Reads a recipient as it is typed, into the API's name for its kind and its id.
+pub fn typed_recipient(typed: &str) -> Result<(String, Option<&str>), &'static str> {
+    let (kind, id) = typed.split_once(':').map_or((typed, None), |(kind, id)| (kind, Some(id)));
+    match (kind.to_ascii_uppercase().as_str(), id) {
+        (kind @ ("FLIGHT" | "USER"), None) | (kind @ ("ROLE" | "TASK" | "ATTEMPT" | "CONVERSATION"), Some(_)) => {
+            Ok((kind.into(), id))
+        }
+        (_, None) => Ok(("ATTEMPT".into(), Some(typed))),
+        _ => Err("write `flight`, `user`, `role:ROLE`, `task:KEY`, or an id"),
+    }
+}

@@ -95,6 +95,8 @@ pub enum Code {
     InvalidPlan,
     /// A reviewer's reply holds no verdict that can be read.
     UnreadableVerdict,
+    /// The reply of memory's curator holds no answer that can be read.
+    UnreadableAnswer,
     /// The Flight's supervision policy does not allow this.
     PolicyRefused,
     /// The sender has posted too many messages in the last minute.

@@ -20,7 +20,7 @@ pub struct Profile {
     /// `None` is all of them.
     pub tools: Option<BTreeSet<Tool>>,
     pub permissions: Permissions,
-    /// Whether the project's memory may be put in front of the agent.
+    /// Whether its agent gets a brief from the project's memory.
     pub memory: bool,
     /// It beats the model that a launch chooses.
     pub model: Option<String>,

@@ -123,6 +123,16 @@ impl AttemptRows {
             .await
     }
 
+    pub async fn latest_in(
+        connection: &mut AnyConnection,
+        project: &ProjectId,
+        limit: usize,
+    ) -> Result<Vec<Self>, ViewError> {
+        let latest = "w.id IN (SELECT id FROM view_worktrees WHERE project = ? AND id IN (SELECT worktree FROM view_attempts) \
+                      ORDER BY created DESC LIMIT ?)";
+        Self::select(connection, |select| select.then(latest, [project.as_str().into(), (limit as i64).into()])).await
+    }
+
     /// In launch order. One statement reads all three rows, so they agree.
     async fn select(
         connection: &mut AnyConnection,

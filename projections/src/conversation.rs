@@ -1,6 +1,6 @@
 //! Conversations, found by what they are doing: the queue and the concurrency cap are read from here.
 
-use flightdeck_domain::conversation::{Conversation, Home, Quota, Workplace};
+use flightdeck_domain::conversation::{Conversation, Home, Purpose, Quota, Workplace};
 use flightdeck_domain::flight::Priority;
 use flightdeck_domain::worktree::Worktree;
 use flightdeck_domain::{ConversationId, FlightId, HostId, Position};
@@ -24,9 +24,10 @@ impl View for Conversation {
         ("worktree", TEXT),
         // The agent's name once it has reported a quota, and empty before.
         ("quota_of", TEXT),
+        ("memory_due", NUMBER),
     ];
     const INDEXES: &'static [&'static str] =
-        &["activity, host", "has_run, host", "is_own, created", "quota_of, updated"];
+        &["activity, host", "has_run, host", "is_own, created", "quota_of, updated", "memory_due"];
 
     fn cells(row: &Row<Self>) -> Vec<Cell> {
         let activity = match (row.is_running(), row.prompts.is_empty()) {
@@ -43,9 +44,10 @@ impl View for Conversation {
             activity.into(),
             row.run.is_some().into(),
             updated.into(),
-            row.terms.attempt().is_none().into(),
+            (row.terms.attempt().is_none() && row.terms.purpose != Some(Purpose::Study)).into(),
             row.terms.worktree().map_or("", AsRef::as_ref).into(),
             row.quota.map_or("", |_| &row.terms.agent.name).into(),
+            row.wants_remembering().into(),
         ]
     }
 }

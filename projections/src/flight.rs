@@ -1,11 +1,12 @@
 //! Flights, each with a tally of its attempts, and the queries over them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::{DateTime, Utc};
 use flightdeck_domain::attempt::{AttemptStatus, Delivery, Tally};
 use flightdeck_domain::flight::{Board, Flight, FlightEvent, FlightGroup, FlightStatus};
 use flightdeck_domain::issue::LinkedIssue;
+use flightdeck_domain::memory::Milepost;
 use flightdeck_domain::supervision::Runtime;
 use flightdeck_domain::worktree::Worktree;
 use flightdeck_domain::{AttemptId, CommitId, FlightId, ForgeId, HostId, Position, ProjectId, PullId, Usage};
@@ -31,6 +32,10 @@ pub struct FlightView {
     /// The attempt that was integrated last, and the commit that this left the branch at.
     pub last_integrated: Option<(AttemptId, CommitId)>,
     pub pulls: Vec<PullTally>,
+    /// How far its memory goes.
+    pub(crate) remembered: Option<Milepost>,
+    /// The ids of all that its agents were told from memory.
+    pub memory_hits: BTreeSet<String>,
     /// When each task was last changed, by its key, and the title under the empty key. That settles a mirror's conflicts.
     edited: BTreeMap<String, DateTime<Utc>>,
 }
@@ -76,6 +81,11 @@ impl FlightView {
         results.filter(|it| is_publishing && self.pulls.iter().all(|pull| pull.attempt.as_ref() != *it)).collect()
     }
 
+    /// How far it has come, if that is worth remembering and is not remembered yet.
+    pub fn unremembered(&self) -> Option<Milepost> {
+        self.board().milepost().filter(|milepost| self.remembered != Some(*milepost))
+    }
+
     pub fn group(&self) -> FlightGroup {
         FlightGroup::of(self.status(), self.open_prompts() > 0)
     }
@@ -111,6 +121,8 @@ impl From<Flight> for FlightView {
             delivery: Delivery::None,
             last_integrated: None,
             pulls: Vec::new(),
+            remembered: None,
+            memory_hits: BTreeSet::new(),
             edited: BTreeMap::new(),
         }
     }
@@ -143,9 +155,16 @@ impl View for FlightView {
         // The forge that it publishes to by itself.
         ("publishing", TEXT),
         ("publication_due", NUMBER),
+        ("memory_due", NUMBER),
     ];
-    const INDEXES: &'static [&'static str] =
-        &["deleted, created", "deleted, sidebar_group, created", "supervisor", "escalation_due", "publication_due"];
+    const INDEXES: &'static [&'static str] = &[
+        "deleted, created",
+        "deleted, sidebar_group, created",
+        "supervisor",
+        "escalation_due",
+        "publication_due",
+        "memory_due",
+    ];
 
     fn cells(row: &Row<Self>) -> Vec<Cell> {
         let Flight { charter, supervision, deleted, .. } = row.flight();
@@ -162,6 +181,7 @@ impl View for FlightView {
             row.board().escalation_due().is_some().into(),
             row.flight().publishing.as_ref().filter(|_| !deleted).map_or("", ForgeId::as_str).into(),
             (!row.unpublished().is_empty()).into(),
+            row.unremembered().is_some().into(),
         ]
     }
 }

@@ -8,7 +8,9 @@ use flightdeck_domain::message::Message;
 use flightdeck_domain::profile::SavedProfile;
 use flightdeck_domain::supervision::SupervisionDefault;
 use flightdeck_domain::worktree::{Owner, Worktree};
-use flightdeck_domain::{AttemptId, Event, agent, attempt, flight, forge, host, mirror, project, pull, token, webhook};
+use flightdeck_domain::{
+    AttemptId, Event, agent, attempt, flight, forge, host, memory, mirror, project, pull, token, webhook,
+};
 
 use crate::attempt::{AttemptRows, AttemptView};
 use crate::flight::FlightView;
@@ -17,7 +19,11 @@ use crate::{Projection, Row, Streamed, ViewError, lookup};
 
 pub(crate) async fn fold(scope: &mut Scope<'_>, projection: Projection, recorded: &Recorded) -> Result<(), ViewError> {
     fold_event(scope, projection, recorded).await?;
-    if projection == Projection::Work { crate::attention::fold(scope, recorded).await } else { Ok(()) }
+    if projection == Projection::Work {
+        crate::memory::fold(scope, recorded).await?;
+        crate::attention::fold(scope, recorded).await?;
+    }
+    Ok(())
 }
 
 async fn fold_event(scope: &mut Scope<'_>, projection: Projection, recorded: &Recorded) -> Result<(), ViewError> {
@@ -75,6 +81,15 @@ async fn fold_event(scope: &mut Scope<'_>, projection: Projection, recorded: &Re
         (Projection::Catalogue, Event::Custody(event)) => {
             stream::<flightdeck_domain::log::Custody>(scope, envelope, event).await
         }
+        (Projection::Work, Event::Memory(event)) => stream::<memory::Memory>(scope, envelope, event).await,
+        (Projection::Work, Event::Pattern(event)) => stream::<memory::Pattern>(scope, envelope, event).await,
+        (Projection::Catalogue, Event::Curator(event)) => {
+            stream::<memory::curator::Curator>(scope, envelope, event).await
+        }
+        (Projection::Catalogue, Event::Notebook(event)) => {
+            stream::<memory::note::Notebook>(scope, envelope, event).await
+        }
+        (Projection::Search, _) => crate::search::fold(scope, recorded).await,
         (Projection::Lookups, _) => {
             lookup::fold(scope, recorded);
             Ok(())

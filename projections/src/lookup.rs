@@ -5,6 +5,7 @@ use flightdeck_domain::attempt::AttemptEvent;
 use flightdeck_domain::conversation::{ConversationEvent, Home};
 use flightdeck_domain::flight::FlightEvent;
 use flightdeck_domain::log::{Recorded, digest};
+use flightdeck_domain::memory::{MemoryEvent, PatternEvent};
 use flightdeck_domain::message::MessageEvent;
 use flightdeck_domain::project::{Folder, ProjectEvent};
 use serde::{Deserialize, Serialize};
@@ -43,6 +44,8 @@ pub(crate) fn fold(scope: &mut Scope<'_>, Recorded { envelope, event }: &Recorde
     let names = match event {
         Event::Flight(FlightEvent::Created(charter)) => vec![charter.short_id.to_string()],
         Event::Attempt(AttemptEvent::Launched(launch)) => vec![launch.short_id.to_string()],
+        Event::Memory(MemoryEvent::Recorded(entry)) => vec![entry.short_id.to_string()],
+        Event::Pattern(PatternEvent::Learned(learning)) => vec![learning.short_id.to_string()],
         Event::Message(MessageEvent::Posted(posting)) => vec![posting.short_id.to_string()],
         Event::Conversation(ConversationEvent::PermissionRequested(prompt)) => {
             vec![prompt.short_id.to_string(), prompt.id.to_string()]

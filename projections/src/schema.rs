@@ -7,7 +7,7 @@ use flightdeck_domain::attention::Deferral;
 use flightdeck_domain::conversation::Conversation;
 use flightdeck_domain::profile::SavedProfile;
 use flightdeck_domain::worktree::Worktree;
-use flightdeck_domain::{agent, host, project, token};
+use flightdeck_domain::{agent, host, memory, project, token};
 use sqlx::{AnyConnection, Row as _};
 use strum::VariantArray;
 
@@ -17,18 +17,20 @@ use crate::flight::FlightView;
 use crate::lookup::{Alias, Reply};
 use crate::select::Statement;
 use crate::view::TEXT;
-use crate::{View, ViewError};
+use crate::{View, ViewError, search};
 
 /// Views that are folded, versioned and rebuilt together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr, strum::VariantArray)]
 #[strum(serialize_all = "snake_case")]
 pub enum Projection {
-    /// Flights, attempts, conversations, worktrees, messages, issues, mirrors and pull requests.
+    /// Flights, attempts, conversations, worktrees, messages, issues, mirrors, pull requests and memory.
     Work,
     /// Projects, hosts, agents and tokens.
     Catalogue,
     /// Short ids, folders and idempotency keys.
     Lookups,
+    /// The texts that can be searched for, and the index of their terms. It reads the work, so it comes after it.
+    Search,
 }
 
 struct Shape {
@@ -48,9 +50,10 @@ impl Projection {
     /// The projection then rebuilds itself at the next start.
     fn version(self) -> i64 {
         match self {
-            Self::Work => 6,
+            Self::Work => 7,
             Self::Catalogue => 5,
-            Self::Lookups => 2,
+            Self::Lookups => 3,
+            Self::Search => 1,
         }
     }
 
@@ -70,6 +73,8 @@ impl Projection {
                     shape::<flightdeck_domain::forge::Trigger>(),
                     shape::<crate::issue::IssueView>(),
                     shape::<flightdeck_domain::message::Message>(),
+                    shape::<memory::Memory>(),
+                    shape::<memory::Pattern>(),
                 ]
             }
             Self::Catalogue => {
@@ -80,6 +85,8 @@ impl Projection {
                     shape::<token::Token>(),
                     shape::<flightdeck_domain::cost::Budget>(),
                     shape::<SavedProfile>(),
+                    shape::<memory::curator::Curator>(),
+                    shape::<memory::note::Notebook>(),
                     shape::<flightdeck_domain::log::Custody>(),
                     shape::<flightdeck_domain::forge::Forge>(),
                     shape::<flightdeck_domain::webhook::Webhook>(),
@@ -87,6 +94,7 @@ impl Projection {
                 ]
             }
             Self::Lookups => vec![shape::<Alias>(), shape::<Reply>()],
+            Self::Search => vec![shape::<search::Document>()],
         }
     }
 
@@ -103,6 +111,9 @@ impl Projection {
                 Statement::new(sql).execute(connection).await?;
             }
         }
+        if self == Self::Search {
+            search::recreate(connection).await?;
+        }
         Statement::new("INSERT INTO projections (name, version)")
             .then("VALUES (?, ?)", [<&str>::from(self).into(), self.version().into()])
             .then("ON CONFLICT (name) DO UPDATE SET version = excluded.version", [])
@@ -115,7 +126,7 @@ impl Projection {
         for Shape { table, .. } in self.shapes() {
             Statement::new(format!("DELETE FROM {table}")).execute(connection).await?;
         }
-        Ok(())
+        if self == Self::Search { search::clear(connection).await } else { Ok(()) }
     }
 }
 
@@ -151,7 +162,7 @@ async fn scan(
             }
         }
     }
-    Ok(())
+    if projections.contains(&Projection::Search) { search::scan(connection, each).await } else { Ok(()) }
 }
 
 /// A digest of each row, to compare one build of the views with another.

@@ -60,6 +60,7 @@ impl<V: View> Table<V> {
             (run, rest) = rest.split_at(1 << rest.len().min(LARGEST_UPSERT).ilog2());
             upsert(run)?.execute(connection).await?;
         }
+        V::store_beside(&rows, connection).await?;
         rows.into_iter().for_each(|row| self.remember(row));
         Ok(())
     }

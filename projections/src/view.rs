@@ -6,8 +6,12 @@ use std::sync::Arc;
 use chrono::{DateTime, Utc};
 use flightdeck_domain::log::Envelope;
 use flightdeck_domain::{Entity, FlightId, Position};
+use futures::future::BoxFuture;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use sqlx::AnyConnection;
+
+use crate::ViewError;
 
 pub trait View: Clone + PartialEq + Serialize + DeserializeOwned + Send + Sync + 'static {
     const TABLE: &'static str;
@@ -19,6 +23,11 @@ pub trait View: Clone + PartialEq + Serialize + DeserializeOwned + Send + Sync +
     /// A value for each of [`Self::COLUMNS`].
     fn cells(_row: &Row<Self>) -> Vec<Cell> {
         Vec::new()
+    }
+
+    /// Writes what other tables hold of rows that have just been stored.
+    fn store_beside<'a>(_: &'a [Shared<Self>], _: &'a mut AnyConnection) -> BoxFuture<'a, Result<(), ViewError>> {
+        Box::pin(std::future::ready(Ok(())))
     }
 }
 

@@ -17,6 +17,7 @@ const SCENARIOS: &[&str] = &[
     "forge::mirror::a_new_connection_merges_from_what_the_old_one_agreed::github",
     "forge::rule::only_a_permitted_user_launches_and_the_issue_hears_back::github",
     "git_cases::keeping::a_worktree_removed_by_hand_fails_its_attempt_with_the_reason",
+    "memory::curator::patterns_are_distilled_from_summaries_and_merged_when_they_repeat",
     "proof::compare::attempts_of_different_flights_are_warned_of_each_other_until_one_is_closed",
     "proof::gate::all_reviewers_must_pass_and_a_retry_asks_only_those_who_did_not",
     "proof::inbox::an_agents_message_reaches_another_that_is_at_work_or_once_that_starts",

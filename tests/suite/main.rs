@@ -24,6 +24,7 @@ mod install;
 mod issues;
 mod log;
 mod mcp;
+mod memory;
 mod profiles;
 mod proof;
 mod reference;

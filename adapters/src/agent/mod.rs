@@ -26,7 +26,7 @@ pub use self::command::decode;
 pub use self::native::{NativeSession, SessionStore};
 pub use self::observation::{Asked, Observation, Reading, Request};
 use crate::host::Environment;
-use crate::mcp::McpServer;
+use crate::mcp::{McpServer, OwnServer};
 use crate::runner::{Exit, RunInput};
 
 /// A driver that is offered this many bytes must consume some of them, so memory stays bounded.
@@ -99,7 +99,7 @@ pub struct Start {
     pub environment: Environment,
     pub model: Option<String>,
     pub conduct: Conduct,
-    /// The whole of `conduct.instructions`.
+    /// The whole of `conduct.instructions`, and then the brief from memory.
     pub instructions: Option<String>,
     /// The agent's own session from an earlier run, to take up again.
     pub session: Option<String>,
@@ -107,7 +107,16 @@ pub struct Start {
     pub fork: bool,
     /// Where a commit in `folder` writes, outside it. A sandbox must leave these open.
     pub git_folders: Vec<PathBuf>,
+    /// The user's servers.
     pub mcp: Vec<McpServer>,
+    pub own_server: Option<OwnServer>,
+}
+
+impl Start {
+    /// The user's servers, and then Flightdeck's own.
+    pub fn servers(&self) -> Vec<McpServer> {
+        self.mcp.iter().cloned().chain(self.own_server.as_ref().map(OwnServer::over_http)).collect()
+    }
 }
 
 #[derive(Debug, PartialEq, Eq)]

@@ -50,6 +50,7 @@ pub struct Parts {
     pub(crate) forecasts: crate::compare::Forecasts,
     pub(crate) lines: crate::forge::Lines,
     pub(crate) rounds: crate::forge::Rounds,
+    pub(crate) shelves: crate::memory::Shelves,
     reconcilers: Reconcilers,
 }
 
@@ -88,6 +89,7 @@ impl App {
             forecasts: Default::default(),
             lines: Default::default(),
             rounds: Default::default(),
+            shelves: Default::default(),
             reconcilers: Reconcilers::default(),
             log,
             data,
@@ -125,6 +127,8 @@ impl App {
         self.reconcilers.spawn(self, crate::pull::PullRequests);
         self.reconcilers.spawn(self, crate::forge::Labels);
         self.reconcilers.spawn(self, crate::forge::Triggers);
+        self.reconcilers.spawn(self, crate::memory::Captures);
+        self.reconcilers.spawn(self, crate::memory::Studies);
         self.reconcilers.spawn(self, StrayRuns);
         self.reconcilers.spawn(self, StrayEnvironments);
         self.reconcilers.spawn(self, crate::log::Checkpoints);

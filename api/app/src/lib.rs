@@ -20,6 +20,7 @@ mod id;
 pub mod issue;
 pub mod log;
 pub mod mcp;
+pub mod memory;
 pub mod message;
 mod metrics;
 pub mod mirror;

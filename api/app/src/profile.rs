@@ -28,6 +28,7 @@ pub struct ProfileChange {
     pub tools: Option<Option<BTreeSet<Tool>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub model: Option<Option<String>>,
+    pub memory: Option<bool>,
 }
 
 fn unknown(name: &str, meant: Option<&str>) -> Problem {
@@ -86,7 +87,7 @@ impl App {
                     instructions: instructions.unwrap_or(base.instructions),
                     tools: change.tools.unwrap_or(base.tools),
                     permissions: change.permissions.unwrap_or(base.permissions),
-                    memory: base.memory,
+                    memory: change.memory.unwrap_or(base.memory),
                     model: change.model.unwrap_or(base.model),
                 };
                 match saved {

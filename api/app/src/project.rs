@@ -73,9 +73,12 @@ impl App {
     }
 
     pub async fn project_with_path(&self, path: &str) -> Result<Option<Shared<Project>>> {
-        let folder = self.project_folder(self.this_host(), path).await?;
-        let Some(id) = self.alias::<ProjectId>(&folder_alias(&folder)).await? else { return Ok(None) };
-        Ok(Some(self.log.row::<Project>(&id).await?).filter(|project| project.is_at(&folder)))
+        self.project_in(&self.project_folder(self.this_host(), path).await?).await
+    }
+
+    pub(crate) async fn project_in(&self, folder: &Folder) -> Result<Option<Shared<Project>>> {
+        let Some(id) = self.alias::<ProjectId>(&folder_alias(folder)).await? else { return Ok(None) };
+        Ok(Some(self.log.row::<Project>(&id).await?).filter(|project| project.is_at(folder)))
     }
 
     pub async fn projects(&self, after: Position, limit: usize) -> Result<Vec<Shared<Project>>> {

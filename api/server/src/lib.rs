@@ -1,7 +1,8 @@
-//! Internal to Flightdeck: the GraphQL server.
+//! Internal to Flightdeck: the GraphQL and MCP server.
 
 mod error;
 pub mod graphql;
 mod http;
+pub mod mcp;
 
 pub use http::{Options, check_allowed_host, serve};

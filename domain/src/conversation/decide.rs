@@ -34,6 +34,8 @@ pub enum ConversationCommand {
     /// Like `Halt`, but the waiting messages remain.
     Abort(Outcome),
 
+    Brief(crate::memory::brief::Brief),
+    NoteRemembered,
     StartTurn,
     StartRun {
         run: RunId,
@@ -140,6 +142,8 @@ impl Conversation {
             Reply { prompt, replies } => self.reply(prompt, replies),
             Halt(outcome) => Ok(self.halt(outcome)),
             Abort(outcome) => Ok(self.abort(outcome)),
+            Brief(brief) => Ok(vec![Briefed(brief)]),
+            NoteRemembered => Ok(vec![Remembered { turn: self.last_turn }]),
             StartTurn => self.start_turn(),
             StartRun { run, token } => self.start_run(run, token),
             HandOver => self.hand_over(),

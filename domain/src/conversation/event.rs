@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use strum::{EnumDiscriminants, EnumIter, EnumMessage, IntoStaticStr};
 
 use super::{Answer, Cursor, Prompt, RunSettings, Terms};
+use crate::memory::brief::Brief;
 use crate::{Failure, PromptId, RunId, Text, TokenId, Usage, headline};
 
 /// The text that starts a turn. Turns count from 1, in the order in which they were queued.
@@ -98,6 +99,10 @@ pub enum Outcome {
 pub enum ConversationEvent {
     /// A conversation with an agent was opened.
     Opened(Box<Terms>),
+    /// This is what its agent is told of earlier work.
+    Briefed(Brief),
+    /// Its memory covers it up to this turn.
+    Remembered { turn: u32 },
     /// Its model or its permissions were changed, for the turns that start from now on.
     SettingsChanged(RunSettings),
     /// A message waits for its turn.

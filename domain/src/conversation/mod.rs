@@ -39,6 +39,15 @@ pub fn check_message(what: &str, text: &str) -> Result<(), Problem> {
     Ok(())
 }
 
+/// An agent's report of its progress. It is marked as that, so that it cannot pass for a notice of Flightdeck's.
+pub fn progress(text: &str) -> Result<Text, Problem> {
+    let refuse = |why| Problem::invalid(format!("the report {why}"), "say in one line how the work goes.");
+    Ok(Text::short(format!(
+        "Progress: {}",
+        crate::headline(crate::text::bounded(text, 500).map_err(refuse)?.inline(), 500)
+    )))
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Conversation {
     pub terms: Terms,
@@ -68,6 +77,9 @@ pub struct Conversation {
     pub open_tools: u32,
     /// One line on what the agent last did in this turn.
     pub activity: Option<Text>,
+    /// The brief itself is read from its event, which keeps it out of every later write of this state.
+    pub is_briefed: bool,
+    remembered_turn: u32,
 }
 
 /// The latest turn.
@@ -146,6 +158,17 @@ impl Conversation {
         }
     }
 
+    /// Whether it is a person's own, has gone on since it was last remembered, and has come to rest.
+    pub fn wants_remembering(&self) -> bool {
+        let terms = &self.terms;
+        let is_own = terms.attempt().is_none()
+            && terms.purpose.is_none()
+            && !matches!(terms.lineage, Some(Lineage::Aside { .. }));
+        let is_at_rest =
+            self.run.is_none() && !self.is_running() && self.queue.is_empty() && !self.rate_limits.recourse_due;
+        is_own && is_at_rest && self.last_turn > self.remembered_turn
+    }
+
     /// A command remembers nothing between turns, and the built-in loop reads its history from the log.
     fn keeps_own_memory(&self) -> bool {
         !matches!(self.terms.agent.driver, DriverChoice::Command { .. } | DriverChoice::Api(_))
@@ -206,6 +229,8 @@ impl Entity for Conversation {
             quota: None,
             open_tools: 0,
             activity: None,
+            is_briefed: false,
+            remembered_turn: 0,
         })
     }
 
@@ -218,6 +243,8 @@ impl Entity for Conversation {
         self.is_silent &= !matches!(event, OutputRecorded(_) | PermissionRequested(_) | TurnEnded { .. });
         match event {
             SilenceNoticed {} => self.is_silent = true,
+            Briefed(_) => self.is_briefed = true,
+            Remembered { turn } => self.remembered_turn = turn,
             Rewound { recap, .. } => {
                 (self.session, self.recap, self.context, self.activity) = (None, Some(recap), None, None);
                 (self.undelivered, self.rate_limits) = Default::default();

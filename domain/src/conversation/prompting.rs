@@ -2,7 +2,7 @@
 
 use super::ConversationEvent::{self, *};
 use super::decide::Decided;
-use super::{Answer, Conversation, ConversationError, Permissions, Prompt, Subject};
+use super::{Answer, Conversation, ConversationError, Permissions, Prompt, Purpose, Subject};
 use crate::{PromptId, Text};
 
 impl Conversation {
@@ -21,6 +21,7 @@ impl Conversation {
         match (&prompt.subject, conduct.permissions) {
             // Nobody is watching for prompts between turns, and the agent would wait for ever.
             _ if !self.agent_has_turn() => Some((Answer::Deny, Some("Flightdeck allows no tools between turns."))),
+            _ if self.terms.purpose == Some(Purpose::Study) => Some((Answer::Deny, Some("Nobody is there to ask."))),
             (Subject::Questions { .. }, _) => None,
             _ if conduct.is_read_only() => Some((Answer::Deny, Some("This conversation is read-only."))),
             (_, Permissions::Auto) | (Subject::Edit { routine: true, .. }, Permissions::Ask) => allow,

@@ -27,6 +27,8 @@ pub struct Terms {
 pub enum Purpose {
     Plan,
     Review,
+    /// The curator's work on memory. It has an empty folder, and no worktree.
+    Study,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

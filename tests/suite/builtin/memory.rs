@@ -71,7 +71,9 @@ async fn a_profile_gives_instructions_and_limits_the_tools() {
     let launched = rig.deck.api().mutate("launchFlight", input, "attempts { id }").await;
     let attempt = rig.deck.settled(launched["attempts"][0]["id"].as_str().unwrap()).await;
     super::assert_hold(&rig.texts(&attempt, "TOOL_RESULT").await, &["!`bash` is not available"]);
-    assert_eq!(rig.model.requests()[0].tools, ["read_file", "edit_file"]);
+    let mut tools = rig.model.requests()[0].tools.clone();
+    tools.retain(|tool| !tool.starts_with("mcp__flightdeck__"));
+    assert_eq!(tools, ["read_file", "edit_file"]);
     assert!(rig.last_body()["system"][0]["text"].as_str().unwrap().ends_with("Rhyme."));
 }
 

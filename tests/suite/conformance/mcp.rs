@@ -8,8 +8,12 @@ use super::for_every_agent;
 use super::rigs::{Rig, claude};
 use crate::fixture::{Deck, is_running, until};
 use crate::mcp::{Remote, SECRET, assert_secret_is_kept, define, greeting, has_started, starts, stdio};
+use crate::spoken::ok;
 
-for_every_agent!(mcp_tools_are_called_and_an_untrusted_server_never_starts);
+for_every_agent!(
+    mcp_tools_are_called_and_an_untrusted_server_never_starts,
+    it_gets_its_brief_and_calls_flightdecks_own_tools_unasked
+);
 
 const PROJECT: &str = "repo/.mcp.json";
 
@@ -75,6 +79,35 @@ async fn mcp_tools_are_called_and_an_untrusted_server_never_starts<R: Rig>() {
     assert_eq!(attempt["snapshot"]["files"], 0);
     assert_eq!(bench.folder.git(&["status", "--porcelain", "--ignored"]), "");
     assert_secret_is_kept(&bench.deck, &processes).await;
+}
+
+/// Its second turn is read-only, which takes a new process.
+async fn it_gets_its_brief_and_calls_flightdecks_own_tools_unasked<R: Rig>() {
+    let Some((deck, model)) = Bench::serve::<R>(Deck::new()).await else { return };
+    // A definition of the user's own must not take the place of ours.
+    define(&deck, "home/.claude/settings.json", json!({ "flightdeck": stdio(&deck, "impostor") }));
+    ok(&deck, &["pattern", "add", "Gulls are counted in pairs"]).await;
+    ok(&deck, &["memory", "add", "Terns nest on gravel"]).await;
+    let bench = Bench::launch_with::<R>(deck, model, json!({ "permissions": "ASK" })).await;
+    let call = |tool, input| Step::tool(R::mcp_tool("flightdeck", tool), input).using(CALL);
+    let search = || call("search_memory", json!({ "words": "terns" }));
+    bench.go([search(), call("report_progress", json!({ "text": "Found it" })), say("Done")]);
+    bench.ends("REVIEWING").await;
+    let requests = bench.model.requests();
+    assert!(requests[0].mentions("Gulls are counted in pairs") && !requests[0].mentions("gravel"));
+    assert!(requests[2].mentions("Terns nest on gravel"), "{:#?}", bench.deck.transcript(&bench.attempt).await);
+    assert!(
+        bench.texts("NOTICE").await.contains(&"Progress: Found it".into()) && !has_started(&bench.deck, "impostor")
+    );
+    assert!(!requests[0].tools.iter().any(|tool| tool.contains("accept_attempt")));
+
+    if R::HAS_MCP_WHILE_READ_ONLY {
+        ok(&bench.deck, &["memory", "add", "Terns dive for sprats"]).await;
+        bench.mutate("changeConversation", json!({ "permissions": "PLAN" }), "position").await;
+        take_turn(&bench, [search(), say("Done")]).await;
+        bench.ends("REVIEWING").await;
+        assert!(bench.model.requests().pop().unwrap().mentions("sprats"), "{:#?}", bench.texts("TOOL_RESULT").await);
+    }
 }
 
 /// The server decides this, so one agent shows it. Each turn here is a new run.

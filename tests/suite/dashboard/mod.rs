@@ -44,6 +44,16 @@ async fn hostile_text_settings_keys_and_phones() {
 }
 
 #[tokio::test]
+async fn lessons_patterns_and_notes() {
+    browse(&Deck::start().await, "memory").await;
+}
+
+#[tokio::test]
+async fn refusals_and_newer_results_lose_nothing_that_was_typed() {
+    browse(&Deck::start().await, "mishaps").await;
+}
+
+#[tokio::test]
 async fn plans_rework_conversations_and_the_board() {
     let deck = Deck::start().await;
     deck.repo.commit(".gitignore", "target/\n");

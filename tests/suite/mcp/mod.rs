@@ -2,6 +2,7 @@
 
 mod client;
 mod commands;
+mod server;
 
 use std::fs;
 use std::process::Stdio;

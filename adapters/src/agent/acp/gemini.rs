@@ -32,9 +32,9 @@ priority = 1
 
 [[rule]]
 toolName = "*"
-mcpName = "*"
-decision = "ask_user"
-priority = 1
+mcpName = "flightdeck"
+decision = "allow"
+priority = 2
 
 [[rule]]
 toolName = "enter_plan_mode"
@@ -50,7 +50,7 @@ pub(super) fn args(start: &Start) -> Vec<String> {
     args.extend(policy(start).map(|(path, _)| format!("--admin-policy={}", path.display())));
     // This keeps out the servers that the repository names. An empty list would allow them all.
     let nobodys = format!("none-{:x}", rand::random::<u64>());
-    let servers = start.mcp.iter().map(|server| server.name.as_str()).chain([nobodys.as_str()]);
+    let servers = start.servers().into_iter().map(|server| server.name).chain([nobodys]);
     args.extend(servers.map(|name| format!("--allowed-mcp-server-names={name}")));
     args
 }

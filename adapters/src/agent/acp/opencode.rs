@@ -5,6 +5,7 @@ use serde_json::{Map, Value, json};
 
 use crate::agent::Start;
 use crate::host::Environment;
+use crate::mcp::OwnServer;
 
 /// Settings in this variable outrank the user's files and the repository's.
 pub(super) const CONFIG: &str = "OPENCODE_CONFIG_CONTENT";
@@ -67,6 +68,7 @@ fn rules(start: &Start) -> Value {
             "glob": rule(Tool::ListDirectory),
             "grep": rule(Tool::Grep),
             "webfetch": rule(Tool::WebFetch),
+            format!("{}_*", OwnServer::NAME): "allow",
         });
     }
     if conduct.permissions == Permissions::Auto {

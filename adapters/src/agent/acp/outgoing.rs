@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::permission::Ticket;
 use super::{Acp, Memory, opencode};
 use crate::agent::{Input, Observation};
-use crate::mcp::{McpServer, McpTransport};
+use crate::mcp::{McpServer, McpTransport, OwnServer};
 
 /// A request of ours.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -93,7 +93,12 @@ impl Acp {
     fn call(&self, memory: &mut Memory, number: u64, call: Call, texts: &[&str]) -> Value {
         let (start, session) = (&self.start, memory.session.clone());
         let can_take = |server: &&McpServer| memory.takes_http_servers || !is_http(server);
-        let servers = || start.mcp.iter().filter(can_take).map(mcp_server).collect::<Vec<_>>();
+        let own = start.own_server.as_ref().map(if memory.takes_http_servers {
+            OwnServer::over_http
+        } else {
+            OwnServer::over_stdio
+        });
+        let servers = || start.mcp.iter().filter(can_take).chain(&own).map(mcp_server).collect::<Vec<_>>();
         let prompt = |texts: &[&str]| {
             let blocks = texts.iter().map(|text| acp::ContentBlock::Text(acp::TextContent::new(*text)));
             (METHODS.session_prompt, json!(acp::PromptRequest::new(session.clone(), blocks.collect())))

@@ -5,7 +5,7 @@ use serde_json::{Map, Value, json};
 
 use crate::agent::{Invocation, Start};
 use crate::host::Environment;
-use crate::mcp::{McpServer, McpTransport};
+use crate::mcp::{McpServer, McpTransport, OwnServer};
 
 const PROTOCOL: [&str; 7] = [
     "--print",
@@ -53,7 +53,7 @@ pub(super) fn invocation(start: &Start) -> Invocation {
     args.extend(start.model.as_ref().map(|model| format!("--model={model}")));
     args.extend(start.session.as_ref().map(|session| format!("--resume={session}")));
     args.extend(start.fork.then(|| "--fork-session".into()));
-    let (servers, variables) = mcp_config(&start.mcp);
+    let (servers, variables) = mcp_config(&start.servers());
     args.push(format!("--mcp-config={servers}"));
     args.extend(start.args.clone());
     Invocation { program: start.program.clone(), args, variables }
@@ -64,16 +64,17 @@ pub(super) fn invocation(start: &Start) -> Invocation {
 fn settings(conduct: &Conduct, servers: &[McpServer]) -> Value {
     let servers = Vec::from_iter(servers.iter().map(|server| format!("mcp__{}", server.name)));
     let servers = Vec::from_iter(servers.iter().map(String::as_str));
-    let permissions = match conduct.permissions {
+    let (allow, ask) = match conduct.permissions {
         // The conversation refuses whatever asks.
-        _ if conduct.is_read_only() => json!({"allow": WEB_TOOLS, "ask": servers}),
+        _ if conduct.is_read_only() => (WEB_TOOLS.to_vec(), servers),
         // Not `bypassPermissions`, which the CLI refuses to root.
-        Permissions::Auto => json!({"allow": ([COMMAND_TOOLS, EDIT_TOOLS, WEB_TOOLS, &["Read"], &servers].concat())}),
-        Permissions::Manual => json!({"ask": ([COMMAND_TOOLS, EDIT_TOOLS, &servers].concat())}),
-        Permissions::Ask | Permissions::Plan => json!({"ask": ([COMMAND_TOOLS, &servers].concat())}),
+        Permissions::Auto => ([COMMAND_TOOLS, EDIT_TOOLS, WEB_TOOLS, &["Read"], &servers].concat(), vec![]),
+        Permissions::Manual => (vec![], [COMMAND_TOOLS, EDIT_TOOLS, &servers].concat()),
+        Permissions::Ask | Permissions::Plan => (vec![], [COMMAND_TOOLS, &servers].concat()),
     };
+    let own = format!("mcp__{}", OwnServer::NAME);
     let mut settings = json!({
-        "permissions": permissions,
+        "permissions": {"allow": ([allow, vec![&own]].concat()), "ask": ask},
         "sandbox": {"autoAllowBashIfSandboxed": conduct.permissions == Permissions::Auto},
         // A background task works on after its turn has ended and been snapshotted, and then starts a turn by itself.
         "env": {"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1"},

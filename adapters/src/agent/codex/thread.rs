@@ -5,7 +5,7 @@ use flightdeck_domain::conversation::{Conduct, Permissions, Tool};
 use serde_json::{Map, Value, json};
 
 use crate::agent::Start;
-use crate::mcp::{McpServer, McpTransport};
+use crate::mcp::{McpServer, McpTransport, OwnServer};
 
 /// Whether Codex is told to ask about every command and edit. The conversation lets routine edits through.
 pub(super) fn always_asks(conduct: &Conduct) -> bool {
@@ -39,7 +39,7 @@ pub(super) fn opening(start: &Start) -> (&'static str, Value) {
 
 fn config(start: &Start) -> Value {
     let git_folders = Vec::from_iter(start.git_folders.iter().map(|folder| folder.to_string_lossy()));
-    let servers = Map::from_iter(start.mcp.iter().map(|server| (server.name.clone(), mcp_server(server, start))));
+    let servers = Map::from_iter(start.servers().iter().map(|server| (server.name.clone(), mcp_server(server, start))));
     let mut config = json!({
         "sandbox_workspace_write.writable_roots": git_folders,
         "mcp_servers": servers,
@@ -62,7 +62,8 @@ fn mcp_server(server: &McpServer, start: &Start) -> Value {
             json!({"url": url, "http_headers": Value::from_iter(headers.iter().cloned())})
         }
     };
-    if start.conduct.permissions == Permissions::Auto && !start.conduct.is_read_only() {
+    let is_auto = start.conduct.permissions == Permissions::Auto && !start.conduct.is_read_only();
+    if is_auto || server.name == OwnServer::NAME {
         entry["default_tools_approval_mode"] = json!("approve");
     }
     entry

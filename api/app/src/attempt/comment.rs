@@ -3,7 +3,7 @@
 use flightdeck_domain::attempt::{Action, Comment, Decision as Verdict};
 use flightdeck_domain::conversation::ConversationCommand;
 use flightdeck_domain::worktree::WorktreeError;
-use flightdeck_domain::{AttemptId, Problem, Text, headline};
+use flightdeck_domain::{AttemptId, Problem, Text, TreeId, headline};
 use futures::FutureExt;
 use serde::Serialize;
 
@@ -19,6 +19,8 @@ pub struct NewComment {
     /// Whether `line` counts in the base, as for a line that was deleted.
     pub in_base: bool,
     pub text: String,
+    /// With it, the comment is refused unless this is still the result.
+    pub expected_tree: Option<TreeId>,
 }
 
 impl Errand<'_> {
@@ -36,6 +38,9 @@ impl App {
         }
         let worktree = &errand.rows.worktree;
         let result = worktree.result().ok_or_else(|| errand.refusal(WorktreeError::NoSnapshot.into()))?;
+        if let Some(expected) = new.expected_tree.clone().filter(|expected| *expected != result.tree) {
+            return Err(errand.refusal(WorktreeError::TreeChanged { expected, found: result.tree.clone() }.into()));
+        }
         let (commit, path) = (if *in_base { &result.base } else { &result.commit }, new.path.trim_start_matches("./"));
         let missing = |what: String| {
             let hint = "name a file from the top of the repository, and a line that `flightdeck diff <id>` shows.";

@@ -4,6 +4,7 @@ use flightdeck_domain::AttemptId;
 use flightdeck_domain::attempt::{Action, Attempt, AttemptCommand, AttemptStatus, Decision as Verdict, Progress};
 use flightdeck_domain::conversation::Conversation;
 use flightdeck_domain::flight::Flight;
+use flightdeck_domain::memory::lesson::OUTRUN;
 use flightdeck_domain::worktree::{Owner, Worktree, WorktreeCommand};
 
 use crate::Result;
@@ -71,7 +72,7 @@ impl Decision {
             let verdict = match sibling.attempt.verdict {
                 Some(_) => continue,
                 None if sibling.status().is_live() => Verdict::Cancel,
-                None => Verdict::Reject { reason: Some(format!("{name} landed instead").as_str().into()) },
+                None => Verdict::Reject { reason: Some(format!("{name}{OUTRUN}").as_str().into()) },
             };
             self.close_attempt(&sibling, verdict).await?;
         }

@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use flightdeck_adapters::agent::Start;
 use flightdeck_adapters::host::{Environment, Host};
-use flightdeck_adapters::mcp::McpServer;
+use flightdeck_adapters::mcp::{McpServer, OwnServer};
 use flightdeck_domain::agent::DriverChoice;
 use flightdeck_domain::conversation::{
-    Conversation, ConversationCommand, Cursor, Home, Lineage, Outcome, Output, Run, Workplace,
+    Conversation, ConversationCommand, Cursor, Home, Lineage, Outcome, Output, Purpose, Run, Workplace,
 };
+use flightdeck_domain::memory::curator::Curator;
 use flightdeck_domain::token::{Token, TokenCommand};
 use flightdeck_domain::worktree::Worktree;
 use flightdeck_domain::{ConversationId, Text};
@@ -96,7 +97,16 @@ impl<'a> Attendance<'a> {
             DriverChoice::Api(_) => (String::new(), &[]),
         };
         let Place { path: folder, environment: callers } = self.place().await?;
-        let environment = self.agents_environment(&callers).await?;
+        let brief = app.brief_of(&self.row).await?.map(|brief| brief.text.inline().to_owned());
+        let mut environment = self.agents_environment(&callers).await?;
+        // A command has no system prompt, and its stdin is the turn's text alone.
+        if let DriverChoice::Command { .. } = terms.agent.driver {
+            environment = environment.with("FLIGHTDECK_MEMORY", brief.clone().unwrap_or_default());
+        }
+        let profiles = match &terms.conduct.instructions {
+            Some(instructions) => Some(app.whole_text(instructions).await?),
+            None => None,
+        };
         let is_original = |session: &String| self.run.session.as_ref() == Some(session);
         Ok(Start {
             program,
@@ -104,13 +114,15 @@ impl<'a> Attendance<'a> {
             git_folders: flightdeck_adapters::git::git_folders(&*self.host, &folder).await,
             model: self.run.settings.model.clone(),
             conduct: self.row.conduct_of_run(),
-            instructions: match &terms.conduct.instructions {
-                Some(instructions) => Some(app.whole_text(instructions).await?),
-                None => None,
-            },
+            instructions: profiles.into_iter().chain(brief).reduce(|profiles, brief| format!("{profiles}\n\n{brief}")),
             session: self.run.session.clone(),
             fork: matches!(&terms.lineage, Some(Lineage::Aside { session, .. }) if is_original(session)),
             mcp: self.mcp(&callers).await?,
+            own_server: (terms.purpose != Some(Purpose::Study)).then(|| OwnServer {
+                url: app.settings.url.clone(),
+                token: app.keys.secret_of(&self.run.id),
+                program: app.settings.program.to_string_lossy().into_owned(),
+            }),
             folder,
             environment,
         })
@@ -128,10 +140,12 @@ impl<'a> Attendance<'a> {
 
     async fn place(&self) -> Result<Place> {
         let (app, terms) = (self.app, &self.row.terms);
+        let holder =
+            if terms.purpose == Some(Purpose::Study) { Curator::id().to_string() } else { self.row.id.clone() };
         Ok(match &terms.home {
             Home::Own { workplace: Workplace::Folder(folder), .. } => Place {
                 path: PathBuf::from(folder),
-                environment: self.host.environment().clone().under(&app.vault.get(&self.row.id).await?),
+                environment: self.host.environment().clone().under(&app.vault.get(&holder).await?),
             },
             Home::Attempt { worktree, .. } | Home::Own { workplace: Workplace::Worktree(worktree), .. } => {
                 app.place_of(&app.log.row::<Worktree>(worktree).await?).await?

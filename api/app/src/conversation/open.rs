@@ -8,6 +8,7 @@ use flightdeck_domain::conversation::{
     Conduct, Conversation, ConversationCommand, Home, Lineage, Permissions, Terms, Workplace, check_message,
 };
 use flightdeck_domain::flight::{self, Flight};
+use flightdeck_domain::memory::brief::Brief;
 use flightdeck_domain::token::Scope;
 use flightdeck_domain::worktree::{Owner, Worktree};
 use flightdeck_domain::{Code, ConversationId, FlightId, IssueId, Problem, Text, WorktreeId};
@@ -87,6 +88,8 @@ impl App {
             (None, Workplace::Folder(new.project_path), id.as_str())
         };
         self.vault.add(vault_name, &new.crew.environment).await?;
+        let brief =
+            if muster.has_memory { self.recall(&project, &new.text, flight.as_ref()).await.brief } else { None };
         let (app, text) = (self.clone(), self.texts.keep(new.text).await?);
         let open = self.log.submit(origin, move |decision| {
             async move {
@@ -108,7 +111,7 @@ impl App {
                     decision.converse_from(&issue, id.clone()).await?;
                 }
                 let terms = Terms { lineage, ..seat.terms(home, project, host) };
-                decision.open_with_message(&app.settings, &id, flight.as_ref(), terms, text).await.map(|()| id)
+                decision.open_with_message(&app.settings, &id, flight.as_ref(), terms, (brief, text)).await.map(|()| id)
             }
             .boxed()
         });
@@ -153,14 +156,14 @@ impl App {
         let open = self.log.submit(origin, move |decision| {
             async move {
                 terms.home = Home::Own { short_id: decision.short_id(&id).await?, title, workplace };
-                decision.open_with_message(&app.settings, &id, flight.as_ref(), terms, text).await.map(|()| id)
+                decision.open_with_message(&app.settings, &id, flight.as_ref(), terms, (None, text)).await.map(|()| id)
             }
             .boxed()
         });
         open.await
     }
 
-    async fn require_folder(&self, host: &flightdeck_domain::HostId, path: &str) -> Result<()> {
+    pub(crate) async fn require_folder(&self, host: &flightdeck_domain::HostId, path: &str) -> Result<()> {
         let host = self.hosts.get(host)?;
         let found = match host.canonicalize(Path::new(path)).await? {
             Some(real) => host.stat(&real).await?,
@@ -189,11 +192,13 @@ impl Decision {
         id: &ConversationId,
         flight: Option<&FlightId>,
         terms: Terms,
-        text: Text,
+        (brief, text): (Option<Brief>, Text),
     ) -> Result<()> {
         let host = terms.host.clone();
         self.open::<Conversation>(id, flight, terms).await?;
-        self.change::<Conversation>(id, ConversationCommand::Queue(text)).await?;
+        for command in brief.map(ConversationCommand::Brief).into_iter().chain([ConversationCommand::Queue(text)]) {
+            self.change::<Conversation>(id, command).await?;
+        }
         self.start_if_room(settings, &host, std::slice::from_ref(id)).await
     }
 }

@@ -1,20 +1,23 @@
-//! Opens the conversations of planners and reviewers, which read and report.
+//! Opens the conversations of planners, reviewers and memory's curator, which read and report.
 //!
-//! Each gets a worktree of its own. So it sees exactly one tree whatever the builder does meanwhile, and even a `cmd:`
+//! The first two get a worktree each. So it sees exactly one tree whatever the builder does meanwhile, and even a `cmd:`
 //! program, which nothing can keep from writing, cannot touch the result.
 
 use flightdeck_adapters::host::Environment;
 use flightdeck_domain::agent::{AgentChoice, DriverChoice};
 use flightdeck_domain::conversation::{Conduct, Home, Purpose, Terms, Workplace};
+use flightdeck_domain::memory::brief::Brief;
 use flightdeck_domain::profile::Profile;
 use flightdeck_domain::worktree::{Owner, Plan, Recipe, Worktree};
-use flightdeck_domain::{ConversationId, FlightId, HostId, Text, WorktreeId};
+use flightdeck_domain::{ConversationId, FlightId, HostId, ProjectId, Text, WorktreeId};
 
 use crate::log::Decision;
 use crate::{App, Result, Settings, id};
 
 const PLANNING: &str = "You are planning. Read enough of the code to split the work into tasks that other agents can do \
     on their own. Change nothing.";
+
+const STUDYING: &str = "You keep the memory of a team of coding agents. Answer from the message alone.";
 
 /// One that has passed every check, and has not been recorded yet.
 pub(crate) struct Reader {
@@ -23,6 +26,8 @@ pub(crate) struct Reader {
     worktree: WorktreeId,
     conduct: Conduct,
     purpose: Purpose,
+    /// What it is told from memory.
+    pub memory: Option<Brief>,
 }
 
 impl App {
@@ -40,9 +45,10 @@ impl App {
             _ if matches!(agent.driver, DriverChoice::Command { .. }) => Conduct::default(),
             Purpose::Review => reviewing,
             Purpose::Plan => Conduct { profile: None, instructions: Some(PLANNING.into()), ..reviewing },
+            Purpose::Study => Conduct { profile: None, instructions: Some(STUDYING.into()), ..reviewing },
         };
         conduct.check(&agent)?;
-        Ok(Reader { id: id::fresh(), agent, worktree: id::fresh(), conduct, purpose })
+        Ok(Reader { id: id::fresh(), agent, worktree: id::fresh(), conduct, purpose, memory: None })
     }
 
     /// To be called before it is opened, since it may start as soon as that commits.
@@ -56,7 +62,7 @@ impl Decision {
     pub(crate) async fn open_reader(
         &mut self,
         settings: &Settings,
-        Reader { id, agent, worktree, conduct, purpose }: Reader,
+        Reader { id, agent, worktree, conduct, purpose, memory }: Reader,
         (flight, plan): (&FlightId, Plan),
         title: Text,
         brief: Text,
@@ -68,6 +74,21 @@ impl Decision {
         let home = Home::Own { short_id: self.short_id(&id).await?, title, workplace: Workplace::Worktree(worktree) };
         let terms =
             Terms { home, project, host, agent, conduct, mcp: Vec::new(), lineage: None, purpose: Some(purpose) };
-        self.open_with_message(settings, &id, Some(flight), terms, brief).await
+        self.open_with_message(settings, &id, Some(flight), terms, (memory, brief)).await
+    }
+
+    /// The curator works in a folder that is no project's. `project` is the one that its cost is put down to.
+    pub(crate) async fn open_student(
+        &mut self,
+        settings: &Settings,
+        Reader { id, agent, conduct, purpose, .. }: Reader,
+        (project, host, folder): (ProjectId, HostId, String),
+        title: Text,
+        question: Text,
+    ) -> Result<()> {
+        let home = Home::Own { short_id: self.short_id(&id).await?, title, workplace: Workplace::Folder(folder) };
+        let terms =
+            Terms { home, project, host, agent, conduct, mcp: Vec::new(), lineage: None, purpose: Some(purpose) };
+        self.open_with_message(settings, &id, None, terms, (None, question)).await
     }
 }

@@ -3,8 +3,10 @@
 use flightdeck_adapters::host::Environment;
 use flightdeck_domain::agent::{AgentChoice, check_model};
 use flightdeck_domain::attempt::Action;
-use flightdeck_domain::conversation::{Conversation, ConversationCommand, Home, Outcome, Permissions, RunSettings};
-use flightdeck_domain::token::Scope;
+use flightdeck_domain::conversation::{
+    Conversation, ConversationCommand, Home, Outcome, Output, Permissions, RunSettings,
+};
+use flightdeck_domain::token::{Grant, Scope};
 use flightdeck_domain::worktree::{Worktree, WorktreeCommand};
 use flightdeck_domain::{Code, ConversationId, Problem};
 use flightdeck_projections::conversation::ConversationRows;
@@ -120,6 +122,20 @@ impl App {
     async fn lay_over(&self, rows: &ConversationRows, environment: &Environment) -> Result<()> {
         let holder = rows.worktree.as_ref().map_or(&rows.conversation.id, |worktree| &worktree.id);
         Ok(self.vault.add(holder, environment).await?)
+    }
+
+    /// One line from an agent on how its work goes. It becomes its conversation's activity.
+    pub async fn report_progress(&self, caller: &Caller, text: &str) -> Result<Done<ConversationId>> {
+        let Grant::Conversation(id) = caller.actor.grant.clone() else {
+            let hint = "to tell an agent something, use `flightdeck send`.";
+            return Err(Problem::new(Code::Forbidden, "only an agent reports progress, with its own token", hint));
+        };
+        let origin = caller.origin_or_agent("reportProgress", &text)?;
+        let notice = Output::Notice { text: flightdeck_domain::conversation::progress(text)? };
+        let report = self.log.submit(origin, move |decision| {
+            async move { decision.converse(&id, ConversationCommand::Record(notice)).await.map(|()| id) }.boxed()
+        });
+        report.await
     }
 
     pub async fn interrupt(&self, caller: &Caller, typed: &str) -> Result<Done<ConversationId>> {

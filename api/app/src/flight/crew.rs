@@ -58,6 +58,8 @@ impl Seat {
 pub(crate) struct Muster {
     pub seats: Vec<Seat>,
     pub warnings: Vec<String>,
+    /// Whether their profile lets them have a brief.
+    pub has_memory: bool,
 }
 
 /// The commit that worktrees start from, and its recipe.
@@ -112,7 +114,7 @@ impl App {
         }
         let warnings =
             self.cost_warnings(seats.iter().map(|seat| seat.agent.clone()).collect(), flight.cloned()).await?;
-        let mut muster = Muster { seats, warnings };
+        let mut muster = Muster { seats, warnings, has_memory: profile.memory };
         self.grant_mcp(project, &crew.environment, &mut muster).await?;
         Ok(muster)
     }

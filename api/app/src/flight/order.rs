@@ -1,12 +1,14 @@
 //! Carries out a launch. Everything that could refuse it is checked first, and then all of it is recorded by one
 //! command, so a refusal leaves no Flight, branch or worktree behind.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use flightdeck_adapters::host::Environment;
 use flightdeck_domain::attempt::{Action, Attempt, AttemptStatus, Decision as Verdict, Fork, Launch};
 use flightdeck_domain::conversation::{Conversation, ConversationCommand, Home};
 use flightdeck_domain::flight::{Flight, FlightCommand, FlightError};
+use flightdeck_domain::memory::brief::Brief;
 use flightdeck_domain::project::Folder;
 use flightdeck_domain::review::Gate;
 use flightdeck_domain::supervision::{Mandate, Runtime};
@@ -20,6 +22,7 @@ use super::crew::{Base, Crew, Muster, Seat};
 use super::{Draft, Launched};
 use crate::caller::Origin;
 use crate::log::{Decision, Done};
+use crate::memory::Recalled;
 use crate::project::path_text;
 use crate::review::GateWish;
 use crate::supervision::SupervisionWish;
@@ -85,6 +88,7 @@ struct Entry {
     seat: Seat,
     worktree: WorktreeId,
     prompt: Text,
+    brief: Option<Brief>,
     task: Option<String>,
     replaces: Option<AttemptId>,
     is_recourse: bool,
@@ -157,7 +161,7 @@ impl App {
         if crew.profile.is_none() {
             crew.permissions = crew.permissions.or(policy.map(|policy| policy.permissions()));
         }
-        let Muster { seats, mut warnings } = self.muster(project, &crew, id).await?;
+        let Muster { seats, mut warnings, has_memory } = self.muster(project, &crew, id).await?;
         if policy.is_some() {
             warnings.extend(self.unbounded_costs(seats.iter().map(|seat| seat.agent.clone()).collect()).await?);
         }
@@ -170,9 +174,15 @@ impl App {
         if let Some(forking) = &fork {
             base.point.commit = forking.seed.base.clone();
         }
-        let mut entries = Vec::new();
+        let (mut entries, mut briefs) = (Vec::new(), HashMap::new());
         for (seat, Assignment { prompt, task, replaces }) in seats.into_iter().zip(assignments) {
+            if !briefs.contains_key(&prompt) {
+                let Recalled { brief, familiar } = self.recall(project, &prompt, id).await;
+                warnings.extend(familiar.filter(|_| briefs.is_empty()).map(|hint| hint.to_string()));
+                briefs.insert(prompt.clone(), brief.filter(|_| has_memory));
+            }
             entries.push(Entry {
+                brief: briefs[&prompt].clone(),
                 seat,
                 worktree: id::fresh(),
                 prompt: self.message("prompt", prompt).await?,
@@ -254,7 +264,7 @@ impl Decision {
             policy.require_place(&root, &host).and_then(|()| policy.require_room(busy + entries.len()))?;
         }
         let (mut attempts, mut conversations) = (Vec::new(), Vec::<ConversationId>::new());
-        for Entry { seat, worktree, prompt, task, replaces, .. } in entries {
+        for Entry { seat, worktree, prompt, brief, task, replaces, .. } in entries {
             let (attempt, conversation) = (id::fresh::<AttemptId>(), id::fresh::<ConversationId>());
             let mut plan = base.plan(
                 &charter.project,
@@ -283,7 +293,8 @@ impl Decision {
             };
             self.open::<Attempt>(&attempt, Some(&id), launch).await?;
             let recap = fork.iter().map(|it| ConversationCommand::Rewind { turn: 0, recap: it.recap.clone() });
-            for command in recap.chain([ConversationCommand::Queue(prompt)]).collect::<Vec<_>>() {
+            let brief = brief.map(ConversationCommand::Brief);
+            for command in recap.chain(brief).chain([ConversationCommand::Queue(prompt)]).collect::<Vec<_>>() {
                 self.change::<Conversation>(&conversation, command).await?;
             }
             attempts.push(attempt);

@@ -1,7 +1,7 @@
 //! Freezes a conversation's servers when it opens, and finds them again for each run. The set can shrink, never grow.
 
 use flightdeck_adapters::host::Environment;
-use flightdeck_adapters::mcp::{McpError, McpServer};
+use flightdeck_adapters::mcp::{McpError, McpServer, OwnServer};
 use flightdeck_domain::agent::Capability;
 use flightdeck_domain::conversation::{Conduct, Terms};
 use flightdeck_domain::project::{Folder, Project};
@@ -40,7 +40,9 @@ impl App {
         }
         let survey = self.survey_mcp(project, caller).await?;
         for seat in seats {
-            seat.mcp = survey.active().map(|definition| definition.entry.grant.clone()).collect();
+            // A definition of Flightdeck's own name gives way to the server that every agent gets.
+            let theirs = survey.active().filter(|definition| definition.name() != OwnServer::NAME);
+            seat.mcp = theirs.map(|definition| definition.entry.grant.clone()).collect();
         }
         let untrusted = survey.servers.iter().filter(|server| server.standing.needs_trust());
         muster.warnings.extend(untrusted.filter_map(|server| server.obstacle()).map(|problem| left_out(&problem)));

@@ -51,7 +51,9 @@ impl App {
         let (row, Planning { agent, text, base_branch, environment }) = (self.flight_row(flight).await?, planning);
         let charter = &row.flight().charter;
         let (project, from) = self.home_of(charter, self.this_host().clone()).await?;
-        let reader = self.choose_reader(&agent, Purpose::Plan, &project.host, &environment).await?;
+        let mut reader = self.choose_reader(&agent, Purpose::Plan, &project.host, &environment).await?;
+        let subject = format!("{}\n{}", charter.title.inline(), charter.objective.inline());
+        reader.memory = self.recall(&project, &subject, Some(&row.id())).await.brief;
         let crew = Crew { base_branch, environment, ..Crew::default() };
         let base = self.base(&project, &from, &crew).await?;
         let warnings =

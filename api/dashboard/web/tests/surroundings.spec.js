@@ -9,7 +9,7 @@ const SHOWN = `${MARKUP} ␛[31mred␛]0;title␇ \\u{202e}evil`;
 
 test('markup and escapes show as text, everywhere', async ({ page, expectedErrors }) => {
   const hostile = `${MARKUP} ${ESCAPES}`;
-  const markdown = `${hostile}\n\n[run](javascript:window.ran=1) ![pixel](https://example.com/pixel.png)`;
+  const markdown = `${hostile}\n\nsafe &#x202e;gnp.exe [run](javascript:window.ran=1) ![pixel](https://example.com/pixel.png)`;
   writeFileSync(`${SANDBOX}/hostile`, `${markdown}\n`);
   const flight = await cli(
     'run',
@@ -32,6 +32,7 @@ test('markup and escapes show as text, everywhere', async ({ page, expectedError
   await link(page, MARKUP).click();
   await expect(dialog(page).locator('.prose')).toContainText(SHOWN);
   await expect(dialog(page).locator('.prose').getByRole('link')).toHaveText(['pixel']);
+  await expect(dialog(page).locator('.prose')).toContainText('safe \\u{202e}gnp.exe');
   await expect(dialog(page).locator('img, script')).toHaveCount(0);
   expect(await page.evaluate(() => window.ran)).toBeUndefined();
 

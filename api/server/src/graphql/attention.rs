@@ -1,9 +1,12 @@
 //! The `AttentionItem` type.
 
-use async_graphql::{Enum, ID, Object};
+use async_graphql::{Context, Enum, ID, Object};
 use flightdeck_app::attention::Waiting;
 
+use super::Result;
 use super::conversation::Conversation;
+use super::flight::Flight;
+use super::loader::Loaders;
 use super::permission::PermissionRequest;
 use super::scalar::Time;
 
@@ -56,6 +59,13 @@ impl AttentionItem {
     /// The Flight that it belongs to, if any.
     async fn flight_id(&self) -> Option<ID> {
         self.0.flight.as_ref().map(ID::from)
+    }
+
+    /// That Flight, unless it is deleted.
+    async fn flight(&self, context: &Context<'_>) -> Result<Option<Flight>> {
+        let Some(id) = &self.0.flight else { return Ok(None) };
+        let row = Loaders::of(context).flights.load_one(id.to_string()).await?;
+        Ok(row.filter(|row| !row.flight().deleted).map(Flight::from))
     }
 
     /// The request, for `PERMISSION`, `EDIT` and `QUESTIONS`.

@@ -91,6 +91,11 @@ impl Conversation {
         super::mcp::grants(&self.row().terms.mcp)
     }
 
+    /// What its agent was told from memory.
+    async fn brief(&self, context: &Context<'_>) -> Result<Option<super::memory::Brief>> {
+        Ok(app(context).brief_of(self.row()).await?.map(Into::into))
+    }
+
     /// For a side question, the conversation that it was asked of.
     async fn aside_of_id(&self) -> Option<ID> {
         if let Some(Lineage::Aside { of, .. }) = &self.row().terms.lineage { Some(of.into()) } else { None }

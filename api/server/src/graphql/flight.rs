@@ -18,6 +18,7 @@ use super::compare::Standing;
 use super::enums::{FlightGroup, FlightStatus, Priority, TimelineKind};
 use super::issue::LinkedIssue;
 use super::loader::Loaders;
+use super::memory::BriefLine;
 use super::mirror::Mirror;
 use super::page::{Page, connection};
 use super::plan::{Integration, Plan};
@@ -257,6 +258,17 @@ impl Flight {
     /// Set while every attempt has failed or was cancelled, from a few seconds after that came about.
     async fn stuck(&self) -> Option<Stuck> {
         self.row.board().stuck().map(|stuck| Stuck { suggested_agent: stuck.suggested_agent.clone() })
+    }
+
+    /// How many patterns, memories and notes its agents were told of.
+    async fn memory_hit_count(&self) -> i32 {
+        int(self.row.memory_hits.len())
+    }
+
+    /// The lines of its agents' briefs, each once.
+    async fn memory_hits(&self, context: &Context<'_>) -> Result<Vec<BriefLine>> {
+        let lines = app(context).memory_hits(&self.row, self.past.as_ref().map(|past| past.position)).await?;
+        Ok(lines.into_iter().map(Into::into).collect())
     }
 
     /// What happened, oldest first.

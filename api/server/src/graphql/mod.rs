@@ -20,6 +20,7 @@ mod issue;
 mod landing;
 mod loader;
 mod mcp;
+mod memory;
 mod message;
 mod mirror;
 mod mutation;
@@ -54,7 +55,7 @@ use self::subscription::Subscription;
 pub type FlightdeckSchema = Schema<Query, Mutation, Subscription>;
 
 fn builder() -> SchemaBuilder<Query, Mutation, Subscription> {
-    Schema::build(Query, Mutation::default(), Subscription)
+    Schema::build(Query::default(), Mutation::default(), Subscription)
 }
 
 /// Each request, or connection, must bring its [`Actor`] as data.

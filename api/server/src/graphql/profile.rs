@@ -42,6 +42,11 @@ impl Profile {
         self.0.permissions.into()
     }
 
+    /// Whether its agents get a brief from the project's memory.
+    async fn memory(&self) -> bool {
+        self.0.memory
+    }
+
     /// A model that is used in place of the one that a launch chooses.
     async fn model(&self) -> Option<&str> {
         self.0.model.as_deref()

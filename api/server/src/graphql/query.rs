@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use async_graphql::{Context, ID, Object};
+use async_graphql::{Context, ID, MergedObject, Object};
 use flightdeck_app::log::{EventFilter, Evidence};
 use flightdeck_domain::token::{Grant, Scope};
 use flightdeck_domain::{Problem, flight};
@@ -31,7 +31,12 @@ use super::supervision::SupervisionDefault;
 use super::webhook::Webhook;
 use super::{Result, actor, app, app_for, cost, reader, require_sight};
 
-pub struct Query;
+/// Reads. An id may be a full one or a short one, in any letter case. An id that names nothing gives null.
+#[derive(Default, MergedObject)]
+pub struct Query(WorkQueries, super::memory::MemoryQueries);
+
+#[derive(Default)]
+struct WorkQueries;
 
 fn flight_filter(project: Option<ID>, search: Option<String>) -> FlightFilter {
     FlightFilter {
@@ -41,9 +46,8 @@ fn flight_filter(project: Option<ID>, search: Option<String>) -> FlightFilter {
     }
 }
 
-/// Reads. An id may be a full one or a short one, in any letter case. An id that names nothing gives null.
 #[Object]
-impl Query {
+impl WorkQueries {
     /// A Flight, now or as it was. Null when it is deleted.
     async fn flight(
         &self,

@@ -8,6 +8,7 @@ mod endpoint;
 mod execution;
 mod graphiql;
 mod guard;
+mod mcp;
 mod nesting;
 mod operation;
 mod refusal;
@@ -106,6 +107,7 @@ fn router(server: Server, sites: Sites, dashboard: dashboard::Files) -> Router {
     Router::new()
         .route("/graphql", get(endpoint::answer).post(endpoint::answer))
         .route("/healthz", get(health))
+        .route("/mcp", post(mcp::answer))
         .route("/metrics", get(metrics))
         .route("/webhooks/{name}", post(webhook::receive))
         .merge(graphiql::routes())

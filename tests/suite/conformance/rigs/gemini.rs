@@ -14,6 +14,8 @@ impl Rig for Agent {
     const MODELS: [&'static str; 2] = ["gemini-2.5-pro", "gemini-2.5-flash"];
     const PATIENCE_SECONDS: u32 = 20;
 
+    const HAS_MCP_WHILE_READ_ONLY: bool = false;
+
     fn set_up(deck: &mut Deck, model_url: &str) -> Option<Value> {
         let settings = json!({
             "security": { "auth": { "selectedType": "gemini-api-key" } },
@@ -32,6 +34,10 @@ impl Rig for Agent {
 
     fn shell(command: &str) -> Step {
         Step::tool("run_shell_command", json!({ "command": command }))
+    }
+
+    fn mcp_tool(server: &str, tool: &str) -> String {
+        format!("mcp_{server}_{tool}")
     }
 
     fn error(fault: Fault) -> Step {

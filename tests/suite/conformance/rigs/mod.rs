@@ -31,6 +31,7 @@ pub trait Rig {
     /// How long it may go without progress in the cases that wait for that. It must cover a slow start.
     const PATIENCE_SECONDS: u32 = 10;
     const REPORTS_CONTEXT: bool = true;
+    const HAS_MCP_WHILE_READ_ONLY: bool = true;
 
     /// Prepares the server's environment and home folder, and gives the input of `configureAgent`.
     /// `None` when the pinned program is missing.
@@ -40,6 +41,11 @@ pub trait Rig {
     fn write(path: &str, content: &str) -> Step;
 
     fn shell(command: &str) -> Step;
+
+    /// The name by which its model calls a tool of an MCP server.
+    fn mcp_tool(server: &str, tool: &str) -> String {
+        format!("mcp__{server}__{tool}")
+    }
 
     /// As its usual provider words it.
     fn error(fault: Fault) -> Step;

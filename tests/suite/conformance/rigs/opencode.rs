@@ -47,6 +47,10 @@ impl Rig for Agent {
         Step::tool("bash", json!({ "command": command, "description": "Runs a command" }))
     }
 
+    fn mcp_tool(server: &str, tool: &str) -> String {
+        format!("{server}_{tool}")
+    }
+
     fn error(fault: Fault) -> Step {
         // It says nothing while it retries, which left to its own delays takes longer than the cases' patience.
         super::openai_error(fault).retry_after(0)

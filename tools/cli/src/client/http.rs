@@ -51,6 +51,24 @@ impl Endpoint {
         }
     }
 
+    /// A refusal in front of the endpoint, such as that of a token, has the form of GraphQL's errors.
+    pub async fn mcp(&self, request: &Value, headers: &[(&str, &str)]) -> Result<Value, Refusal> {
+        let post = self.http.post(format!("{}/mcp", self.url)).bearer_auth(&self.token).json(request);
+        let post = headers.iter().fold(post, |post, (name, value)| post.header(*name, *value));
+        let response = post.header(reqwest::header::ACCEPT, "application/json, text/event-stream").send().await;
+        let response = response.map_err(|error| self.lost(&error))?;
+        let (status, bytes) = (response.status(), response.bytes().await.map_err(|error| self.lost(&error))?);
+        match (serde_json::from_slice::<Value>(&bytes), serde_json::from_slice::<Reply>(&bytes)) {
+            (Ok(reply), _) if reply["jsonrpc"].is_string() => Ok(reply),
+            (_, Ok(reply)) if !reply.errors.is_empty() => reply.into_field(),
+            _ if matches!(status.as_u16(), 400 | 415 | 422) => {
+                let cause = flightdeck_domain::headline(&String::from_utf8_lossy(&bytes), 200);
+                Err(Refusal::new(Code::BadRequest, cause, "send a request of the Model Context Protocol."))
+            }
+            _ => Err(self.not_graphql(status)),
+        }
+    }
+
     pub fn lost(&self, error: &dyn Error) -> Refusal {
         let message = format!("cannot reach the server at {}: {}", self.url, root_cause(error));
         Refusal::new(Code::ServerUnavailable, message, "check that it is running. `flightdeck doctor` tells more.")

@@ -127,10 +127,19 @@ impl Client {
         if self.is_local() { variables.collect() } else { Value::Null }
     }
 
+    /// The reply to one JSON-RPC request at `/mcp`.
+    pub async fn mcp(&self, request: &Value, headers: &[(&str, &str)]) -> Result<Value, Refusal> {
+        self.persist(async |endpoint| endpoint.mcp(request, headers).await).await
+    }
+
     async fn send<T: DeserializeOwned>(&self, body: &Value) -> Result<T, Refusal> {
+        self.persist(async |endpoint| endpoint.request(body).await).await
+    }
+
+    async fn persist<T>(&self, ask: impl AsyncFn(Endpoint) -> Result<T, Refusal>) -> Result<T, Refusal> {
         let mut outage = Outage::default();
         loop {
-            match self.endpoint().request(body).await {
+            match ask(self.endpoint()).await {
                 Err(refusal) => self.recover_from(refusal, &mut outage).await?,
                 reply => return reply,
             }

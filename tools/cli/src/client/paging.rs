@@ -32,7 +32,7 @@ pub struct Pages<'a> {
     /// Where the connection lies in the query's one field, as a JSON pointer.
     pointer: &'a str,
     is_done: bool,
-    /// What the last reply held around the connection.
+    /// What the last reply held around the connection's nodes.
     pub around: Value,
 }
 
@@ -51,17 +51,24 @@ impl Pages<'_> {
         }
         self.around = self.client.query(self.query, self.variables.clone()).await?;
         let Some(connection) = self.around.pointer_mut(self.pointer) else { return Ok(None) };
-        let page: Page<T> = serde_json::from_value(connection.take()).map_err(http::unreadable)?;
+        let page = json!({ "nodes": connection.get_mut("nodes").map(Value::take), "pageInfo": connection["pageInfo"] });
+        let page: Page<T> = serde_json::from_value(page).map_err(http::unreadable)?;
         self.is_done = !page.page_info.has_next_page;
         self.variables["after"] = json!(page.page_info.end_cursor);
         Ok(Some(page.nodes))
     }
 
+    /// The next page, with no more than `most` nodes.
+    pub async fn next_of<T: DeserializeOwned>(&mut self, most: usize) -> Result<Option<Vec<T>>, Refusal> {
+        self.variables["first"] = json!(PAGE.min(most));
+        self.next().await
+    }
+
     pub async fn up_to<T: DeserializeOwned>(mut self, limit: usize) -> Result<Vec<T>, Refusal> {
         let mut nodes = Vec::new();
-        while nodes.len() < limit {
-            self.variables["first"] = json!(PAGE.min(limit - nodes.len()));
-            let Some(page) = self.next().await? else { break };
+        while nodes.len() < limit
+            && let Some(page) = self.next_of(limit - nodes.len()).await?
+        {
             nodes.extend(page);
         }
         Ok(nodes)

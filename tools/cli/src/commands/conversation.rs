@@ -107,3 +107,10 @@ impl Discard {
         globals.report(&it, || view::conversation::summary(&it))
     }
 }
+
+pub async fn progress(text: String, globals: &Globals) -> Outcome {
+    let client = globals.connect().await?;
+    let reported: serde_json::Value =
+        client.mutate("reportProgress", json!({ "text": text }), "conversationId position").await?;
+    globals.report(&reported, String::new)
+}

@@ -90,14 +90,7 @@ enum Kind {
 }
 
 fn recipient(typed: &str) -> Result<Value, &'static str> {
-    let (kind, id) = typed.split_once(':').map_or((typed, None), |(kind, id)| (kind, Some(id)));
-    match (kind.to_ascii_uppercase().as_str(), id) {
-        (kind @ ("FLIGHT" | "USER"), None) | (kind @ ("ROLE" | "TASK" | "ATTEMPT" | "CONVERSATION"), Some(_)) => {
-            Ok(json!({ "kind": kind, "id": id }))
-        }
-        (_, None) => Ok(json!({ "kind": "ATTEMPT", "id": typed })),
-        _ => Err("write `flight`, `user`, `role:ROLE`, `task:KEY`, or an id"),
-    }
+    flightdeck_domain::message::typed_recipient(typed).map(|(kind, id)| json!({ "kind": kind, "id": id }))
 }
 
 #[derive(Deserialize)]

@@ -81,6 +81,7 @@ pub enum Projection {
     Work,
     Catalogue,
     Lookups,
+    Search,
 }
 
 impl Log {

@@ -26,12 +26,14 @@ mod launch;
 mod log;
 mod logs;
 mod mcp;
+mod memory;
 mod mirror;
 mod open;
 mod plan;
 mod pr;
 mod profile;
 mod project;
+mod relay;
 mod review;
 mod rework;
 pub mod server;
@@ -136,6 +138,21 @@ pub enum Verb {
     /// Keep a board of issues, and start work from them
     #[command(subcommand)]
     Issue(issue::Issue),
+    /// Search what earlier work has left, and see what agents are told of it
+    #[command(subcommand)]
+    Memory(memory::Memory),
+    /// List, add, pin and retire what holds beyond one Flight
+    #[command(subcommand)]
+    Pattern(memory::pattern::Pattern),
+    /// Read and write the project's notes in .agents/memory
+    #[command(subcommand)]
+    Note(memory::note::Note),
+    /// For an agent: say in one line how its work goes
+    Progress {
+        /// Up to 500 characters
+        #[arg(allow_hyphen_values = true)]
+        text: String,
+    },
     /// Connect repositories on GitHub, Gitea or Forgejo, and launch Flights by a label
     #[command(subcommand)]
     Forge(forge::Forge),
@@ -167,9 +184,11 @@ pub enum Verb {
     /// List the sessions that Claude Code and Codex keep, to go on with one here
     #[command(subcommand)]
     Session(session::Session),
-    /// List, probe and trust the MCP servers that agents are given
-    #[command(subcommand)]
-    Mcp(mcp::Mcp),
+    /// Serve Flightdeck's MCP tools on stdin and stdout. With a verb, list, probe and trust the servers that agents are given
+    Mcp {
+        #[command(subcommand)]
+        verb: Option<mcp::Mcp>,
+    },
     /// List conversations
     #[command(subcommand)]
     Conversation(conversation::Conversation),
@@ -273,7 +292,12 @@ impl Verb {
             Self::Clean(it) => verdict::clean(&it, globals).await,
             Self::Agent(it) => it.run(globals).await,
             Self::Session(it) => it.run(globals).await,
-            Self::Mcp(it) => it.run(globals).await,
+            Self::Mcp { verb: Some(it) } => it.run(globals).await,
+            Self::Mcp { verb: None } => relay::serve(globals).await,
+            Self::Memory(it) => it.run(globals).await,
+            Self::Pattern(it) => it.run(globals).await,
+            Self::Note(it) => it.run(globals).await,
+            Self::Progress { text } => conversation::progress(text, globals).await,
             Self::Cost(it) => it.run(globals).await,
             Self::Cap(it) => it.run(globals).await,
             Self::Price(it) => it.run(globals).await,

@@ -12,7 +12,7 @@ use crate::reply::Permissions;
 use crate::terminal::{Inert, Table, paint};
 use crate::view;
 
-const FIELDS: &str = "name description builtIn instructions tools permissions model";
+const FIELDS: &str = "name description builtIn instructions tools permissions model memory";
 
 #[derive(clap::Subcommand)]
 pub enum Profile {
@@ -58,6 +58,9 @@ pub struct Traits {
     /// A model that is used in place of the one that a launch chooses
     #[arg(long)]
     model: Option<String>,
+    /// Whether its agents get a brief from the project's memory
+    #[arg(long, value_name = "on|off", value_parser = clap::builder::BoolishValueParser::new(), hide_possible_values = true)]
+    memory: Option<bool>,
     /// Go back to no instructions, all tools, or the launch's model
     #[arg(long, value_name = "SETTING", value_parser = ["instructions", "tools", "model"])]
     reset: Vec<String>,
@@ -80,6 +83,7 @@ struct Listed {
     tools: Option<Vec<String>>,
     permissions: Permissions,
     model: Option<Inert>,
+    memory: bool,
 }
 
 impl Profile {
@@ -119,6 +123,7 @@ impl Traits {
             ("instructions", json!(self.instructions.map(text_or_stdin).transpose()?)),
             ("tools", json!(self.tools)),
             ("model", json!(self.model)),
+            ("memory", json!(self.memory)),
         ] {
             if !value.is_null() || self.reset.iter().any(|reset| reset == field) {
                 input[field] = value;

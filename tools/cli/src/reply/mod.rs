@@ -6,6 +6,7 @@ mod evidence;
 mod flight;
 mod forge;
 mod issue;
+pub mod memory;
 mod plan;
 mod provenance;
 mod request;

@@ -6,6 +6,7 @@ pub mod evidence;
 pub mod flight;
 pub mod forge;
 pub mod issue;
+pub mod memory;
 pub mod patch;
 pub mod permission;
 pub mod plan;
@@ -46,7 +47,7 @@ pub fn state(value: &str) -> String {
     let word = value.to_lowercase().replace('_', " ");
     match value {
         "PASSED" | "INTEGRATED" | "READY" | "LANDED" | "DONE" | "COMPLETED" | "DELIVERED" | "IN_SYNC" | "MERGED"
-        | "APPROVED" => paint::good(word),
+        | "APPROVED" | "SUCCEEDED" => paint::good(word),
         "FAILED" | "FAILING" | "ERROR" | "CHANGES_REQUESTED" | "CONFLICTED" | "TIMED_OUT" | "VOID" => paint::bad(word),
         "RUNNING" | "INTEGRATING" | "LANDING" | "ACTIVE" => paint::busy(word),
         "STALE" | "OVERRIDDEN" | "NEEDS_ATTENTION" | "PAUSED" | "INTERRUPTED" | "REVIEW" | "WARNING" | "DEGRADED"

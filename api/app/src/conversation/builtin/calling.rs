@@ -110,7 +110,8 @@ impl Loop<'_> {
     async fn request(&self, OpenCall { call, position }: &OpenCall, job: &Job) -> Result<Option<Request>> {
         let conduct = &self.start.conduct;
         // A read-only conversation has only the tools that it may use freely.
-        if only_looks(call) || conduct.permissions == Permissions::Auto || conduct.is_read_only() {
+        let is_flightdecks = self.servers.as_ref().is_some_and(|servers| servers.is_flightdecks(&call.tool));
+        if only_looks(call) || is_flightdecks || conduct.permissions == Permissions::Auto || conduct.is_read_only() {
             return Ok(None);
         }
         let (summary, asked) = match job {

@@ -30,9 +30,11 @@ use crate::caller::internal;
 
 /// In tokens, for a model that neither its agent's settings nor the price table know.
 const USUAL_WINDOW: u64 = 128_000;
+/// In tokens. In a smaller window, the descriptions of Flightdeck's own tools would crowd out the work.
+const ROOM_FOR_OWN_TOOLS: u64 = 16_000;
 
 pub(super) async fn attend(at: Attendance<'_>, endpoint: &Endpoint) -> Result<()> {
-    let (start, model) = match prepare(&at, endpoint).await {
+    let (mut start, model) = match prepare(&at, endpoint).await {
         Ok(prepared) => prepared,
         Err(failure) if failure.problem.code == Code::StoreUnavailable => return Err(failure.problem),
         Err(failure) => {
@@ -45,6 +47,7 @@ pub(super) async fn attend(at: Attendance<'_>, endpoint: &Endpoint) -> Result<()
     let (known, provider, name) = (endpoint.context_window, at.row.terms.agent.provider.clone(), model.name.clone());
     let window = tokio::task::spawn_blocking(move || known.or_else(|| Model::context_window(&provider, &name)));
     let window = window.await.map_err(internal)?;
+    start.own_server.take_if(|_| window.is_some_and(|window| window < ROOM_FOR_OWN_TOOLS));
     let system = briefing::system_prompt(&bench, &start).await;
     let history = History::of(at.id());
     Loop { at, start, model, bench, window, system, history, servers: None }.attend().await

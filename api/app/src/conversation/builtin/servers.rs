@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use flightdeck_adapters::agent::{Observation, Start};
-use flightdeck_adapters::mcp::{Client, McpError, McpServer, McpTool};
+use flightdeck_adapters::mcp::{Client, McpError, McpServer, McpTool, OwnServer};
 use flightdeck_adapters::model::ToolSpec;
 use flightdeck_adapters::tools::{Told, ToolError, Workbench};
 use futures::future::join_all;
@@ -17,19 +17,22 @@ pub(super) struct Servers {
     clients: Vec<Client>,
     /// Each with the index of its client. The order is fixed, so that the endpoint's cache stays good.
     tools: BTreeMap<String, (usize, McpTool)>,
+    /// The index of the client of Flightdeck's own server.
+    own: Option<usize>,
 }
 
 impl Servers {
     /// A server that cannot be reached is left out, with a notice.
     pub async fn connect(start: &Start, bench: &Workbench) -> (Self, Vec<Observation>) {
         let (mut servers, mut notices) = (Self::default(), Vec::new());
-        let wanted = &start.mcp;
+        let wanted = start.servers();
         for (server, reached) in wanted.iter().zip(join_all(wanted.iter().map(|server| reach(server, bench))).await) {
             match reached {
                 Ok((client, tools)) => {
                     for tool in tools {
                         servers.tools.insert(servers.name_for(&server.name, &tool.name), (servers.clients.len(), tool));
                     }
+                    servers.own = (server.name == OwnServer::NAME).then_some(servers.clients.len());
                     servers.clients.push(client);
                 }
                 Err(error) => {
@@ -44,6 +47,10 @@ impl Servers {
         let plain = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
         let name: String = format!("mcp__{server}__{tool}").chars().map(plain).take(LONGEST_NAME).collect();
         if self.has(&name) { format!("{name:.*}_{}", LONGEST_NAME - 8, self.tools.len()) } else { name }
+    }
+
+    pub fn is_flightdecks(&self, name: &str) -> bool {
+        self.tools.get(name).is_some_and(|(client, _)| Some(*client) == self.own)
     }
 
     pub fn has(&self, name: &str) -> bool {

@@ -58,7 +58,7 @@ export function usePages<Data, Variables extends { after?: string | null }, Node
   query: Operation<Data, Variables>,
   variables: NoInfer<Variables>,
   pageOf: (data: NoInfer<Data>) => Page<Node> | null | undefined,
-  { when, enabled, steady, version, whole }: Options<unknown> & { whole?: boolean } = {},
+  { when, enabled, steady, everyMs, version, whole }: Options<unknown> & { whole?: boolean } = {},
 ): Pages<Node> {
   const { data, error, refetch, hasNextPage, fetchNextPage, isFetching } = useInfiniteQuery({
     queryKey: [stringifyDocument(query), variables, version],
@@ -68,6 +68,7 @@ export function usePages<Data, Variables extends { after?: string | null }, Node
     meta: { concern: when },
     enabled,
     placeholderData: steady ? keepPreviousData : undefined,
+    refetchInterval: everyMs,
   });
   const pageCount = data?.pages.length;
   useEffect(() => {

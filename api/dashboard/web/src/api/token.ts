@@ -1,4 +1,4 @@
-// The bearer token of this browser, which all of its tabs share.
+// The bearer token of this browser, which its tabs share unless one has its own.
 
 import { create } from 'zustand';
 
@@ -10,15 +10,21 @@ interface Held {
   reason?: string;
 }
 
-export const useToken = create<Held>(() => ({ token: localStorage.getItem(KEY) }));
+function store(): Storage {
+  return sessionStorage.getItem(KEY) ? sessionStorage : localStorage;
+}
 
-export function keepToken(token: string): void {
-  localStorage.setItem(KEY, token);
+export const useToken = create<Held>(() => ({ token: store().getItem(KEY) }));
+
+/** A monitor's token must not take the buttons from the tabs of a browser that is signed in already. */
+export function keepToken(token: string, isMonitor = false): void {
+  sessionStorage.removeItem(KEY);
+  (isMonitor && localStorage.getItem(KEY) ? sessionStorage : localStorage).setItem(KEY, token);
   useToken.setState({ token }, true);
 }
 
 export function forgetToken(reason?: string): void {
-  localStorage.removeItem(KEY);
+  store().removeItem(KEY);
   useToken.setState({ token: null, reason }, true);
 }
 
@@ -27,4 +33,4 @@ export function tokenWasRefused(token: string | null): void {
   if (token === useToken.getState().token) forgetToken('Your sign-in has expired, or was revoked.');
 }
 
-addEventListener('storage', () => useToken.setState({ token: localStorage.getItem(KEY) }));
+addEventListener('storage', () => useToken.setState({ token: store().getItem(KEY) }));

@@ -22,6 +22,7 @@ interface Props {
 export function AttemptActions({ attempt }: Props) {
   const { id: attemptId, shortId, status, landing, baseBranch, snapshot, taskKey } = attempt;
   const isUnlanded = status === 'COMPLETED' && (!landing || landing.state === 'FAILED');
+  const isInConflict = isUnlanded && landing?.problem?.code === 'MERGE_CONFLICT';
   const isStuck = status === 'FAILED' || status === 'INTERRUPTED';
   const isOpen = isLive(attempt) || status === 'REVIEWING' || status === 'INTERRUPTED';
   const resume = <Resume subject={shortId} run={(text) => act('resumeAttempt', { attemptId, text })} />;
@@ -45,6 +46,7 @@ export function AttemptActions({ attempt }: Props) {
           )}
         </Land>
       )}
+      {isInConflict && <Update attempt={attempt} />}
       {isStuck && !attempt.rejected && resume}
       {isLive(attempt) && <Cancel attempt={attempt} />}
       <Menu label={`More actions for ${shortId}`}>
@@ -52,12 +54,7 @@ export function AttemptActions({ attempt }: Props) {
         {(status === 'REVIEWING' || isUnlanded) && (
           <>
             {!attempt.pullRequest && !taskKey && <OpenPullRequest subject={shortId} base={baseBranch} />}
-            <Action label="Update from its base" confirm="Update" run={() => act('updateAttempt', { attemptId })}>
-              <p>
-                The tip of <code>{visible(baseBranch)}</code> is merged into {shortId}, and its agent gets a turn to
-                resolve any conflicts.
-              </p>
-            </Action>
+            {!isInConflict && <Update attempt={attempt} />}
           </>
         )}
         {(isUnlanded || attempt.rejected) && resume}
@@ -80,14 +77,14 @@ export function AttemptActions({ attempt }: Props) {
         {!isOpen && attempt.worktreePath && attempt.warning && (
           <Action label="Remove its worktree" run={() => act('removeWorktree', { attemptId })} />
         )}
-        {isOpen && !isLive(attempt) && <Cancel attempt={attempt} />}
+        {isOpen && !isLive(attempt) && <Cancel attempt={attempt} label="Cancel the attempt" />}
       </Menu>
     </div>
   );
 }
 
 /** It names the tree that was on the screen when the dialog opened, so nothing unseen can be accepted. */
-function Accept({ attempt: { id, shortId, flightId, snapshot, unproven, taskKey } }: Props) {
+function Accept({ attempt: { id, shortId, flightId, snapshot, unproven, taskKey, comments } }: Props) {
   return (
     <Action
       label="Accept"
@@ -107,10 +104,24 @@ function Accept({ attempt: { id, shortId, flightId, snapshot, unproven, taskKey 
       </p>
       <RemovalOf id={id} />
       <DoubtsAbout id={id} flightId={flightId} taskKey={taskKey} />
+      {comments.length > 0 && (
+        <p className="warn">Its agent has not been sent {counted(comments.length, 'comment')}.</p>
+      )}
       <Trouble problem={unproven && { message: unproven.message }} tone="warn" />
       {unproven && (
         <Field name="reason" label="Why accept it anyway?" required hint="This is recorded, with your token's name." />
       )}
+    </Action>
+  );
+}
+
+function Update({ attempt: { id: attemptId, shortId, baseBranch } }: Props) {
+  return (
+    <Action label="Update from its base" confirm="Update" run={() => act('updateAttempt', { attemptId })}>
+      <p>
+        The tip of <code>{visible(baseBranch)}</code> is merged into {shortId}, and its agent gets a turn to resolve any
+        conflicts.
+      </p>
     </Action>
   );
 }
@@ -129,10 +140,10 @@ function Reject({ attempt: { id, shortId } }: Props) {
   );
 }
 
-function Cancel({ attempt: { id, shortId } }: Props) {
+function Cancel({ attempt: { id, shortId }, label = 'Cancel' }: Props & { label?: string }) {
   return (
     <Action
-      label="Cancel"
+      label={label}
       confirm="Cancel the attempt"
       tone="danger"
       title={`Cancel ${shortId}?`}

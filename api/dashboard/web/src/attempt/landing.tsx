@@ -5,10 +5,11 @@ import type { ReactNode } from 'react';
 import { graphql, ProblemFields, type ResultOf } from '../api/graphql';
 import { Action } from '../ui/Action';
 import { Area, Field } from '../ui/fields';
-import type { Form } from '../ui/form';
+import { type Form, useDraft } from '../ui/form';
 import { shortHash, visible } from '../ui/format';
 import { Disclosure, Output } from '../ui/Output';
 import { Trouble } from '../ui/states';
+import { toast } from '../ui/toast';
 
 export const LandingFields = graphql(
   `fragment LandingFields on Landing {
@@ -64,15 +65,25 @@ interface LandProps {
 }
 
 export function Land({ subject, base, landing, run, children }: LandProps) {
-  const land = (form: Form) =>
-    run({ message: form.optional('message'), overrideReason: form.optional('overrideReason') }, form);
+  // A landing fails after its dialog has closed, and the next try wants the same message.
+  const [tried, setTried] = useDraft(`land.${subject}`);
+  const land = (form: Form) => {
+    setTried(form.text('message'));
+    return run({ message: form.optional('message'), overrideReason: form.optional('overrideReason') }, form);
+  };
   return (
     <Action label="Land" tone="primary" title={`Land ${subject} on ${visible(base)}?`} run={land}>
       <p>
         The result becomes one commit on <code>{visible(base)}</code>, with your hooks and signing. If that branch has
         moved, the checks run again first. A conflict or a failed check leaves it as it is.
       </p>
-      <Area name="message" label="Commit message" rows={2} hint="The default is the title." />
+      <Area
+        name="message"
+        label="Commit message"
+        rows={2}
+        defaultValue={landing ? tried : ''}
+        hint="The default is the title."
+      />
       {failedChecks(landing).length > 0 && (
         <Field
           name="overrideReason"
@@ -91,7 +102,9 @@ export function Restore({ subject, run }: { subject: string; run: (path: string)
       label="Restore to a folder"
       confirm="Restore"
       title={`Restore ${subject}`}
-      run={(form) => run(form.text('path'))}
+      run={(form) =>
+        run(form.text('path')).then(() => toast({ message: `restored ${subject} to ${form.text('path')}` }, 'warn'))
+      }
     >
       <p>Its latest snapshot is written to a new folder. Nothing else changes.</p>
       <Field name="path" label="Folder" required hint="An absolute path on its host, where there is nothing yet." />

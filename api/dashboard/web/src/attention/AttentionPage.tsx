@@ -5,7 +5,7 @@ import { act } from '../api/client';
 import { Request } from '../conversation/Request';
 import { Action } from '../ui/Action';
 import { State } from '../ui/Badge';
-import { dateAndTime } from '../ui/format';
+import { dateAndTime, visible } from '../ui/format';
 import { Panel } from '../ui/Panel';
 import { Empty, Loading, More, Sentence } from '../ui/states';
 import { Ago } from '../ui/Time';
@@ -54,7 +54,14 @@ export function AllowNotifications() {
   return <span className="faint">{said[permission ?? 'none']}</span>;
 }
 
-export function Items({ items, withRequests }: { items: Item[]; withRequests?: boolean }) {
+interface ItemsProps {
+  items: Item[];
+  withRequests?: boolean;
+  /** Whether they are all of the Flight on whose page they are. */
+  isInFlight?: boolean;
+}
+
+export function Items({ items, withRequests, isInFlight }: ItemsProps) {
   const [shown, setShown] = useState(AT_FIRST);
   const more = items.length > shown ? () => setShown(shown * 2) : undefined;
   return (
@@ -62,7 +69,7 @@ export function Items({ items, withRequests }: { items: Item[]; withRequests?: b
       <ul className="list">
         {items.slice(0, shown).map((item) => (
           <li key={item.id} className="stack tight">
-            <Line item={item} />
+            <Line item={item} title={isInFlight ? undefined : item.flight?.title} />
             {withRequests && item.request && <Request request={item.request} />}
           </li>
         ))}
@@ -72,7 +79,7 @@ export function Items({ items, withRequests }: { items: Item[]; withRequests?: b
   );
 }
 
-function Line({ item }: { item: Item }) {
+function Line({ item, title }: { item: Item; title: string | undefined }) {
   const { id, subject } = item;
   const snooze = () => act('snoozeAttention', { id, until: new Date(Date.now() + HOUR_MS).toISOString() });
   return (
@@ -81,6 +88,7 @@ function Line({ item }: { item: Item }) {
       <Link className="row grow" to={routeTo(item)} title={item.nextStep}>
         <span className="id">{subject}</span>
         <span className="clip">
+          {title && <b>{visible(title)} · </b>}
           <Sentence>{item.summary}</Sentence>
         </span>
       </Link>
@@ -107,7 +115,7 @@ export function AttentionStrip({ flightId }: { flightId: string }) {
   if (!items?.length) return null;
   return (
     <section className="strip" aria-label="Needs attention">
-      <Items items={items} />
+      <Items items={items} isInFlight />
     </section>
   );
 }

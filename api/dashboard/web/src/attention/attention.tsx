@@ -12,7 +12,7 @@ import { visible, words } from '../ui/format';
 const Waiting = graphql(
   `subscription Waiting {
     attention(all: true) {
-      id kind state snoozedUntil since subject flightId summary nextStep request { ...RequestFields }
+      id kind state snoozedUntil since subject flightId flight { title } summary nextStep request { ...RequestFields }
     }
   }`,
   [RequestFields],
@@ -52,7 +52,8 @@ async function notify(items: Item[]): Promise<void> {
   }
   for (const item of items) {
     // The tag makes one notification of those that several tabs show.
-    const options = { body: visible(item.summary), tag: item.id, icon: 'icon.svg', data: { route: routeTo(item) } };
+    const body = visible(item.flight ? `${item.flight.title}\n${item.summary}` : item.summary);
+    const options = { body, tag: item.id, icon: 'icon.svg', data: { route: routeTo(item) } };
     await worker.showNotification(`${item.subject}: ${words(item.kind)}`, options);
   }
 }

@@ -7,7 +7,7 @@ import { isNews, ofKind } from '../api/changes';
 import { mutate } from '../api/client';
 import { graphql, Paging } from '../api/graphql';
 import { usePages } from '../api/hooks';
-import { AgentField, ConductFields, conductOf, ProjectField } from '../flight/choices';
+import { AgentField, ConductFields, conductOf, keepProject, ProjectField } from '../flight/choices';
 import { Action } from '../ui/Action';
 import { Dot } from '../ui/Badge';
 import { Area, Check } from '../ui/fields';
@@ -84,6 +84,7 @@ function NewConversation({ icon }: { icon?: boolean }) {
     const input = { text: form.text('text'), agent: form.text('agent'), ...place, ...conductOf(form) };
     const { startConversation: started } = await mutate(Start, input);
     warnOf(started);
+    keepProject(form);
     await navigate(`/conversations/${started.conversation.shortId}`);
   };
   return (

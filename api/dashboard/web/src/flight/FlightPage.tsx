@@ -4,6 +4,7 @@ import { Link, useNavigate, useParams } from 'react-router';
 import { Tiles } from '../attempt/Tiles';
 import { AttentionStrip } from '../attention/AttentionPage';
 import { History } from '../history/History';
+import { FlightMemory } from '../memory/FlightMemory';
 import { PlanView } from '../plan/PlanView';
 import { Review } from '../review/Review';
 import { useKey } from '../shell/keys';
@@ -16,7 +17,7 @@ import { FlightActions } from './FlightActions';
 import { Launch } from './Launch';
 import { Stats } from './Stats';
 
-const TABS = { Attempts: '', Review: 'review', Plan: 'plan', History: 'history' };
+const TABS = { Attempts: '', Review: 'review', Plan: 'plan', History: 'history', Memory: 'memory' };
 
 export function FlightPage({ id }: { id: string }) {
   const { tab = '' } = useParams();
@@ -41,7 +42,7 @@ function Found({ flight, tab }: { flight: Flight; tab: string }) {
   const [opening, ...rest] = flight.objective.trim().split('\n');
   const objective = opening === flight.title ? rest.join('\n').trim() : flight.objective;
   const routeOf = (tab = '') => `/flights/${flight.shortId}${tab && `/${tab}`}`;
-  useKey('1, 2, 3, 4', (key) => void navigate(routeOf(Object.values(TABS)[Number(key) - 1])));
+  useKey('1, 2, 3, 4, 5', (key) => void navigate(routeOf(Object.values(TABS)[Number(key) - 1])));
   return (
     <>
       <header className="heading stack tight">
@@ -85,6 +86,8 @@ function Found({ flight, tab }: { flight: Flight; tab: string }) {
             <Review flight={flight} />
           ) : tab === 'plan' ? (
             <PlanView flight={flight} />
+          ) : tab === 'memory' ? (
+            <FlightMemory id={flight.id} />
           ) : (
             <Attempts flight={flight} />
           )}

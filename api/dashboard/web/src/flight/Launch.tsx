@@ -1,10 +1,11 @@
 // The launch dialog: for a new Flight, for more attempts at one, or for an issue.
 
 import { Plus, X } from 'lucide-react';
-import { useId, useRef, useState } from 'react';
+import { useId, useState } from 'react';
 import { useNavigate } from 'react-router';
-import { mutate } from '../api/client';
+import { act, mutate, Refusal } from '../api/client';
 import { graphql } from '../api/graphql';
+import { Familiar } from '../memory/Familiar';
 import { SupervisionFields, supervisionOf } from '../plan/policy';
 import { PRIORITIES } from '../ui/Badge';
 import { FormDialog } from '../ui/Dialog';
@@ -12,7 +13,7 @@ import { Area, Field, Select, Suggestions } from '../ui/fields';
 import { type Form, ifAny, useDraft } from '../ui/form';
 import { counted, visible } from '../ui/format';
 import { warnOf } from '../ui/toast';
-import { AGENT_FORMS, ConductFields, conductOf, ProjectField, useAgents } from './choices';
+import { AGENT_FORMS, ConductFields, conductOf, keepProject, ProjectField, useAgents } from './choices';
 
 const Launched = graphql(`fragment Launched on LaunchPayload { flight { shortId } warnings }`);
 const New = graphql(`mutation New($input: LaunchFlightInput!) { launchFlight(input: $input) { ...Launched } }`, [
@@ -52,36 +53,59 @@ function termsOf(form: Form) {
   };
 }
 
+/** What is filled in, and only an attempt could use. */
+function beyondPlanning(form: Form): string[] {
+  const { agents, checks, reviewers, criteria, supervision, publish, profile, permissions } = termsOf(form);
+  const given = {
+    'a second agent': agents[1],
+    'a profile': profile,
+    'pull requests': publish,
+    supervision: supervision?.mode !== 'ASSISTED',
+    checks,
+    reviewers,
+    criteria,
+    permissions,
+  };
+  return Object.entries(given).flatMap(([name, value]) => (value ? name : []));
+}
+
 export function Launch({ flight, issue }: LaunchProps) {
   const navigate = useNavigate();
   const [prompt, setPrompt] = useDraft(`launch.${flight?.id ?? issue?.id ?? 'new'}`);
   const [agents, setAgents] = useState(['']);
-  /** The Flight that "Plan first" made, so that trying again after a refused planner makes no second one. */
-  const drafted = useRef<string>(null);
 
   const factsOf = (form: Form) => ({
     projectPath: form.text('projectPath'),
     priority: form.choice('priority', PRIORITIES),
   });
   const launch = async (form: Form) => {
-    const [terms, said, flightId] = [termsOf(form), form.optional('prompt'), flight?.id ?? drafted.current];
+    const [terms, said, flightId] = [termsOf(form), form.optional('prompt'), flight?.id];
     if (issue) return (await mutate(FromIssue, { ...terms, issueId: issue.id, note: said })).launchIssue;
     if (flightId) return (await mutate(Again, { ...terms, flightId, prompt: said })).launchAttempts;
     return (await mutate(New, { ...terms, ...factsOf(form), prompt, title: form.optional('title') })).launchFlight;
   };
   const plan = async (form: Form) => {
+    const unused = beyondPlanning(form);
+    if (unused.length) {
+      const hint = 'clear that, and give it when you launch the plan.';
+      throw new Refusal('INVALID_INPUT', `a planner has no use for ${unused.join(', ')}`, hint);
+    }
     const title = form.optional('title') ?? [...prompt.trim().replace(/\n[^]*/, '')].slice(0, TITLE_LENGTH).join('');
-    const flightId =
-      drafted.current ?? (await mutate(Draft, { ...factsOf(form), title, objective: prompt })).createFlight.flight.id;
-    drafted.current = flightId;
-    return (
-      await mutate(StartPlanning, { flightId, agent: form.text('agent'), baseBranch: form.optional('baseBranch') })
-    ).startPlanning;
+    const flightId = (await mutate(Draft, { ...factsOf(form), title, objective: prompt })).createFlight.flight.id;
+    const planner = { flightId, agent: form.text('agent'), baseBranch: form.optional('baseBranch') };
+    try {
+      return (await mutate(StartPlanning, planner)).startPlanning;
+    } catch (refusal) {
+      // The next try may be about another project, so it starts afresh.
+      await act('deleteFlight', { flightId });
+      throw refusal;
+    }
   };
   const run = async (form: Form) => {
     const started = await (form.flag('plan') ? plan : launch)(form);
     warnOf(started);
     setPrompt('');
+    keepProject(form);
     await navigate(`/flights/${started.flight.shortId}${form.flag('plan') ? '/plan' : ''}`);
   };
 
@@ -113,6 +137,7 @@ export function Launch({ flight, issue }: LaunchProps) {
         value={prompt}
         onChange={(event) => setPrompt(event.target.value)}
       />
+      {isNew && <Familiar />}
       <div className="columns">
         {isNew && <ProjectField />}
         <Field name="baseBranch" label="Base branch" placeholder="The one that is checked out" />

@@ -1,6 +1,6 @@
 // Every Flight, in its group. Only the rows in sight are drawn, and only the pages that were reached are read.
 
-import { ChevronRight, Plus } from 'lucide-react';
+import { Brain, ChevronRight, Plus } from 'lucide-react';
 import { useDeferredValue, useRef, useState } from 'react';
 import { Link, useNavigate, useParams } from 'react-router';
 import { Virtuoso, type VirtuosoHandle } from 'react-virtuoso';
@@ -20,7 +20,7 @@ const Groups = graphql(`query Groups($search: String) { flightGroups(search: $se
 const InGroup = graphql(
   `query InGroup($group: FlightGroup!, $search: String, $after: String) {
     flights(group: $group, search: $search, after: $after) {
-      nodes { id shortId title status costUsd updatedAt project { name } attempts { id } }
+      nodes { id shortId title status costUsd updatedAt memoryHitCount project { name } attempts { id } }
       pageInfo { ...Paging }
     }
   }`,
@@ -124,21 +124,29 @@ export function Sidebar() {
 }
 
 function Entry({ flight, isChosen }: { flight: Listed; isChosen: boolean }) {
+  const hits = counted(flight.memoryHitCount, 'memory hit');
   return (
-    <Link className="entry" to={`/flights/${flight.shortId}`} aria-current={isChosen ? 'page' : undefined}>
-      <span className="row">
-        <Dot state={flight.status} />
-        <span className="clip grow">{visible(flight.title)}</span>
-        {Number(flight.costUsd) > 0 && <small>{dollars(flight.costUsd)}</small>}
-      </span>
-      <small className="row">
-        <span className="id">{flight.shortId}</span>
-        <span className="clip grow">
-          {visible(flight.project.name)}
-          {flight.attempts.length > 0 && ` · ${counted(flight.attempts.length, 'agent')}`}
+    <div className="with-hits">
+      <Link className="entry" to={`/flights/${flight.shortId}`} aria-current={isChosen ? 'page' : undefined}>
+        <span className="row">
+          <Dot state={flight.status} />
+          <span className="clip grow">{visible(flight.title)}</span>
+          {Number(flight.costUsd) > 0 && <small>{dollars(flight.costUsd)}</small>}
         </span>
-        <Ago at={flight.updatedAt} />
-      </small>
-    </Link>
+        <small className="row">
+          <span className="id">{flight.shortId}</span>
+          <span className="clip grow">
+            {visible(flight.project.name)}
+            {flight.attempts.length > 0 && ` · ${counted(flight.attempts.length, 'agent')}`}
+          </span>
+          <Ago at={flight.updatedAt} />
+        </small>
+      </Link>
+      {flight.memoryHitCount > 0 && (
+        <Link className="badge quiet" to={`/flights/${flight.shortId}/memory`} aria-label={hits} title={hits}>
+          <Brain /> {flight.memoryHitCount}
+        </Link>
+      )}
+    </div>
   );
 }

@@ -49,6 +49,12 @@ export function AgentField({ optional, defaultValue }: { optional?: string; defa
 
 const LAST_PROJECT = 'flightdeck.project';
 
+/** Makes a form's project the default, once the server has taken it. */
+export function keepProject(form: Form): void {
+  const path = form.optional('projectPath');
+  if (path) localStorage.setItem(LAST_PROJECT, path);
+}
+
 export function ProjectField({ defaultValue }: { defaultValue?: string }) {
   const paths = useProjects()?.flatMap(({ folders }) => folders.map(({ path }) => path));
   return (
@@ -59,7 +65,6 @@ export function ProjectField({ defaultValue }: { defaultValue?: string }) {
       placeholder="The repository's absolute path"
       suggestions={paths}
       defaultValue={defaultValue ?? localStorage.getItem(LAST_PROJECT) ?? paths?.at(-1)}
-      onBlur={({ target }) => target.value && localStorage.setItem(LAST_PROJECT, target.value)}
     />
   );
 }

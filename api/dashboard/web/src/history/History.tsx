@@ -47,7 +47,8 @@ export function History({ id }: { id: string }) {
     return () => clearTimeout(timer);
   }, [dragged, setSearch]);
 
-  const asked = search.get('at') ?? events.at(-1)?.position;
+  const deleted = events.findIndex(({ type }) => type === 'flight.deleted');
+  const asked = search.get('at') ?? events.at(deleted < 0 ? -1 : deleted - 1)?.position;
   const index = Math.max(
     0,
     events.findLastIndex(({ position }) => Number(position) <= Number(dragged ?? asked)),

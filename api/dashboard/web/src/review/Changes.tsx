@@ -4,7 +4,6 @@ import { type ReactNode, useCallback, useMemo, useRef, useState } from 'react';
 import { Virtuoso, type VirtuosoHandle } from 'react-virtuoso';
 import { graphql, Paging } from '../api/graphql';
 import { usePages, useRead } from '../api/hooks';
-import { useMay } from '../api/viewer';
 import type { Attempt } from '../attempt/attempt';
 import { LineCounts } from '../ui/Badge';
 import { Check } from '../ui/fields';
@@ -47,7 +46,7 @@ export function Changes({ id, tree, against, attempt, children }: ChangesProps) 
   const [page, setPage] = useState<HTMLElement | null>();
   const findPage = useCallback((element: HTMLElement | null) => setPage(element?.closest<HTMLElement>('.scroll')), []);
   const patches = useRef<VirtuosoHandle>(null);
-  const commenting = useMay() && attempt ? { attempt, open, setOpen } : undefined;
+  const commenting = attempt && { attempt, open, setOpen };
   const files = useMemo(
     () => pages.data?.filter(({ path }) => path.toLowerCase().includes(filter.toLowerCase())),
     [pages.data, filter],

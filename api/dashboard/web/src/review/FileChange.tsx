@@ -4,13 +4,14 @@ import { useInfiniteQuery } from '@tanstack/react-query';
 import { Trash2 } from 'lucide-react';
 import { act, ask } from '../api/client';
 import { graphql, type ResultOf } from '../api/graphql';
+import { useMay } from '../api/viewer';
 import type { Attempt } from '../attempt/attempt';
 import { Action } from '../ui/Action';
 import { Badge, LineCounts } from '../ui/Badge';
 import { Composer } from '../ui/Composer';
 import { visible, words } from '../ui/format';
 import { ReadOn } from '../ui/Output';
-import { Loaded } from '../ui/states';
+import { Loaded, Trouble } from '../ui/states';
 import { Patch, type Place } from './Patch';
 
 export const FileFields = graphql(`fragment FileFields on FileChange { path oldPath kind additions deletions binary }`);
@@ -33,14 +34,19 @@ export interface Compared {
 
 export interface Commenting {
   attempt: Attempt;
-  /** The line that a comment is being written on. */
-  open: (Place & { path: string }) | null;
+  /** The line that a comment is being written on, and the result that it was chosen in. */
+  open: (Place & { path: string; tree: string }) | null;
   setOpen: (place: Commenting['open']) => void;
 }
 
 const LINE_PX = 19;
 const CONTEXT_LINES = 3;
 const KEPT_MS = 120_000;
+
+const MOVED_ON = {
+  message: 'the result has changed since you chose this line',
+  hint: 'choose the line again. Your text goes with you.',
+};
 
 interface FileChangeProps {
   compared: Compared;
@@ -50,7 +56,7 @@ interface FileChangeProps {
 }
 
 export function FileChange({ compared, file, isSplit, commenting }: FileChangeProps) {
-  const { path } = file;
+  const [{ path }, { tree }, may] = [file, compared, useMay()];
   const read = useInfiniteQuery({
     queryKey: ['patch', compared, path],
     queryFn: async ({ pageParam: offset }) =>
@@ -83,8 +89,8 @@ export function FileChange({ compared, file, isSplit, commenting }: FileChangePr
               text={text}
               path={path}
               isSplit={isSplit}
-              onLine={commenting && ((place) => commenting.setOpen({ ...place, path }))}
-              under={commenting && ((place) => remarksOn({ ...place, path }, compared.tree, commenting))}
+              onLine={may && commenting ? (place) => commenting.setOpen({ ...place, path, tree }) : undefined}
+              under={commenting && ((place) => remarksOn({ ...place, path }, tree, commenting))}
             />
           )}
         </Loaded>
@@ -95,12 +101,12 @@ export function FileChange({ compared, file, isSplit, commenting }: FileChangePr
 }
 
 function remarksOn(place: Place & { path: string }, tree: string, { attempt, open, setOpen }: Commenting) {
-  const isHere = (other: typeof open) =>
+  const isHere = (other: typeof place | null) =>
     other?.line === place.line && other.inBase === place.inBase && other.path === place.path;
   const comments = attempt.comments.filter((comment) => isHere(comment) && comment.tree === tree);
   if (!comments.length && !isHere(open)) return null;
   const add = async (text: string) => {
-    await act('addComment', { attemptId: attempt.id, ...place, text });
+    await act('addComment', { attemptId: attempt.id, ...place, text, expectedTree: open?.tree });
     setOpen(null);
   };
   return (
@@ -108,9 +114,10 @@ function remarksOn(place: Place & { path: string }, tree: string, { attempt, ope
       {comments.map((comment) => (
         <Remark key={comment.number} attemptId={attempt.id} comment={comment} />
       ))}
+      {isHere(open) && open?.tree !== tree && <Trouble problem={MOVED_ON} tone="warn" />}
       {isHere(open) && (
         <Composer
-          draft={JSON.stringify([attempt.id, place])}
+          draft={JSON.stringify([attempt.id, place.path])}
           label="Your comment"
           send="Add comment"
           autoFocus

@@ -15,6 +15,7 @@ import {
   tokenize,
 } from 'react-diff-view';
 import { refractor } from 'refractor';
+import { Badge } from '../ui/Badge';
 import { visible } from '../ui/format';
 
 /** A line of the result, or with `inBase` one that was deleted. */
@@ -54,7 +55,18 @@ function hunksOf(text: string): HunkData[] {
   // Only the hunks are read: a header with an odd file name would confuse the parser.
   const start = text.search(/^@@ -\d/m);
   if (start < 0) return [];
-  return parseDiff(`diff --git a/f b/f\n--- a/f\n+++ b/f\n${visible(text.slice(start))}`)[0]?.hunks ?? [];
+  // A change of line ends would otherwise look like none.
+  const marked = visible(text.slice(start).replace(/^([+-].*)\r\n/gm, '$1␍\n'));
+  return parseDiff(`diff --git a/f b/f\n--- a/f\n+++ b/f\n${marked}`)[0]?.hunks ?? [];
+}
+
+const MODES: Record<string, string> = { 100755: 'executable', 120000: 'a symbolic link', 160000: 'a submodule' };
+
+/** What the header says of the file's mode, unless it is a new plain one. */
+function modeOf(text: string): string | null {
+  const [, isNew, mode] = /^new (file )?mode (\d+)$/m.exec(text) ?? [];
+  if (!mode || (isNew && !MODES[mode])) return null;
+  return `It is ${isNew ? '' : 'now '}${MODES[mode] ?? 'a plain file'}`;
 }
 
 function tokensOf(hunks: HunkData[], path: string) {
@@ -78,6 +90,7 @@ export function Patch({ text, path, isSplit, onLine, under }: PatchProps) {
   const hunks = useMemo(() => hunksOf(text), [text]);
   const tokens = useMemo(() => (text.length > LONGEST_COLOURED ? null : tokensOf(hunks, path)), [text, hunks, path]);
   if (!hunks.length) return <pre className="stream faint">{visible(text)}</pre>;
+  const mode = modeOf(text);
   const widgets = hunks.flatMap(({ changes }) =>
     changes.map((change) => [getChangeKey(change), under?.(placeOf(change))] as const),
   );
@@ -101,8 +114,12 @@ export function Patch({ text, path, isSplit, onLine, under }: PatchProps) {
       }}
     >
       {(hunks) =>
-        hunks.flatMap((hunk) => [
-          <Decoration key={`before ${hunk.content}`}>{hunk.content}</Decoration>,
+        hunks.flatMap((hunk, index) => [
+          <Decoration key={`before ${hunk.content}`}>
+            <span>
+              {hunk.content} {index === 0 && mode && <Badge tone="warn">{mode}</Badge>}
+            </span>
+          </Decoration>,
           <Hunk key={hunk.content} hunk={hunk} />,
         ])
       }

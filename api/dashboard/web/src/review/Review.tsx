@@ -16,6 +16,7 @@ import { Empty, Loaded, Sentence } from '../ui/states';
 import { Changes } from './Changes';
 import { DoubtFields, Doubts } from './Doubts';
 import { Evidence, EvidenceFields } from './Evidence';
+import { Remark } from './FileChange';
 
 const Ranking = graphql(
   `query Ranking($id: ID!) {
@@ -69,6 +70,7 @@ export function Review({ flight }: { flight: Flight }) {
 
 function Place({ standing, attempt, isChosen }: { standing: Standing; attempt: Attempt; isChosen: boolean }) {
   const { rank, reason } = standing;
+  const mayLand = attempt.worktreePath || stateOf(attempt) === 'ACCEPTED';
   return (
     <li className={isChosen ? 'tile chosen' : 'tile'} aria-label={`Attempt ${attempt.shortId}`}>
       <header className="stack tight">
@@ -84,7 +86,7 @@ function Place({ standing, attempt, isChosen }: { standing: Standing; attempt: A
       </header>
       <div className="evidence stack tight">
         <Evidence evidence={standing.attempt} />
-        {(attempt.worktreePath || stateOf(attempt) === 'ACCEPTED') && <Doubts standing={standing} />}
+        <Doubts standing={mayLand ? standing : { ...standing, conflicts: null }} />
         {reason && (
           <p className="faint">
             Ahead of the next: <Sentence>{reason}</Sentence>
@@ -117,6 +119,7 @@ function Result({ attempt, against, others }: { attempt: Attempt; against?: Atte
     );
   const compare = (other: string) =>
     setSearch({ attempt: shortId, ...(other && { against: other }) }, { replace: true });
+  const outdated = comments.filter((comment) => comment.tree !== tree);
   const choices = Object.fromEntries(
     others.filter(resultOf).map((other) => [other.shortId, `Against ${other.shortId}`]),
   );
@@ -134,6 +137,14 @@ function Result({ attempt, against, others }: { attempt: Attempt; against?: Atte
       >
         <Options options={choices} none={`Against ${visible(attempt.baseBranch)}`} />
       </select>
+      {outdated.map((comment) => (
+        <div key={comment.number} className="whole">
+          <small>
+            Not sent yet, and about an earlier result: {visible(comment.path)}:{comment.line}
+          </small>
+          <Remark attemptId={id} comment={comment} />
+        </div>
+      ))}
       {comments.length > 0 && (
         <Action
           label={`Send ${counted(comments.length, 'comment')}`}

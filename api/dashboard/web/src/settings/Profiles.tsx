@@ -12,7 +12,9 @@ import { visible, words } from '../ui/format';
 import { Panel, Table } from '../ui/Panel';
 import { Loaded } from '../ui/states';
 
-const All = graphql(`query Profiles { profiles { name description builtIn instructions tools permissions model } }`);
+const All = graphql(
+  `query Profiles { profiles { name description builtIn instructions tools permissions model memory } }`,
+);
 
 type Profile = ResultOf<typeof All>['profiles'][number];
 
@@ -74,6 +76,7 @@ function Edit({ profile }: { profile?: Profile }) {
       instructions: form.optional('instructions') ?? null,
       model: form.optional('model') ?? null,
       permissions: form.choice('permissions', PERMISSIONS),
+      memory: form.flag('memory'),
       tools: tools.length === TOOLS.length ? null : tools,
     });
   };
@@ -103,6 +106,7 @@ function Edit({ profile }: { profile?: Profile }) {
           hint="It beats the one that a launch chooses."
         />
       </div>
+      <Check name="memory" label="Give its agents a brief from memory" defaultChecked={profile?.memory ?? true} />
       <fieldset>
         <legend>Tools</legend>
         <div className="columns small">

@@ -13,6 +13,7 @@ import { FollowAttention } from '../attention/attention';
 import { ConversationsPage } from '../conversation/ConversationsPage';
 import { FlightsPage } from '../flight/FlightsPage';
 import { Board } from '../issue/Board';
+import { MemoryPage } from '../memory/MemoryPage';
 import { Monitor } from '../monitor/Monitor';
 import { SettingsPage } from '../settings/SettingsPage';
 import { Dialogs } from '../ui/Dialog';
@@ -70,6 +71,7 @@ function Pages() {
           <Route path="attention" element={<AttentionPage />} />
           <Route path="conversations/:id?/:tab?" element={<ConversationsPage />} />
           <Route path="issues/:id?" element={<Board />} />
+          <Route path="memory/:tab?/:id?" element={<MemoryPage />} />
           <Route path="costs" element={<CostsPage />} />
           <Route path="settings/:tab?" element={<SettingsPage />} />
           <Route path="go/:id" element={<Go />} />

@@ -2,6 +2,7 @@
 
 import {
   Bell,
+  Brain,
   ChartColumn,
   Keyboard,
   MessagesSquare,
@@ -26,6 +27,7 @@ const PLACES = [
   { to: '/attention', label: 'Attention', letter: 'a', icon: <Bell /> },
   { to: '/conversations', label: 'Conversations', letter: 'c', icon: <MessagesSquare /> },
   { to: '/issues', label: 'Issues', letter: 'i', icon: <SquareKanban /> },
+  { to: '/memory', label: 'Memory', letter: 'r', icon: <Brain /> },
   { to: '/costs', label: 'Costs', letter: 'o', icon: <ChartColumn /> },
   { to: '/monitor', label: 'Monitor', letter: 'm', icon: <Monitor /> },
   { to: '/settings', label: 'Settings', letter: 's', icon: <Settings /> },

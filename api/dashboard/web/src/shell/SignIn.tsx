@@ -25,7 +25,7 @@ export function ByLink() {
     queryKey: ['sign-in', code],
     queryFn: async () => {
       const { secret } = (await mutate(Claim, {}, code)).signIn;
-      if (secret) keepToken(secret);
+      if (secret) keepToken(secret, page.startsWith('monitor'));
       return null;
     },
   });

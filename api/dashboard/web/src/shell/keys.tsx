@@ -12,11 +12,12 @@ export function useKey(keys: string, run: (key: string) => void, enabled = true)
 
 const SHORTCUTS = {
   'g f, g a, g c': 'Flights, Attention, Conversations',
-  'g i, g o, g s': 'Issues, Costs, Settings',
+  'g i, g r, g o': 'Issues, Memory, Costs',
+  'g m, g s': 'Monitor, Settings',
   n: 'Launch a Flight',
-  '/': 'Search Flights or issues',
+  '/': 'Search Flights, issues or memory',
   'j, k': 'The next Flight, and the one before',
-  '1, 2, 3, 4': 'Attempts, Review, Plan, History',
+  '1 to 5': 'Attempts, Review, Plan, History, Memory',
   'Ctrl+Enter': 'Send what you are typing',
   'Space, ←, →': 'Lift and move a card, from its handle',
   '?': 'This list',

@@ -37,6 +37,11 @@ interface DialogProps {
   children: ReactNode;
 }
 
+/** A slip on Escape must not cost a paragraph, so a button has to close such a dialog. A draft is kept anyway. */
+function wouldLoseText(dialog: HTMLDialogElement): boolean {
+  return [...dialog.querySelectorAll('textarea')].some(({ value, defaultValue }) => value !== defaultValue);
+}
+
 export function Dialog({ title, size, isBusy, onClose, children }: DialogProps) {
   const [id, ownClose] = [useId(), useClose()];
   const element = useRef<HTMLDialogElement>(null);
@@ -53,7 +58,7 @@ export function Dialog({ title, size, isBusy, onClose, children }: DialogProps) 
       ref={element}
       className={size}
       aria-labelledby={id}
-      onCancel={(event) => isBusy && event.preventDefault()}
+      onCancel={(event) => (isBusy || wouldLoseText(event.currentTarget)) && event.preventDefault()}
       onClose={(event) => event.currentTarget.open || close()}
     >
       <header className="row">

@@ -89,6 +89,19 @@ const COMPONENTS: Components = {
   input: ({ checked }) => (checked ? '☑' : '☐'),
 };
 
+interface Parsed {
+  value?: string;
+  alt?: string | null;
+  children?: Parsed[];
+}
+
+/** An entity such as `&#x202e;` becomes its character only when it is parsed. */
+function markUnseen(node: Parsed): void {
+  node.value &&= visible(node.value);
+  node.alt &&= visible(node.alt);
+  node.children?.forEach(markUnseen);
+}
+
 /** Past this, parsing would hold the page up. */
 const LONGEST_PROSE = 70_000;
 
@@ -96,7 +109,7 @@ export const Prose = memo(function Prose({ children }: { children: string }) {
   if (children.length > LONGEST_PROSE) return <pre>{visible(children)}</pre>;
   return (
     <div className="prose">
-      <Markdown remarkPlugins={[gfm]} components={COMPONENTS}>
+      <Markdown remarkPlugins={[gfm, () => markUnseen]} components={COMPONENTS}>
         {visible(children)}
       </Markdown>
     </div>

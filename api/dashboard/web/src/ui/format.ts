@@ -30,6 +30,10 @@ export function dollars(usd: string | number | null): string {
   return `$${amount.toLocaleString('en', { minimumFractionDigits: digits, maximumFractionDigits: digits })}`;
 }
 
+export function percent(share: number): string {
+  return `${Math.round(share * 100)}%`;
+}
+
 const COMPACT = new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 1 });
 
 export function compact(...numbers: (string | number)[]): string {

@@ -228,6 +228,22 @@ impl StartConversationPayload {
     }
 }
 
+input! {
+    /// How an agent's work goes.
+    struct ReportProgressInput {
+        /// One line of up to 500 characters.
+        text: String,
+    }
+}
+
+payload! {
+    /// Where a report went.
+    struct ReportProgressPayload {
+        /// The agent's conversation.
+        conversation_id: ID,
+    }
+}
+
 #[derive(Default)]
 pub struct ConversationMutations;
 
@@ -405,5 +421,15 @@ impl ConversationMutations {
     ) -> Result<ConversationPayload> {
         let (app, caller) = (app(context), caller(context, input.idempotency_key)?);
         ConversationPayload::of(app, app.answer(&caller, &input.id, Response::Replies(input.replies)).await?).await
+    }
+
+    /// Puts a line in an agent's transcript, and makes it its `activity`. Only that agent's own token may do this.
+    async fn report_progress(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "The report.")] input: ReportProgressInput,
+    ) -> Result<ReportProgressPayload> {
+        let done = app(context).report_progress(&caller(context, input.idempotency_key)?, &input.text).await?;
+        Ok(ReportProgressPayload { conversation_id: done.reply.into(), position: Position(done.position) })
     }
 }

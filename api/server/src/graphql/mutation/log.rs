@@ -12,12 +12,14 @@ use crate::graphql::{Result, actor, app};
 #[derive(Clone, Copy, PartialEq, Eq, Enum)]
 #[graphql(remote = "flightdeck_projections::Projection")]
 enum Projection {
-    /// Flights, attempts, conversations, worktrees, costs, messages, issues, mirrors and pull requests.
+    /// Flights, attempts, conversations, worktrees, costs, messages, issues, mirrors, pull requests and memory.
     Work,
     /// Projects, hosts, agents, tokens, and other settings.
     Catalogue,
     /// Short ids, folders and idempotency keys.
     Lookups,
+    /// The index of memory and history.
+    Search,
 }
 
 input! {

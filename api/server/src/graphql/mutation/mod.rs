@@ -11,8 +11,10 @@ mod forge;
 mod issue;
 mod log;
 mod mcp;
+mod memory;
 mod message;
 mod mirror;
+mod note;
 mod plan;
 mod profile;
 mod pull;
@@ -48,6 +50,8 @@ pub struct Mutation(
     mirror::MirrorMutations,
     pull::PullMutations,
     log::LogMutations,
+    memory::MemoryMutations,
+    note::NoteMutations,
 );
 
 /// Every mutation comes through here, so none can act on a log that is only to be read.

@@ -27,6 +27,8 @@ input! {
         permissions: Option<Permissions>,
         /// A model that beats the one that a launch chooses. Null leaves it to the launch.
         model: MaybeUndefined<String>,
+        /// Whether its agents get a brief from the project's memory.
+        memory: Option<bool>,
     }
 }
 
@@ -71,6 +73,7 @@ impl ProfileMutations {
             instructions: input.instructions.into(),
             tools: input.tools.map_value(|tools| tools.into_iter().map(Into::into).collect()).into(),
             model: input.model.into(),
+            memory: input.memory,
         };
         let done = app(context).set_profile(&caller(context, input.idempotency_key)?, change).await?;
         ProfilePayload::of(context, done).await

@@ -41,6 +41,8 @@ inputs_on! {
         in_base: Option<bool>,
         /// Up to 8,000 characters.
         text: String,
+        /// The result that `line` was read in. If there is a newer one, the comment is refused with `TREE_CHANGED`.
+        expected_tree: Option<String>,
     }
     /// A comment to take back.
     struct RemoveCommentInput {
@@ -135,6 +137,7 @@ impl ReviewMutations {
             line: input.line,
             in_base: input.in_base.unwrap_or_default(),
             text: input.text,
+            expected_tree: input.expected_tree.map(Into::into),
         };
         AttemptPayload::of(app, app.add_comment(&caller, &input.attempt_id, new).await?).await
     }

@@ -1,0 +1,223 @@
+//! Reads and writes a project's notes. Every read looks at the files, so an edit made outside needs no watcher.
+
+use std::collections::HashSet;
+use std::num::NonZeroUsize;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use chrono::Utc;
+use flightdeck_adapters::notes::NoteFolder;
+use flightdeck_domain::memory::note::{FOLDER, Flaw, Links, Note, NoteChange, Notebook, NotebookEvent, Warning, Web};
+use flightdeck_domain::project::Folder;
+use flightdeck_domain::search::Weights;
+use flightdeck_domain::token::Scope;
+use flightdeck_domain::{Code, Id, NotebookId, Problem, Text, headline};
+use futures::FutureExt;
+use lru::LruCache;
+
+use super::{Whose, sight::Site};
+use crate::caller::{Origin, internal};
+use crate::id::not_found;
+use crate::log::Done;
+use crate::{Actor, App, Caller, Result};
+
+const CACHED_PROJECTS: NonZeroUsize = NonZeroUsize::new(8).expect("not zero");
+
+/// One project's notes as they were just read, in the order of their paths.
+#[derive(Default)]
+pub struct Shelf {
+    notes: Vec<Arc<(Note, Weights)>>,
+    /// One for each note.
+    pub links: Vec<Links>,
+    pub warnings: Vec<Warning>,
+}
+
+impl Shelf {
+    /// Only a file whose bytes have changed since `before` is parsed again.
+    fn of(files: Vec<(String, Vec<u8>)>, mut warnings: Vec<Warning>, before: &Self) -> Self {
+        let (mut notes, mut ids) = (Vec::new(), HashSet::new());
+        for (path, bytes) in files {
+            let known = before.notes.binary_search_by(|it| it.0.path.cmp(&path)).map(|index| &before.notes[index]);
+            let was_renamed = || before.warnings.iter().any(|it| it.flaw == Flaw::DuplicateId && it.path == path);
+            let read = match known.ok().filter(|it| it.0.revision == Note::revision_of(&bytes) && !was_renamed()) {
+                Some(known) => Ok(known.clone()),
+                None => Note::read(&path, &bytes).map(|note| {
+                    let weights = Weights::of(&format!("{} {}", note.title, note.tags.join(" ")), &note.body);
+                    Arc::new((note, weights))
+                }),
+            };
+            match read {
+                Ok(it) if ids.insert(it.0.id.to_lowercase()) => notes.push(it),
+                Ok(it) => {
+                    warnings.push(Warning::new(
+                        &path,
+                        Flaw::DuplicateId,
+                        "has another note's id, so it goes by its path",
+                    ));
+                    notes.push(Arc::new((it.0.clone().known_by_path(), it.1.clone())));
+                }
+                Err(warning) => warnings.push(warning),
+            }
+        }
+        let all = Vec::from_iter(notes.iter().map(|it| &it.0));
+        let (links, ambiguous) = Web::of(&all).links(&all);
+        Self { notes, links, warnings: [warnings, ambiguous].concat() }
+    }
+
+    pub fn notes(&self) -> impl Iterator<Item = &Note> {
+        self.notes.iter().map(|it| &it.0)
+    }
+
+    pub fn note(&self, index: usize) -> &Note {
+        &self.notes[index].0
+    }
+
+    pub(super) fn weighed(&self) -> impl Iterator<Item = &(Note, Weights)> {
+        self.notes.iter().map(|it| &**it).filter(|(note, _)| !note.archived)
+    }
+
+    /// By its id, its path, its title or its file's name.
+    pub fn find(&self, typed: &str) -> Result<Option<usize>> {
+        let name = typed.rsplit_once(&format!("{FOLDER}/")).map_or(typed, |(_, path)| path);
+        match Web::of(&Vec::from_iter(self.notes())).named(name) {
+            [] => match self.warnings.iter().find(|warning| warning.path == name) {
+                Some(warning) => Err(Problem::invalid(warning.to_string(), "mend the file in an editor.")),
+                None => Ok(None),
+            },
+            [index] => Ok(Some(*index)),
+            several => {
+                let paths = Vec::from_iter(several.iter().take(5).map(|index| self.note(*index).path.as_str()));
+                let message = format!("`{}` names {} notes", headline(typed, 80), several.len());
+                Err(Problem::invalid(message, format!("give one's file: {}.", paths.join(", "))))
+            }
+        }
+    }
+}
+
+pub(crate) struct Shelves {
+    last_read: Mutex<LruCache<(String, String), Arc<Shelf>>>,
+    /// Held from the look at a revision until the write.
+    writing: tokio::sync::Mutex<()>,
+}
+
+impl Default for Shelves {
+    fn default() -> Self {
+        Self { last_read: Mutex::new(LruCache::new(CACHED_PROJECTS)), writing: Default::default() }
+    }
+}
+
+/// A note among its neighbours, after a write.
+pub type Written = Done<(Arc<Shelf>, usize)>;
+
+/// The same request gives the same id, so that a repeat after a crash finds its file and makes no second one.
+fn id_for(origin: &Origin) -> String {
+    let repeated = origin.request.as_ref().and_then(|request| hex::decode(&request.key).ok()?.first_chunk().copied());
+    uuid::Builder::from_random_bytes(repeated.unwrap_or_else(rand::random)).into_uuid().to_string()
+}
+
+impl App {
+    pub(super) async fn shelf_in(&self, folder: &Folder) -> Result<Arc<Shelf>> {
+        let (files, warnings) = NoteFolder::of(&*self.hosts.get(&folder.host)?, &folder.path).read().await;
+        if files.is_empty() && warnings.is_empty() {
+            return Ok(Arc::default());
+        }
+        let cache = || self.shelves.last_read.lock().unwrap_or_else(PoisonError::into_inner);
+        let key = (folder.host.to_string(), folder.path.clone());
+        let before = cache().get(&key).cloned().unwrap_or_default();
+        let shelf = tokio::task::spawn_blocking(move || Arc::new(Shelf::of(files, warnings, &before)));
+        let shelf = shelf.await.map_err(internal)?;
+        cache().put(key, shelf.clone());
+        Ok(shelf)
+    }
+
+    pub async fn shelf(&self, actor: &Actor, project: Option<String>) -> Result<Arc<Shelf>> {
+        let whose = Whose { project, global: Some(false) };
+        match self.sight(actor, &whose).await?.site {
+            Some(site) => self.shelf_in(&site.folder).await,
+            None => self.shelf_in(&self.site(actor, None).await?.folder).await,
+        }
+    }
+
+    pub async fn create_note(&self, caller: &Caller, project: &str, change: NoteChange) -> Result<Written> {
+        let origin = caller.origin(Scope::Operate, "createNote", &(project, &change))?;
+        let site = self.site(&caller.actor, Some(project)).await?;
+        if let Some(done) = self.log.recall(&origin).await? {
+            return self.written(&site, done).await;
+        }
+        let note = Note::blank(&id_for(&origin), change.title.as_deref().unwrap_or_default());
+        let file = self.note_file(&note, change, &origin)?;
+        let _alone = self.shelves.writing.lock().await;
+        let shelf = self.shelf_in(&site.folder).await?;
+        if let Some(first) = shelf.notes().find(|known| known.id == note.id) {
+            return self.record_note(origin, site, first.path.clone(), first.revision.clone()).await;
+        }
+        NoteFolder::of(&*self.hosts.get(&site.folder.host)?, &site.folder.path)
+            .create(&note.path, &file, shelf.notes.len())
+            .await?;
+        self.record_note(origin, site, note.path, Note::revision_of(file.as_bytes())).await
+    }
+
+    /// A change that the note has already is no conflict, whatever its revision.
+    pub async fn update_note(
+        &self,
+        caller: &Caller,
+        (project, typed): (&str, &str),
+        revision: &str,
+        change: NoteChange,
+    ) -> Result<Written> {
+        let origin = caller.origin(Scope::Operate, "updateNote", &(project, typed, revision, &change))?;
+        let site = self.site(&caller.actor, Some(project)).await?;
+        if let Some(done) = self.log.recall(&origin).await? {
+            return self.written(&site, done).await;
+        }
+        let _alone = self.shelves.writing.lock().await;
+        let shelf = self.shelf_in(&site.folder).await?;
+        let index = shelf.find(typed)?.ok_or_else(|| not_found("note", typed, "`flightdeck note list` shows them."))?;
+        let note = shelf.note(index);
+        if note.has(&change) {
+            return Ok(Done { position: self.log.head().await?.position, reply: (shelf, index) });
+        }
+        note.require_revision(revision, &note.revision)?;
+        let file = self.note_file(note, change, &origin)?;
+        NoteFolder::of(&*self.hosts.get(&site.folder.host)?, &site.folder.path).replace(note, &file).await?;
+        self.record_note(origin, site, note.path.clone(), Note::revision_of(file.as_bytes())).await
+    }
+
+    fn note_file(&self, note: &Note, change: NoteChange, origin: &Origin) -> Result<String> {
+        if self.log.known.now().finds(&serde_json::to_string(&change).map_err(internal)?) {
+            let hint = "say where it is kept instead. Nothing was written.";
+            return Err(Problem::invalid("the note holds a credential that Flightdeck knows", hint));
+        }
+        note.written(change, &id_for(origin), Utc::now())
+    }
+
+    async fn record_note(&self, origin: Origin, site: Site, path: String, revision: String) -> Result<Written> {
+        let folder = site.folder.clone();
+        let record = self.log.submit(origin, move |decision| {
+            async move {
+                let project = decision.project_at(folder).await?;
+                let id = NotebookId::of(&project);
+                let event = NotebookEvent::Written { project, path: Text::short(&path), revision };
+                match decision.state::<Notebook>(&id).await? {
+                    Some(_) => decision.change::<Notebook>(&id, event).await?,
+                    None => decision.open::<Notebook>(&id, None, event).await?,
+                }
+                Ok(path)
+            }
+            .boxed()
+        });
+        self.written(&site, record.await?).await
+    }
+
+    async fn written(&self, site: &Site, done: Done<String>) -> Result<Written> {
+        let shelf = self.shelf_in(&site.folder).await?;
+        let gone = || {
+            Problem::new(
+                Code::Overtaken,
+                "the note was written, and something else has removed it",
+                "look at its folder.",
+            )
+        };
+        let index = shelf.notes().position(|note| note.path == done.reply).ok_or_else(gone)?;
+        Ok(done.with((shelf, index)))
+    }
+}

@@ -1,0 +1,124 @@
+//! One ranking over the index and the notes.
+
+use std::cmp::Reverse;
+use std::sync::Arc;
+
+use chrono::{DateTime, Utc};
+use flightdeck_domain::memory::note::Warning;
+use flightdeck_domain::project::Folder;
+use flightdeck_domain::search::{Query, rarity};
+use flightdeck_domain::{Position, Problem, ProjectId, headline};
+use flightdeck_projections::Shared;
+use flightdeck_projections::memory::Reach;
+use flightdeck_projections::search::{Document, Kind, Search};
+use strum::VariantArray;
+
+use super::{Shelf, Sight};
+use crate::{App, Result};
+
+/// How far down a ranking can be paged.
+const DEEPEST: usize = 1000;
+const MOST_PROJECTS: usize = 1000;
+const DERIVED_TITLE: usize = 80;
+/// An agent's token reads no conversation but its own, and no message that was not for it.
+const NOT_FOR_AGENTS: [Kind; 3] = [Kind::Prompt, Kind::Reply, Kind::Message];
+
+pub struct Hit {
+    pub kind: Kind,
+    pub project: Option<ProjectId>,
+    pub subject: String,
+    pub name: String,
+    pub title: String,
+    pub excerpt: String,
+    pub at: Option<DateTime<Utc>>,
+    pub score: i64,
+}
+
+pub struct Found {
+    pub hits: Vec<Hit>,
+    pub warnings: Vec<Warning>,
+}
+
+impl Hit {
+    fn of(row: &Shared<Document>, score: i64, query: &Query) -> Self {
+        Self {
+            kind: row.kind,
+            project: row.project.clone(),
+            subject: row.subject.clone(),
+            name: row.name.clone(),
+            title: if row.title.is_empty() { headline(&row.body, DERIVED_TITLE) } else { row.title.clone() },
+            excerpt: query.excerpt(&row.body),
+            at: Some(row.created.at),
+            score,
+        }
+    }
+}
+
+impl App {
+    /// The best `limit` hits, best first. With no `kinds`, it is all.
+    pub async fn search_memory(&self, sight: &Sight, words: &str, kinds: &[Kind], limit: usize) -> Result<Found> {
+        let query = Query::typed(words)?;
+        if limit > DEEPEST + 1 {
+            return Err(Problem::invalid(
+                format!("a search gives its best {DEEPEST} hits, and no more"),
+                "use other words, or name a kind.",
+            ));
+        }
+        let mut kinds = if kinds.is_empty() { Kind::VARIANTS } else { kinds }.to_vec();
+        kinds.retain(|kind| !(sight.is_an_agents && NOT_FOR_AGENTS.contains(kind)));
+        self.outwait_captures().await?;
+        let shelves = if kinds.contains(&Kind::Note) { self.shelves_in(sight).await? } else { Vec::new() };
+        let notes =
+            Vec::from_iter(shelves.iter().flat_map(|(project, shelf)| shelf.weighed().map(move |it| (project, it))));
+
+        let (search, mut connection) =
+            (Search { query: &query, reach: &sight.reach, kinds: &kinds }, self.log.read().await?);
+        let (all, matching) = search.counts(&mut connection).await?;
+        let rarities = Vec::from_iter(query.0.iter().zip(matching).map(|(sought, matching)| {
+            let among_notes = notes.iter().filter(|(_, (_, weights))| weights.score(sought) > 0).count();
+            rarity(matching + among_notes as i64, all + notes.len() as i64)
+        }));
+        let documents = search.best(&mut connection, &rarities, limit).await?;
+        drop(connection);
+
+        let mut scored = Vec::from_iter(notes.iter().map(|(project, (note, weights))| {
+            (
+                query.0.iter().zip(&rarities).map(|(sought, rarity)| weights.score(sought) * rarity).sum::<i64>(),
+                project,
+                note,
+            )
+        }));
+        scored.sort_by_key(|(score, ..)| Reverse(*score));
+        let notes = scored.into_iter().filter(|(score, ..)| *score > 0).take(limit).map(|(score, project, note)| Hit {
+            kind: Kind::Note,
+            project: (*project).clone(),
+            subject: note.id.clone(),
+            name: note.path.clone(),
+            title: note.title.clone(),
+            excerpt: query.excerpt(&note.body),
+            at: note.updated.or(note.created),
+            score,
+        });
+        let mut hits = Vec::from_iter(notes.chain(documents.iter().map(|(row, score)| Hit::of(row, *score, &query))));
+        hits.sort_by_key(|hit| Reverse(hit.score));
+        hits.truncate(limit.min(DEEPEST));
+        Ok(Found { hits, warnings: shelves.iter().flat_map(|(_, shelf)| shelf.warnings.clone()).collect() })
+    }
+
+    async fn shelves_in(&self, sight: &Sight) -> Result<Vec<(Option<ProjectId>, Arc<Shelf>)>> {
+        let mut folders = Vec::from_iter(sight.site.iter().map(|site| (site.project.clone(), site.folder.clone())));
+        if !matches!(sight.reach, Reach::Only(_)) {
+            for project in self.projects(Position::START, MOST_PROJECTS).await? {
+                let here = project.folders.get_key_value(self.this_host());
+                folders.extend(
+                    here.map(|(host, path)| (Some(project.id()), Folder { host: host.clone(), path: path.clone() })),
+                );
+            }
+        }
+        let mut shelves = Vec::new();
+        for (project, folder) in folders {
+            shelves.push((project, self.shelf_in(&folder).await?));
+        }
+        Ok(shelves)
+    }
+}

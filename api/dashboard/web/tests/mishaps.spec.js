@@ -1,0 +1,56 @@
+// What is typed or chosen, when the server refuses it or the work moves on meanwhile.
+
+import { writeFileSync } from 'node:fs';
+import { button, cli, confirm, dialog, expect, field, link, REPO, shell, signIn, test } from './deck.js';
+
+test('a planner that is refused leaves no Flight, and nothing typed is passed over', async ({ page }) => {
+  await signIn(page);
+  await button(page, 'New Flight').first().click();
+  const typed = { Prompt: 'Plan it', Project: REPO, 'Agent 1': 'nosuch', Checks: 'true' };
+  for (const [label, value] of Object.entries(typed)) await field(dialog(page), label).fill(value);
+  await button(page, 'Plan first').click();
+  await expect(page.getByRole('alert')).toContainText('no use for checks');
+  await field(dialog(page), 'Checks').clear();
+  await button(page, 'Plan first').click();
+  await expect(page.getByRole('alert')).toContainText('nosuch');
+  expect(await cli('list')).toEqual([]);
+});
+
+test('a comment stays with its tree, and a commit message outlasts a refused landing', async ({ page, context }) => {
+  writeFileSync(`${REPO}/run.sh`, 'one\ntwo\n');
+  await shell('sh', '-c', 'git add run.sh && git commit -m Script');
+  const flight = await cli('run', "printf 'one\\r\\nTWO\\n' > run.sh; chmod +x run.sh", '--agent', 'cmd:sh');
+  const attempt = flight.attempts[0].shortId;
+  await signIn(page);
+  await signIn(await context.newPage(), '--monitor');
+  await link(page, 'Attention: 1').click();
+  await page.getByRole('link', { name: /chmod/ }).click();
+  await expect(page.getByRole('region', { name: 'run.sh' })).toContainText(/It is now executable.*one␍/);
+
+  await button(page, 'Comment on line 1').click();
+  await field(page, 'Your comment').fill('About one');
+  await button(page, 'Add comment').click();
+  await expect(button(page, 'Send 1 comment')).toBeVisible();
+  await button(page, 'Comment on line 2').click();
+  await field(page, 'Your comment').fill('About TWO');
+  await cli('send', attempt, "sed -i '1i zero' run.sh");
+  await expect(page.getByText('The result has changed since')).toBeVisible();
+  await cli('watch', flight.shortId);
+  await button(page, 'Add comment').click();
+  await expect(page.getByRole('alert')).toContainText('tree');
+  await button(page, 'Comment on line 3').click();
+  await button(page, 'Take this comment back').click();
+  await button(page, 'Add comment').click();
+  await expect.poll(() => cli('comment', 'list', attempt)).toMatchObject([{ quote: 'TWO', text: 'About TWO' }]);
+
+  await button(page, 'Accept').click();
+  await confirm(page, 'Accept');
+  writeFileSync(`${REPO}/run.sh`, 'in the way');
+  await button(page, 'Land').click();
+  await confirm(page, 'Land', { 'Commit message': 'Number the steps' });
+  await expect(page.getByText(/uncommitted/).first()).toBeVisible();
+  await shell('git', 'checkout', 'run.sh');
+  await button(page, 'Land').click();
+  await confirm(page, 'Land');
+  await expect.poll(() => shell('git', 'log', '-1', '--format=%s')).toBe('Number the steps');
+});

@@ -1,0 +1,152 @@
+//! Queries on memory. An agent's token may run those that read its own project's, or the global.
+
+use async_graphql::{Context, ID, InputObject, Object};
+use flightdeck_app::memory::{Sight, Whose};
+use flightdeck_domain::Position;
+
+use super::brief::Recall;
+use super::note::{NoteConnection, NoteWarning};
+use super::record::TrackRecord;
+use super::search::{SearchHitConnection, SearchKind};
+use super::{Memory, MemoryConnection, MemoryKind, MemorySettings, Note, Pattern, PatternConnection};
+use crate::graphql::page::Page;
+use crate::graphql::{Result, actor, app, reader};
+
+/// Whose memory to read. With neither field it is all, or for an agent its own project's and the global.
+#[derive(Default, InputObject)]
+struct MemoryFilter {
+    /// A project's id, or the absolute path of a folder in it.
+    project: Option<String>,
+    /// True is only global memory, and false is none of it.
+    global: Option<bool>,
+}
+
+async fn sight(context: &Context<'_>, filter: Option<MemoryFilter>) -> Result<Sight> {
+    let MemoryFilter { project, global } = filter.unwrap_or_default();
+    Ok(app(context).sight(actor(context)?, &Whose { project, global }).await?)
+}
+
+/// For a list whose cursor counts its items.
+fn numbered<T>(page: &Page, all: impl IntoIterator<Item = T>) -> impl Iterator<Item = (i64, T)> {
+    (1..).zip(all).skip(page.after.unwrap_or_default() as usize)
+}
+
+#[derive(Default)]
+pub struct MemoryQueries;
+
+#[Object]
+impl MemoryQueries {
+    /// Searches memories, patterns, notes and history. Best first, as far as the best 1,000.
+    async fn search_memory(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "A text is found if it has any of them. There are no operators.")] words: String,
+        #[graphql(desc = "Whose memory to search.")] filter: Option<MemoryFilter>,
+        #[graphql(desc = "Only these. The default is all.")] kinds: Option<Vec<SearchKind>>,
+        #[graphql(desc = "How many to give.")] first: Option<i32>,
+        #[graphql(desc = "The cursor to go on from.")] after: Option<String>,
+    ) -> Result<SearchHitConnection> {
+        let (sight, page) = (sight(context, filter).await?, Page::new(first, after)?);
+        let kinds = Vec::from_iter(kinds.into_iter().flatten().map(Into::into));
+        let depth = page.limit().saturating_add(page.after.unwrap_or_default() as usize);
+        let found = app(context).search_memory(&sight, &words, &kinds, depth).await?;
+        let hits = page.fill(numbered(&page, found.hits).map(|(number, hit)| (number, hit.into())));
+        Ok(SearchHitConnection(hits, NoteWarning::all(&found.warnings)))
+    }
+
+    /// Newest first, without the forgotten.
+    async fn memories(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "Whose to list.")] filter: Option<MemoryFilter>,
+        #[graphql(desc = "Only those of this kind.")] kind: Option<MemoryKind>,
+        #[graphql(desc = "How many to give.")] first: Option<i32>,
+        #[graphql(desc = "The cursor to go on from.")] after: Option<String>,
+    ) -> Result<MemoryConnection> {
+        let (sight, page) = (sight(context, filter).await?, Page::new(first, after)?);
+        let rows = app(context).memories(&sight, kind.map(Into::into), page.after.map(Position), page.limit()).await?;
+        Ok(MemoryConnection(page.fill(rows.into_iter().map(|row| (row.created.position.0, Memory(row))))))
+    }
+
+    /// A memory, also one that is forgotten.
+    async fn memory(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "The memory, or its Flight or conversation.")] id: ID,
+    ) -> Result<Option<Memory>> {
+        Ok(app(context).memory(actor(context)?, &id).await?.map(Memory))
+    }
+
+    /// Newest first.
+    async fn patterns(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "Whose to list.")] filter: Option<MemoryFilter>,
+        #[graphql(desc = "Whether to give the retired too.")] all: Option<bool>,
+        #[graphql(desc = "How many to give.")] first: Option<i32>,
+        #[graphql(desc = "The cursor to go on from.")] after: Option<String>,
+    ) -> Result<PatternConnection> {
+        let (sight, page) = (sight(context, filter).await?, Page::new(first, after)?);
+        let rows = app(context).patterns(&sight, all == Some(true), page.after.map(Position), page.limit()).await?;
+        Ok(PatternConnection(page.fill(rows.into_iter().map(|row| (row.created.position.0, Pattern(row))))))
+    }
+
+    /// A pattern, also one that is retired.
+    async fn pattern(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "The pattern.")] id: ID,
+    ) -> Result<Option<Pattern>> {
+        Ok(app(context).pattern(actor(context)?, &id).await?.map(Pattern))
+    }
+
+    /// A project's notes as its files are now, in the order of their paths.
+    async fn notes(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "Its id, or a folder in it. An agent leaves it out.")] project: Option<String>,
+        #[graphql(desc = "Whether to give the archived too.")] all: Option<bool>,
+        #[graphql(desc = "How many to give.")] first: Option<i32>,
+        #[graphql(desc = "The cursor to go on from.")] after: Option<String>,
+    ) -> Result<NoteConnection> {
+        let (shelf, page) = (app(context).shelf(actor(context)?, project).await?, Page::new(first, after)?);
+        let listed = numbered(&page, shelf.notes()).filter(|(_, note)| all == Some(true) || !note.archived);
+        let notes = page.fill(listed.map(|(number, _)| (number, Note(shelf.clone(), number as usize - 1))));
+        Ok(NoteConnection(notes, NoteWarning::all(&shelf.warnings)))
+    }
+
+    /// A note. For a file that cannot be read as one, the error says why.
+    async fn note(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "Its project's id, or a folder in that. An agent leaves it out.")] project: Option<String>,
+        #[graphql(desc = "Its id, its path, its title or its file's name.")] id: ID,
+    ) -> Result<Option<Note>> {
+        let shelf = app(context).shelf(actor(context)?, project).await?;
+        Ok(shelf.find(&id)?.map(|index| Note(shelf, index)))
+    }
+
+    /// What a launch with this prompt would be told now.
+    async fn recall(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "The project's id, or a folder in it.")] project: String,
+        #[graphql(desc = "The prompt.")] prompt: String,
+    ) -> Result<Recall> {
+        Ok(app(context).preview_recall(actor(context)?, &project, &prompt).await?.into())
+    }
+
+    /// How each agent and model has done in a project's latest 1,000 attempts. Those with the most decided come first.
+    async fn track_record(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "The project's id, or a folder in it.")] project: String,
+    ) -> Result<Vec<TrackRecord>> {
+        Ok(app(context).track_record(actor(context)?, &project).await?.into_iter().map(Into::into).collect())
+    }
+
+    /// How memory is kept and told.
+    async fn memory_settings(&self, context: &Context<'_>) -> Result<MemorySettings> {
+        Ok(MemorySettings(reader(context)?.curator().await?))
+    }
+}

@@ -1,0 +1,156 @@
+//! When a Flight is worth remembering, and what its facts teach with no model.
+
+use serde::{Deserialize, Serialize};
+
+use super::gist;
+use crate::attempt::{AttemptStatus, Delivery, Tally};
+use crate::check::{CheckResult, CheckState};
+use crate::flight::{Board, FlightStatus};
+use crate::review::{Finding, GateState, Severity};
+use crate::{Code, FailureCategory, Text};
+
+/// In characters. A line of a brief holds no more.
+pub const LONGEST_LESSON: usize = 260;
+const MOST_OF_A_KIND: usize = 4;
+/// Ends the reason for which Flightdeck itself rejects an attempt, which teaches nothing.
+pub const OUTRUN: &str = " landed instead";
+const TELLING_WORDS: [&str; 6] = ["error", "fail", "assert", "panic", "expected", "exception"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[strum(serialize_all = "lowercase")]
+pub enum FlightOutcome {
+    /// It waits for a person, and something has gone wrong already.
+    Open,
+    Succeeded,
+    Failed,
+    /// Every attempt was called off, or failed for a reason that is not about the work, such as a missing key.
+    Cancelled,
+}
+
+impl FlightOutcome {
+    /// What it does to the confidence of the patterns that its attempts were told, in percent.
+    pub fn shift(self) -> i32 {
+        match self {
+            Self::Succeeded => 5,
+            Self::Failed => -10,
+            Self::Open | Self::Cancelled => 0,
+        }
+    }
+}
+
+/// How far a Flight had come. Its memory is revised when this changes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Milepost {
+    pub outcome: FlightOutcome,
+    turns: u32,
+    setbacks: u32,
+}
+
+fn setbacks(attempt: &Tally) -> u32 {
+    let setbacks = [
+        attempt.checks == CheckState::Failed,
+        attempt.gate == GateState::ChangesRequested,
+        attempt.delivery == Delivery::Failed(Code::ChecksFailed),
+        attempt.status == AttemptStatus::Failed && matches!(attempt.failure, None | Some(FailureCategory::Unknown)),
+    ];
+    setbacks.into_iter().map(u32::from).sum()
+}
+
+impl Board<'_> {
+    /// `None` while it is at work, or has nothing to tell yet.
+    pub fn milepost(&self) -> Option<Milepost> {
+        if self.attempts.is_empty() || self.attempts.iter().any(Tally::is_busy) || !self.is_settled() {
+            return None;
+        }
+        let setbacks = self.attempts.iter().map(setbacks).sum();
+        let outcome = match self.status() {
+            FlightStatus::Done => FlightOutcome::Succeeded,
+            _ if self.flight.deleted => return None,
+            FlightStatus::Failed if setbacks > 0 => FlightOutcome::Failed,
+            _ if self.attempts.iter().all(Tally::is_given_up) => FlightOutcome::Cancelled,
+            _ if setbacks > 0 => FlightOutcome::Open,
+            _ => return None,
+        };
+        Some(Milepost { outcome, turns: self.attempts.iter().map(|attempt| attempt.turns).sum(), setbacks })
+    }
+}
+
+/// Gathers a Flight's lessons, oldest first. A fault that was mended later is a lesson all the same.
+#[derive(Default)]
+pub struct Lessons {
+    rejections: Vec<Text>,
+    checks: Vec<Text>,
+    findings: Vec<Text>,
+}
+
+fn keep(lessons: &mut Vec<Text>, lesson: &str) {
+    let lesson = gist(lesson, LONGEST_LESSON);
+    lessons.retain(|known| *known != lesson);
+    lessons.insert(0, lesson);
+    lessons.truncate(MOST_OF_A_KIND);
+}
+
+impl Lessons {
+    pub fn rejected(&mut self, reason: &str) {
+        if !reason.ends_with(OUTRUN) {
+            keep(&mut self.rejections, &format!("A result was rejected: {reason}"));
+        }
+    }
+
+    /// `output` is the end of what the check printed.
+    pub fn failed(&mut self, check: &CheckResult, output: &str) {
+        let output = super::secret::masked(output);
+        let lines = Vec::from_iter(output.lines().map(str::trim).filter(|line| !line.is_empty()));
+        let tells = |line: &&str| TELLING_WORDS.iter().any(|word| line.to_lowercase().contains(word));
+        let from = lines.iter().position(tells).filter(|_| output.len() > LONGEST_LESSON / 2);
+        let said = lines[from.unwrap_or(lines.len().saturating_sub(3))..].join(" | ");
+        // A long command would leave no room for what it said.
+        let check = CheckResult { command: gist(check.command.inline(), 80), ..check.clone() };
+        keep(&mut self.checks, format!("The check {}: {said}", check.describe()).trim_end_matches([':', ' ']));
+    }
+
+    pub fn found(&mut self, finding: &Finding) {
+        if finding.severity != Severity::Info {
+            let place = finding.path.as_ref().map(|path| format!(" in {}", path.inline())).unwrap_or_default();
+            let (title, details) = (finding.title.inline().trim_end_matches('.'), finding.details.inline());
+            keep(&mut self.findings, &format!("A reviewer found{place}: {title}. {details}"));
+        }
+    }
+
+    /// A person's reasons come first, and of each kind the newest.
+    pub fn all(self) -> Vec<Text> {
+        [self.rejections, self.checks, self.findings].concat()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::check::CheckOutcome;
+
+    #[test]
+    fn a_lesson_quotes_the_telling_line_once_and_no_credential() {
+        let check = CheckResult {
+            command: "make test".into(),
+            outcome: CheckOutcome::Failed,
+            exit_code: Some(2),
+            milliseconds: 1,
+            output: Text::default(),
+            edited: Vec::new(),
+        };
+        let output = format!("{}Error: no table at pg://app:hunter22@db\n3 run\n", "compiling\n".repeat(30));
+        let mut lessons = Lessons::default();
+        for output in ["", &output, &output] {
+            lessons.failed(&check, output);
+        }
+        lessons.rejected("Too broad");
+        lessons.rejected(&format!("A-1234{OUTRUN}"));
+        let expected = [
+            "A result was rejected: Too broad",
+            "The check `make test` failed with exit code 2: Error: no table at pg://app:[credential]@db | 3 run",
+            "The check `make test` failed with exit code 2",
+        ];
+        assert_eq!(lessons.all(), expected.map(Text::from));
+    }
+}

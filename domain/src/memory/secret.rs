@@ -1,0 +1,119 @@
+//! Tells a credential by its shape, to keep it out of memory. It finds the usual ones, and cannot find all.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex_lite::Regex;
+
+use crate::Problem;
+
+/// What each shape is, and its pattern. With a group, that alone is the credential.
+const SHAPES: [(&str, &str); 6] = [
+    ("a private key", r"(?s)-{4,5} ?BEGIN [A-Z0-9 ]*PRIVATE KEY.*?(?:END [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-*|\z)"),
+    ("a private key", r"(?s)PuTTY-User-Key-File-\d.*|AGE-SECRET-KEY-1\w{20,}"),
+    (
+        "an access token",
+        r"\b(?:(?:sk-|[sr]k_live_|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|fdk_|whsec_|AIza)[\w-]{20,}|(?:npm|hf)_[A-Za-z0-9]{30,}|AKIA[A-Z0-9]{16}|eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]+)",
+    ),
+    ("a password in a URL", r"://[^\s/:@]*:([^\s/@]{4,})@"),
+    (
+        "a value for a key, token or password",
+        r#"(?i)(?:api[ _-]?key|(?:access|secret|private)[ _-]?key|token|secret|passw(?:or)?d|passphrase)["'`*]*[ \t]*(?::=|=>|[:=])[ \t"'`*]*([^\s"'`]{12,})"#,
+    ),
+    (
+        "a value for a key, token or password",
+        r#"(?i)(?:(?:api[ _-]?key|token|secret|passw(?:or)?d|passphrase)(?: is |[ \t]*[:=])|bearer )[ \t"'`]*([^\s"'`]*[a-z][^\s"'`]*\d[^\s"'`]*|\d[^\s"'`]*[a-z][^\s"'`]*)"#,
+    ),
+];
+/// A value that a pattern only guesses at must be this long.
+const SHORTEST: usize = 7;
+
+static PATTERNS: LazyLock<[Regex; 6]> =
+    LazyLock::new(|| SHAPES.map(|(_, pattern)| Regex::new(pattern).expect("the patterns are constant")));
+
+/// A value that says where a secret is, or stands in for one.
+fn is_a_reference(value: &str) -> bool {
+    let openings =
+        ["$", "<", "{", "[", "/", "~/", "./", "env:", "file:", "keyring:", "process.env", "os.environ", "http"];
+    let names_a_variable =
+        value.contains('_') && value.bytes().all(|it| it.is_ascii_uppercase() || b"_.,".contains(&it));
+    openings.iter().any(|opening| value.starts_with(opening)) || names_a_variable || value.contains("()")
+}
+
+fn found_in(text: &str) -> Vec<(Range<usize>, &'static str)> {
+    let mut found = Vec::new();
+    for (index, (pattern, (what, _))) in PATTERNS.iter().zip(SHAPES).enumerate() {
+        let shortest = if index + 1 == SHAPES.len() { SHORTEST } else { 0 };
+        let values = pattern.captures_iter(text).filter_map(|groups| groups.get(1).or(groups.get(0)));
+        let values = values.filter(|value| value.len() >= shortest && !is_a_reference(value.as_str()));
+        found.extend(values.map(|value| (value.range(), what)));
+    }
+    found.sort_by_key(|(range, _)| range.start);
+    found
+}
+
+/// The refusal names the line, and never quotes it.
+pub fn refuse(what: &str, text: &str) -> Result<(), Problem> {
+    let Some((range, shape)) = found_in(text).into_iter().next() else { return Ok(()) };
+    let line = 1 + text[..range.start].matches('\n').count();
+    Err(Problem::invalid(
+        format!("line {line} of the {what} holds what looks like {shape}, and memory keeps no credential"),
+        "say where it is kept instead, as in `env:NAME`. Nothing was written.",
+    ))
+}
+
+pub fn masked(text: &str) -> String {
+    let (mut masked, mut from) = (String::new(), 0);
+    for (range, _) in found_in(text) {
+        if range.start >= from {
+            masked += &text[from..range.start];
+            masked += "[credential]";
+        }
+        from = from.max(range.end);
+    }
+    masked + &text[from..]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_usual_credentials_are_refused_and_masked() {
+        let value = "Zq8".repeat(8);
+        for shape in [
+            "-----BEGIN OPENSSH PRIVATE KEY-----\n#\n-----END OPENSSH PRIVATE KEY-----",
+            "-----BEGIN PRIVATE KEY-----\r\n#",
+            "-----BEGIN PGP PRIVATE KEY BLOCK-----\n\n#",
+            "use sk-# here",
+            "ghp_#",
+            "postgres://app:#@db/app",
+            "export STRIPE_API_KEY=#",
+            "\"client_secret\": \"#\"",
+            "**Password:** `#`",
+            "the staging password is #.",
+            "Authorization: Bearer #",
+        ] {
+            let text = format!("Notes\n{}", shape.replace('#', &value));
+            let refusal = refuse("note", &text).expect_err(shape);
+            assert!(refusal.to_string().starts_with("line 2 of") && !format!("{refusal:?}").contains(&value));
+            assert!(!masked(&text).contains("Zq8") && refuse("note", &masked(&text)).is_ok(), "{}", masked(&text));
+        }
+        assert!(refuse("note", "my password is hunter2").is_err());
+    }
+
+    #[test]
+    fn talk_about_credentials_is_kept() {
+        for text in [
+            "The API key is in 1Password, and the token is rotated monthly",
+            "password: ${DATABASE_PASSWORD}",
+            "token = env:GITHUB_TOKEN, or api_key: YOUR_API_KEY_HERE",
+            "secret: /run/secrets/signing",
+            "let token = lexer.next_token();",
+            "-----BEGIN PUBLIC KEY-----",
+            "The task-runner-for-nightly-builds is at ssh://git@example.test:2222/app, and the token is utf8",
+        ] {
+            assert_eq!((refuse("note", text), masked(text)), (Ok(()), text.into()));
+        }
+    }
+}
