@@ -1,5 +1,8 @@
 //! When a Flight is worth remembering, and what its facts teach with no model.
 
+use std::sync::LazyLock;
+
+use regex_lite::Regex;
 use serde::{Deserialize, Serialize};
 
 use super::gist;
@@ -14,7 +17,14 @@ pub const LONGEST_LESSON: usize = 260;
 const MOST_OF_A_KIND: usize = 4;
 /// Ends the reason for which Flightdeck itself rejects an attempt, which teaches nothing.
 pub const OUTRUN: &str = " landed instead";
-const TELLING_WORDS: [&str; 6] = ["error", "fail", "assert", "panic", "expected", "exception"];
+/// What marks a line of a check's output as one about a failure. The first kind says why, and the second only which.
+static TELLING: LazyLock<[Regex; 2]> = LazyLock::new(|| {
+    [
+        r"(?i)error(?:\[\w+\]| \w+)?:|exception:|\bpanic|\bassert|\b(?:expected|received|actual|left|right):|^E  ",
+        r"(?i)\b(?:errors?|fail(?:s|ed|ures?)?|not ok)\b",
+    ]
+    .map(|pattern| Regex::new(pattern).expect("the patterns are constant"))
+});
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
@@ -47,12 +57,17 @@ pub struct Milepost {
     setbacks: u32,
 }
 
+/// It was rejected, or failed for another reason than a missing key, program or credit.
+pub(super) fn failed_at_the_work(attempt: &Tally) -> bool {
+    attempt.status == AttemptStatus::Failed && matches!(attempt.failure, None | Some(FailureCategory::Unknown))
+}
+
 fn setbacks(attempt: &Tally) -> u32 {
     let setbacks = [
         attempt.checks == CheckState::Failed,
         attempt.gate == GateState::ChangesRequested,
         attempt.delivery == Delivery::Failed(Code::ChecksFailed),
-        attempt.status == AttemptStatus::Failed && matches!(attempt.failure, None | Some(FailureCategory::Unknown)),
+        failed_at_the_work(attempt),
     ];
     setbacks.into_iter().map(u32::from).sum()
 }
@@ -102,9 +117,13 @@ impl Lessons {
     pub fn failed(&mut self, check: &CheckResult, output: &str) {
         let output = super::secret::masked(output);
         let lines = Vec::from_iter(output.lines().map(str::trim).filter(|line| !line.is_empty()));
-        let tells = |line: &&str| TELLING_WORDS.iter().any(|word| line.to_lowercase().contains(word));
-        let from = lines.iter().position(tells).filter(|_| output.len() > LONGEST_LESSON / 2);
-        let said = lines[from.unwrap_or(lines.len().saturating_sub(3))..].join(" | ");
+        let telling = TELLING.iter().find_map(|marks| {
+            let marked = lines.iter().enumerate().filter(|(_, line)| marks.is_match(line) && !line.contains(" 0 fail"));
+            // What follows such a line often goes on with it.
+            let kept = std::collections::BTreeSet::from_iter(marked.flat_map(|(index, _)| [index, index + 1]));
+            (!kept.is_empty()).then(|| Vec::from_iter(kept.into_iter().filter_map(|index| lines.get(index).copied())))
+        });
+        let said = telling.unwrap_or_else(|| lines[lines.len().saturating_sub(3)..].to_vec()).join(" | ");
         // A long command would leave no room for what it said.
         let check = CheckResult { command: gist(check.command.inline(), 80), ..check.clone() };
         keep(&mut self.checks, format!("The check {}: {said}", check.describe()).trim_end_matches([':', ' ']));
@@ -152,5 +171,18 @@ mod tests {
             "The check `make test` failed with exit code 2",
         ];
         assert_eq!(lessons.all(), expected.map(Text::from));
+
+        for (output, said) in [
+            (
+                "Compiling thiserror v1\ntest a ... FAILED\nthread 'a' panicked at a.rs:3:\nno cents",
+                "thread 'a' panicked at a.rs:3: | no cents",
+            ),
+            ("plugins: rerunfailures-14\ntest_a.py .F\nE   assert 1 == 2", "E   assert 1 == 2"),
+            ("ok 1 - failover\nnot ok 2 - totals", "not ok 2 - totals"),
+        ] {
+            let mut lessons = Lessons::default();
+            lessons.failed(&check, output);
+            assert_eq!(lessons.all()[0].inline().split_once("code 2: ").unwrap().1, said);
+        }
     }
 }

@@ -9,6 +9,8 @@ use super::MemoryScope;
 use crate::{ConversationId, Entity, FlightId, PatternId, ShortId, Text};
 
 const REPEAT_GAINS: i32 = 5;
+/// In percent.
+const CONFIDENT: u8 = 60;
 const LEAST_CONFIDENCE: i32 = 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::VariantArray)]
@@ -59,6 +61,11 @@ impl Pattern {
     /// What a person wrote, edited or pinned is not for a model to replace.
     pub fn is_a_persons(&self) -> bool {
         self.pinned || self.edited || self.learning.conversation.is_none()
+    }
+
+    /// Whether it is told to no agent. A person's holds until they retire it.
+    pub fn is_doubted(&self) -> bool {
+        self.learning.confidence < CONFIDENT && !self.is_a_persons()
     }
 
     fn shifted(&self, by: i32) -> u8 {

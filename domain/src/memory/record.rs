@@ -20,7 +20,7 @@ pub struct TrackRecord {
     pub agent: String,
     pub model: Option<String>,
     pub attempts: usize,
-    /// Accepted, rejected or failed.
+    /// Accepted, rejected, or failed at the work.
     pub decided: usize,
     pub accepted: usize,
     pub landed: usize,
@@ -39,7 +39,7 @@ impl TrackRecord {
             let record =
                 records.entry((agent.clone(), model.clone())).or_insert(Self { agent, model, ..Self::default() });
             record.attempts += 1;
-            if matches!(tally.status, AttemptStatus::Completed | AttemptStatus::Failed) {
+            if tally.status == AttemptStatus::Completed || super::lesson::failed_at_the_work(&tally) {
                 record.count(&tally, seconds);
             }
         }

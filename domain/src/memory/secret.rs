@@ -18,7 +18,7 @@ const SHAPES: [(&str, &str); 6] = [
     ("a password in a URL", r"://[^\s/:@]*:([^\s/@]{4,})@"),
     (
         "a value for a key, token or password",
-        r#"(?i)(?:api[ _-]?key|(?:access|secret|private)[ _-]?key|token|secret|passw(?:or)?d|passphrase)["'`*]*[ \t]*(?::=|=>|[:=])[ \t"'`*]*([^\s"'`]{12,})"#,
+        r#"(?i)(?:api[ _-]?key|(?:access|secret|private)[ _-]?key|(?-i:[A-Z]_KEY)|token|secret|passw(?:or)?d|passphrase)["'`*]*[ \t]*(?::=|=>|[:=])[ \t"'`*]*([^\s"'`]{12,})"#,
     ),
     (
         "a value for a key, token or password",
@@ -31,21 +31,24 @@ const SHORTEST: usize = 7;
 static PATTERNS: LazyLock<[Regex; 6]> =
     LazyLock::new(|| SHAPES.map(|(_, pattern)| Regex::new(pattern).expect("the patterns are constant")));
 
-/// A value that says where a secret is, or stands in for one.
-fn is_a_reference(value: &str) -> bool {
-    let openings =
-        ["$", "<", "{", "[", "/", "~/", "./", "env:", "file:", "keyring:", "process.env", "os.environ", "http"];
-    let names_a_variable =
-        value.contains('_') && value.bytes().all(|it| it.is_ascii_uppercase() || b"_.,".contains(&it));
-    openings.iter().any(|opening| value.starts_with(opening)) || names_a_variable || value.contains("()")
-}
+/// Values that say where a secret is, stand in for one, or only speak of one.
+const HARMLESS: &str = r"(?x) ^(?:
+    \$ (?: [({].* | [A-Z0-9_]+ | [a-z_]+ ) | [<{\[].* | [~.]?/[a-z0-9_./-]+ | (?:env|file|keyring|https?):.*
+    | (?:process\.env|os\.environ).* | [A-Z]+(?:_[A-Z]+)+ | [a-z_]+(?:\.[a-z_]+)+ | [\w.:]+\(.* | [a-z]{2,4}\d+-[a-z]+ed
+)[.,;)]*$";
+
+static IS_HARMLESS: LazyLock<Regex> = LazyLock::new(|| Regex::new(HARMLESS).expect("the pattern is constant"));
 
 fn found_in(text: &str) -> Vec<(Range<usize>, &'static str)> {
     let mut found = Vec::new();
     for (index, (pattern, (what, _))) in PATTERNS.iter().zip(SHAPES).enumerate() {
         let shortest = if index + 1 == SHAPES.len() { SHORTEST } else { 0 };
-        let values = pattern.captures_iter(text).filter_map(|groups| groups.get(1).or(groups.get(0)));
-        let values = values.filter(|value| value.len() >= shortest && !is_a_reference(value.as_str()));
+        let values = pattern.captures_iter(text).filter_map(|groups| match (groups.get(0)?, groups.get(1)) {
+            // A parser's "unexpected token".
+            (whole, Some(_)) if text[..whole.start()].ends_with("xpected ") => None,
+            (_, Some(value)) => (value.len() >= shortest && !IS_HARMLESS.is_match(value.as_str())).then_some(value),
+            (whole, None) => Some(whole),
+        });
         found.extend(values.map(|value| (value.range(), what)));
     }
     found.sort_by_key(|(range, _)| range.start);
@@ -85,6 +88,11 @@ mod tests {
             "-----BEGIN OPENSSH PRIVATE KEY-----\n#\n-----END OPENSSH PRIVATE KEY-----",
             "-----BEGIN PRIVATE KEY-----\r\n#",
             "-----BEGIN PGP PRIVATE KEY BLOCK-----\n\n#",
+            "-----BEGIN PRIVATE KEY-----\n#\nThen call load().",
+            "PuTTY-User-Key-File-3: ssh-ed25519\n#\nLoad it with connect().",
+            "STRIPE_KEY=#",
+            "AWS_SECRET_ACCESS_KEY=/#",
+            "DB_PASSWORD=$u#",
             "use sk-# here",
             "ghp_#",
             "postgres://app:#@db/app",
@@ -110,6 +118,9 @@ mod tests {
             "token = env:GITHUB_TOKEN, or api_key: YOUR_API_KEY_HERE",
             "secret: /run/secrets/signing",
             "let token = lexer.next_token();",
+            "let token = self.current_token;",
+            "The session token is base64-encoded, and the secret is sha256-hashed.",
+            "Unexpected token: PunctuatorComma",
             "-----BEGIN PUBLIC KEY-----",
             "The task-runner-for-nightly-builds is at ssh://git@example.test:2222/app, and the token is utf8",
         ] {

@@ -10,8 +10,6 @@ const MOST_KEYWORDS: usize = 40;
 const CHARACTERS_READ: usize = 4000;
 /// The share of the shorter text's keywords that the other must have, in percent.
 const RELATED: usize = 30;
-/// The share of all their terms that both must have, in percent.
-const SAME: usize = 75;
 
 /// What any task, or any lesson about one, might say.
 static GENERIC: LazyLock<BTreeSet<String>> = LazyLock::new(|| {
@@ -19,7 +17,6 @@ static GENERIC: LazyLock<BTreeSet<String>> = LazyLock::new(|| {
                   now please rejected result reviewer run set should some sure test update use will work would";
     words::to_seek(listed).into_iter().collect()
 });
-const NEGATIONS: [&str; 7] = ["avoid", "cannot", "don", "never", "no", "not", "without"];
 
 /// The terms that tell what a text is about, in the order in which it has them.
 pub struct Keywords(Vec<String>);
@@ -56,12 +53,23 @@ impl Keywords {
         if (shared >= 2 || self.0 == *theirs) && share >= RELATED { share } else { 0 }
     }
 
-    /// Whether one sentence only repeats another. One that negates it never does.
+    /// A quick test for a text that is too long to weigh in full: two keywords occur in it.
+    pub fn occur_in(&self, text: &str) -> bool {
+        let text = text.to_lowercase();
+        self.0.iter().filter(|keyword| text.contains(*keyword)).nth(1).is_some()
+    }
+
+    /// Whether they differ only in articles, endings, letter case and punctuation. Any other word may turn one round.
     pub fn say_the_same(one: &str, other: &str) -> bool {
-        let [a, b] = [one, other].map(|text| BTreeSet::from_iter(words::to_seek(text)));
-        let negates = |terms: &BTreeSet<String>| NEGATIONS.iter().any(|word| terms.contains(*word));
-        let (both, either) = (a.intersection(&b).count(), a.union(&b).count());
-        one == other || (both > 0 && negates(&a) == negates(&b) && 100 * both >= SAME * either)
+        let [a, b] = [one, other].map(|text| {
+            let text = text.to_lowercase();
+            let words = text.split(|it: char| !it.is_alphanumeric()).filter(|it| !["", "a", "an", "the"].contains(it));
+            Vec::from_iter(
+                words
+                    .map(|word| Some(words::to_seek(word).concat()).filter(|it| !it.is_empty()).unwrap_or(word.into())),
+            )
+        });
+        one == other || (!a.is_empty() && a == b)
     }
 }
 
@@ -86,6 +94,14 @@ mod tests {
         assert!(Keywords::say_the_same(said, "run database migration before integration tests."));
         assert!(!Keywords::say_the_same(said, "Never run the database migrations before the integration tests"));
         assert!(!Keywords::say_the_same(said, "Run the linter before the integration tests"));
-        assert!(!Keywords::say_the_same("?", "!"));
+        for (one, other) in [
+            ("?", "!"),
+            ("Use tabs instead of spaces", "Use spaces instead of tabs"),
+            ("It requires Python 3.9", "It requires Python 2.7"),
+            ("You should commit the lock file", "You shouldn't commit the lock file"),
+            ("Copy from main to the branch", "Copy to main from the branch"),
+        ] {
+            assert!(!Keywords::say_the_same(one, other), "{one}");
+        }
     }
 }

@@ -103,7 +103,7 @@ async fn patterns_are_distilled_from_summaries_and_merged_when_they_repeat() {
     assert!(!questions.contains("Before there was"));
 
     let (brief, listed) = round(json!([
-        { "text": "deploy by rsync from main branch", "confidence": 0.7 },
+        { "text": "deploys go by rsync from main branch!", "confidence": 0.7 },
         { "text": "The cache is in Valkey", "category": "architecture", "replaces": [id(&listed[0]), id(&mine)] },
     ]))
     .await;

@@ -140,7 +140,6 @@ impl App {
                 let (scope, text) = (decision.scope_for(filing).await?, Some(proposal.text.clone()));
                 let learned = decision.learn(&scope, vec![proposal], None).await?.pop();
                 let id = learned.ok_or_else(|| crate::caller::internal("no pattern was learned"))?;
-                // The person's words count, since two sentences that are nearly alike may differ in what matters.
                 let change = (text, category, pinned.then_some(true), Some(false));
                 decision.change_pattern(&id, change).await.map(|()| id)
             }

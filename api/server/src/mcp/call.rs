@@ -55,6 +55,7 @@ impl<'a> Session<'a> {
         };
         let is_reviewer = own.terms.purpose == Some(Purpose::Review);
         match tool.audience {
+            _ if own.terms.purpose == Some(Purpose::Study) => refuse("not for memory's curator"),
             Audience::Outside => refuse("not for an agent's token"),
             Audience::Memory | Audience::Inbox | Audience::Crew if is_reviewer => refuse("not for a reviewer"),
             Audience::Inbox | Audience::Crew if own.flight.is_none() => refuse("only for an agent in a Flight"),

@@ -15,9 +15,7 @@ use crate::{Code, ConversationId, Entity, Id, MemoryId, Position, Problem, Setti
 
 /// The pause after each failure in a row, in seconds. The last is repeated.
 const PAUSES: [i64; 7] = [10, 60, 600, 1800, 3600, 10_800, 21_600];
-/// A topic is given up after this many failures, so that it cannot hold up the rest for ever.
-const MOST_FAILURES: u32 = 10;
-/// An answer that cannot be read was paid for.
+/// An answer that cannot be read was paid for, so its topic is given up. An outage is waited out, however long.
 const MOST_UNREADABLE: u32 = 3;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -114,9 +112,15 @@ impl Curator {
     }
 
     fn fail(&self, topic: Topic, problem: Problem, now: DateTime<Utc>) -> CuratorEvent {
-        let most = if problem.code == Code::UnreadableAnswer { MOST_UNREADABLE } else { MOST_FAILURES };
+        let is_unreadable = |problem: &Problem| problem.code == Code::UnreadableAnswer;
+        let is_so_again = is_unreadable(&problem) && self.problem.as_ref().is_some_and(is_unreadable);
         let pause = TimeDelta::seconds(PAUSES[(self.failures as usize).min(PAUSES.len() - 1)]);
-        CuratorEvent::Failed { topic, problem, given_up: self.failures + 1 >= most, rests_until: now + pause }
+        CuratorEvent::Failed {
+            topic,
+            problem,
+            given_up: is_so_again && self.failures + 1 >= MOST_UNREADABLE,
+            rests_until: now + pause,
+        }
     }
 
     fn leave(&mut self, topic: Topic) {
@@ -232,12 +236,12 @@ mod tests {
     }
 
     #[test]
-    fn pauses_grow_and_a_topic_that_keeps_failing_is_left_behind() {
+    fn pauses_grow_and_only_a_topic_whose_answers_cannot_be_read_is_left_behind() {
         for (code, expected) in
-            [(Code::UnreadableAnswer, &PAUSES[..3]), (Code::AgentFailed, &[&PAUSES[..], &[21_600; 3]].concat()[..])]
+            [(Code::UnreadableAnswer, &PAUSES[..3]), (Code::AgentFailed, &[&PAUSES[..], &[21_600; 93]].concat()[..])]
         {
             let (mut curator, mut pauses, now) = (curator(), Vec::new(), DateTime::UNIX_EPOCH);
-            while curator.organised_through == Position(7) {
+            while curator.organised_through == Position(7) && pauses.len() < 100 {
                 curator.evolve(curator.fail(Topic::Global { position: Position(9) }, Problem::new(code, "", ""), now));
                 assert!(!curator.is_ready(now) && curator.is_ready(now + TimeDelta::hours(6)));
                 pauses.extend(curator.rests_until.map(|end| end.timestamp()));

@@ -73,12 +73,26 @@ impl Web {
         tried.find_map(|(names, name)| names.get(&key(name))).map_or(&[], Vec::as_slice)
     }
 
+    /// A path is taken from the linking note's own folder first, and one that leaves the notes names none.
+    fn linked(&self, from: &str, target: &str) -> &[usize] {
+        let mut parts = Vec::from_iter(from.split('/'));
+        parts.pop();
+        for part in target.split('/').filter(|part| *part != ".") {
+            match part {
+                ".." if parts.pop().is_none() => return &[],
+                ".." => {}
+                name => parts.push(name),
+            }
+        }
+        self.0[1].get(&key(&parts.join("/"))).map_or_else(|| self.named(target), Vec::as_slice)
+    }
+
     /// Those of each of the notes that it was made of, and a warning for each link that could mean several.
     pub fn links(&self, notes: &[&Note]) -> (Vec<Links>, Vec<Warning>) {
         let (mut links, mut warnings) = (vec![Links::default(); notes.len()], Vec::new());
         for (from, note) in notes.iter().enumerate() {
             for target in &note.targets {
-                match self.named(target) {
+                match self.linked(&note.path, target) {
                     &[to] if to == from || links[from].outbound.contains(&to) => {}
                     &[to] => {
                         links[from].outbound.push(to);

@@ -48,6 +48,8 @@ pub struct Note {
     targets: Vec<String>,
     /// The keys of its frontmatter that mean nothing here. A write keeps them.
     foreign: Mapping,
+    /// Its frontmatter as it was typed, one top-level key each.
+    entries: Vec<String>,
 }
 
 /// What is left out stays as it is.
@@ -130,8 +132,18 @@ impl Note {
         ];
         let keys =
             Mapping::from_iter(known.into_iter().map(|(key, value)| (key.into(), value)).chain(note.foreign.clone()));
+        // YAML would write `1.10` back as `1.1`, so what is unchanged stays as it was typed.
+        let entry = |pair| {
+            let one = Mapping::from_iter([pair]);
+            let typed = note.entries.iter().find(|it| yaml_serde::from_str::<Mapping>(it).is_ok_and(|it| it == one));
+            typed.map_or_else(|| yaml_serde::to_string(&one), |typed| Ok(typed.clone()))
+        };
         let refuse = |why: String, hint| Problem::invalid(format!("the note cannot be written: {why}"), hint);
-        let keys = yaml_serde::to_string(&keys).map_err(|error| refuse(error.to_string(), "edit its file by hand."))?;
+        let keys = keys
+            .into_iter()
+            .map(entry)
+            .collect::<Result<String, _>>()
+            .map_err(|error| refuse(error.to_string(), "edit its file by hand."))?;
         let file = format!("---\n{keys}---\n{}\n", note.body);
         let faults = [
             (

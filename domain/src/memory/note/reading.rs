@@ -104,6 +104,18 @@ fn split(text: &str) -> Read<(Option<Mapping>, &str)> {
     }
 }
 
+/// Each top-level key of a frontmatter, with the lines that belong to it.
+fn entries(frontmatter: &str) -> Vec<String> {
+    let mut entries = Vec::<String>::new();
+    for line in frontmatter.lines().filter(|line| !matches!(line.trim_end(), "---" | "...")) {
+        match entries.last_mut().filter(|_| line.is_empty() || line.starts_with([' ', '-', '#'])) {
+            Some(entry) => *entry += &format!("{line}\n"),
+            None => entries.push(format!("{line}\n")),
+        }
+    }
+    entries
+}
+
 fn scalar(value: &Value) -> Option<String> {
     match value {
         Value::String(text) => Some(text.trim().to_owned()),
@@ -170,6 +182,10 @@ fn parse(path: &str, text: &str) -> Read<Note> {
     };
     let title = keys.text("title")?.or_else(|| links::heading(body)).unwrap_or_else(|| links::stem(path).to_owned());
     let title = headline(&title, LONGEST_TITLE);
+    let created = keys.text("createdAt")?;
+    if let Some(unread) = created.as_deref().filter(|it| time(it).is_none()) {
+        keys.0.insert("createdAt".into(), unread.into());
+    }
     Ok(Note {
         id: keys.text("id")?.unwrap_or_else(|| format!("{BY_PATH}{path}")),
         path: path.into(),
@@ -178,9 +194,10 @@ fn parse(path: &str, text: &str) -> Read<Note> {
         tags: if is_managed { keys.list("tags")? } else { vec![UNMANAGED.into()] },
         provenance: keys.list("provenanceIds")?,
         archived,
-        created: keys.text("createdAt")?.as_deref().and_then(time),
+        created: created.as_deref().and_then(time),
         updated: keys.text("updatedAt")?.as_deref().and_then(time),
         foreign: keys.0,
+        entries: entries(&text[..text.len() - body.len()]),
         ..Note::default()
     })
 }

@@ -126,3 +126,21 @@ proptest! {
         let _ = read(format!("---\n{text}\n---\n{text}"));
     }
 }
+
+#[test]
+fn a_write_leaves_other_keys_and_an_odd_date_as_they_were_typed() {
+    let typed = "createdAt: 05.01.2024\nversion: 1.10 # pinned\n";
+    let note = Note::read("a.md", format!("---\ntitle: A\n{typed}---\nText").as_bytes()).unwrap();
+    let file =
+        note.written(NoteChange { archived: Some(true), ..NoteChange::default() }, "id", Default::default()).unwrap();
+    assert!(typed.lines().all(|line| file.contains(line)) && file.matches("createdAt").count() == 1, "{file}");
+}
+
+#[test]
+fn a_path_in_a_link_starts_at_the_linking_note() {
+    let files =
+        [("sub/y.md", "[x](x.md) [out](../../README.md)"), ("oth/x.md", "A"), ("sub/x.md", "B"), ("README.md", "C")];
+    let notes = files.map(|(path, text)| Note::read(path, text.as_bytes()).unwrap());
+    let links = Web::of(&notes.each_ref()).links(&notes.each_ref()).0.remove(0);
+    assert_eq!((links.outbound, links.broken), (vec![2], vec!["../../README.md".to_owned()]));
+}

@@ -10,7 +10,7 @@ pub const HIT: &str = "kind sourceId name title excerpt projectId at score";
 pub const MEMORY: &str = "id shortId kind scope { key projectId } origin outcome title asked body lessons tags
     summary { text lessons conversationId } forgotten createdAt updatedAt";
 pub const PATTERN: &str =
-    "id shortId scope { key projectId } text category confidence pinned retired replacedById times
+    "id shortId scope { key projectId } text category confidence doubted pinned retired replacedById times
     conversationId createdAt updatedAt";
 pub const NOTE: &str = "id path revision title tags provenanceIds archived createdAt updatedAt links { id path title }
     backlinks { id path title } brokenLinks";
@@ -61,6 +61,7 @@ pub struct Pattern {
     pub text: Inert,
     pub category: String,
     pub confidence: f64,
+    pub doubted: bool,
     pub pinned: bool,
     pub retired: bool,
     pub times: u32,

@@ -76,6 +76,7 @@ pub fn patterns(patterns: &[Pattern]) -> String {
         let standing = match (it.retired, it.pinned) {
             (true, _) => paint::faint("retired"),
             (_, true) => paint::good("pinned"),
+            _ if it.doubted => paint::faint("not told"),
             _ => paint::faint("-"),
         };
         let (confidence, times) = (format!("{:.0}%", it.confidence * 100.0), it.times.to_string());

@@ -16,7 +16,7 @@ import { filterOf, type Whose } from './whose';
 const Listed = graphql(
   `query Patterns($filter: MemoryFilter, $after: String) {
     patterns(filter: $filter, all: true, first: 100, after: $after) {
-      nodes { id shortId text category confidence pinned retired times } pageInfo { ...Paging }
+      nodes { id shortId text category confidence doubted pinned retired times } pageInfo { ...Paging }
     }
   }`,
   [Paging],
@@ -79,7 +79,7 @@ function Row({ pattern }: { pattern: Pattern }) {
     <tr>
       <td className="id">{shortId}</td>
       <td>
-        {visible(pattern.text)} {pinned && <Badge tone="busy">Pinned</Badge>} {retired && <Badge>Retired</Badge>}
+        {visible(pattern.text)} {pinned && <Badge tone="busy">Pinned</Badge>} {(retired || pattern.doubted) && <Badge>{retired ? 'Retired' : 'Not told'}</Badge>}
       </td>
       <td>{words(pattern.category)}</td>
       <td className="number">{percent(pattern.confidence)}</td>

@@ -158,9 +158,14 @@ impl Pattern {
         self.0.learning.category.into()
     }
 
-    /// From 0.1 to 1. Under 0.6 it is told to no agent, unless it is pinned.
+    /// From 0.1 to 1.
     async fn confidence(&self) -> f64 {
         f64::from(self.0.learning.confidence) / 100.0
+    }
+
+    /// Whether it is told to no agent: its confidence is under 0.6, and no person wrote, edited or pinned it.
+    async fn doubted(&self) -> bool {
+        self.0.is_doubted()
     }
 
     /// Whether it comes first in every brief of its scope.

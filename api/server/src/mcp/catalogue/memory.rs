@@ -49,7 +49,7 @@ pub const REMEMBER: Tool = Tool {
     name: "remember",
     about: "Keeps something that you found out, for later searches. Never give it a credential.",
     audience: Audience::Memory,
-    parameters: &[needs("text", Shape::Text, "Up to 4,000 characters"), TAGS, ANY_PROJECT],
+    parameters: &[needs("text", Shape::Text, "Up to 4,000 characters"), TAGS, PROJECT],
     operation: "mutation($text: String!, $tags: [String!], $project: String, $idempotencyKey: String) {
         remember(input: { text: $text, tags: $tags, project: $project, idempotencyKey: $idempotencyKey }) { memory { shortId scope { key } } }
     }",
