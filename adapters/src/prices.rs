@@ -13,6 +13,27 @@ fn calculate(provider: &str, model: &str, usage: &Usage) -> Option<PriceCalculat
     listed.or_else(|_| genai_prices::calculate(&request())).ok()
 }
 
+pub struct Listed {
+    pub id: String,
+    pub name: Option<String>,
+    pub context_window: Option<u64>,
+    pub aliases: Vec<&'static str>,
+}
+
+/// The models that the table lists for a provider. It says nothing of which an account may use.
+pub fn models(provider: &str) -> Vec<Listed> {
+    let providers = genai_prices::Calculator::bundled().providers().filter(|it| it.id() == provider);
+    let models = Vec::from_iter(providers.flat_map(|provider| provider.models()));
+    let aliases = flightdeck_domain::agent::aliases(provider, &Vec::from_iter(models.iter().map(|model| model.id())));
+    let listed = models.into_iter().map(|model| Listed {
+        id: model.id().into(),
+        name: model.name().map(Into::into),
+        context_window: model.context_window(),
+        aliases: aliases.iter().filter(|(_, id)| *id == model.id()).map(|(alias, _)| *alias).collect(),
+    });
+    listed.collect()
+}
+
 pub fn is_known(provider: &str, model: &str) -> bool {
     calculate(provider, model, &Usage::new()).is_some()
 }

@@ -115,7 +115,10 @@ impl Concern {
         let posting = &message.posting;
         let summary =
             format!("{} from {}: {}", posting.kind, posting.sender.name, headline(posting.body.inline(), 160));
-        let next = "run `flightdeck inbox reply <id> TEXT`, or `flightdeck inbox ack <id>`.".to_owned();
+        let next = match posting.chat {
+            Some(_) => "read `flightdeck team chat`. `flightdeck team post --quote <id> TEXT` answers it.".to_owned(),
+            None => "run `flightdeck inbox reply <id> TEXT`, or `flightdeck inbox ack <id>`.".to_owned(),
+        };
         message.awaits_person().then_some((Self { kind: ConcernKind::Message, prompt: None }, (summary, next)))
     }
 
@@ -190,6 +193,9 @@ impl Concern {
                 let cause = worktree.and_then(|it| it.warning.as_ref()).map(Problem::to_string).unwrap_or_default();
                 let verb = if conversation.terms.attempt().is_some() { "clean" } else { "discard" };
                 (cause, format!("`flightdeck show <id>` says what to put right. Then run `flightdeck {verb} <id>`."))
+            }
+            _ if conversation.terms.purpose == Some(Purpose::Role) => {
+                ("its turn did not finish".into(), "ask its role again. Its work so far is kept.".into())
             }
             _ => ("its turn did not finish".into(), "`flightdeck resume <id>` takes it up again.".into()),
         };

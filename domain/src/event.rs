@@ -25,6 +25,7 @@ use crate::profile::{SavedProfile, SavedProfileEvent};
 use crate::project::{Project, ProjectEvent};
 use crate::pull::{PullRequest, PullRequestEvent};
 use crate::supervision::{SupervisionDefault, SupervisionDefaultEvent};
+use crate::team::{Call, CallEvent, Delivery, DeliveryEvent, Reminder, ReminderEvent, Role, RoleEvent};
 use crate::token::{Token, TokenEvent};
 use crate::webhook::{Webhook, WebhookEvent};
 use crate::worktree::{Worktree, WorktreeEvent};
@@ -158,4 +159,8 @@ events! {
     Pattern(PatternEvent),
     Curator(CuratorEvent),
     Notebook(NotebookEvent),
+    Role(RoleEvent),
+    Call(CallEvent),
+    Delivery(DeliveryEvent),
+    Reminder(ReminderEvent),
 }

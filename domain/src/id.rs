@@ -83,7 +83,9 @@ ids! {
     AttemptId = "att", 'A';
     AttentionId = "atn";
     BudgetId = "bdg";
+    CallId = "cal", 'K';
     ConversationId = "cnv", 'C';
+    DeliveryId = "dlv", 'D';
     FlightId = "flt", 'F';
     ForgeId = "frg";
     HostId = "hst";
@@ -100,6 +102,8 @@ ids! {
     /// A request from an agent for permission to use a tool.
     PromptId = "pmt", 'P';
     PullId = "pul";
+    ReminderId = "rem", 'T';
+    RoleId = "rol";
     /// One process under a runner. It names a folder, so it holds only ASCII letters, digits, `_` and `-`.
     RunId = "run";
     SettingId = "set";

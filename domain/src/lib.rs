@@ -35,6 +35,7 @@ pub mod search;
 pub mod settings_file;
 mod stream;
 pub mod supervision;
+pub mod team;
 mod text;
 pub mod token;
 mod usage;

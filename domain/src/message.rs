@@ -1,4 +1,4 @@
-//! Messages: notes in a Flight's coordination inbox, each with one sender, one recipient and a delivery state.
+//! Messages: notes in a Flight's coordination inbox or a project's chat, each with one sender, one recipient and a delivery state.
 
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
@@ -6,6 +6,7 @@ use strum::{EnumDiscriminants, EnumIter, EnumMessage, IntoStaticStr};
 
 use crate::log::digest;
 use crate::plan::TaskRole;
+use crate::team::{Author, ChatPart};
 use crate::text::bounded;
 use crate::{AttemptId, Code, ConversationId, Entity, Explain, MessageId, Problem, ShortId, Text};
 
@@ -85,9 +86,29 @@ pub struct Posting {
     /// A digest of the sender, the recipient and the sender's own key for it, if it gave one.
     pub dedupe: String,
     pub has_key: bool,
+    /// Set for one in a project's chat. Its calls are what brings it to roles.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub chat: Option<ChatPart>,
 }
 
 impl Posting {
+    pub fn in_chat(chat: ChatPart, sender: Sender, kind: MessageKind, body: Text, quote: Option<MessageId>) -> Self {
+        Self {
+            short_id: "".into(),
+            kind,
+            sender,
+            recipient: Recipient::User,
+            role: None,
+            body,
+            artifacts: Vec::new(),
+            reply_to: quote,
+            hops: 0,
+            dedupe: String::new(),
+            has_key: false,
+            chat: Some(chat),
+        }
+    }
+
     pub fn check(body: &str, artifacts: usize) -> Result<(), Problem> {
         if !(1..=LONGEST_BODY).contains(&body.trim().chars().count()) {
             let hint = "write a long text to a file, and name that.";
@@ -180,10 +201,10 @@ impl Message {
 
     /// Whether an agent asks for something that a person has not answered yet.
     pub fn awaits_person(&self) -> bool {
-        let Posting { kind, sender, recipient, .. } = &self.posting;
+        let Posting { kind, sender, recipient, chat, .. } = &self.posting;
         let asks = *kind == MessageKind::Blocker
             || (*kind == MessageKind::Question && matches!(recipient, Recipient::Flight | Recipient::User));
-        asks && sender.conversation.is_some()
+        asks && (sender.conversation.is_some() || chat.as_ref().is_some_and(|chat| chat.author == Author::Platform))
             && !matches!(self.state(), MessageState::Acknowledged | MessageState::Archived)
     }
 }
@@ -199,7 +220,7 @@ pub enum MessageCommand {
 #[serde(rename_all = "snake_case", rename_all_fields = "camelCase")]
 #[strum_discriminants(derive(EnumIter, EnumMessage, IntoStaticStr), strum(serialize_all = "snake_case"))]
 pub enum MessageEvent {
-    /// A message was put in a Flight's inbox.
+    /// A message was put in a Flight's inbox, or a project's chat.
     Posted(Box<Posting>),
     /// It joined or started these turns. One for people alone has none.
     Delivered { receipts: Vec<Receipt> },
@@ -246,7 +267,8 @@ impl Entity for Message {
 
     fn begin(event: MessageEvent) -> Option<Self> {
         let MessageEvent::Posted(posting) = event else { return None };
-        Some(Self { posting: *posting, delivery: None, acknowledgements: Vec::new(), archived: false })
+        let delivery = posting.chat.as_ref().map(|_| Ok(Vec::new()));
+        Some(Self { posting: *posting, delivery, acknowledgements: Vec::new(), archived: false })
     }
 
     fn decide(&self, command: MessageCommand) -> Result<Vec<MessageEvent>, MessageError> {

@@ -101,6 +101,10 @@ pub enum Code {
     PolicyRefused,
     /// The sender has posted too many messages in the last minute.
     RateLimited,
+    /// A call between roles would go too deep, go round in a circle, or be one too many.
+    CallBound,
+    /// A role is disabled, signed out or out of quota.
+    RoleUnavailable,
     /// A forge cannot be reached, or does not answer as one.
     ForgeUnavailable,
     /// A forge does not accept the token, or does not show it the repository.

@@ -110,6 +110,7 @@ impl Profile {
             permissions: permissions.unwrap_or(self.permissions),
             instructions: self.instructions.clone(),
             tools: self.tools.clone(),
+            effort: None,
         }
     }
 

@@ -17,6 +17,8 @@ pub struct Project {
     /// Which of the repository's own MCP servers may run.
     #[serde(default)]
     pub mcp: McpTrust,
+    /// The further repositories that its roles can work in, by name. Each is a project too.
+    pub repositories: BTreeMap<String, ProjectId>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -29,6 +31,8 @@ pub enum ProjectCommand {
     Place(Folder),
     TrustMcp(McpGrant),
     UntrustMcp(String),
+    /// With `None`, the name is taken away.
+    SetRepository(String, Option<ProjectId>),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, EnumDiscriminants)]
@@ -43,6 +47,8 @@ pub enum ProjectEvent {
     McpTrusted(McpGrant),
     /// One of the repository's MCP servers may no longer run.
     McpUntrusted { name: String },
+    /// Its roles can work in the repository of that project under this name, or with null no longer can.
+    RepositorySet { name: String, project: Option<ProjectId> },
 }
 
 impl Project {
@@ -66,7 +72,12 @@ impl Entity for Project {
 
     fn begin(event: ProjectEvent) -> Option<Self> {
         let ProjectEvent::Registered { name, folder } = event else { return None };
-        Some(Self { name, folders: BTreeMap::from([(folder.host, folder.path)]), mcp: McpTrust::default() })
+        Some(Self {
+            name,
+            folders: BTreeMap::from([(folder.host, folder.path)]),
+            mcp: McpTrust::default(),
+            repositories: BTreeMap::new(),
+        })
     }
 
     fn decide(&self, command: ProjectCommand) -> Result<Vec<ProjectEvent>, Infallible> {
@@ -74,7 +85,10 @@ impl Entity for Project {
             ProjectCommand::Place(folder) if !self.is_at(&folder) => vec![ProjectEvent::Placed(folder)],
             ProjectCommand::TrustMcp(grant) if !self.mcp.covers(&grant) => vec![ProjectEvent::McpTrusted(grant)],
             ProjectCommand::UntrustMcp(name) if self.mcp.knows(&name) => vec![ProjectEvent::McpUntrusted { name }],
-            ProjectCommand::Place(_) | ProjectCommand::TrustMcp(_) | ProjectCommand::UntrustMcp(_) => vec![],
+            ProjectCommand::SetRepository(name, project) if self.repositories.get(&name) != project.as_ref() => {
+                vec![ProjectEvent::RepositorySet { name, project }]
+            }
+            _ => vec![],
         })
     }
 
@@ -84,6 +98,8 @@ impl Entity for Project {
             ProjectEvent::Placed(folder) => _ = self.folders.insert(folder.host, folder.path),
             ProjectEvent::McpTrusted(grant) => self.mcp.give(grant),
             ProjectEvent::McpUntrusted { name } => self.mcp.withdraw(&name),
+            ProjectEvent::RepositorySet { name, project: Some(project) } => _ = self.repositories.insert(name, project),
+            ProjectEvent::RepositorySet { name, project: None } => _ = self.repositories.remove(&name),
         }
     }
 }

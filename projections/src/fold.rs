@@ -9,7 +9,7 @@ use flightdeck_domain::profile::SavedProfile;
 use flightdeck_domain::supervision::SupervisionDefault;
 use flightdeck_domain::worktree::{Owner, Worktree};
 use flightdeck_domain::{
-    AttemptId, Event, agent, attempt, flight, forge, host, memory, mirror, project, pull, token, webhook,
+    AttemptId, Event, agent, attempt, flight, forge, host, memory, mirror, project, pull, team, token, webhook,
 };
 
 use crate::attempt::{AttemptRows, AttemptView};
@@ -89,6 +89,10 @@ async fn fold_event(scope: &mut Scope<'_>, projection: Projection, recorded: &Re
         (Projection::Catalogue, Event::Notebook(event)) => {
             stream::<memory::note::Notebook>(scope, envelope, event).await
         }
+        (Projection::Work, Event::Role(event)) => stream::<team::Role>(scope, envelope, event).await,
+        (Projection::Work, Event::Call(event)) => stream::<team::Call>(scope, envelope, event).await,
+        (Projection::Work, Event::Delivery(event)) => stream::<team::Delivery>(scope, envelope, event).await,
+        (Projection::Work, Event::Reminder(event)) => stream::<team::Reminder>(scope, envelope, event).await,
         (Projection::Search, _) => crate::search::fold(scope, recorded).await,
         (Projection::Lookups, _) => {
             lookup::fold(scope, recorded);

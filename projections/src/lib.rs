@@ -23,6 +23,7 @@ mod schema;
 pub mod search;
 mod select;
 mod table;
+pub mod team;
 pub mod timeline;
 pub mod transcript;
 mod view;

@@ -8,6 +8,7 @@ use flightdeck_domain::log::{Recorded, digest};
 use flightdeck_domain::memory::{MemoryEvent, PatternEvent};
 use flightdeck_domain::message::MessageEvent;
 use flightdeck_domain::project::{Folder, ProjectEvent};
+use flightdeck_domain::team::{CallEvent, DeliveryEvent, ReminderEvent};
 use serde::{Deserialize, Serialize};
 
 use crate::views::Scope;
@@ -46,6 +47,9 @@ pub(crate) fn fold(scope: &mut Scope<'_>, Recorded { envelope, event }: &Recorde
         Event::Attempt(AttemptEvent::Launched(launch)) => vec![launch.short_id.to_string()],
         Event::Memory(MemoryEvent::Recorded(entry)) => vec![entry.short_id.to_string()],
         Event::Pattern(PatternEvent::Learned(learning)) => vec![learning.short_id.to_string()],
+        Event::Call(CallEvent::Made(request)) => vec![request.short_id.to_string()],
+        Event::Delivery(DeliveryEvent::Made(parcel)) => vec![parcel.short_id.to_string()],
+        Event::Reminder(ReminderEvent::Set(terms)) => vec![terms.short_id.to_string()],
         Event::Message(MessageEvent::Posted(posting)) => vec![posting.short_id.to_string()],
         Event::Conversation(ConversationEvent::PermissionRequested(prompt)) => {
             vec![prompt.short_id.to_string(), prompt.id.to_string()]

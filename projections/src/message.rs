@@ -1,4 +1,4 @@
-//! The coordination inbox.
+//! The coordination inbox. The project chat shares its table.
 
 use chrono::{DateTime, Utc};
 use flightdeck_domain::message::{Message, MessageState};
@@ -13,13 +13,35 @@ is_its_own_view!(Message);
 
 impl View for Message {
     const TABLE: &'static str = "view_messages";
-    const COLUMNS: &'static [(&'static str, &'static str)] =
-        &[("flight", TEXT), ("state", TEXT), ("sender", TEXT), ("posted", NUMBER)];
-    const INDEXES: &'static [&'static str] = &["flight, created", "state", "flight, sender, posted"];
+    const COLUMNS: &'static [(&'static str, &'static str)] = &[
+        ("flight", TEXT),
+        ("state", TEXT),
+        ("sender", TEXT),
+        ("posted", NUMBER),
+        // The project whose chat it is in, if any.
+        ("chat", TEXT),
+        ("invites_reply", NUMBER),
+        ("search", TEXT),
+    ];
+    const INDEXES: &'static [&'static str] =
+        &["flight, created", "state", "flight, sender, posted", "chat, created", "chat, invites_reply, posted"];
 
     fn cells(row: &Row<Self>) -> Vec<Cell> {
         let (state, sender) = (<&str>::from(row.state()), row.posting.sender.name.as_str());
-        vec![row.flight_cell(), state.into(), sender.into(), row.created.at.timestamp_micros().into()]
+        let chat = row.posting.chat.as_ref();
+        let search = chat.map(|chat| {
+            let files = chat.attachments.iter().map(|file| file.name.as_str());
+            Vec::from_iter([sender, row.posting.body.inline()].into_iter().chain(files)).join("\n").to_lowercase()
+        });
+        vec![
+            row.flight_cell(),
+            state.into(),
+            sender.into(),
+            row.created.at.timestamp_micros().into(),
+            chat.map_or("", |chat| chat.project.as_str()).into(),
+            chat.is_some_and(|chat| chat.invites_reply).into(),
+            search.as_deref().unwrap_or_default().into(),
+        ]
     }
 }
 

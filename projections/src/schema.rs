@@ -7,7 +7,7 @@ use flightdeck_domain::attention::Deferral;
 use flightdeck_domain::conversation::Conversation;
 use flightdeck_domain::profile::SavedProfile;
 use flightdeck_domain::worktree::Worktree;
-use flightdeck_domain::{agent, host, memory, project, token};
+use flightdeck_domain::{agent, host, memory, project, team, token};
 use sqlx::{AnyConnection, Row as _};
 use strum::VariantArray;
 
@@ -23,7 +23,7 @@ use crate::{View, ViewError, search};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr, strum::VariantArray)]
 #[strum(serialize_all = "snake_case")]
 pub enum Projection {
-    /// Flights, attempts, conversations, worktrees, messages, issues, mirrors, pull requests and memory.
+    /// Flights, attempts, conversations, worktrees, messages, issues, mirrors, pull requests, memory and teams.
     Work,
     /// Projects, hosts, agents and tokens.
     Catalogue,
@@ -50,9 +50,9 @@ impl Projection {
     /// The projection then rebuilds itself at the next start.
     fn version(self) -> i64 {
         match self {
-            Self::Work => 7,
-            Self::Catalogue => 5,
-            Self::Lookups => 3,
+            Self::Work => 8,
+            Self::Catalogue => 6,
+            Self::Lookups => 4,
             Self::Search => 1,
         }
     }
@@ -75,6 +75,10 @@ impl Projection {
                     shape::<flightdeck_domain::message::Message>(),
                     shape::<memory::Memory>(),
                     shape::<memory::Pattern>(),
+                    shape::<team::Role>(),
+                    shape::<team::Call>(),
+                    shape::<team::Delivery>(),
+                    shape::<team::Reminder>(),
                 ]
             }
             Self::Catalogue => {

@@ -47,6 +47,33 @@ async function refused(pattern, name, input, by = client) {
   assert.match(result.content[0].text, pattern);
 }
 
+/** What an agent from outside does with peers of its own. */
+async function lead(here) {
+  const agent = 'cmd:read -r line; eval "$line"';
+  assert.ok((await call("list_models", { agent: "claude" })).models.some(({ aliases }) => aliases.includes("sonnet")));
+  const [{ role }] = (await call("peer_start", { prompt: "echo reviewed > review", agent, ...here })).startPeer.calls;
+  const peer = { name: role.name, ...here };
+  const { updates } = (await call("peer_updates", { wait: 50, ...here })).takeUpdates;
+  assert.deepEqual(updates.map(({ news, call }) => [news, call.role.name]), [["ENDED", "reviewer"]]);
+  assert.equal((await call("peer_ask", { message: "cat review", ...peer })).callRoles.calls[0].answer.text, "reviewed");
+  const once = (await call("subagent_run", { prompt: "echo once", agent, ...here })).startPeer.calls[0];
+  assert.equal((await call("read_call", { id: once.shortId })).call.answer.text, "once");
+  assert.deepEqual((await call("peer_updates", here)).takeUpdates.updates, []);
+
+  await call("peer_send", { message: "sleep 600", ...peer });
+  const [queued] = (await call("call_role", { roles: role.name, text: "true", ...here })).callRoles.calls;
+  assert.equal((await call("cancel_call", { id: queued.shortId })).cancelCall.call.state, "CANCELLED");
+  while (!(await call("list_roles", here)).team.roles[0].currentCall);
+  await call("peer_interrupt", peer);
+  await refused(/did you mean `reviewer`/, "post_to_chat", { text: "@reviwer hello", ...here });
+  await call("post_to_chat", { text: "That is all", ...here });
+  assert.equal((await call("read_chat", here)).team.chat.nodes[0].text, "That is all");
+  assert.equal((await call("record_task", { title: "Lead", steps: "Ask", ...here })).recordTask.task.steps.length, 1);
+  assert.equal((await call("peer_stop", { all: true, ...here })).stopPeers.roles.length, 1);
+  assert.match(JSON.stringify(await call("peer_history", peer)), /cat review/);
+  assert.equal((await call("list_deliveries", here)).team.deliveries.nodes[0].author, "reviewer");
+}
+
 const scenarios = {
   async outside() {
     const here = transport === "stdio" ? {} : { project: process.cwd() };
@@ -109,6 +136,7 @@ const scenarios = {
     for (const { uri } of (await client.listResources()).resources) await client.readResource({ uri });
     assert.ok((await client.listResourceTemplates()).resourceTemplates.length > 5);
     await assert.rejects(read("flights/F-0000"), /NOT_FOUND/);
+    await lead(here);
     assert.deepEqual((await offered()).filter((name) => !called.has(name)), ["answer_permission"]);
 
     const reader = await connect(cli("token", "create", "reader", "--scope", "read").secret);

@@ -23,6 +23,8 @@ const SCENARIOS: &[&str] = &[
     "proof::inbox::an_agents_message_reaches_another_that_is_at_work_or_once_that_starts",
     "proof::supervision::a_pass_is_accepted_and_never_landed",
     "proof::supervision::a_stuck_flight_and_a_silent_agent_are_each_escalated_once",
+    "team::calls::answers_come_back_to_the_caller_together_with_no_manager_between::sqlite",
+    "team::reminders::times_that_were_missed_fire_once_and_a_busy_role_gets_no_pile::sqlite",
     "webhooks::the_manuals_receiver_verifies_what_the_manuals_commands_send",
 ];
 

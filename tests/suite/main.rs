@@ -32,5 +32,6 @@ mod runner;
 mod schema;
 mod spoken;
 mod storm;
+mod team;
 mod transport;
 mod webhooks;

@@ -7,6 +7,7 @@ mod checking;
 mod command;
 mod commit;
 mod copy;
+mod delivery;
 mod diff;
 mod error;
 mod fill;

@@ -44,6 +44,7 @@ impl Repo {
         let goal = match rework {
             Rework::Rewind { to, .. } => to.tree.clone(),
             Rework::Update { onto } => self.merge_onto(from, onto).await?.tree,
+            Rework::Adopt { .. } => return Ok(()),
         };
         let changes = self.raw_changes(&from.tree.as_str().into(), &goal).await?;
         let saved: BTreeSet<_> =

@@ -1,5 +1,6 @@
 //! Anthropic's Messages protocol.
 
+use flightdeck_domain::conversation::Effort;
 use serde_json::{Value, json};
 
 use super::{Call, Decoder, Message, ModelError, Reply, Request, text};
@@ -7,7 +8,7 @@ use super::{Call, Decoder, Message, ModelError, Reply, Request, text};
 pub(super) const VERSION: &str = "2023-06-01";
 pub(super) const LAST_FRAME: &str = "message_stop";
 
-pub(super) fn body(model: &str, request: &Request<'_>) -> Value {
+pub(super) fn body(model: &str, effort: Option<Effort>, request: &Request<'_>) -> Value {
     let mut turns: Vec<(&str, Vec<Value>)> = Vec::new();
     for (role, blocks) in request.messages.iter().map(blocks).filter(|(_, blocks)| !blocks.is_empty()) {
         match turns.last_mut() {
@@ -36,6 +37,12 @@ pub(super) fn body(model: &str, request: &Request<'_>) -> Value {
     }
     if let Some(thinking) = thinking {
         body["thinking"] = thinking;
+    }
+    match (effort, body["thinking"]["type"].as_str()) {
+        (Some(Effort::Low), Some("enabled")) => body["thinking"]["budget_tokens"] = json!(2000),
+        (Some(Effort::High), Some("enabled")) => body["thinking"]["budget_tokens"] = json!(24_000),
+        (Some(effort), Some("adaptive")) => body["output_config"] = json!({"effort": effort.to_string()}),
+        _ => {}
     }
     body
 }

@@ -1,5 +1,6 @@
 //! OpenAI's Chat Completions protocol, with the additions that compatible endpoints make for thinking.
 
+use flightdeck_domain::conversation::Effort;
 use flightdeck_domain::{MicroUsd, Usage};
 use serde_json::{Value, json};
 
@@ -10,7 +11,7 @@ const THOUGHT_FIELDS: [&str; 2] = ["reasoning_content", "reasoning"];
 /// OpenRouter's and MiniMax's signed form of it.
 const DETAILS: &str = "reasoning_details";
 
-pub(super) fn body(model: &str, request: &Request<'_>) -> Value {
+pub(super) fn body(model: &str, effort: Option<Effort>, request: &Request<'_>) -> Value {
     let mut messages = vec![json!({"role": "system", "content": request.system})];
     messages.extend(request.messages.iter().map(message));
     // Others cache by themselves. Anthropic's models must be asked to, also through a gateway.
@@ -22,6 +23,9 @@ pub(super) fn body(model: &str, request: &Request<'_>) -> Value {
     }
     let mut body =
         json!({"model": model, "stream": true, "stream_options": {"include_usage": true}, "messages": messages});
+    if let Some(effort) = effort {
+        body["reasoning_effort"] = json!(effort.to_string());
+    }
     if !request.tools.is_empty() {
         let functions = request
             .tools

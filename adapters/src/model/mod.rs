@@ -28,6 +28,7 @@ const LONGEST_STREAM: usize = 64 * 1024 * 1024;
 pub struct Model {
     pub name: String,
     pub key: Secret,
+    pub effort: Option<flightdeck_domain::conversation::Effort>,
     protocol: Protocol,
     base_url: String,
     /// How long the endpoint may go without adding to its reply.
@@ -57,7 +58,7 @@ impl Model {
         // Some local servers close a connection after a stream without saying so, which would fail the next call.
         let client = http::builder(base_url).pool_max_idle_per_host(0).build();
         let http = client.map_err(|error| ModelError::fatal(format!("cannot set up HTTP: {}", http::cause(error))))?;
-        Ok(Self { name, key, protocol, base_url: base_url.to_owned(), patience, http })
+        Ok(Self { name, key, effort: None, protocol, base_url: base_url.to_owned(), patience, http })
     }
 
     /// In tokens, if the price table knows it. The first call loads that table, so this blocks.
@@ -140,11 +141,11 @@ impl Model {
             Protocol::AnthropicMessages => {
                 let post = to("/v1/messages")?.header("anthropic-version", anthropic::VERSION);
                 let post = key.into_iter().fold(post, |post, key| post.header("x-api-key", key));
-                (post.json(&anthropic::body(&self.name, request)), Box::new(anthropic::Frames::default()))
+                (post.json(&anthropic::body(&self.name, self.effort, request)), Box::new(anthropic::Frames::default()))
             }
             Protocol::ChatCompletions => {
                 let post = key.into_iter().fold(to("/chat/completions")?, |post, key| post.bearer_auth(key));
-                (post.json(&chat::body(&self.name, request)), Box::new(chat::Frames::default()))
+                (post.json(&chat::body(&self.name, self.effort, request)), Box::new(chat::Frames::default()))
             }
         })
     }

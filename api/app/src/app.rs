@@ -51,6 +51,7 @@ pub struct Parts {
     pub(crate) lines: crate::forge::Lines,
     pub(crate) rounds: crate::forge::Rounds,
     pub(crate) shelves: crate::memory::Shelves,
+    pub(crate) sign_ins: crate::team::SignIns,
     reconcilers: Reconcilers,
 }
 
@@ -90,6 +91,7 @@ impl App {
             lines: Default::default(),
             rounds: Default::default(),
             shelves: Default::default(),
+            sign_ins: Default::default(),
             reconcilers: Reconcilers::default(),
             log,
             data,
@@ -129,6 +131,9 @@ impl App {
         self.reconcilers.spawn(self, crate::forge::Triggers);
         self.reconcilers.spawn(self, crate::memory::Captures);
         self.reconcilers.spawn(self, crate::memory::Studies);
+        self.reconcilers.spawn(self, crate::team::Shifts);
+        self.reconcilers.spawn(self, crate::team::Waits);
+        self.reconcilers.spawn(self, crate::team::Reminders);
         self.reconcilers.spawn(self, StrayRuns);
         self.reconcilers.spawn(self, StrayEnvironments);
         self.reconcilers.spawn(self, crate::log::Checkpoints);

@@ -1,5 +1,8 @@
 //! Internal to Flightdeck: the GraphQL and MCP server.
 
+// `Mutation` merges its parts by nesting their types.
+#![recursion_limit = "256"]
+
 mod error;
 pub mod graphql;
 mod http;

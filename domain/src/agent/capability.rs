@@ -28,6 +28,8 @@ pub enum Capability {
     SideQuestions,
     /// Its token counts cover every model call. Otherwise they are partial, or missing.
     ExactTokens,
+    /// It takes a role's reasoning effort.
+    Effort,
 }
 
 impl DriverChoice {
@@ -39,9 +41,11 @@ impl DriverChoice {
             Self::ClaudeCode { .. } => true,
             Self::Codex { .. } => !among(&[LimitTools, AskQuestions]),
             Self::Acp { dialect: AcpDialect::OpenCode, .. } => {
-                !among(&[AskQuestions, LimitTools, SideQuestions, ExactTokens])
+                !among(&[AskQuestions, LimitTools, SideQuestions, ExactTokens, Effort])
             }
-            Self::Acp { dialect: AcpDialect::Gemini, .. } => !among(&[Steer, AskQuestions, LimitTools, SideQuestions]),
+            Self::Acp { dialect: AcpDialect::Gemini, .. } => {
+                !among(&[Steer, AskQuestions, LimitTools, SideQuestions, Effort])
+            }
             Self::Acp { dialect: AcpDialect::Plain, .. } => {
                 among(&[Interrupt, Resume, AskPermission, Instructions, Mcp])
             }

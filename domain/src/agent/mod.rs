@@ -1,5 +1,6 @@
 //! Agents: the kinds that there are, what a user has set for each, and how one is named at launch.
 
+mod alias;
 mod capability;
 mod choice;
 mod kind;
@@ -11,9 +12,10 @@ use std::convert::Infallible;
 use serde::{Deserialize, Serialize};
 use strum::{EnumDiscriminants, EnumIter, EnumMessage, IntoStaticStr};
 
+pub use self::alias::{aliases, is_alias};
 pub use self::capability::Capability;
 pub use self::choice::{AcpDialect, AgentChoice, DriverChoice, Endpoint, OnRateLimit, Protocol, Variable};
-pub use self::kind::{Form, KINDS, Kind};
+pub use self::kind::{Cli, Form, KINDS, Kind};
 pub use self::settings::{AgentSettings, NamedAgent};
 pub use self::spec::{AgentSpec, canonical_name, check_model, unknown_agent};
 use crate::{AgentId, Entity};

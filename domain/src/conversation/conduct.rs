@@ -22,6 +22,16 @@ pub enum Permissions {
     Plan,
 }
 
+/// How hard a model is asked to think.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[strum(serialize_all = "lowercase")]
+pub enum Effort {
+    Low,
+    Medium,
+    High,
+}
+
 /// The built-in loop's tools. Other drivers map their own onto these.
 #[derive(
     Clone,
@@ -65,6 +75,9 @@ pub struct Conduct {
     pub instructions: Option<Text>,
     /// `None` is all of them.
     pub tools: Option<BTreeSet<Tool>>,
+    /// `None` leaves it to the agent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub effort: Option<Effort>,
 }
 
 impl Conduct {
@@ -86,6 +99,7 @@ impl Conduct {
             (self.tools.is_some() && !read_only, Capability::LimitTools, "be held to a list of tools"),
             (self.permissions == Permissions::Manual, Capability::ApproveEdits, "be made to ask before each edit"),
             (self.instructions.is_some(), Capability::Instructions, "be given instructions"),
+            (self.effort.is_some(), Capability::Effort, "be given a reasoning effort"),
         ];
         match needs.into_iter().find(|(needed, capability, _)| *needed && !agent.driver.can(*capability)) {
             None => Ok(()),

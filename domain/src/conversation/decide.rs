@@ -3,7 +3,7 @@
 use super::ConversationEvent::{self, *};
 use super::{
     Answer, Conduct, ContextFill, Conversation, Cursor, Input, Message, Outcome, Output, Prompt, Quota, RunSettings,
-    Stage, Turn, UsageReport,
+    Seating, Stage, Turn, UsageReport,
 };
 use crate::agent::Capability;
 use crate::{Code, Explain, Problem, PromptId, RunId, Text, TokenId};
@@ -20,6 +20,8 @@ pub enum ConversationCommand {
     Interrupt,
     /// Takes effect from the next turn.
     Change(RunSettings),
+    /// Only while it has no process.
+    Reseat(Box<Seating>),
     Answer {
         prompt: PromptId,
         answer: Answer,
@@ -138,6 +140,9 @@ impl Conversation {
             Steer(text) => self.enqueue(Some(text)),
             Interrupt => self.interrupt(),
             Change(settings) => self.change(settings),
+            Reseat(seating) if self.terms.seating().as_ref() == Some(&seating) => Ok(vec![]),
+            Reseat(_) if self.run.is_some() || self.is_running() => Err(ConversationError::OutOfStep),
+            Reseat(seating) => Ok(vec![Reseated(seating)]),
             Answer { prompt, answer, reason } => self.answer(prompt, answer, reason),
             Reply { prompt, replies } => self.reply(prompt, replies),
             Halt(outcome) => Ok(self.halt(outcome)),

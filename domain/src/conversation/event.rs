@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use strum::{EnumDiscriminants, EnumIter, EnumMessage, IntoStaticStr};
 
-use super::{Answer, Cursor, Prompt, RunSettings, Terms};
+use super::{Answer, Cursor, Prompt, RunSettings, Seating, Terms};
 use crate::memory::brief::Brief;
 use crate::{Failure, PromptId, RunId, Text, TokenId, Usage, headline};
 
@@ -105,6 +105,8 @@ pub enum ConversationEvent {
     Remembered { turn: u32 },
     /// Its model or its permissions were changed, for the turns that start from now on.
     SettingsChanged(RunSettings),
+    /// A role's conversation goes on with this agent, conduct and folder.
+    Reseated(Box<Seating>),
     /// A message waits for its turn.
     MessageQueued(Message),
     /// The oldest waiting message got a slot on its host.

@@ -14,14 +14,14 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use serde::{Deserialize, Serialize};
 
-pub use self::conduct::{Conduct, Permissions, Tool};
+pub use self::conduct::{Conduct, Effort, Permissions, Tool};
 pub use self::decide::{ConversationCommand, ConversationError};
 pub use self::event::{ContextFill, ConversationEvent, Message, Outcome, Output, Quota, UsageReport};
 pub use self::permission::{Answer, Prompt, Question, Subject};
 pub use self::rate_limit::RateLimits;
 pub use self::run::{Cursor, Input, Run, RunSettings};
 pub use self::status::Standing;
-pub use self::terms::{Home, Lineage, Purpose, Terms, Workplace};
+pub use self::terms::{Home, Lineage, Purpose, Seating, Terms, Workplace};
 use crate::agent::{Capability, DriverChoice};
 use crate::{ConversationId, Entity, Problem, PromptId, Text, Usage};
 
@@ -162,7 +162,7 @@ impl Conversation {
     pub fn wants_remembering(&self) -> bool {
         let terms = &self.terms;
         let is_own = terms.attempt().is_none()
-            && terms.purpose.is_none()
+            && matches!(terms.purpose, None | Some(Purpose::Role))
             && !matches!(terms.lineage, Some(Lineage::Aside { .. }));
         let is_at_rest =
             self.run.is_none() && !self.is_running() && self.queue.is_empty() && !self.rate_limits.recourse_due;
@@ -240,6 +240,8 @@ impl Entity for Conversation {
 
     fn evolve(&mut self, event: ConversationEvent) {
         use ConversationEvent::*;
+        // A role's failed call has been answered as that, so its text must not run later.
+        let keeps = self.terms.purpose != Some(Purpose::Role);
         self.is_silent &= !matches!(event, OutputRecorded(_) | PermissionRequested(_) | TurnEnded { .. });
         match event {
             SilenceNoticed {} => self.is_silent = true,
@@ -256,6 +258,7 @@ impl Entity for Conversation {
             SettingsChanged(RunSettings { model, permissions }) => {
                 (self.terms.agent.model, self.terms.conduct.permissions) = (model, permissions);
             }
+            Reseated(seating) => self.terms.reseat(*seating),
             OutputRecorded(output) => {
                 self.activity = output.gist().or(self.activity.take());
                 match output {
@@ -327,14 +330,14 @@ impl Entity for Conversation {
             TurnEnded { outcome, .. } => {
                 self.rate_limits = self.rate_limits_after(&outcome);
                 if let Turn::Running { message, stage } = &self.turn {
-                    if matches!(stage, Stage::Waiting | Stage::Starting) && outcome != Outcome::Stopped {
+                    if matches!(stage, Stage::Waiting | Stage::Starting) && outcome != Outcome::Stopped && keeps {
                         self.undelivered.push(message.text.clone());
                     }
                     self.turn = Turn::Ended { message: message.clone(), outcome };
                 }
             }
             QueueCleared { kept } => {
-                self.undelivered.extend(self.queue.drain(..).filter(|_| kept).map(|message| message.text));
+                self.undelivered.extend(self.queue.drain(..).filter(|_| kept && keeps).map(|message| message.text));
             }
             UsageMissed {} => self.has_uncounted_calls = true,
             RecourseEnded {} => self.rate_limits.recourse_due = false,

@@ -21,7 +21,7 @@ pub struct Terms {
     pub purpose: Option<Purpose>,
 }
 
-/// Why Flightdeck itself opened a conversation. Its worktree is a copy to read, and is never landed.
+/// Why Flightdeck itself opened a conversation. Its worktree is never landed as it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum Purpose {
@@ -29,6 +29,8 @@ pub enum Purpose {
     Review,
     /// The curator's work on memory. It has an empty folder, and no worktree.
     Study,
+    /// A role's. It takes its turns from the role's queue, and from nowhere else.
+    Role,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -54,6 +56,16 @@ pub enum Workplace {
     Folder(String),
 }
 
+/// What a role's conversation goes on with, when that has changed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Seating {
+    pub host: HostId,
+    pub agent: AgentChoice,
+    pub conduct: Conduct,
+    pub mcp: Vec<McpGrant>,
+    pub workplace: Workplace,
+}
+
 /// An earlier session that a conversation starts from.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "SCREAMING_SNAKE_CASE")]
@@ -71,6 +83,20 @@ impl Terms {
                 Some(worktree)
             }
             Home::Own { .. } => None,
+        }
+    }
+
+    pub fn seating(&self) -> Option<Seating> {
+        let Self { home: Home::Own { workplace, .. }, host, agent, conduct, mcp, .. } = self.clone() else {
+            return None;
+        };
+        Some(Seating { host, agent, conduct, mcp, workplace })
+    }
+
+    pub(super) fn reseat(&mut self, seating: Seating) {
+        (self.host, self.agent, self.conduct, self.mcp) = (seating.host, seating.agent, seating.conduct, seating.mcp);
+        if let Home::Own { workplace, .. } = &mut self.home {
+            *workplace = seating.workplace;
         }
     }
 

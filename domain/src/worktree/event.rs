@@ -88,6 +88,8 @@ pub enum Rework {
     Rewind { turn: u32, to: Snapshot },
     /// Merge in this commit of the base branch.
     Update { onto: CommitId },
+    /// Nothing changes: the seed, which this delivery holds, is a result to be proven as it is.
+    Adopt { delivery: crate::ShortId },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -172,7 +174,7 @@ pub enum WorktreeEvent {
     ReviewerDismissed { conversation: ConversationId },
     /// A person let this tree through the Reviewer Gate.
     GateOverridden { tree: TreeId, reason: Text },
-    /// The files are to be rewound, or updated from the base. That holds the writer's lock.
+    /// The files are to be rewound, updated from the base, or taken from a delivery. That holds the writer's lock.
     ReworkRequested(Rework),
     /// The latest snapshot holds the files as they were before it.
     ReworkStarted {},

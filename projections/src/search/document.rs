@@ -187,7 +187,7 @@ async fn said(scope: &mut Scope<'_>, id: &str, event: &ConversationEvent) -> Res
     let name = match (&row.terms.home, row.terms.purpose) {
         (_, Some(Purpose::Study)) => None,
         // Its Flight has said that already, or Flightdeck wrote it.
-        (Home::Attempt { .. }, _) | (_, Some(_)) if is_first => None,
+        (Home::Attempt { .. }, _) | (_, Some(Purpose::Plan | Purpose::Review)) if is_first => None,
         (Home::Own { short_id, .. }, _) => Some(short_id.clone()),
         (Home::Attempt { attempt, .. }, _) => {
             scope.get::<AttemptView>(attempt.as_str()).await?.map(|row| row.attempt.launch.short_id.clone())

@@ -112,6 +112,9 @@ pub(super) fn of_worktree(event: WorktreeEvent, rows: &AttemptRows) -> Option<(T
             TimelineKind::Reworked,
             format!("updated from {} at {:.12}", rows.worktree.plan.base_branch, onto.as_str()),
         ),
+        WorktreeEvent::ReworkRequested(Rework::Adopt { delivery }) => {
+            (TimelineKind::Reworked, format!("adopted from delivery {delivery}"))
+        }
         WorktreeEvent::Reworked { conflicts } if !conflicts.is_empty() => {
             (TimelineKind::Reworked, format!("conflicts handed to the agent: {}", conflicts.join(", ")))
         }

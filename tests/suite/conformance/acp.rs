@@ -8,7 +8,7 @@ use super::claude_and_codex::{
     a_session_that_no_longer_exists_fails_the_turn_and_is_forgotten,
     a_steer_during_the_last_model_call_is_still_part_of_the_turn, an_interrupt_ends_a_model_call_and_an_open_request,
 };
-use super::rigs::{Fault, Rig, gemini, opencode};
+use super::rigs::{Fault, Rig, but_for_ours, gemini, opencode};
 use crate::fixture::Deck;
 
 macro_rules! cases {
@@ -72,7 +72,7 @@ async fn a_read_only_profile_reads_and_its_instructions_reach_the_model<R: Rig>(
     bench.ends("REVIEWING").await;
     let last = bench.model.requests().pop().unwrap();
     assert!(last.mentions("Speak in verse.") && last.mentions("a kittiwake"));
-    assert_eq!(last.tools, [tool]);
+    assert_eq!(but_for_ours::<R>(&last.tools), [tool]);
     assert!(bench.texts("THOUGHT").await.concat().contains("Let me see"));
 }
 

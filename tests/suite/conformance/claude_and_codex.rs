@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::bench::{Bench, say};
 use super::for_every_agent;
-use super::rigs::{Fault, Rig, claude, codex};
+use super::rigs::{Fault, Rig, but_for_ours, claude, codex};
 use crate::claude::count;
 use crate::fixture::{Deck, until};
 
@@ -169,7 +169,8 @@ async fn claude_is_held_to_a_list_of_tools() {
     bench.go([claude::Agent::shell("touch ran"), bench.write::<claude::Agent>("written", "yes"), say("Done")]);
     bench.ends("REVIEWING").await;
     assert!(bench.folder.has("written") && !bench.folder.has("ran"));
-    assert_eq!(bench.model.requests()[0].tools, ["AskUserQuestion", "Grep", "Read", "Write"]);
+    let tools = but_for_ours::<claude::Agent>(&bench.model.requests()[0].tools);
+    assert_eq!(tools, ["AskUserQuestion", "Grep", "Read", "Write"]);
 }
 
 #[tokio::test(flavor = "multi_thread")]

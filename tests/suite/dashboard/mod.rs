@@ -49,6 +49,11 @@ async fn lessons_patterns_and_notes() {
 }
 
 #[tokio::test]
+async fn the_team_its_chat_and_its_calls() {
+    browse(&Deck::new().with("OBEDIENT", crate::team::OBEDIENT).started().await, "team").await;
+}
+
+#[tokio::test]
 async fn refusals_and_newer_results_lose_nothing_that_was_typed() {
     browse(&Deck::start().await, "mishaps").await;
 }

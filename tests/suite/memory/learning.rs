@@ -116,7 +116,9 @@ async fn patterns_are_merged_edited_pinned_and_retired_and_briefs_can_be_turned_
     ok(&deck, &["pattern", "restore", name]).await;
     assert!(brief().await.is_object());
 
-    let head = deck.api().head().await;
+    // The two Flights may still be warned of each other meanwhile.
+    let written = async || Vec::from_iter(deck.api().events().await.into_iter().filter(|it| it["flightId"].is_null()));
+    let before = written().await;
     for args in [
         &["pattern", "add", " "][..],
         &["pattern", "edit", name, &private_key()],
@@ -126,7 +128,7 @@ async fn patterns_are_merged_edited_pinned_and_retired_and_briefs_can_be_turned_
     }
     assert_mentions(&refused(&deck, "INVALID_INPUT", &["memory", "settings", "--budget", "9"]).await, &["400 to 4000"]);
     refused(&deck, "NOT_FOUND", &["pattern", "pin", "L-0000"]).await;
-    assert_eq!(deck.api().head().await, head);
+    assert_eq!(written().await, before);
     assert_rebuilt_equals_live(&deck).await;
 }
 

@@ -101,17 +101,19 @@ async fn a_stranger_that_holds_a_pipe_does_not_hold_up_the_exit() {
 #[tokio::test]
 async fn the_runner_stays_small_through_200_megabytes_of_output() {
     const BYTES: u64 = 200_000_000;
-    let rig = Rig::running(&format!("head -c {BYTES} /dev/zero; cat")).await;
-    let mut most_kilobytes = 0;
+    let rig = Rig::running(&format!("read go; head -c {BYTES} /dev/zero; cat")).await;
+    let kilobytes = || status_field(rig.runner(), "RssAnon:").unwrap().parse::<u64>().unwrap();
+    let (at_first, mut most_kilobytes) = (kilobytes(), 0);
+    rig.send(1, "go\n", false).await;
     until("all of it is spooled", async || {
         let is_done = rig.runs.status(&rig.run).await.unwrap().stdout_bytes == BYTES;
-        most_kilobytes = status_field(rig.runner(), "RssAnon:").unwrap().parse::<u64>().unwrap().max(most_kilobytes);
+        most_kilobytes = kilobytes().max(most_kilobytes);
         is_done
     })
     .await;
     println!("the runner's private memory peaked at {most_kilobytes} kB");
-    assert!(most_kilobytes < 5000);
-    rig.send(1, "end", true).await;
+    assert!(most_kilobytes < 5000 && most_kilobytes < at_first + 500, "it began with {at_first} kB");
+    rig.send(2, "end", true).await;
     assert_eq!(rig.outcome().await, SUCCESS);
     assert_eq!(rig.runs.read(&rig.run, Spool::Stdout, BYTES - 1, 99).await.unwrap(), b"\0end");
 }

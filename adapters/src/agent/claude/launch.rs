@@ -51,6 +51,7 @@ pub(super) fn invocation(start: &Start) -> Invocation {
     args.push("--permission-mode=acceptEdits".into());
     args.push(format!("--settings={}", settings(conduct, &start.mcp)));
     args.extend(start.model.as_ref().map(|model| format!("--model={model}")));
+    args.extend(conduct.effort.map(|effort| format!("--effort={effort}")));
     args.extend(start.session.as_ref().map(|session| format!("--resume={session}")));
     args.extend(start.fork.then(|| "--fork-session".into()));
     let (servers, variables) = mcp_config(&start.servers());

@@ -46,6 +46,9 @@ fn config(start: &Start) -> Value {
         // A goal starts turns that nobody asked for.
         "features.goals": false,
     });
+    if let Some(effort) = start.conduct.effort {
+        config["model_reasoning_effort"] = json!(effort.to_string());
+    }
     if !start.conduct.allows(Tool::WebFetch) {
         config["web_search"] = json!("disabled");
     }

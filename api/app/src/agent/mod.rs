@@ -6,7 +6,11 @@ mod sessions;
 
 use flightdeck_adapters::credential;
 use flightdeck_adapters::host::Environment;
-use flightdeck_domain::agent::{Agent, AgentChoice, AgentSpec, KINDS, Kind, NamedAgent, Variable, unknown_agent};
+use flightdeck_adapters::prices::{self, Listed};
+use flightdeck_domain::agent::{
+    Agent, AgentChoice, AgentSpec, DriverChoice, KINDS, Kind, NamedAgent, Variable, canonical_name, is_alias,
+    unknown_agent,
+};
 use flightdeck_domain::conversation::Quota;
 use flightdeck_domain::{HostId, Position, Text};
 use flightdeck_projections::{catalogue, conversation};
@@ -34,6 +38,11 @@ impl AgentInfo {
         }
         with_variables(self.environment.clone(), &self.environment, &self.agent.settings.variables).await
     }
+}
+
+/// The first call decodes the table.
+async fn models_of(provider: String) -> Result<Vec<Listed>> {
+    tokio::task::spawn_blocking(move || prices::models(&provider)).await.map_err(crate::caller::internal)
 }
 
 /// Lays `variables` over `environment`. Their references are looked up in `secrets`.
@@ -81,7 +90,27 @@ impl App {
         let missing = || info.agent.kind.missing(&name, info.agent.program().unwrap_or_default());
         let place = info.place.clone().ok_or_else(missing)?;
         info.own_environment().await.map_err(|problem| problem.prevents("start", format!("`{name}`")))?;
-        info.agent.choose(place, model)
+        let mut agent = info.agent.choose(place, model)?;
+        // Claude Code has aliases of its own, and knows which models the account has.
+        let is_ours = |model: &&String| is_alias(model) && !matches!(agent.driver, DriverChoice::ClaudeCode { .. });
+        if let Some(alias) = agent.model.as_ref().filter(is_ours).map(|alias| alias.to_ascii_lowercase()) {
+            let found = models_of(agent.provider.clone()).await?.into_iter().find(|it| it.aliases.contains(&&*alias));
+            agent.model = found.map(|model| model.id).or(agent.model);
+        }
+        Ok(agent)
+    }
+
+    /// The models that the price table lists for each of these agents' providers.
+    pub async fn models(&self, agent: Option<&str>) -> Result<Vec<(String, Listed)>> {
+        let providers = match agent {
+            Some(name) => vec![self.named_agent(&canonical_name(name)).await?.provider().to_owned()],
+            None => vec!["anthropic".into(), "openai".into()],
+        };
+        let mut models = Vec::new();
+        for provider in providers {
+            models.extend(models_of(provider.clone()).await?.into_iter().map(|model| (provider.clone(), model)));
+        }
+        Ok(models)
     }
 
     /// A cap under a mistyped name would hold nothing back.

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use flightdeck_adapters::host::{Environment, Exec, Output};
-use flightdeck_domain::agent::Form;
-use flightdeck_domain::headline;
+use flightdeck_domain::agent::{AgentChoice, Cli, DriverChoice, Form};
 use flightdeck_domain::token::Scope;
+use flightdeck_domain::{HostId, headline};
 
 use super::AgentInfo;
 use crate::{Actor, App, Result};
@@ -35,26 +35,51 @@ impl App {
         let without_version = |readiness| Ok(Probe { readiness, version: None });
         let Some(place) = &info.place else { return without_version(Readiness::NotInstalled) };
         let Ok(environment) = info.own_environment().await else { return without_version(Readiness::MissingKey) };
-        let Form::Cli(cli) = &info.agent.kind.form else { return without_version(Readiness::Ready) };
+        let Form::Cli(_) = &info.agent.kind.form else { return without_version(Readiness::Ready) };
 
         let said = self.ask_program(place.inline(), &["--version"], &environment).await?;
         let Some(said) = said.filter(|said| said.code == Some(0)) else { return without_version(Readiness::Broken) };
-        let readiness = match cli.login_check {
-            None => Readiness::Unverified,
-            Some(args) => {
-                match self.ask_program(place.inline(), args, &environment).await?.and_then(|said| said.code) {
-                    Some(0) => Readiness::Ready,
-                    Some(1) => Readiness::LoginRequired,
-                    _ => Readiness::Unverified,
-                }
-            }
-        };
+        let readiness = self.login_of(info, &environment).await?;
         let line = headline(&String::from_utf8_lossy(&said.stdout), 200);
         let number = line
             .split_whitespace()
             .map(|word| word.trim_start_matches('v'))
             .find(|word| word.starts_with(|c: char| c.is_ascii_digit()));
         Ok(Probe { readiness, version: number.map(str::to_owned) })
+    }
+
+    pub(crate) async fn is_signed_out(
+        &self,
+        agent: &AgentChoice,
+        host: &HostId,
+        environment: &Environment,
+    ) -> Result<bool> {
+        if matches!(agent.driver, DriverChoice::Command { .. }) {
+            return Ok(false);
+        }
+        let info = self.find_agent(self.named_agent(&agent.name).await?, host, environment).await?;
+        Ok(self.login_of(&info, &info.own_environment().await?).await? == Readiness::LoginRequired)
+    }
+
+    async fn login_of(&self, info: &AgentInfo, environment: &Environment) -> Result<Readiness> {
+        let (Form::Cli(Cli { login_check: Some(args), .. }), Some(place)) = (&info.agent.kind.form, &info.place) else {
+            return Ok(Readiness::Unverified);
+        };
+        Ok(match self.ask_program(place.inline(), args, environment).await?.and_then(|said| said.code) {
+            Some(0) => Readiness::Ready,
+            Some(1) if !(info.agent.kind.name == "codex" && self.codex_has_own_provider(environment).await?) => {
+                Readiness::LoginRequired
+            }
+            _ => Readiness::Unverified,
+        })
+    }
+
+    /// Codex then needs no login, and still says that it has none.
+    async fn codex_has_own_provider(&self, environment: &Environment) -> Result<bool> {
+        let usual = || format!("{}/.codex", environment.get("HOME").unwrap_or_default());
+        let home = environment.get("CODEX_HOME").map_or_else(usual, str::to_owned);
+        let config = self.hosts.get(self.this_host())?.read(format!("{home}/config.toml").as_ref()).await?;
+        Ok(String::from_utf8_lossy(&config.unwrap_or_default()).contains("model_providers"))
     }
 
     /// `None` when it could not be run, or did not answer in time.

@@ -43,7 +43,7 @@ impl App {
         let reviewing = Profile::built_in_named("reviewer").unwrap_or_default().conduct(None);
         let conduct = match purpose {
             _ if matches!(agent.driver, DriverChoice::Command { .. }) => Conduct::default(),
-            Purpose::Review => reviewing,
+            Purpose::Review | Purpose::Role => reviewing,
             Purpose::Plan => Conduct { profile: None, instructions: Some(PLANNING.into()), ..reviewing },
             Purpose::Study => Conduct { profile: None, instructions: Some(STUDYING.into()), ..reviewing },
         };

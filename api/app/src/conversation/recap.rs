@@ -3,8 +3,10 @@
 use flightdeck_adapters::tools::clip;
 use flightdeck_domain::agent::DriverChoice;
 use flightdeck_domain::conversation::{Conversation, ConversationEvent, Output};
-use flightdeck_domain::{ConversationId, Event, Text};
+use flightdeck_domain::{ConversationId, Event, Position, Text};
+use futures::TryStreamExt;
 
+use crate::log::EventFilter;
 use crate::{App, Result};
 
 const TYPES: [&str; 5] = [
@@ -36,10 +38,18 @@ pub(crate) struct Exchanges {
 
 impl App {
     pub(crate) async fn exchanges(&self, id: &ConversationId) -> Result<Exchanges> {
+        self.exchanges_after(id, Position::START).await
+    }
+
+    /// The turns that were queued after `after`.
+    pub(crate) async fn exchanges_after(&self, id: &ConversationId, after: Position) -> Result<Exchanges> {
+        let filter =
+            EventFilter { stream: Some(id.to_string()), types: TYPES.to_vec(), after, ..EventFilter::default() };
+        let history = self.log.pages(filter).try_concat().await?;
         let (mut turns, mut inherited) = (Vec::<Exchange>::new(), None);
         let (mut waiting, mut latest) = (Vec::new(), 0);
-        for recorded in self.log.history(id.as_str(), &TYPES, None).await? {
-            let Event::Conversation(event) = recorded.event else { continue };
+        for stored in history {
+            let Event::Conversation(event) = stored.read()?.event else { continue };
             match (event, turns.last_mut()) {
                 (ConversationEvent::MessageQueued(message), _) => waiting.push(message),
                 (ConversationEvent::TurnStarted { turn }, _) => {

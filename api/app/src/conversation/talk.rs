@@ -4,7 +4,7 @@ use flightdeck_adapters::host::Environment;
 use flightdeck_domain::agent::{AgentChoice, check_model};
 use flightdeck_domain::attempt::Action;
 use flightdeck_domain::conversation::{
-    Conversation, ConversationCommand, Home, Outcome, Output, Permissions, RunSettings,
+    Conversation, ConversationCommand, Home, Outcome, Output, Permissions, Purpose, RunSettings,
 };
 use flightdeck_domain::token::{Grant, Scope};
 use flightdeck_domain::worktree::{Worktree, WorktreeCommand};
@@ -28,6 +28,14 @@ pub type Said = (ConversationId, u32, bool);
 pub struct SettingsChange {
     pub model: Option<String>,
     pub permissions: Option<Permissions>,
+}
+
+/// Its turns come from its role's queue alone, so that each answer reaches the right caller.
+fn refuse_for_a_role(rows: &ConversationRows, hint: &str) -> Result<()> {
+    match rows.conversation.terms.purpose {
+        Some(Purpose::Role) => Err(Problem::new(Code::IllegalTransition, "that conversation is a role's", hint)),
+        _ => Ok(()),
+    }
 }
 
 impl App {
@@ -55,6 +63,7 @@ impl App {
     ) -> Result<Done<Said>> {
         let origin = caller.origin(Scope::Operate, "sendToConversation", &(typed, &text, steer))?;
         let (rows, text) = (self.conversation_rows(typed).await?, self.message("message", text).await?);
+        refuse_for_a_role(&rows, "`flightdeck ask ROLE TEXT` gives it a turn.")?;
         self.lay_over(&rows, environment).await?;
         let app = self.clone();
         let say = self.talk(origin, "send to", &rows, move |decision, id| {
@@ -90,6 +99,7 @@ impl App {
         let origin = caller.origin(Scope::Operate, "resumeConversation", &(typed, &text))?;
         let (rows, text) =
             (self.own_conversation(typed, "resume").await?, self.optional_message("message", text).await?);
+        refuse_for_a_role(&rows, "`flightdeck ask ROLE TEXT` gives it another turn.")?;
         self.lay_over(&rows, environment).await?;
         let app = self.clone();
         let resume = self.talk(origin, "resume", &rows, move |decision, id| {
@@ -156,6 +166,7 @@ impl App {
     ) -> Result<(Done<ConversationId>, Vec<String>)> {
         let origin = caller.origin(Scope::Operate, "changeConversation", &(typed, &change))?;
         let rows = self.conversation_rows(typed).await?;
+        refuse_for_a_role(&rows, "`flightdeck role set` changes the role.")?;
         change.model.as_deref().map(check_model).transpose()?;
         let agent = &rows.conversation.terms.agent;
         let changed = change.model.iter().map(|model| AgentChoice { model: Some(model.clone()), ..agent.clone() });
@@ -203,6 +214,7 @@ impl App {
             return Ok(done);
         }
         let rows = self.own_conversation(typed, "land").await?;
+        refuse_for_a_role(&rows, "`flightdeck delivery adopt` has its work checked, so that it can be landed.")?;
         let (Some(seen), Home::Own { title, short_id, .. }) = (rows.worktree.clone(), &rows.conversation.terms.home)
         else {
             let hint = "its changes are already in the folder that it worked in. Commit them with git.";

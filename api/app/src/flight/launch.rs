@@ -61,12 +61,21 @@ impl App {
         launch: FlightLaunch,
         issue: Option<IssueId>,
     ) -> Result<Done<Launched>> {
+        self.launch_from(origin, launch, (issue, None)).await
+    }
+
+    pub(crate) async fn launch_from(
+        &self,
+        origin: Origin,
+        launch: FlightLaunch,
+        (issue, fork): (Option<IssueId>, Option<Forking>),
+    ) -> Result<Done<Launched>> {
         let FlightLaunch { prompt, project_path, title, priority, crew, oversight } = launch;
         let title = title.as_deref().map_or_else(|| Ok(self.title_from(&prompt)), flight::title)?;
         let host = self.host_named(crew.host.as_deref()).await?;
         let project = self.project_folder(&host, &project_path).await?;
         let objective = self.message("prompt", prompt.clone()).await?;
-        let order = Order { oversight, ..Order::alike(crew, prompt) };
+        let order = Order { oversight, fork, ..Order::alike(crew, prompt) };
         let cleared = self.clear((&project, Path::new(&project_path)), order, None).await?;
         let (folder, priority) = (cleared.checkout()?, priority.unwrap_or_default());
         let draft = Draft { id: id::fresh(), project, folder, title, objective, priority, issue };
@@ -187,7 +196,7 @@ impl App {
 
     async fn forking(&self, of: &AttemptRows, turn: u32) -> Result<Forking> {
         Ok(Forking {
-            fork: Fork { attempt: of.id(), turn },
+            source: super::Source::Attempt(Fork { attempt: of.id(), turn }),
             seed: self.snapshot_of_turn(&of.worktree, turn).await?,
             recap: self.recap(&self.exchanges(&of.launch().conversation).await?, turn).await?,
         })

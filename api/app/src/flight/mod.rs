@@ -19,10 +19,11 @@ use futures::future::BoxFuture;
 use serde::Serialize;
 
 pub use self::crew::Crew;
-pub(crate) use self::crew::Muster;
+pub(crate) use self::crew::{Base, Muster, Seat};
 pub use self::launch::{FlightLaunch, ForkWish, Launched};
 pub use self::order::Oversight;
 pub(crate) use self::order::{Assignment, Order};
+pub(crate) use self::order::{Forking, Source};
 pub use self::query::PastFlight;
 use crate::caller::{Origin, internal};
 use crate::log::{Decision, Done};

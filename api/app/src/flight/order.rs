@@ -6,14 +6,17 @@ use std::path::Path;
 
 use flightdeck_adapters::host::Environment;
 use flightdeck_domain::attempt::{Action, Attempt, AttemptStatus, Decision as Verdict, Fork, Launch};
-use flightdeck_domain::conversation::{Conversation, ConversationCommand, Home};
+use flightdeck_domain::conversation::{Conversation, ConversationCommand, Home, Outcome, Output};
 use flightdeck_domain::flight::{Flight, FlightCommand, FlightError};
 use flightdeck_domain::memory::brief::Brief;
 use flightdeck_domain::project::Folder;
 use flightdeck_domain::review::Gate;
 use flightdeck_domain::supervision::{Mandate, Runtime};
-use flightdeck_domain::worktree::{Owner, Worktree, WorktreeError};
-use flightdeck_domain::{AttemptId, ConversationId, FlightId, ForgeId, Snapshot, Text, WorktreeId, check};
+use flightdeck_domain::team::Delivery;
+use flightdeck_domain::worktree::{Owner, Rework, ReworkCommand, Worktree, WorktreeCommand, WorktreeError};
+use flightdeck_domain::{
+    AttemptId, ConversationId, DeliveryId, FlightId, ForgeId, ShortId, Snapshot, Text, WorktreeId, check,
+};
 use flightdeck_projections::flight::FlightView;
 use futures::FutureExt;
 use serde::Serialize;
@@ -46,8 +49,16 @@ pub(crate) struct Assignment {
     pub replaces: Option<AttemptId>,
 }
 
+/// What an attempt starts from, in place of its base.
+#[derive(Clone)]
+pub(crate) enum Source {
+    Attempt(Fork),
+    /// It is the attempt's result as it is, so no agent is run.
+    Delivery(DeliveryId, ShortId),
+}
+
 pub(crate) struct Forking {
-    pub fork: Fork,
+    pub source: Source,
     pub seed: Snapshot,
     pub recap: Text,
 }
@@ -281,12 +292,13 @@ impl Decision {
                 seat.terms(home, charter.project.clone(), host.clone()),
             )
             .await?;
-            let (short_id, forked_from) = (self.short_id(&attempt).await?, fork.as_ref().map(|it| it.fork.clone()));
+            let (short_id, source) = (self.short_id(&attempt).await?, fork.as_ref().map(|it| it.source.clone()));
+            let forked_from = if let Some(Source::Attempt(fork)) = &source { Some(fork.clone()) } else { None };
             let launch = Launch {
                 short_id,
                 flight: id.clone(),
                 conversation: conversation.clone(),
-                worktree,
+                worktree: worktree.clone(),
                 replaces,
                 forked_from,
                 task,
@@ -298,10 +310,36 @@ impl Decision {
                 self.change::<Conversation>(&conversation, command).await?;
             }
             attempts.push(attempt);
-            conversations.push(conversation);
+            match source.zip(fork.as_ref()) {
+                Some((Source::Delivery(delivery, name), forking)) => {
+                    self.change::<Delivery>(&delivery, id.clone()).await?;
+                    self.adopt(settings, (&conversation, &worktree), name, forking.recap.clone()).await?;
+                }
+                _ => conversations.push(conversation),
+            }
         }
         self.start_if_room(settings, &host, &conversations).await?;
         Ok((id, attempts))
+    }
+
+    /// Ends the first turn without a run, and has the seed checked out and proven.
+    async fn adopt(
+        &mut self,
+        settings: &Settings,
+        (conversation, worktree): (&ConversationId, &WorktreeId),
+        delivery: ShortId,
+        recap: Text,
+    ) -> Result<()> {
+        use ConversationCommand::*;
+        let text = Text::short(format!("No agent was run: the result is delivery {delivery}."));
+        for command in
+            [StartTurn, Record(Output::Notice { text }), Abort(Outcome::Completed), Rewind { turn: 1, recap }]
+        {
+            self.change::<Conversation>(conversation, command).await?;
+        }
+        self.request_checkout(settings, worktree).await?;
+        self.change::<Worktree>(worktree, WorktreeCommand::Rework(ReworkCommand::Request(Rework::Adopt { delivery })))
+            .await
     }
 
     /// Refuses an entry that its Flight has no place for, and puts away the attempt that it replaces.

@@ -6,7 +6,7 @@ mod work;
 use flightdeck_domain::flight::{self, Flight};
 use flightdeck_domain::issue::{Blockers, Card, Issue, IssueChange, IssueColumn, IssueCommand, IssueStatus, Link};
 use flightdeck_domain::token::Scope;
-use flightdeck_domain::{Code, FlightId, IssueId, Problem, Text};
+use flightdeck_domain::{Code, FlightId, IssueId, Problem, ProjectId, Text};
 use flightdeck_projections::Shared;
 use flightdeck_projections::issue::{self, IssueView};
 use futures::FutureExt;
@@ -29,7 +29,7 @@ pub struct IssueEdit {
 }
 
 /// An edit whose texts are kept, and whose ids are found.
-struct Checked {
+pub(crate) struct Checked {
     title: Option<Text>,
     description: Option<Text>,
     status: Option<IssueStatus>,
@@ -39,7 +39,7 @@ struct Checked {
 }
 
 impl App {
-    async fn check_edit(&self, edit: IssueEdit) -> Result<Checked> {
+    pub(crate) async fn check_edit(&self, edit: IssueEdit) -> Result<Checked> {
         let IssueEdit { title, description, status, change, add_blockers, remove_blockers } = edit;
         let description = match description {
             Some(description) => Some(self.text_or_blank("description", description).await?),
@@ -85,21 +85,10 @@ impl App {
     pub async fn create_issue(&self, caller: &Caller, project_path: &str, edit: IssueEdit) -> Result<Done<IssueId>> {
         let origin = caller.origin(Scope::Operate, "createIssue", &(project_path, &edit))?;
         let (folder, edit) = (self.project_folder(self.this_host(), project_path).await?, self.check_edit(edit).await?);
-        let title = edit.title.clone().map_or_else(|| flight::title(""), Ok)?;
         let create = self.log.submit(origin, move |decision| {
             async move {
-                let (id, ticket) = (id::fresh(), issue::next_ticket(decision.connection().await?).await?);
-                let card = Card {
-                    ticket,
-                    project: decision.project_at(folder).await?,
-                    title,
-                    description: edit.description.clone().unwrap_or_default(),
-                    status: edit.status.unwrap_or_default(),
-                    priority: edit.change.priority.unwrap_or_default(),
-                    source: None,
-                };
-                decision.open::<Issue>(&id, None, card).await?;
-                decision.edit_issue(&id, edit).await.map(|()| id)
+                let project = decision.project_at(folder).await?;
+                decision.create_issue(project, edit).await
             }
             .boxed()
         });
@@ -217,7 +206,22 @@ impl Decision {
         self.change_within::<Issue>(id, flight, command).await
     }
 
-    async fn edit_issue(&mut self, id: &IssueId, edit: Checked) -> Result<()> {
+    pub(crate) async fn create_issue(&mut self, project: ProjectId, edit: Checked) -> Result<IssueId> {
+        let (id, ticket) = (id::fresh(), issue::next_ticket(self.connection().await?).await?);
+        let card = Card {
+            ticket,
+            project,
+            title: edit.title.clone().map_or_else(|| flight::title(""), Ok)?,
+            description: edit.description.clone().unwrap_or_default(),
+            status: edit.status.unwrap_or_default(),
+            priority: edit.change.priority.unwrap_or_default(),
+            source: None,
+        };
+        self.open::<Issue>(&id, None, card).await?;
+        self.edit_issue(&id, edit).await.map(|()| id)
+    }
+
+    pub(crate) async fn edit_issue(&mut self, id: &IssueId, edit: Checked) -> Result<()> {
         let Checked { title, description, status, change, add_blockers, remove_blockers } = edit;
         self.change_issue(id, IssueCommand::Edit { title, description }).await?;
         self.change_issue(id, IssueCommand::Change(Box::new(change))).await?;

@@ -118,7 +118,7 @@ impl App {
             Some(id) => self.log.view::<Message>(id.as_str()).await?,
             None => None,
         };
-        let row = row.filter(|row| desk.as_ref().is_none_or(|desk| desk.sees(row)));
+        let row = row.filter(|row| row.posting.chat.is_none() && desk.as_ref().is_none_or(|desk| desk.sees(row)));
         row.ok_or_else(|| not_found("message", typed, "`flightdeck inbox list` shows them."))
     }
 
@@ -157,6 +157,7 @@ impl App {
             artifacts: new.artifacts.clone(),
             reply_to: answered.as_ref().map(|row| row.id()),
             hops,
+            chat: None,
         };
         let (postings, id): (Vec<_>, _) = (recipients.into_iter().map(posting).collect(), flight.clone());
         let done =

@@ -33,6 +33,7 @@ impl App {
                 let recap = self.recap(&self.exchanges(&conversation).await?, *turn).await?;
                 (Vec::new(), Some(ConversationCommand::Rewind { turn: *turn, recap }))
             }
+            Rework::Adopt { .. } => (Vec::new(), None),
             Rework::Update { onto } => match repo.update(path, &plan.branch, from, onto).await? {
                 none if none.is_empty() => (none, None),
                 files => {

@@ -41,7 +41,9 @@ test('a comment stays with its tree, and a commit message outlasts a refused lan
   await button(page, 'Comment on line 3').click();
   await button(page, 'Take this comment back').click();
   await button(page, 'Add comment').click();
-  await expect.poll(() => cli('comment', 'list', attempt)).toMatchObject([{ quote: 'TWO', text: 'About TWO' }]);
+  await expect
+    .poll(() => cli('comment', 'list', attempt))
+    .toMatchObject({ comments: [{ quote: 'TWO', text: 'About TWO' }] });
 
   await button(page, 'Accept').click();
   await confirm(page, 'Accept');

@@ -119,10 +119,7 @@ impl Agent {
     /// The last word on its account's limit, from any of its conversations. Null if it has never given one.
     async fn quota(&self, context: &Context<'_>) -> Result<Option<Quota>> {
         let quota = app(context).quota_of(&self.agent().name).await?;
-        Ok(quota.map(|quota| Quota {
-            used_percent: quota.used_percent.map(i32::from),
-            resets_at: quota.resets_at.map(Time),
-        }))
+        Ok(quota.map(Into::into))
     }
 
     /// Runs its program to ask for its version and its login. No model is called. It needs the `OPERATE` scope.
@@ -145,11 +142,17 @@ struct AgentVariable<'a> {
 
 /// How much of an account's limit is used.
 #[derive(SimpleObject)]
-struct Quota {
+pub struct Quota {
     /// From 0 to 100, where the agent says.
     used_percent: Option<i32>,
     /// When the limit resets, where the agent says.
     resets_at: Option<Time>,
+}
+
+impl From<flightdeck_domain::conversation::Quota> for Quota {
+    fn from(quota: flightdeck_domain::conversation::Quota) -> Self {
+        Self { used_percent: quota.used_percent.map(Into::into), resets_at: quota.resets_at.map(Time) }
+    }
 }
 
 /// What asking an agent's program showed.
@@ -218,4 +221,6 @@ enum Capability {
     SideQuestions,
     /// Its token counts cover every model call.
     ExactTokens,
+    /// It takes a role's reasoning effort.
+    Effort,
 }

@@ -4,6 +4,7 @@ use async_graphql::{Context, Enum, ID, Object, SimpleObject};
 use flightdeck_app::log::EventFilter;
 use flightdeck_domain::conversation::{self, Home, Lineage, Outcome, Standing};
 use flightdeck_domain::worktree::Worktree;
+use flightdeck_domain::{ConversationId, Id, RoleId};
 use flightdeck_projections::Shared;
 use flightdeck_projections::conversation::ConversationRows;
 
@@ -14,6 +15,7 @@ use super::landing::Landing;
 use super::page::{Page, connection};
 use super::permission::PermissionRequest;
 use super::scalar::{BigInt, Position, Time, Usd, int};
+use super::team::Role;
 use super::text::Problem;
 use super::transcript::{TranscriptConnection, TranscriptEntry};
 use super::{Result, actor, app};
@@ -74,6 +76,12 @@ impl Conversation {
     /// The attempt that it belongs to, if any.
     async fn attempt_id(&self) -> Option<ID> {
         self.row().terms.attempt().map(ID::from)
+    }
+
+    /// The role whose conversation it is. That one's calls are its only messages.
+    async fn role(&self, context: &Context<'_>) -> Result<Option<Role>> {
+        let id = RoleId::of(&self.row().id::<ConversationId>());
+        Ok(app(context).log().view::<flightdeck_domain::team::Role>(id.as_str()).await?.map(Role))
     }
 
     /// The Flight that it is linked to, if any.

@@ -38,6 +38,7 @@ mod review;
 mod scalar;
 mod subscription;
 mod supervision;
+mod team;
 mod text;
 mod transcript;
 mod webhook;

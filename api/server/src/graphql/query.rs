@@ -33,7 +33,7 @@ use super::{Result, actor, app, app_for, cost, reader, require_sight};
 
 /// Reads. An id may be a full one or a short one, in any letter case. An id that names nothing gives null.
 #[derive(Default, MergedObject)]
-pub struct Query(WorkQueries, super::memory::MemoryQueries);
+pub struct Query(WorkQueries, super::memory::MemoryQueries, super::team::TeamQueries);
 
 #[derive(Default)]
 struct WorkQueries;

@@ -12,8 +12,9 @@ use super::event::Event;
 use super::flight::Flight;
 use super::issue::Issue;
 use super::scalar::Position;
+use super::team::{Call, ChatMessage};
 use super::transcript::{Delta, TranscriptEntry};
-use super::{Result, app, reader, require_sight};
+use super::{Result, actor, app, reader, require_sight};
 
 pub struct Subscription;
 
@@ -108,6 +109,33 @@ impl Subscription {
         let (app, id) = (app(context), visible(context, &conversation_id).await?.conversation.id());
         let after = app.log().check_position(Some(after.map(|after| after.0).unwrap_or_default()), None).await?;
         Ok(app.follow_transcript(&id, after).map(|entry| Ok(TranscriptEntry(entry?))))
+    }
+
+    /// Each message of a project's chat after `after`, and then each new one.
+    async fn chat(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "The project's id, or a folder in it.")] project: Option<String>,
+        #[graphql(desc = "The position of the last message that the reader has. Without it: from now.")] after: Option<
+            Position,
+        >,
+    ) -> Result<impl Stream<Item = Result<ChatMessage>> + use<>> {
+        let app = reader(context)?;
+        let after = app.log().check_position(after.map(|after| after.0), None).await?;
+        let none =
+            || flightdeck_domain::Problem::invalid("that folder has no team yet", "run `flightdeck role add` there.");
+        let project = app.team(actor(context)?, project.as_deref()).await?.project.ok_or_else(none)?;
+        Ok(app.follow_chat(project, after).map(|row| Ok(ChatMessage(row?))))
+    }
+
+    /// The call now, then after each change.
+    async fn call(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "The call.")] id: ID,
+    ) -> Result<impl Stream<Item = Result<Call>> + use<>> {
+        let id = app(context).call_row(actor(context)?, &id).await?.id();
+        Ok(app(context).follow_call(id).map(|row| Ok(Call(row?))))
     }
 
     /// The message that the agent is writing, as it grows.

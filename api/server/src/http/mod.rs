@@ -6,6 +6,7 @@ mod body;
 mod dashboard;
 mod endpoint;
 mod execution;
+mod files;
 mod graphiql;
 mod guard;
 mod mcp;
@@ -39,6 +40,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use tracing::Instrument;
 
+pub(crate) use self::files::file_path;
 use self::refusal::Refusal;
 use self::site::Sites;
 pub use self::site::check_allowed_host;
@@ -106,6 +108,7 @@ pub async fn serve(app: App, listener: TcpListener, options: Options, shutdown: 
 fn router(server: Server, sites: Sites, dashboard: dashboard::Files) -> Router {
     Router::new()
         .route("/graphql", get(endpoint::answer).post(endpoint::answer))
+        .route("/files/{holder}/{*name}", get(files::serve))
         .route("/healthz", get(health))
         .route("/mcp", post(mcp::answer))
         .route("/metrics", get(metrics))

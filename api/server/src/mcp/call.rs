@@ -24,8 +24,13 @@ pub(super) struct Session<'a> {
     handler: &'a Handler,
     /// Set for an agent's token.
     own: Option<Shared<Conversation>>,
+    is_a_managers: bool,
     /// See [`super::CONTEXT`].
     context: Value,
+}
+
+fn is_a_role(conversation: &Conversation) -> bool {
+    conversation.terms.purpose == Some(Purpose::Role)
 }
 
 fn not_found(what: &str, typed: &str) -> Problem {
@@ -35,7 +40,13 @@ fn not_found(what: &str, typed: &str) -> Problem {
 
 impl<'a> Session<'a> {
     pub async fn open(handler: &'a Handler, context: Value) -> Result<Self> {
-        Ok(Self { own: handler.app.conversation_of(&handler.actor).await?, handler, context })
+        let own = handler.app.conversation_of(&handler.actor).await?;
+        let role = if own.as_deref().is_some_and(|it| is_a_role(it)) {
+            handler.app.own_role(&handler.actor).await?
+        } else {
+            None
+        };
+        Ok(Self { own, is_a_managers: role.is_some_and(|role| role.is_manager()), handler, context })
     }
 
     pub fn is_an_agents(&self) -> bool {
@@ -49,7 +60,9 @@ impl<'a> Session<'a> {
         };
         let Some(own) = &self.own else {
             return match tool.audience {
-                Audience::Agents | Audience::Crew => refuse("only for an agent that Flightdeck has started"),
+                Audience::Agents | Audience::Crew | Audience::Roles | Audience::Manager => {
+                    refuse("only for an agent that Flightdeck has started")
+                }
                 _ => self.handler.actor.grant.require(if tool.is_read_only() { Scope::Read } else { Scope::Operate }),
             };
         };
@@ -58,6 +71,8 @@ impl<'a> Session<'a> {
             _ if own.terms.purpose == Some(Purpose::Study) => refuse("not for memory's curator"),
             Audience::Outside => refuse("not for an agent's token"),
             Audience::Memory | Audience::Inbox | Audience::Crew if is_reviewer => refuse("not for a reviewer"),
+            Audience::Team | Audience::Roles if !is_a_role(own) => refuse("only for a role of a team"),
+            Audience::Manager if !self.is_a_managers => refuse("only for a team's manager"),
             Audience::Inbox | Audience::Crew if own.flight.is_none() => refuse("only for an agent in a Flight"),
             _ => Ok(()),
         }

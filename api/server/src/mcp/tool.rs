@@ -29,6 +29,10 @@ pub(super) enum Audience {
     /// Only an agent that is in a Flight, and is no reviewer.
     Crew,
     Agents,
+    /// An agent only if it is a role.
+    Team,
+    Roles,
+    Manager,
     /// No agent.
     Outside,
 }
@@ -45,6 +49,9 @@ pub(super) enum Shape {
     Text,
     Texts,
     Number,
+    Numbers,
+    /// Those of a proposal. The API reads them.
+    Roles,
     Flag,
     /// In any letter case.
     OneOf(&'static [&'static str]),
@@ -61,6 +68,14 @@ impl Parameter {
         let mut schema = match self.shape {
             Shape::Texts => json!({ "type": "array", "items": { "type": "string" } }),
             Shape::Number => json!({ "type": "integer" }),
+            Shape::Numbers => json!({ "type": "array", "items": { "type": "integer" } }),
+            Shape::Roles => {
+                json!({ "type": "array", "items": { "type": "object", "required": ["name", "agent"], "properties": {
+                "name": { "type": "string" }, "agent": { "type": "string" }, "responsibility": { "type": "string" },
+                "template": { "type": "string", "enum": ["PLANNER", "DEVELOPER", "REVIEWER", "TESTER"] },
+                "effort": { "type": "string", "enum": ["LOW", "MEDIUM", "HIGH"] },
+            } } })
+            }
             Shape::Flag => json!({ "type": "boolean" }),
             Shape::OneOf(values) => json!({ "type": "string", "enum": values }),
             _ => json!({ "type": "string" }),
@@ -80,6 +95,11 @@ impl Parameter {
                 let number = value.as_u64().or_else(|| value.as_str()?.trim().parse().ok());
                 number.map(Value::from).ok_or_else(|| wrong("a whole number"))
             }
+            (Shape::Numbers, value) => {
+                let items = if let Value::Array(items) = value { items } else { vec![value] };
+                items.into_iter().map(|item| Self { shape: Shape::Number, ..*self }.read(item)).collect()
+            }
+            (Shape::Roles, value) => Ok(value),
             (Shape::Flag, value) => {
                 let flag = value.as_bool().or_else(|| value.as_str()?.trim().parse().ok());
                 flag.map(Value::from).ok_or_else(|| wrong("true or false"))
@@ -162,6 +182,9 @@ pub fn reference() -> String {
             Audience::Inbox => (scope, "in a Flight"),
             Audience::Crew => ("no", "in a Flight"),
             Audience::Agents => ("no", "yes"),
+            Audience::Team => (scope, "a role"),
+            Audience::Roles => ("no", "a role"),
+            Audience::Manager => ("no", "the manager"),
             Audience::Outside => (scope, "no"),
         };
         let _ = writeln!(page, "| `{}` | {} | {outside} | {agent} | {} |", tool.name, tool.signature(), tool.about);

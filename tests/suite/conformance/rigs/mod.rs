@@ -51,6 +51,13 @@ pub trait Rig {
     fn error(fault: Fault) -> Step;
 }
 
+/// The tools that a model was offered, without those of Flightdeck's own MCP server, which every agent gets.
+pub fn but_for_ours<R: Rig>(tools: &[String]) -> Vec<String> {
+    // OpenCode adds tools that list and read a server's resources.
+    let is_ours = |tool: &str| tool.starts_with(&R::mcp_tool("flightdeck", "")) || tool.contains("_mcp_resource");
+    tools.iter().filter(|tool| !is_ours(tool)).cloned().collect()
+}
+
 fn export<const N: usize>(deck: &mut Deck, variables: [(&str, &str); N]) {
     deck.environment.extend(variables.map(|(name, value)| (name.to_owned(), value.to_owned())));
 }

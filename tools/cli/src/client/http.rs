@@ -69,6 +69,19 @@ impl Endpoint {
         }
     }
 
+    pub async fn fetch(&self, path: &str) -> Result<Vec<u8>, Refusal> {
+        let response = self
+            .http
+            .get(format!("{}/{}", self.url, path.trim_start_matches('/')))
+            .bearer_auth(&self.token)
+            .send()
+            .await;
+        match response.map_err(|error| self.lost(&error))? {
+            found if found.status().is_success() => Ok(found.bytes().await.map_err(|error| self.lost(&error))?.into()),
+            refused => self.read(refused).await,
+        }
+    }
+
     pub fn lost(&self, error: &dyn Error) -> Refusal {
         let message = format!("cannot reach the server at {}: {}", self.url, root_cause(error));
         Refusal::new(Code::ServerUnavailable, message, "check that it is running. `flightdeck doctor` tells more.")

@@ -132,6 +132,11 @@ impl Client {
         self.persist(async |endpoint| endpoint.mcp(request, headers).await).await
     }
 
+    /// The content at one of the server's own paths.
+    pub async fn fetch(&self, path: &str) -> Result<Vec<u8>, Refusal> {
+        self.persist(async |endpoint| endpoint.fetch(path).await).await
+    }
+
     async fn send<T: DeserializeOwned>(&self, body: &Value) -> Result<T, Refusal> {
         self.persist(async |endpoint| endpoint.request(body).await).await
     }

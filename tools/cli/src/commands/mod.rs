@@ -31,6 +31,7 @@ mod mirror;
 mod open;
 mod plan;
 mod pr;
+mod printing;
 mod profile;
 mod project;
 mod relay;
@@ -41,6 +42,7 @@ mod session;
 mod show;
 mod supervise;
 mod task;
+mod team;
 mod token;
 mod turn;
 mod verdict;
@@ -138,6 +140,25 @@ pub enum Verb {
     /// Keep a board of issues, and start work from them
     #[command(subcommand)]
     Issue(issue::Issue),
+    /// Add, change and list the roles of the project's team
+    #[command(subcommand)]
+    Role(team::role::Role),
+    /// Give a role a message, wait for its answer, and print that
+    Ask(team::Ask),
+    /// Read and post to the project's chat, call roles, and keep task records. Roles can too
+    #[command(subcommand)]
+    Team(team::Team),
+    /// List the commits that roles hand on, fetch their artifacts, and adopt one to land it
+    #[command(subcommand)]
+    Delivery(team::delivery::Delivery),
+    /// Have Flightdeck post in the project's chat, or call a role, at set times
+    #[command(subcommand)]
+    Reminder(team::reminder::Reminder),
+    /// Start, ask and stop long-lived agents
+    #[command(subcommand)]
+    Peer(team::peer::Peer),
+    /// List models, and their aliases
+    Models(team::peer::Models),
     /// Search what earlier work has left, and see what agents are told of it
     #[command(subcommand)]
     Memory(memory::Memory),
@@ -294,6 +315,13 @@ impl Verb {
             Self::Session(it) => it.run(globals).await,
             Self::Mcp { verb: Some(it) } => it.run(globals).await,
             Self::Mcp { verb: None } => relay::serve(globals).await,
+            Self::Role(it) => it.run(globals).await,
+            Self::Ask(it) => it.run(globals).await,
+            Self::Team(it) => it.run(globals).await,
+            Self::Delivery(it) => it.run(globals).await,
+            Self::Reminder(it) => it.run(globals).await,
+            Self::Peer(it) => it.run(globals).await,
+            Self::Models(it) => it.run(globals).await,
             Self::Memory(it) => it.run(globals).await,
             Self::Pattern(it) => it.run(globals).await,
             Self::Note(it) => it.run(globals).await,

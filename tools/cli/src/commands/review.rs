@@ -9,7 +9,7 @@ use crate::view;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "The Reviewer Gate")]
-pub(super) struct Gate {
+pub struct Gate {
     /// An agent that must pass a result before it can be accepted. Give it once for each
     #[arg(long = "reviewer", value_name = "AGENT")]
     reviewers: Vec<String>,

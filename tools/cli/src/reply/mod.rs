@@ -11,6 +11,7 @@ mod plan;
 mod provenance;
 mod request;
 mod supervision;
+pub mod team;
 mod work;
 
 use serde_json::Value;
@@ -36,6 +37,12 @@ const FRAGMENTS: &[(&str, &str)] = &[
     ("AttemptParts", attempt::PARTS),
     ("ConversationParts", conversation::PARTS),
     ("IssueParts", issue::PARTS),
+    ("RoleParts", team::ROLE),
+    ("CallParts", team::CALL),
+    ("CallBrief", team::CALL_BRIEF),
+    ("ChatParts", team::MESSAGE),
+    ("DeliveryParts", team::DELIVERY),
+    ("FileParts", team::FILE),
     ("ForgeParts", forge::FORGE),
     ("MirrorParts", forge::MIRROR),
     ("PullParts", forge::PULL),

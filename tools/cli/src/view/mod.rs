@@ -12,6 +12,7 @@ pub mod permission;
 pub mod plan;
 pub mod provenance;
 pub mod supervision;
+pub mod team;
 
 use chrono::{DateTime, Local, TimeDelta, Utc};
 
@@ -49,9 +50,10 @@ pub fn state(value: &str) -> String {
         "PASSED" | "INTEGRATED" | "READY" | "LANDED" | "DONE" | "COMPLETED" | "DELIVERED" | "IN_SYNC" | "MERGED"
         | "APPROVED" | "SUCCEEDED" => paint::good(word),
         "FAILED" | "FAILING" | "ERROR" | "CHANGES_REQUESTED" | "CONFLICTED" | "TIMED_OUT" | "VOID" => paint::bad(word),
-        "RUNNING" | "INTEGRATING" | "LANDING" | "ACTIVE" => paint::busy(word),
+        "RUNNING" | "INTEGRATING" | "LANDING" | "ACTIVE" | "BUSY" | "WAITING" => paint::busy(word),
         "STALE" | "OVERRIDDEN" | "NEEDS_ATTENTION" | "PAUSED" | "INTERRUPTED" | "REVIEW" | "WARNING" | "DEGRADED"
-        | "DELETED" | "TRANSFERRED" | "REFUSED" => paint::waiting(word),
+        | "DELETED" | "TRANSFERRED" | "REFUSED" | "BLOCKED" | "OVERDUE" | "SIGNED_OUT" | "OUT_OF_QUOTA"
+        | "UNUSABLE" => paint::waiting(word),
         _ => paint::faint(word),
     }
 }

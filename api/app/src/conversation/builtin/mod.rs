@@ -61,7 +61,8 @@ async fn prepare(at: &Attendance<'_>, endpoint: &Endpoint) -> std::result::Resul
     };
     let name = start.model.clone().ok_or_else(|| internal("the built-in loop was given no model"))?;
     let patience = at.app.settings.limits.stall_timeout;
-    let model = Model::new(name, endpoint.protocol, endpoint.base_url.inline(), Secret::new(key), patience)?;
+    let mut model = Model::new(name, endpoint.protocol, endpoint.base_url.inline(), Secret::new(key), patience)?;
+    model.effort = start.conduct.effort;
     Ok((start, model))
 }
 

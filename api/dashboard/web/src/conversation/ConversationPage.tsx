@@ -5,6 +5,7 @@ import { graphql, ProblemFields, type ResultOf } from '../api/graphql';
 import { useRead } from '../api/hooks';
 import { Land, LandingFields, LandingState, Restore } from '../attempt/landing';
 import { Changes } from '../review/Changes';
+import { teamRoute } from '../team/team';
 import { Action, Menu } from '../ui/Action';
 import { State } from '../ui/Badge';
 import { compact, dollars, visible } from '../ui/format';
@@ -18,6 +19,7 @@ const One = graphql(
   `query Conversation($id: ID!) {
     conversation(id: $id) {
       id shortId title status agent model permissions folder baseBranch flightId costUsd inputTokens outputTokens
+      role { name projectId }
       snapshot { tree files } contextWindow { usedTokens sizeTokens } landing { ...LandingFields }
       failure { ...ProblemFields } warning { ...ProblemFields } permissionRequests { ...RequestFields }
     }
@@ -50,7 +52,7 @@ export function ConversationPage({ id }: { id: string }) {
 }
 
 function Found({ conversation }: { conversation: Conversation }) {
-  const { id, shortId, status, snapshot, contextWindow: window } = conversation;
+  const { id, shortId, status, snapshot, role, contextWindow: window } = conversation;
   const showsChanges = useParams().tab === 'changes' && snapshot;
   return (
     <>
@@ -62,7 +64,7 @@ function Found({ conversation }: { conversation: Conversation }) {
           <span className="id">{shortId}</span>
           <State value={status} />
           <h1 className="clip grow">{visible(conversation.title ?? shortId)}</h1>
-          <Actions conversation={conversation} />
+          {!role && <Actions conversation={conversation} />}
         </div>
         <p className="row wrap faint">
           <span>{visible(conversation.agent)}</span>
@@ -97,7 +99,11 @@ function Found({ conversation }: { conversation: Conversation }) {
             {conversation.permissionRequests.map((request) => (
               <Request key={request.id} request={request} />
             ))}
-            <Talk id={id} isRunning={status === 'RUNNING'} />
+            {role ? (
+              <Link to={teamRoute('chat', role.projectId)}>Write to @{role.name} in its team's chat</Link>
+            ) : (
+              <Talk id={id} isRunning={status === 'RUNNING'} />
+            )}
           </footer>
         </>
       )}

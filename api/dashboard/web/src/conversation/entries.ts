@@ -27,7 +27,7 @@ const Earlier = graphql(
   [EntryFields],
 );
 
-const Later = graphql(
+export const Later = graphql(
   `subscription Later($id: ID!, $after: Position) { transcript(conversationId: $id, after: $after) { ...EntryFields } }`,
   [EntryFields],
 );

@@ -93,11 +93,29 @@ export const PERMISSION_NAMES: Record<Named<'Permissions'>, string> = {
   PLAN: 'Only read',
 };
 
-export function ConductFields() {
+interface Conduct {
+  profile: string | null;
+  permissions: Named<'Permissions'> | null;
+}
+
+export function ConductFields({ chosen }: { chosen?: Conduct }) {
+  const profiles = byName([...(chosen?.profile ? [{ name: chosen.profile }] : []), ...(useChoices()?.profiles ?? [])]);
   return (
     <div className="columns">
-      <Select name="profile" label="Profile" options={byName(useChoices()?.profiles)} none="The default" />
-      <Select name="permissions" label="Permissions" options={PERMISSION_NAMES} none="As the profile says" />
+      <Select
+        name="profile"
+        label="Profile"
+        options={profiles}
+        none="The default"
+        defaultValue={chosen?.profile ?? ''}
+      />
+      <Select
+        name="permissions"
+        label="Permissions"
+        options={PERMISSION_NAMES}
+        none="As the profile says"
+        defaultValue={chosen?.permissions ?? ''}
+      />
     </div>
   );
 }

@@ -79,7 +79,8 @@ function Row({ pattern }: { pattern: Pattern }) {
     <tr>
       <td className="id">{shortId}</td>
       <td>
-        {visible(pattern.text)} {pinned && <Badge tone="busy">Pinned</Badge>} {(retired || pattern.doubted) && <Badge>{retired ? 'Retired' : 'Not told'}</Badge>}
+        {visible(pattern.text)} {pinned && <Badge tone="busy">Pinned</Badge>}{' '}
+        {(retired || pattern.doubted) && <Badge>{retired ? 'Retired' : 'Not told'}</Badge>}
       </td>
       <td>{words(pattern.category)}</td>
       <td className="number">{percent(pattern.confidence)}</td>

@@ -16,6 +16,7 @@ import { Board } from '../issue/Board';
 import { MemoryPage } from '../memory/MemoryPage';
 import { Monitor } from '../monitor/Monitor';
 import { SettingsPage } from '../settings/SettingsPage';
+import { TeamPage } from '../team/TeamPage';
 import { Dialogs } from '../ui/Dialog';
 import { Empty, Loaded } from '../ui/states';
 import { Toasts } from '../ui/toast';
@@ -70,6 +71,7 @@ function Pages() {
           <Route path="attempts/:id" element={<FlightsPage detail={<AttemptPage />} />} />
           <Route path="attention" element={<AttentionPage />} />
           <Route path="conversations/:id?/:tab?" element={<ConversationsPage />} />
+          <Route path="team/:tab?/:id?" element={<TeamPage />} />
           <Route path="issues/:id?" element={<Board />} />
           <Route path="memory/:tab?/:id?" element={<MemoryPage />} />
           <Route path="costs" element={<CostsPage />} />

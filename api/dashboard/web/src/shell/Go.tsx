@@ -3,6 +3,9 @@ import { Navigate, useParams } from 'react-router';
 const PAGES: [RegExp, string][] = [
   [/^(A-|att_)/i, 'attempts'],
   [/^(C-|cnv_)/i, 'conversations'],
+  [/^(M-|msg_)/i, 'team/chat'],
+  [/^(K-|cal_)/i, 'team/calls'],
+  [/^(D-|dlv_)/i, 'team/deliveries'],
   [/^(PKT-|iss_|#)/i, 'issues'],
 ];
 

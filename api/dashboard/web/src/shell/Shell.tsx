@@ -11,6 +11,7 @@ import {
   Settings,
   SquareKanban,
   SunMoon,
+  Users,
 } from 'lucide-react';
 import { Component, type ReactNode, Suspense } from 'react';
 import { NavLink, Outlet, useLocation, useNavigate } from 'react-router';
@@ -26,6 +27,7 @@ const PLACES = [
   { to: '/flights', label: 'Flights', letter: 'f', icon: <Plane /> },
   { to: '/attention', label: 'Attention', letter: 'a', icon: <Bell /> },
   { to: '/conversations', label: 'Conversations', letter: 'c', icon: <MessagesSquare /> },
+  { to: '/team', label: 'Team', letter: 't', icon: <Users /> },
   { to: '/issues', label: 'Issues', letter: 'i', icon: <SquareKanban /> },
   { to: '/memory', label: 'Memory', letter: 'r', icon: <Brain /> },
   { to: '/costs', label: 'Costs', letter: 'o', icon: <ChartColumn /> },

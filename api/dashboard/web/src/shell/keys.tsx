@@ -13,9 +13,9 @@ export function useKey(keys: string, run: (key: string) => void, enabled = true)
 const SHORTCUTS = {
   'g f, g a, g c': 'Flights, Attention, Conversations',
   'g i, g r, g o': 'Issues, Memory, Costs',
-  'g m, g s': 'Monitor, Settings',
+  'g t, g m, g s': 'Team, Monitor, Settings',
   n: 'Launch a Flight',
-  '/': 'Search Flights, issues or memory',
+  '/': 'Search Flights, issues, memory or the chat',
   'j, k': 'The next Flight, and the one before',
   '1 to 5': 'Attempts, Review, Plan, History, Memory',
   'Ctrl+Enter': 'Send what you are typing',

@@ -4,8 +4,10 @@ mod admin;
 mod agent;
 mod attempt;
 mod attention;
+mod call;
 mod conversation;
 mod cost;
+mod delivery;
 mod flight;
 mod forge;
 mod issue;
@@ -18,7 +20,9 @@ mod note;
 mod plan;
 mod profile;
 mod pull;
+mod reminder;
 mod review;
+mod role;
 mod supervision;
 mod webhook;
 
@@ -52,6 +56,10 @@ pub struct Mutation(
     log::LogMutations,
     memory::MemoryMutations,
     note::NoteMutations,
+    role::RoleMutations,
+    call::CallMutations,
+    delivery::DeliveryMutations,
+    reminder::ReminderMutations,
 );
 
 /// Every mutation comes through here, so none can act on a log that is only to be read.

@@ -4,6 +4,8 @@
 mod inbox;
 mod memory;
 mod operating;
+mod peers;
+mod team;
 mod work;
 
 use super::tool::{Parameter, Shape, Tool};
@@ -31,6 +33,26 @@ pub(super) const TOOLS: &[Tool] = &[
     memory::CREATE_NOTE,
     memory::UPDATE_NOTE,
     memory::LEAVE_FEEDBACK,
+    team::LIST_ROLES,
+    team::CALL_ROLE,
+    team::WAIT_FOR_CALLS,
+    team::READ_CALL,
+    team::CANCEL_CALL,
+    team::READ_CHAT,
+    team::POST_TO_CHAT,
+    team::DELIVER,
+    team::LIST_DELIVERIES,
+    team::RECORD_TASK,
+    team::PROPOSE_TEAM,
+    peers::LIST_MODELS,
+    peers::PEER_START,
+    peers::SUBAGENT_RUN,
+    peers::PEER_ASK,
+    peers::PEER_SEND,
+    peers::PEER_UPDATES,
+    peers::PEER_HISTORY,
+    peers::PEER_INTERRUPT,
+    peers::PEER_STOP,
     operating::TRACK_RECORD,
     operating::LAUNCH_FLIGHT,
     operating::COMPARE_ATTEMPTS,

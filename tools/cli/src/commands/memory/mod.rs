@@ -6,12 +6,12 @@ pub mod pattern;
 mod record;
 
 use serde::Serialize;
-use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::arguments::{Globals, api_path, text_or_stdin};
+use super::printing::{found, here, report, report_list};
+use crate::arguments::{Globals, text_or_stdin};
 use crate::client::{Client, unreadable};
-use crate::failure::{Outcome, Refusal};
+use crate::failure::Outcome;
 use crate::reply::memory::{self as reply, BRIEF, HIT, LINE, MEMORY, Recall, Warning};
 use crate::terminal;
 use crate::view::memory as view;
@@ -141,29 +141,6 @@ pub enum HitKind {
     Message,
 }
 
-fn here(globals: &Globals) -> Outcome<String> {
-    Ok(api_path(&globals.repo())?)
-}
-
-/// Prints all that the server gave with `--json`, and else what `in_words` makes of the part that it reads.
-fn report<T: DeserializeOwned>(globals: &Globals, printed: &Value, in_words: impl FnOnce(&T) -> String) -> Outcome {
-    let read = T::deserialize(printed).map_err(unreadable)?;
-    globals.report(printed, || in_words(&read))
-}
-
-fn report_list<T: DeserializeOwned>(
-    globals: &Globals,
-    all: Vec<Value>,
-    in_words: fn(&[T]) -> String,
-    none: &str,
-) -> Outcome {
-    if all.is_empty() && !globals.json {
-        terminal::note(none);
-        return Ok(());
-    }
-    report(globals, &all.into(), |all: &Vec<T>| in_words(all))
-}
-
 /// Up to `limit` nodes of a connection that has `warnings` about notes, which go to stderr.
 async fn with_warnings(client: &Client, query: &str, variables: Value, limit: usize) -> Outcome<Vec<Value>> {
     let (mut pages, mut nodes) = (client.pages(query, variables, ""), Vec::new());
@@ -175,13 +152,6 @@ async fn with_warnings(client: &Client, query: &str, variables: Value, limit: us
     let warnings: Vec<Warning> = serde_json::from_value(pages.around["warnings"].take()).map_err(unreadable)?;
     warnings.iter().for_each(|warning| terminal::warn(warning.message.on_one_line()));
     Ok(nodes)
-}
-
-fn found(value: Value, what: &str, typed: &str, lister: &str) -> Result<Value, Refusal> {
-    let missing = || format!("there is no {what} `{}`", flightdeck_domain::headline(typed, 80));
-    let refusal =
-        || Refusal::new(flightdeck_domain::Code::NotFound, missing(), format!("`flightdeck {lister}` shows them."));
-    Some(value).filter(|value| !value.is_null()).ok_or_else(refusal)
 }
 
 impl Memory {

@@ -1,0 +1,18 @@
+//! The time by which reminders fire and calls become overdue.
+//!
+//! The tests' own build of the program sets it. The one that users install has no way to.
+
+use std::sync::OnceLock;
+
+use chrono::{DateTime, SubsecRound, Utc};
+
+static SET: OnceLock<fn() -> Option<DateTime<Utc>>> = OnceLock::new();
+
+/// From now on it is whatever time `read` gives, if it gives one.
+pub fn inject(read: fn() -> Option<DateTime<Utc>>) {
+    SET.get_or_init(|| read);
+}
+
+pub(crate) fn now() -> DateTime<Utc> {
+    SET.get().and_then(|read| read()).unwrap_or_else(Utc::now).trunc_subsecs(6)
+}

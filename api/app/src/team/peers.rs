@@ -1,0 +1,110 @@
+//! Peers: roles that are started with a prompt, by a person or by an agent of theirs that leads the others.
+
+use flightdeck_domain::message::{MessageKind, Posting};
+use flightdeck_domain::team::{
+    Appointment, Author, CallKind, ChatPart, Request, Role, RoleKind, check_role_name, check_text, same_name,
+    suggest_name,
+};
+use flightdeck_domain::token::Scope;
+use flightdeck_domain::{CallId, Code, Problem, RoleId};
+use flightdeck_projections::team;
+use futures::FutureExt;
+use serde::Serialize;
+
+use super::RoleChange;
+use super::calls::Summons;
+use crate::caller::internal;
+use crate::log::Done;
+use crate::{App, Caller, Result, id};
+
+#[derive(Serialize)]
+pub struct NewPeer {
+    pub project: String,
+    pub prompt: String,
+    /// `None` is one after what the prompt asks for.
+    pub name: Option<String>,
+    pub is_one_off: bool,
+    pub settings: RoleChange,
+}
+
+impl App {
+    /// The reply is the call that holds its prompt.
+    pub async fn start_peer(&self, caller: &Caller, new: NewPeer) -> Result<(Done<CallId>, Vec<String>)> {
+        let origin = caller.origin(Scope::Operate, "startPeer", &new)?;
+        if let Some(done) = self.log.recall(&origin).await? {
+            return Ok((done, Vec::new()));
+        }
+        check_text(&new.prompt)?;
+        let (name, team) = (
+            new.name.as_deref().map(check_role_name).transpose()?,
+            self.team(&caller.actor, Some(&new.project)).await?,
+        );
+        let (id, project) = (id::fresh::<RoleId>(), self.register(&origin, &team).await?);
+        let environment = new.settings.environment.clone();
+        let (settings, warnings) = self.settle((&project, ""), None, new.settings).await?;
+        self.vault.add(id.as_str(), &environment).await?;
+        let (sender, body) = (team.sender(&caller.actor), self.texts.keep(new.prompt.clone()).await?);
+        let start = self.log.submit(origin, move |decision| {
+            async move {
+                let roles = team::roles(decision.connection().await?, &project).await?;
+                let is_taken = |name: &str| roles.iter().any(|role| same_name(&role.name, name));
+                let name = name.unwrap_or_else(|| suggest_name(&new.prompt, is_taken));
+                let kind = if new.is_one_off { RoleKind::OneOff } else { RoleKind::Peer };
+                decision.appoint(&id, Appointment { project: project.clone(), name, kind, settings }).await?;
+                let summons =
+                    Summons { timeout_seconds: Request::timeout(None)?, ..Summons::of(CallKind::Direct, vec![id]) };
+                let posting =
+                    Posting::in_chat(ChatPart::by(Author::User, project), sender, MessageKind::Instruction, body, None);
+                decision.summon(posting, summons).await?.1.pop().ok_or_else(|| internal("a peer got no call"))
+            }
+            .boxed()
+        });
+        Ok((start.await?, warnings))
+    }
+
+    /// Cancels their calls and removes them. With no `names`, it is every peer, and no member of the team.
+    pub async fn stop_peers(
+        &self,
+        caller: &Caller,
+        project: &str,
+        names: Option<Vec<String>>,
+    ) -> Result<Done<Vec<RoleId>>> {
+        let origin = caller.origin(Scope::Operate, "stopPeers", &(project, &names))?;
+        let team = self.team(&caller.actor, Some(project)).await?;
+        let mut peers = if names.is_none() { self.roles(&team).await? } else { Vec::new() };
+        peers.retain(|role| role.kind != RoleKind::Member);
+        for name in names.iter().flatten() {
+            let role = self.role_row(&team, name).await?;
+            if role.kind == RoleKind::Member {
+                let message = format!("`{name}` is a member of the team, and no peer");
+                return Err(Problem::new(Code::IllegalTransition, message, "`flightdeck role remove` takes it away."));
+            }
+            peers.push(role);
+        }
+        let stop = self.log.submit(origin, move |decision| {
+            async move {
+                for peer in &peers {
+                    decision.dismiss(&peer.id(), true).await?;
+                }
+                Ok(peers.iter().map(|peer| peer.id()).collect())
+            }
+            .boxed()
+        });
+        stop.await
+    }
+
+    /// Cancels the call that it is working on. It goes on with its queue.
+    pub async fn interrupt_role(&self, caller: &Caller, (project, name): (&str, &str)) -> Result<Done<RoleId>> {
+        let origin = caller.origin(Scope::Operate, "interruptRole", &(project, name))?;
+        let id: RoleId = self.role_row(&self.team(&caller.actor, Some(project)).await?, name).await?.id();
+        let interrupt = self.log.submit(origin, move |decision| {
+            async move {
+                let idle = || Problem::new(Code::IllegalTransition, "no turn is running", "there is nothing to do.");
+                let shift = decision.need::<Role>(&id).await?.shift.ok_or_else(idle)?;
+                decision.cancel_call(&shift.call).await.map(|()| id)
+            }
+            .boxed()
+        });
+        interrupt.await.map_err(|problem| problem.prevents("interrupt", name))
+    }
+}

@@ -1,0 +1,102 @@
+//! Mutations on deliveries.
+
+use async_graphql::{Context, ID, Object};
+use flightdeck_app::flight::Oversight;
+use flightdeck_app::team::{Adoption, NewDelivery};
+use flightdeck_domain::team;
+
+use super::flight::LaunchPayload;
+use super::flight::gate_wish;
+use super::{caller, input, payload};
+use crate::graphql::catalogue::{VariableInput, environment};
+use crate::graphql::scalar::Position;
+use crate::graphql::team::Delivery;
+use crate::graphql::{Result, app};
+
+input! {
+    /// Work to fix as a delivery.
+    struct DeliverInput {
+        /// The project's id, or a folder in it. A role leaves it out.
+        project: Option<String>,
+        /// The role whose work it is. A role leaves it out.
+        role: Option<String>,
+        /// The default is all that the role's worktree holds now, committed or not, or with no worktree `HEAD`.
+        commit: Option<String>,
+        /// What it is, in 1 to 12,000 characters.
+        summary: String,
+        /// The paths of up to eight files of up to 64 MiB, in the folder that the work is in. They may be ignored ones.
+        artifacts: Option<Vec<String>>,
+    }
+}
+
+input! {
+    /// A delivery to make an attempt of.
+    struct AdoptDeliveryInput {
+        /// The delivery.
+        delivery_id: ID,
+        /// The Flight's title, and the message of its landing. The default is the summary's first line.
+        title: Option<String>,
+        /// For any later turn. The default is that of the role which made the delivery.
+        agent: Option<String>,
+        /// Shell lines that it must pass, besides those of `flightdeck.toml`.
+        checks: Option<Vec<String>>,
+        /// Agents that must each pass it before it can be accepted.
+        reviewers: Option<Vec<String>>,
+        /// What the reviewers hold it to.
+        criteria: Option<Vec<String>>,
+        /// Laid over the role's, for its commands. They are never logged.
+        #[graphql(secret)]
+        environment: Option<Vec<VariableInput>>,
+    }
+}
+
+payload! {
+    /// A delivery that was made.
+    struct DeliveryPayload {
+        /// The delivery.
+        delivery: Delivery,
+    }
+}
+
+#[derive(Default)]
+pub struct DeliveryMutations;
+
+#[Object]
+impl DeliveryMutations {
+    /// Fixes a commit, so that it can be handed off. A role may do this for its own work.
+    async fn deliver(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "The work.")] input: DeliverInput,
+    ) -> Result<DeliveryPayload> {
+        let artifacts = input.artifacts.unwrap_or_default();
+        let new = NewDelivery {
+            project: input.project,
+            role: input.role,
+            commit: input.commit,
+            summary: input.summary,
+            artifacts,
+        };
+        let done = app(context).make_delivery(&caller(context, input.idempotency_key)?, new).await?;
+        let delivery = Delivery(app(context).log().row::<team::Delivery>(&done.reply).await?);
+        Ok(DeliveryPayload { delivery, position: Position(done.position) })
+    }
+
+    /// Makes a Flight whose one attempt has the delivery for its result, and runs no agent. It is checked and reviewed
+    /// as any attempt is, and lands only once it has been accepted. No role's token can do this.
+    async fn adopt_delivery(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "The delivery.")] input: AdoptDeliveryInput,
+    ) -> Result<LaunchPayload> {
+        let oversight = Oversight {
+            checks: input.checks.unwrap_or_default(),
+            gate: gate_wish(input.reviewers, input.criteria),
+            ..Oversight::default()
+        };
+        let wish =
+            Adoption { agent: input.agent, title: input.title, oversight, environment: environment(input.environment) };
+        let (app, caller) = (app(context), caller(context, input.idempotency_key)?);
+        LaunchPayload::of(app, app.adopt_delivery(&caller, &input.delivery_id, wish).await?).await
+    }
+}

@@ -1,0 +1,39 @@
+//! Short names for models. Each stands for the newest of its family that the price table lists.
+
+/// The provider, the alias, and what an id has before and after its version.
+const FAMILIES: [(&str, &str, &str, &str); 7] = [
+    ("anthropic", "opus", "claude-opus-", ""),
+    ("anthropic", "sonnet", "claude-sonnet-", ""),
+    ("anthropic", "haiku", "claude-haiku-", ""),
+    ("openai", "gpt", "gpt-", ""),
+    ("openai", "mini", "gpt-", "-mini"),
+    ("openai", "codex", "gpt-", "-codex"),
+    ("openai", "spark", "gpt-", "-codex-spark"),
+];
+
+pub fn is_alias(model: &str) -> bool {
+    FAMILIES.iter().any(|(_, alias, ..)| alias.eq_ignore_ascii_case(model))
+}
+
+/// Each alias of `provider`, with the one of `ids` that it stands for.
+pub fn aliases<'a>(provider: &str, ids: &[&'a str]) -> Vec<(&'static str, &'a str)> {
+    let families = FAMILIES.iter().filter(|(whose, ..)| *whose == provider);
+    let newest = families.filter_map(|(_, alias, before, after)| {
+        let version = |id: &str| {
+            let parts = id.strip_prefix(before)?.strip_suffix(after)?.split(['-', '.']);
+            // A part that is larger is a date.
+            parts.map(|part| part.parse::<u8>().ok().filter(|part| *part < 30)).collect::<Option<Vec<_>>>()
+        };
+        Some((*alias, ids.iter().filter_map(|id| Some((version(id)?, *id))).max()?.1))
+    });
+    newest.collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn an_alias_is_the_highest_version_of_its_own_family() {
+        let ids = ["gpt-5.9-mini", "gpt-5.10-mini", "gpt-4o-mini", "gpt-35", "gpt-5", "gpt-6-2027-01-01", "gpt-6-pro"];
+        assert_eq!(super::aliases("openai", &ids), [("gpt", "gpt-5"), ("mini", "gpt-5.10-mini")]);
+    }
+}

@@ -1,0 +1,25 @@
+//! A project's team: its roles, the chat that they share, the calls that give them work, and what they hand over.
+//!
+//! A role has one conversation for life, and takes its calls from a queue, one turn at a time. A call's text and its
+//! answer are messages in the chat.
+
+mod call;
+mod chain;
+mod chat;
+mod delivery;
+mod reminder;
+mod role;
+mod settings;
+mod task;
+pub mod wording;
+
+pub use self::call::{
+    Block, Call, CallCommand, CallError, CallEvent, CallKind, CallState, Ending, News, Request, Wait,
+};
+pub use self::chain::Chain;
+pub use self::chat::{Author, ChatPart, REPLY_WINDOW, Route, StoredFile, check_text, mentions};
+pub use self::delivery::{Delivery, DeliveryEvent, Parcel};
+pub use self::reminder::{Reminder, ReminderCommand, ReminderEvent, ReminderTerms, Schedule};
+pub use self::role::{Appointment, Proposal, Role, RoleCommand, RoleError, RoleEvent, RoleKind, Shift};
+pub use self::settings::{Draft, RoleSettings, Template, check_role_name, same_name, suggest_name};
+pub use self::task::{TaskWish, is_left_hanging};

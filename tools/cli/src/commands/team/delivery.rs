@@ -1,0 +1,147 @@
+//! `delivery`: the fixed commits that roles hand on, and their files.
+
+use std::path::PathBuf;
+
+use flightdeck_domain::{Code, Problem};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::listed;
+use crate::arguments::{Globals, text_or_stdin};
+use crate::client::{Client, unreadable};
+use crate::commands::Waiting;
+use crate::commands::launch::Launched;
+use crate::commands::printing::{found, here, report, report_list};
+use crate::commands::review::Gate;
+use crate::failure::{Outcome, cannot};
+use crate::reply::team::File;
+use crate::terminal;
+use crate::view::team as view;
+
+#[derive(clap::Subcommand)]
+pub enum Delivery {
+    /// List the project's deliveries, newest first
+    List {
+        /// How many to list
+        #[arg(long, short = 'n', default_value_t = 50)]
+        limit: usize,
+    },
+    /// Show a delivery, and its artifacts
+    Show(OneDelivery),
+    /// Fix a role's work, or a commit, so that it can be handed off
+    Make {
+        /// What it is. `-` reads it from stdin
+        #[arg(allow_hyphen_values = true)]
+        summary: String,
+        /// Whose work it is. A role leaves it out
+        #[arg(long)]
+        role: Option<String>,
+        /// Default: all that the role's worktree holds, or else HEAD
+        #[arg(long)]
+        commit: Option<String>,
+        /// A file that goes with it, from the top of the folder that the work is in. Give it once for each
+        #[arg(long = "artifact", value_name = "PATH")]
+        artifacts: Vec<String>,
+    },
+    /// Save one of its artifacts
+    Download(Download),
+    /// Make it the attempt of a new Flight, and run its checks. Then `accept` and `land` that
+    Adopt {
+        #[command(flatten)]
+        target: OneDelivery,
+        /// The Flight's title, and the message of its landing. Default: the summary's first line
+        #[arg(long, allow_hyphen_values = true)]
+        title: Option<String>,
+        /// For any later turn. Default: that of its role
+        #[arg(long, short)]
+        agent: Option<String>,
+        /// A shell line that it must pass, besides those of flightdeck.toml. Give it once for each
+        #[arg(long = "check", value_name = "CMD")]
+        checks: Vec<String>,
+        #[command(flatten)]
+        waiting: Waiting,
+        #[command(flatten)]
+        gate: Gate,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct OneDelivery {
+    /// A delivery's id, such as D-7K2Q
+    delivery: String,
+}
+
+#[derive(clap::Args)]
+pub struct Download {
+    /// A delivery, such as D-7K2Q, or a message, such as M-7K2Q
+    id: String,
+    /// The file's name there
+    name: String,
+    /// A new file to write, or `-` for stdout. Default: its name, in this folder
+    #[arg(long, value_name = "FILE")]
+    to: Option<PathBuf>,
+}
+
+impl Delivery {
+    pub async fn run(self, globals: &Globals) -> Outcome {
+        let client = globals.connect().await?;
+        match self {
+            Self::List { limit } => {
+                let all = listed((globals, &client), ("deliveries", "...DeliveryParts"), &[], limit).await?;
+                report_list(
+                    globals,
+                    all,
+                    view::deliveries,
+                    "No deliveries. A role's turn that changes files makes one.",
+                )
+            }
+            Self::Show(OneDelivery { delivery }) => {
+                let shown = client
+                    .query("query($id: ID!) { delivery(id: $id) { ...DeliveryParts } }", json!({ "id": delivery }))
+                    .await?;
+                report(globals, &found(shown, "delivery", &delivery, "delivery list")?, view::delivery)
+            }
+            Self::Make { summary, role, commit, artifacts } => {
+                let input = json!({ "project": here(globals)?, "summary": text_or_stdin(summary)?, "role": role, "commit": commit, "artifacts": artifacts });
+                report(
+                    globals,
+                    &client.mutate_for("deliver", input, "delivery { ...DeliveryParts }").await?,
+                    view::delivery,
+                )
+            }
+            Self::Download(download) => download.run(globals, &client).await,
+            Self::Adopt { target, title, agent, checks, waiting, gate } => {
+                let mut input =
+                    json!({ "deliveryId": target.delivery, "title": title, "agent": agent, "checks": checks });
+                gate.add_to(&mut input);
+                Launched::by(&client, "adoptDelivery", input).await?.see_through(globals, &client, &waiting).await
+            }
+        }
+    }
+}
+
+impl Download {
+    pub(super) async fn run(self, globals: &Globals, client: &Client) -> Outcome {
+        let is_message = self.id.to_lowercase().starts_with("m-") || self.id.starts_with("msg_");
+        let (field, list, what) =
+            if is_message { ("chatMessage", "attachments", "message") } else { ("delivery", "artifacts", "delivery") };
+        let query = format!("query($id: ID!) {{ {field}(id: $id) {{ files: {list} {{ ...FileParts }} }} }}");
+        let holder: Value = found(client.query(&query, json!({ "id": self.id })).await?, what, &self.id, "team chat")?;
+        let files = Vec::<File>::deserialize(&holder["files"]).map_err(unreadable)?;
+        let Some(file) = files.iter().find(|file| file.name.raw() == self.name) else {
+            let hint =
+                format!("it has: {}.", Vec::from_iter(files.iter().map(|file| file.name.on_one_line())).join(", "));
+            return Err(Problem::new(Code::NotFound, format!("{} has no file `{}`", self.id, self.name), hint).into());
+        };
+        let (content, to) = (
+            client.fetch(&file.path).await?,
+            self.to.unwrap_or(self.name.rsplit('/').next().unwrap_or_default().into()),
+        );
+        if to.as_os_str() == "-" {
+            return terminal::print_exactly(&content);
+        }
+        let written = std::fs::File::create_new(&to).and_then(|mut new| std::io::Write::write_all(&mut new, &content));
+        written.map_err(cannot(format!("write {}", to.display())))?;
+        globals.report(&json!({ "path": to, "bytes": content.len() }), || format!("Saved {}.", to.display()))
+    }
+}
