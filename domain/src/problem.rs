@@ -159,7 +159,23 @@ pub struct Problem {
     pub hint: Text,
 }
 
+/// The ids that `show` and its like do not take, each with the command that does.
+const SHOWN_ELSEWHERE: [(&str, &str, &str); 4] = [
+    ("K-", "call", "team show"),
+    ("D-", "delivery", "delivery show"),
+    ("M-", "message", "team chat` or `flightdeck inbox list"),
+    ("T-", "reminder", "reminder list"),
+];
+
 impl Problem {
+    pub fn not_found(kind: &str, typed: &str, hint: &str) -> Self {
+        let letter = typed.get(..2).unwrap_or_default().to_ascii_uppercase();
+        let other = SHOWN_ELSEWHERE.iter().find(|(start, what, _)| *start == letter && !kind.contains(what));
+        let hint = other
+            .map_or(hint.into(), |(_, what, verb)| format!("that is the id of a {what}: see `flightdeck {verb}`."));
+        Self::new(Code::NotFound, format!("there is no {kind} `{}`", crate::headline(typed, 80)), hint)
+    }
+
     pub fn new(code: Code, message: impl Into<String>, hint: impl Into<String>) -> Self {
         Self { code, message: Text::short(message), hint: Text::short(hint) }
     }

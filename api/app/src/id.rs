@@ -1,6 +1,6 @@
 //! Makes ids, and finds what a typed one names.
 
-use flightdeck_domain::{Code, Id, Problem, ShortId, Shortened, headline};
+use flightdeck_domain::{Id, Problem, ShortId, Shortened};
 use flightdeck_projections::lookup::Alias;
 
 use crate::{App, Result};
@@ -18,7 +18,7 @@ pub(crate) fn full<I: Id>(typed: &str) -> Option<I> {
 }
 
 pub(crate) fn not_found(kind: &str, typed: &str, hint: &str) -> Problem {
-    Problem::new(Code::NotFound, format!("there is no {kind} `{}`", headline(typed, 80)), hint)
+    Problem::not_found(kind, typed, hint)
 }
 
 impl App {

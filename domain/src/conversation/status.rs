@@ -17,6 +17,15 @@ pub enum Standing {
 
 impl Conversation {
     pub fn standing(&self, worktree: Option<&Worktree>) -> Standing {
+        match self.plain_standing(worktree) {
+            Standing::Failed(failure) if self.terms.purpose == Some(super::Purpose::Role) => {
+                Standing::Failed(Failure { problem: crate::team::for_a_role(failure.problem.clone()), ..failure })
+            }
+            standing => standing,
+        }
+    }
+
+    fn plain_standing(&self, worktree: Option<&Worktree>) -> Standing {
         let holds = |state: fn(&Worktree) -> bool| worktree.is_some_and(state);
         match (&self.turn, worktree.and_then(Worktree::fault)) {
             _ if holds(Worktree::is_being_prepared) => Standing::Provisioning,

@@ -18,6 +18,8 @@ pub struct Parcel {
     pub host: HostId,
     /// `None` for a commit that a person named.
     pub role: Option<RoleId>,
+    /// The call that the role was working on.
+    pub call: Option<crate::CallId>,
     /// The name of that role, or of the token.
     pub author: String,
     /// It stands for a plain commit.

@@ -23,3 +23,14 @@ pub use self::reminder::{Reminder, ReminderCommand, ReminderEvent, ReminderTerms
 pub use self::role::{Appointment, Proposal, Role, RoleCommand, RoleError, RoleEvent, RoleKind, Shift};
 pub use self::settings::{Draft, RoleSettings, Template, check_role_name, same_name, suggest_name};
 pub use self::task::{TaskWish, is_left_hanging};
+
+/// A role's conversation cannot be resumed or launched again, which is what a turn's failure would advise.
+pub fn for_a_role(problem: crate::Problem) -> crate::Problem {
+    match problem.hint.inline().contains("flightdeck resume") {
+        true => crate::Problem {
+            hint: "put right what it names, and ask the role again. Its work is kept.".into(),
+            ..problem
+        },
+        false => problem,
+    }
+}

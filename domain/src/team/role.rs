@@ -33,6 +33,8 @@ pub struct Shift {
     pub turn: u32,
     /// The turn's events come after this.
     pub after: Position,
+    /// What its worktree held before, if it has had a snapshot.
+    pub tree: Option<crate::TreeId>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -19,12 +19,16 @@ pub struct TaskWish {
 }
 
 impl Role {
-    /// Another role's task is for that role, the manager or the user to close or give away.
+    /// A task is for its owner, the manager or the user to close or give away.
     pub fn require_say_over(&self, task: &Issue) -> Result<(), Problem> {
         match &task.owner {
             Some(owner) if !same_name(owner.inline(), &self.name) && !self.is_manager() => {
                 let message = format!("{} belongs to {}", task.card.ticket, owner.inline());
                 Err(Problem::new(Code::Forbidden, message, "ask its owner, or comment on it."))
+            }
+            None if !self.is_manager() => {
+                let message = format!("{} has not been given to any role", task.card.ticket);
+                Err(Problem::new(Code::Forbidden, message, "ask the manager or the user for it, or comment on it."))
             }
             _ => Ok(()),
         }

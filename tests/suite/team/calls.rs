@@ -124,3 +124,20 @@ async fn a_roles_token_stays_in_its_project_and_has_no_authority() {
         assert!(text(&reply).contains(&format!("\"{code}\"")), "{line}: {reply}");
     }
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_caller_that_fails_ends_its_calls_and_one_that_is_disabled_says_so() {
+    let deck = team_of(Deck::new(), &["dev", "qa"]).await;
+    let failed = exits(&deck, 1, &["ask", "dev", "$ fd team call -r qa '$ pass never'; exit 3"]).await;
+    assert_eq!(each(&failed["calls"], "/state"), ["CANCELLED"]);
+    for said in [failed.to_string(), deck.cli(&["attention"]).await.stdout] {
+        assert!(said.contains("ask the role again") && !said.contains("flightdeck resume"), "{said}");
+    }
+
+    let call = send(&deck, "dev", "fd team call -r qa '$ pass go'").await;
+    until_state(&deck, &call, "WAITING").await;
+    ok(&deck, &["role", "disable", "dev"]).await;
+    deck.mark("go");
+    until_state(&deck, &call, "QUEUED").await;
+    assert_mentions(&deck.cli(&["team", "show", &call]).await.stdout, &["role enable dev"]);
+}

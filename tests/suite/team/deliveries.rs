@@ -85,3 +85,38 @@ async fn a_delivery_lands_only_through_the_checks_of_an_attempt() {
     until_quiet(&deck).await;
     assert_eq!(ask(&deck, "dev", "git rev-parse HEAD").await["reply"], deck.repo.head());
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn an_answer_names_the_work_of_its_own_call() {
+    let deck = team_of(Deck::new(), &["dev", "qa"]).await;
+    let files = |call: &serde_json::Value| {
+        deck.repo.git(&["diff", "--name-only", "HEAD", text(&call["answer"]["delivery"]["commit"])])
+    };
+    let theirs = ask(&deck, "qa", "echo v1 > theirs").await;
+    ask(&deck, "qa", "echo v2 > theirs").await;
+    assert_eq!(files(&ask(&deck, "qa", "echo v1 > theirs").await), "theirs");
+    assert!(ask(&deck, "qa", "cat theirs").await["answer"]["delivery"].is_null());
+
+    let waiting = send(&deck, "dev", "echo mine > mine; fd team call -r qa '$ pass go'").await;
+    let handoff = ["team", "call", "-r", "dev", "--kind", "handoff", "--delivery", id(&theirs["answer"]["delivery"])];
+    answer_to(&deck, id(&ok(&deck, &[&handoff[..], &["$ echo note > note"]].concat()).await[0])).await;
+    deck.mark("go");
+    assert_eq!(files(&ok(&deck, &["team", "wait", &waiting]).await[0]), "mine");
+    assert_mentions(&refused(&deck, "NOT_FOUND", &["show", &waiting]).await, &["team show"]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_handed_commit_stays_until_the_base_moves_and_outlives_its_branch() {
+    let deck = team_of(Deck::new(), &["qa"]).await;
+    deck.repo.git(&["branch", "feature"]);
+    super::add(&deck, "dev", &["--base", "feature"]).await;
+    let delivery = ask(&deck, "dev", "echo v1 > work").await["answer"]["delivery"].take();
+    deck.repo.git(&["branch", "-D", "feature"]);
+    ok(&deck, &["team", "call", "-r", "qa", "--kind", "handoff", "--delivery", id(&delivery), "Look"]).await;
+    assert_eq!(ask(&deck, "qa", "cat work").await["reply"], "v1");
+    deck.repo.commit("work", "v2");
+    assert_eq!(ask(&deck, "qa", "cat work").await["reply"], "v2");
+    refused(&deck, "UNKNOWN_BRANCH", &["delivery", "adopt", id(&delivery)]).await;
+    let adopted = ok(&deck, &["delivery", "adopt", id(&delivery), "--base", "trunk"]).await;
+    assert_eq!(adopted["attempts"][0]["snapshot"]["files"], 1);
+}

@@ -31,10 +31,14 @@ async fn a_transfer_passes_on_the_task_with_the_work_and_no_answer_comes_back() 
     let meddling = ask(&deck, "dev", "fd team task update PKT-001 --status done 2>&1; true").await;
     assert_mentions(text(&meddling["reply"]), &["belongs to qa"]);
 
+    ok(&deck, &["issue", "create", "The user's own"]).await;
+    let meddling = ask(&deck, "dev", "fd team task update PKT-002 --owner dev 2>&1; true").await;
+    assert_mentions(text(&meddling["reply"]), &["has not been given"]);
+
     deck.mark("go");
     until_quiet(&deck).await;
     let calls = all(&deck, "calls", "kind answer { text }").await;
-    assert_eq!(each(&calls, "/kind"), ["DIRECT", "TRANSFER", "DIRECT"]);
+    assert_eq!(each(&calls, "/kind"), ["DIRECT", "TRANSFER", "DIRECT", "DIRECT"]);
     assert_eq!(calls[1]["answer"]["text"], "half");
-    assert_eq!(each(&ok(&deck, &["team", "task", "list"]).await, "/status"), ["DONE"]);
+    assert_eq!(each(&ok(&deck, &["team", "task", "list", "--owner", "qa"]).await, "/status"), ["DONE"]);
 }

@@ -16,6 +16,8 @@ pub struct Adoption {
     /// For any later turn. `None` is that of the role which delivered it.
     pub agent: Option<String>,
     pub title: Option<String>,
+    /// `None` is the one that it builds on.
+    pub base_branch: Option<String>,
     pub oversight: Oversight,
     #[serde(skip)]
     pub environment: Environment,
@@ -42,7 +44,7 @@ impl App {
         };
         let crew = Crew {
             agents: vec![agent.ok_or_else(missing)?],
-            base_branch: Some(parcel.base_branch.clone()),
+            base_branch: wish.base_branch.or(Some(parcel.base_branch.clone())),
             host: Some(parcel.host.to_string()),
             environment,
             ..Crew::default()

@@ -3,7 +3,7 @@
 use flightdeck_adapters::host::Environment;
 use flightdeck_domain::team::{CallKind, Delivery, Parcel, Role, StoredFile, check_text};
 use flightdeck_domain::worktree::Worktree;
-use flightdeck_domain::{Code, DeliveryId, Position, Problem, ProjectId, Snapshot, Text, TreeId, headline};
+use flightdeck_domain::{CallId, Code, DeliveryId, Position, Problem, ProjectId, Snapshot, Text, TreeId, headline};
 use flightdeck_projections::{Shared, team};
 use futures::FutureExt;
 use serde::Serialize;
@@ -13,6 +13,9 @@ use crate::caller::Origin;
 use crate::id::{self, not_found};
 use crate::log::Done;
 use crate::{Actor, App, Caller, Result};
+
+/// A role may make this many for other calls while one waits.
+const LOOKED_BACK: usize = 200;
 
 #[derive(Default, Serialize)]
 pub struct NewDelivery {
@@ -104,14 +107,17 @@ impl App {
         if parcel.result.changes.files == 0 {
             return if kind == CallKind::Handoff { Err(missing("you have changed nothing")) } else { Ok(None) };
         }
-        if let Some(known) = self.delivery_of_tree(&role.project, &parcel.result.tree).await? {
+        let known = self.delivery_of_tree(&role.project, &parcel.result.tree).await?;
+        let is_untouched = role.shift.as_ref().is_some_and(|shift| shift.tree.as_ref() == Some(&parcel.result.tree));
+        if let Some(known) = known.filter(|known| is_untouched || known.parcel.call == parcel.call) {
             return Ok(Some(known.id()));
         }
         let parcel = Parcel { summary: Text::short(headline(text, 200)), ..parcel };
         Ok(Some(self.record_delivery(origin.preliminary(), parcel).await?.reply))
     }
 
-    /// Delivers a worktree's latest snapshot, unless that changes nothing or has been delivered.
+    /// Delivers a worktree's latest snapshot, unless that changes nothing or has been delivered. The turn of a call
+    /// delivers whatever it has changed, since its answer has to name that.
     pub(super) async fn keep_work(
         &self,
         role: &Shared<Role>,
@@ -119,11 +125,24 @@ impl App {
         summary: &str,
     ) -> Result<()> {
         let Some(work) = worktree.snapshot.as_ref().filter(|work| work.changes.files > 0) else { return Ok(()) };
-        if self.delivery_of_tree(&role.project, &work.tree).await?.is_none() {
+        let is_kept = match role.shift.as_ref().filter(|shift| shift.tree.as_ref() != Some(&work.tree)) {
+            Some(shift) => {
+                self.delivered_for(role, &shift.call).await?.is_some_and(|it| it.parcel.result.tree == work.tree)
+            }
+            None => self.delivery_of_tree(&role.project, &work.tree).await?.is_some(),
+        };
+        if !is_kept {
             let parcel = Parcel { summary: summary.into(), ..self.parcel_of(role, worktree, work).await? };
             self.record_delivery(Origin::following(worktree.updated), parcel).await?;
         }
         Ok(())
+    }
+
+    /// The latest that a role made while it worked on `call`.
+    pub(super) async fn delivered_for(&self, role: &Shared<Role>, call: &CallId) -> Result<Option<Shared<Delivery>>> {
+        let whose = (&role.project, Some(&role.id()), None);
+        let latest = team::deliveries(&mut *self.log.read().await?, whose, None, LOOKED_BACK).await?;
+        Ok(latest.into_iter().find(|it| it.parcel.call.as_ref() == Some(call)))
     }
 
     async fn delivery_of_tree(&self, project: &ProjectId, tree: &TreeId) -> Result<Option<Shared<Delivery>>> {
@@ -218,6 +237,7 @@ fn blank(
         repository: repository.clone(),
         host: host.clone(),
         role: role.map(|role| role.id()),
+        call: role.and_then(|role| role.shift.as_ref()).map(|shift| shift.call.clone()),
         author: role.map(|role| role.name.clone()).unwrap_or_default(),
         result,
         base_branch,

@@ -11,7 +11,7 @@ use flightdeck_domain::agent::{AgentSpec, Capability};
 use flightdeck_domain::conversation::{ConversationCommand, Seating, Workplace};
 use flightdeck_domain::team::{Call, Delivery, Role, RoleSettings, wording};
 use flightdeck_domain::worktree::{Owner, Phase, Plan, Worktree, WorktreeCommand};
-use flightdeck_domain::{Problem, ProjectId, Text, WorktreeId};
+use flightdeck_domain::{Code, Problem, ProjectId, Text, WorktreeId};
 use flightdeck_projections::Shared;
 use flightdeck_projections::conversation::ConversationRows;
 use futures::FutureExt;
@@ -144,7 +144,13 @@ impl App {
                 base_branch: Some(parcel.base_branch.clone()),
                 ..settings.clone()
             };
-            let plan = self.base_for(&there, environment).await?.plan(&parcel.repository, &settings.host, owner)?;
+            let base = match self.base_for(&there, environment).await {
+                Err(problem) if problem.code == Code::UnknownBranch => {
+                    self.base_for(&RoleSettings { base_branch: None, ..there }, environment).await
+                }
+                base => base,
+            };
+            let plan = base?.plan(&parcel.repository, &settings.host, owner)?;
             return Ok(fresh(Plan { base: parcel.result.base.clone(), seed: Some(parcel.result.clone()), ..plan }));
         }
         if settings.shared {
@@ -155,13 +161,15 @@ impl App {
             (&plan.project, &plan.host) == (&settings.repository, &settings.host)
                 && settings.base_branch.as_ref().is_none_or(|branch| *branch == plan.base_branch)
         };
-        // Work that has not landed stays. Otherwise it follows the base.
+        // Its own work stays until it has landed, and what it was handed until the base moves. Otherwise it follows the base.
         if let Some(now) = now.filter(|now| fits(&now.plan) && !role.wants_reset) {
             let stays = match (&base, &now.snapshot) {
                 (Ok(Base { point, .. }), Some(work))
                     if work.base != point.commit || now.plan.base_branch != point.branch =>
                 {
-                    !self.repo_of(now).await?.is_spent(work, &point.commit).await?
+                    let is_only_handed =
+                        now.plan.seed.as_ref().is_some_and(|it| it.is_plain_commit() && it.tree == work.tree);
+                    !is_only_handed && !self.repo_of(now).await?.is_spent(work, &point.commit).await?
                 }
                 (Ok(base), None) => now.plan.base == base.point.commit,
                 _ => true,

@@ -97,6 +97,10 @@ async fn start(app: &App, role: &Shared<Role>, id: &CallId, rows: Option<&Conver
                     decision.change::<Role>(&role.id(), RoleCommand::Reset(false)).await?;
                 }
             }
+            let tree = match &worktree {
+                Some(id) => decision.need::<Worktree>(id).await?.snapshot.map(|work| work.tree),
+                None => None,
+            };
             let (conversation, host) = (conversation_of(&role), seating.host.clone());
             decision.seat(&role, seating, recap).await?;
             for command in brief.map(ConversationCommand::Brief).into_iter().chain([ConversationCommand::Queue(text)]) {
@@ -104,7 +108,7 @@ async fn start(app: &App, role: &Shared<Role>, id: &CallId, rows: Option<&Conver
             }
             let turn = decision.need::<Conversation>(&conversation).await?.last_turn;
             decision
-                .change::<Role>(&role.id(), RoleCommand::StartShift(Shift { call: id.clone(), turn, after }))
+                .change::<Role>(&role.id(), RoleCommand::StartShift(Shift { call: id.clone(), turn, after, tree }))
                 .await?;
             decision.change::<Call>(&id, CallCommand::StartTurn { turn, after, worktree }).await?;
             for (child, news) in told {
@@ -187,9 +191,7 @@ async fn conclude(app: &App, role: &Shared<Role>, shift: &Shift, rows: &Conversa
             kept => kept?,
         }
     }
-    let latest =
-        team::deliveries(&mut *app.log.read().await?, (&role.project, Some(&role.id()), None), None, 1).await?;
-    let delivery = latest.iter().find(|it| Some(it.created.position) > call.after).map(|it| it.id());
+    let delivery = app.delivered_for(role, &shift.call).await?.map(|it| it.id());
     let (role, is_blank, reply) = (role.clone(), reply.trim().is_empty(), app.texts.keep(reply).await?);
     let end = app.log.submit(Origin::following(rows.conversation.updated), move |decision| {
         async move {
@@ -203,7 +205,7 @@ async fn conclude(app: &App, role: &Shared<Role>, shift: &Shift, rows: &Conversa
             let failed = |why| Err(Problem::new(Code::AgentFailed, why, "ask again. Its work so far is kept."));
             let answer = match outcome {
                 Outcome::Stopped => return decision.cancel_call(&id).await,
-                Outcome::Failed(failure) => Err(failure.problem),
+                Outcome::Failed(failure) => Err(flightdeck_domain::team::for_a_role(failure.problem)),
                 Outcome::Interrupted => failed("its turn did not finish"),
                 Outcome::Completed if decision.children_of(&call).await?.iter().any(Call::is_outstanding) => {
                     if !is_blank {
@@ -214,6 +216,14 @@ async fn conclude(app: &App, role: &Shared<Role>, shift: &Shift, rows: &Conversa
                 Outcome::Completed if is_blank && call.request.kind == CallKind::Consult => failed("it gave no answer"),
                 Outcome::Completed => Ok(reply),
             };
+            if answer.is_err() {
+                // Nobody is left to hear their answers.
+                for (child, it) in call.children.iter().zip(decision.children_of(&call).await?) {
+                    if it.request.kind.returns() {
+                        decision.cancel_call(child).await?;
+                    }
+                }
+            }
             decision.answer(&role, &id, (MessageKind::Answer, delivery), answer).await
         }
         .boxed()

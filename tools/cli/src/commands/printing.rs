@@ -32,8 +32,7 @@ pub fn report_list<T: DeserializeOwned>(
 }
 
 pub fn found(value: Value, what: &str, typed: &str, lister: &str) -> Result<Value, Refusal> {
-    let missing = || format!("there is no {what} `{}`", flightdeck_domain::headline(typed, 80));
     let refusal =
-        || Refusal::new(flightdeck_domain::Code::NotFound, missing(), format!("`flightdeck {lister}` shows them."));
+        || flightdeck_domain::Problem::not_found(what, typed, &format!("`flightdeck {lister}` shows them.")).into();
     Some(value).filter(|value| !value.is_null()).ok_or_else(refusal)
 }

@@ -1,7 +1,7 @@
 //! An attempt, and how to ask for one.
 
 use chrono::{DateTime, Utc};
-use flightdeck_domain::Code;
+use flightdeck_domain::{Code, Problem};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -197,7 +197,7 @@ impl Client {
         }
         let Ok(Some(flight)) = self.find_flight(id).await else {
             let hint = "`flightdeck list` shows the Flights, and `flightdeck show FLIGHT` their attempts.";
-            return Err(Refusal::new(Code::NotFound, format!("there is no attempt `{}`", id.trim()), hint));
+            return Err(Problem::not_found("attempt", id.trim(), hint).into());
         };
         let attempts: Vec<_> = flight.attempts.iter().map(|attempt| attempt.short_id.as_str()).collect();
         let hint = match &attempts[..] {

@@ -12,7 +12,7 @@ use crate::failure::Refusal;
 use crate::terminal::Inert;
 
 pub(super) const PARTS: &str = "Conversation {
-    id shortId title attemptId flightId asideOfId status settled agent model profile permissions sessionId folder
+    id shortId title attemptId flightId asideOfId role { name } status settled agent model profile permissions sessionId folder
     baseBranch failureCategory failure { ...ProblemParts } warning { ...ProblemParts } inputTokens outputTokens
     tokensArePartial costUsd contextWindow { usedTokens sizeTokens } createdAt updatedAt waitingMessages
     lastEndedTurn snapshotDue activity snapshot { commit tree head base files additions deletions }
@@ -28,6 +28,7 @@ pub struct Conversation {
     pub attempt_id: Option<String>,
     pub flight_id: Option<String>,
     pub aside_of_id: Option<String>,
+    pub role: Option<super::team::Named>,
     pub status: ConversationStatus,
     pub settled: bool,
     pub agent: Inert,

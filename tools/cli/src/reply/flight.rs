@@ -1,7 +1,7 @@
 //! A Flight, and how to ask for one.
 
 use chrono::{DateTime, Utc};
-use flightdeck_domain::Code;
+use flightdeck_domain::{Code, Problem};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -101,7 +101,7 @@ pub enum Priority {
 
 impl Flight {
     pub fn not_found(id: &str) -> Refusal {
-        Refusal::new(Code::NotFound, format!("there is no Flight `{}`", id.trim()), "`flightdeck list` shows them.")
+        Problem::not_found("Flight", id.trim(), "`flightdeck list` shows them.").into()
     }
 }
 

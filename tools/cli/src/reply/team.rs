@@ -31,7 +31,7 @@ pub const REMINDER: &str =
     "id shortId text role { name } schedule { at everyMinutes time weekday zone } nextAt over times";
 pub const TASK: &str = "id ticket title description status owner steps { number text checked }";
 
-#[derive(Deserialize)]
+#[derive(Clone, serde::Serialize, Deserialize)]
 pub struct Named {
     pub name: Inert,
 }

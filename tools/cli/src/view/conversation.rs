@@ -49,6 +49,11 @@ fn steps(it: &Conversation) -> Vec<Step> {
     let mut steps = match it.status {
         _ if it.landing_state() == Some(LandingState::Landed) => return vec![],
         _ if !it.settled => return vec![step("watch", "", "follow it")],
+        _ if it.role.is_some() => {
+            return Vec::from_iter(
+                it.role.iter().map(|role| (format!("ask {} TEXT", role.name), "give its role more work")),
+            );
+        }
         ConversationStatus::Failed | ConversationStatus::Interrupted => vec![step("resume", "", "try again")],
         _ => vec![step("send", " TEXT", "go on")],
     };

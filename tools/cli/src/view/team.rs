@@ -27,6 +27,9 @@ pub fn roles(roles: &[Role]) -> String {
 }
 
 pub fn role(role: &Role) -> String {
+    if role.availability.state == "REMOVED" {
+        return format!("{} is off the team. `flightdeck delivery list` has any work of its own.", role.name);
+    }
     let place = format!(
         "It works in {} of {}.",
         if role.shared { "the checkout" } else { "its own worktree" },

@@ -36,6 +36,8 @@ input! {
         delivery_id: ID,
         /// The Flight's title, and the message of its landing. The default is the summary's first line.
         title: Option<String>,
+        /// The branch to land it on. The default is the one that it builds on.
+        base_branch: Option<String>,
         /// For any later turn. The default is that of the role which made the delivery.
         agent: Option<String>,
         /// Shell lines that it must pass, besides those of `flightdeck.toml`.
@@ -94,8 +96,13 @@ impl DeliveryMutations {
             gate: gate_wish(input.reviewers, input.criteria),
             ..Oversight::default()
         };
-        let wish =
-            Adoption { agent: input.agent, title: input.title, oversight, environment: environment(input.environment) };
+        let wish = Adoption {
+            agent: input.agent,
+            title: input.title,
+            base_branch: input.base_branch,
+            oversight,
+            environment: environment(input.environment),
+        };
         let (app, caller) = (app(context), caller(context, input.idempotency_key)?);
         LaunchPayload::of(app, app.adopt_delivery(&caller, &input.delivery_id, wish).await?).await
     }

@@ -83,8 +83,14 @@ impl Call {
     }
 
     /// What it needs, or last needed, a person for.
-    async fn blocked_by(&self) -> Option<String> {
-        self.0.block.as_ref().map(|block| plain(&block.why))
+    async fn blocked_by(&self, context: &Context<'_>) -> Result<Option<String>> {
+        if self.0.state == team::CallState::Queued {
+            let role = Role::of(context, &self.0.request.role).await?.0;
+            if !role.enabled {
+                return Ok(Some(format!("{0} is disabled, until `flightdeck role enable {0}`", role.name)));
+            }
+        }
+        Ok(self.0.block.as_ref().map(|block| plain(&block.why)))
     }
 
     /// The open requests of its turn, and of those that it waits for. A role's token gets none.

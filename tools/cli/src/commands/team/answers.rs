@@ -47,6 +47,9 @@ async fn outwait(globals: &Globals, client: &Client, id: &str) -> Outcome<(Value
                 let printed = changed?;
                 let call = Call::deserialize(&printed).map_err(unreadable)?;
                 questions.update(&call.permission_requests);
+                if let Some(why) = call.blocked_by.as_ref().filter(|_| call.brief.state == "QUEUED") {
+                    terminal::note(format!("{id} waits: {why}."));
+                }
                 if call.settled {
                     break (printed, call);
                 }

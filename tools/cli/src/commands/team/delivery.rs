@@ -52,6 +52,9 @@ pub enum Delivery {
         /// The Flight's title, and the message of its landing. Default: the summary's first line
         #[arg(long, allow_hyphen_values = true)]
         title: Option<String>,
+        /// The branch to land it on. Default: the one that it builds on
+        #[arg(long, value_name = "BRANCH")]
+        base: Option<String>,
         /// For any later turn. Default: that of its role
         #[arg(long, short)]
         agent: Option<String>,
@@ -110,9 +113,8 @@ impl Delivery {
                 )
             }
             Self::Download(download) => download.run(globals, &client).await,
-            Self::Adopt { target, title, agent, checks, waiting, gate } => {
-                let mut input =
-                    json!({ "deliveryId": target.delivery, "title": title, "agent": agent, "checks": checks });
+            Self::Adopt { target, title, base, agent, checks, waiting, gate } => {
+                let mut input = json!({ "deliveryId": target.delivery, "title": title, "baseBranch": base, "agent": agent, "checks": checks });
                 gate.add_to(&mut input);
                 Launched::by(&client, "adoptDelivery", input).await?.see_through(globals, &client, &waiting).await
             }

@@ -81,7 +81,7 @@ impl Start {
 
 fn queued(call: &CallBrief) -> String {
     format!(
-        "{} has {}. `flightdeck peer updates --wait` tells what comes of it.",
+        "@{} was given the call {}. `flightdeck peer updates --wait` tells what comes of it.",
         paint::strong(&call.role.name),
         call.short_id
     )
