@@ -9,14 +9,31 @@ use flightdeck_domain::LogId;
 
 use crate::host::HostError;
 
+const SHARED: [&str; 6] = ["texts", "environments", "checkpoints", "agents.key", "environments.key", "checkpoint.key"];
+
+/// A server's own folder, and the one that it shares, which may be the same.
 #[derive(Clone, Debug)]
-pub struct DataFolder(PathBuf);
+pub struct DataFolder(PathBuf, PathBuf);
 
 impl DataFolder {
     /// Makes the folder if need be, for its owner alone.
     pub fn create(root: &Path) -> Result<Self, HostError> {
         create_private(root)?;
-        root.canonicalize().map(Self).map_err(HostError::io("open", root))
+        root.canonicalize().map(|root| Self(root.clone(), root)).map_err(HostError::io("open", root))
+    }
+
+    /// Keeps what every server of a deployment needs in `shared`, if that is given.
+    pub fn sharing(self, shared: Option<&Path>) -> Result<Self, HostError> {
+        Ok(Self(self.0, shared.map(Self::create).transpose()?.map_or(self.1, |shared| shared.0)))
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        if SHARED.contains(&name) { &self.1 } else { &self.0 }.join(name)
+    }
+
+    /// Where projects that live on other hosts have their replicas.
+    pub fn guests(&self) -> PathBuf {
+        self.path("guests")
     }
 
     pub fn root(&self) -> &Path {
@@ -28,7 +45,7 @@ impl DataFolder {
     }
 
     pub fn texts(&self) -> PathBuf {
-        self.0.join("texts")
+        self.path("texts")
     }
 
     /// Each log has its own, so that a server on another database never takes these runs for strays.
@@ -47,11 +64,11 @@ impl DataFolder {
 
     /// Each log has its own, as with [`Self::runs`].
     pub fn environments(&self, log: &LogId) -> PathBuf {
-        self.0.join("environments").join(log.as_str())
+        self.path("environments").join(log.as_str())
     }
 
     pub fn checkpoints(&self, log: &LogId) -> PathBuf {
-        self.0.join("checkpoints").join(format!("{log}.jsonl"))
+        self.path("checkpoints").join(format!("{log}.jsonl"))
     }
 
     /// Copies what a deployment keeps beside its log, other than its long texts and its runs.
@@ -65,8 +82,8 @@ impl DataFolder {
             "environments",
             "checkpoints",
         ];
-        for path in names.iter().flat_map(|name| crate::scrub::files_under(&self.0.join(name))) {
-            match (fs::read(&path), path.strip_prefix(&self.0)) {
+        for path in names.iter().flat_map(|name| crate::scrub::files_under(&self.path(name))) {
+            match (fs::read(&path), path.strip_prefix(&self.1).or(path.strip_prefix(&self.0))) {
                 (Err(error), _) if error.kind() != ErrorKind::NotFound => {
                     return Err(HostError::io("read", &path)(error));
                 }
@@ -79,7 +96,7 @@ impl DataFolder {
 
     /// The one line in the file `name`. The first call writes what `make` gives.
     pub fn remembered(&self, name: &str, make: impl FnOnce() -> String) -> Result<String, HostError> {
-        let path = self.0.join(name);
+        let path = self.path(name);
         match fs::read_to_string(&path) {
             Ok(line) if !line.trim().is_empty() => Ok(line.trim().to_owned()),
             Err(error) if error.kind() != ErrorKind::NotFound => Err(HostError::io("read", &path)(error)),

@@ -25,9 +25,11 @@ use crate::profile::{SavedProfile, SavedProfileEvent};
 use crate::project::{Project, ProjectEvent};
 use crate::pull::{PullRequest, PullRequestEvent};
 use crate::supervision::{SupervisionDefault, SupervisionDefaultEvent};
+use crate::sync::{SourceSync, SyncEvent};
 use crate::team::{Call, CallEvent, Delivery, DeliveryEvent, Reminder, ReminderEvent, Role, RoleEvent};
 use crate::token::{Token, TokenEvent};
 use crate::webhook::{Webhook, WebhookEvent};
+use crate::workspace::{Terminal, TerminalEvent, Workspace, WorkspaceEvent};
 use crate::worktree::{Worktree, WorktreeEvent};
 use crate::{Entity, Problem, closest, headline};
 
@@ -163,4 +165,7 @@ events! {
     Call(CallEvent),
     Delivery(DeliveryEvent),
     Reminder(ReminderEvent),
+    Workspace(WorkspaceEvent),
+    Terminal(TerminalEvent),
+    SourceSync(SyncEvent),
 }

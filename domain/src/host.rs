@@ -1,16 +1,31 @@
 //! Hosts: the machines on which agents and git run. Events name one by its id, never as "local".
 
-use std::convert::Infallible;
-
 use serde::{Deserialize, Serialize};
 use strum::{EnumDiscriminants, EnumIter, EnumMessage, IntoStaticStr};
 
-use crate::{Entity, HostId};
+use crate::{Code, Credential, Entity, Explain, HostId, Problem, TokenId, headline};
+
+/// What a launch takes for the project's own machine, and for any that has room.
+pub const LOCAL: &str = "local";
+pub const ANY: &str = "any";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Host {
     pub name: String,
     pub kind: HostKind,
+    /// `None` until it has been reached once.
+    #[serde(default)]
+    pub facts: Option<Facts>,
+    #[serde(default)]
+    pub ssh: Option<SshAddress>,
+    /// An SSH host's pinned key, in OpenSSH's format.
+    #[serde(default)]
+    pub key: Option<String>,
+    /// A worker's.
+    #[serde(default)]
+    pub token: Option<TokenId>,
+    #[serde(default)]
+    pub removed: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -18,15 +33,88 @@ pub struct Host {
 pub enum HostKind {
     /// The machine of a Flightdeck server.
     Server,
+    Ssh,
+    Worker,
 }
 
 impl HostKind {
     /// Whether what is learned there has a scope of its own.
     pub fn is_ssh(self) -> bool {
+        self == Self::Ssh
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Facts {
+    /// Where Flightdeck keeps its things there.
+    pub folder: String,
+    /// How many turns it runs at once.
+    pub capacity: u32,
+    /// As `uname -sm` prints it.
+    pub platform: String,
+    /// The folders that a worker keeps to.
+    pub roots: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SshAddress {
+    pub host: String,
+    pub port: u16,
+    pub user: String,
+    pub login: Login,
+    /// `None` is `.flightdeck` in the user's home.
+    pub folder: Option<String>,
+    pub capacity: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum Login {
+    Agent,
+    Key { path: String, passphrase: Option<Credential> },
+    Password { password: Credential },
+}
+
+impl Login {
+    pub fn noun(&self) -> &'static str {
         match self {
-            Self::Server => false,
+            Self::Agent => "agent's keys",
+            Self::Key { .. } => "key",
+            Self::Password { .. } => "password",
         }
     }
+
+    pub fn secret(&self) -> Option<&Credential> {
+        match self {
+            Self::Agent => None,
+            Self::Key { passphrase, .. } => passphrase.as_ref(),
+            Self::Password { password } => Some(password),
+        }
+    }
+}
+
+pub fn check_name(name: &str) -> Result<(), Problem> {
+    let is_plain =
+        name.bytes().all(|it| it.is_ascii_alphanumeric() || b"._-".contains(&it)) && !name.starts_with(['.', '-']);
+    if is_plain && (1..=64).contains(&name.len()) && ![LOCAL, ANY].iter().any(|it| it.eq_ignore_ascii_case(name)) {
+        return Ok(());
+    }
+    let hint = format!("use 1 to 64 letters, digits, `.`, `_` and `-`. `{LOCAL}` and `{ANY}` are taken.");
+    Err(Problem::invalid(format!("`{}` is no name for a host", headline(name, 80)), hint))
+}
+
+pub fn check_capacity(capacity: u32) -> Result<u32, Problem> {
+    Some(capacity)
+        .filter(|it| (1..=10_000).contains(it))
+        .ok_or_else(|| Problem::invalid("a capacity is 1 to 10,000", "give one between those."))
+}
+
+pub enum HostCommand {
+    Describe(Facts),
+    Address(SshAddress),
+    Pin(String),
+    Entrust(TokenId),
+    Remove,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, EnumDiscriminants)]
@@ -34,28 +122,107 @@ impl HostKind {
 #[strum_discriminants(derive(EnumIter, EnumMessage, IntoStaticStr), strum(serialize_all = "snake_case"))]
 pub enum HostEvent {
     /// A machine became known.
-    Registered(Host),
+    Registered {
+        name: String,
+        kind: HostKind,
+        #[serde(default)]
+        facts: Option<Facts>,
+    },
+    /// It has this folder, capacity and platform now.
+    Described(Facts),
+    /// It is reached by SSH at this address. Another machine or port there is no longer pinned.
+    Addressed(SshAddress),
+    /// It must show this key.
+    Pinned { key: String },
+    /// A worker with this token stands for it.
+    Entrusted { token: TokenId },
+    /// It takes no more work, and its name is free.
+    Removed {},
+}
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum HostError {
+    #[error("it has been removed")]
+    Removed,
+    #[error("it is another kind of host")]
+    OtherKind,
+}
+
+impl Explain for HostError {
+    fn code(&self) -> Code {
+        Code::IllegalTransition
+    }
+
+    fn hint(&self) -> String {
+        "`flightdeck host list` shows the hosts and their kinds.".into()
+    }
+}
+
+impl Host {
+    pub fn capacity(&self) -> usize {
+        self.facts.as_ref().map_or(0, |facts| facts.capacity as usize)
+    }
+
+    /// Refuses one that could never start any work.
+    pub fn require_usable(&self) -> Result<&Facts, Problem> {
+        let name = &self.name;
+        let (why, hint) = match (&self.facts, self.kind) {
+            _ if self.removed => ("has been removed", "choose another.".into()),
+            (_, HostKind::Ssh) if self.key.is_none() => {
+                ("has no pinned key", format!("run `flightdeck host pin {name}`."))
+            }
+            (Some(facts), _) => return Ok(facts),
+            (None, _) => ("has never connected", format!("run `flightdeck worker --name {name}` there.")),
+        };
+        Err(Problem::new(Code::HostFailed, format!("host {name} {why}"), hint))
+    }
 }
 
 impl Entity for Host {
     const KIND: &'static str = "host";
     type Id = HostId;
-    type Opening = Self;
-    type Command = Infallible;
+    type Opening = (String, HostKind, Option<Facts>);
+    type Command = HostCommand;
     type Event = HostEvent;
-    type Error = Infallible;
+    type Error = HostError;
 
-    fn opened(host: Self) -> HostEvent {
-        HostEvent::Registered(host)
+    fn opened((name, kind, facts): Self::Opening) -> HostEvent {
+        HostEvent::Registered { name, kind, facts }
     }
 
-    fn begin(HostEvent::Registered(host): HostEvent) -> Option<Self> {
-        Some(host)
+    fn begin(event: HostEvent) -> Option<Self> {
+        let HostEvent::Registered { name, kind, facts } = event else { return None };
+        Some(Self { name, kind, facts, ssh: None, key: None, token: None, removed: false })
     }
 
-    fn decide(&self, command: Infallible) -> Result<Vec<HostEvent>, Infallible> {
-        match command {}
+    fn decide(&self, command: HostCommand) -> Result<Vec<HostEvent>, HostError> {
+        use {HostCommand::*, HostEvent::*};
+        Ok(Vec::from_iter(match (command, self.kind) {
+            (Remove, _) => (!self.removed).then_some(Removed {}),
+            // A server that starts again is a host again.
+            (Describe(facts), HostKind::Server) if self.removed => Some(Described(facts)),
+            _ if self.removed => return Err(HostError::Removed),
+            (Describe(facts), _) => (self.facts.as_ref() != Some(&facts)).then_some(Described(facts)),
+            (Address(address), HostKind::Ssh) => (self.ssh.as_ref() != Some(&address)).then_some(Addressed(address)),
+            (Pin(key), HostKind::Ssh) => (self.key.as_ref() != Some(&key)).then_some(Pinned { key }),
+            (Entrust(token), HostKind::Worker) => Some(Entrusted { token }),
+            (Address(_) | Pin(_) | Entrust(_), _) => return Err(HostError::OtherKind),
+        }))
     }
 
-    fn evolve(&mut self, _: HostEvent) {}
+    fn evolve(&mut self, event: HostEvent) {
+        match event {
+            HostEvent::Registered { .. } => {}
+            HostEvent::Described(facts) => (self.facts, self.removed) = (Some(facts), false),
+            HostEvent::Addressed(new) => {
+                let place = |it: &SshAddress| (it.host.clone(), it.port, it.user.clone(), it.folder.clone());
+                self.key.take_if(|_| self.ssh.as_ref().map(place) != Some(place(&new)));
+                self.facts.iter_mut().for_each(|facts| facts.capacity = new.capacity);
+                self.ssh = Some(new);
+            }
+            HostEvent::Pinned { key } => self.key = Some(key),
+            HostEvent::Entrusted { token } => self.token = Some(token),
+            HostEvent::Removed {} => self.removed = true,
+        }
+    }
 }

@@ -107,9 +107,12 @@ ids! {
     /// One process under a runner. It names a folder, so it holds only ASCII letters, digits, `_` and `-`.
     RunId = "run";
     SettingId = "set";
+    SyncId = "syn", 'Y';
+    TerminalId = "trm", 'S';
     TokenId = "tok";
     TriggerId = "trg";
     WebhookId = "whk";
+    WorkspaceId = "wsp", 'W';
     WorktreeId = "wkt";
 }
 

@@ -35,11 +35,13 @@ pub mod search;
 pub mod settings_file;
 mod stream;
 pub mod supervision;
+pub mod sync;
 pub mod team;
 mod text;
 pub mod token;
 mod usage;
 pub mod webhook;
+pub mod workspace;
 pub mod worktree;
 
 pub use credential::{Credential, is_worth_hiding, names_a_secret};

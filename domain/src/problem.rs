@@ -131,6 +131,8 @@ pub enum Code {
     GitFailed,
     /// A file or process on the host could not be used.
     HostFailed,
+    /// The host cannot be reached, or refuses the login, or shows another key than the pinned one.
+    HostUnreachable,
     /// The database cannot be reached or written.
     StoreUnavailable,
     /// The log is damaged, or was written by a newer version.
@@ -160,11 +162,14 @@ pub struct Problem {
 }
 
 /// The ids that `show` and its like do not take, each with the command that does.
-const SHOWN_ELSEWHERE: [(&str, &str, &str); 4] = [
+const SHOWN_ELSEWHERE: [(&str, &str, &str); 7] = [
     ("K-", "call", "team show"),
     ("D-", "delivery", "delivery show"),
     ("M-", "message", "team chat` or `flightdeck inbox list"),
     ("T-", "reminder", "reminder list"),
+    ("W-", "workspace", "workspace list"),
+    ("S-", "terminal", "terminal list"),
+    ("Y-", "sync", "sync list"),
 ];
 
 impl Problem {

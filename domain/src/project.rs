@@ -14,6 +14,8 @@ pub struct Project {
     pub name: String,
     /// The root of the main checkout on each host.
     pub folders: BTreeMap<HostId, String>,
+    /// The one of those on which its branches are read, and its results land. It is the latest to have been set.
+    pub home: HostId,
     /// Which of the repository's own MCP servers may run.
     #[serde(default)]
     pub mcp: McpTrust,
@@ -52,6 +54,10 @@ pub enum ProjectEvent {
 }
 
 impl Project {
+    pub fn home(&self) -> Folder {
+        Folder { host: self.home.clone(), path: self.folders.get(&self.home).cloned().unwrap_or_default() }
+    }
+
     pub fn is_at(&self, folder: &Folder) -> bool {
         self.folders.get(&folder.host) == Some(&folder.path)
     }
@@ -74,6 +80,7 @@ impl Entity for Project {
         let ProjectEvent::Registered { name, folder } = event else { return None };
         Some(Self {
             name,
+            home: folder.host.clone(),
             folders: BTreeMap::from([(folder.host, folder.path)]),
             mcp: McpTrust::default(),
             repositories: BTreeMap::new(),
@@ -82,7 +89,7 @@ impl Entity for Project {
 
     fn decide(&self, command: ProjectCommand) -> Result<Vec<ProjectEvent>, Infallible> {
         Ok(match command {
-            ProjectCommand::Place(folder) if !self.is_at(&folder) => vec![ProjectEvent::Placed(folder)],
+            ProjectCommand::Place(folder) if self.home() != folder => vec![ProjectEvent::Placed(folder)],
             ProjectCommand::TrustMcp(grant) if !self.mcp.covers(&grant) => vec![ProjectEvent::McpTrusted(grant)],
             ProjectCommand::UntrustMcp(name) if self.mcp.knows(&name) => vec![ProjectEvent::McpUntrusted { name }],
             ProjectCommand::SetRepository(name, project) if self.repositories.get(&name) != project.as_ref() => {
@@ -95,7 +102,10 @@ impl Entity for Project {
     fn evolve(&mut self, event: ProjectEvent) {
         match event {
             ProjectEvent::Registered { .. } => {}
-            ProjectEvent::Placed(folder) => _ = self.folders.insert(folder.host, folder.path),
+            ProjectEvent::Placed(folder) => {
+                self.home = folder.host.clone();
+                self.folders.insert(folder.host, folder.path);
+            }
             ProjectEvent::McpTrusted(grant) => self.mcp.give(grant),
             ProjectEvent::McpUntrusted { name } => self.mcp.withdraw(&name),
             ProjectEvent::RepositorySet { name, project: Some(project) } => _ = self.repositories.insert(name, project),

@@ -42,6 +42,8 @@ pub enum Grant {
     Conversation(ConversationId),
     /// A sign-in link's token. It can only be exchanged, once, for a new secret with this scope.
     SignIn(Scope),
+    /// A worker's token. It can only join as that host.
+    Host(crate::HostId),
 }
 
 impl Grant {
@@ -50,6 +52,7 @@ impl Grant {
             Self::Scope(held) if *held >= needed => return Ok(()),
             Self::Scope(held) => format!("has the `{held}` scope"),
             Self::Conversation(_) => "is good only for its own conversation".to_owned(),
+            Self::Host(_) => "is good only for joining as a worker".to_owned(),
             Self::SignIn(_) => "is good only for signing in".to_owned(),
         };
         Err(Problem::new(

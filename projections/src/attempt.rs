@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use flightdeck_domain::attempt::{Attempt, AttemptStatus, Launch, Progress, Tally};
 use flightdeck_domain::conversation::Conversation;
 use flightdeck_domain::worktree::Worktree;
-use flightdeck_domain::{AttemptId, FlightId, HostId, ProjectId};
+use flightdeck_domain::{AttemptId, FlightId, ProjectId};
 use serde::{Deserialize, Serialize};
 use sqlx::AnyConnection;
 
@@ -112,15 +112,10 @@ impl AttemptRows {
         Self::select(connection, |select| select.then_among("a.flight", flights)).await
     }
 
-    /// Those of a project that have a folder on `host`.
-    pub async fn sited(
-        connection: &mut AnyConnection,
-        host: &HostId,
-        project: &ProjectId,
-    ) -> Result<Vec<Self>, ViewError> {
-        let values = [host.as_str().into(), project.as_str().into()];
-        Self::select(connection, |select| select.then("w.host = ? AND w.first_port > 0 AND w.project = ?", values))
-            .await
+    /// Those of a project that have a folder.
+    pub async fn sited(connection: &mut AnyConnection, project: &ProjectId) -> Result<Vec<Self>, ViewError> {
+        let values = [project.as_str().into()];
+        Self::select(connection, |select| select.then("w.first_port > 0 AND w.project = ?", values)).await
     }
 
     pub async fn latest_in(

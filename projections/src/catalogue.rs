@@ -52,7 +52,7 @@ impl View for Token {
     const INDEXES: &'static [&'static str] = &["digest", "name", "scoped, created"];
 
     fn cells(row: &Row<Self>) -> Vec<Cell> {
-        let scoped = matches!(row.issued.grant, Grant::Scope(_));
+        let scoped = matches!(row.issued.grant, Grant::Scope(_) | Grant::Host(_));
         vec![row.issued.digest.as_str().into(), row.issued.name.to_lowercase().as_str().into(), scoped.into()]
     }
 }
@@ -86,7 +86,7 @@ pub async fn token_named(connection: &mut AnyConnection, name: &str) -> Result<O
     Ok(Select::rows(connection, |select| select.then(newest, [name.as_str().into()])).await?.pop())
 }
 
-/// The tokens of people and programs, oldest first. Agents' own are left out.
+/// The tokens of people, programs and workers, oldest first. Agents' own are left out.
 pub async fn scoped_tokens(
     connection: &mut AnyConnection,
     after: Position,

@@ -67,14 +67,20 @@ pub async fn waiting(connection: &mut AnyConnection, host: &HostId) -> Result<Ve
         .await
 }
 
-/// The conversations on `host` that have a process, or need one.
-pub async fn attended(connection: &mut AnyConnection, host: &HostId) -> Result<Vec<ConversationId>, ViewError> {
-    let host = || [host.as_str().into()];
-    Statement::new("SELECT id FROM view_conversations")
-        .then("WHERE has_run = 1 AND host = ?", host())
-        .then("UNION SELECT id FROM view_conversations WHERE activity = 'running' AND host = ?", host())
-        .ids(connection)
-        .await
+/// The conversations that have a process, or need one.
+pub async fn attended(connection: &mut AnyConnection) -> Result<Vec<ConversationId>, ViewError> {
+    let sql = "SELECT id FROM view_conversations WHERE has_run = 1 UNION SELECT id FROM view_conversations WHERE activity = 'running'";
+    Statement::new(sql).ids(connection).await
+}
+
+/// The hosts of those.
+pub async fn busy_hosts(connection: &mut AnyConnection) -> Result<Vec<HostId>, ViewError> {
+    let sql = "SELECT host FROM view_conversations WHERE has_run = 1 UNION SELECT host FROM view_conversations WHERE activity = 'running'";
+    Statement::new(sql).ids(connection).await
+}
+
+pub async fn hosts_with_queues(connection: &mut AnyConnection) -> Result<Vec<HostId>, ViewError> {
+    Statement::new("SELECT DISTINCT host FROM view_conversations WHERE activity = 'waiting'").ids(connection).await
 }
 
 /// A conversation and its worktree, as of one moment.
@@ -131,7 +137,14 @@ pub async fn asking(connection: &mut AnyConnection) -> Result<Vec<Shared<Convers
 }
 
 /// The quota that was last reported in any conversation with this agent.
-pub async fn latest_quota(connection: &mut AnyConnection, agent: &str) -> Result<Option<Quota>, ViewError> {
-    let latest = |select: Statement| select.then("WHERE quota_of = ? ORDER BY updated DESC LIMIT 1", [agent.into()]);
+pub async fn latest_quota(
+    connection: &mut AnyConnection,
+    agent: &str,
+    host: &HostId,
+) -> Result<Option<Quota>, ViewError> {
+    let latest = |select: Statement| {
+        select
+            .then("WHERE quota_of = ? AND host = ? ORDER BY updated DESC LIMIT 1", [agent.into(), host.as_str().into()])
+    };
     Ok(Select::<Conversation>::rows(connection, latest).await?.pop().and_then(|row| row.quota))
 }

@@ -249,8 +249,8 @@ pub async fn under_way(connection: &mut AnyConnection) -> Result<Vec<Shared<Conv
     Select::rows(connection, |select| select.then("WHERE activity IN ('running', 'asking', 'waiting')", [])).await
 }
 
-/// The conversations on `host` that are to be resumed or handed over after a rate limit.
-pub async fn rate_limited<I: From<String>>(connection: &mut AnyConnection, host: &str) -> Result<Vec<I>, ViewError> {
+/// The conversations that are to be resumed or handed over after a rate limit.
+pub async fn rate_limited<I: From<String>>(connection: &mut AnyConnection) -> Result<Vec<I>, ViewError> {
     let select = Statement::new("SELECT id FROM view_conversations WHERE activity = 'limited'");
-    select.then("AND host = ?", [host.into()]).ids(connection).await
+    select.ids(connection).await
 }

@@ -9,7 +9,7 @@ use flightdeck_domain::issue::LinkedIssue;
 use flightdeck_domain::memory::Milepost;
 use flightdeck_domain::supervision::Runtime;
 use flightdeck_domain::worktree::Worktree;
-use flightdeck_domain::{AttemptId, CommitId, FlightId, ForgeId, HostId, Position, ProjectId, PullId, Usage};
+use flightdeck_domain::{AttemptId, CommitId, FlightId, ForgeId, Position, ProjectId, PullId, Usage};
 use serde::{Deserialize, Serialize};
 use sqlx::AnyConnection;
 
@@ -149,7 +149,7 @@ impl View for FlightView {
         ("status", TEXT),
         ("sidebar_group", TEXT),
         ("search", TEXT),
-        // The host whose server carries its policy out, while that is running.
+        // The host of its project, while its policy is running.
         ("supervisor", TEXT),
         ("escalation_due", NUMBER),
         // The forge that it publishes to by itself.
@@ -214,12 +214,9 @@ pub(crate) async fn note_edits(
     Ok(())
 }
 
-/// The Flights whose policy is running on `host`.
-pub async fn supervised(connection: &mut AnyConnection, host: &HostId) -> Result<Vec<FlightId>, ViewError> {
-    Statement::new("SELECT id FROM view_flights")
-        .then("WHERE supervisor = ?", [host.as_str().into()])
-        .ids(connection)
-        .await
+/// The Flights whose policy is running.
+pub async fn supervised(connection: &mut AnyConnection) -> Result<Vec<FlightId>, ViewError> {
+    Statement::new("SELECT id FROM view_flights").then("WHERE supervisor > ''", []).ids(connection).await
 }
 
 /// The Flights that are stuck, and have not been escalated for it.

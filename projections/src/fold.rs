@@ -7,6 +7,8 @@ use flightdeck_domain::log::{Envelope, Recorded};
 use flightdeck_domain::message::Message;
 use flightdeck_domain::profile::SavedProfile;
 use flightdeck_domain::supervision::SupervisionDefault;
+use flightdeck_domain::sync::SourceSync;
+use flightdeck_domain::workspace::{Terminal, Workspace};
 use flightdeck_domain::worktree::{Owner, Worktree};
 use flightdeck_domain::{
     AttemptId, Event, agent, attempt, flight, forge, host, memory, mirror, project, pull, team, token, webhook,
@@ -92,6 +94,9 @@ async fn fold_event(scope: &mut Scope<'_>, projection: Projection, recorded: &Re
         (Projection::Work, Event::Role(event)) => stream::<team::Role>(scope, envelope, event).await,
         (Projection::Work, Event::Call(event)) => stream::<team::Call>(scope, envelope, event).await,
         (Projection::Work, Event::Delivery(event)) => stream::<team::Delivery>(scope, envelope, event).await,
+        (Projection::Work, Event::Workspace(event)) => stream::<Workspace>(scope, envelope, event).await,
+        (Projection::Work, Event::Terminal(event)) => stream::<Terminal>(scope, envelope, event).await,
+        (Projection::Work, Event::SourceSync(event)) => stream::<SourceSync>(scope, envelope, event).await,
         (Projection::Work, Event::Reminder(event)) => stream::<team::Reminder>(scope, envelope, event).await,
         (Projection::Search, _) => crate::search::fold(scope, recorded).await,
         (Projection::Lookups, _) => {

@@ -24,7 +24,7 @@ impl View for Forge {
     }
 }
 
-/// `keeper` is the host whose server looks after it, and is blank once nothing is left to do.
+/// `keeper` is the host whose server set it up, and is blank once nothing is left to do.
 const KEPT: &[(&str, &str)] = &[("forge", TEXT), ("keeper", TEXT)];
 
 fn kept(forge: &ForgeId, host: &HostId, is_live: bool) -> Vec<Cell> {
@@ -86,15 +86,9 @@ pub async fn forges(connection: &mut AnyConnection) -> Result<Vec<Shared<Forge>>
     Select::rows(connection, |select| select.then("WHERE removed = 0 ORDER BY created", [])).await
 }
 
-/// The mirrors or the pull requests that the server of `host` looks after.
-pub async fn kept_by<V: View, I: From<String>>(
-    connection: &mut AnyConnection,
-    host: &HostId,
-) -> Result<Vec<I>, ViewError> {
-    Statement::new(format!("SELECT id FROM {}", V::TABLE))
-        .then("WHERE keeper = ?", [host.as_str().into()])
-        .ids(connection)
-        .await
+/// The mirrors or the pull requests that are still looked after.
+pub async fn kept_by<V: View, I: From<String>>(connection: &mut AnyConnection) -> Result<Vec<I>, ViewError> {
+    Statement::new(format!("SELECT id FROM {}", V::TABLE)).then("WHERE keeper > ''", []).ids(connection).await
 }
 
 /// The mirrors or the pull requests that are still kept up on a forge.

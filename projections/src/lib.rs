@@ -28,6 +28,7 @@ pub mod timeline;
 pub mod transcript;
 mod view;
 mod views;
+pub mod workspace;
 pub mod worktree;
 
 pub use error::ViewError;

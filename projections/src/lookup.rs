@@ -8,7 +8,9 @@ use flightdeck_domain::log::{Recorded, digest};
 use flightdeck_domain::memory::{MemoryEvent, PatternEvent};
 use flightdeck_domain::message::MessageEvent;
 use flightdeck_domain::project::{Folder, ProjectEvent};
+use flightdeck_domain::sync::SyncEvent;
 use flightdeck_domain::team::{CallEvent, DeliveryEvent, ReminderEvent};
+use flightdeck_domain::workspace::{TerminalEvent, WorkspaceEvent};
 use serde::{Deserialize, Serialize};
 
 use crate::views::Scope;
@@ -49,6 +51,9 @@ pub(crate) fn fold(scope: &mut Scope<'_>, Recorded { envelope, event }: &Recorde
         Event::Pattern(PatternEvent::Learned(learning)) => vec![learning.short_id.to_string()],
         Event::Call(CallEvent::Made(request)) => vec![request.short_id.to_string()],
         Event::Delivery(DeliveryEvent::Made(parcel)) => vec![parcel.short_id.to_string()],
+        Event::Workspace(WorkspaceEvent::Created(terms)) => vec![terms.short_id.to_string()],
+        Event::Terminal(TerminalEvent::Requested(terms)) => vec![terms.short_id.to_string()],
+        Event::SourceSync(SyncEvent::Started(terms)) => vec![terms.short_id.to_string()],
         Event::Reminder(ReminderEvent::Set(terms)) => vec![terms.short_id.to_string()],
         Event::Message(MessageEvent::Posted(posting)) => vec![posting.short_id.to_string()],
         Event::Conversation(ConversationEvent::PermissionRequested(prompt)) => {

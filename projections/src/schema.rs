@@ -7,7 +7,7 @@ use flightdeck_domain::attention::Deferral;
 use flightdeck_domain::conversation::Conversation;
 use flightdeck_domain::profile::SavedProfile;
 use flightdeck_domain::worktree::Worktree;
-use flightdeck_domain::{agent, host, memory, project, team, token};
+use flightdeck_domain::{agent, host, memory, project, sync, team, token, workspace};
 use sqlx::{AnyConnection, Row as _};
 use strum::VariantArray;
 
@@ -23,7 +23,8 @@ use crate::{View, ViewError, search};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr, strum::VariantArray)]
 #[strum(serialize_all = "snake_case")]
 pub enum Projection {
-    /// Flights, attempts, conversations, worktrees, messages, issues, mirrors, pull requests, memory and teams.
+    /// Flights, attempts, conversations, worktrees, messages, issues, mirrors, pull requests, memory, teams,
+    /// workspaces and syncs.
     Work,
     /// Projects, hosts, agents and tokens.
     Catalogue,
@@ -50,8 +51,8 @@ impl Projection {
     /// The projection then rebuilds itself at the next start.
     fn version(self) -> i64 {
         match self {
-            Self::Work => 8,
-            Self::Catalogue => 6,
+            Self::Work => 9,
+            Self::Catalogue => 7,
             Self::Lookups => 4,
             Self::Search => 1,
         }
@@ -79,6 +80,9 @@ impl Projection {
                     shape::<team::Call>(),
                     shape::<team::Delivery>(),
                     shape::<team::Reminder>(),
+                    shape::<workspace::Workspace>(),
+                    shape::<workspace::Terminal>(),
+                    shape::<sync::SourceSync>(),
                 ]
             }
             Self::Catalogue => {

@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 use flightdeck_domain::message::Message;
 use flightdeck_domain::team::{Call, CallState, Delivery, Reminder, Role};
-use flightdeck_domain::{CallId, HostId, IssueId, Position, ProjectId, ReminderId, RoleId, TreeId};
+use flightdeck_domain::{CallId, IssueId, Position, ProjectId, ReminderId, RoleId, TreeId};
 use sqlx::AnyConnection;
 
 use crate::select::{Select, Statement};
@@ -50,8 +50,8 @@ pub async fn role_named(
     Ok(Select::newest(connection, |select| select.then("WHERE project = ? AND name = ?", cells), None, 1).await?.pop())
 }
 
-pub async fn busy_roles(connection: &mut AnyConnection, host: &HostId) -> Result<Vec<RoleId>, ViewError> {
-    Statement::new("SELECT id FROM view_roles").then("WHERE busy_on = ?", [host.as_str().into()]).ids(connection).await
+pub async fn busy_roles(connection: &mut AnyConnection) -> Result<Vec<RoleId>, ViewError> {
+    Statement::new("SELECT id FROM view_roles").then("WHERE busy_on > ''", []).ids(connection).await
 }
 
 impl View for Call {

@@ -25,7 +25,7 @@ impl View for Worktree {
         ("project", TEXT),
         ("review_has_work", NUMBER),
     ];
-    const INDEXES: &'static [&'static str] = &["host, first_port", "review_has_work"];
+    const INDEXES: &'static [&'static str] = &["first_port", "review_has_work"];
 
     fn cells(row: &Row<Self>) -> Vec<Cell> {
         let (first, last) = row.ports().map_or((0, 0), |ports| (ports.first.into(), ports.last.into()));
@@ -41,41 +41,50 @@ impl View for Worktree {
     }
 }
 
-fn in_use_on(select: Statement, host: &HostId) -> Statement {
-    select.then("WHERE host = ? AND first_port > 0", [host.as_str().into()])
+fn sited(select: Statement) -> Statement {
+    select.then("WHERE first_port > 0", [])
 }
 
-/// The worktrees on `host` that have a folder or a landing under way.
-pub async fn in_use(connection: &mut AnyConnection, host: &HostId) -> Result<Vec<Shared<Worktree>>, ViewError> {
-    Select::rows(connection, |select| in_use_on(select, host)).await
+/// The worktrees that have a folder or a landing under way.
+pub async fn in_use(connection: &mut AnyConnection) -> Result<Vec<Shared<Worktree>>, ViewError> {
+    Select::rows(connection, sited).await
 }
 
-pub async fn taken_ports(connection: &mut AnyConnection, host: &HostId) -> Result<BTreeSet<PortRange>, ViewError> {
+/// Across all hosts, since several may be one machine, and a landing takes its ports along to the project's home.
+pub async fn taken_ports(connection: &mut AnyConnection) -> Result<BTreeSet<PortRange>, ViewError> {
     let select = Statement::new("SELECT first_port, last_port FROM view_worktrees");
-    let rows = in_use_on(select, host).fetch(connection).await?;
+    let rows = sited(select).fetch(connection).await?;
     let range = |row: &sqlx::any::AnyRow| {
         Ok(PortRange { first: row.try_get::<i64, _>(0)? as u16, last: row.try_get::<i64, _>(1)? as u16 })
     };
     rows.iter().map(range).collect()
 }
 
-/// The worktrees on `host` whose folder is to be made, saved or removed.
-pub async fn with_folder_work(connection: &mut AnyConnection, host: &HostId) -> Result<Vec<WorktreeId>, ViewError> {
-    let select = in_use_on(Statement::new("SELECT id FROM view_worktrees"), host);
+/// The worktrees whose folder is to be made, saved or removed.
+pub async fn with_folder_work(connection: &mut AnyConnection) -> Result<Vec<WorktreeId>, ViewError> {
+    let select = sited(Statement::new("SELECT id FROM view_worktrees"));
     select.then("AND folder_has_work = 1 ORDER BY created", []).ids(connection).await
 }
 
-/// The worktrees on `host` whose reviewers are to be started, heard or dismissed.
-pub async fn under_review(connection: &mut AnyConnection, host: &HostId) -> Result<Vec<WorktreeId>, ViewError> {
+/// The worktrees whose reviewers are to be started, heard or dismissed.
+pub async fn under_review(connection: &mut AnyConnection) -> Result<Vec<WorktreeId>, ViewError> {
     let select = Statement::new("SELECT id FROM view_worktrees WHERE review_has_work = 1");
-    select.then("AND host = ?", [host.as_str().into()]).ids(connection).await
+    select.ids(connection).await
 }
 
-pub async fn projects_in_use(connection: &mut AnyConnection, host: &HostId) -> Result<Vec<ProjectId>, ViewError> {
-    in_use_on(Statement::new("SELECT DISTINCT project FROM view_worktrees"), host).ids(connection).await
+pub async fn projects_in_use(connection: &mut AnyConnection) -> Result<Vec<ProjectId>, ViewError> {
+    sited(Statement::new("SELECT DISTINCT project FROM view_worktrees")).ids(connection).await
 }
 
-/// The worktrees on `host` that are to be landed.
-pub async fn landing(connection: &mut AnyConnection, host: &HostId) -> Result<Vec<Shared<Worktree>>, ViewError> {
-    Select::rows(connection, |select| in_use_on(select, host).then("AND is_landing = 1 ORDER BY created", [])).await
+/// The worktrees that are to be landed.
+pub async fn landing(connection: &mut AnyConnection) -> Result<Vec<Shared<Worktree>>, ViewError> {
+    Select::rows(connection, |select| sited(select).then("AND is_landing = 1 ORDER BY created", [])).await
+}
+
+/// The hosts on which a folder is to be made, saved or removed.
+pub async fn busy_hosts(connection: &mut AnyConnection) -> Result<Vec<HostId>, ViewError> {
+    sited(Statement::new("SELECT DISTINCT host FROM view_worktrees"))
+        .then("AND folder_has_work = 1", [])
+        .ids(connection)
+        .await
 }

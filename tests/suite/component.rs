@@ -33,6 +33,16 @@ pub fn gitea(what: &str) -> Option<String> {
     find(&format!("FLIGHTDECK_TEST_GITEA_{what}"), "Gitea")
 }
 
+/// The folder of PostgreSQL's own programs, for a test that needs a server to itself.
+pub fn postgres_programs() -> Option<PathBuf> {
+    find("FLIGHTDECK_TEST_POSTGRES_PROGRAMS", "PostgreSQL's programs").map(PathBuf::from)
+}
+
+/// The folder in which Debian's OpenSSH is unpacked.
+pub fn openssh() -> Option<PathBuf> {
+    find("FLIGHTDECK_TEST_SSH", "OpenSSH").map(PathBuf::from)
+}
+
 pub fn chromium() -> Option<PathBuf> {
     find("FLIGHTDECK_TEST_CHROMIUM", "Chromium").map(PathBuf::from)
 }

@@ -20,6 +20,7 @@ mod faults;
 mod fixture;
 mod forge;
 mod git_cases;
+mod hosts;
 mod install;
 mod issues;
 mod log;

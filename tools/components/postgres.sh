@@ -56,6 +56,7 @@ SETTINGS
         port=$(random_port)
         if run_postgres pg_ctl start --pgdata=data --wait --log=server.log --options="-p $port"; then
             export FLIGHTDECK_TEST_POSTGRES_URL=postgres://postgres:$password@127.0.0.1:$port/postgres
+            export FLIGHTDECK_TEST_POSTGRES_PROGRAMS=$postgres FLIGHTDECK_TEST_POSTGRES_LIBRARIES=${postgres_libraries-}
             return
         fi
     done

@@ -99,6 +99,17 @@ impl Forge {
         self.dialect().edit_issue(&self.api, issue.number, patch).await
     }
 
+    pub async fn close_as_duplicate(&self, number: u64, of: u64) -> Result<()> {
+        self.comment_once(
+            number,
+            &format!("duplicate of {of}"),
+            &format!("This was made twice. #{of} is the one that is kept."),
+        )
+        .await?;
+        let patch = json!({ "state": "closed", "state_reason": "not_planned" });
+        self.dialect().edit_issue(&self.api, number, patch).await.map(drop)
+    }
+
     /// Makes those that are missing. Of twins, it takes the one that is `held`, or else the oldest.
     async fn label_keys(&self, names: &[Text], held: &[Label]) -> Result<Vec<Value>> {
         let find = |labels: &[Label], name: &Text| labels.iter().find(|it| is_same(&it.name, name.inline())).cloned();

@@ -10,7 +10,7 @@ use super::{GitError, Repo};
 use crate::host::{Exec, Host, Output, without_colour};
 
 /// Long enough to check out a very large repository.
-const TIMEOUT: Duration = Duration::from_secs(30 * 60);
+pub(super) const TIMEOUT: Duration = Duration::from_secs(30 * 60);
 /// Enough to list a few million paths.
 const OUTPUT_LIMIT: usize = 512 << 20;
 const RETRIES: u32 = 8;

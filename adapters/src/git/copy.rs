@@ -28,17 +28,7 @@ impl Repo {
         }
         let target = self.open(to).await?;
         let from = self.real_path(from_checkout).await?;
-        let patterns = patterns.iter().map(|pattern| inside(pattern)).collect::<Result<Vec<_>, _>>()?;
-        let globs = patterns.iter().flat_map(|glob| [format!(":(glob){glob}"), format!(":(glob){glob}/**")]);
-        let mut others = self.git_at(&from).words("ls-files -z --others --").args(globs);
-        // Worktrees, and the folder that holds ours, may lie inside the checkout.
-        let mut off_limits: Vec<_> = self.registered().await?.into_iter().map(|worktree| worktree.path).collect();
-        off_limits.extend(target.path.parent().map(Path::to_owned));
-        let off_limits: Vec<_> = off_limits.iter().filter_map(|path| path.strip_prefix(&from).ok()).collect();
-        let off_limits: Vec<_> = off_limits.into_iter().filter(|path| path.file_name().is_some()).collect();
-        others = others.args(off_limits.iter().map(|path| format!(":(exclude,literal){}", path.display())));
-        let mut matched = others.listed().await?;
-        matched.retain(|name| !off_limits.iter().any(|path| name.starts_with(path)));
+        let mut matched = self.matching(&from, patterns, target.path.parent()).await?;
 
         let tracked = self.git_in(&target).words("ls-files -z").listed().await?;
         let deleted = self.git_in(&target).words("ls-files -z --deleted").listed().await?;
@@ -59,6 +49,27 @@ impl Repo {
         Ok(copies.iter().map(|name| shown(name)).collect())
     }
 
+    /// The untracked or ignored paths in `from` that `patterns` match.
+    pub(super) async fn matching(
+        &self,
+        from: &Path,
+        patterns: &[String],
+        ours: Option<&Path>,
+    ) -> Result<Vec<PathBuf>, GitError> {
+        let patterns = patterns.iter().map(|pattern| inside(pattern)).collect::<Result<Vec<_>, _>>()?;
+        let globs = patterns.iter().flat_map(|glob| [format!(":(glob){glob}"), format!(":(glob){glob}/**")]);
+        let mut others = self.git_at(from).words("ls-files -z --others --").args(globs);
+        // Worktrees, and the folder that holds ours, may lie inside the checkout.
+        let mut off_limits: Vec<_> = self.registered().await?.into_iter().map(|worktree| worktree.path).collect();
+        off_limits.extend(ours.map(Path::to_owned));
+        let off_limits: Vec<_> = off_limits.iter().filter_map(|path| path.strip_prefix(from).ok()).collect();
+        let off_limits: Vec<_> = off_limits.into_iter().filter(|path| path.file_name().is_some()).collect();
+        others = others.args(off_limits.iter().map(|path| format!(":(exclude,literal){}", path.display())));
+        let mut matched = others.listed().await?;
+        matched.retain(|name| !off_limits.iter().any(|path| name.starts_with(path)));
+        Ok(matched)
+    }
+
     pub(super) async fn copies(&self, worktree: &Checkout) -> Result<BTreeSet<PathBuf>, GitError> {
         let list = self.host.read_all(&under(&worktree.git_dir, [COPIES]), u64::MAX).await?.pop().flatten();
         Ok(records(&list.unwrap_or_default()).map(path).collect())
@@ -70,7 +81,7 @@ impl Repo {
     }
 
     /// git lists a nested repository as one folder. This puts its files, less `.git`, in its place.
-    async fn files_within(&self, from: &Path, mut names: Vec<PathBuf>) -> Result<Vec<PathBuf>, GitError> {
+    pub(super) async fn files_within(&self, from: &Path, mut names: Vec<PathBuf>) -> Result<Vec<PathBuf>, GitError> {
         let mut files = Vec::new();
         while !names.is_empty() {
             let found = self.host.stat_all(&under(from, &names)).await?;

@@ -30,9 +30,11 @@ mod removal;
 mod restore;
 mod rework;
 mod scan;
+mod shipping;
 mod snapshot;
 mod status;
 mod submodule;
+mod sync;
 #[cfg(test)]
 mod tests;
 mod worktree;
@@ -51,6 +53,7 @@ pub use self::publish::Published;
 pub use self::push::PushTarget;
 pub use self::snapshot::SnapshotRequest;
 pub use self::status::Survey;
+pub use self::sync::SyncSide;
 pub use self::worktree::NewWorktree;
 use crate::host::{Environment, Host};
 

@@ -6,7 +6,7 @@ use std::{fs, io};
 
 use async_trait::async_trait;
 
-use super::{Environment, Exec, FileInfo, Host, HostError, Output, files, process};
+use super::{Contact, Environment, Exec, FileInfo, Host, HostError, Output, files, process};
 use crate::data_folder::blocking;
 use crate::runner::{Ledger, Runs};
 
@@ -14,6 +14,7 @@ pub struct LocalHost {
     runs: Arc<dyn Runs>,
     environment: Environment,
     commands: process::Commands,
+    pub contact: Contact,
 }
 
 /// What this machine calls itself.
@@ -21,9 +22,15 @@ pub fn machine_name() -> String {
     rustix::system::uname().nodename().to_string_lossy().into_owned()
 }
 
+/// As `uname -sm` prints it.
+pub fn platform() -> String {
+    let system = rustix::system::uname();
+    format!("{} {}", system.sysname().to_string_lossy(), system.machine().to_string_lossy())
+}
+
 impl LocalHost {
     pub fn new(runs: Arc<dyn Runs>, environment: Environment) -> Self {
-        Self { runs, environment, commands: process::Commands::default() }
+        Self { runs, environment, commands: process::Commands::default(), contact: Contact::default() }
     }
 
     /// Ends the commands that an earlier server noted in `folder`, and notes its own there from now on.
@@ -57,6 +64,10 @@ async fn for_one<T: Default + Send + 'static>(
 impl Host for LocalHost {
     fn environment(&self) -> &Environment {
         &self.environment
+    }
+
+    async fn contact(&self) -> Result<Contact, HostError> {
+        Ok(self.contact.clone())
     }
 
     fn runs(&self) -> &dyn Runs {

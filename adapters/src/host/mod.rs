@@ -12,11 +12,12 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use flightdeck_domain::{Code, Explain};
+use flightdeck_domain::{Code, Explain, Problem};
+use serde::{Deserialize, Serialize};
 
 pub use self::environment::Environment;
 pub use self::inside::resolve_inside;
-pub use self::local::{LocalHost, machine_name};
+pub use self::local::{LocalHost, machine_name, platform};
 pub(crate) use self::process::Group;
 use crate::runner::Runs;
 
@@ -25,6 +26,13 @@ use crate::runner::Runs;
 pub trait Host: Send + Sync {
     /// The environment that the host gives to every program, before any from a caller is laid over it.
     fn environment(&self) -> &Environment;
+
+    /// What to give a program that is run for a caller.
+    fn environment_for(&self, caller: &Environment) -> Environment {
+        self.environment().clone().under(caller)
+    }
+
+    async fn contact(&self) -> Result<Contact, HostError>;
 
     /// Long work goes here, so that it outlives the server.
     fn runs(&self) -> &dyn Runs;
@@ -90,13 +98,22 @@ pub trait Host: Send + Sync {
     }
 }
 
-#[derive(Clone, Debug)]
+/// How a program on a host reaches the server.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Contact {
+    pub url: String,
+    /// The `flightdeck` program there.
+    pub program: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Exec {
     pub program: String,
     pub args: Vec<std::ffi::OsString>,
     pub cwd: PathBuf,
     /// The whole environment: nothing else is inherited.
     pub environment: Environment,
+    #[serde(with = "serde_bytes")]
     pub stdin: Vec<u8>,
     pub timeout: Duration,
     /// How many bytes of stdout to pass over before keeping any.
@@ -121,12 +138,14 @@ impl Exec {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Output {
     /// `None` when a signal ended the program.
     pub code: Option<i32>,
+    #[serde(with = "serde_bytes")]
     pub stdout: Vec<u8>,
     /// The last 64 KiB.
+    #[serde(with = "serde_bytes")]
     pub stderr: Vec<u8>,
     /// The program wrote past [`Exec::stdout_limit`].
     pub truncated: bool,
@@ -137,13 +156,13 @@ pub fn without_colour(printed: &str) -> String {
     console::strip_ansi_codes(printed).into_owned()
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FileInfo {
     pub kind: FileKind,
     pub bytes: u64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum FileKind {
     File,
     Folder,
@@ -162,9 +181,27 @@ pub enum HostError {
     Overran { program: String, after: Duration, stderr: String },
     #[error("cannot {action} {}: {source}", path.display())]
     Io { action: &'static str, path: PathBuf, source: std::io::Error },
+    /// By another machine, or about the way to it.
+    #[error("{0}")]
+    Reported(Problem),
 }
 
 impl HostError {
+    pub fn unreachable(host: &str, why: impl std::fmt::Display) -> Self {
+        let hint = "`flightdeck host list` shows which can be reached. Its work is kept, and goes on once it is back.";
+        Self::Reported(Problem::new(Code::HostUnreachable, format!("cannot reach host {host}: {why}"), hint))
+    }
+
+    /// A host's refusal of a leader that has been succeeded. To that one, the host is out of reach from now on.
+    pub fn succeeded() -> Self {
+        Self::Reported(Problem::new(Code::HostUnreachable, "another server leads now", "it takes the work over."))
+    }
+
+    pub(crate) fn garbled() -> Self {
+        let hint = "check that it has a POSIX shell, or that its worker is of this version.";
+        Self::Reported(Problem::new(Code::HostFailed, "the host's answer makes no sense", hint))
+    }
+
     /// For `map_err`: says what was being done, and to what.
     pub(crate) fn io(action: &'static str, path: &Path) -> impl FnOnce(std::io::Error) -> Self + use<> {
         let path = path.to_owned();
@@ -175,6 +212,7 @@ impl HostError {
 impl Explain for HostError {
     fn code(&self) -> Code {
         match self {
+            Self::Reported(problem) => problem.code,
             Self::NotInstalled { .. } => Code::NotInstalled,
             Self::TimedOut { .. } | Self::Overran { .. } | Self::Io { .. } => Code::HostFailed,
         }
@@ -182,6 +220,7 @@ impl Explain for HostError {
 
     fn hint(&self) -> String {
         match self {
+            Self::Reported(problem) => problem.hint.inline().into(),
             Self::NotInstalled { program } => format!("install `{program}`, then try again."),
             Self::TimedOut { .. } | Self::Overran { .. } => "check the host's load and disk, then try again.".into(),
             Self::Io { .. } => "check the path's permissions and the free disk space, then try again.".into(),

@@ -124,9 +124,10 @@ impl RunFolder {
         self.0.join("stop").exists() || matches!(self.0.join("pid").try_exists(), Ok(false))
     }
 
-    pub fn queue_input(&self, number: u64, input: &RunInput) -> io::Result<()> {
+    /// False if that number is taken.
+    pub fn queue_input(&self, number: u64, input: &RunInput) -> io::Result<bool> {
         let header = if input.last { b"last\n" } else { b"more\n" };
-        self.publish(&format!("input/{number}"), &[header, &input.bytes]).map(drop)
+        self.publish(&format!("input/{number}"), &[header, &input.bytes])
     }
 
     /// The bytes of input `number` and whether it is the last, once it has been queued.

@@ -46,10 +46,7 @@ impl LocalRuns {
     }
 
     fn path(&self, run: &RunId) -> Result<PathBuf, HostError> {
-        if !is_run_name(run.as_str()) {
-            let refusal = io::Error::new(ErrorKind::InvalidInput, format!("{:?} is not a run's id", run.as_str()));
-            return Err(HostError::io("find a run in", &self.folder)(refusal));
-        }
+        check_run_name(run)?;
         Ok(self.folder.join(run.as_str()))
     }
 
@@ -124,6 +121,18 @@ impl Runs for LocalRuns {
         .await
     }
 
+    async fn append(&self, run: &RunId, mut number: u64, bytes: &[u8]) -> Result<u64, HostError> {
+        let input = RunInput { bytes: bytes.into(), last: false };
+        blocking("send an input to", self.path(run)?, move |path| {
+            let folder = RunFolder::open(path)?.ok_or_else(|| io::Error::other("the run has not been started"))?;
+            while !folder.queue_input(number, &input)? {
+                number += 1;
+            }
+            wake(&folder).map(|()| number)
+        })
+        .await
+    }
+
     async fn read(&self, run: &RunId, spool: Spool, offset: u64, limit: usize) -> Result<Vec<u8>, HostError> {
         Ok(self.visit("read", run, move |folder| folder.read_spool(spool, offset, limit)).await?.unwrap_or_default())
     }
@@ -170,6 +179,11 @@ async fn blocking<T: Send + 'static>(
 ) -> Result<T, HostError> {
     let explain = HostError::io(action, &path);
     tokio::task::spawn_blocking(move || work(&path)).await.map_err(io::Error::other).flatten().map_err(explain)
+}
+
+pub(crate) fn check_run_name(run: &RunId) -> Result<(), HostError> {
+    let refusal = || io::Error::new(ErrorKind::InvalidInput, format!("{:?} is not a run's id", run.as_str()));
+    if is_run_name(run.as_str()) { Ok(()) } else { Err(HostError::io("find a run in", Path::new("runs"))(refusal())) }
 }
 
 fn is_run_name(name: &str) -> bool {

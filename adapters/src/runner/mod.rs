@@ -12,16 +12,18 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use flightdeck_domain::RunId;
+use serde::{Deserialize, Serialize};
 
 pub(crate) use self::ledger::{Entry, Ledger};
 pub use self::local::LocalRuns;
+pub(crate) use self::local::check_run_name;
 pub use self::supervisor::main;
 use crate::host::{Environment, HostError};
 
 /// How often a runner looks at its folder unasked, in case a server was killed between writing there and waking it.
 const POLL: Duration = Duration::from_secs(1);
 
-/// The runs on one host. Every call may be repeated, also by a server that has restarted in between.
+/// The runs on one host. Every call but `append` may be repeated, also by a server that has restarted in between.
 #[async_trait]
 pub trait Runs: Send + Sync {
     /// Starts the run unless it was started before. Afterwards its status is never [`RunState::Absent`].
@@ -31,6 +33,9 @@ pub trait Runs: Send + Sync {
 
     /// Queues input `number`, counted from 1. Inputs reach stdin in order, and a repeated number is dropped.
     async fn send(&self, run: &RunId, number: u64, input: &RunInput) -> Result<(), HostError>;
+
+    /// Queues `bytes` under the first free number from `from` on, and gives that. A repeat queues them again.
+    async fn append(&self, run: &RunId, from: u64, bytes: &[u8]) -> Result<u64, HostError>;
 
     /// Up to `limit` bytes of what the program wrote, from `offset` on.
     async fn read(&self, run: &RunId, spool: Spool, offset: u64, limit: usize) -> Result<Vec<u8>, HostError>;
@@ -45,7 +50,7 @@ pub trait Runs: Send + Sync {
     async fn list(&self) -> Result<Vec<RunId>, HostError>;
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RunSpec {
     pub program: String,
     pub args: Vec<String>,
@@ -56,28 +61,29 @@ pub struct RunSpec {
     pub timeout: Option<Duration>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RunInput {
+    #[serde(with = "serde_bytes")]
     pub bytes: Vec<u8>,
     /// Close stdin after these bytes.
     pub last: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Spool {
     Stdout,
     Stderr,
 }
 
 /// The sizes are read after the state, so once the run is over they are final.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RunStatus {
     pub state: RunState,
     pub stdout_bytes: u64,
     pub stderr_bytes: u64,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum RunState {
     /// The program was never started, so starting it repeats nothing.
     Absent,
@@ -88,7 +94,7 @@ pub enum RunState {
     Lost,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Exit {
     Code(i32),
     Signal(i32),

@@ -47,7 +47,7 @@ impl DatabaseUrl {
         Self(url)
     }
 
-    fn is_sqlite(&self) -> bool {
+    pub fn is_sqlite(&self) -> bool {
         self.0.starts_with("sqlite:")
     }
 

@@ -7,6 +7,7 @@ mod connect;
 mod deliveries;
 mod events;
 mod hints;
+mod nodes;
 mod upkeep;
 
 use chrono::{DateTime, Utc};
@@ -19,6 +20,7 @@ use sqlx::{Any, AnyPool};
 pub use self::connect::DatabaseUrl;
 pub use self::events::{EventFilter, Indexed, position_at, read_events, read_indexed};
 
+pub use self::nodes::{Leadership, Node};
 pub use self::upkeep::DeliveryRow;
 
 /// For reading. Hold it briefly: there are few.
@@ -105,10 +107,10 @@ impl Store {
     /// Opens a transaction that holds the lock on the log.
     pub async fn begin(&self) -> Result<Transaction, StoreError> {
         let mut inner = self.writer.begin().await?;
-        let lock = "UPDATE log_head SET position = position RETURNING log_id, position, hash, at_micros";
-        let head = sqlx::query_as::<_, HeadRow>(lock).fetch_all(&mut *inner).await?;
-        let head = head.into_iter().next().ok_or(sqlx::Error::RowNotFound)?.into();
-        Ok(Transaction { inner, head })
+        let lock = "UPDATE log_head SET position = position RETURNING log_id, position, hash, at_micros, epoch";
+        let row = sqlx::query_as::<_, (String, i64, String, i64, i64)>(lock).fetch_all(&mut *inner).await?.pop();
+        let (log, position, hash, at, epoch) = row.ok_or(sqlx::Error::RowNotFound)?;
+        Ok(Transaction { inner, head: (log, position, hash, at).into(), epoch: epoch as u64 })
     }
 
     pub async fn close(&self) {
@@ -121,6 +123,8 @@ impl Store {
 pub struct Transaction {
     inner: sqlx::Transaction<'static, Any>,
     head: Head,
+    /// The leader's. It cannot change while this is open.
+    pub epoch: u64,
 }
 
 impl Transaction {

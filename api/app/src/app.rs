@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use flightdeck_adapters::checkpoint::Signer;
 use flightdeck_adapters::data_folder::DataFolder;
-use flightdeck_adapters::host::{Environment, LocalHost};
+use flightdeck_adapters::host::{Contact, Environment, LocalHost};
 use flightdeck_adapters::runner::LocalRuns;
 use flightdeck_adapters::store::{DatabaseUrl, Head};
 use flightdeck_adapters::texts::{TextPart, Texts};
 use flightdeck_adapters::vault::Vault;
 use flightdeck_domain::{Code, HostId, Problem, Text};
+use futures::future::LocalBoxFuture;
 use tokio::sync::Semaphore;
 
 use crate::attempt::DiffCache;
@@ -52,7 +53,8 @@ pub struct Parts {
     pub(crate) rounds: crate::forge::Rounds,
     pub(crate) shelves: crate::memory::Shelves,
     pub(crate) sign_ins: crate::team::SignIns,
-    reconcilers: Reconcilers,
+    pub(crate) keyboards: crate::workspace::Keyboards,
+    pub(crate) node: crate::node::Node,
 }
 
 impl Deref for App {
@@ -65,8 +67,13 @@ impl Deref for App {
 
 impl App {
     /// Opens the log, brings its views up to date, and takes up whatever an earlier server left unfinished.
-    pub async fn start(settings: Settings) -> Result<Self> {
-        let data = DataFolder::create(&settings.data_dir)?;
+    pub fn start(settings: Settings) -> LocalBoxFuture<'static, Result<Self>> {
+        // Boxed here, or the calling crate would compile every reconciler again.
+        Box::pin(Self::open(settings))
+    }
+
+    async fn open(settings: Settings) -> Result<Self> {
+        let data = DataFolder::create(&settings.data_dir)?.sharing(settings.shared_dir.as_deref())?;
         let database = settings.database_url.clone().unwrap_or_else(|| DatabaseUrl::sqlite(&data.database()));
         let texts = Texts::new(data.texts());
         let log = Log::open(&database, texts.known.clone(), settings.read_only).await?;
@@ -74,6 +81,7 @@ impl App {
         let here = HostId::from(data.remembered("host-id", || id::fresh::<HostId>().to_string())?);
         let runs = LocalRuns::new(data.runs(log.id()), settings.program.clone());
         let mut host = LocalHost::new(Arc::new(runs), Environment::of_this_process());
+        host.contact = Contact { url: settings.url.clone(), program: settings.program.to_string_lossy().into() };
         if !settings.read_only {
             host = host.taking_over(data.commands()).await?;
         }
@@ -92,11 +100,13 @@ impl App {
             rounds: Default::default(),
             shelves: Default::default(),
             sign_ins: Default::default(),
-            reconcilers: Reconcilers::default(),
+            keyboards: Default::default(),
+            node: Default::default(),
             log,
             data,
             settings,
         }));
+        app.hosts.app.get_or_init(|| Arc::downgrade(&app.0));
         app.log.known.learn(app.owner_token());
         if app.mode() == Mode::Active {
             app.take_charge().await?;
@@ -107,37 +117,48 @@ impl App {
 
     /// Begins to act on the log.
     pub(crate) async fn take_charge(&self) -> Result<()> {
+        self.refuse_strange_company().await?;
         self.register_this_host().await?;
         self.register_owner().await?;
-        self.pause_after_restart().await?;
         self.learn_secrets().await?;
+        self.join().await
+    }
 
-        self.reconcilers.spawn(self, Queue);
-        self.reconcilers.spawn(self, Pump);
-        self.reconcilers.spawn(self, Folders);
-        self.reconcilers.spawn(self, Presence);
-        self.reconcilers.spawn(self, Landings);
-        self.reconcilers.spawn(self, crate::cost::RateLimits);
-        self.reconcilers.spawn(self, crate::review::Reviews);
-        self.reconcilers.spawn(self, crate::supervision::Supervisor);
-        self.reconcilers.spawn(self, crate::supervision::Escalations);
-        self.reconcilers.spawn(self, crate::message::Deliveries);
-        self.reconcilers.spawn(self, crate::compare::Collisions);
-        self.reconcilers.spawn(self, crate::webhook::Dispatch);
-        self.reconcilers.spawn(self, crate::mirror::Mirrors);
-        self.reconcilers.spawn(self, crate::pull::Publisher);
-        self.reconcilers.spawn(self, crate::pull::PullRequests);
-        self.reconcilers.spawn(self, crate::forge::Labels);
-        self.reconcilers.spawn(self, crate::forge::Triggers);
-        self.reconcilers.spawn(self, crate::memory::Captures);
-        self.reconcilers.spawn(self, crate::memory::Studies);
-        self.reconcilers.spawn(self, crate::team::Shifts);
-        self.reconcilers.spawn(self, crate::team::Waits);
-        self.reconcilers.spawn(self, crate::team::Reminders);
-        self.reconcilers.spawn(self, StrayRuns);
-        self.reconcilers.spawn(self, StrayEnvironments);
-        self.reconcilers.spawn(self, crate::log::Checkpoints);
-        Ok(())
+    pub(crate) fn start_reconcilers(&self, epoch: u64) -> Reconcilers {
+        let all = Reconcilers::of(epoch);
+        all.spawn(self, Queue);
+        all.spawn(self, Pump);
+        all.spawn(self, Folders);
+        all.spawn(self, Presence);
+        all.spawn(self, Landings);
+        all.spawn(self, crate::cost::RateLimits);
+        all.spawn(self, crate::review::Reviews);
+        all.spawn(self, crate::supervision::Supervisor);
+        all.spawn(self, crate::supervision::Escalations);
+        all.spawn(self, crate::message::Deliveries);
+        all.spawn(self, crate::compare::Collisions);
+        all.spawn(self, crate::webhook::Dispatch);
+        all.spawn(self, crate::mirror::Mirrors);
+        all.spawn(self, crate::pull::Publisher);
+        all.spawn(self, crate::pull::PullRequests);
+        all.spawn(self, crate::forge::Labels);
+        all.spawn(self, crate::forge::Triggers);
+        all.spawn(self, crate::memory::Captures);
+        all.spawn(self, crate::memory::Studies);
+        all.spawn(self, crate::team::Shifts);
+        all.spawn(self, crate::team::Waits);
+        all.spawn(self, crate::team::Reminders);
+        all.spawn(self, StrayRuns);
+        all.spawn(self, StrayEnvironments);
+        all.spawn(self, crate::log::Checkpoints);
+        all.spawn(self, crate::host::Absences);
+        all.spawn(self, crate::workspace::Terminals);
+        all.spawn(self, crate::sync::Rounds);
+        all
+    }
+
+    pub(crate) fn of(parts: &std::sync::Weak<Parts>) -> Option<Self> {
+        parts.upgrade().map(Self)
     }
 
     pub fn mode(&self) -> Mode {
@@ -163,8 +184,9 @@ impl App {
 
     /// Agents are left running, for the next server to attach to.
     pub async fn shut_down(&self) {
-        self.reconcilers.stop().await;
-        if let Err(problem) = self.keep_checkpoint().await {
+        if self.leave().await
+            && let Err(problem) = self.keep_checkpoint().await
+        {
             tracing::warn!(%problem, "no last checkpoint was kept");
         }
         self.log.close().await;

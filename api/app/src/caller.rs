@@ -53,7 +53,7 @@ impl Caller {
     pub(crate) fn origin_or_agent(&self, mutation: &str, input: &impl Serialize) -> Result<Origin> {
         match self.actor.grant {
             Grant::Conversation(_) => self.cleared_origin(mutation, input),
-            Grant::Scope(_) | Grant::SignIn(_) => self.origin(Scope::Operate, mutation, input),
+            Grant::Scope(_) | Grant::SignIn(_) | Grant::Host(_) => self.origin(Scope::Operate, mutation, input),
         }
     }
 

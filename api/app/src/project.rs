@@ -61,19 +61,19 @@ impl App {
     /// The root of the repository that holds `path`. It starts no process, and a path in none stands for itself.
     pub(crate) async fn project_folder(&self, host: &HostId, path: &str) -> Result<Folder> {
         check_path("project path", path)?;
-        let root = git::project_root(&*self.hosts.get(host)?, Path::new(path)).await;
+        let root = git::project_root(&*self.hosts.get(host), Path::new(path)).await;
         Ok(Folder { host: host.clone(), path: path_text(root)? })
     }
 
     /// `environment` is laid over the host's own.
-    pub(crate) fn repo_at(&self, host: &HostId, root: &Path, environment: &Environment) -> Result<Repo> {
-        let host = self.hosts.get(host)?;
-        let environment = host.environment().clone().under(environment);
-        Ok(Repo::new(host, root.to_owned(), environment))
+    pub(crate) fn repo_at(&self, host: &HostId, root: &Path, environment: &Environment) -> Repo {
+        let host = self.hosts.get(host);
+        let environment = host.environment_for(environment);
+        Repo::new(host, root.to_owned(), environment)
     }
 
     pub async fn project_with_path(&self, path: &str) -> Result<Option<Shared<Project>>> {
-        self.project_in(&self.project_folder(self.this_host(), path).await?).await
+        self.project_in(&self.locate_project(None, path).await?).await
     }
 
     pub(crate) async fn project_in(&self, folder: &Folder) -> Result<Option<Shared<Project>>> {
@@ -95,7 +95,7 @@ impl App {
         let id: ProjectId =
             found.ok_or_else(|| not_found("project", project, "`flightdeck project list` shows them."))?.id();
         let folder = self.project_folder(self.this_host(), path).await?;
-        if self.hosts.get(&folder.host)?.stat(&Path::new(&folder.path).join(".git")).await?.is_none() {
+        if self.hosts.get(&folder.host).stat(&Path::new(&folder.path).join(".git")).await?.is_none() {
             let hint = "move the repository there first, or check the path.";
             return Err(Problem::new(Code::NotARepository, format!("{} is not a git checkout", folder.path), hint));
         }

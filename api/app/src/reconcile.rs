@@ -7,6 +7,7 @@ use std::hash::Hash;
 use std::panic::AssertUnwindSafe;
 use std::time::Duration;
 
+use flightdeck_adapters::remote::Errand;
 use flightdeck_domain::Code;
 use flightdeck_domain::log::Envelope;
 use futures::FutureExt;
@@ -21,6 +22,7 @@ use crate::step::Steps;
 use crate::{App, Result};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(20);
+const HOST_PAUSE: Duration = Duration::from_millis(500);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 
 /// Brings intents to their outcomes. It takes no input, and is safe to run at any time, any number of times.
@@ -39,15 +41,20 @@ pub(crate) trait Reconciler: 'static {
     fn reconcile(app: &App, item: &Self::Item) -> impl Future<Output = Result<()>> + Send;
 }
 
-#[derive(Default)]
+/// Those of one term as the leader.
 pub(crate) struct Reconcilers {
+    epoch: u64,
     stopping: CancellationToken,
     tasks: TaskTracker,
 }
 
 impl Reconcilers {
+    pub fn of(epoch: u64) -> Self {
+        Self { epoch, stopping: CancellationToken::new(), tasks: TaskTracker::new() }
+    }
+
     pub fn spawn<R: Reconciler>(&self, app: &App, _: R) {
-        self.tasks.spawn(run::<R>(app.clone(), self.stopping.clone()));
+        self.tasks.spawn(run::<R>(app.clone(), self.epoch, self.stopping.clone()));
     }
 
     /// Drops the work under way, wherever it is. To a reconciler that is a crash like any other.
@@ -58,7 +65,7 @@ impl Reconcilers {
     }
 }
 
-async fn run<R: Reconciler>(app: App, stopping: CancellationToken) {
+async fn run<R: Reconciler>(app: App, epoch: u64, stopping: CancellationToken) {
     let mut watch = app.log.watch();
     let mut timer = tokio::time::interval(R::EVERY);
     timer.set_missed_tick_behavior(MissedTickBehavior::Delay);
@@ -80,22 +87,28 @@ async fn run<R: Reconciler>(app: App, stopping: CancellationToken) {
         for item in pending {
             under_way.entry(item.clone()).and_modify(|again| *again = true).or_insert_with(|| {
                 let span = tracing::info_span!("reconcile", reconciler = R::NAME, ?item);
-                tasks.spawn(see_through::<R>(app.clone(), item).instrument(span));
+                tasks.spawn(see_through::<R>(app.clone(), epoch, item).instrument(span));
                 false
             });
         }
     }
 }
 
-async fn see_through<R: Reconciler>(app: App, item: R::Item) -> R::Item {
+async fn see_through<R: Reconciler>(app: App, epoch: u64, item: R::Item) -> R::Item {
     let (mut pause, steps) = (FIRST_PAUSE, Steps::of(R::NAME, format!("{item:?}")));
     loop {
-        let reconciled = AssertUnwindSafe(steps.take(R::reconcile(&app, &item))).catch_unwind().await;
+        let reconciled =
+            AssertUnwindSafe(Errand::run(epoch, steps.take(R::reconcile(&app, &item)))).catch_unwind().await;
         match reconciled.unwrap_or_else(|_| Err(internal("a reconciler panicked"))) {
             Ok(()) => return item,
             // A command came between the reading and the report, as a cancel does.
             Err(problem) if matches!(problem.code, Code::Overtaken | Code::IllegalTransition) => {
                 tracing::debug!(%problem, "overtaken")
+            }
+            // The host's own state tells of this, and the work is to go on as soon as it is back.
+            Err(problem) if problem.code == Code::HostUnreachable => {
+                tracing::debug!(%problem, "waits for its host");
+                pause = pause.min(HOST_PAUSE);
             }
             Err(problem) => tracing::warn!(%problem, ?pause, "failed, and will try again"),
         }
@@ -111,7 +124,7 @@ async fn see_through<R: Reconciler>(app: App, item: R::Item) -> R::Item {
 
 /// Whether a problem says nothing about the work, so that it is tried again and never recorded as an outcome.
 pub(crate) fn is_passing(problem: &flightdeck_domain::Problem) -> bool {
-    matches!(problem.code, Code::StoreUnavailable | Code::ServerUnavailable | Code::Overtaken)
+    matches!(problem.code, Code::StoreUnavailable | Code::ServerUnavailable | Code::HostUnreachable | Code::Overtaken)
 }
 
 /// Paces a loop that polls: quick while things happen, and ever slower while they do not.

@@ -10,6 +10,11 @@ pub struct Settings {
     pub data_dir: PathBuf,
     /// `None` is SQLite in the data folder.
     pub database_url: Option<DatabaseUrl>,
+    /// `None` is the data folder.
+    pub shared_dir: Option<PathBuf>,
+    /// Where the other servers reach this one. `None` is `url`.
+    pub peer_url: Option<String>,
+    pub terminal_programs: Vec<String>,
     /// Where agents reach this server.
     pub url: String,
     /// The `flightdeck` program, which is also the runner.
@@ -38,6 +43,10 @@ pub struct Limits {
     pub silence: Duration,
     /// How long a landing's commit, with its hooks and signing, may take.
     pub commit_timeout: Duration,
+    /// How long a host may be away before the work on it fails.
+    pub host_timeout: Duration,
+    /// How long a server may be silent before another takes over.
+    pub lease: Duration,
     /// How often a forge is asked for changes, when no webhook says that there are any.
     pub forge_poll: Duration,
     /// The hosts that the built-in loop may fetch from although their addresses are not public.
@@ -57,6 +66,8 @@ impl Default for Limits {
             stall_timeout: Duration::from_secs(600),
             silence: Duration::from_secs(900),
             commit_timeout: Duration::from_secs(120),
+            host_timeout: Duration::from_secs(600),
+            lease: Duration::from_secs(10),
             forge_poll: Duration::from_secs(60),
             web_fetch_private_hosts: Vec::new(),
         }

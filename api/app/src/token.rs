@@ -27,13 +27,18 @@ impl Keys {
         })
     }
 
+    /// What servers show each other.
+    pub fn peer_secret(&self) -> String {
+        digest(&["peer", &self.agents])
+    }
+
     /// Derived rather than drawn, so that a run can still be started after a crash that followed its intent.
     pub fn secret_of(&self, run: &RunId) -> String {
         format!("{PREFIX}{}", digest(&[run.as_str(), &self.agents]))
     }
 }
 
-fn fresh_secret() -> String {
+pub(crate) fn fresh_secret() -> String {
     format!("{PREFIX}{}", hex::encode(rand::random::<[u8; 32]>()))
 }
 

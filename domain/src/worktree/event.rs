@@ -15,6 +15,9 @@ pub struct Plan {
     pub owner: Owner,
     pub project: ProjectId,
     pub host: HostId,
+    /// Set when `host` is not the project's home.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub away: Option<Away>,
     /// The user's checkout, from which the recipe copies files.
     pub source: String,
     pub branch: String,
@@ -25,6 +28,24 @@ pub struct Plan {
     pub gate: Option<Gate>,
     /// Another worktree's snapshot to start from, in place of `base`.
     pub seed: Option<Snapshot>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Away {
+    /// The host of the user's checkout, which also has every snapshot.
+    pub home: HostId,
+    /// The root of the repository's replica on the worktree's own host.
+    pub replica: String,
+}
+
+impl Plan {
+    pub fn home(&self) -> &HostId {
+        self.away.as_ref().map_or(&self.host, |away| &away.home)
+    }
+
+    pub fn at_home(self) -> Self {
+        Self { host: self.home().clone(), away: None, ..self }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

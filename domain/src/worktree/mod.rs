@@ -12,7 +12,7 @@ mod rework;
 use serde::{Deserialize, Serialize};
 
 pub use self::decide::{WorktreeCommand, WorktreeError};
-pub use self::event::{LandingRequest, Override, Owner, Plan, Rework, Squash, WorktreeEvent};
+pub use self::event::{Away, LandingRequest, Override, Owner, Plan, Rework, Squash, WorktreeEvent};
 pub use self::evidence::{Evidence, EvidenceCommand};
 pub use self::ports::{PortPool, PortRange};
 pub use self::recipe::Recipe;

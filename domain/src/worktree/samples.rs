@@ -34,6 +34,7 @@ pub fn release() -> WorktreeEvent {
 
 pub fn opened() -> Vec<WorktreeEvent> {
     vec![Worktree::opened(Plan {
+        away: None,
         owner: Owner::Attempt { attempt: "att_1".into(), conversation: "cnv_1".into() },
         project: "prj_1".into(),
         host: "hst_1".into(),

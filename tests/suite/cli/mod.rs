@@ -12,7 +12,7 @@ mod server;
 mod settings;
 mod setup;
 #[cfg(target_os = "linux")]
-mod terminal;
+pub mod terminal;
 
 use std::fs::{self, File};
 use std::process::Child;

@@ -14,7 +14,7 @@ use crate::component;
 use crate::fixture::{Deck, PROGRAM, until};
 
 /// A command in the foreground of a terminal of its own.
-struct OnTerminal {
+pub struct OnTerminal {
     child: Box<dyn ChildWrapper>,
     keyboard: File,
     screen: Arc<Mutex<Vec<u8>>>,
@@ -22,7 +22,7 @@ struct OnTerminal {
 }
 
 impl OnTerminal {
-    fn new(deck: &Deck, args: &[&str]) -> Self {
+    pub fn new(deck: &Deck, args: &[&str]) -> Self {
         let keyboard = File::from(openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC).unwrap());
         grantpt(&keyboard).and_then(|()| unlockpt(&keyboard)).unwrap();
         let device = ptsname(&keyboard, []).unwrap().into_string().unwrap();
@@ -46,16 +46,16 @@ impl OnTerminal {
         String::from_utf8_lossy(&self.screen.lock().unwrap()).into_owned()
     }
 
-    async fn shows(&self, part: &str, times: usize) {
+    pub async fn shows(&self, part: &str, times: usize) {
         until(part, async || self.screen().matches(part).count() >= times).await;
     }
 
-    fn types(&mut self, line: &str) {
+    pub fn types(&mut self, line: &str) {
         writeln!(self.keyboard, "{line}").unwrap();
     }
 
     /// All that was written to the screen.
-    async fn exits(mut self, code: i32) -> String {
+    pub async fn exits(mut self, code: i32) -> String {
         until("the command ends", async || self.child.try_wait().unwrap().is_some() && self.reader.is_finished()).await;
         assert_eq!(self.child.try_wait().unwrap().unwrap().code(), Some(code), "{}", self.screen());
         self.screen()

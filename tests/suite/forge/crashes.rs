@@ -3,9 +3,11 @@
 use rand::rngs::StdRng;
 use rand::seq::SliceRandom;
 use rand::{Rng, SeedableRng};
+use rustix::process::Signal;
 
 use super::*;
 use crate::fixture::{Database, on_both_databases};
+use crate::hosts::cluster;
 
 on_both_databases!(gitea_sees_a_crash_after_each_of_its_answers);
 
@@ -89,6 +91,30 @@ async fn crash_after_each_answer(site: &Site, deck: Deck) {
     crash_until(&mut deck, &tap, is_reported).await;
     assert_eq!((site.comments(number).await.len(), ok(&deck, &["list"]).await.as_array().unwrap().len()), (2, 3));
     ok(&deck, &["log", "verify"]).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn an_issue_that_a_frozen_server_makes_a_second_time_is_found_by_its_marker_and_closed() {
+    let (Some(site), Some(database)) = (Site::gitea().await, Database::postgres().await) else { return };
+    let (tap, (arrive, delay)) = (Tap::to(&site.root).await, tokio::sync::oneshot::channel());
+    let one =
+        site.connect_through(cluster::first_on(&database).with("FLIGHTDECK_FORGE_POLL_SECONDS", "1"), &tap.url).await;
+    let two = cluster::beside(&one).started().await;
+    let flight = planned(&one, "Ship it", 2).await;
+    tap.with(|it| it.delay = Some(delay));
+    ok(&one, &["mirror", "start", &flight, "--detach"]).await;
+    until("the first request is on its way", async || tap.with(|it| it.delay.is_none())).await;
+    cluster::signal(&one, Signal::STOP);
+    when(&two, &["mirror", "show", &flight], |it| it["state"] == "IN_SYNC").await;
+    drop(arrive);
+    until("it has arrived", async || site.all("issues").await.len() == 3).await;
+    cluster::signal(&one, Signal::CONT);
+
+    until("the duplicate is closed", async || site.issue(3).await["state"] == "closed").await;
+    let issues = json!(site.all("issues").await);
+    assert_eq!(json!(each(&issues, "/state")), json!(["open", "open", "closed"]));
+    assert_mentions(&(site.comments(3).await.concat() + text(&issues[2]["body"])), &["#1"]);
+    assert_eq!(each(&json!(our_side(&one, &flight).await.1), "/closed"), [false, false]);
 }
 
 #[tokio::test(flavor = "multi_thread")]

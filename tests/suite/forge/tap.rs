@@ -18,6 +18,8 @@ pub struct State {
     /// Each write is carried out, and its answer never comes.
     pub swallows_answers: bool,
     pub swallowed: Vec<String>,
+    /// The next request to make an issue is kept back until this is dropped, as if it were slow on its way.
+    pub delay: Option<tokio::sync::oneshot::Receiver<()>>,
     /// Each request is answered 200, and kept here in place of being passed on.
     pub held: Option<Vec<(Parts, Bytes)>>,
     pub requests: usize,
@@ -57,6 +59,12 @@ impl Tap {
     async fn answer(&self, request: Request) -> Response {
         let (head, body) = request.into_parts();
         let body = axum::body::to_bytes(body, usize::MAX).await.unwrap();
+        if head.method == "POST"
+            && head.uri.path().ends_with("/issues")
+            && let Some(delay) = self.with(|it| it.delay.take())
+        {
+            let _ = delay.await;
+        }
         let early = self.with(|it| {
             it.requests += 1;
             let held = it.held.as_mut().map(|held| held.push((head.clone(), body.clone())));

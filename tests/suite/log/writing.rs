@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::{create, draft, position, sql, store};
 use crate::fixture::{Database, Deck, on_both_databases};
+use crate::hosts::cluster;
 
 on_both_databases!(
     a_repeat_gets_the_first_answer_and_other_input_is_a_conflict,
@@ -150,7 +151,9 @@ async fn a_failed_commit_loses_nothing_and_service_resumes(database: Database) {
 #[tokio::test(flavor = "multi_thread")]
 async fn two_servers_on_one_postgres_write_one_chain_and_see_each_others_changes() {
     let Some(database) = Database::postgres().await else { return };
-    let decks = [Deck::new().on(&database).started().await, Deck::new().on(&database).started().await];
+    let first = cluster::first_on(&database).started().await;
+    let second = cluster::beside(&first).started().await;
+    let decks = [first, second];
     let flight = create(decks[0].api(), draft("Shared")).await;
     let after = json!({ "after": flight["position"] });
     let mut events =

@@ -40,6 +40,12 @@ pub fn main() -> ExitCode {
     {
         return flightdeck_adapters::runner::main(folder.as_ref());
     }
+    if let [_, verb, command @ ..] = &words[..]
+        && verb == "pty"
+        && !command.is_empty()
+    {
+        return flightdeck_adapters::terminal::main(command);
+    }
     let arguments = match Arguments::read(&words) {
         Ok(arguments) => arguments,
         Err(error) => return explain_usage(&error, &words),
@@ -64,10 +70,11 @@ fn run(Arguments { verb, globals }: Arguments) -> Outcome {
         server::background::detach();
     }
     let mut builder = match verb {
-        Verb::Serve(_) | Verb::Demo(_) => tokio::runtime::Builder::new_multi_thread(),
+        Verb::Serve(_) | Verb::Demo(_) | Verb::Worker(_) => tokio::runtime::Builder::new_multi_thread(),
         _ => tokio::runtime::Builder::new_current_thread(),
     };
-    let runtime = builder.enable_all().build().map_err(cannot("start the runtime"))?;
+    // A build that is not optimised polls a reconciler's nested futures on more than the usual 2 MiB.
+    let runtime = builder.thread_stack_size(16 << 20).enable_all().build().map_err(cannot("start the runtime"))?;
     let outcome = runtime.block_on(verb.run(&globals));
     // Whatever still blocks a thread, such as a name lookup, has nobody left to answer.
     runtime.shutdown_background();

@@ -85,7 +85,7 @@ fn parse_pid(text: &str) -> Option<Pid> {
 
 /// A random number that every process of a run inherits, by which it can be found when the runner is gone.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Mark(u64);
+pub(crate) struct Mark(u64);
 
 impl Mark {
     const VARIABLE: &str = "FLIGHTDECK_RUN_MARK";

@@ -7,12 +7,16 @@ mod sessions;
 use flightdeck_adapters::credential;
 use flightdeck_adapters::host::Environment;
 use flightdeck_adapters::prices::{self, Listed};
+use flightdeck_adapters::remote::Errand;
 use flightdeck_domain::agent::{
     Agent, AgentChoice, AgentSpec, DriverChoice, KINDS, Kind, NamedAgent, Variable, canonical_name, is_alias,
     unknown_agent,
 };
 use flightdeck_domain::conversation::Quota;
+use flightdeck_domain::host::Host;
+use flightdeck_domain::{Code, Problem};
 use flightdeck_domain::{HostId, Position, Text};
+use flightdeck_projections::Shared;
 use flightdeck_projections::{catalogue, conversation};
 
 pub use self::configure::AgentChange;
@@ -27,7 +31,11 @@ pub struct AgentInfo {
     pub agent: NamedAgent,
     /// The path of its program, or its base URL. `None` when the program was not found.
     pub place: Option<Text>,
+    host: HostId,
+    /// The caller's over the server's, in which secrets are looked up.
     environment: Environment,
+    /// As much of that as its host gets.
+    inherited: Environment,
 }
 
 impl AgentInfo {
@@ -36,7 +44,7 @@ impl AgentInfo {
         if let Some(key) = self.agent.key() {
             credential::resolve(&key, &self.environment).await?;
         }
-        with_variables(self.environment.clone(), &self.environment, &self.agent.settings.variables).await
+        with_variables(self.inherited.clone(), &self.environment, &self.agent.settings.variables).await
     }
 }
 
@@ -71,8 +79,8 @@ impl App {
     }
 
     /// The last quota that any of the agent's conversations reported.
-    pub async fn quota_of(&self, agent: &str) -> Result<Option<Quota>> {
-        Ok(conversation::latest_quota(&mut *self.log.read().await?, agent).await?)
+    pub async fn quota_of(&self, agent: &str, host: &HostId) -> Result<Option<Quota>> {
+        Ok(conversation::latest_quota(&mut *self.log.read().await?, agent, host).await?)
     }
 
     /// One whose program or key is missing is refused.
@@ -137,15 +145,33 @@ impl App {
         names.map(|name| NamedAgent::new(name, settings_of(name).unwrap_or_default())).collect()
     }
 
-    async fn find_agent(&self, agent: NamedAgent, host: &HostId, caller: &Environment) -> Result<AgentInfo> {
-        let host = self.hosts.get(host)?;
-        let environment = host.environment().clone().under(caller);
+    async fn find_agent(&self, agent: NamedAgent, id: &HostId, caller: &Environment) -> Result<AgentInfo> {
+        let (host, environment) = (self.hosts.get(id), self.hosts.machine.environment_for(caller));
         let place = match agent.program() {
-            Some(program) => {
-                host.find_program(program, &environment).await?.map(|path| Text::short(path.to_string_lossy()))
-            }
+            Some(program) => match Errand::aside(host.find_program(program, &environment)).await.map_err(Problem::from)
+            {
+                // Its attempt waits for the host, and fails alone if that stays away.
+                Err(problem) if problem.code == Code::HostUnreachable => Some(program.into()),
+                found => found?.map(|path| Text::short(path.to_string_lossy())),
+            },
             None => agent.base_url(|name| environment.get(name).map(str::to_owned)),
         };
-        Ok(AgentInfo { agent, place, environment })
+        Ok(AgentInfo { agent, place, inherited: host.environment_for(caller), environment, host: id.clone() })
+    }
+
+    /// Each agent whose program a host has, with its path and the quota that it last reported there.
+    pub async fn agents_on(&self, host: &Shared<Host>) -> Result<Vec<(String, String, Option<Quota>)>> {
+        let (machine, mut found) = (self.hosts.get(&host.id()), Vec::new());
+        if self.require_active().is_err() || self.trouble_with(host).await.is_some() {
+            return Ok(found);
+        }
+        for agent in self.named_agents().await? {
+            let Some(program) = agent.program() else { continue };
+            if let Ok(Some(path)) = machine.find_program(program, machine.environment()).await {
+                let quota = self.quota_of(&agent.name, &host.id()).await?;
+                found.push((agent.name, path.to_string_lossy().into(), quota));
+            }
+        }
+        Ok(found)
     }
 }

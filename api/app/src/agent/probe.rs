@@ -37,7 +37,7 @@ impl App {
         let Ok(environment) = info.own_environment().await else { return without_version(Readiness::MissingKey) };
         let Form::Cli(_) = &info.agent.kind.form else { return without_version(Readiness::Ready) };
 
-        let said = self.ask_program(place.inline(), &["--version"], &environment).await?;
+        let said = self.ask_program(&info.host, place.inline(), &["--version"], &environment).await?;
         let Some(said) = said.filter(|said| said.code == Some(0)) else { return without_version(Readiness::Broken) };
         let readiness = self.login_of(info, &environment).await?;
         let line = headline(&String::from_utf8_lossy(&said.stdout), 200);
@@ -65,9 +65,12 @@ impl App {
         let (Form::Cli(Cli { login_check: Some(args), .. }), Some(place)) = (&info.agent.kind.form, &info.place) else {
             return Ok(Readiness::Unverified);
         };
-        Ok(match self.ask_program(place.inline(), args, environment).await?.and_then(|said| said.code) {
+        Ok(match self.ask_program(&info.host, place.inline(), args, environment).await?.and_then(|said| said.code) {
             Some(0) => Readiness::Ready,
-            Some(1) if !(info.agent.kind.name == "codex" && self.codex_has_own_provider(environment).await?) => {
+            Some(1)
+                if !(info.agent.kind.name == "codex"
+                    && self.codex_may_have_own_provider(&info.host, environment).await?) =>
+            {
                 Readiness::LoginRequired
             }
             _ => Readiness::Unverified,
@@ -75,17 +78,28 @@ impl App {
     }
 
     /// Codex then needs no login, and still says that it has none.
-    async fn codex_has_own_provider(&self, environment: &Environment) -> Result<bool> {
+    async fn codex_may_have_own_provider(&self, host: &HostId, environment: &Environment) -> Result<bool> {
+        if host != self.this_host() {
+            return Ok(true);
+        }
         let usual = || format!("{}/.codex", environment.get("HOME").unwrap_or_default());
         let home = environment.get("CODEX_HOME").map_or_else(usual, str::to_owned);
-        let config = self.hosts.get(self.this_host())?.read(format!("{home}/config.toml").as_ref()).await?;
+        let config = self.hosts.get(self.this_host()).read(format!("{home}/config.toml").as_ref()).await?;
         Ok(String::from_utf8_lossy(&config.unwrap_or_default()).contains("model_providers"))
     }
 
     /// `None` when it could not be run, or did not answer in time.
-    async fn ask_program(&self, program: &str, args: &[&str], environment: &Environment) -> Result<Option<Output>> {
-        let plain = Exec::new(program, "/", self.without_forge_secrets(environment).await?);
+    async fn ask_program(
+        &self,
+        host: &HostId,
+        program: &str,
+        args: &[&str],
+        environment: &Environment,
+    ) -> Result<Option<Output>> {
+        let facts = self.log.row::<flightdeck_domain::host::Host>(host).await?.facts.clone();
+        let folder = facts.and_then(|mut facts| facts.roots.pop()).unwrap_or("/".into());
+        let plain = Exec::new(program, folder, self.without_forge_secrets(environment).await?);
         let command = Exec { args: args.iter().map(Into::into).collect(), timeout: PATIENCE, ..plain };
-        Ok(self.hosts.get(self.this_host())?.exec(command).await.ok())
+        Ok(self.hosts.get(host).exec(command).await.ok())
     }
 }

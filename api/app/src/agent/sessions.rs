@@ -32,7 +32,7 @@ impl App {
             Some(typed) => vec![self.named_agent(&canonical_name(typed)).await?],
             None => self.named_agents().await?,
         };
-        let (host, mut found) = (self.hosts.get(self.this_host())?, Vec::new());
+        let (host, mut found) = (self.hosts.get(self.this_host()), Vec::new());
         for named in agents {
             let name = named.name.clone();
             let store = match SessionStore::of(&named.driver(Text::default())) {

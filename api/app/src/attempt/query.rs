@@ -53,7 +53,7 @@ impl App {
         let worktree = &rows.worktree;
         let mut survey = Survey::default();
         if let Some(path) = worktree.path().map(Path::new).filter(|_| !worktree.is_being_removed()) {
-            let repo = self.repo_of(worktree).await?;
+            let repo = self.site_repo(worktree).await?;
             if repo.worktree_exists(path).await {
                 survey = repo.survey(&self.snapshot_request(worktree)?).await?;
             }

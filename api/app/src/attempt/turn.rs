@@ -92,7 +92,7 @@ impl Decision {
     ) -> Result<Option<u32>> {
         let conversation = &attempt.attempt.launch.conversation;
         self.change::<Conversation>(conversation, command).await?;
-        self.start_if_room(settings, &attempt.conversation.terms.host, std::slice::from_ref(conversation)).await?;
+        self.start_if_room(settings, std::slice::from_ref(conversation)).await?;
         Ok(Some(self.need::<Conversation>(conversation).await?.last_turn)
             .filter(|turn| *turn > attempt.conversation.last_turn))
     }

@@ -67,12 +67,12 @@ impl Reconciler for Collisions {
     }
 
     async fn pending(app: &App) -> Result<Vec<ProjectId>> {
-        Ok(worktree::projects_in_use(&mut *app.log.read().await?, app.this_host()).await?)
+        Ok(worktree::projects_in_use(&mut *app.log.read().await?).await?)
     }
 
     async fn reconcile(app: &App, project: &ProjectId) -> Result<()> {
         tokio::time::sleep(GATHER).await;
-        let mut open = AttemptRows::sited(&mut *app.log.read().await?, app.this_host(), project).await?;
+        let mut open = AttemptRows::sited(&mut *app.log.read().await?, project).await?;
         open.retain(|rows| rows.attempt.attempt.verdict.is_none());
         let (older, newest) = open.split_at(open.len().saturating_sub(MOST_ATTEMPTS));
         let mut sides = Vec::new();

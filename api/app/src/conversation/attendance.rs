@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use flightdeck_adapters::agent::Start;
-use flightdeck_adapters::host::{Environment, Host};
+use flightdeck_adapters::host::{Contact, Environment, Host};
 use flightdeck_adapters::mcp::{McpServer, OwnServer};
 use flightdeck_domain::agent::DriverChoice;
 use flightdeck_domain::conversation::{
@@ -34,8 +34,8 @@ pub(super) struct Attendance<'a> {
 
 impl<'a> Attendance<'a> {
     /// `watch` was taken before `row` was read.
-    pub fn new(app: &'a App, row: Shared<Conversation>, run: Run, watch: Watch) -> Result<Self> {
-        Ok(Self { app, host: app.hosts.get(&row.terms.host)?, row, run, watch })
+    pub fn new(app: &'a App, row: Shared<Conversation>, run: Run, watch: Watch) -> Self {
+        Self { app, host: app.hosts.get(&row.terms.host), row, run, watch }
     }
 
     pub fn id(&self) -> ConversationId {
@@ -98,7 +98,8 @@ impl<'a> Attendance<'a> {
         };
         let Place { path: folder, environment: callers } = self.place().await?;
         let brief = app.brief_of(&self.row).await?.map(|brief| brief.text.inline().to_owned());
-        let mut environment = self.agents_environment(&callers).await?;
+        let contact = self.host.contact().await?;
+        let mut environment = self.agents_environment(&callers, &contact).await?;
         // A command has no system prompt, and its stdin is the turn's text alone.
         if let DriverChoice::Command { .. } = terms.agent.driver {
             environment = environment.with("FLIGHTDECK_MEMORY", brief.clone().unwrap_or_default());
@@ -119,9 +120,10 @@ impl<'a> Attendance<'a> {
             fork: matches!(&terms.lineage, Some(Lineage::Aside { session, .. }) if is_original(session)),
             mcp: self.mcp(&callers).await?,
             own_server: (terms.purpose != Some(Purpose::Study)).then(|| OwnServer {
-                url: app.settings.url.clone(),
+                // The built-in loop runs in the server, wherever its tools do.
+                url: if let DriverChoice::Api(_) = terms.agent.driver { app.settings.url.clone() } else { contact.url },
                 token: app.keys.secret_of(&self.run.id),
-                program: app.settings.program.to_string_lossy().into_owned(),
+                program: contact.program,
             }),
             folder,
             environment,
@@ -140,12 +142,10 @@ impl<'a> Attendance<'a> {
 
     async fn place(&self) -> Result<Place> {
         let (app, terms) = (self.app, &self.row.terms);
-        let holder =
-            if terms.purpose == Some(Purpose::Study) { Curator::id().to_string() } else { self.row.id.clone() };
         Ok(match &terms.home {
             Home::Own { workplace: Workplace::Folder(folder), .. } => Place {
                 path: PathBuf::from(folder),
-                environment: self.host.environment().clone().under(&app.vault.get(&holder).await?),
+                environment: self.host.environment_for(&app.vault.get(&self.holder()).await?),
             },
             Home::Attempt { worktree, .. } | Home::Own { workplace: Workplace::Worktree(worktree), .. } => {
                 app.place_of(&app.log.row::<Worktree>(worktree).await?).await?
@@ -153,11 +153,23 @@ impl<'a> Attendance<'a> {
         })
     }
 
-    async fn agents_environment(&self, callers: &Environment) -> Result<Environment> {
+    /// Where references to secrets are looked up. That is on the server, whichever host the run is on.
+    pub async fn keyring(&self) -> Result<Environment> {
+        let holder = self.row.terms.worktree().map_or_else(|| self.holder(), ToString::to_string);
+        Ok(self.app.hosts.machine.environment_for(&self.app.vault.get(&holder).await?))
+    }
+
+    fn holder(&self) -> String {
+        if self.row.terms.purpose == Some(Purpose::Study) { Curator::id().to_string() } else { self.row.id.clone() }
+    }
+
+    async fn agents_environment(&self, callers: &Environment, contact: &Contact) -> Result<Environment> {
         let (app, variables) = (self.app, &self.row.terms.agent.variables);
-        let environment = with_variables(app.without_forge_secrets(callers).await?, callers, variables).await?;
-        let environment = environment.with("FLIGHTDECK_URL", &app.settings.url);
-        let environment = environment.with("FLIGHTDECK_PROGRAM", app.settings.program.to_string_lossy());
+        let environment =
+            with_variables(app.without_forge_secrets(callers).await?, &self.keyring().await?.under(callers), variables)
+                .await?;
+        let environment = environment.with("FLIGHTDECK_URL", &contact.url);
+        let environment = environment.with("FLIGHTDECK_PROGRAM", &contact.program);
         Ok(environment.with("FLIGHTDECK_TOKEN", app.keys.secret_of(&self.run.id)))
     }
 }

@@ -35,7 +35,7 @@ impl App {
         }
         let may_look = actor.is_some_and(|actor| actor.grant.require(Scope::Operate).is_ok());
         if let Some(folder) = rows.folder().filter(|_| may_look && self.require_active().is_ok()) {
-            let (host, folder) = (self.hosts.get(&rows.conversation.terms.host)?, Path::new(folder));
+            let (host, folder) = (self.hosts.get(&rows.conversation.terms.host), Path::new(folder));
             let Some(inside) = resolve_inside(&*host, folder, Path::new(path)).await? else { return Ok(None) };
             let bytes = host.read_all(&[folder.join(&inside)], LARGEST_FILE as u64 + 1).await?.pop().flatten();
             return Ok(bytes.map(|bytes| File::new(&inside, bytes)));

@@ -2,10 +2,16 @@
 
 use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
 
+use flightdeck_adapters::remote::{Answer, Order, Request};
 use flightdeck_domain::ConversationId;
 use futures::{Stream, stream};
 use tokio::sync::watch;
+
+use crate::App;
+
+const LONGEST_WAIT: Duration = Duration::from_secs(3);
 
 #[derive(Default)]
 pub(crate) struct Live(Mutex<HashMap<ConversationId, watch::Sender<String>>>);
@@ -24,19 +30,45 @@ impl Live {
         });
     }
 
-    /// A slow reader gets fewer and longer deltas.
-    pub fn follow(&self, conversation: &ConversationId) -> impl Stream<Item = Delta> + use<> {
-        let receiver = self.with(conversation, watch::Sender::subscribe);
-        stream::unfold((receiver, String::new()), |(mut receiver, sent)| async move {
-            let now = receiver.wait_for(|now| *now != sent).await.ok()?.clone();
-            let added = now.strip_prefix(&sent).filter(|_| !sent.is_empty());
-            Some((Delta { restart: added.is_none(), text: added.unwrap_or(&now).to_owned() }, (receiver, now)))
-        })
+    /// The message once it is not `known`, or after a while in any case: by then another server may lead.
+    pub async fn changed(&self, conversation: &ConversationId, known: &str) -> String {
+        let mut receiver = self.with(conversation, watch::Sender::subscribe);
+        let _ = tokio::time::timeout(LONGEST_WAIT, receiver.wait_for(|now| now != known)).await;
+        receiver.borrow().clone()
     }
 
     fn with<T>(&self, conversation: &ConversationId, act: impl FnOnce(&watch::Sender<String>) -> T) -> T {
         let mut senders = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         senders.retain(|_, sender| sender.receiver_count() > 0 || !sender.borrow().is_empty());
         act(senders.entry(conversation.clone()).or_default())
+    }
+}
+
+impl App {
+    /// A slow reader gets fewer and longer deltas.
+    pub fn follow_deltas(&self, conversation: &ConversationId) -> impl Stream<Item = Delta> + use<> {
+        stream::unfold((self.clone(), conversation.clone(), String::new()), |(app, conversation, sent)| async move {
+            let now = loop {
+                match app.unfinished(&conversation, &sent).await {
+                    Some(now) if now != sent => break now,
+                    Some(_) => {}
+                    None => tokio::time::sleep(LONGEST_WAIT / 6).await,
+                }
+            };
+            let added = now.strip_prefix(&sent).filter(|_| !sent.is_empty());
+            Some((Delta { restart: added.is_none(), text: added.unwrap_or(&now).to_owned() }, (app, conversation, now)))
+        })
+    }
+
+    /// Only the leader attends agents. `None` while that cannot be asked.
+    async fn unfinished(&self, conversation: &ConversationId, known: &str) -> Option<String> {
+        let Some(host) = crate::host::lock(&self.node.other_leader).clone() else {
+            return Some(self.live.changed(conversation, known).await);
+        };
+        let order = Order::Unfinished { conversation: conversation.clone(), known: known.into() };
+        match self.peer(&host).await.ok()?.call(Request { host, epoch: None, order }).await.ok()? {
+            Answer::Bytes(text) => String::from_utf8(text.0).ok(),
+            _ => None,
+        }
     }
 }

@@ -65,8 +65,7 @@ impl App {
     ) -> Result<(Done<ConversationId>, Vec<String>)> {
         check_message("message", &new.text)?;
         let title = new.title.as_deref().map_or_else(|| Ok(self.title_from(&new.text)), flight::title)?;
-        let host = self.host_named(new.crew.host.as_deref()).await?;
-        let project = self.project_folder(&host, &new.project_path).await?;
+        let project = self.locate_project(new.crew.host.as_deref(), &new.project_path).await?;
         let flight: Option<FlightId> = match &new.flight {
             Some(typed) => Some(self.flight_row(typed).await?.id()),
             None => None,
@@ -84,7 +83,7 @@ impl App {
             muster.warnings.extend(base.warnings());
             (Some(base), Workplace::Worktree(worktree.clone()), worktree.as_str())
         } else {
-            self.require_folder(&host, &new.project_path).await?;
+            self.require_folder(&seat.berth.host, &new.project_path).await?;
             (None, Workplace::Folder(new.project_path), id.as_str())
         };
         self.vault.add(vault_name, &new.crew.environment).await?;
@@ -102,7 +101,7 @@ impl App {
                         .open::<Worktree>(
                             &worktree,
                             flight.as_ref(),
-                            base.plan(&project, &host, Owner::Conversation { conversation: id.clone() })?,
+                            base.plan(&project, &seat.berth, Owner::Conversation { conversation: id.clone() })?,
                         )
                         .await?;
                 }
@@ -110,7 +109,7 @@ impl App {
                 if let Some(issue) = issue {
                     decision.converse_from(&issue, id.clone()).await?;
                 }
-                let terms = Terms { lineage, ..seat.terms(home, project, host) };
+                let terms = Terms { lineage, ..seat.terms(home, project) };
                 decision.open_with_message(&app.settings, &id, flight.as_ref(), terms, (brief, text)).await.map(|()| id)
             }
             .boxed()
@@ -164,7 +163,7 @@ impl App {
     }
 
     pub(crate) async fn require_folder(&self, host: &flightdeck_domain::HostId, path: &str) -> Result<()> {
-        let host = self.hosts.get(host)?;
+        let host = self.hosts.get(host);
         let found = match host.canonicalize(Path::new(path)).await? {
             Some(real) => host.stat(&real).await?,
             None => None,
@@ -194,11 +193,10 @@ impl Decision {
         terms: Terms,
         (brief, text): (Option<Brief>, Text),
     ) -> Result<()> {
-        let host = terms.host.clone();
         self.open::<Conversation>(id, flight, terms).await?;
         for command in brief.map(ConversationCommand::Brief).into_iter().chain([ConversationCommand::Queue(text)]) {
             self.change::<Conversation>(id, command).await?;
         }
-        self.start_if_room(settings, &host, std::slice::from_ref(id)).await
+        self.start_if_room(settings, std::slice::from_ref(id)).await
     }
 }

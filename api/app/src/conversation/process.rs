@@ -4,20 +4,20 @@ use chrono::Utc;
 use flightdeck_adapters::agent::{self, Driver, Start};
 use flightdeck_adapters::model::Secrets;
 use flightdeck_adapters::runner::{Exit, RunSpec, RunState, RunStatus};
+use flightdeck_domain::Problem;
 use flightdeck_domain::conversation::{Answer, ConversationCommand, Input, Outcome, Stage};
-use flightdeck_domain::{Code, Problem};
 
 use super::attendance::Attendance;
 use super::tap::Tap;
 use super::vigil::Vigil;
 use crate::Result;
 use crate::caller::internal;
-use crate::reconcile::Pace;
+use crate::reconcile::{Pace, is_passing};
 
 pub(super) async fn attend(attendance: Attendance<'_>) -> Result<()> {
     let start = match attendance.start().await {
         Ok(start) => start,
-        Err(problem) if problem.code == Code::StoreUnavailable => return Err(problem),
+        Err(problem) if is_passing(&problem) => return Err(problem),
         Err(problem) => {
             attendance.host.runs().stop(&attendance.run.id).await?;
             return attendance.end(Outcome::Failed(problem.into())).await;

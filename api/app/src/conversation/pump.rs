@@ -28,7 +28,7 @@ impl Reconciler for Pump {
     }
 
     async fn pending(app: &App) -> Result<Vec<ConversationId>> {
-        Ok(conversation::attended(&mut *app.log.read().await?, app.this_host()).await?)
+        Ok(conversation::attended(&mut *app.log.read().await?).await?)
     }
 
     async fn reconcile(app: &App, id: &ConversationId) -> Result<()> {
@@ -37,7 +37,7 @@ impl Reconciler for Pump {
             let row = app.log.row::<Conversation>(id).await?;
             match (row.run.clone(), row.terms.worktree()) {
                 (Some(run), _) => {
-                    let attendance = Attendance::new(app, row.clone(), run, watch)?;
+                    let attendance = Attendance::new(app, row.clone(), run, watch);
                     match &row.terms.agent.driver {
                         DriverChoice::Api(endpoint) => builtin::attend(attendance, endpoint).boxed().await?,
                         _ => process::attend(attendance).await?,

@@ -9,7 +9,6 @@ use flightdeck_projections::conversation::{self, ConversationRows};
 use flightdeck_projections::transcript::{self, Entry};
 use futures::{Stream, StreamExt};
 
-use super::Delta;
 use crate::caller::internal;
 use crate::id::not_found;
 use crate::log::EventFilter;
@@ -117,10 +116,6 @@ impl App {
             }
         }
         Ok(None)
-    }
-
-    pub fn follow_deltas(&self, conversation: &ConversationId) -> impl Stream<Item = Delta> + use<> {
-        self.live.follow(conversation)
     }
 
     pub(crate) async fn first_message(&self, conversation: &ConversationId) -> Result<String> {

@@ -1,10 +1,13 @@
 //! The concurrency cap and its queue. A slot is counted and taken under the writer's lock, so the cap cannot be raced.
 
+use std::collections::HashMap;
+
 use flightdeck_domain::conversation::{Conversation, ConversationCommand};
+use flightdeck_domain::host::Host;
 use flightdeck_domain::log::Envelope;
 use flightdeck_domain::worktree::{Worktree, WorktreeCommand};
 use flightdeck_domain::{Code, ConversationId, HostId};
-use flightdeck_projections::conversation::{running_turns, waiting};
+use flightdeck_projections::conversation::{hosts_with_queues, running_turns, waiting};
 use futures::FutureExt;
 
 use crate::caller::Origin;
@@ -14,23 +17,31 @@ use crate::{App, Result, Settings};
 
 impl Decision {
     /// Starts the turns that this command has just queued, as far as slots are left after those who were waiting.
-    pub(crate) async fn start_if_room(
-        &mut self,
-        settings: &Settings,
-        host: &HostId,
-        own: &[ConversationId],
-    ) -> Result<()> {
+    pub(crate) async fn start_if_room(&mut self, settings: &Settings, own: &[ConversationId]) -> Result<()> {
         self.reserve(own).await?;
-        let ahead = waiting(self.connection().await?, host).await?.len();
-        let room = self.free_slots(settings, host).await?.saturating_sub(ahead);
-        for conversation in own.iter().take(room) {
-            self.start_turn(settings, conversation).await?;
+        let mut rooms = HashMap::new();
+        for id in own {
+            let host = self.need::<Conversation>(id).await?.terms.host;
+            let room = match rooms.get(&host) {
+                Some(room) => *room,
+                None => {
+                    self.free_slots(&host).await?.saturating_sub(waiting(self.connection().await?, &host).await?.len())
+                }
+            };
+            rooms.insert(host, room.saturating_sub(1));
+            if room > 0 {
+                self.start_turn(settings, id).await?;
+            }
         }
         Ok(())
     }
 
-    async fn free_slots(&mut self, settings: &Settings, host: &HostId) -> Result<usize> {
-        Ok(settings.limits.max_running_turns.saturating_sub(running_turns(self.connection().await?, host).await?))
+    async fn free_slots(&mut self, host: &HostId) -> Result<usize> {
+        Ok(self
+            .need::<Host>(host)
+            .await?
+            .capacity()
+            .saturating_sub(running_turns(self.connection().await?, host).await?))
     }
 
     /// Does nothing while the worktree is not free, or no ports are. The message then stays in the queue.
@@ -72,13 +83,18 @@ impl Reconciler for Queue {
         let name = event.type_name.as_str();
         name.starts_with("worktree.")
             || name.starts_with("budget.")
+            || name.starts_with("host.")
             || matches!(name, "conversation.message_queued" | "conversation.turn_ended")
     }
 
     async fn pending(app: &App) -> Result<Vec<HostId>> {
-        let load = app.host_load(app.this_host()).await?;
-        let can_start = load.waiting_turns > 0 && Some(load.running_turns) < load.max_running_turns;
-        Ok(can_start.then(|| app.this_host().clone()).into_iter().collect())
+        let (hosts, mut with_room) = (hosts_with_queues(&mut *app.log.read().await?).await?, Vec::new());
+        for host in app.log.views::<Host>(&hosts).await? {
+            if running_turns(&mut *app.log.read().await?, &host.id()).await? < host.capacity() {
+                with_room.push(host.id());
+            }
+        }
+        Ok(with_room)
     }
 
     async fn reconcile(app: &App, host: &HostId) -> Result<()> {
@@ -88,7 +104,7 @@ impl Reconciler for Queue {
             let (inner, host) = (app.clone(), host.clone());
             let admit = app.log.submit(Origin::following(cause), move |decision| {
                 async move {
-                    let free = decision.free_slots(&inner.settings, &host).await?;
+                    let free = decision.free_slots(&host).await?;
                     if free > 0 {
                         decision.start_turn(&inner.settings, &id).await?;
                     }

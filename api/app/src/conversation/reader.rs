@@ -68,7 +68,7 @@ impl Decision {
         brief: Text,
     ) -> Result<()> {
         let owner = Owner::Conversation { conversation: id.clone() };
-        let plan = Plan { branch: owner.branch(), owner, recipe: Recipe::default(), gate: None, ..plan };
+        let plan = Plan { branch: owner.branch(), owner, recipe: Recipe::default(), gate: None, ..plan.at_home() };
         let (project, host) = (plan.project.clone(), plan.host.clone());
         self.open::<Worktree>(&worktree, Some(flight), plan).await?;
         let home = Home::Own { short_id: self.short_id(&id).await?, title, workplace: Workplace::Worktree(worktree) };

@@ -80,7 +80,7 @@ impl App {
                 if turn == before.last_turn {
                     return Ok((id, before.last_ended_turn() + 1, true));
                 }
-                decision.start_if_room(&app.settings, &before.terms.host, std::slice::from_ref(&id)).await?;
+                decision.start_if_room(&app.settings, std::slice::from_ref(&id)).await?;
                 Ok((id, turn, false))
             }
             .boxed()
@@ -115,7 +115,7 @@ impl App {
                 decision.converse(&id, text.map_or(ConversationCommand::Repeat, ConversationCommand::Queue)).await?;
                 let turn = decision.need::<Conversation>(&id).await?.last_turn;
                 if turn > before.last_turn {
-                    decision.start_if_room(&app.settings, &before.terms.host, std::slice::from_ref(&id)).await?;
+                    decision.start_if_room(&app.settings, std::slice::from_ref(&id)).await?;
                     return Ok((id, Some(turn)));
                 }
                 match before.terms.worktree() {

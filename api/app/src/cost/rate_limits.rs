@@ -30,7 +30,7 @@ impl Reconciler for RateLimits {
     }
 
     async fn pending(app: &App) -> Result<Vec<ConversationId>> {
-        Ok(cost::rate_limited(&mut *app.log.read().await?, app.this_host().as_str()).await?)
+        Ok(cost::rate_limited(&mut *app.log.read().await?).await?)
     }
 
     async fn reconcile(app: &App, id: &ConversationId) -> Result<()> {
@@ -71,7 +71,7 @@ async fn resume(app: &App, row: &Shared<Conversation>) -> Result<()> {
             }
             let id = seen.id();
             decision.converse(&id, ConversationCommand::Repeat).await?;
-            decision.start_if_room(&inner.settings, &seen.terms.host, &[id]).await
+            decision.start_if_room(&inner.settings, &[id]).await
         }
         .boxed()
     });

@@ -10,10 +10,11 @@ use flightdeck_domain::flight::Charter;
 use flightdeck_domain::mcp::McpGrant;
 use flightdeck_domain::project::{Folder, Project};
 use flightdeck_domain::worktree::{Owner, Plan, Recipe};
-use flightdeck_domain::{FlightId, HostId, Problem, ProjectId, Text};
+use flightdeck_domain::{FlightId, Problem, ProjectId, Text};
 use serde::Serialize;
 
-use crate::project::{path_text, root_on};
+use crate::host::Berth;
+use crate::project::path_text;
 use crate::{App, Result};
 
 const MOST_AGENTS: usize = 500;
@@ -24,6 +25,7 @@ pub struct Crew {
     pub agents: Vec<String>,
     /// `None` is the branch that is checked out.
     pub base_branch: Option<String>,
+    /// Names with commas between, which are dealt to the agents in turn. `None` is the project's home.
     pub host: Option<String>,
     pub profile: Option<String>,
     /// `None` leaves it to the profile.
@@ -38,14 +40,15 @@ pub(crate) struct Seat {
     pub agent: AgentChoice,
     pub conduct: Conduct,
     pub mcp: Vec<McpGrant>,
+    pub berth: Berth,
 }
 
 impl Seat {
-    pub fn terms(self, home: Home, project: ProjectId, host: HostId) -> Terms {
+    pub fn terms(self, home: Home, project: ProjectId) -> Terms {
         Terms {
             home,
             project,
-            host,
+            host: self.berth.host,
             agent: self.agent,
             conduct: self.conduct,
             mcp: self.mcp,
@@ -69,12 +72,13 @@ pub(crate) struct Base {
 }
 
 impl Base {
-    pub fn plan(&self, project: &ProjectId, host: &HostId, owner: Owner) -> Result<Plan> {
+    pub fn plan(&self, project: &ProjectId, berth: &Berth, owner: Owner) -> Result<Plan> {
         Ok(Plan {
             branch: owner.branch(),
             owner,
             project: project.clone(),
-            host: host.clone(),
+            host: berth.host.clone(),
+            away: berth.away(project),
             source: path_text(self.point.checkout.clone())?,
             base_branch: self.point.branch.clone(),
             base: self.point.commit.clone(),
@@ -107,10 +111,13 @@ impl App {
         let profile = self.choose_profile(crew.profile.as_deref()).await?;
         let conduct = profile.conduct(crew.permissions);
         let mut seats = Vec::<Seat>::new();
-        for spec in &crew.agents {
-            let agent = self.choose_agent(&profile.pin(spec), &project.host, &crew.environment).await?;
+        let specs = Vec::from_iter(crew.agents.iter().map(|spec| profile.pin(spec).to_string()));
+        let hosts = self.deal_hosts(crew.host.as_deref(), &project.host, (&specs, &crew.environment)).await?;
+        for (spec, host) in specs.iter().zip(hosts) {
+            let berth = self.berth(&host, &project.host).await?;
+            let agent = self.choose_agent(spec, &host, &crew.environment).await?;
             conduct.check(&agent)?;
-            seats.push(Seat { agent, conduct: conduct.clone(), mcp: Vec::new() });
+            seats.push(Seat { agent, conduct: conduct.clone(), mcp: Vec::new(), berth });
         }
         let warnings =
             self.cost_warnings(seats.iter().map(|seat| seat.agent.clone()).collect(), flight.cloned()).await?;
@@ -119,11 +126,12 @@ impl App {
         Ok(muster)
     }
 
-    /// A Flight's project on `host`, and the folder whose branch is its base.
-    pub(crate) async fn home_of(&self, charter: &Charter, host: HostId) -> Result<(Folder, PathBuf)> {
-        let root = root_on(&*self.log.row::<Project>(&charter.project).await?, &host)?.to_owned();
+    /// A Flight's project, and the folder whose branch is its base.
+    pub(crate) async fn home_of(&self, charter: &Charter) -> Result<(Folder, PathBuf)> {
+        let Folder { host, path } = self.log.row::<Project>(&charter.project).await?.home();
+        let root = PathBuf::from(path);
         // The folder that the Flight was made in may have gone since, or the project may have moved.
-        let from = match self.hosts.get(&host)?.stat(Path::new(&charter.folder)).await? {
+        let from = match self.hosts.get(&host).stat(Path::new(&charter.folder)).await? {
             Some(_) if Path::new(&self.project_folder(&host, &charter.folder).await?.path) == root => {
                 charter.folder.clone().into()
             }
@@ -145,7 +153,7 @@ impl App {
         crew: &Crew,
         recipe: Option<Recipe>,
     ) -> Result<Base> {
-        let repo = self.repo_at(&project.host, Path::new(&project.path), &crew.environment)?;
+        let repo = self.repo_at(&project.host, Path::new(&project.path), &crew.environment);
         let point = repo.launch_point(from, crew.base_branch.as_deref()).await?;
         if let Some(recipe) = recipe {
             return Ok(Base { point, recipe });

@@ -72,8 +72,7 @@ impl App {
     ) -> Result<Done<Launched>> {
         let FlightLaunch { prompt, project_path, title, priority, crew, oversight } = launch;
         let title = title.as_deref().map_or_else(|| Ok(self.title_from(&prompt)), flight::title)?;
-        let host = self.host_named(crew.host.as_deref()).await?;
-        let project = self.project_folder(&host, &project_path).await?;
+        let project = self.locate_project(crew.host.as_deref(), &project_path).await?;
         let objective = self.message("prompt", prompt.clone()).await?;
         let order = Order { oversight, fork, ..Order::alike(crew, prompt) };
         let cleared = self.clear((&project, Path::new(&project_path)), order, None).await?;

@@ -107,7 +107,7 @@ impl App {
         let draft = Draft {
             id: id::fresh(),
             title: flight::title(&new.title)?,
-            project: self.project_folder(self.this_host(), &new.project_path).await?,
+            project: self.locate_project(None, &new.project_path).await?,
             objective: self.text_or_blank("objective", new.objective).await?,
             folder: new.project_path,
             priority: new.priority.unwrap_or_default(),

@@ -140,8 +140,7 @@ impl App {
     pub(crate) async fn launch_on(&self, origin: Origin, flight: &FlightId, order: Order) -> Result<Done<Launched>> {
         let row = self.log.row::<Flight>(flight).await?;
         row.flight().ensure_present()?;
-        let host = self.host_named(order.crew.host.as_deref()).await?;
-        let (project, from) = self.home_of(&row.flight().charter, host).await?;
+        let (project, from) = self.home_of(&row.flight().charter).await?;
         let cleared = self.clear((&project, &from), order, Some((flight, &row))).boxed().await?;
         self.record_launch(origin, Target::Existing(flight.clone()), cleared).await
     }
@@ -240,7 +239,7 @@ impl App {
 impl Decision {
     async fn launch(&mut self, settings: &Settings, target: Target, cleared: Cleared) -> Result<Ids> {
         let Cleared {
-            project: Folder { host, path: root },
+            project: Folder { path: root, .. },
             base,
             entries,
             raise,
@@ -272,26 +271,22 @@ impl Decision {
         self.need::<Flight>(&id).await?.require_leave_to_publish()?;
         let Flight { charter, standards, supervision, .. } = self.need::<Flight>(&id).await?;
         if let Some(policy) = supervision.policy().filter(|_| supervision.runtime == Runtime::Running) {
-            policy.require_place(&root, &host).and_then(|()| policy.require_room(busy + entries.len()))?;
+            entries.iter().try_for_each(|entry| policy.require_place(&root, &entry.seat.berth.host))?;
+            policy.require_room(busy + entries.len())?;
         }
         let (mut attempts, mut conversations) = (Vec::new(), Vec::<ConversationId>::new());
         for Entry { seat, worktree, prompt, brief, task, replaces, .. } in entries {
             let (attempt, conversation) = (id::fresh::<AttemptId>(), id::fresh::<ConversationId>());
             let mut plan = base.plan(
                 &charter.project,
-                &host,
+                &seat.berth,
                 Owner::Attempt { attempt: attempt.clone(), conversation: conversation.clone() },
             )?;
             plan.recipe.checks = check::joined(&plan.recipe.checks, &standards.checks)?;
             (plan.gate, plan.seed) = (gate.clone().or(standards.gate.clone()), fork.as_ref().map(|it| it.seed.clone()));
             self.open::<Worktree>(&worktree, Some(&id), plan).await?;
             let home = Home::Attempt { attempt: attempt.clone(), worktree: worktree.clone() };
-            self.open::<Conversation>(
-                &conversation,
-                Some(&id),
-                seat.terms(home, charter.project.clone(), host.clone()),
-            )
-            .await?;
+            self.open::<Conversation>(&conversation, Some(&id), seat.terms(home, charter.project.clone())).await?;
             let (short_id, source) = (self.short_id(&attempt).await?, fork.as_ref().map(|it| it.source.clone()));
             let forked_from = if let Some(Source::Attempt(fork)) = &source { Some(fork.clone()) } else { None };
             let launch = Launch {
@@ -318,7 +313,7 @@ impl Decision {
                 _ => conversations.push(conversation),
             }
         }
-        self.start_if_room(settings, &host, &conversations).await?;
+        self.start_if_room(settings, &conversations).await?;
         Ok((id, attempts))
     }
 

@@ -31,7 +31,7 @@ pub struct Access {
 impl App {
     /// It is looked up each time, so that it can be replaced in its file.
     pub(super) async fn forge_secret(&self, forge: &ForgeId, reference: &Credential) -> Result<String> {
-        let servers = self.hosts.get(self.this_host())?.environment().clone();
+        let servers = self.hosts.get(self.this_host()).environment().clone();
         let found = credential::resolve(reference, &servers.under(&self.vault.get(forge.as_str()).await?)).await;
         found.inspect(|secret| self.log.known.learn(secret)).map_err(|problem| match reference {
             Credential::Env(name) => {
@@ -50,7 +50,7 @@ impl App {
         references: &[Credential],
         callers: &Environment,
     ) -> Result<Vec<String>> {
-        let (host, before) = (self.hosts.get(self.this_host())?, self.vault.get(forge.as_str()).await?);
+        let (host, before) = (self.hosts.get(self.this_host()), self.vault.get(forge.as_str()).await?);
         let (mut kept, mut warnings) = (before.clone(), Vec::new());
         for reference in references {
             let Credential::Env(name) = reference else { continue };

@@ -203,7 +203,7 @@ impl App {
     }
 
     async fn origin_of(&self, project: &Folder) -> Result<Vec<Remote>> {
-        Ok(self.repo_at(&project.host, Path::new(&project.path), &Environment::default())?.origin().await?)
+        Ok(self.repo_at(&project.host, Path::new(&project.path), &Environment::default()).origin().await?)
     }
 
     /// The one with this `name`, or else the one that the project's `origin` leads to.
@@ -240,7 +240,7 @@ impl App {
         match before.filter(|_| name.is_none()) {
             Some(before) if !self.log.row::<Forge>(&before).await?.removed => Ok(before),
             _ => {
-                let (project, _) = self.home_of(&flight.flight.charter, self.this_host().clone()).await?;
+                let (project, _) = self.home_of(&flight.flight.charter).await?;
                 Ok(self.forge_for(&project, name).await?.id())
             }
         }

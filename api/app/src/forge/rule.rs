@@ -89,7 +89,7 @@ impl Reconciler for Labels {
     }
 
     async fn pending(app: &App) -> Result<Vec<ForgeId>> {
-        let is_ours = |row: &&Shared<Forge>| row.rule.is_some() && row.connection.host == *app.this_host();
+        let is_ours = |row: &&Shared<Forge>| row.rule.is_some();
         Ok(app.forges().await?.iter().filter(is_ours).map(|row| row.id()).collect())
     }
 
@@ -149,7 +149,7 @@ impl Watcher<'_> {
         if app.log.view::<Trigger>(id.as_str()).await?.is_some() {
             return Ok(());
         }
-        let folder = app.project_folder(app.this_host(), &rule.project_path).await?;
+        let folder = app.locate_project(None, &rule.project_path).await?;
         let (copy, forge, number) = (app.copy_of(&row.connection.address, issue).await?, row.id(), issue.number);
         let reader = app.clone();
         let notice = app.log.submit(Origin::system(), move |decision| {

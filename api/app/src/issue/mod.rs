@@ -84,7 +84,7 @@ impl App {
 
     pub async fn create_issue(&self, caller: &Caller, project_path: &str, edit: IssueEdit) -> Result<Done<IssueId>> {
         let origin = caller.origin(Scope::Operate, "createIssue", &(project_path, &edit))?;
-        let (folder, edit) = (self.project_folder(self.this_host(), project_path).await?, self.check_edit(edit).await?);
+        let (folder, edit) = (self.locate_project(None, project_path).await?, self.check_edit(edit).await?);
         let create = self.log.submit(origin, move |decision| {
             async move {
                 let project = decision.project_at(folder).await?;

@@ -11,7 +11,6 @@ use flightdeck_projections::issue::{self, IssueFilter, IssueView};
 use crate::conversation::NewConversation;
 use crate::flight::{Crew, FlightLaunch, Launched, Oversight};
 use crate::log::{Decision, Done};
-use crate::project::{path_text, root_on};
 use crate::{App, Caller, Result};
 
 /// The latest so many go into the brief.
@@ -50,7 +49,7 @@ impl App {
             if issue.link.is_some() {
                 return Err(IssueError::Linked.into());
             }
-            let Brief { prompt, project_path, warnings } = self.brief(&row, note, &crew).await?;
+            let Brief { prompt, project_path, warnings } = self.brief(&row, note).await?;
             if !oversight.gate.reviewers.is_empty() {
                 oversight
                     .gate
@@ -80,7 +79,7 @@ impl App {
         }
         let row = self.issue_row(typed).await?;
         let start = async {
-            let Brief { prompt: text, project_path, warnings } = self.brief(&row, note, &crew).await?;
+            let Brief { prompt: text, project_path, warnings } = self.brief(&row, note).await?;
             let (title, flight) = (Some(row.issue.card.title_for_work()), row.issue.flight().map(FlightId::to_string));
             let new = NewConversation { text, title, project_path, worktree: true, flight, session: None, crew };
             let (done, more) = self.open_conversation(origin, new, Some(row.id())).await?;
@@ -89,7 +88,7 @@ impl App {
         start.await.map_err(refusal("start", &row.issue))
     }
 
-    async fn brief(&self, row: &Shared<IssueView>, note: Option<String>, crew: &Crew) -> Result<Brief> {
+    async fn brief(&self, row: &Shared<IssueView>, note: Option<String>) -> Result<Brief> {
         let (issue, card) = (&row.issue, &row.issue.card);
         issue.ensure_present()?;
         let checklist = |kind| {
@@ -119,11 +118,10 @@ impl App {
 
         let blockers = self.log.views::<IssueView>(&issue.blocked_by).await?;
         let open = blockers.iter().filter(|row| row.issue.is_open());
-        let (project, host) =
-            (self.log.row::<Project>(&card.project).await?, self.host_named(crew.host.as_deref()).await?);
+        let project = self.log.row::<Project>(&card.project).await?;
         Ok(Brief {
             prompt: Vec::from_iter(parts).join("\n\n"),
-            project_path: path_text(root_on(&project, &host)?.to_owned())?,
+            project_path: project.home().path,
             warnings: open
                 .map(|row| format!("{} is blocked by {}, which is not done", card.ticket, row.issue.card.ticket))
                 .collect(),

@@ -215,8 +215,9 @@ impl Destination<'_> {
         transaction.commit().await?;
         rebuild::stale(&store, &Metrics::default()).await?;
 
-        // A log that has known one machine is taken to be of this one, so that its repositories can be read.
-        let hosts = catalogue::page::<Host>(&mut *store.read().await?, Position::START, 2).await?;
+        // A log that has known one server is taken to be of this one, so that its repositories can be read.
+        let mut hosts = catalogue::page::<Host>(&mut *store.read().await?, Position::START, 10_000).await?;
+        hosts.retain(|host| host.kind == flightdeck_domain::host::HostKind::Server);
         if let [only] = &hosts[..] {
             self.data.remembered("host-id", || only.id.clone())?;
         }

@@ -46,6 +46,10 @@ struct Tip<T> {
 }
 
 impl Decision {
+    pub(super) fn epoch(&self) -> u64 {
+        self.transaction.epoch
+    }
+
     /// The entity as it stands now.
     pub async fn state<E: Streamed>(&mut self, id: &E::Id) -> Result<Option<E>> {
         Ok(self.tip::<E>(id).await?.value.0)

@@ -75,6 +75,12 @@ impl Feed {
         });
     }
 
+    pub async fn look_around(&self, store: &Store) {
+        if let Ok(head) = store.head().await {
+            self.publish(head.position, Vec::new());
+        }
+    }
+
     /// After a redaction, the copies here are no longer what the log holds.
     pub fn forget_recent(&self) {
         self.recent.send_modify(|recent| (recent.events, recent.bytes) = (VecDeque::new(), 0));

@@ -17,6 +17,8 @@ use std::time::Instant;
 
 use crate::metrics::Metrics;
 use chrono::{DateTime, Utc};
+use flightdeck_adapters::host::HostError;
+use flightdeck_adapters::remote::Errand;
 use flightdeck_adapters::scrub::KnownSecrets;
 pub use flightdeck_adapters::store::EventFilter;
 use flightdeck_adapters::store::{self, Connection, DatabaseUrl, Head, Store};
@@ -179,7 +181,13 @@ impl Log {
     {
         let began = Instant::now();
         let encoded = |reply: Result<T>| serde_json::to_value(reply?).map_err(internal);
-        let answer = self.writer.submit(origin, Box::new(move |decision| decide(decision).map(encoded).boxed())).await;
+        let errand = Errand::current();
+        errand.iter().try_for_each(|errand| errand.go_on())?;
+        let fenced: writer::Decide = Box::new(move |decision| match errand {
+            Some(errand) if errand.epoch != decision.epoch() => async { Err(HostError::succeeded().into()) }.boxed(),
+            _ => decide(decision).map(encoded).boxed(),
+        });
+        let answer = self.writer.submit(origin, fenced).await;
         self.metrics.append_seconds.observe(began.elapsed().as_secs_f64());
         answer?.decode()
     }
@@ -190,6 +198,11 @@ impl Log {
         let Some(request) = &origin.request else { return Ok(None) };
         let Some(reply) = self.view::<Reply>(&request.key).await? else { return Ok(None) };
         decision::repeat(request, &reply)?.decode().map(Some)
+    }
+
+    /// Lets followers know of what other servers have appended.
+    pub(crate) async fn look_around(&self) {
+        self.feed.look_around(&self.store).await;
     }
 
     /// For what is kept beside the log.

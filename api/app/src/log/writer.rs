@@ -75,7 +75,7 @@ impl Batcher {
                 () = stopping.cancelled() => return,
                 count = queue.recv_many(&mut waiting, LARGEST_BATCH) => if count == 0 { return },
                 () = tokio::time::sleep(LOOK_AROUND) => {
-                    self.look_around().await;
+                    self.feed.look_around(&self.store).await;
                     continue;
                 }
             }
@@ -90,12 +90,6 @@ impl Batcher {
                 // A caller that has hung up has its command carried out all the same.
                 let _ = caller.send(answer);
             }
-        }
-    }
-
-    async fn look_around(&self) {
-        if let Ok(head) = self.store.head().await {
-            self.feed.publish(head.position, Vec::new());
         }
     }
 

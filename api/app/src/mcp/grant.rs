@@ -32,7 +32,8 @@ fn comes_with_the_run(variable: &str) -> bool {
 impl App {
     /// Gives the active servers to each seat that can use them, and warns of those that are held back.
     pub(crate) async fn grant_mcp(&self, project: &Folder, caller: &Environment, muster: &mut Muster) -> Result<()> {
-        let seats = muster.seats.iter_mut();
+        // What they name is on the project's machine.
+        let seats = muster.seats.iter_mut().filter(|seat| seat.berth.host == project.host);
         let seats: Vec<_> =
             seats.filter(|seat| seat.agent.driver.can(Capability::Mcp) && admits_servers(&seat.conduct)).collect();
         if seats.is_empty() {
@@ -46,7 +47,7 @@ impl App {
         }
         let untrusted = survey.servers.iter().filter(|server| server.standing.needs_trust());
         muster.warnings.extend(untrusted.filter_map(|server| server.obstacle()).map(|problem| left_out(&problem)));
-        let environment = self.hosts.get(&project.host)?.environment().clone().under(caller);
+        let environment = self.hosts.get(&project.host).environment_for(caller);
         for definition in survey.active() {
             match definition.expand(&environment) {
                 Err(McpError::Unset(variable)) if comes_with_the_run(&variable) => {}

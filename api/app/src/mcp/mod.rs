@@ -53,7 +53,7 @@ impl App {
 
     /// `caller` is laid over the host's environment, for its HOME.
     async fn survey_mcp(&self, project: &Folder, caller: &Environment) -> Result<McpSurvey> {
-        let host = self.hosts.get(&project.host)?;
+        let host = self.hosts.get(&project.host);
         let home = caller.get("HOME").or(host.environment().get("HOME")).map(Path::new);
         let Definitions { found, warnings } = Definitions::read(&*host, home, Path::new(&project.path)).await;
         let entries: Vec<_> = found.iter().map(|definition| &definition.entry).collect();

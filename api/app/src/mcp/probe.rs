@@ -36,7 +36,7 @@ impl App {
         if let Some(name) = name {
             survey.narrow_to(name)?;
         }
-        let environment = self.hosts.get(&folder.host)?.environment().clone().under(environment);
+        let environment = self.hosts.get(&folder.host).environment_for(environment);
         // As in a run, it gets a forge's token only if its definition names it.
         let inherited = self.without_forge_secrets(&environment).await?;
         let probes: Vec<_> = survey

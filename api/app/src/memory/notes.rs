@@ -116,7 +116,7 @@ fn id_for(origin: &Origin) -> String {
 
 impl App {
     pub(super) async fn shelf_in(&self, folder: &Folder) -> Result<Arc<Shelf>> {
-        let (files, warnings) = NoteFolder::of(&*self.hosts.get(&folder.host)?, &folder.path).read().await;
+        let (files, warnings) = NoteFolder::of(&*self.hosts.get(&folder.host), &folder.path).read().await;
         if files.is_empty() && warnings.is_empty() {
             return Ok(Arc::default());
         }
@@ -150,7 +150,7 @@ impl App {
         if let Some(first) = shelf.notes().find(|known| known.id == note.id) {
             return self.record_note(origin, site, first.path.clone(), first.revision.clone()).await;
         }
-        NoteFolder::of(&*self.hosts.get(&site.folder.host)?, &site.folder.path)
+        NoteFolder::of(&*self.hosts.get(&site.folder.host), &site.folder.path)
             .create(&note.path, &file, shelf.notes.len())
             .await?;
         self.record_note(origin, site, note.path, Note::revision_of(file.as_bytes())).await
@@ -178,7 +178,7 @@ impl App {
         }
         note.require_revision(revision, &note.revision)?;
         let file = self.note_file(note, change, &origin)?;
-        NoteFolder::of(&*self.hosts.get(&site.folder.host)?, &site.folder.path).replace(note, &file).await?;
+        NoteFolder::of(&*self.hosts.get(&site.folder.host), &site.folder.path).replace(note, &file).await?;
         self.record_note(origin, site, note.path.clone(), Note::revision_of(file.as_bytes())).await
     }
 

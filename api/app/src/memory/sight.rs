@@ -10,7 +10,6 @@ use flightdeck_projections::memory::Reach;
 use serde::Serialize;
 
 use crate::id::{self, not_found};
-use crate::project::{path_text, root_on};
 use crate::{Actor, App, Result};
 
 #[derive(Clone, Default, Serialize)]
@@ -56,7 +55,11 @@ impl App {
             let hint = "give a project's id, or the absolute path of a folder in it.";
             return self.site_named(typed.ok_or_else(|| Problem::invalid("no project is named", hint))?).await;
         };
-        let named = match typed {
+        // On another host its folder is in no project that the server could find.
+        let folder = self.conversation_rows(&own.id).await?.folder().map(std::path::PathBuf::from);
+        let is_in_its_folder =
+            |typed: &&str| folder.as_ref().is_some_and(|it| std::path::Path::new(typed).starts_with(it));
+        let named = match typed.filter(|typed| !is_in_its_folder(typed)) {
             Some(typed) => self.site_named(typed).await.ok().and_then(|site| site.project),
             None => Some(own.terms.project.clone()),
         };
@@ -64,23 +67,21 @@ impl App {
             let hint = "an agent's token is good only for its own project. Leave the project out.";
             return Err(Problem::new(Code::Forbidden, "that is not this agent's project", hint));
         }
-        let path = path_text(root_on(&*self.log.row::<Project>(&own.terms.project).await?, &own.terms.host)?.into())?;
-        Ok(Site { project: named, folder: Folder { host: own.terms.host.clone(), path } })
+        Ok(Site { project: named, folder: self.log.row::<Project>(&own.terms.project).await?.home() })
     }
 
     async fn site_named(&self, typed: &str) -> Result<Site> {
-        let host = self.this_host().clone();
         let Some(id) = id::full::<ProjectId>(typed) else {
-            let folder = self.project_folder(&host, typed).await?;
+            let folder = self.locate_project(None, typed).await?;
             let project = self.project_in(&folder).await?.map(|row| row.id());
             if project.is_none() {
-                self.require_folder(&host, typed).await?;
+                self.require_folder(&folder.host, typed).await?;
             }
             return Ok(Site { project, folder });
         };
         let row = self.log.view::<Project>(id.as_str()).await?;
         let row = row.ok_or_else(|| not_found("project", typed, "`flightdeck project list` shows them."))?;
-        Ok(Site { project: Some(id), folder: Folder { path: path_text(root_on(&row, &host)?.into())?, host } })
+        Ok(Site { project: Some(id), folder: row.home() })
     }
 
     pub async fn sight(&self, actor: &Actor, Whose { project, global }: &Whose) -> Result<Sight> {

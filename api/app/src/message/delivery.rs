@@ -101,7 +101,7 @@ impl Decision {
             if turn == before.last_turn {
                 turn = before.last_ended_turn() + 1;
             } else {
-                self.start_if_room(settings, &before.terms.host, std::slice::from_ref(&conversation)).await?;
+                self.start_if_room(settings, std::slice::from_ref(&conversation)).await?;
             }
             receipts.push(Receipt { conversation, turn });
         }

@@ -34,7 +34,7 @@ impl Reconciler for Mirrors {
     }
 
     async fn pending(app: &App) -> Result<Vec<MirrorId>> {
-        Ok(forge::kept_by::<Mirror, _>(&mut *app.log.read().await?, app.this_host()).await?)
+        Ok(forge::kept_by::<Mirror, _>(&mut *app.log.read().await?).await?)
     }
 
     async fn reconcile(app: &App, id: &MirrorId) -> Result<()> {
@@ -107,6 +107,7 @@ impl Round<'_> {
                 },
             }
         }
+        self.close_duplicates(listed.into_values().collect()).await?;
         found.extend(self.adopt(&unknown).await?);
         self.take_in(&found).await?;
         self.follow_issues_elsewhere(&found).await?;
@@ -176,6 +177,23 @@ impl Round<'_> {
         self.record(vec![MirrorCommand::NoteTrouble(task.clone(), Some(Trouble { kind, problem }))])
             .await
             .map(|()| None)
+    }
+
+    /// A forge cannot refuse a server that has been succeeded, so an issue may be made twice. `others` are no task's.
+    async fn close_duplicates(&self, others: Vec<Issue>) -> Result<()> {
+        for issue in others.iter().filter(|issue| !issue.fields().closed) {
+            let marker = issue.marker().filter(|it| it.flight.as_str() == self.flight.id);
+            let Some(record) = marker.and_then(|it| self.mirror.record(&it.task)) else { continue };
+            if let Some(kept) = record
+                .agreed
+                .as_ref()
+                .filter(|it| it.number != issue.number && !record.abandoned.contains(&issue.number))
+                && self.client.is_writer(&issue.author).await?
+            {
+                self.client.close_as_duplicate(issue.number, kept.number).await?;
+            }
+        }
+        Ok(())
     }
 
     /// Anybody can copy a marker into an issue of their own, so only one whose author can push is adopted.

@@ -43,11 +43,15 @@ impl App {
         let origin = caller.origin(Scope::Operate, "enableCooperation", &(flight, &wish))?;
         let (row, Cooperation { base_branch, checks, gate, environment }) = (self.flight_row(flight).await?, wish);
         let charter = &row.flight().charter;
-        let (project, from) = self.home_of(charter, self.this_host().clone()).await?;
+        let (project, from) = self.home_of(charter).await?;
         let gate = self.gate(&gate, row.flight().standards.gate.as_ref(), &project.host, &environment).await?;
         let (checks, crew) = (check::commands(&checks)?, Crew { base_branch, environment, ..Crew::default() });
         let base = self.base(&project, &from, &crew).await?;
-        let mut plan = base.plan(&charter.project, &project.host, Owner::Integration { flight: row.id() })?;
+        let mut plan = base.plan(
+            &charter.project,
+            &crate::host::Berth::at_home(&project.host),
+            Owner::Integration { flight: row.id() },
+        )?;
         let mut warnings = base.warnings();
         if gate.is_some() || !checks.is_empty() {
             let open = row.attempts.iter().filter(|attempt| !attempt.has_landed() && !attempt.is_given_up());

@@ -50,7 +50,7 @@ impl App {
         }
         let (row, Planning { agent, text, base_branch, environment }) = (self.flight_row(flight).await?, planning);
         let charter = &row.flight().charter;
-        let (project, from) = self.home_of(charter, self.this_host().clone()).await?;
+        let (project, from) = self.home_of(charter).await?;
         let mut reader = self.choose_reader(&agent, Purpose::Plan, &project.host, &environment).await?;
         let subject = format!("{}\n{}", charter.title.inline(), charter.objective.inline());
         reader.memory = self.recall(&project, &subject, Some(&row.id())).await.brief;
@@ -58,8 +58,11 @@ impl App {
         let base = self.base(&project, &from, &crew).await?;
         let warnings =
             [self.cost_warnings(vec![reader.agent.clone()], Some(row.id())).await?, base.warnings()].concat();
-        let plan =
-            base.plan(&charter.project, &project.host, Owner::Conversation { conversation: reader.id.clone() })?;
+        let plan = base.plan(
+            &charter.project,
+            &crate::host::Berth::at_home(&project.host),
+            Owner::Conversation { conversation: reader.id.clone() },
+        )?;
         let brief = self.message("objective", self.brief_for_planner(row.flight(), text).await?).await?;
         self.equip_reader(&reader, &crew.environment).await?;
         let (app, title) = (self.clone(), Text::short(format!("Flight plan — {}", charter.title.inline())));
@@ -151,7 +154,7 @@ impl App {
                 decision.converse(&planner.id(), ConversationCommand::Queue(text)).await?;
                 let turn = decision.need::<Conversation>(&planner.id()).await?.last_turn;
                 decision.change::<Flight>(&flight, FlightCommand::RequestPlanRepair { turn }).await?;
-                decision.start_if_room(&app.settings, &planner.terms.host, &[planner.id()]).await?;
+                decision.start_if_room(&app.settings, &[planner.id()]).await?;
                 Ok((flight, Some(turn)))
             }
             .boxed()

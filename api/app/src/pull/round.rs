@@ -31,7 +31,7 @@ impl Reconciler for PullRequests {
     }
 
     async fn pending(app: &App) -> Result<Vec<PullId>> {
-        Ok(forge::kept_by::<PullRequest, _>(&mut *app.log.read().await?, app.this_host()).await?)
+        Ok(forge::kept_by::<PullRequest, _>(&mut *app.log.read().await?).await?)
     }
 
     async fn reconcile(app: &App, id: &PullId) -> Result<()> {

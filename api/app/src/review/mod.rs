@@ -55,7 +55,7 @@ impl Reconciler for Reviews {
     }
 
     async fn pending(app: &App) -> Result<Vec<WorktreeId>> {
-        Ok(worktree::under_review(&mut *app.log.read().await?, app.this_host()).await?)
+        Ok(worktree::under_review(&mut *app.log.read().await?).await?)
     }
 
     async fn reconcile(app: &App, id: &WorktreeId) -> Result<()> {
@@ -189,7 +189,7 @@ async fn hear(app: &App, reviewer: &ConversationId) -> Result<Heard> {
                 return Ok(());
             }
             decision.converse(&seen.id(), ConversationCommand::Queue(text)).await?;
-            decision.start_if_room(&inner.settings, &seen.terms.host, &[seen.id()]).await
+            decision.start_if_room(&inner.settings, &[seen.id()]).await
         }
         .boxed()
     });

@@ -23,7 +23,7 @@ pub(crate) enum Cause {
 /// One that waits for an answer is listed for that already.
 fn has_fallen_silent(app: &App, row: &Shared<Conversation>) -> bool {
     let is_quiet = (Utc::now() - row.updated.at).to_std().is_ok_and(|quiet| quiet >= app.settings.limits.silence);
-    is_quiet && row.agent_has_turn() && row.prompts.is_empty() && !row.is_silent && row.terms.host == *app.this_host()
+    is_quiet && row.agent_has_turn() && row.prompts.is_empty() && !row.is_silent
 }
 
 impl Reconciler for Escalations {

@@ -76,12 +76,12 @@ impl App {
         let mut change = change.clone();
         for root in change.allowed_roots.iter_mut().flatten() {
             check_path("allowed root", root)?;
-            if let Some(real) = self.hosts.get(self.this_host())?.canonicalize(root.as_ref()).await? {
+            if let Some(real) = self.hosts.get(self.this_host()).canonicalize(root.as_ref()).await? {
                 *root = path_text(real)?;
             }
         }
         for host in change.allowed_hosts.iter_mut().flatten() {
-            *host = self.host_named(Some(host.as_str())).await?;
+            *host = self.host_row(host.as_str()).await?.id();
         }
         Ok(change)
     }
@@ -114,7 +114,7 @@ impl App {
         let origin = caller.origin(Scope::Operate, "superviseFlight", &(flight, &wish))?;
         let row = self.flight_row(flight).await?;
         let check = async {
-            let (project, _) = self.home_of(&row.flight().charter, self.this_host().clone()).await?;
+            let (project, _) = self.home_of(&row.flight().charter).await?;
             let mandate = self.mandate(&wish, Some(row.flight()), &project).await?;
             let tasks =
                 row.flight().graph().filter(|_| mandate.policy.is_some()).into_iter().flat_map(|plan| &plan.tasks);
@@ -167,7 +167,7 @@ impl App {
     /// Nobody knows why the last server ended, so nothing new is paid for until a person says so. The
     /// policy's clock stopped with the last event.
     pub(crate) async fn pause_after_restart(&self) -> Result<()> {
-        let running = supervised(&mut *self.log.read().await?, self.this_host()).await?;
+        let running = supervised(&mut *self.log.read().await?).await?;
         let at = self.log.head().await?.at;
         for id in running {
             let pause = SupervisionCommand::Pause { at, by_restart: true };

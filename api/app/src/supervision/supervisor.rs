@@ -81,7 +81,7 @@ impl Reconciler for Supervisor {
     }
 
     async fn pending(app: &App) -> Result<Vec<FlightId>> {
-        Ok(supervised(&mut *app.log.read().await?, app.this_host()).await?)
+        Ok(supervised(&mut *app.log.read().await?).await?)
     }
 
     async fn reconcile(app: &App, id: &FlightId) -> Result<()> {

@@ -45,7 +45,6 @@ impl App {
         let crew = Crew {
             agents: vec![agent.ok_or_else(missing)?],
             base_branch: wish.base_branch.or(Some(parcel.base_branch.clone())),
-            host: Some(parcel.host.to_string()),
             environment,
             ..Crew::default()
         };
@@ -58,7 +57,7 @@ impl App {
             self.texts.keep(format!("The files hold work that was done in another session:\n\n{prompt}")).await?;
         let forking =
             Forking { source: Source::Delivery(row.id(), parcel.short_id.clone()), seed: parcel.result.clone(), recap };
-        let project_path = self.folder_of(&parcel.repository, &parcel.host).await?.path;
+        let project_path = self.folder_of(&parcel.repository).await?.path;
         let launch =
             FlightLaunch { prompt, project_path, title: wish.title, priority: None, crew, oversight: wish.oversight };
         self.launch_from(origin, launch, (None, Some(forking)))

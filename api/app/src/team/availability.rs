@@ -62,12 +62,16 @@ impl App {
             );
         }
         let (settings, environment) = (&role.settings, self.vault.get(&role.id).await?);
+        let host = self.log.row::<flightdeck_domain::host::Host>(&settings.host).await?;
+        if let Some(problem) = self.trouble_with(&host).await.filter(|_| self.require_active().is_ok()) {
+            return Ok((Availability::Unusable, Some(problem)));
+        }
         let agent =
             match self.choose_agent(&self.whole_text(&settings.agent).await?, &settings.host, &environment).await {
                 Ok(agent) => agent,
                 Err(problem) => return Ok((Availability::Unusable, Some(problem))),
             };
-        let spent = self.quota_of(&agent.name).await?.filter(|quota| quota.used_percent >= Some(100));
+        let spent = self.quota_of(&agent.name, &settings.host).await?.filter(|quota| quota.used_percent >= Some(100));
         if let Some(reset) = spent.and_then(|quota| quota.resets_at).filter(|reset| *reset > Utc::now()) {
             let why = format!("`{}` is out of quota until {}", agent.name, reset.format("%Y-%m-%d %H:%M UTC"));
             return refusal(

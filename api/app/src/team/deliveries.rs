@@ -1,6 +1,7 @@
 //! Fixes a role's work, or any commit, as a delivery.
 
 use flightdeck_adapters::host::Environment;
+use flightdeck_domain::project::Folder;
 use flightdeck_domain::team::{CallKind, Delivery, Parcel, Role, StoredFile, check_text};
 use flightdeck_domain::worktree::Worktree;
 use flightdeck_domain::{CallId, Code, DeliveryId, Position, Problem, ProjectId, Snapshot, Text, TreeId, headline};
@@ -153,7 +154,7 @@ impl App {
         let (repo, plan) = (self.repo_of(worktree).await?, &worktree.plan);
         let result = repo.deliver(&repo.commit_of(work).await?, work.base.clone()).await?;
         let result = Snapshot { unresolved: work.unresolved.clone(), ..result };
-        Ok(blank(&role.project, Some(role), (&plan.project, &plan.host, plan.base_branch.clone()), result))
+        Ok(blank(&role.project, Some(role), (&plan.project, plan.home(), plan.base_branch.clone()), result))
     }
 
     /// With the folder that the work is in. It has no summary yet.
@@ -162,14 +163,15 @@ impl App {
         project: &ProjectId,
         role: Option<&Shared<Role>>,
         commit: Option<&str>,
-    ) -> Result<(Parcel, String)> {
+    ) -> Result<(Parcel, Folder)> {
         let worktree = match role {
             Some(role) => self.conversation_of_role(role).await?.and_then(|rows| rows.worktree),
             None => None,
         };
-        let (repository, host, branch, folder) = match (role, &worktree) {
+        let (repository, branch, folder) = match (role, &worktree) {
             (Some(role), Some(worktree)) => {
-                let (plan, folder) = (&worktree.plan, worktree.path().unwrap_or_default().to_owned());
+                let plan = &worktree.plan;
+                let folder = Folder { host: plan.host.clone(), path: worktree.path().unwrap_or_default().to_owned() };
                 if commit.is_none() {
                     let work = if worktree.is_ready() {
                         Some(self.take_snapshot(worktree).await?)
@@ -181,35 +183,30 @@ impl App {
                     })?;
                     return Ok((self.parcel_of(role, worktree, &work).await?, folder));
                 }
-                (&plan.project, &plan.host, Some(plan.base_branch.clone()), folder)
+                (&plan.project, Some(plan.base_branch.clone()), folder)
             }
             _ => {
                 let settings = role.map(|role| &role.settings);
-                let (repository, host) = settings.map_or((project, self.this_host()), |it| (&it.repository, &it.host));
-                (
-                    repository,
-                    host,
-                    settings.and_then(|it| it.base_branch.clone()),
-                    self.folder_of(repository, host).await?.path,
-                )
+                let repository = settings.map_or(project, |it| &it.repository);
+                (repository, settings.and_then(|it| it.base_branch.clone()), self.folder_of(repository).await?)
             }
         };
-        let (repo, name) = (self.repo_in(repository, host, &Environment::default()).await?, commit.unwrap_or("HEAD"));
+        let (repo, name, home) =
+            (self.repo_in(repository).await?, commit.unwrap_or("HEAD"), self.folder_of(repository).await?);
         // `HEAD` is that of the folder which the work is in.
-        let there = if folder.is_empty() {
-            repo.clone()
-        } else {
-            self.repo_at(host, folder.as_ref(), &Environment::default())?
-        };
-        let root = self.folder_of(repository, host).await?.path;
-        let branch = repo.launch_point(root.as_ref(), branch.as_deref()).await?.branch;
-        let unknown = || not_found("commit", name, "commit the work first, or leave the commit out.");
-        let commit = there.commit_named(name).await?.ok_or_else(unknown)?;
+        let there = if folder.path.is_empty() { &home } else { &folder };
+        let found = self.repo_at(&there.host, there.path.as_ref(), &Environment::default()).commit_named(name).await?;
+        let commit =
+            found.ok_or_else(|| not_found("commit", name, "commit the work first, or leave the commit out."))?;
+        if let Some(worktree) = worktree.as_ref().filter(|_| there.host != home.host) {
+            self.ship_home(worktree, &commit).await?;
+        }
+        let branch = repo.launch_point(home.path.as_ref(), branch.as_deref()).await?.branch;
         let apart = || {
             Problem::invalid(format!("{name} shares no history with {branch}"), "deliver a commit that builds on it.")
         };
         let result = repo.deliver(&commit, repo.fork_point(&commit, &branch).await?.ok_or_else(apart)?).await?;
-        Ok((blank(project, role, (repository, host, branch), result), folder))
+        Ok((blank(project, role, (repository, &home.host, branch), result), folder))
     }
 
     async fn record_delivery(&self, origin: Origin, parcel: Parcel) -> Result<Done<DeliveryId>> {

@@ -4,8 +4,9 @@ use std::path::Path;
 
 use flightdeck_adapters::git::Repo;
 use flightdeck_adapters::host::{Environment, resolve_inside};
+use flightdeck_domain::project::Folder;
 use flightdeck_domain::team::{Parcel, StoredFile};
-use flightdeck_domain::{HostId, Problem, ProjectId};
+use flightdeck_domain::{Problem, ProjectId};
 
 use super::Attachment;
 use crate::id::not_found;
@@ -14,8 +15,9 @@ use crate::{Actor, App, Result};
 const LARGEST_ARTIFACT_MIB: u64 = 64;
 
 impl App {
-    pub(super) async fn repo_in(&self, project: &ProjectId, host: &HostId, environment: &Environment) -> Result<Repo> {
-        self.repo_at(host, self.folder_of(project, host).await?.path.as_ref(), environment)
+    pub(super) async fn repo_in(&self, project: &ProjectId) -> Result<Repo> {
+        let home = self.folder_of(project).await?;
+        Ok(self.repo_at(&home.host, home.path.as_ref(), &Environment::default()))
     }
 
     pub(super) async fn store_attachments(
@@ -23,7 +25,7 @@ impl App {
         project: &ProjectId,
         attachments: Vec<Attachment>,
     ) -> Result<Vec<StoredFile>> {
-        let (repo, mut stored) = (self.repo_in(project, self.this_host(), &Environment::default()).await?, Vec::new());
+        let (repo, mut stored) = (self.repo_in(project).await?, Vec::new());
         for Attachment { name, content } in attachments {
             stored.push(repo.store_file(name, content).await?);
         }
@@ -34,12 +36,11 @@ impl App {
     pub(super) async fn store_artifacts(
         &self,
         parcel: &Parcel,
-        folder: &str,
+        folder: &Folder,
         names: Vec<String>,
     ) -> Result<Vec<StoredFile>> {
-        let (host, folder, most) = (self.hosts.get(&parcel.host)?, Path::new(folder), LARGEST_ARTIFACT_MIB << 20);
-        let (repo, mut stored) =
-            (self.repo_in(&parcel.repository, &parcel.host, &Environment::default()).await?, Vec::new());
+        let (host, folder, most) = (self.hosts.get(&folder.host), Path::new(&folder.path), LARGEST_ARTIFACT_MIB << 20);
+        let (repo, mut stored) = (self.repo_in(&parcel.repository).await?, Vec::new());
         for name in names {
             let missing = || not_found("file", &name, "give its path from the top of the folder that the work is in.");
             let inside =
@@ -60,9 +61,9 @@ impl App {
     /// `holder` is a delivery, or a message of a chat.
     pub async fn stored_file(&self, actor: &Actor, holder: &str, name: &str) -> Result<(Repo, StoredFile)> {
         let chat = self.chat_message(actor, holder).await?.and_then(|row| row.posting.chat.clone());
-        let (project, host, files) = match (self.delivery(actor, holder).await?, chat) {
-            (Some(row), _) => (row.parcel.repository.clone(), row.parcel.host.clone(), row.parcel.artifacts.clone()),
-            (None, Some(chat)) => (chat.project, self.this_host().clone(), chat.attachments),
+        let (project, files) = match (self.delivery(actor, holder).await?, chat) {
+            (Some(row), _) => (row.parcel.repository.clone(), row.parcel.artifacts.clone()),
+            (None, Some(chat)) => (chat.project, chat.attachments),
             (None, None) => {
                 return Err(not_found(
                     "delivery or message",
@@ -73,6 +74,6 @@ impl App {
         };
         let hint = format!("it has: {}.", Vec::from_iter(files.iter().map(|file| file.name.as_str())).join(", "));
         let file = files.into_iter().find(|file| file.name == name).ok_or_else(|| not_found("file", name, &hint))?;
-        Ok((self.repo_in(&project, &host, &Environment::default()).await?, file))
+        Ok((self.repo_in(&project).await?, file))
     }
 }

@@ -19,7 +19,7 @@ mod telling;
 use flightdeck_domain::message::Sender;
 use flightdeck_domain::project::{Folder, Project};
 use flightdeck_domain::team::{Author, Role};
-use flightdeck_domain::{CallId, Code, ConversationId, HostId, Id, Problem, ProjectId, RoleId, Shortened, closest};
+use flightdeck_domain::{CallId, Code, ConversationId, Id, Problem, ProjectId, RoleId, Shortened, closest};
 use flightdeck_projections::conversation::ConversationRows;
 use flightdeck_projections::{Shared, Streamed, team};
 
@@ -36,7 +36,6 @@ pub(crate) use self::reminders::Reminders;
 pub use self::roles::RoleChange;
 pub(crate) use self::shifts::Shifts;
 use crate::id::not_found;
-use crate::project::{path_text, root_on};
 use crate::{Actor, App, Result};
 
 /// One project's team, as one caller sees it.
@@ -125,9 +124,8 @@ impl App {
         self.conversation(conversation_of(role).as_str()).await
     }
 
-    async fn folder_of(&self, project: &ProjectId, host: &HostId) -> Result<Folder> {
-        let path = path_text(root_on(&*self.log.row::<Project>(project).await?, host)?.into())?;
-        Ok(Folder { host: host.clone(), path })
+    async fn folder_of(&self, project: &ProjectId) -> Result<Folder> {
+        Ok(self.log.row::<Project>(project).await?.home())
     }
 
     /// A call, a message, a delivery or a reminder. A role finds only those of its own project.

@@ -61,9 +61,10 @@ impl App {
         before: Option<&RoleSettings>,
         change: RoleChange,
     ) -> Result<(RoleSettings, Vec<String>)> {
+        let home = self.folder_of(project).await?.host;
         let mut it = before.cloned().unwrap_or_else(|| RoleSettings {
             agent: Text::default(),
-            host: self.this_host().clone(),
+            host: home.clone(),
             effort: None,
             profile: None,
             permissions: None,
@@ -78,7 +79,8 @@ impl App {
             it.agent = self.texts.keep(agent).await?;
         }
         if let Some(host) = change.host {
-            it.host = self.host_named(Some(&host)).await?;
+            let wish = [self.whole_text(&it.agent).await?];
+            it.host = self.deal_hosts(Some(&host), &home, (&wish, &change.environment)).await?.pop().unwrap_or(home);
         }
         if let Some(typed) = change.responsibility {
             it.responsibility = typed.as_deref().map(RoleSettings::read_responsibility).transpose()?;
@@ -94,6 +96,12 @@ impl App {
             (change.permissions.unwrap_or(it.permissions), change.shared.unwrap_or(it.shared));
         (it.profile, it.base_branch) =
             (change.profile.unwrap_or(it.profile), change.base_branch.unwrap_or(it.base_branch));
+        if it.shared && it.host != self.folder_of(&it.repository).await?.host {
+            return Err(Problem::invalid(
+                "the checkout is not on that host",
+                "let it have a worktree, or leave the host out.",
+            ));
+        }
         let mut warnings = self.seat_for((project, name), &it, &change.environment).await?.1.warnings;
         if !it.shared {
             warnings.extend(self.base_for(&it, &change.environment).await?.warnings());

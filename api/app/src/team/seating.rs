@@ -50,9 +50,10 @@ impl App {
             permissions: settings.permissions,
             environment: environment.clone(),
             agents: vec![spec],
+            host: Some(settings.host.to_string()),
             ..Crew::default()
         };
-        let mut muster = self.muster(&self.folder_of(project, &settings.host).await?, &crew, None).await?;
+        let mut muster = self.muster(&self.folder_of(project).await?, &crew, None).await?;
         let mut seat = muster.seats.pop().ok_or_else(|| internal("a role got no seat"))?;
         let mut parts = Vec::from_iter(
             seat.agent.driver.can(Capability::Instructions).then(|| wording::introduction(name, template)),
@@ -67,7 +68,7 @@ impl App {
     }
 
     pub(super) async fn base_for(&self, settings: &RoleSettings, environment: &Environment) -> Result<Base> {
-        let folder = self.folder_of(&settings.repository, &settings.host).await?;
+        let folder = self.folder_of(&settings.repository).await?;
         let crew =
             Crew { base_branch: settings.base_branch.clone(), environment: environment.clone(), ..Crew::default() };
         self.base(&folder, Path::new(&folder.path), &crew).await
@@ -86,7 +87,7 @@ impl App {
             return Ok(None);
         }
         let environment = self.vault.get(&role.id).await?;
-        let (Seat { agent, conduct, mcp }, muster) =
+        let (Seat { agent, conduct, mcp, .. }, muster) =
             self.seat_for((&role.project, &role.name), &role.settings, &environment).await?;
         let before = rows.and_then(|rows| rows.conversation.terms.seating());
         let (workplace, plan) = match (self.spot_for(role, call, rows, &environment).await?, &before) {
@@ -129,13 +130,18 @@ impl App {
         environment: &Environment,
     ) -> Result<Option<Spot>> {
         let (settings, now) = (&role.settings, rows.and_then(|rows| rows.worktree.as_ref()));
+        let berth_for = async |repository| self.berth(&settings.host, &self.folder_of(repository).await?.host).await;
         let (owner, fresh) =
             (Owner::Conversation { conversation: conversation_of(role) }, |plan| Some(Spot::Worktree(Box::new(plan))));
         // A call that goes on gets back the files that it left, if another has needed others meanwhile.
         if let Some(left) = &call.worktree {
             let left = self.log.row::<Worktree>(left).await?;
-            let has_moved = now.is_none_or(|now| now.id != left.id);
-            return Ok(fresh(Plan { seed: left.snapshot.clone(), ..left.plan.clone() }).filter(|_| has_moved));
+            let (has_moved, berth) = (
+                now.is_none_or(|now| now.id != left.id || now.plan.host != settings.host),
+                self.berth(&settings.host, left.plan.home()).await?,
+            );
+            let (seed, away) = (left.snapshot.clone(), berth.away(&left.plan.project));
+            return Ok(fresh(Plan { seed, away, host: berth.host, ..left.plan.clone() }).filter(|_| has_moved));
         }
         if let Some(delivery) = &call.request.delivery {
             let parcel = &self.log.row::<Delivery>(delivery).await?.parcel;
@@ -150,11 +156,11 @@ impl App {
                 }
                 base => base,
             };
-            let plan = base?.plan(&parcel.repository, &settings.host, owner)?;
+            let plan = base?.plan(&parcel.repository, &berth_for(&parcel.repository).await?, owner)?;
             return Ok(fresh(Plan { base: parcel.result.base.clone(), seed: Some(parcel.result.clone()), ..plan }));
         }
         if settings.shared {
-            return Ok(Some(Spot::Folder(self.folder_of(&settings.repository, &settings.host).await?.path)));
+            return Ok(Some(Spot::Folder(self.folder_of(&settings.repository).await?.path)));
         }
         let base = self.base_for(settings, environment).await;
         let fits = |plan: &Plan| {
@@ -178,7 +184,7 @@ impl App {
                 return Ok(None);
             }
         }
-        Ok(fresh(base?.plan(&settings.repository, &settings.host, owner)?))
+        Ok(fresh(base?.plan(&settings.repository, &berth_for(&settings.repository).await?, owner)?))
     }
 
     /// Has the process ended, and with `leaves` the worktree removed. True once they are gone, and the work is kept.

@@ -51,7 +51,7 @@ impl Reconciler for Shifts {
     }
 
     async fn pending(app: &App) -> Result<Vec<RoleId>> {
-        Ok(team::busy_roles(&mut *app.log.read().await?, app.this_host()).await?)
+        Ok(team::busy_roles(&mut *app.log.read().await?).await?)
     }
 
     /// One step. Each that it records wakes it for the next.
@@ -76,11 +76,7 @@ async fn start(app: &App, role: &Shared<Role>, id: &CallId, rows: Option<&Conver
     };
     let (text, told) = app.turn_text(role, &call, seating.agent.driver.can(Capability::Instructions)).await?;
     let brief = match rows.is_none() && has_memory {
-        true => {
-            app.recall(&app.folder_of(&role.project, &seating.host).await?, &app.asked_in(&call).await?, None)
-                .await
-                .brief
-        }
+        true => app.recall(&app.folder_of(&role.project).await?, &app.asked_in(&call).await?, None).await.brief,
         false => None,
     };
     let (text, after) = (app.texts.keep(text).await?, app.head().await?.position);
@@ -101,7 +97,7 @@ async fn start(app: &App, role: &Shared<Role>, id: &CallId, rows: Option<&Conver
                 Some(id) => decision.need::<Worktree>(id).await?.snapshot.map(|work| work.tree),
                 None => None,
             };
-            let (conversation, host) = (conversation_of(&role), seating.host.clone());
+            let conversation = conversation_of(&role);
             decision.seat(&role, seating, recap).await?;
             for command in brief.map(ConversationCommand::Brief).into_iter().chain([ConversationCommand::Queue(text)]) {
                 decision.change::<Conversation>(&conversation, command).await?;
@@ -114,7 +110,7 @@ async fn start(app: &App, role: &Shared<Role>, id: &CallId, rows: Option<&Conver
             for (child, news) in told {
                 decision.change::<Call>(&child, CallCommand::Relay(news)).await?;
             }
-            decision.start_if_room(&inner.settings, &host, &[conversation]).await
+            decision.start_if_room(&inner.settings, &[conversation]).await
         }
         .boxed()
     });

@@ -1,6 +1,5 @@
 //! Puts the text of a role's turn together.
 
-use flightdeck_adapters::host::Environment;
 use flightdeck_adapters::tools::clip;
 use flightdeck_domain::CallId;
 use flightdeck_domain::issue::Issue;
@@ -39,7 +38,7 @@ impl App {
         }
         if let Some(delivery) = &call.request.delivery {
             let parcel = &self.log.row::<Delivery>(delivery).await?.parcel;
-            let repo = self.repo_in(&parcel.repository, &parcel.host, &Environment::default()).await?;
+            let repo = self.repo_in(&parcel.repository).await?;
             let (patch, is_cut) = repo.outline(&parcel.result, LONGEST_PATCH).await?;
             parts.push(wording::delivery(parcel, &(patch + if is_cut { "\n[The patch goes on.]\n" } else { "" })));
         }
@@ -65,7 +64,7 @@ impl App {
         }
         let Some(chat) = &posting.chat else { return Ok(parts) };
         for file in &chat.attachments {
-            let repo = self.repo_in(&chat.project, self.this_host(), &Environment::default()).await?;
+            let repo = self.repo_in(&chat.project).await?;
             let content = match file.bytes <= LONGEST_ATTACHMENT as u64 {
                 true => String::from_utf8(repo.read_stored(file, 0, LONGEST_ATTACHMENT).await?)
                     .ok()

@@ -32,11 +32,7 @@ impl Reconciler for Dispatch {
 
     async fn pending(app: &App) -> Result<Vec<WebhookId>> {
         let all = app.webhooks().await?;
-        Ok(all
-            .iter()
-            .filter(|row| row.is_sending() && row.endpoint.host == *app.this_host())
-            .map(|row| row.id())
-            .collect())
+        Ok(all.iter().filter(|row| row.is_sending()).map(|row| row.id()).collect())
     }
 
     async fn reconcile(app: &App, id: &WebhookId) -> Result<()> {

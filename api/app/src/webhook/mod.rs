@@ -102,6 +102,6 @@ impl App {
     }
 
     pub(crate) async fn signing_key(&self, secret: &Credential) -> Result<SigningKey> {
-        SigningKey::of(secret, self.hosts.get(self.this_host())?.environment(), &self.log.known).await
+        SigningKey::of(secret, self.hosts.get(self.this_host()).environment(), &self.log.known).await
     }
 }

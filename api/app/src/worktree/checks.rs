@@ -43,7 +43,7 @@ impl Checker<'_> {
         let (plan, index) = (&self.row.plan, so_far.results.len());
         let Some(command) = plan.recipe.checks.get(index) else { return Ok(None) };
         let (host, run) =
-            (self.app.hosts.get(&plan.host)?, RunId::from(format!("{}{}-{index}", run_prefix(self.row), self.name)));
+            (self.app.hosts.get(&plan.host), RunId::from(format!("{}{}-{index}", run_prefix(self.row), self.name)));
         let follows_void = so_far.results.last().is_some_and(|last| last.outcome == CheckOutcome::Void);
         if follows_void && host.runs().status(&run).await?.state == RunState::Absent {
             self.repo.undo_since(&self.place.path, &so_far.tree, false, &self.row.id).await?;
@@ -109,12 +109,12 @@ impl App {
             let Some(so_far) = so_far else {
                 let snapshot = self.take_snapshot(&row).await?;
                 let had_extras = !row.plan.recipe.copy.is_empty()
-                    || self.repo_of(&row).await?.has_ignored_files(super::site_of(&row)?.path.as_ref()).await?;
+                    || self.site_repo(&row).await?.has_ignored_files(super::site_of(&row)?.path.as_ref()).await?;
                 self.record(&row, vec![RecordSnapshot(Ok(snapshot)), Evidence(RecordChecksStart { had_extras })])
                     .await?;
                 continue;
             };
-            let (repo, place) = (self.repo_of(&row).await?, self.place_of(&row).await?);
+            let (repo, place) = (self.site_repo(&row).await?, self.place_of(&row).await?);
             // Whatever cannot be undone, such as a change to a file that setup wrote, then stays out of the result too.
             repo.begin_preparing(&self.snapshot_request(&row)?).await?;
             let checker =
@@ -152,12 +152,12 @@ impl App {
 
     /// Ends checks that were cut short, and takes back what they did to the folder.
     pub(super) async fn abandon_checks(&self, row: &Shared<Worktree>) -> Result<()> {
-        let (runs, host) = (self.check_runs(row).await?, self.hosts.get(&row.plan.host)?);
+        let (runs, host) = (self.check_runs(row).await?, self.hosts.get(&row.plan.host));
         let (Some(path), Some(snapshot), false) = (row.path(), &row.snapshot, runs.is_empty()) else { return Ok(()) };
         for run in &runs {
             host.runs().stop(run).await?;
         }
-        let repo = self.repo_of(row).await?;
+        let repo = self.site_repo(row).await?;
         let undo = async {
             if repo.is_being_prepared(path.as_ref()).await? {
                 repo.undo_since(path.as_ref(), &snapshot.tree, true, &row.id).await?;
@@ -172,7 +172,7 @@ impl App {
 
     pub(super) async fn discard_checks(&self, row: &Shared<Worktree>) -> Result<()> {
         for run in self.check_runs(row).await? {
-            self.hosts.get(&row.plan.host)?.runs().discard(&run).await?;
+            self.hosts.get(&row.plan.host).runs().discard(&run).await?;
         }
         Ok(())
     }
@@ -181,7 +181,7 @@ impl App {
         if row.plan.recipe.checks.is_empty() {
             return Ok(Vec::new());
         }
-        let all = self.hosts.get(&row.plan.host)?.runs().list().await?;
+        let all = self.hosts.get(&row.plan.host).runs().list().await?;
         Ok(all.into_iter().filter(|run| run.as_str().starts_with(&run_prefix(row))).collect())
     }
 }

@@ -84,7 +84,7 @@ impl App {
             return Ok(Chored { result: Ok(()), output: None });
         }
         let _slot = if chore.is_setup() { self.setup_slots.acquire().await.ok() } else { None };
-        let host = self.hosts.get(&worktree.plan.host)?;
+        let host = self.hosts.get(&worktree.plan.host);
         let (mut result, mut output) = (Ok(()), String::new());
         for (index, line) in lines.iter().enumerate() {
             let run = RunId::from(format!("{}{}-{index}", chore.prefix(worktree), chore.round(worktree)));
@@ -119,7 +119,7 @@ impl App {
         if setup.is_empty() && teardown.is_empty() {
             return Ok(());
         }
-        let host = self.hosts.get(&worktree.plan.host)?;
+        let host = self.hosts.get(&worktree.plan.host);
         for run in host.runs().list().await? {
             if chores.iter().any(|chore| run.as_str().starts_with(&chore.prefix(worktree))) {
                 host.runs().discard(&run).await?;

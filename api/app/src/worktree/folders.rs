@@ -33,7 +33,7 @@ impl Reconciler for Folders {
     }
 
     async fn pending(app: &App) -> Result<Vec<WorktreeId>> {
-        Ok(worktree::with_folder_work(&mut *app.log.read().await?, app.this_host()).await?)
+        Ok(worktree::with_folder_work(&mut *app.log.read().await?).await?)
     }
 
     async fn reconcile(app: &App, id: &WorktreeId) -> Result<()> {
@@ -54,20 +54,21 @@ impl Reconciler for Folders {
 }
 
 async fn exists(app: &App, row: &Shared<Worktree>) -> Result<bool> {
-    Ok(app.repo_of(row).await?.worktree_exists(site_of(row)?.path.as_ref()).await)
+    Ok(app.site_repo(row).await?.worktree_exists(site_of(row)?.path.as_ref()).await)
 }
 
 async fn holds_files(app: &App, row: &Shared<Worktree>) -> Result<bool> {
-    Ok(!app.hosts.get(&row.plan.host)?.list(site_of(row)?.path.as_ref()).await?.is_empty())
+    Ok(!app.hosts.get(&row.plan.host).list(site_of(row)?.path.as_ref()).await?.is_empty())
 }
 
 async fn copy_files(app: &App, row: &Shared<Worktree>) -> Result<()> {
+    app.ship_copies(row).await?;
     let (source, path) = (app.source_of(row).await?, &site_of(row)?.path);
-    Ok(app.repo_of(row).await?.copy_files(&source, path.as_ref(), &row.plan.recipe.copy).await.map(drop)?)
+    Ok(app.site_repo(row).await?.copy_files(&source, path.as_ref(), &row.plan.recipe.copy).await.map(drop)?)
 }
 
 async fn end_preparing(app: &App, row: &Shared<Worktree>) -> Result<()> {
-    Ok(app.repo_of(row).await?.end_preparing(site_of(row)?.path.as_ref()).await?)
+    Ok(app.site_repo(row).await?.end_preparing(site_of(row)?.path.as_ref()).await?)
 }
 
 fn is_cancel(row: &Shared<Worktree>, event: &Envelope) -> bool {
@@ -82,7 +83,7 @@ async fn do_duty(app: &App, row: &Shared<Worktree>, mut watch: Watch) -> Result<
         true => tokio::select! {
             checked = app.check(&id) => checked,
             () = watch.until(|event| is_cancel(row, event)) => {
-                app.hosts.get(&row.plan.host)?.outwait_dropped().await;
+                app.hosts.get(&row.plan.host).outwait_dropped().await;
                 Ok(())
             }
         },
@@ -101,7 +102,7 @@ async fn do_duty(app: &App, row: &Shared<Worktree>, mut watch: Watch) -> Result<
 }
 
 async fn make(app: &App, row: &Shared<Worktree>, mut watch: Watch) -> Result<()> {
-    let repo = app.repo_of(row).await?;
+    let repo = app.site_repo(row).await?;
     let check_out = async {
         if repo.is_replaced(site_of(row)?.path.as_ref()).await? {
             app.record(row, vec![RecordSnapshot(Ok(app.take_snapshot(row).await?))]).await?;
@@ -113,7 +114,7 @@ async fn make(app: &App, row: &Shared<Worktree>, mut watch: Watch) -> Result<()>
         () = watch.until(|event| is_cancel(row, event)) => None,
     };
     let Some(checked_out) = checked_out else {
-        app.hosts.get(&row.plan.host)?.outwait_dropped().await;
+        app.hosts.get(&row.plan.host).outwait_dropped().await;
         return Ok(());
     };
     // Copying is seen through, since it could not be stopped from writing into a folder that is being removed.
@@ -179,7 +180,7 @@ async fn close(app: &App, row: &Shared<Worktree>, mut watch: Watch) -> Result<()
 
     let path = Path::new(&site_of(row)?.path);
     // Half a checkout would be saved as if most of its files had been deleted.
-    if row.phase() == Some(&Phase::Abandoned) && app.repo_of(row).await?.is_half_made(path).await? {
+    if row.phase() == Some(&Phase::Abandoned) && app.site_repo(row).await?.is_half_made(path).await? {
         return app.record(row, vec![ClearForRemoval]).await;
     }
     let taken = async {
@@ -204,7 +205,7 @@ async fn close(app: &App, row: &Shared<Worktree>, mut watch: Watch) -> Result<()
 async fn remove(app: &App, row: &Shared<Worktree>) -> Result<()> {
     let path = Path::new(&site_of(row)?.path);
     let Chored { result, output } = tear_down(app, row).await?;
-    let removed = app.repo_of(row).await?.remove_worktree(path, &row.plan.branch, row.accepted.is_some()).await;
+    let removed = app.site_repo(row).await?.remove_worktree(path, &row.plan.branch, row.accepted.is_some()).await;
     let mut problem = removed.map_err(Problem::from).err();
     if problem.is_none() && holds_files(app, row).await? {
         let message = format!("{} was left behind, since git has no record of it as a worktree", path.display());
@@ -222,7 +223,7 @@ async fn tear_down(app: &App, row: &Shared<Worktree>) -> Result<Chored> {
     }
     let mut remade = Ok(());
     // The commands expect the repository's own scripts around them, even if someone deleted the folder.
-    if !exists(app, row).await? || app.repo_of(row).await?.is_half_made(site_of(row)?.path.as_ref()).await? {
+    if !exists(app, row).await? || app.site_repo(row).await?.is_half_made(site_of(row)?.path.as_ref()).await? {
         remade = app.check_out(row, false).and_then(|()| copy_files(app, row)).await;
     }
     let Chored { result, output } = app.run_chore(row, Chore::Teardown, &app.place_of(row).await?).await?;

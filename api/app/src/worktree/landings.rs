@@ -14,8 +14,9 @@ use flightdeck_domain::{Code, CommitId, Problem, ProjectId, Text};
 use flightdeck_projections::{Shared, worktree};
 use futures::FutureExt;
 
+use super::Place;
+use super::away::at_home;
 use super::commands::Chore;
-use super::{Place, location};
 use crate::caller::Origin;
 use crate::reconcile::Reconciler;
 use crate::{App, Result};
@@ -39,7 +40,7 @@ fn base_of(worktree: &Worktree) -> Base {
 
 /// A landing waits for the attempt's own teardown, whose ports it takes over. One that is built goes first.
 async fn due(app: &App) -> Result<Vec<Shared<Worktree>>> {
-    let mut due = worktree::landing(&mut *app.log.read().await?, app.this_host()).await?;
+    let mut due = worktree::landing(&mut *app.log.read().await?).await?;
     due.retain(|row| !row.is_being_removed());
     due.sort_by_key(|row| (row.pending_landing().is_none_or(|landing| landing.built.is_none()), row.updated.position));
     Ok(due)
@@ -59,7 +60,7 @@ impl Reconciler for Landings {
 
     async fn reconcile(app: &App, base: &Base) -> Result<()> {
         while let Some(row) = due(app).await?.into_iter().find(|row| base_of(row) == *base) {
-            Lander::new(app, &row).await?.step().await?;
+            Lander::new(app, &at_home(&row)).await?.step().await?;
         }
         Ok(())
     }
@@ -97,7 +98,9 @@ impl<'a> Lander<'a> {
             }
             Ok(Step::Overtaken) => return self.app.record(self.row, vec![WorktreeCommand::RecordOvertaking]).await,
             Ok(Step::Landed(commit)) => Ok(commit),
-            Err(problem) if problem.code == Code::StoreUnavailable => return Err(problem),
+            Err(problem) if matches!(problem.code, Code::StoreUnavailable | Code::HostUnreachable) => {
+                return Err(problem);
+            }
             // An error must not be told as "nothing was changed" if the base moved all the same.
             Err(problem) => self.find_landed().await.ok().flatten().ok_or(problem),
         };
@@ -124,7 +127,7 @@ impl<'a> Lander<'a> {
 
     async fn build(&self) -> Result<Step> {
         let (app, row) = (self.app, self.row);
-        let stage = location(&app.settings, &app.root_of(row).await?, row).with_extension("landing");
+        let stage = app.location_of(row).await?.with_extension("landing");
         let place = app.place(row, stage, self.landing.request.ports, &self.environment).await?;
         self.strike(&place).await?;
 
@@ -195,7 +198,7 @@ impl<'a> Lander<'a> {
     async fn strike(&self, place: &Place) -> Result<()> {
         let (app, row) = (self.app, self.row);
         app.discard_checks(row).await?;
-        if app.hosts.get(&row.plan.host)?.stat(&place.path).await?.is_some() {
+        if app.hosts.get(&row.plan.host).stat(&place.path).await?.is_some() {
             app.discard_chores(row, &[Chore::LandingSetup]).await?;
             if let Err(problem) = app.run_chore(row, Chore::LandingTeardown, place).await?.result {
                 tracing::warn!(%problem, "the landing goes on");
@@ -212,7 +215,7 @@ impl<'a> Lander<'a> {
             Err(problem) => tracing::info!(code = %problem.code, owner = row.plan.owner.id(), "not landed"),
         }
         if outcome.is_ok() && row.folder == Folder::Absent {
-            let path = location(&app.settings, &app.root_of(row).await?, row);
+            let path = app.location_of(row).await?;
             if let Err(error) = self.repo.remove_worktree(&path, &row.plan.branch, false).await {
                 tracing::warn!(%error, "the attempt's branch stays");
             }

@@ -1,5 +1,6 @@
 //! Worktrees: where they go, what runs in them, and the reconcilers that make, save, land and remove them.
 
+mod away;
 mod checks;
 mod commands;
 mod environments;
@@ -14,6 +15,7 @@ use std::path::{Path, PathBuf};
 use flightdeck_adapters::git::{NewWorktree, Repo, SnapshotRequest};
 use flightdeck_adapters::host::Environment;
 use flightdeck_domain::conversation::{ConversationCommand, Outcome};
+use flightdeck_domain::host::{Host, HostKind};
 use flightdeck_domain::project::Project;
 use flightdeck_domain::worktree::{PortPool, PortRange, Site, Worktree, WorktreeCommand, WorktreeError};
 use flightdeck_domain::{ProjectId, Snapshot, WorktreeId};
@@ -35,8 +37,17 @@ use crate::{App, Result, Settings};
 const FOLDER: &str = ".pkt-worktrees";
 
 /// Where a worktree's folder goes. The name comes from an id, so no title or prompt can break it.
-fn location(settings: &Settings, root: &Path, worktree: &Worktree) -> PathBuf {
-    settings.worktrees_dir.clone().unwrap_or_else(|| root.join(FOLDER)).join(worktree.plan.owner.id())
+fn location(settings: &Settings, host: &Host, root: &Path, worktree: &Worktree) -> PathBuf {
+    let chosen = settings.worktrees_dir.clone().filter(|_| host.kind == HostKind::Server);
+    chosen.unwrap_or_else(|| root.join(FOLDER)).join(worktree.plan.owner.id())
+}
+
+fn root_in<'a>(project: &'a Project, worktree: &'a Worktree) -> Result<&'a Path> {
+    worktree
+        .plan
+        .away
+        .as_ref()
+        .map_or_else(|| root_on(project, &worktree.plan.host), |away| Ok(Path::new(&away.replica)))
 }
 
 fn site_of(worktree: &Worktree) -> Result<&Site> {
@@ -51,19 +62,24 @@ impl Decision {
             Some(path) => path.to_owned(),
             None => {
                 let project = self.need::<Project>(&worktree.plan.project).await?;
-                path_text(location(settings, root_on(&project, &worktree.plan.host)?, &worktree))?
+                path_text(location(
+                    settings,
+                    &self.need::<Host>(&worktree.plan.host).await?,
+                    root_in(&project, &worktree)?,
+                    &worktree,
+                ))?
             }
         };
         let ports = self.ports_for(settings, &worktree).await?;
         self.change::<Worktree>(id, WorktreeCommand::RequestCheckout { path, ports }).await
     }
 
-    /// The ports that the worktree holds, or else the first that are free on its host.
+    /// The ports that the worktree holds, or else the first that are free.
     pub(crate) async fn ports_for(&mut self, settings: &Settings, worktree: &Worktree) -> Result<PortRange> {
         if let Some(held) = worktree.ports() {
             return Ok(held);
         }
-        let mut taken = worktree::taken_ports(self.connection().await?, &worktree.plan.host).await?;
+        let mut taken = worktree::taken_ports(self.connection().await?).await?;
         taken.extend(self.touched::<Worktree>().filter_map(Worktree::ports));
         PortPool { first: settings.limits.first_port, size: settings.limits.ports_per_attempt }.allocate(&taken)
     }
@@ -97,22 +113,33 @@ pub(crate) struct Place {
 }
 
 impl App {
+    /// The one that has its snapshots and its base.
     pub(crate) async fn repo_of(&self, worktree: &Shared<Worktree>) -> Result<Repo> {
+        self.site_repo(&away::at_home(worktree)).await
+    }
+
+    /// The one that has its folder.
+    pub(crate) async fn site_repo(&self, worktree: &Shared<Worktree>) -> Result<Repo> {
         self.repo_with(worktree, &self.vault.get(&worktree.id).await?).await
     }
 
     async fn repo_with(&self, worktree: &Worktree, environment: &Environment) -> Result<Repo> {
-        self.repo_at(&worktree.plan.host, &self.root_of(worktree).await?, environment)
+        Ok(self.repo_at(&worktree.plan.host, &self.root_of(worktree).await?, environment))
     }
 
     async fn root_of(&self, worktree: &Worktree) -> Result<PathBuf> {
-        Ok(root_on(&*self.log.row::<Project>(&worktree.plan.project).await?, &worktree.plan.host)?.to_owned())
+        Ok(root_in(&*self.log.row::<Project>(&worktree.plan.project).await?, worktree)?.to_owned())
+    }
+
+    async fn location_of(&self, worktree: &Worktree) -> Result<PathBuf> {
+        let host = self.log.row::<Host>(&worktree.plan.host).await?;
+        Ok(location(&self.settings, &host, &self.root_of(worktree).await?, worktree))
     }
 
     /// The checkout that the worktree was launched from, or the project's root if that has gone.
     async fn source_of(&self, worktree: &Worktree) -> Result<PathBuf> {
-        let source = PathBuf::from(&worktree.plan.source);
-        match self.hosts.get(&worktree.plan.host)?.stat(&source.join(".git")).await? {
+        let source = PathBuf::from(worktree.plan.away.as_ref().map_or(&worktree.plan.source, |away| &away.replica));
+        match self.hosts.get(&worktree.plan.host).stat(&source.join(".git")).await? {
             Some(_) => Ok(source),
             None => self.root_of(worktree).await,
         }
@@ -125,7 +152,7 @@ impl App {
 
     async fn place(&self, worktree: &Worktree, path: PathBuf, ports: PortRange, caller: &Environment) -> Result<Place> {
         let plan = &worktree.plan;
-        let environment = (self.hosts.get(&plan.host)?.environment().clone().under(caller))
+        let environment = (self.hosts.get(&plan.host).environment_for(caller))
             .with("PORT", ports.first.to_string())
             .with("FLIGHTDECK_PORT_FIRST", ports.first.to_string())
             .with("FLIGHTDECK_PORT_LAST", ports.last.to_string())
@@ -146,13 +173,19 @@ impl App {
             from: worktree.snapshot.clone(),
             hooks,
         };
-        Ok(self.repo_of(worktree).await?.add_worktree(&new).await?)
+        self.ship_out(
+            worktree,
+            &Vec::from_iter([&plan.base].into_iter().chain(worktree.snapshot.iter().map(|it| &it.commit))),
+        )
+        .await?;
+        Ok(self.site_repo(worktree).await?.add_worktree(&new).await?)
     }
 
     pub(crate) async fn take_snapshot(&self, worktree: &Shared<Worktree>) -> Result<Snapshot> {
-        let repo = self.repo_of(worktree).await?;
+        let repo = self.site_repo(worktree).await?;
         let snapshot = repo.snapshot(&self.snapshot_request(worktree)?).await?;
         let unresolved = if worktree.has_had_conflicts { repo.unresolved(&snapshot).await? } else { Vec::new() };
+        self.ship_home(worktree, &snapshot.commit).await?;
         Ok(Snapshot { unresolved, ..snapshot })
     }
 
@@ -187,8 +220,10 @@ impl App {
 
     /// After a project has moved, mends the links of those worktrees that stayed where they were.
     pub(crate) async fn relink_worktrees(&self, project: &ProjectId) -> Result<()> {
-        let in_use = worktree::in_use(&mut *self.log.read().await?, self.this_host()).await?;
-        for worktree in in_use.iter().filter(|row| row.plan.project == *project && row.is_ready()) {
+        let in_use = worktree::in_use(&mut *self.log.read().await?).await?;
+        for worktree in
+            in_use.iter().filter(|row| row.plan.project == *project && row.is_ready() && row.plan.away.is_none())
+        {
             if self.repo_of(worktree).await?.worktree_exists(site_of(worktree)?.path.as_ref()).await {
                 self.check_out(worktree, true).await?;
             }

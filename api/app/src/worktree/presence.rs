@@ -1,13 +1,16 @@
 //! Notices a worktree that something else removed. No event tells of that, so it has to look.
 
+use std::collections::HashSet;
+use std::path::Path;
 use std::time::Duration;
 
-use flightdeck_domain::WorktreeId;
+use flightdeck_adapters::host::FileKind;
+use flightdeck_adapters::remote::Errand;
+use flightdeck_domain::HostId;
 use flightdeck_domain::log::Envelope;
-use flightdeck_domain::worktree::{Worktree, WorktreeCommand};
-use flightdeck_projections::{Shared, worktree};
+use flightdeck_domain::worktree::WorktreeCommand;
+use flightdeck_projections::worktree;
 
-use super::site_of;
 use crate::reconcile::Reconciler;
 use crate::{App, Result};
 
@@ -16,34 +19,34 @@ pub(crate) struct Presence;
 impl Reconciler for Presence {
     const NAME: &'static str = "presence";
     const EVERY: Duration = Duration::from_secs(2);
-    type Item = WorktreeId;
+    type Item = HostId;
 
     fn wakes_on(_: &Envelope) -> bool {
         false
     }
 
-    async fn pending(app: &App) -> Result<Vec<WorktreeId>> {
-        let in_use = worktree::in_use(&mut *app.log.read().await?, app.this_host()).await?;
-        let mut missing = Vec::new();
-        for row in in_use {
-            if is_missing(app, &row).await? {
-                missing.push(row.id());
+    async fn pending(app: &App) -> Result<Vec<HostId>> {
+        let in_use = worktree::in_use(&mut *app.log.read().await?).await?;
+        let hosts: HashSet<_> = in_use.iter().filter(|row| row.is_ready()).map(|row| row.plan.host.clone()).collect();
+        Ok(hosts.into_iter().collect())
+    }
+
+    async fn reconcile(app: &App, host: &HostId) -> Result<()> {
+        let mut rows = worktree::in_use(&mut *app.log.read().await?).await?;
+        rows.retain(|row| row.plan.host == *host && row.is_ready());
+        let links = Vec::from_iter(rows.iter().map(|row| Path::new(row.path().unwrap_or_default()).join(".git")));
+        // A host that cannot be asked has not shown that anything is gone.
+        let found = Errand::aside(app.hosts.get(host).stat_all(&links)).await.unwrap_or_default();
+        for (row, link) in rows.iter().zip(found) {
+            let is_current = async || {
+                Result::Ok(
+                    app.log.row::<flightdeck_domain::worktree::Worktree>(&row.id()).await?.version == row.version,
+                )
+            };
+            if link.is_none_or(|link| link.kind != FileKind::File) && is_current().await? {
+                app.record(row, vec![WorktreeCommand::RecordLoss]).await?;
             }
         }
-        Ok(missing)
+        Ok(())
     }
-
-    async fn reconcile(app: &App, id: &WorktreeId) -> Result<()> {
-        let row = app.log.row::<Worktree>(id).await?;
-        if is_missing(app, &row).await? { app.record(&row, vec![WorktreeCommand::RecordLoss]).await } else { Ok(()) }
-    }
-}
-
-async fn is_missing(app: &App, row: &Shared<Worktree>) -> Result<bool> {
-    if !row.is_ready() {
-        return Ok(false);
-    }
-    // The folder stands in for the project's root, which this question does not need and which may have gone too.
-    let path = site_of(row)?.path.as_ref();
-    Ok(!app.repo_at(&row.plan.host, path, &Default::default())?.worktree_exists(path).await)
 }

@@ -19,8 +19,13 @@ impl App {
         else {
             return Err(WorktreeError::OutOfStep.into());
         };
-        let (repo, path, plan) = (self.repo_of(row).await?, Path::new(&site_of(row)?.path), &row.plan);
+        let (repo, path, plan) = (self.site_repo(row).await?, Path::new(&site_of(row)?.path), &row.plan);
         if !is_started {
+            match rework {
+                Rework::Rewind { to, .. } => self.ship_out(row, &[&to.commit]).await?,
+                Rework::Update { onto } => self.ship_out(row, &[onto]).await?,
+                Rework::Adopt { .. } => {}
+            }
             let saved = self.take_snapshot(row).await?;
             repo.require_way_clear(path, &saved, rework).await?;
             let saved = WorktreeCommand::RecordSnapshot(Ok(saved));

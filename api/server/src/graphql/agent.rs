@@ -118,7 +118,7 @@ impl Agent {
 
     /// The last word on its account's limit, from any of its conversations. Null if it has never given one.
     async fn quota(&self, context: &Context<'_>) -> Result<Option<Quota>> {
-        let quota = app(context).quota_of(&self.agent().name).await?;
+        let quota = app(context).quota_of(&self.agent().name, app(context).this_host()).await?;
         Ok(quota.map(Into::into))
     }
 

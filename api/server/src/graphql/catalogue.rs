@@ -2,15 +2,14 @@
 
 use async_graphql::{ID, InputObject, SimpleObject};
 use flightdeck_app::Environment;
-use flightdeck_app::host::HostLoad;
 use flightdeck_domain::token::Grant;
-use flightdeck_domain::{host, project, token};
+use flightdeck_domain::{project, token};
 use flightdeck_projections::Shared;
 
 use super::conversation::Conversation;
-use super::enums::{HostKind, Scope};
+use super::enums::Scope;
 use super::page::connection;
-use super::scalar::{BigInt, Position, Time, int};
+use super::scalar::{BigInt, Position, Time};
 
 /// A repository, wherever its folder is. A subfolder, a symlink or a linked worktree belongs to the same project.
 #[derive(SimpleObject)]
@@ -41,36 +40,6 @@ impl From<Shared<project::Project>> for Project {
 
 connection!(ProjectConnection, ProjectEdge, Project);
 
-/// A machine on which agents and git run.
-#[derive(SimpleObject)]
-pub struct Host {
-    /// The id that events name it by.
-    id: ID,
-    /// What a launch takes as `host`.
-    name: String,
-    /// How it is reached.
-    kind: HostKind,
-    /// How many turns hold a slot.
-    running_turns: i32,
-    /// How many wait for one.
-    waiting_turns: i32,
-    /// How many slots there are. Null for another server's machine.
-    max_running_turns: Option<i32>,
-}
-
-impl Host {
-    pub fn new(row: &Shared<host::Host>, load: HostLoad) -> Self {
-        Self {
-            id: row.id(),
-            name: row.name.clone(),
-            kind: row.kind.into(),
-            running_turns: int(load.running_turns),
-            waiting_turns: int(load.waiting_turns),
-            max_running_turns: load.max_running_turns.map(int),
-        }
-    }
-}
-
 /// An environment variable. It never enters the log, or the server's own logging.
 #[derive(InputObject)]
 pub struct VariableInput {
@@ -92,7 +61,7 @@ pub struct Token {
     id: ID,
     /// The actor of every event that it causes.
     name: String,
-    /// What it may do. Null for an agent's own token.
+    /// What it may do. Null for an agent's own token, and for a worker's.
     scope: Option<Scope>,
     /// Whether it was revoked.
     revoked: bool,
@@ -105,7 +74,7 @@ pub struct Token {
 pub fn scope_of(grant: &Grant) -> Option<Scope> {
     match grant {
         Grant::Scope(scope) => Some((*scope).into()),
-        Grant::Conversation(_) | Grant::SignIn(_) => None,
+        Grant::Conversation(_) | Grant::SignIn(_) | Grant::Host(_) => None,
     }
 }
 

@@ -142,6 +142,10 @@ pub enum Scope {
 pub enum HostKind {
     /// It is the machine of a Flightdeck server.
     Server,
+    /// The server signs in to it.
+    Ssh,
+    /// It dials the server.
+    Worker,
 }
 
 /// What happened to a file.

@@ -12,7 +12,7 @@ use strum::VariantArray;
 use super::agent::Agent;
 use super::attempt::Attempt;
 use super::attention::AttentionItem;
-use super::catalogue::{self, Host, Project, ProjectConnection, Server, TokenConnection, VariableInput, Viewer};
+use super::catalogue::{self, Project, ProjectConnection, Server, TokenConnection, VariableInput, Viewer};
 use super::conversation::{Conversation, ConversationConnection};
 use super::enums::{FlightGroup, FlightStatus};
 use super::event::{AsOf, Event, EventConnection, EventSearch};
@@ -33,7 +33,14 @@ use super::{Result, actor, app, app_for, cost, reader, require_sight};
 
 /// Reads. An id may be a full one or a short one, in any letter case. An id that names nothing gives null.
 #[derive(Default, MergedObject)]
-pub struct Query(WorkQueries, super::memory::MemoryQueries, super::team::TeamQueries);
+pub struct Query(
+    WorkQueries,
+    super::memory::MemoryQueries,
+    super::team::TeamQueries,
+    super::host::HostQueries,
+    super::workspace::WorkspaceQueries,
+    super::sync::SyncQueries,
+);
 
 #[derive(Default)]
 struct WorkQueries;
@@ -269,15 +276,6 @@ impl WorkQueries {
         Ok(ProjectConnection(page.fill(rows.into_iter().map(|row| (row.created.position.0, row.into())))))
     }
 
-    /// The known machines, each with its load.
-    async fn hosts(&self, context: &Context<'_>) -> Result<Vec<Host>> {
-        let (app, mut hosts) = (reader(context)?, Vec::new());
-        for row in app.hosts().await? {
-            hosts.push(Host::new(&row, app.host_load(&row.id()).await?));
-        }
-        Ok(hosts)
-    }
-
     /// The agents that can be launched by name, and whether their programs can be found. Only `probe` runs one.
     async fn agents(
         &self,
@@ -355,7 +353,7 @@ impl WorkQueries {
         let actor = actor(context)?;
         let conversation = match &actor.grant {
             Grant::Conversation(id) => app(context).conversation(id.as_str()).await?.map(Conversation::from),
-            Grant::Scope(_) | Grant::SignIn(_) => None,
+            Grant::Scope(_) | Grant::SignIn(_) | Grant::Host(_) => None,
         };
         Ok(Viewer { name: actor.name.clone(), scope: catalogue::scope_of(&actor.grant), conversation })
     }

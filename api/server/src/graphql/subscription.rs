@@ -11,9 +11,10 @@ use super::conversation::Conversation;
 use super::event::Event;
 use super::flight::Flight;
 use super::issue::Issue;
-use super::scalar::Position;
+use super::scalar::{BigInt, Position};
 use super::team::{Call, ChatMessage};
 use super::transcript::{Delta, TranscriptEntry};
+use super::workspace::TerminalOutput;
 use super::{Result, actor, app, reader, require_sight};
 
 pub struct Subscription;
@@ -41,6 +42,20 @@ impl Subscription {
         let filter = EventFilter { after, ..EventFilter::default() };
         let filter = app.narrow_to_flight(filter, flight_id.as_deref().map(String::as_str)).await?;
         Ok(app.log().follow(filter).map(|stored| stored?.try_into()))
+    }
+
+    /// What a terminal shows, and then live. It waits for a host that is away, and completes once the terminal has ended.
+    async fn terminal_output(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "The terminal.")] id: ID,
+        #[graphql(desc = "The last `nextOffset` that the reader has. The default is 256 KiB before the end.")]
+        offset: Option<BigInt>,
+    ) -> Result<impl Stream<Item = Result<TerminalOutput>> + use<>> {
+        let app = reader(context)?;
+        Ok(app
+            .follow_terminal(app.terminal_row(&id).await?, offset.map(|it| it.0))
+            .map(|shown| Ok(TerminalOutput(shown?))))
     }
 
     /// The Flight now, then after each change. Completes when it is deleted.

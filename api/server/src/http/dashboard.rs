@@ -4,10 +4,10 @@ use axum::Router;
 use axum::http::header;
 use axum::routing::get;
 
-/// Nothing inline runs or styles, and nothing is loaded from elsewhere or sent there.
-const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; font-src 'self'; img-src 'self' data:; \
-                      connect-src 'self'; manifest-src 'self'; worker-src 'self'; base-uri 'none'; form-action 'none'; \
-                      frame-ancestors 'none'";
+/// Nothing inline runs, and nothing is loaded from elsewhere or sent there. The terminal emulator writes its own styles.
+const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; font-src 'self'; \
+                      img-src 'self' data:; connect-src 'self'; manifest-src 'self'; worker-src 'self'; \
+                      base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 
 /// Each file's path and content.
 pub type Files = &'static [(&'static str, &'static [u8])];

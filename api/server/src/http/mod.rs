@@ -9,6 +9,7 @@ mod execution;
 mod files;
 mod graphiql;
 mod guard;
+mod links;
 mod mcp;
 mod nesting;
 mod operation;
@@ -32,6 +33,7 @@ use axum::{Json, Router};
 use flightdeck_app::App;
 use flightdeck_domain::token::Scope;
 use flightdeck_domain::{Code, Problem};
+use futures::future::BoxFuture;
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
@@ -74,7 +76,22 @@ struct Server {
 }
 
 /// Serves until `shutdown`. Open subscriptions are then cut, not completed, so that their clients reconnect.
-pub async fn serve(app: App, listener: TcpListener, options: Options, shutdown: CancellationToken) -> io::Result<()> {
+pub fn serve(
+    app: App,
+    listener: TcpListener,
+    options: Options,
+    shutdown: CancellationToken,
+) -> BoxFuture<'static, io::Result<()>> {
+    // Boxed here, or the calling crate would compile the whole server again.
+    Box::pin(serve_until_stopped(app, listener, options, shutdown))
+}
+
+async fn serve_until_stopped(
+    app: App,
+    listener: TcpListener,
+    options: Options,
+    shutdown: CancellationToken,
+) -> io::Result<()> {
     let sites = Sites::new(listener.local_addr()?.ip(), &options.allowed_hosts)?;
     // At the trace level tungstenite logs whole messages, with their tokens and variables.
     log::set_max_level(log::max_level().min(log::LevelFilter::Debug));
@@ -112,6 +129,8 @@ fn router(server: Server, sites: Sites, dashboard: dashboard::Files) -> Router {
         .route("/healthz", get(health))
         .route("/mcp", post(mcp::answer))
         .route("/metrics", get(metrics))
+        .route("/peer", get(links::peer))
+        .route("/worker", get(links::worker))
         .route("/webhooks/{name}", post(webhook::receive))
         .merge(graphiql::routes())
         .merge(dashboard::routes(dashboard))

@@ -147,6 +147,7 @@ impl Intake {
         let settings =
             Settings::with_flags(data.root(), Layer { database_url: self.database_url, ..Layer::default() })?;
         let _tenancy = Tenancy::take(data.root())?;
+        let data = data.sharing(settings.values.shared_dir.0.as_deref())?;
         let to = Destination { data: &data, database: settings.values.database_url.url() };
         let bar = terminal::progress(
             "Importing",

@@ -51,7 +51,8 @@ pub struct Crew {
     /// The branch to start from and land on. Default: the one that is checked out
     #[arg(long, value_name = "BRANCH")]
     base: Option<String>,
-    /// Where the attempts run. Default: the server's machine
+    /// Where the attempts run: a host, `any` for one with room, or several with commas between, which are dealt to the
+    /// agents in turn. Default: the project's own machine
     #[arg(long, value_name = "NAME")]
     host: Option<String>,
     /// A shell line that each result must pass, besides those of flightdeck.toml. Give it once for each

@@ -17,6 +17,7 @@ mod doctor;
 mod events;
 mod flight;
 mod forge;
+mod host;
 mod import;
 mod inbox;
 mod init;
@@ -41,6 +42,7 @@ pub mod server;
 mod session;
 mod show;
 mod supervise;
+mod sync;
 mod task;
 mod team;
 mod token;
@@ -48,6 +50,8 @@ mod turn;
 mod verdict;
 mod webhook;
 mod why;
+mod worker;
+mod workspace;
 
 use clap::CommandFactory;
 
@@ -157,6 +161,22 @@ pub enum Verb {
     /// Start, ask and stop long-lived agents
     #[command(subcommand)]
     Peer(team::peer::Peer),
+    /// List the machines that agents can run on, add one by SSH, and look at their files
+    #[command(subcommand)]
+    Host(host::Host),
+    /// Join the server at FLIGHTDECK_URL as a host. FLIGHTDECK_TOKEN is the worker's, or an admin's to enrol it with
+    Worker(worker::Worker),
+    /// Keep parts of the project's folder the same as a folder on another host
+    #[command(subcommand)]
+    Sync(sync::Sync),
+    /// Join this terminal to one of Flightdeck's, or to a new one in an attempt's worktree
+    Attach(workspace::attach::Attach),
+    /// Start, list, type into and kill terminals that outlive the server
+    #[command(subcommand)]
+    Terminal(workspace::terminals::Terminal),
+    /// Keep layouts of terminals, conversations and files, for the dashboard
+    #[command(subcommand)]
+    Workspace(workspace::Workspace),
     /// List models, and their aliases
     Models(team::peer::Models),
     /// Search what earlier work has left, and see what agents are told of it
@@ -321,6 +341,12 @@ impl Verb {
             Self::Delivery(it) => it.run(globals).await,
             Self::Reminder(it) => it.run(globals).await,
             Self::Peer(it) => it.run(globals).await,
+            Self::Host(it) => it.run(globals).await,
+            Self::Worker(it) => it.run(globals).await,
+            Self::Sync(it) => it.run(globals).await,
+            Self::Attach(it) => it.run(globals).await,
+            Self::Terminal(it) => it.run(globals).await,
+            Self::Workspace(it) => it.run(globals).await,
             Self::Models(it) => it.run(globals).await,
             Self::Memory(it) => it.run(globals).await,
             Self::Pattern(it) => it.run(globals).await,

@@ -104,7 +104,7 @@ async fn list(globals: &Globals, client: &Client) -> Outcome {
     for token in &tokens {
         table.row([
             token.name.on_one_line(),
-            token.scope.map_or("agent".into(), |scope| scope.to_string()),
+            token.scope.map_or("worker".into(), |scope| scope.to_string()),
             match token.expires_at {
                 _ if token.revoked => paint::faint("revoked"),
                 Some(end) if end <= Utc::now() => paint::faint("expired"),

@@ -8,7 +8,7 @@ use flightdeck_app::Limits;
 use flightdeck_domain::{Code, Problem};
 use serde::Deserialize;
 
-use super::value::{Address, Database, Folder, HostNames, Value, Whole};
+use super::value::{Address, Database, Folder, HostNames, Programs, Url, Value, Whole};
 
 const MEGABYTE: u64 = 1024 * 1024;
 const YEAR: u64 = 365 * 24 * 60 * 60;
@@ -75,6 +75,21 @@ settings! {
     "Names other than loopback's by which the server is reached, as through a proxy. Separated by commas"
     allowed_hosts "NAMES": HostNames = HostNames::default();
 
+    "With several servers: a folder that all of them have, for long texts and keys. Unset: the data folder"
+    shared_dir "DIR": Folder = Folder::default();
+
+    "With several servers: where the others reach this one. Unset: the address that it serves on"
+    peer_url "URL": Url = Url::default();
+
+    "With several servers: how long the leader may be silent before another takes over"
+    lease_seconds "N": Whole<1, 3600> = Whole(Limits::default().lease.as_secs());
+
+    "How long a host may be away before the turns on it fail"
+    host_timeout_seconds "N": Whole<1, YEAR> = Whole(Limits::default().host_timeout.as_secs());
+
+    "The programs that a terminal may start. Separated by commas"
+    terminal_programs "NAMES": Programs = Programs::default();
+
     "The folder that holds worktrees. Unset: `.pkt-worktrees` in each project"
     worktrees_dir "DIR": Folder = Folder::default();
 
@@ -129,6 +144,8 @@ impl Values {
             idle_timeout: Duration::from_secs(self.idle_timeout_seconds.0),
             stall_timeout: Duration::from_secs(self.stall_timeout_seconds.0),
             commit_timeout: Duration::from_secs(self.commit_timeout_seconds.0),
+            host_timeout: Duration::from_secs(self.host_timeout_seconds.0),
+            lease: Duration::from_secs(self.lease_seconds.0),
             forge_poll: Duration::from_secs(self.forge_poll_seconds.0),
             web_fetch_private_hosts: self.web_fetch_private_hosts.0.clone(),
         }

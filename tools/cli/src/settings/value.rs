@@ -207,3 +207,60 @@ mod tests {
         }
     }
 }
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Url(pub Option<String>);
+
+written_as_string!(Url);
+
+impl FromStr for Url {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let url = reqwest::Url::parse(text.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let url = url.ok_or("write it as in `http://10.0.0.5:4790`")?;
+        Ok(Self(Some(url.as_str().trim_end_matches('/').into())))
+    }
+}
+
+impl Value for Url {
+    fn shown(&self) -> serde_json::Value {
+        json!(self.0)
+    }
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(from = "WrittenNames")]
+pub struct Programs(pub Vec<String>);
+
+impl Default for Programs {
+    fn default() -> Self {
+        Self(["bash", "sh", "zsh", "fish", "claude", "codex", "opencode", "gemini"].map(Into::into).into())
+    }
+}
+
+impl From<WrittenNames> for Programs {
+    fn from(names: WrittenNames) -> Self {
+        match names {
+            WrittenNames::Joined(names) => {
+                Self(names.split(',').map(str::trim).filter(|name| !name.is_empty()).map(Into::into).collect())
+            }
+            WrittenNames::Listed(names) => Self(names),
+        }
+    }
+}
+
+impl FromStr for Programs {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        Ok(WrittenNames::Joined(text.into()).into())
+    }
+}
+
+impl Value for Programs {
+    fn shown(&self) -> serde_json::Value {
+        json!(self.0)
+    }
+}

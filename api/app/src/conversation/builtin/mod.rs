@@ -19,7 +19,7 @@ use flightdeck_adapters::model::{Model, Secret};
 use flightdeck_adapters::tools::Workbench;
 use flightdeck_domain::agent::Endpoint;
 use flightdeck_domain::conversation::{Conversation, ConversationCommand, Cursor, Input, Outcome, Stage};
-use flightdeck_domain::{Code, Failure, RunId};
+use flightdeck_domain::{Failure, RunId};
 
 use self::history::History;
 use self::servers::Servers;
@@ -36,7 +36,7 @@ const ROOM_FOR_OWN_TOOLS: u64 = 16_000;
 pub(super) async fn attend(at: Attendance<'_>, endpoint: &Endpoint) -> Result<()> {
     let (mut start, model) = match prepare(&at, endpoint).await {
         Ok(prepared) => prepared,
-        Err(failure) if failure.problem.code == Code::StoreUnavailable => return Err(failure.problem),
+        Err(failure) if crate::reconcile::is_passing(&failure.problem) => return Err(failure.problem),
         Err(failure) => {
             discard_commands(&at).await?;
             return at.end(Outcome::Failed(failure)).await;
@@ -56,7 +56,7 @@ pub(super) async fn attend(at: Attendance<'_>, endpoint: &Endpoint) -> Result<()
 async fn prepare(at: &Attendance<'_>, endpoint: &Endpoint) -> std::result::Result<(Start, Model), Failure> {
     let start = at.start().await?;
     let key = match &endpoint.key {
-        Some(key) => Some(credential::resolve(key, &start.environment).await?),
+        Some(key) => Some(credential::resolve(key, &at.keyring().await?.under(&start.environment)).await?),
         None => None,
     };
     let name = start.model.clone().ok_or_else(|| internal("the built-in loop was given no model"))?;

@@ -140,7 +140,7 @@ async fn start(app: &App, origin: Origin, curator: &Curator, topic: Topic) -> Re
     let reader = app.choose_reader(spec.inline(), Purpose::Study, &host, &environment).await?;
     let question = questions::about(app, curator, &topic).await?;
     let (text, folder) = (app.texts.keep(question.text).await?, app.data.studies());
-    app.hosts.get(&host)?.create_folder(&folder).await?;
+    app.hosts.get(&host).create_folder(&folder).await?;
     let (inner, seen, place) =
         (app.clone(), curator.clone(), (question.project, host, crate::project::path_text(folder)?));
     let start = app.log.submit(origin, move |decision| {

@@ -10,6 +10,7 @@ import { Area, Check, Field, Select } from '../ui/fields';
 import { ifAny } from '../ui/form';
 import { counted, shortHash, visible } from '../ui/format';
 import { Trouble } from '../ui/states';
+import { OpenTerminal } from '../workspace/terminals';
 import { type Attempt, isLive } from './attempt';
 import { Land, Restore } from './landing';
 import { OpenPullRequest } from './PullRequest';
@@ -51,6 +52,7 @@ export function AttemptActions({ attempt }: Props) {
       {isLive(attempt) && <Cancel attempt={attempt} />}
       <Menu label={`More actions for ${shortId}`}>
         {status === 'REVIEWING' && <Proof attempt={attempt} />}
+        {attempt.worktreePath && <OpenTerminal beside={attemptId} />}
         {(status === 'REVIEWING' || isUnlanded) && (
           <>
             {!attempt.pullRequest && !taskKey && <OpenPullRequest subject={shortId} base={baseBranch} />}

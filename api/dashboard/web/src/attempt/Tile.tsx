@@ -5,6 +5,7 @@ import { Link } from 'react-router';
 import { Request } from '../conversation/Request';
 import { Talk } from '../conversation/Talk';
 import { Tail } from '../conversation/Transcript';
+import { useHosts } from '../flight/choices';
 import { Badge, LineCounts, State } from '../ui/Badge';
 import { counted, dateAndTime, dollars, duration, visible } from '../ui/format';
 import { Trouble } from '../ui/states';
@@ -46,9 +47,11 @@ export function Identity({ attempt }: Props) {
 
 export function Summary({ attempt }: Props) {
   const { snapshot, checks, review, startedAt, endedAt, costUsd } = attempt;
+  const host = useHosts().find(({ id }) => id === attempt.hostId);
   return (
     <p className="row wrap faint">
       {attempt.taskKey && <Badge>Task {visible(attempt.taskKey)}</Badge>}
+      {host && host.kind !== 'SERVER' && <span>on {host.name}</span>}
       {snapshot ? (
         <Link className="row" to={`/flights/${attempt.flightId}/review?attempt=${attempt.shortId}`}>
           {counted(snapshot.files, 'file')} <LineCounts {...snapshot} />

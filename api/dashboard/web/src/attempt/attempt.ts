@@ -5,7 +5,7 @@ import { PullFields } from './PullRequest';
 
 export const AttemptFields = graphql(
   `fragment AttemptFields on Attempt {
-    id shortId flightId status rejected rejectionReason agent taskKey branch baseBranch worktreePath activity
+    id shortId flightId status rejected rejectionReason agent hostId taskKey branch baseBranch worktreePath activity
     costUsd costIsEstimate inputTokens outputTokens startedAt endedAt resumesAt failureCategory acceptedTree
     failure { ...ProblemFields } warning { ...ProblemFields } unproven { ...ProblemFields } override { reason }
     snapshot { tree files additions deletions } turnSnapshots { turn snapshot { files } }

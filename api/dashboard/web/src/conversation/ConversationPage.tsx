@@ -10,6 +10,7 @@ import { Action, Menu } from '../ui/Action';
 import { State } from '../ui/Badge';
 import { compact, dollars, visible } from '../ui/format';
 import { Empty, Loaded, Trouble } from '../ui/states';
+import { OpenTerminal } from '../workspace/terminals';
 import { ConversationActions } from './ConversationActions';
 import { Request, RequestFields } from './Request';
 import { Resume, Talk } from './Talk';
@@ -128,6 +129,7 @@ function Actions({ conversation }: { conversation: Conversation }) {
       )}
       <Menu label="More actions">
         <ConversationActions conversation={conversation} />
+        {conversation.folder && <OpenTerminal beside={conversationId} />}
         {snapshot && <Restore subject={shortId} run={(path) => act('restoreConversation', { conversationId, path })} />}
         <Action
           label="Discard"

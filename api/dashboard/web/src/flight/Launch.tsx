@@ -13,7 +13,7 @@ import { Area, Field, Select, Suggestions } from '../ui/fields';
 import { type Form, ifAny, useDraft } from '../ui/form';
 import { counted, visible } from '../ui/format';
 import { warnOf } from '../ui/toast';
-import { AGENT_FORMS, ConductFields, conductOf, keepProject, ProjectField, useAgents } from './choices';
+import { AGENT_FORMS, ConductFields, conductOf, HostField, keepProject, ProjectField, useAgents } from './choices';
 
 const Launched = graphql(`fragment Launched on LaunchPayload { flight { shortId } warnings }`);
 const New = graphql(`mutation New($input: LaunchFlightInput!) { launchFlight(input: $input) { ...Launched } }`, [
@@ -44,6 +44,7 @@ function termsOf(form: Form) {
   return {
     agents: form.all('agent'),
     baseBranch: form.optional('baseBranch'),
+    host: form.optional('host'),
     checks: ifAny(form.lines('checks')),
     reviewers: ifAny(form.lines('reviewers')),
     criteria: ifAny(form.lines('criteria')),
@@ -55,9 +56,10 @@ function termsOf(form: Form) {
 
 /** What is filled in, and only an attempt could use. */
 function beyondPlanning(form: Form): string[] {
-  const { agents, checks, reviewers, criteria, supervision, publish, profile, permissions } = termsOf(form);
+  const { agents, host, checks, reviewers, criteria, supervision, publish, profile, permissions } = termsOf(form);
   const given = {
     'a second agent': agents[1],
+    'a host': host,
     'a profile': profile,
     'pull requests': publish,
     supervision: supervision?.mode !== 'ASSISTED',
@@ -141,6 +143,7 @@ export function Launch({ flight, issue }: LaunchProps) {
       <div className="columns">
         {isNew && <ProjectField />}
         <Field name="baseBranch" label="Base branch" placeholder="The one that is checked out" />
+        <HostField places />
       </div>
       <Agents agents={agents} setAgents={setAgents} />
       <Area

@@ -10,6 +10,8 @@ const Choices = graphql(
   `query Choices { agents { name program installedAt model } profiles { name } forges { name } }`,
 );
 
+const Hosts = graphql(`query HostNames { hosts { id name kind } }`);
+
 const Projects = graphql(
   `query Projects($after: String) {
     projects(first: 100, after: $after) { nodes { id name folders { path } } pageInfo { ...Paging } }
@@ -23,6 +25,10 @@ function useChoices() {
 
 export function useProjects() {
   return usePages(Projects, {}, (data) => data.projects, { when: ofKind('project'), whole: true }).data;
+}
+
+export function useHosts() {
+  return useRead(Hosts, {}, { when: ofKind('host') }).data?.hosts ?? [];
 }
 
 /** Each as a launch takes it. An API that has no model yet ends in a colon. */
@@ -42,6 +48,20 @@ export function AgentField({ optional, defaultValue }: { optional?: string; defa
       suggestions={useAgents()}
       required={!optional}
       hint={optional}
+      defaultValue={defaultValue}
+    />
+  );
+}
+
+/** With `places`, it is for agents, which can also go to whichever has room. */
+export function HostField({ places, defaultValue }: { places?: boolean; defaultValue?: string }) {
+  const names = useHosts().map(({ name }) => name);
+  return (
+    <Field
+      name="host"
+      label="Host"
+      placeholder="local"
+      suggestions={places ? ['any', ...names] : names}
       defaultValue={defaultValue}
     />
   );

@@ -84,7 +84,7 @@ export function Tokens() {
                   <td>
                     <b>{name}</b>
                   </td>
-                  <td>{words(scope ?? '')}</td>
+                  <td>{words(scope ?? 'WORKER')}</td>
                   <td className="faint">
                     <Ago at={createdAt} />
                   </td>

@@ -12,6 +12,7 @@ import { AttentionPage } from '../attention/AttentionPage';
 import { FollowAttention } from '../attention/attention';
 import { ConversationsPage } from '../conversation/ConversationsPage';
 import { FlightsPage } from '../flight/FlightsPage';
+import { HostsPage } from '../host/HostsPage';
 import { Board } from '../issue/Board';
 import { MemoryPage } from '../memory/MemoryPage';
 import { Monitor } from '../monitor/Monitor';
@@ -20,6 +21,7 @@ import { TeamPage } from '../team/TeamPage';
 import { Dialogs } from '../ui/Dialog';
 import { Empty, Loaded } from '../ui/states';
 import { Toasts } from '../ui/toast';
+import { WorkspacesPage } from '../workspace/WorkspacesPage';
 import { Banner } from './Banner';
 import { Go } from './Go';
 import { Shell } from './Shell';
@@ -72,6 +74,8 @@ function Pages() {
           <Route path="attention" element={<AttentionPage />} />
           <Route path="conversations/:id?/:tab?" element={<ConversationsPage />} />
           <Route path="team/:tab?/:id?" element={<TeamPage />} />
+          <Route path="workspaces/:id?" element={<WorkspacesPage />} />
+          <Route path="hosts/:tab?/:id?" element={<HostsPage />} />
           <Route path="issues/:id?" element={<Board />} />
           <Route path="memory/:tab?/:id?" element={<MemoryPage />} />
           <Route path="costs" element={<CostsPage />} />

@@ -6,6 +6,8 @@ const PAGES: [RegExp, string][] = [
   [/^(M-|msg_)/i, 'team/chat'],
   [/^(K-|cal_)/i, 'team/calls'],
   [/^(D-|dlv_)/i, 'team/deliveries'],
+  [/^(W-|wsp_|S-|trm_)/i, 'workspaces'],
+  [/^(Y-|syn_)/i, 'hosts/syncs'],
   [/^(PKT-|iss_|#)/i, 'issues'],
 ];
 

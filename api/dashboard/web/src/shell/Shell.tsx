@@ -8,8 +8,10 @@ import {
   MessagesSquare,
   Monitor,
   Plane,
+  Server,
   Settings,
   SquareKanban,
+  SquareTerminal,
   SunMoon,
   Users,
 } from 'lucide-react';
@@ -28,9 +30,11 @@ const PLACES = [
   { to: '/attention', label: 'Attention', letter: 'a', icon: <Bell /> },
   { to: '/conversations', label: 'Conversations', letter: 'c', icon: <MessagesSquare /> },
   { to: '/team', label: 'Team', letter: 't', icon: <Users /> },
+  { to: '/workspaces', label: 'Workspaces', letter: 'w', icon: <SquareTerminal /> },
   { to: '/issues', label: 'Issues', letter: 'i', icon: <SquareKanban /> },
   { to: '/memory', label: 'Memory', letter: 'r', icon: <Brain /> },
   { to: '/costs', label: 'Costs', letter: 'o', icon: <ChartColumn /> },
+  { to: '/hosts', label: 'Hosts', letter: 'h', icon: <Server /> },
   { to: '/monitor', label: 'Monitor', letter: 'm', icon: <Monitor /> },
   { to: '/settings', label: 'Settings', letter: 's', icon: <Settings /> },
 ];

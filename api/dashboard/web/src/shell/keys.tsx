@@ -14,6 +14,7 @@ const SHORTCUTS = {
   'g f, g a, g c': 'Flights, Attention, Conversations',
   'g i, g r, g o': 'Issues, Memory, Costs',
   'g t, g m, g s': 'Team, Monitor, Settings',
+  'g w, g h': 'Workspaces, Hosts',
   n: 'Launch a Flight',
   '/': 'Search Flights, issues, memory or the chat',
   'j, k': 'The next Flight, and the one before',

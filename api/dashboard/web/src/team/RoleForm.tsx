@@ -3,7 +3,7 @@
 import { useNavigate } from 'react-router';
 import { mutate } from '../api/client';
 import { graphql, type Named } from '../api/graphql';
-import { AgentField, ConductFields, conductOf, keepProject, ProjectField } from '../flight/choices';
+import { AgentField, ConductFields, conductOf, HostField, keepProject, ProjectField } from '../flight/choices';
 import { Action } from '../ui/Action';
 import { Area, Check, Field, Select } from '../ui/fields';
 import type { Form } from '../ui/form';
@@ -29,6 +29,7 @@ function settingsOf(form: Form, role?: Role) {
     instructions: form.optional('instructions') ?? null,
     repository: form.optional('repository') ?? null,
     baseBranch: form.optional('baseBranch') ?? null,
+    host: form.optional('host'),
     shared: form.flag('shared'),
     profile,
     permissions,
@@ -106,6 +107,7 @@ function Settings({ team, role }: { team?: Team; role?: Role }) {
           defaultValue={role?.repository ?? ''}
         />
         <Field name="baseBranch" label="Base" placeholder="What is checked out" defaultValue={role?.baseBranch ?? ''} />
+        <HostField places />
       </div>
       <Check
         name="shared"

@@ -10,6 +10,7 @@ mod cost;
 mod delivery;
 mod flight;
 mod forge;
+mod host;
 mod issue;
 mod log;
 mod mcp;
@@ -24,7 +25,10 @@ mod reminder;
 mod review;
 mod role;
 mod supervision;
+mod sync;
+mod terminal;
 mod webhook;
+mod workspace;
 
 use async_graphql::{Context, MergedObject};
 use flightdeck_app::Caller;
@@ -60,6 +64,10 @@ pub struct Mutation(
     call::CallMutations,
     delivery::DeliveryMutations,
     reminder::ReminderMutations,
+    host::HostMutations,
+    workspace::WorkspaceMutations,
+    terminal::TerminalMutations,
+    sync::SyncMutations,
 );
 
 /// Every mutation comes through here, so none can act on a log that is only to be read.

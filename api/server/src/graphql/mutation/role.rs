@@ -22,7 +22,7 @@ macro_rules! with_settings {
                 /// The project's id, or a folder in it.
                 project: String,
                 $($fields)*
-                /// A host's name or id. The default, `local`, is the server's machine.
+                /// A host's name or id, or `any` for the one that has most room now. The default, `local`, is the project's.
                 host: Option<String>,
                 /// Null leaves it to the agent.
                 effort: MaybeUndefined<Effort>,

@@ -128,7 +128,7 @@ impl Role {
         let Ok(AgentSpec::Named { name, .. }) = AgentSpec::parse(self.0.settings.agent.inline()) else {
             return Ok(None);
         };
-        Ok(app(context).quota_of(&name).await?.map(Into::into))
+        Ok(app(context).quota_of(&name, &self.0.settings.host).await?.map(Into::into))
     }
 
     /// The call whose turn it is taking.

@@ -1,0 +1,62 @@
+//! Discards the runs that a crash left behind after their outcome had been recorded.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use flightdeck_domain::HostId;
+use flightdeck_domain::conversation::Conversation;
+use flightdeck_domain::host::Host;
+use flightdeck_domain::log::Envelope;
+use flightdeck_domain::workspace::Terminal;
+use flightdeck_projections::{conversation, workspace, worktree};
+
+use crate::reconcile::Reconciler;
+use crate::{App, Result};
+
+pub(crate) struct StrayRuns;
+
+impl Reconciler for StrayRuns {
+    const NAME: &'static str = "stray runs";
+    const EVERY: Duration = Duration::from_secs(60);
+    type Item = HostId;
+
+    fn wakes_on(_: &Envelope) -> bool {
+        false
+    }
+
+    async fn pending(app: &App) -> Result<Vec<HostId>> {
+        Ok(app.hosts().await?.iter().map(|host| host.id()).collect())
+    }
+
+    async fn reconcile(app: &App, host: &HostId) -> Result<()> {
+        match app.trouble_with(&app.log.row::<Host>(host).await?).await {
+            Some(_) => Ok(()),
+            None => app.discard_strays(host).await,
+        }
+    }
+}
+
+impl App {
+    /// The runs are listed first. An intent is recorded before its run starts, so a run that is in the list and that
+    /// no intent names afterwards is over for good.
+    pub(super) async fn discard_strays(&self, host: &HostId) -> Result<()> {
+        let machine = self.hosts.get(host);
+        let mut runs = machine.runs().list().await?;
+        if runs.is_empty() {
+            return Ok(());
+        }
+        let attended = conversation::attended(&mut *self.log.read().await?).await?;
+        let conversations = self.log.views::<Conversation>(&attended).await?;
+        let agents: HashSet<_> = conversations.iter().filter_map(|row| Some(&row.run.as_ref()?.id)).collect();
+        let mut busy = worktree::in_use(&mut *self.log.read().await?).await?;
+        busy.retain(|worktree| worktree.has_work());
+        let terminals = workspace::present::<Terminal>(&mut *self.log.read().await?).await?;
+        runs.retain(|run| !agents.contains(run) && !busy.iter().any(|row| crate::worktree::owns_run(row, run)));
+        runs.retain(|run| !agents.iter().any(|agent| crate::conversation::is_command_of(agent, run)));
+        runs.retain(|run| !terminals.iter().any(|terminal| terminal.id == run.as_str()));
+        for run in runs {
+            machine.runs().discard(&run).await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,89 @@
+//! Gives each terminal its run, and records how that ends. The run is kept after that, since it holds the transcript.
+
+use std::time::Duration;
+
+use flightdeck_adapters::host::Environment;
+use flightdeck_adapters::runner::{Exit, RunSpec, RunState};
+use flightdeck_adapters::terminal::OverSsh;
+use flightdeck_domain::host::Host;
+use flightdeck_domain::log::Envelope;
+use flightdeck_domain::workspace::{Terminal, TerminalCommand};
+use flightdeck_domain::{Id, RunId, TerminalId};
+use flightdeck_projections::{Shared, workspace};
+use futures::FutureExt;
+
+use crate::caller::Origin;
+use crate::reconcile::{Reconciler, is_passing};
+use crate::{App, Result};
+
+const POLL: Duration = Duration::from_millis(300);
+
+pub(super) fn run_of(terminal: &Shared<Terminal>) -> RunId {
+    terminal.id.as_str().into()
+}
+
+pub(crate) struct Terminals;
+
+impl Reconciler for Terminals {
+    const NAME: &'static str = "terminals";
+    type Item = TerminalId;
+
+    fn wakes_on(event: &Envelope) -> bool {
+        event.stream.starts_with(TerminalId::PREFIX)
+    }
+
+    async fn pending(app: &App) -> Result<Vec<TerminalId>> {
+        let all = workspace::present::<Terminal>(&mut *app.log.read().await?).await?;
+        Ok(all.iter().filter(|row| !row.has_ended).map(|row| row.id()).collect())
+    }
+
+    async fn reconcile(app: &App, id: &TerminalId) -> Result<()> {
+        loop {
+            let (mut watch, row) = (app.log.watch(), app.log.row::<Terminal>(id).await?);
+            let (machine, run) = (app.hosts.get(&row.terms.carrier), run_of(&row));
+            let command = match machine.runs().status(&run).await?.state {
+                _ if row.has_ended => return Ok(()),
+                RunState::Absent if !row.has_started && !row.is_stopping => {
+                    match async { Ok(machine.runs().start(&run, &spec_of(app, &row).await?).await?) }.await {
+                        Ok(()) => TerminalCommand::NoteStart,
+                        Err(problem) if is_passing(&problem) => return Err(problem),
+                        Err(problem) => {
+                            tracing::warn!(%problem, "a terminal cannot start");
+                            TerminalCommand::NoteEnd(None)
+                        }
+                    }
+                }
+                RunState::Running if !row.has_started => TerminalCommand::NoteStart,
+                RunState::Running if !row.is_stopping => {
+                    let _ = tokio::time::timeout(POLL, watch.until_change_in(&[id.as_str()])).await;
+                    continue;
+                }
+                RunState::Ended(Exit::Code(code)) => TerminalCommand::NoteEnd(Some(code)),
+                _ => machine.runs().stop(&run).await.map(|()| TerminalCommand::NoteEnd(None))?,
+            };
+            if let TerminalCommand::NoteEnd(_) = command {
+                app.vault.forget(id.as_str()).await?;
+            }
+            let id = id.clone();
+            let note = app.log.submit(Origin::following(row.updated), move |decision| {
+                async move { decision.change::<Terminal>(&id, command).await }.boxed()
+            });
+            note.await?;
+        }
+    }
+}
+
+async fn spec_of(app: &App, row: &Shared<Terminal>) -> Result<RunSpec> {
+    let (terms, machine) = (&row.terms, app.hosts.get(&row.terms.carrier));
+    let args = ["pty", &terms.program].into_iter().chain(terms.args.iter().map(|arg| arg.inline()));
+    let (cwd, environment) = match terms.carrier == terms.folder.host {
+        true => (terms.folder.path.clone(), machine.environment_for(&app.vault.get(&row.id).await?)),
+        false => {
+            let destination = app.destination_of(&app.log.row::<Host>(&terms.folder.host).await?).await?;
+            let over_ssh = serde_json::json!(OverSsh { destination, folder: terms.folder.path.clone() });
+            ("/".into(), Environment::default().with(OverSsh::VARIABLE, over_ssh.to_string()))
+        }
+    };
+    let program = machine.contact().await?.program;
+    Ok(RunSpec { program, args: args.map(Into::into).collect(), cwd: cwd.into(), environment, timeout: None })
+}

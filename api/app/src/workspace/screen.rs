@@ -1,0 +1,154 @@
+//! What is typed into a terminal, and what it shows. Neither goes through the log.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use flightdeck_adapters::runner::Spool;
+use flightdeck_adapters::terminal::Frame;
+use flightdeck_domain::token::Scope;
+use flightdeck_domain::workspace::{Terminal, as_typed};
+use flightdeck_domain::{Code, Problem};
+use flightdeck_projections::Shared;
+use futures::{Stream, stream};
+use tokio::sync::Notify;
+
+use super::attending::run_of;
+use crate::host::lock;
+use crate::reconcile::{Pace, is_passing};
+use crate::{App, Caller, Result};
+
+const SCROLLBACK: u64 = 256 * 1024;
+const PART: usize = 64 * 1024;
+const STARTING: Duration = Duration::from_secs(20);
+
+#[derive(Default)]
+pub(crate) struct Keyboards(Mutex<HashMap<String, Arc<Keyboard>>>);
+
+#[derive(Default)]
+struct Keyboard {
+    /// The number of the last input, and its idempotency key.
+    last: tokio::sync::Mutex<(u64, Option<String>)>,
+    /// An echo is due, so its viewers look at once.
+    typed: Notify,
+}
+
+impl Keyboards {
+    fn of(&self, terminal: &Shared<Terminal>) -> Arc<Keyboard> {
+        let mut all = lock(&self.0);
+        if terminal.has_ended {
+            all.remove(&terminal.id).unwrap_or_default()
+        } else {
+            all.entry(terminal.id.clone()).or_default().clone()
+        }
+    }
+}
+
+pub enum Input {
+    Keys(Vec<u8>),
+    Size(u32, u32),
+    /// One of an inbox.
+    Message(String),
+}
+
+pub struct Shown {
+    pub bytes: Vec<u8>,
+    /// Where the next part starts.
+    pub next_offset: u64,
+}
+
+impl App {
+    /// An input with the same `key` as the one before it is a repeat, and is dropped.
+    pub async fn type_into(
+        &self,
+        caller: &Caller,
+        typed: &str,
+        input: Input,
+        key: Option<String>,
+    ) -> Result<Shared<Terminal>> {
+        caller.actor.grant.require(Scope::Operate)?;
+        let frame = match input {
+            Input::Keys(bytes) if bytes.len() <= 1 << 20 => Frame::Keys(bytes),
+            Input::Keys(_) => return Err(Problem::invalid("one write takes up to 1 MiB", "send it in parts.")),
+            Input::Size(columns @ 1..=1000, rows @ 1..=1000) => Frame::Size(columns as u16, rows as u16),
+            Input::Size(..) => {
+                return Err(Problem::invalid("a terminal has 1 to 1,000 columns and rows", "give a size within that."));
+            }
+            Input::Message(id) => {
+                let posting = &self.inbox_message(&caller.actor, &id).await?.posting;
+                Frame::Keys(as_typed(&self.whole_text(&posting.body).await?).into())
+            }
+        };
+        let started = async {
+            loop {
+                let (mut watch, row) = (self.log.watch(), self.terminal_row(typed).await?);
+                if row.has_started || row.has_ended {
+                    return Result::Ok(row);
+                }
+                watch.until_change_in(&[&row.id]).await;
+            }
+        };
+        let late =
+            |_| Problem::new(Code::HostUnreachable, "the terminal has not started", "see `flightdeck host list`.");
+        let row = tokio::time::timeout(STARTING, started).await.map_err(late)??;
+        if row.has_ended {
+            return Err(Problem::new(
+                Code::IllegalTransition,
+                format!("{} has ended", row.terms.short_id),
+                "open another terminal.",
+            ));
+        }
+        let keyboard = self.keyboards.of(&row);
+        let mut last = keyboard.last.lock().await;
+        if key.is_none() || key != last.1 {
+            let machine = self.hosts.get(&row.terms.carrier);
+            *last = (machine.runs().append(&run_of(&row), last.0 + 1, frame.encode().as_bytes()).await?, key);
+        }
+        keyboard.typed.notify_waiters();
+        Ok(row)
+    }
+
+    pub async fn terminal_part(&self, terminal: &Shared<Terminal>, offset: u64, limit: usize) -> Result<Shown> {
+        let machine = self.hosts.get(&terminal.terms.carrier);
+        let bytes = if terminal.removed {
+            Vec::new()
+        } else {
+            machine.runs().read(&run_of(terminal), Spool::Stdout, offset, limit).await?
+        };
+        Ok(Shown { next_offset: offset + bytes.len() as u64, bytes })
+    }
+
+    /// From `offset` on, or with none from the start of its scrollback. It waits out a host's absence, and ends with the terminal.
+    pub fn follow_terminal(
+        &self,
+        terminal: Shared<Terminal>,
+        offset: Option<u64>,
+    ) -> impl Stream<Item = Result<Shown>> + use<> {
+        stream::try_unfold((self.clone(), terminal, offset), |(app, mut row, offset)| async move {
+            let (keyboard, mut pace) = (app.keyboards.of(&row), Pace::new());
+            loop {
+                let typed = keyboard.typed.notified();
+                match app.next_part(&row, offset).await {
+                    Ok(shown) if !shown.bytes.is_empty() => {
+                        let next = Some(shown.next_offset);
+                        return Ok(Some((shown, (app, row, next))));
+                    }
+                    Ok(_) if row.has_ended => return Ok(None),
+                    Err(problem) if !is_passing(&problem) => return Err(problem),
+                    _ => {}
+                }
+                tokio::select! { () = typed => pace = Pace::new(), () = pace.rest() => {} }
+                row = app.log.row::<Terminal>(&row.id()).await.unwrap_or(row);
+            }
+        })
+    }
+
+    async fn next_part(&self, terminal: &Shared<Terminal>, offset: Option<u64>) -> Result<Shown> {
+        let machine = self.hosts.get(&terminal.terms.carrier);
+        let offset = match offset {
+            Some(offset) => offset,
+            None => machine.runs().status(&run_of(terminal)).await?.stdout_bytes.saturating_sub(SCROLLBACK),
+        };
+        self.terminal_part(terminal, offset, PART).await
+    }
+}
