@@ -21,6 +21,8 @@ pub mod host;
 mod id;
 pub mod issue;
 pub mod log;
+#[cfg(test)]
+mod mangled;
 pub mod mcp;
 pub mod memory;
 pub mod message;

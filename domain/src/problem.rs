@@ -99,7 +99,7 @@ pub enum Code {
     UnreadableAnswer,
     /// The Flight's supervision policy does not allow this.
     PolicyRefused,
-    /// The sender has posted too many messages in the last minute.
+    /// A token is past its limit on requests or subscriptions, or a sender has posted too many messages in a minute.
     RateLimited,
     /// A call between roles would go too deep, go round in a circle, or be one too many.
     CallBound,

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::convert::Infallible;
 
+use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use strum::{EnumDiscriminants, EnumIter, EnumMessage, IntoStaticStr};
 
@@ -35,6 +36,11 @@ pub enum ProjectCommand {
     UntrustMcp(String),
     /// With `None`, the name is taken away.
     SetRepository(String, Option<ProjectId>),
+    Prune {
+        before: DateTime<Utc>,
+        unlanded: bool,
+        refs: u64,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, EnumDiscriminants)]
@@ -51,6 +57,8 @@ pub enum ProjectEvent {
     McpUntrusted { name: String },
     /// Its roles can work in the repository of that project under this name, or with null no longer can.
     RepositorySet { name: String, project: Option<ProjectId> },
+    /// This many refs are let go, of worktrees that had not changed since then: landed ones, or others too.
+    Pruned { before: DateTime<Utc>, unlanded: bool, refs: u64 },
 }
 
 impl Project {
@@ -95,13 +103,14 @@ impl Entity for Project {
             ProjectCommand::SetRepository(name, project) if self.repositories.get(&name) != project.as_ref() => {
                 vec![ProjectEvent::RepositorySet { name, project }]
             }
+            ProjectCommand::Prune { before, unlanded, refs } => vec![ProjectEvent::Pruned { before, unlanded, refs }],
             _ => vec![],
         })
     }
 
     fn evolve(&mut self, event: ProjectEvent) {
         match event {
-            ProjectEvent::Registered { .. } => {}
+            ProjectEvent::Registered { .. } | ProjectEvent::Pruned { .. } => {}
             ProjectEvent::Placed(folder) => {
                 self.home = folder.host.clone();
                 self.folders.insert(folder.host, folder.path);

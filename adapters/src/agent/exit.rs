@@ -2,7 +2,7 @@
 
 use flightdeck_domain::{Failure, FailureCategory};
 
-use crate::runner::Exit;
+use crate::runner::{Exit, OVERFLOWED};
 
 const QUOTED_LINES: usize = 10;
 const QUOTED_BYTES: usize = 2000;
@@ -15,6 +15,7 @@ pub(super) fn failure(agent: &str, exit: &Exit, stderr: &str) -> Failure {
         Exit::Signal(signal) => (Some(FailureCategory::Unknown), format!("was killed by signal {signal}")),
         Exit::Stopped => (Some(FailureCategory::Unknown), "was stopped".to_owned()),
         Exit::TimedOut => (Some(FailureCategory::Timeout), "ran out of time".to_owned()),
+        Exit::Overflowed => (Some(FailureCategory::Unknown), OVERFLOWED.to_owned()),
         Exit::NotStarted { reason, missing } => {
             let category = if *missing { FailureCategory::NotInstalled } else { FailureCategory::Unknown };
             (Some(category), format!("could not be started: {reason}"))

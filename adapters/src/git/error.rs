@@ -128,6 +128,11 @@ impl Explain for GitError {
                 "run `git config --global user.name \"Your Name\"` and `git config --global user.email you@example.com`",
             ),
             Self::CommitFailed(_) => then_land("fix what the hook or the signing program reports"),
+            Self::Failed { said, .. }
+                if ["bad object", "not a tree object", "unable to read"].iter().any(|it| said.contains(it)) =>
+            {
+                "the repository no longer has that. `flightdeck gc` may have taken it; otherwise run `git fsck`.".into()
+            }
             Self::Failed { .. } => "fix what git reports, then try again.".into(),
             Self::Killed { .. } => "check the host's memory and the repository's filters, then try again.".into(),
             Self::Host(error) => error.hint(),

@@ -23,6 +23,7 @@ mod patch;
 mod plan;
 mod preparation;
 mod provided;
+mod pruning;
 mod publish;
 mod push;
 mod recovery;

@@ -1,5 +1,6 @@
 //! Moves objects between repositories on different hosts, as packs that go through the server. No remote is needed.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::command::Git;
@@ -29,10 +30,8 @@ impl Repo {
             }
         }
         let (theirs, ours) = (home.common_dir().await?, self.common_dir().await?);
-        for name in ["shallow", "info/exclude"] {
-            if let Some(content) = home.host.read(&theirs.join(name)).await? {
-                self.host.write(&ours.join(name), &content).await?;
-            }
+        if let Some(content) = home.host.read(&theirs.join("shallow")).await? {
+            self.host.write(&ours.join("shallow"), &content).await?;
         }
         Ok(self.host.write(&done, b"").await?)
     }
@@ -51,12 +50,49 @@ impl Repo {
         to.keep(folder, object).await
     }
 
-    /// Sets a replica's copy of a branch. It is how a snapshot there knows which commits are the base's.
+    /// What the user ignores outside any `.gitignore` must stay out of a snapshot there too.
+    pub async fn ship_ignores(&self, to: &Repo) -> Result<(), GitError> {
+        let gather = r#"own=$(git config --path core.excludesFile) || own=${XDG_CONFIG_HOME:-$HOME/.config}/git/ignore
+            cat "$own" 2>/dev/null; echo; cat "$(git rev-parse --git-path info/exclude)" 2>/dev/null; true"#;
+        let patterns = self.shell(&self.root, gather, &[]).await?;
+        Ok(to.host.write(&to.root.join(".git/info/exclude"), &patterns).await?)
+    }
+
+    /// Sets a replica's copy of a branch, and of the tags on it. It is how a snapshot there knows which commits are the base's.
     pub async fn ship_branch(&self, to: &Repo, branch: &str) -> Result<(), GitError> {
         let Some(tip) = self.branch_tip(branch).await? else { return Ok(()) };
-        if to.branch_tip(branch).await?.as_ref() != Some(&tip) {
-            self.ship(to, "shipped", tip.as_str()).await?;
-            to.git().arg("update-ref").args([&format!("refs/heads/{branch}"), tip.as_str()]).run().await?;
+        let mut due = self.git().refs(&[&format!("--merged={tip}"), "refs/tags"]).await?;
+        due.push((format!("refs/heads/{branch}"), tip.to_string()));
+        let theirs = BTreeMap::from_iter(to.git().refs(&["refs/heads", "refs/tags"]).await?);
+        due.retain(|(name, object)| theirs.get(name) != Some(object));
+        if due.is_empty() {
+            return Ok(());
+        }
+        self.ship(to, "shipped", tip.as_str()).await?;
+        let tags = String::from_iter(due.iter().map(|(_, object)| {
+            format!(
+                "{object}
+"
+            )
+        }));
+        self.send_pack(to, self.git().words("pack-objects --quiet").stdin(tags)).await?;
+        // `release` may have given way to `release/1.0` at home, and git cannot have both.
+        let is_within = |one: &str, other: &str| one.strip_prefix(other).is_some_and(|rest| rest.starts_with('/'));
+        let stale = theirs.keys().filter(|old| due.iter().any(|(new, _)| is_within(old, new) || is_within(new, old)));
+        let deletions = String::from_iter(stale.map(|name| {
+            format!(
+                "delete {name}
+"
+            )
+        }));
+        let updates = String::from_iter(due.iter().map(|(name, object)| {
+            format!(
+                "update {name} {object}
+"
+            )
+        }));
+        for orders in [deletions, updates].into_iter().filter(|orders| !orders.is_empty()) {
+            to.git().words("update-ref --stdin").stdin(orders).run().await?;
         }
         Ok(())
     }
@@ -93,32 +129,35 @@ impl Repo {
         Ok(())
     }
 
-    async fn shell(&self, folder: &Path, script: &str, args: &[String]) -> Result<Vec<u8>, GitError> {
+    pub(super) async fn shell(&self, folder: &Path, script: &str, args: &[String]) -> Result<Vec<u8>, GitError> {
         let mut exec = Exec::new("sh", folder, self.environment.clone());
         exec.args = ["-c", script, "sh"].into_iter().chain(args.iter().map(|it| &**it)).map(Into::into).collect();
         (exec.timeout, exec.stdout_limit) = (super::command::TIMEOUT, PART);
         match self.host.exec(exec).await? {
             output if output.code == Some(0) => Ok(output.stdout),
-            output => {
-                Err(GitError::Failed { command: "index-pack".into(), said: super::command::last_words(&output.stderr) })
-            }
+            output => Err(GitError::Failed { command: "sh".into(), said: super::command::last_words(&output.stderr) }),
         }
     }
 
-    /// Puts the files of `checkout` that a recipe copies into the replica's own folder, from where they are copied as usual.
-    pub async fn ship_copies(&self, to: &Repo, checkout: &Path, patterns: &[String]) -> Result<(), GitError> {
-        if patterns.is_empty() {
-            return Ok(());
-        }
+    /// Puts the files of `checkout` that a recipe copies into `stage`, a checkout of their own, from where they are copied as usual.
+    pub async fn ship_copies(
+        &self,
+        checkout: &Path,
+        patterns: &[String],
+        to: &Repo,
+        stage: &Path,
+    ) -> Result<(), GitError> {
+        to.host.create_folder(stage).await?;
+        to.shell(stage, "git init --quiet", &[]).await?;
         let from = self.real_path(checkout).await?;
         let names = self.files_within(&from, self.matching(&from, patterns, None).await?).await?;
         for name in names {
             let content = self.host.read_all(&[from.join(&name)], u64::MAX).await?.pop().flatten();
             let Some(content) = content else { continue };
-            to.host.write(&to.root.join(&name), &content).await?;
+            to.host.write(&stage.join(&name), &content).await?;
             let path = [name.to_string_lossy().into()];
             let mode = self.shell(&from, r#"if [ -x "./$1" ]; then echo 700; else echo 600; fi"#, &path).await?;
-            to.shell(&to.root, r#"chmod "$2" "./$1""#, &[path[0].clone(), super::command::text(&mode)]).await?;
+            to.shell(stage, r#"chmod "$2" "./$1""#, &[path[0].clone(), super::command::text(&mode)]).await?;
         }
         Ok(())
     }

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use flightdeck_domain::Problem;
 use flightdeck_domain::sync::{Base, EXCLUDED, LARGEST_FILE, Listing, Version};
 
-use super::command::{Git, fields_and_path, folders_of, last_words, path, records, under};
+use super::command::{Git, fields_and_path, folders_of, last_words, records, under};
 use super::layout::Checkout;
 use super::{GitError, Repo};
 use crate::host::{FileKind, HostError};
@@ -51,13 +51,6 @@ impl SyncSide {
 
     /// It fails rather than give part of the folder.
     pub async fn scan(&self, scopes: &[String], base: &Base) -> Result<Listing, GitError> {
-        if !base.is_empty() && self.store.host.list(&self.checkout.path).await?.is_empty() {
-            let message = format!("{} is empty, as a disk that is not mounted would be", self.checkout.path.display());
-            return Err(refusal(
-                message,
-                "put its files back, or remove the sync and add it again. Nothing was deleted.",
-            ));
-        }
         let changed = self.git().words("ls-files -z --others --modified --exclude-standard");
         let changed = changed.args(EXCLUDED.map(|it| format!("--exclude={it}"))).paths(scopes).output().await?;
         if changed.code != Some(0) || changed.truncated || !changed.stderr.is_empty() {
@@ -67,7 +60,10 @@ impl SyncSide {
         }
         // A nested repository is listed as one folder.
         let names = records(&changed.stdout).filter(|name| !name.ends_with(b"/"));
-        let listing = self.take_in(names.filter_map(|name| path(name).to_str().map(Into::into)).collect()).await?;
+        let (names, odd): (Vec<_>, Vec<_>) = names.partition(|name| str::from_utf8(name).is_ok());
+        let text = |name| String::from_utf8_lossy(name).into_owned();
+        let mut listing = self.take_in(names.into_iter().map(text).collect()).await?;
+        listing.left_out.extend(odd.into_iter().map(text));
         // A file that is only ignored now has not been deleted.
         let missing = BTreeSet::from_iter(base.keys().filter(|name| !listing.files.contains_key(*name)).cloned());
         if missing.is_empty() {
@@ -128,10 +124,20 @@ impl SyncSide {
 
     /// Changes each file from one version to another, where `None` is no file, and gives those that it changed and
     /// those that have something in their way. Each is read again first, and one that has changed since is left as it is.
-    pub async fn apply<'a>(&self, changes: &[Change<'a>]) -> Result<(Vec<Change<'a>>, BTreeSet<String>), GitError> {
+    pub async fn apply<'a>(
+        &self,
+        from: &Self,
+        changes: &[Change<'a>],
+    ) -> Result<(Vec<Change<'a>>, BTreeSet<String>), GitError> {
         let now = self.take_in(changes.iter().map(|it| it.0.to_owned()).collect()).await?;
         let is_due = |(name, from, _): &Change<'_>| now.files.get(*name) == *from && !now.left_out.contains(*name);
         let due = Vec::from_iter(changes.iter().copied().filter(is_due));
+        let replaced =
+            String::from_iter(due.iter().filter_map(|(name, old, _)| Some(format!("{}\t{name}\n", (*old)?.hash))));
+        if !replaced.is_empty() {
+            let list = format!("replaced/{}", chrono::Utc::now().format("%Y-%m-%dT%H-%M-%S%.6fZ"));
+            self.store.host.write(&self.store.root.join(list), replaced.as_bytes()).await?;
+        }
         let gone: Vec<PathBuf> = due.iter().filter(|it| it.2.is_none()).map(|it| it.0.into()).collect();
         let mut emptied = Vec::from_iter(BTreeSet::from_iter(gone.iter().flat_map(|name| folders_of(name))));
         emptied.reverse();
@@ -141,6 +147,9 @@ impl SyncSide {
         }
         let written = Vec::from_iter(due.iter().filter_map(|(name, _, to)| Some((*name, (*to)?))));
         if !written.is_empty() {
+            // Git makes each file anew, and knows no modes but two.
+            let names = Vec::from_iter(written.iter().map(|it| format!("./{}", it.0)));
+            let private = [from.private_among(&names).await?, self.private_among(&names).await?].concat();
             let mode = |version: &Version| if version.is_executable { "100755" } else { "100644" };
             let entries = written.iter().map(|(name, to)| format!("{} {}\t{name}", mode(to), to.hash));
             self.git().words("update-index -z --index-info").records(entries).run().await?;
@@ -149,8 +158,18 @@ impl SyncSide {
                 .records(written.iter().map(|it| it.0))
                 .run()
                 .await?;
+            if !private.is_empty() {
+                self.store.shell(&self.checkout.path, r#"chmod go-rwx "$@""#, &private).await?;
+            }
         }
         Ok((due, now.left_out))
+    }
+
+    /// Those that only their owner can read.
+    async fn private_among(&self, names: &[String]) -> Result<Vec<String>, GitError> {
+        let find = r#"find "$@" -prune -type f ! -perm -040 ! -perm -004 -print0 2>/dev/null; true"#;
+        let found = self.store.shell(&self.checkout.path, find, names).await?;
+        Ok(records(&found).map(|name| String::from_utf8_lossy(name).into()).collect())
     }
 
     pub async fn read(store: &Repo, version: &str, limit: usize) -> Result<(Vec<u8>, bool), GitError> {

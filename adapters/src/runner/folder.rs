@@ -105,6 +105,7 @@ impl RunFolder {
             Exit::Signal(signal) => format!("signal {signal}"),
             Exit::Stopped => "stopped".into(),
             Exit::TimedOut => "timed-out".into(),
+            Exit::Overflowed => "overflowed".into(),
             Exit::NotStarted { reason, missing: true } => format!("missing {reason}"),
             Exit::NotStarted { reason, missing: false } => format!("not-started {reason}"),
         };
@@ -197,6 +198,7 @@ impl FromStr for Exit {
             ("signal", signal) => signal.parse().map(Self::Signal).map_err(drop),
             ("stopped", _) => Ok(Self::Stopped),
             ("timed-out", _) => Ok(Self::TimedOut),
+            ("overflowed", _) => Ok(Self::Overflowed),
             ("missing", reason) => Ok(Self::NotStarted { reason: reason.into(), missing: true }),
             ("not-started", reason) => Ok(Self::NotStarted { reason: reason.into(), missing: false }),
             _ => Err(()),

@@ -50,6 +50,10 @@ pub trait Runs: Send + Sync {
     async fn list(&self) -> Result<Vec<RunId>, HostError>;
 }
 
+pub const LARGEST_SPOOL: u64 = 1 << 30;
+/// Completes a sentence about the program.
+pub const OVERFLOWED: &str = "was ended for printing more than 1 GiB";
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RunSpec {
     pub program: String,
@@ -101,6 +105,8 @@ pub enum Exit {
     /// Ended by [`Runs::stop`], or by a signal to the runner.
     Stopped,
     TimedOut,
+    /// It wrote more to a spool than [`LARGEST_SPOOL`].
+    Overflowed,
     /// The program could not be started. `missing` says that it does not exist.
     NotStarted {
         reason: String,

@@ -9,8 +9,12 @@ use std::thread::{self, JoinHandle, Thread};
 use rustix::event::{PollFd, PollFlags};
 use rustix::io::retry_on_intr;
 
-use super::POLL;
 use super::folder::RunFolder;
+use super::{LARGEST_SPOOL, POLL};
+
+#[derive(Debug, thiserror::Error)]
+#[error("the spool is full")]
+pub(super) struct Overflow;
 
 /// Copies one pipe to its spool.
 pub(super) struct Spooler {
@@ -41,7 +45,7 @@ impl Spooler {
 }
 
 fn copy(mut pipe: PipeReader, mut spool: File, tree_ended: &PipeReader) -> io::Result<()> {
-    let mut buffer = vec![0; 64 * 1024];
+    let (mut buffer, mut room) = (vec![0; 64 * 1024], LARGEST_SPOOL);
     loop {
         let mut ready = [PollFd::new(&pipe, PollFlags::IN), PollFd::new(tree_ended, PollFlags::IN)];
         retry_on_intr(|| rustix::event::poll(&mut ready, None))?;
@@ -52,7 +56,8 @@ fn copy(mut pipe: PipeReader, mut spool: File, tree_ended: &PipeReader) -> io::R
         }
         match pipe.read(&mut buffer)? {
             0 => break,
-            length => spool.write_all(&buffer[..length])?,
+            length if length as u64 > room => return spool.sync_data().and(Err(io::Error::other(Overflow))),
+            length => spool.write_all(&buffer[..length]).map(|()| room -= length as u64)?,
         }
     }
     io::copy(&mut &*tree_ended, &mut io::sink())?;

@@ -15,7 +15,7 @@ use signal_hook::consts::{SIGCHLD, SIGCONT, SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
 use super::folder::{Order, RunFolder};
-use super::pipes::{self, Spooler};
+use super::pipes::{self, Overflow, Spooler};
 use super::process::{self, Mark, ProcessId, Tree};
 use super::{Exit, POLL, Spool};
 
@@ -59,8 +59,13 @@ fn run(path: &Path) -> io::Result<()> {
         let tree = Tree { runner, mark, group: (!adopts_orphans).then_some(program) };
         tree.end(None, || _ = reap(program))?;
     }
-    let (exit, spoolers) = watched?;
-    spoolers.into_iter().try_for_each(Spooler::finish)?;
+    let (mut exit, spoolers) = watched?;
+    for finished in spoolers.map(Spooler::finish) {
+        match finished {
+            Err(error) if error.get_ref().is_some_and(|cause| cause.is::<Overflow>()) => exit = Exit::Overflowed,
+            finished => finished?,
+        }
+    }
     folder.record_exit(&exit)
 }
 

@@ -1,5 +1,6 @@
 # shellcheck shell=sh disable=SC2154
-# What Flightdeck asks of an SSH host. The caller has set fd_home, fd_scripts and fd_owner, and calls one function.
+# What Flightdeck asks of an SSH host. The caller has set fd_home, fd_scripts, fd_owner and fd_largest, and calls one
+# function.
 # Every name starts with fd_, since an assignment to a variable that is exported would reach the programs.
 
 fd_say() { printf '\nflightdeck:%s\n' "$1"; }
@@ -247,7 +248,7 @@ fd_start() {
     fi
     [ ! -e "$fd_run/pid" ] || return 0
     fd_detach=$(command -v setsid) || fd_detach=nohup
-    "$fd_detach" sh "$fd_scripts/runner.sh" "$fd_run" </dev/null >/dev/null 2>>"$fd_run/log" &
+    "$fd_detach" sh "$fd_scripts/runner.sh" "$fd_run" "$fd_largest" </dev/null >/dev/null 2>>"$fd_run/log" &
     fd_tries=0
     until [ -e "$fd_run/pid" ]; do
         [ $((fd_tries += 1)) -lt 600 ] || fd_fail "the runner did not take it up: $(tail -n 1 "$fd_run/log")"

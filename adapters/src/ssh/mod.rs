@@ -128,6 +128,7 @@ impl SshHost {
             .set("fd_home", &self.folder)
             .set("fd_scripts", &scripts)
             .set("fd_owner", &self.owner)
+            .set("fd_largest", crate::runner::LARGEST_SPOOL.to_string())
             .then(r#". "$fd_scripts/host.sh";"#);
         session.run(&prelude.clone().then("fd_take_over"), &[]).await?;
         let sessions = Arc::new(Semaphore::new(SESSIONS));

@@ -1,9 +1,10 @@
 # shellcheck shell=sh disable=SC2154
-# The runner of docs/runner.md, for a host that has no Flightdeck. It takes the run's folder.
+# The runner of docs/runner.md, for a host that has no Flightdeck. It takes the run's folder, and the most bytes
+# that a spool may hold.
 
 # shellcheck source=host.sh
 . "${0%/*}/host.sh"
-fd_run=$1
+fd_run=$1 fd_largest=$2
 cd "$fd_run" || exit
 
 fd_publish() {
@@ -21,6 +22,7 @@ fd_finish() {
 fd_reason=
 trap 'fd_reason=stopped' HUP INT TERM
 trap 'fd_reason=timed-out' USR1
+trap 'fd_reason=overflowed' USR2
 fd_start_of $$ && fd_publish pid "$$ $fd_start" || exit 0
 fd_runner=$$
 [ ! -e stop ] || fd_finish stopped
@@ -59,6 +61,7 @@ fd_helpers=$!
     while sleep 1 && fd_start_of $fd_runner; do
         if [ -e stop ] || [ ! -e pid ]; then kill -s TERM $fd_runner; fi
         if [ -n "$fd_deadline" ] && [ "$(date +%s)" -gt $fd_deadline ]; then kill -s USR1 $fd_runner; fi
+        if [ -n "$(find stdout stderr -size +"$fd_largest"c)" ]; then kill -s USR2 $fd_runner; fi
     done
 ) &
 fd_helpers="$fd_helpers $!"
@@ -77,7 +80,7 @@ fd_program=$!
 fd_code=0
 [ -n "$fd_reason" ] || wait $fd_program || fd_code=$?
 fd_exit=${fd_reason:-code $fd_code}
-trap '' HUP INT TERM USR1
+trap '' HUP INT TERM USR1 USR2
 [ -z "$fd_reason" ] || kill -s TERM $fd_program 2>/dev/null
 fd_end_tree
 # shellcheck disable=SC2086

@@ -47,6 +47,7 @@ impl Workbench {
             RunState::Ended(Exit::Code(code)) => format!("Exit code {code}"),
             RunState::Ended(Exit::Signal(signal)) => format!("Ended by signal {signal}"),
             RunState::Ended(Exit::TimedOut) => "Stopped at its timeout".into(),
+            RunState::Ended(Exit::Overflowed) => format!("It {}", crate::runner::OVERFLOWED),
             RunState::Ended(Exit::NotStarted { reason, .. }) => format!("Not started: {reason}"),
             _ => "Interrupted. It may have done part of its work".into(),
         };

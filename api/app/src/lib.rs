@@ -16,6 +16,7 @@ pub mod conversation;
 mod cost;
 pub mod flight;
 pub mod forge;
+pub mod garbage;
 pub mod host;
 mod id;
 pub mod issue;

@@ -8,4 +8,4 @@ pub mod graphql;
 mod http;
 pub mod mcp;
 
-pub use http::{Options, check_allowed_host, serve};
+pub use http::{Allowance, Options, check_allowed_host, serve};

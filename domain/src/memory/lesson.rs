@@ -177,7 +177,7 @@ mod tests {
                 "Compiling thiserror v1\ntest a ... FAILED\nthread 'a' panicked at a.rs:3:\nno cents",
                 "thread 'a' panicked at a.rs:3: | no cents",
             ),
-            ("plugins: rerunfailures-14\ntest_a.py .F\nE   assert 1 == 2", "E   assert 1 == 2"),
+            ("plugins: rerunfailures-14\ntest_a.py .F\nE   assert 1 == 2", "E assert 1 == 2"),
             ("ok 1 - failover\nnot ok 2 - totals", "not ok 2 - totals"),
         ] {
             let mut lessons = Lessons::default();

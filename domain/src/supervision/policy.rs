@@ -137,7 +137,7 @@ impl Policy {
         if !self.allowed_hosts.contains(host) {
             return Err(refused(
                 format!("host {host} is not among the policy's allowed hosts"),
-                "add it with `--allow-host`.",
+                "give `--allow-host` once for each, and for the project's own, which is `local`.",
             ));
         }
         Ok(())

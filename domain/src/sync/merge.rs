@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use crate::{Code, Problem};
+
 pub const LARGEST_FILE: u64 = 20 << 20;
 
 /// As `.gitignore` has them: what is likely to be a secret, a dependency, or a build's output.
@@ -75,6 +77,22 @@ pub enum Verdict {
     /// This side's version goes to the other.
     Keep(Side),
     Conflict,
+}
+
+/// Refuses to take it for a deletion when one side has lost every file of a scope's folder. Each side has its path.
+pub fn require_presence(base: &Base, scopes: &[String], sides: [(&str, &Listing); 2]) -> Result<(), Problem> {
+    for folder in scopes.iter().map(|scope| format!("{scope}/")).chain(scopes.is_empty().then(String::new)) {
+        let fills =
+            |files: &Base| files.range(folder.clone()..).next().is_some_and(|(name, _)| name.starts_with(&folder));
+        if let [(root, _)] = Vec::from_iter(sides.iter().filter(|(_, listing)| !fills(&listing.files)))[..]
+            && fills(base)
+        {
+            let message = format!("{root}/{folder} is empty or gone, as a disk that is not mounted would be");
+            let hint = "put its files back, or delete them on the other side too. Nothing was deleted.";
+            return Err(Problem::new(Code::HostFailed, message, hint));
+        }
+    }
+    Ok(())
 }
 
 /// Every file that is not as it was on both sides.

@@ -5,7 +5,9 @@ mod merge;
 use serde::{Deserialize, Serialize};
 use strum::{EnumDiscriminants, EnumIter, EnumMessage, IntoStaticStr};
 
-pub use self::merge::{Base, Conflict, EXCLUDED, LARGEST_FILE, Listing, Side, Verdict, Version, compare};
+pub use self::merge::{
+    Base, Conflict, EXCLUDED, LARGEST_FILE, Listing, Side, Verdict, Version, compare, require_presence,
+};
 use crate::project::Folder;
 use crate::{Code, Entity, Explain, Problem, ProjectId, ShortId, SyncId, headline};
 

@@ -204,6 +204,16 @@ impl Worktree {
         changed && !matches!(self.landing, Landing::Landed(_))
     }
 
+    /// The snapshots that it must keep once it is over. `None` if it needs them all.
+    pub fn commits_to_spare(&self, may_lose_work: bool) -> Option<Vec<String>> {
+        let results = self.snapshot.iter().chain(&self.accepted).map(|it| it.commit.to_string());
+        match self.landing {
+            _ if self.site().is_some() || self.has_work() => None,
+            Landing::Landed(_) => Some(results.collect()),
+            _ => (may_lose_work && self.accepted.is_none()).then(Vec::new),
+        }
+    }
+
     fn enter(&mut self, next: impl FnOnce(&Phase) -> Option<Phase>) {
         if let Folder::Sited(site) = &mut self.folder
             && let Some(phase) = next(&site.phase)

@@ -22,10 +22,17 @@ async fn config_shows_each_value_with_its_source_and_no_password() {
     listen                   FLIGHTDECK_LISTEN             127.0.0.1:0
     database_url             config.toml                   postgres://deck:***@localhost/log
     allowed_hosts            config.toml                   a.test,b.test
+    shared_dir               default                       unset
+    peer_url                 default                       unset
+    lease_seconds            default                       10
+    host_timeout_seconds     default                       600
+    terminal_programs        default                       bash,sh,zsh,fish,claude,codex,opencode,gemini
     worktrees_dir            config.toml                   /home/trees
     max_running_turns        FLIGHTDECK_MAX_RUNNING_TURNS  3
     max_running_setups       default                       4
     max_running_checks       default                       4
+    max_requests_per_second  default                       20000
+    max_subscriptions        default                       5000
     first_port               config.toml                   30000
     ports_per_attempt        default                       10
     snapshot_limit_mb        default                       512

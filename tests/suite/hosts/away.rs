@@ -126,3 +126,44 @@ async fn a_role_on_one_worker_hands_a_commit_to_a_role_on_another_and_gets_the_a
     ok(&deck, &["land", attempt]).await;
     assert_eq!((&*deck.repo.read("work"), &*deck.repo.read("notes")), ("one\n", "seen\n"));
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_result_on_a_lost_host_is_forked_accepted_and_landed_and_removing_the_host_ends_the_rest() {
+    let Some((deck, far)) = Machine::with_deck(Kind::Worker).await else { return };
+    let attempts = launch(&deck, "far", &["echo turn >> work"; 2]).await;
+    for attempt in &attempts {
+        ends(&deck, attempt, "REVIEWING").await;
+    }
+    let terminal = ok(&deck, &["terminal", "open", "--host", "far"]).await;
+    far.link.cut();
+    until_reached(&deck, "far", false).await;
+    assert_eq!(ok(&deck, &["fork", &attempts[0], "Again", "--host", "local"]).await["status"], "REVIEWING");
+    assert_mentions(&deck.cli(&["accept", &attempts[0]]).await.exits(0).stderr, &["far is away"]);
+    ok(&deck, &["land", &attempts[0]]).await;
+    assert_eq!(deck.repo.read("work"), "turn\n");
+    ok(&deck, &["terminal", "kill", id(&terminal)]).await;
+
+    ok(&deck, &["host", "remove", "far", "--force"]).await;
+    ok(&deck, &["reject", &attempts[1]]).await;
+    for attempt in &attempts {
+        assert_mentions(&deck.settled(attempt).await["warning"].to_string(), &["left on far"]);
+    }
+    until("it has ended", async || ok(&deck, &["terminal", "list"]).await[0]["state"] == "ENDED").await;
+    assert_eq!(ok(&deck, &["reassign", &attempts[1], "--agent", "cmd:touch new"]).await["status"], "REVIEWING");
+
+    let Some(near) = Machine::add(&deck, Kind::Worker, "near").await else { return };
+    launch(&deck, "near", &[&format!("echo $$ > {}; exec sleep 120", near.word("pid"))]).await;
+    let pid = near.marked("pid").await;
+    ok(&deck, &["host", "remove", "near", "--force"]).await;
+    assert!(!is_running(&pid));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_role_that_is_moved_takes_its_work_along() {
+    let Some((deck, _far)) = Machine::with_deck(Kind::Worker).await else { return };
+    ok(&deck, &["role", "add", "dev", "--agent", OBEDIENT]).await;
+    for (host, all) in [("local", "x"), ("far", "xx"), ("local", "xxx")] {
+        ok(&deck, &["role", "set", "dev", "--host", host]).await;
+        assert_eq!(ok(&deck, &["ask", "dev", "$ printf x >> work; cat work"]).await["answer"]["text"], all);
+    }
+}

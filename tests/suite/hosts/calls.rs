@@ -10,7 +10,7 @@ use async_trait::async_trait;
 use axum::extract::ws::{Message, WebSocket, WebSocketUpgrade};
 use flightdeck_adapters::host::{Environment, Exec, FileKind, Host, HostError, LocalHost};
 use flightdeck_adapters::remote::{Answer, Carrier, Errand, Hello, Link, Order, RemoteHost, Request, Welcome, Wire};
-use flightdeck_adapters::runner::{Exit, LocalRuns, RunInput, RunSpec, RunState, Spool};
+use flightdeck_adapters::runner::{Exit, LARGEST_SPOOL, LocalRuns, RunInput, RunSpec, RunState, Spool};
 use flightdeck_adapters::ssh::{self, Destination, Secrets, SshHost};
 use flightdeck_domain::RunId;
 use flightdeck_domain::host::{Login, SshAddress};
@@ -242,5 +242,17 @@ async fn a_host_ends_the_commands_of_a_leader_that_was_succeeded_and_takes_no_mo
         assert!(under(5, "touch late").await.is_err());
         rig.host.exec(rig.shell("touch person")).await.unwrap();
         assert_eq!(["new", "late", "person"].map(|name| rig.at(name).exists()), [true, false, true]);
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_program_that_prints_without_end_is_ended_by_either_runner() {
+    for (kind, most) in [(Kind::Local, LARGEST_SPOOL), (Kind::Ssh, 1_100_000_000)] {
+        let Some(rig) = Rig::of(kind).await else { return };
+        let run = RunId::from("run_1");
+        rig.start(&run, "head -c 1100000000 /dev/zero; sleep 120", None).await;
+        assert_eq!(rig.outcome(&run).await, RunState::Ended(Exit::Overflowed));
+        let spooled = rig.host.runs().status(&run).await.unwrap().stdout_bytes;
+        assert!((LARGEST_SPOOL - (1 << 20)..=most).contains(&spooled), "{spooled}");
     }
 }

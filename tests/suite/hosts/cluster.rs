@@ -10,7 +10,7 @@ use rustix::process::{Signal, kill_process};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::{Relay, Worker, ends, launch, of_host, open_folder, until_reached};
+use super::{AWKWARD, Relay, Worker, ends, launch, of_host, open_folder, until_reached};
 use crate::component;
 use crate::fixture::{Api, Database, Deck, mutation, unprivileged, until};
 use crate::runner::rig::pid;
@@ -188,8 +188,9 @@ async fn two_servers_and_two_workers_lose_and_repeat_nothing_through_a_kill_a_fr
         is_done: false.into(),
         acknowledged: Mutex::default(),
     };
-    let draft = json!({ "prompt": "Register it", "agents": ["cmd:true"], "projectPath": project.path, "host": "east" });
-    client.write(0, "launchFlight", draft, "").await;
+    // Only the worker finds it by this path, which starts from its own working folder.
+    let there = format!("/proc/self/cwd/../{AWKWARD}/project");
+    client.write(0, "createWorkspace", json!({ "name": "Desk", "projectPath": there, "host": "east" }), "").await;
 
     let (landed, seen) = (Mutex::<Vec<String>>::default(), Mutex::<Vec<u64>>::default());
     let progress = async || {
@@ -229,7 +230,8 @@ async fn two_servers_and_two_workers_lose_and_repeat_nothing_through_a_kill_a_fr
         counts
     });
     assert!(acknowledged.iter().all(|(_, position)| *position as usize <= events.len()));
-    assert_eq!((counts["flight.created"], acknowledged.len()), (landed.len() + 1, landed.len() * 3 + 1), "{counts:?}");
+    assert_eq!((counts["flight.created"], acknowledged.len()), (landed.len(), landed.len() * 3 + 1), "{counts:?}");
+    assert_eq!(counts["project.registered"], 1);
     let starts = [&east, &west].map(|it| std::fs::read_to_string(it.root.join("starts")).unwrap()).concat();
     let mut starts = Vec::from_iter(starts.lines());
     starts.sort_unstable();
@@ -257,7 +259,7 @@ async fn a_server_that_does_not_lead_serves_live_output_diffs_and_terminals_of_a
 
     // Its output is long enough to be kept outside the log.
     let script = r#"echo first; until [ -e "$SANDBOX/go" ]; do sleep 0.05; done; seq 30000; echo new > made"#;
-    let attempts = [launch(&two, "far", &[script]).await.remove(0), launch(&one, "local", &[script]).await.remove(0)];
+    let attempts = [launch(&one, "local", &[script]).await.remove(0), launch(&two, "far", &[script]).await.remove(0)];
     for attempt in &attempts {
         let follow = "subscription($id: ID!) { transcript(conversationId: $id) { text } }";
         let mut live = two.api().subscribe(follow, json!({ "id": attempt })).await;

@@ -10,6 +10,7 @@ use crate::spoken::{assert_mentions, each, id, ok, refused, run, text};
 
 on_every_host!(
     an_attempt_is_set_up_checked_resumed_and_landed,
+    each_launch_sees_the_repository_as_it_is_then,
     a_run_outlives_the_server_and_cancel_ends_its_processes,
     claude_works_there_and_reaches_flightdecks_tools,
     the_built_in_agents_tools_act_there,
@@ -131,4 +132,24 @@ async fn the_built_in_agents_tools_act_there(kind: Kind) {
     assert_eq!(attempt["snapshot"]["files"], 2);
     // It is the same on any host after that.
     assert_eq!(run(&deck, "true", &["--host", &far.name]).await["status"], "REVIEWING");
+}
+
+async fn each_launch_sees_the_repository_as_it_is_then(kind: Kind) {
+    let Some((deck, far)) = Machine::with_deck(kind).await else { return };
+    let repo = &deck.repo;
+    repo.commit("flightdeck.toml", "[worktree]\ncopy = ['*.log']\n");
+    ["kept.log", "gone.log"].iter().for_each(|name| repo.write(name, "secret"));
+    repo.git(&["branch", "release"]);
+    let script = "echo *.log; git describe --always; touch real scratch own.secret";
+    let first = run(&deck, script, &["--host", &far.name, "--base", "release"]).await;
+    assert!(deck.stdout(id(&first)).await.starts_with("gone.log kept.log\n") && first["snapshot"]["files"] == 3);
+
+    std::fs::remove_file(repo.path.join("gone.log")).unwrap();
+    repo.write(".git/info/exclude", "scratch\n");
+    Repository::at(deck.path("home")).write(".config/git/ignore", "*.secret");
+    repo.git(&["branch", "-D", "release"]);
+    repo.git(&["branch", "release/1.0"]);
+    repo.git(&["tag", "-m", "One", "v1"]);
+    let second = run(&deck, script, &["--host", &far.name, "--base", "release/1.0"]).await;
+    assert_eq!((&*deck.stdout(id(&second)).await, &second["snapshot"]["files"]), ("kept.log\nv1\n", &json!(1)));
 }

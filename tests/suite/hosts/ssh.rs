@@ -88,5 +88,5 @@ async fn it_signs_in_by_agent_key_password_or_the_users_ssh_config() {
         assert_eq!((&host["problem"], each(&host["agents"], "/name")), (&json!(null), vec![&json!("codex")]), "{name}");
     }
     let log = json!(deck.api().events().await).to_string();
-    assert!(log.contains("env:WORD") && !log.contains(PASSWORD) && !log.contains("sesame"));
+    assert!(log.contains("PHRASE") && !log.contains(PASSWORD) && !log.contains("sesame"));
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::time::Instant;
 
@@ -41,6 +42,7 @@ async fn edits_cross_in_both_ways_and_a_conflict_keeps_both_sides(kind: Kind) {
         .for_each(|(name, text)| home.write(name, text));
     [("src/theirs", "new"), ("src/both", "away")].iter().for_each(|(name, text)| away.write(name, text));
     ["src/gone", "src/torn"].iter().for_each(|name| fs::remove_file(away.path.join(name)).unwrap());
+    fs::set_permissions(home.path.join("src/theirs"), PermissionsExt::from_mode(0o600)).unwrap();
     let round = exits(&deck, 1, &["sync", "now", &sync]).await;
     assert_eq!(
         round["conflicts"],
@@ -49,6 +51,12 @@ async fn edits_cross_in_both_ways_and_a_conflict_keeps_both_sides(kind: Kind) {
     assert_eq!((&round["leftOut"], home.has("src/gone")), (&json!(["src/link"]), false));
     let texts = [away.read("src/ours"), home.read("src/theirs"), home.read("src/both"), away.read("src/both")];
     assert_eq!(texts, ["new", "new", "home", "away"]);
+    assert_eq!(fs::metadata(home.path.join("src/theirs")).unwrap().permissions().mode() & 0o777, 0o600);
+    let store = Repository::at(deck.path(&format!("data/guests/syncs/{}/home", round["id"].as_str().unwrap())));
+    let lists = fs::read_dir(store.path.join("replaced")).unwrap();
+    let listed = String::from_iter(lists.map(|it| fs::read_to_string(it.unwrap().path()).unwrap()));
+    let deleted = listed.lines().find_map(|line| line.strip_suffix("\tsrc/gone")).unwrap();
+    assert_eq!(store.git(&["cat-file", "blob", deleted]), "base");
     assert_eq!(deck.cli(&["sync", "show", &sync, "src/both", "--side", "away"]).await.exits(0).stdout, "away");
 
     ok(&deck, &["sync", "resolve", &sync, "src/both", "--keep", "away"]).await;
@@ -73,8 +81,7 @@ async fn a_side_that_is_offline_missing_empty_or_unreadable_deletes_nothing() {
     stops("far").await;
     far.link.restore();
     until_reached(&deck, "far", true).await;
-    let mode =
-        |mode| fs::set_permissions(away.path.join("src"), std::os::unix::fs::PermissionsExt::from_mode(mode)).unwrap();
+    let mode = |mode| fs::set_permissions(away.path.join("src"), PermissionsExt::from_mode(mode)).unwrap();
     mode(0o000);
     stops("cannot be read whole").await;
     mode(0o755);
@@ -82,7 +89,9 @@ async fn a_side_that_is_offline_missing_empty_or_unreadable_deletes_nothing() {
     fs::rename(&away.path, &aside).unwrap();
     stops("is not there").await;
     fs::create_dir(&away.path).unwrap();
+    away.write(".git/config", "");
     stops("is empty").await;
+    fs::remove_dir_all(&away.path).unwrap();
     fs::rename(&aside, &away.path).unwrap();
     assert_eq!(ok(&deck, &["sync", "now", &sync]).await["files"], 3);
 

@@ -48,7 +48,7 @@ impl App {
         let errand = self.errand(caller, ("reviewAttempt", "review"), attempt, &wish).await?;
         let worktree = &errand.rows.worktree;
         let whole = self.vault.get(&worktree.id).await?.under(environment);
-        let gate = self.gate(&wish, worktree.evidence.gate.as_ref(), &worktree.plan.host, &whole).await?;
+        let gate = self.gate(&wish, worktree.evidence.gate.as_ref(), worktree.plan.home(), &whole).await?;
         self.vault.add(&worktree.id, environment).await?;
         errand.gather(EvidenceCommand::Review(gate)).await
     }

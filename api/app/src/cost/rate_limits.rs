@@ -88,7 +88,8 @@ async fn hand_over(app: &App, row: &Shared<Conversation>, attempt: &AttemptId, a
     }
     // The key makes it happen once, even if the server ends before it has been noted.
     let caller = Caller::system(Some(format!("fallback of {attempt}")), None);
-    app.take_over(&caller, attempt.as_str(), app.whole_text(agent).await?, Environment::default(), true).await?;
+    app.take_over(&caller, attempt.as_str(), (app.whole_text(agent).await?, None), Environment::default(), true)
+        .await?;
     conclude(app, row, "Handed over to the fallback agent, because of the rate limit.".into()).await
 }
 

@@ -35,6 +35,7 @@ pub struct ForkWish {
     /// `None` is the message that followed that turn.
     pub text: Option<String>,
     pub agent: Option<String>,
+    pub host: Option<String>,
     #[serde(skip)]
     pub environment: Environment,
 }
@@ -109,28 +110,28 @@ impl App {
         &self,
         caller: &Caller,
         attempt: &str,
-        agent: String,
+        successor: (String, Option<String>),
         environment: Environment,
     ) -> Result<Done<Launched>> {
-        self.take_over(caller, attempt, agent, environment, false).await
+        self.take_over(caller, attempt, successor, environment, false).await
     }
 
     pub(crate) async fn take_over(
         &self,
         caller: &Caller,
         attempt: &str,
-        agent: String,
+        (agent, host): (String, Option<String>),
         environment: Environment,
         is_recourse: bool,
     ) -> Result<Done<Launched>> {
-        let origin = caller.origin(Scope::Operate, "reassignAttempt", &(attempt, &agent))?;
+        let origin = caller.origin(Scope::Operate, "reassignAttempt", &(attempt, &agent, &host))?;
         if let Some(done) = self.recall_launch(&origin).await? {
             return Ok(done);
         }
         let old = self.attempt_rows(attempt).await?;
         let launch = async {
             let prompt = self.first_message(&old.launch().conversation).await?;
-            let mut order = Order { is_recourse, ..self.order_like(&old, agent, prompt, &environment).await? };
+            let mut order = Order { is_recourse, ..self.order_like(&old, (agent, host), prompt, &environment).await? };
             order.assignments.iter_mut().for_each(|assignment| assignment.replaces = Some(old.id()));
             if let Some(fork) = &old.launch().forked_from {
                 order.fork = Some(self.forking(&self.attempt_rows(fork.attempt.as_str()).await?, fork.turn).await?);
@@ -158,7 +159,7 @@ impl App {
                 Some(agent) => agent,
                 None => self.spec_of(&old).await?,
             };
-            let order = Order { fork, ..self.order_like(&old, agent, prompt, &wish.environment).await? };
+            let order = Order { fork, ..self.order_like(&old, (agent, wish.host), prompt, &wish.environment).await? };
             self.launch_on(origin, &old.launch().flight, order).await
         };
         launch.await.map_err(|problem| problem.prevents("fork", &old.launch().short_id))
@@ -176,15 +177,16 @@ impl App {
     async fn order_like(
         &self,
         old: &AttemptRows,
-        agent: String,
+        (agent, host): (String, Option<String>),
         prompt: String,
         environment: &Environment,
     ) -> Result<Order> {
         let (plan, launch, conduct) = (&old.worktree.plan, old.launch(), &old.conversation.terms.conduct);
+        let is_removed = self.log.row::<flightdeck_domain::host::Host>(&plan.host).await?.removed;
         let crew = Crew {
             agents: vec![agent],
             base_branch: Some(plan.base_branch.clone()),
-            host: Some(plan.host.to_string()),
+            host: host.or_else(|| (!is_removed).then(|| plan.host.to_string())),
             profile: conduct.profile.clone(),
             permissions: Some(conduct.permissions),
             environment: self.vault.get(launch.worktree.as_str()).await?.under(environment),

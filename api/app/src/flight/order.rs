@@ -271,7 +271,13 @@ impl Decision {
         self.need::<Flight>(&id).await?.require_leave_to_publish()?;
         let Flight { charter, standards, supervision, .. } = self.need::<Flight>(&id).await?;
         if let Some(policy) = supervision.policy().filter(|_| supervision.runtime == Runtime::Running) {
-            entries.iter().try_for_each(|entry| policy.require_place(&root, &entry.seat.berth.host))?;
+            for host in entries.iter().map(|entry| &entry.seat.berth.host) {
+                if let Err(refusal) = policy.require_place(&root, host) {
+                    let name = self.need::<flightdeck_domain::host::Host>(host).await?.name;
+                    let message = refusal.message.inline().replace(host.as_str(), &name);
+                    return Err(flightdeck_domain::Problem::new(refusal.code, message, refusal.hint.inline()));
+                }
+            }
             policy.require_room(busy + entries.len())?;
         }
         let (mut attempts, mut conversations) = (Vec::new(), Vec::<ConversationId>::new());

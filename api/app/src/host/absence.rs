@@ -49,17 +49,24 @@ impl Reconciler for Absences {
         let away = lock(&app.hosts.absent_since).entry(id.clone()).or_insert_with(Instant::now).elapsed();
         let limit = if host.removed { Duration::ZERO } else { app.settings.limits.host_timeout };
         let (is_gone, cannot_begin) = (away >= limit, away >= limit.min(TO_BEGIN));
-        let hint = "run `flightdeck resume <id>` once it is back, or `flightdeck fork <id>`. Its files there are kept.";
+        let hint = "run `flightdeck resume <id>` once it is back, or `flightdeck fork <id> --host local`. Its files there are kept.";
         let problem = Problem { hint: hint.into(), ..problem };
 
         for row in worktree::in_use(&mut *app.log.read().await?).await?.iter().filter(|row| row.plan.host == *id) {
             let unprepared = RecordPreparation { result: Err(problem.clone()), output: None };
+            let left_there = || {
+                let message = format!("its worktree was left on {}, which has been removed", host.name);
+                let hint = "its last snapshot is here. Delete the folder there, once you have what you need.";
+                RecordRemoval { problem: Some(Problem::new(problem.code, message, hint)), output: None }
+            };
             let commands = match row.phase() {
                 Some(Phase::CheckingOut) if cannot_begin && row.setups > 0 => vec![RecordCheckout, unprepared],
                 Some(Phase::CheckingOut) if cannot_begin => vec![unprepared],
                 Some(Phase::SettingUp) if is_gone => vec![unprepared],
                 Some(Phase::Unsaved) if is_gone => vec![RecordSnapshot(Err(problem.clone()))],
                 Some(Phase::Ready) if is_gone && row.duty.is_some() => vec![RecordDutyFailure(problem.clone())],
+                Some(Phase::Closing | Phase::Abandoned) if host.removed => vec![ClearForRemoval, left_there()],
+                Some(Phase::Clearing) if host.removed => vec![left_there()],
                 _ => continue,
             };
             app.record(row, commands).await?;

@@ -17,10 +17,13 @@ use flightdeck_adapters::host::{Host as Machine, HostError, machine_name, platfo
 use flightdeck_adapters::remote::{Errand, Link, RemoteHost};
 use flightdeck_adapters::ssh::SshHost;
 use flightdeck_domain::host::{Facts, Host, HostCommand, HostKind, LOCAL};
+use flightdeck_domain::sync::{SourceSync, SyncCommand};
 use flightdeck_domain::token::{Scope, Token, TokenCommand};
+use flightdeck_domain::workspace::{Terminal, TerminalCommand};
 use flightdeck_domain::{Code, HostId, Position, Problem};
-use flightdeck_projections::{Shared, catalogue, conversation, worktree};
+use flightdeck_projections::{Shared, catalogue, conversation, workspace, worktree};
 use futures::FutureExt;
+use futures::future::try_join_all;
 
 pub(crate) use self::absence::Absences;
 pub use self::browse::{Listed, Opened};
@@ -77,6 +80,11 @@ impl Hosts {
         turn.lock_owned().await
     }
 
+    /// As far as is known of one that has work to do.
+    pub fn is_absent(&self, host: &HostId) -> bool {
+        lock(&self.absent_since).contains_key(host)
+    }
+
     pub fn hang_up(&self) {
         lock(&self.workers).values().chain(lock(&self.peers).values()).for_each(|link| link.closed.cancel());
     }
@@ -91,6 +99,35 @@ impl Decision {
     async fn host_called(&mut self, name: &str) -> Result<Option<Shared<Host>>> {
         let all = catalogue::page::<Host>(self.connection().await?, Position::START, MOST_HOSTS).await?;
         Ok(all.into_iter().rfind(|host| !host.removed && host.name.eq_ignore_ascii_case(name)))
+    }
+
+    async fn remove_host(&mut self, id: HostId, force: bool) -> Result<HostId> {
+        let Host { name, token, .. } = self.need::<Host>(&id).await?;
+        let worktrees =
+            worktree::in_use(self.connection().await?).await?.iter().filter(|it| it.plan.host == id).count();
+        let mut terminals = workspace::present::<Terminal>(self.connection().await?).await?;
+        terminals.retain(|it| it.terms.folder.host == id && !it.has_ended);
+        let mut syncs = workspace::present::<SourceSync>(self.connection().await?).await?;
+        syncs.retain(|it| it.terms.away.host == id);
+        if !force && worktrees + terminals.len() + syncs.len() > 0 {
+            let message = format!(
+                "{name} still has worktrees: {worktrees}, terminals: {}, syncs: {}",
+                terminals.len(),
+                syncs.len()
+            );
+            let hint = "close those first. `--force` ends what runs, and leaves the worktrees there, with their snapshots here.";
+            return Err(Problem::new(Code::IllegalTransition, message, hint));
+        }
+        for terminal in terminals {
+            self.change::<Terminal>(&terminal.id(), TerminalCommand::Stop).await?;
+        }
+        for sync in syncs {
+            self.change::<SourceSync>(&sync.id(), SyncCommand::Remove).await?;
+        }
+        if let Some(token) = token {
+            self.change::<Token>(&token, TokenCommand::Revoke).await?;
+        }
+        self.change::<Host>(&id, HostCommand::Remove).await.map(|()| id)
     }
 
     /// The one with that name, which is registered as `fresh` if there is none.
@@ -165,28 +202,18 @@ impl App {
         })
     }
 
-    /// A worker's token is revoked with it. Its files stay where they are.
+    /// What runs there is ended if it can be reached, and a worker's token is revoked. Its files stay where they are.
     pub async fn remove_host(&self, caller: &Caller, typed: &str, force: bool) -> Result<Done<HostId>> {
         let (origin, row) = (caller.origin(Scope::Admin, "removeHost", &(typed, force))?, self.host_row(typed).await?);
         if row.id == self.this_host().as_str() {
             return Err(Problem::new(Code::IllegalTransition, "that is this server's own machine", "remove another."));
         }
-        let remove = self.log.submit(origin, move |decision| {
-            async move {
-                let (id, name) = (row.id::<HostId>(), &row.name);
-                let open = worktree::in_use(decision.connection().await?).await?;
-                if let open @ 1.. = open.iter().filter(|it| it.plan.host == id && !force).count() {
-                    let hint = "accept, reject or cancel their attempts. `--force` leaves them there, with their snapshots here.";
-                    return Err(Problem::new(Code::IllegalTransition, format!("{name} still has worktrees: {open}"), hint));
-                }
-                if let Some(token) = decision.need::<Host>(&id).await?.token {
-                    decision.change::<Token>(&token, TokenCommand::Revoke).await?;
-                }
-                decision.change::<Host>(&id, HostCommand::Remove).await.map(|()| id)
-            }
-            .boxed()
-        });
-        let done = remove.await?;
+        if force && self.trouble_with(&row).await.is_none() {
+            let machine = self.hosts.get(&row.id());
+            try_join_all(machine.runs().list().await?.iter().map(|run| machine.runs().stop(run))).await?;
+        }
+        let done =
+            self.log.submit(origin, move |it| async move { it.remove_host(row.id(), force).await }.boxed()).await?;
         lock(&self.hosts.ssh).remove(&done.reply);
         self.vault.forget(done.reply.as_str()).await?;
         Ok(done)

@@ -89,24 +89,30 @@ impl App {
         Err(refusal)
     }
 
-    /// The project at `path`. That is on this server's machine if it has the path. Otherwise it is a known project's
-    /// folder, or is on the host that is named.
+    /// The project at `path`. One that is known comes first: on the host that is named, then here, then on any other.
+    /// A new one is on this server's machine if that has the path, and else on the host that is named.
     pub(crate) async fn locate_project(&self, host: Option<&str>, path: &str) -> Result<Folder> {
         let here = self.project_folder(self.this_host(), path).await?;
-        if !matches!(self.hosts.machine.stat(Path::new(path)).await, Ok(None)) {
-            return Ok(here);
-        }
-        if let Some(name) = host.filter(|name| ![ANY, LOCAL].contains(name) && !name.contains(',')) {
-            let there = self.project_folder(&self.host_row(name).await?.id(), path).await?;
-            if self.hosts.get(&there.host).canonicalize(Path::new(path)).await?.is_some() {
-                return Ok(there);
-            }
-        }
-        for host in self.hosts().await? {
-            let folder = Folder { host: host.id(), path: here.path.clone() };
+        let named = match host.filter(|name| ![ANY, LOCAL].contains(name) && !name.contains(',')) {
+            Some(name) => Some(self.host_row(name).await?.id()),
+            None => None,
+        };
+        let on = |host| Folder { host, path: here.path.clone() };
+        for folder in named.iter().chain([self.this_host()]).cloned().map(on) {
             if self.project_in(&folder).await?.is_some() {
                 return Ok(folder);
             }
+        }
+        for folder in self.hosts().await?.iter().map(|host| on(host.id())).filter(|folder| *folder != here) {
+            if self.project_in(&folder).await?.is_some() {
+                return Ok(folder);
+            }
+        }
+        if let Some(host) = named
+            && matches!(self.hosts.machine.stat(Path::new(path)).await, Ok(None))
+            && self.hosts.get(&host).canonicalize(Path::new(path)).await?.is_some()
+        {
+            return self.project_folder(&host, path).await;
         }
         Ok(here)
     }

@@ -52,9 +52,13 @@ impl App {
         let (user, machine) = typed.rsplit_once('@').map_or((None, typed), |(user, machine)| (Some(user), machine));
         if machine.is_empty()
             || machine.starts_with('-')
+            || machine.matches(':').count() == 1
             || typed.contains(|it: char| it.is_whitespace() || it.is_control())
         {
-            return Err(Problem::invalid("that is no address of a machine", "write it as `HOST` or `USER@HOST`."));
+            return Err(Problem::invalid(
+                "that is no address of a machine",
+                "write it as `HOST` or `USER@HOST`, and give any port as `--port`.",
+            ));
         }
         let environment = self.hosts.machine.environment_for(&new.environment);
         let known = ssh::resolve(&*self.hosts.machine, machine, &environment).await?;

@@ -226,7 +226,8 @@ impl App {
     ) -> Result<Done<FlightId>> {
         let row = self.flight_row(flight).await?;
         if let Some(agent) = agent {
-            self.choose_agent(&agent, self.this_host(), environment).await?;
+            let home = self.folder_of(&row.flight().charter.project).await?.host;
+            self.choose_agent(&agent, &home, environment).await?;
         }
         self.change_flight(origin, "change a task of", &row, move |decision, row| {
             async move {

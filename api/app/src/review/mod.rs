@@ -123,7 +123,7 @@ async fn start(app: &App, rows: &AttemptRows, round: &Round, seat: usize) -> Res
     let row = &rows.worktree;
     let spec = row.evidence.gate.as_ref().and_then(|gate| gate.reviewers.get(seat)).ok_or(WorktreeError::OutOfStep)?;
     let environment = app.vault.get(&row.id).await?;
-    let reader = app.choose_reader(spec.inline(), Purpose::Review, &row.plan.host, &environment).await?;
+    let reader = app.choose_reader(spec.inline(), Purpose::Review, row.plan.home(), &environment).await?;
     let brief = app.texts.keep(brief::of(app, rows).await?).await?;
     app.equip_reader(&reader, &environment).await?;
     let (inner, id, round, launch) = (app.clone(), row.id(), round.clone(), rows.launch().clone());

@@ -120,7 +120,7 @@ async fn act(app: &App, warrant @ Warrant { flight, action }: &Warrant) -> Resul
             launch(task).await.map(drop)
         }
         (ActionKind::RecoverAttempt, None) if rows.progress().status == AttemptStatus::Failed => {
-            app.reassign(caller, id, app.spec_of(&rows).await?, environment.clone()).await.map(drop)
+            app.reassign(caller, id, (app.spec_of(&rows).await?, None), environment.clone()).await.map(drop)
         }
         (ActionKind::RecoverAttempt | ActionKind::Continue, _) => {
             app.resume(caller, id, None, &environment).await.map(drop)

@@ -6,7 +6,9 @@ use std::time::Duration;
 use flightdeck_adapters::git::SyncSide;
 use flightdeck_adapters::remote::Errand;
 use flightdeck_domain::log::Envelope;
-use flightdeck_domain::sync::{Base, Conflict, Side, SourceSync, Standing, SyncCommand, Verdict, compare};
+use flightdeck_domain::sync::{
+    Base, Conflict, Side, SourceSync, Standing, SyncCommand, Verdict, compare, require_presence,
+};
 use flightdeck_domain::{Code, Problem, SyncId};
 use flightdeck_projections::Shared;
 use futures::FutureExt;
@@ -15,7 +17,7 @@ use crate::caller::Origin;
 use crate::reconcile::Reconciler;
 use crate::{App, Result};
 
-const FILES_IN_A_PART: usize = 2000;
+const FILES_IN_A_PART: usize = 1000;
 
 pub(crate) struct Rounds;
 
@@ -74,6 +76,7 @@ async fn round(app: &App, row: &Shared<SourceSync>, moved: &mut [u64; 2]) -> Res
         home.agreement().await?.map_or(Ok(Base::new()), |json| serde_json::from_slice(&json)).map_err(damaged)?;
     let (ours, theirs) = futures::try_join!(home.scan(&terms.scopes, &base), away.scan(&terms.scopes, &base))?;
 
+    require_presence(&base, &terms.scopes, [(&folder.path, &ours), (&terms.away.path, &theirs)])?;
     let (judged, mut left_out) = (compare(&base, &ours, &theirs, &row.choices), &ours.left_out | &theirs.left_out);
     let with = |verdict: Verdict| Vec::from_iter(judged.iter().filter(|it| it.1 == verdict).map(|it| &it.0));
     let save = async |base: &Base| home.keep_agreement(serde_json::json!(base).to_string().as_bytes()).await;
@@ -91,7 +94,7 @@ async fn round(app: &App, row: &Shared<SourceSync>, moved: &mut [u64; 2]) -> Res
         changes.sort_by_key(|change| change.2.is_some());
         for part in changes.chunks(FILES_IN_A_PART) {
             from.send(to, &Vec::from_iter(part.iter().filter_map(|change| change.2))).await?;
-            let (done, barred) = to.apply(part).await?;
+            let (done, barred) = to.apply(from, part).await?;
             done.iter().for_each(|(path, _, version)| agree(&mut base, path, *version));
             moved[count] += done.len() as u64;
             left_out.extend(barred);

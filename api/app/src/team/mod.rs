@@ -124,7 +124,7 @@ impl App {
         self.conversation(conversation_of(role).as_str()).await
     }
 
-    async fn folder_of(&self, project: &ProjectId) -> Result<Folder> {
+    pub(crate) async fn folder_of(&self, project: &ProjectId) -> Result<Folder> {
         Ok(self.log.row::<Project>(project).await?.home())
     }
 

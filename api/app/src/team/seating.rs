@@ -11,7 +11,7 @@ use flightdeck_domain::agent::{AgentSpec, Capability};
 use flightdeck_domain::conversation::{ConversationCommand, Seating, Workplace};
 use flightdeck_domain::team::{Call, Delivery, Role, RoleSettings, wording};
 use flightdeck_domain::worktree::{Owner, Phase, Plan, Worktree, WorktreeCommand};
-use flightdeck_domain::{Code, Problem, ProjectId, Text, WorktreeId};
+use flightdeck_domain::{Code, HostId, Problem, ProjectId, Text, WorktreeId};
 use flightdeck_projections::Shared;
 use flightdeck_projections::conversation::ConversationRows;
 use futures::FutureExt;
@@ -136,12 +136,8 @@ impl App {
         // A call that goes on gets back the files that it left, if another has needed others meanwhile.
         if let Some(left) = &call.worktree {
             let left = self.log.row::<Worktree>(left).await?;
-            let (has_moved, berth) = (
-                now.is_none_or(|now| now.id != left.id || now.plan.host != settings.host),
-                self.berth(&settings.host, left.plan.home()).await?,
-            );
-            let (seed, away) = (left.snapshot.clone(), berth.away(&left.plan.project));
-            return Ok(fresh(Plan { seed, away, host: berth.host, ..left.plan.clone() }).filter(|_| has_moved));
+            let has_moved = now.is_none_or(|now| now.id != left.id || now.plan.host != settings.host);
+            return Ok(fresh(self.moved(&left, &settings.host).await?).filter(|_| has_moved));
         }
         if let Some(delivery) = &call.request.delivery {
             let parcel = &self.log.row::<Delivery>(delivery).await?.parcel;
@@ -164,7 +160,7 @@ impl App {
         }
         let base = self.base_for(settings, environment).await;
         let fits = |plan: &Plan| {
-            (&plan.project, &plan.host) == (&settings.repository, &settings.host)
+            plan.project == settings.repository
                 && settings.base_branch.as_ref().is_none_or(|branch| *branch == plan.base_branch)
         };
         // Its own work stays until it has landed, and what it was handed until the base moves. Otherwise it follows the base.
@@ -180,11 +176,20 @@ impl App {
                 (Ok(base), None) => now.plan.base == base.point.commit,
                 _ => true,
             };
-            if stays {
+            if stays && now.plan.host == settings.host {
                 return Ok(None);
+            } else if stays {
+                return self.moved(now, &settings.host).await.map(fresh);
             }
         }
         Ok(fresh(base?.plan(&settings.repository, &berth_for(&settings.repository).await?, owner)?))
+    }
+
+    /// A worktree on `host` that goes on from where this one is.
+    async fn moved(&self, worktree: &Worktree, host: &HostId) -> Result<Plan> {
+        let berth = self.berth(host, worktree.plan.home()).await?;
+        let (seed, away) = (worktree.snapshot.clone(), berth.away(&worktree.plan.project));
+        Ok(Plan { seed, away, host: berth.host, ..worktree.plan.clone() })
     }
 
     /// Has the process ended, and with `leaves` the worktree removed. True once they are gone, and the work is kept.

@@ -41,8 +41,11 @@ impl Reconciler for Terminals {
         loop {
             let (mut watch, row) = (app.log.watch(), app.log.row::<Terminal>(id).await?);
             let (machine, run) = (app.hosts.get(&row.terms.carrier), run_of(&row));
-            let command = match machine.runs().status(&run).await?.state {
+            let is_out_of_reach = app.log.row::<Host>(&row.terms.carrier).await?.removed;
+            let state = if is_out_of_reach { RunState::Lost } else { machine.runs().status(&run).await?.state };
+            let command = match state {
                 _ if row.has_ended => return Ok(()),
+                _ if is_out_of_reach => TerminalCommand::NoteEnd(None),
                 RunState::Absent if !row.has_started && !row.is_stopping => {
                     match async { Ok(machine.runs().start(&run, &spec_of(app, &row).await?).await?) }.await {
                         Ok(()) => TerminalCommand::NoteStart,

@@ -64,7 +64,7 @@ impl Checker<'_> {
         let (outcome, exit_code) = match status.state {
             RunState::Ended(Exit::Code(0)) => (CheckOutcome::Passed, Some(0)),
             RunState::Ended(Exit::Code(code)) => (CheckOutcome::Failed, Some(code)),
-            RunState::Ended(Exit::Signal(_)) => (CheckOutcome::Failed, None),
+            RunState::Ended(Exit::Signal(_) | Exit::Overflowed) => (CheckOutcome::Failed, None),
             RunState::Ended(Exit::TimedOut) => (CheckOutcome::TimedOut, None),
             _ => (CheckOutcome::Error, None),
         };

@@ -150,6 +150,7 @@ fn describe_failure(state: &RunState, timeout_seconds: u32) -> Option<String> {
         RunState::Ended(Exit::Code(code)) => format!("exited with code {code}"),
         RunState::Ended(Exit::Signal(signal)) => format!("was ended by signal {signal}"),
         RunState::Ended(Exit::TimedOut) => format!("did not finish within {timeout_seconds} seconds"),
+        RunState::Ended(Exit::Overflowed) => flightdeck_adapters::runner::OVERFLOWED.into(),
         RunState::Ended(Exit::NotStarted { reason, .. }) => format!("could not be started: {reason}"),
         RunState::Ended(Exit::Stopped) | RunState::Lost | RunState::Absent | RunState::Running => {
             "was interrupted".into()

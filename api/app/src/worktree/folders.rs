@@ -62,9 +62,7 @@ async fn holds_files(app: &App, row: &Shared<Worktree>) -> Result<bool> {
 }
 
 async fn copy_files(app: &App, row: &Shared<Worktree>) -> Result<()> {
-    app.ship_copies(row).await?;
-    let (source, path) = (app.source_of(row).await?, &site_of(row)?.path);
-    Ok(app.site_repo(row).await?.copy_files(&source, path.as_ref(), &row.plan.recipe.copy).await.map(drop)?)
+    app.copy_files(row, site_of(row)?.path.as_ref()).await
 }
 
 async fn end_preparing(app: &App, row: &Shared<Worktree>) -> Result<()> {

@@ -41,7 +41,7 @@ fn base_of(worktree: &Worktree) -> Base {
 /// A landing waits for the attempt's own teardown, whose ports it takes over. One that is built goes first.
 async fn due(app: &App) -> Result<Vec<Shared<Worktree>>> {
     let mut due = worktree::landing(&mut *app.log.read().await?).await?;
-    due.retain(|row| !row.is_being_removed());
+    due.retain(|row| !row.is_being_removed() || (row.plan.away.is_some() && app.hosts.is_absent(&row.plan.host)));
     due.sort_by_key(|row| (row.pending_landing().is_none_or(|landing| landing.built.is_none()), row.updated.position));
     Ok(due)
 }

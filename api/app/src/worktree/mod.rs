@@ -18,7 +18,7 @@ use flightdeck_domain::conversation::{ConversationCommand, Outcome};
 use flightdeck_domain::host::{Host, HostKind};
 use flightdeck_domain::project::Project;
 use flightdeck_domain::worktree::{PortPool, PortRange, Site, Worktree, WorktreeCommand, WorktreeError};
-use flightdeck_domain::{ProjectId, Snapshot, WorktreeId};
+use flightdeck_domain::{Code, ProjectId, Snapshot, WorktreeId};
 use flightdeck_projections::{Shared, worktree};
 use futures::FutureExt;
 
@@ -34,7 +34,7 @@ use crate::log::Decision;
 use crate::project::{path_text, root_on};
 use crate::{App, Result, Settings};
 
-const FOLDER: &str = ".pkt-worktrees";
+pub(crate) const FOLDER: &str = ".pkt-worktrees";
 
 /// Where a worktree's folder goes. The name comes from an id, so no title or prompt can break it.
 fn location(settings: &Settings, host: &Host, root: &Path, worktree: &Worktree) -> PathBuf {
@@ -195,7 +195,11 @@ impl App {
         if !seen.is_ready() || seen.writer.is_some() {
             return Ok(());
         }
-        let (seen, snapshot) = (seen.clone(), self.take_snapshot(seen).await?);
+        let (seen, snapshot) = match self.take_snapshot(seen).await {
+            // Its last snapshot is at home, and that is the tree which the evidence is about.
+            Err(problem) if problem.code == Code::HostUnreachable && seen.plan.away.is_some() => return Ok(()),
+            taken => (seen.clone(), taken?),
+        };
         if seen.snapshot.as_ref() == Some(&snapshot) && seen.warning.is_none() {
             return Ok(());
         }

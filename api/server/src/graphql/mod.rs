@@ -5,6 +5,7 @@
 mod agent;
 mod attempt;
 mod attention;
+mod budget;
 mod catalogue;
 mod check;
 mod compare;
@@ -16,6 +17,7 @@ mod event;
 mod file;
 mod flight;
 mod forge;
+mod garbage;
 mod host;
 mod issue;
 mod landing;
@@ -64,7 +66,7 @@ fn builder() -> SchemaBuilder<Query, Mutation, Subscription> {
 
 /// Each request, or connection, must bring its [`Actor`] as data.
 pub fn schema(app: App) -> FlightdeckSchema {
-    builder().data(loader::Loaders::new(&app)).data(app).finish()
+    builder().extension(budget::Budget::default()).data(loader::Loaders::new(&app)).data(app).finish()
 }
 
 pub fn sdl() -> String {

@@ -40,6 +40,7 @@ pub struct Query(
     super::host::HostQueries,
     super::workspace::WorkspaceQueries,
     super::sync::SyncQueries,
+    super::garbage::GarbageQueries,
 );
 
 #[derive(Default)]

@@ -76,14 +76,19 @@ pub(super) fn only(reply: Reply) -> Updates {
 
 /// Starts `operation`. Dropping the updates cancels it, unless it is a mutation.
 pub(super) fn start(server: &Arc<Server>, caller: Bearer, operation: Operation) -> Updates {
-    let (sender, mut receiver) = mpsc::channel(BACKLOG);
     let Operation { kind, name, request } = operation;
+    let seat = || (kind == OperationType::Subscription).then(|| server.accounts.seat(&caller.actor)).transpose();
+    let seat = match server.accounts.charge(&caller.actor).and_then(|()| seat()) {
+        Ok(seat) => seat,
+        Err(problem) => return only(Reply::refused(problem)),
+    };
+    let (sender, mut receiver) = mpsc::channel(BACKLOG);
     let span = tracing::info_span!("operation", actor = %caller.actor.name, %kind, name = name.as_deref());
     let replies = replies(server.schema.execute_stream(request.data(caller.actor.clone())));
     let tasks = &server.tasks;
     let server = Arc::clone(server);
     let run = async move {
-        let started = Instant::now();
+        let (started, _seat) = (Instant::now(), seat);
         match kind {
             OperationType::Mutation => forward(replies, &sender).await,
             OperationType::Query => tokio::select! {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use axum::extract::{Request, State};
+use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
@@ -14,6 +15,7 @@ use crate::mcp::Handler;
 
 pub(super) async fn answer(State(server): State<Arc<Server>>, request: Request) -> Result<Response, Refusal> {
     let Bearer { actor, .. } = Bearer::authenticate(&server.app, bearer::token_in(request.headers())).await?;
+    server.accounts.charge(&actor).map_err(|problem| Refusal::new(StatusCode::TOO_MANY_REQUESTS, problem))?;
     let handler = Handler { app: server.app.clone(), schema: server.schema.clone(), actor };
     // The guard in front of every route has checked Host and Origin, against the server's own list.
     let config = StreamableHttpServerConfig::default().disable_allowed_hosts().disable_allowed_origins();

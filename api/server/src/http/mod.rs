@@ -1,6 +1,7 @@
 //! The HTTP server: its routes, the checks in front of them, and how it stops.
 
 mod accept;
+mod allowance;
 mod bearer;
 mod body;
 mod dashboard;
@@ -42,6 +43,8 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use tracing::Instrument;
 
+use self::allowance::Accounts;
+pub use self::allowance::Allowance;
 pub(crate) use self::files::file_path;
 use self::refusal::Refusal;
 use self::site::Sites;
@@ -63,6 +66,7 @@ pub struct Options {
     /// Names under which a proxy offers this server, and sites whose pages may call it: `[SCHEME://]NAME[:PORT]`.
     pub allowed_hosts: Vec<String>,
     pub dashboard: dashboard::Files,
+    pub allowance: Allowance,
 }
 
 /// What every handler shares.
@@ -73,6 +77,7 @@ struct Server {
     /// Work that outlives its HTTP request: operations and WebSockets.
     tasks: TaskTracker,
     deliveries: Semaphore,
+    accounts: Accounts,
 }
 
 /// Serves until `shutdown`. Open subscriptions are then cut, not completed, so that their clients reconnect.
@@ -103,6 +108,7 @@ async fn serve_until_stopped(
         shutdown: shutdown.clone(),
         tasks: tasks.clone(),
         deliveries: Semaphore::new(webhook::AT_ONCE),
+        accounts: Accounts::new(options.allowance),
     };
     let drained = async {
         axum::serve(socket::Listener(listener), router(server, sites, options.dashboard))

@@ -10,6 +10,8 @@ use crate::error::bad_request;
 const LIMIT: usize = 64;
 /// A few fragments that each spread the next one twice would otherwise keep a thread busy for hours.
 const SELECTION_LIMIT: usize = 20_000;
+/// Each can repeat a costly field, such as `verifyLog`.
+const ALIAS_LIMIT: usize = 500;
 const BLOCK_QUOTE: &[u8] = br#"""""#;
 const ESCAPED_BLOCK_QUOTE: &[u8] = br#"\""""#;
 
@@ -41,7 +43,7 @@ pub(super) fn check_expansion(document: &ExecutableDocument) -> Result<(), Probl
     let operations = document.operations.iter().map(|(_, operation)| &operation.node.selection_set.node);
     let fragments = document.fragments.values().map(|fragment| &fragment.node.selection_set.node);
     let mut pending: Vec<(&SelectionSet, usize)> = operations.chain(fragments).map(|set| (set, 0)).collect();
-    let mut selections = 0;
+    let (mut selections, mut aliases) = (0, 0);
     while let Some((set, depth)) = pending.pop() {
         if depth > LIMIT {
             return Err(too_deep());
@@ -50,6 +52,14 @@ pub(super) fn check_expansion(document: &ExecutableDocument) -> Result<(), Probl
         if selections > SELECTION_LIMIT {
             let cause = format!("with its fragments expanded, the query has more than {SELECTION_LIMIT} selections");
             return Err(bad_request(cause, "split it into several."));
+        }
+        let is_aliased = |selection: &Selection| matches!(selection, Selection::Field(it) if it.node.alias.is_some());
+        aliases += set.items.iter().filter(|selection| is_aliased(&selection.node)).count();
+        if aliases > ALIAS_LIMIT {
+            return Err(bad_request(
+                format!("the query has more than {ALIAS_LIMIT} aliases"),
+                "split it into several.",
+            ));
         }
         let inner = set.items.iter().filter_map(|selection| match &selection.node {
             Selection::Field(field) => Some(&field.node.selection_set),

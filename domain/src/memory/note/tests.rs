@@ -10,6 +10,11 @@ fn read(bytes: impl AsRef<[u8]>) -> Result<Note, Warning> {
     Note::read("a.md", bytes.as_ref()).map(|note| Note { revision: String::new(), ..note })
 }
 
+/// Without the way in which its frontmatter was typed.
+fn meaning(bytes: impl AsRef<[u8]>) -> Result<Note, Warning> {
+    read(bytes).map(|note| Note { entries: Vec::new(), ..note })
+}
+
 fn new_year() -> DateTime<Utc> {
     "2026-01-01T00:00:00Z".parse().unwrap()
 }
@@ -46,7 +51,7 @@ fn a_note_reads_the_same_however_it_was_saved() {
         dated("2026-01-01 00:00"),
         dated("\"January 1, 2026\""),
     ] {
-        assert_eq!(read(&bytes), Ok(read(CLEAN).unwrap()), "{}", String::from_utf8_lossy(&bytes));
+        assert_eq!(meaning(&bytes), Ok(meaning(CLEAN).unwrap()), "{}", String::from_utf8_lossy(&bytes));
     }
     assert_eq!(read(CLEAN).unwrap().created, Some(new_year()));
     assert_eq!(read(dated("last spring")).unwrap().created, None);
@@ -65,7 +70,7 @@ fn a_plain_file_is_a_note_and_a_write_adopts_it() {
 fn a_write_keeps_the_keys_of_other_programs() {
     let note = read(CLEAN.replace("archived", "aliases: [x]\narchived")).unwrap();
     assert!(
-        note.written(change("New", ""), "", new_year()).unwrap().ends_with("provenanceIds: []\naliases:\n- x\n---\n\n")
+        note.written(change("New", ""), "", new_year()).unwrap().ends_with("provenanceIds: []\naliases: [x]\n---\n\n")
     );
 }
 

@@ -29,6 +29,9 @@ pub struct Chat {
     /// The branch that the worktree starts from and lands on. Default: the one that is checked out
     #[arg(long, value_name = "BRANCH", requires = "worktree")]
     base: Option<String>,
+    /// The machine that has the worktree. Default: the project's
+    #[arg(long, value_name = "NAME", requires = "worktree")]
+    host: Option<String>,
     /// A Flight to link it to
     #[arg(long)]
     flight: Option<String>,
@@ -121,7 +124,7 @@ impl Chat {
         let client = globals.connect().await?;
         let mut input = json!({
             "text": text, "agent": self.agent, "projectPath": path, "worktree": self.worktree, "baseBranch": self.base,
-            "flightId": self.flight, "sessionId": self.session, "environment": client.environment(),
+            "host": self.host, "flightId": self.flight, "sessionId": self.session, "environment": client.environment(),
         });
         self.behaviour.add_to(&mut input);
         start(globals, &client, "startConversation", input, &self.waiting).await

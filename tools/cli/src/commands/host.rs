@@ -62,7 +62,7 @@ pub enum Host {
     Remove {
         /// The host
         name: String,
-        /// Also if it still has worktrees
+        /// Also if it still has worktrees, terminals or syncs. What runs there is ended
         #[arg(long)]
         force: bool,
     },

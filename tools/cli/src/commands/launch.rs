@@ -100,6 +100,9 @@ pub struct Reassign {
     /// `NAME`, `NAME:MODEL` or `cmd:SHELL LINE`
     #[arg(long, short)]
     agent: String,
+    /// The machine. Default: the same
+    #[arg(long, value_name = "NAME")]
+    host: Option<String>,
     #[command(flatten)]
     waiting: Waiting,
 }
@@ -124,7 +127,7 @@ impl Launch {
 impl Reassign {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let (client, old) = self.target.find(globals).await?;
-        let input = json!({ "attemptId": old.id, "agent": self.agent });
+        let input = json!({ "attemptId": old.id, "agent": self.agent, "host": self.host });
         let new = Launched::by(&client, "reassignAttempt", input).await?.only()?;
         terminal::note(format!("{} takes over from {}.", new.short_id, old.short_id));
         turn::see_through(globals, &client, new, Some(1), &self.waiting).await

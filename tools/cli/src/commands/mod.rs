@@ -17,6 +17,7 @@ mod doctor;
 mod events;
 mod flight;
 mod forge;
+mod gc;
 mod host;
 mod import;
 mod inbox;
@@ -262,6 +263,8 @@ pub enum Verb {
     Demo(demo::Demo),
     /// Propose a flightdeck.toml from what the repository holds
     Init(init::Init),
+    /// List the space that can be reclaimed, or reclaim it. Unlanded work is taken only if you ask
+    Gc(gc::Gc),
     /// Check git, the settings, the server, the repository and the agents
     Doctor,
     /// Show each setting, and where its value comes from
@@ -362,6 +365,7 @@ impl Verb {
             Self::Open(it) => it.run(globals).await,
             Self::Demo(it) => it.run(globals).await,
             Self::Init(it) => it.run(globals),
+            Self::Gc(it) => it.run(globals).await,
             Self::Doctor => doctor::run(globals).await,
             Self::Config => server::config(globals),
             Self::Serve(it) => it.run(globals).await,

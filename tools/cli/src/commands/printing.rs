@@ -21,7 +21,7 @@ pub fn report<T: DeserializeOwned>(globals: &Globals, printed: &Value, in_words:
 pub fn report_list<T: DeserializeOwned>(
     globals: &Globals,
     all: Vec<Value>,
-    in_words: fn(&[T]) -> String,
+    in_words: impl Fn(&[T]) -> String,
     none: &str,
 ) -> Outcome {
     if all.is_empty() && !globals.json {

@@ -33,6 +33,9 @@ pub struct Fork {
     /// Default: the same
     #[arg(long, short)]
     agent: Option<String>,
+    /// The machine. Default: the same
+    #[arg(long, value_name = "NAME")]
+    host: Option<String>,
     #[command(flatten)]
     waiting: Waiting,
 }
@@ -66,7 +69,10 @@ async fn turns_of(client: &Client, attempt: &Attempt) -> Outcome<Vec<Turn>> {
 /// The commit that holds what no turn does, such as edits by hand.
 async fn beyond_its_turns(client: &Client, attempt: &Attempt) -> Outcome<Option<String>> {
     let now = match attempt.worktree_path.is_some() && attempt.settled {
-        true => client.change_attempt("snapshotAttempt", json!({ "attemptId": attempt.id })).await?.snapshot,
+        true => match client.change_attempt("snapshotAttempt", json!({ "attemptId": attempt.id })).await {
+            Err(refusal) if refusal.is(flightdeck_domain::Code::HostUnreachable) => attempt.snapshot.clone(),
+            saved => saved?.snapshot,
+        },
         false => attempt.snapshot.clone(),
     };
     let turns = turns_of(client, attempt).await?;
@@ -118,7 +124,8 @@ impl Fork {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let text = self.text.map(text_or_stdin).transpose()?;
         let (client, old) = self.target.find(globals).await?;
-        let input = json!({ "attemptId": old.id, "turn": self.turn, "text": text, "agent": self.agent });
+        let input =
+            json!({ "attemptId": old.id, "turn": self.turn, "text": text, "agent": self.agent, "host": self.host });
         let new = Launched::by(&client, "forkAttempt", input).await?.only()?;
         if self.turn.is_none() && beyond_its_turns(&client, &old).await?.is_some() {
             terminal::warn(format!("what has changed in {} since its last turn is not in the fork.", old.short_id));

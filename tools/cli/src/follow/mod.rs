@@ -6,9 +6,11 @@ mod questions;
 mod speech;
 pub mod transcript;
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use flightdeck_domain::Code;
+use serde_json::{Value, json};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use self::board::Board;
@@ -19,6 +21,8 @@ use crate::reply::{Attempt, Flight};
 use crate::terminal;
 
 const FRAME: Duration = Duration::from_millis(100);
+/// How often the hosts of work that has not settled are asked after.
+const HOST_CHECK: Duration = Duration::from_secs(3);
 
 pub trait Followed: serde::Serialize {
     fn short_id(&self) -> &str;
@@ -67,7 +71,7 @@ pub struct Follower<'a> {
 impl Follower<'_> {
     /// Follows `subject` in plain sight until `is_done`.
     pub async fn watch<T: Followed>(&self, subject: T, is_done: impl FnMut(&T) -> bool) -> Outcome<T> {
-        self.follow(subject, Board::default(), is_done).await
+        self.follow(subject, Board::default(), false, is_done).await
     }
 
     /// For work that should take a moment: it shows on a terminal, and leaves no lines in a log.
@@ -76,18 +80,22 @@ impl Follower<'_> {
     }
 
     pub async fn watch_quietly<T: Followed>(&self, subject: T, is_done: impl FnMut(&T) -> bool) -> Outcome<T> {
-        self.follow(subject, Board::only_live(), is_done).await
+        self.follow(subject, Board::only_live(), true, is_done).await
     }
 
     async fn follow<T: Followed>(
         &self,
         mut subject: T,
         mut board: Board,
+        is_in_a_hurry: bool,
         mut is_done: impl FnMut(&T) -> bool,
     ) -> Outcome<T> {
         let mut interrupts = interrupts()?;
         let (mut changes, mut questions) = (subject.changes(self.client), Questions::default());
         let mut frames = tokio::time::interval(FRAME);
+        let mut checks = tokio::time::interval_at(tokio::time::Instant::now() + HOST_CHECK, HOST_CHECK);
+        checks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
+        let mut told = HashSet::new();
         while !is_done(&subject) {
             let open = subject.attempts().iter().flat_map(|attempt| &attempt.permission_requests);
             if questions.is_asking() || questions.has_news(open.clone()) {
@@ -101,6 +109,20 @@ impl Follower<'_> {
                 changed = changes.next() => subject = changed.map_err(|refusal| lost(refusal, subject.short_id()))?,
                 (request, response) = questions.answer() => self.respond(&request, response).await,
                 _ = frames.tick(), if board.is_live() => {}
+                _ = checks.tick() => {
+                    let mut can_go_on = false;
+                    for attempt in subject.attempts().iter().filter(|attempt| !attempt.settled) {
+                        let away = self.absent_host(&attempt.host_id).await;
+                        can_go_on |= away.is_none() || attempt.is_being_landed();
+                        if let Some(name) = away.filter(|name| told.insert(name.clone())) {
+                            board.hide();
+                            terminal::warn(format!("{name} is away. What is left to do there is done once it is back"));
+                        }
+                    }
+                    if is_in_a_hurry && !can_go_on && !told.is_empty() {
+                        break;
+                    }
+                }
                 _ = interrupts.recv() => {
                     drop(questions);
                     board.leave_on_screen();
@@ -111,6 +133,18 @@ impl Follower<'_> {
         drop(questions);
         board.finish(subject.attempts());
         Ok(subject)
+    }
+
+    /// Its name, if it is known to be away.
+    async fn absent_host(&self, id: &str) -> Option<String> {
+        let ask = self
+            .client
+            .query::<Value>("query($id: String!) { host(name: $id) { name problem { code } } }", json!({ "id": id }));
+        let host = tokio::time::timeout(HOST_CHECK * 2, ask).await.ok()?.ok()?;
+        host["name"]
+            .as_str()
+            .filter(|_| host["problem"].is_object())
+            .map(|name| terminal::Inert::from(name).on_one_line())
     }
 
     async fn respond(&self, request: &str, response: Response) {

@@ -155,6 +155,10 @@ impl Attempt {
     }
 
     /// Whether it is in review, and its checks or its reviewers are still at work.
+    pub fn is_being_landed(&self) -> bool {
+        self.landing.as_ref().is_some_and(|landing| landing.state == LandingState::Pending)
+    }
+
     pub fn is_being_proven(&self) -> bool {
         self.status == AttemptStatus::Reviewing && !self.settled
     }

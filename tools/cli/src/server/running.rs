@@ -56,6 +56,7 @@ impl Running {
         let options = flightdeck_server::Options {
             allowed_hosts: values.allowed_hosts.0.clone(),
             dashboard: flightdeck_dashboard::FILES,
+            allowance: values.allowance(),
         };
         let shutdown = CancellationToken::new();
         let serving = tokio::spawn(flightdeck_server::serve(app.clone(), listener, options, shutdown.clone()));

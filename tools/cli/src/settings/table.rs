@@ -1,11 +1,13 @@
 //! The table of settings. Each row is a key of `config.toml`, a variable, a flag of `serve` and a line of the manual.
 
 use std::net::Ipv4Addr;
+use std::num::NonZeroU32;
 use std::path::Path;
 use std::time::Duration;
 
 use flightdeck_app::Limits;
 use flightdeck_domain::{Code, Problem};
+use flightdeck_server::Allowance;
 use serde::Deserialize;
 
 use super::value::{Address, Database, Folder, HostNames, Programs, Url, Value, Whole};
@@ -102,6 +104,12 @@ settings! {
     "How many worktrees may run their checks at once"
     max_running_checks "N": Whole<1, 10_000> = Whole(Limits::default().max_running_checks as u64);
 
+    "How many requests one token may send in a second"
+    max_requests_per_second "N": Whole<1, 10_000_000> = Whole(Allowance::default().requests_per_second.get().into());
+
+    "How many subscriptions one token may have open"
+    max_subscriptions "N": Whole<1, 10_000_000> = Whole(Allowance::default().subscriptions as u64);
+
     "The lowest port that is given to an attempt"
     first_port "PORT": Whole<1, 65_535> = Whole(Limits::default().first_port.into());
 
@@ -131,6 +139,11 @@ settings! {
 }
 
 impl Values {
+    pub fn allowance(&self) -> Allowance {
+        let requests_per_second = NonZeroU32::new(self.max_requests_per_second.0 as u32).unwrap_or(NonZeroU32::MAX);
+        Allowance { requests_per_second, subscriptions: self.max_subscriptions.0 as usize }
+    }
+
     /// The bounds in the table make each conversion exact.
     pub fn limits(&self) -> Limits {
         Limits {

@@ -87,7 +87,7 @@ function One({ host }: { host: Host }) {
           run={(form) => act('removeHost', { name: id, force: form.flag('force') })}
         >
           <p>Nothing more runs there, and a worker's token is revoked. Its files stay.</p>
-          <Check name="force" label="Also if it still has worktrees" hint="Their snapshots are here." />
+          <Check name="force" label="Also if it is still in use" hint="What runs there is ended." />
         </Action>
       )}
     </>

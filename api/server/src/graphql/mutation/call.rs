@@ -300,7 +300,7 @@ impl CallMutations {
         context: &Context<'_>,
         #[graphql(desc = "Which.")] input: TakeUpdatesInput,
     ) -> Result<UpdatesPayload> {
-        let (app, caller, mut calls) = (app(context), caller(context, input.idempotency_key)?, Vec::new());
+        let (app, caller, mut calls) = (app(context), super::writer(context, input.idempotency_key)?, Vec::new());
         for id in input.call_ids.iter().flatten() {
             calls.push(app.call_row(&caller.actor, id).await?.id());
         }

@@ -135,6 +135,8 @@ input! {
         attempt_id: ID,
         /// `NAME`, `NAME:MODEL` or `cmd:SHELL LINE`.
         agent: String,
+        /// The default is the original's, or if that was removed the project's.
+        host: Option<String>,
         /// Laid over what the old attempt had.
         environment: Option<Vec<VariableInput>>,
     }
@@ -286,7 +288,8 @@ impl FlightMutations {
         #[graphql(desc = "The attempt and its new agent.")] input: ReassignAttemptInput,
     ) -> Result<LaunchPayload> {
         let (app, caller) = (app(context), caller(context, input.idempotency_key)?);
-        let launched = app.reassign(&caller, &input.attempt_id, input.agent, environment(input.environment)).await?;
+        let launched =
+            app.reassign(&caller, &input.attempt_id, (input.agent, input.host), environment(input.environment)).await?;
         LaunchPayload::of(app, launched).await
     }
 

@@ -10,6 +10,7 @@ mod cost;
 mod delivery;
 mod flight;
 mod forge;
+mod garbage;
 mod host;
 mod issue;
 mod log;
@@ -32,6 +33,7 @@ mod workspace;
 
 use async_graphql::{Context, MergedObject};
 use flightdeck_app::Caller;
+use flightdeck_domain::token::{Grant, Scope};
 
 use super::{Result, actor};
 
@@ -68,12 +70,22 @@ pub struct Mutation(
     workspace::WorkspaceMutations,
     terminal::TerminalMutations,
     sync::SyncMutations,
+    garbage::GarbageMutations,
 );
 
 /// Every mutation comes through here, so none can act on a log that is only to be read.
 fn caller(context: &Context<'_>, idempotency_key: Option<String>) -> Result<Caller> {
     super::app(context).require_active()?;
     Ok(Caller::new(actor(context)?.clone(), idempotency_key))
+}
+
+/// For a resolver that looks at its input before the app has checked the caller. An agent's token passes.
+fn writer(context: &Context<'_>, idempotency_key: Option<String>) -> Result<Caller> {
+    let caller = caller(context, idempotency_key)?;
+    if let grant @ Grant::Scope(_) = &caller.actor.grant {
+        grant.require(Scope::Operate)?;
+    }
+    Ok(caller)
 }
 
 /// Declares a mutation's input, with the field that every one of them has.

@@ -100,10 +100,10 @@ impl ReminderMutations {
         context: &Context<'_>,
         #[graphql(desc = "The reminder.")] input: AddReminderInput,
     ) -> Result<ReminderPayload> {
+        let caller = super::writer(context, input.idempotency_key.clone())?;
         let new =
             NewReminder { schedule: input.schedule()?, project: input.project, text: input.text, role: input.role };
-        ReminderPayload::of(context, app(context).add_reminder(&caller(context, input.idempotency_key)?, new).await?)
-            .await
+        ReminderPayload::of(context, app(context).add_reminder(&caller, new).await?).await
     }
 
     /// Holds a reminder back, or lets it go on from now.

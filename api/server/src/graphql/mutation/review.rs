@@ -67,6 +67,8 @@ inputs_on! {
         text: Option<String>,
         /// The default is the original's.
         agent: Option<String>,
+        /// The default is the original's, or if that was removed the project's.
+        host: Option<String>,
         /// Laid over what it had, for the programs that this starts.
         environment: Option<Vec<VariableInput>>,
     }
@@ -184,6 +186,7 @@ impl ReviewMutations {
             turn: input.turn,
             text: input.text,
             agent: input.agent,
+            host: input.host,
             environment: environment(input.environment),
         };
         LaunchPayload::of(app, app.fork(&caller, &input.attempt_id, wish).await?).await

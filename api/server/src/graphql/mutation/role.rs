@@ -347,7 +347,7 @@ impl RoleMutations {
         context: &Context<'_>,
         #[graphql(desc = "The peers.")] input: StopPeersInput,
     ) -> Result<RolesPayload> {
-        let caller = caller(context, input.idempotency_key)?;
+        let caller = super::writer(context, input.idempotency_key)?;
         if input.names.is_some() == (input.all == Some(true)) {
             return Err(flightdeck_domain::Problem::invalid(
                 "it is not clear which peers are to stop",

@@ -113,7 +113,7 @@ impl TerminalMutations {
         #[graphql(desc = "The keys.")] input: WriteTerminalInput,
     ) -> Result<TerminalPayload> {
         let typed = match (input.text, input.base64.map(|it| BASE64_STANDARD.decode(it)), input.message_id) {
-            (Some(text), None, None) => Input::Keys(text.into()),
+            (text, None, None) => Input::Keys(text.unwrap_or_default().into()),
             (None, Some(Ok(bytes)), None) => Input::Keys(bytes),
             (None, None, Some(id)) => Input::Message(id.0),
             _ => {

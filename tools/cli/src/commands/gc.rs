@@ -1,0 +1,68 @@
+//! `gc`: shows the space that can be reclaimed, and reclaims it.
+
+use chrono::{DateTime, Utc};
+use indicatif::HumanBytes;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::printing::report_list;
+use crate::arguments::Globals;
+use crate::failure::{Failure, Outcome, Refusal};
+use crate::terminal::{self, Inert, Table};
+
+const FIELDS: &str = "kind host { name } place bytes problem { ...ProblemParts }";
+
+#[derive(clap::Args)]
+pub struct Gc {
+    /// Only what has not changed since then, such as `7d ago` or `now`. Default: 30 days ago
+    #[arg(long, value_name = "WHEN", value_parser = crate::moment::since)]
+    before: Option<DateTime<Utc>>,
+    /// Also the snapshots of closed work that was neither landed nor accepted, and the stores of removed syncs
+    #[arg(long)]
+    unlanded: bool,
+    /// Take it. Without this, it is only listed
+    #[arg(long, short)]
+    yes: bool,
+}
+
+#[derive(Deserialize)]
+struct Garbage {
+    kind: String,
+    host: crate::reply::team::Named,
+    place: Inert,
+    bytes: String,
+    problem: Option<Refusal>,
+}
+
+impl Gc {
+    pub async fn run(self, globals: &Globals) -> Outcome {
+        let (client, input) = (globals.connect().await?, json!({ "before": self.before, "unlanded": self.unlanded }));
+        let query = format!(
+            "query($before: DateTime, $unlanded: Boolean) {{ garbage(before: $before, unlanded: $unlanded) {{ {FIELDS} }} }}"
+        );
+        let found: Vec<Value> = match self.yes {
+            true => client.mutate_for("collectGarbage", input, &format!("garbage {{ {FIELDS} }}")).await?,
+            false => client.query(&query, input).await?,
+        };
+        let is_whole = found.iter().all(|it| it["problem"].is_null());
+        report_list(globals, found, |all| self.listed(all), "Nothing to reclaim.")?;
+        if is_whole || !self.yes { Ok(()) } else { Err(Failure::Reported) }
+    }
+
+    fn listed(&self, all: &[Garbage]) -> String {
+        let (mut table, size) =
+            (Table::new(["WHAT", "SIZE", "HOST", "WHERE"]), |it: &Garbage| it.bytes.parse().unwrap_or(0));
+        for it in all.iter().filter(|it| it.problem.is_none()) {
+            let what = it.kind.to_lowercase().replace('_', " ");
+            table.row([what, HumanBytes(size(it)).to_string(), it.host.name.to_string(), it.place.on_one_line()]);
+        }
+        let total = HumanBytes(all.iter().map(size).sum());
+        let mut parts = vec![table.whole()];
+        parts.extend(all.iter().filter_map(|it| Some(terminal::with_hint(it.problem.as_ref()?))));
+        parts.push(match self.yes {
+            true => format!("Let go of {total}. Snapshots take their space until `git gc` prunes them."),
+            false => format!("{total} can be reclaimed. Add `--yes` to take it."),
+        });
+        parts.join("\n\n")
+    }
+}
