@@ -75,5 +75,13 @@ async fn plans_rework_conversations_and_the_board() {
         { "key": "pages", "title": "Pages", "description": "People can sign in", "tasks": pages },
     ] });
     std::fs::write(deck.path("plan.md"), format!("```packetbench-flight-plan\n{plan}\n```\n")).unwrap();
+    let root = deck.path("repo").to_string_lossy().into_owned();
+    let sessions = deck.path("home/.claude/projects").join(root.replace(|c: char| !c.is_ascii_alphanumeric(), "-"));
+    let begun = json!({
+        "type": "user", "cwd": root, "sessionId": "s1", "timestamp": "2026-01-01T00:00:00Z",
+        "message": { "content": "Why does it hang?" },
+    });
+    std::fs::create_dir_all(&sessions).unwrap();
+    std::fs::write(sessions.join("s1.jsonl"), format!("{begun}\n")).unwrap();
     browse(&deck, "work").await;
 }

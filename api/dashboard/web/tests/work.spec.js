@@ -126,6 +126,13 @@ test('a conversation goes on, shows its changes, and lands', async ({ page }) =>
   await signIn(page);
   await link(page, 'Conversations').click();
   await button(page, 'New conversation').last().click();
+  await field(page, 'Project').fill(REPO);
+  await button(page, "Find this project's sessions of Claude Code and Codex").click();
+  await field(page, 'Go on with').selectOption({ label: 'claude: Why does it hang?' });
+  await expect(field(page, 'Agent')).toHaveValue('claude');
+  await expect(page.getByLabel('In a worktree')).not.toBeChecked();
+  await field(page, 'Go on with').selectOption({ label: 'None' });
+  await page.getByLabel('In a worktree').check();
   await confirm(page, 'Start', {
     Message: 'Take a note',
     Project: REPO,

@@ -19,7 +19,7 @@ export class Refusal extends Error {
   }
 }
 
-export const UNREACHABLE = 'UNREACHABLE';
+const UNREACHABLE = 'UNREACHABLE';
 
 interface Reported {
   message: string;

@@ -7,16 +7,17 @@ import { isNews, ofKind } from '../api/changes';
 import { mutate } from '../api/client';
 import { graphql, Paging } from '../api/graphql';
 import { usePages } from '../api/hooks';
-import { AgentField, ConductFields, conductOf, keepProject, ProjectField } from '../flight/choices';
+import { AgentField, ConductFields, conductOf, HostField, keepProject, ProjectField } from '../flight/choices';
 import { Action } from '../ui/Action';
 import { Dot } from '../ui/Badge';
-import { Area, Check } from '../ui/fields';
+import { Area, Check, Field } from '../ui/fields';
 import type { Form } from '../ui/form';
 import { dollars, visible } from '../ui/format';
 import { Empty, Loaded } from '../ui/states';
 import { Ago } from '../ui/Time';
 import { warnOf } from '../ui/toast';
 import { ConversationPage } from './ConversationPage';
+import { SessionField } from './Sessions';
 
 const Conversations = graphql(
   `query Conversations($after: String) {
@@ -80,7 +81,13 @@ export function ConversationsPage() {
 function NewConversation({ icon }: { icon?: boolean }) {
   const navigate = useNavigate();
   const start = async (form: Form) => {
-    const place = { projectPath: form.text('projectPath'), worktree: form.flag('worktree') };
+    const place = {
+      projectPath: form.text('projectPath'),
+      worktree: form.flag('worktree'),
+      host: form.optional('host'),
+      baseBranch: form.optional('baseBranch'),
+      sessionId: form.optional('sessionId'),
+    };
     const input = { text: form.text('text'), agent: form.text('agent'), ...place, ...conductOf(form) };
     const { startConversation: started } = await mutate(Start, input);
     warnOf(started);
@@ -91,7 +98,12 @@ function NewConversation({ icon }: { icon?: boolean }) {
     <Action label="New conversation" confirm="Start" tone="primary" icon={icon && <Plus />} run={start}>
       <Area name="text" label="Message" required rows={4} />
       <ProjectField />
+      <SessionField />
       <AgentField />
+      <div className="columns">
+        <HostField places />
+        <Field name="baseBranch" label="Base branch" placeholder="The one that is checked out" />
+      </div>
       <ConductFields />
       <Check
         name="worktree"

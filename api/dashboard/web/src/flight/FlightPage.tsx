@@ -12,6 +12,7 @@ import { Opens } from '../ui/Action';
 import { PriorityBadge, State } from '../ui/Badge';
 import { visible } from '../ui/format';
 import { Empty, Loaded, Trouble } from '../ui/states';
+import { LinkedConversations } from './Conversations';
 import { type Flight, useFlight } from './flight';
 import { FlightActions } from './FlightActions';
 import { Launch } from './Launch';
@@ -119,6 +120,7 @@ function Attempts({ flight }: { flight: Flight }) {
           Launch agents at its objective, or <Link to={`/flights/${flight.shortId}/plan`}>work from a plan</Link>.
         </Empty>
       )}
+      <LinkedConversations flightId={flight.id} />
     </>
   );
 }

@@ -13,7 +13,16 @@ import { Area, Field, Select, Suggestions } from '../ui/fields';
 import { type Form, ifAny, useDraft } from '../ui/form';
 import { counted, visible } from '../ui/format';
 import { warnOf } from '../ui/toast';
-import { AGENT_FORMS, ConductFields, conductOf, HostField, keepProject, ProjectField, useAgents } from './choices';
+import {
+  AGENT_FORMS,
+  ConductFields,
+  conductOf,
+  HostField,
+  keepProject,
+  ProjectField,
+  useAgents,
+  useAgentsAndModels,
+} from './choices';
 
 const Launched = graphql(`fragment Launched on LaunchPayload { flight { shortId } warnings }`);
 const New = graphql(`mutation New($input: LaunchFlightInput!) { launchFlight(input: $input) { ...Launched } }`, [
@@ -215,7 +224,7 @@ function Agents({ agents, setAgents }: { agents: string[]; setAgents: (agents: s
           )}
         </div>
       ))}
-      <Suggestions id={list} values={known} />
+      <Suggestions id={list} values={useAgentsAndModels()} />
       <div className="row wrap">
         {[...known, ''].map((agent) => (
           <button key={agent} type="button" className="chip" onClick={() => add(agent)}>

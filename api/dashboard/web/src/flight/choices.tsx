@@ -7,7 +7,7 @@ import { Field, Select } from '../ui/fields';
 import type { Form } from '../ui/form';
 
 const Choices = graphql(
-  `query Choices { agents { name program installedAt model } profiles { name } forges { name } }`,
+  `query Choices { agents { name provider program installedAt model } models { provider aliases } profiles { name } forges { name } }`,
 );
 
 const Hosts = graphql(`query HostNames { hosts { id name kind } }`);
@@ -37,6 +37,17 @@ export function useAgents(): string[] {
   return usable.map(({ name, program, model }) => (program || model ? name : `${name}:`));
 }
 
+/** Those, and each with every short name for its provider's models. */
+export function useAgentsAndModels(): string[] {
+  const [usable, choices] = [useAgents(), useChoices()];
+  return usable.flatMap((agent) => {
+    const name = agent.replace(/:$/, '');
+    const provider = choices?.agents.find((known) => known.name === name)?.provider;
+    const aliases = choices?.models.filter((model) => model.provider === provider).flatMap((model) => model.aliases);
+    return [agent, ...(aliases ?? []).map((alias) => `${name}:${alias}`)];
+  });
+}
+
 export const AGENT_FORMS = 'NAME, NAME:MODEL or cmd:SHELL LINE';
 
 export function AgentField({ optional, defaultValue }: { optional?: string; defaultValue?: string }) {
@@ -45,7 +56,7 @@ export function AgentField({ optional, defaultValue }: { optional?: string; defa
       name="agent"
       label="Agent"
       placeholder={AGENT_FORMS}
-      suggestions={useAgents()}
+      suggestions={useAgentsAndModels()}
       required={!optional}
       hint={optional}
       defaultValue={defaultValue}

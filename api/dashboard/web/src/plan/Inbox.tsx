@@ -1,6 +1,6 @@
 // Messages between a person and a Flight's agents.
 
-import { Archive, Check, Reply, RotateCw } from 'lucide-react';
+import { Archive, Check, Copy, Reply, RotateCw } from 'lucide-react';
 import { ofKind } from '../api/changes';
 import { act } from '../api/client';
 import { graphql, type Named, Paging, ProblemFields, type ResultOf } from '../api/graphql';
@@ -130,6 +130,7 @@ function Note({ message, to }: { message: Message; to: string }) {
             run={() => act('acknowledgeMessage', { messageId })}
           />
         )}
+        <Action label={`Copy ${shortId}`} icon={<Copy />} run={() => navigator.clipboard.writeText(message.body)} />
         <Action label={`Archive ${shortId}`} icon={<Archive />} run={() => act('archiveMessage', { messageId })} />
       </div>
       <Prose>{message.body}</Prose>

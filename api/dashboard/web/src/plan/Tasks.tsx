@@ -18,7 +18,7 @@ const LaunchTasks = graphql(
   `mutation LaunchTasks($input: LaunchTasksInput!) { launchTasks(input: $input) { warnings } }`,
 );
 
-export const ROLES: Task['role'][] = ['BUILDER', 'SCOUT', 'REVIEWER', 'COORDINATOR'];
+const ROLES: Task['role'][] = ['BUILDER', 'SCOUT', 'REVIEWER', 'COORDINATOR'];
 
 export async function launchTasks(flightId: string, keys?: string[]): Promise<void> {
   warnOf((await mutate(LaunchTasks, { flightId, keys })).launchTasks);

@@ -4,6 +4,7 @@ import { Reply } from 'lucide-react';
 import { Link } from 'react-router';
 import { graphql, type ResultOf } from '../api/graphql';
 import { useMay } from '../api/viewer';
+import { FilesOf } from '../conversation/Preview';
 import { routeOf } from '../shell/Go';
 import { Badge, Dot } from '../ui/Badge';
 import { shortHash, visible, words } from '../ui/format';
@@ -14,7 +15,7 @@ import { FileFields, Files } from './files';
 export const MessageFields = graphql(
   `fragment MessageFields on ChatMessage {
     id shortId author authorKind text needsPerson createdAt quote { author text } attachments { ...FileFields }
-    delivery { shortId commit } calls { shortId kind state role { name } } answers { shortId state }
+    delivery { shortId commit } calls { shortId kind state role { name } } answers { shortId state role { id } }
   }`,
   [FileFields],
 );
@@ -28,6 +29,7 @@ export function Quoted({ message }: { message: Pick<ChatMessage, 'author' | 'tex
 export function Message({ message, quote }: { message: ChatMessage; quote?: (message: ChatMessage) => void }) {
   const { shortId, authorKind, delivery, answers } = message;
   const label = `Quote ${shortId}`;
+  const said = <Prose>{message.text}</Prose>;
   return (
     <article className="message stack tight" data-by={authorKind} aria-label={shortId}>
       <div className="row">
@@ -50,7 +52,12 @@ export function Message({ message, quote }: { message: ChatMessage; quote?: (mes
         )}
       </div>
       {quote && message.quote && <Quoted message={message.quote} />}
-      <Prose>{message.text}</Prose>
+      {answers ? (
+        // A role's conversation has the role's id.
+        <FilesOf id={answers.role.id}>{said}</FilesOf>
+      ) : (
+        said
+      )}
       <div className="row wrap enclosures">
         {message.calls.map((call) => (
           <Link key={call.shortId} className="row" to={routeOf(call.shortId)}>
