@@ -1,6 +1,6 @@
 //! Looks up the secret that a reference names.
 
-use flightdeck_domain::{Code, Credential, Problem};
+use flightdeck_domain::{Code, Credential, Problem, saved};
 
 use crate::host::Environment;
 
@@ -8,10 +8,16 @@ use crate::host::Environment;
 pub async fn resolve(credential: &Credential, environment: &Environment) -> Result<String, Problem> {
     let (found, hint) = match credential {
         Credential::Env(name) => (environment.get(name).map(str::to_owned), format!("export {name}, then try again.")),
-        Credential::File(path) => (
-            tokio::fs::read_to_string(path).await.ok(),
-            "put it in that file, readable by the server's user.".to_owned(),
-        ),
+        Credential::File(path) => {
+            let hint = "put it in that file, readable by the server's user.";
+            let unreadable =
+                |error| Problem::new(Code::CredentialMissing, format!("`{credential}` holds no secret: {error}"), hint);
+            let text = saved::decode(&tokio::fs::read(path).await.map_err(unreadable)?);
+            (
+                Some(text.map_err(|fault| fault.refusal(Code::CredentialMissing, &format!("`{credential}`")))?),
+                hint.into(),
+            )
+        }
     };
     let secret = found.map(|secret| secret.trim().to_owned()).filter(|secret| !secret.is_empty());
     secret.ok_or_else(|| Problem::new(Code::CredentialMissing, format!("`{credential}` holds no secret"), hint))

@@ -13,7 +13,8 @@ use portable_pty::{CommandBuilder, PtySize};
 use russh::ChannelMsg;
 use serde::{Deserialize, Serialize};
 
-use crate::ssh::{Destination, Line, Session};
+use crate::runner::process::Mark;
+use crate::ssh::{Destination, Session};
 
 pub const TERM: &str = "xterm-256color";
 const FIRST_SIZE: (u16, u16) = (80, 24);
@@ -52,6 +53,8 @@ fn frames() -> impl Iterator<Item = Frame> {
 #[derive(Serialize, Deserialize)]
 pub struct OverSsh {
     pub destination: Destination,
+    /// Flightdeck's own folder there.
+    pub home: String,
     pub folder: String,
 }
 
@@ -106,15 +109,16 @@ fn here(command: &[std::ffi::OsString]) -> Result<u32, Failure> {
 }
 
 fn over_ssh(json: &str, command: &[std::ffi::OsString]) -> Result<u32, Failure> {
-    let OverSsh { destination, folder } = serde_json::from_str(json)?;
+    let OverSsh { destination, home, folder } = serde_json::from_str(json)?;
     let (typed, mut typing) = tokio::sync::mpsc::channel(64);
     std::thread::spawn(move || frames().try_for_each(|frame| typed.blocking_send(frame)).ok());
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
         let session = Session::open(&destination, None).await?;
-        let line = Line::default().set("PATH", session.login_path().await?).then("cd --").word(folder);
+        let line = session.load_scripts(&home).await?.then("cd --").word(folder).then("&& fd_terminal");
+        let line = line.word(Mark::random().to_string());
         let (mut screen, keyboard) = session.channel().await?.split();
         keyboard.request_pty(false, TERM, FIRST_SIZE.0.into(), FIRST_SIZE.1.into(), 0, 0, &[]).await?;
-        keyboard.exec(false, line.then("&& exec").words(command).as_command()).await?;
+        keyboard.exec(false, line.words(command).as_command()).await?;
         tokio::spawn(async move {
             while let Some(frame) = typing.recv().await {
                 let _ = match frame {
@@ -134,4 +138,23 @@ fn over_ssh(json: &str, command: &[std::ffi::OsString]) -> Result<u32, Failure> 
         }
         Ok(code.ok_or_else(|| session.cut())?)
     })
+}
+
+#[cfg(test)]
+mod mangled {
+    use flightdeck_mangling::{mangled, seeded};
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn a_frame_that_is_read_is_written_as_it_reads(line in mangled(&["keys bHMK", "size 80 24"])) {
+            if let Some(written) = Frame::decode(&line).map(|frame| frame.encode()) {
+                prop_assert_eq!(Frame::decode(written.trim_end_matches('\n')).map(|frame| frame.encode()), Some(written));
+            }
+        }
+    }
 }

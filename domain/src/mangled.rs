@@ -1,10 +1,7 @@
-//! Feeds each of our parsers text that is nearly right. None may panic, and what one takes must hold its promises.
-//!
-//! `PROPTEST_CASES` and `PROPTEST_RNG_SEED` make a longer run, or another.
+//! Feeds each of our parsers text that is nearly right.
 
+use flightdeck_mangling::{mangled, seeded};
 use proptest::prelude::*;
-use proptest::sample::{Index, select};
-use proptest::test_runner::RngSeed;
 
 use crate::forge::marker::{self, Marker};
 use crate::issue::{Mention, Ticket};
@@ -21,6 +18,7 @@ const VERDICT: &str = r#"```packetbench-review-gate
  "findings": [{"severity": "error", "title": "T", "details": "D", "filePath": "a.rs", "line": 12}]}
 ```"#;
 const RECIPE: &str = "[worktree]\ncopy = [\".env\", \"conf/*\"]\nsetup = ['npm ci']\nteardown = 'true'\n";
+const ANSWER: &str = r#"{"summary": "S", "lessons": ["L"], "patterns": [{"text": "T", "confidence": 0.7}]}"#;
 const MARKED: &str = "Text\n\n<!-- packetbench:flight=flt_1;task=a%20b -->";
 const LINES: [&str; 12] = [
     "git@example.test:owner/name.git",
@@ -36,56 +34,18 @@ const LINES: [&str; 12] = [
     "\"exact words\" prefi* 部署 camelCase",
     "token=ghp_0123456789abcdefghij0123456789abcdef pg://app:hunter22@db",
 ];
-/// What parsers trip over: their own delimiters, wide characters, letters whose case changes their length, and numbers.
-const SPLINTERS: [&str; 28] = [
-    "",
-    "\n",
-    "\r\n",
-    "\0",
-    "\x1b[",
-    "\u{feff}",
-    "é",
-    "部",
-    "🛫",
-    "İ",
-    "ß",
-    "\u{202e}",
-    "```",
-    "\"",
-    "\\",
-    "{",
-    "]",
-    ",",
-    ":",
-    "/",
-    "..",
-    "@",
-    "#",
-    "%",
-    "-->",
-    "<!--",
-    "-1",
-    "99999999999999999999",
-];
 
-/// Up to five stretches of one of `samples` are replaced, or said twice.
-fn mangled(samples: &'static [&'static str]) -> impl Strategy<Value = String> {
-    let edit = (any::<Index>(), 0..12_usize, proptest::option::weighted(0.9, select(&SPLINTERS[..])));
-    (select(samples), proptest::collection::vec(edit, 0..6)).prop_map(|(sample, edits)| {
-        edits.into_iter().fold(sample.to_owned(), |mut text, (at, length, splinter)| {
-            let from = text.floor_char_boundary(at.index(text.len() + 1));
-            let stretch = from..text.floor_char_boundary(from + length);
-            let new = splinter.map_or_else(|| text[stretch.clone()].repeat(2), str::to_owned);
-            text.replace_range(stretch, &new);
-            text
-        })
-    })
-}
-
-fn seeded() -> ProptestConfig {
-    let given = ProptestConfig::default();
-    let rng_seed = if given.rng_seed == RngSeed::Random { RngSeed::Fixed(7) } else { given.rng_seed };
-    ProptestConfig { rng_seed, failure_persistence: None, ..given }
+#[test]
+fn a_key_that_was_meant_as_another_is_refused_and_a_strange_one_is_not() {
+    for typed in ["depends_on", "DependsOn", "dependOn"] {
+        let refusal = plan::Proposal::in_file(&PLAN.replace("dependsOn", typed)).unwrap_err().to_string();
+        assert!(refusal.contains(&format!("`{typed}` is no key; did you mean `dependsOn`?")), "{refusal}");
+    }
+    assert!(
+        plan::Proposal::in_file(&PLAN.replace("milestones", "Milestones")).unwrap_err().to_string().contains("mean")
+    );
+    assert!(plan::Proposal::in_file(&PLAN.replace("src/a", "~/a")).is_err());
+    assert!(plan::Proposal::in_file(&PLAN.replace(r#""type""#, r#""estimate": 3, "keywords": [], "type""#)).is_ok());
 }
 
 #[test]
@@ -124,10 +84,26 @@ proptest! {
     }
 
     #[test]
+    fn a_curator_never_gives_a_confidence_over_the_whole(text in mangled(&[ANSWER])) {
+        use memory::curator::{Answer, Topic};
+        if let Ok(Answer::Patterns(all)) = Answer::read(&Topic::Global { position: Default::default() }, &text) {
+            prop_assert!(all.iter().all(|proposal| proposal.confidence <= 100));
+        }
+    }
+
+    #[test]
+    fn no_scope_of_a_sync_leads_out_of_its_folder(text in mangled(&["src/a/./b/"])) {
+        for scope in crate::sync::check_scopes(&[text]).unwrap_or_default() {
+            prop_assert!(scope.split('/').all(|part| !matches!(part, "" | "." | "..")));
+        }
+    }
+
+    #[test]
     fn no_line_trips_a_reader_of_lines(text in mangled(&LINES)) {
         let _ = (forge::Remote::read(&text), text.parse::<Credential>(), agent::AgentSpec::parse(&text));
         let _ = (cost::CapScope::parse(&text), Ticket::typed(&text), message::typed_recipient(&text), log::Line::read(&text));
         let _ = (search::Query::typed(&text).map(|query| query.excerpt(&text)), memory::secret::masked(&text));
+        let _ = (forge::Address::new(None, Some(&text), Some(&text), None), crate::ShortId::typed::<crate::FlightId>(&text));
         prop_assert!(team::mentions(&text).iter().all(|name| text.contains(&["@", name].concat())));
         prop_assert!(Mention::fixed_by(&Mention::disarm(&text)).is_empty());
         prop_assert!(!workspace::as_typed(&text).contains(char::is_control));

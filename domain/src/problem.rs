@@ -221,3 +221,10 @@ pub fn closest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Opt
     let scored = known.into_iter().map(|name| (strsim::jaro_winkler(&typed, name), name));
     scored.filter(|(score, _)| *score > 0.8).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, name)| name)
 }
+
+/// Whether `typed` differs from `name` only by letter case, by dashes and underscores, or by a slip of a key.
+pub fn is_misspelling(typed: &str, name: &str) -> bool {
+    let plain = |word: &str| word.to_lowercase().replace(['-', '_'], "");
+    let slips = (name.len() / 5).min(if name.len() < 18 { 1 } else { 2 });
+    typed != name && strsim::damerau_levenshtein(&plain(typed), &plain(name)) <= slips
+}

@@ -160,10 +160,10 @@ impl View for FlightView {
     const INDEXES: &'static [&'static str] = &[
         "deleted, created",
         "deleted, sidebar_group, created",
-        "supervisor",
-        "escalation_due",
-        "publication_due",
-        "memory_due",
+        "id WHERE supervisor > ''",
+        "id WHERE escalation_due = 1",
+        "id WHERE publication_due = 1",
+        "id WHERE memory_due = 1",
     ];
 
     fn cells(row: &Row<Self>) -> Vec<Cell> {

@@ -26,7 +26,7 @@ pub enum Projection {
     /// Flights, attempts, conversations, worktrees, messages, issues, mirrors, pull requests, memory, teams,
     /// workspaces and syncs.
     Work,
-    /// Projects, hosts, agents and tokens.
+    /// What is set up once and seldom changes, such as projects, hosts, agents, tokens and forges.
     Catalogue,
     /// Short ids, folders and idempotency keys.
     Lookups,
@@ -51,10 +51,10 @@ impl Projection {
     /// The projection then rebuilds itself at the next start.
     fn version(self) -> i64 {
         match self {
-            Self::Work => 9,
+            Self::Work => 10,
             Self::Catalogue => 7,
-            Self::Lookups => 4,
-            Self::Search => 1,
+            Self::Lookups => 5,
+            Self::Search => 2,
         }
     }
 
@@ -113,8 +113,10 @@ impl Projection {
             let create = format!(
                 "CREATE TABLE {table} (id TEXT PRIMARY KEY, created BIGINT NOT NULL{columns}, doc TEXT NOT NULL)"
             );
-            let indexes =
-                indexes.iter().enumerate().map(|(n, on)| format!("CREATE INDEX {table}_{n} ON {table} ({on})"));
+            let indexes = indexes.iter().enumerate().map(|(number, index)| {
+                let (columns, condition) = index.split_at(index.find(" WHERE ").unwrap_or(index.len()));
+                format!("CREATE INDEX {table}_{number} ON {table} ({columns}){condition}")
+            });
             for sql in [format!("DROP TABLE IF EXISTS {table}"), create].into_iter().chain(indexes) {
                 Statement::new(sql).execute(connection).await?;
             }

@@ -11,6 +11,8 @@ use crate::view::Cell;
 use crate::{Shared, View, ViewError};
 
 const MOST_WORDS: usize = 32;
+/// SQLite refuses a pattern of 50,000 bytes.
+const LONGEST_WORD: usize = 4096;
 
 /// SQL with a `?` for each cell.
 #[derive(Clone, Default)]
@@ -44,6 +46,7 @@ impl Statement {
 
     /// Adds that `column`, which is in lower case, holds this text. The two databases disagree on letter case in LIKE.
     pub fn then_holds(self, column: &str, text: &str) -> Self {
+        let text = &text[..text.floor_char_boundary(LONGEST_WORD)];
         let literal = text.to_lowercase().replace('!', "!!").replace('%', "!%").replace('_', "!_");
         self.then(&format!("AND {column} LIKE ? ESCAPE '!'"), [format!("%{literal}%").as_str().into()])
     }
@@ -60,13 +63,9 @@ impl Statement {
     }
 
     pub async fn fetch(self, connection: &mut AnyConnection) -> Result<Vec<AnyRow>, ViewError> {
-        let mut pieces = self.text.split('?');
-        let mut sql = pieces.next().unwrap_or_default().to_owned();
-        for (index, piece) in pieces.enumerate() {
-            sql.push_str(&format!("${}{piece}", index + 1));
-        }
         // SQLite would take a missing value for NULL, and say nothing.
-        assert_eq!(self.text.matches('?').count(), self.cells.len(), "{sql}");
+        assert_eq!(self.text.matches('?').count(), self.cells.len(), "{}", self.text);
+        let sql = flightdeck_migrations::with_placeholders(self.text, connection);
         let mut arguments = AnyArguments::default();
         for cell in self.cells {
             let added = match cell {

@@ -11,7 +11,7 @@ use sqlx::AnyConnection;
 
 use crate::select::Statement;
 use crate::view::Cell;
-use crate::{Shared, View, ViewError};
+use crate::{Saved, Shared, View, ViewError};
 
 const CACHED_ROWS: NonZeroUsize = NonZeroUsize::new(1024).expect("not zero");
 const LARGEST_UPSERT: usize = 64;
@@ -52,8 +52,10 @@ impl<V: View> Table<V> {
         self.unsaved.insert(row.id.clone(), row);
     }
 
-    async fn store(&mut self, connection: &mut AnyConnection) -> Result<(), ViewError> {
-        let rows: Vec<_> = self.unsaved.drain().map(|(_, row)| row).collect();
+    async fn store(&mut self, connection: &mut AnyConnection) -> Result<Vec<Saved>, ViewError> {
+        let mut rows: Vec<_> = self.unsaved.drain().map(|(_, row)| row).collect();
+        // So that new rows are added at the end of each index on it.
+        rows.sort_by_key(|row| row.created.position);
         let mut rest = &rows[..];
         while !rest.is_empty() {
             let run;
@@ -61,8 +63,9 @@ impl<V: View> Table<V> {
             upsert(run)?.execute(connection).await?;
         }
         V::store_beside(&rows, connection).await?;
+        let saved = rows.iter().map(Saved::from).collect();
         rows.into_iter().for_each(|row| self.remember(row));
-        Ok(())
+        Ok(saved)
     }
 }
 
@@ -82,11 +85,17 @@ fn upsert<V: View>(rows: &[Shared<V>]) -> Result<Statement, ViewError> {
 
 /// A table, whatever its view.
 pub(crate) trait AnyTable: Any + Send + Sync {
-    fn save<'a>(&'a mut self, connection: &'a mut AnyConnection) -> BoxFuture<'a, Result<(), ViewError>>;
+    fn has_unsaved(&self) -> bool;
+
+    fn save<'a>(&'a mut self, connection: &'a mut AnyConnection) -> BoxFuture<'a, Result<Vec<Saved>, ViewError>>;
 }
 
 impl<V: View> AnyTable for Table<V> {
-    fn save<'a>(&'a mut self, connection: &'a mut AnyConnection) -> BoxFuture<'a, Result<(), ViewError>> {
+    fn has_unsaved(&self) -> bool {
+        !self.unsaved.is_empty()
+    }
+
+    fn save<'a>(&'a mut self, connection: &'a mut AnyConnection) -> BoxFuture<'a, Result<Vec<Saved>, ViewError>> {
         self.store(connection).boxed()
     }
 }

@@ -1,5 +1,6 @@
 //! What a view is: a document under a key, with a few columns to find it by.
 
+use std::any::Any;
 use std::ops::Deref;
 use std::sync::Arc;
 
@@ -17,7 +18,8 @@ pub trait View: Clone + PartialEq + Serialize + DeserializeOwned + Send + Sync +
     const TABLE: &'static str;
     /// The columns beside `id`, `created` (a position) and `doc`, each with its SQL type.
     const COLUMNS: &'static [(&'static str, &'static str)] = &[];
-    /// The column lists to index.
+    /// The column lists to index. One that goes on with ` WHERE ` costs the other rows nothing, and serves the queries
+    /// that spell its condition the same way.
     const INDEXES: &'static [&'static str] = &[];
 
     /// A value for each of [`Self::COLUMNS`].
@@ -71,6 +73,19 @@ pub struct Row<V> {
 }
 
 pub type Shared<V> = Arc<Row<V>>;
+
+/// A row of any view.
+pub struct Saved {
+    pub table: &'static str,
+    pub id: String,
+    pub row: Arc<dyn Any + Send + Sync>,
+}
+
+impl<V: View> From<&Shared<V>> for Saved {
+    fn from(row: &Shared<V>) -> Self {
+        Self { table: V::TABLE, id: row.id.clone(), row: row.clone() }
+    }
+}
 
 impl<V> Row<V> {
     pub(crate) fn new(id: String, envelope: &Envelope, view: V) -> Self {

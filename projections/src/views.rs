@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use flightdeck_domain::log::Recorded;
+use futures::future::BoxFuture;
 use sqlx::AnyConnection;
 
 use crate::table::{AnyTable, Table};
-use crate::{Projection, Row, Shared, View, ViewError, by_ids};
+use crate::{Projection, Row, Saved, Shared, View, ViewError, by_ids};
 
 /// Rows in memory. Backed by a connection, it is the writer's cache; with none, it is a moment of the past.
 #[derive(Default)]
@@ -18,17 +19,20 @@ pub struct Views {
 
 impl Views {
     /// Folds one event into `projections`. Rows that are not in memory come from `source`, if there is one.
-    pub async fn apply(
-        &mut self,
-        source: Option<&mut AnyConnection>,
-        projections: &[Projection],
-        recorded: &Recorded,
-    ) -> Result<(), ViewError> {
-        let mut scope = Scope { views: self, source };
-        for projection in projections {
-            crate::fold::fold(&mut scope, *projection, recorded).await?;
-        }
-        Ok(())
+    pub fn apply<'a>(
+        &'a mut self,
+        source: Option<&'a mut AnyConnection>,
+        projections: &'a [Projection],
+        recorded: &'a Recorded,
+    ) -> BoxFuture<'a, Result<(), ViewError>> {
+        // Boxed here, or the calling crate would compile every fold again, and not for speed.
+        Box::pin(async move {
+            let mut scope = Scope { views: self, source };
+            for projection in projections {
+                crate::fold::fold(&mut scope, *projection, recorded).await?;
+            }
+            Ok(())
+        })
     }
 
     pub async fn load<V: View>(
@@ -50,11 +54,12 @@ impl Views {
     }
 
     /// Writes each row that has changed, once, however many events changed it.
-    pub async fn save(&mut self, connection: &mut AnyConnection) -> Result<(), ViewError> {
-        for table in self.tables.values_mut() {
-            table.save(connection).await?;
+    pub async fn save(&mut self, connection: &mut AnyConnection) -> Result<Vec<Saved>, ViewError> {
+        let mut saved = Vec::new();
+        for table in self.tables.values_mut().filter(|table| table.has_unsaved()) {
+            saved.extend(table.save(connection).await?);
         }
-        Ok(())
+        Ok(saved)
     }
 
     fn table<V: View>(&mut self) -> &mut Table<V> {

@@ -50,8 +50,8 @@ listen_addresses = '127.0.0.1'
 unix_socket_directories = ''
 max_connections = 320
 jit = off
-fsync = off
 SETTINGS
+    echo "fsync = ${postgres_fsync:-off}" >>"$postgres_scratch/data/postgresql.conf"
     for _ in 1 2 3 4 5; do
         port=$(random_port)
         if run_postgres pg_ctl start --pgdata=data --wait --log=server.log --options="-p $port"; then

@@ -10,6 +10,8 @@ mod command;
 mod exit;
 mod fields;
 mod lines;
+#[cfg(test)]
+mod mangled;
 mod native;
 mod observation;
 mod patch;

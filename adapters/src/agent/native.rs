@@ -123,3 +123,30 @@ fn codex_session(mut records: impl Iterator<Item = Value>, folder: &Path) -> Opt
 fn session(id: &Value, message: &str, time: &Value) -> Option<NativeSession> {
     Some(NativeSession { id: id.as_str()?.into(), title: headline(message, 120), started_at: text(time).parse().ok()? })
 }
+
+#[cfg(test)]
+mod mangled {
+    use flightdeck_mangling::{mangled_frames, seeded};
+    use proptest::prelude::*;
+
+    use super::*;
+
+    const RECORDS: &str = r#"
+        {"type": "user", "cwd": "/a", "sessionId": "s", "timestamp": "2026-01-01T00:00:00Z", "message": {"content": "Hi"}}
+        {"payload": {"id": "s", "cwd": "/a", "timestamp": "2026-01-01T00:00:00Z", "source": "cli"}}
+        {"payload": {"type": "user_message", "message": "Hi"}}
+    "#;
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn no_record_gives_a_session_of_another_folder(records in mangled_frames(RECORDS)) {
+            let read = |folder: &str| {
+                claude_session(records.iter().cloned(), folder.as_ref()).or(codex_session(records.iter().cloned(), folder.as_ref()))
+            };
+            let _ = read("/a");
+            prop_assert!(read("/b").is_none());
+        }
+    }
+}

@@ -91,3 +91,19 @@ pub enum Asked {
     },
     Questions(Vec<Question>),
 }
+
+impl Observation {
+    /// An agent's own list of steps. Each has a `status`, and its wording under `field`.
+    pub(super) fn of_plan(steps: &serde_json::Value, field: &str) -> Option<Self> {
+        let line = |step: &serde_json::Value| {
+            let mark = match step["status"].as_str() {
+                Some("completed") => 'x',
+                Some("in_progress" | "inProgress") => '>',
+                _ => ' ',
+            };
+            Some(format!("\n[{mark}] {}", flightdeck_domain::headline(step[field].as_str()?, 200)))
+        };
+        let lines = String::from_iter(steps.as_array()?.iter().filter_map(line));
+        (!lines.is_empty()).then(|| Self::Notice(format!("its plan:{lines}")))
+    }
+}

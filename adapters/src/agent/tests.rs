@@ -2,7 +2,6 @@
 
 use flightdeck_domain::FailureCategory::{self, *};
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 use super::Observation::*;
@@ -47,7 +46,7 @@ impl Exchange {
 }
 
 /// Reads `stdout` as it grows to each of `cuts` and then to its end. The state goes through text, as in the log.
-fn observe(driver: &dyn Driver, stdout: &[u8], cuts: &[usize]) -> Vec<Observation> {
+pub(super) fn observe(driver: &dyn Driver, stdout: &[u8], cuts: &[usize]) -> Vec<Observation> {
     let (mut state, mut offset, mut seen) = (DriverState::Null, 0, Vec::new());
     for (end, at_end) in cuts.iter().map(|cut| (*cut, false)).chain([(stdout.len(), true)]) {
         loop {
@@ -217,7 +216,7 @@ fn with_cuts(output: impl Strategy<Value = Vec<u8>>) -> impl Strategy<Value = (V
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(flightdeck_mangling::seeded())]
 
     #[test]
     fn claude_is_read_the_same_however_its_output_is_split((stdout, cuts) in with_cuts(claude_output())) {

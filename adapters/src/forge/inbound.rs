@@ -88,3 +88,30 @@ mod tests {
         assert!(!holds(tag, "Hello, World") && !holds(&tag[..tag.len() - 2], "Hello, World!") && !holds("sha256=", ""));
     }
 }
+
+#[cfg(test)]
+mod mangled {
+    use flightdeck_mangling::{mangled, seeded};
+    use proptest::prelude::*;
+
+    use super::*;
+
+    const BODIES: &[&str] = &[r#"{"action":"opened","issue":{"number":7}}"#, "payload=%7B%22action%22%3A%22a%22%7D"];
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn only_the_secret_makes_a_delivery(body in mangled(BODIES), is_form: bool) {
+            let tag = hex::encode(hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, b"right"), body.as_bytes()));
+            let mut headers = HeaderMap::new();
+            headers.insert("x-gitea-signature", tag.parse().unwrap());
+            if is_form {
+                headers.insert("content-type", "application/x-www-form-urlencoded".parse().unwrap());
+            }
+            let refusal = |secret| read(secret, &headers, body.as_bytes()).err().map(|problem| problem.code);
+            prop_assert_eq!(refusal("wrong"), Some(Code::Unauthenticated));
+            prop_assert_ne!(refusal("right"), Some(Code::Unauthenticated));
+        }
+    }
+}

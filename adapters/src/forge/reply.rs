@@ -65,3 +65,26 @@ impl Reply {
         Self { headers: fresh.headers, ..self }
     }
 }
+
+#[cfg(test)]
+mod mangled {
+    use flightdeck_mangling::{mangled, seeded};
+    use proptest::prelude::*;
+
+    use super::*;
+
+    const LINKS: &[&str] =
+        &[r#"<https://b.test/x?page=1>; rel="prev", <https://b.test/x?page=2>; rel="next""#, r#"</y?a>; rel="next""#];
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn the_next_page_is_never_on_another_site(link in mangled(LINKS)) {
+            let (url, body) = (Url::parse("https://a.test/x").unwrap(), Arc::default());
+            let headers = HeaderMap::from_iter(link.parse().ok().map(|link| (LINK, link)));
+            let reply = Reply { url, status: StatusCode::OK, headers, body };
+            prop_assert!(reply.next_page(1, 1).is_none_or(|next| next.origin() == reply.url.origin()));
+        }
+    }
+}

@@ -42,26 +42,7 @@ impl Repo {
     /// Every file that differs, in git's order.
     pub async fn diff_summary(&self, from: &CommitId, to: &TreeId) -> Result<Vec<FileChange>, GitError> {
         let listing = self.diff_tree(from, to).words("-z --raw --numstat --find-renames").bytes().await?;
-        let mut records = records(&listing).peekable();
-        let mut files = Vec::new();
-        while let Some(raw) = records.next_if(|record| record.starts_with(b":")) {
-            let kind = kind_of(&text(raw));
-            let old_path = if kind == ChangeKind::Renamed { records.next().map(path) } else { None };
-            let path = path(records.next().unwrap_or_default());
-            files.push(FileChange { path, old_path, kind, additions: 0, deletions: 0, binary: false });
-        }
-        // The counts follow in the same order. Those of a rename are followed by its two paths.
-        for file in &mut files {
-            let counts = text(records.next().unwrap_or_default());
-            let mut counts = counts.split('\t').map(|count| count.parse::<u64>().ok());
-            let (additions, deletions) = (counts.next().flatten(), counts.next().flatten());
-            (file.additions, file.deletions) = (additions.unwrap_or(0), deletions.unwrap_or(0));
-            file.binary = additions.is_none();
-            if file.old_path.is_some() {
-                records.nth(1);
-            }
-        }
-        Ok(files)
+        Ok(summary_in(&listing))
     }
 
     pub async fn diff_stat(&self, from: &CommitId, to: &TreeId) -> Result<DiffStat, GitError> {
@@ -119,11 +100,57 @@ impl Repo {
     }
 }
 
+fn summary_in(listing: &[u8]) -> Vec<FileChange> {
+    let mut records = records(listing).peekable();
+    let mut files = Vec::new();
+    while let Some(raw) = records.next_if(|record| record.starts_with(b":")) {
+        let kind = kind_of(&text(raw));
+        let old_path = if kind == ChangeKind::Renamed { records.next().map(path) } else { None };
+        let path = path(records.next().unwrap_or_default());
+        files.push(FileChange { path, old_path, kind, additions: 0, deletions: 0, binary: false });
+    }
+    // The counts follow in the same order. Those of a rename are followed by its two paths.
+    for file in &mut files {
+        let counts = text(records.next().unwrap_or_default());
+        let mut counts = counts.split('\t').map(|count| count.parse::<u64>().ok());
+        let (additions, deletions) = (counts.next().flatten(), counts.next().flatten());
+        (file.additions, file.deletions) = (additions.unwrap_or(0), deletions.unwrap_or(0));
+        file.binary = additions.is_none();
+        if file.old_path.is_some() {
+            records.nth(1);
+        }
+    }
+    files
+}
+
 fn kind_of(raw: &str) -> ChangeKind {
     match raw.rsplit(' ').next().and_then(|status| status.chars().next()) {
         Some('A') => ChangeKind::Added,
         Some('D') => ChangeKind::Deleted,
         Some('R') => ChangeKind::Renamed,
         _ => ChangeKind::Modified,
+    }
+}
+
+#[cfg(test)]
+mod mangled {
+    use flightdeck_mangling::{mangled, seeded};
+    use proptest::prelude::*;
+
+    use super::*;
+
+    const LISTING: &str = ":100644 100644 a b M\0a.rs\0:100644 100644 c d R090\0old\0new\0\
+                           1\t2\ta.rs\0-\t-\t\0old\0new\0";
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn a_summary_has_no_file_that_was_not_listed(listing in mangled(&[LISTING])) {
+            for file in summary_in(listing.as_bytes()) {
+                prop_assert!(listing.contains(&*file.path.to_string_lossy()));
+                prop_assert!(file.old_path.is_none() || file.kind == ChangeKind::Renamed);
+            }
+        }
     }
 }

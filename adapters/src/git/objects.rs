@@ -27,6 +27,12 @@ impl Repo {
         self.read_by_program(commit, path).await
     }
 
+    /// The files and folders at the top of `commit`.
+    pub async fn top_names(&self, commit: &CommitId) -> Result<Vec<String>, GitError> {
+        let listed = self.git().words("ls-tree --name-only -z").arg(commit.as_str()).listed().await?;
+        Ok(listed.iter().map(|name| name.to_string_lossy().into_owned()).collect())
+    }
+
     pub(super) async fn read_by_program(&self, commit: &CommitId, path: &str) -> Result<Option<Vec<u8>>, GitError> {
         let Some(content) = self.content_of(commit.as_str(), Path::new(path)).await? else { return Ok(None) };
         Ok(Some(content.bytes().await?))

@@ -150,3 +150,28 @@ fn quoted(side: &[u8], path: &Path) -> Vec<u8> {
         escaped => [b"\"", side, &escaped, b"\""].concat(),
     }
 }
+
+#[cfg(test)]
+mod mangled {
+    use flightdeck_mangling::{mangled, seeded};
+    use proptest::prelude::*;
+
+    use super::*;
+
+    const PATCH: &str = "diff --git a/a b/a\n@@ -1 +1 @@\n-é\n+diff --git \ndiff --git a/部 b/部\n+🛫\n";
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn the_parts_of_a_patch_add_up_to_it(patch in mangled(&[PATCH]), limit in 4..40_usize) {
+            for (header, (start, end)) in sections(patch.as_bytes()) {
+                prop_assert!(patch.as_bytes()[start..end].starts_with(header));
+            }
+            let window = PatchWindow { offset: 0, bytes: patch.clone().into(), more: false };
+            let next = |part: &Patch| window.part(part.next_offset, limit).filter(|_| part.truncated);
+            let parts = std::iter::successors(window.part(0, limit), next);
+            prop_assert_eq!(String::from_iter(parts.map(|part| part.text)), patch);
+        }
+    }
+}

@@ -161,3 +161,21 @@ pub(super) fn resolve_url(outer: &str, url: &str) -> String {
     }
     base + rest
 }
+
+#[cfg(test)]
+mod mangled {
+    use flightdeck_mangling::{mangled, seeded};
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn only_a_relative_url_is_changed(outer in mangled(&["git@host:a/b.git", "/a/b/"]), url in mangled(&["../.././c"])) {
+            let resolved = resolve_url(&outer, &url);
+            prop_assert!(url.starts_with('.') || resolved == url);
+        }
+    }
+}

@@ -167,3 +167,23 @@ fn word(value: &Value) -> Option<String> {
         _ => None,
     }
 }
+
+#[cfg(test)]
+mod mangled {
+    use flightdeck_mangling::{mangled, seeded};
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn text_is_kept_around_each_variable(text in mangled(&["a ${B} ${C:-d} ${ $ } ${"])) {
+            let mut as_written = |name: &str, default: Option<&str>| {
+                Ok(format!("${{{name}{}}}", default.map(|default| format!(":-{default}")).unwrap_or_default()))
+            };
+            prop_assert_eq!(fill(&text, &mut as_written).unwrap(), text);
+        }
+    }
+}

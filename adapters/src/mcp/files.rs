@@ -50,15 +50,16 @@ impl Definitions {
     }
 
     pub(super) fn parse(&mut self, bytes: &[u8], file: &Path) -> Option<Value> {
-        let bytes = as_utf8(bytes);
-        if bytes.trim_ascii().is_empty() {
+        let text = flightdeck_domain::saved::decode(bytes);
+        if text.as_ref().is_ok_and(|text| text.trim().is_empty()) {
             return None;
         }
-        let fault = match serde_json::from_slice::<Value>(&bytes) {
-            Ok(settings) if settings.is_object() => return Some(settings),
-            Ok(_) => "does not hold a JSON object".to_owned(),
+        let fault = match text.map(|text| serde_json::from_str::<Value>(&text)) {
+            Ok(Ok(settings)) if settings.is_object() => return Some(settings),
+            Ok(Ok(_)) => "does not hold a JSON object".to_owned(),
             // An error of syntax names its line and column, and quotes nothing.
-            Err(error) => format!("is not valid JSON: {error}"),
+            Ok(Err(error)) => format!("is not valid JSON: {error}"),
+            Err(fault) => format!("cannot be read at {fault}"),
         };
         self.warnings.push(format!("{} {fault}. Its MCP servers are left out until that is corrected", file.display()));
         None
@@ -103,15 +104,4 @@ impl Definitions {
             }
         }
     }
-}
-
-/// Windows programs write a byte order mark, and PowerShell writes UTF-16.
-fn as_utf8(bytes: &[u8]) -> std::borrow::Cow<'_, [u8]> {
-    let (rest, unit): (_, fn([u8; 2]) -> u16) = match bytes {
-        [0xFF, 0xFE, rest @ ..] => (rest, u16::from_le_bytes),
-        [0xFE, 0xFF, rest @ ..] => (rest, u16::from_be_bytes),
-        [0xEF, 0xBB, 0xBF, rest @ ..] | rest => return rest.into(),
-    };
-    let units: Vec<u16> = rest.as_chunks().0.iter().copied().map(unit).collect();
-    String::from_utf16_lossy(&units).into_bytes().into()
 }

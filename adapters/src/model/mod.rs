@@ -3,6 +3,8 @@
 mod anthropic;
 mod chat;
 mod error;
+#[cfg(test)]
+mod mangled;
 mod message;
 mod secret;
 #[cfg(test)]

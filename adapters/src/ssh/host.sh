@@ -122,7 +122,7 @@ fd_stat() {
     done
     echo
     [ -n "$fd_files" ] || return 0
-    if [ -r /proc/self/stat ]; then fd_size=-c%s; else fd_size=-f%z; fi
+    if stat -c%s / >/dev/null 2>&1; then fd_size=-c%s; else fd_size=-f%z; fi
     for fd_path; do
         [ -L "$fd_path" ] || [ ! -f "$fd_path" ] || printf '%s\0' "$fd_path"
     done | xargs -0 stat "$fd_size" -- 2>/dev/null || :
@@ -211,7 +211,7 @@ fd_remove() {
     for fd_path; do
         fd_is "$fd_path" || continue
         rm -rf -- "$fd_path" 2>/dev/null && continue
-        [ -L "$fd_path" ] || chmod -R u+rwx -- "$fd_path"
+        [ -L "$fd_path" ] || chmod -R -- u+rwx "$fd_path"
         rm -rf -- "$fd_path" || exit
     done
 }
@@ -305,9 +305,15 @@ fd_spool() {
     [ ! -e "$fd_run/$2" ] || [ "$4" = 0 ] || tail -c "+$(($3 + 1))" "$fd_run/$2" 2>/dev/null | head -c "$4"
 }
 
-# Sets fd_tree to the processes that bear the mark of fd_run.
+fd_bear_mark() {
+    export FLIGHTDECK_RUN_MARK="$fd_mark"
+    # shellcheck disable=SC3045
+    if [ -r /proc/self/limits ]; then ulimit -S -w "$fd_mark" 2>/dev/null || ulimit -S -x "$fd_mark" 2>/dev/null; fi
+}
+
+# Sets fd_tree to the processes that bear the mark of fd_run, or with no run, fd_mark.
 fd_tree() {
-    read -r fd_mark <"$fd_run/mark" 2>/dev/null
+    [ -z "$fd_run" ] || read -r fd_mark <"$fd_run/mark" 2>/dev/null
     fd_tree=
     [ -n "$fd_mark" ] || return
     if [ -r /proc/self/stat ]; then
@@ -335,6 +341,21 @@ fd_end_tree() {
         fd_pause
     done
     ! fd_tree
+}
+
+# Becomes the program of a terminal. A hang-up does not reach a shell's background jobs, so once the program or its
+# session has gone, a watcher ends all that bears the mark $1.
+fd_terminal() {
+    fd_mark=$1 fd_run='' fd_session=$PPID
+    shift
+    fd_start_of "$fd_session" || fd_session=$$
+    ( (
+        trap '' HUP INT QUIT TSTP
+        while fd_start_of $$ && fd_start_of "$fd_session"; do sleep 1; done
+        fd_end_tree
+    ) </dev/null >/dev/null 2>&1 &)
+    fd_bear_mark
+    exec "$@"
 }
 
 fd_stop() {

@@ -14,7 +14,7 @@ use async_trait::async_trait;
 use flightdeck_domain::log::digest;
 use tokio::sync::{Mutex, RwLock, Semaphore};
 
-pub(crate) use self::command::Line;
+use self::command::Line;
 pub use self::config::{Resolved, resolve};
 pub(crate) use self::session::Session;
 pub use self::session::{Destination, Secrets, fingerprint, scan};
@@ -84,8 +84,22 @@ async fn survey_on(session: &Session) -> Result<Survey, HostError> {
 }
 
 impl Session {
-    pub(crate) async fn login_path(&self) -> Result<String, HostError> {
-        Ok(survey_on(self).await?.path)
+    /// Uploads them to Flightdeck's `folder` there, and gives the start of a line that loads `host.sh`.
+    pub(crate) async fn load_scripts(&self, folder: &str) -> Result<Line, HostError> {
+        // Named for what they hold, so that a runner's script never changes under it.
+        let scripts = format!("{folder}/scripts/{}", &digest(&SCRIPTS.map(|(_, text)| text))[..16]);
+        let mut upload = Line::default().then("umask 077; mkdir -p").word(&scripts).then("&& cd").word(&scripts);
+        for (name, text) in SCRIPTS {
+            upload = upload.then("&& { [ -e").word(name).then("] || { printf %s").word(text);
+            upload = upload.then("> .$$ && mv .$$").word(name).then("; }; }");
+        }
+        self.run(&upload.then(r"&& printf '\nflightdeck:ok\n'"), &[]).await?;
+
+        Ok((Line::default().set("PATH", survey_on(self).await?.path).then("export PATH;"))
+            .set("fd_home", folder)
+            .set("fd_scripts", &scripts)
+            .set("fd_largest", crate::runner::LARGEST_SPOOL.to_string())
+            .then(r#". "$fd_scripts/host.sh";"#))
     }
 }
 
@@ -114,22 +128,8 @@ impl SshHost {
 
     async fn open(&self) -> Result<Connection, HostError> {
         let session = Session::open(&self.destination, Some(self.server.clone())).await?;
-        // Named for what they hold, so that a runner's script never changes under it.
-        let scripts = format!("{}/scripts/{}", self.folder, &digest(&SCRIPTS.map(|(_, text)| text))[..16]);
-        let mut upload = Line::default().then("umask 077; mkdir -p").word(&scripts).then("&& cd").word(&scripts);
-        for (name, text) in SCRIPTS {
-            upload = upload.then("&& { [ -e").word(name).then("] || { printf %s").word(text);
-            upload = upload.then("> .$$ && mv .$$").word(name).then("; }; }");
-        }
-        session.run(&upload.then(r"&& printf '\nflightdeck:ok\n'"), &[]).await?;
-
         let name = format!("{:016x}", rand::random::<u64>());
-        let prelude = (Line::default().set("PATH", session.login_path().await?).then("export PATH;"))
-            .set("fd_home", &self.folder)
-            .set("fd_scripts", &scripts)
-            .set("fd_owner", &self.owner)
-            .set("fd_largest", crate::runner::LARGEST_SPOOL.to_string())
-            .then(r#". "$fd_scripts/host.sh";"#);
+        let prelude = session.load_scripts(&self.folder).await?.set("fd_owner", &self.owner);
         session.run(&prelude.clone().then("fd_take_over"), &[]).await?;
         let sessions = Arc::new(Semaphore::new(SESSIONS));
         Ok(Connection { session, prelude, sessions, dying: Arc::default(), name, forward: Mutex::default() })

@@ -207,3 +207,25 @@ impl Drop for Command {
         runtime.spawn(async move { connection.end(&name).await.map(|()| drop(dying)) });
     }
 }
+
+#[cfg(test)]
+mod mangled {
+    use flightdeck_mangling::{mangled, seeded};
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn what_a_host_says_is_read_whole_or_not_at_all(said in mangled(&["f-dlf\n12\n0\n", "10\n0\ncode 3", "1\n2\nmissing x"])) {
+            if let Some(infos) = infos(said.as_bytes()) {
+                prop_assert_eq!(Some(infos.len()), said.lines().next().map(|letters| letters.chars().count()));
+            }
+            if let Some(status) = status(said.as_bytes()) {
+                prop_assert_eq!(said.lines().next().map(|line| line.trim().parse()), Some(Ok(status.stdout_bytes)));
+            }
+        }
+    }
+}

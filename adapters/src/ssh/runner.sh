@@ -69,10 +69,8 @@ fd_helpers="$fd_helpers $!"
 (
     exec <.stdin >.stdout 2>.stderr
     cd -- "$fd_text" || exit
-    export FLIGHTDECK_RUN_MARK="$fd_mark"
-    # shellcheck disable=SC3045
-    if [ -r /proc/self/limits ]; then ulimit -S -w "$fd_mark" 2>/dev/null || ulimit -S -x "$fd_mark" 2>/dev/null; fi
-    # In a group of its own, a script's `kill 0` does not reach the runner.
+    fd_bear_mark
+    # Where there is `setsid`, a script's `kill 0` does not reach the runner.
     if fd_which setsid; then exec "$fd_found" -- "$@"; else exec "$@"; fi
 ) &
 fd_program=$!

@@ -10,7 +10,6 @@ use sqlx::{AnyConnection, Arguments, AssertSqlSafe};
 
 use super::StoreError;
 
-const COLUMNS: usize = 9;
 const LARGEST_INSERT: usize = 64;
 
 /// Which events to read. The default is all of them.
@@ -139,14 +138,12 @@ pub(super) async fn insert(connection: &mut AnyConnection, mut events: &[(&Envel
     while !events.is_empty() {
         let run;
         (run, events) = events.split_at(1 << events.len().min(LARGEST_INSERT).ilog2());
-        let row =
-            |index: usize| (1..=COLUMNS).map(|column| format!("${}", index * COLUMNS + column)).collect::<Vec<_>>();
-        let rows: Vec<_> = (0..run.len()).map(|index| row(index).join(", ")).collect();
-        let mut query = sqlx::query(AssertSqlSafe(format!(
+        let sql = format!(
             "INSERT INTO events (position, stream, stream_version, type, flight, at_micros, record, content, hash) \
-             VALUES ({})",
-            rows.join("), (")
-        )));
+             VALUES {}",
+            vec!["(?, ?, ?, ?, ?, ?, ?, ?, ?)"; run.len()].join(", ")
+        );
+        let mut query = sqlx::query(AssertSqlSafe(flightdeck_migrations::with_placeholders(sql, connection)));
         for (envelope, stored) in run {
             let Indexed { stream, stream_version, type_name, flight, at_micros } = Indexed::from(*envelope);
             query = query.bind(stored.position.0).bind(stream).bind(stream_version).bind(type_name).bind(flight);

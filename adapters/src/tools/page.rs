@@ -33,3 +33,20 @@ mod tests {
         assert_eq!(super::text(html), "Größe\na < b");
     }
 }
+
+#[cfg(test)]
+mod mangled {
+    use flightdeck_mangling::{mangled, seeded};
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn a_page_never_grows(html in mangled(&["<P>a &amp; b<script>x<y</SCRIPT><!-- c --><a href='>'>d</a><br>"])) {
+            prop_assert!(text(&html).len() <= html.len());
+        }
+    }
+}

@@ -76,7 +76,7 @@ impl App {
         let data = DataFolder::create(&settings.data_dir)?.sharing(settings.shared_dir.as_deref())?;
         let database = settings.database_url.clone().unwrap_or_else(|| DatabaseUrl::sqlite(&data.database()));
         let texts = Texts::new(data.texts());
-        let log = Log::open(&database, texts.known.clone(), settings.read_only).await?;
+        let log = Log::open(&database, texts.known.clone(), &settings).await?;
 
         let here = HostId::from(data.remembered("host-id", || id::fresh::<HostId>().to_string())?);
         let runs = LocalRuns::new(data.runs(log.id()), settings.program.clone());

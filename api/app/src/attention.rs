@@ -70,7 +70,7 @@ impl Waiting {
 
 /// A working agent's output is most of the log, and changes no item.
 fn may_change_items(envelope: &Envelope) -> bool {
-    !envelope.type_name.starts_with("conversation.output_")
+    !envelope.is_output()
 }
 
 fn shown(mut items: Vec<Waiting>, all: bool) -> Vec<Waiting> {

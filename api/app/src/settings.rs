@@ -28,6 +28,8 @@ pub struct Settings {
 
 #[derive(Clone, Debug)]
 pub struct Limits {
+    /// How many commands may share one commit.
+    pub largest_batch: usize,
     pub max_running_turns: usize,
     pub max_running_setups: usize,
     pub max_running_checks: usize,
@@ -56,6 +58,7 @@ pub struct Limits {
 impl Default for Limits {
     fn default() -> Self {
         Self {
+            largest_batch: 256,
             max_running_turns: 8,
             max_running_setups: 4,
             max_running_checks: 4,

@@ -1,5 +1,8 @@
 //! Issues tokens, and tells whose a secret is.
 
+use std::num::NonZeroUsize;
+use std::sync::Mutex;
+
 use chrono::{DateTime, Utc};
 use flightdeck_adapters::data_folder::DataFolder;
 use flightdeck_domain::log::digest;
@@ -7,16 +10,22 @@ use flightdeck_domain::token::{self, Grant, Issued, OWNER, PREFIX, Scope, Token,
 use flightdeck_domain::{Code, Position, Problem, RunId, TokenId};
 use flightdeck_projections::{Shared, catalogue};
 use futures::FutureExt;
+use lru::LruCache;
 
 use crate::caller::Origin;
+use crate::host::lock;
 use crate::id::{self, not_found};
 use crate::log::Done;
 use crate::{Actor, App, Caller, Mode, Result};
+
+const REMEMBERED: NonZeroUsize = NonZeroUsize::new(1024).expect("not zero");
 
 /// The secrets that a server keeps in its data folder.
 pub(crate) struct Keys {
     owner: String,
     agents: String,
+    /// The token that each digest last belonged to. Its row is still asked each time.
+    holders: Mutex<LruCache<String, TokenId>>,
 }
 
 impl Keys {
@@ -24,6 +33,7 @@ impl Keys {
         Ok(Self {
             owner: data.remembered("owner.token", fresh_secret)?,
             agents: data.remembered("agents.key", fresh_secret)?,
+            holders: Mutex::new(LruCache::new(REMEMBERED)),
         })
     }
 
@@ -80,12 +90,23 @@ impl App {
         if self.mode() != Mode::Active && digest(&[secret]) == digest(&[self.owner_token()]) {
             return Ok(Actor { name: OWNER.into(), grant: Grant::Scope(Scope::Admin) });
         }
-        let found = catalogue::token_with_digest(&mut *self.log.read().await?, &digest(&[secret])).await?;
-        let Some(token) = found.filter(|token| token.works_at(Utc::now())) else {
+        let Some(token) = self.working_token(digest(&[secret])).await? else {
             let hint = "use the token in server.json, or one from `flightdeck token create`.";
             return Err(Problem::new(Code::Unauthenticated, "the token is unknown, revoked or expired", hint));
         };
         Ok(Actor { name: token.issued.name.clone(), grant: token.issued.grant.clone() })
+    }
+
+    async fn working_token(&self, digest: String) -> Result<Option<Shared<Token>>> {
+        let works = |token: &Shared<Token>| token.issued.digest == digest && token.works_at(Utc::now());
+        let holder = lock(&self.keys.holders).get(&digest).cloned();
+        if let Some(id) = holder
+            && let Some(token) = self.log.view(id.as_str()).await?.filter(works)
+        {
+            return Ok(Some(token));
+        }
+        let found = catalogue::token_with_digest(&mut *self.log.read().await?, &digest).await?.filter(works);
+        Ok(found.inspect(|token| _ = lock(&self.keys.holders).put(digest, token.id())))
     }
 
     /// A name is never given out twice, so an event's actor always means one token.

@@ -15,6 +15,10 @@ pub fn is_alias(model: &str) -> bool {
     FAMILIES.iter().any(|(_, alias, ..)| alias.eq_ignore_ascii_case(model))
 }
 
+pub fn is_alias_of(provider: &str, model: &str) -> bool {
+    FAMILIES.iter().any(|(whose, alias, ..)| (*whose, *alias) == (provider, model))
+}
+
 /// Each alias of `provider`, with the one of `ids` that it stands for.
 pub fn aliases<'a>(provider: &str, ids: &[&'a str]) -> Vec<(&'static str, &'a str)> {
     let families = FAMILIES.iter().filter(|(whose, ..)| *whose == provider);

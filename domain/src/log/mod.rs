@@ -52,6 +52,13 @@ pub struct Envelope {
     pub idempotency: Option<Idempotency>,
 }
 
+impl Envelope {
+    /// Whether it only tells what an agent wrote, as most events do.
+    pub fn is_output(&self) -> bool {
+        self.type_name.starts_with("conversation.output_")
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Idempotency {
     #[serde(flatten)]

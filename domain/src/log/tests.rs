@@ -141,6 +141,8 @@ fn every_event_type_is_described() {
 }
 
 proptest! {
+    #![proptest_config(flightdeck_mangling::seeded())]
+
     #[test]
     fn any_text_reads_back_and_is_stored_without_a_nul(title in any::<String>(), nul in any::<bool>()) {
         let event = retitled(1, &if nul { format!("\0{title}") } else { title });

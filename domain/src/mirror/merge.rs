@@ -129,6 +129,8 @@ mod tests {
     }
 
     proptest! {
+        #![proptest_config(flightdeck_mangling::seeded())]
+
         #[test]
         fn a_change_is_kept_or_else_it_is_the_loser_of_a_conflict(base in fields(), local in fields(), host in fields(), host_wins: bool) {
             let merge = Merge::of(&base, None, &local, &host, if host_wins { Side::Host } else { Side::Local });

@@ -1,12 +1,13 @@
 //! Reads a plan from what a planner said or from a file, and a task from what a person typed.
 
 use serde::{Deserialize, Serialize};
+use serde_json_lenient::Value;
 
 use super::{Milestone, Plan, Task, TaskKind, TaskRole, Tracking, refusal};
 use crate::agent::AgentSpec;
 use crate::block::{self, word};
 use crate::text::bounded;
-use crate::{Problem, Text, headline};
+use crate::{Problem, Text, headline, is_misspelling};
 
 /// The tag of the fence that holds a plan.
 pub const TAG: &str = "packetbench-flight-plan";
@@ -31,13 +32,17 @@ impl Proposal {
 
     /// An older block never stands in for the newest.
     fn newest_block(tag: &str, reply: &str) -> Option<Result<Self, String>> {
-        block::read_all::<Written>(tag, reply).pop().map(|written| written?.check())
+        let (loose, written) = (block::read_all(tag, reply).pop()?, block::read_all::<Written>(tag, reply).pop()?);
+        Some(check_spelling(&loose.unwrap_or_default(), &KEYS).and_then(|()| written?.check()))
     }
 
     /// A file holds the JSON alone, or Markdown with a block, which may be tagged as plain JSON.
     pub fn in_file(text: &str) -> Result<Self, Problem> {
         let text = text.trim_start_matches('\u{feff}');
-        let bare = || block::read_bare::<Written>(text)?.check();
+        let bare = || {
+            check_spelling(&block::read_bare(text)?, &KEYS)?;
+            block::read_bare::<Written>(text)?.check()
+        };
         let read = if text.trim_start().starts_with('{') {
             bare()
         } else {
@@ -45,6 +50,25 @@ impl Proposal {
         };
         read.map_err(|why| refusal(format!("the plan cannot be read: {why}")))
     }
+}
+
+/// Those of a plan, a milestone and a task. The last of each row lists the things of the next.
+const KEYS: [&[&str]; 3] = [
+    &["title", "objective", "milestones"],
+    &["key", "title", "description", "validationCriteria", "tasks"],
+    &["key", "title", "description", "type", "role", "dependsOn", "ownedPaths", "agent", "labels"],
+];
+
+/// Unknown keys are ignored, but one that was meant as a known one would drop a dependency without a word.
+fn check_spelling(written: &Value, keys: &[&[&str]]) -> Result<(), String> {
+    let (Some(fields), [known, deeper @ ..]) = (written.as_object(), keys) else { return Ok(()) };
+    for meant in known.iter().filter(|name| !fields.contains_key(**name)) {
+        if let Some(typed) = fields.keys().find(|typed| is_misspelling(typed, meant)) {
+            return Err(format!("`{}` is no key; did you mean `{meant}`?", headline(typed, 80)));
+        }
+    }
+    let listed = known.last().and_then(|name| fields.get(*name)?.as_array());
+    listed.into_iter().flatten().try_for_each(|item| check_spelling(item, deeper))
 }
 
 #[derive(Deserialize)]
@@ -106,7 +130,8 @@ fn path(typed: &str) -> Result<String, String> {
     let mut parts: Vec<_> = tidy.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
     // Models write `src/**` for a folder.
     while parts.pop_if(|last| matches!(*last, "*" | "**")).is_some() {}
-    if tidy.starts_with('/') || parts.contains(&"..") || tidy.len() > 4096 || tidy.contains(char::is_control) {
+    let leads_out = tidy.starts_with('/') || parts.first() == Some(&"~") || parts.contains(&"..");
+    if leads_out || tidy.len() > 4096 || tidy.contains(char::is_control) {
         return Err(format!("has `{}`, which is not a path inside the repository", headline(typed, 80)));
     }
     if parts.iter().any(|part| part.contains('*')) {

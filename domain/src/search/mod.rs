@@ -167,6 +167,8 @@ mod tests {
     }
 
     proptest! {
+        #![proptest_config(flightdeck_mangling::seeded())]
+
         #[test]
         fn any_text_has_every_term_that_a_search_for_it_seeks(text in "x\\PC{0,60}") {
             let (query, weights) = (Query::typed(&text).unwrap(), Weights::of("", &text));

@@ -6,12 +6,16 @@ use crate::issue::Issue;
 /// How many characters the answers that come together share.
 const ANSWERS: usize = 12_000;
 
-pub fn introduction(name: &str, template: Option<super::Template>) -> String {
+pub fn introduction(name: &str, template: Option<super::Template>, has_tools: bool) -> String {
+    let means = match has_tools {
+        true => "Use the `flightdeck` tools to work with the others. `call_role`",
+        false => "Run `$FLIGHTDECK_PROGRAM team --help` to see how to work with the others. `team call`",
+    };
     let template = template.map(|template| format!("\n\n{}", template.instructions()));
     format!(
         "You are `{}`, one role in a team of agents. Each turn is one call to you, and what you say in it is your \
          answer, which goes to whoever asked.\n\n\
-         Use the `flightdeck` tools to work with the others. `call_role` returns at once: end your turn after it, and \
+         {means} returns at once: end your turn after it, and \
          you get another with the answers. Never poll for them. Your files are your own, so to show your work to \
          another role, call it with the kind HANDOFF. Merge, push and deploy nothing: a person lands the result.{}",
         name,

@@ -39,6 +39,19 @@ impl Default for Recipe {
 impl Recipe {
     pub const FILE: &'static str = "flightdeck.toml";
 
+    /// For a repository with no such file. One that was meant to be it would have its checks skipped without a word.
+    pub fn refuse_misnamed(names: impl IntoIterator<Item = String>) -> Result<(), Problem> {
+        let Some(name) = names.into_iter().find(|name| name != Self::FILE && name.eq_ignore_ascii_case(Self::FILE))
+        else {
+            return Ok(());
+        };
+        Err(Problem::new(
+            crate::Code::InvalidConfig,
+            format!("{name} is not read"),
+            format!("rename it {}.", Self::FILE),
+        ))
+    }
+
     pub fn parse(bytes: &[u8]) -> Result<Self, Problem> {
         let File { worktree: table, checks } = settings_file::parse(Self::FILE, bytes)?;
         let commands = |list: List<Command>| list.0.into_iter().map(|command| command.0).collect();

@@ -5,6 +5,7 @@
 use std::collections::BTreeMap;
 
 use flightdeck_domain::search::Weights;
+use flightdeck_migrations::is_sqlite;
 use sqlx::{AnyConnection, Row as _};
 
 use super::Document;
@@ -13,10 +14,6 @@ use crate::{Shared, ViewError};
 
 /// How many documents' terms are written, or read back, at a time.
 const AT_ONCE: usize = 200;
-
-fn is_sqlite(connection: &AnyConnection) -> bool {
-    connection.backend_name() == "SQLite"
-}
 
 pub(crate) async fn recreate(connection: &mut AnyConnection) -> Result<(), ViewError> {
     // Terms are compared by their bytes, so that those with one prefix lie together.

@@ -169,3 +169,24 @@ async fn a_moved_project_keeps_its_flights_and_the_log_stays_whole() {
     assert_eq!(json(&deck, &["log", "verify"]).await["position"], rebuilt["position"]);
     assert_eq!(titles(&json(&deck, &["list", "--repo", "../moved"]).await), ["Before the move"]);
 }
+
+#[tokio::test]
+async fn text_is_read_as_it_was_saved_from_stdin_and_from_a_path_with_a_tilde() {
+    let deck = Deck::start().await;
+    let utf16 = |text: &str| Vec::from_iter(format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes));
+    fs::write(deck.path("home/prompt"), utf16("Mend the café\r\nsoon\r\n")).unwrap();
+    let mut create = deck.command(&["--json", "create", "-"]);
+    create.stdin(File::open(deck.path("home/prompt")).unwrap());
+    let created = Deck::run(create).await.exits(0).stdout;
+    assert_mentions(&created, r#""Mend the café""#);
+
+    let flight = json(&deck, &["list"]).await[0].take();
+    let apply = ["plan", "apply", text(&flight["id"]), "--file=~/plan.json"];
+    let plan = r#"{"milestones": [{"key": "m", "title": "M", "description": "All", "tasks": [
+        {"key": "a", "title": "Naïve", "description": "Do it", "type": "implementation", "role": "builder",
+         "ownedPaths": [], "dependsOn": []}]}]}"#;
+    fs::write(deck.path("home/plan.json"), utf16(&plan.replace("dependsOn", "depends_on"))).unwrap();
+    assert_mentions(&refusal(&deck, &apply).await.to_string(), "did you mean `dependsOn`?");
+    fs::write(deck.path("home/plan.json"), utf16(plan)).unwrap();
+    assert_mentions(&json(&deck, &apply).await.to_string(), "Naïve");
+}

@@ -69,6 +69,7 @@ async fn a_mistake_is_named_where_it_was_made() {
         ("max_running_turns = '4'", ["line 1, key `max_running_turns`", "expected a whole number"]),
         ("listen = 'everywhere'", ["line 1, key `listen`", "such as 127.0.0.1:4790"]),
         ("\n\ndatabase_url = 'mysql://db'", ["line 3, key `database_url`", "postgres"]),
+        ("worktrees_dir = '$HOME/trees'", ["line 1, key `worktrees_dir`", "`$HOME` is not expanded"]),
         ("allowed_hosts = ['a b']", ["line 1, key `allowed_hosts`", "such as deck.example.com"]),
     ] {
         configure(&deck, file);
@@ -78,6 +79,8 @@ async fn a_mistake_is_named_where_it_was_made() {
     }
     configure(&deck, "");
     assert_mentions(&deck.cli(&["serve", "--max-running-turns", "0"]).await.exits(2).stderr, "from 1 to 10000");
+    let misspelt = Deck::new().with("FLIGHTDECK_MAX_RUNING_TURNS", "2");
+    assert_mentions(text(&refusal(&misspelt, &["config"]).await["hint"]), "FLIGHTDECK_MAX_RUNNING_TURNS");
     let deck = deck.with("FLIGHTDECK_FIRST_PORT", "low");
     assert_mentions(text(&refusal(&deck, &["config"]).await["message"]), "FLIGHTDECK_FIRST_PORT: `low`");
 }

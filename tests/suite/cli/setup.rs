@@ -77,6 +77,17 @@ async fn doctor_gives_each_failure_its_fix() {
 }
 
 #[tokio::test]
+async fn doctor_names_a_copy_that_matches_nothing() {
+    let deck = Deck::new();
+    deck.repo.commit("flightdeck.toml", "[worktree]\ncopy = ['./.env', 'certs/', '.ENV.local']");
+    for file in [".env", "certs/a.pem", ".env.local"] {
+        deck.repo.write(file, "secret");
+    }
+    let report = json(&deck, &["doctor"]).await;
+    assert_eq!(check(&report, "copy")["message"], "`.ENV.local` matches no untracked or ignored file");
+}
+
+#[tokio::test]
 async fn an_agent_is_found_where_it_was_set_and_is_not_run() {
     let deck = Deck::new();
     deck.repo.write_script("bin/agent", r#"touch "$SANDBOX/ran""#);

@@ -55,7 +55,7 @@ async fn one_flight_runs_on_every_kind_of_host_through_cut_links_and_a_remote_at
 async fn a_host_that_stays_away_fails_its_own_attempts_and_they_go_on_once_it_is_back() {
     let deck = Deck::new().with("FLIGHTDECK_HOST_TIMEOUT_SECONDS", "2").started().await;
     let Some(far) = Machine::add(&deck, Kind::Worker, "far").await else { return };
-    let script = format!("[ -e kept ] || {{ echo work > kept; echo $$ > {}; exec sleep 120; }}", far.word("pid"));
+    let script = format!("[ -e kept ] || {{ echo work > kept; echo $$ > {}; exec sleep 300; }}", far.word("pid"));
     let begun = launch(&deck, "far", &[&script]).await.remove(0);
     let pid = far.marked("pid").await;
     far.link.cut();
@@ -152,7 +152,7 @@ async fn a_result_on_a_lost_host_is_forked_accepted_and_landed_and_removing_the_
     assert_eq!(ok(&deck, &["reassign", &attempts[1], "--agent", "cmd:touch new"]).await["status"], "REVIEWING");
 
     let Some(near) = Machine::add(&deck, Kind::Worker, "near").await else { return };
-    launch(&deck, "near", &[&format!("echo $$ > {}; exec sleep 120", near.word("pid"))]).await;
+    launch(&deck, "near", &[&format!("echo $$ > {}; exec sleep 300", near.word("pid"))]).await;
     let pid = near.marked("pid").await;
     ok(&deck, &["host", "remove", "near", "--force"]).await;
     assert!(!is_running(&pid));

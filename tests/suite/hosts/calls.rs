@@ -188,10 +188,10 @@ async fn a_command_gets_its_words_and_input_as_they_are_and_ends_with_its_call(k
     assert_eq!(host.find_program("claude", host.environment()).await.unwrap(), None);
 
     let late =
-        host.exec(Exec { timeout: Duration::from_secs(2), ..rig.shell("sleep 120 & echo $! > late; wait") }).await;
+        host.exec(Exec { timeout: Duration::from_secs(2), ..rig.shell("sleep 300 & echo $! > late; wait") }).await;
     assert!(matches!(late, Err(HostError::Overran { .. })), "{late:?}");
     let dropped = tokio::select! {
-        ended = host.exec(rig.shell("sleep 120 & echo $! > dropped; wait")) => panic!("{ended:?}"),
+        ended = host.exec(rig.shell("sleep 300 & echo $! > dropped; wait")) => panic!("{ended:?}"),
         pid = rig.line_in("dropped") => pid,
     };
     host.outwait_dropped().await;
@@ -201,7 +201,7 @@ async fn a_command_gets_its_words_and_input_as_they_are_and_ends_with_its_call(k
 async fn a_run_starts_once_takes_inputs_in_order_and_stops_with_all_that_it_started(kind: Kind) {
     let Some(rig) = Rig::of(kind).await else { return };
     let (runs, [echo, tree, slow]) = (rig.host.runs(), ["run_1", "run_2", "run_3"].map(RunId::from));
-    rig.start(&slow, "sleep 120", Some(Duration::from_secs(1))).await;
+    rig.start(&slow, "sleep 300", Some(Duration::from_secs(1))).await;
     let script = r#"echo started >> starts; cat; printf %s "$WORD" >&2; exit 3"#;
     future::join_all([(); 4].map(|()| rig.start(&echo, script, None))).await;
     for (number, text, last) in [(2, "b", false), (1, "a", false), (2, "again", true), (3, "\0c\n", true)] {
@@ -213,7 +213,7 @@ async fn a_run_starts_once_takes_inputs_in_order_and_stops_with_all_that_it_star
     assert_eq!(runs.read(&echo, Spool::Stdout, 1, 3).await.unwrap(), b"b\0c");
     assert_eq!(runs.read(&echo, Spool::Stderr, 0, usize::MAX).await.unwrap(), AWKWARD.as_bytes());
 
-    rig.start(&tree, "setsid sh -c 'trap \"\" TERM; echo $$ > child; sleep 120' & cat", None).await;
+    rig.start(&tree, "setsid sh -c 'trap \"\" TERM; echo $$ > child; sleep 300' & cat", None).await;
     assert_eq!([runs.append(&tree, 1, b"x").await.unwrap(), runs.append(&tree, 1, b"y").await.unwrap()], [1, 2]);
     until("both have arrived", async || runs.read(&tree, Spool::Stdout, 0, 9).await.unwrap() == b"xy").await;
     let child = rig.line_in("child").await;
@@ -237,7 +237,7 @@ async fn a_host_ends_the_commands_of_a_leader_that_was_succeeded_and_takes_no_mo
             under(6, "touch new").await.unwrap();
             assert!(!is_running(&pid));
         };
-        let (old, ()) = tokio::join!(under(5, "echo $$ > old; sleep 120; touch late"), successor);
+        let (old, ()) = tokio::join!(under(5, "echo $$ > old; sleep 300; touch late"), successor);
         assert!(!old.is_ok_and(|output| output.code == Some(0)));
         assert!(under(5, "touch late").await.is_err());
         rig.host.exec(rig.shell("touch person")).await.unwrap();
@@ -250,7 +250,7 @@ async fn a_program_that_prints_without_end_is_ended_by_either_runner() {
     for (kind, most) in [(Kind::Local, LARGEST_SPOOL), (Kind::Ssh, 1_100_000_000)] {
         let Some(rig) = Rig::of(kind).await else { return };
         let run = RunId::from("run_1");
-        rig.start(&run, "head -c 1100000000 /dev/zero; sleep 120", None).await;
+        rig.start(&run, "head -c 1100000000 /dev/zero; sleep 300", None).await;
         assert_eq!(rig.outcome(&run).await, RunState::Ended(Exit::Overflowed));
         let spooled = rig.host.runs().status(&run).await.unwrap().stdout_bytes;
         assert!((LARGEST_SPOOL - (1 << 20)..=most).contains(&spooled), "{spooled}");

@@ -56,7 +56,7 @@ async fn an_attempt_is_set_up_checked_resumed_and_landed(kind: Kind) {
 async fn a_run_outlives_the_server_and_cancel_ends_its_processes(kind: Kind) {
     let Some((mut deck, far)) = Machine::with_deck(kind).await else { return };
     let (pid, go) = (far.word("pid"), far.awaiting("go"));
-    let script = format!("echo before; echo kept > work; setsid sleep 120 & echo $! >> {pid}; {go}; echo after; wait");
+    let script = format!("echo before; echo kept > work; setsid sleep 300 & echo $! >> {pid}; {go}; echo after; wait");
     let attempt = launch(&deck, &far.name, &[&script]).await.remove(0);
     let child = far.marked("pid").await;
     deck.kill();

@@ -45,7 +45,7 @@ async fn a_terminal_is_typed_into_resized_and_watched_and_outlives_the_server(ki
     super::until_reached(&deck, &far.name, true).await;
     ok(
         &deck,
-        &["terminal", "write", &terminal, &format!("echo ${{kept}}2; sleep 120 & echo $! > {}", far.word("pid"))],
+        &["terminal", "write", &terminal, &format!("echo ${{kept}}2; sleep 300 & echo $! > {}", far.word("pid"))],
     )
     .await;
     assert_mentions(&watch(&deck, &terminal, "42").await, &["albatross"]);
@@ -74,7 +74,7 @@ async fn a_workspace_is_dormant_until_opened_and_a_pane_that_loses_its_conversat
     ok(&deck, &["workspace", "create", "Desk"]).await;
     ok(&deck, &["workspace", "add", "Desk", "--conversation", &attempt]).await;
     ok(&deck, &["workspace", "add", "Desk", "--file", "README.md"]).await;
-    ok(&deck, &["workspace", "add", "Desk", "--", "sh", "-c", "echo $$ > $SANDBOX/pid; exec sleep 120"]).await;
+    ok(&deck, &["workspace", "add", "Desk", "--", "sh", "-c", "echo $$ > $SANDBOX/pid; exec sleep 300"]).await;
     refused(&deck, "INVALID_INPUT", &["workspace", "add", "Desk", "--file", "../data/server.json"]).await;
     refused(&deck, "FORBIDDEN", &["workspace", "add", "Desk", "--", "cat"]).await;
     ok(&deck, &["workspace", "arrange", "Desk", "3", "2", "--columns", "3"]).await;

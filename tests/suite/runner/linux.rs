@@ -7,7 +7,7 @@ use super::*;
 
 /// Leaves five children that each try to get away, and then runs whatever follows.
 const FUGITIVES: &str = r#"
-    stay='echo $$ >> fugitives; exec sleep 120'
+    stay='echo $$ >> fugitives; exec sleep 300'
     : > fugitives
     sh -c "$stay" &
     setsid sh -c "$stay" &

@@ -72,7 +72,7 @@ async fn inputs_arrive_in_order_and_once() {
 
 #[tokio::test]
 async fn a_program_that_never_reads_blocks_nothing() {
-    let rig = Rig::running("echo up; exec sleep 120").await;
+    let rig = Rig::running("echo up; exec sleep 300").await;
     rig.send(1, &"x".repeat(4 << 20), false).await;
     rig.send(2, "more", true).await;
     rig.wait_for_output("up").await;
@@ -108,7 +108,7 @@ async fn a_runner_that_arrives_after_a_stop_starts_nothing() {
 
 #[tokio::test]
 async fn a_lost_run_is_not_started_again() {
-    let script = format!("{COUNT_START}; echo up; exec sleep 120");
+    let script = format!("{COUNT_START}; echo up; exec sleep 300");
     let rig = Rig::running(&script).await;
     rig.wait_for_output("up").await;
     rig.kill_runner().await;

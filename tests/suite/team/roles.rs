@@ -128,3 +128,14 @@ async fn a_roles_conversation_goes_on_across_agents_and_its_cost_meets_the_caps(
     assert_eq!(model.requests().len(), 2);
     assert_mentions(&deck.cli(&["attention"]).await.stdout, &["cap"]);
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn an_agent_that_cannot_be_held_read_only_reviews_only_in_a_worktree_of_its_own() {
+    let deck = Deck::start().await;
+    ok(&deck, &["agent", "set", "plain", "--kind", "acp", "--program", "/bin/false"]).await;
+    let add = ["role", "add", "qa", "--agent", "plain", "--template", "reviewer"];
+    for flags in [&["--shared"][..], &["--profile", "reviewer"]] {
+        assert_mentions(&refused(&deck, "UNSUPPORTED", &[&add, flags].concat()).await, &["be kept read-only"]);
+    }
+    assert_eq!(ok(&deck, &add).await["template"], "REVIEWER");
+}

@@ -1,9 +1,11 @@
 //! The command line's grammar. Each verb's own arguments are beside its code, in `commands`.
 
+use std::any::TypeId;
 use std::ffi::OsString;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use clap::builder::{PathBufValueParser, TypedValueParser};
 use clap::error::ErrorKind;
 use clap::{CommandFactory, FromArgMatches, Parser, ValueHint};
 use flightdeck_domain::{Problem, closest};
@@ -42,7 +44,7 @@ pub struct Globals {
 
 impl Arguments {
     pub fn read(words: &[OsString]) -> Result<Self, clap::Error> {
-        let mut command = Self::command();
+        let mut command = with_home_in_paths(Self::command());
         let matches = command.try_get_matches_from_mut(words)?;
         // Free text may start with a dash, so a mistyped flag would be sent to an agent, and paid for.
         if let Some((name, given)) = matches.subcommand()
@@ -57,6 +59,15 @@ impl Arguments {
         }
         Self::from_arg_matches(&matches)
     }
+}
+
+/// A shell leaves the `~` in `--file=~/x` alone.
+fn with_home_in_paths(command: clap::Command) -> clap::Command {
+    let expanding = |argument: clap::Arg| match argument.get_value_parser().type_id() == TypeId::of::<PathBuf>() {
+        true => argument.value_parser(PathBufValueParser::new().map(|path| settings::in_home(&path).unwrap_or(path))),
+        false => argument,
+    };
+    command.mut_args(expanding).mut_subcommands(with_home_in_paths)
 }
 
 impl Globals {
@@ -92,12 +103,20 @@ impl Globals {
 
 /// `text`, or all of stdin when it is a lone dash.
 pub fn text_or_stdin(text: String) -> Result<String, Problem> {
-    if text != "-" {
-        return Ok(text);
-    }
-    let mut bytes = Vec::new();
-    std::io::stdin().read_to_end(&mut bytes).map_err(cannot("read stdin"))?;
-    String::from_utf8(bytes).map_err(|_| Problem::invalid("the text on stdin is not UTF-8", "convert it with `iconv`."))
+    if text == "-" { text_in(text.as_ref()) } else { Ok(text) }
+}
+
+/// The text of a file as a person saved it. `-` is stdin.
+pub fn text_in(file: &Path) -> Result<String, Problem> {
+    let (mut bytes, is_stdin) = (Vec::new(), file == Path::new("-"));
+    let name = if is_stdin { "stdin".to_owned() } else { file.display().to_string() };
+    let read = match is_stdin {
+        true => std::io::stdin().read_to_end(&mut bytes),
+        false => std::fs::File::open(file).and_then(|mut file| file.read_to_end(&mut bytes)),
+    };
+    read.map_err(cannot(format!("read {name}")))?;
+    flightdeck_domain::saved::decode(&bytes)
+        .map_err(|fault| fault.refusal(flightdeck_domain::Code::InvalidInput, &name))
 }
 
 /// A path as the API takes it: absolute, and in UTF-8.

@@ -100,3 +100,23 @@ mod tests {
         }
     }
 }
+
+#[cfg(test)]
+mod mangled {
+    use flightdeck_mangling::{mangled, seeded};
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn a_day_never_ends_before_it_starts(text in mangled(&["2026-03-01", "2026-03-01 14:30 +02:00", "90d ago"])) {
+            let now = DateTime::parse_from_rfc3339("2026-03-10T12:00:00+02:00").unwrap();
+            if let (Ok(start), Ok(end)) = (read(&text, Edge::Start, now), read(&text, Edge::End, now)) {
+                prop_assert!(start <= end);
+            }
+        }
+    }
+}

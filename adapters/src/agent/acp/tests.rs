@@ -282,3 +282,10 @@ fn opencodes_settings_add_to_the_users_and_its_api_gets_a_fresh_password() {
     let (_, seen) = Line::initialized(OpenCode, start("{oops"), json!({}));
     assert!(matches!(&seen[..], [TurnEnded(Err(it))] if it.problem.to_string().contains("not a JSON object")));
 }
+
+#[test]
+fn its_plan_is_shown_as_a_checklist() {
+    let entries = json!([{"content": "Read", "priority": "high", "status": "pending"}]);
+    let seen = Line::in_turn(Plain).update("plan", json!({"entries": entries}));
+    assert_eq!(seen, [Notice("its plan:\n[ ] Read".into())]);
+}

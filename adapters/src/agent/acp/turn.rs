@@ -75,6 +75,9 @@ impl Acp {
             }
             Some(SessionUpdate::ToolCall(call)) => self.tool_updated(&mut memory.turn, &call.into(), true).into(),
             Some(SessionUpdate::ToolCallUpdate(update)) => self.tool_updated(&mut memory.turn, &update, false).into(),
+            Some(SessionUpdate::Plan(_)) => {
+                Vec::from_iter(Observation::of_plan(&params["update"]["entries"], "content")).into()
+            }
             _ => Meaning::Filler,
         }
     }

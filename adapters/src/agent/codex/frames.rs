@@ -70,6 +70,7 @@ impl Memory {
                 used.into_iter().chain(is_own.then(|| usage::fill(params))).collect()
             }
             (Some("account/rateLimits/updated"), _) => Vec::from_iter(usage::quota(&params["rateLimits"])),
+            (Some("turn/plan/updated"), _) if is_own => Vec::from_iter(Observation::of_plan(&params["plan"], "step")),
             (Some("turn/started"), _) if is_own => {
                 self.turn = params["turn"]["id"].as_str().map(Into::into);
                 Vec::from_iter(self.interrupting.then(|| Errand::Interrupt.into()))

@@ -125,3 +125,10 @@ fn only_a_retry_that_cannot_help_ends_the_turn() {
         assert_eq!(outcome, expected, "{code} {message}");
     }
 }
+
+#[test]
+fn its_plan_is_shown_as_a_checklist() {
+    let plan = json!([{"step": "Read", "status": "completed"}, {"step": "Write", "status": "inProgress"}]);
+    let seen = working().hear(json!({"method": "turn/plan/updated", "params": {"threadId": "main", "plan": plan}}));
+    assert_eq!(seen, [Notice("its plan:\n[x] Read\n[>] Write".into())]);
+}

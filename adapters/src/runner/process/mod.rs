@@ -189,3 +189,22 @@ impl Tree {
         members
     }
 }
+
+#[cfg(test)]
+mod mangled {
+    use flightdeck_mangling::{mangled, seeded};
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn no_damaged_record_names_a_group_of_processes(line in mangled(&["1234 boot:567"])) {
+            if let Ok(id) = line.parse::<ProcessId>() {
+                prop_assert!(id.pid.as_raw_nonzero().get() > 0 && id.to_string().parse() == Ok(id));
+            }
+        }
+    }
+}

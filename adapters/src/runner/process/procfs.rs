@@ -119,3 +119,22 @@ mod tests {
         assert_eq!((parse("a", "Z", 1).is_some(), parse("a", "Z", 2).is_some()), (false, true));
     }
 }
+
+#[cfg(test)]
+mod mangled {
+    use flightdeck_mangling::{mangled, seeded};
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn no_name_of_a_program_moves_the_fields(name in mangled(&["a) Z 1 (b"])) {
+            let stat = format!("7 ({name}) S 3 4 4 0 -1 0 0 0 0 0 0 0 0 0 20 0 1 0 555 0");
+            let process = parse_stat(Pid::from_raw(7).unwrap(), &stat, "boot").unwrap();
+            prop_assert_eq!((process.id.start.as_str(), process.parent), ("boot:555", Pid::from_raw(3)));
+        }
+    }
+}

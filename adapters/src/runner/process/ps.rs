@@ -79,3 +79,20 @@ mod tests {
         assert_eq!(parse_row(&row.replace(" S ", " Z+ "), None), None);
     }
 }
+
+#[cfg(test)]
+mod mangled {
+    use flightdeck_mangling::{mangled, seeded};
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn no_row_is_marked_without_the_mark(row in mangled(&["7 3 4 S Mon Jan 5 10:00:00 2026 sh A=1"])) {
+            prop_assert!(parse_row(&row, Some(Mark::random())).is_none_or(|process| !process.marked));
+        }
+    }
+}

@@ -1,14 +1,16 @@
 //! What the use cases on an attempt share: finding it, checking the caller, and naming it in a refusal.
 
 use flightdeck_domain::attempt::{Action, Decision as Verdict};
+use flightdeck_domain::conversation::ConversationCommand;
 use flightdeck_domain::token::Scope;
-use flightdeck_domain::{AttemptId, Code, Problem};
+use flightdeck_domain::{AttemptId, Code, Problem, Text};
 use flightdeck_projections::attempt::AttemptRows;
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::QueuedTurn;
 use super::state::AttemptState;
 use crate::caller::Origin;
 use crate::log::{Decision, Done};
@@ -72,6 +74,19 @@ impl Errand<'_> {
             .boxed()
         });
         submitted.await.map_err(|problem| self.refusal(problem))
+    }
+
+    pub async fn follow_up(&self, text: Text) -> Result<Done<QueuedTurn>> {
+        let app = self.app.clone();
+        let send = self.submit(move |decision, attempt| {
+            async move {
+                attempt.allows(Action::Send)?;
+                let turn = decision.queue_turn(&app.settings, &attempt, ConversationCommand::Queue(text)).await?;
+                Ok((attempt.id, turn))
+            }
+            .boxed()
+        });
+        send.await
     }
 
     pub async fn close(&self, verdict: Verdict) -> Result<Done<AttemptId>> {

@@ -2,7 +2,6 @@
 
 use flightdeck_adapters::host::Environment;
 use flightdeck_domain::attempt::Action;
-use flightdeck_domain::conversation::ConversationCommand;
 use flightdeck_domain::review::override_reason;
 use flightdeck_domain::worktree::{EvidenceCommand, Worktree, WorktreeCommand};
 use flightdeck_domain::{AttemptId, Code, Problem};
@@ -70,15 +69,6 @@ impl App {
             let message = "its present tree has no failed check and no finding";
             return Err(errand.refusal(Problem::new(Code::IllegalTransition, message, hint)));
         };
-        let (app, text) = (self.clone(), self.texts.keep(findings).await?);
-        let send = errand.submit(move |decision, attempt| {
-            async move {
-                attempt.allows(Action::Send)?;
-                let turn = decision.queue_turn(&app.settings, &attempt, ConversationCommand::Queue(text)).await?;
-                Ok((attempt.id, turn))
-            }
-            .boxed()
-        });
-        send.await
+        errand.follow_up(self.texts.keep(findings).await?).await
     }
 }

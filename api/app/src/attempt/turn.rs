@@ -18,16 +18,7 @@ impl App {
     /// A follow-up. While a turn runs it waits, and becomes the next turn.
     pub async fn send(&self, caller: &Caller, attempt: &str, text: String) -> Result<Done<QueuedTurn>> {
         let errand = self.errand(caller, ("sendMessage", "send to"), attempt, text.clone()).await?;
-        let (app, text) = (self.clone(), self.message("message", text).await?);
-        let send = errand.submit(move |decision, attempt| {
-            async move {
-                attempt.allows(Action::Send)?;
-                let turn = decision.queue_turn(&app.settings, &attempt, ConversationCommand::Queue(text)).await?;
-                Ok((attempt.id, turn))
-            }
-            .boxed()
-        });
-        send.await
+        errand.follow_up(self.message("message", text).await?).await
     }
 
     /// With no `text`, a turn that did not end well is asked again, and one that did goes back to review.

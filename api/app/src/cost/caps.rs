@@ -3,7 +3,7 @@
 use chrono::Utc;
 use flightdeck_adapters::prices;
 use flightdeck_adapters::store::AnyConnection;
-use flightdeck_domain::agent::{AgentChoice, Capability, DriverChoice};
+use flightdeck_domain::agent::{AgentChoice, Capability, DriverChoice, is_alias_of};
 use flightdeck_domain::conversation::{Conversation, ConversationCommand, Outcome, Output};
 use flightdeck_domain::cost::{Budget, Cap, CapScope, CapState, Gauge, can_spend, is_free};
 use flightdeck_domain::{ConversationId, Failure, FailureCategory, FlightId, MicroUsd, Text};
@@ -179,8 +179,7 @@ fn is_cost_unknown(budget: &Budget, agent: &AgentChoice) -> bool {
 fn is_unlisted(budget: &Budget, agent: &AgentChoice, model: &str) -> bool {
     let provider = &agent.provider;
     // Claude Code takes these for its current models, and prices them itself.
-    let is_alias =
-        matches!(agent.driver, DriverChoice::ClaudeCode { .. }) && matches!(model, "sonnet" | "opus" | "haiku");
+    let is_alias = matches!(agent.driver, DriverChoice::ClaudeCode { .. }) && is_alias_of("anthropic", model);
     !(is_alias
         || is_free(provider, model)
         || budget.rates(provider, model).is_some()

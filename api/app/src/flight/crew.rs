@@ -160,7 +160,11 @@ impl App {
         }
         let recipe = match repo.read_file(&point.commit, Recipe::FILE).await? {
             Some(bytes) => Recipe::parse(&bytes).map_err(|problem| commit_the_fix(problem, &point))?,
-            None => Recipe::default(),
+            None => {
+                let names = repo.top_names(&point.commit).await?;
+                Recipe::refuse_misnamed(names).map_err(|problem| commit_the_fix(problem, &point))?;
+                Recipe::default()
+            }
         };
         Ok(Base { point, recipe })
     }

@@ -104,10 +104,16 @@ impl App {
     /// Nothing is launched, and the repository is not checked yet.
     pub async fn create_flight(&self, caller: &Caller, new: NewFlight) -> Result<Done<FlightId>> {
         let origin = caller.origin(Scope::Operate, "createFlight", &new)?;
+        let (title, typed) = (flight::title(&new.title)?, &new.project_path);
+        let as_typed = Folder { host: self.this_host().clone(), path: typed.clone() };
         let draft = Draft {
             id: id::fresh(),
-            title: flight::title(&new.title)?,
-            project: self.locate_project(None, &new.project_path).await?,
+            title,
+            // A project's own folder needs no look at the disk.
+            project: match self.project_in(&as_typed).await? {
+                Some(_) => as_typed,
+                None => self.locate_project(None, typed).await?,
+            },
             objective: self.text_or_blank("objective", new.objective).await?,
             folder: new.project_path,
             priority: new.priority.unwrap_or_default(),

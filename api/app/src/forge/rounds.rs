@@ -144,9 +144,9 @@ pub(crate) async fn follow(app: &App, id: &impl Id, mut follower: impl Follower)
         });
 
         let (mut due, flight, forge) = (poll, before.flight.clone(), before.forge.clone());
-        let matters = |it: &Envelope| {
-            let is_output = it.type_name.starts_with("conversation.output_");
-            it.stream == forge.as_str() || (flight.is_some() && it.flight == flight && !is_output)
+        let connection = forge.to_string();
+        let matters = move |it: &Envelope| {
+            it.stream == connection || (flight.is_some() && it.flight == flight && !it.is_output())
         };
         is_hinted = loop {
             let Some((now, version_now)) = look(app, &mut follower).await? else { break 'rounds };
@@ -162,7 +162,7 @@ pub(crate) async fn follow(app: &App, id: &impl Id, mut follower: impl Follower)
                 () = tokio::time::sleep_until(due) => break due < poll,
                 _ = requests.wait_for(|pulse| pulse.asked > asked).map(drop) => break false,
                 () = hinted, if due == poll => due = due.min(ended + AFTER_HINTS),
-                () = watch.until(matters) => {}
+                () = watch.until(matters.clone()) => {}
             }
         };
         hints = hints.resubscribe();

@@ -11,11 +11,12 @@ use flightdeck_adapters::store::{AnyConnection, Head, Transaction};
 use flightdeck_domain::log::{Custody, CustodyEvent, Envelope, Idempotency, Recorded, RequestDigest, Scrubber, Stored};
 use flightdeck_domain::{Code, Event, FlightId, Problem, ShortId, Shortened, Stream, StreamCommand, StreamError};
 use flightdeck_projections::lookup::{Alias, Reply};
-use flightdeck_projections::{Projection, Shared, Streamed, View, Views};
+use flightdeck_projections::{Projection, Saved, Shared, Streamed, View, Views};
 use serde_json::Value;
 
 use super::Done;
 use super::feed::Appended;
+use super::rows::Rows;
 use crate::Result;
 use crate::caller::{Origin, internal};
 
@@ -28,6 +29,8 @@ pub(crate) struct Decision {
     staged: Staged,
     /// Whether the transaction holds anything to commit.
     has_written: bool,
+    /// The rows that it has changed. `None` once it may have changed any.
+    saved: Option<Vec<Saved>>,
     known: Arc<Scrubber>,
 }
 
@@ -107,8 +110,16 @@ impl Decision {
 
     /// For queries across streams. They see every earlier command, but not this one's own events.
     pub async fn connection(&mut self) -> Result<&mut AnyConnection> {
-        self.views.save(self.transaction.connection()).await?;
+        self.save_views().await?;
         Ok(self.transaction.connection())
+    }
+
+    async fn save_views(&mut self) -> Result<()> {
+        let saved = self.views.save(self.transaction.connection()).await?;
+        if let Some(all) = &mut self.saved {
+            all.extend(saved);
+        }
+        Ok(())
     }
 
     /// The shortest form of `id` that has never been given out.
@@ -150,8 +161,17 @@ impl Decision {
 /// The writer's side.
 impl Decision {
     pub(super) fn new(transaction: Transaction, views: Views, known: Arc<Scrubber>) -> Self {
-        let head = transaction.head().clone();
-        Self { head, transaction, views, batch: Vec::new(), staged: Staged::default(), has_written: false, known }
+        let (head, saved) = (transaction.head().clone(), Some(Vec::new()));
+        Self {
+            head,
+            transaction,
+            views,
+            batch: Vec::new(),
+            staged: Staged::default(),
+            has_written: false,
+            saved,
+            known,
+        }
     }
 
     /// Starts a command afresh, and gives the first answer to it if it is a repeat.
@@ -220,8 +240,8 @@ impl Decision {
     /// For work on the tables themselves, which then hold all of the batch so far. The cache is dropped.
     pub(super) async fn tables(&mut self) -> Result<&mut Transaction> {
         self.insert_events().await?;
-        self.views.save(self.transaction.connection()).await?;
-        (self.views, self.has_written) = (Views::default(), true);
+        self.save_views().await?;
+        (self.views, self.has_written, self.saved) = (Views::default(), true, None);
         Ok(&mut self.transaction)
     }
 
@@ -234,14 +254,16 @@ impl Decision {
     }
 
     /// Commits the batch's events and views as one.
-    pub(super) async fn commit(mut self) -> Result<(Views, Head, Vec<Appended>)> {
+    pub(super) async fn commit(mut self, rows: &Rows) -> Result<(Views, Head, Vec<Appended>)> {
         self.insert_events().await?;
-        self.views.save(self.transaction.connection()).await?;
+        self.save_views().await?;
+        rows.withdraw(self.saved.as_deref());
         if self.has_written {
             self.transaction.commit().await?
         } else {
             self.transaction.roll_back().await?
         }
+        rows.publish(self.saved.unwrap_or_default());
         Ok((self.views, self.head, self.batch))
     }
 }

@@ -2,16 +2,17 @@
 //! reader holds up nobody. The newest events are kept in memory only to spare the database.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::sync::{Arc, Mutex};
 
 use flightdeck_adapters::store::{self, EventFilter, Store};
 use flightdeck_domain::log::{Envelope, Stored};
 use flightdeck_domain::{FlightId, Position};
 use futures::{Stream, StreamExt, TryStreamExt, stream};
-use tokio::sync::watch;
+use tokio::sync::{oneshot, watch};
 
 use crate::Result;
+use crate::host::lock;
 use crate::metrics::Metrics;
 
 const RECENT_BYTES: usize = 1024 * 1024;
@@ -44,27 +45,41 @@ impl Recent {
     }
 }
 
+type Matters = Arc<dyn Fn(&Envelope) -> bool + Send + Sync>;
+
+/// The publisher asks whether an event matters, since waking each waiter to ask would cost every commit far more.
+struct Waiter {
+    matters: Matters,
+    wake: oneshot::Sender<()>,
+}
+
 #[derive(Clone)]
 pub(super) struct Feed {
     recent: Arc<watch::Sender<Recent>>,
+    /// Locked before `recent`.
+    waiters: Arc<Mutex<Vec<Waiter>>>,
     pub metrics: Arc<Metrics>,
 }
 
 impl Feed {
     pub fn new(head: Position, metrics: Arc<Metrics>) -> Self {
-        Self { recent: Arc::new(watch::Sender::new(Recent { head, events: VecDeque::new(), bytes: 0 })), metrics }
+        let recent = Arc::new(watch::Sender::new(Recent { head, events: VecDeque::new(), bytes: 0 }));
+        Self { recent, waiters: Arc::default(), metrics }
     }
 
     /// `events` are committed, and end at `head`. Any before them that were never published here are read from the
     /// database by whoever needs them.
     pub fn publish(&self, head: Position, events: Vec<Appended>) {
+        let (mut waiters, mut woken) = (lock(&self.waiters), Vec::new());
         self.recent.send_if_modified(|recent| {
             if head <= recent.head {
                 return false;
             }
-            if head.0 - recent.head.0 != events.len() as i64 {
+            let has_gap = head.0 - recent.head.0 != events.len() as i64;
+            if has_gap {
                 (recent.events, recent.bytes) = (VecDeque::new(), 0);
             }
+            woken.extend(waiters.extract_if(.., |it| has_gap || events.iter().any(|new| (it.matters)(&new.envelope))));
             recent.head = head;
             recent.bytes += events.iter().map(Appended::bytes).sum::<usize>();
             recent.events.extend(events);
@@ -73,6 +88,7 @@ impl Feed {
             }
             true
         });
+        woken.into_iter().for_each(|waiter| _ = waiter.wake.send(()));
     }
 
     pub async fn look_around(&self, store: &Store) {
@@ -142,33 +158,53 @@ pub(crate) struct Watch {
 impl Watch {
     /// Returns once an event that `matters` has been appended since the last call. It may also return early, when it
     /// has fallen too far behind to tell. Dropping the future loses nothing.
-    pub async fn until(&mut self, matters: impl Fn(&Envelope) -> bool) {
-        loop {
-            self.feed.passes(self.seen).await;
-            let recent = self.feed.recent.borrow();
-            let found = recent.after(self.seen).is_none_or(|mut events| events.any(|event| matters(&event.envelope)));
-            self.seen = recent.head;
-            if found {
-                return;
-            }
+    pub async fn until(&mut self, matters: impl Fn(&Envelope) -> bool + Send + Sync + 'static) {
+        self.wait(Arc::new(matters)).await;
+    }
+
+    async fn wait(&mut self, matters: Matters) {
+        if let Some(woken) = self.enlist(matters) {
+            let _ = woken.await;
+            self.seen = self.feed.head();
         }
+    }
+
+    /// `None` when there is no need to wait.
+    fn enlist(&mut self, matters: Matters) -> Option<oneshot::Receiver<()>> {
+        let (mut waiters, recent) = (lock(&self.feed.waiters), self.feed.recent.borrow());
+        let seen = std::mem::replace(&mut self.seen, recent.head);
+        if recent.after(seen)?.any(|event| matters(&event.envelope)) {
+            return None;
+        }
+        if waiters.len() == waiters.capacity() {
+            waiters.retain(|waiter| !waiter.wake.is_closed());
+        }
+        let (wake, woken) = oneshot::channel();
+        waiters.push(Waiter { matters, wake });
+        Some(woken)
     }
 
     /// Ticks at once, and then after each event that `matters`. Those that come while nobody asks for the next tick
     /// are told by one.
-    pub fn ticks<F: Fn(&Envelope) -> bool>(self, matters: F) -> impl Stream<Item = ()> + use<F> {
+    pub fn ticks<F: Fn(&Envelope) -> bool + Send + Sync + 'static>(
+        self,
+        matters: F,
+    ) -> impl Stream<Item = ()> + use<F> {
+        let matters: Matters = Arc::new(matters);
         stream::once(async {}).chain(stream::unfold((self, matters), |(mut watch, matters)| async move {
-            watch.until(&matters).await;
+            watch.wait(matters.clone()).await;
             Some(((), (watch, matters)))
         }))
     }
 
     /// A working agent's output is most of a Flight's events, and changes nothing that is waited for here.
     pub async fn until_change_of(&mut self, flight: Option<&FlightId>) {
-        self.until(|it| it.flight.as_ref() == flight && !it.type_name.starts_with("conversation.output_")).await;
+        let flight = flight.cloned();
+        self.until(move |event| event.flight == flight && !event.is_output()).await;
     }
 
     pub async fn until_change_in(&mut self, streams: &[&str]) {
-        self.until(|envelope| streams.contains(&envelope.stream.as_str())).await;
+        let streams = Vec::from_iter(streams.iter().map(ToString::to_string));
+        self.until(move |event| streams.contains(&event.stream)).await;
     }
 }

@@ -5,8 +5,10 @@ mod backup;
 mod decision;
 mod export;
 mod feed;
+mod past;
 mod rebuild;
 mod redact;
+mod rows;
 mod search;
 mod verify;
 mod writer;
@@ -15,19 +17,17 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
-use crate::metrics::Metrics;
-use chrono::{DateTime, Utc};
 use flightdeck_adapters::host::HostError;
 use flightdeck_adapters::remote::Errand;
 use flightdeck_adapters::scrub::KnownSecrets;
 pub use flightdeck_adapters::store::EventFilter;
 use flightdeck_adapters::store::{self, Connection, DatabaseUrl, Head, Store};
-use flightdeck_domain::log::{Recorded, Stored};
+use flightdeck_domain::log::Stored;
 use flightdeck_domain::{Code, LogId, Position, Problem};
 use flightdeck_projections::lookup::Reply;
-use flightdeck_projections::{Shared, Streamed, View, Views};
+use flightdeck_projections::{Shared, Streamed, View};
 use futures::future::BoxFuture;
-use futures::{FutureExt, Stream, TryStreamExt};
+use futures::{FutureExt, Stream};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -35,15 +35,18 @@ pub(crate) use self::decision::Decision;
 pub use self::export::ExportPage;
 use self::feed::Feed;
 pub(crate) use self::feed::Watch;
+pub use self::past::AsOf;
 pub use self::rebuild::Rebuilt;
 pub use self::redact::Redaction;
+use self::rows::Rows;
 pub use self::search::Search;
 pub(crate) use self::verify::Checkpoints;
 pub use self::verify::{Evidence, Verification};
 use self::writer::Writer;
 use crate::caller::{Origin, internal};
+use crate::metrics::Metrics;
 use crate::step::Steps;
-use crate::{Result, id};
+use crate::{Result, Settings, id};
 
 /// How many events are read at a time when many are folded.
 const PAGE: usize = 1000;
@@ -52,6 +55,7 @@ pub struct Log {
     id: LogId,
     store: Store,
     feed: Feed,
+    rows: Rows,
     writer: Writer,
     is_dormant: AtomicBool,
     is_read_only: bool,
@@ -80,15 +84,9 @@ impl Done<serde_json::Value> {
     }
 }
 
-/// A moment of the log. It includes the events at it.
-#[derive(Clone, Copy, Debug)]
-pub enum AsOf {
-    Position(Position),
-    Time(DateTime<Utc>),
-}
-
 impl Log {
-    pub(crate) async fn open(url: &DatabaseUrl, known: KnownSecrets, is_read_only: bool) -> Result<Self> {
+    pub(crate) async fn open(url: &DatabaseUrl, known: KnownSecrets, settings: &Settings) -> Result<Self> {
+        let is_read_only = settings.read_only;
         let store = if is_read_only { Store::open_as_it_is(url).await? } else { Store::open(url, id::fresh()).await? };
         let metrics = Arc::<Metrics>::default();
         match is_read_only {
@@ -97,13 +95,16 @@ impl Log {
         }
         let head = store.head().await?;
         let feed = Feed::new(head.position, metrics.clone());
-        let (is_dormant, writer) =
-            (store.is_dormant().await?.into(), Writer::spawn(store.clone(), feed.clone(), known.clone()));
+        let is_dormant = store.is_dormant().await?.into();
+        let rows = Rows::new(settings.database_url.is_none() && !is_read_only);
+        let writer =
+            Writer::spawn(store.clone(), feed.clone(), rows.clone(), known.clone(), settings.limits.largest_batch);
         Ok(Self {
             id: head.log,
             writer,
             store,
             feed,
+            rows,
             is_dormant,
             is_read_only,
             upkeep: Default::default(),
@@ -215,7 +216,10 @@ impl Log {
     }
 
     pub async fn view<V: View>(&self, id: &str) -> Result<Option<Shared<V>>> {
-        Ok(self.views(&[id]).await?.pop())
+        match self.rows.get(id) {
+            Ok(row) => Ok(Some(row)),
+            Err(miss) => Ok(self.views(&[id]).await?.pop().inspect(|row| self.rows.fill(miss, row))),
+        }
     }
 
     pub async fn views<V: View>(&self, ids: &[impl AsRef<str> + Sync]) -> Result<Vec<Shared<V>>> {
@@ -239,90 +243,5 @@ impl Log {
     /// Take it before reading state, and no change after that reading can be missed.
     pub(crate) fn watch(&self) -> Watch {
         self.feed.watch()
-    }
-
-    /// Checks that `position` is in this log, which `log` must be if it is given. With no position, gives the head.
-    pub async fn check_position(&self, position: Option<Position>, log: Option<&str>) -> Result<Position> {
-        if log.is_some_and(|log| log != self.id.as_str()) {
-            let message = format!("that position belongs to another log; this one is {}", self.id);
-            return Err(Problem::new(Code::WrongLog, message, "drop what was read so far, and start from position 0."));
-        }
-        // With no wait for the database, "now" is fixed before the caller can do anything else.
-        let Some(position) = position else { return Ok(self.feed.head()) };
-        match self.head().await?.position {
-            head if position > head => Err(Problem::new(
-                Code::PositionPastHead,
-                format!("position {position} is past the head of the log, which is {head}"),
-                "use a position that this server gave out. If the log was replaced, start from position 0.",
-            )),
-            _ => Ok(position),
-        }
-    }
-
-    /// A log that went back to an older backup keeps its id, and gives the same positions to other events.
-    pub async fn check_hash(&self, position: Position, hash: &str) -> Result<()> {
-        if self.events(&EventFilter::at(position), 1).await?.pop().is_some_and(|event| event.hash == hash) {
-            return Ok(());
-        }
-        let message = format!("event {position} does not have that hash, so it is of another history than this log's");
-        Err(Problem::new(Code::WrongLog, message, "drop what was read so far, and start from position 0."))
-    }
-
-    pub async fn locate(&self, as_of: AsOf) -> Result<Position> {
-        match as_of {
-            AsOf::Position(position) => self.check_position(Some(position), None).await,
-            AsOf::Time(time) if time > Utc::now().max(self.head().await?.at) => {
-                let hint = "give a time that has passed, or leave `asOf` out for the present.";
-                Err(Problem::new(Code::PositionPastHead, format!("{time} is in the future"), hint))
-            }
-            AsOf::Time(time) => Ok(store::position_at(&mut *self.read().await?, time).await?),
-        }
-    }
-
-    /// Folds the events that pass `filter` into views of their own, by the same code that keeps the live ones.
-    pub(crate) async fn replay(&self, filter: EventFilter) -> Result<Views> {
-        let mut views = Views::default();
-        let mut pages = std::pin::pin!(self.pages(filter));
-        while let Some(page) = pages.try_next().await? {
-            for stored in page {
-                views.apply(None, flightdeck_projections::Projection::ALL, &stored.read()?).await?;
-            }
-        }
-        Ok(views)
-    }
-
-    /// An entity's row as it was at `position`, from its own stream.
-    pub async fn row_as_of<E: Streamed>(&self, id: &E::Id, position: Position) -> Result<Option<Shared<E::View>>> {
-        let filter = EventFilter { stream: Some(id.to_string()), through: Some(position), ..EventFilter::default() };
-        Ok(self.replay(filter).await?.folded(id.as_ref()))
-    }
-
-    /// Like [`Self::row`], and as of a position if one is given.
-    pub(crate) async fn row_through<E: Streamed>(&self, id: &E::Id, at: Option<Position>) -> Result<Shared<E::View>> {
-        let Some(at) = at else { return self.row::<E>(id).await };
-        self.row_as_of::<E>(id, at).await?.ok_or_else(|| internal(format!("{} {id} had no view at {at}", E::KIND)))
-    }
-
-    /// Every event of these types in one stream, as far as `through`.
-    pub(crate) async fn history(
-        &self,
-        stream: &str,
-        types: &[&'static str],
-        through: Option<Position>,
-    ) -> Result<Vec<Recorded>> {
-        let filter =
-            EventFilter { stream: Some(stream.into()), types: types.to_vec(), through, ..EventFilter::default() };
-        let stored: Vec<_> = self.pages(filter).try_concat().await?;
-        stored.iter().map(|stored| Ok(stored.read()?)).collect()
-    }
-
-    /// No connection is held between pages, so a slow reader pins nothing in the database.
-    pub(crate) fn pages(&self, filter: EventFilter) -> impl Stream<Item = Result<Vec<Stored>>> {
-        futures::stream::try_unfold(Some(filter), move |filter| async move {
-            let Some(filter) = filter else { return Ok(None) };
-            let page = self.events(&filter, PAGE).await?;
-            let rest = page.get(PAGE - 1).map(|last| EventFilter { after: last.position, ..filter });
-            Ok(Some((page, rest)))
-        })
     }
 }

@@ -5,8 +5,10 @@ use flightdeck_domain::token::Scope;
 use flightdeck_projections::{Projection, Views, fingerprints};
 use futures::FutureExt;
 use serde::{Deserialize, Serialize};
+use tokio::task::spawn_blocking;
 
 use super::{Done, PAGE};
+use crate::caller::internal;
 use crate::metrics::Metrics;
 use crate::{App, Caller, Result};
 
@@ -50,16 +52,21 @@ pub(super) async fn refill(transaction: &mut Transaction, projections: &[Project
         for projection in projections {
             projection.clear(transaction.connection()).await?;
         }
-        let (mut views, mut filter) = (Views::default(), EventFilter::default());
+        let (mut views, mut filter, mut decoded) = (Views::default(), EventFilter::default(), Vec::new());
         loop {
             metrics.projection_lag.set(head.0 - filter.after.0);
             let page = store::read_events(transaction.connection(), &filter, PAGE).await?;
-            let Some(last) = page.last() else { return Ok(()) };
-            filter.after = last.position;
-            for stored in page {
-                views.apply(Some(transaction.connection()), projections, &stored.read()?).await?;
+            filter.after = page.last().map_or(filter.after, |last| last.position);
+            // The next page is decoded while this one is folded.
+            let next = spawn_blocking(move || page.iter().map(|stored| Ok(stored.read()?)).collect::<Result<Vec<_>>>());
+            for recorded in &decoded {
+                views.apply(Some(transaction.connection()), projections, recorded).await?;
             }
             views.save(transaction.connection()).await?;
+            decoded = next.await.map_err(|error| internal(error.to_string()))??;
+            if decoded.is_empty() {
+                return Ok(());
+            }
         }
     };
     let filled = fill.await;

@@ -15,11 +15,12 @@ use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
 use super::feed::Feed;
+use super::rows::Rows;
 use super::{Decision, Done};
 use crate::Result;
 use crate::caller::{Origin, internal};
 
-const LARGEST_BATCH: usize = 256;
+const LONGEST_QUEUE: usize = 1024;
 /// How often an idle writer looks for events that another server appended.
 const LOOK_AROUND: Duration = Duration::from_secs(1);
 
@@ -37,10 +38,10 @@ pub(super) struct Writer {
 }
 
 impl Writer {
-    pub fn spawn(store: Store, feed: Feed, known: KnownSecrets) -> Self {
-        let (jobs, queue) = mpsc::channel(4 * LARGEST_BATCH);
+    pub fn spawn(store: Store, feed: Feed, rows: Rows, known: KnownSecrets, largest_batch: usize) -> Self {
+        let (jobs, queue) = mpsc::channel(LONGEST_QUEUE);
         let stopping = CancellationToken::new();
-        tokio::spawn(Batcher { store, feed, known, cache: None }.run(queue, stopping.clone()));
+        tokio::spawn(Batcher { store, feed, rows, known, largest_batch, cache: None }.run(queue, stopping.clone()));
         Self { jobs, stopping }
     }
 
@@ -61,7 +62,9 @@ impl Writer {
 struct Batcher {
     store: Store,
     feed: Feed,
+    rows: Rows,
     known: KnownSecrets,
+    largest_batch: usize,
     /// The views in memory, and the head that they are true for. A failed batch leaves none.
     cache: Option<(Views, Head)>,
 }
@@ -73,9 +76,13 @@ impl Batcher {
             tokio::select! {
                 biased;
                 () = stopping.cancelled() => return,
-                count = queue.recv_many(&mut waiting, LARGEST_BATCH) => if count == 0 { return },
+                count = queue.recv_many(&mut waiting, self.largest_batch) => if count == 0 { return },
                 () = tokio::time::sleep(LOOK_AROUND) => {
+                    let known = self.feed.head();
                     self.feed.look_around(&self.store).await;
+                    if self.feed.head() != known {
+                        self.rows.forget();
+                    }
                     continue;
                 }
             }
@@ -96,13 +103,19 @@ impl Batcher {
     async fn write(&mut self, jobs: Vec<Job>) -> Result<Vec<Answer>> {
         let cache = self.cache.take();
         let transaction = self.store.begin().await?;
-        let views = cache.filter(|(_, head)| head == transaction.head()).map(|(views, _)| views).unwrap_or_default();
+        let views = match cache {
+            Some((views, head)) if head == *transaction.head() => views,
+            _ => {
+                self.rows.forget();
+                Views::default()
+            }
+        };
         let mut decision = Decision::new(transaction, views, self.known.now());
         let mut answers = Vec::with_capacity(jobs.len());
         for job in jobs {
             answers.push(Self::decide(&mut decision, job).await?);
         }
-        let (views, head, appended) = decision.commit().await?;
+        let (views, head, appended) = decision.commit(&self.rows).await?;
         self.feed.publish(head.position, appended);
         self.cache = Some((views, head));
         Ok(answers)

@@ -39,7 +39,7 @@ impl Reconciler for Captures {
     type Item = String;
 
     fn wakes_on(event: &Envelope) -> bool {
-        !event.type_name.starts_with("conversation.output_")
+        !event.is_output()
             && event.type_name != "flight.created"
             && (event.flight.is_some() || event.stream.starts_with(ConversationId::PREFIX))
     }

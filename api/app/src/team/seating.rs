@@ -53,11 +53,17 @@ impl App {
             host: Some(settings.host.to_string()),
             ..Crew::default()
         };
-        let mut muster = self.muster(&self.folder_of(project).await?, &crew, None).await?;
+        let folder = self.folder_of(project).await?;
+        let mut muster = match self.muster(&folder, &crew, None).await {
+            // In a worktree of its own, what it changes reaches nobody. So it may do without the template's profile.
+            Err(problem) if problem.code == Code::Unsupported && settings.profile.is_none() && !settings.shared => {
+                self.muster(&folder, &Crew { profile: None, ..crew }, None).await?
+            }
+            muster => muster?,
+        };
         let mut seat = muster.seats.pop().ok_or_else(|| internal("a role got no seat"))?;
-        let mut parts = Vec::from_iter(
-            seat.agent.driver.can(Capability::Instructions).then(|| wording::introduction(name, template)),
-        );
+        let introduction = wording::introduction(name, template, seat.agent.driver.can(Capability::Mcp));
+        let mut parts = Vec::from_iter(seat.agent.driver.can(Capability::Instructions).then_some(introduction));
         for text in seat.conduct.instructions.iter().chain(&settings.instructions) {
             parts.push(self.whole_text(text).await?);
         }

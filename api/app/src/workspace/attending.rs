@@ -82,8 +82,9 @@ async fn spec_of(app: &App, row: &Shared<Terminal>) -> Result<RunSpec> {
     let (cwd, environment) = match terms.carrier == terms.folder.host {
         true => (terms.folder.path.clone(), machine.environment_for(&app.vault.get(&row.id).await?)),
         false => {
-            let destination = app.destination_of(&app.log.row::<Host>(&terms.folder.host).await?).await?;
-            let over_ssh = serde_json::json!(OverSsh { destination, folder: terms.folder.path.clone() });
+            let host = app.log.row::<Host>(&terms.folder.host).await?;
+            let (destination, home) = (app.destination_of(&host).await?, host.require_usable()?.folder.clone());
+            let over_ssh = serde_json::json!(OverSsh { destination, home, folder: terms.folder.path.clone() });
             ("/".into(), Environment::default().with(OverSsh::VARIABLE, over_ssh.to_string()))
         }
     };

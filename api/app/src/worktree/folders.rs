@@ -69,8 +69,9 @@ async fn end_preparing(app: &App, row: &Shared<Worktree>) -> Result<()> {
     Ok(app.site_repo(row).await?.end_preparing(site_of(row)?.path.as_ref()).await?)
 }
 
-fn is_cancel(row: &Shared<Worktree>, event: &Envelope) -> bool {
-    event.stream == row.id && event.type_name == "worktree.removal_requested"
+async fn until_cancelled(row: &Shared<Worktree>, watch: &mut Watch) {
+    let id = row.id.clone();
+    watch.until(move |event| event.stream == id && event.type_name == "worktree.removal_requested").await;
 }
 
 /// Checks may take long, so a cancel cuts them short. A rework is seen through.
@@ -80,7 +81,7 @@ async fn do_duty(app: &App, row: &Shared<Worktree>, mut watch: Watch) -> Result<
         false => app.rework(row).await,
         true => tokio::select! {
             checked = app.check(&id) => checked,
-            () = watch.until(|event| is_cancel(row, event)) => {
+            () = until_cancelled(row, &mut watch) => {
                 app.hosts.get(&row.plan.host).outwait_dropped().await;
                 Ok(())
             }
@@ -109,7 +110,7 @@ async fn make(app: &App, row: &Shared<Worktree>, mut watch: Watch) -> Result<()>
     };
     let checked_out = tokio::select! {
         checked_out = check_out => Some(checked_out),
-        () = watch.until(|event| is_cancel(row, event)) => None,
+        () = until_cancelled(row, &mut watch) => None,
     };
     let Some(checked_out) = checked_out else {
         app.hosts.get(&row.plan.host).outwait_dropped().await;

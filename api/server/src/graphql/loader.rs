@@ -5,6 +5,7 @@ use std::marker::PhantomData;
 
 use async_graphql::Context;
 use async_graphql::dataloader::{DataLoader, Loader};
+use async_trait::async_trait;
 use flightdeck_app::App;
 use flightdeck_domain::mirror::Mirror;
 use flightdeck_domain::project::Project;
@@ -46,6 +47,7 @@ impl Loaders {
 
 pub struct AttemptsOfFlights(App);
 
+#[async_trait]
 impl Loader<FlightId> for AttemptsOfFlights {
     type Value = Vec<AttemptRows>;
     type Error = Problem;
@@ -62,6 +64,7 @@ impl Loader<FlightId> for AttemptsOfFlights {
 /// The rows of one view, by id.
 pub struct Rows<V>(App, PhantomData<V>);
 
+#[async_trait]
 impl<V: View> Loader<String> for Rows<V> {
     type Value = Shared<V>;
     type Error = Problem;

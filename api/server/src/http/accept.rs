@@ -103,3 +103,22 @@ mod tests {
         assert!(!is_json("text/plain") && !is_json("application/json; charset=utf-16"));
     }
 }
+
+#[cfg(test)]
+mod mangled {
+    use flightdeck_mangling::{mangled, seeded};
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn only_a_format_that_was_asked_for_is_chosen(text in mangled(&["application/json;q=0.5, text/event-stream, */*;q=0"])) {
+            let Ok(value) = text.parse() else { return Ok(()) };
+            let chosen = formats(&HeaderMap::from_iter([(header::ACCEPT, value)]));
+            prop_assert!(!chosen.contains(&Format::EventStream) || text.contains("text/"));
+        }
+    }
+}

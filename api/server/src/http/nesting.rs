@@ -131,3 +131,22 @@ mod tests {
         assert!(!expands(1, "...F0"));
     }
 }
+
+#[cfg(test)]
+mod mangled {
+    use flightdeck_mangling::{mangled, seeded};
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn no_string_hides_brackets_that_the_parser_would_see(text in mangled(&[r#""a\"b" """c\""" d""" # e"#])) {
+            let deep = format!("{{ f(a: [{text}\n {}{}]) }}", "[".repeat(LIMIT), "]".repeat(LIMIT));
+            let has_deep_list = |document| format!("{document:?}").contains(&"List([".repeat(LIMIT));
+            prop_assert!(check_text(&deep).is_err() || !async_graphql::parser::parse_query(&deep).is_ok_and(has_deep_list));
+        }
+    }
+}

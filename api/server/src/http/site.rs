@@ -200,3 +200,22 @@ mod tests {
         );
     }
 }
+
+#[cfg(test)]
+mod mangled {
+    use flightdeck_mangling::{mangled, seeded};
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn no_spelling_of_a_strange_name_is_admitted(text in mangled(&["http://evil.test:80", "evil.test:1@evil.test"])) {
+            let sites = Sites::new([127, 0, 0, 1].into(), &["https://deck.test".into()]).unwrap();
+            let is_admitted = sites.admits_host(&text) || sites.admits_origin(&text, "localhost");
+            prop_assert!(!(is_admitted && text.contains("evil")));
+        }
+    }
+}

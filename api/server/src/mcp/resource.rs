@@ -68,3 +68,22 @@ pub(super) fn resolve(uri: &str) -> Result<(&'static Tool, Map<String, Value>), 
         )
     })
 }
+
+#[cfg(test)]
+mod mangled {
+    use flightdeck_mangling::{mangled, seeded};
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn an_argument_comes_only_from_the_uri(path in mangled(&["flights/F-7K2Q", "flights"])) {
+            for value in resolve(&format!("{SCHEME}{path}")).into_iter().flat_map(|(_, arguments)| arguments.into_values()) {
+                prop_assert!(value.as_str().is_some_and(|value| value.len() <= 3 * path.len()));
+            }
+        }
+    }
+}

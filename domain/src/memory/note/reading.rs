@@ -5,7 +5,7 @@ use sha2::{Digest, Sha256};
 use yaml_serde::{Mapping, Value};
 
 use super::{BY_PATH, FOLDER, LARGEST, LONGEST_TITLE, Note, UNMANAGED, distinct, links};
-use crate::{headline, settings_file};
+use crate::{headline, saved};
 
 /// As milliseconds, anything less would be before 1974.
 const LAST_IN_SECONDS: i64 = 100_000_000_000;
@@ -74,9 +74,11 @@ fn decode(bytes: &[u8]) -> Read<String> {
         _ => &[],
     };
     let binary = || (Flaw::Binary, "it is not text".to_owned());
-    let text = settings_file::decode(&[mark, bytes].concat()).map_err(|line| match bytes.contains(&0) {
-        true => binary(),
-        false => (Flaw::InvalidEncoding, format!("line {line} is not UTF-8. Save it as UTF-8")),
+    let text = saved::decode(&[mark, bytes].concat()).map_err(|fault| match fault {
+        saved::NotText::Malformed(line) if !bytes.contains(&0) => {
+            (Flaw::InvalidEncoding, format!("line {line} is not UTF-8. Save it as UTF-8"))
+        }
+        _ => binary(),
     })?;
     match text.replace("\r\n", "\n").replace('\r', "\n") {
         text if text.contains('\0') => Err(binary()),

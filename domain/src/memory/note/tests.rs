@@ -120,6 +120,8 @@ fn links_go_by_id_title_or_file_and_never_guess() {
 }
 
 proptest! {
+    #![proptest_config(flightdeck_mangling::seeded())]
+
     #[test]
     fn whatever_is_written_reads_back(title in "[^\\p{C}\\s](\\PC{0,20}[^\\p{C}\\s])?", body in "(---\n|[a-z]: |\n|\\PC){0,30}") {
         let note = read(Note::blank(ID, &title).written(change(&title, &body), "", new_year()).unwrap()).unwrap();

@@ -33,10 +33,10 @@ impl Witnesses {
     pub fn read(&self) -> Result<Evidence, Problem> {
         let mut checkpoints = Vec::new();
         for path in &self.checkpoints {
-            let text = std::fs::read_to_string(path).map_err(cannot(format!("read {}", path.display())))?;
+            let text = crate::arguments::text_in(path)?;
             let hint = "it holds what `flightdeck log checkpoint` printed, once or several times.";
             let refuse = |why: String| Problem::invalid(format!("{} {why}", path.display()), hint);
-            let found = serde_json::Deserializer::from_str(text.trim_start_matches('\u{feff}')).into_iter();
+            let found = serde_json::Deserializer::from_str(&text).into_iter();
             let found: Vec<_> =
                 found.collect::<Result<_, _>>().map_err(|error| refuse(format!("cannot be read: {error}")))?;
             if found.is_empty() {

@@ -134,6 +134,9 @@ fn check_repository(findings: &mut Findings, globals: &Globals) {
                 (Ok(_), Err(uncommitted)) => findings.add(Recipe::FILE, Status::Warning, Err(uncommitted)),
                 (found, _) => findings.add(Recipe::FILE, Status::Failed, found),
             };
+            if let Err(problem) = require_copies(&top) {
+                findings.add("copy", Status::Warning, Err(problem));
+            }
             findings.add("identity", Status::Failed, identity(&top));
         }
         // Being outside any repository is no fault, unless one was named.
@@ -161,10 +164,25 @@ fn base_branch(top: &Path) -> Result<String, Problem> {
 fn recipe(top: &Path) -> Result<String, Problem> {
     let committed = || git::output(top, &["cat-file", "blob", &format!("HEAD:{}", Recipe::FILE)]).ok();
     let Some(bytes) = std::fs::read(top.join(Recipe::FILE)).ok().or_else(committed) else {
+        let names = std::fs::read_dir(top).into_iter().flatten().flatten();
+        Recipe::refuse_misnamed(names.filter_map(|entry| entry.file_name().into_string().ok()))?;
         return Ok("none; `flightdeck init` proposes one".into());
     };
     let Recipe { copy, setup, teardown, .. } = Recipe::parse(&bytes)?;
     Ok(format!("{} to copy, {} to set up, {} to tear down", copy.len(), setup.len(), teardown.len()))
+}
+
+/// A launch goes on without them, since not everyone has each file. So only here does a misspelt name show.
+fn require_copies(top: &Path) -> Result<(), Problem> {
+    let recipe = std::fs::read(top.join(Recipe::FILE)).ok().and_then(|bytes| Recipe::parse(&bytes).ok());
+    for pattern in recipe.unwrap_or_default().copy {
+        let glob = format!(":(glob){}", pattern.trim_end_matches('/'));
+        if git::output(top, &["ls-files", "--others", "--", &glob, &format!("{glob}/**")])?.is_empty() {
+            let message = format!("`{pattern}` matches no untracked or ignored file");
+            return Err(Problem::new(Code::InvalidConfig, message, "check its spelling and its letter case."));
+        }
+    }
+    Ok(())
 }
 
 fn require_committed(top: &Path) -> Result<(), Problem> {

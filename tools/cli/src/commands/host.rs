@@ -269,5 +269,5 @@ pub(super) fn print_file(globals: &Globals, file: &Value) -> Outcome {
     if file["cut"] == true {
         terminal::warn("this is only its first MiB");
     }
-    terminal::print_exactly(&bytes_of(file)?)
+    terminal::print_content(&bytes_of(file)?)
 }

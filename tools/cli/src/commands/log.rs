@@ -152,7 +152,7 @@ async fn export(client: &Client) -> Outcome {
     while let Some(after) = next {
         bar.set_position(after.parse().unwrap_or_default());
         let part: Part = client.query(query, json!({ "through": head.to_string(), "after": after })).await?;
-        bar.suspend(|| terminal::print_exactly(part.lines.as_bytes()))?;
+        bar.suspend(|| terminal::print_content(part.lines.as_bytes()))?;
         next = part.next;
     }
     Ok(())

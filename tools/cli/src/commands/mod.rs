@@ -42,6 +42,7 @@ mod rework;
 pub mod server;
 mod session;
 mod show;
+mod subject;
 mod supervise;
 mod sync;
 mod task;
@@ -56,10 +57,9 @@ mod workspace;
 
 use clap::CommandFactory;
 
+use self::subject::{Either, OneFlight, Target, Waiting, warn_about, warn_about_work};
 use crate::arguments::{Arguments, Globals};
 use crate::failure::Outcome;
-use crate::reply::{Attempt, Work};
-use crate::terminal;
 
 #[derive(clap::Subcommand)]
 pub enum Verb {
@@ -372,59 +372,6 @@ impl Verb {
             Self::Stop => server::stop(globals).await,
             Self::Completions { shell } => completions(shell, globals),
         }
-    }
-}
-
-#[derive(clap::Args)]
-pub struct Target {
-    /// An attempt's id, such as A-7K2Q
-    attempt: String,
-}
-
-impl Target {
-    async fn find(&self, globals: &Globals) -> Outcome<(crate::client::Client, Attempt)> {
-        let client = globals.connect().await?;
-        let attempt = client.attempt(&self.attempt).await?;
-        Ok((client, attempt))
-    }
-}
-
-#[derive(clap::Args)]
-pub struct Either {
-    /// An attempt's id, such as A-7K2Q, or a conversation's, such as C-5T1B
-    id: String,
-}
-
-impl Either {
-    async fn find(&self, globals: &Globals) -> Outcome<(crate::client::Client, Work)> {
-        let client = globals.connect().await?;
-        let work = client.work(&self.id).await?;
-        Ok((client, work))
-    }
-}
-
-#[derive(clap::Args)]
-pub struct OneFlight {
-    /// A Flight's id, such as F-3M9X
-    flight: String,
-}
-
-#[derive(clap::Args)]
-pub struct Waiting {
-    /// Return at once, and leave the agents at work
-    #[arg(long, short)]
-    detach: bool,
-}
-
-fn warn_about<'a>(attempts: impl IntoIterator<Item = &'a Attempt>) {
-    for attempt in attempts {
-        warn_about_work(&attempt.clone().into());
-    }
-}
-
-fn warn_about_work(work: &Work) {
-    if let Some(warning) = work.warning() {
-        terminal::warn(format!("{}: {}", work.short_id(), terminal::with_hint(warning)));
     }
 }
 

@@ -1,16 +1,16 @@
 //! `plan` and `cooperate`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use flightdeck_domain::{Code, Problem, settings_file};
+use flightdeck_domain::{Code, Problem};
 use serde::Deserialize;
 use serde_json::json;
 
 use super::OneFlight;
 use super::review::Gate;
-use crate::arguments::{Globals, text_or_stdin};
+use crate::arguments::{Globals, text_in, text_or_stdin};
 use crate::client::Client;
-use crate::failure::{Failure, Outcome, Refusal, cannot};
+use crate::failure::{Failure, Outcome, Refusal};
 use crate::reply::Flight;
 use crate::{terminal, view};
 
@@ -100,7 +100,7 @@ async fn apply(globals: &Globals, client: &Client, flight: Flight, file: Option<
         repair_turn: Option<u32>,
         position: String,
     }
-    let input = json!({ "flightId": flight.id, "text": file.as_deref().map(read).transpose()?, "environment": client.environment() });
+    let input = json!({ "flightId": flight.id, "text": file.as_deref().map(text_in).transpose()?, "environment": client.environment() });
     loop {
         let applied: Applied =
             client.mutate("applyPlan", input.clone(), "flight { ...FlightParts } repairTurn position").await?;
@@ -108,21 +108,6 @@ async fn apply(globals: &Globals, client: &Client, flight: Flight, file: Option<
         terminal::note("The plan cannot be read, so the planner is asked to repair it.");
         hear_planner(globals, client, &applied.flight, applied.position, turn).await?;
     }
-}
-
-fn read(file: &Path) -> Result<String, Problem> {
-    if file == Path::new("-") {
-        return text_or_stdin("-".into());
-    }
-    let bytes = std::fs::read(file).map_err(cannot(format!("read {}", file.display())))?;
-    let not_text = |line| {
-        Problem::new(
-            Code::InvalidPlan,
-            format!("{}, line {line}: this is not UTF-8", file.display()),
-            "save it as UTF-8.",
-        )
-    };
-    settings_file::decode(&bytes).map_err(not_text)
 }
 
 /// Prints the Flight with its plan.

@@ -12,7 +12,7 @@ use flightdeck_domain::{Code, Problem, settings_file};
 use serde::{Deserialize, Serialize};
 
 pub use self::table::{Layer, Values, variable, variable_for};
-pub use self::value::Database;
+pub use self::value::{Database, in_home};
 use crate::failure::cannot;
 
 const FILE: &str = "config.toml";

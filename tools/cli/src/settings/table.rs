@@ -33,6 +33,7 @@ macro_rules! settings {
 
         impl Layer {
             pub fn from_environment() -> Result<Self, Problem> {
+                refuse_misspelt(std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()), &[$(stringify!($key)),*])?;
                 Ok(Self { $($key: read_variable(stringify!($key))?,)* })
             }
 
@@ -161,6 +162,7 @@ impl Values {
             lease: Duration::from_secs(self.lease_seconds.0),
             forge_poll: Duration::from_secs(self.forge_poll_seconds.0),
             web_fetch_private_hosts: self.web_fetch_private_hosts.0.clone(),
+            ..Limits::default()
         }
     }
 }
@@ -173,6 +175,21 @@ pub fn variable_for(key: &str) -> String {
 pub fn variable(key: &str) -> Option<String> {
     let text = std::env::var_os(variable_for(key))?.to_string_lossy().into_owned();
     (!text.trim().is_empty()).then_some(text)
+}
+
+/// Agents and scripts have variables of their own with this prefix, so only one that is nearly a setting's is refused.
+fn refuse_misspelt(names: impl Iterator<Item = String>, keys: &[&str]) -> Result<(), Problem> {
+    let known = Vec::from_iter(keys.iter().map(|key| variable_for(key)));
+    for name in names.filter(|name| !known.contains(name)) {
+        if let Some(meant) = known.iter().find(|known| flightdeck_domain::is_misspelling(&name, known)) {
+            return Err(Problem::new(
+                Code::InvalidConfig,
+                format!("{name} is no setting"),
+                format!("did you mean {meant}?"),
+            ));
+        }
+    }
+    Ok(())
 }
 
 fn read_variable<T: Value>(key: &str) -> Result<Option<T>, Problem> {

@@ -34,8 +34,12 @@ written_as_string!(Address, Database, Folder);
 
 /// `path` with `~` as the home folder, starting at `folder` if it is relative.
 pub fn anchor(path: &Path, folder: &Path) -> PathBuf {
-    let in_home = path.strip_prefix("~").ok().and_then(|rest| Some(dirs::home_dir()?.join(rest)));
-    in_home.unwrap_or_else(|| folder.join(path)).components().collect()
+    in_home(path).unwrap_or_else(|| folder.join(path)).components().collect()
+}
+
+/// `None` unless it starts with `~`.
+pub fn in_home(path: &Path) -> Option<PathBuf> {
+    Some(dirs::home_dir()?.join(path.strip_prefix("~").ok()?))
 }
 
 #[derive(Clone, Copy, Deserialize)]
@@ -104,7 +108,13 @@ impl FromStr for Folder {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        if text.trim().is_empty() { Err("the path is empty".into()) } else { Ok(Self(Some(text.into()))) }
+        match text.split('/').next().unwrap_or_default() {
+            _ if text.trim().is_empty() => Err("the path is empty".into()),
+            first if first.starts_with(['$', '~']) && first != "~" => {
+                Err(format!("`{first}` is not expanded here; write the whole path, or start it with `~/`"))
+            }
+            _ => Ok(Self(Some(text.into()))),
+        }
     }
 }
 
@@ -262,5 +272,26 @@ impl FromStr for Programs {
 impl Value for Programs {
     fn shown(&self) -> serde_json::Value {
         json!(self.0)
+    }
+}
+
+#[cfg(test)]
+mod mangled {
+    use flightdeck_mangling::{mangled, seeded};
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn a_setting_is_refused_or_within_its_bounds(text in mangled(&["localhost:80", "sqlite:~/a?b", "http://a.test/,b", "12"])) {
+            let _ = (text.parse::<Address>(), text.parse::<HostNames>(), text.parse::<Url>(), text.parse::<Programs>());
+            let _ = text.parse::<Database>().map(|database| database.anchored("/data".as_ref()).url());
+            prop_assert!(text.parse::<Whole<1, 99>>().ok().is_none_or(|number| (1..=99).contains(&number.0)));
+            let folder = text.parse::<Folder>().ok().and_then(|folder| folder.anchored("/data".as_ref()).0);
+            prop_assert!(folder.is_none_or(|folder| folder.is_absolute()));
+        }
     }
 }

@@ -68,3 +68,24 @@ mod tests {
         assert_eq!(Inert::from("a\ndiff --git").on_one_line(), "a␊diff --git");
     }
 }
+
+#[cfg(test)]
+mod mangled {
+    use flightdeck_mangling::{mangled, seeded};
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn nothing_that_is_shown_can_drive_a_terminal(text in mangled(&["\x1b[31ma\x1b]52;c;QQ\x07\u{9b}1A\r\n"])) {
+            let text = Inert::from(text.as_str());
+            for shown in [text.to_string(), text.without_colours().to_string(), text.headline(9), text.on_one_line()] {
+                let drives = |c: char| (c.is_control() && !matches!(c, '\n' | '\t')) || c == '\u{202e}';
+                prop_assert!(!shown.contains(drives));
+            }
+        }
+    }
+}

@@ -11,7 +11,7 @@ mod progress;
 mod table;
 
 use std::fmt::Display;
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::sync::LazyLock;
 
 use indicatif::MultiProgress;
@@ -33,6 +33,14 @@ pub fn print(text: impl Display) -> Outcome {
 
 pub fn print_part(text: &str) -> Outcome {
     print_exactly(styled_if(console::colors_enabled(), text).as_bytes())
+}
+
+/// Somebody's bytes: as they are to a pipe or a file, and inert to a terminal.
+pub fn print_content(bytes: &[u8]) -> Outcome {
+    match io::stdout().is_terminal() {
+        true => print_exactly(Inert::from(&*String::from_utf8_lossy(bytes)).to_string().as_bytes()),
+        false => print_exactly(bytes),
+    }
 }
 
 pub fn print_exactly(bytes: &[u8]) -> Outcome {

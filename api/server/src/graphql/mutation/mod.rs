@@ -73,7 +73,7 @@ pub struct Mutation(
     garbage::GarbageMutations,
 );
 
-/// Every mutation comes through here, so none can act on a log that is only to be read.
+/// It refuses on a log that is only to be read. Only an activation and a rebuild's check do without it.
 fn caller(context: &Context<'_>, idempotency_key: Option<String>) -> Result<Caller> {
     super::app(context).require_active()?;
     Ok(Caller::new(actor(context)?.clone(), idempotency_key))

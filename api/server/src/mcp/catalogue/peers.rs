@@ -44,12 +44,23 @@ pub const PEER_START: Tool = Tool {
     name: "peer_start",
     about: "Starts a long-lived agent on a prompt, at a cost, and returns at once. peer_updates tells of its outcome.",
     audience: Audience::Outside,
-    parameters: &[PROMPT, AGENT, takes("name", Shape::Text, "The default is one after the prompt"), PERMISSIONS, SHARED, PROJECT],
+    parameters: &[
+        PROMPT,
+        AGENT,
+        takes("name", Shape::Text, "The default is one after the prompt"),
+        takes("instructions", Shape::Text, "What holds for all of its turns"),
+        takes("host", Shape::Text, "Where it runs. The default is the project's own machine"),
+        takes("repository", Shape::Text, "Another of the project's repositories to work in"),
+        PERMISSIONS,
+        SHARED,
+        PROJECT,
+    ],
     operation: "mutation(
         $prompt: String!, $agent: String!, $name: String, $permissions: Permissions, $shared: Boolean, $project: String!,
-        $environment: [VariableInput!], $idempotencyKey: String
+        $instructions: String, $host: String, $repository: String, $environment: [VariableInput!], $idempotencyKey: String
     ) { startPeer(input: {
         prompt: $prompt, agent: $agent, name: $name, permissions: $permissions, shared: $shared, project: $project,
+        instructions: $instructions, host: $host, repository: $repository,
         environment: $environment, idempotencyKey: $idempotencyKey
     }) { calls { shortId state role { name } } warnings } }",
 };

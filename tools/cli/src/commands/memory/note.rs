@@ -1,15 +1,14 @@
 //! `note`: the Markdown files in a project's `.agents/memory`.
 
-use std::io::Read;
 use std::path::PathBuf;
 
-use flightdeck_domain::{Problem, settings_file};
+use flightdeck_domain::Problem;
 use serde_json::{Value, json};
 
 use super::{found, here, report, report_list, with_warnings};
-use crate::arguments::Globals;
+use crate::arguments::{Globals, text_in, text_or_stdin};
 use crate::client::Client;
-use crate::failure::{Outcome, cannot};
+use crate::failure::Outcome;
 use crate::reply::memory::NOTE;
 use crate::view::memory as view;
 
@@ -78,16 +77,11 @@ pub struct Content {
 
 impl Content {
     fn input(self, title: Option<String>) -> Result<Value, Problem> {
-        let mut bytes = Vec::new();
-        match (self.file, self.text) {
-            (Some(file), _) => bytes = std::fs::read(&file).map_err(cannot(format!("read {}", file.display())))?,
-            (_, Some(text)) if text == "-" => {
-                std::io::stdin().read_to_end(&mut bytes).map_err(cannot("read stdin"))?;
-            }
-            (_, text) => return Ok(json!({ "title": title, "body": text, "tags": self.tags })),
-        }
-        let unreadable = |line| Problem::invalid(format!("line {line} of the text is not UTF-8"), "save it as UTF-8.");
-        Ok(json!({ "title": title, "body": settings_file::decode(&bytes).map_err(unreadable)?, "tags": self.tags }))
+        let body = match self.file {
+            Some(file) => Some(text_in(&file)?),
+            None => self.text.map(text_or_stdin).transpose()?,
+        };
+        Ok(json!({ "title": title, "body": body, "tags": self.tags }))
     }
 }
 

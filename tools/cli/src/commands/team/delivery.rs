@@ -131,8 +131,8 @@ impl Download {
         let holder: Value = found(client.query(&query, json!({ "id": self.id })).await?, what, &self.id, "team chat")?;
         let files = Vec::<File>::deserialize(&holder["files"]).map_err(unreadable)?;
         let Some(file) = files.iter().find(|file| file.name.raw() == self.name) else {
-            let hint =
-                format!("it has: {}.", Vec::from_iter(files.iter().map(|file| file.name.on_one_line())).join(", "));
+            let names = Vec::from_iter(files.iter().map(|file| file.name.on_one_line())).join(", ");
+            let hint = if files.is_empty() { "it has no files.".to_owned() } else { format!("it has: {names}.") };
             return Err(Problem::new(Code::NotFound, format!("{} has no file `{}`", self.id, self.name), hint).into());
         };
         let (content, to) = (
@@ -140,7 +140,7 @@ impl Download {
             self.to.unwrap_or(self.name.rsplit('/').next().unwrap_or_default().into()),
         );
         if to.as_os_str() == "-" {
-            return terminal::print_exactly(&content);
+            return terminal::print_content(&content);
         }
         let written = std::fs::File::create_new(&to).and_then(|mut new| std::io::Write::write_all(&mut new, &content));
         written.map_err(cannot(format!("write {}", to.display())))?;
