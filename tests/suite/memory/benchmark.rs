@@ -20,7 +20,7 @@ fn word(rank: usize) -> String {
     format!("w{rank:05}")
 }
 
-/// By Zipf's law, as in real text: the word of rank 1 is in half of all entries.
+/// By Zipf's law, as in real text: the word of rank 1 is in most entries.
 fn entry(random: &mut StdRng) -> String {
     Vec::from_iter((0..WORDS_IN_AN_ENTRY).map(|_| word(VOCABULARY.powf(random.random()) as usize))).join(" ")
 }
