@@ -40,6 +40,11 @@ impl DataFolder {
         &self.0
     }
 
+    /// Its own folder, and the shared one.
+    pub fn folders(&self) -> [PathBuf; 2] {
+        [self.0.clone(), self.1.clone()]
+    }
+
     pub fn database(&self) -> PathBuf {
         self.0.join("flightdeck.db")
     }

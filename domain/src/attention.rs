@@ -28,6 +28,7 @@ pub enum ConcernKind {
     Interrupted,
     LandingFailed,
     WorktreeKept,
+    CheckoutChanged,
     Silent,
     Supervision,
     ReadyToLand,
@@ -80,7 +81,8 @@ impl Concern {
         };
         let landing = worktree.filter(|it| matches!(it.landing, Landing::Failed(_))).map(|_| LandingFailed);
         let kept = worktree.filter(|it| it.phase() == Some(&Phase::Kept)).map(|_| WorktreeKept);
-        let others = [standing, landing, kept].into_iter().flatten().map(|kind| Self { kind, prompt: None });
+        let stray = worktree.filter(|it| !it.checkout_changes.is_empty()).map(|_| CheckoutChanged);
+        let others = [standing, landing, kept, stray].into_iter().flatten().map(|kind| Self { kind, prompt: None });
         requests.chain(others).collect()
     }
 
@@ -189,6 +191,13 @@ impl Concern {
                 Some(Landing::Failed(problem)) => told(problem),
                 _ => Default::default(),
             },
+            (ConcernKind::CheckoutChanged, ..) => (
+                format!(
+                    "your checkout changed during a turn that had no guard: {}",
+                    worktree.map(|it| it.checkout_changes.join(", ")).unwrap_or_default()
+                ),
+                "look at `git status` and `git reflog` there. If the change was yours, acknowledge this.".into(),
+            ),
             (ConcernKind::WorktreeKept, ..) => {
                 let cause = worktree.and_then(|it| it.warning.as_ref()).map(Problem::to_string).unwrap_or_default();
                 let verb = if conversation.terms.attempt().is_some() { "clean" } else { "discard" };

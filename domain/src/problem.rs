@@ -123,6 +123,10 @@ pub enum Code {
     BaseMoved,
     /// The result points to a submodule commit that nobody else could fetch.
     UnfetchableGitlink,
+    /// The result adds a symlink that leads outside its own tree.
+    LinkOutside,
+    /// A git hook failed, and that stopped nothing.
+    HookFailed,
     /// git has no `user.name` or `user.email` to commit with.
     IdentityMissing,
     /// A commit hook or commit signing failed or ran out of time.

@@ -24,11 +24,16 @@ impl View for Worktree {
         ("is_landing", NUMBER),
         ("project", TEXT),
         ("review_has_work", NUMBER),
+        ("stage_has_work", NUMBER),
+        ("first_stage_port", NUMBER),
+        ("last_stage_port", NUMBER),
     ];
     const INDEXES: &'static [&'static str] = &["first_port", "review_has_work"];
 
     fn cells(row: &Row<Self>) -> Vec<Cell> {
-        let (first, last) = row.ports().map_or((0, 0), |ports| (ports.first.into(), ports.last.into()));
+        let ends = |ports: Option<PortRange>| ports.map_or((0, 0), |ports| (ports.first.into(), ports.last.into()));
+        let (first, last) = ends(row.ports());
+        let (first_on_stage, last_on_stage) = ends(row.evidence.stage);
         vec![
             row.plan.host.as_str().into(),
             Cell::Number(first),
@@ -37,6 +42,9 @@ impl View for Worktree {
             row.pending_landing().is_some().into(),
             row.plan.project.as_str().into(),
             row.evidence.review_has_work().into(),
+            row.evidence.stage_has_work().into(),
+            Cell::Number(first_on_stage),
+            Cell::Number(last_on_stage),
         ]
     }
 }
@@ -52,18 +60,24 @@ pub async fn in_use(connection: &mut AnyConnection) -> Result<Vec<Shared<Worktre
 
 /// Across all hosts, since several may be one machine, and a landing takes its ports along to the project's home.
 pub async fn taken_ports(connection: &mut AnyConnection) -> Result<BTreeSet<PortRange>, ViewError> {
-    let select = Statement::new("SELECT first_port, last_port FROM view_worktrees");
+    let select = Statement::new("SELECT first_port, last_port, first_stage_port, last_stage_port FROM view_worktrees");
     let rows = sited(select).fetch(connection).await?;
-    let range = |row: &sqlx::any::AnyRow| {
-        Ok(PortRange { first: row.try_get::<i64, _>(0)? as u16, last: row.try_get::<i64, _>(1)? as u16 })
+    let range = |row: &sqlx::any::AnyRow, at: usize| {
+        Ok(PortRange { first: row.try_get::<i64, _>(at)? as u16, last: row.try_get::<i64, _>(at + 1)? as u16 })
     };
-    rows.iter().map(range).collect()
+    rows.iter().flat_map(|row| [range(row, 0), range(row, 2)]).collect()
 }
 
 /// The worktrees whose folder is to be made, saved or removed.
 pub async fn with_folder_work(connection: &mut AnyConnection) -> Result<Vec<WorktreeId>, ViewError> {
     let select = sited(Statement::new("SELECT id FROM view_worktrees"));
     select.then("AND folder_has_work = 1 ORDER BY created", []).ids(connection).await
+}
+
+/// The worktrees whose checks are to run, or whose stage is to be removed.
+pub async fn with_stage_work(connection: &mut AnyConnection) -> Result<Vec<WorktreeId>, ViewError> {
+    let select = sited(Statement::new("SELECT id FROM view_worktrees"));
+    select.then("AND stage_has_work = 1 ORDER BY created", []).ids(connection).await
 }
 
 /// The worktrees whose reviewers are to be started, heard or dismissed.
@@ -81,10 +95,10 @@ pub async fn landing(connection: &mut AnyConnection) -> Result<Vec<Shared<Worktr
     Select::rows(connection, |select| sited(select).then("AND is_landing = 1 ORDER BY created", [])).await
 }
 
-/// The hosts on which a folder is to be made, saved or removed.
+/// The hosts on which a folder is to be made, saved, checked or removed.
 pub async fn busy_hosts(connection: &mut AnyConnection) -> Result<Vec<HostId>, ViewError> {
     sited(Statement::new("SELECT DISTINCT host FROM view_worktrees"))
-        .then("AND folder_has_work = 1", [])
+        .then("AND (folder_has_work = 1 OR stage_has_work = 1)", [])
         .ids(connection)
         .await
 }

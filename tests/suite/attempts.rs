@@ -234,7 +234,7 @@ async fn a_subfolder_a_symlink_and_a_linked_worktree_are_one_project_and_it_can_
 }
 
 #[tokio::test]
-async fn worktrees_can_live_outside_the_repository() {
+async fn worktrees_can_live_in_a_folder_of_the_users_choice() {
     let deck = Deck::new();
     let outside = deck.path("outside");
     let deck = deck.with("FLIGHTDECK_WORKTREES_DIR", outside.to_str().unwrap()).started().await;
@@ -242,7 +242,7 @@ async fn worktrees_can_live_outside_the_repository() {
     assert_eq!(deck.attempt(&attempt).await["worktreePath"], json!(outside.join(&attempt)));
     deck.act("acceptAttempt", &attempt).await;
     deck.act("landAttempt", &attempt).await;
-    assert!(deck.repo.has("x") && !deck.repo.has(".pkt-worktrees"));
+    assert!(deck.repo.has("x") && !deck.path("data/worktrees").exists());
 }
 
 #[tokio::test]

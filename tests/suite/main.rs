@@ -33,6 +33,7 @@ mod proof;
 mod reference;
 mod runner;
 mod schema;
+mod sealed;
 mod spoken;
 mod storm;
 mod team;

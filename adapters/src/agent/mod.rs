@@ -99,9 +99,10 @@ pub struct Start {
     pub folder: PathBuf,
     /// The whole environment, before the driver's own variables.
     pub environment: Environment,
+    pub guard: Option<crate::guard::Guard>,
     pub model: Option<String>,
     pub conduct: Conduct,
-    /// The whole of `conduct.instructions`, and then the brief from memory.
+    /// The whole of `conduct.instructions`, then the ports and checks of its worktree, and the brief from memory.
     pub instructions: Option<String>,
     /// The agent's own session from an earlier run, to take up again.
     pub session: Option<String>,
@@ -115,6 +116,11 @@ pub struct Start {
 }
 
 impl Start {
+    /// Its folder and its guard, for a program that gets `environment`.
+    pub fn place(&self, environment: Environment) -> crate::place::Place {
+        crate::place::Place { path: self.folder.clone(), environment, guard: self.guard.clone() }
+    }
+
     /// The user's servers, and then Flightdeck's own.
     pub fn servers(&self) -> Vec<McpServer> {
         self.mcp.iter().cloned().chain(self.own_server.as_ref().map(OwnServer::over_http)).collect()

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::layout::Checkout;
 use super::{GitError, Repo};
-use crate::host::{Exec, Host, Output, without_colour};
+use crate::host::{Exec, Output, without_colour};
 
 /// Long enough to check out a very large repository.
 pub(super) const TIMEOUT: Duration = Duration::from_secs(30 * 60);
@@ -26,7 +26,7 @@ const ALWAYS: [&str; 5] = [
 
 #[derive(Clone)]
 pub(super) struct Git<'a> {
-    host: &'a dyn Host,
+    repo: &'a Repo,
     exec: Exec,
     /// What goes before the subcommand.
     options: Vec<OsString>,
@@ -36,7 +36,10 @@ pub(super) struct Git<'a> {
 impl Repo {
     /// git in the repository's root.
     pub(super) fn git(&self) -> Git<'_> {
-        self.git_at(&self.root)
+        match &self.git_dir {
+            Some(git_dir) => self.git_in(&Checkout { path: self.root.clone(), git_dir: git_dir.clone() }),
+            None => self.git_at(&self.root),
+        }
     }
 
     /// git in the top folder of a repository. It never goes on to look in the folders above.
@@ -53,8 +56,25 @@ impl Repo {
     pub(super) fn git_within(&self, folder: &Path) -> Git<'_> {
         let mut exec = Exec::new("git", folder, self.environment.clone().with("GIT_TERMINAL_PROMPT", "0"));
         (exec.timeout, exec.stdout_limit) = (TIMEOUT, OUTPUT_LIMIT);
-        let git = Git { host: &*self.host, exec, options: Vec::new(), hooks: false };
+        let git = Git { repo: self, exec, options: Vec::new(), hooks: false };
         ALWAYS.into_iter().fold(git, Git::config)
+    }
+
+    /// What `script` prints. It is confined as this repository's git is.
+    pub(crate) async fn shell(
+        &self,
+        folder: &Path,
+        script: &str,
+        args: impl IntoIterator<Item = impl AsRef<OsStr>>,
+    ) -> Result<Vec<u8>, GitError> {
+        let mut exec = Exec::new("sh", folder, self.environment.clone());
+        exec.args = ["-c", script, "sh"].map(OsString::from).into();
+        exec.args.extend(args.into_iter().map(|arg| arg.as_ref().to_owned()));
+        (exec.timeout, exec.stdout_limit) = (TIMEOUT, OUTPUT_LIMIT);
+        match self.host.exec(self.confine(exec, false)).await? {
+            output if output.code == Some(0) => Ok(output.stdout),
+            output => Err(GitError::Failed { command: "sh".into(), said: last_words(&output.stderr) }),
+        }
     }
 }
 
@@ -126,10 +146,13 @@ impl Git<'_> {
             let git = self.clone().config("core.hooksPath=/dev/null").env("GIT_LITERAL_PATHSPECS", "0");
             git.option("--no-optional-locks").option("--no-replace-objects")
         };
-        let exec = Exec { args: [git.options, git.exec.args].concat(), ..git.exec };
+        // The user's hooks run on a stage whose settings have just been put back.
+        let muting = if self.hooks { Vec::new() } else { self.repo.muting(&self.exec, &self.options).await? };
+        let exec = Exec { args: [muting, git.options, git.exec.args].concat(), ..git.exec };
+        let exec = self.repo.confine(exec, self.hooks);
         let mut tries = 0;
         loop {
-            let output = self.host.exec(exec.clone()).await?;
+            let output = self.repo.host.exec(exec.clone()).await?;
             // git dies if it lists worktrees just as another git registers one, and reads a file not yet written.
             if output.code != Some(128) || !text(&output.stderr).contains("/commondir") || tries == RETRIES {
                 return Ok(output);
@@ -159,6 +182,10 @@ impl Git<'_> {
     pub async fn optional_text(self) -> Result<Option<String>, GitError> {
         let (stdout, found) = self.answer().await?;
         Ok(found.then(|| text(&stdout)))
+    }
+
+    pub async fn setting(self, name: &str) -> Result<Option<String>, GitError> {
+        self.words("config --get").arg(name).optional_text().await
     }
 
     pub async fn bytes(self) -> Result<Vec<u8>, GitError> {
@@ -204,6 +231,12 @@ pub(super) fn text(bytes: &[u8]) -> String {
 
 pub(super) fn records(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
     bytes.split(|byte| *byte == 0).filter(|record| !record.is_empty())
+}
+
+/// The lines of one of git's files that are object ids. An agent may have made the file a link to any other.
+pub(super) fn object_ids(bytes: &[u8]) -> Vec<String> {
+    let is_id = |line: &&str| matches!(line.len(), 40 | 64) && line.bytes().all(|byte| byte.is_ascii_hexdigit());
+    text(bytes).lines().filter(is_id).map(str::to_owned).collect()
 }
 
 pub(super) fn path(bytes: &[u8]) -> PathBuf {

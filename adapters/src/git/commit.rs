@@ -1,16 +1,15 @@
-//! Builds a landing's commit in a worktree of ours, with the user's hooks and signing, and finds it again.
+//! Builds a landing's commit, with the user's hooks and signing, and finds it again.
 
-use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use flightdeck_domain::{CommitId, ConversationId, FlightId, Id, TreeId};
 
-use super::command::{Git, joined, last_words, under};
+use super::command::{Git, joined, last_words, text, under};
 use super::layout::Checkout;
-use super::nested::Manifest;
 use super::scan::Excluded;
 use super::{ChangeKind, GitError, LandingPlan, Repo};
 use crate::host::HostError;
+use crate::place::Place;
 
 /// `owner` is the id of the attempt, the conversation on its own or the cooperative Flight that a landing comes from.
 pub(super) fn trailer(owner: &str) -> &'static str {
@@ -18,6 +17,22 @@ pub(super) fn trailer(owner: &str) -> &'static str {
         Some(ConversationId::PREFIX) => "Flightdeck-Conversation",
         Some(FlightId::PREFIX) => "Flightdeck-Flight",
         _ => "Flightdeck-Attempt",
+    }
+}
+
+/// The commit that a landing is to make.
+pub struct LandingCommit<'a> {
+    pub plan: &'a LandingPlan,
+    pub owner: &'a str,
+    pub message: &'a str,
+    /// For its hooks and signing.
+    pub timeout: Duration,
+}
+
+impl LandingCommit<'_> {
+    fn whole_message(&self) -> String {
+        let gap = if self.message.ends_with('\n') { "\n" } else { "\n\n" };
+        format!("{}{gap}{}: {}\n", self.message, trailer(self.owner), self.owner)
     }
 }
 
@@ -55,81 +70,72 @@ impl Repo {
         Ok(built.into_iter().next().map(|(_, commit)| commit.into()))
     }
 
-    /// Makes a detached worktree at `path` with the plan's tree staged, in place of any that is there.
-    /// [`Repo::remove_stage`] removes it.
-    pub async fn stage_landing(&self, plan: &LandingPlan, path: &Path) -> Result<(), GitError> {
-        self.hide_parent(path).await?;
-        self.remove_stage(path).await?;
-        let staged = async {
-            let add = self.git().words("worktree add --quiet --detach --no-checkout --");
-            add.arg(path).arg(plan.onto.as_str()).run().await?;
-            let stage = self.just_added(path).await?;
-            self.git_in(&stage).words("read-tree --reset -u").arg(plan.tree.as_str()).run().await?;
-            self.fill(&stage, plan.tree.as_str(), &Manifest::default()).await?;
-            self.mark_ready(&stage).await
-        }
-        .await;
-        if staged.is_err() {
-            self.remove_stage(path).await?;
-        }
-        staged
+    /// Commits the plan's tree as it is, for a user who has no hook that would run.
+    pub async fn commit_without_hooks(&self, wanted: &LandingCommit<'_>) -> Result<BuiltLanding, GitError> {
+        let LandingPlan { onto, tree, .. } = wanted.plan.clone();
+        let commit = self.commit_as_user(&tree, &[&onto]).await?.stdin(wanted.whole_message());
+        let commit = run_commit(commit, wanted.timeout).await?;
+        self.keep(&format!("landings/{}", wanted.owner), &commit).await?;
+        Ok(BuiltLanding { onto, commit: commit.into(), tree })
     }
 
-    /// Commits the plan's tree in the worktree at `path`. Hooks may change the tree, but cannot add what setup left
-    /// there or the `excluded` files.
-    pub async fn commit_landing(
-        &self,
-        path: &Path,
-        plan: &LandingPlan,
-        owner: &str,
-        message: &str,
-        excluded: &[String],
-        timeout: Duration,
-    ) -> Result<BuiltLanding, GitError> {
-        let stage = self.open(path).await?;
-        self.relink(&stage).await?;
-        let git = self.git_in(&stage);
-        let landings = format!("landings/{owner}");
-        if let Some(built) = self.built(&stage, plan).await?
-            && git.clone().resolve([&format!("refs/flightdeck/{landings}/{}", built.commit)]).await? != [None]
-        {
-            return Ok(built);
-        }
-        // Undo what setup, or a try that was cut short, did to HEAD, the index and tracked files. The index goes
-        // first, so that files which setup staged are left on disk for the hooks.
+    /// The command that commits `tree` in the user's name, signed if they sign. It takes the message as its input.
+    pub(super) async fn commit_as_user(&self, tree: &TreeId, parents: &[&CommitId]) -> Result<Git<'_>, GitError> {
+        let git = self.git_at(&self.source);
+        let signs = git.clone().words("config --type=bool --get commit.gpgSign").optional_text().await?;
+        let commit = git.arg("commit-tree").args(signs.filter(|it| it == "true").map(|_| "--gpg-sign"));
+        Ok(commit.args(Vec::from_iter(parents.iter().flat_map(|parent| ["-p", parent.as_str()]))).arg(tree.as_str()))
+    }
+
+    /// Commits the plan's tree on a stage that shows [`LandingPlan::scene`]. Hooks may change the tree, but cannot add
+    /// what setup left there, or what was copied.
+    pub async fn commit_on_stage(&self, place: &Place, wanted: &LandingCommit<'_>) -> Result<BuiltLanding, GitError> {
+        let (repo, stage) = self.open(&place.path).await?;
+        let plan = wanted.plan;
+        self.reset_settings(&stage).await?;
+        // Undo what setup did to HEAD, the index and tracked files. The index goes first, so that files which setup
+        // staged are left on disk for the hooks.
+        let git = repo.git();
+        let branch = format!("refs/heads/{}", plan.branch);
         self.host.remove_all(&under(&stage.git_dir, ["index.lock", "HEAD.lock"])).await?;
-        git.clone().words("update-ref --no-deref HEAD").arg(plan.onto.as_str()).run().await?;
+        git.clone().args(["update-ref", &branch, plan.onto.as_str()]).run().await?;
+        git.clone().args(["symbolic-ref", "HEAD", &branch]).run().await?;
         git.clone().words("read-tree --reset").arg(plan.tree.as_str()).run().await?;
         git.clone().words("update-index -q --refresh").answer().await?;
         git.clone().words("read-tree --reset -u").arg(plan.tree.as_str()).run().await?;
+        let hooks = match self.commit_hooks(&plan.branch).await? {
+            Some(hooks) => repo.lay_hooks(&stage, &hooks).await?,
+            None => "/dev/null".into(),
+        };
         let left = git.clone().words("ls-files -z --others --directory --no-empty-directory").listed().await?;
-        let unwanted = Excluded::new(left.into_iter().chain(excluded.iter().map(PathBuf::from)));
+        let unwanted = Excluded::new(left.into_iter().chain(self.copies(&stage).await?));
 
-        let mut commit = self.git_at(&stage.path).with_hooks();
-        if let Some(hooks) = self.users_hooks(&stage, &plan.branch).await? {
-            commit = commit.config(joined("core.hooksPath=", hooks));
-        }
-        let gap = if message.ends_with('\n') { "\n" } else { "\n\n" };
-        let commit = commit.words("commit --quiet --cleanup=verbatim --file=-");
-        run_commit(commit.stdin(format!("{message}{gap}{}: {owner}\n", trailer(owner))), timeout).await?;
+        // git would take the skip-worktree mark off the user's hooks, since they are there.
+        let in_place = repo.in_place(place);
+        let commit = in_place.git_at(&stage.path).with_hooks().config("sparse.expectFilesOutsideOfPatterns=true");
+        let commit =
+            commit.config(joined("core.hooksPath=", hooks)).words("commit --quiet --cleanup=verbatim --file=-");
+        run_commit(commit.stdin(wanted.whole_message()), wanted.timeout).await?;
 
         let astray = || GitError::CommitFailed("a hook moved HEAD or made commits of its own".into());
-        let mut built = self.built(&stage, plan).await?.ok_or_else(astray)?;
-        let by_hooks = self.raw_changes(&plan.tree.as_str().into(), &built.tree).await?;
+        let mut built = repo.built(&stage, plan).await?.ok_or_else(astray)?;
+        let by_hooks = repo.raw_changes(&plan.tree.as_str().into(), &built.tree).await?;
         let added = by_hooks.into_iter().filter(|change| change.kind == ChangeKind::Added).map(|change| change.path);
         let strays: Vec<_> = added.filter(|path| unwanted.covers(path)).collect();
         if !strays.is_empty() {
             git.clone().words("read-tree --reset HEAD").run().await?;
             git.clone().words("update-index --force-remove -z --stdin").records(strays).run().await?;
             // Signed like the first, but without the hooks, which would only stage those files again.
-            run_commit(git.words("commit --quiet --amend --allow-empty --no-edit --cleanup=verbatim"), timeout).await?;
-            built = self.built(&stage, plan).await?.ok_or_else(astray)?;
+            let amend = git.words("commit --quiet --amend --allow-empty --no-edit --cleanup=verbatim");
+            run_commit(amend, wanted.timeout).await?;
+            built = repo.built(&stage, plan).await?.ok_or_else(astray)?;
         }
-        if self.raw_changes(&plan.onto, &built.tree).await?.is_empty() {
+        if repo.raw_changes(&plan.onto, &built.tree).await?.is_empty() {
             return Err(GitError::NothingToLand { branch: plan.branch.clone() });
         }
-        self.keep(&landings, built.commit.as_str()).await?;
-        Ok(built)
+        let landings = format!("landings/{}", wanted.owner);
+        repo.ship_beyond(self, &landings, built.commit.as_str(), &[plan.onto.as_str()]).await?;
+        repo.hand_in_large_files(self).await.map(|()| built)
     }
 
     /// The stage's HEAD, if that is one commit on top of the plan's base.
@@ -141,30 +147,12 @@ impl Repo {
             _ => None,
         })
     }
-
-    /// The user's hooks folder, when `core.hooksPath` is relative and the stage's is not the same as theirs: it may
-    /// be untracked, or the attempt may have edited it.
-    async fn users_hooks(&self, stage: &Checkout, branch: &str) -> Result<Option<PathBuf>, GitError> {
-        let setting =
-            self.git_in(stage).with_hooks().words("config --type=path --get core.hooksPath").optional_text().await?;
-        let Some(relative) = setting.map(PathBuf::from).filter(|path| path.is_relative()) else { return Ok(None) };
-        let checkout = self.checkout_of(branch).await?.map(|checkout| checkout.path);
-        for top in checkout.iter().chain([&self.root]) {
-            let (theirs, ours) = (top.join(&relative), stage.path.join(&relative));
-            let names = self.host.list(&theirs).await?;
-            if !names.is_empty() {
-                let same = self.host.read_all(&under(&theirs, &names), 1 << 20).await?
-                    == self.host.read_all(&under(&ours, &names), 1 << 20).await?;
-                return Ok((!same).then_some(theirs));
-            }
-        }
-        Ok(None)
-    }
 }
 
-async fn run_commit(git: Git<'_>, timeout: Duration) -> Result<(), GitError> {
+/// Gives what git printed.
+async fn run_commit(git: Git<'_>, timeout: Duration) -> Result<String, GitError> {
     match git.timeout(timeout).output().await {
-        Ok(output) if output.code == Some(0) => Ok(()),
+        Ok(output) if output.code == Some(0) => Ok(text(&output.stdout)),
         Ok(output) => Err(GitError::CommitFailed(last_words(&[output.stdout, output.stderr].concat()))),
         Err(GitError::Host(HostError::Overran { after, stderr, .. })) => {
             let said =

@@ -1,5 +1,7 @@
 //! Commits and files that are handed from one role to another. Refs that never move keep them alive.
 
+use std::path::Path;
+
 use flightdeck_domain::team::StoredFile;
 use flightdeck_domain::{CommitId, Snapshot};
 
@@ -12,6 +14,14 @@ impl Repo {
             return Ok(work.head.clone());
         }
         Ok(self.git().record(work.tree.as_str(), &[work.head.as_str()], "The work so far\n").await?.into())
+    }
+
+    /// The commit that `name` stands for in the worktree at `path`. This repository has it afterwards.
+    pub async fn commit_named_in(&self, path: &Path, name: &str) -> Result<Option<CommitId>, GitError> {
+        let (repo, _) = self.open(path).await?;
+        let Some(commit) = repo.commit_named(name).await? else { return Ok(None) };
+        repo.ship(self, "deliveries", commit.as_str()).await?;
+        repo.hand_in_large_files(self).await.map(|()| Some(commit))
     }
 
     pub async fn commit_named(&self, name: &str) -> Result<Option<CommitId>, GitError> {

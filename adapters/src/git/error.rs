@@ -29,6 +29,12 @@ pub enum GitError {
     WorktreeLost(PathBuf),
     #[error("`{0}` is not a path inside the checkout")]
     PatternOutside(String),
+    #[error("{} cannot be copied: it is a link to a folder that holds the checkout", .0.display())]
+    LinkAroundCheckout(PathBuf),
+    #[error("the history that was sent is not whole: {0}")]
+    Incomplete(String),
+    #[error("the result adds a symlink that leads outside its own tree: {0}")]
+    LinkOutside(Files),
     #[error("the worktree holds {} of new data, and a snapshot may take {}; the biggest: {biggest}", size(*bytes), size(*limit))]
     SnapshotTooLarge { bytes: u64, limit: u64, biggest: String },
     #[error("there is nothing to land: the result makes no change to {branch}")]
@@ -74,7 +80,8 @@ impl Explain for GitError {
             Self::FolderTaken(_) => Code::AlreadyExists,
             Self::NotOurs(_) => Code::InvalidInput,
             Self::WorktreeLost(_) => Code::WorktreeLost,
-            Self::PatternOutside(_) => Code::InvalidConfig,
+            Self::PatternOutside(_) | Self::LinkAroundCheckout(_) => Code::InvalidConfig,
+            Self::LinkOutside(_) => Code::LinkOutside,
             Self::SnapshotTooLarge { .. } => Code::SnapshotTooLarge,
             Self::NothingToLand { .. } => Code::NothingToLand,
             Self::BaseDirty { .. }
@@ -88,7 +95,7 @@ impl Explain for GitError {
             }
             Self::IdentityMissing => Code::IdentityMissing,
             Self::CommitFailed(_) => Code::CommitFailed,
-            Self::Failed { .. } | Self::Killed { .. } => Code::GitFailed,
+            Self::Failed { .. } | Self::Killed { .. } | Self::Incomplete(_) => Code::GitFailed,
             Self::Host(error) => error.code(),
         }
     }
@@ -107,6 +114,12 @@ impl Explain for GitError {
             Self::NotOurs(_) => "set the worktree location to a folder of its own.".into(),
             Self::WorktreeLost(_) => "`flightdeck restore <id>` brings back its last snapshot, if it has one.".into(),
             Self::PatternOutside(_) => "name the files to copy relative to the checkout, without `..`.".into(),
+            Self::LinkAroundCheckout(_) => "narrow `copy` in flightdeck.toml, so that it leaves the link out.".into(),
+            Self::Incomplete(_) => "run `git fetch --unshallow` in your checkout, then try again.".into(),
+            Self::LinkOutside(_) => format!(
+                "if it is meant, run `flightdeck land <id> --override REASON`. Otherwise {}",
+                ask("Remove the symlink that leads outside the repository")
+            ),
             Self::SnapshotTooLarge { .. } => {
                 "the worktree is kept. Delete or ignore those paths, or raise the snapshot size limit.".into()
             }

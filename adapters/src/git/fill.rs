@@ -23,7 +23,7 @@ impl Repo {
         if !manifest.has_nested && !self.exists(&checkout.path.join(".gitmodules")).await? {
             return Ok(());
         }
-        let sources = self.user_checkouts().await?;
+        let sources = self.lender().user_checkouts().await?;
         let mut levels = vec![Level { checkout: checkout.clone(), tree: tree.into(), prefix: PathBuf::new(), sources }];
         // Repositories that were made over tracked folders have no gitlink, so they come last, outermost first.
         let mut kept = manifest.nested.iter();
@@ -58,7 +58,7 @@ impl Repo {
             let sources = self.submodule_sources(&level.sources, &link.path, declared).await?;
             if let Some(pin) = kept.map_or(Some(&link.object), |kept| kept.history.borrowed.first()) {
                 // An agent's worktree of the project, inside its own, borrows from the project.
-                let project = Checkout { path: self.root.clone(), git_dir: self.common_dir().await? };
+                let project = Checkout { path: self.lender().root.clone(), git_dir: self.lender().common_dir().await? };
                 if let Some(source) = self.source_with(&[&sources[..], &[project]].concat(), pin).await? {
                     self.clone_source(source, &folder, pin).await?;
                 } else if let Err(error) = self.clone_upstream(&level.checkout, declared, &folder, pin).await {
@@ -96,7 +96,7 @@ impl Repo {
     pub(super) async fn revive_history(&self, folder: &Path, kept: &Kept) -> Result<Checkout, GitError> {
         if !self.exists(&folder.join(".git")).await? {
             let format = if kept.files.len() == 64 { "--object-format=sha256" } else { "--object-format=sha1" };
-            self.git().words("init --quiet").args([format, "--"]).arg(folder).run().await?;
+            self.git_at(&self.root).words("init --quiet").args([format, "--"]).arg(folder).run().await?;
         }
         let checkout = self.just_added(folder).await?;
         self.unpack(&checkout, kept).await?;

@@ -7,8 +7,9 @@ use flightdeck_domain::worktree::Recipe;
 
 use super::command::{last_words, path};
 use super::error::shown;
+use super::layout::source_of;
 use super::status::LISTED;
-use super::{GitError, Repo};
+use super::{GitError, Repo, project_root};
 use crate::host::FileKind;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -26,16 +27,22 @@ impl Repo {
     /// The start for attempts launched in `folder`: the branch `base`, or else the one checked out there.
     /// Changes nothing.
     pub async fn launch_point(&self, folder: &Path, base: Option<&str>) -> Result<LaunchPoint, GitError> {
-        let checkout = self.top_folder(folder).await?;
-        let current = self.git_at(&checkout).head_branch().await?;
+        let top = self.top_folder(folder).await?;
+        let current = self.git_at(&top).head_branch().await?;
+        // Neither a bare repository nor a worktree of ours has the user's files.
+        let is_users = top != self.common_dir().await? && source_of(&*self.host, &top).await?.is_none();
+        let mut checkout = source_of(&*self.host, &top).await?.unwrap_or(top);
         let current = current.as_deref().and_then(|name| name.strip_prefix("refs/heads/"));
         let branch = base.or(current).ok_or_else(|| GitError::DetachedHead(checkout.clone()))?;
         let Some(commit) = self.branch_tip(branch).await? else {
             let unborn = current == Some(branch) || self.git().refs(&["--count=1", "refs/heads"]).await?.is_empty();
             return Err(if unborn { GitError::NoCommits(checkout) } else { GitError::UnknownBranch(branch.into()) });
         };
+        if checkout == self.common_dir().await? {
+            checkout = self.checkout_of(branch).await?.map_or(checkout, |found| found.path);
+        }
         let uncommitted = async {
-            if current == Some(branch) {
+            if is_users && current == Some(branch) {
                 return self.uncommitted(&checkout).await;
             }
             match self.checkout_of(branch).await? {
@@ -58,8 +65,24 @@ impl Repo {
         let found = self.git_within(&real).words("rev-parse --show-toplevel").output().await?;
         match found.stdout.strip_suffix(b"\n") {
             Some(top) if found.code == Some(0) => Ok(path(top)),
+            _ if project_root(&*self.host, &real).await == self.root && self.is_bare().await? => Ok(self.root.clone()),
             _ => Err(refuse(last_words(&found.stderr))),
         }
+    }
+
+    async fn is_bare(&self) -> Result<bool, GitError> {
+        Ok(self.git().words("rev-parse --is-bare-repository").output().await?.stdout == b"true\n")
+    }
+
+    /// The checkout in which to read the project's uncommitted files. A bare repository has its default branch's.
+    pub async fn main_checkout(&self) -> Result<PathBuf, GitError> {
+        if self.root == self.common_dir().await?
+            && let Ok(Some(head)) = self.git().head_branch().await
+        {
+            let of_head = self.checkout_of(head.trim_start_matches("refs/heads/")).await?;
+            return Ok(of_head.or(self.user_checkouts().await?.pop()).map_or(self.root.clone(), |found| found.path));
+        }
+        Ok(self.root.clone())
     }
 
     async fn uncommitted(&self, checkout: &Path) -> Result<Vec<String>, GitError> {
@@ -68,7 +91,7 @@ impl Repo {
         Ok(paths.iter().take(LISTED).map(|path| shown(path)).collect())
     }
 
-    async fn require_lfs(&self, commit: &CommitId) -> Result<(), GitError> {
+    pub(super) async fn require_lfs(&self, commit: &CommitId) -> Result<(), GitError> {
         if self.host.find_program("git-lfs", &self.environment).await?.is_some() {
             return Ok(());
         }

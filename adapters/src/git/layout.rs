@@ -3,10 +3,11 @@
 use std::path::{Component, Path, PathBuf};
 
 use super::command::{path, records, text, under};
+use super::workdir::{SOURCE, state_of};
 use super::{GitError, Repo};
 use crate::host::{FileKind, Host, HostError};
 
-/// A file in a worktree's git folder. It says that the worktree is ours, and is neither half made nor half removed.
+/// A file in the state folder of a worktree or a stage. It says that it is neither half made nor half removed.
 pub(super) const READY: &str = "flightdeck-ready";
 
 /// A working tree, and the git folder that holds its index and HEAD.
@@ -23,6 +24,12 @@ pub async fn project_root(host: &dyn Host, path: &Path) -> PathBuf {
     main_checkout(host, &real).await.ok().flatten().unwrap_or(real)
 }
 
+/// The path of `folder` from the top of the checkout that holds it.
+pub async fn folder_in_checkout(host: &dyn Host, folder: &Path) -> Result<Option<PathBuf>, HostError> {
+    let Some(real) = host.canonicalize(folder).await? else { return Ok(None) };
+    Ok(nearest_top(host, &real).await?.and_then(|top| Some(real.strip_prefix(top).ok()?.into())))
+}
+
 /// As git does, this passes over a `.git` folder with no `HEAD`. A sandbox that is killed can leave an empty one.
 async fn nearest_top<'a>(host: &dyn Host, real: &'a Path) -> Result<Option<&'a Path>, HostError> {
     let links: Vec<_> = real.ancestors().map(|folder| folder.join(".git")).collect();
@@ -37,16 +44,15 @@ async fn nearest_top<'a>(host: &dyn Host, real: &'a Path) -> Result<Option<&'a P
 
 async fn main_checkout(host: &dyn Host, real: &Path) -> Result<Option<PathBuf>, HostError> {
     let Some(top) = nearest_top(host, real).await? else { return Ok(None) };
-    let Some(checkout) = checkout_at(host, top).await? else { return Ok(None) };
+    let top = source_of(host, top).await?.unwrap_or_else(|| top.into());
+    let Some(checkout) = checkout_at(host, &top).await? else { return Ok(Some(top)) };
     let common = common_dir(host, &checkout.git_dir).await?;
-    if common == checkout.git_dir {
-        return Ok(Some(checkout.path));
-    }
     // A submodule's git folder lies apart from its checkout, and names it in its config.
     let config = text(&host.read(&common.join("config")).await?.unwrap_or_default());
     let named = config.lines().find_map(|line| line.trim().strip_prefix("worktree = "));
     let bare = config.lines().any(|line| line.trim() == "bare = true");
     let main = match named {
+        _ if common == checkout.git_dir && !bare => checkout.path,
         Some(folder) => common.join(folder.trim_matches('"')),
         None if common.ends_with(".git") && !bare => common.join(".."),
         None => common,
@@ -54,14 +60,21 @@ async fn main_checkout(host: &dyn Host, real: &Path) -> Result<Option<PathBuf>, 
     host.canonicalize(&main).await
 }
 
-/// The folders that a commit in the checkout at `top` writes to. None when it is no checkout.
+/// The user's checkout that the worktree or the stage at `top` was made from, if it is one.
+pub(super) async fn source_of(host: &dyn Host, top: &Path) -> Result<Option<PathBuf>, HostError> {
+    Ok(host.read(&state_of(top).join(SOURCE)).await?.map(|source| path(&source)))
+}
+
+/// The folders outside the checkout at `top` that a commit or a build in it writes to. None when it is no checkout.
 pub async fn git_folders(host: &dyn Host, top: &Path) -> Vec<PathBuf> {
     let Ok(Some(Checkout { git_dir, .. })) = checkout_at(host, top).await else { return Vec::new() };
-    common_dir(host, &git_dir).await.into_iter().filter(|common| *common != git_dir).chain([git_dir.clone()]).collect()
+    let is_ours = git_dir.starts_with(state_of(top));
+    let other = if is_ours { Some(super::tools_of(top)) } else { common_dir(host, &git_dir).await.ok() };
+    other.into_iter().filter(|other| *other != git_dir).chain([git_dir.clone()]).collect()
 }
 
 /// Resolves `.` and `..` by spelling alone.
-pub(super) fn tidy(path: &Path) -> PathBuf {
+pub(crate) fn tidy(path: &Path) -> PathBuf {
     let mut tidied = PathBuf::new();
     for part in path.components() {
         match part {
@@ -108,6 +121,9 @@ impl Repo {
 
     /// The git folder that all worktrees share.
     pub(super) async fn common_dir(&self) -> Result<PathBuf, GitError> {
+        if let Some(git_dir) = &self.git_dir {
+            return Ok(git_dir.clone());
+        }
         match checkout_at(&*self.host, &self.root).await? {
             Some(main) => Ok(common_dir(&*self.host, &main.git_dir).await?),
             None => Ok(self.root.clone()),
@@ -132,32 +148,8 @@ impl Repo {
         Ok(main.into_iter().chain(self.registered().await?).collect())
     }
 
-    /// git's record of the worktree at `path`, also when the folder or its `.git` file is gone or the project moved.
-    pub(super) async fn registration(&self, path: &Path) -> Result<Option<Checkout>, GitError> {
-        let real = self.real_path(path).await?;
-        let registered = self.registered().await?;
-        if let Some(found) = registered.iter().find(|checkout| checkout.path == real) {
-            return Ok(Some(found.clone()));
-        }
-        // After a move, a record keeps the worktree's name but points to where nothing is any more.
-        for old in registered.into_iter().filter(|checkout| checkout.path.file_name() == real.file_name()) {
-            if self.exists(&old.git_dir.join(READY)).await? && !self.exists(&old.path).await? {
-                return Ok(Some(Checkout { path: real, ..old }));
-            }
-        }
-        Ok(None)
-    }
-
-    /// Our finished worktree at `path`.
-    pub(super) async fn open(&self, path: &Path) -> Result<Checkout, GitError> {
-        match self.registration(path).await? {
-            Some(found) if self.exists(&found.git_dir.join(READY)).await? && self.exists(path).await? => Ok(found),
-            _ => Err(GitError::WorktreeLost(path.to_owned())),
-        }
-    }
-
     /// `path` with the symlinks resolved in as much of it as exists.
-    pub(super) async fn real_path(&self, path: &Path) -> Result<PathBuf, GitError> {
+    pub(crate) async fn real_path(&self, path: &Path) -> Result<PathBuf, GitError> {
         for folder in path.ancestors() {
             if let (Some(real), Ok(rest)) = (self.host.canonicalize(folder).await?, path.strip_prefix(folder)) {
                 return Ok(tidy(&real.join(rest)));

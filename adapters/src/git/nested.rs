@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use flightdeck_domain::Snapshot;
 use serde::{Deserialize, Serialize};
 
-use super::command::{path, text};
+use super::command::{object_ids, path};
 use super::layout::{Checkout, common_dir, scratch_name};
 use super::{GitError, Repo};
 
@@ -33,6 +33,12 @@ pub(super) struct Manifest {
     pub edited_copies: BTreeSet<String>,
     /// The result's tree with those files in it, if there are any.
     pub with_copies: Option<String>,
+    /// The other branches that the agent made or moved.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub branches: BTreeMap<String, String>,
+    /// The oldest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub stashes: Vec<String>,
 }
 
 /// Paths need not be UTF-8, and JSON must be.
@@ -112,9 +118,9 @@ impl Repo {
         let git = self.git_in(nested);
         let ([head], branch, refs) =
             tokio::try_join!(git.clone().resolve(["HEAD"]), git.clone().head_branch(), git.refs(&[]))?;
-        let borrowed = text(&self.host.read(&nested.git_dir.join(BORROWED)).await?.unwrap_or_default());
-        let shallow = text(&self.host.read(&nested.git_dir.join("shallow")).await?.unwrap_or_default());
-        let mut borrowed: Vec<String> = borrowed.lines().map(str::to_owned).collect();
+        let mut borrowed = object_ids(&self.host.read(&nested.git_dir.join(BORROWED)).await?.unwrap_or_default());
+        let shallow =
+            object_ids(&self.host.read(&nested.git_dir.join("shallow")).await?.unwrap_or_default()).join("\n");
         if !borrowed.is_empty() {
             // A tip that was since deleted and collected would stop every revision walk.
             let check = self.git_in(nested).words("cat-file --batch-check=%(objectname)");
@@ -185,7 +191,7 @@ impl Repo {
         scratches: &mut Vec<PathBuf>,
     ) -> Result<Option<Kept>, GitError> {
         let Some((checkout, history)) = self.replacement(worktree).await? else { return Ok(before) };
-        let scratch = checkout.git_dir.join(scratch_name());
+        let scratch = worktree.git_dir.join(scratch_name());
         scratches.push(scratch.clone());
         self.host.create_folder(&scratch).await?;
         let tree = match self.git_in(&checkout).resolve(["HEAD^{tree}"]).await? {

@@ -8,6 +8,9 @@ use super::command::{Git, fields_and_path, records};
 use super::{GitError, Repo};
 
 pub(super) const GITLINK: &str = "160000";
+pub(super) const SYMLINK: &str = "120000";
+/// The address in the commits that [`Git::record`] makes.
+pub(super) const BOOKKEEPER: &str = "flightdeck@localhost";
 
 pub(super) struct TreeEntry {
     pub mode: String,
@@ -64,8 +67,11 @@ impl Repo {
 
     /// Keeps `commit` alive under `refs/flightdeck/<folder>/`. The ref is named for the commit, so it never moves.
     pub(super) async fn keep(&self, folder: &str, commit: &str) -> Result<(), GitError> {
-        let name = format!("refs/flightdeck/{folder}/{commit}");
-        let update = self.git().arg("update-ref").args([&name, commit]);
+        self.set_own_ref(&format!("refs/flightdeck/{folder}/{commit}"), commit).await
+    }
+
+    pub(super) async fn set_own_ref(&self, name: &str, commit: &str) -> Result<(), GitError> {
+        let update = self.git().arg("update-ref").args([name, commit]);
         if update.clone().run().await.is_err() {
             // git has waited for the lock already, and only we write here: a killed git of ours left it.
             self.host.remove(&self.common_dir().await?.join(format!("{name}.lock"))).await?;
@@ -130,7 +136,7 @@ impl Git<'_> {
         for role in ["AUTHOR", "COMMITTER"] {
             git = git
                 .env(&format!("GIT_{role}_NAME"), "Flightdeck")
-                .env(&format!("GIT_{role}_EMAIL"), "flightdeck@localhost")
+                .env(&format!("GIT_{role}_EMAIL"), BOOKKEEPER)
                 .env(&format!("GIT_{role}_DATE"), "2000-01-01T00:00:00Z");
         }
         git.args(parents.iter().flat_map(|parent| ["-p", parent]).collect::<Vec<_>>()).stdin(message).text().await

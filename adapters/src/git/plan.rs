@@ -11,7 +11,7 @@ use super::layout::Checkout;
 use super::merge::Merge;
 use super::nested::key;
 use super::objects::GITLINK;
-use super::{ChangeKind, Files, GitError, Repo};
+use super::{ChangeKind, Files, GitError, Repo, Scene};
 use crate::host::FileKind;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -23,9 +23,22 @@ pub struct LandingPlan {
     pub tree: TreeId,
 }
 
+impl LandingPlan {
+    /// The base as the user would have it just before they commit.
+    pub fn scene(&self) -> Scene {
+        let Self { branch, onto, tree } = self.clone();
+        Scene { base_branch: branch.clone(), branch, head: onto, tree, nested_from: None, is_sparse: true }
+    }
+}
+
 impl Repo {
     /// Changes nothing, except that it first settles a publication that was interrupted.
-    pub async fn plan_landing(&self, base_branch: &str, snapshot: &Snapshot) -> Result<LandingPlan, GitError> {
+    pub async fn plan_landing(
+        &self,
+        base_branch: &str,
+        snapshot: &Snapshot,
+        may_link_out: bool,
+    ) -> Result<LandingPlan, GitError> {
         self.settle(base_branch).await?;
         let onto = self.require_branch(base_branch).await?;
         let Merge { tree, conflicts, .. } = self.merge_onto(snapshot, &onto).await?;
@@ -35,6 +48,9 @@ impl Repo {
             return Err(GitError::NothingToLand { branch: base_branch.into() });
         }
         self.check_gitlinks(snapshot, &tree, &changes).await?;
+        if !may_link_out {
+            Files::refuse(self.links_out(&tree, &changes).await?, GitError::LinkOutside)?;
+        }
         let checkout = self.checkout_of(base_branch).await?;
         self.check_base(base_branch, checkout.as_ref(), &changes).await?;
         self.require_identity().await?;

@@ -34,15 +34,15 @@ impl Repo {
 
     /// Notes the work in a folder that is about to be prepared again. Does nothing if preparing has begun.
     pub async fn begin_preparing(&self, request: &SnapshotRequest) -> Result<(), GitError> {
-        let worktree = self.open(&request.path).await?;
-        let provided = self.provided(&worktree).await?;
+        let (repo, worktree) = self.open(&request.path).await?;
+        let provided = repo.provided(&worktree).await?;
         if provided.before.is_some() {
             return Ok(());
         }
         let mut scratches = Vec::new();
-        let before = self.work_so_far(request, &worktree, &mut scratches).await;
+        let before = repo.work_so_far(request, &worktree, &mut scratches).await;
         self.host.remove_all(&scratches).await?;
-        self.note_provided(&worktree, &Provided { before: Some(before?), ..provided }).await
+        repo.note_provided(&worktree, &Provided { before: Some(before?), ..provided }).await
     }
 
     async fn work_so_far(
@@ -65,18 +65,19 @@ impl Repo {
         let tree = self.write_work(&work, &base, &[]).await?;
         // If setup overwrites a file of the agent's, this may be all that holds it until the next snapshot.
         let commit = self.git().record(&tree, &[], "Work before setup\n").await?;
-        self.keep(&format!("before-setup/{}", request.worktree), &commit).await?;
+        let folder = format!("before-setup/{}", request.worktree);
+        self.ship_beyond(self.lender(), &folder, &commit, &[&format!("{base}^{{tree}}")]).await?;
         Ok(Before { base, tree, exempt })
     }
 
     /// Notes what has changed since preparing began, whether or not it went well. Does nothing if it has ended.
     /// No agent may work in the folder before this has succeeded.
     pub async fn end_preparing(&self, path: &Path) -> Result<(), GitError> {
-        let worktree = self.open(path).await?;
+        let (repo, worktree) = self.open(path).await?;
         let mut provided = self.provided(&worktree).await?;
         let Some(before) = provided.before.take() else { return Ok(()) };
         let mut scratches = Vec::new();
-        let compared = self.compare(&worktree, &before, &mut provided, &mut scratches).await;
+        let compared = repo.compare(&worktree, &before, &mut provided, &mut scratches).await;
         self.host.remove_all(&scratches).await?;
         compared?;
         self.note_provided(&worktree, &provided).await

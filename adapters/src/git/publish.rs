@@ -43,7 +43,9 @@ impl Repo {
                 if !self.git().is_ancestor(built.commit.as_str(), tip.as_str()).await? {
                     return Ok(Published::BaseMoved);
                 }
-                if let Some(checkout) = checkout {
+                if let Some(checkout) = checkout
+                    && !self.changes_hooks(&checkout, built).await
+                {
                     // As after any fast-forward, this hook runs and cannot change the outcome.
                     let hook = self.git_at(&checkout.path).with_hooks().timeout(POST_MERGE_TIMEOUT);
                     let _ = hook.words("hook run --ignore-missing post-merge -- 0").output().await;
@@ -57,6 +59,14 @@ impl Repo {
             }
             checkout = self.checkout_of(base_branch).await?;
             tried = self.advance(base_branch, built, checkout.as_ref()).await;
+        }
+    }
+
+    /// Whether the hooks in the checkout are now the agent's version, which must not run with the right to write there.
+    async fn changes_hooks(&self, checkout: &Checkout, built: &BuiltLanding) -> bool {
+        match tokio::try_join!(self.hooks_of(&checkout.path), self.raw_changes(&built.onto, &built.tree)) {
+            Ok((hooks, changes)) => hooks.is_some_and(|hooks| hooks.are_changed_by(&changes)),
+            Err(_) => true,
         }
     }
 

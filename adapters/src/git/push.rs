@@ -49,11 +49,8 @@ impl Repo {
             Some(before) if self.reaches(before, &result.base).await? => vec![before],
             before => before.into_iter().chain([&result.base]).collect(),
         };
-        let signs = self.git().words("config --type=bool --get commit.gpgSign").optional_text().await?;
-        let commit = self.git().arg("commit-tree").args(signs.filter(|it| it == "true").map(|_| "--gpg-sign"));
-        let commit = commit.args(Vec::from_iter(parents.iter().flat_map(|parent| ["-p", parent.as_str()])));
         let message = format!("{}\n\n{}: {owner}\n", message.replace('\0', " "), trailer(owner));
-        let commit = commit.arg(result.tree.as_str()).stdin(message).timeout(timeout).text().await?;
+        let commit = self.commit_as_user(&result.tree, &parents).await?.stdin(message).timeout(timeout).text().await?;
         self.keep(&format!("pulls/{owner}"), &commit).await.map(|()| commit.into())
     }
 

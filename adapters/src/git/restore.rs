@@ -48,6 +48,7 @@ impl Repo {
     ) -> Result<(), GitError> {
         self.lay_uncommitted(worktree, manifest.files_of(snapshot), Some(snapshot.head.as_str())).await?;
         self.fill(worktree, snapshot.tree.as_str(), manifest).await?;
+        self.restore_side_work(&manifest.branches, &manifest.stashes).await?;
         self.note_merging(worktree, &manifest.merging).await
     }
 

@@ -4,7 +4,7 @@
 //! ignored, copied in or left by setup stays, and either can be repeated after a crash.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use flightdeck_domain::worktree::Rework;
 use flightdeck_domain::{CommitId, Snapshot, TreeId};
@@ -12,7 +12,7 @@ use flightdeck_domain::{CommitId, Snapshot, TreeId};
 use super::command::{text, under};
 use super::error::Files;
 use super::layout::{Checkout, scratch_name};
-use super::nested::key;
+use super::nested::{key, unkey};
 use super::objects::GITLINK;
 use super::provided::Provision;
 use super::scan::Excluded;
@@ -49,18 +49,19 @@ impl Repo {
         let changes = self.raw_changes(&from.tree.as_str().into(), &goal).await?;
         let saved: BTreeSet<_> =
             changes.iter().filter(|it| it.kind == ChangeKind::Deleted).map(|it| &it.path).collect();
-        let mut unsaved = self.in_the_way(&self.open(path).await?, &changes).await?;
+        let (repo, worktree) = self.open(path).await?;
+        let mut unsaved = repo.in_the_way(&worktree, &changes).await?;
         unsaved.retain(|path| !saved.contains(path));
         Files::refuse(unsaved, GitError::UnsavedInTheWay)
     }
 
     pub async fn rewind(&self, path: &Path, branch: &str, from: &Snapshot, to: &Snapshot) -> Result<(), GitError> {
-        let worktree = self.open(path).await?;
-        self.move_files(&worktree, &from.tree, &to.tree).await?;
-        self.move_head(&worktree, branch, to.head.as_str(), to.head.as_str()).await?;
-        self.add_forced(&worktree, to.tree.as_str()).await?;
+        let (repo, worktree) = self.open(path).await?;
+        repo.move_files(&worktree, &from.tree, &to.tree).await?;
+        repo.move_head(&worktree, branch, to.head.as_str(), to.head.as_str()).await?;
+        repo.add_forced(&worktree, to.tree.as_str()).await?;
         self.note_merging(&worktree, &self.manifest(to).await.unwrap_or_default().merging).await?;
-        self.leave_out_the_rest(&worktree, &to.tree).await
+        repo.leave_out_the_rest(&worktree, &to.tree).await
     }
 
     /// Commits the work, and merges `onto` into it. Conflicts are left as `git merge` leaves them, and are returned.
@@ -74,7 +75,8 @@ impl Repo {
         if *onto == from.base {
             return Ok(Vec::new());
         }
-        let (worktree, merge) = (self.open(path).await?, self.merge_onto(from, onto).await?);
+        let (repo, worktree) = self.open(path).await?;
+        let merge = self.merge_onto(from, onto).await?;
         let mut parents = vec![from.head.as_str()];
         if !self.git().is_ancestor(from.base.as_str(), from.head.as_str()).await? {
             parents.push(from.base.as_str());
@@ -83,15 +85,15 @@ impl Repo {
         if merge.conflicts.is_empty() {
             head = self.git().record(merge.tree.as_str(), &[&head, onto.as_str()], "Merge the base\n").await?;
         }
-        self.move_files(&worktree, &from.tree, &merge.tree).await?;
-        self.move_head(&worktree, branch, &head, merge.tree.as_str()).await?;
+        repo.move_files(&worktree, &from.tree, &merge.tree).await?;
+        repo.move_head(&worktree, branch, &head, merge.tree.as_str()).await?;
         if !merge.conflicts.is_empty() {
-            let git = self.git_in(&worktree).words("update-index -z");
+            let git = repo.git().words("update-index -z");
             git.clone().words("--force-remove --stdin").records(&merge.conflicts).run().await?;
             git.arg("--index-info").records(&merge.stages).run().await?;
             self.note_merging(&worktree, &[onto.to_string()]).await?;
         }
-        self.leave_out_the_rest(&worktree, &merge.tree).await?;
+        repo.leave_out_the_rest(&worktree, &merge.tree).await?;
         Ok(merge.conflict_names())
     }
 
@@ -109,18 +111,18 @@ impl Repo {
 
     /// What the goal no longer ignores stays in the folder, and out of the result, as what setup wrote does.
     async fn leave_out_the_rest(&self, worktree: &Checkout, goal: &TreeId) -> Result<(), GitError> {
-        let rest = BTreeSet::from_iter(self.beyond(&worktree.path, goal).await?);
-        if rest.is_empty() {
-            return Ok(());
-        }
+        let mut provided = self.provided(worktree).await?;
+        let known = Excluded::new(provided.files.keys().map(|key| unkey(key)).chain(self.copies(worktree).await?));
         let mut scratches = Vec::new();
         let prints = async {
             let (scan, nested) = self.scan_all(worktree, &Excluded::default(), &mut scratches).await?;
-            self.fingerprints(&scan, &nested, &rest).await
+            scan.git(self).words("read-tree --reset").arg(goal.as_str()).run().await?;
+            let rest = scan.git(self).words("ls-files -z --others --exclude-standard").listed().await?;
+            let rest = rest.iter().map(|path| path.components().collect::<PathBuf>());
+            self.fingerprints(&scan, &nested, &rest.filter(|path| !known.covers(path)).collect()).await
         };
         let prints = prints.await;
         self.host.remove_all(&scratches).await?;
-        let mut provided = self.provided(worktree).await?;
         provided.files.extend(prints?.into_iter().map(|(path, left)| (key(&path), Provision { left, work: None })));
         self.note_provided(worktree, &provided).await
     }

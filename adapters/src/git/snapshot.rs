@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use flightdeck_domain::{CommitId, Snapshot, TreeId, WorktreeId};
 
-use super::command::text;
+use super::command::object_ids;
 use super::error::size;
 use super::layout::{Checkout, checkout_at, scratch_name};
 use super::nested::{History, Manifest, key};
@@ -31,38 +31,67 @@ pub struct SnapshotRequest {
 pub(super) type Nested = BTreeMap<PathBuf, (Scan, History)>;
 
 impl Repo {
-    /// Returns `previous` when nothing has changed since.
+    /// Keeps the snapshot in this repository, and gives `previous` when nothing has changed since.
     pub async fn snapshot(&self, request: &SnapshotRequest) -> Result<Snapshot, GitError> {
-        let worktree = self.open(&request.path).await?;
-        let mut scratches = Vec::new();
-        let taken = self.take(request, worktree, &mut scratches).await;
-        self.host.remove_all(&scratches).await?;
-        // A worktree that was removed while we read it would look like one whose files the agent had deleted.
-        self.open(&request.path).await?;
-        taken
+        let (repo, worktree) = self.open(&request.path).await?;
+        let base_tip = self.branch_tip(&request.base_branch).await?;
+        let known = [Some(&request.base), base_tip.as_ref(), request.previous.as_ref().map(|it| &it.commit)];
+        let known = Vec::from_iter(known.into_iter().flatten().map(CommitId::as_str));
+        let mut with_history = true;
+        loop {
+            let mut scratches = Vec::new();
+            let taken = repo.take(request, &worktree, base_tip.as_ref(), with_history, &mut scratches).await;
+            self.host.remove_all(&scratches).await?;
+            // A worktree that was removed while we read it would look like one whose files the agent had deleted.
+            self.finished_git_dir(&worktree.path).await?.ok_or_else(|| GitError::WorktreeLost(request.path.clone()))?;
+            let taken = taken?;
+            if let Some(same) =
+                request.previous.as_ref().filter(|it| it.commit == taken.commit && it.base == taken.base)
+            {
+                return Ok(same.clone());
+            }
+            match repo
+                .ship_beyond(self, &format!("snapshots/{}", request.worktree), taken.commit.as_str(), &known)
+                .await
+            {
+                // The agent has fetched a shallow history, which would break this repository. Its files are kept.
+                Err(GitError::Incomplete(_)) if with_history => with_history = false,
+                shipped => {
+                    shipped?;
+                    repo.hand_in_large_files(self).await?;
+                    return Ok(Snapshot { changes: self.diff_stat(&taken.base, &taken.tree).await?, ..taken });
+                }
+            }
+        }
     }
 
     async fn take(
         &self,
         request: &SnapshotRequest,
-        worktree: Checkout,
+        worktree: &Checkout,
+        base_tip: Option<&CommitId>,
+        with_history: bool,
         scratches: &mut Vec<PathBuf>,
     ) -> Result<Snapshot, GitError> {
-        let mut work = self.work_in(&worktree, scratches).await?;
+        let mut work = self.work_in(worktree, scratches).await?;
         self.check_size(&work, request.size_limit).await?;
         let nested = std::mem::take(&mut work.nested);
         let scan = &work.scan;
 
-        let branches = [&request.branch, &request.base_branch].map(|name| format!("refs/heads/{name}"));
-        let [head, branch, base_tip] = scan.git(self).resolve(["HEAD", &branches[0], &branches[1]]).await?;
+        let (mut head, mut branch, mut merging, mut side_work) = (None, None, Vec::new(), Default::default());
+        if with_history {
+            let tips = ["HEAD", &format!("refs/heads/{}", request.branch)];
+            ([head, branch], side_work) =
+                tokio::try_join!(scan.git(self).resolve(tips), self.side_work(&request.branch))?;
+            merging = object_ids(&self.host.read(&worktree.git_dir.join("MERGE_HEAD")).await?.unwrap_or_default());
+        }
         let head = head.or(branch.clone()).unwrap_or_else(|| request.base.to_string());
-        let merging = text(&self.host.read(&scan.checkout.git_dir.join("MERGE_HEAD")).await?.unwrap_or_default());
-        let merging: Vec<&str> = merging.lines().collect();
+        let merging: Vec<&str> = merging.iter().map(String::as_str).collect();
         let resolved = !self.has_conflict_markers(scan).await?;
         // A merge or rebase whose conflicts are still open has not taken in the base's new commits.
         let built_on =
             if resolved { [&[&*head], &merging[..]].concat() } else { vec![&**branch.as_ref().unwrap_or(&head)] };
-        let base = self.newest_base(&request.base, base_tip.as_deref(), &built_on).await?;
+        let base = self.newest_base(&request.base, base_tip.map(CommitId::as_str), &built_on).await?;
 
         let shared = nested.values().filter(|(_, history)| history.shared);
         let shared_heads: Vec<_> = shared.filter_map(|(_, history)| history.head.clone()).collect();
@@ -71,8 +100,9 @@ impl Repo {
             None => Manifest::default(),
         };
         let (mut manifest, gitlinks) = self.keep_all_nested(&before, nested).await?;
-        manifest.replacement = self.keep_replacement(&worktree, before.replacement, scratches).await?;
+        manifest.replacement = self.keep_replacement(worktree, before.replacement, scratches).await?;
         manifest.merging = merging.iter().filter(|_| resolved).map(|commit| commit.to_string()).collect();
+        (manifest.branches, manifest.stashes) = side_work;
         let files = self.write_work(&work, &base, &links_of(scan, Path::new(""), &gitlinks)).await?;
         let tree = self.set_copies_aside(&work, &base, files, &mut manifest).await?;
         let copies = match &manifest.with_copies {
@@ -86,18 +116,15 @@ impl Repo {
             .chain(&packs)
             .chain(&copies)
             .chain(&shared_heads)
+            .chain(manifest.branches.values())
+            .chain(&manifest.stashes)
             .map(|commit| &**commit)
             .chain(merging)
             .chain([base.as_str()]);
         let mut parents = vec![&*head];
         parents.extend(others.filter(|commit| *commit != head).collect::<BTreeSet<_>>());
         let commit = CommitId::from(self.git().record(tree.as_str(), &parents, &manifest.message()).await?);
-        if let Some(same) = request.previous.as_ref().filter(|before| before.commit == commit && before.base == base) {
-            return Ok(same.clone());
-        }
-        self.keep(&format!("snapshots/{}", request.worktree), commit.as_str()).await?;
-        let changes = self.diff_stat(&base, &tree).await?;
-        Ok(Snapshot { commit, tree, head: head.into(), base, changes, unresolved: Vec::new() })
+        Ok(Snapshot { commit, tree, head: head.into(), base, changes: Default::default(), unresolved: Vec::new() })
     }
 
     /// The result's tree: `files` without the copied files. Those that it held go into the manifest.
@@ -128,19 +155,20 @@ impl Repo {
         excluded: &Excluded,
         scratches: &mut Vec<PathBuf>,
     ) -> Result<(Scan, Nested), GitError> {
-        let mut scratch_in = |checkout: &Checkout| {
-            let scratch = checkout.git_dir.join(scratch_name());
+        // Never in a nested repository's git folder: an agent can make that any folder on the host.
+        let mut scratch = || {
+            let scratch = worktree.git_dir.join(scratch_name());
             scratches.push(scratch.clone());
             scratch
         };
-        let top = self.scan(worktree.clone(), scratch_in(worktree), Path::new(""), excluded).await?;
+        let top = self.scan(worktree.clone(), scratch(), Path::new(""), excluded).await?;
         let mut waiting: BTreeSet<PathBuf> = top.linked.union(&top.overlaid).cloned().collect();
         let mut nested = Nested::new();
         while let Some(path) = waiting.pop_first() {
             let folder = worktree.path.join(&path);
             let checkout = checkout_at(&*self.host, &folder).await?.ok_or(GitError::WorktreeLost(folder))?;
             let history = self.history(&checkout).await?;
-            let scan = self.scan(checkout.clone(), scratch_in(&checkout), &path, excluded).await?;
+            let scan = self.scan(checkout, scratch(), &path, excluded).await?;
             waiting.extend(scan.linked.union(&scan.overlaid).map(|inner| path.join(inner)));
             nested.insert(path, (scan, history));
         }

@@ -45,11 +45,12 @@ impl Git<'_> {
 impl Repo {
     /// Stores nothing.
     pub async fn survey(&self, request: &SnapshotRequest) -> Result<Survey, GitError> {
-        let worktree = self.open(&request.path).await?;
-        let options = "--untracked-files=normal --ignored=matching --ignore-submodules=none";
-        let Status { mut uncommitted, ignored } = self.git_in(&worktree).status(options).await?;
+        let (repo, worktree) = self.open(&request.path).await?;
+        // git would look into a submodule with that one's own settings, which are the agent's.
+        let options = "--untracked-files=normal --ignored=matching --ignore-submodules=dirty";
+        let Status { mut uncommitted, ignored } = repo.git().status(options).await?;
         let mut scratches = Vec::new();
-        let work = self.work_in(&worktree, &mut scratches).await;
+        let work = repo.work_in(&worktree, &mut scratches).await;
         self.host.remove_all(&scratches).await?;
         let unsavable = match work {
             Ok(work) => {
@@ -58,7 +59,13 @@ impl Repo {
                 let own: HashSet<&Path> = own.flat_map(|path| path.ancestors()).collect();
                 let is_folder = |path: &Path| shown(path).ends_with('/');
                 uncommitted.retain(|path| if is_folder(path) { own.contains(&**path) } else { !work.leaves_out(path) });
-                self.check_size(&work, request.size_limit).await.err()
+                let edited = work.nested.iter().filter(|(_, (scan, _))| !scan.changed.is_empty());
+                for (path, _) in edited {
+                    if !uncommitted.iter().any(|listed| path.starts_with(listed)) {
+                        uncommitted.push(path.clone());
+                    }
+                }
+                repo.check_size(&work, request.size_limit).await.err()
             }
             Err(error) => Some(error),
         };

@@ -14,7 +14,7 @@ use super::{GitError, Repo};
 /// A submodule's entry in `.gitmodules`.
 #[derive(Clone, Default)]
 pub(super) struct Declared {
-    name: String,
+    pub name: String,
     url: String,
     /// It says `update = none`.
     unwanted: bool,
@@ -25,6 +25,7 @@ impl Repo {
     pub(super) async fn user_checkouts(&self) -> Result<Vec<Checkout>, GitError> {
         let mut all = vec![Checkout { path: self.root.clone(), git_dir: self.common_dir().await? }];
         all.extend(self.registered().await?);
+        // A worktree of format 1 is registered until it is next opened.
         let marks: Vec<_> = all.iter().map(|checkout| checkout.git_dir.join(READY)).collect();
         let marks = self.host.stat_all(&marks).await?;
         Ok(all.into_iter().zip(marks).filter(|(_, ours)| ours.is_none()).map(|(checkout, _)| checkout).collect())
@@ -107,7 +108,11 @@ impl Repo {
         folder: &Path,
         pin: &str,
     ) -> Result<(), GitError> {
-        permit(self.git()).words("clone --quiet --no-checkout --origin=origin --").args([from, folder]).run().await?;
+        permit(self.git_at(&self.root))
+            .words("clone --quiet --no-checkout --origin=origin --")
+            .args([from, folder])
+            .run()
+            .await?;
         if self.git_at(folder).resolve([pin]).await? == [None] {
             permit(self.git_at(folder)).words("fetch --quiet origin").arg(pin).run().await?;
         }
@@ -118,10 +123,6 @@ impl Repo {
 }
 
 impl Git<'_> {
-    async fn setting(self, name: &str) -> Result<Option<String>, GitError> {
-        self.words("config --get").arg(name).optional_text().await
-    }
-
     /// The submodules that the `.gitmodules` of `tree` declares, by path.
     pub async fn declared_submodules(self, tree: &str) -> Result<BTreeMap<PathBuf, Declared>, GitError> {
         // A file that is missing or malformed declares nothing.

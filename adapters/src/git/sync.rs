@@ -15,7 +15,7 @@ use super::{GitError, Repo};
 use crate::host::{FileKind, HostError};
 
 /// No attribute or setting may change a file on its way.
-const VERBATIM: &[u8] = b"* -text -filter -ident -working-tree-encoding\n";
+pub(super) const VERBATIM: &[u8] = b"* -text -filter -ident -working-tree-encoding\n";
 
 const AGREEMENT: &str = "agreed.json";
 

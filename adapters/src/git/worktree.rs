@@ -5,16 +5,20 @@ use std::path::{Path, PathBuf};
 
 use flightdeck_domain::{CommitId, Snapshot};
 
+use super::command::{joined, last_words};
+use super::inheritance::Heir;
 use super::layout::{Checkout, READY, checkout_at};
 use super::nested::Manifest;
+use super::workdir::{Head, state_of};
 use super::{GitError, Repo};
 use crate::host::FileKind;
 
 #[derive(Clone, Debug)]
 pub struct NewWorktree {
-    /// Inside the repository or outside it, in a folder that holds nothing but worktrees.
+    /// In a folder that holds nothing but worktrees.
     pub path: PathBuf,
     pub branch: String,
+    pub base_branch: String,
     pub base: CommitId,
     /// Go on from here, not from `base`.
     pub from: Option<Snapshot>,
@@ -29,60 +33,83 @@ impl NewWorktree {
 }
 
 impl Repo {
-    /// Makes the worktree, with its submodules filled. One that was finished before is adopted as it is.
-    pub async fn add_worktree(&self, new: &NewWorktree) -> Result<(), GitError> {
-        self.hide_parent(&new.path).await?;
-        if self.host.list(&new.path).await?.is_empty() {
-            // Nearly always nothing is left from an earlier try, and git itself says so if something is.
-            if self.check_out(new, "-b").await.is_ok() {
-                return Ok(());
+    /// Makes the worktree, with its submodules filled. One that was finished before is adopted as it is. Gives what a
+    /// `post-checkout` hook that failed has said.
+    pub async fn add_worktree(&self, new: &NewWorktree) -> Result<Option<String>, GitError> {
+        let path = self.real_path(&new.path).await?;
+        self.hide_parent(&path).await?;
+        if !self.host.list(&path).await?.is_empty() {
+            if let Some(git_dir) = self.finished_git_dir(&path).await? {
+                return self.relink(&Checkout { path, git_dir }).await.map(|()| None);
             }
-        } else {
-            let found = self.registration(&new.path).await?.ok_or_else(|| GitError::FolderTaken(new.path.clone()))?;
-            if self.exists(&found.git_dir.join(READY)).await? {
-                return self.relink(&found).await;
+            if !self.is_half_made(&path).await? {
+                return Err(GitError::FolderTaken(new.path.clone()));
             }
         }
-        let remade = self.remake(new).await;
-        if remade.is_err() {
-            self.remove_folder(&new.path).await?;
-            // A branch that holds work of its own is not at the start, so this leaves it alone.
-            let name = format!("refs/heads/{}", new.branch);
-            self.git().words("update-ref -d").args([&name, new.start().as_str()]).output().await?;
+        self.rescue_commits(&path).await?;
+        self.remove_worktree(&path).await?;
+        let made = self.make_worktree(new, &path).await;
+        if made.is_err() {
+            self.remove_worktree(&path).await?;
         }
-        remade
+        made
     }
 
-    async fn remake(&self, new: &NewWorktree) -> Result<(), GitError> {
-        self.remove_folder(&new.path).await?;
-        if let Some(tip) = self.branch_tip(&new.branch).await?.filter(|tip| tip != new.start()) {
-            self.keep("replaced", tip.as_str()).await?;
+    /// A folder that was deleted by hand leaves its git folder, with what was committed since the last snapshot.
+    pub(super) async fn rescue_commits(&self, path: &Path) -> Result<(), GitError> {
+        if !self.exists(&state_of(path).join(READY)).await? {
+            return Ok(());
         }
-        // The branch has no worktree now, so a lock on it is from a git of ours that was killed.
-        self.host.remove(&self.common_dir().await?.join(format!("refs/heads/{}.lock", new.branch))).await?;
-        self.check_out(new, "-B").await
+        self.host.create_folder(path).await?;
+        let rescue = async {
+            let (repo, _) = self.open(path).await?;
+            let [Some(head)] = repo.git().resolve(["HEAD"]).await? else { return Ok(()) };
+            if self.git().resolve([&head]).await? == [None] {
+                repo.ship(self, "replaced", &head).await?;
+            }
+            Ok::<_, GitError>(())
+        };
+        if let Err(error) = rescue.await {
+            tracing::warn!(%error, "the commits of a deleted worktree are not kept");
+        }
+        Ok(())
     }
 
-    async fn check_out(&self, new: &NewWorktree, branching: &'static str) -> Result<(), GitError> {
-        let git = if new.hooks { self.git().with_hooks() } else { self.git() };
-        let add = git.words("worktree add --quiet --no-track").args([branching, &new.branch, "--"]);
-        add.arg(&new.path).arg(new.start().as_str()).run().await?;
-        let worktree = self.just_added(&new.path).await?;
+    async fn make_worktree(&self, new: &NewWorktree, path: &Path) -> Result<Option<String>, GitError> {
+        let worktree = Checkout { path: path.into(), git_dir: state_of(path).join("git") };
+        let head = Head { branch: &new.branch, commit: new.start().as_str(), base_branch: &new.base_branch };
+        let (repo, inheritance) = self.start_workdir(&worktree, &head, Heir::Worktree).await?;
+        self.link(&worktree).await?;
+        repo.check_out(head.commit).await?;
         let mut manifest = Manifest::default();
         if let Some(snapshot) = &new.from {
             manifest = self.manifest(snapshot).await?;
-            self.go_on_from(&worktree, snapshot, &manifest).await?;
+            repo.go_on_from(&worktree, snapshot, &manifest).await?;
         } else {
-            self.fill(&worktree, new.base.as_str(), &manifest).await?;
+            repo.fill(&worktree, new.base.as_str(), &manifest).await?;
         }
-        self.begin_preparing_new(&worktree, new, &manifest).await?;
-        self.mark_ready(&worktree).await
+        let mut complaint = None;
+        let hooks = inheritance.setting("core.hookspath");
+        if new.hooks {
+            // As for `git worktree add`, a relative folder of hooks is that of the checkout, which has it whole.
+            let hooks = hooks.filter(|folder| !folder.starts_with('~')).map(|folder| self.source.join(folder));
+            let git = repo.git_at(path).with_hooks();
+            let git = hooks.into_iter().fold(git, |git, folder| git.config(joined("core.hooksPath=", folder)));
+            let hook = git.words("hook run --ignore-missing post-checkout --");
+            let ran = hook.args([&"0".repeat(head.commit.len()), head.commit, "1"]).output().await?;
+            complaint = (ran.code != Some(0)).then(|| last_words(&ran.stderr));
+        }
+        repo.begin_preparing_new(&worktree, new, &manifest).await?;
+        self.mark_ready(path).await.map(|()| complaint)
     }
 
     /// Whether the folder is a checkout of ours that was cut short, and so holds nobody's work.
     pub async fn is_half_made(&self, path: &Path) -> Result<bool, GitError> {
-        let Some(found) = self.registration(path).await? else { return Ok(false) };
-        Ok(!self.exists(&found.git_dir.join(READY)).await?)
+        let path = self.real_path(path).await?;
+        let is_ours = self.exists(&state_of(&path)).await? || self.registration(&path).await?.is_some();
+        Ok(is_ours
+            && self.finished_git_dir(&path).await?.is_none()
+            && !self.exists(&state_of(&path).join(READY)).await?)
     }
 
     /// Whether another repository has taken the place of the worktree's `.git` file. Adopting the worktree removes
@@ -95,31 +122,17 @@ impl Repo {
         checkout_at(&*self.host, path).await?.ok_or_else(|| GitError::WorktreeLost(path.to_owned()))
     }
 
-    pub(super) async fn mark_ready(&self, worktree: &Checkout) -> Result<(), GitError> {
-        Ok(self.host.write(&worktree.git_dir.join(READY), b"").await?)
+    /// Mends the links from a worktree to its git folder, and from that to the user's objects.
+    async fn relink(&self, worktree: &Checkout) -> Result<(), GitError> {
+        if self.is_replaced(&worktree.path).await? {
+            self.host.remove(&worktree.path.join(".git")).await?;
+        }
+        self.link(worktree).await?;
+        self.lend_objects(worktree).await
     }
 
-    /// Makes the folder of worktrees ignore itself, so the user's `git status` and `.gitignore` stay as they are.
-    pub(super) async fn hide_parent(&self, path: &Path) -> Result<(), GitError> {
-        let parent = self.real_path(path.parent().unwrap_or(path)).await?;
-        if parent == self.root {
-            return Err(GitError::NotOurs(parent));
-        }
-        if !self.root.starts_with(&parent) {
-            self.host.write_new(&parent.join(".gitignore"), b"*\n").await?;
-        }
-        Ok(())
-    }
-
-    /// Mends the two links between a worktree and its record. `git worktree repair` would rewrite the user's too.
-    pub(super) async fn relink(&self, worktree: &Checkout) -> Result<(), GitError> {
-        let link = worktree.path.join(".git");
-        if checkout_at(&*self.host, &worktree.path).await?.as_ref() != Some(worktree) {
-            if self.is_replaced(&worktree.path).await? {
-                self.host.remove(&link).await?;
-            }
-            self.host.write(&link, &[b"gitdir: ", worktree.git_dir.as_os_str().as_bytes(), b"\n"].concat()).await?;
-        }
-        Ok(self.host.write(&worktree.git_dir.join("gitdir"), &[link.as_os_str().as_bytes(), b"\n"].concat()).await?)
+    pub(super) async fn link(&self, worktree: &Checkout) -> Result<(), GitError> {
+        let link = [b"gitdir: ", worktree.git_dir.as_os_str().as_bytes(), b"\n"].concat();
+        Ok(self.host.write(&worktree.path.join(".git"), &link).await?)
     }
 }

@@ -5,16 +5,22 @@ use std::sync::Arc;
 use std::{fs, io};
 
 use async_trait::async_trait;
+use tokio::sync::OnceCell;
 
-use super::{Contact, Environment, Exec, FileInfo, Host, HostError, Output, files, process};
+use super::{Contact, Environment, Exec, FileInfo, Host, HostError, Output, Surroundings, files, process};
 use crate::data_folder::blocking;
+use crate::guard;
 use crate::runner::{Ledger, Runs};
 
 pub struct LocalHost {
     runs: Arc<dyn Runs>,
     environment: Environment,
     commands: process::Commands,
+    /// Why the guard does not work here, if it does not.
+    guard_refusal: OnceCell<Option<String>>,
     pub contact: Contact,
+    /// Flightdeck's own folders.
+    pub private: Vec<PathBuf>,
 }
 
 /// What this machine calls itself.
@@ -30,7 +36,8 @@ pub fn platform() -> String {
 
 impl LocalHost {
     pub fn new(runs: Arc<dyn Runs>, environment: Environment) -> Self {
-        Self { runs, environment, commands: process::Commands::default(), contact: Contact::default() }
+        let (commands, guard_refusal, contact, private) = Default::default();
+        Self { runs, environment, commands, guard_refusal, contact, private }
     }
 
     /// Ends the commands that an earlier server noted in `folder`, and notes its own there from now on.
@@ -70,6 +77,21 @@ impl Host for LocalHost {
         Ok(self.contact.clone())
     }
 
+    async fn surroundings(&self) -> Result<Surroundings, HostError> {
+        let mut program = self.contact.program.clone();
+        // An upgrade may remove the file, but Linux still has the image that this process runs.
+        if !program.is_empty() && !Path::new(&program).exists() {
+            program = format!("/proc/{}/exe", std::process::id());
+        }
+        let probe = async || match &*program {
+            "" => Ok(Some("no `flightdeck` program is known there".into())),
+            program => self.exec(guard::probe(program)).await.map(|output| guard::refusal_in(&output)),
+        };
+        let guard = self.guard_refusal.get_or_try_init(probe).await?.clone().map_or(Ok(program), Err);
+        let known = Surroundings::names().filter_map(|name| Some((name.into(), self.environment.get(name)?.into())));
+        Ok(Surroundings { guard, private: self.private.clone(), variables: Environment::inherited(known) })
+    }
+
     fn runs(&self) -> &dyn Runs {
         &*self.runs
     }
@@ -102,6 +124,10 @@ impl Host for LocalHost {
 
     async fn read_all(&self, paths: &[PathBuf], limit: u64) -> Result<Vec<Option<Vec<u8>>>, HostError> {
         for_each("read", paths, move |path| files::read(path, limit)).await
+    }
+
+    async fn read_links(&self, paths: &[PathBuf]) -> Result<Vec<Option<PathBuf>>, HostError> {
+        for_each("read the link", paths, |path| Ok(fs::read_link(path).ok())).await
     }
 
     async fn list(&self, folder: &Path) -> Result<Vec<PathBuf>, HostError> {

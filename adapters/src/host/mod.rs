@@ -5,6 +5,7 @@ mod files;
 mod inside;
 mod local;
 mod process;
+mod surroundings;
 #[cfg(test)]
 pub(crate) mod tests;
 
@@ -19,6 +20,7 @@ pub use self::environment::Environment;
 pub use self::inside::resolve_inside;
 pub use self::local::{LocalHost, machine_name, platform};
 pub(crate) use self::process::Group;
+pub use self::surroundings::Surroundings;
 use crate::runner::Runs;
 
 /// Each call is one round trip to a remote host, so those that may concern many files take them all at once.
@@ -33,6 +35,8 @@ pub trait Host: Send + Sync {
     }
 
     async fn contact(&self) -> Result<Contact, HostError>;
+
+    async fn surroundings(&self) -> Result<Surroundings, HostError>;
 
     /// Long work goes here, so that it outlives the server.
     fn runs(&self) -> &dyn Runs;
@@ -58,6 +62,9 @@ pub trait Host: Send + Sync {
 
     /// The first `limit` bytes of each file. `None` for whatever is not a file.
     async fn read_all(&self, paths: &[PathBuf], limit: u64) -> Result<Vec<Option<Vec<u8>>>, HostError>;
+
+    /// What each symlink says. `None` for whatever is not a symlink.
+    async fn read_links(&self, paths: &[PathBuf]) -> Result<Vec<Option<PathBuf>>, HostError>;
 
     /// The names in `folder`, sorted. A missing folder has none.
     async fn list(&self, folder: &Path) -> Result<Vec<PathBuf>, HostError>;

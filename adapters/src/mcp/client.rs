@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 use std::io::ErrorKind;
-use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
@@ -22,7 +21,8 @@ use tokio::process::Command;
 use tokio::time::timeout;
 
 use super::{McpError, McpServer, McpTransport};
-use crate::host::{Environment, Group};
+use crate::host::Group;
+use crate::place::Place;
 
 /// Long enough for `npx` to fetch a server.
 const TO_CONNECT: Duration = Duration::from_secs(60);
@@ -58,12 +58,14 @@ pub struct McpReply {
 }
 
 impl Client {
-    /// A stdio server runs in `folder`, with its own variables laid over `environment`.
-    pub async fn connect(server: &McpServer, folder: &Path, environment: &Environment) -> Result<Self, McpError> {
+    /// A stdio server runs in `place`, with its own variables laid over those of that.
+    pub async fn connect(server: &McpServer, place: &Place) -> Result<Self, McpError> {
         match &server.transport {
             McpTransport::Stdio { command, args, variables } => {
-                let mut command = Command::new(command);
-                command.args(args).current_dir(folder).env_clear().envs(environment.iter()).envs(variables.iter());
+                let run = place.run(command, args.clone(), None);
+                let mut command = Command::new(run.program);
+                command.args(run.args).current_dir(run.cwd);
+                command.env_clear().envs(run.environment.iter()).envs(variables.iter());
                 within(TO_CONNECT, Self::over_stdio(command)).await?
             }
             McpTransport::Http { url, headers } => within(TO_CONNECT, Self::over_http(url, headers)).await?,

@@ -20,7 +20,7 @@ pub use self::link::{Link, Request, serve};
 pub use self::order::{Answer, Bytes, Order, carry_out};
 pub use self::wire::{LARGEST_MESSAGE, Wire, dial};
 pub use self::worker::{Hello, Welcome, Worker};
-use crate::host::{Contact, Environment, Exec, FileInfo, Host, HostError, Output};
+use crate::host::{Contact, Environment, Exec, FileInfo, Host, HostError, Output, Surroundings};
 use crate::runner::{RunInput, RunSpec, RunStatus, Runs, Spool};
 
 #[async_trait]
@@ -73,6 +73,10 @@ impl<C: Carrier> Host for RemoteHost<C> {
         Ok(ask!(self, Order::Contact, Contact))
     }
 
+    async fn surroundings(&self) -> Result<Surroundings, HostError> {
+        Ok(ask!(self, Order::Surroundings, Surroundings))
+    }
+
     fn runs(&self) -> &dyn Runs {
         self
     }
@@ -105,6 +109,11 @@ impl<C: Carrier> Host for RemoteHost<C> {
     async fn read_all(&self, paths: &[PathBuf], limit: u64) -> Result<Vec<Option<Vec<u8>>>, HostError> {
         let found = if paths.is_empty() { Vec::new() } else { ask!(self, Order::Read(all(paths), limit), Contents) };
         Ok(found.into_iter().map(|content| Some(content?.0)).collect())
+    }
+
+    async fn read_links(&self, paths: &[PathBuf]) -> Result<Vec<Option<PathBuf>>, HostError> {
+        let found = if paths.is_empty() { Vec::new() } else { ask!(self, Order::ReadLinks(all(paths)), Contents) };
+        Ok(found.into_iter().map(|target| target.map(Into::into)).collect())
     }
 
     async fn list(&self, folder: &Path) -> Result<Vec<PathBuf>, HostError> {

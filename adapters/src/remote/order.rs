@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use flightdeck_domain::{ConversationId, RunId};
 use serde::{Deserialize, Serialize};
 
-use crate::host::{Contact, Exec, FileInfo, Host, HostError, Output};
+use crate::host::{Contact, Exec, FileInfo, Host, HostError, Output, Surroundings};
 use crate::runner::{RunInput, RunSpec, RunStatus, Spool};
 
 /// A file's content, or its path, which need not be UTF-8.
@@ -37,12 +37,14 @@ impl From<Bytes> for PathBuf {
 #[derive(Serialize, Deserialize)]
 pub enum Order {
     Contact,
+    Surroundings,
     Exec(Exec),
     OutwaitDropped,
     FindProgram(String),
     Canonicalize(Bytes),
     Stat(Vec<Bytes>),
     Read(Vec<Bytes>, u64),
+    ReadLinks(Vec<Bytes>),
     List(Bytes),
     Write(Bytes, Bytes),
     WriteNew(Bytes, Bytes),
@@ -90,6 +92,7 @@ pub enum Order {
 pub enum Answer {
     Done,
     Contact(Contact),
+    Surroundings(Surroundings),
     Output(Output),
     Path(Option<Bytes>),
     Infos(Vec<Option<FileInfo>>),
@@ -112,6 +115,7 @@ pub async fn carry_out(host: &dyn Host, order: Order) -> Result<Answer, HostErro
     let found = |path: Option<PathBuf>| Answer::Path(path.as_deref().map(Into::into));
     match order {
         Order::Contact => host.contact().await.map(Answer::Contact),
+        Order::Surroundings => host.surroundings().await.map(Answer::Surroundings),
         Order::Exec(exec) => {
             host.exec(Exec { environment: host.environment_for(&exec.environment), ..exec }).await.map(Answer::Output)
         }
@@ -125,6 +129,10 @@ pub async fn carry_out(host: &dyn Host, order: Order) -> Result<Answer, HostErro
         Order::Read(all, limit) => {
             let contents = host.read_all(&paths(all), limit).await?;
             Ok(Answer::Contents(contents.into_iter().map(|content| content.map(Bytes)).collect()))
+        }
+        Order::ReadLinks(all) => {
+            let targets = host.read_links(&paths(all)).await?;
+            Ok(Answer::Contents(targets.iter().map(|target| target.as_deref().map(Into::into)).collect()))
         }
         Order::List(folder) => {
             Ok(Answer::Names(host.list(folder.path()).await?.iter().map(|name| Bytes::from(&**name)).collect()))

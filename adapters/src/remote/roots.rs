@@ -31,7 +31,7 @@ impl Roots {
         let (mut followed, mut entries) = (Vec::<PathBuf>::new(), Vec::<PathBuf>::new());
         let own = |bytes: &Bytes| bytes.path().to_owned();
         match order {
-            Order::Stat(paths) => {
+            Order::Stat(paths) | Order::ReadLinks(paths) => {
                 paths.iter_mut().filter(|it| !self.holds_entry(it.path())).for_each(|it| it.0.clear())
             }
             Order::Exec(exec) => followed.push(exec.cwd.clone()),
@@ -45,6 +45,7 @@ impl Roots {
                 entries.extend(names.iter().flat_map(|name| [&*from, &*to].map(|side| side.path().join(name.path()))));
             }
             Order::Contact
+            | Order::Surroundings
             | Order::OutwaitDropped
             | Order::FindProgram(_)
             | Order::Status(_)

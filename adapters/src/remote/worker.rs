@@ -22,7 +22,7 @@ pub struct Hello {
 }
 
 impl Hello {
-    pub const PROTOCOL: u32 = 1;
+    pub const PROTOCOL: u32 = 2;
 }
 
 /// The server's answer: the present leader's epoch, or why it will not have the worker.
@@ -31,7 +31,6 @@ pub type Welcome = Result<u64, (String, String)>;
 pub struct Worker {
     host: LocalHost,
     roots: Roots,
-    program: String,
     fence: Fence,
 }
 
@@ -39,8 +38,8 @@ impl Worker {
     /// How long a server may be silent before the next is tried.
     pub const PATIENCE: Duration = Duration::from_secs(10);
 
-    pub fn new(host: LocalHost, roots: Vec<PathBuf>, program: String) -> Arc<Self> {
-        Arc::new(Self { host, roots: Roots(roots), program, fence: Fence::default() })
+    pub fn new(host: LocalHost, roots: Vec<PathBuf>) -> Arc<Self> {
+        Arc::new(Self { host, roots: Roots(roots), fence: Fence::default() })
     }
 
     /// Serves the server at `url` until the wire closes, and then ends the commands that it left.
@@ -56,7 +55,7 @@ impl Worker {
         let epoch = welcome.map_err(|(message, hint)| Problem::invalid(message, hint))?;
         self.fence.advance_to(epoch, self.host.outwait_dropped()).await;
         joined();
-        let contact = Contact { url: url.into(), program: self.program.clone() };
+        let contact = Contact { url: url.into(), ..self.host.contact.clone() };
         serve(wire, |request| self.clone().answer(request, contact.clone())).await;
         self.host.outwait_dropped().await;
         Ok(())

@@ -14,7 +14,7 @@ use rustix::process::Signal;
 use tokio::process::{Child, Command};
 
 use super::folder::{RunFolder, if_present};
-use super::process::Tree;
+use super::process::{Mark, Tree};
 use super::{RunInput, RunSpec, RunState, RunStatus, Runs, Spool};
 use crate::host::HostError;
 
@@ -43,6 +43,16 @@ impl LocalRuns {
             folder: absolute(folder),
             runners: [absolute(flightdeck_program)].into_iter().chain(own_image).collect(),
         }
+    }
+
+    /// The run whose processes bear `mark`.
+    pub async fn marked(&self, mark: Mark) -> Result<Option<RunId>, HostError> {
+        for run in self.list().await? {
+            if self.visit("read", &run, |folder| Ok(folder.mark().ok())).await?.flatten() == Some(mark) {
+                return Ok(Some(run));
+            }
+        }
+        Ok(None)
     }
 
     fn path(&self, run: &RunId) -> Result<PathBuf, HostError> {

@@ -3,8 +3,10 @@
 mod folder;
 mod ledger;
 mod local;
+mod pace;
 mod pipes;
 pub(crate) mod process;
+pub mod shell;
 mod supervisor;
 
 use std::path::PathBuf;
@@ -17,6 +19,8 @@ use serde::{Deserialize, Serialize};
 pub(crate) use self::ledger::{Entry, Ledger};
 pub use self::local::LocalRuns;
 pub(crate) use self::local::check_run_name;
+pub use self::pace::Pace;
+pub use self::process::Mark;
 pub use self::supervisor::main;
 use crate::host::{Environment, HostError};
 

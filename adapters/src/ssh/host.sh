@@ -141,6 +141,22 @@ fd_read() {
     done
 }
 
+fd_read_links() {
+    fd_ok
+    for fd_path; do
+        if [ -L "$fd_path" ]; then readlink -- "$fd_path"; fi
+        printf '\0'
+    done
+}
+
+# Prints our folder, the program that can guard, and the value of each variable that is named.
+fd_surroundings() {
+    fd_ok
+    fd_which flightdeck || fd_found=
+    printf '%s\0' "$fd_home" "$fd_found"
+    for fd_name; do eval "printf '%s\\0' \"\${$fd_name-}\""; done
+}
+
 fd_list() {
     fd_ok
     [ ! -d "$1" ] || [ -r "$1" ] || fd_fail "cannot list $1"

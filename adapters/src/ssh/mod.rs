@@ -12,13 +12,13 @@ use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use flightdeck_domain::log::digest;
-use tokio::sync::{Mutex, RwLock, Semaphore};
+use tokio::sync::{Mutex, OnceCell, RwLock, Semaphore};
 
 use self::command::Line;
 pub use self::config::{Resolved, resolve};
 pub(crate) use self::session::Session;
 pub use self::session::{Destination, Secrets, fingerprint, scan};
-use crate::host::HostError;
+use crate::host::{HostError, Surroundings};
 use crate::remote::{Answer, Carrier, Order};
 
 const SCRIPTS: [(&str, &str); 2] = [("host.sh", include_str!("host.sh")), ("runner.sh", include_str!("runner.sh"))];
@@ -54,6 +54,7 @@ struct Connection {
     /// Tells its commands from those of a connection that was cut.
     name: String,
     forward: Mutex<Forward>,
+    surroundings: OnceCell<Surroundings>,
 }
 
 #[derive(Default)]
@@ -132,7 +133,8 @@ impl SshHost {
         let prelude = session.load_scripts(&self.folder).await?.set("fd_owner", &self.owner);
         session.run(&prelude.clone().then("fd_take_over"), &[]).await?;
         let sessions = Arc::new(Semaphore::new(SESSIONS));
-        Ok(Connection { session, prelude, sessions, dying: Arc::default(), name, forward: Mutex::default() })
+        let (dying, forward, surroundings) = Default::default();
+        Ok(Connection { session, prelude, sessions, dying, name, forward, surroundings })
     }
 }
 

@@ -8,7 +8,8 @@ use tokio::time::Instant;
 
 use super::command::Window;
 use super::{Connection, Line};
-use crate::host::{Contact, Exec, FileInfo, FileKind, HostError};
+use crate::guard;
+use crate::host::{Contact, Environment, Exec, FileInfo, FileKind, HostError, Surroundings};
 use crate::remote::{Answer, Bytes, Order};
 use crate::runner::process::Mark;
 use crate::runner::{RunSpec, RunState, RunStatus, Spool, check_run_name};
@@ -72,6 +73,9 @@ impl Connection {
             Order::Contact => {
                 Answer::Contact(Contact { url: format!("http://127.0.0.1:{port}"), program: "flightdeck".into() })
             }
+            Order::Surroundings => {
+                Answer::Surroundings(self.surroundings.get_or_try_init(|| self.look_around(line)).await?.clone())
+            }
             Order::Exec(exec) => Answer::Output(self.exec(line, exec).await?),
             Order::OutwaitDropped => {
                 drop(self.dying.write().await);
@@ -97,6 +101,11 @@ impl Connection {
                     from = at + end.len();
                 }
                 if contents.len() == all.len() { Answer::Contents(contents) } else { return Err(HostError::garbled()) }
+            }
+            Order::ReadLinks(all) => {
+                let said = self.ask(&call("fd_read_links").words(paths(&all)), &[]).await?;
+                let targets = said.split(|byte| *byte == 0).take(all.len());
+                Answer::Contents(targets.map(|line| Some(Bytes(line.strip_suffix(b"\n")?.into()))).collect())
             }
             Order::List(folder) => {
                 let said = self.ask(&call("fd_list").word(folder.path()), &[]).await?;
@@ -150,6 +159,21 @@ impl Connection {
             }
             Order::Unfinished { .. } => return Err(HostError::garbled()),
         })
+    }
+
+    /// A shell cannot make the guard, so it takes a `flightdeck` on the host's PATH.
+    async fn look_around(self: &Arc<Self>, line: Line) -> Result<Surroundings, HostError> {
+        let said = self.ask(&line.clone().then("fd_surroundings").words(Surroundings::names()), &[]).await?;
+        let said = String::from_utf8_lossy(&said).into_owned();
+        let mut values = said.split('\0').map(str::to_owned);
+        let (folder, program) = values.next().zip(values.next()).ok_or_else(HostError::garbled)?;
+        let refusal = match &*program {
+            "" => Some("the guard needs `flightdeck` on that host's PATH".into()),
+            program => guard::refusal_in(&self.exec(line, guard::probe(program)).await?),
+        };
+        let variables = Surroundings::names().map(str::to_owned).zip(values).filter(|(_, value)| !value.is_empty());
+        let variables = Environment::inherited(variables);
+        Ok(Surroundings { guard: refusal.map_or(Ok(program), Err), private: vec![folder.into()], variables })
     }
 
     async fn ask(&self, line: &Line, input: &[u8]) -> Result<Vec<u8>, HostError> {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use flightdeck_domain::RunId;
 
 use super::{LONGEST_RESULT, Told, ToolError, Workbench, gap};
-use crate::runner::{Exit, RunInput, RunSpec, RunState, RunStatus, Spool};
+use crate::runner::{Exit, RunInput, RunState, RunStatus, Spool};
 
 const USUAL_SECONDS: u64 = 120;
 const MOST_SECONDS: u64 = 3600;
@@ -15,15 +15,11 @@ const KEPT: u64 = LONGEST_RESULT as u64 / 4;
 impl Workbench {
     /// Does nothing if `run` was started before.
     pub async fn start_command(&self, run: &RunId, command: &str, timeout: Option<u64>) -> Told<()> {
-        let has_bash = self.host.find_program("bash", &self.environment).await?.is_some();
-        let spec = RunSpec {
-            program: if has_bash { "bash" } else { "/bin/sh" }.into(),
-            // One stream keeps errors next to the output that led to them.
-            args: vec!["-c".into(), format!("exec 2>&1; {command}")],
-            cwd: self.folder.clone(),
-            environment: self.environment.clone(),
-            timeout: Some(Duration::from_secs(timeout.unwrap_or(USUAL_SECONDS).clamp(1, MOST_SECONDS))),
-        };
+        let has_bash = self.host.find_program("bash", &self.place.environment).await?.is_some();
+        let timeout = Duration::from_secs(timeout.unwrap_or(USUAL_SECONDS).clamp(1, MOST_SECONDS));
+        // One stream keeps errors next to the output that led to them.
+        let args = vec!["-c".into(), format!("exec 2>&1; {command}")];
+        let spec = self.place.run(if has_bash { "bash" } else { "/bin/sh" }, args, Some(timeout));
         self.host.runs().start(run, &spec).await?;
         Ok(self.host.runs().send(run, 1, &RunInput { bytes: Vec::new(), last: true }).await?)
     }

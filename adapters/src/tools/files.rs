@@ -29,13 +29,13 @@ impl Edit {
 
 impl Workbench {
     pub(super) async fn inside(&self, path: &str) -> Told<PathBuf> {
-        let inside = resolve_inside(&*self.host, &self.folder, Path::new(path)).await?;
+        let inside = resolve_inside(&*self.host, &self.place.path, Path::new(path)).await?;
         inside.ok_or_else(|| ToolError(format!("{path} is outside the working folder, which file tools cannot leave.")))
     }
 
     /// `None` when nothing is there.
     async fn text_at(&self, relative: &Path) -> Told<Option<String>> {
-        let path = self.folder.join(relative);
+        let path = self.place.path.join(relative);
         let refusal = |why: &str| ToolError(format!("{} {why}.", relative.display()));
         match self.host.stat(&path).await? {
             None => Ok(None),
@@ -77,7 +77,7 @@ impl Workbench {
     }
 
     pub(super) async fn list_directory(&self, path: &str) -> Told {
-        let folder = self.folder.join(self.inside(path).await?);
+        let folder = self.place.path.join(self.inside(path).await?);
         if self.host.stat(&folder).await?.is_none_or(|info| info.kind != FileKind::Folder) {
             return Err(ToolError(format!("{path} is not a folder.")));
         }
@@ -109,7 +109,7 @@ impl Workbench {
     }
 
     pub async fn apply(&self, edit: &Edit) -> Told {
-        self.host.write(&self.folder.join(&edit.path), edit.after.as_bytes()).await?;
+        self.host.write(&self.place.path.join(&edit.path), edit.after.as_bytes()).await?;
         Ok(format!("{} {}.", if edit.before.is_some() { "Changed" } else { "Created" }, edit.path.display()))
     }
 }

@@ -3,22 +3,20 @@
 use flightdeck_domain::headline;
 
 use super::{LONGEST_RESULT, Told, ToolError, Workbench};
-use crate::host::Exec;
 
 const LONGEST_LINE: usize = 400;
 
 impl Workbench {
     pub(super) async fn grep(&self, pattern: &str, path: Option<&str>, include: Option<&str>) -> Told {
         let place = self.inside(path.unwrap_or(".")).await?.to_string_lossy().into_owned();
-        let is_file = self.host.read_all(&[self.folder.join(&place)], 0).await?.pop().flatten().is_some();
+        let is_file = self.host.read_all(&[self.place.path.join(&place)], 0).await?.pop().flatten().is_some();
         let scope = match include.filter(|glob| !glob.is_empty() && !is_file) {
             Some(glob) if glob.contains("..") => return Err(ToolError("include cannot hold `..`.".into())),
             Some(glob) => format!(":(glob)./{}/**/{glob}", glob::Pattern::escape(&place)),
             None => format!(":(literal)./{place}"),
         };
-        let mut exec = Exec::new("git", &self.folder, self.environment.clone());
         let options = "-c core.quotePath=false grep --no-index --exclude-standard --no-color -I -n -E -e";
-        exec.args = options.split(' ').chain([pattern, "--", &scope]).map(Into::into).collect();
+        let mut exec = self.place.exec("git", options.split(' ').chain([pattern, "--", &scope]));
         exec.stdout_limit = LONGEST_RESULT;
 
         let output = self.host.exec(exec).await?;

@@ -7,13 +7,13 @@ mod files;
 mod grep;
 mod page;
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use self::catalogue::{ALL, Action, spec};
 pub use self::fetch::fetch;
 pub use self::files::Edit;
-use crate::host::{Environment, Host, HostError};
+use crate::host::{Host, HostError};
+use crate::place::Place;
 
 /// The most that one result adds to a model's context, in bytes.
 pub const LONGEST_RESULT: usize = 64 * 1024;
@@ -39,8 +39,7 @@ impl From<HostError> for ToolError {
 /// The folder that the tools work in.
 pub struct Workbench {
     pub host: Arc<dyn Host>,
-    pub folder: PathBuf,
-    pub environment: Environment,
+    pub place: Place,
 }
 
 impl Workbench {

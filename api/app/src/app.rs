@@ -20,7 +20,7 @@ use crate::host::{Hosts, StrayRuns};
 use crate::log::Log;
 use crate::reconcile::Reconcilers;
 use crate::token::Keys;
-use crate::worktree::{Folders, Landings, Presence, StrayEnvironments};
+use crate::worktree::{Checks, Folders, Landings, Presence, StrayEnvironments};
 use crate::{Result, Settings, id};
 
 #[derive(Clone)]
@@ -38,6 +38,8 @@ pub struct Parts {
     pub(crate) settings: Settings,
     pub(crate) log: Log,
     pub(crate) hosts: Hosts,
+    /// Those of this server's own machine.
+    pub(crate) runs: Arc<LocalRuns>,
     pub(crate) texts: Texts,
     pub(crate) data: DataFolder,
     pub(crate) signer: Signer,
@@ -79,14 +81,16 @@ impl App {
         let log = Log::open(&database, texts.known.clone(), &settings).await?;
 
         let here = HostId::from(data.remembered("host-id", || id::fresh::<HostId>().to_string())?);
-        let runs = LocalRuns::new(data.runs(log.id()), settings.program.clone());
-        let mut host = LocalHost::new(Arc::new(runs), Environment::of_this_process());
+        let runs = Arc::new(LocalRuns::new(data.runs(log.id()), settings.program.clone()));
+        let mut host = LocalHost::new(runs.clone(), Environment::of_this_process());
         host.contact = Contact { url: settings.url.clone(), program: settings.program.to_string_lossy().into() };
+        host.private = data.folders().into_iter().chain(settings.worktrees_dir.clone()).collect();
         if !settings.read_only {
             host = host.taking_over(data.commands()).await?;
         }
         let app = Self(Arc::new(Parts {
             hosts: Hosts::new(here, Arc::new(host)),
+            runs,
             texts,
             signer: Signer::open(&data, log.id())?,
             vault: Vault::open(&data, log.id())?,
@@ -129,6 +133,7 @@ impl App {
         all.spawn(self, Queue);
         all.spawn(self, Pump);
         all.spawn(self, Folders);
+        all.spawn(self, Checks);
         all.spawn(self, Presence);
         all.spawn(self, Landings);
         all.spawn(self, crate::cost::RateLimits);

@@ -187,9 +187,10 @@ impl Sweeper<'_> {
             let _turn = self.app.hosts.turn_to_ship(&replica.to_string_lossy()).await;
             let open = worktree::in_use(&mut *self.app.log.read().await?).await?;
             let is_open = open.iter().flat_map(|row| &row.plan.away).any(|away| Path::new(&away.replica) == replica);
-            // A folder that could not be saved is left there.
-            let left = machine.list(&replica.join(crate::worktree::FOLDER)).await?;
-            if !is_open && !lately_used.contains(&replica) && left.iter().all(|name| name.as_os_str() == ".gitignore") {
+            // A folder that could not be saved is left there, and still borrows the replica's objects.
+            let worktrees = crate::worktree::worktrees_on(&self.app.settings, host)?;
+            let repo = self.app.repo_at(&host.id(), &replica, &Environment::default());
+            if !is_open && !lately_used.contains(&replica) && !repo.has_borrower_in(&worktrees).await? {
                 self.folder(GarbageKind::Replica, host.id(), &replica).await;
             }
         }

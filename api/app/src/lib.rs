@@ -52,3 +52,6 @@ pub use settings::{Limits, Settings};
 pub use worktree::LandingWish;
 
 pub type Result<T> = std::result::Result<T, flightdeck_domain::Problem>;
+
+/// In this header the command line names the run that it is part of, if it is part of one.
+pub const RUN_HEADER: &str = "flightdeck-run";

@@ -126,20 +126,3 @@ async fn see_through<R: Reconciler>(app: App, epoch: u64, item: R::Item) -> R::I
 pub(crate) fn is_passing(problem: &flightdeck_domain::Problem) -> bool {
     matches!(problem.code, Code::StoreUnavailable | Code::ServerUnavailable | Code::HostUnreachable | Code::Overtaken)
 }
-
-/// Paces a loop that polls: quick while things happen, and ever slower while they do not.
-pub(crate) struct Pace(Duration);
-
-impl Pace {
-    const QUICKEST: Duration = Duration::from_millis(5);
-    const SLOWEST: Duration = Duration::from_millis(200);
-
-    pub fn new() -> Self {
-        Self(Self::QUICKEST)
-    }
-
-    pub async fn rest(&mut self) {
-        tokio::time::sleep(self.0).await;
-        self.0 = self.0.mul_f32(1.25).min(Self::SLOWEST);
-    }
-}

@@ -19,8 +19,10 @@ pub struct Settings {
     pub url: String,
     /// The `flightdeck` program, which is also the runner.
     pub program: PathBuf,
-    /// `None` is `.pkt-worktrees` in each project.
+    /// `None` is `worktrees` in the data folder.
     pub worktrees_dir: Option<PathBuf>,
+    /// Whether programs run under the guard, on the hosts that have one.
+    pub guard: bool,
     /// Whether nothing is to be appended or acted on.
     pub read_only: bool,
     pub limits: Limits,

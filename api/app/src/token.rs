@@ -7,7 +7,7 @@ use chrono::{DateTime, Utc};
 use flightdeck_adapters::data_folder::DataFolder;
 use flightdeck_domain::log::digest;
 use flightdeck_domain::token::{self, Grant, Issued, OWNER, PREFIX, Scope, Token, TokenCommand};
-use flightdeck_domain::{Code, Position, Problem, RunId, TokenId};
+use flightdeck_domain::{Code, Id, Position, Problem, RunId, TerminalId, TokenId};
 use flightdeck_projections::{Shared, catalogue};
 use futures::FutureExt;
 use lru::LruCache;
@@ -95,6 +95,22 @@ impl App {
             return Err(Problem::new(Code::Unauthenticated, "the token is unknown, revoked or expired", hint));
         };
         Ok(Actor { name: token.issued.name.clone(), grant: token.issued.grant.clone() })
+    }
+
+    /// An agent that has no guard can read the owner's token. `mark` is that of the process which presents one.
+    pub async fn refuse_owner_inside_run(&self, actor: &Actor, mark: &str) -> Result<()> {
+        let (OWNER, Ok(mark)) = (&*actor.name, mark.parse()) else { return Ok(()) };
+        let Some(run) = self.runs.marked(mark).await? else { return Ok(()) };
+        // A person types in a terminal.
+        if run.as_str().starts_with(TerminalId::PREFIX) {
+            return Ok(());
+        }
+        let hint = "an agent uses the token in FLIGHTDECK_TOKEN. Run this from a shell of your own.";
+        Err(Problem::new(
+            Code::Forbidden,
+            "the owner's token is not taken from inside an agent, a setup or a check",
+            hint,
+        ))
     }
 
     async fn working_token(&self, digest: String) -> Result<Option<Shared<Token>>> {

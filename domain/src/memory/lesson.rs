@@ -151,6 +151,7 @@ mod tests {
     #[test]
     fn a_lesson_quotes_the_telling_line_once_and_no_credential() {
         let check = CheckResult {
+            is_setup: false,
             command: "make test".into(),
             outcome: CheckOutcome::Failed,
             exit_code: Some(2),

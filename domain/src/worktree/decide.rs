@@ -2,7 +2,8 @@
 
 use super::WorktreeEvent::{self, *};
 use super::{
-    EvidenceCommand, Landing, LandingRequest, Override, Owner, Phase, PortRange, ReworkCommand, Squash, Worktree,
+    EvidenceCommand, Landing, LandingRequest, Override, Owner, Phase, PortRange, Recipe, ReworkCommand, Squash,
+    Worktree,
 };
 use crate::check::{CheckRun, CheckState};
 use crate::{Code, CommitId, ConversationId, Explain, Problem, Snapshot, Text, TreeId};
@@ -36,6 +37,9 @@ pub enum WorktreeCommand {
     Rework(ReworkCommand),
     RecordDutyFailure(Problem),
     AddChecks(Vec<Text>),
+    UpdateRecipe(Recipe),
+    RecordHookFailure(Problem),
+    RecordCheckoutChange(Vec<String>),
     Accept {
         tree: TreeId,
         override_reason: Option<Text>,
@@ -161,7 +165,12 @@ impl Worktree {
                 checks.retain(|check| !self.plan.recipe.checks.contains(check));
                 Ok(if checks.is_empty() { vec![] } else { vec![ChecksAdded { checks }] })
             }
-            RecordDutyFailure(problem) => in_step(self.duty.is_some(), DutyFailed { problem }),
+            RecordDutyFailure(problem) => {
+                in_step(self.duty.is_some() || self.is_being_checked(), DutyFailed { problem })
+            }
+            UpdateRecipe(recipe) => Ok(Vec::from_iter((recipe != self.plan.recipe).then_some(RecipeUpdated(recipe)))),
+            RecordHookFailure(problem) => Ok(vec![HookFailed { problem }]),
+            RecordCheckoutChange(changes) => Ok(self.record_checkout_change(changes)),
             Accept { tree, override_reason } => self.accept(tree, override_reason),
             AcceptIntegration(tip) => self.accept_integration(tip),
             Reopen => self.reopen(),
@@ -205,6 +214,12 @@ impl Worktree {
         }
     }
 
+    /// An earlier turn's changes are taken back first, so that having acknowledged those does not hide these.
+    fn record_checkout_change(&self, changes: Vec<String>) -> Vec<WorktreeEvent> {
+        let earlier = (!self.checkout_changes.is_empty()).then(Vec::new);
+        earlier.into_iter().chain([changes]).map(|changes| CheckoutChanged { changes }).collect()
+    }
+
     fn record_loss(&self) -> Decided {
         let Some(site) = self.site().filter(|site| matches!(site.phase, Phase::Ready | Phase::Unsaved)) else {
             return Err(WorktreeError::OutOfStep);
@@ -215,14 +230,17 @@ impl Worktree {
     }
 
     /// The latest snapshot, provided that nobody is changing the files.
-    pub fn at_rest(&self) -> Result<&Snapshot, WorktreeError> {
+    pub(super) fn unwritten(&self) -> Result<&Snapshot, WorktreeError> {
         if self.writer.is_some() || self.is_unsaved() || self.is_being_reworked() {
             return Err(WorktreeError::StillBeingWritten);
         }
-        if self.is_being_checked() {
-            return Err(WorktreeError::BeingChecked);
-        }
         self.snapshot.as_ref().ok_or(WorktreeError::NoSnapshot)
+    }
+
+    /// The latest snapshot, provided that nobody is changing the files, and that no check is yet to report.
+    pub fn at_rest(&self) -> Result<&Snapshot, WorktreeError> {
+        self.unwritten()
+            .and_then(|latest| if self.is_being_checked() { Err(WorktreeError::BeingChecked) } else { Ok(latest) })
     }
 
     /// Accepts `tree` as the result. It must be what the worktree holds, and evidence about any other does not count.
@@ -269,7 +287,8 @@ impl Worktree {
     fn record_build(&self, squash: Squash, run: Option<CheckRun>) -> Decided {
         let landing = self.pending_landing().filter(|it| it.built.is_none()).ok_or(WorktreeError::OutOfStep)?;
         let Some(run) = run.filter(|run| run.tree == squash.tree) else {
-            return in_step(!self.must_check_before_landing(&squash.tree), LandingBuilt(squash));
+            let is_settled = self.checks_before_landing(&squash.tree, &self.plan.recipe.checks).is_empty();
+            return in_step(is_settled, LandingBuilt(squash));
         };
         if run.state() == CheckState::Passed || landing.request.override_reason.is_some() {
             return Ok(vec![LandingChecked(run), LandingBuilt(squash)]);
@@ -277,12 +296,19 @@ impl Worktree {
         let message = format!("on the tree that would land on {}, {}", self.plan.base_branch, run.describe());
         let is_as_accepted = self.result().is_some_and(|result| result.tree == squash.tree);
         let fix = match self.plan.owner {
- Owner::Attempt { .. } if is_as_accepted => "it passed only beside files that are no part of it, such as ignored ones. `flightdeck update <id>` reopens it without them, so that the agent can fix it".into(),
- Owner::Attempt { .. } => "`flightdeck update <id>` brings the base in, so that the agent can fix it".into(),
- Owner::Conversation { .. } => "`flightdeck send <id> TEXT` asks the agent to fix it".into(),
- Owner::Integration { .. } if is_as_accepted => "add a task that fixes it".into(),
- Owner::Integration { .. } => format!("merge {} into {} with git, and add a task that fixes it", self.plan.base_branch, self.plan.branch),
-};
+            Owner::Attempt { .. } if is_as_accepted => {
+                "`flightdeck update <id>` reopens it for the agent to fix".into()
+            }
+            Owner::Attempt { .. } => "`flightdeck update <id>` brings the base in, so that the agent can fix it".into(),
+            Owner::Conversation { .. } => "`flightdeck send <id> TEXT` asks the agent to fix it".into(),
+            Owner::Integration { .. } if is_as_accepted => "add a task that fixes it".into(),
+            Owner::Integration { .. } => {
+                format!(
+                    "merge {} into {} with git, and add a task that fixes it",
+                    self.plan.base_branch, self.plan.branch
+                )
+            }
+        };
         let hint = format!("{fix}. Or run `flightdeck land <id> --override REASON`. Nothing was changed.");
         let problem = Problem::new(Code::ChecksFailed, message, hint);
         Ok(vec![LandingChecked(run), LandingFailed { problem, conflicts: Vec::new() }])

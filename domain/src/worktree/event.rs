@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use strum::{EnumDiscriminants, EnumIter, EnumMessage, IntoStaticStr};
 
 use super::{PortRange, Recipe};
-use crate::check::{CheckResult, CheckRun, CheckState};
+use crate::check::{CheckResult, CheckRun, CheckState, Staging};
 use crate::review::{Gate, GateState, Report};
 use crate::{AttemptId, CommitId, ConversationId, FlightId, HostId, Problem, ProjectId, Snapshot, Text, TreeId};
 
@@ -117,11 +117,11 @@ pub enum Rework {
 #[serde(rename_all = "camelCase")]
 pub struct LandingRequest {
     pub message: Text,
-    /// For the setup commands and hooks in the worktree where the commit is made.
+    /// For the setup commands, the hooks and the checks on its stage.
     pub ports: PortRange,
     /// Whether the Flight's other attempts are closed, once this one has landed.
     pub reject_others: bool,
-    /// Why it is to land even if checks fail on the merged tree.
+    /// Why it is to land even if checks fail on the merged tree, or it adds a link to outside that.
     pub override_reason: Option<Text>,
     /// Whether the base is an integration branch. A task that changes nothing is then integrated all the same.
     pub integrates: bool,
@@ -165,18 +165,33 @@ pub enum WorktreeEvent {
     Lost { problem: Problem },
     /// An integration branch got more checks, for its landing and the tasks that are launched from now on.
     ChecksAdded { checks: Vec<Text> },
-    /// The checks are to run. They hold the writer's lock until they have ended.
+    /// An update brought in a base whose recipe differs. This is the recipe from now on.
+    RecipeUpdated(Recipe),
+    /// The `post-checkout` hook failed, which stops nothing.
+    HookFailed { problem: Problem },
+    /// The user's checkout or branches changed during a turn that had no guard. `changes` names the first of them.
+    /// With none, the last such event gives way to the next.
+    CheckoutChanged { changes: Vec<String> },
+    /// The checks are to run on the latest snapshot, in place of any that are running.
     ChecksRequested {},
-    /// They got a slot, and this is the tree that they run on. `hadExtras` says that ignored or copied files were there too.
+    /// They got a slot, and a stage with these `ports` is made for this tree. Only format 1 set `hadExtras`.
     ChecksStarted {
         tree: TreeId,
         #[serde(default)]
         had_extras: bool,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        ports: Option<PortRange>,
     },
     /// One of them ended.
     CheckEnded(CheckResult),
-    /// All have ended, and what they changed or left behind was taken out. The commit `undone` keeps that.
-    ChecksEnded { undone: Option<CommitId> },
+    /// All have ended. `staging` says what their stage had. Only format 1 set `undone`.
+    ChecksEnded {
+        undone: Option<CommitId>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        staging: Option<Staging>,
+    },
+    /// Their stage was torn down and removed.
+    StageRemoved {},
     /// The checks, a rewind or an update could not be carried out.
     DutyFailed { problem: Problem },
     /// The worktree has these reviewers and criteria from now on. Earlier verdicts no longer count.

@@ -4,13 +4,16 @@ use serde::{Deserialize, Serialize};
 
 use super::WorktreeEvent::{self, *};
 use super::decide::{Decided, in_step};
-use super::{Duty, Override, Worktree, WorktreeError};
-use crate::check::{CheckResult, CheckRun, CheckState};
+use super::{Override, PortRange, Worktree, WorktreeError};
+use crate::check::{CheckResult, CheckRun, CheckState, Staging};
 use crate::review::{Gate, GateState, Report, Round, Seat};
-use crate::{CommitId, ConversationId, Problem, Text, TreeId};
+use crate::{ConversationId, Problem, Snapshot, Text, TreeId};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Evidence {
+    pub checking: Option<Checking>,
+    /// The ports of the stage of its checks, for as long as there may be such a folder.
+    pub stage: Option<PortRange>,
     /// The latest run that ended.
     pub checked: Option<CheckRun>,
     /// The run on the tree that the latest landing would land, if it needed one.
@@ -29,16 +32,21 @@ pub struct Evidence {
     is_due: bool,
 }
 
+/// Checks that were asked for and have not ended. They run on a stage, so the agent may go on meanwhile.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Checking {
+    pub snapshot: Snapshot,
+    /// `None` while they wait for a slot.
+    pub run: Option<CheckRun>,
+}
+
 pub enum EvidenceCommand {
     /// Runs the checks, and then the review unless the tree has one.
     Prove,
-    RecordChecksStart {
-        had_extras: bool,
-    },
+    RecordChecksStart(PortRange),
     RecordCheck(CheckResult),
-    RecordChecksEnd {
-        undone: Option<CommitId>,
-    },
+    RecordChecksEnd(Staging),
+    RecordStageRemoval,
     /// Reviews the tree, or retries its review. A gate replaces the one before.
     Review(Option<Gate>),
     StartReviewer {
@@ -61,6 +69,14 @@ impl Evidence {
 
     pub fn open_round(&self) -> Option<&Round> {
         self.round.as_ref().filter(|round| !round.is_over())
+    }
+
+    pub fn stage_has_work(&self) -> bool {
+        self.checking.is_some() || self.stage.is_some()
+    }
+
+    fn is_checking(&self, tree: &TreeId) -> bool {
+        self.checking.as_ref().is_some_and(|checking| checking.snapshot.tree == *tree)
     }
 
     pub fn review_has_work(&self) -> bool {
@@ -105,7 +121,7 @@ impl Worktree {
 
     /// The run that is under way, or else the latest that ended.
     pub fn check_run(&self) -> Option<&CheckRun> {
-        if let Some(Duty::Checks(run)) = &self.duty { run.as_ref() } else { self.evidence.checked.as_ref() }
+        self.evidence.checking.as_ref().map_or(self.evidence.checked.as_ref(), |checking| checking.run.as_ref())
     }
 
     pub fn check_state(&self) -> CheckState {
@@ -139,7 +155,8 @@ impl Worktree {
                 "`flightdeck fix <id>` hands that to the agent",
             ),
             (CheckState::Failed, Some(run), _) => {
-                unproven(format!("the check {}", run.describe()), "`flightdeck fix <id>` hands that to the agent")
+                let noun = if run.failures().any(|failure| failure.is_setup) { "its" } else { "the check" };
+                unproven(format!("{noun} {}", run.describe()), "`flightdeck fix <id>` hands that to the agent")
             }
             (CheckState::Stale, ..) => {
                 unproven("it has changed since its checks ran".into(), "run `flightdeck check <id>`")
@@ -156,18 +173,29 @@ impl Worktree {
         }
     }
 
-    /// Only the very tree that passed by itself, or that a person accepted without a pass, lands without another run.
-    pub fn must_check_before_landing(&self, tree: &TreeId) -> bool {
+    fn has_passed(&self, tree: &TreeId, check: &Text) -> bool {
+        self.evidence.checked.as_ref().is_some_and(|run| run.tree == *tree && run.has_passed(check))
+    }
+
+    /// Those of `checks` that must pass before `tree` lands. It is spared only those that this very tree has passed on
+    /// a stage, or that a person set aside when they accepted it.
+    pub fn checks_before_landing(&self, tree: &TreeId, checks: &[Text]) -> Vec<Text> {
         let is_overridden = self.evidence.accept_override.as_ref().is_some_and(|it| !it.checks.clears());
-        let has_passed =
-            self.check_state() == CheckState::Passed && self.check_run().is_some_and(|run| !run.had_extras);
-        let is_settled = self.holds(tree) && (has_passed || is_overridden);
-        !self.plan.recipe.checks.is_empty() && !is_settled
+        let is_set_aside = |check| is_overridden && self.holds(tree) && self.plan.recipe.checks.contains(check);
+        // A check may build what the next one needs, so either all run or none does.
+        let is_settled = checks.iter().all(|check| self.has_passed(tree, check) || is_set_aside(check));
+        if is_settled { Vec::new() } else { checks.to_vec() }
     }
 
     /// What follows the snapshot of a turn.
     pub(super) fn proof_due(&self, tree: &TreeId) -> Option<WorktreeEvent> {
-        self.evidence.is_due.then(|| self.first_proof(tree)).flatten()
+        match &self.evidence {
+            evidence if !evidence.is_due || evidence.is_checking(tree) => None,
+            Evidence { checking: None, .. } if self.plan.recipe.checks.iter().all(|it| self.has_passed(tree, it)) => {
+                self.evidence.review_due(tree)
+            }
+            _ => self.first_proof(tree),
+        }
     }
 
     fn first_proof(&self, tree: &TreeId) -> Option<WorktreeEvent> {
@@ -182,22 +210,28 @@ impl Worktree {
 
     pub(super) fn gather(&self, command: EvidenceCommand) -> Decided {
         use EvidenceCommand::*;
-        let (evidence, checks) = (&self.evidence, self.plan.recipe.checks.len());
-        let run = self.check_run().filter(|_| self.is_being_checked());
+        let evidence = &self.evidence;
+        let run = self.check_run().filter(|_| self.is_being_checked() && evidence.stage.is_some());
+        let next_check = run.and_then(|run| run.next(&self.plan.recipe.checks));
         let seat_at = |seat: usize| evidence.open_round().and_then(|round| round.seats.get(seat));
         match command {
-            Prove if self.is_being_checked() => Ok(vec![]),
-            Prove => Ok(self.first_proof(self.tree_to_prove()?).into_iter().collect()),
-            RecordChecksStart { had_extras } => {
-                let tree = self.snapshot.as_ref().ok_or(WorktreeError::NoSnapshot)?.tree.clone();
-                in_step(self.duty == Some(Duty::Checks(None)), ChecksStarted { tree, had_extras })
+            Prove => match &self.unwritten()?.tree {
+                tree if evidence.is_checking(tree) => Ok(vec![]),
+                tree if self.is_ready() => Ok(self.first_proof(tree).into_iter().collect()),
+                _ => Err(WorktreeError::NoFolder),
+            },
+            RecordChecksStart(ports) => {
+                let tree = evidence.checking.as_ref().ok_or(WorktreeError::OutOfStep)?.snapshot.tree.clone();
+                in_step(evidence.stage.is_none(), ChecksStarted { tree, had_extras: false, ports: Some(ports) })
             }
-            RecordCheck(result) => in_step(run.is_some_and(|run| run.results.len() < checks), CheckEnded(result)),
-            RecordChecksEnd { undone } => {
-                let run = run.filter(|run| run.results.len() == checks).ok_or(WorktreeError::OutOfStep)?;
-                let review = evidence.review_due(&run.tree).filter(|_| evidence.is_due && self.holds(&run.tree));
-                Ok([ChecksEnded { undone }].into_iter().chain(review).collect())
+            RecordCheck(result) => in_step(next_check.is_some(), CheckEnded(result)),
+            RecordChecksEnd(staging) => {
+                let run = run.filter(|_| next_check.is_none()).ok_or(WorktreeError::OutOfStep)?;
+                let is_result = self.unwritten().is_ok_and(|latest| latest.tree == run.tree);
+                let review = evidence.review_due(&run.tree).filter(|_| evidence.is_due && is_result);
+                Ok([ChecksEnded { undone: None, staging: Some(staging) }].into_iter().chain(review).collect())
             }
+            RecordStageRemoval => in_step(evidence.stage.is_some() && run.is_none(), StageRemoved {}),
             Review(gate) => self.review(gate),
             StartReviewer { seat, conversation } => {
                 in_step(seat_at(seat) == Some(&Seat::default()), ReviewerStarted { seat, conversation })
@@ -245,24 +279,32 @@ impl Worktree {
                 evidence.round.take_if(|round| !round.is_over() && round.tree != snapshot.tree);
             }
             ChecksRequested {} => {
-                (self.duty, evidence.is_due) = (Some(Duty::Checks(None)), true);
+                evidence.checking = self.snapshot.clone().map(|snapshot| Checking { snapshot, run: None });
+                evidence.is_due = true;
                 evidence.check_runs += 1;
             }
             // What ran before on this tree no longer counts, even if this run never ends.
-            ChecksStarted { tree, had_extras } => {
-                let run = CheckRun { had_extras: *had_extras, ..CheckRun::on(tree.clone()) };
-                (self.duty, evidence.checked) = (Some(Duty::Checks(Some(run))), None);
+            ChecksStarted { tree, had_extras, ports } => {
+                (evidence.checked, evidence.stage) = (None, *ports);
+                if let Some(checking) = &mut evidence.checking {
+                    checking.run = Some(CheckRun { had_extras: *had_extras, ..CheckRun::on(tree.clone()) });
+                    // Format 1 took another snapshot as they started.
+                    if let Some(latest) = self.snapshot.as_ref().filter(|_| checking.snapshot.tree != *tree) {
+                        checking.snapshot = latest.clone();
+                    }
+                }
             }
             CheckEnded(result) => {
-                if let Some(Duty::Checks(Some(run))) = &mut self.duty {
+                if let Some(Checking { run: Some(run), .. }) = &mut evidence.checking {
                     run.results.push(result.clone());
                 }
             }
-            ChecksEnded { undone } => {
-                if let Some(Duty::Checks(Some(run))) = self.duty.take() {
-                    evidence.checked = Some(CheckRun { undone: undone.clone(), ..run });
+            ChecksEnded { undone, staging } => {
+                if let Some(Checking { run: Some(run), .. }) = evidence.checking.take() {
+                    evidence.checked = Some(CheckRun { undone: undone.clone(), staging: staging.clone(), ..run });
                 }
             }
+            StageRemoved {} => evidence.stage = None,
             GateSet(gate) => (evidence.gate, evidence.round) = (Some(gate.clone()), None),
             ReviewRequested { tree } => {
                 let kept = |seat: usize| {

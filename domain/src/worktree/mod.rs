@@ -13,11 +13,10 @@ use serde::{Deserialize, Serialize};
 
 pub use self::decide::{WorktreeCommand, WorktreeError};
 pub use self::event::{Away, LandingRequest, Override, Owner, Plan, Rework, Squash, WorktreeEvent};
-pub use self::evidence::{Evidence, EvidenceCommand};
+pub use self::evidence::{Checking, Evidence, EvidenceCommand};
 pub use self::ports::{PortPool, PortRange};
 pub use self::recipe::Recipe;
 pub use self::rework::ReworkCommand;
-use crate::check::CheckRun;
 use crate::{CommitId, ConversationId, Entity, Problem, Snapshot, WorktreeId};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -36,6 +35,10 @@ pub struct Worktree {
     pub landing: Landing,
     /// Something that went wrong without stopping the work: a snapshot that failed, a duty, or a teardown.
     pub warning: Option<Problem>,
+    /// Why the `post-checkout` hook failed when the folder was last made, if it did.
+    pub hook_failure: Option<Problem>,
+    /// What changed in the user's checkout during its latest turn that had no guard and changed anything.
+    pub checkout_changes: Vec<String>,
     /// Counts checkouts and removals, to give each one's commands run ids of their own.
     pub round: u32,
     /// Counts the builds of its landings, for the same reason.
@@ -46,15 +49,11 @@ pub struct Worktree {
 
 /// Work of Flightdeck's own in the folder. It holds the writer's lock, as an agent's turn does.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Duty {
-    /// `None` while they wait for a slot.
-    Checks(Option<CheckRun>),
-    Rework {
-        rework: Rework,
-        is_started: bool,
-        /// After a stop it is finished, and nothing follows from it.
-        is_called_off: bool,
-    },
+pub struct Duty {
+    pub rework: Rework,
+    pub is_started: bool,
+    /// After a stop it is finished, and nothing follows from it.
+    pub is_called_off: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -123,9 +122,14 @@ impl Worktree {
         (!matches!(site.phase, Phase::CheckingOut | Phase::Abandoned | Phase::Lost(_))).then_some(&site.path)
     }
 
-    /// The ports that nothing else may be given.
-    pub fn ports(&self) -> Option<PortRange> {
+    /// Those of its folder, or else of its landing.
+    pub fn own_ports(&self) -> Option<PortRange> {
         self.site().map(|site| site.ports).or(self.pending_landing().map(|landing| landing.request.ports))
+    }
+
+    /// It is in use for as long as it holds any.
+    pub fn ports(&self) -> Option<PortRange> {
+        self.own_ports().or(self.evidence.stage)
     }
 
     pub fn pending_landing(&self) -> Option<&PendingLanding> {
@@ -141,6 +145,10 @@ impl Worktree {
         }
     }
 
+    pub fn latest_warning(&self) -> Option<&Problem> {
+        self.warning.as_ref().or(self.hook_failure.as_ref().filter(|_| self.site().is_some()))
+    }
+
     pub fn is_being_prepared(&self) -> bool {
         matches!(self.phase(), Some(Phase::CheckingOut | Phase::SettingUp))
     }
@@ -151,15 +159,15 @@ impl Worktree {
     }
 
     pub fn is_being_checked(&self) -> bool {
-        matches!(self.duty, Some(Duty::Checks(_)))
+        self.evidence.checking.is_some()
     }
 
     pub fn is_being_reworked(&self) -> bool {
-        matches!(self.duty, Some(Duty::Rework { .. }))
+        self.duty.is_some()
     }
 
     pub fn is_rework_called_off(&self) -> bool {
-        matches!(self.duty, Some(Duty::Rework { is_called_off: true, .. }))
+        matches!(self.duty, Some(Duty { is_called_off: true, .. }))
     }
 
     /// What was accepted, or else the latest snapshot.
@@ -181,7 +189,8 @@ impl Worktree {
     }
 
     pub fn has_work(&self) -> bool {
-        self.folder_has_work() || self.pending_landing().is_some() || self.evidence.review_has_work()
+        let has_proof_to_do = self.evidence.stage_has_work() || self.evidence.review_has_work();
+        self.folder_has_work() || self.pending_landing().is_some() || has_proof_to_do
     }
 
     /// Whether an agent would have to wait for a checkout and setup first.
@@ -255,6 +264,8 @@ impl Entity for Worktree {
             accepted: None,
             landing: Landing::None,
             warning: None,
+            hook_failure: None,
+            checkout_changes: Vec::new(),
             round: 0,
             builds: 0,
             setups: 0,
@@ -269,21 +280,22 @@ impl Entity for Worktree {
         use WorktreeEvent::*;
         self.note_evidence(&event);
         if matches!(event, PreparationFailed { .. } | Lost { .. } | RemovalRequested {} | DutyFailed { .. }) {
-            self.duty = None;
+            (self.duty, self.evidence.checking) = (None, None);
         }
         match event {
             ChecksAdded { checks } => self.plan.recipe.checks.extend(checks),
+            RecipeUpdated(recipe) => self.plan.recipe = recipe,
+            HookFailed { problem } => self.hook_failure = Some(problem),
+            CheckoutChanged { changes } => self.checkout_changes = changes,
             DutyFailed { problem } => self.warning = Some(problem),
-            ReworkRequested(rework) => {
-                self.duty = Some(Duty::Rework { rework, is_started: false, is_called_off: false })
-            }
+            ReworkRequested(rework) => self.duty = Some(Duty { rework, is_started: false, is_called_off: false }),
             ReviewCalledOff {} => {
-                if let Some(Duty::Rework { is_called_off, .. }) = &mut self.duty {
+                if let Some(Duty { is_called_off, .. }) = &mut self.duty {
                     *is_called_off = true;
                 }
             }
             ReworkStarted {} => {
-                if let Some(Duty::Rework { is_started, .. }) = &mut self.duty {
+                if let Some(Duty { is_started, .. }) = &mut self.duty {
                     *is_started = true;
                 }
             }
@@ -294,6 +306,7 @@ impl Entity for Worktree {
             }
             CheckoutRequested { path, ports } => {
                 self.folder = Folder::Sited(Site { path, ports, phase: Phase::CheckingOut });
+                self.hook_failure = None;
                 self.round += 1;
             }
             CheckedOut {} => {

@@ -1,13 +1,23 @@
 use super::WorktreeEvent::*;
 use super::samples::*;
-use super::{EvidenceCommand, Squash, Worktree, WorktreeCommand, WorktreeEvent};
-use crate::check::{CheckOutcome, CheckResult, CheckRun, CheckState};
+use super::{EvidenceCommand, PortRange, Squash, Worktree, WorktreeCommand, WorktreeEvent};
+use crate::check::{CheckOutcome, CheckResult, CheckRun, CheckState, Staging};
 use crate::review::{Gate, GateState, Report, ReviewVerdict};
 use crate::stream::testing::after;
 use crate::{Code, Entity, Explain};
 
+const STAGE_PORTS: PortRange = PortRange { first: 30, last: 39 };
+
 fn result(outcome: CheckOutcome) -> CheckResult {
-    CheckResult { command: "test".into(), outcome, exit_code: None, milliseconds: 1, output: "".into(), edited: vec![] }
+    CheckResult {
+        command: "test".into(),
+        outcome,
+        exit_code: None,
+        milliseconds: 1,
+        output: "".into(),
+        edited: vec![],
+        is_setup: false,
+    }
 }
 
 fn apply(worktree: &mut Worktree, command: WorktreeCommand) -> Vec<WorktreeEvent> {
@@ -26,10 +36,11 @@ fn checked(outcome: CheckOutcome, gated: bool) -> Worktree {
     worktree.plan.recipe.checks = vec!["test".into()];
     worktree.evidence.gate = gated.then(|| Gate { reviewers: vec!["a".into(), "b".into()], criteria: vec![] });
     apply(&mut worktree, WorktreeCommand::RecordSnapshot(Ok(snapshot("a"))));
-    assert!(worktree.is_being_checked() && !worktree.can_be_claimed());
-    gather(&mut worktree, EvidenceCommand::RecordChecksStart { had_extras: false });
+    assert!(worktree.is_being_checked() && worktree.can_be_claimed());
+    gather(&mut worktree, EvidenceCommand::RecordChecksStart(STAGE_PORTS));
     gather(&mut worktree, EvidenceCommand::RecordCheck(result(outcome)));
-    gather(&mut worktree, EvidenceCommand::RecordChecksEnd { undone: None });
+    gather(&mut worktree, EvidenceCommand::RecordChecksEnd(Staging::default()));
+    gather(&mut worktree, EvidenceCommand::RecordStageRemoval);
     worktree
 }
 
@@ -87,4 +98,31 @@ fn a_merged_tree_cannot_be_built_unchecked_even_after_an_override() {
     let failed = |tree: &str| CheckRun { results: vec![result(CheckOutcome::Failed)], ..CheckRun::on(tree.into()) };
     assert!(build("a", None).is_ok() && build("merged", None).is_err() && build("merged", Some(failed("a"))).is_err());
     assert!(matches!(build("merged", Some(failed("merged"))).unwrap()[..], [LandingChecked(_), LandingFailed { .. }]));
+}
+
+#[test]
+fn a_tree_that_has_passed_lands_with_no_second_run_unless_the_base_has_gained_a_check() {
+    let worktree = checked(CheckOutcome::Passed, false);
+    let (same, more) = (["test".into()], ["test".into(), "lint".into()]);
+    assert_eq!(worktree.checks_before_landing(&"a".into(), &same), []);
+    assert_eq!(worktree.checks_before_landing(&"a".into(), &more), more);
+    assert_eq!(worktree.checks_before_landing(&"merged".into(), &same), same);
+}
+
+#[test]
+fn a_pass_in_the_agents_own_folder_does_not_spare_a_landing_its_checks() {
+    let mut worktree = checked(CheckOutcome::Passed, false);
+    worktree.evidence.checked.as_mut().unwrap().staging = None;
+    assert_eq!(worktree.checks_before_landing(&"a".into(), &["test".into()]).len(), 1);
+}
+
+#[test]
+fn a_run_that_ends_after_the_agent_has_gone_on_says_nothing_of_the_new_tree() {
+    let mut worktree = checked(CheckOutcome::Passed, false);
+    gather(&mut worktree, EvidenceCommand::Prove);
+    gather(&mut worktree, EvidenceCommand::RecordChecksStart(STAGE_PORTS));
+    worktree.evolve(SnapshotTaken(snapshot("b")));
+    gather(&mut worktree, EvidenceCommand::RecordCheck(result(CheckOutcome::Passed)));
+    gather(&mut worktree, EvidenceCommand::RecordChecksEnd(Staging::default()));
+    assert_eq!((worktree.check_state(), accept(&worktree, "b")), (CheckState::Stale, Err(Code::Unproven)));
 }

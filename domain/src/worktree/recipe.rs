@@ -115,10 +115,18 @@ impl TryFrom<String> for Pattern {
 struct Command(Text);
 
 impl TryFrom<String> for Command {
-    type Error = &'static str;
+    type Error = String;
 
-    fn try_from(line: String) -> Result<Self, &'static str> {
-        crate::check::shell_line(&line).map(Self)
+    fn try_from(line: String) -> Result<Self, String> {
+        let command = crate::check::shell_line(&line)?;
+        if crate::check::has_no_effect(command.inline()) {
+            let line = crate::headline(command.inline(), 80);
+            return Err(format!(
+                "`{line}` has no effect, since each command runs in a shell of its own. Join it to the command that \
+                 needs it, as in `{line} && make`"
+            ));
+        }
+        Ok(Self(command))
     }
 }
 

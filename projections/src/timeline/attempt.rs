@@ -70,7 +70,11 @@ pub(super) fn of_worktree(event: WorktreeEvent, rows: &AttemptRows) -> Option<(T
         WorktreeEvent::PreparationFailed { problem, .. }
         | WorktreeEvent::SnapshotFailed { problem }
         | WorktreeEvent::DutyFailed { problem }
+        | WorktreeEvent::HookFailed { problem }
         | WorktreeEvent::Lost { problem } => (TimelineKind::Problem, problem.to_string()),
+        WorktreeEvent::CheckoutChanged { changes } if !changes.is_empty() => {
+            (TimelineKind::Problem, format!("the checkout changed during a turn with no guard: {}", changes.join(", ")))
+        }
         WorktreeEvent::Removed { problem: Some(problem), .. } => {
             (TimelineKind::Problem, format!("worktree removed, but {problem}"))
         }
@@ -80,7 +84,7 @@ pub(super) fn of_worktree(event: WorktreeEvent, rows: &AttemptRows) -> Option<(T
             (TimelineKind::Landed, format!("landed on {} as {:.12}", rows.worktree.plan.base_branch, commit.as_str()))
         }
         WorktreeEvent::CheckEnded(result) => (TimelineKind::Checked, format!("check {}", result.describe())),
-        WorktreeEvent::ChecksEnded { undone: Some(commit) } => (
+        WorktreeEvent::ChecksEnded { undone: Some(commit), .. } => (
             TimelineKind::Checked,
             format!("what was written during the checks was taken out, and is kept in {:.12}", commit.as_str()),
         ),

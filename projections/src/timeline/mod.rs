@@ -67,6 +67,8 @@ pub const EVENT_TYPES: &[&str] = &[
     "worktree.checks_ended",
     "worktree.gate_set",
     "worktree.duty_failed",
+    "worktree.hook_failed",
+    "worktree.checkout_changed",
     "worktree.review_requested",
     "worktree.reviewer_reported",
     "worktree.reviewer_failed",

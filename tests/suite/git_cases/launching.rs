@@ -15,7 +15,7 @@ async fn refused_launch(deck: &Deck, repository: &Repository, code: &str) -> Str
     let refusal = deck.api().refused("launchFlight", input).await;
     assert_eq!(refusal["code"], code, "{refusal}");
     assert_eq!(deck.api().head().await, head);
-    assert!(!repository.has(".pkt-worktrees") && !repository.has(".git/refs/heads/pkt"));
+    assert!(!deck.path("data/worktrees").exists() && !repository.has(".git/refs/heads/pkt"));
     format!("{}\n{}", refusal["cause"].as_str().unwrap(), refusal["hint"].as_str().unwrap())
 }
 

@@ -47,7 +47,7 @@ async fn cancel_interrupts_a_checkout_and_runs_neither_its_hook_again_nor_teardo
     until("the hook has ended", async || !is_running(&pid)).await;
     assert_eq!((deck.marked("runs").await, deck.repo.worktrees()), ("run".into(), 1));
     assert_eq!(deck.repo.branches(), ["trunk"]);
-    assert!(!deck.repo.has(&format!(".pkt-worktrees/{attempt}")));
+    assert!(!deck.path("data/worktrees").join(attempt).exists());
 }
 
 #[tokio::test]
@@ -95,16 +95,11 @@ async fn a_worktree_whose_agent_made_a_new_repository_of_it_is_resumed_with_noth
 #[tokio::test]
 async fn a_folder_that_is_left_behind_comes_with_a_warning() {
     let deck = Deck::start().await;
-    deck.repo.commit("flightdeck.toml", "[worktree]\nteardown = 'rm -r \"$(git rev-parse --git-dir)\"'\n");
-    let torn_down = deck.reviewed("true").await;
-    let unknown = deck.launch_script("rm -r \"$(git rev-parse --git-dir)\" .git").await;
-    deck.settled(&unknown).await;
-    assert_eq!(deck.act("resumeAttempt", &unknown).await["status"], "FAILED");
-    for attempt in [torn_down, unknown] {
-        let warning = deck.act("cancelAttempt", &attempt).await["warning"].take();
-        assert!(warning["message"].as_str().unwrap().contains(&format!(".pkt-worktrees/{attempt}")), "{warning}");
-        assert!(deck.repo.has(&format!(".pkt-worktrees/{attempt}/README.md")));
-    }
+    let attempt = deck.launch_script("touch work; rm -r \"$(git rev-parse --git-dir)\"/* .git").await;
+    deck.settled(&attempt).await;
+    let warning = deck.act("cancelAttempt", &attempt).await["warning"].take();
+    assert!(warning["message"].as_str().unwrap().contains(&format!("worktrees/{attempt}")), "{warning}");
+    assert!(deck.path("data/worktrees").join(attempt).join("work").exists());
 }
 
 #[tokio::test]

@@ -48,7 +48,7 @@ macro_rules! on_every_host {
         }
     )*};
 }
-use on_every_host;
+pub(crate) use on_every_host;
 
 /// A folder that any user can write to. It is not under TMPDIR, which may be closed to others.
 fn open_folder() -> TempDir {
@@ -59,6 +59,12 @@ fn open_folder() -> TempDir {
 
 fn open_to_all(path: &Path) {
     fs::set_permissions(path, fs::Permissions::from_mode(0o777)).unwrap();
+}
+
+/// Not by a symlink, since the folders on its way may be closed to an SSH host's user.
+pub fn install(program: &Path, at: &Path) {
+    fs::create_dir_all(at.parent().unwrap()).unwrap();
+    fs::hard_link(program, at).or_else(|_| fs::copy(program, at).map(drop)).unwrap();
 }
 
 /// `flightdeck worker`, with a cleared environment and an empty home.
@@ -76,7 +82,8 @@ impl Worker {
         [&root, &home].into_iter().for_each(|it| fs::create_dir(it).unwrap());
         let mut command = std::process::Command::new(PROGRAM);
         command.args(["worker", "--name", name, "--root"]).arg(&root).args(flags).current_dir(&home).env_clear();
-        command.envs([("PATH", safe_path()), ("FLIGHTDECK_TOKEN", token), ("GIT_CONFIG_NOSYSTEM", "1")]);
+        command.env("PATH", format!("{}:{}", folder.path().join("bin").display(), safe_path()));
+        command.envs([("FLIGHTDECK_TOKEN", token), ("GIT_CONFIG_NOSYSTEM", "1")]);
         command.env("HOME", home).env("SANDBOX", &root).env("FLIGHTDECK_DATA_DIR", folder.path().join("data"));
         command.stdin(Stdio::null()).stderr(fs::File::create(folder.path().join("log")).unwrap());
         Self { process: command.spawn().unwrap(), command, root, folder }
@@ -158,6 +165,11 @@ pub struct Machine {
 
 impl Machine {
     pub async fn add(deck: &Deck, kind: Kind, name: &str) -> Option<Self> {
+        Self::add_with(deck, kind, name, &[]).await
+    }
+
+    /// An SSH host has `programs` on its PATH from the start, each under the name that is given with it.
+    pub async fn add_with(deck: &Deck, kind: Kind, name: &str, programs: &[(&str, &Path)]) -> Option<Self> {
         let (name, link) = (name.to_owned(), Relay::to(&deck.api().url).await);
         Some(match kind {
             Kind::Local => {
@@ -170,6 +182,7 @@ impl Machine {
             }
             Kind::Ssh => {
                 let sshd = Sshd::start().await?;
+                programs.iter().for_each(|(name, program)| install(program, &Path::new(&sshd.file("bin")).join(name)));
                 link.lead_to(&sshd.address());
                 let (port, key, own) = (link.port.to_string(), sshd.file("id"), sshd.home().join(AWKWARD));
                 let add = ["host", "add", &name, "worker@127.0.0.1", "-p", &port, "-i", &key, "--folder"];
@@ -186,6 +199,12 @@ impl Machine {
         Self::add(&deck, kind, "far").await.map(|machine| (deck, machine))
     }
 
+    /// The first folder on the PATH of its programs. The server's own machine has none to itself.
+    pub fn bin(&self) -> Option<PathBuf> {
+        let of_worker = self.worker.as_ref().map(|worker| worker.folder.path().join("bin"));
+        of_worker.or(self.sshd.as_ref().map(|sshd| sshd.file("bin").into()))
+    }
+
     /// A server comes back on another port.
     async fn restart_server(&self, deck: &mut Deck) {
         deck.crash_and_restart().await;
@@ -195,21 +214,21 @@ impl Machine {
     }
 
     /// A file in its folder, as a word for a shell.
-    fn word(&self, name: &str) -> String {
+    pub fn word(&self, name: &str) -> String {
         format!("'{}'", self.folder.join(name).to_str().unwrap().replace('\'', r"'\''"))
     }
 
-    fn mark(&self, name: &str) {
+    pub fn mark(&self, name: &str) {
         fs::write(self.folder.join(name), "").unwrap();
     }
 
     /// Shell code that waits for a mark.
-    fn awaiting(&self, name: &str) -> String {
+    pub fn awaiting(&self, name: &str) -> String {
         format!("until [ -e {} ]; do sleep 0.05; done", self.word(name))
     }
 
     /// What a script wrote there, once it has written a whole line.
-    async fn marked(&self, name: &str) -> String {
+    pub async fn marked(&self, name: &str) -> String {
         let read = || fs::read_to_string(self.folder.join(name)).unwrap_or_default();
         until(name, async || read().ends_with('\n')).await;
         read().trim_end().to_owned()

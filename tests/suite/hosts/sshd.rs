@@ -16,7 +16,7 @@ pub const PASSWORD: &str = "a test's password";
 const PASSWORD_HASH: &str =
     "$6$flightdeck$gk4dBAGj2wisap/ozPYjVJ7.K7Qhupp6td44dE0VwVtifprefOoEx3dIVRPtd827NIG1WVweZOjOYjaXkZEQC/";
 const TOOLS: &str = "awk basename cat chmod cp cut date dirname du env expr find git grep head kill ln ls mkdir mkfifo mv nohup \
-                     readlink realpath rm rmdir sed seq setsid sh sleep sort stat stty tail tee touch tr true uname wc xargs";
+                     printf readlink realpath rm rmdir sed seq setsid sh sleep sort stat stty tail tee touch tr true uname wc xargs";
 
 pub struct Sshd {
     pub port: u16,

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use flightdeck_adapters::host::Environment;
 use flightdeck_adapters::mcp::{Client, McpError, McpReply, McpServer, McpTransport};
+use flightdeck_adapters::place::Place;
 use serde_json::json;
 use tempfile::TempDir;
 
@@ -13,7 +14,8 @@ use crate::fixture::{is_running, safe_path, until};
 
 async fn connect(transport: McpTransport, folder: &Path) -> Result<Client, McpError> {
     let environment = Environment::default().with("PATH", safe_path()).with("SERVER", SERVER);
-    Client::connect(&McpServer { name: "test".into(), transport }, folder, &environment).await
+    let place = Place { path: folder.into(), environment, guard: None };
+    Client::connect(&McpServer { name: "test".into(), transport }, &place).await
 }
 
 fn script(line: &str) -> McpTransport {

@@ -98,7 +98,7 @@ async fn an_agent_cannot_weaken_the_checks_of_flightdeck_toml() {
 async fn what_a_check_leaves_never_joins_the_result_and_what_setup_left_stays() {
     let deck = Deck::start().await;
     deck.repo.write("local.cfg", "mine\n");
-    let recipe = "[worktree]\ncopy = 'local.cfg'\nsetup = 'echo made > by-setup; echo four >> README.md'\n";
+    let recipe = "[worktree]\ncopy = 'local.cfg'\nsetup = 'echo made > by-setup'\n";
     deck.repo.write("flightdeck.toml", recipe);
     deck.repo.git(&["add", "flightdeck.toml"]);
     deck.repo.git(&["commit", "-qm", "Add the recipe"]);
@@ -110,11 +110,8 @@ async fn what_a_check_leaves_never_joins_the_result_and_what_setup_left_stays() 
         "{attempt:#}"
     );
     let there = ["out", "nested", "run.log", "by-setup", "local.cfg"].map(|name| folder(&attempt).has(name));
-    assert_eq!(there, [false, false, true, true, true]);
-    assert_eq!(
-        deck.repo.git(&["show", &format!("{}:out/deep/report", text(&attempt["checks"]["run"]["undoneCommit"]))]),
-        "1"
-    );
+    assert_eq!(there, [false, false, false, true, true]);
+    assert_eq!(folder(&attempt).read("by-setup"), "made\n");
 
     assert_eq!(ok(&deck, &["send", id(&attempt), "Again"]).await["snapshot"]["tree"], attempt["snapshot"]["tree"]);
     ok(&deck, &["accept", id(&attempt)]).await;
@@ -160,20 +157,32 @@ async fn a_check_is_ended_at_its_timeout_and_its_output_is_paged_and_masked() {
 }
 
 #[tokio::test]
-async fn a_check_holds_the_writers_lock_and_runs_once_across_a_crash() {
+async fn a_check_runs_once_across_a_crash_and_holds_up_acceptance() {
     let mut deck = Deck::start().await;
     let check = format!("echo check >> $SANDBOX/order; {UNTIL_GO}");
-    let attempt = run(&deck, "echo turn >> $SANDBOX/order; cat > said", &["--check", &check, "--detach"]).await;
-    let order = async |deck: &Deck| deck.marked("order").await.replace('\n', " ");
-    until("the check runs", async || order(&deck).await == "turn check").await;
+    let attempt = run(&deck, "cat > said", &["--check", &check, "--detach"]).await;
+    deck.marked("order").await;
     let early =
         deck.api().refused("acceptAttempt", json!({ "attemptId": id(&attempt), "overrideReason": "Hurry" })).await;
     assert_eq!(early["code"], "ILLEGAL_TRANSITION");
-    assert_eq!(ok(&deck, &["send", id(&attempt), "More", "--detach"]).await["status"], "QUEUED");
     deck.crash_and_restart().await;
     deck.mark("go");
     assert_eq!(ok(&deck, &["watch", id(&attempt)]).await["checks"]["state"], "PASSED");
-    assert_eq!(order(&deck).await, "turn check turn check");
+    assert_eq!(deck.marked("order").await, "check");
+}
+
+#[tokio::test]
+async fn an_agent_goes_on_while_its_checks_run_and_a_new_result_replaces_them() {
+    let deck = Deck::start().await;
+    let check = "grep -q More said || { echo $$ > $SANDBOX/pid; exec sleep 600; }";
+    let attempt = run(&deck, "cat > said", &["--check", check, "--detach"]).await;
+    let pid = deck.marked("pid").await;
+    let after = ok(&deck, &["send", id(&attempt), "More"]).await;
+    assert_eq!(
+        (&after["checks"]["state"], &after["checks"]["run"]["tree"]),
+        (&json!("PASSED"), &after["snapshot"]["tree"])
+    );
+    assert!(!is_running(&pid) && deck.repo.worktrees() == 2);
 }
 
 #[tokio::test]
@@ -188,9 +197,11 @@ async fn a_cancel_ends_a_check_and_saves_the_agents_work_alone() {
 }
 
 #[tokio::test]
-async fn a_check_that_removes_the_worktree_is_no_pass() {
-    let deck = Deck::start().await;
-    let attempt = run(&deck, "echo 42 > answer", &["--check", "cd / && rm -rf $FLIGHTDECK_WORKTREE", "--detach"]).await;
-    let lost = shown_when(&deck, id(&attempt), |it| it["status"] == "FAILED").await;
-    assert_eq!((&lost["checks"]["state"], &lost["snapshot"]["files"]), (&json!("PENDING"), &json!(1)));
+async fn a_check_that_empties_its_stage_is_no_pass() {
+    for guard in ["true", "false"] {
+        let deck = Deck::new().with("FLIGHTDECK_GUARD", guard).started().await;
+        let attempt = run(&deck, "echo 42 > answer", &["--check", "cd /; rm -rf $FLIGHTDECK_WORKTREE; true"]).await;
+        refused(&deck, "UNPROVEN", &["accept", id(&attempt)]).await;
+        assert_eq!((folder(&attempt).read("answer"), deck.repo.worktrees()), ("42\n".into(), 2));
+    }
 }

@@ -62,6 +62,7 @@ fn settings(site: &Site, data: &str, database_url: Option<DatabaseUrl>, largest_
         url: String::new(),
         program: site.program.clone(),
         worktrees_dir: None,
+        guard: true,
         read_only: false,
         limits: Limits { largest_batch, ..Limits::default() },
     }

@@ -40,6 +40,11 @@ pub fn main() -> ExitCode {
     {
         return flightdeck_adapters::runner::main(folder.as_ref());
     }
+    if let [_, verb, rules, command @ ..] = &words[..]
+        && verb == "guard"
+    {
+        return flightdeck_adapters::guard::main(rules, command);
+    }
     if let [_, verb, command @ ..] = &words[..]
         && verb == "pty"
         && !command.is_empty()

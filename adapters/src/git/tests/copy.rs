@@ -2,7 +2,7 @@ use super::*;
 
 async fn copy(work: &Work<'_>, patterns: &[&str]) -> Result<Vec<String>, GitError> {
     let patterns: Vec<_> = patterns.iter().map(|pattern| pattern.to_string()).collect();
-    work.project.repo.copy_files(&work.project.root, &work.new.path, &patterns).await
+    work.project.repo.copy_files(&work.project.repo, &work.new.path, &patterns).await
 }
 
 #[tokio::test]
@@ -23,7 +23,7 @@ async fn files_folders_and_globs_are_copied_and_a_repeat_says_the_same() {
 async fn tracked_files_git_folders_and_worktrees_are_never_copied() {
     let project = Project::new();
     let work = project.work("echo theirs > both; save").await;
-    project.planned("att_2").add().await.unwrap();
+    project.sh("git worktree add -q .pkt-worktrees/att_2");
     project.sh("echo two > a.txt; echo mine > both; touch src/local; git init -q tool; touch tool/f
         git worktree add -q users-own");
     assert_eq!(copy(&work, &["*", ".git", ".pkt-worktrees"]).await.unwrap(), ["src/local", "tool/f"]);
@@ -37,4 +37,18 @@ async fn a_pattern_cannot_leave_the_checkout() {
     for pattern in ["../home", "/etc/passwd", "src/../..", ""] {
         assert_refused(copy(&work, &[pattern]).await, Code::InvalidConfig, pattern);
     }
+}
+
+#[tokio::test]
+async fn a_link_stays_one_only_if_it_leads_to_the_worktrees_own_files() {
+    let project = Project::new();
+    project.sh("mkdir -p ../vault/certs local; echo mine > ../vault/env; echo key > ../vault/certs/key
+        ln -s \"$OUTSIDE/vault/env\" local/absolute; ln -s ../../vault/env local/relative; ln -s ../../vault/certs local/certs
+        ln -s \"$PWD/a.txt\" local/whole; ln -s ../src local/inner; ln -s /nowhere local/dangling");
+    let work = project.work("").await;
+    copy(&work, &["local"]).await.unwrap();
+    assert_eq!(work.sh("find local -type l | sort; cat local/certs/key"), "local/inner\nlocal/whole\nkey");
+    work.sh("for name in absolute relative certs/key whole inner/lib.rs; do echo theirs > local/$name; done");
+    assert_eq!(work.sh("cat a.txt src/lib.rs"), "theirs\ntheirs");
+    assert_eq!(project.sh("cat ../vault/env ../vault/certs/key; git status --short"), "mine\nkey\n?? local/");
 }

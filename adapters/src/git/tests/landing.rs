@@ -2,12 +2,19 @@ use super::*;
 
 #[tokio::test]
 async fn commits_and_uncommitted_work_land_as_one_commit_once() {
+    for hooks in ["", "script .git/hooks/pre-commit true"] {
+        lands_once(hooks).await;
+    }
+}
+
+async fn lands_once(hooks: &str) {
     let project = Project::new();
+    project.sh(hooks);
     let work = project.work("touch one; save; touch two; save; echo two > a.txt").await;
     project.sh("touch users-own; git config commit.cleanup strip");
     let (plan, message) = (work.staged().await, "-Fix 🚀\n\n# not a comment\n---\n\n\nend  ");
     let built = work.commit(&plan, message, 60).await.unwrap();
-    assert_eq!(work.commit(&plan, message, 60).await.unwrap(), built);
+    assert_eq!(work.commit(&plan, message, 60).await.unwrap().tree, built.tree);
     assert_eq!(work.landed().await, None);
     for _ in 0..2 {
         assert_eq!(project.repo.publish_landing("trunk", &built).await.unwrap(), Published::Landed);
@@ -80,7 +87,7 @@ async fn a_base_that_is_in_use_is_refused_and_left_alone() {
         let (snapshot, built) = (work.snapshot().await, work.build().await.unwrap());
         project.sh(state);
         let before = project.sh("cd ..; fingerprint");
-        assert_refused(project.repo.plan_landing("trunk", &snapshot).await, Code::BaseDirty, naming);
+        assert_refused(project.repo.plan_landing("trunk", &snapshot, false).await, Code::BaseDirty, naming);
         assert_refused(project.repo.publish_landing("trunk", &built).await, Code::BaseDirty, naming);
         assert_eq!(project.sh("cd ..; fingerprint"), before, "{state}");
     }
@@ -144,12 +151,34 @@ async fn a_relative_hooks_path_runs_the_users_hooks() {
 #[tokio::test]
 async fn a_stage_left_by_a_crash_is_made_again_and_its_commit_outlives_it() {
     let project = Project::new();
+    project.sh("script .git/hooks/pre-commit true");
     let work = project.work("touch new").await;
     work.staged().await;
     project.sh_in(&project.stage(), "touch junk \"$(git rev-parse --git-dir)/index.lock\"; rm a.txt");
     let built = work.build().await.unwrap();
-    project.repo.remove_stage(&project.stage()).await.unwrap();
-    assert_eq!(project.sh("git gc -q --prune=now; ls .pkt-worktrees .git/worktrees | grep -c landing || true"), "0");
+    project.repo.remove_worktree(&project.stage()).await.unwrap();
+    assert_eq!(project.sh("git gc -q --prune=now; ls ../worktrees | grep -c landing || true"), "0");
     assert_eq!(project.repo.publish_landing("trunk", &built).await.unwrap(), Published::Landed);
     assert_eq!(project.sh("ls"), "a.txt\nnew\nsrc");
+}
+
+#[tokio::test]
+async fn a_link_that_leads_outside_the_tree_lands_only_when_that_is_allowed() {
+    for (link, leads_out) in [
+        ("ln -s /etc link", true),
+        ("ln -s ../.. src/link", true),
+        ("ln -s .git/hooks link", true),
+        ("ln -s .. src/up; ln -s src/up/.. link", true),
+        ("ln -s ../a.txt src/link", false),
+        ("ln -s src/missing link", false),
+        ("ln -s link link", false),
+    ] {
+        let project = Project::new();
+        let work = project.work(link).await;
+        match leads_out {
+            true => assert_refused(work.plan().await, Code::LinkOutside, "link"),
+            false => _ = work.plan().await.unwrap(),
+        }
+        project.repo.plan_landing("trunk", &work.snapshot().await, true).await.unwrap();
+    }
 }

@@ -20,6 +20,7 @@ use tempfile::TempDir;
 
 use super::*;
 use crate::host::tests::{environment, local_host};
+use crate::place::Place;
 
 /// A repository on `trunk` with one commit. Every test's path has a space, a quote and CJK characters in it.
 struct Project {
@@ -82,7 +83,7 @@ impl Project {
     }
 
     fn repo_at(&self, root: &Path) -> Repo {
-        Repo { root: root.to_owned(), ..self.repo.clone() }
+        Repo { root: root.to_owned(), source: root.to_owned(), ..self.repo.clone() }
     }
 
     fn sh(&self, script: &str) -> String {
@@ -102,8 +103,14 @@ impl Project {
     }
 
     fn planned(&self, id: &str) -> Work<'_> {
-        let path = self.root.join(".pkt-worktrees").join(id);
-        let new = NewWorktree { path, branch: format!("pkt/{id}"), base: self.trunk(), from: None, hooks: true };
+        let new = NewWorktree {
+            path: self.outside.join("worktrees").join(id),
+            branch: format!("pkt/{id}"),
+            base_branch: "trunk".into(),
+            base: self.trunk(),
+            from: None,
+            hooks: true,
+        };
         Work { project: self, id: id.into(), new }
     }
 
@@ -126,7 +133,7 @@ impl Project {
     }
 
     fn stage(&self) -> PathBuf {
-        self.root.join(".pkt-worktrees/landing")
+        self.outside.join("worktrees/landing")
     }
 }
 
@@ -135,12 +142,12 @@ impl Work<'_> {
         self.project.sh_in(&self.new.path, script)
     }
 
-    async fn add(&self) -> Result<(), GitError> {
+    async fn add(&self) -> Result<Option<String>, GitError> {
         self.project.repo.add_worktree(&self.new).await
     }
 
     async fn remove(&self) {
-        self.project.repo.remove_worktree(&self.new.path, &self.new.branch, false).await.unwrap();
+        self.project.repo.remove_worktree(&self.new.path).await.unwrap();
     }
 
     /// Takes a snapshot, then leaves nothing but the snapshot's ref to keep the work alive.
@@ -154,6 +161,10 @@ impl Work<'_> {
     async fn resume(&self, snapshot: &Snapshot) {
         let new = NewWorktree { from: Some(snapshot.clone()), ..self.new.clone() };
         self.project.repo.add_worktree(&new).await.unwrap();
+    }
+
+    async fn refresh_refs(&self) {
+        self.project.repo.refresh_refs(&self.new.path, "trunk").await.unwrap();
     }
 
     fn request(&self) -> SnapshotRequest {
@@ -173,18 +184,23 @@ impl Work<'_> {
     }
 
     async fn plan(&self) -> Result<LandingPlan, GitError> {
-        self.project.repo.plan_landing("trunk", &self.snapshot().await).await
+        self.project.repo.plan_landing("trunk", &self.snapshot().await, false).await
     }
 
     async fn staged(&self) -> LandingPlan {
         let plan = self.plan().await.unwrap();
-        self.project.repo.stage_landing(&plan, &self.project.stage()).await.unwrap();
+        self.project.repo.add_stage(&self.project.stage(), &plan.scene()).await.unwrap();
         plan
     }
 
     async fn commit(&self, plan: &LandingPlan, message: &str, seconds: u64) -> Result<BuiltLanding, GitError> {
-        let (stage, attempt, timeout) = (self.project.stage(), self.id.as_str(), Duration::from_secs(seconds));
-        self.project.repo.commit_landing(&stage, plan, attempt, message, &[".env".into()], timeout).await
+        let repo = &self.project.repo;
+        let wanted = LandingCommit { plan, owner: &self.id, message, timeout: Duration::from_secs(seconds) };
+        if !repo.has_commit_hooks("trunk").await? {
+            return repo.commit_without_hooks(&wanted).await;
+        }
+        let place = Place { path: self.project.stage(), environment: repo.environment.clone(), guard: None };
+        repo.commit_on_stage(&place, &wanted).await
     }
 
     async fn build(&self) -> Result<BuiltLanding, GitError> {

@@ -5,7 +5,7 @@ impl Work<'_> {
     pub(super) async fn prepare(&self, patterns: &[&str], setup: &str) {
         let (repo, patterns) = (&self.project.repo, patterns.iter().map(|it| it.to_string()).collect::<Vec<_>>());
         repo.begin_preparing(&self.request()).await.unwrap();
-        repo.copy_files(&self.project.root, &self.new.path, &patterns).await.unwrap();
+        repo.copy_files(repo, &self.new.path, &patterns).await.unwrap();
         self.sh(setup);
         repo.end_preparing(&self.new.path).await.unwrap();
     }

@@ -31,17 +31,19 @@ async fn a_restore_that_fails_writes_nothing() {
     let snapshot = project.work("echo 'z filter=broken' > .gitattributes; touch z").await.snapshot().await;
     project.sh("git config filter.broken.smudge false; git config filter.broken.required true");
     assert_refused(project.repo.restore(&snapshot, &project.outside.join("to")).await, Code::GitFailed, "broken");
-    assert_eq!(project.sh("ls -A .."), "home\nrepo");
+    assert_eq!(project.sh("ls -A .."), "home\nrepo\nworktrees");
 }
 
 #[tokio::test]
 async fn a_snapshot_needs_no_identity_lock_hook_or_key_and_touches_no_index() {
     let project = Project::new();
     let work = project.work("touch staged; git add staged; touch new").await;
-    project.sh("git config --remove-section user; git config commit.gpgSign true; git config gpg.program false
-        for hook in reference-transaction post-index-change; do script .git/hooks/$hook 'touch \"$HOME/ran\"'; done
-        touch .git/worktrees/att_1/index.lock");
-    let state = "ls ../home; cd .git/worktrees; fingerprint";
+    let obstacles = "git config --remove-section user; git config commit.gpgSign true; git config gpg.program false
+        cd \"$(git rev-parse --git-dir)\"; touch index.lock
+        for hook in reference-transaction post-index-change; do script hooks/$hook 'touch \"$HOME/ran\"'; done";
+    project.sh(obstacles);
+    work.sh(obstacles);
+    let state = "ls ../home; cd ../worktrees/att_1.state/git; fingerprint | grep -v ' ./objects/'";
     let before = project.sh(state);
     assert_eq!(project.files(&work.snapshot().await), ".gitignore a.txt new src/lib.rs staged");
     assert_eq!(project.sh(state), before);
@@ -140,6 +142,7 @@ async fn the_base_advances_when_the_agent_takes_in_new_commits() {
         let work = project.work("touch mine; save").await;
         project.sh("touch theirs; save");
         let taken_in = project.trunk();
+        work.refresh_refs().await;
         work.sh(step);
         project.sh("touch later; save");
         let snapshot = work.snapshot().await;
@@ -152,6 +155,7 @@ async fn an_uncommitted_merge_counts_once_its_conflicts_are_resolved() {
     let project = Project::new();
     let work = project.work("echo mine > a.txt; save").await;
     project.sh("echo theirs > a.txt; save");
+    work.refresh_refs().await;
     work.sh("git merge -q trunk || true");
     assert_refused(work.plan().await, Code::MergeConflict, "a.txt");
     work.sh("echo both > a.txt");

@@ -2,8 +2,7 @@ use futures::future::try_join_all;
 
 use super::*;
 
-const TRACES: &str =
-    "git for-each-ref --format='%(refname:short)' refs/heads; ls .pkt-worktrees; ls .git/worktrees || :";
+const TRACES: &str = "git for-each-ref --format='%(refname:short)' refs/heads; ls ../worktrees; ls .git/worktrees || :";
 
 #[tokio::test]
 async fn a_worktree_leaves_the_users_status_and_config_alone() {
@@ -22,7 +21,7 @@ async fn eight_at_once_meet_no_lock_and_leave_nothing() {
     for round in 0..3 {
         let works: Vec<_> = (0..8).map(|number| project.planned(&format!("att_{round}{number}"))).collect();
         try_join_all(works.iter().map(Work::add)).await.unwrap();
-        assert_eq!(project.sh("git worktree list; git branch").lines().count(), 18);
+        assert_eq!(project.sh("ls -d ../worktrees/*/a.txt").lines().count(), 8);
         futures::future::join_all(works.iter().map(Work::remove)).await;
         assert_eq!(project.sh(TRACES), "trunk");
     }
@@ -31,16 +30,64 @@ async fn eight_at_once_meet_no_lock_and_leave_nothing() {
 #[tokio::test]
 async fn a_failure_leaves_no_branch_or_folder() {
     let project = Project::new();
-    project.sh("script .git/hooks/post-checkout 'echo no room >&2; exit 1'");
+    project.sh("echo 'a.txt filter=full' > .gitattributes; save
+        git config filter.full.smudge 'echo no room >&2; false'; git config filter.full.required true");
     assert_refused(project.planned("att_1").add().await, Code::GitFailed, "no room");
     assert_eq!(project.sh(TRACES), "trunk");
 }
 
 #[tokio::test]
+async fn a_post_checkout_hook_that_fails_is_told_of_and_stops_nothing() {
+    let project = Project::new();
+    project.sh("script .git/hooks/post-checkout 'echo no room >&2; exit 1'");
+    let work = project.planned("att_1");
+    assert_eq!(work.add().await.unwrap().as_deref(), Some("no room"));
+    assert_eq!(work.sh("cat a.txt"), "one");
+}
+
+#[tokio::test]
+async fn a_worktree_has_git_state_of_its_own_and_sees_the_users_branches_but_no_rivals() {
+    let project = Project::new();
+    project.sh("git remote add origin ../hub; git branch topic; git branch pkt/att_2; git tag v1
+        git update-ref refs/flightdeck/snapshots/x HEAD; echo draft > a.txt; git stash -q");
+    let state = "git stash list; git for-each-ref; cat .git/config; ls .git/hooks";
+    let before = project.sh(state);
+    let work = project.work("").await;
+    assert_eq!(
+        work.sh("git config user.name; git remote; git stash list; git for-each-ref --format='%(refname:short)'"),
+        "User\norigin\npkt/att_1\ntopic\ntrunk\nv1"
+    );
+    work.sh("git config user.name Bot; echo x > a.txt; git stash -q; git branch -qD topic; git branch own
+        script \"$(git rev-parse --git-path hooks)/pre-commit\" false");
+    assert_eq!(project.sh(state), before);
+
+    project.sh("touch later; save; git tag -d v1");
+    work.refresh_refs().await;
+    assert_eq!(work.sh("git rev-parse trunk"), project.trunk().as_str());
+    assert_eq!(work.sh("git for-each-ref --format='%(refname:short)' refs/heads refs/tags"), "own\npkt/att_1\ntrunk");
+}
+
+#[tokio::test]
+async fn with_no_guard_our_git_starts_no_program_that_an_agent_has_set() {
+    let project = Project::new();
+    let work = project
+        .work(
+            "script \"$HOME/trap\" 'touch \"$HOME/sprung\"; cat'; echo '* filter=trap' > .gitattributes; echo two > a.txt
+            git config filter.trap.clean '\"$HOME/trap\"'; git config core.fsmonitor '\"$HOME/trap\"'
+            for hook in post-index-change reference-transaction; do
+                cp \"$HOME/trap\" \"$(git rev-parse --git-path hooks)/$hook\"
+            done",
+        )
+        .await;
+    assert_eq!(work.snapshot().await.changes.files, 2);
+    project.repo.survey(&work.request()).await.unwrap();
+    assert_eq!(project.sh("ls \"$HOME\""), "trap");
+}
+
+#[tokio::test]
 async fn a_half_made_worktree_is_made_again() {
     let project = Project::new();
-    project.sh("git worktree add -q --lock -b pkt/att_1 .pkt-worktrees/att_1; rm .pkt-worktrees/att_1/a.txt
-        touch .git/worktrees/att_1/index.lock .git/refs/heads/pkt/att_1.lock");
+    project.work("rm a.txt ../att_1.state/flightdeck-ready; touch ../att_1.state/git/index.lock").await;
     assert_eq!(project.work("").await.sh("cat a.txt; git status --short"), "one");
 }
 
@@ -81,15 +128,15 @@ async fn a_folder_deleted_by_hand_is_made_again_and_its_commits_are_kept() {
 #[tokio::test]
 async fn a_folder_that_is_not_ours_is_neither_taken_nor_removed() {
     let project = Project::new();
-    project.sh("mkdir -p .pkt-worktrees/att_1; touch .pkt-worktrees/att_1/mine");
+    project.sh("mkdir -p ../worktrees/att_1; touch ../worktrees/att_1/mine");
     assert_refused(project.planned("att_1").add().await, Code::AlreadyExists, "att_1");
-    assert_refused(project.repo.remove_worktree(&project.root, "x", true).await, Code::InvalidInput, "repository");
+    assert_refused(project.repo.remove_worktree(&project.root).await, Code::InvalidInput, "repository");
     project.planned("att_1").remove().await;
-    assert_eq!(project.sh("ls .pkt-worktrees/att_1"), "mine");
+    assert_eq!(project.sh("ls ../worktrees/att_1"), "mine");
 }
 
 #[tokio::test]
-async fn a_worktree_may_lie_outside_the_repository() {
+async fn a_worktree_may_lie_behind_a_link() {
     let project = Project::new();
     project.sh("mkdir ../disk; ln -s disk ../link");
     let mut work = project.planned("att_1");
@@ -128,14 +175,20 @@ async fn removal_takes_only_that_worktree_in_whatever_state() {
 #[tokio::test]
 async fn a_branch_goes_only_when_something_else_reaches_its_commits() {
     let project = Project::new();
-    let work = project.work("touch new; save").await;
-    work.remove().await;
+    let (repo, work) = (&project.repo, project.work("touch new").await);
+    let result = repo.commit_of(&work.put_away().await).await.unwrap();
+    repo.move_branch("pkt/att_1", &result).await.unwrap();
+    project.sh("git switch -q pkt/att_1; test -f new; touch mine; save");
+    let theirs = project.sh("git rev-parse HEAD");
+    repo.move_branch("pkt/att_1", &result).await.unwrap();
+    assert_eq!(project.sh("git rev-parse HEAD; git switch -q trunk"), theirs);
+    repo.drop_branch("pkt/att_1").await.unwrap();
     assert_eq!(project.sh(TRACES), "pkt/att_1\ntrunk");
-    project.sh("git branch copy pkt/att_1");
-    project.repo.remove_worktree(&work.new.path, "pkt/att_1", true).await.unwrap();
-    assert_eq!(project.sh(TRACES), "copy\npkt/att_1\ntrunk");
-    work.remove().await;
-    assert_eq!(project.sh(TRACES), "copy\ntrunk");
+
+    repo.move_branch("pkt/att_1", &result).await.unwrap();
+    assert_ne!(project.sh(&format!("git for-each-ref --contains {theirs} refs/flightdeck")), "");
+    repo.drop_branch("pkt/att_1").await.unwrap();
+    assert_eq!(project.sh(TRACES), "trunk");
 }
 
 #[tokio::test]

@@ -84,8 +84,8 @@ fn parse_pid(text: &str) -> Option<Pid> {
 }
 
 /// A random number that every process of a run inherits, by which it can be found when the runner is gone.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Mark(u64);
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Mark(u64);
 
 impl Mark {
     const VARIABLE: &str = "FLIGHTDECK_RUN_MARK";
@@ -100,6 +100,15 @@ impl Mark {
         program.env(Self::VARIABLE, self.to_string());
         #[cfg(target_os = "linux")]
         procfs::mark_own_limits(self);
+    }
+
+    /// That of the run which this process is part of, if any. It outlives a cleared environment where limits carry it.
+    pub fn own() -> Option<Self> {
+        #[cfg(target_os = "linux")]
+        if let Some(mark) = procfs::mark_in_own_limits() {
+            return Some(mark);
+        }
+        std::env::var(Self::VARIABLE).ok()?.parse().ok()
     }
 
     fn assignment(self) -> String {

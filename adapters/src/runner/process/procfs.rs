@@ -22,6 +22,10 @@ pub(super) fn mark_own_limits(mark: Mark) {
         process::setrlimit(Resource::Locks, Rlimit { current: Some(mark.0), ..process::getrlimit(Resource::Locks) });
 }
 
+pub(super) fn mark_in_own_limits() -> Option<Mark> {
+    process::getrlimit(Resource::Locks).current.map(Mark)
+}
+
 pub(super) fn identify(pid: Pid) -> io::Result<Option<ProcessId>> {
     Ok(describe(pid)?.map(|process| process.id))
 }

@@ -1,11 +1,11 @@
 //! What attending a run takes, whether a process or the built-in loop is behind it.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use flightdeck_adapters::agent::Start;
 use flightdeck_adapters::host::{Contact, Environment, Host};
 use flightdeck_adapters::mcp::{McpServer, OwnServer};
+use flightdeck_adapters::place::Place;
 use flightdeck_domain::agent::DriverChoice;
 use flightdeck_domain::conversation::{
     Conversation, ConversationCommand, Cursor, Home, Lineage, Outcome, Output, Purpose, Run, Workplace,
@@ -20,7 +20,7 @@ use futures::FutureExt;
 use crate::agent::with_variables;
 use crate::caller::Origin;
 use crate::log::Watch;
-use crate::worktree::Place;
+use crate::worktree::briefing;
 use crate::{App, Result};
 
 /// A conversation and its run, as last read.
@@ -57,6 +57,11 @@ impl<'a> Attendance<'a> {
     }
 
     pub async fn submit(&self, commands: Vec<ConversationCommand>) -> Result<()> {
+        if commands.iter().any(|command| matches!(command, ConversationCommand::HandOver))
+            && let Some(worktree) = self.worktree().await?
+        {
+            self.app.before_turn(&worktree).boxed().await?;
+        }
         let id = self.id();
         let submitted = self.app.log.submit(Origin::following(self.row.updated), move |decision| {
             async move {
@@ -96,7 +101,7 @@ impl<'a> Attendance<'a> {
             DriverChoice::Acp { program, args, .. } => (program.clone(), args),
             DriverChoice::Api(_) => (String::new(), &[]),
         };
-        let Place { path: folder, environment: callers } = self.place().await?;
+        let Place { path: folder, environment: callers, guard } = self.place().boxed().await?;
         let brief = app.brief_of(&self.row).await?.map(|brief| brief.text.inline().to_owned());
         let contact = self.host.contact().await?;
         let mut environment = self.agents_environment(&callers, &contact).await?;
@@ -108,14 +113,17 @@ impl<'a> Attendance<'a> {
             Some(instructions) => Some(app.whole_text(instructions).await?),
             None => None,
         };
+        let conduct = self.row.conduct_of_run();
+        let worktrees = self.worktree().await?.filter(|_| !conduct.is_read_only()).and_then(|row| briefing(&row));
+        let instructions = [profiles, worktrees, brief].into_iter().flatten().reduce(|a, b| format!("{a}\n\n{b}"));
         let is_original = |session: &String| self.run.session.as_ref() == Some(session);
         Ok(Start {
             program,
             args: args.iter().map(|arg| arg.inline().to_owned()).collect(),
             git_folders: flightdeck_adapters::git::git_folders(&*self.host, &folder).await,
             model: self.run.settings.model.clone(),
-            conduct: self.row.conduct_of_run(),
-            instructions: profiles.into_iter().chain(brief).reduce(|profiles, brief| format!("{profiles}\n\n{brief}")),
+            conduct,
+            instructions,
             session: self.run.session.clone(),
             fork: matches!(&terms.lineage, Some(Lineage::Aside { session, .. }) if is_original(session)),
             mcp: self.mcp(&callers).await?,
@@ -127,6 +135,7 @@ impl<'a> Attendance<'a> {
             }),
             folder,
             environment,
+            guard,
         })
     }
 
@@ -140,13 +149,18 @@ impl<'a> Attendance<'a> {
         Ok(servers)
     }
 
+    async fn worktree(&self) -> Result<Option<Shared<Worktree>>> {
+        let Some(id) = self.row.terms.worktree() else { return Ok(None) };
+        self.app.log.row::<Worktree>(id).await.map(Some)
+    }
+
     async fn place(&self) -> Result<Place> {
         let (app, terms) = (self.app, &self.row.terms);
         Ok(match &terms.home {
-            Home::Own { workplace: Workplace::Folder(folder), .. } => Place {
-                path: PathBuf::from(folder),
-                environment: self.host.environment_for(&app.vault.get(&self.holder()).await?),
-            },
+            Home::Own { workplace: Workplace::Folder(folder), .. } => {
+                let environment = self.host.environment_for(&app.vault.get(&self.holder()).await?);
+                app.place_in(&terms.host, folder.as_ref(), environment).await?
+            }
             Home::Attempt { worktree, .. } | Home::Own { workplace: Workplace::Worktree(worktree), .. } => {
                 app.place_of(&app.log.row::<Worktree>(worktree).await?).await?
             }

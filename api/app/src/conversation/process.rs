@@ -3,7 +3,7 @@
 use chrono::Utc;
 use flightdeck_adapters::agent::{self, Driver, Start};
 use flightdeck_adapters::model::Secrets;
-use flightdeck_adapters::runner::{Exit, RunSpec, RunState, RunStatus};
+use flightdeck_adapters::runner::{Exit, Pace, RunSpec, RunState, RunStatus};
 use flightdeck_domain::Problem;
 use flightdeck_domain::conversation::{Answer, ConversationCommand, Input, Outcome, Stage};
 
@@ -12,7 +12,7 @@ use super::tap::Tap;
 use super::vigil::Vigil;
 use crate::Result;
 use crate::caller::internal;
-use crate::reconcile::{Pace, is_passing};
+use crate::reconcile::is_passing;
 
 pub(super) async fn attend(attendance: Attendance<'_>) -> Result<()> {
     let start = match attendance.start().await {
@@ -55,7 +55,7 @@ impl Process<'_> {
             self.at.submit(opening.chain(message).collect()).await?;
             self.at.refresh().await?;
         }
-        let mut pace = Pace::new();
+        let mut pace = Pace::default();
         loop {
             let status = match self.settle_status().await? {
                 Ok(status) => status,
@@ -84,7 +84,7 @@ impl Process<'_> {
                     () = pace.rest() => continue,
                 }
             }
-            pace = Pace::new();
+            pace = Pace::default();
             if !self.at.refresh().await? {
                 return Ok(());
             }
@@ -120,8 +120,7 @@ impl Process<'_> {
 
     fn spec(&self) -> RunSpec {
         let agent::Invocation { program, args, variables } = self.driver.invocation();
-        let environment = self.start.environment.clone().under(&variables);
-        RunSpec { program, args, cwd: self.start.folder.clone(), environment, timeout: None }
+        self.start.place(self.start.environment.clone().under(&variables)).run(&program, args, None)
     }
 
     async fn send_inputs(&mut self) -> Result<()> {

@@ -1,20 +1,23 @@
 //! The checks that come before any agent is started: who will work, how they must behave, and from which commit.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use flightdeck_adapters::git::{Files, LaunchPoint};
+use flightdeck_adapters::git::{self, Files, LaunchPoint};
 use flightdeck_adapters::host::Environment;
 use flightdeck_domain::agent::AgentChoice;
 use flightdeck_domain::conversation::{Conduct, Home, Permissions, Terms};
 use flightdeck_domain::flight::Charter;
+use flightdeck_domain::host::Host;
 use flightdeck_domain::mcp::McpGrant;
 use flightdeck_domain::project::{Folder, Project};
 use flightdeck_domain::worktree::{Owner, Plan, Recipe};
-use flightdeck_domain::{FlightId, Problem, ProjectId, Text};
+use flightdeck_domain::{FlightId, Problem, ProjectId, Text, check};
 use serde::Serialize;
 
 use crate::host::Berth;
 use crate::project::path_text;
+use crate::worktree::read_recipe;
 use crate::{App, Result};
 
 const MOST_AGENTS: usize = 500;
@@ -119,8 +122,9 @@ impl App {
             conduct.check(&agent)?;
             seats.push(Seat { agent, conduct: conduct.clone(), mcp: Vec::new(), berth });
         }
-        let warnings =
+        let mut warnings =
             self.cost_warnings(seats.iter().map(|seat| seat.agent.clone()).collect(), flight.cloned()).await?;
+        warnings.extend(self.guard_warnings(project, &seats).await?);
         let mut muster = Muster { seats, warnings, has_memory: profile.memory };
         self.grant_mcp(project, &crew.environment, &mut muster).await?;
         Ok(muster)
@@ -158,19 +162,34 @@ impl App {
         if let Some(recipe) = recipe {
             return Ok(Base { point, recipe });
         }
-        let recipe = match repo.read_file(&point.commit, Recipe::FILE).await? {
-            Some(bytes) => Recipe::parse(&bytes).map_err(|problem| commit_the_fix(problem, &point))?,
-            None => {
-                let names = repo.top_names(&point.commit).await?;
-                Recipe::refuse_misnamed(names).map_err(|problem| commit_the_fix(problem, &point))?;
-                Recipe::default()
-            }
-        };
-        Ok(Base { point, recipe })
+        Ok(Base { recipe: read_recipe(&repo, &point.commit, &point.branch).await?, point })
     }
-}
 
-fn commit_the_fix(problem: Problem, point: &LaunchPoint) -> Problem {
-    let hint = format!("{} Then commit it: it is read from the tip of {}.", problem.hint.inline(), point.branch);
-    Problem { hint: Text::short(hint), ..problem }
+    /// Each of `lines` as it is run from the top, if it was given in `folder`. A folder outside the project is none.
+    pub(crate) async fn checks_given_in(&self, project: &Folder, folder: &Path, lines: &[String]) -> Result<Vec<Text>> {
+        let host = self.hosts.get(&project.host);
+        let mut inside = None;
+        if !lines.is_empty() && git::project_root(&*host, folder).await == Path::new(&project.path) {
+            inside = git::folder_in_checkout(&*host, folder).await?;
+        }
+        check::commands(lines, &path_text(inside.unwrap_or_default())?)
+    }
+
+    /// One for each host on which agents would have no guard.
+    async fn guard_warnings(&self, project: &Folder, seats: &[Seat]) -> Result<Vec<String>> {
+        let mut warnings = Vec::new();
+        for host in BTreeSet::from_iter(seats.iter().map(|seat| &seat.berth.host)) {
+            // One that is away now is waited for, and its evidence says the same.
+            let Some(surroundings) = self.glance(self.surroundings(host)).await else { continue };
+            let guard = match *host == project.host {
+                true => self.repo_at(host, project.path.as_ref(), &Environment::default()).within(surroundings).guard(),
+                false => surroundings.guard(),
+            };
+            if let Err(why) = guard {
+                let name = &self.log.row::<Host>(host).await?.name;
+                warnings.push(format!("agents on {name} run without the guard, since {why}"));
+            }
+        }
+        Ok(warnings)
+    }
 }

@@ -35,6 +35,8 @@ use crate::{App, Result, Settings, id};
 #[derive(Default, Serialize)]
 pub struct Oversight {
     pub checks: Vec<String>,
+    /// Where the checks were given. `None` is the folder of the launch.
+    pub check_folder: Option<String>,
     pub gate: GateWish,
     pub supervision: Option<SupervisionWish>,
     /// Whether results get draft pull requests. `None` leaves that as it is, or for a new Flight to the connection.
@@ -156,7 +158,9 @@ impl App {
         let flight = view.map(|view| &view.flight);
         let gate_before = flight.and_then(|flight| flight.standards.gate.as_ref());
         let new_gate = self.gate(&oversight.gate, gate_before, &project.host, &crew.environment).await?;
-        let raise = FlightCommand::Raise { checks: check::commands(&oversight.checks)?, gate: new_gate };
+        let given_in = oversight.check_folder.as_ref().map_or(from, Path::new);
+        let checks = self.checks_given_in(project, given_in, &oversight.checks).await?;
+        let raise = FlightCommand::Raise { checks, gate: new_gate };
         let mandate = match &oversight.supervision {
             Some(wish) => Some(self.mandate(wish, flight, project).await?),
             None => None,

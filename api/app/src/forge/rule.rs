@@ -11,7 +11,7 @@ use flightdeck_domain::forge::{Forge, ForgeCommand, Rule, Sighting, Trigger, Tri
 use flightdeck_domain::issue::IssueCommand;
 use flightdeck_domain::log::Envelope;
 use flightdeck_domain::token::Scope;
-use flightdeck_domain::{Code, ForgeId, Problem, Text, check};
+use flightdeck_domain::{Code, ForgeId, Problem, Text};
 use flightdeck_projections::Shared;
 use futures::FutureExt;
 use serde::Serialize;
@@ -62,7 +62,7 @@ impl App {
         if agents.iter().any(|agent| agent.len() > Text::INLINE_LIMIT) {
             return Err(Problem::invalid("an agent's line is over 16 KiB", "put it in a script."));
         }
-        let (label, users, checks) = (Rule::label(&label)?, Users::typed(&users)?, check::commands(&checks)?);
+        let (label, users) = (Rule::label(&label)?, Users::typed(&users)?);
         if users.0.is_empty() {
             return Err(Problem::invalid("the rule permits nobody", "name each account with `--allow USER`."));
         }
@@ -70,6 +70,7 @@ impl App {
             self.project_folder(self.this_host(), &project_path).await?,
             agents.into_iter().map(Text::short).collect(),
         );
+        let checks = self.checks_given_in(&project, project_path.as_ref(), &checks).await?;
         let (since, project_path) = (Utc::now(), project.path.clone());
         let rule = Rule { label, users, since, project_path, agents, checks, profile, permissions, publishes };
         self.muster(&project, &crew_of(&rule), None).await?;

@@ -7,7 +7,7 @@ use flightdeck_domain::conversation::{Conversation, ConversationCommand, Outcome
 use flightdeck_domain::host::Host;
 use flightdeck_domain::log::Envelope;
 use flightdeck_domain::token::{Token, TokenCommand};
-use flightdeck_domain::worktree::{Phase, WorktreeCommand::*};
+use flightdeck_domain::worktree::{EvidenceCommand, Phase, WorktreeCommand::*};
 use flightdeck_domain::{HostId, Problem};
 use flightdeck_projections::{Shared, conversation, worktree};
 use futures::FutureExt;
@@ -60,6 +60,10 @@ impl Reconciler for Absences {
                 RecordRemoval { problem: Some(Problem::new(problem.code, message, hint)), output: None }
             };
             let commands = match row.phase() {
+                _ if is_gone && row.is_being_checked() => vec![RecordDutyFailure(problem.clone())],
+                _ if host.removed && row.evidence.stage.is_some() => {
+                    vec![Evidence(EvidenceCommand::RecordStageRemoval)]
+                }
                 Some(Phase::CheckingOut) if cannot_begin && row.setups > 0 => vec![RecordCheckout, unprepared],
                 Some(Phase::CheckingOut) if cannot_begin => vec![unprepared],
                 Some(Phase::SettingUp) if is_gone => vec![unprepared],

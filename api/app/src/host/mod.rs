@@ -190,6 +190,16 @@ impl App {
         answer.unwrap_or_else(|_| Err(HostError::unreachable(&host.name, "it does not answer"))).err().map(Into::into)
     }
 
+    /// Why programs there have no guard, if it is known that they have none.
+    pub async fn why_unguarded(&self, host: &HostId) -> Option<String> {
+        self.glance(self.surroundings(host)).await?.guard().err()
+    }
+
+    /// The answer to a question to a host, if that comes while a person can wait.
+    pub(crate) async fn glance<T>(&self, question: impl Future<Output = Result<T>>) -> Option<T> {
+        Errand::aside(tokio::time::timeout(GLANCE, question)).await.ok()?.ok()
+    }
+
     /// Finds a host by its name or id. Of several with one name, this server's own is meant.
     pub async fn host_row(&self, typed: &str) -> Result<Shared<Host>> {
         let (hosts, here) = (self.hosts().await?, self.this_host().as_str());

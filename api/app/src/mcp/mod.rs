@@ -55,7 +55,9 @@ impl App {
     async fn survey_mcp(&self, project: &Folder, caller: &Environment) -> Result<McpSurvey> {
         let host = self.hosts.get(&project.host);
         let home = caller.get("HOME").or(host.environment().get("HOME")).map(Path::new);
-        let Definitions { found, warnings } = Definitions::read(&*host, home, Path::new(&project.path)).await;
+        let root = Path::new(&project.path);
+        let checkout = self.repo_at(&project.host, root, caller).main_checkout().await.unwrap_or_else(|_| root.into());
+        let Definitions { found, warnings } = Definitions::read(&*host, home, &checkout).await;
         let entries: Vec<_> = found.iter().map(|definition| &definition.entry).collect();
         let trust = if found.is_empty() { McpTrust::default() } else { self.mcp_trust(project).await? };
         let standings = trust.standings(&entries);

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use flightdeck_adapters::host::Environment;
 pub use flightdeck_adapters::mcp::McpTool;
 use flightdeck_adapters::mcp::{Client, Definition, McpError};
+use flightdeck_adapters::place::Place;
 use flightdeck_domain::mcp::McpStanding;
 use flightdeck_domain::token::Scope;
 use futures::StreamExt;
@@ -73,5 +74,6 @@ async fn tools_of(
     root: &Path,
     [environment, inherited]: [&Environment; 2],
 ) -> std::result::Result<Vec<McpTool>, McpError> {
-    Client::connect(&definition.expand(environment)?, root, inherited).await?.tools().await
+    let place = Place { path: root.into(), environment: inherited.clone(), guard: None };
+    Client::connect(&definition.expand(environment)?, &place).await?.tools().await
 }

@@ -27,6 +27,8 @@ pub struct Cooperation {
     /// The branch that the Flight lands on. `None` is the one that is checked out.
     pub base_branch: Option<String>,
     pub checks: Vec<String>,
+    /// Where the checks were given. `None` is the Flight's folder.
+    pub check_folder: Option<String>,
     pub gate: GateWish,
     #[serde(skip)]
     pub environment: Environment,
@@ -41,11 +43,13 @@ impl App {
         wish: Cooperation,
     ) -> Result<(Done<FlightId>, Vec<String>)> {
         let origin = caller.origin(Scope::Operate, "enableCooperation", &(flight, &wish))?;
-        let (row, Cooperation { base_branch, checks, gate, environment }) = (self.flight_row(flight).await?, wish);
+        let (row, Cooperation { base_branch, checks, check_folder, gate, environment }) =
+            (self.flight_row(flight).await?, wish);
         let charter = &row.flight().charter;
         let (project, from) = self.home_of(charter).await?;
         let gate = self.gate(&gate, row.flight().standards.gate.as_ref(), &project.host, &environment).await?;
-        let (checks, crew) = (check::commands(&checks)?, Crew { base_branch, environment, ..Crew::default() });
+        let checks = self.checks_given_in(&project, &check_folder.map_or(from.clone(), Into::into), &checks).await?;
+        let crew = Crew { base_branch, environment, ..Crew::default() };
         let base = self.base(&project, &from, &crew).await?;
         let mut plan = base.plan(
             &charter.project,

@@ -116,7 +116,10 @@ fn require_same(worktree: &Worktree, round: &Round) -> Result<()> {
 async fn may_start(app: &App, rows: &AttemptRows, round: &Round) -> Result<bool> {
     let is_bounded = app.log.row::<Flight>(&rows.launch().flight).await?.flight().supervision.is_in_force();
     let must_wait = is_bounded && round.seats.iter().any(|seat| seat.state() == GateState::Running);
-    Ok(!must_wait && !rows.conversation.wants_slot() && rows.worktree.duty.is_none())
+    Ok(!must_wait
+        && !rows.conversation.wants_slot()
+        && rows.worktree.duty.is_none()
+        && !rows.worktree.is_being_checked())
 }
 
 async fn start(app: &App, rows: &AttemptRows, round: &Round, seat: usize) -> Result<()> {

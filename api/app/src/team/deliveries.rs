@@ -195,7 +195,10 @@ impl App {
             (self.repo_in(repository).await?, commit.unwrap_or("HEAD"), self.folder_of(repository).await?);
         // `HEAD` is that of the folder which the work is in.
         let there = if folder.path.is_empty() { &home } else { &folder };
-        let found = self.repo_at(&there.host, there.path.as_ref(), &Environment::default()).commit_named(name).await?;
+        let found = match worktree.as_ref().filter(|_| !folder.path.is_empty()) {
+            Some(worktree) => self.site_repo(worktree).await?.commit_named_in(folder.path.as_ref(), name).await?,
+            None => self.repo_at(&there.host, there.path.as_ref(), &Environment::default()).commit_named(name).await?,
+        };
         let commit =
             found.ok_or_else(|| not_found("commit", name, "commit the work first, or leave the commit out."))?;
         if let Some(worktree) = worktree.as_ref().filter(|_| there.host != home.host) {

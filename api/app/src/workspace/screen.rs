@@ -15,8 +15,9 @@ use tokio::sync::Notify;
 
 use super::attending::run_of;
 use crate::host::lock;
-use crate::reconcile::{Pace, is_passing};
+use crate::reconcile::is_passing;
 use crate::{App, Caller, Result};
+use flightdeck_adapters::runner::Pace;
 
 const SCROLLBACK: u64 = 256 * 1024;
 const PART: usize = 64 * 1024;
@@ -125,7 +126,7 @@ impl App {
         offset: Option<u64>,
     ) -> impl Stream<Item = Result<Shown>> + use<> {
         stream::try_unfold((self.clone(), terminal, offset), |(app, mut row, offset)| async move {
-            let (keyboard, mut pace) = (app.keyboards.of(&row), Pace::new());
+            let (keyboard, mut pace) = (app.keyboards.of(&row), Pace::default());
             loop {
                 let typed = keyboard.typed.notified();
                 match app.next_part(&row, offset).await {
@@ -137,7 +138,7 @@ impl App {
                     Err(problem) if !is_passing(&problem) => return Err(problem),
                     _ => {}
                 }
-                tokio::select! { () = typed => pace = Pace::new(), () = pace.rest() => {} }
+                tokio::select! { () = typed => pace = Pace::default(), () = pace.rest() => {} }
                 row = app.log.row::<Terminal>(&row.id()).await.unwrap_or(row);
             }
         })

@@ -1,187 +1,164 @@
-//! Runs a worktree's checks: in its own folder after a turn, and on the stage of a landing.
-//!
-//! Each result is recorded before what the check changed is undone. So a crash cannot turn a void check into a pass.
+//! Runs each worktree's checks on a stage, and removes that afterwards. The agent may go on meanwhile.
 
-use std::time::{Duration, Instant};
+use flightdeck_adapters::git::Scene;
+use flightdeck_adapters::runner::shell::discard_all;
+use flightdeck_adapters::stage::{Stage, Verdict};
+use flightdeck_domain::WorktreeId;
+use flightdeck_domain::check::{CheckResult, CheckRun};
+use flightdeck_domain::log::Envelope;
+use flightdeck_domain::worktree::{Checking, EvidenceCommand::*, PortRange, Worktree, WorktreeCommand::*};
+use flightdeck_projections::{Shared, worktree};
+use futures::FutureExt;
 
-use flightdeck_adapters::agent::decode;
-use flightdeck_adapters::git::Repo;
-use flightdeck_adapters::host::without_colour;
-use flightdeck_adapters::model::Secrets;
-use flightdeck_adapters::runner::{Exit, RunSpec, RunState, RunStatus, Runs, Spool};
-use flightdeck_domain::check::{CheckOutcome, CheckResult, CheckRun};
-use flightdeck_domain::worktree::{Duty, EvidenceCommand::*, Worktree, WorktreeCommand::*};
-use flightdeck_domain::{RunId, Text, TreeId, WorktreeId};
-use flightdeck_projections::Shared;
-
-use super::Place;
-use super::commands::run_to_end;
+use super::place::StageUse;
+use super::{carry_on, site_of};
+use crate::caller::Origin;
+use crate::log::Watch;
+use crate::reconcile::{Reconciler, is_passing};
 use crate::{App, Result};
 
-/// Of longer output, the start and the end are kept.
-const KEPT_START: u64 = 1 << 20;
-const KEPT_END: u64 = 7 << 20;
-const MOST_NAMED_EDITS: usize = 20;
+/// The events after which the checks that were under way are no longer wanted.
+const CALLS_OFF: [&str; 5] = [
+    "worktree.checks_requested",
+    "worktree.duty_failed",
+    "worktree.lost",
+    "worktree.preparation_failed",
+    "worktree.removal_requested",
+];
 
-fn run_prefix(worktree: &Shared<Worktree>) -> String {
-    format!("{}-Check-", worktree.id)
+pub(crate) struct Checks;
+
+impl Reconciler for Checks {
+    const NAME: &'static str = "checks";
+    type Item = WorktreeId;
+
+    fn wakes_on(event: &Envelope) -> bool {
+        event.type_name == "worktree.checks_requested"
+    }
+
+    async fn pending(app: &App) -> Result<Vec<WorktreeId>> {
+        Ok(worktree::with_stage_work(&mut *app.log.read().await?).await?)
+    }
+
+    async fn reconcile(app: &App, id: &WorktreeId) -> Result<()> {
+        let mut slot = None;
+        loop {
+            let watch = app.log.watch();
+            let row = app.log.row::<Worktree>(id).await?;
+            let mut checker = Checker { app, row: &row, watch };
+            let stepped = match (&row.evidence.checking, row.evidence.stage) {
+                (None, None) => return Ok(()),
+                (None | Some(Checking { run: None, .. }), Some(ports)) => {
+                    checker.strike(ports).boxed().await?;
+                    continue;
+                }
+                (Some(_), _) if slot.is_none() => {
+                    slot = checker.unless_called_off(app.check_slots.acquire().map(Ok)).await?;
+                    continue;
+                }
+                (Some(checking), None) => checker.start(checking).boxed().await,
+                (Some(checking @ Checking { run: Some(so_far), .. }), Some(ports)) => {
+                    checker.step(checking, so_far, ports).boxed().await
+                }
+            };
+            match stepped {
+                Err(problem) if !is_passing(&problem) => checker.give_up(problem).await?,
+                stepped => stepped?,
+            }
+        }
+    }
 }
 
-/// The checks of one worktree, on one tree in one folder.
 struct Checker<'a> {
     app: &'a App,
     row: &'a Shared<Worktree>,
-    repo: &'a Repo,
-    place: &'a Place,
-    /// Tells this run from the worktree's others.
-    name: String,
+    /// It was taken before `row` was read.
+    watch: Watch,
 }
 
 impl Checker<'_> {
-    /// Runs the next check, or attaches to it. `None` when all have run.
-    async fn next(&self, so_far: &CheckRun) -> Result<Option<CheckResult>> {
-        let (plan, index) = (&self.row.plan, so_far.results.len());
-        let Some(command) = plan.recipe.checks.get(index) else { return Ok(None) };
-        let (host, run) =
-            (self.app.hosts.get(&plan.host), RunId::from(format!("{}{}-{index}", run_prefix(self.row), self.name)));
-        let follows_void = so_far.results.last().is_some_and(|last| last.outcome == CheckOutcome::Void);
-        if follows_void && host.runs().status(&run).await?.state == RunState::Absent {
-            self.repo.undo_since(&self.place.path, &so_far.tree, false, &self.row.id).await?;
+    async fn unless_called_off<T>(&mut self, work: impl Future<Output = Result<T>>) -> Result<Option<T>> {
+        let id = self.row.id.clone();
+        let called_off = self.watch.until(move |event| event.stream == id && CALLS_OFF.contains(&&*event.type_name));
+        tokio::select! {
+            done = work => return done.map(Some),
+            () = called_off => {}
         }
-        let spec = RunSpec {
-            program: "/bin/sh".into(),
-            args: vec!["-c".into(), format!("exec 2>&1; {}", command.inline())],
-            cwd: self.place.path.clone(),
-            // It runs the agent's code.
-            environment: self.app.without_forge_secrets(&self.place.environment).await?,
-            timeout: Some(Duration::from_secs(plan.recipe.check_timeout_seconds.into())),
-        };
-        let began = Instant::now();
-        let status = run_to_end(host.runs(), &run, &spec).await?;
-        let milliseconds = began.elapsed().as_millis() as u64;
-        let mut edited = self.repo.edited_since(&self.place.path, &so_far.tree).await?;
-        edited.truncate(MOST_NAMED_EDITS);
-        let (outcome, exit_code) = match status.state {
-            RunState::Ended(Exit::Code(0)) => (CheckOutcome::Passed, Some(0)),
-            RunState::Ended(Exit::Code(code)) => (CheckOutcome::Failed, Some(code)),
-            RunState::Ended(Exit::Signal(_) | Exit::Overflowed) => (CheckOutcome::Failed, None),
-            RunState::Ended(Exit::TimedOut) => (CheckOutcome::TimedOut, None),
-            _ => (CheckOutcome::Error, None),
-        };
-        let outcome = if edited.is_empty() { outcome } else { CheckOutcome::Void };
-        let output = self.keep_output(output_of(host.runs(), &run, &status).await?).await?;
-        Ok(Some(CheckResult { command: command.clone(), outcome, exit_code, milliseconds, output, edited }))
+        self.app.hosts.get(&self.row.plan.host).outwait_dropped().await;
+        Ok(None)
     }
 
-    async fn keep_output(&self, output: String) -> Result<Text> {
-        let secrets = Secrets::of(&self.place.environment, |_| false);
-        Ok(self.app.texts.keep(secrets.hide_in(&without_colour(&output))).await?)
-    }
-}
-
-/// Stderr holds only what the shell said before it could redirect it, such as a syntax error.
-async fn output_of(runs: &dyn Runs, run: &RunId, status: &RunStatus) -> Result<String> {
-    let read =
-        async |spool, from, bytes: u64| Result::Ok(decode(&runs.read(run, spool, from, bytes as usize).await?, true).0);
-    let mut output = read(Spool::Stderr, 0, KEPT_START).await?;
-    match status.stdout_bytes.saturating_sub(KEPT_START + KEPT_END) {
-        0 => output += &read(Spool::Stdout, 0, KEPT_START + KEPT_END).await?,
-        left_out => {
-            output += &read(Spool::Stdout, 0, KEPT_START).await?;
-            output += &format!("\n[{left_out} bytes are left out here]\n");
-            output += &read(Spool::Stdout, KEPT_START + left_out, KEPT_END).await?;
-        }
-    }
-    if let RunState::Ended(Exit::NotStarted { reason, .. }) = &status.state {
-        output += reason;
-    }
-    Ok(output)
-}
-
-impl App {
-    /// Sees the checks that were asked for through to their end.
-    pub(super) async fn check(&self, id: &WorktreeId) -> Result<()> {
-        let _slot = self.check_slots.acquire().await;
-        loop {
-            let row = self.log.row::<Worktree>(id).await?;
-            let Some(Duty::Checks(so_far)) = &row.duty else { return self.discard_checks(&row).await };
-            // They may have waited long for their slot, so the tree is only fixed now.
-            let Some(so_far) = so_far else {
-                let snapshot = self.take_snapshot(&row).await?;
-                let had_extras = !row.plan.recipe.copy.is_empty()
-                    || self.site_repo(&row).await?.has_ignored_files(super::site_of(&row)?.path.as_ref()).await?;
-                self.record(&row, vec![RecordSnapshot(Ok(snapshot)), Evidence(RecordChecksStart { had_extras })])
-                    .await?;
-                continue;
-            };
-            let (repo, place) = (self.site_repo(&row).await?, self.place_of(&row).await?);
-            // Whatever cannot be undone, such as a change to a file that setup wrote, then stays out of the result too.
-            repo.begin_preparing(&self.snapshot_request(&row)?).await?;
-            let checker =
-                Checker { app: self, row: &row, repo: &repo, place: &place, name: row.evidence.check_runs.to_string() };
-            let commands = match checker.next(so_far).await? {
-                Some(result) => vec![Evidence(RecordCheck(result))],
-                None => {
-                    let undone = repo.undo_since(&place.path, &so_far.tree, true, &row.id).await?;
-                    repo.end_preparing(&place.path).await?;
-                    vec![RecordSnapshot(Ok(self.take_snapshot(&row).await?)), Evidence(RecordChecksEnd { undone })]
-                }
-            };
-            self.record(&row, commands).await?;
-        }
+    async fn stage(&self, ports: PortRange) -> Result<Stage> {
+        let callers = self.app.vault.get(&self.row.id).await?;
+        self.app.stage(self.row, StageUse::Checks, self.row.plan.recipe.clone(), ports, &callers).await
     }
 
-    /// `place` is a stage that is about to be removed.
-    pub(super) async fn check_landing(
-        &self,
-        row: &Shared<Worktree>,
-        repo: &Repo,
-        place: &Place,
-        tree: &TreeId,
-    ) -> Result<CheckRun> {
-        let _slot = self.check_slots.acquire().await;
-        // A hook may have changed files without adding them to the commit.
-        repo.undo_since(&place.path, tree, false, &row.id).await?;
-        let checker = Checker { app: self, row, repo, place, name: format!("Landing{}", row.builds) };
-        let mut run = CheckRun::on(tree.clone());
-        while let Some(result) = checker.next(&run).await? {
-            run.results.push(result);
+    async fn start(&self, checking: &Checking) -> Result<()> {
+        // Format 1 started these in the agent's folder, and what they wrote there must stay out of its result.
+        if checking.run.is_some() {
+            discard_all(self.app.hosts.get(&self.row.plan.host).runs(), &format!("{}-Check-", self.row.id)).await?;
+            self.app.site_repo(self.row).await?.end_preparing(site_of(self.row)?.path.as_ref()).await?;
         }
-        Ok(run)
-    }
-
-    /// Ends checks that were cut short, and takes back what they did to the folder.
-    pub(super) async fn abandon_checks(&self, row: &Shared<Worktree>) -> Result<()> {
-        let (runs, host) = (self.check_runs(row).await?, self.hosts.get(&row.plan.host));
-        let (Some(path), Some(snapshot), false) = (row.path(), &row.snapshot, runs.is_empty()) else { return Ok(()) };
-        for run in &runs {
-            host.runs().stop(run).await?;
-        }
-        let repo = self.site_repo(row).await?;
-        let undo = async {
-            if repo.is_being_prepared(path.as_ref()).await? {
-                repo.undo_since(path.as_ref(), &snapshot.tree, true, &row.id).await?;
+        let app = self.app.clone();
+        let id = self.row.id();
+        let start = self.app.log.submit(Origin::following(self.row.updated), move |decision| {
+            async move {
+                let ports = decision.free_ports(&app.settings).await?;
+                decision.change::<Worktree>(&id, Evidence(RecordChecksStart(ports))).await
             }
-            Result::Ok(())
-        };
-        if let Err(problem) = undo.await {
-            tracing::warn!(%problem, "what a check changed stays in the folder, and out of the result");
-        }
-        self.discard_checks(row).await
+            .boxed()
+        });
+        start.await.map(drop)
     }
 
-    pub(super) async fn discard_checks(&self, row: &Shared<Worktree>) -> Result<()> {
-        for run in self.check_runs(row).await? {
-            self.hosts.get(&row.plan.host).runs().discard(&run).await?;
+    /// Makes the stage, or runs one check on it, or records that all have run.
+    async fn step(&mut self, checking: &Checking, so_far: &CheckRun, ports: PortRange) -> Result<()> {
+        let app = self.app;
+        let plan = &self.row.plan;
+        let stage = self.stage(ports).await?;
+        let Some(staging) = stage.staging().await? else {
+            let scene = Scene {
+                branch: plan.branch.clone(),
+                head: stage.site.commit_of(&checking.snapshot).await?,
+                base_branch: plan.base_branch.clone(),
+                tree: so_far.tree.clone(),
+                nested_from: Some(checking.snapshot.clone()),
+                is_sparse: false,
+            };
+            // Copying is seen through, since it could not be stopped from writing into a folder that is being removed.
+            if self.unless_called_off(async { Ok(stage.lay_out(&scene).await?) }).await?.is_some() {
+                stage.furnish().await?;
+            }
+            return Ok(());
+        };
+        let command = match self.unless_called_off(app.next_result(&stage, so_far)).await? {
+            Some(Some(result)) => RecordCheck(result),
+            Some(None) => RecordChecksEnd(staging),
+            None => return Ok(()),
+        };
+        app.record(self.row, vec![Evidence(command)]).await
+    }
+
+    /// The failure says nothing of checks that were asked for since.
+    async fn give_up(&self, problem: flightdeck_domain::Problem) -> Result<()> {
+        let now = self.app.log.row::<Worktree>(&self.row.id()).await?;
+        if now.is_being_checked() && now.evidence.check_runs == self.row.evidence.check_runs {
+            self.app.record(&now, vec![RecordDutyFailure(problem)]).await?;
         }
         Ok(())
     }
 
-    async fn check_runs(&self, row: &Shared<Worktree>) -> Result<Vec<RunId>> {
-        if row.plan.recipe.checks.is_empty() {
-            return Ok(Vec::new());
-        }
-        let all = self.hosts.get(&row.plan.host).runs().list().await?;
-        Ok(all.into_iter().filter(|run| run.as_str().starts_with(&run_prefix(row))).collect())
+    async fn strike(&self, ports: PortRange) -> Result<()> {
+        let struck = async { Ok(self.stage(ports).await?.strike().await?) };
+        carry_on(struck.await, "a stage is left behind")?;
+        self.app.record(self.row, vec![Evidence(RecordStageRemoval)]).await
+    }
+}
+
+impl App {
+    /// Runs what is next on a stage, or attaches to it. `None` when all has run.
+    pub(super) async fn next_result(&self, stage: &Stage, so_far: &CheckRun) -> Result<Option<CheckResult>> {
+        let Some(Verdict { result, ran }) = stage.check(so_far).await? else { return Ok(None) };
+        Ok(Some(CheckResult { output: self.texts.keep(ran.output).await?, ..result }))
     }
 }

@@ -1,8 +1,8 @@
-//! Brings each worktree's folder to the state that was asked for: made and set up, saved, checked, reworked or
-//! removed.
+//! Brings each worktree's folder to the state that was asked for: made and set up, saved, reworked or removed.
 
 use std::path::Path;
 
+use flightdeck_adapters::place;
 use flightdeck_domain::conversation::Conversation;
 use flightdeck_domain::log::Envelope;
 use flightdeck_domain::worktree::{Phase, Worktree, WorktreeCommand::*};
@@ -11,7 +11,7 @@ use flightdeck_projections::{Shared, worktree};
 use futures::{FutureExt, TryFutureExt};
 
 use super::commands::{Chore, Chored};
-use super::site_of;
+use super::{carry_on, site_of};
 use crate::log::Watch;
 use crate::reconcile::{Reconciler, is_passing};
 use crate::{App, Result};
@@ -26,10 +26,7 @@ impl Reconciler for Folders {
 
     fn wakes_on(event: &Envelope) -> bool {
         let name = event.type_name.strip_prefix("worktree.").unwrap_or_default();
-        matches!(
-            name,
-            "checkout_requested" | "released" | "checks_requested" | "rework_requested" | "removal_requested"
-        )
+        matches!(name, "checkout_requested" | "released" | "rework_requested" | "removal_requested")
     }
 
     async fn pending(app: &App) -> Result<Vec<WorktreeId>> {
@@ -44,7 +41,7 @@ impl Reconciler for Folders {
                 Some(Phase::CheckingOut) => make(app, &row, watch).await?,
                 Some(Phase::SettingUp) => set_up(app, &row, watch).await?,
                 Some(Phase::Unsaved) => save(app, &row).await?,
-                Some(Phase::Ready) if row.duty.is_some() => do_duty(app, &row, watch).boxed().await?,
+                Some(Phase::Ready) if row.duty.is_some() => rework(app, &row).boxed().await?,
                 Some(Phase::Closing | Phase::Abandoned) => close(app, &row, watch).await?,
                 Some(Phase::Clearing) => remove(app, &row).await?,
                 _ => return Ok(()),
@@ -61,8 +58,15 @@ async fn holds_files(app: &App, row: &Shared<Worktree>) -> Result<bool> {
     Ok(!app.hosts.get(&row.plan.host).list(site_of(row)?.path.as_ref()).await?.is_empty())
 }
 
-async fn copy_files(app: &App, row: &Shared<Worktree>) -> Result<()> {
-    app.copy_files(row, site_of(row)?.path.as_ref()).await
+/// Gives the folder the recipe's files as they are now, the ignored parts of the hooks, and what it borrows.
+async fn furnish(app: &App, row: &Shared<Worktree>) -> Result<()> {
+    let path = Path::new(&site_of(row)?.path);
+    let callers = app.vault.get(&row.id).await?;
+    let (home, site) = app.home_and_site(row, &callers).await?;
+    let mut patterns = row.plan.recipe.copy.clone();
+    patterns.extend(home.hook_files().await?);
+    home.copy_files(&site, path, &patterns).await?;
+    Ok(place::lend(&site, path, &callers, &row.plan.recipe.setup).await.map(drop)?)
 }
 
 async fn end_preparing(app: &App, row: &Shared<Worktree>) -> Result<()> {
@@ -74,28 +78,10 @@ async fn until_cancelled(row: &Shared<Worktree>, watch: &mut Watch) {
     watch.until(move |event| event.stream == id && event.type_name == "worktree.removal_requested").await;
 }
 
-/// Checks may take long, so a cancel cuts them short. A rework is seen through.
-async fn do_duty(app: &App, row: &Shared<Worktree>, mut watch: Watch) -> Result<()> {
-    let id = row.id();
-    let done = match row.is_being_checked() {
-        false => app.rework(row).await,
-        true => tokio::select! {
-            checked = app.check(&id) => checked,
-            () = until_cancelled(row, &mut watch) => {
-                app.hosts.get(&row.plan.host).outwait_dropped().await;
-                Ok(())
-            }
-        },
-    };
-    match done {
-        Err(problem) if !is_passing(&problem) => {
-            let row = app.log.row::<Worktree>(&id).await?;
-            app.abandon_checks(&row).await?;
-            if let Err(problem) = end_preparing(app, &row).await {
-                tracing::warn!(%problem, "the folder is left as it is");
-            }
-            app.record(&row, vec![RecordDutyFailure(problem)]).await
-        }
+/// It is seen through, even after a cancel.
+async fn rework(app: &App, row: &Shared<Worktree>) -> Result<()> {
+    match app.rework(row).await {
+        Err(problem) if !is_passing(&problem) => app.record(row, vec![RecordDutyFailure(problem)]).await,
         done => done,
     }
 }
@@ -118,9 +104,11 @@ async fn make(app: &App, row: &Shared<Worktree>, mut watch: Watch) -> Result<()>
     };
     // Copying is seen through, since it could not be stopped from writing into a folder that is being removed.
     let filled = async {
-        checked_out?;
+        if let Some(problem) = checked_out? {
+            app.record(row, vec![RecordHookFailure(problem)]).await?;
+        }
         repo.begin_preparing(&app.snapshot_request(row)?).await?;
-        copy_files(app, row).await
+        furnish(app, row).await
     };
     let prepared = |result| RecordPreparation { result, output: None };
     let commands = match filled.await {
@@ -136,15 +124,15 @@ async fn make(app: &App, row: &Shared<Worktree>, mut watch: Watch) -> Result<()>
 }
 
 async fn set_up(app: &App, row: &Shared<Worktree>, mut watch: Watch) -> Result<()> {
-    let (place, stream) = (app.place_of(row).await?, [row.id.as_str()]);
+    let stream = [row.id.as_str()];
     let chores = async {
         // The earlier setup may have failed before it made what teardown removes.
         if row.setups > 1
-            && let Err(problem) = app.run_chore(row, Chore::Teardown, &place).await?.result
+            && let Err(problem) = app.run_chore(row, Chore::Teardown).await?.result
         {
             tracing::info!(%problem, "setting up again all the same");
         }
-        app.run_chore(row, Chore::Setup, &place).await
+        app.run_chore(row, Chore::Setup).await
     };
     let Chored { result, output } = tokio::select! {
         chored = chores => chored?,
@@ -157,6 +145,7 @@ async fn set_up(app: &App, row: &Shared<Worktree>, mut watch: Watch) -> Result<(
 }
 
 async fn save(app: &App, row: &Shared<Worktree>) -> Result<()> {
+    app.after_turn(row).await?;
     let taken = app.take_snapshot(row).await;
     // With only its `.git` file gone, a folder can still be saved, though no agent can go on in it.
     let commands = match exists(app, row).await? {
@@ -174,8 +163,13 @@ async fn close(app: &App, row: &Shared<Worktree>, mut watch: Watch) -> Result<()
         watch.until_change_in(&[writer.as_str()]).await;
         return Ok(());
     }
-    app.abandon_checks(row).await?;
+    // The teardown of its stage needs the caller's environment, which goes with the folder.
+    if row.evidence.stage.is_some() {
+        watch.until_change_in(&[row.id.as_str()]).await;
+        return Ok(());
+    }
     app.discard_chores(row, &PREPARING).await?;
+    app.after_turn(row).await?;
 
     let path = Path::new(&site_of(row)?.path);
     // Half a checkout would be saved as if most of its files had been deleted.
@@ -204,10 +198,14 @@ async fn close(app: &App, row: &Shared<Worktree>, mut watch: Watch) -> Result<()
 async fn remove(app: &App, row: &Shared<Worktree>) -> Result<()> {
     let path = Path::new(&site_of(row)?.path);
     let Chored { result, output } = tear_down(app, row).await?;
-    let removed = app.site_repo(row).await?.remove_worktree(path, &row.plan.branch, row.accepted.is_some()).await;
+    let removed = app.site_repo(row).await?.remove_worktree(path).await;
+    if row.accepted.is_none() {
+        let dropped = app.repo_of(row).await?.drop_branch(&row.plan.branch).await;
+        carry_on(dropped.map_err(Into::into), "its branch stays")?;
+    }
     let mut problem = removed.map_err(Problem::from).err();
     if problem.is_none() && holds_files(app, row).await? {
-        let message = format!("{} was left behind, since git has no record of it as a worktree", path.display());
+        let message = format!("{} was left behind, since Flightdeck has no record of it as a worktree", path.display());
         problem = Some(Problem::new(Code::WorktreeLost, message, "take what you need, then delete the folder."));
     }
     let problem = problem.or(result.err());
@@ -223,8 +221,8 @@ async fn tear_down(app: &App, row: &Shared<Worktree>) -> Result<Chored> {
     let mut remade = Ok(());
     // The commands expect the repository's own scripts around them, even if someone deleted the folder.
     if !exists(app, row).await? || app.site_repo(row).await?.is_half_made(site_of(row)?.path.as_ref()).await? {
-        remade = app.check_out(row, false).and_then(|()| copy_files(app, row)).await;
+        remade = app.check_out(row, false).and_then(|_| furnish(app, row)).await;
     }
-    let Chored { result, output } = app.run_chore(row, Chore::Teardown, &app.place_of(row).await?).await?;
+    let Chored { result, output } = app.run_chore(row, Chore::Teardown).await?;
     Ok(Chored { result: remade.and(result), output })
 }

@@ -1,27 +1,28 @@
 //! Brings every requested landing to an outcome, one at a time for each base.
 //!
-//! The commit is built in a worktree of ours and recorded, and only then does the base move to it. A crash before the
+//! The commit is built apart from the checkout and recorded, and only then does the base move to it. A crash before the
 //! record builds again; one after it finds the commit on the base, or finishes the move.
 
-use flightdeck_adapters::git::{BuiltLanding, GitError, LandingPlan, Published, Repo};
+use flightdeck_adapters::git::{BuiltLanding, GitError, LandingCommit, LandingPlan, Published, Repo, Scene, View};
 use flightdeck_adapters::host::Environment;
+use flightdeck_adapters::stage::{Stage, Verdict};
 use flightdeck_domain::check::CheckRun;
 use flightdeck_domain::flight::Flight;
 use flightdeck_domain::issue::Mention;
 use flightdeck_domain::log::Envelope;
-use flightdeck_domain::worktree::{Folder, Owner, PendingLanding, Squash, Worktree, WorktreeCommand, WorktreeError};
+use flightdeck_domain::worktree::{
+    Folder, Owner, PendingLanding, Recipe, Squash, Worktree, WorktreeCommand, WorktreeError,
+};
 use flightdeck_domain::{Code, CommitId, Problem, ProjectId, Text};
 use flightdeck_projections::{Shared, worktree};
 use futures::FutureExt;
 
-use super::Place;
 use super::away::at_home;
-use super::commands::Chore;
+use super::carry_on;
+use super::place::StageUse;
 use crate::caller::Origin;
 use crate::reconcile::Reconciler;
 use crate::{App, Result};
-
-const CHORES: [Chore; 2] = [Chore::LandingSetup, Chore::LandingTeardown];
 
 pub(super) const LANDING_SUFFIX: &str = ".landing";
 
@@ -85,7 +86,8 @@ impl<'a> Lander<'a> {
     async fn new(app: &'a App, row: &'a Shared<Worktree>) -> Result<Self> {
         let landing = row.pending_landing().ok_or(WorktreeError::OutOfStep)?;
         let environment = app.vault.get(&landing_environment(row)).await?;
-        Ok(Self { app, row, landing, repo: app.repo_with(row, &environment).await?, environment })
+        let (repo, _) = app.home_and_site(row, &environment).await?;
+        Ok(Self { app, row, landing, environment, repo })
     }
 
     async fn step(&self) -> Result<()> {
@@ -126,13 +128,13 @@ impl<'a> Lander<'a> {
     }
 
     async fn build(&self) -> Result<Step> {
-        let (app, row) = (self.app, self.row);
-        let stage = app.location_of(row).await?.with_extension("landing");
-        let place = app.place(row, stage, self.landing.request.ports, &self.environment).await?;
-        self.strike(&place).await?;
+        let row = self.row;
+        // A crash may have left one.
+        self.stage(StageUse::Commit, &row.plan.recipe).await?.strike().await?;
 
         let accepted = row.accepted.as_ref().ok_or(WorktreeError::NotAccepted)?;
-        let plan = match self.repo.plan_landing(&row.plan.base_branch, accepted).await {
+        let is_overridden = self.landing.request.override_reason.is_some();
+        let plan = match self.repo.plan_landing(&row.plan.base_branch, accepted, is_overridden).await {
             Ok(plan) => plan,
             Err(GitError::NothingToLand { .. }) if self.landing.request.integrates => {
                 return Ok(Step::Landed(self.integration_head().await?));
@@ -149,10 +151,18 @@ impl<'a> Lander<'a> {
             }
             Err(error) => return Err(error.into()),
         };
-        let built = self.commit_on_stage(&plan, &place).await;
-        let struck = self.strike(&place).await;
-        let (BuiltLanding { onto, commit, tree }, run) = built?;
-        struck.map(|()| Step::Built(Squash { onto, commit, tree }, run))
+        let recipe = match self.app.recipe_to_land(row, &plan.onto).await {
+            Err(problem) if problem.code == Code::InvalidConfig && is_overridden => row.plan.recipe.clone(),
+            recipe => recipe?,
+        };
+        let built = self.commit(&plan, &recipe).boxed().await?;
+        let checks = row.checks_before_landing(&built.tree, &recipe.checks);
+        let run = match checks.is_empty() {
+            true => None,
+            false => Some(self.check(&built, &recipe).boxed().await?),
+        };
+        let BuiltLanding { onto, commit, tree } = built;
+        Ok(Step::Built(Squash { onto, commit, tree }, run))
     }
 
     /// Where the tasks have left their branch. Its tip may be somebody else's commit, which no task must vouch for.
@@ -177,35 +187,64 @@ impl<'a> Lander<'a> {
         Problem { hint: Text::short(hint + " Nothing was changed."), ..conflict }
     }
 
-    /// The user's hooks and the checks get what they would have in the user's checkout: the copied files, and what setup installs.
-    async fn commit_on_stage(&self, plan: &LandingPlan, place: &Place) -> Result<(BuiltLanding, Option<CheckRun>)> {
-        let (app, row) = (self.app, self.row);
-        self.repo.stage_landing(plan, &place.path).await?;
-        let copied = self.repo.copy_files(&app.source_of(row).await?, &place.path, &row.plan.recipe.copy).await?;
-        app.run_chore(row, Chore::LandingSetup, place).await?.result?;
-        let message = app.whole_text(&self.landing.request.message).await?.replace('\0', " ");
-        let timeout = app.settings.limits.commit_timeout;
-        let built =
-            self.repo.commit_landing(&place.path, plan, row.plan.owner.id(), &message, &copied, timeout).await?;
-        if !row.must_check_before_landing(&built.tree) {
-            return Ok((built, None));
-        }
-        let run = app.check_landing(row, &self.repo, place, &built.tree).await?;
-        Ok((built, Some(run)))
+    async fn stage(&self, purpose: StageUse, recipe: &Recipe) -> Result<Stage> {
+        self.app.stage(self.row, purpose, recipe.clone(), self.landing.request.ports, &self.environment).await
     }
 
-    /// Tears the stage down and removes it, if there is one. A crash may have left it.
-    async fn strike(&self, place: &Place) -> Result<()> {
-        let (app, row) = (self.app, self.row);
-        app.discard_checks(row).await?;
-        if app.hosts.get(&row.plan.host).stat(&place.path).await?.is_some() {
-            app.discard_chores(row, &[Chore::LandingSetup]).await?;
-            if let Err(problem) = app.run_chore(row, Chore::LandingTeardown, place).await?.result {
-                tracing::warn!(%problem, "the landing goes on");
-            }
-            self.repo.remove_stage(&place.path).await?;
+    /// The user's hooks get what they would have in the checkout: the copied files, and what setup installs.
+    async fn commit(&self, plan: &LandingPlan, recipe: &Recipe) -> Result<BuiltLanding> {
+        let app = self.app;
+        let message = app.whole_text(&self.landing.request.message).await?.replace('\0', " ");
+        let timeout = app.settings.limits.commit_timeout;
+        let wanted = LandingCommit { plan, owner: self.row.plan.owner.id(), message: &message, timeout };
+        if !self.repo.has_commit_hooks(&plan.branch).await? {
+            return Ok(self.repo.commit_without_hooks(&wanted).await?);
         }
-        app.discard_chores(row, &CHORES).await
+        let stage = self.stage(StageUse::Commit, recipe).await?;
+        let commit = async {
+            stage.lay_out(&plan.scene()).await?;
+            stage.furnish().await?;
+            let slot = app.setup_slots.acquire().await;
+            if let Some(Verdict { result, ran }) = stage.set_up(false).await? {
+                let hint = "fix the cause, then run `flightdeck land <id>`. Nothing was changed.";
+                return Err(Problem::new(
+                    Code::SetupFailed,
+                    format!("the {}{}", result.describe(), ran.last_lines()),
+                    hint,
+                ));
+            }
+            drop(slot);
+            Ok(self.repo.commit_on_stage(&stage.place(View::Working).await?, &wanted).await?)
+        };
+        let built = commit.await;
+        stage.strike().await?;
+        built
+    }
+
+    /// On a stage of their own, since a hook may have left files that the commit does not hold.
+    async fn check(&self, built: &BuiltLanding, recipe: &Recipe) -> Result<CheckRun> {
+        let _slot = self.app.check_slots.acquire().await;
+        let stage = self.stage(StageUse::LandingChecks, recipe).await?;
+        let branch = self.row.plan.base_branch.clone();
+        let scene = Scene {
+            base_branch: branch.clone(),
+            branch,
+            head: built.commit.clone(),
+            tree: built.tree.clone(),
+            nested_from: None,
+            is_sparse: false,
+        };
+        let check = async {
+            stage.lay_out(&scene).await?;
+            let mut run = CheckRun { staging: Some(stage.furnish().await?), ..CheckRun::on(built.tree.clone()) };
+            while let Some(result) = self.app.next_result(&stage, &run).await? {
+                run.results.push(result);
+            }
+            Ok(run)
+        };
+        let run = check.await;
+        stage.strike().await?;
+        run
     }
 
     async fn conclude(&self, outcome: Result<CommitId>) -> Result<()> {
@@ -215,10 +254,7 @@ impl<'a> Lander<'a> {
             Err(problem) => tracing::info!(code = %problem.code, owner = row.plan.owner.id(), "not landed"),
         }
         if outcome.is_ok() && row.folder == Folder::Absent {
-            let path = app.location_of(row).await?;
-            if let Err(error) = self.repo.remove_worktree(&path, &row.plan.branch, false).await {
-                tracing::warn!(%error, "the attempt's branch stays");
-            }
+            carry_on(self.repo.drop_branch(&row.plan.branch).await.map_err(Into::into), "its branch stays")?;
         }
         app.vault.forget(&landing_environment(row)).await?;
         let fixed = match (&outcome, self.landing.request.integrates) {

@@ -6,52 +6,49 @@ mod commands;
 mod environments;
 mod folders;
 mod landings;
+mod place;
 mod presence;
+mod recipe;
 mod request;
 mod rework;
+mod turn;
 
-use std::path::{Path, PathBuf};
-
-use flightdeck_adapters::git::{NewWorktree, Repo, SnapshotRequest};
-use flightdeck_adapters::host::Environment;
+use flightdeck_adapters::git::{NewWorktree, SnapshotRequest};
 use flightdeck_domain::conversation::{ConversationCommand, Outcome};
-use flightdeck_domain::host::{Host, HostKind};
-use flightdeck_domain::project::Project;
+use flightdeck_domain::host::Host;
 use flightdeck_domain::worktree::{PortPool, PortRange, Site, Worktree, WorktreeCommand, WorktreeError};
-use flightdeck_domain::{Code, ProjectId, Snapshot, WorktreeId};
+use flightdeck_domain::{Code, Problem, ProjectId, Snapshot, WorktreeId};
 use flightdeck_projections::{Shared, worktree};
 use futures::FutureExt;
 
+pub(crate) use self::checks::Checks;
 pub(crate) use self::commands::owns_run;
 pub(crate) use self::environments::StrayEnvironments;
 pub(crate) use self::folders::Folders;
 pub(crate) use self::landings::Landings;
+pub(crate) use self::place::worktrees_on;
 pub(crate) use self::presence::Presence;
+pub(crate) use self::recipe::read_recipe;
 pub(crate) use self::request::LandingTerms;
 pub use self::request::LandingWish;
+pub(crate) use self::turn::briefing;
 use crate::caller::Origin;
 use crate::log::Decision;
-use crate::project::{path_text, root_on};
+use crate::project::path_text;
+use crate::reconcile::is_passing;
 use crate::{App, Result, Settings};
-
-pub(crate) const FOLDER: &str = ".pkt-worktrees";
-
-/// Where a worktree's folder goes. The name comes from an id, so no title or prompt can break it.
-fn location(settings: &Settings, host: &Host, root: &Path, worktree: &Worktree) -> PathBuf {
-    let chosen = settings.worktrees_dir.clone().filter(|_| host.kind == HostKind::Server);
-    chosen.unwrap_or_else(|| root.join(FOLDER)).join(worktree.plan.owner.id())
-}
-
-fn root_in<'a>(project: &'a Project, worktree: &'a Worktree) -> Result<&'a Path> {
-    worktree
-        .plan
-        .away
-        .as_ref()
-        .map_or_else(|| root_on(project, &worktree.plan.host), |away| Ok(Path::new(&away.replica)))
-}
 
 fn site_of(worktree: &Worktree) -> Result<&Site> {
     Ok(worktree.site().ok_or(WorktreeError::OutOfStep)?)
+}
+
+/// For a step that the work can do without. Only a problem that will pass has it tried again.
+fn carry_on(result: Result<()>, consequence: &str) -> Result<()> {
+    match result {
+        Err(problem) if !is_passing(&problem) => tracing::warn!(%problem, "{consequence}"),
+        result => result?,
+    }
+    Ok(())
 }
 
 impl Decision {
@@ -60,14 +57,10 @@ impl Decision {
         let worktree = self.need::<Worktree>(id).await?;
         let path = match worktree.path() {
             Some(path) => path.to_owned(),
+            // The name comes from an id, so no title or prompt can break it.
             None => {
-                let project = self.need::<Project>(&worktree.plan.project).await?;
-                path_text(location(
-                    settings,
-                    &self.need::<Host>(&worktree.plan.host).await?,
-                    root_in(&project, &worktree)?,
-                    &worktree,
-                ))?
+                let host = self.need::<Host>(&worktree.plan.host).await?;
+                path_text(worktrees_on(settings, &host)?.join(worktree.plan.owner.id()))?
             }
         };
         let ports = self.ports_for(settings, &worktree).await?;
@@ -76,11 +69,15 @@ impl Decision {
 
     /// The ports that the worktree holds, or else the first that are free.
     pub(crate) async fn ports_for(&mut self, settings: &Settings, worktree: &Worktree) -> Result<PortRange> {
-        if let Some(held) = worktree.ports() {
-            return Ok(held);
+        match worktree.own_ports() {
+            Some(held) => Ok(held),
+            None => self.free_ports(settings).await,
         }
+    }
+
+    async fn free_ports(&mut self, settings: &Settings) -> Result<PortRange> {
         let mut taken = worktree::taken_ports(self.connection().await?).await?;
-        taken.extend(self.touched::<Worktree>().filter_map(Worktree::ports));
+        taken.extend(self.touched::<Worktree>().flat_map(|it| [it.ports(), it.evidence.stage]).flatten());
         PortPool { first: settings.limits.first_port, size: settings.limits.ports_per_attempt }.allocate(&taken)
     }
 
@@ -106,86 +103,51 @@ impl Decision {
     }
 }
 
-/// A folder in which a worktree's programs run, and their environment.
-pub(crate) struct Place {
-    pub path: PathBuf,
-    pub environment: Environment,
-}
-
 impl App {
-    /// The one that has its snapshots and its base.
-    pub(crate) async fn repo_of(&self, worktree: &Shared<Worktree>) -> Result<Repo> {
-        self.site_repo(&away::at_home(worktree)).await
-    }
-
-    /// The one that has its folder.
-    pub(crate) async fn site_repo(&self, worktree: &Shared<Worktree>) -> Result<Repo> {
-        self.repo_with(worktree, &self.vault.get(&worktree.id).await?).await
-    }
-
-    async fn repo_with(&self, worktree: &Worktree, environment: &Environment) -> Result<Repo> {
-        Ok(self.repo_at(&worktree.plan.host, &self.root_of(worktree).await?, environment))
-    }
-
-    async fn root_of(&self, worktree: &Worktree) -> Result<PathBuf> {
-        Ok(root_in(&*self.log.row::<Project>(&worktree.plan.project).await?, worktree)?.to_owned())
-    }
-
-    async fn location_of(&self, worktree: &Worktree) -> Result<PathBuf> {
-        let host = self.log.row::<Host>(&worktree.plan.host).await?;
-        Ok(location(&self.settings, &host, &self.root_of(worktree).await?, worktree))
-    }
-
-    /// The checkout that the worktree was launched from, or the project's root if that has gone.
-    async fn source_of(&self, worktree: &Worktree) -> Result<PathBuf> {
-        let source = PathBuf::from(worktree.plan.away.as_ref().map_or(&worktree.plan.source, |away| &away.replica));
-        match self.hosts.get(&worktree.plan.host).stat(&source.join(".git")).await? {
-            Some(_) => Ok(source),
-            None => self.root_of(worktree).await,
-        }
-    }
-
-    pub(crate) async fn place_of(&self, worktree: &Shared<Worktree>) -> Result<Place> {
-        let site = site_of(worktree)?;
-        self.place(worktree, site.path.clone().into(), site.ports, &self.vault.get(&worktree.id).await?).await
-    }
-
-    async fn place(&self, worktree: &Worktree, path: PathBuf, ports: PortRange, caller: &Environment) -> Result<Place> {
+    /// Makes the folder from the latest snapshot. One that is already whole is adopted as it is. Tells of a
+    /// `post-checkout` hook that failed.
+    async fn check_out(&self, worktree: &Shared<Worktree>, hooks: bool) -> Result<Option<Problem>> {
         let plan = &worktree.plan;
-        let environment = (self.hosts.get(&plan.host).environment_for(caller))
-            .with("PORT", ports.first.to_string())
-            .with("FLIGHTDECK_PORT_FIRST", ports.first.to_string())
-            .with("FLIGHTDECK_PORT_LAST", ports.last.to_string())
-            .with("FLIGHTDECK_WORKTREE", path.to_string_lossy())
-            .with("FLIGHTDECK_PROJECT", self.source_of(worktree).await?.to_string_lossy())
-            .with("FLIGHTDECK_BASE_BRANCH", plan.base_branch.as_str())
-            .with("FLIGHTDECK_ATTEMPT_ID", plan.owner.id());
-        Ok(Place { path, environment })
-    }
-
-    /// Makes the folder from the latest snapshot. One that is already whole is adopted as it is.
-    async fn check_out(&self, worktree: &Shared<Worktree>, hooks: bool) -> Result<()> {
-        let (plan, path) = (&worktree.plan, site_of(worktree)?.path.clone().into());
         let new = NewWorktree {
-            path,
+            path: site_of(worktree)?.path.clone().into(),
             branch: plan.branch.clone(),
+            base_branch: plan.base_branch.clone(),
             base: plan.base.clone(),
             from: worktree.snapshot.clone(),
             hooks,
         };
-        self.ship_out(
-            worktree,
-            &Vec::from_iter([&plan.base].into_iter().chain(worktree.snapshot.iter().map(|it| &it.commit))),
-        )
-        .await?;
-        Ok(self.site_repo(worktree).await?.add_worktree(&new).await?)
+        let commits = [&plan.base].into_iter().chain(worktree.snapshot.iter().map(|it| &it.commit));
+        self.ship_out(worktree, &Vec::from_iter(commits)).await?;
+        let (_, site) = self.home_and_site(worktree, &self.vault.get(&worktree.id).await?).await?;
+        let (complaint, shown) =
+            tokio::join!(site.add_worktree(&new), self.show_on_branch(worktree, new.from.as_ref()));
+        shown?;
+        let hint = "the worktree was made all the same. If the hook prepares it, mend the hook.";
+        Ok(complaint?
+            .map(|said| Problem::new(Code::HookFailed, format!("the post-checkout hook failed: {said}"), hint)))
+    }
+
+    /// Moves the worktree's branch in the user's repository to `result`, or else to the base.
+    async fn show_on_branch(&self, worktree: &Shared<Worktree>, result: Option<&Snapshot>) -> Result<()> {
+        let home = self.repo_of(worktree).await?;
+        let shown = async {
+            let commit = match result {
+                Some(result) => home.commit_of(result).await?,
+                None => worktree.plan.base.clone(),
+            };
+            home.move_branch(&worktree.plan.branch, &commit).await
+        };
+        carry_on(shown.await.map_err(Into::into), "its branch stays where it was")
     }
 
     pub(crate) async fn take_snapshot(&self, worktree: &Shared<Worktree>) -> Result<Snapshot> {
         let repo = self.site_repo(worktree).await?;
         let snapshot = repo.snapshot(&self.snapshot_request(worktree)?).await?;
         let unresolved = if worktree.has_had_conflicts { repo.unresolved(&snapshot).await? } else { Vec::new() };
-        self.ship_home(worktree, &snapshot.commit).await?;
+        if worktree.snapshot.as_ref().is_none_or(|known| known.commit != snapshot.commit) {
+            self.ship_home(worktree, &snapshot.commit).await?;
+            self.show_on_branch(worktree, Some(&snapshot)).await?;
+        }
         Ok(Snapshot { unresolved, ..snapshot })
     }
 

@@ -14,7 +14,7 @@ use crate::{App, Result};
 impl App {
     /// The files are saved and that is recorded first. So nothing is lost, and a repeat starts from the same tree.
     pub(super) async fn rework(&self, row: &Shared<Worktree>) -> Result<()> {
-        let (Some(Duty::Rework { rework, is_started, .. }), Some(from), Some(conversation)) =
+        let (Some(Duty { rework, is_started, .. }), Some(from), Some(conversation)) =
             (&row.duty, &row.snapshot, row.plan.owner.conversation().cloned())
         else {
             return Err(WorktreeError::OutOfStep.into());
@@ -23,7 +23,12 @@ impl App {
         if !is_started {
             match rework {
                 Rework::Rewind { to, .. } => self.ship_out(row, &[&to.commit]).await?,
-                Rework::Update { onto } => self.ship_out(row, &[onto]).await?,
+                Rework::Update { onto } => {
+                    // A recipe that cannot be read refuses the update while nothing has changed.
+                    self.updated_recipe(row, onto).await?;
+                    self.ship_out(row, &[onto]).await?;
+                    repo.refresh_refs(path, &plan.base_branch).await?;
+                }
                 Rework::Adopt { .. } => {}
             }
             let saved = self.take_snapshot(row).await?;
@@ -47,9 +52,14 @@ impl App {
                 }
             },
         };
+        let recipe = match rework {
+            Rework::Update { onto } => self.updated_recipe(row, onto).await?,
+            _ => plan.recipe.clone(),
+        };
         let id = row.id();
         let record = self.log.submit(Origin::following(row.updated), move |decision| {
             async move {
+                decision.change::<Worktree>(&id, WorktreeCommand::UpdateRecipe(recipe)).await?;
                 let must_halt = !conflicts.is_empty() && decision.need::<Worktree>(&id).await?.is_rework_called_off();
                 decision
                     .change::<Worktree>(&id, WorktreeCommand::Rework(ReworkCommand::RecordEnd { conflicts }))

@@ -150,9 +150,10 @@ impl Attempt {
         Ok(Some(app(context).whole_text(reason).await?))
     }
 
-    /// A snapshot, a teardown, a rewind or an update that failed, checks that could not be run, or a worktree that was kept.
+    /// A snapshot, a teardown, a `post-checkout` hook, a rewind or an update that failed, checks that could not be
+    /// run, or a worktree that was kept.
     async fn warning(&self) -> Option<Problem> {
-        self.rows.worktree.warning.as_ref().map(|warning| self.problem(warning))
+        self.rows.worktree.latest_warning().map(|warning| self.problem(warning))
     }
 
     /// All input, cached or not.

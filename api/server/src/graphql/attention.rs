@@ -104,6 +104,8 @@ enum AttentionKind {
     LandingFailed,
     /// A worktree was not removed, because it could not be saved.
     WorktreeKept,
+    /// The user's checkout or branches changed during a turn that had no guard.
+    CheckoutChanged,
     /// An agent has shown no sign of work for a long time.
     Silent,
     /// A Flight's policy came to a hard stop, or was paused by a restart.

@@ -47,9 +47,30 @@ impl CheckRun {
         self.0.results.iter().map(CheckResult).collect()
     }
 
-    /// A commit under `refs/flightdeck/undone/` that keeps what was taken out of the folder afterwards.
+    /// What their stage had besides the tree. Null while they run, and for a run of an earlier release, which had none.
+    async fn stage(&self) -> Option<CheckStage<'_>> {
+        self.0.staging.as_ref().map(CheckStage)
+    }
+
+    /// For a run of an earlier release: a commit that keeps what was taken out of the agent's folder afterwards.
     async fn undone_commit(&self) -> Option<&str> {
         self.0.undone.as_ref().map(AsRef::as_ref)
+    }
+}
+
+struct CheckStage<'a>(&'a check::Staging);
+
+/// The fresh folder in which checks ran.
+#[Object]
+impl CheckStage<'_> {
+    /// Why the checks ran without the guard. Null when they had it.
+    async fn unguarded_because(&self) -> Option<&str> {
+        self.0.unguarded.as_deref()
+    }
+
+    /// The user's folders of installed dependencies that it was lent, such as `node_modules`.
+    async fn borrowed(&self) -> &[String] {
+        &self.0.borrowed
     }
 }
 
@@ -61,6 +82,11 @@ impl CheckResult<'_> {
     /// The shell line.
     async fn command(&self) -> &str {
         self.0.command.inline()
+    }
+
+    /// Whether it is a setup command that failed on the stage or changed a tracked file there. Then no check has run.
+    async fn is_setup(&self) -> bool {
+        self.0.is_setup
     }
 
     /// How it ended.
@@ -138,7 +164,7 @@ enum CheckOutcome {
     Failed,
     /// It ran out of time, and its processes were ended.
     TimedOut,
-    /// It changed tracked files. That was undone, and its exit code does not count.
+    /// It changed tracked files on its stage, so its exit code does not count.
     Void,
     /// It could not be started, or its runner vanished.
     Error,

@@ -138,7 +138,7 @@ impl Conversation {
 
     /// A snapshot that failed, a worktree that was kept for that reason, or a teardown that failed.
     async fn warning(&self, context: &Context<'_>) -> Result<Option<Problem>> {
-        self.problem(context, self.worktree().and_then(|worktree| worktree.warning.as_ref())).await
+        self.problem(context, self.worktree().and_then(|worktree| worktree.latest_warning())).await
     }
 
     /// The agent, in the form that a launch takes.

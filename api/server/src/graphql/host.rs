@@ -72,6 +72,13 @@ impl Host {
         }
     }
 
+    /// Why programs run without the guard there. Null when they have it, and while the host is away.
+    async fn unguarded_because(&self, context: &Context<'_>) -> Option<String> {
+        let app = app(context);
+        app.require_active().ok()?;
+        app.why_unguarded(&self.0.id()).await
+    }
+
     /// Whether it is the machine of the server whose reconcilers act.
     async fn leads(&self, context: &Context<'_>) -> Result<bool> {
         Ok(app(context).leader().await?.as_str() == self.0.id)

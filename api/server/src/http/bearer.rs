@@ -1,7 +1,7 @@
 //! Whoever presents a token, and the actor that it names.
 
 use axum::http::{HeaderMap, StatusCode, header};
-use flightdeck_app::{Actor, App};
+use flightdeck_app::{Actor, App, RUN_HEADER};
 use flightdeck_domain::{Code, Problem};
 
 use super::refusal::Refusal;
@@ -29,6 +29,15 @@ impl Bearer {
             }
             Err(problem) => Err(Refusal::store_unavailable(problem)),
         }
+    }
+
+    pub async fn of_request(app: &App, headers: &HeaderMap) -> Result<Self, Refusal> {
+        let bearer = Self::authenticate(app, token_in(headers)).await?;
+        if let Some(mark) = headers.get(RUN_HEADER).and_then(|mark| mark.to_str().ok()) {
+            let checked = app.refuse_owner_inside_run(&bearer.actor, mark).await;
+            checked.map_err(|problem| Refusal::new(StatusCode::FORBIDDEN, problem))?;
+        }
+        Ok(bearer)
     }
 
     /// Checks the token again, since a connection may outlast it.

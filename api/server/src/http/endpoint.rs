@@ -12,7 +12,7 @@ use axum::response::{IntoResponse, Response};
 use futures::StreamExt;
 
 use super::accept::{self, Format};
-use super::bearer::{self, Bearer};
+use super::bearer::Bearer;
 use super::execution::{self, Reply, Update, Updates};
 use super::operation::Parameters;
 use super::refusal::Refusal;
@@ -31,7 +31,7 @@ pub(super) async fn answer(State(server): State<Arc<Server>>, request: Request) 
         return Ok(graphiql::redirect().into_response());
     }
 
-    let caller = Bearer::authenticate(&server.app, bearer::token_in(&head.headers)).await?;
+    let caller = Bearer::of_request(&server.app, &head.headers).await?;
     let formats = accept::formats(&head.headers);
     let &best = formats.first().ok_or_else(unacceptable)?;
     let (format, updates) = match parameters(&head, body).await?.into_operation() {

@@ -9,7 +9,7 @@ use flightdeck_domain::{Code, Problem};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::Server;
-use super::bearer::{self, Bearer};
+use super::bearer::Bearer;
 use super::refusal::Refusal;
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
@@ -33,7 +33,7 @@ pub(super) async fn serve(
     Path((holder, name)): Path<(String, String)>,
     headers: HeaderMap,
 ) -> Result<Response, Refusal> {
-    let Bearer { actor, .. } = Bearer::authenticate(&server.app, bearer::token_in(&headers)).await?;
+    let Bearer { actor, .. } = Bearer::of_request(&server.app, &headers).await?;
     let (repo, file) = server.app.stored_file(&actor, &holder, &name).await.map_err(refusal)?;
     let tag = format!("\"{}\"", file.blob);
     // A range that cannot be read, several at once, or one of another version, is answered with the whole.

@@ -8,13 +8,13 @@ use axum::response::{IntoResponse, Response};
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
 
-use super::bearer::{self, Bearer};
+use super::bearer::Bearer;
 use super::refusal::Refusal;
 use super::{BODY_LIMIT, Server};
 use crate::mcp::Handler;
 
 pub(super) async fn answer(State(server): State<Arc<Server>>, request: Request) -> Result<Response, Refusal> {
-    let Bearer { actor, .. } = Bearer::authenticate(&server.app, bearer::token_in(request.headers())).await?;
+    let Bearer { actor, .. } = Bearer::of_request(&server.app, request.headers()).await?;
     server.accounts.charge(&actor).map_err(|problem| Refusal::new(StatusCode::TOO_MANY_REQUESTS, problem))?;
     let handler = Handler { app: server.app.clone(), schema: server.schema.clone(), actor };
     // The guard in front of every route has checked Host and Origin, against the server's own list.

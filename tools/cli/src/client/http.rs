@@ -2,7 +2,10 @@
 
 use std::error::Error;
 
+use flightdeck_adapters::runner::Mark;
+use flightdeck_app::RUN_HEADER;
 use flightdeck_domain::{Code, Problem};
+use reqwest::header::{HeaderMap, HeaderName};
 use reqwest::{Response, StatusCode, Url};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -24,6 +27,9 @@ impl Endpoint {
         let mut builder = flightdeck_adapters::http::builder(url);
         if is_local {
             builder = builder.no_proxy();
+        }
+        if let Some(Ok(mark)) = Mark::own().map(|mark| mark.to_string().parse()) {
+            builder = builder.default_headers(HeaderMap::from_iter([(HeaderName::from_static(RUN_HEADER), mark)]));
         }
         let http = builder.build().map_err(|error| {
             let hint = "install the system's CA certificates, and check the proxy variables.";

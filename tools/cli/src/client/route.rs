@@ -49,6 +49,10 @@ impl Route {
     pub async fn find(data_dir: impl FnOnce() -> Result<PathBuf, Problem>) -> Result<(Self, Endpoint), Refusal> {
         let Some(remote) = Remote::from_environment()? else {
             let data_dir = data_dir()?;
+            if flightdeck_adapters::guard::hides(&data_dir) {
+                let hint = "an agent uses FLIGHTDECK_URL and FLIGHTDECK_TOKEN. Run this from a shell of your own.";
+                return Err(Refusal::new(Code::Forbidden, "the guard hides the data folder from this program", hint));
+            }
             let endpoint = announced(&background::find_or_start(&data_dir).await?)?;
             return Ok((Self::Folder(data_dir), endpoint));
         };

@@ -63,7 +63,7 @@ pub(super) async fn print_results(client: &Client, attempt: &Attempt, full: bool
             print_output(client, attempt, (&format!("{pointer}/results/{index}/output"), result), full).await?;
         }
     }
-    Ok(())
+    run.and_then(view::evidence::stage).map_or(Ok(()), |told| terminal::print(format!("They {told}.")))
 }
 
 async fn print_output(

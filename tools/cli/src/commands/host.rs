@@ -16,7 +16,7 @@ use crate::reply::team::Quota;
 use crate::terminal::{self, Inert, Keyboard, Table, paint};
 
 const FIELDS: &str = "id name kind leads problem { ...ProblemParts } runningTurns waitingTurns maxRunningTurns platform roots address \
-                      pinnedKey agents { name path quota { usedPercent resetsAt } }";
+                      pinnedKey unguardedBecause agents { name path quota { usedPercent resetsAt } }";
 
 #[derive(clap::Subcommand)]
 pub enum Host {
@@ -110,6 +110,7 @@ struct Shown {
     kind: String,
     leads: bool,
     problem: Option<Refusal>,
+    unguarded_because: Option<Inert>,
     running_turns: u32,
     waiting_turns: u32,
     max_running_turns: Option<u32>,
@@ -149,7 +150,10 @@ fn hosts(all: &[Shown]) -> String {
         ]);
     }
     let problems = all.iter().filter_map(|it| Some(format!("\n\n{}", terminal::with_hint(it.problem.as_ref()?))));
-    table.fitted() + &String::from_iter(problems)
+    let unguarded = all.iter().filter_map(|it| {
+        Some(format!("\n\n{} has no guard, since {}.", it.name, it.unguarded_because.as_ref()?.on_one_line()))
+    });
+    table.fitted() + &String::from_iter(problems.chain(unguarded))
 }
 
 async fn of_host(client: &Client, name: &str, selection: &str, path: Option<&str>) -> Outcome<Value> {

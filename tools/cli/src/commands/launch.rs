@@ -55,7 +55,8 @@ pub struct Crew {
     /// agents in turn. Default: the project's own machine
     #[arg(long, value_name = "NAME")]
     host: Option<String>,
-    /// A shell line that each result must pass, besides those of flightdeck.toml. Give it once for each
+    /// A shell line that each result must pass, besides those of flightdeck.toml. It runs in the folder where it is
+    /// given. Give it once for each
     #[arg(long = "check", value_name = "CMD")]
     checks: Vec<String>,
     /// Push each result, and open a draft pull request for it. The Flight keeps this
@@ -143,6 +144,7 @@ impl Crew {
         self.behaviour.add_to(&mut input);
         self.gate.add_to(&mut input);
         (input["checks"], input["supervision"]) = (json!(self.checks), self.supervision.input()?);
+        input["checkFolder"] = json!(api_path(&globals.repo())?);
         Launched::by(client, mutation, input).await?.see_through(globals, client, &self.waiting).await
     }
 }

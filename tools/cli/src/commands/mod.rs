@@ -265,8 +265,8 @@ pub enum Verb {
     Init(init::Init),
     /// List the space that can be reclaimed, or reclaim it. Unlanded work is taken only if you ask
     Gc(gc::Gc),
-    /// Check git, the settings, the server, the repository and the agents
-    Doctor,
+    /// Check git, the settings, the server, the guard, the repository and the agents, and run the checks on a stage
+    Doctor(doctor::Doctor),
     /// Show each setting, and where its value comes from
     Config,
     /// Run the server in the foreground. Other commands start one in the background when none runs
@@ -366,7 +366,7 @@ impl Verb {
             Self::Demo(it) => it.run(globals).await,
             Self::Init(it) => it.run(globals),
             Self::Gc(it) => it.run(globals).await,
-            Self::Doctor => doctor::run(globals).await,
+            Self::Doctor(it) => it.run(globals).await,
             Self::Config => server::config(globals),
             Self::Serve(it) => it.run(globals).await,
             Self::Stop => server::stop(globals).await,

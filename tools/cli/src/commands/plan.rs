@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::OneFlight;
 use super::review::Gate;
-use crate::arguments::{Globals, text_in, text_or_stdin};
+use crate::arguments::{Globals, api_path, text_in, text_or_stdin};
 use crate::client::Client;
 use crate::failure::{Failure, Outcome, Refusal};
 use crate::reply::Flight;
@@ -129,6 +129,7 @@ pub(super) async fn report(globals: &Globals, client: &Client, flight: Flight) -
 impl Cooperate {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let (client, mut input) = (globals.connect().await?, json!({ "baseBranch": self.base, "checks": self.checks }));
+        input["checkFolder"] = json!(api_path(&globals.repo())?);
         self.gate.add_to(&mut input);
         report(globals, &client, client.equip_flight("enableCooperation", &self.target.flight, input).await?).await
     }

@@ -120,11 +120,13 @@ impl Worker {
         let _tenancy = Tenancy::take(data.root()).map_err(is_running)?;
 
         let runs = Arc::new(LocalRuns::new(data.root().join("runs"), program()?));
-        let machine = LocalHost::new(runs, Environment::of_this_process())
+        let mut machine = LocalHost::new(runs, Environment::of_this_process())
             .taking_over(data.commands())
             .await
             .map_err(Problem::from)?;
         let folder = roots[0].join(".flightdeck");
+        machine.contact.program = api_path(&program()?)?;
+        machine.private = vec![globals.data_dir()?, folder.clone()];
         // The root may be a repository.
         machine.write_new(&folder.join(".gitignore"), b"*\n").await.map_err(Problem::from)?;
         let facts = Facts {
@@ -134,7 +136,7 @@ impl Worker {
             roots: roots.iter().map(|root| api_path(root)).collect::<Result<_, _>>()?,
         };
         let hello = Hello { protocol: Hello::PROTOCOL, name: self.name, facts };
-        let worker = remote::Worker::new(machine, roots, api_path(&program()?)?);
+        let worker = remote::Worker::new(machine, roots);
         let listen = |kind| signal(kind).map_err(cannot("listen for signals"));
         let (mut terminate, mut interrupt) = (listen(SignalKind::terminate())?, listen(SignalKind::interrupt())?);
         tokio::select! {

@@ -5,8 +5,9 @@ use serde::{Deserialize, Serialize};
 use crate::failure::Refusal;
 use crate::terminal::Inert;
 
-pub(super) const RUN: &str =
-    "CheckRun { tree undoneCommit results { command outcome summary exitCode milliseconds editedFiles outputBytes } }";
+pub(super) const RUN: &str = "CheckRun { tree undoneCommit stage { unguardedBecause borrowed }
+    results { command isSetup outcome summary exitCode milliseconds editedFiles outputBytes }
+}";
 
 pub(super) const REVIEW: &str = "Review { state tree overrideReason reviewers {
     agent state conversationId problem { ...ProblemParts }
@@ -26,13 +27,22 @@ pub struct Checks {
 pub struct CheckRun {
     pub tree: String,
     pub undone_commit: Option<String>,
+    pub stage: Option<CheckStage>,
     pub results: Vec<CheckResult>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct CheckStage {
+    pub unguarded_because: Option<Inert>,
+    pub borrowed: Vec<Inert>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct CheckResult {
     pub command: Inert,
+    pub is_setup: bool,
     pub outcome: String,
     pub summary: Inert,
     pub exit_code: Option<i32>,

@@ -47,6 +47,7 @@ impl Running {
             terminal_programs: values.terminal_programs.0.clone(),
             program: super::program()?,
             worktrees_dir: values.worktrees_dir.0.clone(),
+            guard: values.guard.0,
             read_only: settings.read_only,
             limits: values.limits(),
         })

@@ -10,7 +10,7 @@ use flightdeck_domain::{Code, Problem};
 use flightdeck_server::Allowance;
 use serde::Deserialize;
 
-use super::value::{Address, Database, Folder, HostNames, Programs, Url, Value, Whole};
+use super::value::{Address, Database, Folder, HostNames, Programs, Switch, Url, Value, Whole};
 
 const MEGABYTE: u64 = 1024 * 1024;
 const YEAR: u64 = 365 * 24 * 60 * 60;
@@ -93,8 +93,11 @@ settings! {
     "The programs that a terminal may start. Separated by commas"
     terminal_programs "NAMES": Programs = Programs::default();
 
-    "The folder that holds worktrees. Unset: `.pkt-worktrees` in each project"
+    "The folder that holds worktrees. Unset: `worktrees` in the data folder"
     worktrees_dir "DIR": Folder = Folder::default();
+
+    "Whether agents, setup, checks and hooks run under the guard"
+    guard "BOOL": Switch = Switch(true);
 
     "How many agents may work at once. The rest wait in a queue"
     max_running_turns "N": Whole<1, 10_000> = Whole(Limits::default().max_running_turns as u64);

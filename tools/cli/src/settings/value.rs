@@ -100,6 +100,27 @@ impl Value for Database {
     }
 }
 
+#[derive(Clone, Copy, Deserialize)]
+pub struct Switch(pub bool);
+
+impl FromStr for Switch {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match &*text.trim().to_lowercase() {
+            "true" | "on" | "yes" | "1" => Ok(Self(true)),
+            "false" | "off" | "no" | "0" => Ok(Self(false)),
+            _ => Err(format!("`{text}` is neither true nor false")),
+        }
+    }
+}
+
+impl Value for Switch {
+    fn shown(&self) -> serde_json::Value {
+        json!(self.0)
+    }
+}
+
 #[derive(Clone, Default, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Folder(pub Option<PathBuf>);

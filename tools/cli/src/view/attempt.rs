@@ -151,6 +151,7 @@ pub fn page(attempt: &Attempt) -> String {
         ("Changes", Some(changes(attempt))),
         ("Tree", attempt.accepted_tree.clone().or_else(|| Some(attempt.snapshot.as_ref()?.tree.clone()))),
         ("Evidence", Some(evidence::in_brief(attempt))),
+        ("Stage", attempt.checks.run.as_ref().and_then(evidence::stage)),
         (
             "Undone",
             attempt

@@ -1,7 +1,7 @@
 //! Checks, reviews and comments, put into words.
 
 use super::{listed, state};
-use crate::reply::{Attempt, CheckResult, Comment, Review};
+use crate::reply::{Attempt, CheckResult, CheckRun, Comment, Review};
 use crate::terminal::{indented, paint, with_hint};
 
 pub fn check(result: &CheckResult) -> String {
@@ -11,6 +11,15 @@ pub fn check(result: &CheckResult) -> String {
         result.summary.on_one_line(),
         paint::faint(format!("{:.1}s", result.milliseconds as f64 / 1000.0))
     )
+}
+
+/// What the stage of a run had besides the tree, or lacked. `None` when there is nothing to tell.
+pub fn stage(run: &CheckRun) -> Option<String> {
+    let stage = run.stage.as_ref()?;
+    let borrowed = (!stage.borrowed.is_empty()).then(|| format!("borrowed your {}", listed(&stage.borrowed)));
+    let unguarded =
+        stage.unguarded_because.as_ref().map(|why| format!("ran without the guard, since {}", why.on_one_line()));
+    borrowed.into_iter().chain(unguarded).reduce(|first, second| format!("{first}, and {second}"))
 }
 
 /// The state of its checks, and of its review if it has a gate.

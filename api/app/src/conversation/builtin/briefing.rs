@@ -12,7 +12,7 @@ const ROLE: &str = "You are a coding agent. Do what the user asks with the tools
 const READ_ONLY: &str = "This conversation is read-only. Investigate, then answer or give a plan.";
 
 pub(super) async fn system_prompt(bench: &Workbench, start: &Start) -> String {
-    let mut parts = vec![ROLE.to_owned(), format!("The working folder is {}.", bench.folder.display())];
+    let mut parts = vec![ROLE.to_owned(), format!("The working folder is {}.", bench.place.path.display())];
     parts.extend(start.conduct.is_read_only().then(|| READ_ONLY.to_owned()));
     let mut last = None;
     for name in INSTRUCTION_FILES {

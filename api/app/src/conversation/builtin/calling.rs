@@ -2,6 +2,7 @@
 
 use flightdeck_adapters::agent::{Asked, Observation, Request};
 use flightdeck_adapters::model::Call;
+use flightdeck_adapters::runner::Pace;
 use flightdeck_adapters::runner::RunState;
 use flightdeck_adapters::tools::{Action, Edit, LONGEST_RESULT, Told, ToolError, clip};
 use flightdeck_domain::RunId;
@@ -12,7 +13,6 @@ use serde_json::{Map, Value};
 use super::history::OpenCall;
 use super::{Loop, discard_commands};
 use crate::Result;
-use crate::reconcile::Pace;
 
 const MOST_AT_ONCE: usize = 8;
 const UNCERTAIN: &str = "Flightdeck restarted during this call, and did not repeat it. Check whether it took effect.";
@@ -159,7 +159,7 @@ impl Loop<'_> {
 
     async fn run_command(&self, run: &RunId, command: &str, timeout: Option<u64>) -> Told {
         self.bench.start_command(run, command, timeout).await?;
-        let mut pace = Pace::new();
+        let mut pace = Pace::default();
         loop {
             let status = self.at.host.runs().status(run).await?;
             if status.state != RunState::Running {

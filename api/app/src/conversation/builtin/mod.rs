@@ -43,7 +43,7 @@ pub(super) async fn attend(at: Attendance<'_>, endpoint: &Endpoint) -> Result<()
         }
     };
     let environment = model.key.expose().into_iter().fold(start.environment.clone(), |it, key| it.without_value(key));
-    let bench = Workbench { host: at.host.clone(), folder: start.folder.clone(), environment };
+    let bench = Workbench { host: at.host.clone(), place: start.place(environment) };
     let (known, provider, name) = (endpoint.context_window, at.row.terms.agent.provider.clone(), model.name.clone());
     let window = tokio::task::spawn_blocking(move || known.or_else(|| Model::context_window(&provider, &name)));
     let window = window.await.map_err(internal)?;

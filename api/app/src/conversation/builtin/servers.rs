@@ -76,7 +76,7 @@ impl Servers {
 }
 
 async fn reach(server: &McpServer, bench: &Workbench) -> Result<(Client, Vec<McpTool>), McpError> {
-    let client = Client::connect(server, &bench.folder, &bench.environment).await?;
+    let client = Client::connect(server, &bench.place).await?;
     let tools = client.tools().await?;
     Ok((client, tools))
 }

@@ -18,7 +18,7 @@ import { Syncs } from './Syncs';
 const All = graphql(
   `query Hosts {
     hosts {
-      id name kind leads platform roots address pinnedKey runningTurns waitingTurns maxRunningTurns
+      id name kind leads platform roots address pinnedKey runningTurns waitingTurns maxRunningTurns unguardedBecause
       problem { ...ProblemFields } agents { name quota { usedPercent resetsAt } }
     }
   }`,
@@ -100,6 +100,7 @@ function One({ host }: { host: Host }) {
         figures={{
           Turns: `${host.runningTurns} of ${host.maxRunningTurns ?? 0} running, ${host.waitingTurns} waiting`,
           Agents: !problem && (host.agents.map(agentOf).join(', ') || 'None is installed'),
+          Guard: !problem && (host.unguardedBecause ? `None, since ${visible(host.unguardedBecause)}` : 'On'),
           Platform: host.platform && visible(host.platform),
           Address: host.address && <code>{visible(host.address)}</code>,
           Key: host.pinnedKey && <code className="clip">{host.pinnedKey}</code>,

@@ -15,7 +15,12 @@ import { Loaded, Sentence, Trouble } from '../ui/states';
 export const EvidenceFields = graphql(
   `fragment EvidenceFields on Attempt {
     id
-    checks { run { tree results { command outcome summary milliseconds outputBytes tail } } }
+    checks {
+      run {
+        tree stage { unguardedBecause borrowed }
+        results { command isSetup outcome summary milliseconds outputBytes tail }
+      }
+    }
     review {
       overrideReason
       reviewers {
@@ -36,9 +41,10 @@ const CheckOutput = graphql(`
 const TAIL_BYTES = 4096;
 
 export function Evidence({ evidence: { id, checks, review } }: { evidence: ResultOf<typeof EvidenceFields> }) {
+  const stage = checks.run?.stage;
   return (
     <div>
-      {checks.run?.results.map(({ command, outcome, summary, milliseconds, outputBytes, tail }, index) => (
+      {checks.run?.results.map(({ command, isSetup, outcome, summary, milliseconds, outputBytes, tail }, index) => (
         <Disclosure
           key={index}
           className="step"
@@ -48,6 +54,7 @@ export function Evidence({ evidence: { id, checks, review } }: { evidence: Resul
               <Dot state={outcome} />
               <code className="clip grow">{visible(command)}</code>
               <small>
+                {isSetup && 'Setup · '}
                 {words(outcome)} · {duration(milliseconds)}
               </small>
             </>
@@ -68,6 +75,16 @@ export function Evidence({ evidence: { id, checks, review } }: { evidence: Resul
           )}
         </Disclosure>
       ))}
+      {stage && stage.borrowed.length > 0 && (
+        <p className="faint">
+          The checks borrowed your <code>{visible(stage.borrowed.join(', '))}</code>.
+        </p>
+      )}
+      {stage?.unguardedBecause && (
+        <p className="warn">
+          <Sentence>{`The checks ran without the guard, since ${stage.unguardedBecause}`}</Sentence>
+        </p>
+      )}
       {review.reviewers.map(({ agent, state, conversationId, problem, report }, index) => (
         <Disclosure
           key={index}

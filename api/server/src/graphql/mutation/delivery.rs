@@ -42,6 +42,8 @@ input! {
         agent: Option<String>,
         /// Shell lines that it must pass, besides those of `flightdeck.toml`.
         checks: Option<Vec<String>>,
+        /// The absolute path of the folder in the checkout that `checks` are to run in. The default is the top.
+        check_folder: Option<String>,
         /// Agents that must each pass it before it can be accepted.
         reviewers: Option<Vec<String>>,
         /// What the reviewers hold it to.
@@ -93,6 +95,7 @@ impl DeliveryMutations {
     ) -> Result<LaunchPayload> {
         let oversight = Oversight {
             checks: input.checks.unwrap_or_default(),
+            check_folder: input.check_folder,
             gate: gate_wish(input.reviewers, input.criteria),
             ..Oversight::default()
         };

@@ -53,6 +53,9 @@ macro_rules! launch_input {
                 permissions: Option<Permissions>,
                 /// Shell lines that each result must pass, besides those of `flightdeck.toml`. The Flight keeps them.
                 checks: Option<Vec<String>>,
+                /// The absolute path of the folder in the checkout that `checks` are to run in. The default is a new
+                /// Flight's `projectPath`, and else the top.
+                check_folder: Option<String>,
                 /// Agents that must each pass a result before it can be accepted. The Flight keeps them.
                 reviewers: Option<Vec<String>>,
                 /// What the reviewers hold a result to: 1 to 40.
@@ -73,6 +76,7 @@ macro_rules! launch_input {
             fn take_oversight(&mut self) -> Oversight {
                 Oversight {
                     checks: self.checks.take().unwrap_or_default(),
+                    check_folder: self.check_folder.take(),
                     gate: gate_wish(self.reviewers.take(), self.criteria.take()),
                     supervision: self.supervision.take().map(Into::into),
                     publish: self.publish,

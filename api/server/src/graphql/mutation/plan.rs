@@ -82,6 +82,8 @@ inputs_on! {
         base_branch: Option<String>,
         /// Shell lines that each task and the whole must pass, besides those of `flightdeck.toml`.
         checks: Option<Vec<String>>,
+        /// The absolute path of the folder in the checkout that `checks` are to run in. The default is the top.
+        check_folder: Option<String>,
         /// The agents that must each pass a result. They replace those before.
         reviewers: Option<Vec<String>>,
         /// What they hold it to. These replace those before.
@@ -211,6 +213,7 @@ impl PlanMutations {
         let wish = Cooperation {
             base_branch: input.base_branch,
             checks: input.checks.unwrap_or_default(),
+            check_folder: input.check_folder,
             gate: gate_wish(input.reviewers, input.criteria),
             environment: environment(input.environment),
         };

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::listed;
-use crate::arguments::{Globals, text_or_stdin};
+use crate::arguments::{Globals, api_path, text_or_stdin};
 use crate::client::{Client, unreadable};
 use crate::commands::Waiting;
 use crate::commands::launch::Launched;
@@ -115,6 +115,7 @@ impl Delivery {
             Self::Download(download) => download.run(globals, &client).await,
             Self::Adopt { target, title, base, agent, checks, waiting, gate } => {
                 let mut input = json!({ "deliveryId": target.delivery, "title": title, "baseBranch": base, "agent": agent, "checks": checks });
+                input["checkFolder"] = json!(api_path(&globals.repo())?);
                 gate.add_to(&mut input);
                 Launched::by(&client, "adoptDelivery", input).await?.see_through(globals, &client, &waiting).await
             }

@@ -1,6 +1,9 @@
-//! `doctor`: checks what a launch and a landing will need. It changes nothing, and starts neither server nor agent.
+//! `doctor`: checks what a launch and a landing will need. It leaves nothing changed, and starts neither server nor
+//! agent.
 
-use std::path::Path;
+mod proof;
+
+use std::path::{Path, PathBuf};
 
 use flightdeck_domain::agent::{AgentSettings, KINDS, NamedAgent};
 use flightdeck_domain::worktree::Recipe;
@@ -65,7 +68,20 @@ impl Findings {
     }
 }
 
-pub async fn run(globals: &Globals) -> Outcome {
+#[derive(clap::Args)]
+pub struct Doctor {
+    /// Leave out the setup and the checks
+    #[arg(long)]
+    quick: bool,
+}
+
+impl Doctor {
+    pub async fn run(self, globals: &Globals) -> Outcome {
+        examine(globals, self.quick).await
+    }
+}
+
+async fn examine(globals: &Globals, is_quick: bool) -> Outcome {
     let (mut findings, data_dir) = (Findings::default(), globals.data_dir()?);
     let has_git = findings.add("git", Status::Failed, git_version());
     findings.add("data folder", Status::Failed, data_folder(&data_dir));
@@ -82,8 +98,11 @@ pub async fn run(globals: &Globals) -> Outcome {
             None
         }
     };
-    if has_git {
-        check_repository(&mut findings, globals);
+    let top = if has_git { check_repository(&mut findings, globals) } else { None };
+    let trial = proof::Trial::prepare(&data_dir, top.as_deref()).await?;
+    findings.add("guard", Status::Warning, trial.guard());
+    if !is_quick && top.is_some() && findings.0.iter().all(|finding| finding.status != Status::Failed) {
+        findings.add("checks", Status::Failed, trial.run_checks().await?);
     }
     check_agents(&mut findings, client.as_ref()).await;
 
@@ -126,7 +145,8 @@ async fn server(data_dir: &Path) -> Result<Option<(Client, Option<Refusal>)>, Re
     Ok(Some((client, mismatch)))
 }
 
-fn check_repository(findings: &mut Findings, globals: &Globals) {
+/// Gives the top of the checkout.
+fn check_repository(findings: &mut Findings, globals: &Globals) -> Option<PathBuf> {
     match git::top_folder(&globals.repo()) {
         Ok(top) => {
             findings.add("repository", Status::Failed, base_branch(&top));
@@ -138,6 +158,7 @@ fn check_repository(findings: &mut Findings, globals: &Globals) {
                 findings.add("copy", Status::Warning, Err(problem));
             }
             findings.add("identity", Status::Failed, identity(&top));
+            Some(top)
         }
         // Being outside any repository is no fault, unless one was named.
         Err(problem) => {
@@ -146,6 +167,7 @@ fn check_repository(findings: &mut Findings, globals: &Globals) {
                 if globals.repo.is_some() { Status::Failed } else { Status::Warning },
                 Err(problem),
             );
+            None
         }
     }
 }

@@ -1,0 +1,166 @@
+//! Where a worktree and its stages lie, the repositories that they borrow from, and what their programs are given.
+
+use std::path::{Path, PathBuf};
+
+use flightdeck_adapters::git::{Repo, View};
+use flightdeck_adapters::host::{Environment, Surroundings};
+use flightdeck_adapters::place::{Place, Situation};
+use flightdeck_adapters::stage::Stage;
+use flightdeck_domain::HostId;
+use flightdeck_domain::host::{Host, HostKind};
+use flightdeck_domain::project::Project;
+use flightdeck_domain::worktree::{PortRange, Recipe, Worktree};
+use flightdeck_projections::{Shared, worktree};
+
+use super::away::at_home;
+use super::site_of;
+use crate::project::root_on;
+use crate::{App, Result, Settings};
+
+/// The folder that holds a host's worktrees and stages.
+pub(crate) fn worktrees_on(settings: &Settings, host: &Host) -> Result<PathBuf> {
+    let own = Path::new(&host.require_usable()?.folder);
+    Ok(match host.kind {
+        // A server's own folder for guests is in its data folder.
+        HostKind::Server => settings.worktrees_dir.clone().unwrap_or_else(|| own.with_file_name("worktrees")),
+        _ => own.join("worktrees"),
+    })
+}
+
+/// What a stage is made for.
+#[derive(Clone, Copy)]
+pub(super) enum StageUse {
+    Checks,
+    /// The commit of a landing, with the user's hooks.
+    Commit,
+    /// The checks on the tree that would land.
+    LandingChecks,
+}
+
+impl App {
+    /// The one that has its snapshots and its base.
+    pub(crate) async fn repo_of(&self, worktree: &Shared<Worktree>) -> Result<Repo> {
+        let project = self.log.row::<Project>(&worktree.plan.project).await?;
+        let home = worktree.plan.home();
+        Ok(self.repo_at(home, root_on(&project, home)?, &self.vault.get(&worktree.id).await?))
+    }
+
+    /// The one that its folder borrows from. Git may start an agent's filters there, so it gets no forge's token.
+    pub(crate) async fn site_repo(&self, worktree: &Shared<Worktree>) -> Result<Repo> {
+        let callers = self.hosts.get(&worktree.plan.host).environment_for(&self.vault.get(&worktree.id).await?);
+        let repo = self.lender(worktree, &callers).await?;
+        Ok(repo.with_environment(self.without_forge_secrets(&callers).await?))
+    }
+
+    /// The user's repository and the one that the folder borrows from, for making a folder as `callers` would.
+    pub(super) async fn home_and_site(
+        &self,
+        worktree: &Shared<Worktree>,
+        callers: &Environment,
+    ) -> Result<(Repo, Repo)> {
+        let site = self.lender(worktree, callers).await?;
+        match worktree.plan.away {
+            Some(_) => Ok((self.lender(&at_home(worktree), callers).await?, site)),
+            None => Ok((site.clone(), site)),
+        }
+    }
+
+    async fn lender(&self, worktree: &Worktree, callers: &Environment) -> Result<Repo> {
+        let host = &worktree.plan.host;
+        let (source, surroundings) = tokio::try_join!(self.source_of(worktree), self.surroundings(host))?;
+        Ok(self.repo_at(host, &self.root_of(worktree).await?, callers).launched_from(source).within(surroundings))
+    }
+
+    pub(crate) async fn surroundings(&self, host: &HostId) -> Result<Surroundings> {
+        let surroundings = self.hosts.get(host).surroundings().await?;
+        Ok(if self.settings.guard { surroundings } else { surroundings.without_guard() })
+    }
+
+    async fn root_of(&self, worktree: &Worktree) -> Result<PathBuf> {
+        match &worktree.plan.away {
+            Some(away) => Ok(away.replica.clone().into()),
+            None => Ok(root_on(&*self.log.row::<Project>(&worktree.plan.project).await?, &worktree.plan.host)?.into()),
+        }
+    }
+
+    /// The checkout that the worktree was launched from, or the project's root if that has gone.
+    async fn source_of(&self, worktree: &Worktree) -> Result<PathBuf> {
+        let source = PathBuf::from(&worktree.plan.source);
+        if worktree.plan.away.is_none()
+            && self.hosts.get(&worktree.plan.host).stat(&source.join(".git")).await?.is_some()
+        {
+            return Ok(source);
+        }
+        self.root_of(worktree).await
+    }
+
+    pub(crate) async fn place_of(&self, worktree: &Shared<Worktree>) -> Result<Place> {
+        let site = site_of(worktree)?;
+        let path = Path::new(&site.path);
+        let callers = self.vault.get(&worktree.id).await?;
+        let environment = self.variables(worktree, path, site.ports, &callers).await?;
+        Ok(Place::of_workdir(&self.lender(worktree, &callers).await?, path, environment, View::Working).await?)
+    }
+
+    /// The place of a conversation that has no worktree of its own. It may write in its folder, wherever that is.
+    pub(crate) async fn place_in(&self, host: &HostId, folder: &Path, environment: Environment) -> Result<Place> {
+        let in_use = worktree::in_use(&mut *self.log.read().await?).await?;
+        let holds_it = |row: &&Shared<Worktree>| row.path().is_some_and(|path| folder.starts_with(path));
+        if let Some(row) = in_use.iter().filter(|row| row.plan.host == *host).find(holds_it) {
+            let top = Path::new(&site_of(row)?.path);
+            let repo = self.lender(row, &environment).await?;
+            return Ok(Place {
+                path: folder.into(),
+                ..Place::of_workdir(&repo, top, environment, View::Working).await?
+            });
+        }
+        Ok(Place::of_folder(&self.surroundings(host).await?, folder, environment))
+    }
+
+    async fn variables(
+        &self,
+        worktree: &Worktree,
+        path: &Path,
+        ports: PortRange,
+        callers: &Environment,
+    ) -> Result<Environment> {
+        let plan = &worktree.plan;
+        let situation = Situation {
+            path,
+            source: &self.source_of(worktree).await?,
+            base_branch: &plan.base_branch,
+            owner: plan.owner.id(),
+            ports,
+            checks: &plan.recipe.checks,
+        };
+        Ok(situation.added_to(self.hosts.get(&plan.host).environment_for(callers)))
+    }
+
+    /// It may or may not have been made.
+    pub(super) async fn stage(
+        &self,
+        worktree: &Shared<Worktree>,
+        purpose: StageUse,
+        recipe: Recipe,
+        ports: PortRange,
+        callers: &Environment,
+    ) -> Result<Stage> {
+        let (suffix, name) = match purpose {
+            StageUse::Checks => ("stage", format!("Stage{}", worktree.evidence.check_runs)),
+            StageUse::Commit => ("landing", format!("Commit{}", worktree.builds)),
+            StageUse::LandingChecks => ("landing", format!("Landing{}", worktree.builds)),
+        };
+        let owner = worktree.plan.owner.id();
+        let host = self.log.row::<Host>(&worktree.plan.host).await?;
+        let path = worktrees_on(&self.settings, &host)?.join(format!("{owner}.{suffix}"));
+        let mut environment = self.variables(worktree, &path, ports, callers).await?;
+        // Setup may name a database after this id, and the stage's teardown must not drop the agent's.
+        if worktree.site().is_some() && !(recipe.setup.is_empty() && recipe.teardown.is_empty()) {
+            environment = environment.with("FLIGHTDECK_ATTEMPT_ID", format!("{owner}_{suffix}"));
+        }
+        let (home, site) = self.home_and_site(worktree, callers).await?;
+        // A check runs the agent's code.
+        let checks_environment = self.without_forge_secrets(&environment).await?;
+        Ok(Stage { home, site, path, recipe, environment, checks_environment, name: format!("{}-{name}", worktree.id) })
+    }
+}
