@@ -225,8 +225,8 @@ async fn a_subfolder_a_symlink_and_a_linked_worktree_are_one_project_and_it_can_
         .mutate("moveProject", json!({ "projectId": projects[0]["id"], "path": deck.repo.path }), "position")
         .await;
     let attempt = launched[0]["id"].as_str().unwrap();
-    deck.attempt_when(attempt, |attempt| attempt["status"] == "FAILED").await;
-    for step in ["resumeAttempt", "acceptAttempt", "landAttempt"] {
+    assert_eq!(deck.act_with("sendMessage", attempt, json!({ "text": "Again" })).await["status"], "REVIEWING");
+    for step in ["acceptAttempt", "landAttempt"] {
         deck.act(step, attempt).await;
     }
     assert_eq!(deck.repo.read("x"), "x\n");

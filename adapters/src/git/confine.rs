@@ -50,7 +50,7 @@ impl Repo {
         let Ok(guard) = self.guard() else { return Ok(None) };
         let common = self.common_dir().await?;
         let mut checkouts = Vec::from_iter(self.user_checkouts().await?.into_iter().map(|checkout| checkout.path));
-        checkouts.push(self.source.clone());
+        checkouts.extend(self.sources().map(PathBuf::from));
         checkouts.sort();
         checkouts.dedup_by(|inner, outer| inner.starts_with(outer));
         let mut rules = Vec::from_iter(checkouts.into_iter().map(|at| match view {

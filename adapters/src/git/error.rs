@@ -140,7 +140,11 @@ impl Explain for GitError {
             Self::IdentityMissing => then_land(
                 "run `git config --global user.name \"Your Name\"` and `git config --global user.email you@example.com`",
             ),
-            Self::CommitFailed(_) => then_land("fix what the hook or the signing program reports"),
+            Self::CommitFailed(_) => format!(
+                "if a hook refused the message, run `flightdeck land <id> -m MESSAGE`. If it refused a file, {} \
+                 Otherwise mend the hook or the signing program, and land again.",
+                ask("Fix what the commit hook reports")
+            ),
             Self::Failed { said, .. }
                 if ["bad object", "not a tree object", "unable to read"].iter().any(|it| said.contains(it)) =>
             {

@@ -117,6 +117,11 @@ impl Repo {
         &self.source
     }
 
+    /// Each path by which a program here might come upon the user's checkout.
+    pub(crate) fn sources(&self) -> impl Iterator<Item = &Path> {
+        [self.source()].into_iter().chain(self.surroundings().and_then(|host| host.home_checkout.as_deref()))
+    }
+
     pub(crate) fn surroundings(&self) -> Option<&Surroundings> {
         self.surroundings.as_ref()
     }

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use flightdeck_domain::Snapshot;
 use serde::{Deserialize, Serialize};
 
-use super::command::{object_ids, path};
+use super::command::{joined, object_ids, path};
 use super::layout::{Checkout, common_dir, scratch_name};
 use super::{GitError, Repo};
 
@@ -166,6 +166,10 @@ impl Repo {
             return Ok((files, Some(same.clone())));
         }
         let published = head.is_some() && !git.clone().refs(&["--contains=HEAD", "refs/remotes"]).await?.is_empty();
+        // git writes a pack among its objects and then renames it, which cannot be done from one mount to another.
+        let objects = joined(common_dir(&*self.host, &nested.git_dir).await?.join("objects"), "\n");
+        self.host.write(&scratch.join("info/alternates"), objects.as_bytes()).await?;
+        let git = git.env("GIT_OBJECT_DIRECTORY", scratch.to_string_lossy());
         let pack = git.config("pack.packSizeLimit=0").words("pack-objects --quiet --revs --threads=1");
         let name = pack.arg(scratch.join("kept")).stdin(history.own_revisions(Some(&files))).text().await?;
         let store = self.git().words("hash-object -w --no-filters --");

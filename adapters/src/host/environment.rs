@@ -72,6 +72,15 @@ impl Environment {
         self
     }
 
+    /// Lays a caller's variables over a host's own. What finds code is not taken from the shell that started the
+    /// server, in some other project perhaps, if the caller has a shell of their own.
+    pub fn for_caller(mut self, callers: &Self) -> Self {
+        if callers.get("PATH").is_some() {
+            self.0.retain(|name, _| name == "HOME" || super::Surroundings::names().all(|it| it != name));
+        }
+        self.under(callers)
+    }
+
     pub fn get(&self, name: &str) -> Option<&str> {
         self.0.get(name).map(String::as_str)
     }

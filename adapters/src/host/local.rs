@@ -89,7 +89,12 @@ impl Host for LocalHost {
         };
         let guard = self.guard_refusal.get_or_try_init(probe).await?.clone().map_or(Ok(program), Err);
         let known = Surroundings::names().filter_map(|name| Some((name.into(), self.environment.get(name)?.into())));
-        Ok(Surroundings { guard, private: self.private.clone(), variables: Environment::inherited(known) })
+        Ok(Surroundings {
+            guard,
+            private: self.private.clone(),
+            variables: Environment::inherited(known),
+            home_checkout: None,
+        })
     }
 
     fn runs(&self) -> &dyn Runs {

@@ -31,7 +31,7 @@ pub trait Host: Send + Sync {
 
     /// What to give a program that is run for a caller.
     fn environment_for(&self, caller: &Environment) -> Environment {
-        self.environment().clone().under(caller)
+        self.environment().clone().for_caller(caller)
     }
 
     async fn contact(&self) -> Result<Contact, HostError>;

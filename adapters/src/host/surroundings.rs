@@ -15,6 +15,9 @@ pub struct Surroundings {
     pub private: Vec<PathBuf>,
     /// Those of its own variables that are among [`Self::VARIABLES`].
     pub variables: Environment,
+    /// The user's checkout on the server's machine, which another host may turn out to share.
+    #[serde(skip)]
+    pub home_checkout: Option<PathBuf>,
 }
 
 impl Surroundings {
@@ -39,6 +42,15 @@ impl Surroundings {
     /// Whether `folder` is or holds the home or the temp folder, without which most programs fail.
     pub(crate) fn is_needed_by_all(&self, folder: &Path) -> bool {
         self.variables.get("HOME").into_iter().chain(["/tmp"]).any(|needed| Path::new(needed).starts_with(folder))
+    }
+
+    /// For another host than the server's, which may be the same machine, or mount the same folders.
+    pub fn beside_server(mut self, data_folder: &Path, checkout: Option<&Path>) -> Self {
+        let can_be_guarded = |folder: &&Path| !self.is_needed_by_all(folder);
+        let data_folder = Some(data_folder).filter(can_be_guarded).map(PathBuf::from);
+        self.home_checkout = checkout.filter(can_be_guarded).map(PathBuf::from);
+        self.private.extend(data_folder);
+        self
     }
 
     /// For a user who has switched it off.

@@ -45,7 +45,7 @@ impl Situation<'_> {
 
 /// The variables that the host and the caller give a program, as far as they are known here.
 pub(super) fn effective(repo: &Repo, callers: &Environment) -> Environment {
-    repo.surroundings().map(|host| host.variables.clone()).unwrap_or_default().under(callers)
+    repo.surroundings().map(|host| host.variables.clone()).unwrap_or_default().for_caller(callers)
 }
 
 pub(super) async fn reroute(
@@ -56,7 +56,8 @@ pub(super) async fn reroute(
     view: View,
 ) -> Result<Environment, GitError> {
     let given = effective(repo, &environment);
-    let moves = Moves::new(loans.iter().map(|loan| (&*loan.folder, &*loan.at)).chain([(repo.source(), path)]));
+    let checkouts = repo.sources().map(|source| (source, path));
+    let moves = Moves::new(loans.iter().map(|loan| (&*loan.folder, &*loan.at)).chain(checkouts));
     let own_folder = |name: &str| tools_of(path).join(name.to_lowercase()).to_string_lossy().into_owned();
     for (name, value) in given.iter() {
         let is_build_folder = Surroundings::BUILD_FOLDERS.contains(&name);

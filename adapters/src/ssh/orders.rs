@@ -173,7 +173,12 @@ impl Connection {
         };
         let variables = Surroundings::names().map(str::to_owned).zip(values).filter(|(_, value)| !value.is_empty());
         let variables = Environment::inherited(variables);
-        Ok(Surroundings { guard: refusal.map_or(Ok(program), Err), private: vec![folder.into()], variables })
+        Ok(Surroundings {
+            guard: refusal.map_or(Ok(program), Err),
+            private: vec![folder.into()],
+            variables,
+            home_checkout: None,
+        })
     }
 
     async fn ask(&self, line: &Line, input: &[u8]) -> Result<Vec<u8>, HostError> {

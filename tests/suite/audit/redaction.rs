@@ -162,7 +162,8 @@ async fn a_redaction_reaches_an_agents_tool_calls_and_it_talks_on() {
     assert!(has_trace(&model.requests().pop().unwrap().body.to_string()));
 
     assert_eq!(redact(&deck, SECRET, &[]).await.exits(0).json()["unreachable"], json!([]));
-    assert_eq!(traces(&deck.path("data")), Vec::<PathBuf>::new());
+    // The file that the agent wrote is its work, which a redaction leaves alone.
+    assert_eq!(traces(&deck.path("data")), [deck.path("data/worktrees").join(&attempt).join("key")]);
     assert_eq!(deck.act_with("sendMessage", &attempt, json!({ "text": "More" })).await["status"], "REVIEWING");
     let sent = model.requests().pop().unwrap().body.to_string();
     assert!(!has_trace(&sent) && sent.contains("cat key; echo '[redacted]'"), "{sent}");

@@ -28,6 +28,7 @@ async fn config_shows_each_value_with_its_source_and_no_password() {
     host_timeout_seconds     default                       600
     terminal_programs        default                       bash,sh,zsh,fish,claude,codex,opencode,gemini
     worktrees_dir            config.toml                   /home/trees
+    guard                    default                       true
     max_running_turns        FLIGHTDECK_MAX_RUNNING_TURNS  3
     max_running_setups       default                       4
     max_running_checks       default                       4

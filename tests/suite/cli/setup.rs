@@ -54,6 +54,8 @@ async fn doctor_passes_a_sound_machine_and_starts_nothing() {
     repository: OK
     flightdeck.toml: OK
     identity: OK
+    guard: OK
+    checks: OK
     agents: WARNING
     ");
     assert!(!deck.path("data").exists());

@@ -85,8 +85,8 @@ async fn accept_takes_its_snapshot_again_when_a_diff_overtakes_it() {
     // The filter holds up the first snapshot that reads the file, which is that of `accept`.
     let gate =
         "if mkdir $SANDBOX/first; then echo > $SANDBOX/held; until [ -e $SANDBOX/go ]; do sleep 0.05; done; fi; cat";
-    deck.repo.git(&["config", "filter.gate.clean", gate]);
-    deck.repo.write(".git/info/attributes", "first filter=gate\n");
+    folder.git(&["config", "filter.gate.clean", gate]);
+    folder.write(&folder.git(&["rev-parse", "--git-path", "info/attributes"]), "first filter=gate\n");
     folder.write("first", "1\n");
     let overtake = async {
         deck.marked("held").await;

@@ -27,7 +27,7 @@ async fn an_attempt_is_set_up_checked_resumed_and_landed(kind: Kind) {
     let shown = ends(&deck, attempt, "REVIEWING").await;
     let worktree = Repository::at(text(&shown["worktreePath"]));
     assert_mentions(&worktree.read("said"), &[AWKWARD]);
-    assert_eq!(worktree.path.starts_with(&deck.repo.path), kind == Kind::Local);
+    assert_eq!(worktree.path.starts_with(deck.path("data/worktrees")), kind == Kind::Local);
     assert_eq!(far.marked("checked").await.contains(AWKWARD), kind != Kind::Local);
     assert_mentions(&deck.cli(&["diff", attempt]).await.exits(0).stdout, &["+ready", "-three"]);
     deck.cli(&["accept", attempt]).await.exits(1);

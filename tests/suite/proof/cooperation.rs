@@ -8,6 +8,11 @@ async fn cooperative(deck: &Deck, tasks: &[(&str, &[&str], &str)], flags: &[&str
     flight
 }
 
+/// What an agent with no guard can do to the integration branch.
+fn moves_the_branch(to: &str) -> String {
+    format!("git push -qf $FLIGHTDECK_PROJECT {to}:refs/heads/$FLIGHTDECK_BASE_BRANCH")
+}
+
 /// Launches what is ready, and gives the latest attempt of each of these tasks.
 async fn launch<const N: usize>(deck: &Deck, flight: &str, keys: [&str; N]) -> [String; N] {
     let attempts = ok(deck, &["task", "launch", flight]).await["attempts"].take();
@@ -88,12 +93,13 @@ async fn a_conflict_is_listed_and_integrated_after_its_resolution() {
 
 #[tokio::test]
 async fn a_task_cannot_weaken_the_checks_of_those_after_it_nor_slip_a_commit_in() {
-    let deck = Deck::start().await;
+    let deck = Deck::new().with("FLIGHTDECK_GUARD", "false").started().await;
     deck.repo.commit("flightdeck.toml", "[checks]\ncommands = 'test ! -e bad'\n");
-    let slips_in = "git update-ref refs/heads/$FLIGHTDECK_BASE_BRANCH $(git commit-tree -p HEAD -m sly HEAD^{tree}); touch a; echo > flightdeck.toml";
+    let slips_in = moves_the_branch("$(git commit-tree -p HEAD -m sly HEAD^{tree})");
+    let slips_in = format!("{slips_in}; touch a; echo > flightdeck.toml");
     let flight = cooperative(
         &deck,
-        &[("a", &[], slips_in), ("b", &["a"], "if grep -q accepted -; then mv bad b; else touch bad; fi")],
+        &[("a", &[], &slips_in), ("b", &["a"], "if grep -q accepted -; then mv bad b; else touch bad; fi")],
         &[],
     )
     .await;
@@ -128,9 +134,9 @@ async fn a_failed_task_is_launched_afresh_and_a_deleted_branch_comes_back() {
 
 #[tokio::test]
 async fn a_task_that_was_taken_off_the_branch_is_missed_at_landing() {
-    let deck = Deck::start().await;
-    let drops = "git reset -q --hard HEAD~; git branch -f $FLIGHTDECK_BASE_BRANCH HEAD; touch b";
-    let flight = cooperative(&deck, &[("a", &[], "touch a"), ("b", &["a"], drops)], &[]).await;
+    let deck = Deck::new().with("FLIGHTDECK_GUARD", "false").started().await;
+    let drops = format!("git reset -q --hard HEAD~; {}; touch b", moves_the_branch("HEAD"));
+    let flight = cooperative(&deck, &[("a", &[], "touch a"), ("b", &["a"], &drops)], &[]).await;
     let [first] = launch(&deck, &flight, ["a"]).await;
     ok(&deck, &["task", "set", &flight, "c", "--title", "Later"]).await;
     refused(&deck, "ILLEGAL_TRANSITION", &["task", "set", &flight, "a", "--after", "c"]).await;
@@ -143,9 +149,9 @@ async fn a_task_that_was_taken_off_the_branch_is_missed_at_landing() {
 
 #[tokio::test]
 async fn a_task_that_changes_nothing_vouches_for_no_stray_commit() {
-    let deck = Deck::start().await;
-    let strays = "touch stray; git add stray; git commit -qm Stray; git branch -f $FLIGHTDECK_BASE_BRANCH HEAD";
-    let flight = cooperative(&deck, &[("a", &[], strays)], &[]).await;
+    let deck = Deck::new().with("FLIGHTDECK_GUARD", "false").started().await;
+    let strays = format!("touch stray; git add stray; git commit -qm Stray; {}", moves_the_branch("HEAD"));
+    let flight = cooperative(&deck, &[("a", &[], &strays)], &[]).await;
     assert_eq!(ok(&deck, &["accept", &launch(&deck, &flight, ["a"]).await[0]]).await["landing"]["state"], "LANDED");
     refused(&deck, "TREE_CHANGED", &["land", &flight]).await;
 }

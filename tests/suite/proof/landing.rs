@@ -79,16 +79,11 @@ async fn a_crash_in_a_landings_checks_lands_nothing_unchecked() {
 }
 
 #[tokio::test]
-async fn a_pass_that_needs_an_ignored_file_does_not_land_and_says_why() {
+async fn a_result_that_needs_an_ignored_file_does_not_pass() {
     let deck = Deck::start().await;
-    let attempt = accepted(&deck, "echo lib >> .gitignore; echo 1 > lib", &["--check", "cat lib"]).await;
-    assert_mentions(&deck.cli(&["land", &attempt]).await.exits(1).stderr, &["No such file", "such as ignored ones"]);
-    assert_mentions(
-        &deck.cli(&["check", &attempt, "--last", "--full"]).await.exits(1).stdout,
-        &["would land", "No such file"],
-    );
-    assert_eq!(
-        (&ok(&deck, &["update", &attempt]).await["checks"]["state"], deck.repo.commits()),
-        (&json!("FAILED"), 1)
-    );
+    let agent = "cmd:echo lib >> .gitignore; echo 1 > lib";
+    let flight = deck.cli(&["--json", "run", "Go", "--agent", agent, "--check", "cat lib"]).await.json();
+    let attempt = id(&flight["attempts"][0]);
+    refused(&deck, "UNPROVEN", &["accept", attempt]).await;
+    assert_mentions(&deck.cli(&["check", attempt, "--last", "--full"]).await.exits(1).stdout, &["No such file"]);
 }

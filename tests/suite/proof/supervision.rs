@@ -188,7 +188,7 @@ async fn a_pause_lets_agents_finish_and_a_stop_ends_them_until_it_is_played() {
 
 #[tokio::test]
 async fn an_action_that_is_refused_is_a_hard_stop() {
-    let deck = Deck::start().await;
+    let deck = Deck::new().with("FLIGHTDECK_GUARD", "false").started().await;
     let flight = yolo(&deck, 1, "cmd:git -C $FLIGHTDECK_PROJECT branch -m trunk gone; exit 1", &[]).await;
     assert_eq!(
         (&flight["supervision"]["hardStop"]["cause"], &flight["supervision"]["actions"][0]["failed"]),

@@ -98,3 +98,11 @@ async fn rivals_do_not_share_a_cargo_build_and_cargo_meets_no_workspace_above() 
         assert!(!site.path("builds").exists());
     }
 }
+
+#[tokio::test]
+async fn what_finds_code_is_not_taken_from_the_shell_that_started_the_server() {
+    let deck = Deck::new().with("PYTHONPATH", "/another/project").started().await;
+    let agent = "cmd:echo \"[$PYTHONPATH]\" >$SANDBOX/seen";
+    deck.shell(r#"unset PYTHONPATH; flightdeck run Go --agent "$AGENT""#, &[("AGENT", agent)]).await;
+    assert_eq!(deck.marked("seen").await, "[]");
+}

@@ -7,6 +7,7 @@ on_every_host!(
     nothing_can_write_the_repository_or_read_a_rival,
     our_git_runs_an_agents_filter_only_under_the_guard,
     the_branch_holds_the_latest_result_and_no_rival_sees_it,
+    a_host_that_shares_the_servers_disk_keeps_its_checkout_and_data_folder_safe,
 );
 
 async fn an_agents_git_state_is_its_own(kind: Kind) {
@@ -78,6 +79,16 @@ async fn the_branch_holds_the_latest_result_and_no_rival_sees_it(kind: Kind) {
     assert_eq!(site.stdout(id(&rival)).await, format!("{}\ntrunk\nWrite README.md\n", text(&rival["branch"])));
     ok(&site, &["accept", id(&attempt)]).await;
     assert_eq!(site.repo.git(&["show", &answer]), "Second");
+}
+
+async fn a_host_that_shares_the_servers_disk_keeps_its_checkout_and_data_folder_safe(kind: Kind) {
+    let Some(site) = Site::on(kind).await else { return };
+    let checkout = site.repo.path.display();
+    let script =
+        format!("touch {checkout}/stray; cat {}; echo new >README.md", site.path("data/server.json").display());
+    let attempt = site.run(&script, &["--check", &format!("grep new {checkout}/README.md")]).await;
+    site.assert_checks(&attempt, "PASSED");
+    assert_eq!((site.repo.has("stray"), site.stdout(id(&attempt)).await), (false, String::new()));
 }
 
 #[tokio::test]

@@ -115,7 +115,7 @@ impl<'a> Attendance<'a> {
         };
         let conduct = self.row.conduct_of_run();
         let worktrees = self.worktree().await?.filter(|_| !conduct.is_read_only()).and_then(|row| briefing(&row));
-        let instructions = [profiles, worktrees, brief].into_iter().flatten().reduce(|a, b| format!("{a}\n\n{b}"));
+        let instructions = [worktrees, profiles, brief].into_iter().flatten().reduce(|a, b| format!("{a}\n\n{b}"));
         let is_original = |session: &String| self.run.session.as_ref() == Some(session);
         Ok(Start {
             program,

@@ -67,7 +67,11 @@ impl App {
 
     async fn lender(&self, worktree: &Worktree, callers: &Environment) -> Result<Repo> {
         let host = &worktree.plan.host;
-        let (source, surroundings) = tokio::try_join!(self.source_of(worktree), self.surroundings(host))?;
+        let (source, mut surroundings) = tokio::try_join!(self.source_of(worktree), self.surroundings(host))?;
+        if host != self.this_host() {
+            let checkout = worktree.plan.away.as_ref().map(|_| Path::new(&worktree.plan.source));
+            surroundings = surroundings.beside_server(&self.settings.data_dir, checkout);
+        }
         Ok(self.repo_at(host, &self.root_of(worktree).await?, callers).launched_from(source).within(surroundings))
     }
 
