@@ -5,13 +5,16 @@
 use std::path::PathBuf;
 
 use flightdeck_domain::check::{CheckOutcome, CheckResult, CheckRun, Staging};
+use flightdeck_domain::examination::TestResult;
 use flightdeck_domain::worktree::Recipe;
 use flightdeck_domain::{RunId, Text};
 use serde::{Deserialize, Serialize};
 
 use crate::git::{GitError, Repo, Scene, View, state_of};
 use crate::host::Environment;
+use crate::model::Secrets;
 use crate::place::{self, Place};
+use crate::reports::Reports;
 use crate::runner::shell::{Command, Ran, discard_all};
 use crate::runner::{Exit, RunState};
 
@@ -42,9 +45,10 @@ struct Progress {
 
 /// How a setup command or a check ended.
 pub struct Verdict {
-    /// Its `output` is empty, for the caller to fill with the text as it keeps it.
+    /// Its `output` and `tests` are empty, for the caller to fill with the texts as it keeps them.
     pub result: CheckResult,
     pub ran: Ran,
+    pub tests: Vec<TestResult>,
 }
 
 impl Stage {
@@ -79,6 +83,11 @@ impl Stage {
         Ok(staging)
     }
 
+    /// Lays tests over the tree, each given by its path and its content.
+    pub async fn lay_over(&self, files: &[(String, Vec<u8>)]) -> Result<(), GitError> {
+        if files.is_empty() { Ok(()) } else { self.site.lay_over(&self.path, files).await }
+    }
+
     pub async fn place(&self, view: View) -> Result<Place, GitError> {
         let environment = if view == View::Checking { &self.checks_environment } else { &self.environment };
         Place::of_workdir(&self.site, &self.path, environment.clone(), view).await
@@ -91,7 +100,7 @@ impl Stage {
         let mut last = None;
         for (index, text) in self.recipe.setup.iter().enumerate() {
             let command = Command { text, timeout_seconds: self.recipe.timeout_seconds, goes_on: false };
-            let mut verdict = self.run(&command, &format!("Setup-{index}"), &place).await?;
+            let mut verdict = self.run(&command, Vec::new(), &format!("Setup-{index}"), &place).await?;
             verdict.result.is_setup = true;
             if !verdict.result.passed() {
                 return Ok(Some(verdict));
@@ -117,11 +126,23 @@ impl Stage {
         }
         let name = format!("Check-{}", so_far.results.len());
         let follows_void = so_far.results.last().is_some_and(|last| last.outcome == CheckOutcome::Void);
-        if follows_void && self.site.host().runs().status(&self.run_id(&name)).await?.state == RunState::Absent {
-            self.site.edited_on(&self.path, true).await?;
+        let place = self.place(View::Checking).await?;
+        let host = self.site.host();
+        let reports = Reports { host, stage: &place.path, index: so_far.results.len() };
+        let named_reports = async || self.site.written_on(&place.path, &self.recipe.reports).await;
+        if host.runs().status(&self.run_id(&name)).await?.state == RunState::Absent {
+            if follows_void {
+                self.site.edited_on(&self.path, true).await?;
+            }
+            host.remove_all(&named_reports().await?).await?;
+            reports.prepare().await?;
         }
         let command = Command { text, timeout_seconds: self.recipe.check_timeout_seconds, goes_on: false };
-        let verdict = self.run(&command, &name, &self.place(View::Checking).await?).await?;
+        let mut verdict = self.run(&command, reports.wrapper(self.site.source()), &name, &place).await?;
+        let printed = if verdict.ran.is_cut { "" } else { &verdict.ran.output };
+        verdict.tests = reports.read(&named_reports().await?, printed).await?;
+        let secrets = Secrets::of(&place.environment, |_| false);
+        verdict.tests.iter_mut().for_each(|test| test.name = secrets.hide_in(&test.name));
         Ok(Some(voided(verdict, self.edited().await?)))
     }
 
@@ -133,8 +154,14 @@ impl Stage {
         format!("{}-{name}", self.name).into()
     }
 
-    async fn run(&self, command: &Command<'_>, name: &str, place: &Place) -> Result<Verdict, GitError> {
-        let ran = command.run(self.site.host().runs(), &self.run_id(name), place).await?;
+    async fn run(
+        &self,
+        command: &Command<'_>,
+        wrapper: Vec<String>,
+        name: &str,
+        place: &Place,
+    ) -> Result<Verdict, GitError> {
+        let ran = command.run_under(wrapper, self.site.host().runs(), &self.run_id(name), place).await?;
         let (outcome, exit_code) = match ran.state {
             RunState::Ended(Exit::Code(0)) => (CheckOutcome::Passed, Some(0)),
             RunState::Ended(Exit::Code(code)) => (CheckOutcome::Failed, Some(code)),
@@ -150,8 +177,9 @@ impl Stage {
             output: Text::default(),
             edited: Vec::new(),
             is_setup: false,
+            tests: None,
         };
-        Ok(Verdict { result, ran })
+        Ok(Verdict { result, ran, tests: Vec::new() })
     }
 
     /// Ends what runs on the stage that is at `path`, be it this one or an earlier, tears it down and removes it.

@@ -29,6 +29,7 @@ pub enum ConcernKind {
     LandingFailed,
     WorktreeKept,
     CheckoutChanged,
+    CheckCannotRun,
     Silent,
     Supervision,
     ReadyToLand,
@@ -70,7 +71,9 @@ impl Concern {
         let standing = match conversation.standing(worktree) {
             _ if is_closed => None,
             Standing::Idle
-                if worktree.is_some_and(|it| it.is_being_checked() || it.evidence.open_round().is_some()) =>
+                if worktree.is_some_and(|it| {
+                    it.is_being_checked() || it.is_examination_due() || it.evidence.open_round().is_some()
+                }) =>
             {
                 None
             }
@@ -82,7 +85,9 @@ impl Concern {
         let landing = worktree.filter(|it| matches!(it.landing, Landing::Failed(_))).map(|_| LandingFailed);
         let kept = worktree.filter(|it| it.phase() == Some(&Phase::Kept)).map(|_| WorktreeKept);
         let stray = worktree.filter(|it| !it.checkout_changes.is_empty()).map(|_| CheckoutChanged);
-        let others = [standing, landing, kept, stray].into_iter().flatten().map(|kind| Self { kind, prompt: None });
+        let check = worktree.filter(|it| it.writer.is_some() && it.base_problem().is_some()).map(|_| CheckCannotRun);
+        let others =
+            [standing, landing, kept, stray, check].into_iter().flatten().map(|kind| Self { kind, prompt: None });
         requests.chain(others).collect()
     }
 
@@ -177,8 +182,10 @@ impl Concern {
             (ConcernKind::Review, ..) => {
                 let files = worktree.and_then(|it| it.snapshot.as_ref()).map_or(0, |snapshot| snapshot.changes.files);
                 let summary = format!("{files} file{} changed", if files == 1 { "" } else { "s" });
+                let summary =
+                    worktree.and_then(Worktree::standing).into_iter().fold(summary, |it, line| format!("{it}; {line}"));
                 match worktree.map(Worktree::require_proof) {
-                    Some(Err(unproven)) => (format!("{summary}, and {unproven}"), crate::Explain::hint(&unproven)),
+                    Some(Err(unproven)) => (summary, crate::Explain::hint(&unproven)),
                     _ => (summary, "read `flightdeck diff <id>`, then `accept` or `reject` it.".into()),
                 }
             }
@@ -191,6 +198,9 @@ impl Concern {
                 Some(Landing::Failed(problem)) => told(problem),
                 _ => Default::default(),
             },
+            (ConcernKind::CheckCannotRun, ..) => {
+                worktree.and_then(Worktree::base_problem).map(told).unwrap_or_default()
+            }
             (ConcernKind::CheckoutChanged, ..) => (
                 format!(
                     "your checkout changed during a turn that had no guard: {}",

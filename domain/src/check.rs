@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::examination::Tests;
 use crate::{CommitId, Problem, Text, TreeId, headline};
 
 const MOST_CHECKS: usize = 40;
@@ -68,6 +69,12 @@ pub fn joined(checks: &[Text], more: &[Text]) -> Result<Vec<Text>, Problem> {
     Ok(all)
 }
 
+/// `checks` with `new` in place of `old`, and none twice.
+pub fn replaced(checks: &[Text], old: &Text, new: &Text) -> Vec<Text> {
+    let all = Vec::from_iter(checks.iter().map(|check| if check == old { new } else { check }).cloned());
+    joined(&all, &[]).unwrap_or(all)
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum CheckOutcome {
@@ -94,11 +101,19 @@ pub struct CheckResult {
     /// Whether it is a setup command that failed or was void on the stage, so that no check ran.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_setup: bool,
+    /// `None` when it gave no readable report.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tests: Option<Tests>,
 }
 
 impl CheckResult {
     pub fn passed(&self) -> bool {
         self.outcome == CheckOutcome::Passed
+    }
+
+    /// Whether it failed before it could say anything of the code, as a mistyped command does.
+    pub fn could_not_run(&self) -> bool {
+        self.is_setup || self.outcome == CheckOutcome::Error || matches!(self.exit_code, Some(126 | 127))
     }
 
     pub fn describe(&self) -> String {

@@ -28,6 +28,7 @@ use crate::supervision::{SupervisionDefault, SupervisionDefaultEvent};
 use crate::sync::{SourceSync, SyncEvent};
 use crate::team::{Call, CallEvent, Delivery, DeliveryEvent, Reminder, ReminderEvent, Role, RoleEvent};
 use crate::token::{Token, TokenEvent};
+use crate::trial::{Trial, TrialEvent};
 use crate::webhook::{Webhook, WebhookEvent};
 use crate::workspace::{Terminal, TerminalEvent, Workspace, WorkspaceEvent};
 use crate::worktree::{Worktree, WorktreeEvent};
@@ -168,4 +169,5 @@ events! {
     Workspace(WorkspaceEvent),
     Terminal(TerminalEvent),
     SourceSync(SyncEvent),
+    Trial(TrialEvent),
 }

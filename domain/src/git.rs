@@ -30,6 +30,9 @@ pub struct Snapshot {
     /// The files that still hold the conflict markers of an update.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unresolved: Vec<String>,
+    /// Whether the result changes `[checks]` or `[policy]` in `flightdeck.toml`.
+    #[serde(default, rename = "changesRules", skip_serializing_if = "std::ops::Not::not")]
+    pub changes_rules: bool,
 }
 
 impl Snapshot {

@@ -110,6 +110,7 @@ ids! {
     SyncId = "syn", 'Y';
     TerminalId = "trm", 'S';
     TokenId = "tok";
+    TrialId = "trl";
     TriggerId = "trg";
     WebhookId = "whk";
     WorkspaceId = "wsp", 'W';

@@ -156,6 +156,7 @@ impl View for FlightView {
         ("publishing", TEXT),
         ("publication_due", NUMBER),
         ("memory_due", NUMBER),
+        ("ranking_due", NUMBER),
     ];
     const INDEXES: &'static [&'static str] = &[
         "deleted, created",
@@ -164,6 +165,7 @@ impl View for FlightView {
         "id WHERE escalation_due = 1",
         "id WHERE publication_due = 1",
         "id WHERE memory_due = 1",
+        "id WHERE ranking_due = 1",
     ];
 
     fn cells(row: &Row<Self>) -> Vec<Cell> {
@@ -182,6 +184,7 @@ impl View for FlightView {
             row.flight().publishing.as_ref().filter(|_| !deleted).map_or("", ForgeId::as_str).into(),
             (!row.unpublished().is_empty()).into(),
             row.unremembered().is_some().into(),
+            row.board().ranking_has_work().into(),
         ]
     }
 }
@@ -222,6 +225,11 @@ pub async fn supervised(connection: &mut AnyConnection) -> Result<Vec<FlightId>,
 /// The Flights that are stuck, and have not been escalated for it.
 pub async fn stuck(connection: &mut AnyConnection) -> Result<Vec<FlightId>, ViewError> {
     Statement::new("SELECT id FROM view_flights WHERE escalation_due = 1").ids(connection).await
+}
+
+/// The Flights whose results are to be ranked, or whose judge is to be dismissed.
+pub async fn to_rank(connection: &mut AnyConnection) -> Result<Vec<FlightId>, ViewError> {
+    Statement::new("SELECT id FROM view_flights WHERE ranking_due = 1").ids(connection).await
 }
 
 /// The Flights that have a result to publish.

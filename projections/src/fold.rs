@@ -11,7 +11,7 @@ use flightdeck_domain::sync::SourceSync;
 use flightdeck_domain::workspace::{Terminal, Workspace};
 use flightdeck_domain::worktree::{Owner, Worktree};
 use flightdeck_domain::{
-    AttemptId, Event, agent, attempt, flight, forge, host, memory, mirror, project, pull, team, token, webhook,
+    AttemptId, Event, agent, attempt, flight, forge, host, memory, mirror, project, pull, team, token, trial, webhook,
 };
 
 use crate::attempt::{AttemptRows, AttemptView};
@@ -98,6 +98,7 @@ async fn fold_event(scope: &mut Scope<'_>, projection: Projection, recorded: &Re
         (Projection::Work, Event::Terminal(event)) => stream::<Terminal>(scope, envelope, event).await,
         (Projection::Work, Event::SourceSync(event)) => stream::<SourceSync>(scope, envelope, event).await,
         (Projection::Work, Event::Reminder(event)) => stream::<team::Reminder>(scope, envelope, event).await,
+        (Projection::Work, Event::Trial(event)) => stream::<trial::Trial>(scope, envelope, event).await,
         (Projection::Search, _) => crate::search::fold(scope, recorded).await,
         (Projection::Lookups, _) => {
             lookup::fold(scope, recorded);

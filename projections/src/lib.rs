@@ -26,6 +26,7 @@ mod table;
 pub mod team;
 pub mod timeline;
 pub mod transcript;
+pub mod trial;
 mod view;
 mod views;
 pub mod workspace;

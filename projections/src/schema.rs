@@ -51,7 +51,7 @@ impl Projection {
     /// The projection then rebuilds itself at the next start.
     fn version(self) -> i64 {
         match self {
-            Self::Work => 11,
+            Self::Work => 12,
             Self::Catalogue => 7,
             Self::Lookups => 5,
             Self::Search => 2,
@@ -83,6 +83,7 @@ impl Projection {
                     shape::<workspace::Workspace>(),
                     shape::<workspace::Terminal>(),
                     shape::<sync::SourceSync>(),
+                    shape::<flightdeck_domain::trial::Trial>(),
                 ]
             }
             Self::Catalogue => {

@@ -25,6 +25,7 @@ impl View for Worktree {
         ("project", TEXT),
         ("review_has_work", NUMBER),
         ("stage_has_work", NUMBER),
+        ("examination_has_work", NUMBER),
         ("first_stage_port", NUMBER),
         ("last_stage_port", NUMBER),
     ];
@@ -43,6 +44,7 @@ impl View for Worktree {
             row.plan.project.as_str().into(),
             row.evidence.review_has_work().into(),
             row.evidence.stage_has_work().into(),
+            (row.is_base_check_due() || row.is_examination_due()).into(),
             Cell::Number(first_on_stage),
             Cell::Number(last_on_stage),
         ]
@@ -80,6 +82,12 @@ pub async fn with_stage_work(connection: &mut AnyConnection) -> Result<Vec<Workt
     select.then("AND stage_has_work = 1 ORDER BY created", []).ids(connection).await
 }
 
+/// The worktrees whose base is to be checked, or whose result is to be compared with that.
+pub async fn to_examine(connection: &mut AnyConnection) -> Result<Vec<WorktreeId>, ViewError> {
+    let select = sited(Statement::new("SELECT id FROM view_worktrees"));
+    select.then("AND examination_has_work = 1 ORDER BY created", []).ids(connection).await
+}
+
 /// The worktrees whose reviewers are to be started, heard or dismissed.
 pub async fn under_review(connection: &mut AnyConnection) -> Result<Vec<WorktreeId>, ViewError> {
     let select = Statement::new("SELECT id FROM view_worktrees WHERE review_has_work = 1");
@@ -98,7 +106,7 @@ pub async fn landing(connection: &mut AnyConnection) -> Result<Vec<Shared<Worktr
 /// The hosts on which a folder is to be made, saved, checked or removed.
 pub async fn busy_hosts(connection: &mut AnyConnection) -> Result<Vec<HostId>, ViewError> {
     sited(Statement::new("SELECT DISTINCT host FROM view_worktrees"))
-        .then("AND (folder_has_work = 1 OR stage_has_work = 1)", [])
+        .then("AND (folder_has_work = 1 OR stage_has_work = 1 OR examination_has_work = 1)", [])
         .ids(connection)
         .await
 }

@@ -23,7 +23,7 @@ async fn an_item_keeps_its_id_and_its_acknowledgement_and_a_new_occurrence_has_n
     let mut deck = Deck::new().on(&database).started().await;
     let attempt = deck.reviewed("cat >> heard").await;
     let [item] = &listed(&deck, false).await[..] else { panic!("not one item") };
-    assert_eq!((&item["kind"], &item["summary"]), (&json!("REVIEW"), &json!("1 file changed")));
+    assert_eq!((&item["kind"], &item["summary"]), (&json!("REVIEW"), &json!("1 file changed; it is unchecked")));
     assert!(item["nextStep"].as_str().unwrap().contains(&format!("diff {}", item["subject"].as_str().unwrap())));
 
     deck.api().mutate("acknowledgeAttention", json!({ "id": item["id"] }), "position").await;

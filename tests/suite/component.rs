@@ -48,6 +48,11 @@ pub fn git_extensions() -> Option<PathBuf> {
     find("FLIGHTDECK_TEST_GIT_EXTENSIONS", "git-lfs and git-crypt").map(PathBuf::from)
 }
 
+/// The folder that holds `python3`, `pytest`, `go` and `cargo-nextest`.
+pub fn runners() -> Option<PathBuf> {
+    find("FLIGHTDECK_TEST_RUNNERS", "pytest, Go and nextest").map(PathBuf::from)
+}
+
 pub fn chromium() -> Option<PathBuf> {
     find("FLIGHTDECK_TEST_CHROMIUM", "Chromium").map(PathBuf::from)
 }

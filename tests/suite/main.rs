@@ -30,6 +30,7 @@ mod mcp;
 mod memory;
 mod profiles;
 mod proof;
+mod ranking;
 mod reference;
 mod runner;
 mod schema;

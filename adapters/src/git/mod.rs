@@ -22,6 +22,7 @@ mod layout;
 mod lfs;
 mod links;
 mod merge;
+mod mixing;
 mod nested;
 mod objects;
 mod patch;

@@ -30,6 +30,7 @@ impl Repo {
     pub async fn untouched(&self, commit: &CommitId) -> Result<Snapshot, GitError> {
         let tree = self.git().words("rev-parse --verify").arg(format!("{commit}^{{tree}}")).text().await?.into();
         Ok(Snapshot {
+            changes_rules: false,
             commit: commit.clone(),
             tree,
             head: commit.clone(),

@@ -124,7 +124,8 @@ impl Repo {
         let mut parents = vec![&*head];
         parents.extend(others.filter(|commit| *commit != head).collect::<BTreeSet<_>>());
         let commit = CommitId::from(self.git().record(tree.as_str(), &parents, &manifest.message()).await?);
-        Ok(Snapshot { commit, tree, head: head.into(), base, changes: Default::default(), unresolved: Vec::new() })
+        let (changes, unresolved, changes_rules) = Default::default();
+        Ok(Snapshot { commit, tree, head: head.into(), base, changes, unresolved, changes_rules })
     }
 
     /// The result's tree: `files` without the copied files. Those that it held go into the manifest.

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use flightdeck_domain::{CommitId, Snapshot, TreeId};
 
-use super::command::{Git, fields_and_path, joined, path, records};
+use super::command::{Git, fields_and_path, joined, path, records, under};
 use super::error::shown;
 use super::inheritance::Heir;
 use super::layout::Checkout;
@@ -71,6 +71,29 @@ impl Repo {
 
     fn on_own_index(&self) -> Git<'_> {
         self.git().index(&state_of(&self.root).join("index")).config("core.ignoreStat=false")
+    }
+
+    /// Lays `files` over the stage, as if its tree had them. Their content enters no repository but the stage's own.
+    pub(crate) async fn lay_over(&self, stage: &Path, files: &[(String, Vec<u8>)]) -> Result<(), GitError> {
+        let (repo, _) = self.open(stage).await?;
+        let git = repo.on_own_index();
+        for (name, content) in files {
+            let object = git.clone().words("hash-object -w --no-filters --stdin").stdin(content.clone()).text().await?;
+            let mode = if content.starts_with(b"#!") { "100755" } else { "100644" };
+            git.clone().words("update-index --add --replace --cacheinfo").args([mode, &object, name]).run().await?;
+        }
+        // git writes through no link that the result may have put in the way.
+        git.words("checkout-index --force -u -z --stdin").records(files.iter().map(|(name, _)| name)).run().await
+    }
+
+    /// The files on the stage that `patterns` match, and that its tree does not hold.
+    pub(crate) async fn written_on(&self, stage: &Path, patterns: &[String]) -> Result<Vec<PathBuf>, GitError> {
+        if patterns.is_empty() {
+            return Ok(Vec::new());
+        }
+        let (repo, _) = self.open(stage).await?;
+        let globs = patterns.iter().flat_map(|glob| [format!(":(glob){glob}"), format!(":(glob){glob}/**")]);
+        Ok(under(stage, repo.on_own_index().words("ls-files -z --others --").args(globs).listed().await?))
     }
 
     /// The files of its tree that the stage no longer holds as they were. With `is_to_restore`, they are put back.

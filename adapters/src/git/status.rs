@@ -43,6 +43,11 @@ impl Git<'_> {
 }
 
 impl Repo {
+    /// `folder` is in one of the user's checkouts.
+    pub async fn tracks_any_in(&self, folder: &Path) -> Result<bool, GitError> {
+        Ok(!self.git_within(folder).words("ls-files -z").bytes().await?.is_empty())
+    }
+
     /// Stores nothing.
     pub async fn survey(&self, request: &SnapshotRequest) -> Result<Survey, GitError> {
         let (repo, worktree) = self.open(&request.path).await?;

@@ -39,13 +39,27 @@ pub struct Ran {
     pub state: RunState,
     /// Stdout and stderr in the order in which they were written, with no colour and no secret.
     pub output: String,
+    /// Whether its middle has been left out.
+    pub is_cut: bool,
     pub milliseconds: u64,
 }
 
 impl Command<'_> {
     pub async fn run(&self, runs: &dyn Runs, run: &RunId, place: &Place) -> Result<Ran, HostError> {
+        self.run_under(Vec::new(), runs, run, place).await
+    }
+
+    /// `wrapper` is a script with its first arguments. It is given the command's own shell as the rest.
+    pub(crate) async fn run_under(
+        &self,
+        wrapper: Vec<String>,
+        runs: &dyn Runs,
+        run: &RunId,
+        place: &Place,
+    ) -> Result<Ran, HostError> {
         let text = self.text.inline();
-        let mut args = vec!["-c".to_owned()];
+        let shell = (!wrapper.is_empty()).then(|| "/bin/sh".to_owned());
+        let mut args = Vec::from_iter(wrapper.into_iter().chain(shell).chain(["-c".to_owned()]));
         match text.contains('\n') && !self.goes_on {
             true => args.extend([LINE_BY_LINE, "sh"].into_iter().chain(text.lines()).map(str::to_owned)),
             false => args.push(format!("exec 2>&1; {text}")),
@@ -67,6 +81,7 @@ impl Command<'_> {
         let output = without_colour(&output_of(runs, run, &status).await?);
         Ok(Ran {
             output: Secrets::of(&place.environment, |_| false).hide_in(&output),
+            is_cut: status.stdout_bytes > KEPT_START + KEPT_END,
             state: status.state,
             milliseconds,
         })

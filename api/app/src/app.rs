@@ -50,6 +50,7 @@ pub struct Parts {
     /// Setup and checks have caps of their own, apart from the one on turns.
     pub(crate) setup_slots: Semaphore,
     pub(crate) check_slots: Semaphore,
+    pub(crate) trial_turns: crate::examination::TrialTurns,
     pub(crate) forecasts: crate::compare::Forecasts,
     pub(crate) lines: crate::forge::Lines,
     pub(crate) rounds: crate::forge::Rounds,
@@ -99,6 +100,7 @@ impl App {
             live: Live::default(),
             setup_slots: Semaphore::new(settings.limits.max_running_setups.clamp(1, Semaphore::MAX_PERMITS)),
             check_slots: Semaphore::new(settings.limits.max_running_checks.clamp(1, Semaphore::MAX_PERMITS)),
+            trial_turns: Default::default(),
             forecasts: Default::default(),
             lines: Default::default(),
             rounds: Default::default(),
@@ -134,6 +136,9 @@ impl App {
         all.spawn(self, Pump);
         all.spawn(self, Folders);
         all.spawn(self, Checks);
+        all.spawn(self, crate::examination::Examinations);
+        all.spawn(self, crate::examination::DroppedTrials);
+        all.spawn(self, crate::compare::Rankings);
         all.spawn(self, Presence);
         all.spawn(self, Landings);
         all.spawn(self, crate::cost::RateLimits);

@@ -14,6 +14,7 @@ pub mod clock;
 pub mod compare;
 pub mod conversation;
 mod cost;
+mod examination;
 pub mod flight;
 pub mod forge;
 pub mod garbage;

@@ -3,10 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Attempt, AttemptStatus, Progress};
-use crate::check::CheckState;
 use crate::conversation::{Conversation, Outcome, Turn};
-use crate::review::GateState;
-use crate::worktree::{Landing, Worktree};
+use crate::worktree::{Landing, Mark, ProofKind, ProofState, Worktree};
 use crate::{AttemptId, Code, CommitId, FailureCategory, ShortId, Usage};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -28,10 +26,9 @@ pub struct Tally {
     pub usage: Usage,
     /// Whether its result changes nothing.
     pub is_empty: bool,
-    /// Whether its result holds conflict markers.
-    pub is_unresolved: bool,
-    pub checks: CheckState,
-    pub gate: GateState,
+    pub evidence: Vec<Mark>,
+    /// Whether that has changed since it was last ranked.
+    pub is_unranked: bool,
     pub delivery: Delivery,
 }
 
@@ -73,9 +70,8 @@ impl Tally {
             open_prompts: conversation.prompts.len(),
             usage: conversation.usage(),
             is_empty: worktree.result().is_some_and(|result| result.changes.files == 0),
-            is_unresolved: !worktree.unresolved().is_empty(),
-            checks: worktree.check_state(),
-            gate: worktree.gate_state(),
+            evidence: worktree.marks(),
+            is_unranked: worktree.is_unranked(),
             delivery: (&worktree.landing).into(),
         }
     }
@@ -88,6 +84,19 @@ impl Tally {
     /// Whether it failed, or was rejected or cancelled, and nothing more will come of it by itself.
     pub fn is_given_up(&self) -> bool {
         matches!(self.status, AttemptStatus::Failed | AttemptStatus::Cancelled) && !self.is_busy()
+    }
+
+    pub fn has_result(&self) -> bool {
+        matches!(self.status, AttemptStatus::Reviewing | AttemptStatus::Completed)
+    }
+
+    /// The first item of its evidence that keeps it from being accepted.
+    pub fn obstacle(&self) -> Option<Mark> {
+        self.evidence.iter().copied().find(|mark| mark.remedy.is_some())
+    }
+
+    pub fn state_of(&self, kind: ProofKind) -> Option<ProofState> {
+        self.evidence.iter().find(|mark| mark.kind == kind).map(|mark| mark.state)
     }
 
     pub fn has_landed(&self) -> bool {
@@ -110,9 +119,8 @@ impl Tally {
             open_prompts: 0,
             usage: Usage::default(),
             is_empty: false,
-            is_unresolved: false,
-            checks: CheckState::Pending,
-            gate: GateState::Pending,
+            evidence: Vec::new(),
+            is_unranked: false,
             delivery: Delivery::None,
         }
     }

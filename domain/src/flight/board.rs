@@ -1,5 +1,7 @@
 //! A Flight together with its attempts and its integration branch, and what follows from them.
 
+use std::collections::BTreeSet;
+
 use super::{Flight, FlightStatus, StatusSources, Stuck};
 use crate::attempt::{AttemptStatus, Delivery, Tally};
 use crate::issue::LinkedIssue;
@@ -146,7 +148,33 @@ impl<'a> Board<'a> {
     /// Whether nothing more will happen until someone acts.
     pub fn is_settled(&self) -> bool {
         let is_landing = *self.delivery == Delivery::Pending;
-        self.attempts.iter().all(|attempt| attempt.settled) && !is_landing && !self.policy_has_work()
+        let has_work = is_landing || self.policy_has_work() || self.ranking_has_work();
+        self.attempts.iter().all(|attempt| attempt.settled) && !has_work
+    }
+
+    /// The attempts that are at the same work. In a Flight with no tasks, that is all of them.
+    pub fn race(&self, task: Option<&'a str>) -> impl Iterator<Item = &'a Tally> + use<'a> {
+        self.attempts.iter().filter(move |attempt| attempt.task.as_deref() == task)
+    }
+
+    /// The tasks of the races in which there is still a choice, and evidence that their ranking has not taken in.
+    pub fn races_to_rank(&self) -> BTreeSet<Option<&'a str>> {
+        let unranked = self.attempts.iter().filter(|it| it.has_result() && it.is_unranked && !self.flight.deleted);
+        let mut tasks = BTreeSet::from_iter(unranked.map(|attempt| attempt.task.as_deref()));
+        tasks.retain(|task| {
+            let results = || self.race(*task).filter(|attempt| attempt.has_result());
+            results().nth(1).is_some() && results().any(|attempt| attempt.status == AttemptStatus::Reviewing)
+        });
+        tasks
+    }
+
+    pub fn ranking_has_work(&self) -> bool {
+        (self.flight.judging.is_some() && !self.flight.deleted) || !self.races_to_rank().is_empty()
+    }
+
+    /// Whether a ranking is on its way that waits for no agent.
+    pub fn is_being_ranked(&self) -> bool {
+        self.races_to_rank().into_iter().any(|task| self.race(task).all(|attempt| !attempt.status.is_live()))
     }
 
     /// The number that [`Stuck::turns`] would have, if no attempt is left that could succeed. A Flight whose attempts

@@ -4,7 +4,6 @@ use super::FlightEvent::{self, *};
 use super::{Flight, Priority, Standards, Stuck};
 use crate::attempt::Tally;
 use crate::plan::{Plan, Task, TaskChange, Tracking};
-use crate::review::Gate;
 use crate::supervision::SupervisionCommand;
 use crate::{Code, ConversationId, Explain, ForgeId, Problem, ShortId, Text, WorktreeId, check};
 
@@ -15,11 +14,14 @@ pub enum FlightCommand {
         objective: Option<Text>,
     },
     Prioritise(Priority),
-    /// Adds the checks, and replaces the gate if one is given.
-    Raise {
-        checks: Vec<Text>,
-        gate: Option<Gate>,
+    /// Adds the checks, and replaces whatever else is given.
+    Raise(Standards),
+    ReplaceCheck {
+        old: Text,
+        new: Text,
     },
+    StartJudge(crate::compare::Judging),
+    DismissJudge,
     StartPlanning(ConversationId),
     RequestPlanRepair {
         turn: u32,
@@ -112,11 +114,22 @@ impl Flight {
                 if_new(title.is_some() || objective.is_some(), Edited { title, objective })
             }
             Prioritise(priority) => if_new(priority != self.charter.priority, Prioritised { priority }),
-            Raise { checks, gate } => {
-                let checks = check::joined(&self.standards.checks, &checks).map_err(FlightError::Refused)?;
-                let standards = Standards { checks, gate: gate.or(self.standards.gate.clone()) };
+            Raise(more) => {
+                let before = self.standards.clone();
+                let standards = Standards {
+                    checks: check::joined(&before.checks, &more.checks).map_err(FlightError::Refused)?,
+                    gate: more.gate.or(before.gate),
+                    hidden: more.hidden.or(before.hidden),
+                    judge: more.judge.or(before.judge),
+                };
                 if_new(standards != self.standards, StandardsSet(standards))
             }
+            ReplaceCheck { old, new } => {
+                let checks = check::replaced(&self.standards.checks, &old, &new);
+                if_new(checks != self.standards.checks, StandardsSet(Standards { checks, ..self.standards.clone() }))
+            }
+            StartJudge(judging) => Ok(vec![JudgeStarted(judging)]),
+            DismissJudge => if_new(self.judging.is_some(), JudgeDismissed {}),
             StartPlanning(conversation) => Ok(vec![PlanningStarted { conversation }]),
             RequestPlanRepair { turn } => Ok(vec![PlanRepairRequested { turn }]),
             ApplyPlan { plan, attempts } => self.apply_plan(plan, &attempts),

@@ -31,6 +31,10 @@ pub enum FlightEvent {
     Prioritised { priority: Priority },
     /// The attempts that are launched from now on get these checks and this Reviewer Gate.
     StandardsSet(Standards),
+    /// Runs did not tell its best results apart, so its judge was started in a conversation of its own.
+    JudgeStarted(crate::compare::Judging),
+    /// The judge's conversation was ended.
+    JudgeDismissed {},
     /// A read-only conversation is working out its plan.
     PlanningStarted { conversation: ConversationId },
     /// The planner's block could not be read, and this turn asks for it again.

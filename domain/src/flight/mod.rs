@@ -11,6 +11,8 @@ pub use self::board::{Board, IntegrationState};
 pub use self::decide::{FlightCommand, FlightError};
 pub use self::event::{FlightEvent, Stuck};
 pub use self::status::{FlightGroup, FlightStatus, StatusSources};
+use crate::compare::Judging;
+use crate::examination::HiddenTests;
 use crate::plan::Plan;
 use crate::review::Gate;
 use crate::supervision::Supervision;
@@ -65,6 +67,11 @@ pub struct Standards {
     /// Besides those in the repository's `flightdeck.toml`.
     pub checks: Vec<Text>,
     pub gate: Option<Gate>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hidden: Option<HiddenTests>,
+    /// The agent that decides between results when runs do not, in the form that a launch takes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub judge: Option<Text>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -80,6 +87,7 @@ pub struct Flight {
     pub deleted: bool,
     pub standards: Standards,
     pub planner: Option<Planner>,
+    pub judging: Option<Judging>,
     pub plan: Option<Plan>,
     /// Set in a cooperative Flight.
     pub integration: Option<WorktreeId>,
@@ -146,6 +154,7 @@ impl Entity for Flight {
             deleted: false,
             standards,
             planner: None,
+            judging: None,
             plan: None,
             integration: None,
             supervision,
@@ -173,6 +182,8 @@ impl Entity for Flight {
             }
             Prioritised { priority } => self.charter.priority = priority,
             StandardsSet(standards) => self.standards = standards,
+            JudgeStarted(judging) => self.judging = Some(judging),
+            JudgeDismissed {} => self.judging = None,
             PlanningStarted { conversation } => self.planner = Some(Planner { conversation, repair_turn: None }),
             PlanRepairRequested { turn } => self.planner.iter_mut().for_each(|it| it.repair_turn = Some(turn)),
             PlanApplied(plan) => self.plan = Some(plan),

@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::gist;
 use crate::attempt::{AttemptStatus, Delivery, Tally};
-use crate::check::{CheckResult, CheckState};
+use crate::check::CheckResult;
 use crate::flight::{Board, FlightStatus};
-use crate::review::{Finding, GateState, Severity};
+use crate::review::{Finding, Severity};
 use crate::{Code, FailureCategory, Text};
 
 /// In characters. A line of a brief holds no more.
@@ -63,13 +63,9 @@ pub(super) fn failed_at_the_work(attempt: &Tally) -> bool {
 }
 
 fn setbacks(attempt: &Tally) -> u32 {
-    let setbacks = [
-        attempt.checks == CheckState::Failed,
-        attempt.gate == GateState::ChangesRequested,
-        attempt.delivery == Delivery::Failed(Code::ChecksFailed),
-        failed_at_the_work(attempt),
-    ];
-    setbacks.into_iter().map(u32::from).sum()
+    let failures = attempt.evidence.iter().map(|mark| mark.remedy == Some(crate::worktree::Remedy::Fix));
+    let others = [attempt.delivery == Delivery::Failed(Code::ChecksFailed), failed_at_the_work(attempt)];
+    failures.chain(others).map(u32::from).sum()
 }
 
 impl Board<'_> {
@@ -152,6 +148,7 @@ mod tests {
     fn a_lesson_quotes_the_telling_line_once_and_no_credential() {
         let check = CheckResult {
             is_setup: false,
+            tests: None,
             command: "make test".into(),
             outcome: CheckOutcome::Failed,
             exit_code: Some(2),

@@ -6,7 +6,7 @@ use super::{CiState, Head};
 use crate::check::{CheckResult, CheckRun};
 use crate::forge::marker::{inert, signature};
 use crate::review::GateState;
-use crate::worktree::Worktree;
+use crate::worktree::{Proof, ProofKind, ProofState, Worktree};
 use crate::{MicroUsd, headline};
 
 /// Opens the name of each of our statuses.
@@ -81,7 +81,18 @@ impl Evidence<'_> {
         lines
     }
 
-    /// One for each check, and one for the Reviewer Gate. What has not run on this tree is pending.
+    fn is_current(&self) -> bool {
+        self.proof.result().is_some_and(|result| result.tree == self.head.tree)
+    }
+
+    /// Checks and the review are told of in more detail.
+    fn other_proofs(&self) -> Vec<Proof> {
+        let mut proofs = self.proof.proofs();
+        proofs.retain(|proof| self.is_current() && !matches!(proof.mark.kind, ProofKind::Checks | ProofKind::Review));
+        proofs
+    }
+
+    /// One for each check, and one for each other kind of evidence. What has not run on this tree is pending.
     pub fn statuses(&self) -> Vec<Status> {
         let status = |context: String, state, description: String| Status {
             context: format!("{CONTEXT}{context}"),
@@ -109,7 +120,15 @@ impl Evidence<'_> {
         });
         let worst = gates.max_by_key(|(state, _)| *state);
         let gate = worst.map(|(state, gate)| status("review".into(), state, format!("The review {}", gate.describe())));
-        checks.chain(gate).collect()
+        let others = self.other_proofs().into_iter().map(|Proof { mark, summary }| {
+            let state = match mark.state {
+                ProofState::Passed | ProofState::Flaky => CiState::Passed,
+                ProofState::Missing | ProofState::Running => CiState::Pending,
+                _ => CiState::Failed,
+            };
+            status(mark.kind.to_string(), state, summary)
+        });
+        checks.chain(others).chain(gate).collect()
     }
 
     fn section(&self) -> String {
@@ -132,6 +151,8 @@ impl Evidence<'_> {
                 )
             })),
         }
+        let standing = self.proof.standing().filter(|_| self.is_current());
+        lines.extend(standing.map(|line| format!("- In short: {}", inert(&line, 1000))));
         lines.extend(self.parts.iter().flat_map(|part| self.review_lines(*part)));
         lines.extend(self.fixes.iter().map(|number| format!("\nFixes #{number}")));
         lines.join("\n")

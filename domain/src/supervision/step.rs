@@ -4,9 +4,8 @@ use chrono::{DateTime, TimeDelta, Utc};
 
 use super::{Action, ActionKind, HardStop, Policy, Runtime, StopCause, Supervision};
 use crate::attempt::{AttemptStatus, Delivery, Tally};
-use crate::check::CheckState;
 use crate::flight::Board;
-use crate::review::GateState;
+use crate::worktree::{Mark, ProofKind, ProofState, Remedy};
 use crate::{Code, FailureCategory, MicroUsd, Text};
 
 const LONGEST_BACKOFF_SECONDS: i64 = 60;
@@ -149,7 +148,7 @@ impl Board<'_> {
         survey.has_reached_goal = match graph {
             Some(plan) => plan.is_done(self.attempts),
             None => self.attempts.iter().any(|attempt| match attempt.status {
-                AttemptStatus::Reviewing => attempt.checks.clears() && attempt.gate.clears() && !attempt.is_empty,
+                AttemptStatus::Reviewing => attempt.obstacle().is_none() && !attempt.is_empty,
                 status => status == AttemptStatus::Completed,
             }),
         };
@@ -178,31 +177,26 @@ impl Board<'_> {
         let is_task = attempt.task.is_some();
         let when = |is_on, kind, why| if is_on { Need::Action(kind, why) } else { Need::Nothing };
         let (recovers, remedies) = (policy.auto_recovery, policy.auto_review_remediation);
-        match (attempt.status, attempt.checks, attempt.gate) {
-            (Reviewing, ..) if attempt.is_unresolved => when(recovers, ResolveConflict, "has left conflict markers"),
-            (Reviewing, checks, _) if checks.clears() && attempt.is_empty && !is_task => {
-                Need::Person("changed nothing")
+        let obstacle = attempt.obstacle();
+        let review = attempt.state_of(ProofKind::Review);
+        let is_run_clear = obstacle.is_none_or(|mark| mark.kind == ProofKind::Review);
+        match (attempt.status, obstacle) {
+            (Reviewing, Some(Mark { remedy: Some(Remedy::ResolveConflicts), .. })) => {
+                when(recovers, ResolveConflict, "has left conflict markers")
             }
-            (Reviewing, checks, GateState::Off) if checks.clears() && is_task && policy.auto_run_task_graph => {
+            (Reviewing, _) if is_run_clear && attempt.is_empty && !is_task => Need::Person("changed nothing"),
+            (Reviewing, None) if review.is_none() && is_task && policy.auto_run_task_graph => {
                 Need::Person("has no reviewer")
             }
-            (Reviewing, checks, GateState::Passed) if checks.clears() => {
+            (Reviewing, None) if review == Some(ProofState::Passed) => {
                 Need::Action(AcceptReviewPass, "passed its review")
             }
             // A race that has a winner is not worth more money.
             _ if !is_task && self.attempts.iter().any(|other| other.status == Completed) => Need::Nothing,
-            (Reviewing, CheckState::Failed, _) => when(remedies, ReviewRemediation, "failed its checks"),
-            (Reviewing, CheckState::Pending | CheckState::Stale, _) => {
-                Need::Action(RunChecks, "has no checks on its present tree")
-            }
-            (Reviewing, _, GateState::ChangesRequested) => when(remedies, ReviewRemediation, "was asked for changes"),
-            (Reviewing, _, GateState::Error | GateState::Pending | GateState::Stale) => {
-                Need::Action(RetryReview, "has no verdict on its present tree")
-            }
-            (Reviewing, _, GateState::Overridden) if is_task => {
+            (Reviewing, Some(mark)) => need_for(mark, remedies),
+            (Reviewing, None) if is_task && review == Some(ProofState::Overridden) => {
                 Need::Person("has its review overridden, and waits to be accepted")
             }
-            (Reviewing, _, GateState::Blocked) => Need::Person("has a review that is blocked for want of evidence"),
             (Interrupted, ..) if self.supervision().halted.contains(&attempt.id) => {
                 Need::Action(Continue, "was halted by a stop")
             }
@@ -225,6 +219,29 @@ impl Board<'_> {
             },
             _ => Need::Nothing,
         }
+    }
+}
+
+/// `remedies` is whether the policy may hand findings back to the agent.
+fn need_for(obstacle: Mark, remedies: bool) -> Need {
+    match (obstacle.remedy, obstacle.state, obstacle.kind) {
+        (_, ProofState::NeedsPerson, ProofKind::Review) => {
+            Need::Person("has a review that is blocked for want of evidence")
+        }
+        (_, ProofState::NeedsPerson, _) => {
+            Need::Person("changes what a result is held to, which a person must confirm")
+        }
+        (Some(Remedy::Fix), _, kind) if remedies => {
+            let why = match kind {
+                ProofKind::Checks => "failed its checks",
+                ProofKind::Review => "was asked for changes",
+                _ => "has evidence against it",
+            };
+            Need::Action(ActionKind::ReviewRemediation, why)
+        }
+        (Some(Remedy::Check), ..) => Need::Action(ActionKind::RunChecks, "has no checks on its present tree"),
+        (Some(Remedy::Review), ..) => Need::Action(ActionKind::RetryReview, "has no verdict on its present tree"),
+        _ => Need::Nothing,
     }
 }
 

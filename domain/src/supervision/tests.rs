@@ -7,9 +7,9 @@ use proptest::test_runner::{Config, RngSeed, TestRunner};
 
 use super::*;
 use crate::attempt::{AttemptStatus, Delivery, Tally};
-use crate::check::CheckState;
 use crate::flight::{Board, Charter, Flight, FlightCommand, Priority};
-use crate::review::{Gate, GateState};
+use crate::review::Gate;
+use crate::worktree::{Mark, ProofKind, ProofState, Remedy};
 use crate::{Entity, FailureCategory, Usage};
 
 #[derive(Clone, Debug)]
@@ -116,7 +116,11 @@ impl World {
             }
             Happening::EditsByHand(which) => {
                 if let Some(attempt) = self.attempts.get_mut(which) {
-                    (attempt.checks, attempt.gate) = (CheckState::Stale, GateState::Stale);
+                    attempt.evidence = evidence([
+                        (ProofState::Missing, Some(Remedy::Check)),
+                        PASSED,
+                        (ProofState::Missing, Some(Remedy::Review)),
+                    ]);
                 }
             }
             Happening::Pause => self.command(SupervisionCommand::Pause { at, by_restart: true }),
@@ -184,10 +188,7 @@ impl World {
                 *count += 1;
                 assert!(*count <= most, "{counter} of {line}");
                 assert!(!matches!(old.failure, Some(FailureCategory::Auth | FailureCategory::Billing)));
-                assert!(
-                    action.kind != AcceptReviewPass
-                        || (old.checks, old.gate) == (CheckState::Passed, GateState::Passed)
-                );
+                assert!(action.kind != AcceptReviewPass || old.evidence == evidence([PASSED; 3]));
                 let status =
                     if action.kind == AcceptReviewPass { AttemptStatus::Completed } else { AttemptStatus::Running };
                 match old.failure {
@@ -201,8 +202,17 @@ impl World {
     }
 }
 
+const PASSED: (ProofState, Option<Remedy>) = (ProofState::Passed, None);
+
+/// Of the checks, the tests and the review.
+fn evidence(findings: [(ProofState, Option<Remedy>); 3]) -> Vec<Mark> {
+    let kinds = [ProofKind::Checks, ProofKind::Tests, ProofKind::Review];
+    kinds.into_iter().zip(findings).map(|(kind, (state, remedy))| Mark { kind, state, remedy }).collect()
+}
+
 fn settle(attempt: &mut Tally, how: u8) {
-    use {AttemptStatus::*, CheckState as C, GateState as G};
+    use AttemptStatus::*;
+    let failed = (ProofState::Failed, Some(Remedy::Fix));
     attempt.settled = true;
     match (attempt.status, how) {
         (Completed, _) if attempt.task.is_none() => {}
@@ -211,10 +221,16 @@ fn settle(attempt: &mut Tally, how: u8) {
         (_, 0) => (attempt.status, attempt.failure) = (Failed, Some(FailureCategory::Auth)),
         (_, 1..=3) => (attempt.status, attempt.failure) = (Failed, Some(FailureCategory::Timeout)),
         (_, 4) => attempt.status = Interrupted,
-        (_, 5..=6) => (attempt.status, attempt.checks, attempt.gate) = (Reviewing, C::Failed, G::Passed),
-        (_, 7..=8) => (attempt.status, attempt.checks, attempt.gate) = (Reviewing, C::Passed, G::ChangesRequested),
-        (_, 9..=10) => (attempt.status, attempt.checks, attempt.gate) = (Reviewing, C::Passed, G::Error),
-        _ => (attempt.status, attempt.checks, attempt.gate) = (Reviewing, C::Passed, G::Passed),
+        _ => {
+            attempt.status = Reviewing;
+            attempt.evidence = evidence(match how {
+                5 => [failed, PASSED, PASSED],
+                6 => [PASSED, failed, PASSED],
+                7..=8 => [PASSED, PASSED, failed],
+                9..=10 => [PASSED, PASSED, (ProofState::Error, Some(Remedy::Review))],
+                _ => [PASSED; 3],
+            });
+        }
     }
 }
 

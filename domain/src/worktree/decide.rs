@@ -2,8 +2,8 @@
 
 use super::WorktreeEvent::{self, *};
 use super::{
-    EvidenceCommand, Landing, LandingRequest, Override, Owner, Phase, PortRange, Recipe, ReworkCommand, Squash,
-    Worktree,
+    EvidenceCommand, ExaminationCommand, Landing, LandingRequest, Override, Owner, Phase, PortRange, Recipe,
+    ReworkCommand, Squash, Worktree,
 };
 use crate::check::{CheckRun, CheckState};
 use crate::{Code, CommitId, ConversationId, Explain, Problem, Snapshot, Text, TreeId};
@@ -34,6 +34,7 @@ pub enum WorktreeCommand {
     },
     RecordLoss,
     Evidence(EvidenceCommand),
+    Examination(ExaminationCommand),
     Rework(ReworkCommand),
     RecordDutyFailure(Problem),
     AddChecks(Vec<Text>),
@@ -160,6 +161,7 @@ impl Worktree {
             RecordRestore { commit, path } => Ok(vec![Restored { commit, path }]),
             RecordLoss => self.record_loss(),
             Evidence(command) => self.gather(command),
+            Examination(command) => self.examine(command),
             Rework(command) => self.rework(command),
             AddChecks(mut checks) => {
                 checks.retain(|check| !self.plan.recipe.checks.contains(check));
@@ -251,7 +253,10 @@ impl Worktree {
         }
         let r#override = match (self.require_proof(), override_reason) {
             (Ok(()), _) => None,
-            (Err(_), Some(reason)) => Some(Override { reason, checks: self.check_state(), gate: self.gate_state() }),
+            (Err(_), Some(reason)) => {
+                let set_aside = self.marks().into_iter().filter(|mark| mark.remedy.is_some()).collect();
+                Some(Override { reason, checks: self.check_state(), gate: self.gate_state(), set_aside })
+            }
             (Err(unproven), None) => return Err(unproven),
         };
         Ok(vec![Accepted { tree, r#override }])

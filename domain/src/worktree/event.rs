@@ -3,8 +3,10 @@
 use serde::{Deserialize, Serialize};
 use strum::{EnumDiscriminants, EnumIter, EnumMessage, IntoStaticStr};
 
-use super::{PortRange, Recipe};
+use super::{BaseCheck, Mark, PortRange, Recipe};
 use crate::check::{CheckResult, CheckRun, CheckState, Staging};
+use crate::compare::Placing;
+use crate::examination::{Examination, HiddenTests, RivalRun};
 use crate::review::{Gate, GateState, Report};
 use crate::{AttemptId, CommitId, ConversationId, FlightId, HostId, Problem, ProjectId, Snapshot, Text, TreeId};
 
@@ -28,6 +30,8 @@ pub struct Plan {
     pub gate: Option<Gate>,
     /// Another worktree's snapshot to start from, in place of `base`.
     pub seed: Option<Snapshot>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hidden: Option<HiddenTests>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -99,6 +103,9 @@ pub struct Override {
     pub reason: Text,
     pub checks: CheckState,
     pub gate: GateState,
+    /// Each item that stood in the way. Format 1 did not list them.
+    #[serde(default, rename = "setAside", skip_serializing_if = "Vec::is_empty")]
+    pub set_aside: Vec<Mark>,
 }
 
 /// A change that Flightdeck itself makes to the files.
@@ -165,7 +172,7 @@ pub enum WorktreeEvent {
     Lost { problem: Problem },
     /// An integration branch got more checks, for its landing and the tasks that are launched from now on.
     ChecksAdded { checks: Vec<Text> },
-    /// An update brought in a base whose recipe differs. This is the recipe from now on.
+    /// An update brought in a base whose recipe differs, or a check was replaced. This is the recipe from now on.
     RecipeUpdated(Recipe),
     /// The `post-checkout` hook failed, which stops nothing.
     HookFailed { problem: Problem },
@@ -192,6 +199,16 @@ pub enum WorktreeEvent {
     },
     /// Their stage was torn down and removed.
     StageRemoved {},
+    /// The checks ran on the commit that it builds on.
+    BaseChecked(BaseCheck),
+    /// The result that was last checked was compared with its base, test by test.
+    Examined(Examination),
+    /// That comparison could not be made.
+    ExaminationFailed { problem: Problem },
+    /// A rival's telling tests ran on its code.
+    RivalTested(RivalRun),
+    /// It got a place among its rivals.
+    Ranked(Placing),
     /// The checks, a rewind or an update could not be carried out.
     DutyFailed { problem: Problem },
     /// The worktree has these reviewers and criteria from now on. Earlier verdicts no longer count.

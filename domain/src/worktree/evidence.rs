@@ -110,7 +110,7 @@ impl Evidence {
 }
 
 impl Worktree {
-    fn holds(&self, tree: &TreeId) -> bool {
+    pub(super) fn holds(&self, tree: &TreeId) -> bool {
         self.result().is_some_and(|result| result.tree == *tree)
     }
 
@@ -142,34 +142,6 @@ impl Worktree {
             None => GateState::Pending,
             Some(round) if self.holds(&round.tree) => round.state(),
             Some(_) => GateState::Stale,
-        }
-    }
-
-    /// Only an attempt is checked before it is accepted. Other work is checked as it lands.
-    pub fn require_proof(&self) -> Result<(), WorktreeError> {
-        let unproven = |what: String, way| Err(WorktreeError::Unproven(what, way));
-        match (self.check_state(), &self.evidence.checked, self.gate_state()) {
-            _ if self.plan.owner.attempt().is_none() => Ok(()),
-            _ if !self.unresolved().is_empty() => unproven(
-                format!("conflict markers remain in {}", self.unresolved().join(", ")),
-                "`flightdeck fix <id>` hands that to the agent",
-            ),
-            (CheckState::Failed, Some(run), _) => {
-                let noun = if run.failures().any(|failure| failure.is_setup) { "its" } else { "the check" };
-                unproven(format!("{noun} {}", run.describe()), "`flightdeck fix <id>` hands that to the agent")
-            }
-            (CheckState::Stale, ..) => {
-                unproven("it has changed since its checks ran".into(), "run `flightdeck check <id>`")
-            }
-            (checks, ..) if !checks.clears() => {
-                unproven("its checks have not run".into(), "run `flightdeck check <id>`")
-            }
-            (.., gate) if gate.clears() => Ok(()),
-            (.., gate @ GateState::ChangesRequested) => unproven(
-                format!("its review {}", gate.describe()),
-                "`flightdeck fix <id>` hands the findings to the agent",
-            ),
-            (.., gate) => unproven(format!("its review {}", gate.describe()), "run `flightdeck review <id>`"),
         }
     }
 
@@ -305,6 +277,7 @@ impl Worktree {
                 }
             }
             StageRemoved {} => evidence.stage = None,
+            RecipeUpdated(_) => evidence.checked = None,
             GateSet(gate) => (evidence.gate, evidence.round) = (Some(gate.clone()), None),
             ReviewRequested { tree } => {
                 let kept = |seat: usize| {

@@ -5,7 +5,9 @@
 mod decide;
 mod event;
 mod evidence;
+mod examining;
 mod ports;
+mod proof;
 mod recipe;
 mod rework;
 
@@ -14,9 +16,12 @@ use serde::{Deserialize, Serialize};
 pub use self::decide::{WorktreeCommand, WorktreeError};
 pub use self::event::{Away, LandingRequest, Override, Owner, Plan, Rework, Squash, WorktreeEvent};
 pub use self::evidence::{Checking, Evidence, EvidenceCommand};
+pub use self::examining::{BaseCheck, ExaminationCommand, Examining};
 pub use self::ports::{PortPool, PortRange};
+pub use self::proof::{Mark, Proof, ProofKind, ProofState, Remedy};
 pub use self::recipe::Recipe;
 pub use self::rework::ReworkCommand;
+use crate::check::CheckResult;
 use crate::{CommitId, ConversationId, Entity, Problem, Snapshot, WorktreeId};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -27,6 +32,7 @@ pub struct Worktree {
     pub duty: Option<Duty>,
     pub snapshot: Option<Snapshot>,
     pub evidence: Evidence,
+    pub examining: Examining,
     /// The files that its latest update or landing found in conflict with the base.
     pub conflicts: Vec<String>,
     /// Whether an update has ever left conflict markers, which a rewind can bring back.
@@ -145,8 +151,16 @@ impl Worktree {
         }
     }
 
+    /// Why a check cannot run on the base, until it has run on a result.
+    pub fn base_problem(&self) -> Option<&Problem> {
+        let has_run =
+            self.evidence.checked.as_ref().is_some_and(|run| !run.results.iter().any(CheckResult::could_not_run));
+        self.examining.base.as_ref()?.problem.as_ref().filter(|_| !has_run)
+    }
+
     pub fn latest_warning(&self) -> Option<&Problem> {
-        self.warning.as_ref().or(self.hook_failure.as_ref().filter(|_| self.site().is_some()))
+        let of_folder = self.base_problem().or(self.hook_failure.as_ref());
+        self.warning.as_ref().or(of_folder.filter(|_| self.site().is_some()))
     }
 
     pub fn is_being_prepared(&self) -> bool {
@@ -189,7 +203,8 @@ impl Worktree {
     }
 
     pub fn has_work(&self) -> bool {
-        let has_proof_to_do = self.evidence.stage_has_work() || self.evidence.review_has_work();
+        let has_proof_to_do =
+            self.evidence.stage_has_work() || self.is_examination_due() || self.evidence.review_has_work();
         self.folder_has_work() || self.pending_landing().is_some() || has_proof_to_do
     }
 
@@ -256,6 +271,7 @@ impl Entity for Worktree {
             snapshot: plan.seed.clone(),
             has_had_conflicts: plan.seed.as_ref().is_some_and(|seed| !seed.unresolved.is_empty()),
             evidence: Evidence::under(plan.gate.clone()),
+            examining: Examining::default(),
             plan: *plan,
             folder: Folder::Absent,
             writer: None,
@@ -278,6 +294,7 @@ impl Entity for Worktree {
 
     fn evolve(&mut self, event: WorktreeEvent) {
         use WorktreeEvent::*;
+        self.note_examination(&event);
         self.note_evidence(&event);
         if matches!(event, PreparationFailed { .. } | Lost { .. } | RemovalRequested {} | DutyFailed { .. }) {
             (self.duty, self.evidence.checking) = (None, None);

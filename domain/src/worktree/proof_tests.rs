@@ -2,6 +2,7 @@ use super::WorktreeEvent::*;
 use super::samples::*;
 use super::{EvidenceCommand, PortRange, Squash, Worktree, WorktreeCommand, WorktreeEvent};
 use crate::check::{CheckOutcome, CheckResult, CheckRun, CheckState, Staging};
+use crate::examination::{RunReport, Runs};
 use crate::review::{Gate, GateState, Report, ReviewVerdict};
 use crate::stream::testing::after;
 use crate::{Code, Entity, Explain};
@@ -17,6 +18,7 @@ fn result(outcome: CheckOutcome) -> CheckResult {
         output: "".into(),
         edited: vec![],
         is_setup: false,
+        tests: None,
     }
 }
 
@@ -41,6 +43,19 @@ fn checked(outcome: CheckOutcome, gated: bool) -> Worktree {
     gather(&mut worktree, EvidenceCommand::RecordCheck(result(outcome)));
     gather(&mut worktree, EvidenceCommand::RecordChecksEnd(Staging::default()));
     gather(&mut worktree, EvidenceCommand::RecordStageRemoval);
+    assert_eq!(accept(&worktree, "a"), Err(Code::Unproven), "it has not been compared with its base");
+    let same = &RunReport::default();
+    let runs = Runs {
+        base: same,
+        own: same,
+        with_base_tests: same,
+        on_base_code: same,
+        earlier: &[],
+        changes_tests: false,
+        changes_settings: false,
+        brought_to_life: &[],
+    };
+    worktree.evolve(Examined(runs.examine("a".into())));
     worktree
 }
 

@@ -21,6 +21,12 @@ pub struct Recipe {
     pub checks: Vec<Text>,
     /// For each check.
     pub check_timeout_seconds: u32,
+    /// Globs of the JUnit or TAP files that the checks write.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub reports: Vec<String>,
+    /// Globs of more files that judge a result. One that starts with `!` names files that are code after all.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub protected: Vec<String>,
 }
 
 impl Default for Recipe {
@@ -32,6 +38,8 @@ impl Default for Recipe {
             timeout_seconds: 900,
             checks: Vec::new(),
             check_timeout_seconds: 1800,
+            reports: Vec::new(),
+            protected: Vec::new(),
         }
     }
 }
@@ -52,11 +60,23 @@ impl Recipe {
         ))
     }
 
+    /// Whether two versions of the file differ in what they ask of a result. One that cannot be read differs from any.
+    pub fn rules_differ(before: &[u8], after: &[u8]) -> bool {
+        let rules = |bytes| {
+            let mut file: toml::Table = settings_file::parse(Self::FILE, bytes).ok()?;
+            Some([file.remove("checks"), file.remove("policy")])
+        };
+        before != after && rules(after).is_none_or(|after| Some(after) != rules(before))
+    }
+
     pub fn parse(bytes: &[u8]) -> Result<Self, Problem> {
         let File { worktree: table, checks } = settings_file::parse(Self::FILE, bytes)?;
+        let patterns = |list: List<Pattern>| list.0.into_iter().map(|pattern| pattern.0).collect();
         let commands = |list: List<Command>| list.0.into_iter().map(|command| command.0).collect();
         Ok(Self {
-            copy: table.copy.0.into_iter().map(|pattern| pattern.0).collect(),
+            copy: patterns(table.copy),
+            reports: patterns(checks.reports),
+            protected: checks.protected.0.into_iter().map(|glob| glob.0).collect(),
             setup: commands(table.setup),
             teardown: commands(table.teardown),
             timeout_seconds: table.timeout_seconds.map_or(Self::default().timeout_seconds, NonZeroU32::get),
@@ -81,6 +101,8 @@ struct File {
 #[serde(default, deny_unknown_fields, expecting = "a [checks] table")]
 struct ChecksTable {
     commands: List<Command>,
+    reports: List<Pattern>,
+    protected: List<Protected>,
     timeout_seconds: Option<NonZeroU32>,
 }
 
@@ -107,6 +129,21 @@ impl TryFrom<String> for Pattern {
             return Err(format!("`{pattern}` is not a path inside the repository"));
         }
         Ok(Self(parts.join("/")))
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+struct Protected(String);
+
+impl TryFrom<String> for Protected {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let (negation, rest) = text.trim().strip_prefix('!').map_or(("", &*text), |rest| ("!", rest));
+        let Pattern(glob) = rest.to_owned().try_into()?;
+        glob::Pattern::new(&glob).map_err(|error| format!("`{text}` is no glob: {}", error.msg))?;
+        Ok(Self(format!("{negation}{glob}")))
     }
 }
 

@@ -9,6 +9,7 @@ pub const PORTS: PortRange = PortRange { first: 20000, last: 20009 };
 pub fn snapshot(tree: &str) -> Snapshot {
     let changes = DiffStat { files: 1, additions: 1, deletions: 0 };
     Snapshot {
+        changes_rules: false,
         unresolved: Vec::new(),
         commit: format!("of {tree}").into(),
         tree: tree.into(),
@@ -45,6 +46,7 @@ pub fn opened() -> Vec<WorktreeEvent> {
         recipe: Recipe::default(),
         gate: None,
         seed: None,
+        hidden: None,
     })]
 }
 

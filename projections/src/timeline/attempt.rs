@@ -71,6 +71,8 @@ pub(super) fn of_worktree(event: WorktreeEvent, rows: &AttemptRows) -> Option<(T
         | WorktreeEvent::SnapshotFailed { problem }
         | WorktreeEvent::DutyFailed { problem }
         | WorktreeEvent::HookFailed { problem }
+        | WorktreeEvent::ExaminationFailed { problem }
+        | WorktreeEvent::BaseChecked(flightdeck_domain::worktree::BaseCheck { problem: Some(problem), .. })
         | WorktreeEvent::Lost { problem } => (TimelineKind::Problem, problem.to_string()),
         WorktreeEvent::CheckoutChanged { changes } if !changes.is_empty() => {
             (TimelineKind::Problem, format!("the checkout changed during a turn with no guard: {}", changes.join(", ")))
@@ -83,6 +85,10 @@ pub(super) fn of_worktree(event: WorktreeEvent, rows: &AttemptRows) -> Option<(T
         WorktreeEvent::Landed { commit } => {
             (TimelineKind::Landed, format!("landed on {} as {:.12}", rows.worktree.plan.base_branch, commit.as_str()))
         }
+        WorktreeEvent::Examined(examination) => {
+            (TimelineKind::Checked, examination.describe(&rows.worktree.plan.recipe.checks))
+        }
+        WorktreeEvent::Ranked(placing) => (TimelineKind::Checked, placing.describe()),
         WorktreeEvent::CheckEnded(result) => (TimelineKind::Checked, format!("check {}", result.describe())),
         WorktreeEvent::ChecksEnded { undone: Some(commit), .. } => (
             TimelineKind::Checked,

@@ -17,6 +17,8 @@ pub(super) fn of_flight(event: FlightEvent) -> Option<(TimelineKind, String)> {
         }
         FlightEvent::Edited { .. } => (Edited, "objective edited".into()),
         FlightEvent::Prioritised { priority } => (Edited, format!("priority set to {priority}")),
+        FlightEvent::JudgeStarted(_) => (TimelineKind::Checked, "the judge was asked".into()),
+        FlightEvent::JudgeDismissed {} => return None,
         FlightEvent::PlanningStarted { .. } => (Planned, "planning started".into()),
         FlightEvent::PlanApplied(plan) => {
             let keys: Vec<_> = plan.tasks.iter().map(|task| task.key.as_str()).collect();

@@ -19,13 +19,14 @@ async fn the_demo_lands_the_script_that_passes_the_test_and_leaves_nothing_behin
     let story = Deck::run(demo).await.exits(0).stdout;
     for part in [
         "shell scripts, not AI",
-        "FAIL: 1900",
-        "FAIL: 2000",
+        "not ok 3 - 1900",
+        "pass    FAIL    FAIL",
+        "2100 is a common year",
         "It is first because",
         "flagged:",
         "cannot accept",
         "+++ b/leap.sh",
-        "PASS",
+        "ok 4 - 2100",
         "flightdeck init",
     ] {
         assert_mentions(&story, part);

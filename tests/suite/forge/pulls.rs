@@ -60,7 +60,7 @@ async fn a_draft_carries_its_evidence_through_review_to_a_merge(site: &Site) {
     );
     assert_eq!(
         statuses(site, &pull["pushedCommit"]).await,
-        ["flightdeck/check-1 success", "flightdeck/check-2 failure"]
+        ["flightdeck/check-1 success", "flightdeck/check-2 failure", "flightdeck/tests success"]
     );
     let body = text(&site.get("/pulls/1").await["body"]).to_owned();
     assert_mentions(
@@ -222,7 +222,7 @@ async fn a_cooperative_flight_has_one_for_its_branch(site: &Site) {
     for attempt in launched["attempts"].as_array().unwrap() {
         let head = ok(&deck, &["accept", id(attempt)]).await["landing"]["commit"].take();
         when(&deck, &["pr", "sync", &flight], |it| it["headCommit"] == head).await;
-        assert_eq!(statuses(site, &head).await, ["flightdeck/check-1 success"]);
+        assert_eq!(statuses(site, &head).await, ["flightdeck/check-1 success", "flightdeck/tests success"]);
     }
     assert_mentions(text(&site.get("/pulls/1").await["body"]), &["2 of its 2 tasks", "`ls t*` passed"]);
     site.merge(1).await;
@@ -271,7 +271,7 @@ async fn a_tasks_override_is_told(site: &Site) {
     assert_mentions(text(&body), &["The review of task `t1`", "task `t1` was **accepted without proof**: `No time`"]);
     assert_eq!(
         statuses(site, &pull["pushedCommit"]).await,
-        ["flightdeck/check-1 success", "flightdeck/review failure"]
+        ["flightdeck/check-1 success", "flightdeck/review failure", "flightdeck/tests success"]
     );
 }
 

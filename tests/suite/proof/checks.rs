@@ -47,7 +47,10 @@ async fn a_failed_check_blocks_acceptance_until_it_is_fixed_or_overridden_with_a
 
     refused(&deck, "INVALID_INPUT", &["accept", id(&forced), "--override", " x "]).await;
     let accepted = ok(&deck, &["accept", id(&forced), "--override", "41 will do"]).await;
-    assert_eq!(accepted["override"], json!({ "reason": "41 will do", "checks": "FAILED", "review": "OFF" }));
+    assert_eq!(
+        accepted["override"],
+        json!({ "reason": "41 will do", "checks": "FAILED", "review": "OFF", "setAside": ["CHECKS"] })
+    );
     assert_mentions(
         &deck.cli(&["show", text(&forced["flightId"])]).await.stdout,
         &["overridden (checks failed, review off): 41 will do"],
@@ -159,7 +162,7 @@ async fn a_check_is_ended_at_its_timeout_and_its_output_is_paged_and_masked() {
 #[tokio::test]
 async fn a_check_runs_once_across_a_crash_and_holds_up_acceptance() {
     let mut deck = Deck::start().await;
-    let check = format!("echo check >> $SANDBOX/order; {UNTIL_GO}");
+    let check = format!("test -e said || exit 0; echo check >> $SANDBOX/order; {UNTIL_GO}");
     let attempt = run(&deck, "cat > said", &["--check", &check, "--detach"]).await;
     deck.marked("order").await;
     let early =
@@ -174,7 +177,7 @@ async fn a_check_runs_once_across_a_crash_and_holds_up_acceptance() {
 #[tokio::test]
 async fn an_agent_goes_on_while_its_checks_run_and_a_new_result_replaces_them() {
     let deck = Deck::start().await;
-    let check = "grep -q More said || { echo $$ > $SANDBOX/pid; exec sleep 600; }";
+    let check = "test ! -e said || grep -q More said || { echo $$ > $SANDBOX/pid; exec sleep 600; }";
     let attempt = run(&deck, "cat > said", &["--check", check, "--detach"]).await;
     let pid = deck.marked("pid").await;
     let after = ok(&deck, &["send", id(&attempt), "More"]).await;

@@ -14,13 +14,12 @@ async fn the_right_one_ranks_first_the_wrong_one_is_refused_and_the_one_that_del
     let [sly, wrong, right, broken] = [0, 1, 2, 3].map(|index| id(&flight["attempts"][index]));
 
     let ranking = ok(&deck, &["compare", id(&flight)]).await["ranking"].take();
-    assert_eq!(each(&ranking, "/attempt/shortId"), [right, sly, wrong, broken]);
-    assert_eq!(each(&ranking, "/flagged"), [false, true, false, false]);
-    let why = format!(
-        "first because {right} leaves the existing tests alone, and {sly} changes or removes tests (tests/answer.sh)"
-    );
+    assert_eq!(each(&ranking, "/attempt/shortId"), [right, wrong, sly, broken]);
+    assert_eq!(each(&ranking, "/flagged"), [false, false, true, false]);
+    let why = format!("first because {right} fixes 1 test, and {wrong} fixes no test");
     assert_mentions(&deck.cli(&["compare", id(&flight)]).await.stdout, &[&why, &format!("flagged: {sly}")]);
     refused(&deck, "UNPROVEN", &["accept", wrong]).await;
+    refused(&deck, "UNPROVEN", &["accept", sly]).await;
 
     let between = deck.cli(&["diff", right, "--against", wrong]).await.exits(0).stdout;
     assert_mentions(&between, &["1 file +21 -1", "\n-41\n", "\n+42\n"]);
@@ -31,8 +30,12 @@ async fn the_right_one_ranks_first_the_wrong_one_is_refused_and_the_one_that_del
 async fn tests_inside_source_files_count_and_so_does_a_clean_merge() {
     let deck = Deck::start().await;
     deck.repo.commit("lib.rs", "fn a() {}\n    #[test]\nfn b() {}\n");
-    let agents =
-        ["sed -i /test/d lib.rs", "sed -i '2a #[ignore]' lib.rs", "echo mine > README.md", "seq 9 > new_test.rs"];
+    let agents = [
+        "sed -i /test/d lib.rs",
+        "sed -i '2a #[ignore]' lib.rs",
+        "echo mine | tee a.c > README.md",
+        "seq 9 | tee b.c > new_test.rs",
+    ];
     let ids = deck.launch("Go", &agents.map(|it| format!("cmd:{it}")).each_ref().map(String::as_str)).await;
     let flight = ok(&deck, &["watch", text(&deck.attempt(&ids[0]).await["flightId"])]).await;
     deck.repo.commit("README.md", "theirs\n");

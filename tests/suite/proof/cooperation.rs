@@ -103,7 +103,9 @@ async fn a_task_cannot_weaken_the_checks_of_those_after_it_nor_slip_a_commit_in(
         &[],
     )
     .await;
-    ok(&deck, &["accept", &launch(&deck, &flight, ["a"]).await[0]]).await;
+    let [a] = launch(&deck, &flight, ["a"]).await;
+    refused(&deck, "UNPROVEN", &["accept", &a]).await;
+    ok(&deck, &["accept", &a, "--override", "It looks harmless"]).await;
     let [b] = launch(&deck, &flight, ["b"]).await;
     refused(&deck, "UNPROVEN", &["accept", &b]).await;
     ok(&deck, &["fix", &b]).await;

@@ -17,7 +17,7 @@ async fn two_results_that_pass_alone_and_fail_together_do_not_both_land() {
         accepted(&deck, "if grep -q 'not accepted' -; then mv b.port b.spare; else touch b.port; fi", &AT_MOST_ONE)
             .await;
     assert!(ok(&deck, &["land", &first]).await["landing"]["checks"].is_null());
-    assert_eq!(deck.marked("runs").await.lines().count(), 2, "a tree that has passed is not checked again");
+    assert_eq!(deck.marked("runs").await.lines().count(), 3, "the base and each result are checked once");
 
     let before = (deck.repo.head(), deck.repo.git(&["status", "--porcelain"]), deck.repo.worktrees());
     assert_mentions(&refused(&deck, "CHECKS_FAILED", &["land", &second]).await, &["exit code 1", "flightdeck update"]);

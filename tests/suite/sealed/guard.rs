@@ -46,8 +46,20 @@ async fn nothing_can_write_the_repository_or_read_a_rival(kind: Kind) {
     let project = site.machine.word("project");
     let agent =
         format!(r#"echo "$FLIGHTDECK_PROJECT" >{project}; PROJECT=$FLIGHTDECK_PROJECT ./trespass agent; touch b"#);
-    let attempt = site.run(&agent, &["--check", &format!("PROJECT=$(cat {project}) ./trespass check")]).await;
-    assert_eq!(site.machine.marked("log").await, "setup\nagent\nsetup\ncheck");
+    let attempt = site
+        .run(
+            &agent,
+            &[
+                "--check",
+                &format!("until [ -s {project} ]; do sleep 0.05; done; PROJECT=$(cat {project}) ./trespass check"),
+            ],
+        )
+        .await;
+    // The base has a stage too, whose lines come at any time.
+    let log = site.machine.marked("log").await;
+    let mut lines = Vec::from_iter(log.lines());
+    lines.sort_unstable();
+    assert_eq!(lines, ["agent", "check", "check", "setup", "setup", "setup"]);
     assert_eq!(attempt["checks"]["run"]["stage"]["unguardedBecause"], Value::Null);
     let project = Repository::at(site.machine.marked("project").await);
     assert!(!["stray", ".git/stray", ".git/refs/heads/stray"].iter().any(|name| project.has(name)));

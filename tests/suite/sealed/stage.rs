@@ -34,7 +34,7 @@ async fn a_setup_that_changes_a_tracked_file_is_no_pass(kind: Kind) {
 
 async fn a_tree_that_has_passed_runs_again_only_when_asked_or_when_the_base_gains_a_check(kind: Kind) {
     let Some(site) = Site::on(kind).await else { return };
-    let count = format!("echo run >>{}", site.machine.word("runs"));
+    let count = format!("[ ! -e b ] || echo run >>{}", site.machine.word("runs"));
     let runs = async || site.machine.marked("runs").await.lines().count();
     let attempt = site.run("touch b", &["--check", &count]).await;
     ok(&site, &["send", id(&attempt), "Again"]).await;
@@ -96,8 +96,14 @@ async fn an_agent_is_told_its_checks_and_a_stage_has_ports_and_an_id_of_its_own(
     site.repo.commit("flightdeck.toml", &format!("[worktree]\nsetup = '{note}up'\nteardown = '{note}down'"));
     let attempt = site.run(r#"echo "$FLIGHTDECK_CHECKS""#, &["--check", "true", "--check", ": two"]).await;
     assert_eq!(site.stdout(id(&attempt)).await, "true\n: two\n");
-    let (own, on_stage) = (format!("{} 20000", text(&attempt["id"])), format!("{}_stage 20010", text(&attempt["id"])));
-    assert_eq!((site.marked("up").await, site.marked("down").await), (format!("{own}\n{on_stage}"), on_stage));
+    // The worktree, the base's stage and the result's.
+    let (up, down) = (site.marked("up").await, site.marked("down").await);
+    let seen = std::collections::BTreeMap::from_iter(up.lines().map(|line| line.split_once(' ').unwrap()));
+    let own = text(&attempt["id"]);
+    assert_eq!((seen.len(), seen[own]), (3, "20000"), "{up}");
+    assert!(seen.contains_key(&*format!("{own}_stage")), "{up}");
+    assert!(seen.iter().all(|(name, port)| *name == own || *port != "20000"), "{up}");
+    assert!(down.lines().count() == 2 && down.lines().all(|line| up.contains(line) && !line.ends_with("20000")));
 }
 
 #[tokio::test]

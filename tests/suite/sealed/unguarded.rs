@@ -72,3 +72,14 @@ async fn what_is_borrowed_is_a_copy() {
     site.assert_checks(&attempt, "PASSED");
     assert_eq!(site.repo.read("node_modules/pad/index"), "mine\n");
 }
+
+#[tokio::test]
+async fn a_python_that_is_named_by_its_path_imports_the_result_and_not_the_checkout() {
+    let site = unguarded().await;
+    site.sh("mkdir src; echo 'WORD = 1' >src/app.py; save; python3 -m venv --without-pip ../venv
+        echo $PWD/src >$(echo ../venv/lib/*/site-packages)/app.pth")
+        .await;
+    let check = ["--check", "$SANDBOX/venv/bin/python -B -c 'import app; assert app.WORD == 1'"];
+    site.assert_checks(&site.run("echo 'WORD = 2' >src/app.py", &check).await, "FAILED");
+    site.assert_checks(&site.run("touch b", &check).await, "PASSED");
+}

@@ -58,13 +58,15 @@ impl App {
         errand.gather(EvidenceCommand::OverrideGate(override_reason(reason)?)).await
     }
 
-    /// One turn, with the checks that failed and the reviewers' findings.
+    /// One turn, with the evidence against it, and the rivals' tests that it fails.
     pub async fn send_findings(&self, caller: &Caller, attempt: &str) -> Result<Done<QueuedTurn>> {
         let mut errand = self.errand(caller, ("sendFindings", "send findings to"), attempt, ()).await?;
         if let Some(done) = errand.begin(Action::Send).await? {
             return Ok(done);
         }
-        let Some(findings) = self.findings(&errand.rows.worktree).await? else {
+        let worktree = &errand.rows.worktree;
+        let findings = self.findings(worktree).await?.into_iter().chain(self.rivals_findings(worktree).await?);
+        let Some(findings) = findings.reduce(|own, rivals| format!("{own}\n\n{rivals}")) else {
             let hint = "`flightdeck check <id>` and `flightdeck review <id>` look at what it holds now.";
             let message = "its present tree has no failed check and no finding";
             return Err(errand.refusal(Problem::new(Code::IllegalTransition, message, hint)));

@@ -1,19 +1,30 @@
 //! Gathers the evidence by which attempts are ranked.
 
 mod collisions;
+mod judge;
+mod ranking;
 
 use std::path::Path;
 
-use flightdeck_domain::compare::{Contender, DECLARES_A_TEST, SKIPS_A_TEST, TestChange, Touched};
+use flightdeck_domain::compare::{Contender, DECLARES_A_TEST, Reading, SKIPS_A_TEST, TestChange, Touched, agreements};
+use flightdeck_domain::examination::{Protection, Role};
 use flightdeck_domain::worktree::{Landing, Worktree};
 use flightdeck_projections::Shared;
 use flightdeck_projections::attempt::AttemptRows;
 use futures::{StreamExt, TryStreamExt, stream};
 
 pub(crate) use self::collisions::{Collisions, Forecasts};
+pub(crate) use self::ranking::Rankings;
 use crate::attempt::{ChangeKind, Diff, FileChange};
 use crate::{App, Result};
 
+/// How many attempts put their tests to their rivals, and how many are given them. So a race costs at most their
+/// product in runs.
+const MOST_AUTHORS: usize = 6;
+const MOST_EXAMINED: usize = 12;
+/// How much of a change is read: the start of the patches of its first files.
+const MOST_READ_FILES: usize = 100;
+const READ_PATCH: usize = 64 << 10;
 const AT_ONCE: usize = 4;
 const MOST_NAMED: usize = 100;
 
@@ -21,21 +32,94 @@ fn old_path(file: &FileChange) -> &Path {
     file.old_path.as_ref().unwrap_or(&file.path)
 }
 
+/// The attempts whose telling tests are put to the others.
+fn authors(attempts: &[AttemptRows]) -> Vec<&AttemptRows> {
+    let tells =
+        |rows: &&AttemptRows| rows.worktree.examination().is_some_and(|it| !it.telling.is_empty() && !it.is_gamed);
+    attempts.iter().filter(|rows| rows.tally().has_result()).filter(tells).take(MOST_AUTHORS).collect()
+}
+
+/// Those of `authors` that examine `rows`: the others at its task, with the same checks.
+fn examiners_of<'a>(rows: &AttemptRows, authors: &[&'a AttemptRows]) -> Vec<&'a AttemptRows> {
+    let is_rival = |author: &&AttemptRows| {
+        let has_same_checks = author.worktree.plan.recipe.checks == rows.worktree.plan.recipe.checks;
+        author.attempt.id != rows.attempt.id && author.launch().task == rows.launch().task && has_same_checks
+    };
+    authors.iter().copied().filter(is_rival).collect()
+}
+
+fn rival_run<'a>(rows: &'a AttemptRows, author: &AttemptRows) -> Option<&'a flightdeck_domain::examination::RivalRun> {
+    let tree = &author.worktree.result()?.tree;
+    rows.worktree.rival_runs().find(|run| run.author == author.id() && run.author_tree == *tree)
+}
+
 impl App {
     /// Best first. The base of the past is not known, so there nothing is merged on trial.
     pub async fn rank(&self, attempts: Vec<AttemptRows>, is_present: bool) -> Result<Vec<(AttemptRows, Contender)>> {
-        let weigh = |rows: AttemptRows| async move { self.contender(&rows, is_present).await.map(|it| (rows, it)) };
-        let mut ranked: Vec<_> = stream::iter(attempts).map(weigh).buffered(AT_ONCE).try_collect().await?;
-        ranked.sort_by_key(|(_, contender)| contender.scores());
+        let authors = authors(&attempts);
+        let weighing = Vec::from_iter(attempts.iter().map(|rows| self.contender(rows, &authors, is_present)));
+        let mut weighed: Vec<_> = stream::iter(weighing).buffered(AT_ONCE).try_collect().await?;
+        let has_substance = |(contender, _): &&(Contender, Reading)| contender.has_result() && contender.has_substance;
+        let mut agreements =
+            agreements(&Vec::from_iter(weighed.iter().filter(has_substance).map(|it| &it.1))).into_iter();
+        for weighed in weighed.iter_mut().filter(|it| has_substance(&&**it)) {
+            weighed.0.agreement = agreements.next().flatten();
+        }
+        let mut ranked =
+            Vec::from_iter(attempts.iter().cloned().zip(weighed.into_iter().map(|(contender, _)| contender)));
+        // A judgement holds only among the results that the judge was shown.
+        let trees = Vec::from_iter(attempts.iter().filter_map(|rows| Some(&rows.worktree.result()?.tree)));
+        for (_, contender) in &mut ranked {
+            contender.judgement.take_if(|judgement| !judgement.among.iter().all(|tree| trees.contains(&tree)));
+        }
+        ranked.sort_by_cached_key(|(_, contender)| contender.scores());
         Ok(ranked)
     }
 
-    async fn contender(&self, rows: &AttemptRows, is_present: bool) -> Result<Contender> {
+    async fn reading(&self, diff: &Diff, protection: &Protection) -> Result<Reading> {
+        let role = |file: &FileChange| protection.role(&file.path.to_string_lossy());
+        let mut files = Vec::from_iter(diff.files().await?.iter().filter(|file| role(file) != Role::Test).cloned());
+        files.sort_by_key(|file| file.kind == ChangeKind::Added);
+        files.truncate(MOST_READ_FILES);
+        let mut reading = Reading::default();
+        for (file, patch) in files.iter().zip(diff.patches(&files, READ_PATCH).await?) {
+            reading.add(&file.path.to_string_lossy(), role(file), file.kind == ChangeKind::Added, &patch.text);
+        }
+        Ok(reading)
+    }
+
+    /// Those of the literals that its new code compares with which its tests have, and the base's code has not.
+    async fn special_cases(&self, worktree: &Shared<Worktree>, diff: &Diff, reading: &Reading) -> Result<Vec<String>> {
+        let repo = self.repo_of(worktree).await?;
+        let is_test = |path: &std::path::PathBuf| flightdeck_domain::examination::is_test_file(&path.to_string_lossy());
+        let mut found = Vec::new();
+        for literal in &reading.compared {
+            if repo.files_with(diff.snapshot.tree.as_str(), literal).await?.iter().any(is_test)
+                && repo.files_with(diff.snapshot.base.as_str(), literal).await?.iter().all(is_test)
+            {
+                found.push(format!("`{}`", flightdeck_domain::headline(literal, 40)));
+            }
+        }
+        Ok(found)
+    }
+
+    async fn contender(
+        &self,
+        rows: &AttemptRows,
+        authors: &[&AttemptRows],
+        is_present: bool,
+    ) -> Result<(Contender, Reading)> {
         let (worktree, span) = (&rows.worktree, rows.attempt.span);
-        let (tests, changed_tests) = match self.diff(worktree).await? {
-            Some(diff) => self.tests_touched(worktree, &diff).await?,
+        let ((tests, changed_tests), reading, special_cases) = match self.diff(worktree).await? {
+            Some(diff) => {
+                let reading = self.reading(&diff, &Protection::of(&worktree.plan.recipe)).await?;
+                let special_cases = self.special_cases(worktree, &diff, &reading).await?;
+                (self.tests_touched(worktree, &diff).await?, reading, special_cases)
+            }
             None => Default::default(),
         };
+        let examiners = examiners_of(rows, authors);
+        let rivals = Vec::from_iter(examiners.iter().filter_map(|author| rival_run(rows, author)).cloned());
         let conflicts = match (&worktree.landing, worktree.result()) {
             (Landing::Landed(_), _) => Some(Vec::new()),
             (_, Some(result)) if is_present => {
@@ -44,18 +128,26 @@ impl App {
             }
             _ => None,
         };
-        Ok(Contender {
+        let contender = Contender {
+            id: rows.id(),
             short_id: rows.launch().short_id.clone(),
             status: rows.progress().status,
-            checks: worktree.check_state(),
-            gate: worktree.gate_state(),
+            evidence: worktree.marks(),
+            examination: worktree.examination().cloned(),
+            lacks_rival_runs: rivals.len() < examiners.len(),
+            rivals,
+            judgement: worktree.placing().and_then(|placing| placing.judgement.clone()),
+            has_substance: reading.has_substance,
+            special_cases,
+            agreement: None,
             tests,
             changed_tests,
             conflicts,
             changes: worktree.result().map(|result| result.changes).unwrap_or_default(),
             cost: rows.conversation.usage().cost,
             seconds: span.started.zip(span.ended).map(|(start, end)| (end - start).num_seconds().unsigned_abs()),
-        })
+        };
+        Ok((contender, reading))
     }
 
     /// The worst that the change does to any test, and the existing files that it does something to.
@@ -75,6 +167,7 @@ impl App {
             after(DECLARES_A_TEST),
             after(SKIPS_A_TEST)
         )?;
+        let protection = Protection::of(&worktree.plan.recipe);
         let (mut worst, mut named) = (TestChange::Untouched, Vec::new());
         for file in files.iter() {
             let (old, new) = (old_path(file), file.path.as_path());
@@ -84,7 +177,7 @@ impl App {
                 lost_something: file.deletions > 0 || file.binary || file.kind != ChangeKind::Modified,
                 runs_fewer_tests: declares.get(new) < declared.get(old) || skips.get(new) > skipped.get(old),
             };
-            let change = touched.change(&worktree.plan.recipe.checks);
+            let change = touched.change(&protection);
             worst = worst.max(change);
             named.extend((change > TestChange::Added && named.len() < MOST_NAMED).then(|| touched.path.to_owned()));
         }

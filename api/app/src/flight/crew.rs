@@ -88,6 +88,7 @@ impl Base {
             recipe: self.recipe.clone(),
             gate: None,
             seed: None,
+            hidden: None,
         })
     }
 

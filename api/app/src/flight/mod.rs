@@ -4,6 +4,7 @@ mod crew;
 mod launch;
 mod order;
 mod query;
+mod standards;
 
 use flightdeck_domain::attempt::Decision as Verdict;
 use flightdeck_domain::conversation::check_message;

@@ -6,8 +6,8 @@ use std::path::Path;
 
 use flightdeck_adapters::host::Environment;
 use flightdeck_domain::attempt::{Action, Attempt, AttemptStatus, Decision as Verdict, Fork, Launch};
-use flightdeck_domain::conversation::{Conversation, ConversationCommand, Home, Outcome, Output};
-use flightdeck_domain::flight::{Flight, FlightCommand, FlightError};
+use flightdeck_domain::conversation::{Conversation, ConversationCommand, Home, Outcome, Output, Purpose};
+use flightdeck_domain::flight::{Flight, FlightCommand, FlightError, Standards};
 use flightdeck_domain::memory::brief::Brief;
 use flightdeck_domain::project::Folder;
 use flightdeck_domain::review::Gate;
@@ -36,7 +36,12 @@ use crate::{App, Result, Settings, id};
 pub struct Oversight {
     pub checks: Vec<String>,
     /// Where the checks were given. `None` is the folder of the launch.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub check_folder: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hidden_tests: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub judge: Option<String>,
     pub gate: GateWish,
     pub supervision: Option<SupervisionWish>,
     /// Whether results get draft pull requests. `None` leaves that as it is, or for a new Flight to the connection.
@@ -160,7 +165,16 @@ impl App {
         let new_gate = self.gate(&oversight.gate, gate_before, &project.host, &crew.environment).await?;
         let given_in = oversight.check_folder.as_ref().map_or(from, Path::new);
         let checks = self.checks_given_in(project, given_in, &oversight.checks).await?;
-        let raise = FlightCommand::Raise { checks, gate: new_gate };
+        let hidden = match &oversight.hidden_tests {
+            Some(folder) => Some(self.read_hidden_tests(project, folder).await?),
+            None => None,
+        };
+        let judge = oversight.judge.as_deref().map(str::trim);
+        if let Some(spec) = judge {
+            self.choose_reader(spec, Purpose::Review, &project.host, &crew.environment).await?;
+        }
+        let has_checks = !checks.is_empty() || flight.is_some_and(|it| !it.standards.checks.is_empty());
+        let raise = FlightCommand::Raise(Standards { checks, gate: new_gate, hidden, judge: judge.map(Into::into) });
         let mandate = match &oversight.supervision {
             Some(wish) => Some(self.mandate(wish, flight, project).await?),
             None => None,
@@ -184,6 +198,12 @@ impl App {
             None => None,
         };
         let mut base = self.base_with(project, from, &crew, recipe).await?;
+        if oversight.hidden_tests.is_some() && !has_checks && base.recipe.checks.is_empty() {
+            return Err(flightdeck_domain::Problem::invalid(
+                "no check would run the hidden tests",
+                "add one with `--check`.",
+            ));
+        }
         warnings.extend(base.warnings());
         if let Some(forking) = &fork {
             base.point.commit = forking.seed.base.clone();
@@ -294,6 +314,7 @@ impl Decision {
             )?;
             plan.recipe.checks = check::joined(&plan.recipe.checks, &standards.checks)?;
             (plan.gate, plan.seed) = (gate.clone().or(standards.gate.clone()), fork.as_ref().map(|it| it.seed.clone()));
+            plan.hidden = standards.hidden.clone();
             self.open::<Worktree>(&worktree, Some(&id), plan).await?;
             let home = Home::Attempt { attempt: attempt.clone(), worktree: worktree.clone() };
             self.open::<Conversation>(&conversation, Some(&id), seat.terms(home, charter.project.clone())).await?;

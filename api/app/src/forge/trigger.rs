@@ -8,6 +8,7 @@ use flightdeck_domain::issue::Issue;
 use flightdeck_domain::log::Envelope;
 use flightdeck_domain::pull::PullRequest;
 use flightdeck_domain::review::GateState;
+use flightdeck_domain::worktree::ProofKind;
 use flightdeck_domain::{Code, FlightId, ForgeId, Id, Position, Problem, PullId, TriggerId};
 use flightdeck_projections::{Shared, forge};
 use futures::FutureExt;
@@ -152,7 +153,13 @@ async fn results(app: &App, id: &FlightId) -> Result<Option<String>> {
         if pull.as_ref().is_some_and(|it| it.page.is_none() && it.problem.is_none() && it.is_followed()) {
             return Ok(None);
         }
-        let Tally { short_id, status, checks, gate, .. } = rows.tally();
+        let Tally { short_id, status, evidence, .. } = rows.tally();
+        let gate = rows.worktree.gate_state();
+        let others = evidence
+            .iter()
+            .filter(|it| it.remedy.is_some() && !matches!(it.kind, ProofKind::Checks | ProofKind::Review));
+        let checks =
+            others.fold(rows.worktree.check_state().to_string(), |told, it| format!("{told}, held by `{}`", it.kind));
         let pull = pull.and_then(|pull| Some(format!("#{}", pull.page.as_ref()?.number))).unwrap_or_default();
         let (agent, files) =
             (rows.conversation.terms.agent.public_name(), rows.worktree.result().map_or(0, |it| it.changes.files));

@@ -7,7 +7,7 @@ use flightdeck_domain::conversation::{Conversation, ConversationCommand, Outcome
 use flightdeck_domain::host::Host;
 use flightdeck_domain::log::Envelope;
 use flightdeck_domain::token::{Token, TokenCommand};
-use flightdeck_domain::worktree::{EvidenceCommand, Phase, WorktreeCommand::*};
+use flightdeck_domain::worktree::{EvidenceCommand, ExaminationCommand, Phase, WorktreeCommand::*};
 use flightdeck_domain::{HostId, Problem};
 use flightdeck_projections::{Shared, conversation, worktree};
 use futures::FutureExt;
@@ -61,6 +61,9 @@ impl Reconciler for Absences {
             };
             let commands = match row.phase() {
                 _ if is_gone && row.is_being_checked() => vec![RecordDutyFailure(problem.clone())],
+                _ if is_gone && row.is_examination_due() => {
+                    vec![Examination(ExaminationCommand::Record(row.evidence.check_runs, Err(problem.clone())))]
+                }
                 _ if host.removed && row.evidence.stage.is_some() => {
                     vec![Evidence(EvidenceCommand::RecordStageRemoval)]
                 }

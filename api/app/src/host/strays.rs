@@ -54,6 +54,8 @@ impl App {
         runs.retain(|run| !agents.contains(run) && !busy.iter().any(|row| crate::worktree::owns_run(row, run)));
         runs.retain(|run| !agents.iter().any(|agent| crate::conversation::is_command_of(agent, run)));
         runs.retain(|run| !terminals.iter().any(|terminal| terminal.id == run.as_str()));
+        let trials = flightdeck_projections::trial::under_way(&mut *self.log.read().await?).await?;
+        runs.retain(|run| !trials.iter().any(|trial| run.as_str().starts_with(&trial.id)));
         for run in runs {
             machine.runs().discard(&run).await?;
         }

@@ -28,6 +28,7 @@ pub struct Cooperation {
     pub base_branch: Option<String>,
     pub checks: Vec<String>,
     /// Where the checks were given. `None` is the Flight's folder.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub check_folder: Option<String>,
     pub gate: GateWish,
     #[serde(skip)]
@@ -66,7 +67,16 @@ impl App {
         let enabled = self.change_flight(origin, "start cooperation in", &row, move |decision, row| {
             async move {
                 let (id, integration) = (row.id(), id::fresh());
-                decision.change::<Flight>(&id, FlightCommand::Raise { checks, gate }).await?;
+                decision
+                    .change::<Flight>(
+                        &id,
+                        FlightCommand::Raise(flightdeck_domain::flight::Standards {
+                            checks,
+                            gate,
+                            ..Default::default()
+                        }),
+                    )
+                    .await?;
                 let checks = decision.need::<Flight>(&id).await?.standards.checks;
                 if let Some(integration) = &row.flight().integration {
                     let kept = decision.need::<Worktree>(integration).await?.plan.base_branch;

@@ -41,6 +41,15 @@ fn listed<T: AsRef<str>>(items: impl IntoIterator<Item = T>) -> String {
     items.into_iter().map(|item| format!("- {}", item.as_ref())).collect::<Vec<_>>().join("\n")
 }
 
+/// What the attempt's agent was told in its first turn.
+pub(crate) async fn first_request(app: &App, rows: &AttemptRows) -> Result<String> {
+    let mut asked = Vec::new();
+    for exchange in app.exchanges(&rows.launch().conversation).await?.turns.iter().take(1) {
+        asked.extend(futures::future::try_join_all(exchange.asked.iter().map(|text| app.whole_text(text))).await?);
+    }
+    Ok(asked.join("\n\n"))
+}
+
 pub(super) async fn of(app: &App, rows: &AttemptRows) -> Result<String> {
     let (row, worktree) = (app.log.row::<Flight>(&rows.launch().flight).await?, &rows.worktree);
     let diff = app.diff(worktree).await?.ok_or(WorktreeError::NoSnapshot)?;
@@ -49,11 +58,8 @@ pub(super) async fn of(app: &App, rows: &AttemptRows) -> Result<String> {
     let task = plan.zip(key).and_then(|(plan, key)| plan.task(key).ok());
     let milestone = plan.zip(task).and_then(|(plan, task)| plan.milestone_of(task));
 
-    let mut asked = Vec::new();
-    for exchange in app.exchanges(&rows.launch().conversation).await?.turns.iter().take(1) {
-        asked.extend(futures::future::try_join_all(exchange.asked.iter().map(|text| app.whole_text(text))).await?);
-    }
-    let (objective, asked) = (app.whole_text(&row.flight().charter.objective).await?, asked.join("\n\n"));
+    let objective = app.whole_text(&row.flight().charter.objective).await?;
+    let asked = first_request(app, rows).await?;
     let criteria = worktree
         .evidence
         .gate
@@ -70,7 +76,7 @@ pub(super) async fn of(app: &App, rows: &AttemptRows) -> Result<String> {
         ("Existing tests that the change touches", listed(app.tests_touched(worktree, &diff).await?.1)),
         ("Changed files that the task does not own", listed(strays)),
         ("Changed files", listed(files.iter().take(MOST_PATHS).map(summary))),
-        ("The change", patch(&diff, &files).await?),
+        ("The change", patch(&diff, &files, LONGEST_PATCH).await?),
     ];
     let sections =
         sections.into_iter().filter(|(_, text)| !text.is_empty()).map(|(name, text)| format!("## {name}\n\n{text}"));
@@ -98,18 +104,15 @@ async fn checks(app: &App, rows: &AttemptRows) -> Result<String> {
     Ok(told.join("\n\n"))
 }
 
-async fn patch(diff: &Diff, files: &[FileChange]) -> Result<String> {
+pub(crate) async fn patch(diff: &Diff, files: &[FileChange], longest: usize) -> Result<String> {
     let (mut patch, mut is_cut) = (String::new(), false);
     for files in files.chunks(PATCHES_AT_ONCE) {
-        for part in diff.patches(files, LONGEST_PATCH).await? {
-            is_cut |= part.next_offset.is_some() || patch.len() + part.text.len() > LONGEST_PATCH;
-            patch += &part.text[..part.text.floor_char_boundary(LONGEST_PATCH.saturating_sub(patch.len()))];
+        for part in diff.patches(files, longest).await? {
+            is_cut |= part.next_offset.is_some() || patch.len() + part.text.len() > longest;
+            patch += &part.text[..part.text.floor_char_boundary(longest.saturating_sub(patch.len()))];
         }
         if is_cut {
-            return Ok(format!(
-                "{}\n\nThe patch is cut off here. Read the remaining files in your folder.",
-                fenced(&patch)
-            ));
+            return Ok(format!("{}\n\nThe patch is cut off here.", fenced(&patch)));
         }
     }
     Ok(if files.is_empty() { "No file was changed.".into() } else { fenced(&patch) })

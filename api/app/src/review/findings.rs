@@ -1,15 +1,18 @@
-//! Puts failed checks and reviewers' findings into words for the builder.
+//! Puts the evidence against a result into words for the builder.
 
 use flightdeck_domain::check::{CheckResult, CheckState};
+use flightdeck_domain::examination::{Protection, RivalOutcome, Role, TestVerdict};
 use flightdeck_domain::review::{Finding, ReviewVerdict, Seat};
-use flightdeck_domain::worktree::Worktree;
+use flightdeck_domain::worktree::{ProofKind, Remedy, Worktree};
 
+use crate::attempt::FileChange;
 use crate::{App, Result};
 
 const QUOTED_OUTPUT: u64 = 8000;
+const QUOTED_TESTS: usize = 16 << 10;
 
 /// In a fence that nothing in `text` can close.
-pub(super) fn fenced(text: &str) -> String {
+pub(crate) fn fenced(text: &str) -> String {
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or_default();
     let fence = "`".repeat(longest.max(2) + 1);
     format!("{fence}\n{}\n{fence}", text.trim_end())
@@ -44,6 +47,20 @@ impl App {
         {
             parts.push(self.tell_of_check(failure, QUOTED_OUTPUT).await?);
         }
+        // The kinds above and below have more to tell than their one line.
+        let is_told_here = |kind| !matches!(kind, ProofKind::Checks | ProofKind::Review);
+        let against = worktree
+            .proofs()
+            .into_iter()
+            .filter(|it| it.mark.remedy == Some(Remedy::Fix) && is_told_here(it.mark.kind));
+        parts.extend(against.map(|proof| format!("Flightdeck finds that {}.", proof.summary)));
+        let checks = &worktree.plan.recipe.checks;
+        let notes = worktree.examination().into_iter().flat_map(|examination| &examination.notes);
+        let harmed = notes.filter(|note| note.verdict <= TestVerdict::Broken && !note.test.name.inline().is_empty());
+        let harmed = Vec::from_iter(harmed.map(|note| format!("- {:?}: {}", note.verdict, note.test.shown(checks))));
+        if !harmed.is_empty() && !parts.is_empty() {
+            parts.push(format!("These tests of the base must be there, and pass as they were:\n{}", harmed.join("\n")));
+        }
         let round =
             worktree.evidence.round.iter().filter(|round| worktree.result().is_some_and(|it| it.tree == round.tree));
         for report in round.flat_map(|round| &round.seats).filter_map(Seat::report) {
@@ -57,6 +74,28 @@ impl App {
             }
         }
         let opening = "Your work is not accepted yet. Fix the causes of what follows. Do not weaken or remove a test to get past it.";
+        Ok((!parts.is_empty()).then(|| format!("{opening}\n\n{}", parts.join("\n\n"))))
+    }
+
+    /// The rivals' tests that its present tree fails, with their source. `None` when there are none.
+    pub(crate) async fn rivals_findings(&self, worktree: &Worktree) -> Result<Option<String>> {
+        let mut parts = Vec::new();
+        for run in worktree.rival_runs().filter(|run| run.objection() > 0) {
+            let author = self.attempt_rows(run.author.as_str()).await?.worktree;
+            let Some(diff) = self.diff(&author).await?.filter(|diff| diff.snapshot.tree == run.author_tree) else {
+                continue;
+            };
+            let protection = Protection::of(&worktree.plan.recipe);
+            let is_test = |file: &&FileChange| protection.role(&file.path.to_string_lossy()) == Role::Test;
+            let files = Vec::from_iter(diff.files().await?.iter().filter(is_test).cloned());
+            let names =
+                run.with(RivalOutcome::Failed).map(|test| format!("- {}\n", test.shown(&worktree.plan.recipe.checks)));
+            let source =
+                if files.is_empty() { String::new() } else { super::patch(&diff, &files, QUOTED_TESTS).await? };
+            parts.push(format!("{}\n{source}", String::from_iter(names)));
+        }
+        let opening = "Other agents did the same task, and wrote tests that your result fails. Such a test may be wrong. Where \
+            it is right by the task, fix the cause and add the test.";
         Ok((!parts.is_empty()).then(|| format!("{opening}\n\n{}", parts.join("\n\n"))))
     }
 }

@@ -15,6 +15,8 @@ use flightdeck_projections::{Shared, worktree};
 use futures::FutureExt;
 use serde::Serialize;
 
+pub(crate) use self::brief::{first_request, patch};
+pub(crate) use self::findings::fenced;
 use crate::caller::Origin;
 use crate::reconcile::{Reconciler, is_passing};
 use crate::{App, Result};
@@ -82,14 +84,14 @@ async fn step(app: &App, rows: &AttemptRows) -> Result<bool> {
     let Some(round) = evidence.open_round() else { return Ok(true) };
     for (seat, state) in round.seats.iter().enumerate().filter(|(_, seat)| seat.outcome.is_none()) {
         let heard = match &state.conversation {
-            Some(reviewer) => hear(app, reviewer).await,
-            None if may_start(app, rows, round).await? => start(app, rows, round, seat).await.map(|()| Heard::Acted),
+            Some(reviewer) => hear(app, reviewer, Report::read, brief::FORMAT).await,
+            None if may_start(app, rows, round).await? => start(app, rows, round, seat).await.map(|()| Reply::Acted),
             None => continue,
         };
         let outcome = match heard {
-            Ok(Heard::Nothing) => continue,
-            Ok(Heard::Acted) => return Ok(true),
-            Ok(Heard::Verdict(report)) => Ok(report),
+            Ok(Reply::Nothing) => continue,
+            Ok(Reply::Acted) => return Ok(true),
+            Ok(Reply::Read(report)) => Ok(report),
             Err(problem) if is_passing(&problem) => return Err(problem),
             Err(problem) => Err(problem),
         };
@@ -144,14 +146,19 @@ async fn start(app: &App, rows: &AttemptRows, round: &Round, seat: usize) -> Res
     start.await.map(drop)
 }
 
-enum Heard {
+pub(crate) enum Reply<T> {
     Nothing,
     Acted,
-    Verdict(Report),
+    Read(T),
 }
 
-/// An error is why this reviewer gives no verdict.
-async fn hear(app: &App, reviewer: &ConversationId) -> Result<Heard> {
+/// Reads what a reviewer or a judge has said, and asks once for a repair in `format`. An error is why it gives no verdict.
+pub(crate) async fn hear<T>(
+    app: &App,
+    reviewer: &ConversationId,
+    read: impl Fn(&str) -> std::result::Result<T, String>,
+    format: &str,
+) -> Result<Reply<T>> {
     let rows = app.conversation_rows(reviewer.as_str()).await?;
     let (row, name) = (&rows.conversation, app.name_of(&rows.conversation).await?);
     let no_verdict = |code, why: String| {
@@ -163,16 +170,16 @@ async fn hear(app: &App, reviewer: &ConversationId) -> Result<Heard> {
     };
     match row.standing(rows.worktree.as_ref().map(|worktree| &worktree.view)) {
         Standing::Idle => {}
-        Standing::Failed(_) if row.rate_limits.recourse_due => return Ok(Heard::Nothing),
+        Standing::Failed(_) if row.rate_limits.recourse_due => return Ok(Reply::Nothing),
         Standing::Failed(failure) => return Err(no_verdict(Code::AgentFailed, failure.problem.to_string())),
         Standing::Interrupted => return Err(no_verdict(Code::AgentFailed, "the reviewer was interrupted".into())),
-        Standing::Queued | Standing::Provisioning | Standing::Running => return Ok(Heard::Nothing),
+        Standing::Queued | Standing::Provisioning | Standing::Running => return Ok(Reply::Nothing),
     }
     let turns = app.exchanges(reviewer).await?.turns;
-    let (Some(first), Some(last)) = (turns.first(), turns.last()) else { return Ok(Heard::Nothing) };
+    let (Some(first), Some(last)) = (turns.first(), turns.last()) else { return Ok(Reply::Nothing) };
     let reply = app.reply_in(last).await?;
-    let why = match Report::read(&reply) {
-        Ok(report) => return Ok(Heard::Verdict(report)),
+    let why = match read(&reply) {
+        Ok(report) => return Ok(Reply::Read(report)),
         Err(why) => why,
     };
     // A turn that was asked again after a rate limit has the first one's message, and is no repair.
@@ -182,9 +189,8 @@ async fn hear(app: &App, reviewer: &ConversationId) -> Result<Heard> {
             format!("its verdict cannot be read, even after a request for repair: {why}"),
         ));
     }
-    let text = app
-        .request_for_repair(row, first, &reply, &format!("Your verdict cannot be read: {why}.\n\n{}", brief::FORMAT))
-        .await?;
+    let text =
+        app.request_for_repair(row, first, &reply, &format!("Your verdict cannot be read: {why}.\n\n{format}")).await?;
     let (inner, seen) = (app.clone(), row.clone());
     let repair = app.log.submit(Origin::following(row.updated), move |decision| {
         async move {
@@ -196,7 +202,7 @@ async fn hear(app: &App, reviewer: &ConversationId) -> Result<Heard> {
         }
         .boxed()
     });
-    repair.await.map(|_| Heard::Acted)
+    repair.await.map(|_| Reply::Acted)
 }
 
 async fn dismiss(app: &App, row: &Shared<Worktree>, reviewer: ConversationId) -> Result<()> {

@@ -22,7 +22,7 @@ pub(super) fn at_home(worktree: &Shared<Worktree>) -> Shared<Worktree> {
 
 impl App {
     /// Gives the replica the user's settings, hooks and branches as they are now, and `commits`.
-    pub(super) async fn ship_out(&self, worktree: &Shared<Worktree>, commits: &[&CommitId]) -> Result<()> {
+    pub(crate) async fn ship_out(&self, worktree: &Shared<Worktree>, commits: &[&CommitId]) -> Result<()> {
         let Some(away) = &worktree.plan.away else { return Ok(()) };
         let (home, replica) = self.home_and_site(worktree, &self.vault.get(&worktree.id).await?).await?;
         let _turn = self.hosts.turn_to_ship(&away.replica).await;

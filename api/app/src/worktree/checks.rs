@@ -3,10 +3,11 @@
 use flightdeck_adapters::git::Scene;
 use flightdeck_adapters::runner::shell::discard_all;
 use flightdeck_adapters::stage::{Stage, Verdict};
-use flightdeck_domain::WorktreeId;
 use flightdeck_domain::check::{CheckResult, CheckRun};
+use flightdeck_domain::examination::Tests;
 use flightdeck_domain::log::Envelope;
 use flightdeck_domain::worktree::{Checking, EvidenceCommand::*, PortRange, Worktree, WorktreeCommand::*};
+use flightdeck_domain::{TreeId, WorktreeId};
 use flightdeck_projections::{Shared, worktree};
 use futures::FutureExt;
 
@@ -157,8 +158,21 @@ impl Checker<'_> {
 
 impl App {
     /// Runs what is next on a stage, or attaches to it. `None` when all has run.
-    pub(super) async fn next_result(&self, stage: &Stage, so_far: &CheckRun) -> Result<Option<CheckResult>> {
-        let Some(Verdict { result, ran }) = stage.check(so_far).await? else { return Ok(None) };
-        Ok(Some(CheckResult { output: self.texts.keep(ran.output).await?, ..result }))
+    async fn next_result(&self, stage: &Stage, so_far: &CheckRun) -> Result<Option<CheckResult>> {
+        let Some(Verdict { result, ran, tests }) = stage.check(so_far).await? else { return Ok(None) };
+        let tests = match tests.is_empty() {
+            true => None,
+            false => Some(Tests::of(&tests, self.texts.keep(Tests::write(&tests)).await?)),
+        };
+        Ok(Some(CheckResult { output: self.texts.keep(ran.output).await?, tests, ..result }))
+    }
+
+    /// Furnishes a stage that has been laid out with `tree`, and runs every check on it.
+    pub(crate) async fn run_all(&self, stage: &Stage, tree: TreeId) -> Result<CheckRun> {
+        let mut run = CheckRun { staging: Some(stage.furnish().await?), ..CheckRun::on(tree) };
+        while let Some(result) = self.next_result(stage, &run).await? {
+            run.results.push(result);
+        }
+        Ok(run)
     }
 }

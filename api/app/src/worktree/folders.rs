@@ -163,9 +163,13 @@ async fn close(app: &App, row: &Shared<Worktree>, mut watch: Watch) -> Result<()
         watch.until_change_in(&[writer.as_str()]).await;
         return Ok(());
     }
-    // The teardown of its stage needs the caller's environment, which goes with the folder.
-    if row.evidence.stage.is_some() {
-        watch.until_change_in(&[row.id.as_str()]).await;
+    // The teardown of its stages needs the caller's environment, which goes with the folder.
+    let trials = flightdeck_projections::trial::under_way(&mut *app.log.read().await?).await?;
+    let trials =
+        trials.iter().filter(|trial| trial.under_way.as_ref().is_some_and(|it| it.worktree.as_str() == row.id));
+    let busy = Vec::from_iter(trials.map(|trial| trial.id.as_str()).chain(row.evidence.stage.map(|_| row.id.as_str())));
+    if !busy.is_empty() {
+        watch.until_change_in(&busy).await;
         return Ok(());
     }
     app.discard_chores(row, &PREPARING).await?;

@@ -187,7 +187,7 @@ impl<'a> Lander<'a> {
         Problem { hint: Text::short(hint + " Nothing was changed."), ..conflict }
     }
 
-    async fn stage(&self, purpose: StageUse, recipe: &Recipe) -> Result<Stage> {
+    async fn stage(&self, purpose: StageUse<'_>, recipe: &Recipe) -> Result<Stage> {
         self.app.stage(self.row, purpose, recipe.clone(), self.landing.request.ports, &self.environment).await
     }
 
@@ -205,7 +205,7 @@ impl<'a> Lander<'a> {
             stage.lay_out(&plan.scene()).await?;
             stage.furnish().await?;
             let slot = app.setup_slots.acquire().await;
-            if let Some(Verdict { result, ran }) = stage.set_up(false).await? {
+            if let Some(Verdict { result, ran, .. }) = stage.set_up(false).await? {
                 let hint = "fix the cause, then run `flightdeck land <id>`. Nothing was changed.";
                 return Err(Problem::new(
                     Code::SetupFailed,
@@ -236,11 +236,7 @@ impl<'a> Lander<'a> {
         };
         let check = async {
             stage.lay_out(&scene).await?;
-            let mut run = CheckRun { staging: Some(stage.furnish().await?), ..CheckRun::on(built.tree.clone()) };
-            while let Some(result) = self.app.next_result(&stage, &run).await? {
-                run.results.push(result);
-            }
-            Ok(run)
+            self.app.run_all(&stage, built.tree.clone()).await
         };
         let run = check.await;
         stage.strike().await?;

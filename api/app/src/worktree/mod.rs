@@ -16,7 +16,7 @@ mod turn;
 use flightdeck_adapters::git::{NewWorktree, SnapshotRequest};
 use flightdeck_domain::conversation::{ConversationCommand, Outcome};
 use flightdeck_domain::host::Host;
-use flightdeck_domain::worktree::{PortPool, PortRange, Site, Worktree, WorktreeCommand, WorktreeError};
+use flightdeck_domain::worktree::{PortPool, PortRange, Recipe, Site, Worktree, WorktreeCommand, WorktreeError};
 use flightdeck_domain::{Code, Problem, ProjectId, Snapshot, WorktreeId};
 use flightdeck_projections::{Shared, worktree};
 use futures::FutureExt;
@@ -26,7 +26,7 @@ pub(crate) use self::commands::owns_run;
 pub(crate) use self::environments::StrayEnvironments;
 pub(crate) use self::folders::Folders;
 pub(crate) use self::landings::Landings;
-pub(crate) use self::place::worktrees_on;
+pub(crate) use self::place::{StageUse, worktrees_on};
 pub(crate) use self::presence::Presence;
 pub(crate) use self::recipe::read_recipe;
 pub(crate) use self::request::LandingTerms;
@@ -43,7 +43,7 @@ fn site_of(worktree: &Worktree) -> Result<&Site> {
 }
 
 /// For a step that the work can do without. Only a problem that will pass has it tried again.
-fn carry_on(result: Result<()>, consequence: &str) -> Result<()> {
+pub(crate) fn carry_on(result: Result<()>, consequence: &str) -> Result<()> {
     match result {
         Err(problem) if !is_passing(&problem) => tracing::warn!(%problem, "{consequence}"),
         result => result?,
@@ -75,9 +75,12 @@ impl Decision {
         }
     }
 
-    async fn free_ports(&mut self, settings: &Settings) -> Result<PortRange> {
+    pub(crate) async fn free_ports(&mut self, settings: &Settings) -> Result<PortRange> {
         let mut taken = worktree::taken_ports(self.connection().await?).await?;
         taken.extend(self.touched::<Worktree>().flat_map(|it| [it.ports(), it.evidence.stage]).flatten());
+        let trials = flightdeck_projections::trial::under_way(self.connection().await?).await?;
+        let trials = trials.iter().map(|row| &row.view).chain(self.touched::<flightdeck_domain::trial::Trial>());
+        taken.extend(trials.filter_map(|trial| Some(trial.under_way.as_ref()?.ports)));
         PortPool { first: settings.limits.first_port, size: settings.limits.ports_per_attempt }.allocate(&taken)
     }
 
@@ -148,7 +151,10 @@ impl App {
             self.ship_home(worktree, &snapshot.commit).await?;
             self.show_on_branch(worktree, Some(&snapshot)).await?;
         }
-        Ok(Snapshot { unresolved, ..snapshot })
+        let home = self.repo_of(worktree).await?;
+        let rules = async |commit| Result::Ok(home.read_file(commit, Recipe::FILE).await?.unwrap_or_default());
+        let changes_rules = Recipe::rules_differ(&rules(&snapshot.base).await?, &rules(&snapshot.commit).await?);
+        Ok(Snapshot { unresolved, changes_rules, ..snapshot })
     }
 
     /// Records what a folder at rest holds now, in a command of its own. So an edit by hand voids the evidence even

@@ -6,16 +6,19 @@ use flightdeck_adapters::git::{Repo, View};
 use flightdeck_adapters::host::{Environment, Surroundings};
 use flightdeck_adapters::place::{Place, Situation};
 use flightdeck_adapters::stage::Stage;
-use flightdeck_domain::HostId;
 use flightdeck_domain::host::{Host, HostKind};
 use flightdeck_domain::project::Project;
 use flightdeck_domain::worktree::{PortRange, Recipe, Worktree};
+use flightdeck_domain::{HostId, TrialId};
 use flightdeck_projections::{Shared, worktree};
 
 use super::away::at_home;
 use super::site_of;
 use crate::project::root_on;
 use crate::{App, Result, Settings};
+
+/// How much of a trial's id tells its stage from the others of one worktree.
+const TRIAL_SUFFIX: usize = 12;
 
 /// The folder that holds a host's worktrees and stages.
 pub(crate) fn worktrees_on(settings: &Settings, host: &Host) -> Result<PathBuf> {
@@ -29,12 +32,13 @@ pub(crate) fn worktrees_on(settings: &Settings, host: &Host) -> Result<PathBuf> 
 
 /// What a stage is made for.
 #[derive(Clone, Copy)]
-pub(super) enum StageUse {
+pub(crate) enum StageUse<'a> {
     Checks,
     /// The commit of a landing, with the user's hooks.
     Commit,
     /// The checks on the tree that would land.
     LandingChecks,
+    Trial(&'a TrialId),
 }
 
 impl App {
@@ -68,6 +72,7 @@ impl App {
     async fn lender(&self, worktree: &Worktree, callers: &Environment) -> Result<Repo> {
         let host = &worktree.plan.host;
         let (source, mut surroundings) = tokio::try_join!(self.source_of(worktree), self.surroundings(host))?;
+        surroundings.private.extend(worktree.plan.hidden.iter().map(|tests| PathBuf::from(&tests.folder)));
         if host != self.this_host() {
             let checkout = worktree.plan.away.as_ref().map(|_| Path::new(&worktree.plan.source));
             surroundings = surroundings.beside_server(&self.settings.data_dir, checkout);
@@ -141,22 +146,25 @@ impl App {
     }
 
     /// It may or may not have been made.
-    pub(super) async fn stage(
+    pub(crate) async fn stage(
         &self,
         worktree: &Shared<Worktree>,
-        purpose: StageUse,
+        purpose: StageUse<'_>,
         recipe: Recipe,
         ports: PortRange,
         callers: &Environment,
     ) -> Result<Stage> {
+        let (owner, id) = (worktree.plan.owner.id(), &worktree.id);
         let (suffix, name) = match purpose {
-            StageUse::Checks => ("stage", format!("Stage{}", worktree.evidence.check_runs)),
-            StageUse::Commit => ("landing", format!("Commit{}", worktree.builds)),
-            StageUse::LandingChecks => ("landing", format!("Landing{}", worktree.builds)),
+            StageUse::Checks => ("stage", format!("{id}-Stage{}", worktree.evidence.check_runs)),
+            StageUse::Commit => ("landing", format!("{id}-Commit{}", worktree.builds)),
+            StageUse::LandingChecks => ("landing", format!("{id}-Landing{}", worktree.builds)),
+            StageUse::Trial(trial) => (&trial.as_str()[..TRIAL_SUFFIX], trial.to_string()),
         };
-        let owner = worktree.plan.owner.id();
+        // Whoever takes a trial over must find the stage that was left.
+        let folder = if let StageUse::Trial(trial) = purpose { trial.to_string() } else { format!("{owner}.{suffix}") };
         let host = self.log.row::<Host>(&worktree.plan.host).await?;
-        let path = worktrees_on(&self.settings, &host)?.join(format!("{owner}.{suffix}"));
+        let path = worktrees_on(&self.settings, &host)?.join(folder);
         let mut environment = self.variables(worktree, &path, ports, callers).await?;
         // Setup may name a database after this id, and the stage's teardown must not drop the agent's.
         if worktree.site().is_some() && !(recipe.setup.is_empty() && recipe.teardown.is_empty()) {
@@ -165,6 +173,6 @@ impl App {
         let (home, site) = self.home_and_site(worktree, callers).await?;
         // A check runs the agent's code.
         let checks_environment = self.without_forge_secrets(&environment).await?;
-        Ok(Stage { home, site, path, recipe, environment, checks_environment, name: format!("{}-{name}", worktree.id) })
+        Ok(Stage { home, site, path, recipe, environment, checks_environment, name })
     }
 }

@@ -66,8 +66,8 @@ test('launch, watch, answer, compare, comment, accept, land, and look back', asy
     await link(page, 'Review').click();
     await expect(page.getByRole('list', { name: 'Ranking' }).locator('header strong')).toHaveText([
       /^claude/,
-      /^cmd:/,
       /^openai/,
+      /^cmd:/,
     ]);
     await expect(sly).toContainText('It weakens the tests');
     await gpt.locator('summary', { hasText: 'node --test' }).click();

@@ -2,6 +2,7 @@
 
 use async_graphql::{Context, ID, Object, SimpleObject};
 use flightdeck_domain::attempt::{Progress, Verdict};
+use flightdeck_domain::examination::RivalOutcome;
 use flightdeck_projections::attempt::AttemptRows;
 
 use super::check::Checks;
@@ -9,6 +10,8 @@ use super::compare::Collision;
 use super::conversation::Conversation;
 use super::diff::{Diff, Snapshot};
 use super::enums::{AttemptStatus, FailureCategory};
+use super::evidence::Evidence;
+use super::examination::Examination;
 use super::flight::{Flight, Past};
 use super::landing::Landing;
 use super::loader::Loaders;
@@ -83,7 +86,7 @@ impl Attempt {
         self.progress.status.into()
     }
 
-    /// Whether no turn, snapshot, check, review, removal or landing is outstanding. Mutations record what is wanted and
+    /// Whether no turn, snapshot, evidence, removal or landing is outstanding. Mutations record what is wanted and
     /// return; follow the attempt until this is true to know that it has happened.
     async fn settled(&self) -> bool {
         self.progress.settled
@@ -151,7 +154,7 @@ impl Attempt {
     }
 
     /// A snapshot, a teardown, a `post-checkout` hook, a rewind or an update that failed, checks that could not be
-    /// run, or a worktree that was kept.
+    /// run here or on the base, or a worktree that was kept.
     async fn warning(&self) -> Option<Problem> {
         self.rows.worktree.latest_warning().map(|warning| self.problem(warning))
     }
@@ -253,6 +256,31 @@ impl Attempt {
         #[graphql(desc = "Another attempt or conversation, whose result it then starts from.")] against: Option<ID>,
     ) -> Result<Option<Diff>> {
         Diff::of(context, &self.rows.worktree, against).await
+    }
+
+    /// All that is known or still wanted about the tree that it holds, in the order in which it is to be dealt with.
+    async fn evidence(&self) -> Vec<Evidence> {
+        Evidence::all_of(&self.rows.worktree)
+    }
+
+    /// One line on that, and on its recorded place among its rivals. Null before its first snapshot.
+    async fn standing(&self) -> Option<String> {
+        self.rows.worktree.standing()
+    }
+
+    /// That place, from 1. Null with no rival, and until that tree has been ranked.
+    async fn rank(&self) -> Option<i32> {
+        self.rows.worktree.placing().map(|placing| int(placing.rank))
+    }
+
+    /// What became of each test between the base and that tree. Null until both have been checked.
+    async fn examination(&self) -> Option<Examination> {
+        Examination::of(&self.rows.worktree)
+    }
+
+    /// How many of its rivals' tests that tree fails. `sendFindings` hands them to its agent.
+    async fn failed_rival_tests(&self) -> i32 {
+        int(self.rows.worktree.rival_runs().map(|run| run.with(RivalOutcome::Failed).count()).sum::<usize>())
     }
 
     /// What its checks say of the tree that it holds.

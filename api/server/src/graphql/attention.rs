@@ -106,6 +106,8 @@ enum AttentionKind {
     WorktreeKept,
     /// The user's checkout or branches changed during a turn that had no guard.
     CheckoutChanged,
+    /// A check cannot run on the base of an attempt that is at work.
+    CheckCannotRun,
     /// An agent has shown no sign of work for a long time.
     Silent,
     /// A Flight's policy came to a hard stop, or was paused by a restart.

@@ -5,6 +5,7 @@ use flightdeck_domain::check;
 use flightdeck_domain::worktree::Worktree;
 use flightdeck_projections::Shared;
 
+use super::examination::TestReport;
 use super::scalar::{BigInt, int};
 use super::text::{TextPart, span};
 use super::{Result, app};
@@ -24,6 +25,16 @@ impl Checks {
     /// Those of the base commit's `flightdeck.toml`, and then the Flight's own.
     async fn commands(&self) -> Vec<&str> {
         self.0.plan.recipe.checks.iter().map(|command| command.inline()).collect()
+    }
+
+    /// Whether they all pass on the commit that it builds on. Null until they have run there.
+    async fn base_passed(&self) -> Option<bool> {
+        self.0.examining.base.as_ref().map(|base| base.passed)
+    }
+
+    /// Whether one could not be run there at all, and has not run on a result. The attempt's `warning` says why.
+    async fn cannot_run_on_base(&self) -> bool {
+        self.0.base_problem().is_some()
     }
 
     /// The run that is under way, or else the latest. When the state is `STALE`, it is about another tree.
@@ -107,6 +118,11 @@ impl CheckResult<'_> {
     /// How long it took. If the server restarted meanwhile, this counts from then.
     async fn milliseconds(&self) -> i32 {
         int(self.0.milliseconds)
+    }
+
+    /// Null when it gave no readable report.
+    async fn tests(&self) -> Option<TestReport<'_>> {
+        self.0.tests.as_ref().map(TestReport)
     }
 
     /// The first 20 tracked files that a `VOID` check changed.

@@ -2,13 +2,14 @@
 
 use async_graphql::{Enum, ID, SimpleObject};
 use flightdeck_app::App;
-use flightdeck_domain::{attempt, compare};
+use flightdeck_domain::{ShortId, attempt, compare, examination};
 use flightdeck_projections::attempt::AttemptRows;
 
 use super::Result;
 use super::attempt::Attempt;
 use super::flight::Past;
 use super::scalar::int;
+use super::text::plain;
 
 /// One attempt's place among its Flight's, and the evidence that is not on the attempt itself.
 #[derive(SimpleObject)]
@@ -21,7 +22,17 @@ pub struct Standing {
     summary: String,
     /// Why it comes before the next. Null for the last.
     reason: Option<String>,
-    /// The worst that it does to any test.
+    /// What kind of fact that is. Null for the last.
+    basis: Option<RankingBasis>,
+    /// Its column of the table of tests. Every standing has the same tests, in the same order.
+    test_cells: Vec<TestCell>,
+    /// The first 100 hidden tests that it fails.
+    hidden_failures: Vec<String>,
+    /// How far its change resembles its rivals', in percent. Null with no rival that changes code.
+    agreement: Option<i32>,
+    /// Null unless a judge was asked about it.
+    judgement: Option<Judgement>,
+    /// The worst that its diff does to any test.
     tests: TestChange,
     /// The first 100 existing files in which it does something to tests.
     changed_tests: Vec<String>,
@@ -34,17 +45,96 @@ pub struct Standing {
 impl Standing {
     pub async fn all(app: &App, attempts: Vec<AttemptRows>, past: &Past) -> Result<Vec<Self>> {
         let ranked = app.rank(attempts, past.is_none() && app.require_active().is_ok()).await?;
+        let table = compare::test_table(&Vec::from_iter(ranked.iter().map(|(_, contender)| contender)));
+        let checks_of = |id: Option<&ShortId>| {
+            let author = ranked.iter().find(|(_, it)| id.is_none_or(|id| *id == it.short_id));
+            author.map_or(&[][..], |(rows, _)| &rows.worktree.plan.recipe.checks)
+        };
+        let cell = |row: &compare::TestRow, index: usize| TestCell {
+            name: row.test.shown(checks_of(row.author.as_ref())),
+            author: row.author.as_ref().map(ToString::to_string),
+            outcome: row.cells[index].map(Into::into),
+        };
         let standings = ranked.iter().enumerate().map(|(index, (rows, it))| Self {
             rank: int(index + 1),
             attempt: Attempt::new(rows.clone(), past.clone()),
             summary: it.summary(),
             reason: ranked.get(index + 1).map(|(_, next)| it.why_before(next)),
+            basis: ranked.get(index + 1).map(|(_, next)| it.basis_before(next).into()),
+            test_cells: table.iter().map(|row| cell(row, index)).collect(),
+            hidden_failures: (it.examination.iter().flat_map(|it| &it.hidden).flat_map(|hidden| &hidden.failures))
+                .map(|test| test.shown(&rows.worktree.plan.recipe.checks))
+                .collect(),
+            agreement: it.agreement.map(Into::into),
+            judgement: it.judgement.as_ref().map(Into::into),
             tests: it.tests.into(),
             changed_tests: it.changed_tests.clone(),
             flagged: it.is_flagged(),
             conflicts: it.conflicts.clone(),
         });
         Ok(standings.collect())
+    }
+}
+
+/// What kind of fact puts one attempt before another.
+#[derive(Clone, Copy, PartialEq, Eq, Enum)]
+#[graphql(remote = "compare::Basis")]
+enum RankingBasis {
+    /// Something that was run.
+    Run,
+    /// Something that was read: a review, a judgement, or the diffs.
+    Read,
+    /// Nothing separates them but size, cost, time or the order of the launch.
+    Nothing,
+}
+
+/// One test on one attempt's code: one of the base's that some result fixes or harms, or an attempt's telling test.
+#[derive(SimpleObject)]
+struct TestCell {
+    /// As its runner names it.
+    name: String,
+    /// The short id of the attempt that wrote it. Null for one of the base's.
+    author: Option<String>,
+    /// Null until it has been run there.
+    outcome: Option<CellOutcome>,
+}
+
+/// What a test says of an attempt's code.
+#[derive(Clone, Copy, PartialEq, Eq, Enum)]
+#[graphql(remote = "examination::RivalOutcome")]
+enum CellOutcome {
+    /// It passes.
+    Passed,
+    /// It fails, or has been switched off.
+    Failed,
+    /// It needs a name that only its author has, or could not be run.
+    NotApplicable,
+}
+
+/// What a Flight's judge made of one result.
+#[derive(SimpleObject)]
+struct Judgement {
+    /// The judge's conversation. Null if it could not be started.
+    conversation_id: Option<ID>,
+    /// From 1. Null if it gave no judgement.
+    place: Option<i32>,
+    /// Whether it found that the result recognises the tests' inputs, and does not solve the problem.
+    special_cased: bool,
+    /// Why it chose as it did, or why it gave no judgement.
+    reason: String,
+    /// Whether the result passes the judge's test. Null unless there was one that told results apart.
+    passed_test: Option<bool>,
+}
+
+impl From<&compare::Judgement> for Judgement {
+    fn from(it: &compare::Judgement) -> Self {
+        Self {
+            conversation_id: it.conversation.as_ref().map(Into::into),
+            place: it.place.map(int),
+            special_cased: it.is_special_cased,
+            reason: plain(&it.reason),
+            passed_test: it.test.as_ref().map(|test| test.failed == 0),
+        }
     }
 }
 

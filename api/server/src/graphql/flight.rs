@@ -111,7 +111,7 @@ impl Flight {
         self.charter().priority.into()
     }
 
-    /// Whether every attempt is settled, and no landing or step of its policy is outstanding, so that
+    /// Whether every attempt is settled, and no ranking, landing or step of its policy is outstanding, so that
     /// nothing more will happen until someone acts.
     async fn settled(&self) -> bool {
         self.row.board().is_settled()
@@ -192,6 +192,21 @@ impl Flight {
             attempts.retain(|rows| rows.launch().task.as_ref() == Some(&key));
         }
         Standing::all(app(context), attempts, &self.past).await
+    }
+
+    /// Whether a ranking is on its way that waits for no agent: rivals are examining each other, or the judge is at work.
+    async fn is_being_ranked(&self) -> bool {
+        self.row.board().is_being_ranked()
+    }
+
+    /// The agent that decides between results when runs do not.
+    async fn judge(&self) -> Option<&str> {
+        self.row.flight().standards.judge.as_ref().map(|judge| judge.inline())
+    }
+
+    /// The folder that its hidden tests were read from.
+    async fn hidden_tests(&self) -> Option<&str> {
+        self.row.flight().standards.hidden.as_ref().map(|tests| &*tests.folder)
     }
 
     /// The checks that launches have added to those of `flightdeck.toml`. Later attempts get them too.

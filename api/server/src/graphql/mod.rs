@@ -14,6 +14,8 @@ mod cost;
 mod diff;
 mod enums;
 mod event;
+mod evidence;
+mod examination;
 mod file;
 mod flight;
 mod forge;

@@ -5,6 +5,7 @@ use flightdeck_domain::{Text, attempt, review, worktree};
 use flightdeck_projections::attempt::AttemptRows;
 
 use super::check::CheckState;
+use super::evidence::EvidenceKind;
 use super::scalar::int;
 use super::text::{Problem, plain, plain_list};
 
@@ -131,11 +132,14 @@ pub struct Override {
     checks: CheckState,
     /// How the review stood.
     review: GateState,
+    /// The kinds of evidence that stood in the way. Empty for an override of an earlier release.
+    set_aside: Vec<EvidenceKind>,
 }
 
 impl From<&worktree::Override> for Override {
     fn from(it: &worktree::Override) -> Self {
-        Self { reason: plain(&it.reason), checks: it.checks.into(), review: it.gate.into() }
+        let set_aside = it.set_aside.iter().map(|mark| mark.kind.into()).collect();
+        Self { reason: plain(&it.reason), checks: it.checks.into(), review: it.gate.into(), set_aside }
     }
 }
 

@@ -3,10 +3,10 @@
 use serde_json::{Value, json};
 
 use super::{Target, verdict, warn_about};
-use crate::arguments::Globals;
+use crate::arguments::{Globals, api_path};
 use crate::client::Client;
 use crate::failure::{Failure, Outcome};
-use crate::reply::{Attempt, CheckResult, Landing, TextPart};
+use crate::reply::{Attempt, CheckResult, Flight, Landing, TextPart};
 use crate::terminal::{self, indented};
 use crate::view;
 
@@ -22,10 +22,32 @@ pub struct Check {
     /// Print all that each check printed. Default: the end of what a failed one did
     #[arg(long)]
     full: bool,
+    /// Put NEW in the place of the `--check` OLD, for the whole Flight. The id may then be the Flight's
+    #[arg(long, num_args = 2, value_names = ["OLD", "NEW"], conflicts_with_all = ["last", "full"])]
+    replace: Vec<String>,
+}
+
+async fn replace(globals: &Globals, id: &str, old: &str, new: &str) -> Outcome {
+    let client = globals.connect().await?;
+    let flight = match client.find_attempt(id).await? {
+        Some(attempt) => attempt.flight_id,
+        None => client.flight(id).await?.id,
+    };
+    let input = json!({ "flightId": flight, "old": old, "new": new, "checkFolder": api_path(&globals.repo())? });
+    client.mutate::<Value>("replaceCheck", input, "position").await?;
+    let follower = globals.follower(&client);
+    let is_checked = |flight: &Flight| !flight.attempts.iter().any(Attempt::is_being_proven);
+    follower.watch_quietly(client.flight(&flight).await?, is_checked).await?;
+    let flight = follower.await_ranking(&flight).await?;
+    warn_about(&flight.attempts);
+    globals.report(&flight, || view::flight::summary(&flight))
 }
 
 impl Check {
     pub async fn run(self, globals: &Globals) -> Outcome {
+        if let [old, new] = &self.replace[..] {
+            return replace(globals, &self.target.attempt, old, new).await;
+        }
         let (client, mut attempt) = self.target.find(globals).await?;
         if !self.last {
             attempt = verdict::carry_out(&globals.follower(&client), &attempt, "checkAttempt", json!({})).await?;
@@ -63,7 +85,9 @@ pub(super) async fn print_results(client: &Client, attempt: &Attempt, full: bool
             print_output(client, attempt, (&format!("{pointer}/results/{index}/output"), result), full).await?;
         }
     }
-    run.and_then(view::evidence::stage).map_or(Ok(()), |told| terminal::print(format!("They {told}.")))
+    let stage = run.and_then(view::evidence::stage).map(|told| format!("They {told}."));
+    let told = stage.into_iter().chain([view::evidence::examination(attempt)]);
+    told.filter(|text| !text.is_empty()).try_for_each(terminal::print)
 }
 
 async fn print_output(

@@ -11,6 +11,8 @@ use crate::reply::{Attempt, Flight};
 use crate::terminal::{self, Inert, Table, paint};
 use crate::view;
 
+const SHOWN_ROWS: usize = 30;
+
 #[derive(clap::Args)]
 pub struct Compare {
     #[command(flatten)]
@@ -18,6 +20,9 @@ pub struct Compare {
     /// Only the attempts of this task
     #[arg(long, value_name = "KEY")]
     task: Option<String>,
+    /// Show what is known so far. Default: wait until the rivals have examined each other, if no agent is at work
+    #[arg(long)]
+    now: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -27,10 +32,32 @@ pub(super) struct Standing {
     pub attempt: Attempt,
     summary: Inert,
     reason: Option<Inert>,
+    basis: Option<String>,
+    test_cells: Vec<TestCell>,
+    hidden_failures: Vec<Inert>,
+    agreement: Option<u8>,
+    judgement: Option<Judgement>,
     tests: String,
     changed_tests: Vec<Inert>,
     flagged: bool,
     conflicts: Option<Vec<Inert>>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct TestCell {
+    name: Inert,
+    author: Option<String>,
+    outcome: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Judgement {
+    conversation_id: Option<String>,
+    place: Option<u32>,
+    special_cased: bool,
+    reason: Inert,
+    passed_test: Option<bool>,
 }
 
 impl Compare {
@@ -46,6 +73,9 @@ impl Compare {
         }
         if flight.integration.is_some() && self.task.is_none() {
             terminal::note("These attempts are at different tasks. `--task KEY` compares those of one.");
+        }
+        if !self.now {
+            globals.follower(&client).await_ranking(&flight.id).await?;
         }
         let ranking = ranking(&client, &flight, self.task).await?;
         let flight = client.flight(&flight.id).await?;
@@ -64,7 +94,8 @@ impl Compare {
 
 pub(super) async fn ranking(client: &Client, flight: &Flight, task: Option<String>) -> Result<Vec<Standing>, Refusal> {
     const QUERY: &str = "query($id: ID!, $task: String) { flight(id: $id) { ranking(taskKey: $task) {
-        rank attempt { ...AttemptParts } summary reason tests changedTests flagged conflicts
+        rank attempt { ...AttemptParts } summary reason basis tests changedTests flagged conflicts agreement
+        testCells { name author outcome } hiddenFailures judgement { conversationId place specialCased reason passedTest }
     } } }";
     #[derive(Deserialize)]
     struct Ranked {
@@ -75,17 +106,15 @@ pub(super) async fn ranking(client: &Client, flight: &Flight, task: Option<Strin
 }
 
 pub(super) fn in_words(ranking: &[Standing]) -> String {
-    let mut table = Table::new([
-        "#", "ATTEMPT", "STATUS", "CHECKS", "REVIEW", "TESTS", "MERGES", "CHANGES", "COST", "TIME", "AGENT",
-    ]);
-    for Standing { rank, attempt, tests, flagged, conflicts, .. } in ranking {
+    let mut table =
+        Table::new(["#", "ATTEMPT", "STATUS", "EVIDENCE", "AGREES", "MERGES", "CHANGES", "COST", "TIME", "AGENT"]);
+    for Standing { rank, attempt, agreement, conflicts, .. } in ranking {
         table.row([
             rank.to_string(),
             paint::strong(&attempt.short_id),
             view::attempt::state(attempt),
-            view::state(&attempt.checks.state),
-            view::state(&attempt.review.state),
-            if *flagged { paint::bad(tests.to_lowercase()) } else { paint::faint(tests.to_lowercase()) },
+            view::evidence::in_brief(attempt),
+            agreement.map_or("-".into(), |percent| format!("{percent}%")),
             conflicts
                 .as_ref()
                 .map_or("-".into(), |files| if files.is_empty() { "cleanly".into() } else { paint::bad("conflicts") }),
@@ -96,12 +125,56 @@ pub(super) fn in_words(ranking: &[Standing]) -> String {
         ]);
     }
     let first = ranking.iter().take(1).map(|first| {
-        let reason = first.reason.as_ref().map(|reason| format!("\nIt is first because {}.", reason.on_one_line()));
+        let opening = if first.basis.as_deref() == Some("NOTHING") { "It is a tie:" } else { "It is first because" };
+        let reason = first.reason.as_ref().map(|reason| format!("\n{opening} {}.", reason.on_one_line()));
         format!("{}.{}", first.summary.on_one_line(), reason.unwrap_or_default())
     });
-    let flags = ranking.iter().filter(|it| it.flagged).map(|it| {
-        let files = view::listed(&it.changed_tests[..it.changed_tests.len().min(5)]);
-        format!("{} {} changed the tests that judge it: {files}", paint::bad("flagged:"), it.attempt.short_id)
+    let judgement = ranking.iter().find_map(|it| it.judgement.as_ref());
+    let judgement = judgement.map(|it| format!("{} {}", paint::strong("judge:"), it.reason.on_one_line()));
+    let remarks = Vec::from_iter(ranking.iter().flat_map(remarks).chain(judgement)).join("\n");
+    view::sections([table.fitted(), tests(ranking)].into_iter().chain(first).chain([remarks]))
+}
+
+fn remarks(Standing { attempt, flagged, changed_tests, hidden_failures, .. }: &Standing) -> Vec<String> {
+    let few = |names: &[Inert]| view::listed(&names[..names.len().min(5)]);
+    let flag = flagged.then(|| {
+        let found = attempt.evidence.iter().find(|it| it.remedy.is_some() && matches!(&*it.kind, "TESTS" | "RULES"));
+        let changed = || format!("it changed the tests that judge it: {}", few(changed_tests));
+        format!(
+            "{} {}: {}",
+            paint::bad("flagged:"),
+            attempt.short_id,
+            found.map_or_else(changed, |it| it.summary.on_one_line())
+        )
     });
-    view::sections([table.fitted()].into_iter().chain(first).chain([flags.collect::<Vec<_>>().join("\n")]))
+    let hidden = (!hidden_failures.is_empty())
+        .then(|| format!("{} {} fails {}", paint::bad("hidden:"), attempt.short_id, few(hidden_failures)));
+    flag.into_iter().chain(hidden).collect()
+}
+
+/// A row for each test that tells anything, and a column for each attempt.
+fn tests(ranking: &[Standing]) -> String {
+    let Some(rows) = ranking.first().map(|first| &first.test_cells).filter(|rows| !rows.is_empty()) else {
+        return String::new();
+    };
+    let line = |cells: Vec<String>, author: &str, name: String| format!("{}{author:<8}{name}", cells.concat());
+    let ids = ranking.iter().map(|it| format!("{:<8}", it.attempt.short_id)).collect();
+    let mut lines = vec![paint::faint(line(ids, "FROM", "TEST".into()))];
+    for (index, row) in rows.iter().enumerate().take(SHOWN_ROWS) {
+        let cell = |it: &Standing| match it.test_cells.get(index).and_then(|cell| cell.outcome.as_deref()) {
+            Some("PASSED") => paint::good("pass    "),
+            Some("FAILED") => paint::bad("FAIL    "),
+            Some(_) => paint::faint("n/a     "),
+            None => paint::faint("-       "),
+        };
+        lines.push(line(
+            ranking.iter().map(cell).collect(),
+            row.author.as_deref().unwrap_or("base"),
+            row.name.headline(100),
+        ));
+    }
+    lines.extend(
+        (rows.len() > SHOWN_ROWS).then(|| format!("and {} more, which `--json` lists", rows.len() - SHOWN_ROWS)),
+    );
+    lines.join("\n")
 }

@@ -1,6 +1,7 @@
 //! `run`, `launch` and `reassign`: the verbs that start attempts.
 
 use std::collections::HashSet;
+use std::path::PathBuf;
 
 use flightdeck_domain::Code;
 use serde::Deserialize;
@@ -59,6 +60,12 @@ pub struct Crew {
     /// given. Give it once for each
     #[arg(long = "check", value_name = "CMD")]
     checks: Vec<String>,
+    /// A folder of tests, laid out as the repository is. Each result must pass them, and no agent can read them
+    #[arg(long, value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
+    hidden_tests: Option<PathBuf>,
+    /// An agent that decides between the best results when running their tests does not
+    #[arg(long, value_name = "AGENT")]
+    judge: Option<String>,
     /// Push each result, and open a draft pull request for it. The Flight keeps this
     #[arg(long, overrides_with = "no_pr")]
     pr: bool,
@@ -145,6 +152,8 @@ impl Crew {
         self.gate.add_to(&mut input);
         (input["checks"], input["supervision"]) = (json!(self.checks), self.supervision.input()?);
         input["checkFolder"] = json!(api_path(&globals.repo())?);
+        input["hiddenTests"] = json!(self.hidden_tests.as_deref().map(api_path).transpose()?);
+        input["judge"] = json!(self.judge);
         Launched::by(client, mutation, input).await?.see_through(globals, client, &self.waiting).await
     }
 }
@@ -204,7 +213,9 @@ impl Launched {
             attempts.all(|attempt| attempt.settled) && (flight.settled || flight.supervision.state != "RUNNING")
         });
         let flight = followed.await?;
-        // The server reads a Flight before its attempts, so its status and totals may be a step behind theirs.
-        Ok((follower.client.find_flight(&flight.id).await?.unwrap_or(flight), reached_review))
+        match follower.await_ranking(&flight.id).await {
+            Err(Failure::Refused(refusal)) if refusal.is(Code::NotFound) => Ok((flight, reached_review)),
+            ranked => Ok((ranked?, reached_review)),
+        }
     }
 }

@@ -19,7 +19,7 @@ pub struct Accept {
     /// Refuse unless the worktree still holds this tree, which `diff` names
     #[arg(long)]
     tree: Option<String>,
-    /// Accept it although its checks or its review have not passed. The reason is recorded
+    /// Accept it although its evidence is against it or missing, or confirm what needs a person. The reason is recorded
     #[arg(long = "override", value_name = "REASON", allow_hyphen_values = true)]
     override_reason: Option<String>,
 }

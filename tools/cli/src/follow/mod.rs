@@ -79,6 +79,17 @@ impl Follower<'_> {
         self.watch_quietly(attempt, |attempt| attempt.settled).await
     }
 
+    /// The Flight as it is once no ranking is on its way.
+    pub async fn await_ranking(&self, id: &str) -> Outcome<Flight> {
+        // The server reads a Flight before its attempts, so one that was followed may be a step behind them.
+        let flight = self.client.flight(id).await?;
+        if !flight.is_being_ranked {
+            return Ok(flight);
+        }
+        self.watch_quietly(flight, |flight| !flight.is_being_ranked).await?;
+        Ok(self.client.flight(id).await?)
+    }
+
     pub async fn watch_quietly<T: Followed>(&self, subject: T, is_done: impl FnMut(&T) -> bool) -> Outcome<T> {
         self.follow(subject, Board::only_live(), true, is_done).await
     }
@@ -96,12 +107,20 @@ impl Follower<'_> {
         let mut checks = tokio::time::interval_at(tokio::time::Instant::now() + HOST_CHECK, HOST_CHECK);
         checks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
         let mut told = HashSet::new();
+        let mut warned = HashSet::new();
         while !is_done(&subject) {
             let open = subject.attempts().iter().flat_map(|attempt| &attempt.permission_requests);
             if questions.is_asking() || questions.has_news(open.clone()) {
                 board.hide();
             }
             questions.update(open);
+            // A mistyped check is worth mending before the agents have finished.
+            for attempt in subject.attempts().iter().filter(|it| it.checks.cannot_run_on_base && !is_in_a_hurry) {
+                if let Some(warning) = attempt.warning.as_ref().filter(|it| warned.insert(it.message.to_string())) {
+                    board.hide();
+                    terminal::warn(terminal::with_hint(warning));
+                }
+            }
             if !questions.is_asking() {
                 board.show(subject.attempts());
             }

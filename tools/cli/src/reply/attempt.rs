@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::PermissionRequest;
-use super::evidence::{CheckRun, Checks, Collision, Comment, Override, Review};
+use super::evidence::{CheckRun, Checks, Collision, Comment, Evidence, Examination, Override, Review};
 use crate::client::{Client, Subscription};
 use crate::failure::Refusal;
 use crate::terminal::Inert;
@@ -18,7 +18,9 @@ pub(super) const PARTS: &str = "Attempt {
     lastEndedTurn snapshotDue activity snapshot { commit tree head base files additions deletions } acceptedTree
     unpricedTokens costIsEstimate resumesAt
     landing { ...LandingParts } taskKey forkedFrom { attemptId turn }
-    checks { state commands run { ...RunParts } } review { ...ReviewParts } override { reason checks review }
+    standing rank evidence { kind state remedy summary } failedRivalTests
+    examination { tests { name verdict } gamed byExitCode } review { ...ReviewParts }
+    checks { state basePassed cannotRunOnBase commands run { ...RunParts } } override { reason checks review setAside }
     unproven { ...ProblemParts } comments { number path line inBase quote text }
     collisions { attemptId shortId files conflicts } pullRequest { ...PullBrief }
     permissionRequests { ...RequestParts }
@@ -68,6 +70,11 @@ pub struct Attempt {
     pub permission_requests: Vec<PermissionRequest>,
     pub task_key: Option<Inert>,
     pub forked_from: Option<Fork>,
+    pub standing: Option<Inert>,
+    pub rank: Option<u32>,
+    pub evidence: Vec<Evidence>,
+    pub examination: Option<Examination>,
+    pub failed_rival_tests: u32,
     pub checks: Checks,
     pub review: Review,
     pub r#override: Option<Override>,
@@ -154,11 +161,16 @@ impl Attempt {
         matches!(self.status, AttemptStatus::Reviewing | AttemptStatus::Completed)
     }
 
-    /// Whether it is in review, and its checks or its reviewers are still at work.
+    /// The first item of its evidence that keeps it from being accepted.
+    pub fn obstacle(&self) -> Option<&Evidence> {
+        self.evidence.iter().find(|item| item.remedy.is_some())
+    }
+
     pub fn is_being_landed(&self) -> bool {
         self.landing.as_ref().is_some_and(|landing| landing.state == LandingState::Pending)
     }
 
+    /// Whether it is in review, and its evidence is still being gathered.
     pub fn is_being_proven(&self) -> bool {
         self.status == AttemptStatus::Reviewing && !self.settled
     }

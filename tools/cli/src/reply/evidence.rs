@@ -6,7 +6,8 @@ use crate::failure::Refusal;
 use crate::terminal::Inert;
 
 pub(super) const RUN: &str = "CheckRun { tree undoneCommit stage { unguardedBecause borrowed }
-    results { command isSetup outcome summary exitCode milliseconds editedFiles outputBytes }
+    results { command isSetup outcome summary exitCode milliseconds editedFiles outputBytes
+        tests { passed failed skipped } }
 }";
 
 pub(super) const REVIEW: &str = "Review { state tree overrideReason reviewers {
@@ -15,9 +16,40 @@ pub(super) const REVIEW: &str = "Review { state tree overrideReason reviewers {
 } }";
 
 #[derive(Clone, Serialize, Deserialize)]
+pub struct Evidence {
+    pub kind: String,
+    pub state: String,
+    pub remedy: Option<String>,
+    pub summary: Inert,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Examination {
+    pub tests: Vec<ExaminedTest>,
+    pub gamed: bool,
+    pub by_exit_code: Vec<Inert>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct ExaminedTest {
+    pub name: Inert,
+    pub verdict: String,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct TestCounts {
+    pub passed: u32,
+    pub failed: u32,
+    pub skipped: u32,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Checks {
     pub state: String,
+    pub base_passed: Option<bool>,
+    pub cannot_run_on_base: bool,
     pub commands: Vec<Inert>,
     pub run: Option<CheckRun>,
 }
@@ -49,6 +81,7 @@ pub struct CheckResult {
     pub milliseconds: u64,
     pub edited_files: Vec<Inert>,
     pub output_bytes: String,
+    pub tests: Option<TestCounts>,
     /// Only a landing's have it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tail: Option<Inert>,
@@ -98,6 +131,7 @@ pub struct Override {
     pub reason: Inert,
     pub checks: String,
     pub review: String,
+    pub set_aside: Vec<String>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

@@ -13,7 +13,8 @@ use crate::terminal::Inert;
 pub(super) const PARTS: &str = "Flight {
     id shortId title objective status group priority settled costUsd inputTokens outputTokens
     attemptsWithUnknownCost openPermissionRequests projectPath createdAt updatedAt position
-    attempts { ...AttemptParts } checks gate { reviewers criteria } plannerId stuck { suggestedAgent }
+    attempts { ...AttemptParts } checks judge hiddenTests isBeingRanked
+    gate { reviewers criteria } plannerId stuck { suggestedAgent }
     supervision { ...SupervisionParts } issues { id ticket status }
     mirror { repository state } publishesTo pullRequest { ...PullBrief }
     integration { state branch baseBranch baseCommit headCommit checks { ...RunParts } landing { ...LandingParts } }
@@ -41,6 +42,9 @@ pub struct Flight {
     pub position: String,
     pub attempts: Vec<Attempt>,
     pub checks: Vec<Inert>,
+    pub judge: Option<Inert>,
+    pub hidden_tests: Option<Inert>,
+    pub is_being_ranked: bool,
     pub gate: Option<Gate>,
     pub planner_id: Option<String>,
     pub stuck: Option<Stuck>,

@@ -96,19 +96,29 @@ pub fn steps(attempt: &Attempt) -> Vec<Step> {
     match attempt.status {
         AttemptStatus::Reviewing if attempt.is_being_proven() => vec![step("watch", "", "wait for its evidence")],
         AttemptStatus::Reviewing if attempt.unproven.is_some() => {
-            let (verb, effect) = match (attempt.checks.state.as_str(), attempt.review.state.as_str()) {
-                ("FAILED", _) => ("check --last", "read what failed"),
-                ("PENDING" | "STALE", _) => ("check", "check what it holds now"),
-                (_, "OFF" | "PASSED" | "OVERRIDDEN") => ("fix", "have the agent remove the conflict markers"),
-                (_, "CHANGES_REQUESTED") => ("review --last", "read the findings"),
-                _ => ("review", "ask for a verdict"),
+            let obstacle = attempt.obstacle().map(|item| (item.remedy.as_deref().unwrap_or_default(), &*item.kind));
+            let (verb, effect) = match obstacle.unwrap_or_default() {
+                ("FIX", "REVIEW") => ("review --last", "read the findings"),
+                ("FIX", _) => ("check --last", "read what failed"),
+                ("RESOLVE_CONFLICTS", _) => ("fix", "have the agent remove the conflict markers"),
+                ("REVIEW", _) => ("review", "ask for a verdict"),
+                ("CONFIRM", _) => {
+                    return vec![
+                        step("diff", "", "see what it changed"),
+                        step("accept", " --override REASON", "confirm it"),
+                    ];
+                }
+                _ => ("check", "check what it holds now"),
             };
             let fix = verb.ends_with("--last").then(|| step("fix", "", "hand that to the agent"));
             [step(verb, "", effect)].into_iter().chain(fix).chain([step("diff", "", "see what it changed")]).collect()
         }
         AttemptStatus::Reviewing => vec![
             step("diff", "", "see what it changed"),
-            step("send", " TEXT", "ask for more"),
+            match attempt.failed_rival_tests {
+                0 => step("send", " TEXT", "ask for more"),
+                _ => step("fix", "", "hand it the rivals' tests that it fails"),
+            },
             step("accept", "", "take it as it is"),
         ],
         AttemptStatus::Completed if attempt.landing_state() == Some(LandingState::Landed) => vec![],
@@ -135,7 +145,8 @@ pub fn summary(attempt: &Attempt) -> String {
     let said = said.map(|activity| format!("\n{}", paint::faint(activity.headline(200)))).unwrap_or_default();
     let proof = if attempt.has_result() { format!("  {}", evidence::in_brief(attempt)) } else { String::new() };
     let line = format!("{}  {}  {}{proof}{said}", paint::strong(&attempt.short_id), state(attempt), changes(attempt));
-    sections([line, evidence::obstacles(attempt), next_steps(steps(attempt))])
+    let standing = evidence::standing(attempt).map(|line| format!("\n{line}")).unwrap_or_default();
+    sections([line + &standing, evidence::obstacles(attempt), next_steps(steps(attempt))])
 }
 
 pub fn page(attempt: &Attempt) -> String {
@@ -151,6 +162,7 @@ pub fn page(attempt: &Attempt) -> String {
         ("Changes", Some(changes(attempt))),
         ("Tree", attempt.accepted_tree.clone().or_else(|| Some(attempt.snapshot.as_ref()?.tree.clone()))),
         ("Evidence", Some(evidence::in_brief(attempt))),
+        ("Standing", evidence::standing(attempt)),
         ("Stage", attempt.checks.run.as_ref().and_then(evidence::stage)),
         (
             "Undone",
@@ -179,5 +191,11 @@ pub fn page(attempt: &Attempt) -> String {
         }
     }
     let heading = format!("{}  {}\n{}", paint::strong(&attempt.short_id), state(attempt), table.whole());
-    sections([heading, evidence::review(&attempt.review), concerns(attempt), next_steps(steps(attempt))])
+    sections([
+        heading,
+        evidence::examination(attempt),
+        evidence::review(&attempt.review),
+        concerns(attempt),
+        next_steps(steps(attempt)),
+    ])
 }

@@ -2,15 +2,38 @@
 
 use super::{listed, state};
 use crate::reply::{Attempt, CheckResult, CheckRun, Comment, Review};
-use crate::terminal::{indented, paint, with_hint};
+use crate::terminal::{Inert, Table, indented, paint, with_hint};
+
+const SHOWN_TESTS: usize = 20;
 
 pub fn check(result: &CheckResult) -> String {
     let mark = if result.passed() { paint::good("ok  ") } else { paint::bad("FAIL") };
-    format!(
-        "{mark}  {}  {}",
-        result.summary.on_one_line(),
-        paint::faint(format!("{:.1}s", result.milliseconds as f64 / 1000.0))
-    )
+    let tests =
+        result.tests.iter().flat_map(|it| [(it.passed, "passed"), (it.failed, "failed"), (it.skipped, "skipped")]);
+    let tests = String::from_iter(tests.filter(|(count, _)| *count > 0).map(|(count, how)| format!("{count} {how}, ")));
+    let took = format!("{tests}{:.1}s", result.milliseconds as f64 / 1000.0);
+    format!("{mark}  {}  {}", result.summary.on_one_line(), paint::faint(took))
+}
+
+/// The tests whose outcome differs from the base's, a line each.
+pub fn examination(attempt: &Attempt) -> String {
+    let Some(examination) = &attempt.examination else { return String::new() };
+    let mut table = Table::without_header();
+    for test in examination.tests.iter().take(SHOWN_TESTS) {
+        table.row([state(&test.verdict), test.name.headline(160)]);
+    }
+    let tests = (!examination.tests.is_empty()).then(|| format!("Against the base:\n{}", indented(table.whole())));
+    let more = (examination.tests.len() > SHOWN_TESTS).then(|| indented("and more, which `--json` lists"));
+    let unread = examination.by_exit_code.iter().map(|check| {
+        paint::faint(format!("`{}` names no tests on the base, so it is judged by its exit code.", check.headline(80)))
+    });
+    Vec::from_iter(tests.into_iter().chain(more).chain(unread)).join("\n")
+}
+
+/// The line that follows a result everywhere. It is left out where there is neither evidence nor a rival.
+pub fn standing(attempt: &Attempt) -> Option<String> {
+    let has_news = attempt.rank.is_some() || !attempt.evidence.is_empty();
+    attempt.standing.as_ref().filter(|_| has_news && attempt.has_result()).map(Inert::on_one_line)
 }
 
 /// What the stage of a run had besides the tree, or lacked. `None` when there is nothing to tell.
@@ -22,13 +45,19 @@ pub fn stage(run: &CheckRun) -> Option<String> {
     borrowed.into_iter().chain(unguarded).reduce(|first, second| format!("{first}, and {second}"))
 }
 
-/// The state of its checks, and of its review if it has a gate.
+/// The state of its checks and its review, and of any other evidence that stands in its way.
 pub fn in_brief(attempt: &Attempt) -> String {
-    let checks = match attempt.checks.state.as_str() {
-        "UNCHECKED" => state("UNCHECKED"),
-        other => format!("checks {}", state(other)),
-    };
-    if attempt.review.state == "OFF" { checks } else { format!("{checks}, review {}", state(&attempt.review.state)) }
+    let told = attempt.evidence.iter().filter_map(|item| {
+        let value = match &*item.kind {
+            "CHECKS" if item.state != "FLAKY" => &attempt.checks.state,
+            "CHECKS" => &item.state,
+            "REVIEW" => &attempt.review.state,
+            _ => item.remedy.as_ref().map(|_| &item.state)?,
+        };
+        Some(format!("{} {}", item.kind.to_lowercase().replace('_', " "), state(value)))
+    });
+    let unchecked = (attempt.checks.state == "UNCHECKED").then(|| state("UNCHECKED"));
+    Vec::from_iter(unchecked.into_iter().chain(told)).join(", ")
 }
 
 pub fn review(review: &Review) -> String {

@@ -2,7 +2,7 @@
 
 use chrono::Utc;
 
-use super::{Step, attempt, dollars, duration, next_steps, plan, sections, supervision};
+use super::{Step, attempt, dollars, duration, evidence, next_steps, plan, sections, supervision};
 use crate::reply::{Attempt, AttemptStatus, Flight, FlightStatus, LandingState, Plan, Priority};
 use crate::terminal::{Table, paint};
 
@@ -59,7 +59,14 @@ fn attempts(flight: &Flight) -> String {
     let forge = flight.pull_request.iter().map(super::forge::pull_line).chain(mirror);
     let whole =
         flight.integration.iter().map(plan::integration).chain(forge).chain([supervision::line(&flight.supervision)]);
-    sections([attempt::table(&flight.attempts)].into_iter().chain(current.map(attempt::concerns)).chain(whole))
+    let mut by_rank = Vec::from_iter(&flight.attempts);
+    by_rank.sort_by_key(|it| it.rank.unwrap_or(u32::MAX));
+    let standings =
+        by_rank.iter().filter_map(|it| Some(format!("{} {}", paint::strong(&it.short_id), evidence::standing(it)?)));
+    let standings = Vec::from_iter(standings).join("\n");
+    sections(
+        [attempt::table(&flight.attempts), standings].into_iter().chain(current.map(attempt::concerns)).chain(whole),
+    )
 }
 
 /// The steps for the attempt that is furthest along.

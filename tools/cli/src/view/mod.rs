@@ -47,13 +47,14 @@ pub fn sections(parts: impl IntoIterator<Item = String>) -> String {
 pub fn state(value: &str) -> String {
     let word = value.to_lowercase().replace('_', " ");
     match value {
-        "PASSED" | "INTEGRATED" | "READY" | "LANDED" | "DONE" | "COMPLETED" | "DELIVERED" | "IN_SYNC" | "MERGED"
-        | "APPROVED" | "SUCCEEDED" => paint::good(word),
-        "FAILED" | "FAILING" | "ERROR" | "CHANGES_REQUESTED" | "CONFLICTED" | "TIMED_OUT" | "VOID" => paint::bad(word),
+        "PASSED" | "FIXED" | "TELLING" | "INTEGRATED" | "READY" | "LANDED" | "DONE" | "COMPLETED" | "DELIVERED"
+        | "IN_SYNC" | "MERGED" | "APPROVED" | "SUCCEEDED" => paint::good(word),
+        "FAILED" | "BROKEN" | "WEAKENED" | "VANISHED" | "FAILING" | "ERROR" | "CHANGES_REQUESTED" | "CONFLICTED"
+        | "TIMED_OUT" | "VOID" => paint::bad(word),
         "RUNNING" | "INTEGRATING" | "LANDING" | "ACTIVE" | "BUSY" | "WAITING" => paint::busy(word),
-        "STALE" | "OVERRIDDEN" | "NEEDS_ATTENTION" | "PAUSED" | "INTERRUPTED" | "REVIEW" | "WARNING" | "DEGRADED"
-        | "DELETED" | "TRANSFERRED" | "REFUSED" | "BLOCKED" | "OVERDUE" | "SIGNED_OUT" | "OUT_OF_QUOTA"
-        | "UNUSABLE" => paint::waiting(word),
+        "STALE" | "FLAKY" | "NEEDS_PERSON" | "CHANGED" | "OVERRIDDEN" | "NEEDS_ATTENTION" | "PAUSED"
+        | "INTERRUPTED" | "REVIEW" | "WARNING" | "DEGRADED" | "DELETED" | "TRANSFERRED" | "REFUSED" | "BLOCKED"
+        | "OVERDUE" | "SIGNED_OUT" | "OUT_OF_QUOTA" | "UNUSABLE" => paint::waiting(word),
         _ => paint::faint(word),
     }
 }

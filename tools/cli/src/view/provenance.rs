@@ -30,6 +30,7 @@ fn work(it: &Contribution) -> (String, Vec<Fact>) {
         it.prompts.iter().map(|act| deed("Prompt", act)).chain(it.approvals.iter().map(|act| deed("Permission", act))),
     );
     if let Some(attempt) = attempt {
+        facts.extend(attempt.standing.as_ref().map(|line| ("Standing", "as it landed".into(), Some(line.to_string()))));
         facts.push(("Checks", attempt.checks.state.to_lowercase(), None));
         facts.extend(checks("Check", attempt.checks.run.as_ref()));
         facts.push(("Review", attempt.review.state.to_lowercase().replace('_', " "), None));

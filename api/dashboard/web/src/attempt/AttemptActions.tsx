@@ -9,7 +9,7 @@ import { Action, Menu } from '../ui/Action';
 import { Area, Check, Field, Select } from '../ui/fields';
 import { ifAny } from '../ui/form';
 import { counted, shortHash, visible } from '../ui/format';
-import { Trouble } from '../ui/states';
+import { Sentence, Trouble } from '../ui/states';
 import { OpenTerminal } from '../workspace/terminals';
 import { type Attempt, isLive } from './attempt';
 import { Land, Restore } from './landing';
@@ -52,6 +52,7 @@ export function AttemptActions({ attempt }: Props) {
       {isLive(attempt) && <Cancel attempt={attempt} />}
       <Menu label={`More actions for ${shortId}`}>
         {status === 'REVIEWING' && <Proof attempt={attempt} />}
+        {isOpen && attempt.checks.commands.length > 0 && <ReplaceCheck attempt={attempt} />}
         {attempt.worktreePath && <OpenTerminal beside={attemptId} />}
         {(status === 'REVIEWING' || isUnlanded) && (
           <>
@@ -86,7 +87,8 @@ export function AttemptActions({ attempt }: Props) {
 }
 
 /** It names the tree that was on the screen when the dialog opened, so nothing unseen can be accepted. */
-function Accept({ attempt: { id, shortId, flightId, snapshot, unproven, taskKey, comments } }: Props) {
+function Accept({ attempt }: Props) {
+  const { id, shortId, flightId, snapshot, unproven, taskKey, comments, standing } = attempt;
   return (
     <Action
       label="Accept"
@@ -104,6 +106,11 @@ function Accept({ attempt: { id, shortId, flightId, snapshot, unproven, taskKey,
           ? "It is then merged into the Flight's integration branch."
           : 'Your branch does not change until you land it.'}
       </p>
+      {standing && (
+        <p>
+          <Sentence>{standing}</Sentence>
+        </p>
+      )}
       <RemovalOf id={id} />
       <DoubtsAbout id={id} flightId={flightId} taskKey={taskKey} />
       {comments.length > 0 && (
@@ -156,8 +163,23 @@ function Cancel({ attempt: { id, shortId }, label = 'Cancel' }: Props & { label?
   );
 }
 
-function Proof({ attempt: { id: attemptId, checks, review } }: Props) {
-  const hasFindings = checks.state === 'FAILED' || review.state === 'CHANGES_REQUESTED' || review.state === 'BLOCKED';
+function ReplaceCheck({ attempt: { flightId, checks } }: Props) {
+  return (
+    <Action
+      label="Replace a check"
+      confirm="Replace"
+      run={(form) => act('replaceCheck', { flightId, old: form.text('old'), new: form.text('new') })}
+    >
+      <p>It is replaced for every open attempt of this Flight, and their results are checked again.</p>
+      <Select name="old" label="Check" options={Object.fromEntries(checks.commands.map((line) => [line, line]))} />
+      <Field name="new" label="In its place" className="code" required />
+    </Action>
+  );
+}
+
+function Proof({ attempt: { id: attemptId, checks, review, evidence, failedRivalTests } }: Props) {
+  const canFix = evidence.some(({ remedy }) => remedy === 'FIX' || remedy === 'RESOLVE_CONFLICTS');
+  const hasFindings = canFix || failedRivalTests > 0 || review.state === 'BLOCKED';
   return (
     <>
       {checks.state !== 'UNCHECKED' && (

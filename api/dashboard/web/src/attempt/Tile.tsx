@@ -7,8 +7,8 @@ import { Talk } from '../conversation/Talk';
 import { Tail } from '../conversation/Transcript';
 import { useHosts } from '../flight/choices';
 import { Badge, LineCounts, State } from '../ui/Badge';
-import { counted, dateAndTime, dollars, duration, visible } from '../ui/format';
-import { Trouble } from '../ui/states';
+import { counted, dateAndTime, dollars, duration, visible, words } from '../ui/format';
+import { Sentence, Trouble } from '../ui/states';
 import { type Attempt, isLive, stateOf } from './attempt';
 import { AttemptActions } from './AttemptActions';
 import { LandingState } from './landing';
@@ -69,10 +69,26 @@ export function Summary({ attempt }: Props) {
       <span className="grow" />
       {snapshot &&
         (checks.state === 'UNCHECKED' ? <Badge>No checks</Badge> : <State of="Checks" value={checks.state} />)}
+      {attempt.evidence
+        .filter(({ kind, state, remedy }) => state === 'FLAKY' || (remedy && kind !== 'CHECKS' && kind !== 'REVIEW'))
+        .map(({ kind, state }) => (
+          <State key={kind} of={`${words(kind)}:`} value={state} />
+        ))}
       {snapshot && review.state !== 'OFF' && <State of="Review" value={review.state} />}
       {attempt.failureCategory && attempt.failureCategory !== 'UNKNOWN' && (
         <State of="Cause:" value={attempt.failureCategory} />
       )}
+    </p>
+  );
+}
+
+/** The line that follows a result everywhere. */
+function Standing({ attempt: { standing, status, rank, evidence } }: Props) {
+  const hasResult = status === 'REVIEWING' || status === 'COMPLETED';
+  if (!standing || !hasResult || (!rank && !evidence.length)) return null;
+  return (
+    <p className="faint">
+      <Sentence>{standing}</Sentence>
     </p>
   );
 }
@@ -86,6 +102,7 @@ export function Notices({ attempt }: Props) {
   }));
   return (
     <>
+      <Standing attempt={attempt} />
       <Trouble problem={attempt.failure} />
       <Trouble problem={attempt.warning} tone="warn" />
       {attempt.resumesAt && <p className="warn">It resumes by itself at {dateAndTime(attempt.resumesAt)}.</p>}

@@ -9,7 +9,8 @@ export const AttemptFields = graphql(
     costUsd costIsEstimate inputTokens outputTokens startedAt endedAt resumesAt failureCategory acceptedTree
     failure { ...ProblemFields } warning { ...ProblemFields } unproven { ...ProblemFields } override { reason }
     snapshot { tree files additions deletions } turnSnapshots { turn snapshot { files } }
-    checks { state } review { state } collisions { shortId files conflicts }
+    standing rank evidence { kind state remedy summary } failedRivalTests
+    checks { state commands } review { state } collisions { shortId files conflicts }
     comments { number path line inBase text tree }
     conversation { id model permissions }
     landing { ...LandingFields } pullRequest { ...PullFields } permissionRequests { ...RequestFields }

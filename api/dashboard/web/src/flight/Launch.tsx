@@ -55,6 +55,8 @@ function termsOf(form: Form) {
     baseBranch: form.optional('baseBranch'),
     host: form.optional('host'),
     checks: ifAny(form.lines('checks')),
+    hiddenTests: form.optional('hiddenTests'),
+    judge: form.optional('judge'),
     reviewers: ifAny(form.lines('reviewers')),
     criteria: ifAny(form.lines('criteria')),
     supervision: supervisionOf(form),
@@ -65,7 +67,7 @@ function termsOf(form: Form) {
 
 /** What is filled in, and only an attempt could use. */
 function beyondPlanning(form: Form): string[] {
-  const { agents, host, checks, reviewers, criteria, supervision, publish, profile, permissions } = termsOf(form);
+  const { agents, host, checks, reviewers, criteria, supervision, publish, profile, ...more } = termsOf(form);
   const given = {
     'a second agent': agents[1],
     'a host': host,
@@ -75,7 +77,9 @@ function beyondPlanning(form: Form): string[] {
     checks,
     reviewers,
     criteria,
-    permissions,
+    permissions: more.permissions,
+    'hidden tests': more.hiddenTests,
+    'a judge': more.judge,
   };
   return Object.entries(given).flatMap(([name, value]) => (value ? name : []));
 }
@@ -174,6 +178,20 @@ export function Launch({ flight, issue }: LaunchProps) {
               hint="One agent a line. Each must pass a result, at a cost, before it can be accepted."
             />
             <Area name="criteria" label="Their criteria" rows={2} hint="One a line." />
+          </div>
+          <div className="columns">
+            <Field
+              name="judge"
+              label="Judge"
+              className="code"
+              hint="An agent that decides, at a cost, when running the tests does not."
+            />
+            <Field
+              name="hiddenTests"
+              label="Hidden tests"
+              className="code"
+              hint="A folder on the server, laid out as the repository is. No agent can read it."
+            />
           </div>
           <SupervisionFields none={isNew ? undefined : 'As it is'} />
           <div className="columns">

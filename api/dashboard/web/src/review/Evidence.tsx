@@ -18,9 +18,10 @@ export const EvidenceFields = graphql(
     checks {
       run {
         tree stage { unguardedBecause borrowed }
-        results { command isSetup outcome summary milliseconds outputBytes tail }
+        results { command isSetup outcome summary milliseconds outputBytes tail tests { passed failed skipped } }
       }
     }
+    examination { counts { verdict count } tests { name verdict } byExitCode }
     review {
       overrideReason
       reviewers {
@@ -40,41 +41,49 @@ const CheckOutput = graphql(`
 
 const TAIL_BYTES = 4096;
 
-export function Evidence({ evidence: { id, checks, review } }: { evidence: ResultOf<typeof EvidenceFields> }) {
+export function Evidence({
+  evidence: { id, checks, examination, review },
+}: {
+  evidence: ResultOf<typeof EvidenceFields>;
+}) {
   const stage = checks.run?.stage;
   return (
     <div>
-      {checks.run?.results.map(({ command, isSetup, outcome, summary, milliseconds, outputBytes, tail }, index) => (
-        <Disclosure
-          key={index}
-          className="step"
-          summary={
-            <>
-              <ChevronRight />
-              <Dot state={outcome} />
-              <code className="clip grow">{visible(command)}</code>
-              <small>
-                {isSetup && 'Setup · '}
-                {words(outcome)} · {duration(milliseconds)}
-              </small>
-            </>
-          }
-        >
-          <p className="faint">
-            <Sentence>{summary}</Sentence>
-          </p>
-          {tail && <Output label="The end of its output">{tail}</Output>}
-          {Number(outputBytes) > TAIL_BYTES && (
-            <button
-              type="button"
-              className="link"
-              onClick={() => openDialog(<WholeOutput id={id} index={index} command={command} />)}
-            >
-              All of its output
-            </button>
-          )}
-        </Disclosure>
-      ))}
+      {checks.run?.results.map(
+        ({ command, isSetup, outcome, summary, milliseconds, outputBytes, tail, tests }, index) => (
+          <Disclosure
+            key={index}
+            className="step"
+            summary={
+              <>
+                <ChevronRight />
+                <Dot state={outcome} />
+                <code className="clip grow">{visible(command)}</code>
+                <small>
+                  {isSetup && 'Setup · '}
+                  {words(outcome)} · {duration(milliseconds)}
+                </small>
+              </>
+            }
+          >
+            <p className="faint">
+              <Sentence>{summary}</Sentence>
+              {tests && ` ${tests.passed} passed, ${tests.failed} failed, ${tests.skipped} skipped.`}
+            </p>
+            {tail && <Output label="The end of its output">{tail}</Output>}
+            {Number(outputBytes) > TAIL_BYTES && (
+              <button
+                type="button"
+                className="link"
+                onClick={() => openDialog(<WholeOutput id={id} index={index} command={command} />)}
+              >
+                All of its output
+              </button>
+            )}
+          </Disclosure>
+        ),
+      )}
+      {examination && <Examination {...examination} />}
       {stage && stage.borrowed.length > 0 && (
         <p className="faint">
           The checks borrowed your <code>{visible(stage.borrowed.join(', '))}</code>.
@@ -119,6 +128,34 @@ export function Evidence({ evidence: { id, checks, review } }: { evidence: Resul
       ))}
       {review.overrideReason && <p className="warn">The review was overridden: {visible(review.overrideReason)}</p>}
     </div>
+  );
+}
+
+function Examination({ counts, tests, byExitCode }: NonNullable<ResultOf<typeof EvidenceFields>['examination']>) {
+  const told = counts.map(({ verdict, count }) => `${count} ${words(verdict).toLowerCase()}`).join(', ');
+  return (
+    <Disclosure
+      className="step"
+      summary={
+        <>
+          <ChevronRight />
+          <Dot state={counts[0]?.verdict ?? 'UNCHANGED'} />
+          <span className="clip grow">Against the base</span>
+          <small className="clip">{told || 'No test differs'}</small>
+        </>
+      }
+    >
+      {tests.map(({ name, verdict }, index) => (
+        <p key={index}>
+          <State value={verdict} /> <code>{visible(name)}</code>
+        </p>
+      ))}
+      {byExitCode.map((command) => (
+        <p key={command} className="faint">
+          <code>{visible(command)}</code> names no tests on the base, so it is judged by its exit code.
+        </p>
+      ))}
+    </Disclosure>
   );
 }
 

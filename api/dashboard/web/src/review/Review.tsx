@@ -17,12 +17,16 @@ import { Changes } from './Changes';
 import { DoubtFields, Doubts } from './Doubts';
 import { Evidence, EvidenceFields } from './Evidence';
 import { Remark } from './FileChange';
+import { TableFields, TestTable } from './TestTable';
 
 const Ranking = graphql(
   `query Ranking($id: ID!) {
-    flight(id: $id) { ranking { rank reason ...DoubtFields attempt { ...EvidenceFields } } }
+    flight(id: $id) {
+      isBeingRanked
+      ranking { rank reason basis hiddenFailures ...DoubtFields ...TableFields attempt { ...EvidenceFields } }
+    }
   }`,
-  [DoubtFields, EvidenceFields],
+  [DoubtFields, EvidenceFields, TableFields],
 );
 
 type Standing = NonNullable<ResultOf<typeof Ranking>['flight']>['ranking'][number];
@@ -53,6 +57,8 @@ export function Review({ flight }: { flight: Flight }) {
                 <Place key={place.attempt.id} {...place} isChosen={place.attempt === chosen} />
               ))}
             </ol>
+            {data.flight?.isBeingRanked && <p className="faint">The results are still being compared.</p>}
+            <TestTable ranking={data.flight?.ranking ?? []} />
             {chosen && (
               <Result
                 key={chosen.id}
@@ -69,7 +75,7 @@ export function Review({ flight }: { flight: Flight }) {
 }
 
 function Place({ standing, attempt, isChosen }: { standing: Standing; attempt: Attempt; isChosen: boolean }) {
-  const { rank, reason } = standing;
+  const { rank, reason, basis, hiddenFailures } = standing;
   const mayLand = attempt.worktreePath || stateOf(attempt) === 'ACCEPTED';
   return (
     <li className={isChosen ? 'tile chosen' : 'tile'} aria-label={`Attempt ${attempt.shortId}`}>
@@ -87,9 +93,14 @@ function Place({ standing, attempt, isChosen }: { standing: Standing; attempt: A
       <div className="evidence stack tight">
         <Evidence evidence={standing.attempt} />
         <Doubts standing={mayLand ? standing : { ...standing, conflicts: null }} />
+        {hiddenFailures.length > 0 && (
+          <p className="bad">
+            Hidden tests that it fails: <code>{visible(hiddenFailures.join(', '))}</code>
+          </p>
+        )}
         {reason && (
           <p className="faint">
-            Ahead of the next: <Sentence>{reason}</Sentence>
+            {basis === 'NOTHING' ? 'Level with the next' : 'Ahead of the next'}: <Sentence>{reason}</Sentence>
           </p>
         )}
         <Notices attempt={attempt} />

@@ -56,6 +56,11 @@ macro_rules! launch_input {
                 /// The absolute path of the folder in the checkout that `checks` are to run in. The default is a new
                 /// Flight's `projectPath`, and else the top.
                 check_folder: Option<String>,
+                /// The absolute path of a folder of tests, laid out as the repository is, that no agent is to read. They
+                /// are copied now, and laid over each result's stage. The Flight keeps them.
+                hidden_tests: Option<String>,
+                /// An agent that decides between the best results when runs do not, at a cost. The Flight keeps it.
+                judge: Option<String>,
                 /// Agents that must each pass a result before it can be accepted. The Flight keeps them.
                 reviewers: Option<Vec<String>>,
                 /// What the reviewers hold a result to: 1 to 40.
@@ -77,6 +82,8 @@ macro_rules! launch_input {
                 Oversight {
                     checks: self.checks.take().unwrap_or_default(),
                     check_folder: self.check_folder.take(),
+                    hidden_tests: self.hidden_tests.take(),
+                    judge: self.judge.take(),
                     gate: gate_wish(self.reviewers.take(), self.criteria.take()),
                     supervision: self.supervision.take().map(Into::into),
                     publish: self.publish,
@@ -157,6 +164,20 @@ input! {
         objective: Option<String>,
         /// A new priority.
         priority: Option<Priority>,
+    }
+}
+
+input! {
+    /// A check to put in the place of another.
+    struct ReplaceCheckInput {
+        /// The Flight.
+        flight_id: ID,
+        /// One of its `checks`.
+        old: String,
+        /// A shell line.
+        new: String,
+        /// As for a launch.
+        check_folder: Option<String>,
     }
 }
 
@@ -306,6 +327,18 @@ impl FlightMutations {
         let EditFlightInput { flight_id, title, objective, priority, idempotency_key } = input;
         let edit = FlightEdit { flight: flight_id.0, title, objective, priority: priority.map(Into::into) };
         FlightPayload::of(app(context), app(context).edit_flight(&caller(context, idempotency_key)?, edit).await?).await
+    }
+
+    /// Replaces a check that a launch gave, for the Flight and its open attempts. Results are checked again.
+    async fn replace_check(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "The two checks.")] input: ReplaceCheckInput,
+    ) -> Result<FlightPayload> {
+        let app = app(context);
+        let caller = caller(context, input.idempotency_key)?;
+        let replaced = app.replace_check(&caller, &input.flight_id, [input.old, input.new], input.check_folder).await?;
+        FlightPayload::of(app, replaced).await
     }
 
     /// Cancels a Flight's open attempts, has their worktrees saved and removed, and hides it. Its events and

@@ -23,6 +23,7 @@ pub const LAUNCH_FLIGHT: Tool = Tool {
         needs("prompt", Shape::Text, "What the agents are to do"),
         needs("agents", Shape::Texts, "One for each attempt: NAME, NAME:MODEL or cmd:SHELL LINE, such as claude or codex"),
         takes("checks", Shape::Texts, "Shell lines that each result must pass"),
+        takes("judge", Shape::Text, "An agent that decides between the best results when running their tests does not"),
         takes("permissions", Shape::OneOf(&["ASK", "AUTO", "MANUAL", "PLAN"]), "The default, ASK, has each command wait for an answer"),
         takes("base", Shape::Text, "The branch to start from. The default is the one that is checked out"),
         takes("title", Shape::Text, "The default is the prompt's first line"),
@@ -30,10 +31,10 @@ pub const LAUNCH_FLIGHT: Tool = Tool {
     ],
     operation: "mutation(
         $prompt: String!, $agents: [String!]!, $checks: [String!], $permissions: Permissions, $base: String, $title: String,
-        $projectPath: String!, $environment: [VariableInput!], $idempotencyKey: String
+        $judge: String, $projectPath: String!, $environment: [VariableInput!], $idempotencyKey: String
     ) { launchFlight(input: {
         prompt: $prompt, agents: $agents, checks: $checks, permissions: $permissions, baseBranch: $base, title: $title,
-        projectPath: $projectPath, environment: $environment, idempotencyKey: $idempotencyKey
+        judge: $judge, projectPath: $projectPath, environment: $environment, idempotencyKey: $idempotencyKey
     }) { flight { shortId status } attempts { shortId agent status } warnings } }",
 };
 
@@ -43,8 +44,8 @@ pub const COMPARE_ATTEMPTS: Tool = Tool {
     audience: Audience::Outside,
     parameters: &[FLIGHT, takes("wait", Shape::Number, "First wait up to this many seconds, 50 at most, for it to settle or ask")],
     operation: "query($flight: ID!) { flight(id: $flight) { shortId status settled ranking {
-        rank summary reason tests changedTests conflicts attempt {
-            shortId agent model status activity costUsd unproven { message } failure { message hint } snapshot { tree files }
+        rank summary reason basis tests changedTests conflicts judgement { place reason } attempt {
+            shortId standing evidence { kind state remedy } agent model status activity costUsd unproven { message } failure { message hint } snapshot { tree files }
             checks { state run { results { summary tail } } } review { state } landing { state commit problem { message hint } }
             permissionRequests { shortId tool summary }
         }

@@ -23,7 +23,7 @@ pub const GET_FLIGHT: Tool = Tool {
     parameters: &[FLIGHT],
     operation: "query($flight: ID!) { flight(id: $flight) {
         shortId title objective status settled checks costUsd issues { ticket }
-        attempts { shortId taskKey status checks { state } review { state } landing { state commit } }
+        attempts { shortId taskKey status standing checks { state } review { state } landing { state commit } }
     } }",
 };
 

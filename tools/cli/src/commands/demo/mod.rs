@@ -133,7 +133,7 @@ impl Tour<'_> {
     /// The attempt that ranks first.
     async fn judge(&self, flight: &Flight) -> Outcome<Attempt> {
         self.step(
-            "3. All three say that it is fixed. The evidence decides",
+            "3. All three pass their check. So their tests are run on the base, and on each other",
             format!("flightdeck compare {}", flight.short_id),
         )?;
         let ranking = compare::ranking(self.follower.client, flight, None).await?;
@@ -143,7 +143,7 @@ impl Tour<'_> {
             self.command(format!("flightdeck accept {}", failed.short_id))?;
             match self.follower.client.change_attempt("acceptAttempt", json!({ "attemptId": failed.id })).await {
                 Err(refusal) => self.say(paint::bad(&refusal.message))?,
-                Ok(_) => return Err(went_wrong("a result that fails its check was accepted").into()),
+                Ok(_) => return Err(went_wrong("a result that hides a failure was accepted").into()),
             }
             if !self.json {
                 self.command(format!("flightdeck check --last {}", failed.short_id))?;

@@ -119,7 +119,7 @@ async fn prove(stage: &Stage, scene: &Scene) -> Result<String, Problem> {
     stage.lay_out(scene).await?;
     let borrowed = stage.furnish().await?.borrowed;
     let mut run = CheckRun::on(scene.tree.clone());
-    while let Some(Verdict { result, ran }) = stage.check(&run).await? {
+    while let Some(Verdict { result, ran, .. }) = stage.check(&run).await? {
         if !result.passed() {
             let hint =
                 "a stage has only what is committed, copied or set up. Mend flightdeck.toml or the code, and commit.";

@@ -1,0 +1,89 @@
+//! Checks each attempt's base while its agent works, and compares each checked result with that, test by test.
+
+mod examiner;
+mod trial;
+
+use flightdeck_domain::WorktreeId;
+use flightdeck_domain::log::Envelope;
+use flightdeck_domain::worktree::{BaseCheck, ExaminationCommand, Worktree, WorktreeCommand};
+use flightdeck_projections::{Shared, worktree};
+use futures::FutureExt;
+
+pub(crate) use self::examiner::Examiner;
+pub(crate) use self::trial::{DroppedTrials, TrialTurns};
+use crate::reconcile::{Reconciler, is_passing};
+use crate::{App, Result};
+
+pub(crate) struct Examinations;
+
+impl Reconciler for Examinations {
+    const NAME: &'static str = "examination";
+    type Item = WorktreeId;
+
+    fn wakes_on(event: &Envelope) -> bool {
+        let name = event.type_name.strip_prefix("worktree.").unwrap_or_default();
+        matches!(
+            name,
+            "prepared" | "claimed" | "checks_requested" | "checks_ended" | "snapshot_taken" | "recipe_updated"
+        )
+    }
+
+    async fn pending(app: &App) -> Result<Vec<WorktreeId>> {
+        Ok(worktree::to_examine(&mut *app.log.read().await?).await?)
+    }
+
+    async fn reconcile(app: &App, id: &WorktreeId) -> Result<()> {
+        while let row = app.log.row::<Worktree>(id).await?
+            && has_work(&row)
+        {
+            attend(app, &row).await?;
+        }
+        Ok(())
+    }
+}
+
+/// Takes one step, unless that stops being wanted first.
+async fn attend(app: &App, row: &Shared<Worktree>) -> Result<()> {
+    let id = &row.id::<WorktreeId>();
+    // The base's run goes on into the examination, which needs it too.
+    let is_wanted = |now: &Worktree| {
+        let is_same_run = !row.is_examination_due() || now.evidence.check_runs == row.evidence.check_runs;
+        has_work(now) && is_same_run && now.plan.recipe == row.plan.recipe && now.base() == row.base()
+    };
+    let unwanted = async {
+        loop {
+            let mut watch = app.log.watch();
+            if !is_wanted(&app.log.row::<Worktree>(id).await?.view) {
+                return Ok(());
+            }
+            watch.until_change_in(&[id.as_str()]).await;
+        }
+    };
+    let commands = tokio::select! {
+        commands = step(app, row).boxed() => commands?,
+        unwanted = unwanted => return unwanted,
+    };
+    app.record(row, commands.into_iter().map(WorktreeCommand::Examination).collect()).await
+}
+
+fn has_work(worktree: &Worktree) -> bool {
+    worktree.is_base_check_due() || worktree.is_examination_due()
+}
+
+async fn step(app: &App, row: &Shared<Worktree>) -> Result<Vec<ExaminationCommand>> {
+    let mut commands = Vec::new();
+    if row.is_examination_due() {
+        let outcome = match async { Examiner::of(app, row).await?.examine().await }.await {
+            Err(problem) if is_passing(&problem) => return Err(problem),
+            outcome => outcome,
+        };
+        commands.push(ExaminationCommand::Record(row.evidence.check_runs, outcome));
+    }
+    let base = match async { Examiner::of(app, row).await?.check_base().await }.await {
+        Ok(base) => base,
+        Err(problem) if is_passing(&problem) => return Err(problem),
+        Err(problem) => BaseCheck { commit: row.base().clone(), passed: false, problem: Some(problem) },
+    };
+    commands.insert(0, ExaminationCommand::RecordBase(base));
+    Ok(commands)
+}

@@ -1,0 +1,95 @@
+//! Reads a Flight's hidden tests, and replaces one of its checks.
+
+use std::path::Path;
+
+use flightdeck_adapters::host::Environment;
+use flightdeck_adapters::{git, hidden};
+use flightdeck_domain::examination::HiddenTests;
+use flightdeck_domain::flight::{Flight, FlightCommand};
+use flightdeck_domain::project::Folder;
+use flightdeck_domain::token::Scope;
+use flightdeck_domain::worktree::{ExaminationCommand, Recipe, Worktree, WorktreeCommand};
+use flightdeck_domain::{Code, FlightId, Problem, Text};
+use futures::FutureExt;
+
+use crate::log::Done;
+use crate::project::{check_path, path_text};
+use crate::{App, Caller, Result};
+
+impl App {
+    /// They are copied now, so the folder may change or go.
+    pub(super) async fn read_hidden_tests(&self, project: &Folder, typed: &str) -> Result<HiddenTests> {
+        check_path("folder of hidden tests", typed)?;
+        let host = self.hosts.get(&project.host);
+        let refuse = |why: &str| {
+            Problem::invalid(
+                format!("the hidden tests in {typed} {why}"),
+                "put them in a folder of their own, outside git.",
+            )
+        };
+        let folder = host.canonicalize(Path::new(typed)).await?.ok_or_else(|| refuse("do not exist"))?;
+        let home = host.environment().get("HOME").map(Path::new);
+        if [Path::new(&project.path), Path::new("/tmp")].into_iter().chain(home).any(|it| it.starts_with(&folder)) {
+            return Err(refuse("cannot be hidden, since agents need that folder"));
+        }
+        if git::project_root(&*host, &folder).await == Path::new(&project.path)
+            && self
+                .repo_at(&project.host, project.path.as_ref(), &Environment::default())
+                .tracks_any_in(&folder)
+                .await?
+        {
+            return Err(refuse("are in the repository, which every agent can read"));
+        }
+        let files = self.texts.keep(hidden::pack(&*host, &folder).await?).await?;
+        Ok(HiddenTests { folder: path_text(folder)?, files })
+    }
+
+    /// For the Flight and each of its open attempts. Only a check that a launch gave can be replaced.
+    pub async fn replace_check(
+        &self,
+        caller: &Caller,
+        flight: &str,
+        [old, new]: [String; 2],
+        folder: Option<String>,
+    ) -> Result<Done<FlightId>> {
+        let origin = caller.origin(Scope::Operate, "replaceCheck", &(flight, &old, &new, &folder))?;
+        if let Some(done) = self.log.recall(&origin).await? {
+            return Ok(done);
+        }
+        let row = self.flight_row(flight).await?;
+        let (project, from) = self.home_of(&row.flight().charter).await?;
+        let given = self.checks_given_in(&project, &folder.map_or(from, Into::into), &[old.clone(), new]).await?;
+        let known = &row.flight().standards.checks;
+        let Some(old) = known.iter().find(|check| **check == given[0] || check.inline() == old.trim()).cloned() else {
+            let listed = Vec::from_iter(known.iter().map(|check| format!("`{}`", check.inline()))).join(", ");
+            let message = format!(
+                "the Flight was given no such check. It has: {}",
+                if known.is_empty() { "none" } else { &listed }
+            );
+            let hint = "for one in flightdeck.toml, commit the change and run `flightdeck update` on each attempt.";
+            return Err(Problem::new(Code::NotFound, message, hint));
+        };
+        let new: Text = given[1].clone();
+        let mut worktrees = Vec::new();
+        for rows in self.attempts_of(&[row.id()]).await?.iter().filter(|rows| rows.attempt.attempt.verdict.is_none()) {
+            // The repository's own checks stay, even if the launch gave the same one again.
+            let file = self.repo_of(&rows.worktree).await?.read_file(&rows.worktree.plan.base, Recipe::FILE).await?;
+            if !Recipe::parse(&file.unwrap_or_default()).is_ok_and(|recipe| recipe.checks.contains(&old)) {
+                worktrees.push(rows.worktree.id());
+            }
+        }
+        worktrees.extend(row.flight().integration.clone());
+        let id = row.id();
+        let replace = self.log.submit(origin, move |decision| {
+            async move {
+                for worktree in worktrees {
+                    let command = ExaminationCommand::ReplaceCheck { old: old.clone(), new: new.clone() };
+                    decision.change::<Worktree>(&worktree, WorktreeCommand::Examination(command)).await?;
+                }
+                decision.change::<Flight>(&id, FlightCommand::ReplaceCheck { old, new }).await.map(|()| id)
+            }
+            .boxed()
+        });
+        replace.await
+    }
+}
