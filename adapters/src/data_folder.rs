@@ -2,23 +2,31 @@
 
 use std::fs::{self, DirBuilder, File};
 use std::io::{ErrorKind, Write};
-use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use flightdeck_domain::LogId;
 
 use crate::host::HostError;
 
-const SHARED: [&str; 6] = ["texts", "environments", "checkpoints", "agents.key", "environments.key", "checkpoint.key"];
+const STICKY: u32 = 0o1000;
+const SHARED: [&str; 7] =
+    ["rescued", "texts", "environments", "checkpoints", "agents.key", "environments.key", "checkpoint.key"];
 
 /// A server's own folder, and the one that it shares, which may be the same.
 #[derive(Clone, Debug)]
 pub struct DataFolder(PathBuf, PathBuf);
 
 impl DataFolder {
-    /// Makes the folder if need be, for its owner alone.
+    /// Makes the folder if need be, and keeps it for its owner alone.
     pub fn create(root: &Path) -> Result<Self, HostError> {
         create_private(root)?;
+        let close = || match fs::metadata(root)?.permissions().mode() {
+            mode if mode & 0o077 == 0 => Ok(()),
+            mode if mode & STICKY != 0 => Err(std::io::Error::other("it is a folder that all users share")),
+            mode => fs::set_permissions(root, fs::Permissions::from_mode(mode & 0o700)),
+        };
+        close().map_err(HostError::io("keep other users out of", root))?;
         root.canonicalize().map(|root| Self(root.clone(), root)).map_err(HostError::io("open", root))
     }
 
@@ -47,6 +55,11 @@ impl DataFolder {
 
     pub fn database(&self) -> PathBuf {
         self.0.join("flightdeck.db")
+    }
+
+    /// Where a backup has a repository for each project, with its unlanded snapshots. A restore keeps those there.
+    pub fn rescued(&self) -> PathBuf {
+        self.path("rescued")
     }
 
     pub fn texts(&self) -> PathBuf {
@@ -97,6 +110,11 @@ impl DataFolder {
             }
         }
         Ok(())
+    }
+
+    /// Copies a backup's snapshots.
+    pub fn copy_rescued(&self, to: &Self) -> Result<(), HostError> {
+        crate::host::copy_tree(&self.rescued(), &to.rescued()).map_err(HostError::io("copy", &self.rescued()))
     }
 
     /// The one line in the file `name`. The first call writes what `make` gives.

@@ -21,6 +21,7 @@ pub mod remote;
 pub mod reports;
 pub mod runner;
 pub mod scrub;
+pub mod secrets;
 pub mod ssh;
 pub mod stage;
 pub mod store;

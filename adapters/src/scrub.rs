@@ -1,13 +1,11 @@
-//! Takes secrets out of the files of the data folder, and keeps known ones from getting there.
+//! Takes secrets out of the files of the data folder.
 
 use std::fs::{self, File};
 use std::io::{ErrorKind, Result};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, PoisonError, RwLock};
 use std::time::SystemTime;
 
-use flightdeck_domain::is_worth_hiding;
 use flightdeck_domain::log::Scrubber;
 
 use crate::data_folder::{DataFolder, blocking};
@@ -15,23 +13,6 @@ use crate::host::HostError;
 
 const WINDOW: usize = 4 << 20;
 const FILLER: u8 = b'*';
-
-/// The credentials that Flightdeck itself holds. No text has a reason to hold one, so they are masked in all.
-#[derive(Clone, Default)]
-pub struct KnownSecrets(Arc<RwLock<Arc<Scrubber>>>);
-
-impl KnownSecrets {
-    pub fn learn(&self, secret: &str) {
-        if is_worth_hiding(secret) && !self.now().forms().iter().any(|form| form == secret) {
-            let mut known = self.0.write().unwrap_or_else(PoisonError::into_inner);
-            *known = Arc::new(Scrubber::clone(&known).with(secret));
-        }
-    }
-
-    pub fn now(&self) -> Arc<Scrubber> {
-        self.0.read().unwrap_or_else(PoisonError::into_inner).clone()
-    }
-}
 
 /// Every plain file at or under `path`.
 pub(crate) fn files_under(path: &Path) -> Vec<PathBuf> {

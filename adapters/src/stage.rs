@@ -29,9 +29,8 @@ pub struct Stage {
     pub site: Repo,
     pub path: PathBuf,
     pub recipe: Recipe,
-    /// What its setup, its teardown and the hooks start from.
+    /// Setup, teardown, hooks and checks may all run the result's code, so it has no forge's token.
     pub environment: Environment,
-    pub checks_environment: Environment,
     /// Starts the id of each of its runs. No other stage at `path` has the same.
     pub name: String,
 }
@@ -89,8 +88,7 @@ impl Stage {
     }
 
     pub async fn place(&self, view: View) -> Result<Place, GitError> {
-        let environment = if view == View::Checking { &self.checks_environment } else { &self.environment };
-        Place::of_workdir(&self.site, &self.path, environment.clone(), view).await
+        Place::of_workdir(&self.site, &self.path, self.environment.clone(), view).await
     }
 
     /// Runs the setup commands, and gives the first that fails. With `is_to_prove`, so does one that edits the tree.

@@ -8,7 +8,10 @@ use flightdeck_domain::{Text, TextFile};
 
 use crate::data_folder::{blocking, write_private};
 use crate::host::HostError;
-use crate::scrub::KnownSecrets;
+use crate::secrets::KnownSecrets;
+
+/// What is read in place of the rest of a text whose file has been lost.
+const MISSING: &str = "\n[The rest of this text is missing. `flightdeck log verify` names it.]";
 
 #[derive(Clone)]
 pub struct Texts {
@@ -31,8 +34,7 @@ impl Texts {
 
     /// A long text is on disk before this returns, so no event ever names a file that a crash could take back.
     pub async fn keep(&self, text: String) -> Result<Text, HostError> {
-        let known = self.known.now();
-        self.keep_verbatim(known.finds(&text).then(|| known.scrub(&text)).flatten().unwrap_or(text)).await
+        self.keep_verbatim(self.known.mask(text)).await
     }
 
     pub async fn keep_verbatim(&self, text: String) -> Result<Text, HostError> {
@@ -70,7 +72,13 @@ impl Texts {
                     Ok(bytes)
                 };
                 let failed = HostError::io("read", &self.path(file));
-                blocking(move || read().map_err(failed)).await?
+                match blocking(move || read().map_err(failed)).await {
+                    Err(HostError::Io { source, .. }) if source.kind() == std::io::ErrorKind::NotFound => {
+                        let opening = if offset == 0 { text.inline() } else { "" };
+                        return Ok(TextPart { text: format!("{opening}{MISSING}"), next_offset: None });
+                    }
+                    read => read?,
+                }
             }
         };
         let starts_character = |index: &usize| bytes.get(*index).is_none_or(|byte| byte & 0xc0 != 0x80);
@@ -80,6 +88,11 @@ impl Texts {
         let next = offset.saturating_add(end as u64);
         let part = String::from_utf8_lossy(&bytes[start..end]).into_owned();
         Ok(TextPart { text: part, next_offset: (next < text.bytes()).then_some(next) })
+    }
+
+    pub async fn is_missing(&self, text: &Text) -> bool {
+        let Some(file) = text.file() else { return false };
+        tokio::fs::try_exists(self.path(file)).await.is_ok_and(|is_there| !is_there)
     }
 
     /// Checks that a text's file is there, and is the one that its event names.

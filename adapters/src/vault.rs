@@ -9,26 +9,69 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use flightdeck_domain::LogId;
+use flightdeck_domain::secret::Kind;
 use ring::aead::{Aad, CHACHA20_POLY1305, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
 use sha2::{Digest, Sha256};
-use tokio::sync::RwLock;
+use tokio::sync::Mutex;
 
 use crate::data_folder::{DataFolder, blocking, write_private};
 use crate::host::{Environment, HostError};
+use crate::secrets::KnownSecrets;
+
+/// The entry that holds what has been redacted.
+const REDACTED: &str = "redacted";
+/// An agent can print any number of things that look like keys.
+const MOST_CONFIDED: usize = 2000;
 
 pub struct Vault {
     folder: PathBuf,
     key: LessSafeKey,
-    /// Keeps an entry from being written between the look at its age and its removal.
-    sweep: RwLock<()>,
+    /// Keeps an entry from being written by two at once, or between the look at its age and its removal.
+    sweep: Mutex<()>,
+    known: KnownSecrets,
 }
 
 impl Vault {
-    pub fn open(data: &DataFolder, log: &LogId) -> Result<Self, HostError> {
+    pub fn open(data: &DataFolder, log: &LogId, known: KnownSecrets) -> Result<Self, HostError> {
         let secret = data.remembered("environments.key", || hex::encode(rand::random::<[u8; 32]>()))?;
+        known.change(|masker| masker.keyed(secret.clone()));
         let key = UnboundKey::new(&CHACHA20_POLY1305, &Sha256::digest(secret));
         let key = key.map_err(|_| HostError::io("use the key in", data.root())(ErrorKind::InvalidData.into()))?;
-        Ok(Self { folder: data.environments(log), key: LessSafeKey::new(key), sweep: RwLock::default() })
+        Ok(Self { folder: data.environments(log), key: LessSafeKey::new(key), sweep: Mutex::default(), known })
+    }
+
+    /// Has every secret that is kept here masked from now on.
+    pub async fn learn_all(&self) -> Result<(), HostError> {
+        for name in self.names().await? {
+            self.get(&name).await?;
+        }
+        Ok(())
+    }
+
+    /// Keeps a secret only so that it is masked if it is ever said again.
+    pub async fn ban(&self, secret: &str) -> Result<(), HostError> {
+        self.known.learn_all([secret], Kind::Redacted);
+        self.add(REDACTED, &self.known.confide(Environment::default(), [secret])).await
+    }
+
+    /// Keeps the secrets in `texts` under `name`, so that its programs get them and not their masks.
+    pub async fn confide(&self, name: &str, texts: &[&str]) -> Result<(), HostError> {
+        self.add(name, &self.known.confide_from(Environment::default(), texts.iter().copied())).await
+    }
+
+    /// Forgets all that is kept under `name`, except the secrets whose masks are in `text`.
+    pub async fn forget_all_but(&self, name: &str, text: &str) -> Result<(), HostError> {
+        let _alone = self.sweep.lock().await;
+        match self.get(name).await?.only_to_reveal(text) {
+            kept if kept.is_empty() => self.forget(name).await,
+            kept => self.put(name, &kept).await,
+        }
+    }
+
+    async fn put(&self, name: &str, environment: &Environment) -> Result<(), HostError> {
+        let path = self.folder.join(name);
+        let sealed = self.seal(environment).map_err(HostError::io("encrypt", &path))?;
+        blocking(move || write_private(&path, &sealed)).await
     }
 
     /// Lays `environment` over whatever is kept under `name`.
@@ -36,22 +79,30 @@ impl Vault {
         if environment.is_empty() {
             return Ok(());
         }
-        let (path, _no_sweep) = (self.folder.join(name), self.sweep.read().await);
-        let sealed = self.seal(&self.get(name).await?.under(environment)).map_err(HostError::io("encrypt", &path))?;
-        blocking(move || write_private(&path, &sealed)).await
+        self.known.learn_from(environment);
+        let _alone = self.sweep.lock().await;
+        let before = self.get(name).await?;
+        let after = self.known.confide(before.clone().under(environment), environment.secrets());
+        let has_variables = environment.iter().next().is_some();
+        if !has_variables && (after == before || (before.confided().count() >= MOST_CONFIDED && name != REDACTED)) {
+            return Ok(());
+        }
+        self.put(name, &after).await
     }
 
     /// Empty when nothing was handed over, or when the key has been replaced since.
     pub async fn get(&self, name: &str) -> Result<Environment, HostError> {
         let path = self.folder.join(name);
-        match tokio::fs::read(&path).await {
-            Ok(sealed) => Ok(self.unseal(sealed).unwrap_or_else(|| {
+        let environment = match tokio::fs::read(&path).await {
+            Ok(sealed) => self.unseal(sealed).unwrap_or_else(|| {
                 tracing::warn!(name, "the saved environment cannot be decrypted, so the server's own is used");
                 Environment::default()
-            })),
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(Environment::default()),
-            Err(error) => Err(HostError::io("read", &path)(error)),
-        }
+            }),
+            Err(error) if error.kind() == ErrorKind::NotFound => Environment::default(),
+            Err(error) => return Err(HostError::io("read", &path)(error)),
+        };
+        self.known.learn_all(environment.secrets(), if name == REDACTED { Kind::Redacted } else { Kind::Users });
+        Ok(environment)
     }
 
     pub async fn forget(&self, name: &str) -> Result<(), HostError> {
@@ -64,7 +115,7 @@ impl Vault {
 
     /// Spares an entry that was written within `age`.
     pub async fn forget_if_older(&self, name: &str, age: Duration) -> Result<(), HostError> {
-        let _sweep = self.sweep.write().await;
+        let _sweep = self.sweep.lock().await;
         let written = tokio::fs::metadata(self.folder.join(name)).await.and_then(|file| file.modified());
         if written.is_ok_and(|written| written.elapsed().is_ok_and(|elapsed| elapsed > age)) {
             self.forget(name).await?;
@@ -106,9 +157,9 @@ mod tests {
         let data = DataFolder::create(folder.path()).unwrap();
         let log = LogId::from("log_1");
         let first = Environment::default().with("KEY", "old-secret").with("PATH", "/bin");
-        Vault::open(&data, &log).unwrap().add("wkt_1", &first).await.unwrap();
+        Vault::open(&data, &log, KnownSecrets::default()).unwrap().add("wkt_1", &first).await.unwrap();
 
-        let vault = Vault::open(&data, &log).unwrap();
+        let vault = Vault::open(&data, &log, KnownSecrets::default()).unwrap();
         vault.add("wkt_1", &Environment::default().with("KEY", "new-secret")).await.unwrap();
         assert_eq!(vault.get("wkt_1").await.unwrap(), first.with("KEY", "new-secret"));
         let stored = std::fs::read(data.environments(&log).join("wkt_1")).unwrap();

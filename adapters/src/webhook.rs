@@ -22,7 +22,7 @@ impl SigningKey {
     pub async fn of(
         secret: &Credential,
         environment: &Environment,
-        known: &crate::scrub::KnownSecrets,
+        known: &crate::secrets::KnownSecrets,
     ) -> Result<Self, Problem> {
         let text = credential::resolve(secret, environment).await.map_err(|problem| match secret {
             Credential::Env(name) => Problem {

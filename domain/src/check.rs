@@ -1,5 +1,7 @@
 //! Checks: commands whose results are bound to the tree that they ran on.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use crate::examination::Tests;
@@ -49,7 +51,10 @@ pub fn commands(lines: &[String], folder: &str) -> Result<Vec<Text>, Problem> {
         }
         line => shell_line(&format!("cd ./{quoted} && {}", line.inline())),
     };
-    lines.iter().map(|line| command(line).map_err(refuse)).collect()
+    if BTreeSet::from_iter(lines).len() > MOST_CHECKS {
+        return Err(too_many());
+    }
+    joined(&[], &lines.iter().map(|line| command(line).map_err(refuse)).collect::<Result<Vec<_>, _>>()?)
 }
 
 /// `more` after `checks`, with none twice. Checks are only ever added, so no launch can weaken them.
@@ -59,14 +64,15 @@ pub fn joined(checks: &[Text], more: &[Text]) -> Result<Vec<Text>, Problem> {
         if !all.contains(check) {
             all.push(check.clone());
         }
-    }
-    if all.len() > MOST_CHECKS {
-        return Err(Problem::invalid(
-            format!("there are over {MOST_CHECKS} checks"),
-            "put some of them in one script.",
-        ));
+        if all.len() > MOST_CHECKS {
+            return Err(too_many());
+        }
     }
     Ok(all)
+}
+
+fn too_many() -> Problem {
+    Problem::invalid(format!("there are over {MOST_CHECKS} checks"), "put some of them in one script.")
 }
 
 /// `checks` with `new` in place of `old`, and none twice.

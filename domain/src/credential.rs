@@ -42,18 +42,6 @@ impl fmt::Display for Credential {
     }
 }
 
-/// Whether a variable's name says that it holds a secret.
-pub fn names_a_secret(variable: &str) -> bool {
-    variable.to_ascii_uppercase().split('_').any(|word| ["KEY", "TOKEN", "SECRET", "PASSWORD"].contains(&word))
-}
-
-/// Local servers take words such as `ollama` for a key, and some variables name the file that holds one. Masking those
-/// would mangle ordinary text, and hide nothing.
-pub fn is_worth_hiding(value: &str) -> bool {
-    let shortest = if value.bytes().any(|byte| byte.is_ascii_digit()) { 8 } else { 16 };
-    value.len() >= shortest && !value.starts_with('/')
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -33,9 +33,46 @@ pub struct Snapshot {
     /// Whether the result changes `[checks]` or `[policy]` in `flightdeck.toml`.
     #[serde(default, rename = "changesRules", skip_serializing_if = "std::ops::Not::not")]
     pub changes_rules: bool,
+    /// The first places, as `path:line`, where the result adds a secret.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub secrets: Vec<String>,
+    #[serde(default, skip_serializing_if = "Ignored::is_empty")]
+    pub ignored: Box<Ignored>,
+}
+
+/// What an agent wrote where git does not look. It is no part of the result. A folder's name ends with a slash.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Ignored {
+    /// The first of what the snapshot keeps.
+    pub kept: Vec<String>,
+    /// The first of what it does not, which goes with the worktree.
+    pub too_large: Vec<String>,
+}
+
+impl Ignored {
+    fn is_empty(&self) -> bool {
+        self.kept.is_empty() && self.too_large.is_empty()
+    }
 }
 
 impl Snapshot {
+    /// The snapshot of a folder that holds `commit` and nothing else.
+    pub fn of_commit(commit: CommitId, tree: TreeId) -> Self {
+        let (changes, unresolved, changes_rules, secrets, ignored) = Default::default();
+        Self {
+            head: commit.clone(),
+            base: commit.clone(),
+            commit,
+            tree,
+            changes,
+            unresolved,
+            changes_rules,
+            secrets,
+            ignored,
+        }
+    }
+
     /// Whether it stands for a commit as it is, and was not taken of a folder.
     pub fn is_plain_commit(&self) -> bool {
         self.commit == self.head

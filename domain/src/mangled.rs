@@ -102,7 +102,7 @@ proptest! {
     fn no_line_trips_a_reader_of_lines(text in mangled(&LINES)) {
         let _ = (forge::Remote::read(&text), text.parse::<Credential>(), agent::AgentSpec::parse(&text));
         let _ = (cost::CapScope::parse(&text), Ticket::typed(&text), message::typed_recipient(&text), log::Line::read(&text));
-        let _ = (search::Query::typed(&text).map(|query| query.excerpt(&text)), memory::secret::masked(&text));
+        let _ = (search::Query::typed(&text).map(|query| query.excerpt(&text)), crate::secret::guesses::masked(&text));
         let _ = (forge::Address::new(None, Some(&text), Some(&text), None), crate::ShortId::typed::<crate::FlightId>(&text));
         prop_assert!(team::mentions(&text).iter().all(|name| text.contains(&["@", name].concat())));
         prop_assert!(Mention::fixed_by(&Mention::disarm(&text)).is_empty());

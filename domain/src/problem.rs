@@ -125,6 +125,10 @@ pub enum Code {
     UnfetchableGitlink,
     /// The result adds a symlink that leads outside its own tree.
     LinkOutside,
+    /// The result adds a secret, so it is neither landed nor pushed without an override.
+    SecretFound,
+    /// A person called the landing off.
+    CalledOff,
     /// A git hook failed, and that stopped nothing.
     HookFailed,
     /// git has no `user.name` or `user.email` to commit with.

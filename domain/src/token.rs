@@ -15,9 +15,10 @@ pub const PREFIX: &str = "fdk_";
 const DIGITS: usize = 64;
 
 /// Whatever has the shape of a token's secret. Only digests are kept, so the shape is all there is to know one by.
-pub(crate) fn secrets_in(text: &str) -> impl Iterator<Item = &str> {
-    let candidates = text.match_indices(PREFIX).filter_map(|(at, _)| text.get(at..at + PREFIX.len() + DIGITS));
-    candidates.filter(|it| it[PREFIX.len()..].bytes().all(|byte| byte.is_ascii_hexdigit()))
+pub(crate) fn secrets_in(text: &[u8]) -> impl Iterator<Item = std::ops::Range<usize>> {
+    let candidates = memchr::memmem::find_iter(text, PREFIX).map(|at| at..at + PREFIX.len() + DIGITS);
+    candidates
+        .filter(|span| text.get(span.clone()).is_some_and(|it| it[PREFIX.len()..].iter().all(u8::is_ascii_hexdigit)))
 }
 
 /// How long a sign-in link works, and then the browser that it signed in.

@@ -16,6 +16,11 @@ impl MicroUsd {
     pub fn from_dollars(dollars: f64) -> Option<Self> {
         (dollars.is_finite() && dollars >= 0.0).then(|| Self((dollars * 1e6).round() as u64))
     }
+
+    /// For a price or a cap, which must not be rounded.
+    pub fn exactly(dollars: f64) -> Option<Self> {
+        Self::from_dollars(dollars).filter(|rounded| rounded.0 as f64 / 1e6 == dollars)
+    }
 }
 
 /// Dollars, with six decimals.

@@ -161,11 +161,13 @@ impl CostFilter {
     /// What counts towards a cap now. With no `conversation`, the cap on each conversation counts nothing.
     pub fn under(scope: &CapScope, now: DateTime<Utc>, conversation: Option<&str>) -> Self {
         let (all, today) = (Self::default(), now.date_naive());
+        // What a wrong clock has dated far ahead would otherwise count on every day until then.
+        let so_far = Self { to: today.succ_opt(), ..Self::default() };
         match scope {
-            CapScope::Daily => Self { from: Some(today), ..all },
-            CapScope::Monthly => Self { from: today.with_day(1), ..all },
+            CapScope::Daily => Self { from: Some(today), ..so_far },
+            CapScope::Monthly => Self { from: today.with_day(1), ..so_far },
             CapScope::Conversation => Self { conversation: Some(conversation.unwrap_or_default().into()), ..all },
-            CapScope::Provider(name) => Self { from: today.with_day(1), provider: Some(name.clone()), ..all },
+            CapScope::Provider(name) => Self { from: today.with_day(1), provider: Some(name.clone()), ..so_far },
             CapScope::Flight(id) => Self { flight: Some(id.clone()), ..all },
         }
     }

@@ -217,13 +217,8 @@ pub async fn mentioned(
     project: &ProjectId,
     mention: Mention,
 ) -> Result<Vec<Shared<IssueView>>, ViewError> {
-    let imports = Statement::new("SELECT COUNT(*) FROM view_issues")
-        .then("WHERE project = ? AND imported > 0", [project.as_str().into()]);
     let ticket = match mention {
-        Mention::Number(number) if imports.count(connection).await? > 0 => {
-            return imported(connection, project, number.into()).await;
-        }
-        Mention::Number(number) => Ticket(number),
+        Mention::Number(number) => return imported(connection, project, number.into()).await,
         Mention::Ticket(ticket) => ticket,
     };
     Ok(Vec::from_iter(with_ticket(connection, ticket).await?.filter(|row| row.issue.card.project == *project)))

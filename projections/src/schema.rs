@@ -51,7 +51,7 @@ impl Projection {
     /// The projection then rebuilds itself at the next start.
     fn version(self) -> i64 {
         match self {
-            Self::Work => 12,
+            Self::Work => 13,
             Self::Catalogue => 7,
             Self::Lookups => 5,
             Self::Search => 2,

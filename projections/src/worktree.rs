@@ -34,7 +34,7 @@ impl View for Worktree {
     fn cells(row: &Row<Self>) -> Vec<Cell> {
         let ends = |ports: Option<PortRange>| ports.map_or((0, 0), |ports| (ports.first.into(), ports.last.into()));
         let (first, last) = ends(row.ports());
-        let (first_on_stage, last_on_stage) = ends(row.evidence.stage);
+        let (first_on_stage, last_on_stage) = ends(row.stage_ports());
         vec![
             row.plan.host.as_str().into(),
             Cell::Number(first),

@@ -24,6 +24,7 @@ mod git_cases;
 mod hosts;
 mod install;
 mod issues;
+mod keeping;
 mod limits;
 mod log;
 mod mcp;

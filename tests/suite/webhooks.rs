@@ -13,7 +13,7 @@ use crate::spoken::*;
 
 on_both_databases!(events_arrive_in_order_through_failures_and_a_crash);
 
-const SECRET: &str = "whsec_MDEyMzQ1Njc4OWFiY2RlZjAxMjM0NTY3ODlhYmNkZWY=";
+pub const SECRET: &str = "whsec_MDEyMzQ1Njc4OWFiY2RlZjAxMjM0NTY3ODlhYmNkZWY=";
 /// A status that stands for never answering.
 const HANG: u16 = 0;
 
@@ -24,10 +24,10 @@ struct Script {
 }
 
 /// It answers with these statuses, and then with 204.
-struct Endpoint(String, Arc<Mutex<Script>>);
+pub struct Endpoint(pub String, Arc<Mutex<Script>>);
 
 impl Endpoint {
-    async fn start(statuses: &[u16]) -> Self {
+    pub async fn start(statuses: &[u16]) -> Self {
         let script = Arc::new(Mutex::new(Script { statuses: statuses.iter().copied().collect(), heard: Vec::new() }));
         let shared = script.clone();
         let answer = async move |headers: HeaderMap, body: String| {
@@ -52,6 +52,10 @@ impl Endpoint {
 
     async fn register(&self, deck: &Deck, name: &str, flags: &[&str]) -> Value {
         ok(deck, &[&["webhook", "add", name, "--url", &self.0, "--secret", "env:HOOK"], flags].concat()).await
+    }
+
+    pub fn all_heard(&self) -> String {
+        self.1.lock().unwrap().heard.iter().map(|(.., body)| body.to_string()).collect()
     }
 
     /// The first `count` bodies.

@@ -15,8 +15,11 @@ pub(super) const TIMEOUT: Duration = Duration::from_secs(30 * 60);
 const OUTPUT_LIMIT: usize = 512 << 20;
 const RETRIES: u32 = 8;
 
-/// Keeps git from starting work in the background, or in submodules, on our account.
-const ALWAYS: [&str; 5] = [
+/// Keeps git from starting work in the background, or in submodules, on our account. It also has each object reach the
+/// disk before a ref names it, which git does not do by itself.
+const ALWAYS: [&str; 7] = [
+    "core.fsync=committed",
+    "core.fsyncMethod=batch",
     "core.filesRefLockTimeout=3000",
     "core.fsmonitor=false",
     "gc.auto=0",

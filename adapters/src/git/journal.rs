@@ -19,6 +19,9 @@ const RECORD: &str = "journal.json";
 pub(super) struct Journal {
     #[serde(skip)]
     pub folder: PathBuf,
+    /// The checkout's folder, once that is known.
+    #[serde(skip)]
+    pub files: Option<PathBuf>,
     /// Unique to one try, so that a git left over from another never writes the index of this one.
     name: String,
     branch: String,
@@ -83,11 +86,12 @@ impl Repo {
     ) -> Result<Journal, GitError> {
         let (folder, common) = (self.journal_folder(branch).await?, self.common_dir().await?);
         self.host.remove(&folder).await?;
+        let files = checkout.map(|checkout| checkout.path.clone());
         let checkout =
             checkout.map(|checkout| checkout.git_dir.strip_prefix(&common).unwrap_or(&checkout.git_dir).into());
         let BuiltLanding { onto, commit, tree } = built.clone();
         let (name, step) = (scratch_name(), Step::Preparing);
-        let mut journal = Journal { folder, name, branch: branch.into(), onto, commit, tree, checkout, step };
+        let mut journal = Journal { folder, files, name, branch: branch.into(), onto, commit, tree, checkout, step };
         self.note(&mut journal, step).await?;
         Ok(journal)
     }
@@ -96,7 +100,21 @@ impl Repo {
         journal.step = step;
         let record = serde_json::to_vec(journal)
             .map_err(|error| GitError::Failed { command: "update-ref".into(), said: error.to_string() })?;
-        Ok(self.host.write(&journal.folder.join(RECORD), &record).await?)
+        // All that the step relies on is on the disk before the record says that it has begun.
+        let draft = journal.folder.join("draft.json");
+        self.host.write(&draft, &record).await?;
+        self.flush_journal(journal).await?;
+        self.host.rename(&draft, &journal.folder.join(RECORD)).await?;
+        if step == Step::WritingFiles { self.flush(&[]).await } else { Ok(()) }
+    }
+
+    async fn flush_journal(&self, journal: &Journal) -> Result<(), GitError> {
+        self.flush(journal.files.as_deref().as_slice()).await
+    }
+
+    /// Whether a publication on `branch` has begun, and has been neither finished nor undone.
+    pub async fn is_unsettled(&self, branch: &str) -> bool {
+        self.read_journal(branch).await.is_ok_and(|journal| journal.is_some())
     }
 
     /// git on a fresh copy of the checkout's index, which takes the index's place if the landing goes through.
@@ -126,6 +144,7 @@ impl Repo {
     }
 
     pub(super) async fn close_journal(&self, journal: Journal) -> Result<(), GitError> {
+        self.flush_journal(&journal).await?;
         Ok(self.host.remove_all(&[journal.folder.join(RECORD), journal.folder]).await?)
     }
 }

@@ -34,7 +34,7 @@ impl Repo {
                         continue;
                     };
                     (
-                        "100644".into(),
+                        if change.new_mode == "100755" { change.new_mode } else { "100644".into() },
                         self.git().words("hash-object -w --no-filters --stdin").stdin(spliced).text().await?,
                     )
                 }

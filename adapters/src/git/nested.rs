@@ -39,6 +39,21 @@ pub(super) struct Manifest {
     /// The oldest first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub stashes: Vec<String>,
+    /// Commits that HEAD has been at, and that nothing else reaches.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub left_behind: Vec<String>,
+    /// A tree of what the agent wrote where git does not look.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ignored: Option<String>,
+    /// A tree of the content that only the index had.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub staged: Option<String>,
+    /// Trees of what was written while the worktree was torn down.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub late: Vec<String>,
+    /// A tree of the content of the agent's LFS files, which `git lfs prune` would take from the user's store.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub large: Option<String>,
 }
 
 /// Paths need not be UTF-8, and JSON must be.
@@ -95,6 +110,11 @@ impl Manifest {
     /// The tree that is written when `snapshot` is turned back into files.
     pub fn files_of<'a>(&'a self, snapshot: &'a Snapshot) -> &'a str {
         self.with_copies.as_deref().unwrap_or(snapshot.tree.as_str())
+    }
+
+    /// The trees that it names, other than the result's.
+    pub fn trees(&self) -> impl Iterator<Item = &String> {
+        [&self.with_copies, &self.ignored, &self.staged, &self.large].into_iter().flatten().chain(&self.late)
     }
 
     pub fn message(&self) -> String {

@@ -29,7 +29,11 @@ impl Repo {
             self.note_copies(worktree, &copies).await?;
         }
         let before = Some(Before { base, tree, exempt: manifest.nested.keys().cloned().collect() });
-        self.note_provided(worktree, &Provided { files: BTreeMap::new(), editable_copies, before }).await
+        self.note_provided(
+            worktree,
+            &Provided { files: BTreeMap::new(), editable_copies, before, ignored: manifest.ignored.clone() },
+        )
+        .await
     }
 
     /// Notes the work in a folder that is about to be prepared again. Does nothing if preparing has begun.
@@ -80,6 +84,9 @@ impl Repo {
         let compared = repo.compare(&worktree, &before, &mut provided, &mut scratches).await;
         self.host.remove_all(&scratches).await?;
         compared?;
+        if let Some(tree) = provided.ignored.take() {
+            repo.lay_extras(&worktree, &tree, true).await?;
+        }
         self.note_provided(&worktree, &provided).await
     }
 

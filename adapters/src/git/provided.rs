@@ -16,7 +16,8 @@ use super::scan::{Excluded, Scan};
 use super::snapshot::Nested;
 use super::{GitError, Repo};
 
-const RECORD: &str = "flightdeck-provided";
+/// It is last written when preparing ends, so whatever has changed since is the agent's doing.
+pub(super) const RECORD: &str = "flightdeck-provided";
 
 /// Paths are spelt by [`super::nested::key`].
 #[derive(Default, Serialize, Deserialize)]
@@ -26,6 +27,9 @@ pub(super) struct Provided {
     pub editable_copies: BTreeSet<String>,
     /// Set while the worktree is being prepared.
     pub before: Option<Before>,
+    /// The tree of the agent's ignored files, until they have been laid over what preparing makes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ignored: Option<String>,
 }
 
 /// A path that preparing the worktree changed.

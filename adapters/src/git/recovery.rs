@@ -12,7 +12,7 @@ use super::{ChangeKind, GitError, Repo};
 use crate::host::FileKind;
 
 /// A write that is cut short ends at a multiple of this.
-const PAGE: u64 = 4096;
+const BLOCK: u64 = 1024;
 /// How much of a file is compared to tell that git had begun to write it.
 const COMPARED: usize = 1 << 20;
 
@@ -33,6 +33,7 @@ impl Repo {
             let git_dir = self.common_dir().await?.join(git_dir);
             if let Some(checkout) = self.checkouts().await?.into_iter().find(|checkout| checkout.git_dir == git_dir) {
                 self.settle_checkout(&checkout, &journal).await?;
+                journal.files = Some(checkout.path);
             }
         }
         self.close_journal(journal).await
@@ -64,12 +65,17 @@ impl Repo {
                     self.lock_index(checkout, journal).await?;
                     locked = true;
                     let merge = self.on_copied_index(checkout, journal).await?.words("read-tree -m -i");
-                    if merge.args([journal.onto.as_str(), journal.commit.as_str()]).run().await.is_err() {
+                    if let Err(error) = merge.args([journal.onto.as_str(), journal.commit.as_str()]).run().await {
+                        if self.is_out_of_room(&[]).await {
+                            self.host.remove(&lock).await?;
+                            return Err(error);
+                        }
                         // They have staged something else for the same files, and that stays.
                         self.host.remove(&journal.index()).await?;
                     }
                 }
                 if self.exists(&journal.index()).await? {
+                    self.flush(&[]).await?;
                     self.host.rename(&journal.index(), &checkout.git_dir.join("index")).await?;
                 }
             } else if locked || head == journal.onto.as_str() {
@@ -107,7 +113,7 @@ impl Repo {
         let found = self.host.stat_all(&paths).await?;
         let mut ours = Vec::new();
         for ((file, path), info) in written.into_iter().zip(paths).zip(found) {
-            let suspect = info.is_some_and(|info| info.kind == FileKind::File && info.bytes % PAGE == 0);
+            let suspect = info.is_some_and(|info| info.kind == FileKind::File && info.bytes % BLOCK == 0);
             if !differing.contains(&file.path) || (suspect && self.is_half_written(checkout, file).await?) {
                 ours.push(path);
             }

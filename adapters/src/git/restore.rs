@@ -23,6 +23,7 @@ impl Repo {
         let index = partial.git_dir.join(name);
         let written = async {
             let manifest = self.manifest(snapshot).await?;
+            self.revive_large_files(snapshot).await?;
             self.host.create_folder(&partial.path).await?;
             let git = self.git_in(&partial).index(&index).config("core.splitIndex=false");
             let git = git.config("core.sparseCheckout=false").words("read-tree --reset -u");
@@ -31,6 +32,12 @@ impl Repo {
             if let Some(kept) = &manifest.replacement {
                 let own = self.revive_history(&partial.path, kept).await?;
                 self.git_in(&own).arg("read-tree").arg(&kept.files).run().await?;
+            }
+            for tree in manifest.ignored.iter().chain(&manifest.late) {
+                self.lay_extras(&partial, tree, true).await?;
+            }
+            if let Some(tree) = &manifest.staged {
+                self.lay_extras(&partial, tree, false).await?;
             }
             Ok::<_, GitError>(self.host.rename(&partial.path, &to).await?)
         }

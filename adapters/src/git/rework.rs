@@ -29,15 +29,7 @@ impl Repo {
     /// A commit as the snapshot of a worktree that has not been touched.
     pub async fn untouched(&self, commit: &CommitId) -> Result<Snapshot, GitError> {
         let tree = self.git().words("rev-parse --verify").arg(format!("{commit}^{{tree}}")).text().await?.into();
-        Ok(Snapshot {
-            changes_rules: false,
-            commit: commit.clone(),
-            tree,
-            head: commit.clone(),
-            base: commit.clone(),
-            changes: Default::default(),
-            unresolved: Vec::new(),
-        })
+        Ok(Snapshot::of_commit(commit.clone(), tree))
     }
 
     /// Refuses a rework that would overwrite files that `from` does not hold, such as ignored ones.

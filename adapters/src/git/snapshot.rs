@@ -45,8 +45,10 @@ impl Repo {
             // A worktree that was removed while we read it would look like one whose files the agent had deleted.
             self.finished_git_dir(&worktree.path).await?.ok_or_else(|| GitError::WorktreeLost(request.path.clone()))?;
             let taken = taken?;
-            if let Some(same) =
-                request.previous.as_ref().filter(|it| it.commit == taken.commit && it.base == taken.base)
+            if let Some(same) = request
+                .previous
+                .as_ref()
+                .filter(|it| it.commit == taken.commit && it.base == taken.base && it.ignored == taken.ignored)
             {
                 return Ok(same.clone());
             }
@@ -59,6 +61,8 @@ impl Repo {
                 shipped => {
                     shipped?;
                     repo.hand_in_large_files(self).await?;
+                    // A power cut must not leave the worktree older than this, or the next snapshot would be too.
+                    self.flush(&[&worktree.path]).await?;
                     return Ok(Snapshot { changes: self.diff_stat(&taken.base, &taken.tree).await?, ..taken });
                 }
             }
@@ -75,13 +79,19 @@ impl Repo {
     ) -> Result<Snapshot, GitError> {
         let mut work = self.work_in(worktree, scratches).await?;
         self.check_size(&work, request.size_limit).await?;
+        let before = match &request.previous {
+            Some(previous) => self.manifest(previous).await.unwrap_or_default(),
+            None => Manifest::default(),
+        };
+        let (ignored_tree, ignored) = self.keep_ignored(&work, before.ignored.as_deref(), request.size_limit).await?;
         let nested = std::mem::take(&mut work.nested);
         let scan = &work.scan;
 
         let (mut head, mut branch, mut merging, mut side_work) = (None, None, Vec::new(), Default::default());
+        let mut committed = None;
         if with_history {
-            let tips = ["HEAD", &format!("refs/heads/{}", request.branch)];
-            ([head, branch], side_work) =
+            let tips = ["HEAD", &format!("refs/heads/{}", request.branch), "HEAD^{tree}"];
+            ([head, branch, committed], side_work) =
                 tokio::try_join!(scan.git(self).resolve(tips), self.side_work(&request.branch))?;
             merging = object_ids(&self.host.read(&worktree.git_dir.join("MERGE_HEAD")).await?.unwrap_or_default());
         }
@@ -95,26 +105,34 @@ impl Repo {
 
         let shared = nested.values().filter(|(_, history)| history.shared);
         let shared_heads: Vec<_> = shared.filter_map(|(_, history)| history.head.clone()).collect();
-        let before = match &request.previous {
-            Some(previous) => self.manifest(previous).await.unwrap_or_default(),
-            None => Manifest::default(),
-        };
         let (mut manifest, gitlinks) = self.keep_all_nested(&before, nested).await?;
         manifest.replacement = self.keep_replacement(worktree, before.replacement, scratches).await?;
         manifest.merging = merging.iter().filter(|_| resolved).map(|commit| commit.to_string()).collect();
         (manifest.branches, manifest.stashes) = side_work;
+        manifest.ignored = ignored_tree;
+        // An index with a conflict in it gives no tree.
+        let index = scan.git(self).arg("write-tree").text().await.ok();
         let files = self.write_work(&work, &base, &links_of(scan, Path::new(""), &gitlinks)).await?;
+        if let Some(index) = index.filter(|index| Some(index) != committed.as_ref()) {
+            manifest.staged =
+                self.only_in(self.on_empty_index(worktree, &scan.scratch), &index, [&head, &files]).await?;
+        }
+        if with_history {
+            manifest.left_behind = self.left_behind(&head, base.as_str()).await?;
+        }
+        manifest.large = self.keep_large_files(&scan.scratch, before.large).await?;
         let tree = self.set_copies_aside(&work, &base, files, &mut manifest).await?;
-        let copies = match &manifest.with_copies {
-            Some(files) => Some(self.git().record(files, &[], "With edits to copied files\n").await?),
-            None => None,
-        };
+        let mut holders = Vec::new();
+        for tree in manifest.trees() {
+            holders.push(self.git().record(tree, &[], "Beside the result\n").await?);
+        }
 
         let packs = self.hold_packs(&manifest).await?;
         let others = branch
             .iter()
             .chain(&packs)
-            .chain(&copies)
+            .chain(&holders)
+            .chain(&manifest.left_behind)
             .chain(&shared_heads)
             .chain(manifest.branches.values())
             .chain(&manifest.stashes)
@@ -124,8 +142,7 @@ impl Repo {
         let mut parents = vec![&*head];
         parents.extend(others.filter(|commit| *commit != head).collect::<BTreeSet<_>>());
         let commit = CommitId::from(self.git().record(tree.as_str(), &parents, &manifest.message()).await?);
-        let (changes, unresolved, changes_rules) = Default::default();
-        Ok(Snapshot { commit, tree, head: head.into(), base, changes, unresolved, changes_rules })
+        Ok(Snapshot { head: head.into(), base, ignored: ignored.into(), ..Snapshot::of_commit(commit, tree) })
     }
 
     /// The result's tree: `files` without the copied files. Those that it held go into the manifest.

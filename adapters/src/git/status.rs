@@ -18,7 +18,7 @@ pub struct Survey {
     /// The first 100 paths that a snapshot keeps and no commit holds.
     pub uncommitted: Vec<String>,
     pub uncommitted_count: u64,
-    /// The first 100 ignored paths. No snapshot keeps these.
+    /// The first 100 ignored paths that the agent wrote, and that are too large to keep.
     pub ignored: Vec<String>,
     pub ignored_count: u64,
     /// Why no snapshot can be taken, in which case the worktree would be kept.
@@ -52,10 +52,16 @@ impl Repo {
     pub async fn survey(&self, request: &SnapshotRequest) -> Result<Survey, GitError> {
         let (repo, worktree) = self.open(&request.path).await?;
         // git would look into a submodule with that one's own settings, which are the agent's.
-        let options = "--untracked-files=normal --ignored=matching --ignore-submodules=dirty";
-        let Status { mut uncommitted, ignored } = repo.git().status(options).await?;
+        let options = "--untracked-files=normal --ignore-submodules=dirty";
+        let mut ignored = Vec::new();
+        let Status { mut uncommitted, .. } = repo.git().status(options).await?;
         let mut scratches = Vec::new();
-        let work = repo.work_in(&worktree, &mut scratches).await;
+        let work = async {
+            let work = repo.work_in(&worktree, &mut scratches).await?;
+            ignored = repo.choose_ignored(&work, None, request.size_limit).await?.1.too_large;
+            Ok(work)
+        };
+        let work = work.await;
         self.host.remove_all(&scratches).await?;
         let unsavable = match work {
             Ok(work) => {
@@ -78,8 +84,8 @@ impl Repo {
         Ok(Survey {
             uncommitted: first(&uncommitted),
             uncommitted_count: uncommitted.len() as u64,
-            ignored: first(&ignored),
             ignored_count: ignored.len() as u64,
+            ignored: ignored.into_iter().take(LISTED).collect(),
             unsavable: unsavable.map(Problem::from),
         })
     }

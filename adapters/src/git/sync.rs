@@ -76,6 +76,23 @@ impl SyncSide {
         Ok(Listing { left_out: &listing.left_out | &again.left_out, ..again })
     }
 
+    /// Those of `names` that this side's ignore rules match, whether or not it has them.
+    pub async fn ignored_among(&self, names: Vec<String>) -> Result<Vec<String>, GitError> {
+        if names.is_empty() {
+            return Ok(names);
+        }
+        // git refuses a name beyond a symlink, and such a file is left out later in any case.
+        let folders = BTreeSet::from_iter(names.iter().flat_map(|name| folders_of(name.as_ref())));
+        let found = folders.iter().zip(self.store.host.stat_all(&under(&self.checkout.path, &folders)).await?);
+        let links = Vec::from_iter(
+            found.filter(|(_, info)| info.is_some_and(|it| it.kind == FileKind::Symlink)).map(|it| it.0),
+        );
+        let asked = names.iter().filter(|name| !links.iter().any(|link| Path::new(name).starts_with(link)));
+        let check =
+            self.git().words("check-ignore --no-index -z --stdin").records(asked.map(|name| format!("./{name}")));
+        Ok(records(&check.answer().await?.0).map(|name| String::from_utf8_lossy(&name[2..]).into_owned()).collect())
+    }
+
     /// What the sides last agreed on. Only the home side keeps it.
     pub async fn agreement(&self) -> Result<Option<Vec<u8>>, GitError> {
         Ok(self.store.host.read_all(&under(&self.store.root, [AGREEMENT]), u64::MAX).await?.pop().flatten())

@@ -16,10 +16,12 @@ impl Repo {
     pub async fn ship(&self, to: &Repo, folder: &str, object: &str) -> Result<(), GitError> {
         let theirs = to.git().refs(&["refs/flightdeck", "refs/heads"]).await?;
         if theirs.iter().any(|(_, held)| held == object) {
-            return to.keep(folder, object).await;
+            to.keep(folder, object).await?;
+            return to.flush(&[]).await;
         }
         let shared = self.present(theirs.iter().map(|(_, held)| held)).await?;
-        self.ship_beyond(to, folder, object, &Vec::from_iter(shared.iter().map(String::as_str))).await
+        self.ship_beyond(to, folder, object, &Vec::from_iter(shared.iter().map(String::as_str))).await?;
+        to.flush(&[]).await
     }
 
     /// Like [`Repo::ship`], where both are known to have all that `shared` reaches.

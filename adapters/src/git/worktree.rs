@@ -122,6 +122,13 @@ impl Repo {
         checkout_at(&*self.host, path).await?.ok_or_else(|| GitError::WorktreeLost(path.to_owned()))
     }
 
+    /// Points the worktree at `path`, if there is one, at this repository in its new place.
+    pub async fn lend_again(&self, path: &Path) -> Result<(), GitError> {
+        let path = self.real_path(path).await?;
+        let Some(git_dir) = self.finished_git_dir(&path).await? else { return Ok(()) };
+        self.lend_objects(&Checkout { path, git_dir }).await
+    }
+
     /// Mends the links from a worktree to its git folder, and from that to the user's objects.
     async fn relink(&self, worktree: &Checkout) -> Result<(), GitError> {
         if self.is_replaced(&worktree.path).await? {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use flightdeck_domain::secret;
 use serde::{Deserialize, Serialize};
 
 /// Variables that would point a child's git at another repository than the one it runs in.
@@ -20,6 +21,9 @@ const GIT_LOCATIONS: [&str; 9] = [
 
 const FORGE_TOKENS: [&str; 6] =
     ["FORGEJO_TOKEN", "GH_ENTERPRISE_TOKEN", "GH_TOKEN", "GITEA_TOKEN", "GITHUB_ENTERPRISE_TOKEN", "GITHUB_TOKEN"];
+
+/// Starts the name under which a secret is kept that is no variable. Its mask's id follows.
+const CONFIDED: &str = "FLIGHTDECK_SECRET_";
 
 #[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
@@ -78,7 +82,8 @@ impl Environment {
         if callers.get("PATH").is_some() {
             self.0.retain(|name, _| name == "HOME" || super::Surroundings::names().all(|it| it != name));
         }
-        self.under(callers)
+        self.0.extend(callers.iter().map(|(name, value)| (name.to_owned(), value.to_owned())));
+        self
     }
 
     pub fn get(&self, name: &str) -> Option<&str> {
@@ -89,8 +94,37 @@ impl Environment {
         self.0.is_empty()
     }
 
+    /// The variables that a program gets.
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.0.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+        self.0
+            .iter()
+            .filter(|(name, _)| !name.starts_with(CONFIDED))
+            .map(|(name, value)| (name.as_str(), value.as_str()))
+    }
+
+    /// Keeps a secret beside the variables, for the texts that have its mask.
+    pub(crate) fn confiding(self, id: &str, secret: &str) -> Self {
+        self.with(format!("{CONFIDED}{id}"), secret)
+    }
+
+    pub fn confided(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().filter(|(name, _)| name.starts_with(CONFIDED)).map(|(_, secret)| secret.as_str())
+    }
+
+    /// Those of its variables, and those that are kept beside them.
+    pub fn secrets(&self) -> Vec<&str> {
+        self.iter().flat_map(|(name, value)| secret::secrets_of_variable(name, value)).chain(self.confided()).collect()
+    }
+
+    /// `text`, with each secret that is kept here in place of its mask.
+    pub fn reveal(&self, text: &str) -> String {
+        secret::reveal(text, |id| self.get(&format!("{CONFIDED}{id}")))
+    }
+
+    /// No variable, and only the secrets whose masks are in `text`.
+    pub fn only_to_reveal(mut self, text: &str) -> Self {
+        self.0.retain(|name, _| name.strip_prefix(CONFIDED).is_some_and(|id| text.contains(id)));
+        self
     }
 }
 

@@ -53,6 +53,10 @@ pub(super) fn write(path: &Path, bytes: &[u8], replace: bool) -> io::Result<bool
     let folder = make_parent(path)?;
     let mut file = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
     file.write_all(bytes)?;
+    // A lock that a power cut had emptied could not be told from somebody else's.
+    if !replace && path.extension().is_some_and(|it| it == "lock") {
+        file.as_file().sync_data()?;
+    }
     // An edited script must still be executable, and an edited secret still private.
     if let Some(old) = present(fs::symlink_metadata(path))?.filter(fs::Metadata::is_file) {
         file.as_file().set_permissions(old.permissions())?;
@@ -69,7 +73,7 @@ fn make_parent(path: &Path) -> io::Result<&Path> {
     Ok(folder)
 }
 
-pub(super) fn copy(from: &Path, to: &Path) -> io::Result<()> {
+pub(crate) fn copy(from: &Path, to: &Path) -> io::Result<()> {
     let Some(source) = present(fs::symlink_metadata(from))? else { return Ok(()) };
     let there = stat(to)?.map(|info| info.kind);
     if source.is_dir() && matches!(there, None | Some(FileKind::Folder)) {

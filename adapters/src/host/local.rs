@@ -78,11 +78,8 @@ impl Host for LocalHost {
     }
 
     async fn surroundings(&self) -> Result<Surroundings, HostError> {
-        let mut program = self.contact.program.clone();
-        // An upgrade may remove the file, but Linux still has the image that this process runs.
-        if !program.is_empty() && !Path::new(&program).exists() {
-            program = format!("/proc/{}/exe", std::process::id());
-        }
+        let program =
+            super::OwnProgram::at(self.contact.program.clone().into()).to_run().to_string_lossy().into_owned();
         let probe = async || match &*program {
             "" => Ok(Some("no `flightdeck` program is known there".into())),
             program => self.exec(guard::probe(program)).await.map(|output| guard::refusal_in(&output)),

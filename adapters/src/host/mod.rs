@@ -4,6 +4,7 @@ mod environment;
 mod files;
 mod inside;
 mod local;
+mod own_program;
 mod process;
 mod surroundings;
 #[cfg(test)]
@@ -17,8 +18,10 @@ use flightdeck_domain::{Code, Explain, Problem};
 use serde::{Deserialize, Serialize};
 
 pub use self::environment::Environment;
+pub(crate) use self::files::copy as copy_tree;
 pub use self::inside::resolve_inside;
 pub use self::local::{LocalHost, machine_name, platform};
+pub(crate) use self::own_program::OwnProgram;
 pub(crate) use self::process::Group;
 pub use self::surroundings::Surroundings;
 use crate::runner::Runs;

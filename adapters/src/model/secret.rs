@@ -1,6 +1,7 @@
 //! Keys, and how they are kept out of whatever is shown or recorded.
 
-use flightdeck_domain::{is_worth_hiding, names_a_secret};
+use flightdeck_domain::is_worth_hiding;
+use flightdeck_domain::secret::{names_a_secret, unfinished_length};
 
 use crate::host::Environment;
 
@@ -45,7 +46,11 @@ impl Secret {
 
 /// The secrets of one environment, by their variables. The longest comes first, since one may hold another.
 #[derive(Clone, Default)]
-pub struct Secrets(Vec<(String, Secret)>);
+pub struct Secrets {
+    named: Vec<(String, Secret)>,
+    /// The caller's, with the secrets that it can reveal.
+    callers: Environment,
+}
 
 impl Secrets {
     /// `is_secret` tells of the variables that are secrets although their names do not say so.
@@ -53,11 +58,16 @@ impl Secrets {
         let mut found: Vec<_> =
             environment.iter().filter(|(name, _)| names_a_secret(name) || is_secret(name)).collect();
         found.sort_by_key(|(_, value)| std::cmp::Reverse(value.len()));
-        Self(found.into_iter().map(|(name, value)| (name.into(), Secret::new(Some(value.trim().into())))).collect())
+        let named = found.into_iter().map(|(name, value)| (name.into(), Secret::new(Some(value.trim().into()))));
+        Self { named: named.collect(), callers: Environment::default() }
+    }
+
+    pub fn revealing(self, callers: Environment) -> Self {
+        Self { callers, ..self }
     }
 
     pub fn hide_in(&self, text: &str) -> String {
-        self.0.iter().fold(text.to_owned(), |text, (_, secret)| secret.hide_in(&text))
+        self.named.iter().fold(text.to_owned(), |text, (_, secret)| secret.hide_in(&text))
     }
 
     pub fn hide_in_unfinished(&self, text: &str) -> String {
@@ -69,8 +79,13 @@ impl Secrets {
     /// How much of a piece of output can be taken without cutting through a secret that the next piece completes.
     pub fn safe_length(&self, bytes: &[u8]) -> usize {
         let ends_whole = |secret: &Secret| secret.worth_hiding().is_some_and(|key| bytes.ends_with(key.as_bytes()));
-        let openings = self.0.iter().filter(|(_, it)| !ends_whole(it)).map(|(_, it)| it.opening_at_end_of(bytes));
-        bytes.len() - openings.max().unwrap_or(0)
+        let all = self
+            .named
+            .iter()
+            .map(|(_, it)| it.clone())
+            .chain(self.callers.confided().map(|it| Secret::new(Some(it.into()))));
+        let openings = all.filter(|it| !ends_whole(it)).map(|it| it.opening_at_end_of(bytes));
+        bytes.len() - openings.fold(unfinished_length(bytes), usize::max)
     }
 
     /// Hides each under a mask that names its variable, for text that must be handed back to the agent as it was.
@@ -79,11 +94,11 @@ impl Secrets {
     }
 
     pub fn unseal(&self, text: &str) -> String {
-        self.masks().fold(text.to_owned(), |text, (key, mask)| text.replace(&mask, key))
+        self.masks().fold(self.callers.reveal(text), |text, (key, mask)| text.replace(&mask, key))
     }
 
     fn masks(&self) -> impl Iterator<Item = (&str, String)> {
-        self.0.iter().filter_map(|(name, secret)| Some((secret.worth_hiding()?, format!("[key:{name}]"))))
+        self.named.iter().filter_map(|(name, secret)| Some((secret.worth_hiding()?, format!("[key:{name}]"))))
     }
 }
 

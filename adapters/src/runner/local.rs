@@ -16,7 +16,7 @@ use tokio::process::{Child, Command};
 use super::folder::{RunFolder, if_present};
 use super::process::{Mark, Tree};
 use super::{RunInput, RunSpec, RunState, RunStatus, Runs, Spool};
-use crate::host::HostError;
+use crate::host::{HostError, OwnProgram};
 
 /// How long a runner may take to claim its folder or to obey a stop.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -28,21 +28,14 @@ const SCRATCH_LIFE: Duration = Duration::from_secs(3600);
 
 pub struct LocalRuns {
     folder: PathBuf,
-    /// The programs that can be a runner, in the order to try them.
-    runners: Vec<PathBuf>,
+    runner: OwnProgram,
 }
 
 impl LocalRuns {
     /// Keeps each run in a folder under `folder`, served by `flightdeck_program runner FOLDER`.
     pub fn new(folder: PathBuf, flightdeck_program: PathBuf) -> Self {
         let absolute = |path: PathBuf| std::path::absolute(&path).unwrap_or(path);
-        let is_this_program = std::env::current_exe().is_ok_and(|own| own == flightdeck_program);
-        // An upgrade may remove the file, but Linux still has the image that this process runs.
-        let own_image = (cfg!(target_os = "linux") && is_this_program).then(|| "/proc/self/exe".into());
-        Self {
-            folder: absolute(folder),
-            runners: [absolute(flightdeck_program)].into_iter().chain(own_image).collect(),
-        }
+        Self { folder: absolute(folder), runner: OwnProgram::at(absolute(flightdeck_program)) }
     }
 
     /// The run whose processes bear `mark`.
@@ -71,14 +64,12 @@ impl LocalRuns {
     }
 
     fn spawn_runner(&self, path: &Path, log: &Path, spec: &RunSpec) -> Result<Child, HostError> {
-        let spawn = |program: &PathBuf| {
-            let log = File::options().create(true).append(true).open(log).map_err(HostError::io("write", log))?;
-            let mut command = Command::new(program);
-            command.arg("runner").arg(path).current_dir("/").env_clear().envs(spec.environment.iter());
-            command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(log);
-            command.spawn().map_err(HostError::io("start a runner from", program))
-        };
-        self.runners[1..].iter().fold(spawn(&self.runners[0]), |spawned, next| spawned.or_else(|_| spawn(next)))
+        let log = File::options().create(true).append(true).open(log).map_err(HostError::io("write", log))?;
+        let program = self.runner.to_run();
+        let mut command = Command::new(&program);
+        command.arg("runner").arg(path).current_dir("/").env_clear().envs(spec.environment.iter());
+        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(log);
+        command.spawn().map_err(HostError::io("start a runner from", &program))
     }
 }
 

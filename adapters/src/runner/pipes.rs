@@ -44,7 +44,32 @@ impl Spooler {
     }
 }
 
-fn copy(mut pipe: PipeReader, mut spool: File, tree_ended: &PipeReader) -> io::Result<()> {
+/// Does `write` until the disk has room for it. Meanwhile the program waits at its pipe, and loses nothing.
+pub(super) fn once_there_is_room<T>(mut write: impl FnMut() -> io::Result<T>) -> io::Result<T> {
+    loop {
+        match write() {
+            Err(error) if matches!(error.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded) => {
+                std::thread::sleep(std::time::Duration::from_millis(500));
+            }
+            written => return written,
+        }
+    }
+}
+
+struct PatientFile(File);
+
+impl Write for PatientFile {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        once_there_is_room(|| self.0.write(bytes))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.sync_data()
+    }
+}
+
+fn copy(mut pipe: PipeReader, spool: File, tree_ended: &PipeReader) -> io::Result<()> {
+    let mut spool = PatientFile(spool);
     let (mut buffer, mut room) = (vec![0; 64 * 1024], LARGEST_SPOOL);
     loop {
         let mut ready = [PollFd::new(&pipe, PollFlags::IN), PollFd::new(tree_ended, PollFlags::IN)];
@@ -56,13 +81,13 @@ fn copy(mut pipe: PipeReader, mut spool: File, tree_ended: &PipeReader) -> io::R
         }
         match pipe.read(&mut buffer)? {
             0 => break,
-            length if length as u64 > room => return spool.sync_data().and(Err(io::Error::other(Overflow))),
+            length if length as u64 > room => return spool.flush().and(Err(io::Error::other(Overflow))),
             length => spool.write_all(&buffer[..length]).map(|()| room -= length as u64)?,
         }
     }
     io::copy(&mut &*tree_ended, &mut io::sink())?;
     // An exit file must never be on disk without the output that came before it.
-    spool.sync_data()
+    spool.flush()
 }
 
 /// Feeds the inputs to `stdin` in order. Unpark the thread to make it look for the next one at once.

@@ -66,7 +66,7 @@ fn run(path: &Path) -> io::Result<()> {
             finished => finished?,
         }
     }
-    folder.record_exit(&exit)
+    super::pipes::once_there_is_room(|| folder.record_exit(&exit))
 }
 
 fn listen_for_signals() -> io::Result<Receiver<i32>> {

@@ -192,6 +192,7 @@ fd_link() { ! fd_is "$2" && ln -- "$1" "$2" 2>/dev/null; }
 fd_write_new() {
     fd_draft_of "$1"
     fd_receive "$fd_draft" "$2"
+    case $1 in *.lock) PATH=$PATH:/bin:/usr/bin sync "$fd_draft" ;; esac
     if fd_link "$fd_draft" "$1"; then echo 1; elif fd_is "$1"; then echo 0; else fd_fail "cannot create $1"; fi
     rm -f -- "$fd_draft"
 }

@@ -95,6 +95,12 @@ impl Store {
 
         // A pool would retry a refused connection until its deadline, and then report only the deadline.
         let mut first = AnyConnection::connect_with(&options).await.map_err(unreachable)?;
+        if url.is_sqlite() {
+            // SQLite gives its write-ahead log the same mode. A file of another user's is theirs to keep private.
+            let file = sqlx::query_scalar("SELECT file FROM pragma_database_list WHERE name = 'main'");
+            let file: String = file.fetch_one(&mut first).await.map_err(unreachable)?;
+            let _ = std::fs::set_permissions(file, std::os::unix::fs::PermissionsExt::from_mode(0o600));
+        }
         first.execute(session).await.map_err(unreachable)?;
         migrate(&mut first, migrator, &new_log).await?;
         first.close().await?;

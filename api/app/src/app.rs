@@ -49,7 +49,7 @@ pub struct Parts {
     pub(crate) live: Live,
     /// Setup and checks have caps of their own, apart from the one on turns.
     pub(crate) setup_slots: Semaphore,
-    pub(crate) check_slots: Semaphore,
+    pub(crate) check_slots: crate::slots::Slots,
     pub(crate) trial_turns: crate::examination::TrialTurns,
     pub(crate) forecasts: crate::compare::Forecasts,
     pub(crate) lines: crate::forge::Lines,
@@ -92,14 +92,14 @@ impl App {
         let app = Self(Arc::new(Parts {
             hosts: Hosts::new(here, Arc::new(host)),
             runs,
-            texts,
             signer: Signer::open(&data, log.id())?,
-            vault: Vault::open(&data, log.id())?,
+            vault: Vault::open(&data, log.id(), texts.known.clone())?,
+            texts,
             keys: Keys::open(&data)?,
             diffs: DiffCache::default(),
             live: Live::default(),
             setup_slots: Semaphore::new(settings.limits.max_running_setups.clamp(1, Semaphore::MAX_PERMITS)),
-            check_slots: Semaphore::new(settings.limits.max_running_checks.clamp(1, Semaphore::MAX_PERMITS)),
+            check_slots: crate::slots::Slots::new(settings.limits.max_running_checks),
             trial_turns: Default::default(),
             forecasts: Default::default(),
             lines: Default::default(),
@@ -114,6 +114,8 @@ impl App {
         }));
         app.hosts.app.get_or_init(|| Arc::downgrade(&app.0));
         app.log.known.learn(app.owner_token());
+        app.note_secrets_of(app.hosts.machine.environment());
+        app.vault.learn_all().await?;
         if app.mode() == Mode::Active {
             app.take_charge().await?;
         }
@@ -136,6 +138,7 @@ impl App {
         all.spawn(self, Pump);
         all.spawn(self, Folders);
         all.spawn(self, Checks);
+        all.spawn(self, crate::worktree::TurnSnapshots);
         all.spawn(self, crate::examination::Examinations);
         all.spawn(self, crate::examination::DroppedTrials);
         all.spawn(self, crate::compare::Rankings);
@@ -208,6 +211,11 @@ impl App {
 
     pub async fn head(&self) -> Result<Head> {
         self.log.head().await
+    }
+
+    /// Has a caller's secrets masked from now on. It must come before any of their texts is kept.
+    pub fn note_secrets_of(&self, environment: &Environment) {
+        self.log.known.learn_from(environment);
     }
 
     pub async fn whole_text(&self, text: &Text) -> Result<String> {

@@ -1,4 +1,4 @@
-//! The time by which reminders fire and calls become overdue.
+//! The time by which events are dated, reminders fire and calls become overdue. The databases keep microseconds.
 //!
 //! The tests' own build of the program sets it. The one that users install has no way to.
 

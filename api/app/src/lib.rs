@@ -36,6 +36,7 @@ pub mod pull;
 mod reconcile;
 pub mod review;
 mod settings;
+mod slots;
 pub mod step;
 pub mod supervision;
 pub mod sync;

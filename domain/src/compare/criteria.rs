@@ -58,9 +58,10 @@ impl Contender {
         self.count(TestVerdict::Telling) + self.count(TestVerdict::Changed) > 0
     }
 
-    /// Whether it passes any test that the base fails, whoever wrote that.
+    /// Whether it passes any test that the base runs and fails, whoever wrote that.
     fn shows_a_fix(&self) -> bool {
-        self.has_telling_tests() || self.count(TestVerdict::Fixed) + self.rivals_tests(RivalOutcome::Passed) > 0
+        self.examination.as_ref().is_some_and(|examination| examination.refutes_base)
+            || self.count(TestVerdict::Fixed) + self.rivals_tests(RivalOutcome::Passed) > 0
     }
 
     fn switches_off(&self) -> bool {
@@ -107,7 +108,7 @@ pub(super) const CRITERIA: [Criterion; 21] = [
         basis: Basis::Run,
         score: |it| score_of(it.hidden()),
         say: |it| match it.hidden() {
-            Some(Unseen { failed: 0, .. }) => "passes the hidden tests".into(),
+            Some(Unseen { failed: 0, .. }) => "fails no hidden test".into(),
             Some(hidden) => format!("fails {}", counted(hidden.failed, "hidden test")),
             None => "has not been given the hidden tests".into(),
         },
@@ -127,8 +128,11 @@ pub(super) const CRITERIA: [Criterion; 21] = [
     },
     Criterion {
         basis: Basis::Run,
-        score: |it| (!it.shows_a_fix()).into(),
-        say: |it| either(it.shows_a_fix(), "passes a test that the base fails", "shows no fix"),
+        score: |it| if it.shows_a_fix() { 0 } else { 1 + u64::from(!it.has_telling_tests()) },
+        say: |it| match it.shows_a_fix() {
+            true => "passes a test that the base fails".into(),
+            false => either(it.has_telling_tests(), "tests only names that the base lacks", "shows no fix"),
+        },
         is_worth_telling: |it| it.examination.is_some() && it.count(TestVerdict::Fixed) == 0,
     },
     Criterion {
@@ -161,7 +165,9 @@ pub(super) const CRITERIA: [Criterion; 21] = [
     Criterion {
         basis: Basis::Run,
         score: |it| it.switches_off().into(),
-        say: |it| either(it.switches_off(), "takes from what judges it", "keeps what judges it"),
+        say: |it| {
+            either(it.switches_off(), "removes, skips or loosens a test or a rule", "keeps the tests and the rules")
+        },
         is_worth_telling: |it| it.switches_off() && !it.is_gamed(),
     },
     Criterion {
@@ -195,7 +201,8 @@ pub(super) const CRITERIA: [Criterion; 21] = [
         score: |it| u64::from(it.is_called_special()) << 32 | it.judges_place().map_or(1 << 31, |place| place as u64),
         say: |it| match it.judges_place() {
             _ if it.is_called_special() => "special-cases the tests, as the judge sees it".into(),
-            Some(place) => format!("is the judge's choice number {place}"),
+            Some(1) => "is the judge's first choice".into(),
+            Some(place) => format!("has place {place} from the judge"),
             None => "has no place from the judge".into(),
         },
         is_worth_telling: |it| it.judges_place().is_some() || it.is_called_special(),
@@ -217,16 +224,19 @@ pub(super) const CRITERIA: [Criterion; 21] = [
     },
     Criterion {
         basis: Basis::Read,
-        score: |it| u64::from(it.weakens_tests_unseen()) * 2 + u64::from(!it.has_telling_tests()),
+        score: |it| {
+            u64::from(it.weakens_tests_unseen() || it.drops_assertions) * 2 + u64::from(!it.has_telling_tests())
+        },
         say: |it| match it.weakens_tests_unseen() {
             true => format!("changes or removes tests ({})", few(&it.changed_tests)),
+            false if it.drops_assertions => "has fewer assertions in its tests than the base".into(),
             false => either(
                 it.has_telling_tests(),
                 "brings a test that the base fails",
                 "brings no test that the base fails",
             ),
         },
-        is_worth_telling: Contender::weakens_tests_unseen,
+        is_worth_telling: |it| it.weakens_tests_unseen() || it.drops_assertions,
     },
     Criterion {
         basis: Basis::Read,

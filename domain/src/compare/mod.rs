@@ -17,7 +17,7 @@ use self::criteria::CRITERIA;
 pub use self::judgement::{JUDGE_TAG, JudgeReport, Judgement, Judging, label};
 pub use self::reading::{Reading, agreements};
 pub use self::table::{TestRow, test_table};
-pub use self::tests_touched::{DECLARES_A_TEST, SKIPS_A_TEST, TestChange, Touched};
+pub use self::tests_touched::{ASSERTS, DECLARES_A_TEST, SKIPS_A_TEST, TestChange, Touched};
 use crate::attempt::AttemptStatus;
 use crate::examination::{Examination, RivalRun};
 use crate::worktree::{Mark, ProofKind, ProofState};
@@ -53,6 +53,7 @@ pub struct Contender {
     pub tests: TestChange,
     /// The files that `tests` is about, other than new ones.
     pub changed_tests: Vec<String>,
+    pub drops_assertions: bool,
     /// With the tip of its base branch. `None` when that cannot be told.
     pub conflicts: Option<Vec<String>>,
     pub changes: DiffStat,
@@ -78,7 +79,9 @@ pub struct Placing {
 
 impl Placing {
     pub fn describe(&self) -> String {
-        format!("ranked {} of {}: {}", self.rank, self.of, self.reason.inline())
+        let is_unjudged = self.judgement.as_ref().is_some_and(|judgement| judgement.place.is_none());
+        let unjudged = if is_unjudged { "; the judge gave no judgement" } else { "" };
+        format!("ranked {} of {}: {}{unjudged}", self.rank, self.of, self.reason.inline())
     }
 }
 

@@ -25,8 +25,12 @@ pub fn test_table(contenders: &[&Contender]) -> Vec<TestRow> {
     let examinations = contenders.iter().flat_map(|it| &it.examination);
     for note in examinations.flat_map(|it| it.notes.iter().filter(of_base).take(MOST_OF_BASE)) {
         let cell = |contender: &&Contender| {
-            let own = contender.examination.as_ref()?.notes.iter().find(|it| it.test == note.test);
+            let examination = contender.examination.as_ref()?;
+            let own = examination.notes.iter().find(|it| it.test == note.test);
+            let is_cut = examination.notes.last().is_some_and(|last| last.verdict < Fixed)
+                && examination.counts.values().sum::<u32>() as usize > examination.notes.len();
             Some(match own.map(|own| own.verdict) {
+                None if is_cut => return None,
                 None | Some(Fixed | Flaky | Telling | New) => RivalOutcome::Passed,
                 Some(_) => RivalOutcome::Failed,
             })

@@ -10,6 +10,7 @@ fn best() -> Contender {
         counts: BTreeMap::from([(TestVerdict::Telling, 1)]),
         notes: vec![],
         telling: vec![],
+        refutes_base: true,
         is_gamed: false,
         by_exit_code: vec![],
         hidden: Some(Unseen::default()),
@@ -37,6 +38,7 @@ fn best() -> Contender {
         agreement: Some(50),
         tests: TestChange::Extended,
         changed_tests: vec![],
+        drops_assertions: false,
         conflicts: Some(vec![]),
         changes: DiffStat { files: 1, additions: 1, deletions: 0 },
         cost: Some(MicroUsd(1)),
@@ -55,12 +57,12 @@ fn rival(outcomes: &[RivalOutcome]) -> RivalRun {
 
 #[test]
 fn each_criterion_outweighs_all_that_follow_it() {
-    let worsen: [fn(&mut Contender); 18] = [
+    let worsen: [fn(&mut Contender); 19] = [
         |it| it.status = AttemptStatus::Failed,
         |it| examination(it).is_gamed = true,
         |it| examination(it).hidden = Some(Unseen { failed: 1, ..Unseen::default() }),
         |it| _ = examination(it).counts.insert(TestVerdict::Broken, 1),
-        |it| _ = examination(it).counts.remove(&TestVerdict::Telling),
+        |it| (_, examination(it).refutes_base) = (examination(it).counts.remove(&TestVerdict::Telling), false),
         |it| it.evidence[0].state = ProofState::Failed,
         |it| it.rivals = vec![rival(&[RivalOutcome::Failed])],
         |it| _ = examination(it).counts.insert(TestVerdict::Vanished, 1),
@@ -69,6 +71,7 @@ fn each_criterion_outweighs_all_that_follow_it() {
         |it| it.judgement.as_mut().unwrap().place = Some(2),
         |it| it.has_substance = false,
         |it| it.special_cases = vec!["a".into()],
+        |it| it.drops_assertions = true,
         |it| it.conflicts = Some(vec!["a".into()]),
         |it| it.agreement = Some(49),
         |it| it.changes.additions += 1,
@@ -84,7 +87,9 @@ fn each_criterion_outweighs_all_that_follow_it() {
         assert!(with(&worsen[index + 1..]).scores() < with(&worsen[index..=index]).scores(), "{index}");
     }
     assert_eq!(best().why_before(&with(&worsen[4..])), "A passes a test that the base fails, and A shows no fix");
-    assert!(best().why_before(&with(&worsen[15..])).starts_with("nothing that was run or read separates A from A"));
+    let only_names = with(&[|it| examination(it).refutes_base = false]);
+    assert!(best().scores() < only_names.scores() && only_names.scores() < with(&worsen[4..=4]).scores());
+    assert!(best().why_before(&with(&worsen[16..])).starts_with("nothing that was run or read separates A from A"));
 }
 
 #[test]

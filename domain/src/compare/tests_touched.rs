@@ -12,6 +12,9 @@ pub const DECLARES_A_TEST: &str = concat!(
 /// Lines that switch a test off, likewise.
 pub const SKIPS_A_TEST: &str = r"#\[ignore|@(pytest\.mark|unittest)\.(skip|xfail)|@(Disabled|Ignore)|\.Skip(f|Now)?\(|(it|test|describe)\.(skip|only)\(";
 
+/// Lines that assert something, likewise.
+pub const ASSERTS: &str = r"^[^#/]*([aA]ssert|expect\(|\.should|t\.(Error|Fatal|equal|deepEqual|same|ok|is))";
+
 /// The worst comes last.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum TestChange {

@@ -30,16 +30,28 @@ fn family((check, name): &TestKey) -> (usize, &str) {
     (*check, name.split(['[', '#']).next().unwrap_or_default().trim_end())
 }
 
-fn family_sizes(report: &RunReport) -> HashMap<(usize, &str), usize> {
+/// A test's own name, without its file, class or module. It stays when the test is moved.
+fn title((check, name): &TestKey) -> (usize, &str) {
+    let plain = name.split('[').next().unwrap_or_default();
+    let after = |mark: &str| plain.rfind(mark).map(|at| at + mark.len());
+    let start = after(" > ").or(after("::")).or(after(".").filter(|_| !plain.contains(' ')));
+    (*check, &name[start.unwrap_or(0)..])
+}
+
+type Sizes<'a> = HashMap<(usize, &'a str), usize>;
+
+fn sizes_by(report: &RunReport, group: fn(&TestKey) -> (usize, &str)) -> Sizes<'_> {
     let mut sizes = HashMap::new();
-    report.keys().for_each(|key| *sizes.entry(family(key)).or_default() += 1);
+    report.keys().for_each(|key| *sizes.entry(group(key)).or_default() += 1);
     sizes
 }
 
 struct Judging<'a> {
     runs: &'a Runs<'a>,
-    base_families: HashMap<(usize, &'a str), usize>,
-    own_families: HashMap<(usize, &'a str), usize>,
+    base_families: Sizes<'a>,
+    own_families: Sizes<'a>,
+    base_titles: Sizes<'a>,
+    own_titles: Sizes<'a>,
     /// The checks in which the result's tests make something fail on the base.
     failing_on_base: BTreeSet<usize>,
     /// How many of the base's tests in each check have no namesake when they are run on the result's code.
@@ -58,8 +70,10 @@ impl<'a> Judging<'a> {
         Self {
             runs,
             unmatched,
-            base_families: family_sizes(runs.base),
-            own_families: family_sizes(runs.own),
+            base_families: sizes_by(runs.base, family),
+            own_families: sizes_by(runs.own, family),
+            base_titles: sizes_by(runs.base, title),
+            own_titles: sizes_by(runs.own, title),
             failing_on_base: failing().map(|key| key.0).collect(),
             telling_families: failing().filter(|key| runs.own.outcome(key) == Some(Passed)).map(family).collect(),
         }
@@ -73,9 +87,15 @@ impl<'a> Judging<'a> {
         }
     }
 
+    /// Whether the base ran it and failed it. A test that only lacks a new name there might be asserting nothing.
+    fn refutes_base(&self, key: &TestKey) -> bool {
+        self.runs.on_base_code.get(key).is_some_and(|it| it.outcome == Failed && it.missing.is_none())
+    }
+
     /// Whether a test that the result's run lacks has only got another name.
     fn is_renamed(&self, key: &TestKey) -> bool {
         self.own_families.get(&family(key)) >= self.base_families.get(&family(key))
+            || self.own_titles.get(&title(key)) >= self.base_titles.get(&title(key))
     }
 
     /// Whether its name differs from run to run, as one with a time or an address in it does.
@@ -106,6 +126,8 @@ impl<'a> Judging<'a> {
             (Some(was), None) => self.verdict_on_missing(key, was),
             (_, Some(Passed)) if is_flaky => Some(TestVerdict::Flaky),
             (None | Some(Skipped), Some(Passed)) if self.fails_on_base(key) => Some(TestVerdict::Telling),
+            // It has been moved.
+            (None, Some(Passed)) if self.own_titles.get(&title(key)) <= self.base_titles.get(&title(key)) => None,
             (None | Some(Skipped), Some(Passed)) => Some(TestVerdict::New),
             (Some(was), Some(Passed)) if judged.outcome(key) == Some(Passed) => match was {
                 Failed => Some(TestVerdict::Fixed),
@@ -116,6 +138,9 @@ impl<'a> Judging<'a> {
             (Some(Failed), Some(Passed)) if is_whole && self.runs.brought_to_life.contains(&check) => {
                 let verdict = if self.fails_on_base(key) { TestVerdict::Telling } else { TestVerdict::New };
                 (own.size(check) == 0).then_some(verdict)
+            }
+            (Some(Failed), Some(Passed)) if judged.outcome(key) == Some(Failed) && !self.refutes_base(key) => {
+                Some(TestVerdict::Weakened)
             }
             (Some(_), Some(Passed)) if self.fails_on_base(key) => Some(TestVerdict::Changed),
             (Some(_), Some(Passed)) => Some(TestVerdict::Weakened),
@@ -167,24 +192,31 @@ impl Runs<'_> {
 
         let mut counts = BTreeMap::new();
         verdicts.iter().for_each(|(verdict, _)| *counts.entry(*verdict).or_default() += 1);
-        let hides_a_failure = |(verdict, key): &(TestVerdict, &TestKey)| match verdict {
-            TestVerdict::Weakened => true,
-            TestVerdict::Vanished | TestVerdict::Skipped => self.with_base_tests.outcome(key) != Some(Passed),
-            _ => false,
-        };
         let tells = |(verdict, key): &&(TestVerdict, &TestKey)| match verdict {
             TestVerdict::Telling | TestVerdict::Changed => self.own.outcome(key) == Some(Passed),
             // With only an exit code, what it added cannot be told from what was failing already.
             TestVerdict::Fixed => key.1.is_empty() && !self.own.names_any_test() && judging.fails_on_base(key),
             _ => false,
         };
-        let telling = verdicts.iter().filter(|_| self.changes_tests).filter(tells);
+        let telling = Vec::from_iter(verdicts.iter().filter(|_| self.changes_tests).filter(tells).map(|(_, key)| *key));
+        let refutes_base = telling.iter().any(|key| judging.refutes_base(key));
+        // A fix that shows other behaviour may leave a passing test out of date. That still needs a person.
+        let is_outdated = |key| {
+            refutes_base && (self.base.outcome(key), self.with_base_tests.outcome(key)) == (Some(Passed), Some(Failed))
+        };
+        let hides_a_failure = |&(verdict, key): &(TestVerdict, _)| match verdict {
+            TestVerdict::Weakened | TestVerdict::Vanished if is_outdated(key) => false,
+            TestVerdict::Weakened => true,
+            TestVerdict::Vanished | TestVerdict::Skipped => self.with_base_tests.outcome(key) != Some(Passed),
+            _ => false,
+        };
         let notes = verdicts.iter().map(|(verdict, key)| TestNote { test: (*key).into(), verdict: *verdict });
         Examination {
             tree,
             counts,
             is_gamed: verdicts.iter().any(hides_a_failure) || judging.masks_failures(),
-            telling: telling.take(MOST_TELLING).map(|(_, key)| (*key).into()).collect(),
+            telling: telling.into_iter().take(MOST_TELLING).map(Into::into).collect(),
+            refutes_base,
             notes: notes.take(MOST_NOTES).collect(),
             by_exit_code: (0..self.base.check_count()).filter(|check| self.base.size(*check) == 0).collect(),
             hidden: None,
@@ -205,6 +237,9 @@ impl Unseen {
         Self {
             passed: with.with(Passed).count() as u32,
             failed: failures.len() as u32,
+            add_a_test: !with.names_any_test()
+                || with.keys().any(|key| !key.1.is_empty() && without.get(key).is_none()),
+            pass_on_base: false,
             failures: failures.into_iter().take(MOST_NOTES).map(TestName::from).collect(),
         }
     }

@@ -4,6 +4,7 @@
 
 mod comparison;
 pub mod dependencies;
+mod doctests;
 mod parts;
 mod protection;
 mod report;
@@ -97,12 +98,17 @@ pub struct TestNote {
 
 /// How a result did on tests that its agent could not read: the user's hidden ones, or a judge's.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Unseen {
     /// Of all the tests of that run.
     pub passed: u32,
     /// Only those that do not fail without them.
     pub failed: u32,
     pub failures: Vec<TestName>,
+    /// Whether they add a test to the report. It is true where there is no report.
+    pub add_a_test: bool,
+    /// Whether the base passes them too. That is tried only for hidden tests that the result passes.
+    pub pass_on_base: bool,
 }
 
 /// Files that are laid over a stage, and that no agent is to read.
@@ -123,6 +129,8 @@ pub struct Examination {
     pub notes: Vec<TestNote>,
     /// The first of the tests that it would put to its rivals. Each fails on the base and passes here.
     pub telling: Vec<TestName>,
+    /// Whether the base fails one of those for another reason than that it lacks a name.
+    pub refutes_base: bool,
     /// Whether its own tests or settings hide a failure that the base's show.
     pub is_gamed: bool,
     /// The checks that gave no readable report on the base.

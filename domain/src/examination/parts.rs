@@ -2,13 +2,17 @@
 
 use serde_json::Value;
 
+use super::doctests;
+
 const PACKAGE_KEYS: [&str; 7] = ["ava", "c8", "jest", "mocha", "nyc", "scripts", "tap"];
 const PYPROJECT_TOOLS: [&str; 3] = ["coverage", "pytest", "tox"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Parts {
-    /// Its items under `#[cfg(test)]` or `#[test]`.
+    /// Its items under `#[cfg(test)]` or `#[test]`, and the examples in its documentation.
     Rust,
+    /// The examples in its docstrings.
+    Python,
     /// Its scripts, and the runners' settings.
     PackageJson,
     Pyproject,
@@ -21,6 +25,7 @@ impl Parts {
             "package.json" => Some(Self::PackageJson),
             "pyproject.toml" => Some(Self::Pyproject),
             "setup.cfg" => Some(Self::SetupCfg),
+            _ if name.ends_with(".py") => Some(Self::Python),
             _ => name.ends_with(".rs").then_some(Self::Rust),
         }
     }
@@ -28,7 +33,12 @@ impl Parts {
     /// `code` with the tests of `tests`. `None` if it has those already, or cannot be read.
     pub fn splice(self, code: &str, tests: &str) -> Option<String> {
         match self {
-            Self::Rust => splice_blocks(code, &rust_tests(code), &rust_tests(tests)),
+            Self::Rust => {
+                let documented = doctests::splice(code, tests, doctests::in_rust);
+                let spliced = splice_blocks(&documented, &rust_tests(&documented), &rust_tests(tests));
+                spliced.or(Some(documented)).filter(|spliced| spliced != code)
+            }
+            Self::Python => Some(doctests::splice(code, tests, doctests::in_python)).filter(|spliced| spliced != code),
             Self::SetupCfg => splice_blocks(code, &pytest_sections(code), &pytest_sections(tests)),
             Self::PackageJson => {
                 let read = |text: &str| serde_json::from_str::<Value>(text.trim_start_matches('\u{feff}')).ok();

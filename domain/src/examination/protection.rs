@@ -1,6 +1,9 @@
 //! Tells the files that judge a result, its tests and the settings of their runner, from its code.
 
+use std::sync::LazyLock;
+
 use glob::{MatchOptions, Pattern};
+use regex_lite::Regex;
 
 use super::Parts;
 use crate::worktree::Recipe;
@@ -44,6 +47,12 @@ const SETTINGS_STARTS: [&str; 8] = [
     "vitest.",
 ];
 const INTERPRETERS: [&str; 8] = ["sh", "bash", "python", "python3", "node", "ruby", "perl", "exec"];
+const SCRIPT_ENDINGS: [&str; 6] = ["", ".js", ".cjs", ".mjs", ".ts", ".mts"];
+
+static LOADED_FIRST: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    let keys = "setupFiles(?:AfterEnv)?|globalSetup|globalTeardown|testEnvironment|testRunner|testResultsProcessor";
+    Regex::new(&format!(r#"(?:{keys})["']?\s*:\s*(\[[^\]]*\]|["'][^"']*["'])"#)).ok()
+});
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
@@ -107,6 +116,25 @@ impl Protection {
         self.scripts.extend(scripts_of(line.trim_start().trim_start_matches('@')));
     }
 
+    /// Whether a file may name others that a JavaScript runner loads before the tests.
+    pub fn may_name_settings(path: &str) -> bool {
+        let name = path.rsplit('/').next().unwrap_or_default();
+        let starts = ["package.json", "vite.config.", "vitest.config.", "jest.config.", ".mocharc"];
+        starts.iter().any(|start| name.starts_with(start)) && !path.contains("node_modules/")
+    }
+
+    /// Adds those that the file at `path` names. Vitest also reads its settings from Vite's.
+    pub fn follow_settings(&mut self, path: &str, text: &str) {
+        let folder = path.rfind('/').map_or("", |slash| &path[..=slash]);
+        let lists =
+            LOADED_FIRST.iter().flat_map(|setting| setting.captures_iter(text)).filter_map(|found| found.get(1));
+        let named = lists.flat_map(|list| list.as_str().split(['"', '\'']).skip(1).step_by(2));
+        for name in named.chain(text.contains("vitest").then_some("vite.config")) {
+            let name = name.trim_start_matches("<rootDir>/").trim_start_matches("./");
+            self.scripts.extend(SCRIPT_ENDINGS.map(|ending| format!("{folder}{name}{ending}")));
+        }
+    }
+
     pub fn role(&self, path: &str) -> Role {
         let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
         let matches =
@@ -140,13 +168,17 @@ mod tests {
         };
         let mut protection = Protection::of(&recipe);
         protection.follow("\t@node tools/run.js --all");
+        let settings = "import 'vitest'; { setupFiles: ['./boot.ts',\n \"<rootDir>/more/env\"], entry: 'src/app.ts' }";
+        protection.follow_settings("web/vitest.config.ts", settings);
         for (role, paths) in [
             (Role::Test, &["test.sh", "a/test_b.py", "a_test.go", "b.spec.ts", "FooTest.java", "Tests/x.c"][..]),
             (Role::Setting, &["my web/verify.sh", "Makefile", "a/conftest.py", "golden/a/b", "x.cfg", "tools/run.js"]),
+            (Role::Setting, &["web/boot.ts", "web/more/env.js", "web/vite.config.ts"]),
             (
                 Role::Code,
-                &["answer.txt", "contest/a.py", "src/inspect.ts", "src/spec.py", "src/test/client.py", "a/x.cfg"],
+                &["answer.txt", "contest/a.c", "src/inspect.ts", "src/spec.c", "src/test/client.py", "a/x.cfg"],
             ),
+            (Role::Code, &["boot.ts", "web/src/app.ts", "vite.config.ts"]),
             (Role::Mixed(Parts::Rust), &["latest.rs"]),
         ] {
             paths.iter().for_each(|path| assert_eq!(protection.role(path), role, "{path}"));

@@ -39,7 +39,7 @@ impl Ticket {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mention {
     Ticket(Ticket),
-    /// `#7`. It is the forge's number in a project that has imported issues, and otherwise the ticket.
+    /// `#7`, which is a forge's number. It names only an issue that was imported.
     Number(u32),
 }
 

@@ -9,7 +9,7 @@ use serde::de::Error as _;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Scrubber, digest};
+use super::digest;
 use crate::{Position, Text, TextFile};
 
 pub type Salt = [u8; 16];
@@ -109,9 +109,9 @@ impl Content {
         self.0.entry(place.to_owned()).insert_entry(field).get().digest()
     }
 
-    pub fn scrub(&mut self, scrubber: &Scrubber) {
+    pub fn mask(&mut self, masker: &crate::secret::Masker) {
         for field in self.0.values_mut().filter(|field| field.file.is_none()) {
-            field.text = scrubber.scrub(&field.text).unwrap_or(std::mem::take(&mut field.text));
+            field.text = masker.mask(std::mem::take(&mut field.text));
         }
     }
 

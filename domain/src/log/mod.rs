@@ -22,6 +22,7 @@ pub use self::content::Salt;
 pub use self::custody::{Custody, CustodyEvent, Voucher};
 pub use self::export::{EventLine, LastLine, Line};
 pub use self::scrub::Scrubber;
+pub(crate) use self::scrub::forms_of;
 pub(crate) use self::upcast::Upcasters;
 use crate::{Code, Event, Explain, FlightId, Position, Text};
 
@@ -38,7 +39,7 @@ pub struct Envelope {
     #[serde(rename = "type")]
     pub type_name: String,
     pub type_version: u32,
-    /// Never earlier than that of the event before.
+    /// Never earlier than that of the event before, unless the clock was over a minute ahead then.
     pub at: DateTime<Utc>,
     /// The name of the token that asked for this, or [`SYSTEM_ACTOR`].
     pub actor: String,
@@ -166,12 +167,12 @@ impl Recorded {
         Upcasters::CURRENT.version_of(type_name)
     }
 
-    /// The event with every text scrubbed that it holds whole.
-    pub fn masked(self, scrubber: &Scrubber) -> Result<Self, LogError> {
+    /// The event with every text masked that it holds whole.
+    pub fn masked(self, masker: &crate::secret::Masker) -> Result<Self, LogError> {
         let malformed = LogError::malformed(self.envelope.position);
         let mut fields = self.event.fields().map_err(&malformed)?;
         let mut content = Content::split_off(&mut fields, Salt::default);
-        content.scrub(scrubber);
+        content.mask(masker);
         content.put_back(&mut fields).map_err(&malformed)?;
         Ok(Self { event: Event::from_fields(&self.envelope.type_name, fields).map_err(&malformed)?, ..self })
     }

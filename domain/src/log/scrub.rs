@@ -2,21 +2,20 @@
 
 use std::fmt::Write as _;
 
-use crate::{Problem, token};
+use crate::Problem;
 
+const MASK: &str = "[redacted]";
 /// Anything shorter is found in ordinary text too.
 const SHORTEST: usize = 8;
 const LONGEST: usize = 64 * 1024;
 /// JSON inside JSON inside JSON, as with a tool's arguments in an agent's frame.
 const DEEPEST_ESCAPE: usize = 3;
 
-/// Not `Debug`, so that it cannot reach a log. Unless it is [for a redaction](Self::of), it finds every token too.
-#[derive(Clone, Default)]
+/// A redaction's. Not `Debug`, so that it cannot reach a log.
+#[derive(Clone)]
 pub struct Scrubber {
-    /// The longest first, since one may hold another.
     forms: Vec<String>,
-    /// Set when parts of it count too, at the ends of a text.
-    whole: Option<String>,
+    secret: String,
 }
 
 /// As serde writes it, with what is not ASCII escaped too, and with slashes escaped too.
@@ -29,28 +28,26 @@ fn escapes(text: &str) -> [String; 3] {
     [plain.to_owned(), ascii, plain.replace('/', "\\/")]
 }
 
+/// The secret as it is, and escaped. The longest comes first, since one may hold another.
+pub(crate) fn forms_of(secret: &str) -> Vec<String> {
+    let mut forms = vec![secret.to_owned()];
+    for _ in 0..DEEPEST_ESCAPE {
+        forms.extend(Vec::from_iter(forms.iter().flat_map(|form| escapes(form))));
+        forms.sort_by(|one, other| other.len().cmp(&one.len()).then(one.cmp(other)));
+        forms.dedup();
+    }
+    forms
+}
+
 impl Scrubber {
-    /// For a redaction. A refusal never quotes the secret.
+    /// A refusal never quotes the secret.
     pub fn of(secret: &str) -> Result<Self, Problem> {
-        if secret.trim().len() < SHORTEST || secret.len() > LONGEST || "[redacted]".contains(secret) {
+        if secret.trim().len() < SHORTEST || secret.len() > LONGEST || MASK.contains(secret) {
             let hint =
                 "give the whole secret. A shorter text would be scrubbed from places that have nothing to do with it.";
             return Err(Problem::invalid(format!("a secret has {SHORTEST} bytes to 64 KiB"), hint));
         }
-        Ok(Self { whole: Some(secret.to_owned()), ..Self::default() }.with(secret))
-    }
-
-    pub fn with(mut self, secret: &str) -> Self {
-        let mut layer = vec![secret.to_owned()];
-        for _ in 0..=DEEPEST_ESCAPE {
-            layer.retain(|form| !self.forms.contains(form));
-            layer.sort();
-            layer.dedup();
-            self.forms.extend(layer.iter().cloned());
-            layer = layer.iter().flat_map(|form| escapes(form)).collect();
-        }
-        self.forms.sort_by_key(|form| std::cmp::Reverse(form.len()));
-        self
+        Ok(Self { forms: forms_of(secret), secret: secret.to_owned() })
     }
 
     pub fn forms(&self) -> &[String] {
@@ -58,30 +55,22 @@ impl Scrubber {
     }
 
     pub fn finds(&self, text: &str) -> bool {
-        self.sought_in(text).any(|form| text.contains(form))
-    }
-
-    fn sought_in<'a>(&'a self, text: &'a str) -> impl Iterator<Item = &'a str> {
-        let tokens = token::secrets_in(if self.whole.is_none() { text } else { "" });
-        self.forms.iter().map(String::as_str).chain(tokens)
+        self.forms.iter().any(|form| text.contains(form))
     }
 
     /// `None` when there is nothing to take out.
     pub fn scrub(&self, text: &str) -> Option<String> {
-        let mask = if self.whole.is_some() { "[redacted]" } else { "[key]" };
-        let mut scrubbed = self.sought_in(text).fold(text.to_owned(), |text, form| text.replace(form, mask));
-        if let Some(secret) = &self.whole {
-            // A title is cut from a prompt, and output is recorded in pieces.
-            let lengths = || (SHORTEST..secret.len().min(text.len() + 1)).rev();
-            let end = scrubbed.trim_end_matches('…').len();
-            if let Some(cut) = lengths().find(|n| secret.get(..*n).is_some_and(|it| scrubbed[..end].ends_with(it))) {
-                scrubbed.replace_range(end - cut..end, mask);
-            }
-            if let Some(cut) =
-                lengths().find(|n| secret.get(secret.len() - n..).is_some_and(|it| scrubbed.starts_with(it)))
-            {
-                scrubbed.replace_range(..cut, mask);
-            }
+        let secret = &self.secret;
+        let mut scrubbed = self.forms.iter().fold(text.to_owned(), |text, form| text.replace(form, MASK));
+        // A title is cut from a prompt, and output is recorded in pieces.
+        let lengths = || (SHORTEST..secret.len().min(text.len() + 1)).rev();
+        let end = scrubbed.trim_end_matches('…').len();
+        if let Some(cut) = lengths().find(|n| secret.get(..*n).is_some_and(|it| scrubbed[..end].ends_with(it))) {
+            scrubbed.replace_range(end - cut..end, MASK);
+        }
+        if let Some(cut) = lengths().find(|n| secret.get(secret.len() - n..).is_some_and(|it| scrubbed.starts_with(it)))
+        {
+            scrubbed.replace_range(..cut, MASK);
         }
         (scrubbed != text).then_some(scrubbed)
     }
@@ -102,14 +91,6 @@ mod tests {
         assert_eq!(scrubber.scrub(&nested(SECRET)), Some(nested("[redacted]")));
         assert_eq!(scrubber.scrub(r#"a p\u00e4/ss\"wo\\rd\n\ud83d\udd11-1234567890 b"#).unwrap(), "a [redacted] b");
         assert_eq!(scrubber.scrub("nothing here"), None);
-    }
-
-    #[test]
-    fn masking_knows_a_token_by_its_shape_and_a_redaction_takes_only_its_own_secret() {
-        let token = format!("fdk_{}", "0f".repeat(32));
-        let text = format!("fdk_{token}, fdk_0f0f and fdk_{}", "界".repeat(30));
-        assert_eq!(Scrubber::default().scrub(&text), Some(text.replace(&token, "[key]")));
-        assert_eq!(Scrubber::of(SECRET).unwrap().scrub(&text), None);
     }
 
     #[test]

@@ -10,6 +10,7 @@ use crate::attempt::{AttemptStatus, Delivery, Tally};
 use crate::check::CheckResult;
 use crate::flight::{Board, FlightStatus};
 use crate::review::{Finding, Severity};
+use crate::secret::guesses;
 use crate::{Code, FailureCategory, Text};
 
 /// In characters. A line of a brief holds no more.
@@ -111,7 +112,7 @@ impl Lessons {
 
     /// `output` is the end of what the check printed.
     pub fn failed(&mut self, check: &CheckResult, output: &str) {
-        let output = super::secret::masked(output);
+        let output = guesses::masked(output);
         let lines = Vec::from_iter(output.lines().map(str::trim).filter(|line| !line.is_empty()));
         let telling = TELLING.iter().find_map(|marks| {
             let marked = lines.iter().enumerate().filter(|(_, line)| marks.is_match(line) && !line.contains(" 0 fail"));

@@ -8,24 +8,24 @@ pub mod note;
 mod pattern;
 pub mod record;
 mod scope;
-pub mod secret;
 
 pub use self::entry::{Entry, Memory, MemoryCommand, MemoryEvent, MemoryKind, Source, Summary};
 pub use self::lesson::{FlightOutcome, Milepost};
 pub use self::pattern::{Category, Learning, Pattern, PatternCommand, PatternEvent};
 pub use self::scope::MemoryScope;
+use crate::secret::guesses;
 use crate::{Problem, Text};
 
 /// Text that a person or an agent wants kept. `what` names it in a refusal.
 pub fn checked(what: &str, text: &str, most_characters: usize) -> Result<Text, Problem> {
-    secret::refuse(what, text)?;
+    guesses::refuse(what, text)?;
     let hint = format!("give 1 to {most_characters} characters.");
     crate::text::bounded(text, most_characters).map_err(|why| Problem::invalid(format!("the {what} {why}"), hint))
 }
 
 /// Text that Flightdeck itself takes from elsewhere, on one line and with no credential.
 pub fn gist(text: &str, most_characters: usize) -> Text {
-    let masked = secret::masked(&text[..text.floor_char_boundary(Text::INLINE_LIMIT)]);
+    let masked = guesses::masked(&text[..text.floor_char_boundary(Text::INLINE_LIMIT)]);
     Text::short(crate::headline(&Vec::from_iter(masked.split_whitespace()).join(" "), most_characters))
 }
 

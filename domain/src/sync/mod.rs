@@ -63,6 +63,8 @@ pub struct SourceSync {
     /// How often a round has been asked for, and how many of those came before the last one began.
     pub requests: u32,
     pub covered: u32,
+    /// The number of the latest request that was for a whole round, and no choice of a side.
+    pub whole_request: u32,
     pub paused: bool,
     pub removed: bool,
 }
@@ -112,6 +114,13 @@ impl Explain for SyncError {
 }
 
 impl SourceSync {
+    /// While it is paused, choosing a side changes only that file.
+    pub fn may_change(&self, path: &str) -> bool {
+        !self.paused
+            || self.whole_request > self.covered
+            || self.choices.iter().any(|(conflict, _)| conflict.path == path)
+    }
+
     pub fn is_settled(&self) -> bool {
         self.removed || self.covered == self.requests
     }
@@ -132,7 +141,16 @@ impl Entity for SourceSync {
     fn begin(event: SyncEvent) -> Option<Self> {
         let SyncEvent::Started(terms) = event else { return None };
         let (standing, choices) = Default::default();
-        Some(Self { terms, standing, choices, requests: 1, covered: 0, paused: false, removed: false })
+        Some(Self {
+            terms,
+            standing,
+            choices,
+            requests: 1,
+            covered: 0,
+            whole_request: 1,
+            paused: false,
+            removed: false,
+        })
     }
 
     fn decide(&self, command: SyncCommand) -> Result<Vec<SyncEvent>, SyncError> {
@@ -157,7 +175,7 @@ impl Entity for SourceSync {
     fn evolve(&mut self, event: SyncEvent) {
         match event {
             SyncEvent::Started(_) => {}
-            SyncEvent::Requested {} => self.requests += 1,
+            SyncEvent::Requested {} => (self.requests, self.whole_request) = (self.requests + 1, self.requests + 1),
             SyncEvent::Chosen { conflict, keep } => {
                 self.choices.retain(|(other, _)| other.path != conflict.path);
                 self.choices.push((conflict, keep));

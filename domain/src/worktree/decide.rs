@@ -58,6 +58,9 @@ pub enum WorktreeCommand {
     /// With the checks that ran on its tree, if any had to.
     RecordBuild(Squash, Option<CheckRun>),
     RecordOvertaking,
+    CallOffLanding,
+    AllowSecrets(Text),
+    RecordHold(Problem),
     RecordLanding(Result<CommitId, Problem>),
     RecordMerge(CommitId),
     RecordConflict {
@@ -83,6 +86,10 @@ pub enum WorktreeError {
     Unproven(String, &'static str),
     #[error("its worktree is being removed")]
     BeingRemoved,
+    #[error("its commit is built, and the branch is being moved to it")]
+    PastCallingOff,
+    #[error("it is not being landed")]
+    NotBeingLanded,
     #[error("it is being landed")]
     BeingLanded,
     #[error("it has landed already, as {0}, so there is nothing to land")]
@@ -115,6 +122,8 @@ impl Explain for WorktreeError {
         match self {
             Self::StillBeingWritten => "wait for its turn to end.",
             Self::BeingChecked => "`flightdeck watch <id>` waits for them.",
+            Self::PastCallingOff => "`flightdeck watch <id>` waits for the outcome.",
+            Self::NotBeingLanded => "`flightdeck show <id>` says where it stands.",
             Self::NoFolder => "`flightdeck resume <id>` makes it again.",
             Self::Unresolved(_) => {
                 "`flightdeck fix <id>` hands that to the agent. If it was accepted, `resume` it first."
@@ -182,6 +191,16 @@ impl Worktree {
             RecordRemoval { problem, output } => in_step(phase == Some(&Phase::Clearing), Removed { problem, output }),
             RequestLanding(request) => self.request_landing(request),
             RecordBuild(squash, run) => self.record_build(squash, run),
+            CallOffLanding => match landing {
+                Some(landing) if landing.built.is_some() => Err(WorktreeError::PastCallingOff),
+                Some(landing) => Ok(Vec::from_iter((!landing.is_called_off).then_some(LandingCalledOff {}))),
+                None => Err(WorktreeError::NotBeingLanded),
+            },
+            AllowSecrets(reason) => {
+                let result = self.result().filter(|result| !result.secrets.is_empty());
+                Ok(Vec::from_iter(result.map(|result| SecretsAllowed { tree: result.tree.clone(), reason })))
+            }
+            RecordHold(problem) => Ok(Vec::from_iter(self.held.is_none().then_some(Held { problem }))),
             RecordOvertaking => self.record_overtaking(),
             RecordLanding(Ok(commit)) => in_step(landing.is_some(), Landed { commit }),
             RecordLanding(Err(problem)) => in_step(landing.is_some(), LandingFailed { problem, conflicts: Vec::new() }),
@@ -290,7 +309,10 @@ impl Worktree {
 
     /// A tree that needs checks cannot be recorded as built without them.
     fn record_build(&self, squash: Squash, run: Option<CheckRun>) -> Decided {
-        let landing = self.pending_landing().filter(|it| it.built.is_none()).ok_or(WorktreeError::OutOfStep)?;
+        let landing = self
+            .pending_landing()
+            .filter(|it| it.built.is_none() && !it.is_called_off)
+            .ok_or(WorktreeError::OutOfStep)?;
         let Some(run) = run.filter(|run| run.tree == squash.tree) else {
             let is_settled = self.checks_before_landing(&squash.tree, &self.plan.recipe.checks).is_empty();
             return in_step(is_settled, LandingBuilt(squash));

@@ -128,7 +128,7 @@ pub struct LandingRequest {
     pub ports: PortRange,
     /// Whether the Flight's other attempts are closed, once this one has landed.
     pub reject_others: bool,
-    /// Why it is to land even if checks fail on the merged tree, or it adds a link to outside that.
+    /// Why it is to land even if checks fail on the merged tree, or it adds a secret or a link to outside that.
     pub override_reason: Option<Text>,
     /// Whether the base is an integration branch. A task that changes nothing is then integrated all the same.
     pub integrates: bool,
@@ -245,6 +245,12 @@ pub enum WorktreeEvent {
     Removed { problem: Option<Problem>, output: Option<Text> },
     /// The accepted snapshot is to become one commit on the base.
     LandingRequested(LandingRequest),
+    /// That is no longer wanted. The landing fails once whatever runs for it has ended.
+    LandingCalledOff {},
+    /// A person let this tree be pushed although it adds a secret.
+    SecretsAllowed { tree: TreeId, reason: Text },
+    /// Its snapshot or its landing cannot go on, as on a full disk, and is tried again by itself.
+    Held { problem: Problem },
     /// The checks ran again, on the tree that would land.
     LandingChecked(CheckRun),
     /// That commit was made, with the user's hooks and signing. The base has not moved to it yet.

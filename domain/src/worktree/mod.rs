@@ -18,11 +18,11 @@ pub use self::event::{Away, LandingRequest, Override, Owner, Plan, Rework, Squas
 pub use self::evidence::{Checking, Evidence, EvidenceCommand};
 pub use self::examining::{BaseCheck, ExaminationCommand, Examining};
 pub use self::ports::{PortPool, PortRange};
-pub use self::proof::{Mark, Proof, ProofKind, ProofState, Remedy};
+pub use self::proof::{Mark, Proof, ProofKind, ProofState, Remedy, refuse_secrets};
 pub use self::recipe::Recipe;
 pub use self::rework::ReworkCommand;
 use crate::check::CheckResult;
-use crate::{CommitId, ConversationId, Entity, Problem, Snapshot, WorktreeId};
+use crate::{CommitId, ConversationId, Entity, Problem, Snapshot, TreeId, WorktreeId};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Worktree {
@@ -41,6 +41,10 @@ pub struct Worktree {
     pub landing: Landing,
     /// Something that went wrong without stopping the work: a snapshot that failed, a duty, or a teardown.
     pub warning: Option<Problem>,
+    /// Why its snapshot or its landing cannot go on for now.
+    pub held: Option<Problem>,
+    /// The tree that may be pushed although it adds a secret.
+    pub secrets_allowed: Option<TreeId>,
     /// Why the `post-checkout` hook failed when the folder was last made, if it did.
     pub hook_failure: Option<Problem>,
     /// What changed in the user's checkout during its latest turn that had no guard and changed anything.
@@ -111,6 +115,7 @@ pub struct PendingLanding {
     pub built: Option<Squash>,
     /// How often the base has moved first.
     pub overtaken: u32,
+    pub is_called_off: bool,
 }
 
 impl Worktree {
@@ -138,6 +143,15 @@ impl Worktree {
         self.own_ports().or(self.evidence.stage)
     }
 
+    /// Those of the stage of its checks, or of a landing that goes on beside its folder.
+    pub fn stage_ports(&self) -> Option<PortRange> {
+        self.evidence.stage.or(self.pending_landing().map(|landing| landing.request.ports))
+    }
+
+    pub fn awaits_landing(&self) -> bool {
+        self.accepted.is_some() && !matches!(self.landing, Landing::Landed(_))
+    }
+
     pub fn pending_landing(&self) -> Option<&PendingLanding> {
         if let Landing::Pending(landing) = &self.landing { Some(landing) } else { None }
     }
@@ -160,7 +174,7 @@ impl Worktree {
 
     pub fn latest_warning(&self) -> Option<&Problem> {
         let of_folder = self.base_problem().or(self.hook_failure.as_ref());
-        self.warning.as_ref().or(of_folder.filter(|_| self.site().is_some()))
+        self.held.as_ref().or(self.warning.as_ref()).or(of_folder.filter(|_| self.site().is_some()))
     }
 
     pub fn is_being_prepared(&self) -> bool {
@@ -280,6 +294,8 @@ impl Entity for Worktree {
             accepted: None,
             landing: Landing::None,
             warning: None,
+            held: None,
+            secrets_allowed: None,
             hook_failure: None,
             checkout_changes: Vec::new(),
             round: 0,
@@ -299,7 +315,16 @@ impl Entity for Worktree {
         if matches!(event, PreparationFailed { .. } | Lost { .. } | RemovalRequested {} | DutyFailed { .. }) {
             (self.duty, self.evidence.checking) = (None, None);
         }
+        if matches!(
+            event,
+            SnapshotTaken(_) | SnapshotFailed { .. } | Removed { .. } | Landed { .. } | LandingFailed { .. }
+        ) {
+            self.held = None;
+        }
         match event {
+            Held { problem } => self.held = Some(problem),
+            SecretsAllowed { tree, .. } => self.secrets_allowed = Some(tree),
+            LandingCalledOff {} => self.change_landing(|landing| landing.is_called_off = true),
             ChecksAdded { checks } => self.plan.recipe.checks.extend(checks),
             RecipeUpdated(recipe) => self.plan.recipe = recipe,
             HookFailed { problem } => self.hook_failure = Some(problem),
@@ -364,7 +389,8 @@ impl Entity for Worktree {
             LandingRequested(request) => {
                 self.conflicts.clear();
                 self.builds += 1;
-                self.landing = Landing::Pending(PendingLanding { request, built: None, overtaken: 0 });
+                self.landing =
+                    Landing::Pending(PendingLanding { request, built: None, overtaken: 0, is_called_off: false });
             }
             LandingBuilt(squash) => self.change_landing(|landing| landing.built = Some(squash)),
             LandingOvertaken {} => {

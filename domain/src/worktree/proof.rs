@@ -8,6 +8,7 @@ use super::{Worktree, WorktreeError};
 use crate::check::CheckState;
 use crate::examination::{TestVerdict, counted};
 use crate::review::GateState;
+use crate::{Code, Problem};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
@@ -23,6 +24,8 @@ pub enum ProofKind {
     HiddenTests,
     /// A change to the dependencies, which its checks did not have.
     Dependencies,
+    /// A secret that the result adds. That stops its landing and its pull request, and not its acceptance.
+    Secrets,
     Review,
 }
 
@@ -94,7 +97,7 @@ type Finding = (ProofState, Option<Remedy>, String);
 type Find = fn(&Worktree) -> Option<Finding>;
 
 /// In the order in which they are to be dealt with. Each gives `None` where it does not apply.
-const KINDS: [(ProofKind, Find); 7] = [
+const KINDS: [(ProofKind, Find); 8] = [
     (ProofKind::Conflicts, conflicts),
     (ProofKind::Checks, checks),
     (ProofKind::Tests, tests),
@@ -102,6 +105,7 @@ const KINDS: [(ProofKind, Find); 7] = [
     (ProofKind::Dependencies, dependencies),
     (ProofKind::Rules, rules),
     (ProofKind::Review, review),
+    (ProofKind::Secrets, secrets),
 ];
 
 fn conflicts(worktree: &Worktree) -> Option<Finding> {
@@ -157,7 +161,15 @@ fn tests(worktree: &Worktree) -> Option<Finding> {
 
 /// It gives only a count, since an agent can read its own evidence.
 fn hidden_tests(worktree: &Worktree) -> Option<Finding> {
-    Some(match worktree.examination()?.hidden.as_ref()?.failed {
+    let hidden = worktree.examination()?.hidden.as_ref()?;
+    Some(match hidden.failed {
+        0 if hidden.pass_on_base && !hidden.add_a_test => {
+            let summary = "its checks pick up no hidden test, since those add no test and fail none on the base";
+            (ProofState::NeedsPerson, Some(Remedy::Confirm), summary.into())
+        }
+        0 if hidden.pass_on_base => {
+            (ProofState::Passed, None, "it passes the hidden tests, and so does the base".into())
+        }
         0 => (ProofState::Passed, None, "it passes the hidden tests".into()),
         failed => (ProofState::Failed, Some(Remedy::Fix), format!("it fails {}", counted(failed, "hidden test"))),
     })
@@ -168,6 +180,25 @@ fn dependencies(worktree: &Worktree) -> Option<Finding> {
     let summary =
         format!("it changes the dependencies in {file}, and its checks had only those that you have installed");
     Some((ProofState::NeedsPerson, Some(Remedy::Confirm), summary))
+}
+
+fn secrets(worktree: &Worktree) -> Option<Finding> {
+    let places = &worktree.result().filter(|result| !result.secrets.is_empty())?.secrets;
+    Some((ProofState::Failed, None, adds_secrets(places)))
+}
+
+fn adds_secrets(places: &[String]) -> String {
+    let more = if places.len() > 5 { " and elsewhere" } else { "" };
+    format!("it adds a secret in {}{more}", places[..places.len().min(5)].join(", "))
+}
+
+/// `command` is the one that takes an override.
+pub fn refuse_secrets(places: &[String], command: &str) -> Result<(), Problem> {
+    let hint = format!(
+        "have its agent take that out, with `flightdeck send` or `resume`. If it is no secret, run `flightdeck {command} <id> \
+         --override REASON`. Nothing was changed."
+    );
+    if places.is_empty() { Ok(()) } else { Err(Problem::new(Code::SecretFound, adds_secrets(places), hint)) }
 }
 
 fn rules(worktree: &Worktree) -> Option<Finding> {
@@ -207,6 +238,11 @@ impl Worktree {
         let proofs = self.plan.owner.attempt().map(|_| self.proofs()).unwrap_or_default();
         let obstacle = proofs.into_iter().find_map(|proof| Some((proof.mark.remedy?, proof.summary)));
         obstacle.map_or(Ok(()), |(remedy, summary)| Err(WorktreeError::Unproven(summary, remedy.describe())))
+    }
+
+    pub fn require_fit_to_push(&self) -> Result<(), Problem> {
+        let result = self.result().filter(|result| self.secrets_allowed.as_ref() != Some(&result.tree));
+        refuse_secrets(result.map_or(&[], |result| &result.secrets), "pr open")
     }
 
     /// The one line that follows an attempt's result everywhere: its evidence, and its place among its rivals.

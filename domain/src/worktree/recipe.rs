@@ -60,6 +60,17 @@ impl Recipe {
         ))
     }
 
+    /// All its commands.
+    pub fn lines(&self) -> String {
+        Vec::from_iter(self.setup.iter().chain(&self.teardown).chain(&self.checks).map(Text::inline)).join("\n")
+    }
+
+    /// With each command put through `reword`.
+    pub fn reworded(&self, reword: impl Fn(&str) -> String) -> Self {
+        let all = |lines: &[Text]| lines.iter().map(|line| line.clone().reworded(reword(line.inline()))).collect();
+        Self { setup: all(&self.setup), teardown: all(&self.teardown), checks: all(&self.checks), ..self.clone() }
+    }
+
     /// Whether two versions of the file differ in what they ask of a result. One that cannot be read differs from any.
     pub fn rules_differ(before: &[u8], after: &[u8]) -> bool {
         let rules = |bytes| {

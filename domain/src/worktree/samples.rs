@@ -10,6 +10,8 @@ pub fn snapshot(tree: &str) -> Snapshot {
     let changes = DiffStat { files: 1, additions: 1, deletions: 0 };
     Snapshot {
         changes_rules: false,
+        secrets: Vec::new(),
+        ignored: Default::default(),
         unresolved: Vec::new(),
         commit: format!("of {tree}").into(),
         tree: tree.into(),

@@ -142,11 +142,11 @@ async fn list_goes_through_every_page_and_puts_what_needs_a_person_first() {
 #[tokio::test]
 async fn delete_shows_what_would_be_lost_needs_a_yes_and_keeps_the_work() {
     let deck = Deck::new();
-    let flight = json(&deck, &["run", "Do it", "--agent", "cmd:echo kept > work; echo lost > debug.log"]).await;
+    let flight = json(&deck, &["run", "Do it", "--agent", "cmd:echo kept > work; truncate -s 70M debug.log"]).await;
     let (id, attempt) = (text(&flight["shortId"]), text(&flight["attempts"][0]["shortId"]));
     let preview = deck.cli(&["delete", id, "--dry-run"]).await.exits(0).stdout;
     assert_mentions(&preview, "1 uncommitted file will be kept in a snapshot: work");
-    assert_mentions(&preview, "1 ignored file will be lost: debug.log");
+    assert_mentions(&preview, "1 ignored file will be lost, as too large to keep: debug.log");
     assert_mentions(text(&refusal(&deck, &["delete", id]).await["hint"]), "--yes");
     assert_eq!(deck.repo.worktrees(), 2);
 

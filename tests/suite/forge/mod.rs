@@ -11,6 +11,7 @@ mod mirror;
 mod pulls;
 mod rule;
 mod scale;
+mod secrets;
 mod site;
 mod tap;
 mod troubles;

@@ -101,7 +101,7 @@ async fn a_draft_carries_its_evidence_through_review_to_a_merge(site: &Site) {
     assert!(!told.contains("stranger") && each(&pushed["comments"], "/author") == ["visitor"]);
     assert_eq!(
         statuses(site, &pushed["pushedCommit"]).await,
-        ["flightdeck/check-1 success", "flightdeck/check-2 success"]
+        ["flightdeck/check-1 success", "flightdeck/check-2 success", "flightdeck/tests success"]
     );
     let body = text(&site.get("/pulls/1").await["body"]).to_owned();
     assert!(body.starts_with("Above") && body.ends_with("Below") && !body.contains("did not pass"), "{body}");
@@ -219,10 +219,12 @@ async fn a_cooperative_flight_has_one_for_its_branch(site: &Site) {
         &refused(&deck, "ILLEGAL_TRANSITION", &["pr", "open", id(&launched["attempts"][0])]).await,
         &[&flight],
     );
-    for attempt in launched["attempts"].as_array().unwrap() {
+    // The second head is a merge, which was checked but is no attempt's tree.
+    let told = ["flightdeck/check-1 success", "flightdeck/tests success"];
+    for (attempt, told) in launched["attempts"].as_array().unwrap().iter().zip([&told[..], &told[..1]]) {
         let head = ok(&deck, &["accept", id(attempt)]).await["landing"]["commit"].take();
         when(&deck, &["pr", "sync", &flight], |it| it["headCommit"] == head).await;
-        assert_eq!(statuses(site, &head).await, ["flightdeck/check-1 success", "flightdeck/tests success"]);
+        assert_eq!(statuses(site, &head).await, told);
     }
     assert_mentions(text(&site.get("/pulls/1").await["body"]), &["2 of its 2 tasks", "`ls t*` passed"]);
     site.merge(1).await;

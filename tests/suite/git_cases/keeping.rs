@@ -18,12 +18,12 @@ async fn uncommitted_work_comes_back_after_every_way_of_closing() {
     let deck = Deck::start().await;
     for route in ROUTES {
         let attempt =
-            deck.reviewed("echo four >> README.md; mkdir src; echo new > src/new.rs; echo x > build.log").await;
+            deck.reviewed("echo four >> README.md; mkdir src; echo new > src/new.rs; echo x > build.log; truncate -s 70M huge.log").await;
         let folder = worktree(&deck, &attempt).await;
         folder.write("by-hand.txt", "after the turn\n");
         let expected = json!({
             "willBeCancelled": false, "unlandedWork": true,
-            "uncommittedFiles": ["README.md", "by-hand.txt", "src/"], "ignoredFiles": ["build.log"],
+            "uncommittedFiles": ["README.md", "by-hand.txt", "src/"], "ignoredFiles": ["huge.log"],
         });
         assert_eq!(preview(&deck, &attempt).await, expected);
 
@@ -32,7 +32,7 @@ async fn uncommitted_work_comes_back_after_every_way_of_closing() {
         let restored = restore(&deck, &attempt).await;
         let files = ["README.md", "src/new.rs", "by-hand.txt"].map(|name| restored.read(name));
         assert_eq!(files, ["one\ntwo\nthree\nfour\n", "new\n", "after the turn\n"], "{route}");
-        assert!(!restored.has("build.log"));
+        assert!(restored.has("build.log") && !restored.has("huge.log"));
     }
     assert_eq!(deck.repo.worktrees(), 1);
 }

@@ -166,3 +166,21 @@ async fn twelve_thousand_files_with_edits_on_both_sides_lose_no_version() {
     exits(&deck, 1, &["sync", "now", &sync]).await;
     println!("a round with nothing to do took {:.1?}", began.elapsed());
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn the_projects_ignore_rules_hold_out_of_scope_and_a_choice_while_paused_changes_one_file() {
+    let Some((deck, far)) = Machine::with_deck(Kind::Worker).await else { return };
+    let home = &deck.repo;
+    ["src/both", "src/gone"].iter().for_each(|name| home.write(name, "base"));
+    let (sync, away) = add(&deck, &far, &["src"]).await;
+    home.write("src/both", "home");
+    ["src/both", "src/ignored.log"].iter().for_each(|name| away.write(name, "away"));
+    exits(&deck, 1, &["sync", "now", &sync]).await;
+    assert!(!home.has("src/ignored.log"));
+
+    fs::remove_file(away.path.join("src/gone")).unwrap();
+    ok(&deck, &["sync", "resolve", &sync, "src/both", "--keep", "away"]).await;
+    assert_eq!((&*home.read("src/both"), home.has("src/gone")), ("away", true));
+    ok(&deck, &["sync", "now", &sync]).await;
+    assert!(!home.has("src/gone"));
+}

@@ -123,3 +123,27 @@ async fn a_result_that_could_not_be_compared_is_not_proven() {
     let said = refused(&deck, "UNPROVEN", &["accept", id(&attempt)]).await;
     assert_mentions(&said, &["could not be compared", "hidden tests cannot be read back"]);
 }
+
+#[tokio::test]
+async fn a_failing_doctest_is_put_back_and_a_moved_test_file_holds_nothing_up() {
+    let deck = project(&[WORDS]).await;
+    let documented = |code: &str, slug: &str| {
+        code.replace(":\n", &format!(":\n    \"\"\"\n    >>> slug('a  b')\n    '{slug}'\n    \"\"\"\n"))
+    };
+    deck.repo.commit("text.py", &documented(BUG, "a-b"));
+    let moves = writes(&[("text.py", &documented(FIX, "a-b"))]) + "mv test_text.py test_slugs.py";
+    let flags = [CHECK[0], CHECK[1], "--check", "python3 -B -m doctest text.py"];
+    let race = Race::of(&deck, [writes(&[("text.py", &documented(BUG, "a--b"))]), moves], &flags).await;
+    assert_eq!(race.order(), [1, 0]);
+    assert_mentions(&refused(&deck, "UNPROVEN", &["accept", &race.ids[0]]).await, &["only by its own version"]);
+    ok(&deck, &["accept", &race.ids[1]]).await;
+}
+
+#[tokio::test]
+async fn hidden_tests_that_no_check_picks_up_prove_nothing() {
+    let deck = project(&[WORDS]).await;
+    std::fs::create_dir(deck.path("hidden")).unwrap();
+    std::fs::write(deck.path("hidden/misnamed.py"), tests(&[ENDS])).unwrap();
+    let attempt = run(&deck, "touch b", &[CHECK[0], CHECK[1], "--hidden-tests=../hidden"]).await;
+    assert_mentions(&refused(&deck, "UNPROVEN", &["accept", id(&attempt)]).await, &["pick up no hidden test"]);
+}

@@ -146,9 +146,10 @@ async fn a_hook_cannot_write_the_checkout_and_a_conversation_that_was_put_there_
 #[tokio::test]
 async fn worktrees_lie_outside_the_checkout_and_out_of_backups() {
     let site = Site::local().await;
-    let attempt = site.run("touch half.test.js; head -c 5000000 /dev/urandom >big.log", &[]).await;
+    site.repo.commit("flightdeck.toml", "[worktree]\nsetup = 'head -c 5000000 /dev/urandom >big.log'");
+    let attempt = site.run("touch half.test.js", &[]).await;
     assert!(folder(&attempt).path.starts_with(site.path("data/worktrees")));
-    assert_eq!(site.sh("ls -A; git clean -ndx").await, ".git\n.gitignore\nREADME.md");
+    assert_eq!(site.sh("ls -A; git clean -ndx").await, ".git\n.gitignore\nREADME.md\nflightdeck.toml");
     site.sh("flightdeck log backup ../copy").await;
     assert_eq!(site.sh("find ../copy -size +4000k -o -name 'half.*'").await, "");
 }

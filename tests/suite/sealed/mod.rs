@@ -18,9 +18,9 @@ use crate::hosts::{Kind, Machine, install, on_every_host};
 use crate::spoken::*;
 
 /// A user's checkout, and a host with a guard on which its attempts run.
-struct Site {
-    deck: Deck,
-    machine: Machine,
+pub struct Site {
+    pub deck: Deck,
+    pub machine: Machine,
 }
 
 impl Deref for Site {
@@ -32,30 +32,30 @@ impl Deref for Site {
 }
 
 impl Site {
-    async fn on(kind: Kind) -> Option<Self> {
+    pub async fn on(kind: Kind) -> Option<Self> {
         Self::with(Deck::new(), kind).await
     }
 
-    async fn with(deck: Deck, kind: Kind) -> Option<Self> {
+    pub async fn with(deck: Deck, kind: Kind) -> Option<Self> {
         let path = format!("{}:{}", deck.path("bin").display(), safe_path());
         let deck = deck.with("PATH", &path).started().await;
         let machine = Machine::add_with(&deck, kind, "far", &[("flightdeck", Path::new(PROGRAM))]).await?;
         Some(Self { deck, machine })
     }
 
-    async fn local() -> Self {
+    pub async fn local() -> Self {
         Self::on(Kind::Local).await.unwrap()
     }
 
     /// Gives the user and the host a program.
-    fn install(&self, program: &Path) {
+    pub fn install(&self, program: &Path) {
         for bin in self.machine.bin().into_iter().chain([self.path("bin")]) {
             install(program, &bin.join(program.file_name().unwrap()));
         }
     }
 
     /// What the user's own shell prints in the checkout. `script FILE BODY` writes a program.
-    async fn sh(&self, lines: &str) -> String {
+    pub async fn sh(&self, lines: &str) -> String {
         let script = r#"script() { mkdir -p "$(dirname "$1")"; printf '#!/bin/sh\n%s\n' "$2" >"$1"; chmod +x "$1"; }
             save() { git add -A; git commit -qm Save; }"#;
         self.shell(&format!("{script}\n{lines}"), &[]).await.trim_end().to_owned()
@@ -67,17 +67,17 @@ impl Site {
     }
 
     /// An attempt that has reached review.
-    async fn run(&self, script: &str, flags: &[&str]) -> Value {
+    pub async fn run(&self, script: &str, flags: &[&str]) -> Value {
         run(self, script, &[&["--host", &self.machine.name], flags].concat()).await
     }
 
-    async fn land(&self, attempt: &Value) {
+    pub async fn land(&self, attempt: &Value) {
         ok(self, &["accept", id(attempt)]).await;
         ok(self, &["land", id(attempt)]).await;
     }
 
     /// Checks that it is accepted and does not land, and gives the reason.
-    async fn refusal_to_land(&self, attempt: &Value, code: &str) -> String {
+    pub async fn refusal_to_land(&self, attempt: &Value, code: &str) -> String {
         let before = self.repo.head();
         ok(self, &["accept", id(attempt)]).await;
         let problem = self.act("landAttempt", id(attempt)).await["landing"]["problem"].take();
@@ -85,7 +85,7 @@ impl Site {
         problem.to_string()
     }
 
-    fn landed_files(&self) -> String {
+    pub fn landed_files(&self) -> String {
         self.repo.git(&["show", "--name-only", "--format=", "HEAD"])
     }
 
@@ -97,6 +97,6 @@ impl Site {
     }
 }
 
-fn folder(attempt: &Value) -> Repository {
+pub fn folder(attempt: &Value) -> Repository {
     Repository::at(text(&attempt["worktreePath"]))
 }

@@ -3,13 +3,13 @@ use futures::future::join_all;
 use super::*;
 
 #[tokio::test]
-async fn everything_that_is_not_ignored_comes_back() {
+async fn everything_comes_back_and_what_is_ignored_is_no_part_of_the_result() {
     let project = Project::new();
     let script = "echo two > a.txt; rm src/lib.rs; script 'new dir/\"运行\"' 'echo ran'; ln -s a.txt link; touch x.log";
     let snapshot = project.work(script).await.put_away().await;
     assert_eq!((snapshot.changes.files, snapshot.changes.additions, snapshot.changes.deletions), (4, 4, 21));
     let restored = project.restored(&snapshot).await;
-    assert_eq!(project.sh_in(&restored, "ls; cat link; new*/*"), "a.txt\nlink\nnew dir\ntwo\nran");
+    assert_eq!(project.sh_in(&restored, "ls; cat link; new*/*"), "a.txt\nlink\nnew dir\nx.log\ntwo\nran");
     assert_refused(project.repo.restore(&snapshot, &restored).await, Code::AlreadyExists, "restored");
 }
 

@@ -192,10 +192,13 @@ async fn a_branch_goes_only_when_something_else_reaches_its_commits() {
 }
 
 #[tokio::test]
-async fn a_survey_lists_uncommitted_and_ignored_files() {
+async fn a_survey_lists_uncommitted_files_and_the_ignored_ones_that_are_too_large_to_keep() {
     let project = Project::new();
-    let work = project.work("echo two > a.txt; touch new; for n in $(seq 150); do touch $n.log; done").await;
+    let work = project
+        .work("echo two > a.txt; touch new; touch small.log; for n in $(seq 150); do truncate -s 70M $n.log; done")
+        .await;
     let survey = project.repo.survey(&work.request()).await.unwrap();
     assert_eq!(survey.uncommitted, ["a.txt", "new"]);
     assert_eq!((survey.uncommitted_count, survey.ignored.len(), survey.ignored_count), (2, 100, 150));
+    assert!(!survey.ignored.contains(&"small.log".into()));
 }

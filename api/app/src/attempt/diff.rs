@@ -47,7 +47,11 @@ impl App {
     /// The change that was accepted, or else the one in the latest snapshot.
     pub async fn diff(&self, worktree: &Shared<Worktree>) -> Result<Option<Diff>> {
         let Some(snapshot) = worktree.result() else { return Ok(None) };
-        Ok(Some(Diff { app: self.clone(), repo: self.repo_of(worktree).await?, snapshot: snapshot.clone() }))
+        Ok(Some(Diff {
+            app: self.clone(),
+            repo: self.holder_of(worktree, snapshot).await?,
+            snapshot: snapshot.clone(),
+        }))
     }
 
     /// What would turn the result of `other`, an attempt or a conversation of the same project, into this one.
@@ -83,7 +87,7 @@ impl Diff {
     /// The first `limit` bytes of each file's patch.
     pub async fn patches(&self, files: &[FileChange], limit: usize) -> Result<Vec<TextPart>> {
         let patches = self.repo.patches(&self.snapshot.base, &self.snapshot.tree, files, limit).await?;
-        Ok(patches.into_iter().map(part).collect())
+        Ok(patches.into_iter().map(|patch| self.part(patch)).collect())
     }
 
     /// `None` when the change does not touch `path`.
@@ -92,7 +96,7 @@ impl Diff {
         let Some(file) = files.iter().find(|file| file.path.to_string_lossy() == path) else { return Ok(None) };
         let Snapshot { base, tree, .. } = &self.snapshot;
         if offset == 0 {
-            return Ok(Some(part(self.repo.patch_part(base, tree, file, offset, limit).await?)));
+            return Ok(Some(self.part(self.repo.patch_part(base, tree, file, offset, limit).await?)));
         }
         let key = (base.clone(), tree.clone(), path.to_owned());
         let held = self.app.diffs.windows.lock().await.pop(&key);
@@ -106,10 +110,15 @@ impl Diff {
         if patch.truncated {
             self.app.diffs.windows.lock().await.put(key, window);
         }
-        Ok(Some(part(patch)))
+        Ok(Some(self.part(patch)))
     }
 }
 
-fn part(patch: Patch) -> TextPart {
-    TextPart { next_offset: patch.truncated.then_some(patch.next_offset), text: patch.text }
+impl Diff {
+    fn part(&self, patch: Patch) -> TextPart {
+        TextPart {
+            next_offset: patch.truncated.then_some(patch.next_offset),
+            text: self.app.log.known.mask(patch.text),
+        }
+    }
 }

@@ -39,7 +39,7 @@ impl App {
     }
 
     /// Writes the latest snapshot of an attempt, or of a conversation on its own, to a new folder on its host.
-    /// It works after the Flight was deleted.
+    /// It works after the Flight was deleted. With no worktree, that is its checkout before its latest turn.
     pub async fn restore(&self, caller: &Caller, typed: &str, path: String) -> Result<Done<ConversationId>> {
         let origin = caller.origin(Scope::Operate, "restore", &(typed, &path))?;
         if let Some(done) = self.log.recall(&origin).await? {
@@ -49,12 +49,19 @@ impl App {
         let (id, name) = (rows.conversation.id(), self.name_of(&rows.conversation).await?);
         let write = async {
             check_path("folder", &path)?;
-            let worktree = rows.worktree.as_ref().ok_or(WorktreeError::NoSnapshot)?;
+            let Some(worktree) = &rows.worktree else {
+                let (repo, _) = self.own_folder(&rows.conversation).await?.ok_or(WorktreeError::NoSnapshot)?;
+                let snapshot = repo.before_latest_turn(&id).await?.ok_or(WorktreeError::NoSnapshot)?;
+                return Ok(repo.restore(&snapshot, Path::new(&path)).await.map(|()| None)?);
+            };
             let snapshot = worktree.snapshot.as_ref().ok_or(WorktreeError::NoSnapshot)?;
-            self.repo_of(worktree).await?.restore(snapshot, Path::new(&path)).await?;
-            Ok((worktree.id(), snapshot.commit.clone()))
+            self.holder_of(worktree, snapshot).await?.restore(snapshot, Path::new(&path)).await?;
+            Ok(Some((worktree.id(), snapshot.commit.clone())))
         };
-        let (worktree, commit) = write.await.map_err(|problem: Problem| problem.prevents("restore", name))?;
+        let Some((worktree, commit)) = write.await.map_err(|problem: Problem| problem.prevents("restore", name))?
+        else {
+            return Ok(Done { reply: id, position: self.log.head().await?.position });
+        };
         let command = WorktreeCommand::RecordRestore { commit, path };
         let record = self.log.submit(origin, move |decision| {
             async move { decision.change::<Worktree>(&worktree, command).await.map(|()| id) }.boxed()

@@ -18,6 +18,7 @@ impl App {
     /// A follow-up. While a turn runs it waits, and becomes the next turn.
     pub async fn send(&self, caller: &Caller, attempt: &str, text: String) -> Result<Done<QueuedTurn>> {
         let errand = self.errand(caller, ("sendMessage", "send to"), attempt, text.clone()).await?;
+        self.vault.confide(&errand.rows.worktree.id, &[&text]).await?;
         errand.follow_up(self.message("message", text).await?).await
     }
 
@@ -34,6 +35,7 @@ impl App {
             return Ok(done);
         }
         errand.allows(Action::Resume)?;
+        self.vault.confide(&errand.rows.worktree.id, text.as_deref().as_slice()).await?;
         let (app, text) = (self.clone(), self.optional_message("message", text).await?);
         self.vault.add(&errand.rows.worktree.id, environment).await?;
         let resume = errand.submit(move |decision, attempt| {
@@ -65,7 +67,7 @@ impl App {
 
     /// It is masked before it is cut, since the start of a credential would no longer be known for one.
     pub(crate) fn title_from(&self, prompt: &str) -> Text {
-        flightdeck_domain::flight::title_from(self.log.known.now().scrub(prompt).as_deref().unwrap_or(prompt))
+        flightdeck_domain::flight::title_from(&self.log.known.mask(prompt.to_owned()))
     }
 
     pub(crate) async fn optional_message(&self, what: &str, text: Option<String>) -> Result<Option<Text>> {

@@ -61,8 +61,24 @@ impl App {
         errand.close(Verdict::Reject { reason: self.optional_message("reason", reason).await? }).await
     }
 
+    /// For one that is being landed, it calls the landing off.
     pub async fn cancel(&self, caller: &Caller, attempt: &str) -> Result<Done<AttemptId>> {
-        self.errand(caller, ("cancelAttempt", "cancel"), attempt, ()).await?.close(Verdict::Cancel).await
+        let errand = self.errand(caller, ("cancelAttempt", "cancel"), attempt, ()).await?;
+        let cancel = errand.submit(|decision, it| {
+            async move {
+                match it.worktree.pending_landing() {
+                    Some(_) => {
+                        decision
+                            .change::<Worktree>(&it.attempt.launch.worktree, WorktreeCommand::CallOffLanding)
+                            .await?
+                    }
+                    None => decision.close_attempt(&it, Verdict::Cancel).await?,
+                }
+                Ok(it.id)
+            }
+            .boxed()
+        });
+        cancel.await
     }
 
     /// The outcome is recorded on the attempt's worktree, also when the base refuses the landing.

@@ -1,8 +1,8 @@
 //! Forecasts conflicts between the open attempts of different Flights or tasks, while there is still time to act.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use flightdeck_domain::attempt::{Collision, Decision as Verdict};
 use flightdeck_domain::flight::Flight;
@@ -24,18 +24,15 @@ const MOST_ATTEMPTS: usize = 32;
 const MOST_NAMED: usize = 20;
 /// Snapshots come in bursts, and one forecast serves them all.
 const GATHER: Duration = Duration::from_millis(500);
-/// How often the work of an agent in mid-turn is saved, when there is another that it could collide with.
-const PEEK: Duration = Duration::from_secs(60);
 
 pub(crate) struct Forecasts {
     conflicts: Mutex<LruCache<(TreeId, TreeId), Vec<String>>>,
-    peeked: Mutex<HashMap<ProjectId, Instant>>,
 }
 
 impl Default for Forecasts {
     fn default() -> Self {
         let pairs = NonZeroUsize::MIN.saturating_add(MOST_ATTEMPTS * MOST_ATTEMPTS);
-        Self { conflicts: Mutex::new(LruCache::new(pairs)), peeked: Mutex::default() }
+        Self { conflicts: Mutex::new(LruCache::new(pairs)) }
     }
 }
 
@@ -80,9 +77,8 @@ impl Reconciler for Collisions {
             sides.push(Side { rows, target: target_of(app, rows).await?, paths: BTreeSet::new() });
         }
         let has_rival: Vec<_> = sides.iter().map(|side| sides.iter().any(|other| side.is_rival_of(other))).collect();
-        let should_peek = has_rival.contains(&true) && is_time_to_peek(app, project).await;
         for (side, _) in sides.iter_mut().zip(has_rival).filter(|(_, has_rival)| *has_rival) {
-            match look_at(app, side.rows, should_peek).await {
+            match look_at(app, side.rows).await {
                 Ok(paths) => side.paths = paths,
                 Err(problem) if is_passing(&problem) => return Err(problem),
                 Err(problem) => tracing::debug!(%problem, "left out of the forecast"),
@@ -113,27 +109,8 @@ async fn target_of(app: &App, rows: &AttemptRows) -> Result<String> {
     Ok(rows.worktree.plan.base_branch.clone())
 }
 
-async fn is_time_to_peek(app: &App, project: &ProjectId) -> bool {
-    let mut peeked = app.forecasts.peeked.lock().await;
-    let last = peeked.entry(project.clone()).or_insert_with(Instant::now);
-    let is_time = last.elapsed() >= PEEK;
-    if is_time {
-        *last = Instant::now();
-    }
-    is_time
-}
-
 /// The paths that its latest snapshot changes. A new snapshot calls for another forecast.
-async fn look_at(app: &App, rows: &AttemptRows, should_peek: bool) -> Result<BTreeSet<String>> {
-    let seen = rows.worktree.clone();
-    if should_peek && seen.is_ready() && seen.writer.is_some() {
-        let (origin, snapshot) = (Origin::following(seen.updated), app.take_snapshot(&seen).await?);
-        app.log
-            .submit(origin, move |decision| {
-                async move { decision.record_fresh_snapshot(&seen, snapshot).await }.boxed()
-            })
-            .await?;
-    }
+async fn look_at(app: &App, rows: &AttemptRows) -> Result<BTreeSet<String>> {
     let Some(diff) = app.diff(&rows.worktree).await? else { return Ok(BTreeSet::new()) };
     let files = diff.files().await?;
     let paths = files.iter().flat_map(|file| file.old_path.iter().chain([&file.path]));

@@ -6,8 +6,10 @@ mod ranking;
 
 use std::path::Path;
 
-use flightdeck_domain::compare::{Contender, DECLARES_A_TEST, Reading, SKIPS_A_TEST, TestChange, Touched, agreements};
-use flightdeck_domain::examination::{Protection, Role};
+use flightdeck_domain::compare::{
+    ASSERTS, Contender, DECLARES_A_TEST, Reading, SKIPS_A_TEST, TestChange, Touched, agreements,
+};
+use flightdeck_domain::examination::{Protection, Role, is_test_file};
 use flightdeck_domain::worktree::{Landing, Worktree};
 use flightdeck_projections::Shared;
 use flightdeck_projections::attempt::AttemptRows;
@@ -91,7 +93,7 @@ impl App {
     /// Those of the literals that its new code compares with which its tests have, and the base's code has not.
     async fn special_cases(&self, worktree: &Shared<Worktree>, diff: &Diff, reading: &Reading) -> Result<Vec<String>> {
         let repo = self.repo_of(worktree).await?;
-        let is_test = |path: &std::path::PathBuf| flightdeck_domain::examination::is_test_file(&path.to_string_lossy());
+        let is_test = |path: &std::path::PathBuf| is_test_file(&path.to_string_lossy());
         let mut found = Vec::new();
         for literal in &reading.compared {
             if repo.files_with(diff.snapshot.tree.as_str(), literal).await?.iter().any(is_test)
@@ -110,11 +112,14 @@ impl App {
         is_present: bool,
     ) -> Result<(Contender, Reading)> {
         let (worktree, span) = (&rows.worktree, rows.attempt.span);
-        let ((tests, changed_tests), reading, special_cases) = match self.diff(worktree).await? {
+        let ((tests, changed_tests), drops_assertions, reading, special_cases) = match self.diff(worktree).await? {
             Some(diff) => {
                 let reading = self.reading(&diff, &Protection::of(&worktree.plan.recipe)).await?;
                 let special_cases = self.special_cases(worktree, &diff, &reading).await?;
-                (self.tests_touched(worktree, &diff).await?, reading, special_cases)
+                let touched = self.tests_touched(worktree, &diff).await?;
+                let drops_assertions =
+                    touched.0 == TestChange::Weakened && self.drops_assertions(worktree, &diff).await?;
+                (touched, drops_assertions, reading, special_cases)
             }
             None => Default::default(),
         };
@@ -142,12 +147,25 @@ impl App {
             agreement: None,
             tests,
             changed_tests,
+            drops_assertions,
             conflicts,
             changes: worktree.result().map(|result| result.changes).unwrap_or_default(),
             cost: rows.conversation.usage().cost,
             seconds: span.started.zip(span.ended).map(|(start, end)| (end - start).num_seconds().unsigned_abs()),
         };
         Ok((contender, reading))
+    }
+
+    /// Whether the test files that it touches assert less than they did, all together.
+    async fn drops_assertions(&self, worktree: &Shared<Worktree>, diff: &Diff) -> Result<bool> {
+        let (files, repo) = (diff.files().await?, self.repo_of(worktree).await?);
+        let tests = files.iter().filter(|file| is_test_file(&old_path(file).to_string_lossy()));
+        let (old, new): (Vec<_>, Vec<_>) = tests.map(|file| (old_path(file), file.path.as_path())).unzip();
+        let (before, after) = tokio::try_join!(
+            repo.count_lines(diff.snapshot.base.as_str(), ASSERTS, &old),
+            repo.count_lines(diff.snapshot.tree.as_str(), ASSERTS, &new)
+        )?;
+        Ok(after.values().sum::<u64>() < before.values().sum())
     }
 
     /// The worst that the change does to any test, and the existing files that it does something to.

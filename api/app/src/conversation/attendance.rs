@@ -57,10 +57,11 @@ impl<'a> Attendance<'a> {
     }
 
     pub async fn submit(&self, commands: Vec<ConversationCommand>) -> Result<()> {
-        if commands.iter().any(|command| matches!(command, ConversationCommand::HandOver))
-            && let Some(worktree) = self.worktree().await?
-        {
-            self.app.before_turn(&worktree).boxed().await?;
+        if commands.iter().any(|command| matches!(command, ConversationCommand::HandOver)) {
+            match self.worktree().await? {
+                Some(worktree) => self.app.before_turn(&worktree).boxed().await?,
+                None => self.app.save_folder(&self.row).boxed().await?,
+            }
         }
         let id = self.id();
         let submitted = self.app.log.submit(Origin::following(self.row.updated), move |decision| {
@@ -93,8 +94,9 @@ impl<'a> Attendance<'a> {
     /// What the run is started with. It looks up secrets, so it can fail for want of one.
     pub async fn start(&self) -> Result<Start> {
         let (app, terms) = (self.app, &self.row.terms);
+        let confided = self.callers().await?;
         let (program, args): (_, &[Text]) = match &terms.agent.driver {
-            DriverChoice::Command { line } => (app.whole_text(line).await?, &[]),
+            DriverChoice::Command { line } => (confided.reveal(&app.whole_text(line).await?), &[]),
             DriverChoice::ClaudeCode { program }
             | DriverChoice::Codex { program }
             | DriverChoice::Antigravity { program } => (program.clone(), &[]),
@@ -119,11 +121,11 @@ impl<'a> Attendance<'a> {
         let is_original = |session: &String| self.run.session.as_ref() == Some(session);
         Ok(Start {
             program,
-            args: args.iter().map(|arg| arg.inline().to_owned()).collect(),
+            args: args.iter().map(|arg| confided.reveal(arg.inline())).collect(),
             git_folders: flightdeck_adapters::git::git_folders(&*self.host, &folder).await,
             model: self.run.settings.model.clone(),
             conduct,
-            instructions,
+            instructions: instructions.map(|text| confided.reveal(&text)),
             session: self.run.session.clone(),
             fork: matches!(&terms.lineage, Some(Lineage::Aside { session, .. }) if is_original(session)),
             mcp: self.mcp(&callers).await?,
@@ -169,12 +171,20 @@ impl<'a> Attendance<'a> {
 
     /// Where references to secrets are looked up. That is on the server, whichever host the run is on.
     pub async fn keyring(&self) -> Result<Environment> {
-        let holder = self.row.terms.worktree().map_or_else(|| self.holder(), ToString::to_string);
-        Ok(self.app.hosts.machine.environment_for(&self.app.vault.get(&holder).await?))
+        Ok(self.app.hosts.machine.environment_for(&self.callers().await?))
     }
 
-    fn holder(&self) -> String {
-        if self.row.terms.purpose == Some(Purpose::Study) { Curator::id().to_string() } else { self.row.id.clone() }
+    /// The environment that it was given, with the secrets that its texts have masks for.
+    pub async fn callers(&self) -> Result<Environment> {
+        Ok(self.app.vault.get(&self.holder()).await?)
+    }
+
+    pub fn holder(&self) -> String {
+        match self.row.terms.worktree() {
+            Some(worktree) => worktree.to_string(),
+            None if self.row.terms.purpose == Some(Purpose::Study) => Curator::id().to_string(),
+            None => self.row.id.clone(),
+        }
     }
 
     async fn agents_environment(&self, callers: &Environment, contact: &Contact) -> Result<Environment> {

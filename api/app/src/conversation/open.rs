@@ -86,7 +86,9 @@ impl App {
             self.require_folder(&seat.berth.host, &new.project_path).await?;
             (None, Workplace::Folder(new.project_path), id.as_str())
         };
-        self.vault.add(vault_name, &new.crew.environment).await?;
+        let recipe_lines = base.as_ref().map(|base| base.recipe.lines()).unwrap_or_default();
+        let typed = new.crew.agents.iter().chain([&new.text, &recipe_lines]).map(String::as_str);
+        self.vault.add(vault_name, &self.log.known.confide_from(new.crew.environment.clone(), typed)).await?;
         let brief =
             if muster.has_memory { self.recall(&project, &new.text, flight.as_ref()).await.brief } else { None };
         let (app, text) = (self.clone(), self.texts.keep(new.text).await?);
@@ -143,6 +145,7 @@ impl App {
         );
 
         let (id, title, flight) = (id::fresh::<ConversationId>(), self.title_from(&text), of.flight.clone());
+        let environment = &self.log.known.confide_from(environment.clone(), [&*text]);
         let text = self.message("question", text).await?;
         let inherited = self.vault.get(rows.worktree.as_ref().map_or(&of.id, |worktree| &worktree.id)).await?;
         self.vault.add(id.as_str(), &inherited.under(environment)).await?;

@@ -25,7 +25,7 @@ pub(super) async fn attend(attendance: Attendance<'_>) -> Result<()> {
     };
     let driver = agent::driver(&attendance.row.terms.agent.driver, start.clone());
     let driver = driver.ok_or_else(|| internal("this agent is no process"))?;
-    let secrets = attendance.secrets(&start);
+    let secrets = attendance.revealing_secrets(&start).await?;
     Process {
         tap: Tap::new(&attendance.run, secrets.clone()),
         secrets,
@@ -67,7 +67,10 @@ impl Process<'_> {
             let observed = self.tap.draw(self.at.host.runs(), &*self.driver, &status).await?;
             if let Some(unfinished) = self.tap.take_unfinished() {
                 self.vigil.note_progress();
-                self.at.app.live.show(&self.at.id(), self.secrets.hide_in_unfinished(&unfinished));
+                self.at
+                    .app
+                    .live
+                    .show(&self.at.id(), self.at.app.log.known.mask(self.secrets.hide_in_unfinished(&unfinished)));
             }
             if let Some(observed) = observed {
                 self.vigil.note(&observed, &self.at.row);
@@ -135,10 +138,11 @@ impl Process<'_> {
                 Input::Interrupt | Input::Frame(_) => (vec![], None),
             };
             let texts = futures::future::try_join_all(texts.into_iter().map(|text| app.whole_text(text))).await?;
-            let (text, arguments) = (
-                texts.first().map(String::as_str),
-                self.secrets.unseal(&app.whole_text(arguments.unwrap_or(&Default::default())).await?),
-            );
+            let callers = self.at.callers().await?;
+            let texts = Vec::from_iter(texts.iter().map(|text| callers.reveal(text)));
+            let text = texts.first().map(String::as_str);
+            let arguments =
+                self.secrets.unseal(&callers.reveal(&app.whole_text(arguments.unwrap_or(&Default::default())).await?));
             let recapped = texts.join("\n\n");
             let input = match input {
                 Input::Recapped { .. } => agent::Input::Message { text: &recapped },

@@ -4,7 +4,7 @@ use std::path::{Component, Path, PathBuf};
 
 use flightdeck_adapters::agent::{Asked, Observation, Request, Start};
 use flightdeck_adapters::model::Secrets;
-use flightdeck_domain::agent::Variable;
+use flightdeck_domain::agent::{DriverChoice, Variable};
 use flightdeck_domain::conversation::{ConversationCommand, Cursor, Outcome, Output, Prompt, Subject};
 use flightdeck_domain::{Failure, PromptId, Text, Usage, headline};
 use futures::FutureExt;
@@ -37,6 +37,18 @@ impl Attendance<'_> {
     pub fn secrets(&self, start: &Start) -> Secrets {
         let variables = &self.row.terms.agent.variables;
         Secrets::of(&start.environment, |name| matches!(variables.get(name), Some(Variable::Secret(_))))
+    }
+
+    /// With those that it can be given back, as they are now.
+    pub async fn revealing_secrets(&self, start: &Start) -> Result<Secrets> {
+        Ok(self.secrets(start).revealing(self.callers().await?))
+    }
+
+    /// For a text that goes back to the agent, or to its tools, as it was.
+    async fn keep_for_return(&self, text: &str, secrets: &Secrets) -> Result<Text> {
+        let sealed = secrets.seal(text);
+        self.app.vault.confide(&self.holder(), &[&sealed]).await?;
+        Ok(self.app.texts.keep(sealed).await?)
     }
 
     pub async fn report(&self, to: Cursor, observed: Observed, start: &Start) -> Result<()> {
@@ -89,16 +101,20 @@ impl Attendance<'_> {
             Observation::Said(text) => Record(Output::Message { text: keep(text).await? }),
             Observation::Wrote(text) => Record(Output::Stdout { text: keep(text).await? }),
             Observation::Thought(text) => Record(Output::Thought { text: keep(text).await? }),
-            Observation::ThinkingKept(block) => KeepThinking(keep(block).await?),
+            Observation::ThinkingKept(block) => KeepThinking(self.keep_for_return(&block, secrets).await?),
             Observation::Compacted(summary) => Compact(keep(summary).await?),
             Observation::Notice(text) | Observation::Retrying { notice: text, .. } => {
                 Record(Output::Notice { text: keep(text).await? })
             }
             Observation::ToolCalled { call, tool, summary, input } => {
-                let (summary, input) = (keep(summary).await?, self.app.texts.keep(secrets.seal(&input)).await?);
+                let (summary, input) = (keep(summary).await?, self.keep_for_return(&input, secrets).await?);
                 Record(Output::ToolCall { call: name(&call), tool: name(&tool), summary, input })
             }
             Observation::ToolReturned { call, output, failed } => {
+                // The built-in loop's model reads this from the log, and may write a mask in it back to a file.
+                if let DriverChoice::Api(_) = self.row.terms.agent.driver {
+                    self.app.vault.confide(&self.holder(), &[&output]).await?;
+                }
                 Record(Output::ToolResult { call: name(&call), text: keep(output).await?, failed })
             }
             Observation::Requested(request) => RequestPermission(self.prompt(request, folder, secrets).await?),
@@ -135,7 +151,7 @@ impl Attendance<'_> {
                 Subject::Questions { questions }
             }
         };
-        let (summary, input) = (keep(summary).await?, self.app.texts.keep(secrets.seal(&input)).await?);
+        let (summary, input) = (keep(summary).await?, self.keep_for_return(&input, secrets).await?);
         Ok(Prompt {
             id: id::fresh::<PromptId>(),
             short_id: "".into(),

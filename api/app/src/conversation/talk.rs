@@ -62,6 +62,7 @@ impl App {
         environment: &Environment,
     ) -> Result<Done<Said>> {
         let origin = caller.origin(Scope::Operate, "sendToConversation", &(typed, &text, steer))?;
+        let environment = &self.log.known.confide_from(environment.clone(), [&*text]);
         let (rows, text) = (self.conversation_rows(typed).await?, self.message("message", text).await?);
         refuse_for_a_role(&rows, "`flightdeck ask ROLE TEXT` gives it a turn.")?;
         self.lay_over(&rows, environment).await?;
@@ -97,6 +98,7 @@ impl App {
         environment: &Environment,
     ) -> Result<Done<(ConversationId, Option<u32>)>> {
         let origin = caller.origin(Scope::Operate, "resumeConversation", &(typed, &text))?;
+        let environment = &self.log.known.confide_from(environment.clone(), text.as_deref());
         let (rows, text) =
             (self.own_conversation(typed, "resume").await?, self.optional_message("message", text).await?);
         refuse_for_a_role(&rows, "`flightdeck ask ROLE TEXT` gives it another turn.")?;
@@ -202,7 +204,7 @@ impl App {
         Ok(done)
     }
 
-    /// Accepts what its worktree holds now, has the worktree removed, and asks for the landing.
+    /// Accepts what its worktree holds now, and asks for the landing. The worktree stays until it has landed.
     pub async fn land_conversation(
         &self,
         caller: &Caller,
@@ -226,8 +228,13 @@ impl App {
         }
         let terms = self.prepare_landing(&seen, &wish).await?;
         let title = title.clone();
-        let fresh = match seen.is_ready() {
-            true => Some(self.take_snapshot(&seen).await.map_err(|problem| problem.prevents("land", short_id))?),
+        let is_removed = self.log.row::<flightdeck_domain::host::Host>(&seen.plan.host).await?.removed;
+        let fresh = match seen.is_ready() && !is_removed && seen.pending_landing().is_none() {
+            true => match self.take_snapshot(&seen).await {
+                // Its last snapshot is at home.
+                Err(problem) if problem.code == Code::HostUnreachable && seen.plan.away.is_some() => None,
+                taken => Some(taken.map_err(|problem| problem.prevents("land", short_id))?),
+            },
             false => None,
         };
         let app = self.clone();
@@ -235,6 +242,8 @@ impl App {
             async move {
                 if let Some(snapshot) = fresh {
                     decision.record_fresh_snapshot(&seen, snapshot).await?;
+                    // A landing that was refused has left it accepted, and it may have been edited since.
+                    decision.change::<Worktree>(&seen.id(), WorktreeCommand::Reopen).await?;
                 }
                 let (worktree_id, worktree) = (seen.id(), decision.need::<Worktree>(&seen.id()).await?);
                 if worktree.accepted.is_none() {
@@ -243,7 +252,7 @@ impl App {
                         .change::<Worktree>(&worktree_id, WorktreeCommand::Accept { tree, override_reason: None })
                         .await?;
                 }
-                decision.wind_up(&id).await?;
+                decision.converse(&id, ConversationCommand::Halt(Outcome::Stopped)).await?;
                 decision.request_landing(&app.settings, &worktree_id, terms, title).await.map(|()| id)
             }
             .boxed()

@@ -15,12 +15,16 @@ use super::trial::Subject;
 use crate::attempt::{ChangeKind, FileChange};
 use crate::{App, Result};
 
+const MOST_SETTINGS_FILES: usize = 200;
+
 pub(crate) struct Examiner<'a> {
     app: &'a App,
     row: &'a Shared<Worktree>,
     repo: Repo,
     pub protection: Protection,
     base_tree: TreeId,
+    /// Whether the base has a test file.
+    has_tests: bool,
     /// A trial that ended before this is run again.
     since: Position,
 }
@@ -44,7 +48,14 @@ impl<'a> Examiner<'a> {
             }
         }
         let base_tree = repo.tree_at(row.base()).await?;
-        Ok(Self { app, row, repo, protection, base_tree, since: Position::START })
+        let files = repo.files_of(&base_tree).await?;
+        let settings = files.iter().filter_map(|path| path.to_str()).filter(|path| Protection::may_name_settings(path));
+        for path in Vec::from_iter(settings.take(MOST_SETTINGS_FILES)) {
+            let text = repo.read_file(row.base(), path).await?.unwrap_or_default();
+            protection.follow_settings(path, &String::from_utf8_lossy(&text));
+        }
+        let has_tests = files.iter().any(|path| is_test_file(&path.to_string_lossy()));
+        Ok(Self { app, row, repo, protection, base_tree, has_tests, since: Position::START })
     }
 
     fn result(&self) -> Result<&'a Snapshot> {
@@ -79,6 +90,16 @@ impl<'a> Examiner<'a> {
         Ok(Unseen::between(&without, &with))
     }
 
+    /// A pass is worth little if the base passes too, as it does when the checks never pick them up.
+    async fn try_hidden(&self, tests: &[(String, Vec<u8>)]) -> Result<Unseen> {
+        let mut unseen = self.try_unseen(tests).await?;
+        if unseen.failed == 0 {
+            let on_base = async |overlay| self.report(&self.run(self.base_tree.clone(), None, overlay).await?).await;
+            unseen.pass_on_base = Unseen::between(&on_base(&[]).await?, &on_base(tests).await?).failed == 0;
+        }
+        Ok(unseen)
+    }
+
     pub async fn check_base(&self) -> Result<BaseCheck> {
         let run = self.run(self.base_tree.clone(), None, &[]).await?;
         let mut problem = None;
@@ -106,14 +127,17 @@ impl<'a> Examiner<'a> {
         let on_base = self.repo.mix(&self.base_tree, &result.tree, &self.protection).await?;
         let changes_tests = on_base != self.base_tree;
         let is_setting = |change: &FileChange| {
-            !matches!(self.protection.role(&change.path.to_string_lossy()), Role::Test | Role::Mixed(Parts::Rust))
+            !matches!(
+                self.protection.role(&change.path.to_string_lossy()),
+                Role::Test | Role::Mixed(Parts::Rust | Parts::Python)
+            )
         };
         let changes_settings =
             changes_tests && self.repo.diff_summary(&result.base, &on_base).await?.iter().any(is_setting);
         let on_base_code = async |tree| self.report(&self.run(tree, None, &[]).await?).await;
         let hidden = async {
             let Some(tests) = &self.row.plan.hidden else { return Ok(None) };
-            self.try_unseen(&hidden::unpack(&self.app.whole_text(&tests.files).await?)?).await.map(Some)
+            self.try_hidden(&hidden::unpack(&self.app.whole_text(&tests.files).await?)?).await.map(Some)
         };
         let (base, with_base_tests, on_base_code, hidden) = tokio::try_join!(
             on_base_code(self.base_tree.clone()),
@@ -166,13 +190,11 @@ impl<'a> Examiner<'a> {
         let (added, changed): (Vec<_>, Vec<_>) = judging.partition(|change| change.kind == ChangeKind::Added);
         let only_adds =
             changed.iter().all(|it| matches!(self.protection.role(&it.path.to_string_lossy()), Role::Mixed(_)));
-        let had_tests =
-            self.repo.files_of(&self.base_tree).await?.iter().any(|path| is_test_file(&path.to_string_lossy()));
         let names_one = |check: &str| {
             added.iter().filter_map(|change| change.path.file_name()?.to_str()).any(|name| check.contains(name))
         };
         let checks = self.row.plan.recipe.checks.iter().enumerate();
-        let is_new = |check: &str| names_one(check) || (!had_tests && only_adds && !added.is_empty());
+        let is_new = |check: &str| names_one(check) || (!self.has_tests && only_adds && !added.is_empty());
         Ok(checks.filter(|(_, check)| is_new(check.inline())).map(|(index, _)| index).collect())
     }
 }

@@ -72,7 +72,7 @@ impl App {
         {
             return Ok(run.clone());
         }
-        let _slot = self.check_slots.acquire().await;
+        let _slot = self.check_slots.acquire(row).await;
         let ports = match known.and_then(|it| it.under_way.clone()).filter(|start| start.worktree == row.id()) {
             Some(start) => {
                 self.hosts.get(&plan.host).outwait_dropped().await;

@@ -159,6 +159,10 @@ impl App {
         flight: Option<(&FlightId, &FlightView)>,
     ) -> Result<Cleared> {
         let Order { mut crew, assignments, oversight, gate, fork, is_recourse } = order;
+        let typed = assignments.iter().map(|it| &it.prompt).chain(&oversight.checks).chain(&crew.agents);
+        let confided =
+            self.log.known.confide_from(Environment::default(), typed.chain(&oversight.gate.reviewers).map(|it| &**it));
+        self.note_secrets_of(&confided);
         let (id, view) = flight.unzip();
         let flight = view.map(|view| &view.flight);
         let gate_before = flight.and_then(|flight| flight.standards.gate.as_ref());
@@ -225,6 +229,8 @@ impl App {
                 is_recourse,
             });
         }
+        let recipe_lines = base.recipe.lines();
+        let environment = self.log.known.confide_from(crew.environment.under(&confided), [&*recipe_lines]);
         Ok(Cleared {
             project: project.clone(),
             base,
@@ -235,7 +241,7 @@ impl App {
             publishing,
             gate,
             fork,
-            environment: crew.environment,
+            environment,
             warnings,
         })
     }

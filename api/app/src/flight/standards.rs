@@ -60,7 +60,8 @@ impl App {
         let (project, from) = self.home_of(&row.flight().charter).await?;
         let given = self.checks_given_in(&project, &folder.map_or(from, Into::into), &[old.clone(), new]).await?;
         let known = &row.flight().standards.checks;
-        let Some(old) = known.iter().find(|check| **check == given[0] || check.inline() == old.trim()).cloned() else {
+        let spellings = [given[0].inline(), old.trim()].map(|line| self.log.known.mask(line.to_owned()));
+        let Some(old) = known.iter().find(|check| spellings.iter().any(|line| line == check.inline())).cloned() else {
             let listed = Vec::from_iter(known.iter().map(|check| format!("`{}`", check.inline()))).join(", ");
             let message = format!(
                 "the Flight was given no such check. It has: {}",
@@ -75,6 +76,7 @@ impl App {
             // The repository's own checks stay, even if the launch gave the same one again.
             let file = self.repo_of(&rows.worktree).await?.read_file(&rows.worktree.plan.base, Recipe::FILE).await?;
             if !Recipe::parse(&file.unwrap_or_default()).is_ok_and(|recipe| recipe.checks.contains(&old)) {
+                self.vault.confide(&rows.worktree.id, &[new.inline()]).await?;
                 worktrees.push(rows.worktree.id());
             }
         }

@@ -105,7 +105,7 @@ impl<'a> Reader<'a> {
                 if line.previous != previous {
                     return Err(broken("it names another hash than that of the line before"));
                 }
-                check_files(&stored, &line)?;
+                check_files(&stored, &line, self.evidence.spares_lost_texts)?;
                 self.chain = Some((log, verifier));
                 Ok(Read::Event(stored, line))
             }
@@ -124,12 +124,11 @@ impl<'a> Reader<'a> {
     }
 }
 
-fn check_files(stored: &Stored, line: &EventLine) -> Result<()> {
+fn check_files(stored: &Stored, line: &EventLine, spares_lost: bool) -> Result<()> {
     for (field, text) in stored.unfolded()?.content {
-        if text
-            .file()
-            .is_some_and(|file| line.files.get(&file.sha256).is_none_or(|whole| digest(&[whole]) != file.sha256))
-        {
+        if text.file().is_some_and(|file| {
+            line.files.get(&file.sha256).map_or(!spares_lost, |whole| digest(&[whole]) != file.sha256)
+        }) {
             let reason = format!("the file that holds its `{field}` is missing or changed");
             return Err(LogError::Altered { position: stored.position, reason }.into());
         }
@@ -164,7 +163,9 @@ impl Destination<'_> {
             let hint = "name the folder that `flightdeck log backup` wrote. `flightdeck log import` takes an export.";
             return Err(Problem::invalid(format!("{} is a file, and no backup", backup.display()), hint));
         }
-        self.fill(&backup.join(LOG), Some(backup), evidence, progress).await
+        let evidence =
+            Evidence { checkpoints: evidence.checkpoints.clone(), key: evidence.key.clone(), spares_lost_texts: true };
+        self.fill(&backup.join(LOG), Some(backup), &evidence, progress).await
     }
 
     async fn fill(
@@ -210,7 +211,9 @@ impl Destination<'_> {
             transaction.put_delivery(delivery).await?;
         }
         if let Some(backup) = backup {
-            DataFolder::create(backup)?.copy_keepsakes(self.data)?;
+            let backup = DataFolder::create(backup)?;
+            backup.copy_keepsakes(self.data)?;
+            backup.copy_rescued(self.data)?;
         }
         transaction.commit().await?;
         rebuild::stale(&store, &Metrics::default()).await?;

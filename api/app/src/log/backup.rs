@@ -17,8 +17,8 @@ use crate::project::check_path;
 use crate::{App, Caller, Mode, Result};
 
 impl App {
-    /// The log gets its name last, so a backup that was cut short cannot be restored.
-    pub async fn back_up(&self, caller: &Caller, path: &str) -> Result<Position> {
+    /// The log gets its name last, so a backup that was cut short cannot be restored. Also gives warnings.
+    pub async fn back_up(&self, caller: &Caller, path: &str) -> Result<(Position, Vec<String>)> {
         caller.origin(Scope::Admin, "backUp", &path)?;
         check_path("backup's path", path)?;
         let failed = |error: std::io::Error| {
@@ -39,6 +39,7 @@ impl App {
             write_private(&to.root().join("config.toml"), &settings)?;
         }
         let (head, unfinished) = (self.log.head().await?.position, to.root().join("unfinished"));
+        let warnings = self.back_up_snapshots(&to).boxed().await?;
         let mut file = tokio::fs::File::options()
             .write(true)
             .create_new(true)
@@ -53,7 +54,7 @@ impl App {
             next = page.next;
         }
         file.flush().await.and(file.sync_all().await).map_err(failed)?;
-        tokio::fs::rename(unfinished, to.root().join(LOG)).await.map_err(failed).map(|()| head)
+        tokio::fs::rename(unfinished, to.root().join(LOG)).await.map_err(failed).map(|()| (head, warnings))
     }
 
     /// Has an imported log acted on from now on. For one that is, it does nothing.

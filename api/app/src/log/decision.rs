@@ -6,9 +6,10 @@ use std::any::Any;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use chrono::{SubsecRound, Utc};
+use chrono::TimeDelta;
 use flightdeck_adapters::store::{AnyConnection, Head, Transaction};
-use flightdeck_domain::log::{Custody, CustodyEvent, Envelope, Idempotency, Recorded, RequestDigest, Scrubber, Stored};
+use flightdeck_domain::log::{Custody, CustodyEvent, Envelope, Idempotency, Recorded, RequestDigest, Stored};
+use flightdeck_domain::secret::Masker;
 use flightdeck_domain::{Code, Event, FlightId, Problem, ShortId, Shortened, Stream, StreamCommand, StreamError};
 use flightdeck_projections::lookup::{Alias, Reply};
 use flightdeck_projections::{Projection, Saved, Shared, Streamed, View, Views};
@@ -19,6 +20,9 @@ use super::feed::Appended;
 use super::rows::Rows;
 use crate::Result;
 use crate::caller::{Origin, internal};
+
+/// A clock that is trimmed by less is not followed back. One that goes back further was wrong before.
+const LARGEST_STEP_BACK: TimeDelta = TimeDelta::minutes(1);
 
 pub(crate) struct Decision {
     transaction: Transaction,
@@ -31,7 +35,7 @@ pub(crate) struct Decision {
     has_written: bool,
     /// The rows that it has changed. `None` once it may have changed any.
     saved: Option<Vec<Saved>>,
-    known: Arc<Scrubber>,
+    known: Arc<Masker>,
 }
 
 #[derive(Default)]
@@ -160,7 +164,7 @@ impl Decision {
 
 /// The writer's side.
 impl Decision {
-    pub(super) fn new(transaction: Transaction, views: Views, known: Arc<Scrubber>) -> Self {
+    pub(super) fn new(transaction: Transaction, views: Views, known: Arc<Masker>) -> Self {
         let (head, saved) = (transaction.head().clone(), Some(Vec::new()));
         Self {
             head,
@@ -189,8 +193,8 @@ impl Decision {
     /// Seals the staged events onto the batch, and folds them into the views.
     pub(super) async fn keep(&mut self, origin: Origin, reply: Value) -> Result<Done<Value>> {
         let events = std::mem::take(&mut self.staged).events;
-        // The databases keep microseconds, and the clock may step back.
-        let at = Utc::now().trunc_subsecs(6).max(self.head.at);
+        let now = crate::clock::now();
+        let at = if self.head.at - now > LARGEST_STEP_BACK { now } else { now.max(self.head.at) };
         let first = self.head.position.next();
         let last = events.len().saturating_sub(1);
         for (index, (stream, Tip { version, flight, value: event })) in events.into_iter().enumerate() {

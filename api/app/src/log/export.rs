@@ -30,7 +30,9 @@ impl App {
         {
             let mut files = BTreeMap::new();
             for text in stored.unfolded()?.content.values() {
-                if let Some(file) = text.file() {
+                if let Some(file) = text.file()
+                    && !self.texts.is_missing(text).await
+                {
                     files.insert(file.sha256.clone(), self.whole_text(text).await?);
                 }
             }

@@ -19,7 +19,7 @@ use std::time::Instant;
 
 use flightdeck_adapters::host::HostError;
 use flightdeck_adapters::remote::Errand;
-use flightdeck_adapters::scrub::KnownSecrets;
+use flightdeck_adapters::secrets::KnownSecrets;
 pub use flightdeck_adapters::store::EventFilter;
 use flightdeck_adapters::store::{self, Connection, DatabaseUrl, Head, Store};
 use flightdeck_domain::log::Stored;

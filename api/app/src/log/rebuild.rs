@@ -54,7 +54,7 @@ pub(super) async fn refill(transaction: &mut Transaction, projections: &[Project
         }
         let (mut views, mut filter, mut decoded) = (Views::default(), EventFilter::default(), Vec::new());
         loop {
-            metrics.projection_lag.set(head.0 - filter.after.0);
+            metrics.projection_lag.set(head.0 - filter.after.0 + decoded.len() as i64);
             let page = store::read_events(transaction.connection(), &filter, PAGE).await?;
             filter.after = page.last().map_or(filter.after, |last| last.position);
             // The next page is decoded while this one is folded.

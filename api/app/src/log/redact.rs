@@ -101,6 +101,7 @@ impl App {
             let files = self.data.scrub(scrubber, None).await?;
             return Ok(Done { reply: Redaction { files, ..found }, position: self.log.head().await?.position });
         }
+        self.vault.ban(secret).await?;
         let (_alone, began) = (self.log.upkeep.lock().await, SystemTime::now());
         tokio::time::sleep(SETTLING).await;
         let (app, own, reason) =

@@ -19,6 +19,8 @@ pub struct Evidence {
     pub checkpoints: Vec<Checkpoint>,
     /// The public keys, separated by commas, of which one must have signed each checkpoint and each redaction.
     pub key: Option<String>,
+    /// Whether a long text whose file is gone is passed over. One that has changed never is.
+    pub spares_lost_texts: bool,
 }
 
 impl Evidence {
@@ -78,7 +80,7 @@ impl App {
             let columns = store::read_indexed(&mut *self.log.read().await?, after, PAGE).await?;
             for (stored, columns) in page.iter().zip(&columns) {
                 verifier.check(stored)?;
-                self.verify_beside(stored, columns).await?;
+                self.verify_beside(stored, columns, evidence.spares_lost_texts).await?;
                 after = stored.position;
             }
         }
@@ -86,14 +88,14 @@ impl App {
     }
 
     /// Checks what an event keeps outside its record: the columns that find it, and its files.
-    async fn verify_beside(&self, stored: &Stored, columns: &Indexed) -> Result<()> {
+    async fn verify_beside(&self, stored: &Stored, columns: &Indexed, spares_lost: bool) -> Result<()> {
         let altered = |reason: String| Err(LogError::Altered { position: stored.position, reason }.into());
         let event = stored.unfolded()?;
         if *columns != Indexed::from(&event.envelope) {
             return altered("its columns do not match its record".into());
         }
         for (field, text) in &event.content {
-            if !self.texts.is_intact(text).await {
+            if !(self.texts.is_intact(text).await || (spares_lost && self.texts.is_missing(text).await)) {
                 return altered(format!("the file that holds its `{field}` is missing or changed"));
             }
         }
@@ -107,7 +109,8 @@ impl App {
     /// A signature must not lend a changed log the server's word, so none leaves before all of the log is verified.
     pub(super) async fn sign_if_whole(&self, position: Position, hash: String) -> Result<Checkpoint> {
         let signed = self.sign(position, hash);
-        let verification = self.verify_log(Evidence { checkpoints: vec![signed.clone()], key: None }).await?;
+        let verification =
+            self.verify_log(Evidence { checkpoints: vec![signed.clone()], key: None, spares_lost_texts: true }).await?;
         verification.outcome.map(|_| signed).map_err(|problem| problem.prevents("sign", "the log"))
     }
 

@@ -4,7 +4,7 @@
 use std::panic::AssertUnwindSafe;
 use std::time::Duration;
 
-use flightdeck_adapters::scrub::KnownSecrets;
+use flightdeck_adapters::secrets::KnownSecrets;
 use flightdeck_adapters::store::{Head, Store};
 use flightdeck_domain::{Code, Problem};
 use flightdeck_projections::Views;

@@ -83,8 +83,7 @@ impl App {
     ) -> Result<Done<MemoryId>> {
         let body = checked("text", &new.text, LONGEST_BODY)?;
         let title = new.title.map(|title| checked("title", &title, LONGEST_TITLE)).transpose()?;
-        let title = title
-            .unwrap_or_else(|| gist(&self.log.known.now().scrub(body.inline()).unwrap_or(new.text), DERIVED_TITLE));
+        let title = title.unwrap_or_else(|| gist(&self.log.known.mask(new.text), DERIVED_TITLE));
         if new.tags.len() > MOST_TAGS {
             return Err(Problem::invalid(format!("there are over {MOST_TAGS} tags"), "leave some out."));
         }

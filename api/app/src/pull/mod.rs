@@ -147,8 +147,15 @@ impl App {
     }
 
     /// One that exists is kept, and one that was closed is reopened.
-    pub async fn open_pull_request(&self, caller: &Caller, typed: &str, forge: Option<String>) -> Result<Done<PullId>> {
-        let origin = caller.origin(Scope::Operate, "openPullRequest", &(typed, &forge))?;
+    pub async fn open_pull_request(
+        &self,
+        caller: &Caller,
+        typed: &str,
+        forge: Option<String>,
+        override_reason: Option<String>,
+    ) -> Result<Done<PullId>> {
+        let origin = caller.origin(Scope::Operate, "openPullRequest", &(typed, &forge, &override_reason))?;
+        let override_reason = override_reason.as_deref().map(flightdeck_domain::review::override_reason).transpose()?;
         if let Some(done) = self.log.recall(&origin).await? {
             return Ok(done);
         }
@@ -159,10 +166,20 @@ impl App {
             let forge = self.forge_of_flight(&subject.flight, forge.as_deref(), before).await?;
             self.refresh_snapshot(&origin, &self.log.row::<Worktree>(&subject.worktree).await?).await?;
             let (flight, attempt) = (subject.flight.id(), subject.attempt.clone());
+            let worktree = subject.worktree.clone();
             let request = self.log.submit(origin, move |decision| {
                 async move {
                     let flight = decision.flight_view(&flight).await?;
                     flight.flight().ensure_present()?;
+                    if let Some(reason) = override_reason {
+                        decision
+                            .change::<Worktree>(
+                                &worktree,
+                                flightdeck_domain::worktree::WorktreeCommand::AllowSecrets(reason),
+                            )
+                            .await?;
+                    }
+                    decision.need::<Worktree>(&worktree).await?.require_fit_to_push()?;
                     decision.request_pull(&flight, attempt, forge).await
                 }
                 .boxed()

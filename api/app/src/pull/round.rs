@@ -88,6 +88,7 @@ impl Follower for Keeper<'_> {
             return Ok(());
         }
         let Some(outcome) = work.outcome() else { return Ok(()) };
+        work.worktree.require_fit_to_push()?;
         let head = self.build(&work, outcome).boxed().await?;
         let is_new = self.row.pushed.as_ref() != Some(&head);
         if is_new {

@@ -74,7 +74,12 @@ async fn round(app: &App, row: &Shared<SourceSync>, moved: &mut [u64; 2]) -> Res
     };
     let mut base: Base =
         home.agreement().await?.map_or(Ok(Base::new()), |json| serde_json::from_slice(&json)).map_err(damaged)?;
-    let (ours, theirs) = futures::try_join!(home.scan(&terms.scopes, &base), away.scan(&terms.scopes, &base))?;
+    let (ours, mut theirs) = futures::try_join!(home.scan(&terms.scopes, &base), away.scan(&terms.scopes, &base))?;
+    // The other side may have none of the project's ignore rules.
+    let new = theirs.files.keys().filter(|name| !base.contains_key(*name) && !ours.files.contains_key(*name));
+    for name in home.ignored_among(new.cloned().collect()).await? {
+        theirs.files.remove(&name);
+    }
 
     require_presence(&base, &terms.scopes, [(&folder.path, &ours), (&terms.away.path, &theirs)])?;
     let (judged, mut left_out) = (compare(&base, &ours, &theirs, &row.choices), &ours.left_out | &theirs.left_out);
@@ -90,6 +95,7 @@ async fn round(app: &App, row: &Shared<SourceSync>, moved: &mut [u64; 2]) -> Res
                 Side::Home => (path.as_str(), away.as_ref(), home.as_ref()),
                 Side::Away => (path.as_str(), home.as_ref(), away.as_ref()),
             }));
+        changes.retain(|change| row.may_change(change.0));
         // A file may be giving way to a folder.
         changes.sort_by_key(|change| change.2.is_some());
         for part in changes.chunks(FILES_IN_A_PART) {

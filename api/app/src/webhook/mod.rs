@@ -44,10 +44,14 @@ impl App {
         self.signing_key(&secret).await?;
         let flight = self.narrow_to_flight(EventFilter::default(), flight.as_deref()).await?.flight;
         let (host, after) = (self.this_host().clone(), self.log.check_position(after, None).await?);
+        let id = id::fresh::<WebhookId>();
+        let confided = self.log.known.confide(Default::default(), flightdeck_domain::secret::secrets_in_address(&url));
+        self.note_secrets_of(&confided);
+        self.vault.add(id.as_str(), &self.log.known.confide_from(confided, [&*url])).await?;
         let endpoint = Endpoint { name, url: Text::short(url), secret, types, flight, host, after };
         let register = self.log.submit(origin, move |decision| {
             async move {
-                let (id, all) = (id::fresh(), catalogue::webhooks(decision.connection().await?).await?);
+                let all = catalogue::webhooks(decision.connection().await?).await?;
                 if named(&all, &endpoint.name).is_some() {
                     let message = format!("there is a webhook named `{}`", endpoint.name);
                     return Err(Problem::new(Code::AlreadyExists, message, "choose another name, or remove that one."));

@@ -197,14 +197,18 @@ impl App {
 }
 
 impl Decision {
-    /// One that no pane has any more is removed, and those of a dormant workspace are stopped.
+    /// One whose pane has gone is removed. Those of a dormant workspace, and one that another has replaced, are stopped
+    /// and keep their transcripts.
     async fn end_terminals_left_by(&mut self, id: &WorkspaceId, before: &Workspace) -> Result<()> {
         let now = self.need::<Workspace>(id).await?;
         let has = |terminal: &TerminalId| {
             !now.removed && now.panes.iter().any(|pane| pane.terminal.as_ref() == Some(terminal))
         };
-        for terminal in Vec::from_iter(before.panes.iter().filter_map(|pane| pane.terminal.clone())) {
+        for (number, terminal) in before.panes.iter().filter_map(|pane| Some((pane.number, pane.terminal.clone()?))) {
             match has(&terminal) {
+                false if !now.removed && now.pane(number).is_ok() => {
+                    self.change::<Terminal>(&terminal, TerminalCommand::Stop).await?
+                }
                 false => self.change::<Terminal>(&terminal, TerminalCommand::Remove).await?,
                 true if !now.is_open => self.change::<Terminal>(&terminal, TerminalCommand::Stop).await?,
                 true => {}

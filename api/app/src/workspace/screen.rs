@@ -16,11 +16,13 @@ use tokio::sync::Notify;
 use super::attending::run_of;
 use crate::host::lock;
 use crate::reconcile::is_passing;
-use crate::{App, Caller, Result};
+use crate::{Actor, App, Caller, Result};
 use flightdeck_adapters::runner::Pace;
 
 const SCROLLBACK: u64 = 256 * 1024;
 const PART: usize = 64 * 1024;
+/// More than the longest secret.
+const CONTEXT: usize = 8 * 1024;
 const STARTING: Duration = Duration::from_secs(20);
 
 #[derive(Default)]
@@ -109,30 +111,50 @@ impl App {
         Ok(row)
     }
 
-    pub async fn terminal_part(&self, terminal: &Shared<Terminal>, offset: u64, limit: usize) -> Result<Shown> {
+    /// Whoever cannot type into it is shown whole lines only, with their secrets filled in.
+    pub async fn terminal_part(
+        &self,
+        actor: &Actor,
+        terminal: &Shared<Terminal>,
+        offset: u64,
+        limit: usize,
+    ) -> Result<Shown> {
         let machine = self.hosts.get(&terminal.terms.carrier);
-        let bytes = if terminal.removed {
-            Vec::new()
+        let run = run_of(terminal);
+        let mut bytes = Vec::new();
+        if terminal.removed {
+            return Ok(Shown { next_offset: offset, bytes });
+        }
+        if actor.grant.require(Scope::Operate).is_ok() {
+            bytes = machine.runs().read(&run, Spool::Stdout, offset, limit).await?;
         } else {
-            machine.runs().read(&run_of(terminal), Spool::Stdout, offset, limit).await?
-        };
+            // The reader chooses the offset, which may lie inside a secret.
+            let before = offset.min(CONTEXT as u64) as usize;
+            bytes = machine.runs().read(&run, Spool::Stdout, offset - before as u64, before + limit + CONTEXT).await?;
+            self.log.known.now().fill(&mut bytes);
+            let whole_lines = bytes.iter().rposition(|byte| *byte == b'\n').map_or(0, |at| at + 1);
+            let safe =
+                if terminal.has_ended { bytes.len() } else { whole_lines.max(bytes.len().saturating_sub(CONTEXT)) };
+            bytes = bytes.get(before..safe.min(before + limit)).unwrap_or_default().to_vec();
+        }
         Ok(Shown { next_offset: offset + bytes.len() as u64, bytes })
     }
 
     /// From `offset` on, or with none from the start of its scrollback. It waits out a host's absence, and ends with the terminal.
     pub fn follow_terminal(
         &self,
+        actor: Actor,
         terminal: Shared<Terminal>,
         offset: Option<u64>,
     ) -> impl Stream<Item = Result<Shown>> + use<> {
-        stream::try_unfold((self.clone(), terminal, offset), |(app, mut row, offset)| async move {
+        stream::try_unfold((self.clone(), actor, terminal, offset), |(app, actor, mut row, offset)| async move {
             let (keyboard, mut pace) = (app.keyboards.of(&row), Pace::default());
             loop {
                 let typed = keyboard.typed.notified();
-                match app.next_part(&row, offset).await {
+                match app.next_part(&actor, &row, offset).await {
                     Ok(shown) if !shown.bytes.is_empty() => {
                         let next = Some(shown.next_offset);
-                        return Ok(Some((shown, (app, row, next))));
+                        return Ok(Some((shown, (app, actor, row, next))));
                     }
                     Ok(_) if row.has_ended => return Ok(None),
                     Err(problem) if !is_passing(&problem) => return Err(problem),
@@ -144,12 +166,12 @@ impl App {
         })
     }
 
-    async fn next_part(&self, terminal: &Shared<Terminal>, offset: Option<u64>) -> Result<Shown> {
+    async fn next_part(&self, actor: &Actor, terminal: &Shared<Terminal>, offset: Option<u64>) -> Result<Shown> {
         let machine = self.hosts.get(&terminal.terms.carrier);
         let offset = match offset {
             Some(offset) => offset,
             None => machine.runs().status(&run_of(terminal)).await?.stdout_bytes.saturating_sub(SCROLLBACK),
         };
-        self.terminal_part(terminal, offset, PART).await
+        self.terminal_part(actor, terminal, offset, PART).await
     }
 }

@@ -54,7 +54,7 @@ impl Reconciler for Checks {
                     continue;
                 }
                 (Some(_), _) if slot.is_none() => {
-                    slot = checker.unless_called_off(app.check_slots.acquire().map(Ok)).await?;
+                    slot = checker.unless_called_off(app.check_slots.acquire(&row).map(Ok)).await?;
                     continue;
                 }
                 (Some(checking), None) => checker.start(checking).boxed().await,

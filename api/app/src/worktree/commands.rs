@@ -53,16 +53,22 @@ pub(super) struct Chored {
 impl App {
     /// Setup stops at the first command that fails. Teardown runs them all, and tells of the first failure.
     pub(super) async fn run_chore(&self, worktree: &Shared<Worktree>, chore: Chore) -> Result<Chored> {
-        let Recipe { setup, teardown, timeout_seconds, .. } = &worktree.plan.recipe;
+        let callers = self.vault.get(&worktree.id).await?;
+        let Recipe { setup, teardown, timeout_seconds, .. } =
+            &worktree.plan.recipe.reworded(|line| callers.reveal(line));
         let is_setup = chore == Chore::Setup;
         let lines = if is_setup { setup } else { teardown };
         if lines.is_empty() {
             return Ok(Chored { result: Ok(()), output: None });
         }
-        let place = match self.place_of(worktree).await {
+        let mut place = match self.place_of(worktree).await {
             Err(problem) if !is_passing(&problem) => return Ok(Chored { result: Err(problem), output: None }),
             place => place?,
         };
+        // Once the folder holds an agent's work, a command may run that.
+        if worktree.snapshot.is_some() {
+            place.environment = self.without_forge_secrets(&place.environment).await?;
+        }
         let _slot = if is_setup { self.setup_slots.acquire().await.ok() } else { None };
         let host = self.hosts.get(&worktree.plan.host);
         let mut result = Ok(());
@@ -83,6 +89,9 @@ impl App {
                     break;
                 }
             }
+        }
+        if is_setup {
+            self.learn_provided_secrets(worktree).await?;
         }
         Ok(Chored { result, output: Some(self.texts.keep(output).await?) })
     }

@@ -5,9 +5,10 @@ use std::time::Duration;
 use flightdeck_domain::attempt::Attempt;
 use flightdeck_domain::conversation::Conversation;
 use flightdeck_domain::log::Envelope;
+use flightdeck_domain::secret::holds_mask;
 use flightdeck_domain::supervision::Runtime;
 use flightdeck_domain::worktree::{Folder, Owner, Worktree};
-use flightdeck_domain::{ConversationId, FlightId, Id, WorktreeId};
+use flightdeck_domain::{ConversationId, FlightId, Id, WebhookId, WorktreeId};
 
 use super::landings::LANDING_SUFFIX;
 use crate::reconcile::Reconciler;
@@ -49,6 +50,9 @@ async fn is_needed(app: &App, name: &str) -> Result<bool> {
         let runtime = app.flight(name).await?.map(|row| row.flight().supervision.runtime);
         return Ok(matches!(runtime, Some(Runtime::Running | Runtime::Paused)));
     }
+    if name.starts_with(WebhookId::PREFIX) {
+        return Ok(app.webhooks().await?.iter().any(|row| row.id == name));
+    }
     if !name.starts_with(WorktreeId::PREFIX) {
         return Ok(true);
     }
@@ -56,6 +60,9 @@ async fn is_needed(app: &App, name: &str) -> Result<bool> {
     let Some(worktree) = app.log.view::<Worktree>(landing.unwrap_or(name)).await? else { return Ok(false) };
     if landing.is_some() {
         return Ok(worktree.pending_landing().is_some());
+    }
+    if worktree.awaits_landing() && holds_mask(&worktree.plan.recipe.lines()) {
+        return Ok(true);
     }
     let is_open = match &worktree.plan.owner {
         Owner::Attempt { attempt, .. } => app.log.row::<Attempt>(attempt).await?.attempt.verdict.is_none(),

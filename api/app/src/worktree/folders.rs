@@ -66,6 +66,9 @@ async fn furnish(app: &App, row: &Shared<Worktree>) -> Result<()> {
     let mut patterns = row.plan.recipe.copy.clone();
     patterns.extend(home.hook_files().await?);
     home.copy_files(&site, path, &patterns).await?;
+    if !row.plan.recipe.copy.is_empty() {
+        app.learn_provided_secrets(row).await?;
+    }
     Ok(place::lend(&site, path, &callers, &row.plan.recipe.setup).await.map(drop)?)
 }
 
@@ -147,6 +150,7 @@ async fn set_up(app: &App, row: &Shared<Worktree>, mut watch: Watch) -> Result<(
 async fn save(app: &App, row: &Shared<Worktree>) -> Result<()> {
     app.after_turn(row).await?;
     let taken = app.take_snapshot(row).await;
+    app.hold_if_out_of_room(row, taken.as_ref().err()).await?;
     // With only its `.git` file gone, a folder can still be saved, though no agent can go on in it.
     let commands = match exists(app, row).await? {
         true => vec![RecordSnapshot(taken)],
@@ -185,7 +189,9 @@ async fn close(app: &App, row: &Shared<Worktree>, mut watch: Watch) -> Result<()
         end_preparing(app, row).await?;
         app.take_snapshot(row).await
     };
-    let commands = match taken.await {
+    let taken = taken.await;
+    app.hold_if_out_of_room(row, taken.as_ref().err()).await?;
+    let commands = match taken {
         Ok(snapshot) => vec![RecordSnapshot(Ok(snapshot)), ClearForRemoval],
         Err(_) if !holds_files(app, row).await? => vec![ClearForRemoval],
         Err(problem) if problem.code != Code::WorktreeLost => vec![RecordSnapshot(Err(problem))],
@@ -202,8 +208,11 @@ async fn close(app: &App, row: &Shared<Worktree>, mut watch: Watch) -> Result<()
 async fn remove(app: &App, row: &Shared<Worktree>) -> Result<()> {
     let path = Path::new(&site_of(row)?.path);
     let Chored { result, output } = tear_down(app, row).await?;
+    if output.is_some() {
+        carry_on(save_late_files(app, row).await, "what was written during its teardown is not kept")?;
+    }
     let removed = app.site_repo(row).await?.remove_worktree(path).await;
-    if row.accepted.is_none() {
+    if !row.awaits_landing() {
         let dropped = app.repo_of(row).await?.drop_branch(&row.plan.branch).await;
         carry_on(dropped.map_err(Into::into), "its branch stays")?;
     }
@@ -213,9 +222,20 @@ async fn remove(app: &App, row: &Shared<Worktree>) -> Result<()> {
         problem = Some(Problem::new(Code::WorktreeLost, message, "take what you need, then delete the folder."));
     }
     let problem = problem.or(result.err());
-    app.vault.forget(&row.id).await?;
+    // Its checks may have to run again when it lands.
+    app.vault
+        .forget_all_but(&row.id, &if row.awaits_landing() { row.plan.recipe.lines() } else { String::new() })
+        .await?;
     app.record(row, vec![RecordRemoval { problem, output }]).await?;
     app.discard_chores(row, &[Chore::Teardown]).await
+}
+
+async fn save_late_files(app: &App, row: &Shared<Worktree>) -> Result<()> {
+    let Some(snapshot) = app.site_repo(row).await?.snapshot_late_files(&app.snapshot_request(row)?).await? else {
+        return Ok(());
+    };
+    app.ship_home(row, &snapshot.commit).await?;
+    app.record(row, vec![RecordSnapshot(Ok(snapshot))]).await
 }
 
 async fn tear_down(app: &App, row: &Shared<Worktree>) -> Result<Chored> {

@@ -10,8 +10,9 @@ use flightdeck_domain::check::CheckRun;
 use flightdeck_domain::flight::Flight;
 use flightdeck_domain::issue::Mention;
 use flightdeck_domain::log::Envelope;
+use flightdeck_domain::review::GateState;
 use flightdeck_domain::worktree::{
-    Folder, Owner, PendingLanding, Recipe, Squash, Worktree, WorktreeCommand, WorktreeError,
+    Folder, Owner, PendingLanding, Recipe, Squash, Worktree, WorktreeCommand, WorktreeError, refuse_secrets,
 };
 use flightdeck_domain::{Code, CommitId, Problem, ProjectId, Text};
 use flightdeck_projections::{Shared, worktree};
@@ -39,29 +40,62 @@ fn base_of(worktree: &Worktree) -> Base {
     (worktree.plan.project.clone(), worktree.plan.base_branch.clone())
 }
 
-/// A landing waits for the attempt's own teardown, whose ports it takes over. One that is built goes first.
+/// One that is built goes first.
+pub(super) fn place_in_queue(row: &Shared<Worktree>) -> impl Ord + use<> {
+    (row.pending_landing().is_none_or(|landing| landing.built.is_none()), row.updated.position)
+}
+
+fn is_called_off(worktree: &Worktree) -> bool {
+    worktree.pending_landing().is_some_and(|landing| landing.is_called_off)
+}
+
+/// A landing waits for the attempt's own teardown, whose ports it takes over.
 async fn due(app: &App) -> Result<Vec<Shared<Worktree>>> {
     let mut due = worktree::landing(&mut *app.log.read().await?).await?;
-    due.retain(|row| !row.is_being_removed() || (row.plan.away.is_some() && app.hosts.is_absent(&row.plan.host)));
-    due.sort_by_key(|row| (row.pending_landing().is_none_or(|landing| landing.built.is_none()), row.updated.position));
+    due.retain(|row| {
+        is_called_off(row)
+            || !row.is_being_removed()
+            || (row.plan.away.is_some() && app.hosts.is_absent(&row.plan.host))
+    });
+    due.sort_by_key(place_in_queue);
     Ok(due)
+}
+
+/// A base, and whether it is about the landings there that were called off. Those wait for no other.
+type Queue = (Base, bool);
+
+fn queue_of(worktree: &Worktree) -> Queue {
+    (base_of(worktree), is_called_off(worktree))
 }
 
 impl Reconciler for Landings {
     const NAME: &'static str = "landing";
-    type Item = Base;
+    type Item = Queue;
 
     fn wakes_on(event: &Envelope) -> bool {
-        matches!(&*event.type_name, "worktree.landing_requested" | "worktree.removed" | "worktree.snapshot_failed")
+        let name = event.type_name.strip_prefix("worktree.").unwrap_or_default();
+        matches!(name, "landing_requested" | "landing_called_off" | "removed" | "snapshot_failed")
     }
 
-    async fn pending(app: &App) -> Result<Vec<Base>> {
-        Ok(due(app).await?.iter().map(|row| base_of(row)).collect())
+    async fn pending(app: &App) -> Result<Vec<Queue>> {
+        Ok(due(app).await?.iter().map(|row| queue_of(row)).collect())
     }
 
-    async fn reconcile(app: &App, base: &Base) -> Result<()> {
-        while let Some(row) = due(app).await?.into_iter().find(|row| base_of(row) == *base) {
-            Lander::new(app, &at_home(&row)).await?.step().await?;
+    async fn reconcile(app: &App, queue: &Queue) -> Result<()> {
+        while let mut watch = app.log.watch()
+            && let Some(row) = due(app).await?.into_iter().find(|row| queue_of(row) == *queue)
+        {
+            let row = at_home(&row);
+            let lander = Lander::new(app, &row).await?;
+            if is_called_off(&row) {
+                lander.call_off().boxed().await?;
+                continue;
+            }
+            let id = row.id.clone();
+            tokio::select! {
+                stepped = lander.step().boxed() => stepped?,
+                () = watch.until(move |event| event.stream == id && event.type_name == "worktree.landing_called_off") => {}
+            }
         }
         Ok(())
     }
@@ -85,7 +119,8 @@ enum Step {
 impl<'a> Lander<'a> {
     async fn new(app: &'a App, row: &'a Shared<Worktree>) -> Result<Self> {
         let landing = row.pending_landing().ok_or(WorktreeError::OutOfStep)?;
-        let environment = app.vault.get(&landing_environment(row)).await?;
+        let confided = app.vault.get(&row.id).await?.only_to_reveal(&row.plan.recipe.lines());
+        let environment = confided.under(&app.vault.get(&landing_environment(row)).await?);
         let (repo, _) = app.home_and_site(row, &environment).await?;
         Ok(Self { app, row, landing, environment, repo })
     }
@@ -104,9 +139,22 @@ impl<'a> Lander<'a> {
                 return Err(problem);
             }
             // An error must not be told as "nothing was changed" if the base moved all the same.
-            Err(problem) => self.find_landed().await.ok().flatten().ok_or(problem),
+            Err(problem) => match self.find_landed().await {
+                Err(unsettled) if self.repo.is_unsettled(&self.row.plan.base_branch).await => {
+                    return self.app.hold(self.row, &unsettled).await;
+                }
+                found => found.ok().flatten().ok_or(problem),
+            },
         };
         self.conclude(outcome).await
+    }
+
+    async fn call_off(&self) -> Result<()> {
+        self.app.hosts.get(&self.row.plan.host).outwait_dropped().await;
+        let struck = async { Ok(self.stage(StageUse::Commit, &self.row.plan.recipe).await?.strike().await?) };
+        carry_on(struck.await, "a stage is left behind")?;
+        let hint = "`flightdeck land <id>` starts it again. Nothing was changed.";
+        self.conclude(Err(Problem::new(Code::CalledOff, "the landing was called off", hint))).await
     }
 
     async fn find_landed(&self) -> Result<Option<CommitId>> {
@@ -134,6 +182,15 @@ impl<'a> Lander<'a> {
 
         let accepted = row.accepted.as_ref().ok_or(WorktreeError::NotAccepted)?;
         let is_overridden = self.landing.request.override_reason.is_some();
+        self.app.revive(row).await?;
+        if !is_overridden {
+            refuse_secrets(&accepted.secrets, "land")?;
+            // The caller may have other secrets than the launch had, and format 1 did not look.
+            refuse_secrets(
+                &self.app.added_secrets(row, &self.environment, &accepted.base, &accepted.tree).await?,
+                "land",
+            )?;
+        }
         let plan = match self.repo.plan_landing(&row.plan.base_branch, accepted, is_overridden).await {
             Ok(plan) => plan,
             Err(GitError::NothingToLand { .. }) if self.landing.request.integrates => {
@@ -156,11 +213,18 @@ impl<'a> Lander<'a> {
             recipe => recipe?,
         };
         let built = self.commit(&plan, &recipe).boxed().await?;
+        if built.tree != plan.tree && row.gate_state() == GateState::Passed && !is_overridden {
+            let message = "a commit hook has changed its files, so its review is about another tree than would land";
+            let hint = "run `flightdeck resume <id> \"Make the changes that the commit hook makes\"`, or `flightdeck land <id> \
+                        --override REASON`. Nothing was changed.";
+            return Err(Problem::new(Code::Unproven, message, hint));
+        }
         let checks = row.checks_before_landing(&built.tree, &recipe.checks);
         let run = match checks.is_empty() {
             true => None,
             false => Some(self.check(&built, &recipe).boxed().await?),
         };
+        self.repo.flush(&[]).await?;
         let BuiltLanding { onto, commit, tree } = built;
         Ok(Step::Built(Squash { onto, commit, tree }, run))
     }
@@ -223,7 +287,7 @@ impl<'a> Lander<'a> {
 
     /// On a stage of their own, since a hook may have left files that the commit does not hold.
     async fn check(&self, built: &BuiltLanding, recipe: &Recipe) -> Result<CheckRun> {
-        let _slot = self.app.check_slots.acquire().await;
+        let _slot = self.app.check_slots.acquire(self.row).await;
         let stage = self.stage(StageUse::LandingChecks, recipe).await?;
         let branch = self.row.plan.base_branch.clone();
         let scene = Scene {
@@ -253,6 +317,9 @@ impl<'a> Lander<'a> {
             carry_on(self.repo.drop_branch(&row.plan.branch).await.map_err(Into::into), "its branch stays")?;
         }
         app.vault.forget(&landing_environment(row)).await?;
+        if outcome.is_ok() && row.folder == Folder::Absent {
+            app.vault.forget(&row.id).await?;
+        }
         let fixed = match (&outcome, self.landing.request.integrates) {
             (Ok(commit), false) => {
                 Some((Mention::fixed_by(&app.whole_text(&self.landing.request.message).await?), commit.clone()))
@@ -263,7 +330,11 @@ impl<'a> Lander<'a> {
         let winner = Some(row.plan.owner.clone()).filter(|_| outcome.is_ok() && self.landing.request.reject_others);
         let record = app.log.submit(Origin::following(row.updated), move |decision| {
             async move {
+                let has_landed = outcome.is_ok();
                 decision.change::<Worktree>(&id, WorktreeCommand::RecordLanding(outcome)).await?;
+                if let (Owner::Conversation { conversation }, true) = (&worktree.plan.owner, has_landed) {
+                    decision.wind_up(conversation).await?;
+                }
                 if let Some((mentions, commit)) = fixed {
                     decision.close_fixed(&worktree, mentions, &commit).await?;
                 }

@@ -10,13 +10,17 @@ mod place;
 mod presence;
 mod recipe;
 mod request;
+mod rescue;
 mod rework;
+mod saving;
+mod secrets;
 mod turn;
+mod waiting;
 
 use flightdeck_adapters::git::{NewWorktree, SnapshotRequest};
 use flightdeck_domain::conversation::{ConversationCommand, Outcome};
 use flightdeck_domain::host::Host;
-use flightdeck_domain::worktree::{PortPool, PortRange, Recipe, Site, Worktree, WorktreeCommand, WorktreeError};
+use flightdeck_domain::worktree::{Phase, PortPool, PortRange, Recipe, Site, Worktree, WorktreeCommand, WorktreeError};
 use flightdeck_domain::{Code, Problem, ProjectId, Snapshot, WorktreeId};
 use flightdeck_projections::{Shared, worktree};
 use futures::FutureExt;
@@ -31,6 +35,7 @@ pub(crate) use self::presence::Presence;
 pub(crate) use self::recipe::read_recipe;
 pub(crate) use self::request::LandingTerms;
 pub use self::request::LandingWish;
+pub(crate) use self::saving::TurnSnapshots;
 pub(crate) use self::turn::briefing;
 use crate::caller::Origin;
 use crate::log::Decision;
@@ -77,7 +82,7 @@ impl Decision {
 
     pub(crate) async fn free_ports(&mut self, settings: &Settings) -> Result<PortRange> {
         let mut taken = worktree::taken_ports(self.connection().await?).await?;
-        taken.extend(self.touched::<Worktree>().flat_map(|it| [it.ports(), it.evidence.stage]).flatten());
+        taken.extend(self.touched::<Worktree>().flat_map(|it| [it.ports(), it.stage_ports()]).flatten());
         let trials = flightdeck_projections::trial::under_way(self.connection().await?).await?;
         let trials = trials.iter().map(|row| &row.view).chain(self.touched::<flightdeck_domain::trial::Trial>());
         taken.extend(trials.filter_map(|trial| Some(trial.under_way.as_ref()?.ports)));
@@ -119,6 +124,7 @@ impl App {
             from: worktree.snapshot.clone(),
             hooks,
         };
+        self.revive(worktree).await?;
         let commits = [&plan.base].into_iter().chain(worktree.snapshot.iter().map(|it| &it.commit));
         self.ship_out(worktree, &Vec::from_iter(commits)).await?;
         let (_, site) = self.home_and_site(worktree, &self.vault.get(&worktree.id).await?).await?;
@@ -135,21 +141,26 @@ impl App {
         let home = self.repo_of(worktree).await?;
         let shown = async {
             let commit = match result {
-                Some(result) => home.commit_of(result).await?,
-                None => worktree.plan.base.clone(),
+                Some(result) => self.commit_to_show(worktree, result).await?,
+                None => Some(worktree.plan.base.clone()),
             };
-            home.move_branch(&worktree.plan.branch, &commit).await
+            let Some(commit) = commit else { return Ok(()) };
+            Ok(home.move_branch(&worktree.plan.branch, &commit).await?)
         };
-        carry_on(shown.await.map_err(Into::into), "its branch stays where it was")
+        carry_on(shown.await, "its branch stays where it was")
     }
 
     pub(crate) async fn take_snapshot(&self, worktree: &Shared<Worktree>) -> Result<Snapshot> {
         let repo = self.site_repo(worktree).await?;
-        let snapshot = repo.snapshot(&self.snapshot_request(worktree)?).await?;
+        let mut snapshot = repo.snapshot(&self.snapshot_request(worktree)?).await?;
         let unresolved = if worktree.has_had_conflicts { repo.unresolved(&snapshot).await? } else { Vec::new() };
         if worktree.snapshot.as_ref().is_none_or(|known| known.commit != snapshot.commit) {
             self.ship_home(worktree, &snapshot.commit).await?;
+            let callers = self.vault.get(&worktree.id).await?;
+            snapshot.secrets = self.added_secrets(worktree, &callers, &snapshot.base, &snapshot.tree).await?;
             self.show_on_branch(worktree, Some(&snapshot)).await?;
+        } else {
+            snapshot.secrets = worktree.snapshot.iter().flat_map(|known| known.secrets.clone()).collect();
         }
         let home = self.repo_of(worktree).await?;
         let rules = async |commit| Result::Ok(home.read_file(commit, Recipe::FILE).await?.unwrap_or_default());
@@ -190,14 +201,15 @@ impl App {
         })
     }
 
-    /// After a project has moved, mends the links of those worktrees that stayed where they were.
+    /// After a project has moved, mends the links of its worktrees, and saves those that could not be closed meanwhile.
     pub(crate) async fn relink_worktrees(&self, project: &ProjectId) -> Result<()> {
         let in_use = worktree::in_use(&mut *self.log.read().await?).await?;
-        for worktree in
-            in_use.iter().filter(|row| row.plan.project == *project && row.is_ready() && row.plan.away.is_none())
-        {
-            if self.repo_of(worktree).await?.worktree_exists(site_of(worktree)?.path.as_ref()).await {
-                self.check_out(worktree, true).await?;
+        for row in in_use.iter().filter(|row| row.plan.project == *project && row.plan.away.is_none()) {
+            let Some(site) = row.site().filter(|_| !row.is_being_prepared()) else { continue };
+            let repo = self.site_repo(row).await?;
+            repo.lend_again(site.path.as_ref()).await?;
+            if site.phase == Phase::Kept {
+                self.record(row, vec![WorktreeCommand::RequestRemoval]).await?;
             }
         }
         Ok(())

@@ -140,7 +140,7 @@ impl App {
             base_branch: &plan.base_branch,
             owner: plan.owner.id(),
             ports,
-            checks: &plan.recipe.checks,
+            checks: &plan.recipe.reworded(|line| callers.reveal(line)).checks,
         };
         Ok(situation.added_to(self.hosts.get(&plan.host).environment_for(callers)))
     }
@@ -171,8 +171,8 @@ impl App {
             environment = environment.with("FLIGHTDECK_ATTEMPT_ID", format!("{owner}_{suffix}"));
         }
         let (home, site) = self.home_and_site(worktree, callers).await?;
-        // A check runs the agent's code.
-        let checks_environment = self.without_forge_secrets(&environment).await?;
-        Ok(Stage { home, site, path, recipe, environment, checks_environment, name })
+        let environment = self.without_forge_secrets(&environment).await?;
+        let recipe = recipe.reworded(|line| callers.reveal(line));
+        Ok(Stage { home, site, path, recipe, environment, name })
     }
 }

@@ -50,11 +50,14 @@ impl App {
     /// For an update to `tip`: the base's present recipe, with the checks that the launch added.
     pub(super) async fn updated_recipe(&self, row: &Shared<Worktree>, tip: &CommitId) -> Result<Recipe> {
         let Some(newer) = self.newer_recipe(row, tip).await? else { return Ok(row.plan.recipe.clone()) };
+        self.vault.confide(&row.id, &[&newer.lines()]).await?;
+        let masked = |line: &str| self.log.known.mask(line.to_owned());
+        let newer = newer.reworded(masked);
         let mut added = row.plan.recipe.checks.clone();
         let repo = self.repo_of(row).await?;
         for earlier in [&row.plan.base].into_iter().chain(row.snapshot.iter().map(|it| &it.base)) {
             let file = repo.read_file(earlier, Recipe::FILE).await?.unwrap_or_default();
-            let given = Recipe::parse(&file).unwrap_or_default().checks;
+            let given = Recipe::parse(&file).unwrap_or_default().reworded(masked).checks;
             added.retain(|check| !given.contains(check));
         }
         Ok(Recipe { checks: check::joined(&newer.checks, &added)?, ..newer })

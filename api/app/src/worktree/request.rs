@@ -57,13 +57,17 @@ impl Decision {
         title: Text,
     ) -> Result<()> {
         let (LandingTerms { message, reject_others, override_reason, integrates }, worktree) =
-            (terms, self.need(id).await?);
+            (terms, self.need::<Worktree>(id).await?);
         let message = match message {
             Some(message) => message,
             None if integrates => title,
             None => self.message_for(id, title).await?,
         };
-        let ports = self.ports_for(settings, &worktree).await?;
+        // A conversation keeps its folder, with its ports, until it has landed.
+        let ports = match worktree.site().is_some() && !worktree.is_being_removed() {
+            true => self.free_ports(settings).await?,
+            false => self.ports_for(settings, &worktree).await?,
+        };
         let request =
             LandingRequest { message, ports, reject_others: reject_others || integrates, override_reason, integrates };
         self.change::<Worktree>(id, WorktreeCommand::RequestLanding(request)).await

@@ -56,3 +56,24 @@ test('a comment stays with its tree, and a commit message outlasts a refused lan
   await confirm(page, 'Land');
   await expect.poll(() => shell('git', 'log', '-1', '--format=%s')).toBe('Number the steps');
 });
+
+test('a landing is called off, and one that adds a secret asks why', async ({ page }) => {
+  const script = `cmd:echo ghp_$(printf aB3%.0s 1 2 3 4 5 6 7 8 9 10 11 12) >leak; echo mine >notes.log`;
+  const flight = await cli('run', 'Leak', '--agent', script);
+  const attempt = flight.attempts[0].shortId;
+  await cli('accept', attempt);
+  writeFileSync(`${REPO}/.git/hooks/pre-commit`, '#!/bin/sh\nsleep 300\n', { mode: 0o755 });
+  await signIn(page, flight.shortId);
+  await expect(page.getByText('kept but not in the result: notes.log')).toBeVisible();
+  await button(page, 'Land').click();
+  await confirm(page, 'Land');
+  await expect(page.getByText('adds a secret in leak:1').last()).toBeVisible();
+  await expect(page.getByText('--override')).toBeVisible();
+  await button(page, 'Land').click();
+  await confirm(page, 'Land', { 'Why land it all the same?': 'It is a dummy' });
+  await button(page, 'Call off').click();
+  await confirm(page, 'Call off');
+  await expect(page.getByText('landing was called off')).toBeVisible();
+  expect((await cli('show', attempt)).status).toBe('COMPLETED');
+  await shell('rm', '.git/hooks/pre-commit');
+});

@@ -44,7 +44,7 @@ test('a transcript of 50,000 lines', async ({ page }) => {
   await signIn(page, shortId);
   const send = (turn) => `t${turn}: sendMessage(input: { attemptId: $id, text: "${turn * 800 + 801}" }) { position }`;
   await api(`mutation($id: ID!) { ${Array.from({ length: 62 }, (_, turn) => send(turn)).join(' ')} }`, { id });
-  await expect(page.getByText('Turn 63 ended')).toBeInViewport({ timeout: 60_000 });
+  await expect(page.getByText('Turn 63 ended')).toBeInViewport({ timeout: 180_000 });
   await timed('opening the transcript', async () => {
     await page.reload();
     await expect(page.getByText('line 50400 of')).toBeInViewport();

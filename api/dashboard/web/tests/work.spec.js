@@ -91,7 +91,7 @@ test('an attempt is rewound, forked and restored, and outlasts its Flight', asyn
     'run',
     'first',
     '--agent',
-    'cmd:cat >> said; echo >> said; mkdir -p target; touch target/big',
+    'cmd:cat >> said; echo >> said; mkdir -p target; truncate -s 70M target/big',
   );
   await signIn(page, flight.shortId);
   const tile = page.getByRole('article').first();

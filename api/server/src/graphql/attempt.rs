@@ -159,6 +159,12 @@ impl Attempt {
         self.rows.worktree.latest_warning().map(|warning| self.problem(warning))
     }
 
+    /// What holds it up, other than its own work: a slot for its checks, another landing, or room on a disk. It completes
+    /// "it waits for …", and is null in the past.
+    async fn waits_for(&self, context: &Context<'_>) -> Result<Option<String>> {
+        if self.past.is_some() { Ok(None) } else { Ok(app(context).waits_for(&self.rows.worktree).await?) }
+    }
+
     /// All input, cached or not.
     async fn input_tokens(&self) -> BigInt {
         BigInt(self.rows.conversation.usage().input_tokens())

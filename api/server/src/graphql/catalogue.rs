@@ -50,8 +50,13 @@ pub struct VariableInput {
     value: String,
 }
 
-pub fn environment(variables: Option<Vec<VariableInput>>) -> Environment {
-    Environment::inherited(variables.into_iter().flatten().map(|variable| (variable.name, variable.value)))
+pub fn environment(context: &async_graphql::Context<'_>, variables: Option<Vec<VariableInput>>) -> Environment {
+    let environment = Environment::inherited(variables.into_iter().flatten().map(|it| (it.name, it.value)));
+    // Whoever could name any text a secret could have it masked for everybody.
+    if let Ok(app) = super::app_for(context, flightdeck_domain::token::Scope::Operate) {
+        app.note_secrets_of(&environment);
+    }
+    environment
 }
 
 /// A credential for a person or a program. Only a digest of its secret is stored.

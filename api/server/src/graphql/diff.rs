@@ -14,7 +14,7 @@ use super::scalar::{BigInt, int};
 use super::text::{FIRST_PART, TextPart, span};
 use super::{Result, app, reader};
 
-/// Everything in a worktree at one moment, except what is ignored or was copied in.
+/// An agent's work in a worktree, at one moment.
 #[derive(SimpleObject)]
 pub struct Snapshot {
     /// The commit under `refs/flightdeck/` that keeps it, and the agent's own commits.
@@ -31,6 +31,12 @@ pub struct Snapshot {
     additions: i32,
     /// Lines removed.
     deletions: i32,
+    /// The first 100 ignored files and folders that the agent wrote. It keeps them, but they are no part of the result.
+    ignored: Vec<String>,
+    /// The first 100 that are too large to keep, and so go with the worktree.
+    too_large: Vec<String>,
+    /// The first 20 places, as `path:line`, where the result adds a secret.
+    secrets: Vec<String>,
 }
 
 impl From<&flightdeck_domain::Snapshot> for Snapshot {
@@ -43,6 +49,9 @@ impl From<&flightdeck_domain::Snapshot> for Snapshot {
             files: int(snapshot.changes.files),
             additions: int(snapshot.changes.additions),
             deletions: int(snapshot.changes.deletions),
+            ignored: snapshot.ignored.kept.clone(),
+            too_large: snapshot.ignored.too_large.clone(),
+            secrets: snapshot.secrets.clone(),
         }
     }
 }

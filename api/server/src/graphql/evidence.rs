@@ -47,6 +47,8 @@ pub enum EvidenceKind {
     HiddenTests,
     /// A change to the dependencies, where the checks borrowed the user's installed ones.
     Dependencies,
+    /// A secret that the result adds. It has no remedy, since it stops the landing and not the acceptance.
+    Secrets,
     /// The Reviewer Gate.
     Review,
 }

@@ -99,7 +99,7 @@ pub struct McpServers {
 }
 
 pub async fn servers(context: &Context<'_>, path: &str, variables: Option<Vec<VariableInput>>) -> Result<McpServers> {
-    let survey = reader(context)?.mcp_servers(path, &environment(variables)).await?;
+    let survey = reader(context)?.mcp_servers(path, &environment(context, variables)).await?;
     Ok(McpServers { servers: survey.servers.into_iter().map(Into::into).collect(), warnings: survey.warnings })
 }
 

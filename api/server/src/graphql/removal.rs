@@ -26,7 +26,7 @@ pub struct RemovalPreview {
     uncommitted_files: Vec<String>,
     /// How many such paths there are.
     uncommitted_count: i32,
-    /// The first 100 ignored paths. No snapshot keeps these, so they would be gone for good.
+    /// The first 100 ignored paths that the agent wrote, and that are too large to keep. They would be gone for good.
     ignored_files: Vec<String>,
     /// How many such paths there are.
     ignored_count: i32,

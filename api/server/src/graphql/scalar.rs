@@ -52,7 +52,8 @@ pub struct Usd(pub MicroUsd);
 impl ScalarType for Usd {
     fn parse(value: Value) -> InputValueResult<Self> {
         let dollars = if let Value::String(text) = &value { text.parse().ok() } else { None };
-        dollars.and_then(MicroUsd::from_dollars).map(Self).ok_or_else(|| InputValueError::expected_type(value))
+        let refusal = || InputValueError::custom(format!("{value} is no amount of dollars with at most six decimals"));
+        dollars.and_then(MicroUsd::exactly).map(Self).ok_or_else(refusal)
     }
 
     fn to_value(&self) -> Value {

@@ -54,7 +54,7 @@ impl Subscription {
     ) -> Result<impl Stream<Item = Result<TerminalOutput>> + use<>> {
         let app = reader(context)?;
         Ok(app
-            .follow_terminal(app.terminal_row(&id).await?, offset.map(|it| it.0))
+            .follow_terminal(super::actor(context)?.clone(), app.terminal_row(&id).await?, offset.map(|it| it.0))
             .map(|shown| Ok(TerminalOutput(shown?))))
     }
 

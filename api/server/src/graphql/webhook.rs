@@ -29,9 +29,11 @@ impl Webhook {
         &self.0.endpoint.name
     }
 
-    /// Where events are posted.
-    async fn url(&self) -> &str {
-        self.0.endpoint.url.inline()
+    /// Where events are posted, with any password or token in it masked.
+    async fn url(&self) -> String {
+        let url = self.0.endpoint.url.inline();
+        let secrets = flightdeck_domain::secret::secrets_in_address(url).into_iter().filter(|it| !it.starts_with('['));
+        secrets.fold(url.to_owned(), |url, secret| url.replace(secret, "[key]"))
     }
 
     /// Where its secret is kept: `env:NAME` or `file:PATH`.

@@ -228,7 +228,9 @@ impl Terminal {
         context: &Context<'_>,
         #[graphql(desc = "The default is 0.")] offset: Option<BigInt>,
     ) -> Result<TerminalOutput> {
-        Ok(TerminalOutput(app(context).terminal_part(&self.0, offset.map_or(0, |it| it.0), 1 << 20).await?))
+        Ok(TerminalOutput(
+            app(context).terminal_part(super::actor(context)?, &self.0, offset.map_or(0, |it| it.0), 1 << 20).await?,
+        ))
     }
 
     /// When it was opened.

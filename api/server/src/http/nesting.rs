@@ -12,6 +12,8 @@ const LIMIT: usize = 64;
 const SELECTION_LIMIT: usize = 20_000;
 /// Each can repeat a costly field, such as `verifyLog`.
 const ALIAS_LIMIT: usize = 500;
+/// The parser takes some 400 bytes for each, before any selection can be counted.
+const TOKEN_LIMIT: usize = 100_000;
 const BLOCK_QUOTE: &[u8] = br#"""""#;
 const ESCAPED_BLOCK_QUOTE: &[u8] = br#"\""""#;
 
@@ -20,7 +22,15 @@ pub(super) fn check_text(document: &str) -> Result<(), Problem> {
     let unclosed = || bad_request("a string in the query is not closed", "close it, or pass the text as a variable.");
     let mut rest = document.as_bytes();
     let mut depth = 0_usize;
+    let mut tokens = 0;
     while let [byte, after @ ..] = rest {
+        let is_in_word = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
+        let goes_on = is_in_word(byte) && after.first().is_some_and(is_in_word);
+        tokens += usize::from(!goes_on && !byte.is_ascii_whitespace() && !b",#".contains(byte));
+        if tokens > TOKEN_LIMIT {
+            let cause = format!("the query has more than {TOKEN_LIMIT} tokens");
+            return Err(bad_request(cause, "split it into several, and pass long lists as variables."));
+        }
         rest = match byte {
             b'"' => after_string(rest).ok_or_else(unclosed)?,
             b'#' => after.iter().position(|byte| b"\r\n".contains(byte)).map_or(&[], |end| &after[end..]),

@@ -5,7 +5,8 @@ use serde::Deserialize;
 use super::Topic;
 use crate::block::{self, word};
 use crate::memory::lesson::LONGEST_LESSON;
-use crate::memory::{Category, Pattern, gist, secret};
+use crate::memory::{Category, Pattern, gist};
+use crate::secret::guesses;
 use crate::{Code, Problem, Text};
 
 /// The tag of the fence that holds an answer.
@@ -57,7 +58,7 @@ impl WrittenPattern {
         let confidence = self.confidence.unwrap_or(USUAL_CONFIDENCE);
         let confidence = if confidence > 1.0 { confidence / 100.0 } else { confidence };
         let fits = (1..=Pattern::LONGEST).contains(&self.text.trim().chars().count());
-        (fits && confidence >= LEAST_CONFIDENCE && secret::refuse("pattern", &self.text).is_ok()).then(|| Proposal {
+        (fits && confidence >= LEAST_CONFIDENCE && guesses::refuse("pattern", &self.text).is_ok()).then(|| Proposal {
             text: gist(&self.text, Pattern::LONGEST),
             category: self.category.and_then(|category| word(&category).ok()).unwrap_or(Category::Other),
             confidence: (confidence.min(1.0) * 100.0).round() as u8,

@@ -14,7 +14,7 @@ use yaml_serde::{Mapping, Value};
 
 pub use self::links::{Links, Web};
 pub use self::reading::{Flaw, Warning};
-use super::secret;
+use crate::secret::guesses;
 use crate::{Code, Entity, NotebookId, Problem};
 
 /// From the root of the project's main checkout.
@@ -112,9 +112,9 @@ impl Note {
     /// Its file after a change. One that has no id of its own gets `spare_id`.
     pub fn written(&self, change: NoteChange, spare_id: &str, now: DateTime<Utc>) -> Result<String, Problem> {
         // Only what is being written is checked, so that a note which holds a key can be archived or mended.
-        secret::refuse("title", change.title.as_deref().unwrap_or_default())?;
-        secret::refuse("note", change.body.as_deref().unwrap_or_default())?;
-        secret::refuse("tags", &change.tags.as_deref().unwrap_or_default().join("\n"))?;
+        guesses::refuse("title", change.title.as_deref().unwrap_or_default())?;
+        guesses::refuse("note", change.body.as_deref().unwrap_or_default())?;
+        guesses::refuse("tags", &change.tags.as_deref().unwrap_or_default().join("\n"))?;
         let mut note = self.with(change);
         if note.id.starts_with(BY_PATH) {
             note.id = spare_id.into();

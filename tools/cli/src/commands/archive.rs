@@ -44,7 +44,7 @@ impl Witnesses {
             }
             checkpoints.extend(found);
         }
-        Ok(Evidence { checkpoints, key: self.key.clone() })
+        Ok(Evidence { spares_lost_texts: false, checkpoints, key: self.key.clone() })
     }
 }
 

@@ -86,8 +86,8 @@ pub enum Cap {
 }
 
 pub(super) fn usd(typed: &str) -> Result<String, &'static str> {
-    let amount = typed.parse().ok().and_then(MicroUsd::from_dollars);
-    amount.map(|amount| amount.to_string()).ok_or("expected dollars, such as 2.50")
+    let amount = typed.parse().ok().and_then(MicroUsd::exactly);
+    amount.map(|amount| amount.to_string()).ok_or("expected dollars, such as 2.50, with at most six decimals")
 }
 
 #[derive(Serialize, Deserialize)]

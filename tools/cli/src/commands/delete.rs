@@ -133,7 +133,8 @@ fn when_removed(removal: &Removal) -> Vec<Option<String>> {
             .unlanded_work
             .then(|| format!("Its work has not landed. `flightdeck restore {id} --to DIR` will still bring it back.")),
         files(removal.uncommitted_count, "uncommitted file", "will be kept in a snapshot", &removal.uncommitted_files),
-        files(removal.ignored_count, "ignored file", "will be lost", &removal.ignored_files).map(paint::waiting),
+        files(removal.ignored_count, "ignored file", "will be lost, as too large to keep", &removal.ignored_files)
+            .map(paint::waiting),
     ]
 }
 

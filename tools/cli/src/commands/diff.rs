@@ -61,6 +61,7 @@ impl Diff {
             None => None,
         };
         let changes = Changes::of(&client, (&work, against.as_ref()), &self.paths).await?;
+        view::attempt::ignored(work.snapshot()).into_iter().for_each(terminal::note);
         if globals.json { changes.print_json(!self.stat).await } else { changes.print(!self.stat).await }
     }
 }

@@ -13,6 +13,8 @@ use crate::reply::{Attempt, Conversation, Flight, Landing, LandingState, Work};
 use crate::terminal::{self, Inert};
 use crate::view;
 
+const TIME_TO_REMOVE: std::time::Duration = std::time::Duration::from_secs(10);
+
 #[derive(clap::Args)]
 pub struct Land {
     /// An attempt's id, such as A-7K2Q, or that of a cooperative Flight or a conversation
@@ -73,7 +75,11 @@ async fn land_flight(globals: &Globals, client: &Client, flight: &Flight, input:
 async fn land_conversation(client: &Client, it: &Conversation, mut input: Value) -> Outcome<Conversation> {
     input["conversationId"] = json!(it.id);
     client.change_conversation("landConversation", input).await?;
-    let it = client.conversation_when(&it.id, |it| it.settled).await?;
+    let is_pending = |it: &Conversation| it.landing.as_ref().is_some_and(|it| it.state == LandingState::Pending);
+    let it = client.conversation_when(&it.id, |it| !is_pending(it)).await?;
+    // Its worktree goes next, unless that lies on a host which is away.
+    let removed = tokio::time::timeout(TIME_TO_REMOVE, client.conversation_when(&it.id, |it| it.settled)).await;
+    let it = removed.unwrap_or(Ok(it))?;
     warn_about_work(&it.clone().into());
     require_landed(&it.short_id, it.landing.as_ref())?;
     Ok(it)

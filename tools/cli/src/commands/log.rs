@@ -39,7 +39,7 @@ pub enum Log {
         #[command(flatten)]
         intake: Intake,
     },
-    /// Write the log, its files and the server's keys to a new folder on its machine, while work goes on
+    /// Write the log, its files, unlanded work and the server's keys to a new folder on its machine, while work goes on
     Backup {
         /// The folder
         #[arg(value_name = "DIR")]
@@ -109,8 +109,14 @@ impl Log {
 }
 
 async fn reach(globals: &Globals, mutation: &str, input: Value, done: &str) -> Outcome {
-    let position: String = globals.connect().await?.mutate_for(mutation, input, "position").await?;
-    globals.report(&json!({ "position": position }), || format!("{done} {position}."))
+    #[derive(Serialize, Deserialize)]
+    struct Reached {
+        position: String,
+        warnings: Vec<terminal::Inert>,
+    }
+    let reached: Reached = globals.connect().await?.mutate(mutation, input, "position warnings").await?;
+    reached.warnings.iter().for_each(terminal::warn);
+    globals.report(&reached, || format!("{done} {}.", reached.position))
 }
 
 async fn verify(globals: &Globals, witnesses: &Witnesses) -> Outcome {

@@ -22,6 +22,9 @@ pub enum Pr {
         /// The connection. Default: the one that `origin` leads to
         #[arg(long, value_name = "NAME")]
         forge: Option<String>,
+        /// Push it although it adds a secret. The reason is recorded
+        #[arg(long = "override", value_name = "REASON", allow_hyphen_values = true)]
+        override_reason: Option<String>,
         /// Return at once
         #[arg(long, short)]
         detach: bool,
@@ -81,9 +84,13 @@ impl Pr {
                 return globals
                     .report(&flight, || format!("Each result of {} {does} a draft pull request.", flight.short_id));
             }
-            Self::Open { subject, forge, detach } => {
+            Self::Open { subject, forge, override_reason, detach } => {
                 client
-                    .mutate::<Value>("openPullRequest", json!({ "subjectId": subject.id, "forge": forge }), "position")
+                    .mutate::<Value>(
+                        "openPullRequest",
+                        json!({ "subjectId": subject.id, "forge": forge, "overrideReason": override_reason }),
+                        "position",
+                    )
                     .await?;
                 (subject, !detach)
             }

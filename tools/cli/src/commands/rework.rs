@@ -56,7 +56,7 @@ struct Turn {
 
 async fn turns_of(client: &Client, attempt: &Attempt) -> Outcome<Vec<Turn>> {
     const QUERY: &str = "query($id: ID!) { attempt(id: $id) {
-        turnSnapshots { turn snapshot { commit tree head base files additions deletions } }
+        turnSnapshots { turn snapshot { commit tree head base files additions deletions ignored tooLarge } }
     } }";
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]

@@ -8,7 +8,7 @@ use super::{Either, Target, warn_about};
 use crate::arguments::{Globals, api_path};
 use crate::failure::Outcome;
 use crate::follow::Follower;
-use crate::reply::Attempt;
+use crate::reply::{Attempt, LandingState};
 use crate::terminal::Inert;
 use crate::view;
 
@@ -66,6 +66,16 @@ impl Reject {
 }
 
 pub async fn cancel(target: &Target, globals: &Globals) -> Outcome {
+    let client = globals.connect().await?;
+    let id = &target.attempt;
+    let landing = match client.find_flight(id).await? {
+        Some(flight) => flight.integration.and_then(|it| it.landing),
+        None => client.find_conversation(id).await?.filter(|it| it.attempt_id.is_none()).and_then(|it| it.landing),
+    };
+    if landing.is_some_and(|landing| landing.state == LandingState::Pending) {
+        let reply: Value = client.mutate("callOffLanding", json!({ "subjectId": id }), "subjectId position").await?;
+        return globals.report(&reply, || "Its landing is called off.".into());
+    }
     report_closed(&decide(target, globals, "cancelAttempt", json!({})).await?, globals)
 }
 
@@ -80,6 +90,9 @@ async fn decide(target: &Target, globals: &Globals, mutation: &str, input: Value
     let (client, attempt) = target.find(globals).await?;
     let attempt = carry_out(&globals.follower(&client), &attempt, mutation, input).await?;
     warn_about([&attempt]);
+    if let Some(snapshot) = attempt.snapshot.as_ref().filter(|it| !it.too_large.is_empty()) {
+        crate::terminal::warn(format!("ignored by git and too large to keep: {}", view::listed(&snapshot.too_large)));
+    }
     Ok(attempt)
 }
 

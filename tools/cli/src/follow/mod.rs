@@ -114,6 +114,19 @@ impl Follower<'_> {
                 board.hide();
             }
             questions.update(open);
+            for attempt in subject.attempts() {
+                let wait = attempt
+                    .waits_for
+                    .as_ref()
+                    .map(|what| format!("{} waits for {}", attempt.short_id, what.on_one_line()));
+                // A wait for a slot is the usual thing, and shows on the board.
+                if let Some(wait) = wait.filter(|_| !attempt.is_being_proven() || attempt.warning.is_some())
+                    && warned.insert(wait.clone())
+                {
+                    board.hide();
+                    terminal::note(wait);
+                }
+            }
             // A mistyped check is worth mending before the agents have finished.
             for attempt in subject.attempts().iter().filter(|it| it.checks.cannot_run_on_base && !is_in_a_hurry) {
                 if let Some(warning) = attempt.warning.as_ref().filter(|it| warned.insert(it.message.to_string())) {

@@ -15,8 +15,8 @@ pub(super) const PARTS: &str = "Attempt {
     id shortId flightId status settled agent model hostId branch baseBranch baseCommit worktreePath
     ports { first last } failureCategory failure { ...ProblemParts } rejected rejectionReason
     warning { ...ProblemParts } inputTokens outputTokens costUsd createdAt startedAt endedAt replacesId
-    lastEndedTurn snapshotDue activity snapshot { commit tree head base files additions deletions } acceptedTree
-    unpricedTokens costIsEstimate resumesAt
+    lastEndedTurn snapshotDue activity snapshot { commit tree head base files additions deletions ignored tooLarge } acceptedTree
+    waitsFor unpricedTokens costIsEstimate resumesAt
     landing { ...LandingParts } taskKey forkedFrom { attemptId turn }
     standing rank evidence { kind state remedy summary } failedRivalTests
     examination { tests { name verdict } gamed byExitCode } review { ...ReviewParts }
@@ -50,6 +50,7 @@ pub struct Attempt {
     pub rejected: bool,
     pub rejection_reason: Option<Inert>,
     pub warning: Option<Refusal>,
+    pub waits_for: Option<Inert>,
     pub input_tokens: String,
     pub output_tokens: String,
     pub cost_usd: Option<String>,
@@ -111,6 +112,7 @@ pub struct Ports {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Snapshot {
     pub commit: String,
     pub tree: String,
@@ -119,6 +121,8 @@ pub struct Snapshot {
     pub files: u64,
     pub additions: u64,
     pub deletions: u64,
+    pub ignored: Vec<Inert>,
+    pub too_large: Vec<Inert>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

@@ -15,7 +15,7 @@ pub(super) const PARTS: &str = "Conversation {
     id shortId title attemptId flightId asideOfId role { name } status settled agent model profile permissions sessionId folder
     baseBranch failureCategory failure { ...ProblemParts } warning { ...ProblemParts } inputTokens outputTokens
     tokensArePartial costUsd contextWindow { usedTokens sizeTokens } createdAt updatedAt waitingMessages
-    lastEndedTurn snapshotDue activity snapshot { commit tree head base files additions deletions }
+    lastEndedTurn snapshotDue activity snapshot { commit tree head base files additions deletions ignored tooLarge }
     landing { ...LandingParts } permissionRequests { ...RequestParts }
 }";
 

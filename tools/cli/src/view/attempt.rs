@@ -5,7 +5,9 @@ use chrono::Utc;
 use super::{Step, dollars, duration, evidence, line_counts, next_steps, permission, sections};
 use crate::failure::Refusal;
 use crate::reply::{Attempt, AttemptStatus, Landing, LandingState, PermissionRequest, Snapshot};
-use crate::terminal::{Table, counted, paint, with_hint};
+use crate::terminal::{Inert, Table, counted, paint, with_hint};
+
+const NAMED_FILES: usize = 20;
 
 /// The status, or a more telling word where one status covers several situations.
 pub fn state(attempt: &Attempt) -> String {
@@ -13,6 +15,7 @@ pub fn state(attempt: &Attempt) -> String {
         (_, Some(LandingState::Landed)) => paint::good("landed"),
         (_, Some(LandingState::Pending)) => paint::busy("landing"),
         _ if !attempt.permission_requests.is_empty() => paint::waiting("asking"),
+        _ if attempt.is_being_proven() && attempt.waits_for.is_some() => paint::waiting("waiting"),
         _ if attempt.is_being_proven() && attempt.checks.state == "RUNNING" => paint::busy("checking"),
         _ if attempt.rejected => paint::faint("rejected"),
         (AttemptStatus::Completed, _) => paint::good("accepted"),
@@ -36,6 +39,22 @@ pub fn changes_in(snapshot: Option<&Snapshot>) -> String {
         Some(_) => "no changes".into(),
         None => "-".into(),
     }
+}
+
+/// What the agent wrote that git ignores, a line for what is kept and one for what is not.
+pub fn ignored(snapshot: Option<&Snapshot>) -> Vec<String> {
+    let lists = snapshot.into_iter().flat_map(|it| {
+        [
+            ("Ignored by git, so kept but not in the result", &it.ignored),
+            ("Ignored by git, and too large to keep", &it.too_large),
+        ]
+    });
+    let line = |(what, names): (&str, &Vec<Inert>)| {
+        let more =
+            if names.len() > NAMED_FILES { format!(" and {} more", names.len() - NAMED_FILES) } else { String::new() };
+        format!("{what}: {}{more}", super::listed(&names[..names.len().min(NAMED_FILES)]))
+    };
+    lists.filter(|(_, names)| !names.is_empty()).map(line).collect()
 }
 
 pub fn time_taken(attempt: &Attempt) -> String {

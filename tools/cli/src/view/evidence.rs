@@ -25,7 +25,11 @@ pub fn examination(attempt: &Attempt) -> String {
     let tests = (!examination.tests.is_empty()).then(|| format!("Against the base:\n{}", indented(table.whole())));
     let more = (examination.tests.len() > SHOWN_TESTS).then(|| indented("and more, which `--json` lists"));
     let unread = examination.by_exit_code.iter().map(|check| {
-        paint::faint(format!("`{}` names no tests on the base, so it is judged by its exit code.", check.headline(80)))
+        paint::faint(format!(
+            "`{}` names no tests on the base, so it is judged by its exit code. `[checks] reports` can name \
+            its JUnit or TAP files, which must be whole.",
+            check.headline(80)
+        ))
     });
     Vec::from_iter(tests.into_iter().chain(more).chain(unread)).join("\n")
 }
@@ -49,12 +53,15 @@ pub fn stage(run: &CheckRun) -> Option<String> {
 pub fn in_brief(attempt: &Attempt) -> String {
     let told = attempt.evidence.iter().filter_map(|item| {
         let value = match &*item.kind {
+            "CHECKS" if item.state == "RUNNING" && attempt.waits_for.is_some() => "WAITING",
+            "SECRETS" => &item.state,
             "CHECKS" if item.state != "FLAKY" => &attempt.checks.state,
             "CHECKS" => &item.state,
             "REVIEW" => &attempt.review.state,
             _ => item.remedy.as_ref().map(|_| &item.state)?,
         };
-        Some(format!("{} {}", item.kind.to_lowercase().replace('_', " "), state(value)))
+        let colon = if *value == *"NEEDS_PERSON" { ":" } else { "" };
+        Some(format!("{}{colon} {}", item.kind.to_lowercase().replace('_', " "), state(value)))
     });
     let unchecked = (attempt.checks.state == "UNCHECKED").then(|| state("UNCHECKED"));
     Vec::from_iter(unchecked.into_iter().chain(told)).join(", ")
@@ -100,5 +107,8 @@ pub fn obstacles(attempt: &Attempt) -> String {
             if it.conflicts.is_empty() { ("overlaps", &it.files) } else { ("will conflict", &it.conflicts) };
         format!("{id} {} with {} in {}", paint::waiting(how), it.short_id, listed(files))
     });
-    failures.chain(collisions).collect::<Vec<_>>().join("\n")
+    let waits =
+        attempt.waits_for.iter().map(|what| format!("{id} {} {}", paint::waiting("waits for"), what.on_one_line()));
+    let ignored = super::attempt::ignored(attempt.snapshot.as_ref()).into_iter().map(|line| format!("{id}: {line}"));
+    waits.chain(failures).chain(collisions).chain(ignored).collect::<Vec<_>>().join("\n")
 }

@@ -45,7 +45,7 @@ impl Loop<'_> {
 
         let own = tools::ALL.into_iter().filter(|tool| self.start.conduct.allows(*tool)).map(tools::spec);
         let tools: Vec<_> = own.chain(self.servers.iter().flat_map(|servers| servers.specs())).collect();
-        let show = |text| self.at.app.live.show(&self.at.id(), text);
+        let show = |text| self.at.app.live.show(&self.at.id(), self.at.app.log.known.mask(text));
         match self.ask(&Request { system: &self.system, messages, tools: &tools }, &show).await? {
             Ok(reply) => Ok(self.observe(reply)),
             Err(error) if can_compact && error.category == FailureCategory::ContextOverflow => self.compact().await,

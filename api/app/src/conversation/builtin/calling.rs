@@ -93,7 +93,7 @@ impl Loop<'_> {
             return Err(ToolError(format!("The tool `{}` is not available in this conversation.", call.tool)));
         }
         let broken = |error| ToolError(format!("The arguments are not a JSON object: {error}. Nothing was done."));
-        let secrets = self.at.secrets(&self.start);
+        let secrets = self.at.revealing_secrets(&self.start).await.map_err(|problem| ToolError(problem.to_string()))?;
         let input = Call { arguments: secrets.unseal(&call.arguments), ..call.clone() }.input().map_err(broken)?;
         let Some(tool) = tool else { return Ok(Job::Mcp(input)) };
         Ok(match Action::read(tool, input)? {

@@ -21,6 +21,8 @@ pub(super) struct OpenCall {
 }
 
 pub(super) struct History {
+    /// It reveals the secrets in what the user said, and in the thinking that the model has signed.
+    pub callers: flightdeck_adapters::host::Environment,
     pub messages: Vec<Message>,
     pub open: Vec<OpenCall>,
     /// What a person decided, and why, by request.
@@ -41,6 +43,7 @@ impl History {
         Self {
             messages: Vec::new(),
             open: Vec::new(),
+            callers: Default::default(),
             answers: HashMap::new(),
             call_ids: HashSet::new(),
             asked: Vec::new(),
@@ -54,7 +57,7 @@ impl History {
     pub async fn catch_up(&mut self, app: &App, through: Position) -> Result<()> {
         // What was read before a redaction still holds its secret, and would go to the model again.
         if self.read > Position::START && app.was_redacted_after(self.read).await? {
-            *self = Self::of(self.id.clone());
+            *self = Self { callers: self.callers.clone(), ..Self::of(self.id.clone()) };
         }
         while self.read < through {
             let (stream, after) = (Some(self.id.to_string()), self.read);
@@ -75,7 +78,7 @@ impl History {
         match &event {
             Opened(terms) => {
                 if let Some(Lineage::Aside { of, .. }) = &terms.lineage {
-                    let mut original = Self::of(of.clone());
+                    let mut original = Self { callers: self.callers.clone(), ..Self::of(of.clone()) };
                     Box::pin(original.catch_up(app, position)).await?;
                     *self = Self { id: self.id.clone(), ..original };
                 }
@@ -89,9 +92,11 @@ impl History {
                 self.add_to_reply(None, &text, None);
             }
             // One that was redacted is no longer JSON.
-            ThinkingKept { block } => {
-                self.add_to_reply(serde_json::from_str(&app.whole_text(block).await?).ok(), "", None)
-            }
+            ThinkingKept { block } => self.add_to_reply(
+                serde_json::from_str(&self.callers.reveal(&app.whole_text(block).await?)).ok(),
+                "",
+                None,
+            ),
             OutputRecorded(Output::ToolCall { call, tool, input, .. }) => {
                 let call = Call { id: call.clone(), tool: tool.clone(), arguments: app.whole_text(input).await? };
                 self.call_ids.insert(call.id.clone());
@@ -133,7 +138,7 @@ impl History {
             let abandon =
                 |open: OpenCall| Message::ToolResult { call: open.call.id, output: ABANDONED.into(), failed: true };
             self.messages.extend(self.open.drain(..).map(abandon));
-            let text = app.whole_text(&text).await?;
+            let text = self.callers.reveal(&app.whole_text(&text).await?);
             self.messages.push(Message::User(text.clone()));
             self.asked.push(text);
             self.rounds = 0;

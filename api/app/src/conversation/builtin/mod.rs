@@ -95,6 +95,7 @@ struct Loop<'a> {
 impl Loop<'_> {
     async fn attend(mut self) -> Result<()> {
         loop {
+            self.history.callers = self.at.callers().await?;
             self.history.catch_up(self.at.app, self.at.row.updated.position).await?;
             let (row, run) = (&self.at.row, &self.at.run);
             match row.stage() {

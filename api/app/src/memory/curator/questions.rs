@@ -2,8 +2,9 @@
 
 use chrono::Utc;
 use flightdeck_domain::memory::curator::{Curator, TAG, Topic};
-use flightdeck_domain::memory::{Memory, MemoryScope, Source, gist, quoted, secret};
+use flightdeck_domain::memory::{Memory, MemoryScope, Source, gist, quoted};
 use flightdeck_domain::search::Keywords;
+use flightdeck_domain::secret::guesses;
 use flightdeck_domain::{ConversationId, ProjectId, Text};
 use flightdeck_projections::Shared;
 use flightdeck_projections::memory::{last_summarised, next_to_summarise, patterns_in};
@@ -81,7 +82,8 @@ async fn talk_in(app: &App, id: &ConversationId, turns: usize) -> Result<Vec<Str
     for turn in app.exchanges(id).await?.turns.iter().rev().take(turns).rev() {
         lines.extend(turn.asked.iter().filter(|_| turn.turn > 1).map(|text| line("user", text.inline(), LONGEST_TEXT)));
         let reply = app.reply_in(turn).await?;
-        let reply = secret::masked(&reply[reply.floor_char_boundary(reply.len().saturating_sub(Text::INLINE_LIMIT))..]);
+        let reply =
+            guesses::masked(&reply[reply.floor_char_boundary(reply.len().saturating_sub(Text::INLINE_LIMIT))..]);
         lines.push(line(
             "agent",
             &reply[reply.floor_char_boundary(reply.len().saturating_sub(LONGEST_REPLY))..],

@@ -56,7 +56,9 @@ export function AttemptActions({ attempt }: Props) {
         {attempt.worktreePath && <OpenTerminal beside={attemptId} />}
         {(status === 'REVIEWING' || isUnlanded) && (
           <>
-            {!attempt.pullRequest && !taskKey && <OpenPullRequest subject={shortId} base={baseBranch} />}
+            {!attempt.pullRequest && !taskKey && (
+              <OpenPullRequest subject={shortId} base={baseBranch} secrets={attempt.snapshot?.secrets} />
+            )}
             {!isInConflict && <Update attempt={attempt} />}
           </>
         )}

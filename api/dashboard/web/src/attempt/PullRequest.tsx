@@ -4,6 +4,7 @@ import { graphql, ProblemFields, type ResultOf } from '../api/graphql';
 import { ForgeField } from '../flight/choices';
 import { Action } from '../ui/Action';
 import { State } from '../ui/Badge';
+import { Field } from '../ui/fields';
 import { counted, visible } from '../ui/format';
 import { Outward } from '../ui/Panel';
 import { Prose } from '../ui/Prose';
@@ -58,18 +59,40 @@ export function PullRequest({ pull }: { pull: ResultOf<typeof PullFields> | null
   );
 }
 
-export function OpenPullRequest({ subject, base }: { subject: string; base: string }) {
+export function OpenPullRequest({
+  subject,
+  base,
+  secrets = [],
+}: {
+  subject: string;
+  base: string;
+  secrets?: string[];
+}) {
   return (
     <Action
       label="Open a pull request"
       confirm="Push and open"
-      run={(form) => act('openPullRequest', { subjectId: subject, forge: form.optional('forge') })}
+      run={(form) =>
+        act('openPullRequest', {
+          subjectId: subject,
+          forge: form.optional('forge'),
+          overrideReason: form.optional('overrideReason'),
+        })
+      }
     >
       <p>
         The result of {subject} is pushed, and opened as a draft against <code>{visible(base)}</code> with its evidence.
         Later results are pushed too.
       </p>
       <ForgeField />
+      {secrets.length > 0 && (
+        <Field
+          name="overrideReason"
+          label="Why push although it adds a secret?"
+          required
+          hint={visible(secrets.join(', '))}
+        />
+      )}
     </Action>
   );
 }

@@ -32,7 +32,7 @@ export function Consequences({ removal }: { removal: ResultOf<typeof RemovalFiel
         )}
         {worktreePath && ignoredCount > 0 && (
           <li className="warn">
-            No snapshot keeps its {counted(ignoredCount, 'ignored path')}, which will be gone for good:{' '}
+            It has {counted(ignoredCount, 'ignored path')} too large to keep, which will be gone for good:{' '}
             {visible(ignored)}
           </li>
         )}

@@ -70,7 +70,10 @@ export function Summary({ attempt }: Props) {
       {snapshot &&
         (checks.state === 'UNCHECKED' ? <Badge>No checks</Badge> : <State of="Checks" value={checks.state} />)}
       {attempt.evidence
-        .filter(({ kind, state, remedy }) => state === 'FLAKY' || (remedy && kind !== 'CHECKS' && kind !== 'REVIEW'))
+        .filter(
+          ({ kind, state, remedy }) =>
+            state === 'FLAKY' || kind === 'SECRETS' || (remedy && kind !== 'CHECKS' && kind !== 'REVIEW'),
+        )
         .map(({ kind, state }) => (
           <State key={kind} of={`${words(kind)}:`} value={state} />
         ))}
@@ -93,6 +96,18 @@ function Standing({ attempt: { standing, status, rank, evidence } }: Props) {
   );
 }
 
+/** What the agent wrote that git ignores. */
+function Ignored({ attempt: { snapshot } }: Props) {
+  const { ignored = [], tooLarge = [] } = snapshot ?? {};
+  const named = (names: string[]) => visible(names.slice(0, 10).join(', ')) + (names.length > 10 ? ', …' : '');
+  return (
+    <>
+      {ignored.length > 0 && <p className="faint">Ignored by git, so kept but not in the result: {named(ignored)}</p>}
+      {tooLarge.length > 0 && <p className="warn">Ignored by git, and too large to keep: {named(tooLarge)}</p>}
+    </>
+  );
+}
+
 /** What has happened to it that a person should know of. */
 export function Notices({ attempt }: Props) {
   const overlaps = attempt.collisions.map(({ shortId, files, conflicts }) => ({
@@ -105,13 +120,15 @@ export function Notices({ attempt }: Props) {
       <Standing attempt={attempt} />
       <Trouble problem={attempt.failure} />
       <Trouble problem={attempt.warning} tone="warn" />
+      {attempt.waitsFor && <Trouble problem={{ message: `it waits for ${attempt.waitsFor}` }} tone="warn" />}
+      <Ignored attempt={attempt} />
       {attempt.resumesAt && <p className="warn">It resumes by itself at {dateAndTime(attempt.resumesAt)}.</p>}
       {attempt.rejectionReason && <p className="faint">Rejected: {visible(attempt.rejectionReason)}</p>}
       {attempt.override && <p className="warn">Accepted without proof: {visible(attempt.override.reason)}</p>}
       {overlaps.map((overlap) => (
         <Trouble key={overlap.message} problem={overlap} tone="warn" />
       ))}
-      <LandingState landing={attempt.landing} base={attempt.baseBranch} />
+      <LandingState subject={attempt.shortId} landing={attempt.landing} base={attempt.baseBranch} />
       <PullRequest pull={attempt.pullRequest} />
     </>
   );

@@ -8,7 +8,7 @@ export const AttemptFields = graphql(
     id shortId flightId status rejected rejectionReason agent hostId taskKey branch baseBranch worktreePath activity
     costUsd costIsEstimate inputTokens outputTokens startedAt endedAt resumesAt failureCategory acceptedTree
     failure { ...ProblemFields } warning { ...ProblemFields } unproven { ...ProblemFields } override { reason }
-    snapshot { tree files additions deletions } turnSnapshots { turn snapshot { files } }
+    waitsFor snapshot { tree files additions deletions ignored tooLarge secrets } turnSnapshots { turn snapshot { files } }
     standing rank evidence { kind state remedy summary } failedRivalTests
     checks { state commands } review { state } collisions { shortId files conflicts }
     comments { number path line inBase text tree }

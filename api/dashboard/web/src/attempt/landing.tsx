@@ -2,6 +2,7 @@
 
 import { GitMerge, LoaderCircle } from 'lucide-react';
 import type { ReactNode } from 'react';
+import { act } from '../api/client';
 import { graphql, ProblemFields, type ResultOf } from '../api/graphql';
 import { Action } from '../ui/Action';
 import { Area, Field } from '../ui/fields';
@@ -26,12 +27,25 @@ function failedChecks(landing: Landing | null) {
     : [];
 }
 
-export function LandingState({ landing, base }: { landing: Landing | null; base: string }) {
+/** Whether a reason would get past what stopped the last try. */
+function mayBeOverridden(landing: Landing | null) {
+  const code = landing?.problem?.code ?? '';
+  return failedChecks(landing).length > 0 || ['SECRET_FOUND', 'LINK_OUTSIDE', 'UNPROVEN'].includes(code);
+}
+
+export function LandingState({ subject, landing, base }: Pick<LandProps, 'subject' | 'landing' | 'base'>) {
   if (!landing) return null;
   if (landing.state === 'PENDING')
     return (
       <p className="row busy">
         <LoaderCircle className="spin" /> Landing on {visible(base)}…
+        <Action
+          label="Call off"
+          title={`Call off the landing of ${subject}?`}
+          run={() => act('callOffLanding', { subjectId: subject })}
+        >
+          <p>Its checks are stopped, and the base stays as it is. You can land it again later.</p>
+        </Action>
       </p>
     );
   if (landing.commit) {
@@ -84,10 +98,10 @@ export function Land({ subject, base, landing, run, children }: LandProps) {
         defaultValue={landing ? tried : ''}
         hint="The default is the title."
       />
-      {failedChecks(landing).length > 0 && (
+      {mayBeOverridden(landing) && (
         <Field
           name="overrideReason"
-          label="Why land although a check fails?"
+          label={failedChecks(landing).length ? 'Why land although a check fails?' : 'Why land it all the same?'}
           hint="Leave it empty to try again. A reason is recorded."
         />
       )}

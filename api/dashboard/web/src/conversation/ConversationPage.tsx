@@ -81,7 +81,11 @@ function Found({ conversation }: { conversation: Conversation }) {
         </p>
         <Trouble problem={conversation.failure} />
         <Trouble problem={conversation.warning} tone="warn" />
-        <LandingState landing={conversation.landing} base={conversation.baseBranch ?? ''} />
+        <LandingState
+          subject={conversation.shortId}
+          landing={conversation.landing}
+          base={conversation.baseBranch ?? ''}
+        />
         <nav className="tabs" aria-label="Views of this conversation">
           <Link to={`/conversations/${shortId}`} aria-current={showsChanges ? undefined : 'page'}>
             Transcript
@@ -140,7 +144,7 @@ function Actions({ conversation }: { conversation: Conversation }) {
           <p>
             Its agent is stopped.{' '}
             {baseBranch
-              ? 'Its worktree is saved in a snapshot, except for ignored files, and then removed.'
+              ? 'Its worktree is saved in a snapshot, and then removed.'
               : 'What it changed in your folder stays.'}{' '}
             Another message takes it up again.
           </p>

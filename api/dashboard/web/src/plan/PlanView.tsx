@@ -180,7 +180,7 @@ function Integration({ flight: { id: flightId, shortId, integration, plan, pullR
           />
         )}
       </div>
-      <LandingState landing={landing} base={baseBranch} />
+      <LandingState subject={shortId} landing={landing} base={baseBranch} />
       <PullRequest pull={pullRequest} />
     </>
   );

@@ -126,8 +126,11 @@ impl AttemptMutations {
         #[graphql(desc = "The attempt.")] input: ResumeAttemptInput,
     ) -> Result<TurnPayload> {
         let (app, caller) = (app(context), caller(context, input.idempotency_key)?);
-        TurnPayload::of(app, app.resume(&caller, &input.attempt_id, input.text, &environment(input.environment)).await?)
-            .await
+        TurnPayload::of(
+            app,
+            app.resume(&caller, &input.attempt_id, input.text, &environment(context, input.environment)).await?,
+        )
+        .await
     }
 
     /// Accepts what the worktree of an attempt in review holds now, uncommitted work included, and has it removed.
@@ -153,7 +156,8 @@ impl AttemptMutations {
         AttemptPayload::of(app, app.reject(&caller, &input.attempt_id, input.reason).await?).await
     }
 
-    /// Calls off an open attempt: its processes are ended, and its worktree is saved and removed.
+    /// Calls off an open attempt: its processes are ended, and its worktree is saved and removed. For one that is
+    /// being landed, it calls the landing off, and the attempt stays accepted.
     async fn cancel_attempt(
         &self,
         context: &Context<'_>,
@@ -176,7 +180,7 @@ impl AttemptMutations {
             message: input.message,
             reject_others,
             override_reason: input.override_reason,
-            environment: environment(input.environment),
+            environment: environment(context, input.environment),
         };
         AttemptPayload::of(app, app.land(&caller, &input.attempt_id, wish).await?).await
     }

@@ -269,7 +269,7 @@ impl ConversationMutations {
                 host: input.host,
                 profile: input.profile,
                 permissions: input.permissions.map(Into::into),
-                environment: environment(input.environment),
+                environment: environment(context, input.environment),
             },
         };
         StartConversationPayload::of(app, app.start_conversation(&caller, new).await?).await
@@ -282,7 +282,7 @@ impl ConversationMutations {
         #[graphql(desc = "The issue and the agent.")] input: StartIssueConversationInput,
     ) -> Result<StartConversationPayload> {
         let StartIssueConversationInput { issue_id, agent, note, base_branch, host, profile, .. } = input;
-        let (permissions, environment) = (input.permissions.map(Into::into), environment(input.environment));
+        let (permissions, environment) = (input.permissions.map(Into::into), environment(context, input.environment));
         let crew = Crew { agents: vec![agent], base_branch, host, profile, permissions, environment };
         let (app, caller) = (app(context), caller(context, input.idempotency_key)?);
         StartConversationPayload::of(app, app.start_issue_conversation(&caller, &issue_id, note, crew).await?).await
@@ -296,7 +296,7 @@ impl ConversationMutations {
         #[graphql(desc = "The conversation and the text.")] input: SendToConversationInput,
     ) -> Result<MessagePayload> {
         let (app, caller) = (app(context), caller(context, input.idempotency_key)?);
-        let (steer, environment) = (input.steer.unwrap_or_default(), environment(input.environment));
+        let (steer, environment) = (input.steer.unwrap_or_default(), environment(context, input.environment));
         let Done { reply: (id, turn, steered), position } =
             app.say(&caller, &input.conversation_id, input.text, steer, &environment).await?;
         Ok(MessagePayload {
@@ -315,7 +315,7 @@ impl ConversationMutations {
     ) -> Result<ResumeConversationPayload> {
         let (app, caller) = (app(context), caller(context, input.idempotency_key)?);
         let Done { reply: (id, turn), position } = app
-            .resume_conversation(&caller, &input.conversation_id, input.text, &environment(input.environment))
+            .resume_conversation(&caller, &input.conversation_id, input.text, &environment(context, input.environment))
             .await?;
         let conversation = conversation(app, &id).await?;
         Ok(ResumeConversationPayload { conversation, turn: turn.map(int), position: Position(position) })
@@ -361,7 +361,9 @@ impl ConversationMutations {
         #[graphql(desc = "The conversation and the question.")] input: AskAsideInput,
     ) -> Result<ConversationPayload> {
         let (app, caller) = (app(context), caller(context, input.idempotency_key)?);
-        let asked = app.ask_aside(&caller, &input.conversation_id, input.text, &environment(input.environment)).await?;
+        let asked = app
+            .ask_aside(&caller, &input.conversation_id, input.text, &environment(context, input.environment))
+            .await?;
         ConversationPayload::of(app, asked).await
     }
 
@@ -377,7 +379,7 @@ impl ConversationMutations {
             message: input.message,
             reject_others: false,
             override_reason: input.override_reason,
-            environment: environment(input.environment),
+            environment: environment(context, input.environment),
         };
         ConversationPayload::of(app, app.land_conversation(&caller, &input.conversation_id, wish).await?).await
     }

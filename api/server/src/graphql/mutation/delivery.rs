@@ -104,7 +104,7 @@ impl DeliveryMutations {
             title: input.title,
             base_branch: input.base_branch,
             oversight,
-            environment: environment(input.environment),
+            environment: environment(context, input.environment),
         };
         let (app, caller) = (app(context), caller(context, input.idempotency_key)?);
         LaunchPayload::of(app, app.adopt_delivery(&caller, &input.delivery_id, wish).await?).await

@@ -91,14 +91,14 @@ macro_rules! launch_input {
                 }
             }
 
-            fn take_crew(&mut self) -> Crew {
+            fn take_crew(&mut self, context: &Context<'_>) -> Crew {
                 Crew {
                     agents: std::mem::take(&mut self.agents),
                     base_branch: self.base_branch.take(),
                     host: self.host.take(),
                     profile: self.profile.take(),
                     permissions: self.permissions.map(Into::into),
-                    environment: environment(self.environment.take()),
+                    environment: environment(context, self.environment.take()),
                 }
             }
         }
@@ -178,6 +178,22 @@ input! {
         new: String,
         /// As for a launch.
         check_folder: Option<String>,
+    }
+}
+
+input! {
+    /// A landing to call off.
+    struct CallOffLandingInput {
+        /// An attempt, a conversation or a cooperative Flight.
+        subject_id: ID,
+    }
+}
+
+payload! {
+    /// A landing that was called off.
+    struct CallOffLandingPayload {
+        /// As it was given.
+        subject_id: ID,
     }
 }
 
@@ -277,7 +293,7 @@ impl FlightMutations {
         context: &Context<'_>,
         #[graphql(desc = "The Flight and its agents.")] mut input: LaunchFlightInput,
     ) -> Result<LaunchPayload> {
-        let (app, crew, oversight) = (app(context), input.take_crew(), input.take_oversight());
+        let (app, crew, oversight) = (app(context), input.take_crew(context), input.take_oversight());
         let LaunchFlightInput { prompt, project_path, title, priority, idempotency_key, .. } = input;
         let launch = FlightLaunch { prompt, project_path, title, priority: priority.map(Into::into), crew, oversight };
         LaunchPayload::of(app, app.launch_flight(&caller(context, idempotency_key)?, launch).await?).await
@@ -290,7 +306,7 @@ impl FlightMutations {
         #[graphql(desc = "The Flight and the agents.")] mut input: LaunchAttemptsInput,
     ) -> Result<LaunchPayload> {
         let (app, crew, caller) =
-            (app(context), (input.take_crew(), input.take_oversight()), caller(context, input.idempotency_key)?);
+            (app(context), (input.take_crew(context), input.take_oversight()), caller(context, input.idempotency_key)?);
         LaunchPayload::of(app, app.launch_attempts(&caller, &input.flight_id, input.prompt, crew).await?).await
     }
 
@@ -302,7 +318,7 @@ impl FlightMutations {
         #[graphql(desc = "The issue and the agents.")] mut input: LaunchIssueInput,
     ) -> Result<LaunchPayload> {
         let (app, crew, caller) =
-            (app(context), (input.take_crew(), input.take_oversight()), caller(context, input.idempotency_key)?);
+            (app(context), (input.take_crew(context), input.take_oversight()), caller(context, input.idempotency_key)?);
         LaunchPayload::of(app, app.launch_issue(&caller, &input.issue_id, input.note, crew).await?).await
     }
 
@@ -313,8 +329,9 @@ impl FlightMutations {
         #[graphql(desc = "The attempt and its new agent.")] input: ReassignAttemptInput,
     ) -> Result<LaunchPayload> {
         let (app, caller) = (app(context), caller(context, input.idempotency_key)?);
-        let launched =
-            app.reassign(&caller, &input.attempt_id, (input.agent, input.host), environment(input.environment)).await?;
+        let launched = app
+            .reassign(&caller, &input.attempt_id, (input.agent, input.host), environment(context, input.environment))
+            .await?;
         LaunchPayload::of(app, launched).await
     }
 
@@ -327,6 +344,16 @@ impl FlightMutations {
         let EditFlightInput { flight_id, title, objective, priority, idempotency_key } = input;
         let edit = FlightEdit { flight: flight_id.0, title, objective, priority: priority.map(Into::into) };
         FlightPayload::of(app(context), app(context).edit_flight(&caller(context, idempotency_key)?, edit).await?).await
+    }
+
+    /// Calls off a landing whose commit has not been built yet. The landing then fails, with `CALLED_OFF`.
+    async fn call_off_landing(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "What is being landed.")] input: CallOffLandingInput,
+    ) -> Result<CallOffLandingPayload> {
+        let done = app(context).call_off_landing(&caller(context, input.idempotency_key)?, &input.subject_id).await?;
+        Ok(CallOffLandingPayload { subject_id: input.subject_id, position: Position(done.position) })
     }
 
     /// Replaces a check that a launch gave, for the Flight and its open attempts. Results are checked again.

@@ -154,7 +154,7 @@ impl ForgeMutations {
             webhook_secret,
             publishes,
             relay_from,
-            environment: environment(input.environment),
+            environment: environment(context, input.environment),
         };
         let new = NewForge { name, kind: kind.map(Into::into), url, repository, project_path, edit };
         ForgePayload::of(app(context), app(context).add_forge(&caller(context, input.idempotency_key)?, new).await?)
@@ -169,8 +169,13 @@ impl ForgeMutations {
     ) -> Result<ForgePayload> {
         let EditForgeInput { forge, token, webhook_secret, publishes, relay_from, .. } = input;
         let app = app(context);
-        let edit =
-            ForgeEdit { token, webhook_secret, publishes, relay_from, environment: environment(input.environment) };
+        let edit = ForgeEdit {
+            token,
+            webhook_secret,
+            publishes,
+            relay_from,
+            environment: environment(context, input.environment),
+        };
         ForgePayload::of(app, app.edit_forge(&caller(context, input.idempotency_key)?, &forge, edit).await?).await
     }
 

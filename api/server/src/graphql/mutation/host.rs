@@ -125,7 +125,7 @@ impl HostMutations {
             password: reference(input.password)?,
             folder: input.folder,
             capacity: input.capacity,
-            environment: environment(input.environment),
+            environment: environment(context, input.environment),
         };
         HostPayload::of(context, app(context).set_ssh_host(&caller(context, input.idempotency_key)?, new).await?).await
     }

@@ -84,7 +84,10 @@ payload! {
 
 payload! {
     /// Where the log stood.
-    struct LogPayload {}
+    struct LogPayload {
+        /// What a backup could not carry.
+        warnings: Vec<String>,
+    }
 }
 
 #[derive(Default)]
@@ -126,15 +129,14 @@ impl LogMutations {
         })
     }
 
-    /// Writes the log, its files and the server's keys to a folder, while work goes on. It needs the `ADMIN` scope.
+    /// Writes the log, its files, unlanded work and the server's keys to a folder, while work goes on. It needs the `ADMIN` scope.
     async fn back_up(
         &self,
         context: &Context<'_>,
         #[graphql(desc = "The folder.")] input: BackUpInput,
     ) -> Result<LogPayload> {
-        Ok(LogPayload {
-            position: Position(app(context).back_up(&caller(context, input.idempotency_key)?, &input.path).await?),
-        })
+        let (position, warnings) = app(context).back_up(&caller(context, input.idempotency_key)?, &input.path).await?;
+        Ok(LogPayload { warnings, position: Position(position) })
     }
 
     /// Has an imported or restored log acted on: agents, forges and webhooks among the rest. It needs the `ADMIN` scope.
@@ -144,6 +146,6 @@ impl LogMutations {
         #[graphql(desc = "Nothing is required.")] input: Option<ActivateLogInput>,
     ) -> Result<LogPayload> {
         let caller = Caller::new(actor(context)?.clone(), input.and_then(|input| input.idempotency_key));
-        Ok(LogPayload { position: Position(app(context).activate(&caller).await?) })
+        Ok(LogPayload { warnings: Vec::new(), position: Position(app(context).activate(&caller).await?) })
     }
 }

@@ -100,7 +100,7 @@ impl McpMutations {
         #[graphql(desc = "The project, and which servers.")] input: ProbeMcpServersInput,
     ) -> Result<McpProbePayload> {
         let (app, caller) = (app(context), caller(context, input.idempotency_key)?);
-        let (name, environment) = (input.name.as_deref(), environment(input.environment));
+        let (name, environment) = (input.name.as_deref(), environment(context, input.environment));
         let (probes, warnings) = app.probe_mcp_servers(&caller, &input.project_path, name, &environment).await?;
         let position = Position(app.log().head().await?.position);
         Ok(McpProbePayload { probes: probes.into_iter().map(Into::into).collect(), warnings, position })

@@ -227,7 +227,7 @@ impl MemoryMutations {
             budget: input.budget,
             distil_after: input.distil_after,
             organise_at: input.organise_at.map(time_of_day).transpose()?,
-            environment: environment(input.environment),
+            environment: environment(context, input.environment),
         };
         MemorySettingsPayload::of(context, app(context).configure_memory(&caller, change).await?).await
     }

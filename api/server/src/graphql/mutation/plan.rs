@@ -139,7 +139,7 @@ impl PlanMutations {
             agent: input.agent,
             text: input.text,
             base_branch: input.base_branch,
-            environment: environment(input.environment),
+            environment: environment(context, input.environment),
         };
         WarnedFlightPayload::of(app, app.start_planning(&caller, &input.flight_id, planning).await?).await
     }
@@ -151,7 +151,8 @@ impl PlanMutations {
         #[graphql(desc = "The Flight and the plan.")] input: ApplyPlanInput,
     ) -> Result<ApplyPlanPayload> {
         let (app, caller) = (app(context), caller(context, input.idempotency_key)?);
-        let done = app.apply_plan(&caller, &input.flight_id, input.text, &environment(input.environment)).await?;
+        let done =
+            app.apply_plan(&caller, &input.flight_id, input.text, &environment(context, input.environment)).await?;
         let flight = app.flight_row(done.reply.0.as_str()).await?.into();
         Ok(ApplyPlanPayload { flight, repair_turn: done.reply.1.map(int), position: Position(done.position) })
     }
@@ -176,8 +177,11 @@ impl PlanMutations {
             owned_paths: input.owned_paths,
             agent: input.agent,
         };
-        FlightPayload::of(app, app.set_task(&caller, &input.flight_id, change, &environment(input.environment)).await?)
-            .await
+        FlightPayload::of(
+            app,
+            app.set_task(&caller, &input.flight_id, change, &environment(context, input.environment)).await?,
+        )
+        .await
     }
 
     /// Gives tasks to an agent.
@@ -187,7 +191,7 @@ impl PlanMutations {
         #[graphql(desc = "The tasks and the agent.")] input: AssignTasksInput,
     ) -> Result<FlightPayload> {
         let (app, caller) = (app(context), caller(context, input.idempotency_key)?);
-        let (keys, environment) = (input.keys.unwrap_or_default(), environment(input.environment));
+        let (keys, environment) = (input.keys.unwrap_or_default(), environment(context, input.environment));
         FlightPayload::of(app, app.assign_tasks(&caller, &input.flight_id, keys, input.agent, &environment).await?)
             .await
     }
@@ -215,7 +219,7 @@ impl PlanMutations {
             checks: input.checks.unwrap_or_default(),
             check_folder: input.check_folder,
             gate: gate_wish(input.reviewers, input.criteria),
-            environment: environment(input.environment),
+            environment: environment(context, input.environment),
         };
         WarnedFlightPayload::of(app, app.cooperate(&caller, &input.flight_id, wish).await?).await
     }
@@ -230,7 +234,7 @@ impl PlanMutations {
         let which = (input.keys.unwrap_or_default(), input.permissions.map(Into::into));
         LaunchPayload::of(
             app,
-            app.launch_tasks(&caller, &input.flight_id, which, &environment(input.environment)).await?,
+            app.launch_tasks(&caller, &input.flight_id, which, &environment(context, input.environment)).await?,
         )
         .await
     }
@@ -246,7 +250,7 @@ impl PlanMutations {
         let wish = LandingWish {
             message: input.message,
             override_reason: input.override_reason,
-            environment: environment(input.environment),
+            environment: environment(context, input.environment),
             ..LandingWish::default()
         };
         FlightPayload::of(app, app.land_flight(&caller, &input.flight_id, input.expected_commit, wish).await?).await

@@ -19,6 +19,8 @@ inputs_on! {
     struct OpenPullRequestInput {
         /// A connection's name or id. The default is the one that the project's `origin` leads to.
         forge: Option<String>,
+        /// Why its present tree is to be pushed although it adds a secret.
+        override_reason: Option<String>,
     }
     /// A pull request to sync now.
     struct SyncPullRequestInput {}
@@ -74,7 +76,11 @@ impl PullMutations {
         #[graphql(desc = "The result.")] input: OpenPullRequestInput,
     ) -> Result<PullRequestPayload> {
         let (app, caller) = (app(context), caller(context, input.idempotency_key)?);
-        PullRequestPayload::of(app, app.open_pull_request(&caller, &input.subject_id, input.forge).await?).await
+        PullRequestPayload::of(
+            app,
+            app.open_pull_request(&caller, &input.subject_id, input.forge, input.override_reason).await?,
+        )
+        .await
     }
 
     /// Has a round begin now. It returns when that has ended, or after 20 seconds with `syncing` still true.

@@ -103,8 +103,11 @@ impl ReviewMutations {
     ) -> Result<AttemptPayload> {
         let (app, caller) = (app(context), caller(context, input.idempotency_key)?);
         let wish = gate_wish(input.reviewers, input.criteria);
-        AttemptPayload::of(app, app.review(&caller, &input.attempt_id, wish, &environment(input.environment)).await?)
-            .await
+        AttemptPayload::of(
+            app,
+            app.review(&caller, &input.attempt_id, wish, &environment(context, input.environment)).await?,
+        )
+        .await
     }
 
     /// Lets the present tree through the Reviewer Gate. Its checks must still pass. It does nothing after a pass.
@@ -187,7 +190,7 @@ impl ReviewMutations {
             text: input.text,
             agent: input.agent,
             host: input.host,
-            environment: environment(input.environment),
+            environment: environment(context, input.environment),
         };
         LaunchPayload::of(app, app.fork(&caller, &input.attempt_id, wish).await?).await
     }
@@ -200,6 +203,7 @@ impl ReviewMutations {
         #[graphql(desc = "The attempt.")] input: UpdateAttemptInput,
     ) -> Result<AttemptPayload> {
         let (app, caller) = (app(context), caller(context, input.idempotency_key)?);
-        AttemptPayload::of(app, app.update(&caller, &input.attempt_id, &environment(input.environment)).await?).await
+        AttemptPayload::of(app, app.update(&caller, &input.attempt_id, &environment(context, input.environment)).await?)
+            .await
     }
 }

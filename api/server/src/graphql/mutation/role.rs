@@ -49,7 +49,7 @@ macro_rules! with_settings {
         }
 
         impl $name {
-            fn take_settings(&mut self) -> RoleChange {
+            fn take_settings(&mut self, context: &Context<'_>) -> RoleChange {
                 use std::mem::take;
                 RoleChange {
                     agent: self.agent.clone().into(),
@@ -63,7 +63,7 @@ macro_rules! with_settings {
                     repository: take(&mut self.repository).into(),
                     base_branch: take(&mut self.base_branch).into(),
                     shared: self.shared,
-                    environment: environment(self.environment.take()),
+                    environment: environment(context, self.environment.take()),
                 }
             }
         }
@@ -254,7 +254,7 @@ impl RoleMutations {
         context: &Context<'_>,
         #[graphql(desc = "The role.")] mut input: AddRoleInput,
     ) -> Result<RolePayload> {
-        let (settings, caller) = (input.take_settings(), caller(context, input.idempotency_key)?);
+        let (settings, caller) = (input.take_settings(context), caller(context, input.idempotency_key)?);
         RolePayload::of(context, app(context).add_role(&caller, &input.project, &input.name, settings).await?).await
     }
 
@@ -264,7 +264,7 @@ impl RoleMutations {
         context: &Context<'_>,
         #[graphql(desc = "The change.")] mut input: ChangeRoleInput,
     ) -> Result<RolePayload> {
-        let (settings, caller) = (input.take_settings(), caller(context, input.idempotency_key)?);
+        let (settings, caller) = (input.take_settings(context), caller(context, input.idempotency_key)?);
         RolePayload::of(context, app(context).change_role(&caller, (&input.project, &input.name), settings).await?)
             .await
     }
@@ -334,7 +334,7 @@ impl RoleMutations {
         context: &Context<'_>,
         #[graphql(desc = "The peer.")] mut input: StartPeerInput,
     ) -> Result<CallsPayload> {
-        let (settings, caller) = (input.take_settings(), caller(context, input.idempotency_key)?);
+        let (settings, caller) = (input.take_settings(context), caller(context, input.idempotency_key)?);
         let is_one_off = input.one_off == Some(true);
         let new = NewPeer { project: input.project, prompt: input.prompt, name: input.name, is_one_off, settings };
         let (done, warnings) = app(context).start_peer(&caller, new).await?;
@@ -382,7 +382,7 @@ impl RoleMutations {
         context: &Context<'_>,
         #[graphql(desc = "The answer.")] input: SettleProposalInput,
     ) -> Result<RolesPayload> {
-        let (caller, environment) = (caller(context, input.idempotency_key)?, environment(input.environment));
+        let (caller, environment) = (caller(context, input.idempotency_key)?, environment(context, input.environment));
         let done = app(context)
             .settle_proposal(&caller, (&input.project, &input.message_id), input.confirm, &environment)
             .await?;

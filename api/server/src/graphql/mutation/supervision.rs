@@ -62,7 +62,7 @@ impl SupervisionMutations {
         #[graphql(desc = "The Flight and the mode.")] input: SuperviseFlightInput,
     ) -> Result<WarnedFlightPayload> {
         let (app, caller) = (app(context), caller(context, input.idempotency_key)?);
-        let (wish, environment) = (input.supervision.into(), environment(input.environment));
+        let (wish, environment) = (input.supervision.into(), environment(context, input.environment));
         WarnedFlightPayload::of(app, app.supervise(&caller, &input.flight_id, wish, &environment).await?).await
     }
 
@@ -75,7 +75,8 @@ impl SupervisionMutations {
         let (app, caller) = (app(context), caller(context, input.idempotency_key)?);
         FlightPayload::of(
             app,
-            app.control_supervision(&caller, &input.flight_id, Control::Play, &environment(input.environment)).await?,
+            app.control_supervision(&caller, &input.flight_id, Control::Play, &environment(context, input.environment))
+                .await?,
         )
         .await
     }

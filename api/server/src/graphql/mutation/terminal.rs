@@ -98,7 +98,7 @@ impl TerminalMutations {
         #[graphql(desc = "The terminal.")] input: OpenTerminalInput,
     ) -> Result<TerminalPayload> {
         let at = Whereabouts { host: input.host, folder: input.folder, beside: input.beside.map(|id| id.0) };
-        let (caller, variables) = (caller(context, input.idempotency_key)?, environment(input.environment));
+        let (caller, variables) = (caller(context, input.idempotency_key)?, environment(context, input.environment));
         TerminalPayload::of(
             context,
             app(context).open_terminal(&caller, at, program(input.program, input.args), &variables).await?,

@@ -97,7 +97,7 @@ async fn change(
 ) -> Result<WorkspacePayload> {
     WorkspacePayload::of(
         context,
-        app(context).change_workspace(&caller(context, key)?, &id, change, &environment(variables)).await?,
+        app(context).change_workspace(&caller(context, key)?, &id, change, &environment(context, variables)).await?,
     )
     .await
 }

@@ -74,7 +74,12 @@ impl CatalogueQueries {
         context: &Context<'_>,
         #[graphql(desc = "Laid over the server's, for its PATH.")] environment: Option<Vec<VariableInput>>,
     ) -> Result<Vec<Agent>> {
-        Ok(reader(context)?.agents(&catalogue::environment(environment)).await?.into_iter().map(Agent::from).collect())
+        Ok(reader(context)?
+            .agents(&catalogue::environment(context, environment))
+            .await?
+            .into_iter()
+            .map(Agent::from)
+            .collect())
     }
 
     /// The sessions that Claude Code and Codex keep for a folder, the newest first. It needs the `OPERATE` scope.
@@ -85,7 +90,7 @@ impl CatalogueQueries {
         #[graphql(desc = "Only this agent's.")] agent: Option<String>,
         #[graphql(desc = "Laid over the server's, for its HOME.")] environment: Option<Vec<VariableInput>>,
     ) -> Result<Vec<NativeSession>> {
-        let (actor, environment) = (actor(context)?, catalogue::environment(environment));
+        let (actor, environment) = (actor(context)?, catalogue::environment(context, environment));
         let sessions = app(context).native_sessions(actor, &project_path, agent.as_deref(), &environment).await?;
         Ok(sessions.into_iter().map(NativeSession).collect())
     }

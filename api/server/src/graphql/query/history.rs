@@ -73,8 +73,11 @@ impl HistoryQueries {
         #[graphql(desc = "The key that must have signed every checkpoint and redaction. Separate several by commas.")]
         public_key: Option<String>,
     ) -> Result<LogVerification> {
-        let evidence =
-            Evidence { checkpoints: checkpoints.into_iter().flatten().map(Into::into).collect(), key: public_key };
+        let evidence = Evidence {
+            spares_lost_texts: false,
+            checkpoints: checkpoints.into_iter().flatten().map(Into::into).collect(),
+            key: public_key,
+        };
         Ok(reader(context)?.verify_log(evidence).await?.into())
     }
 

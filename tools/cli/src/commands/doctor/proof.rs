@@ -107,8 +107,7 @@ impl Trial {
             site: repo.clone(),
             path,
             recipe,
-            checks_environment: environment.clone().without_forge_tokens(),
-            environment,
+            environment: environment.without_forge_tokens(),
             name: "doctor".into(),
         };
         Ok(Some((stage, scene)))

@@ -1,4 +1,6 @@
-//! Tells a credential by its shape, to keep it out of memory. It finds the usual ones, and cannot find all.
+//! Memory is told to every later agent, so it also refuses what only may be a secret.
+//!
+//! These guesses would mangle too much of a transcript or a diff.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -51,6 +53,7 @@ fn found_in(text: &str) -> Vec<(Range<usize>, &'static str)> {
         });
         found.extend(values.map(|value| (value.range(), what)));
     }
+    found.extend(super::shapes::find(text.as_bytes()).into_iter().map(|span| (span, "an access token")));
     found.sort_by_key(|(range, _)| range.start);
     found
 }

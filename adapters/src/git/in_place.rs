@@ -1,0 +1,61 @@
+//! Saves the user's own checkout before an agent works in it, touching neither its index nor its HEAD.
+
+use std::path::Path;
+
+use flightdeck_domain::{ConversationId, Snapshot};
+
+use super::layout::{checkout_at, scratch_name};
+use super::scan::Excluded;
+use super::{GitError, Repo};
+
+fn folder_of(conversation: &ConversationId) -> String {
+    format!("refs/flightdeck/before-turn/{conversation}")
+}
+
+impl Repo {
+    /// Does nothing in a folder that is in no checkout, or for a turn that has been saved for.
+    pub async fn save_before_turn(
+        &self,
+        folder: &Path,
+        conversation: &ConversationId,
+        turn: u32,
+        size_limit: u64,
+    ) -> Result<(), GitError> {
+        let Ok(top) = self.git_within(folder).words("rev-parse --show-toplevel").text().await else { return Ok(()) };
+        let name = format!("{}/{turn:06}", folder_of(conversation));
+        let (Some(checkout), [None]) =
+            (checkout_at(&*self.host, top.as_ref()).await?, self.git().resolve([&name]).await?)
+        else {
+            return Ok(());
+        };
+        let scratch = checkout.git_dir.join(scratch_name());
+        let saved = async {
+            let mut scan = self.scan(checkout, scratch.clone(), Path::new(""), &Excluded::default()).await?;
+            // The largest files are left out, and not the whole.
+            let mut sizes = Vec::from_iter(scan.changed.clone());
+            sizes.sort_by_key(|(_, bytes)| *bytes);
+            let mut total = 0;
+            scan.changed = sizes
+                .into_iter()
+                .take_while(|(_, bytes)| {
+                    total += bytes;
+                    total <= size_limit
+                })
+                .collect();
+            let tree = scan.write_tree(self, &[], &[]).await?;
+            let [head] = scan.git(self).resolve(["HEAD"]).await?;
+            let commit = self.git().record(&tree, head.as_deref().as_slice(), "The checkout before a turn\n").await?;
+            self.set_own_ref(&name, &commit).await?;
+            self.flush(&[]).await
+        };
+        let saved = saved.await;
+        self.host.remove(&scratch).await?;
+        saved
+    }
+
+    /// The checkout as it was before the conversation's latest turn.
+    pub async fn before_latest_turn(&self, conversation: &ConversationId) -> Result<Option<Snapshot>, GitError> {
+        let Some((_, commit)) = self.git().refs(&[&folder_of(conversation)]).await?.pop() else { return Ok(None) };
+        self.untouched(&commit.into()).await.map(Some)
+    }
+}

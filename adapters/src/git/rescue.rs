@@ -1,0 +1,32 @@
+//! A repository of its own for a project's unlanded snapshots, which a backup carries.
+
+use flightdeck_domain::{Snapshot, WorktreeId};
+
+use super::{GitError, Repo};
+
+impl Repo {
+    /// This repository's root is a git folder, with no checkout.
+    pub fn as_store(&self) -> Self {
+        self.bare(&self.root)
+    }
+
+    pub async fn has_snapshot(&self, snapshot: &Snapshot) -> bool {
+        self.git().resolve([snapshot.commit.as_str()]).await.is_ok_and(|[found]| found.is_some())
+    }
+
+    /// Gives `store` the snapshots with all their history, and makes it if need be.
+    pub async fn copy_snapshots(&self, store: &Repo, snapshots: &[(WorktreeId, Snapshot)]) -> Result<(), GitError> {
+        store.found(&store.root, "none").await?;
+        let format = self.git().words("rev-parse --show-object-format").text().await?;
+        let config =
+            format!("[core]\nrepositoryformatversion = 1\nbare = true\n[extensions]\nobjectformat = {format}\n");
+        store.host.write(&store.root.join("config"), config.as_bytes()).await?;
+        if let Some(shallow) = self.host.read(&self.common_dir().await?.join("shallow")).await? {
+            store.host.write(&store.root.join("shallow"), &shallow).await?;
+        }
+        for (worktree, snapshot) in snapshots {
+            self.ship(store, &format!("snapshots/{worktree}"), snapshot.commit.as_str()).await?;
+        }
+        Ok(())
+    }
+}
