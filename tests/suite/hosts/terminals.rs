@@ -100,10 +100,9 @@ async fn a_workspace_is_dormant_until_opened_and_a_pane_that_loses_its_conversat
     ok(&deck, &["terminal", "write", id(&panes[1]["terminal"]), "pwd"]).await;
     shows(&deck, id(&panes[1]["terminal"]), &format!("{}\n", deck.repo.path.display())).await;
     ok(&deck, &["workspace", "remove", "Desk"]).await;
-    assert_eq!(
-        (ok(&deck, &["workspace", "list"]).await, ok(&deck, &["terminal", "list"]).await),
-        (json!([]), json!([]))
-    );
+    assert_eq!(ok(&deck, &["workspace", "list"]).await, json!([]));
+    // The one that the second opening replaced keeps its transcript.
+    assert_eq!(json!(each(&ok(&deck, &["terminal", "list"]).await, "/state")), json!(["ENDED"]));
     deck.cli(&["log", "rebuild", "--check"]).await.exits(0);
 }
 
