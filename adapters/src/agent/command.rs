@@ -4,7 +4,7 @@ use flightdeck_domain::Failure;
 
 use super::{Driver, DriverState, Input, Invocation, Observation, Reading, exit};
 use crate::host::Environment;
-use crate::runner::{Exit, RunInput};
+use crate::runner::{Exit, FLUSHES, RunInput};
 
 pub(super) struct Command {
     pub line: String,
@@ -16,7 +16,7 @@ impl Driver for Command {
         Invocation {
             program: "/bin/sh".into(),
             args: vec!["-c".into(), self.line.clone()],
-            variables: Environment::default(),
+            variables: Environment::default().with(FLUSHES, "1"),
         }
     }
 

@@ -149,7 +149,12 @@ impl Repo {
     }
 
     /// The untracked or ignored paths in `from` that `patterns` match.
-    async fn matching(&self, from: &Path, patterns: &[String], ours: Option<&Path>) -> Result<Vec<PathBuf>, GitError> {
+    pub(super) async fn matching(
+        &self,
+        from: &Path,
+        patterns: &[String],
+        ours: Option<&Path>,
+    ) -> Result<Vec<PathBuf>, GitError> {
         let patterns = patterns.iter().map(|pattern| inside(pattern)).collect::<Result<Vec<_>, _>>()?;
         if from == self.common_dir().await? {
             return Ok(Vec::new());

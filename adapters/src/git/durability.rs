@@ -16,6 +16,11 @@ impl Repo {
         self.shell(&common, FLUSH, Vec::from_iter(more.iter().copied().chain([&*common]))).await.map(drop)
     }
 
+    /// The same for the folder at its root alone, which need not be a repository.
+    pub async fn flush_folder(&self) -> Result<(), GitError> {
+        self.shell(&self.root, FLUSH, ["."]).await.map(drop)
+    }
+
     /// Whether the disk of the repository, or of one of the folders `more`, is full.
     pub async fn is_out_of_room(&self, more: &[&Path]) -> bool {
         let free = self.shell(&self.root, FREE_KIB, Vec::from_iter(more.iter().copied().chain([&*self.root]))).await;

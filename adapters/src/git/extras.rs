@@ -16,7 +16,7 @@ use super::status::LISTED;
 use super::{ChangeKind, GitError, Repo, SnapshotRequest};
 use crate::host::FileKind;
 
-const MOST_IGNORED_BYTES: u64 = 64 << 20;
+pub(super) const MOST_IGNORED_BYTES: u64 = 64 << 20;
 const MOST_IGNORED_FILES: usize = 2000;
 /// A folder with more is named as one.
 const MOST_NAMED_IN_A_FOLDER: usize = 5;

@@ -1,12 +1,20 @@
 //! Saves the user's own checkout before an agent works in it, touching neither its index nor its HEAD.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use flightdeck_domain::{ConversationId, Snapshot};
 
-use super::layout::{checkout_at, scratch_name};
-use super::scan::Excluded;
+use super::command::{path, records, under};
+use super::extras::MOST_IGNORED_BYTES;
+use super::layout::{checkout_at, scratch_name, tidy};
+use super::scan::{Excluded, Scan};
 use super::{GitError, Repo};
+
+/// Lists the files in each of its arguments that holds at most 200. A larger folder was built or installed.
+const IN_SMALL_FOLDERS: &str = r#"for top; do
+    [ "$(find "$top" | head -n 201 | wc -l)" -gt 200 ] || find "$top" -name .git -prune -o -type f -print0
+done 2>/dev/null; true"#;
+const MOST_IGNORED_NAMES: usize = 500;
 
 fn folder_of(conversation: &ConversationId) -> String {
     format!("refs/flightdeck/before-turn/{conversation}")
@@ -31,6 +39,7 @@ impl Repo {
         let scratch = checkout.git_dir.join(scratch_name());
         let saved = async {
             let mut scan = self.scan(checkout, scratch.clone(), Path::new(""), &Excluded::default()).await?;
+            scan.changed.extend(self.small_ignored_files(&scan).await?);
             // The largest files are left out, and not the whole.
             let mut sizes = Vec::from_iter(scan.changed.clone());
             sizes.sort_by_key(|(_, bytes)| *bytes);
@@ -51,6 +60,27 @@ impl Repo {
         let saved = saved.await;
         self.host.remove(&scratch).await?;
         saved
+    }
+
+    /// Such as `.env`, which `git clean -x` takes and nothing else has. Each comes with its size.
+    async fn small_ignored_files(&self, scan: &Scan) -> Result<Vec<(PathBuf, u64)>, GitError> {
+        let top = &scan.checkout.path;
+        let mut ignored =
+            scan.git(self).words("ls-files -z --others --ignored --exclude-standard --directory").listed().await?;
+        ignored.sort_by_key(|name| name.components().count());
+        ignored.truncate(MOST_IGNORED_NAMES);
+        let listed = self.shell(top, IN_SMALL_FOLDERS, under(Path::new("."), &ignored)).await?;
+        let files = Vec::from_iter(records(&listed).map(|name| tidy(&path(name))));
+        let found = self.host.stat_all(&under(top, &files)).await?;
+        let mut sizes =
+            Vec::from_iter(files.into_iter().zip(found).filter_map(|(file, info)| Some((file, info?.bytes))));
+        sizes.sort_by_key(|(_, bytes)| *bytes);
+        let mut total = 0;
+        sizes.retain(|(_, bytes)| {
+            total += bytes;
+            total <= MOST_IGNORED_BYTES
+        });
+        Ok(sizes)
     }
 
     /// The checkout as it was before the conversation's latest turn.

@@ -1,6 +1,6 @@
 //! A repository of its own for a project's unlanded snapshots, which a backup carries.
 
-use flightdeck_domain::{Snapshot, WorktreeId};
+use flightdeck_domain::Snapshot;
 
 use super::{GitError, Repo};
 
@@ -14,8 +14,8 @@ impl Repo {
         self.git().resolve([snapshot.commit.as_str()]).await.is_ok_and(|[found]| found.is_some())
     }
 
-    /// Gives `store` the snapshots with all their history, and makes it if need be.
-    pub async fn copy_snapshots(&self, store: &Repo, snapshots: &[(WorktreeId, Snapshot)]) -> Result<(), GitError> {
+    /// Gives `store` the snapshot with all its history, under a ref in `folder`, and makes it if need be.
+    pub async fn copy_snapshot(&self, store: &Repo, folder: &str, snapshot: &Snapshot) -> Result<(), GitError> {
         store.found(&store.root, "none").await?;
         let format = self.git().words("rev-parse --show-object-format").text().await?;
         let config =
@@ -24,9 +24,6 @@ impl Repo {
         if let Some(shallow) = self.host.read(&self.common_dir().await?.join("shallow")).await? {
             store.host.write(&store.root.join("shallow"), &shallow).await?;
         }
-        for (worktree, snapshot) in snapshots {
-            self.ship(store, &format!("snapshots/{worktree}"), snapshot.commit.as_str()).await?;
-        }
-        Ok(())
+        self.ship(store, folder, snapshot.commit.as_str()).await.map(drop)
     }
 }

@@ -9,7 +9,39 @@ use super::nested::Manifest;
 use super::{GitError, Repo};
 use crate::host::FileKind;
 
+/// In a restored folder, it holds a patch for each stash, other branch and commit that was left behind.
+const SIDE_WORK: &str = "flightdeck-side-work";
+
 impl Repo {
+    /// The commits that a snapshot keeps beside its own, each with a name for a file.
+    pub async fn kept_aside(&self, snapshot: &Snapshot) -> Result<Vec<(String, String)>, GitError> {
+        let Manifest { stashes, branches, left_behind, .. } = self.manifest(snapshot).await?;
+        let left_behind = left_behind.into_iter().filter(|commit| !branches.values().any(|tip| tip == commit));
+        let kinds =
+            [("commit", Vec::from_iter(left_behind)), ("branch", branches.into_values().collect()), ("stash", stashes)];
+        let numbered = |(kind, commits): (&'static str, Vec<String>)| {
+            commits.into_iter().zip(1..).map(move |(commit, number)| (format!("{kind}-{number}"), commit))
+        };
+        Ok(kinds.into_iter().flat_map(numbered).collect())
+    }
+
+    async fn write_side_work(&self, snapshot: &Snapshot, to: &Checkout) -> Result<(), GitError> {
+        for (name, commit) in self.kept_aside(snapshot).await? {
+            let patch = match name.starts_with("stash") {
+                true => self.git_in(to).words("stash show --include-untracked -p"),
+                false => self
+                    .git()
+                    .words("log --reverse --no-show-signature --format=email -p")
+                    .arg(format!("^{}", snapshot.head)),
+            };
+            let patch = patch.words("--binary --no-color --no-ext-diff --no-textconv").arg(commit).bytes().await?;
+            if !patch.is_empty() {
+                self.host.write(&to.path.join(SIDE_WORK).join(name + ".patch"), &patch).await?;
+            }
+        }
+        Ok(())
+    }
+
     /// Writes the snapshot's files, and its nested repositories with their commits, to a new or empty folder.
     /// The folder appears whole or not at all.
     pub async fn restore(&self, snapshot: &Snapshot, to: &Path) -> Result<(), GitError> {
@@ -39,6 +71,7 @@ impl Repo {
             if let Some(tree) = &manifest.staged {
                 self.lay_extras(&partial, tree, false).await?;
             }
+            self.write_side_work(snapshot, &partial).await?;
             Ok::<_, GitError>(self.host.rename(&partial.path, &to).await?)
         }
         .await;

@@ -1,9 +1,10 @@
 //! Looks for secrets in what a change adds, and reads the provided files that may hold some.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use flightdeck_domain::secret::Masker;
+use flightdeck_domain::worktree::Recipe;
 use flightdeck_domain::{CommitId, Snapshot, TreeId, saved};
 
 use super::command::{Git, under};
@@ -25,10 +26,16 @@ struct Added {
 fn added_by(patch: &[u8]) -> Vec<Added> {
     let mut hunks = Vec::<Added>::new();
     let mut path = String::new();
+    let mut header = String::new();
     let mut is_in_header = false;
     for line in patch.split_inclusive(|byte| *byte == b'\n') {
         if line.starts_with(b"diff --git ") {
             is_in_header = true;
+            header = String::from_utf8_lossy(&line["diff --git ".len()..]).into_owned();
+        } else if is_in_header && line.starts_with(b"new file mode ") {
+            // Both halves of the header are its name, which may hold a secret too.
+            let name = header[..header.floor_char_boundary(header.len().saturating_sub(1) / 2)].to_owned();
+            hunks.push(Added { path: name.clone(), first_line: 1, text: name.into() });
         } else if let Some(name) = line.strip_prefix(b"+++ ").filter(|_| is_in_header) {
             path = String::from_utf8_lossy(name.trim_ascii_end()).into_owned();
         } else if line.starts_with(b"@@ ") {
@@ -111,11 +118,22 @@ impl Repo {
     pub async fn provided_settings(&self, path: &Path) -> Result<Vec<String>, GitError> {
         let (repo, worktree) = self.open(path).await?;
         let status = repo.git().status("--untracked-files=all --ignored=matching --ignore-submodules=all").await?;
-        let mut names =
+        let names =
             Vec::from_iter(self.copies(&worktree).await?.into_iter().chain(status.ignored).chain(status.uncommitted));
+        self.small_texts(&worktree.path, names).await
+    }
+
+    /// Those of the checkout that its `flightdeck.toml` would have copied.
+    pub async fn settings_to_copy(&self) -> Result<Vec<String>, GitError> {
+        let recipe = self.host.read(&self.root.join(Recipe::FILE)).await?.and_then(|bytes| Recipe::parse(&bytes).ok());
+        let Some(recipe) = recipe.filter(|recipe| !recipe.copy.is_empty()) else { return Ok(Vec::new()) };
+        self.small_texts(&self.root, self.matching(&self.root, &recipe.copy, None).await?).await
+    }
+
+    async fn small_texts(&self, top: &Path, mut names: Vec<PathBuf>) -> Result<Vec<String>, GitError> {
         names.sort_by_key(|name| name.components().count());
         names.truncate(MOST_SETTINGS_FILES * 10);
-        let paths = under(&worktree.path, names);
+        let paths = under(top, names);
         let found = paths.iter().zip(self.host.stat_all(&paths).await?);
         let small = found
             .filter(|(_, info)| info.is_some_and(|it| it.kind == FileKind::File && it.bytes <= LARGEST_SETTINGS_FILE));

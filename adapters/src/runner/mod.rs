@@ -54,6 +54,9 @@ pub trait Runs: Send + Sync {
     async fn list(&self) -> Result<Vec<RunId>, HostError>;
 }
 
+/// With this variable set, the program's folder is flushed before its exit is published. Otherwise a power cut could
+/// keep the news of a success, and lose the files.
+pub const FLUSHES: &str = "FLIGHTDECK_FLUSH";
 pub const LARGEST_SPOOL: u64 = 1 << 30;
 /// Completes a sentence about the program.
 pub const OVERFLOWED: &str = "was ended for printing more than 1 GiB";

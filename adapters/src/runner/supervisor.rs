@@ -66,7 +66,18 @@ fn run(path: &Path) -> io::Result<()> {
             finished => finished?,
         }
     }
+    if std::env::var_os(super::FLUSHES).is_some() {
+        flush(&order.cwd);
+    }
     super::pipes::once_there_is_room(|| folder.record_exit(&exit))
+}
+
+/// A folder that has gone holds nothing to lose.
+fn flush(_folder: &Path) {
+    #[cfg(target_os = "linux")]
+    let _ = File::open(_folder).map(rustix::fs::syncfs);
+    #[cfg(not(target_os = "linux"))]
+    rustix::fs::sync();
 }
 
 fn listen_for_signals() -> io::Result<Receiver<i32>> {

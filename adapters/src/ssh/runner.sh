@@ -90,4 +90,5 @@ for fd_spooler in $fd_spoolers; do
     while fd_start_of "$fd_spooler" && [ $((fd_tries += 1)) -lt 60 ]; do fd_pause; done
     [ $fd_tries -lt 60 ] || kill -s KILL "$fd_spooler"
 done
+[ -z "${FLIGHTDECK_FLUSH-}" ] || (PATH=$PATH:/bin:/usr/bin && { sync -f "$fd_text" || sync; }) 2>/dev/null
 fd_finish "$fd_exit"

@@ -46,7 +46,10 @@ pub fn is_worth_hiding(value: &str) -> bool {
         && has(u8::is_ascii_uppercase)
         && !has(|byte| !byte.is_ascii_alphanumeric() && !b"+/=".contains(byte))
         && value.matches('/').count() <= 4;
-    value.len() >= shortest && (!value.starts_with('/') || is_base64)
+    let capitals = value.to_uppercase().replace(['-', '_'], "");
+    let is_placeholder =
+        (capitals.starts_with("YOUR") && capitals.ends_with("HERE")) || capitals.starts_with("CHANGEME");
+    value.len() >= shortest && !is_placeholder && (!value.starts_with('/') || is_base64)
 }
 
 /// The value itself and each item of a list, if the name says so, and whatever in it has a secret's shape.
@@ -56,22 +59,47 @@ pub fn secrets_of_variable<'a>(name: &str, value: &'a str) -> Vec<&'a str> {
         found.push(value.trim());
         found.extend(value.split(',').map(str::trim).filter(|_| value.contains(',')));
     }
+    // A connection string, such as `Server=db;Password=…`.
+    let pairs = value.split(';').filter(|_| value.contains(';')).filter_map(|pair| pair.split_once('='));
+    found.extend(
+        pairs.filter(|(key, _)| names_a_secret(key) || key.eq_ignore_ascii_case("pwd")).map(|(_, it)| it.trim()),
+    );
     found.retain(|secret| is_worth_hiding(secret));
     found
 }
 
 /// Those of a file with a key and a value on each line, as dotenv, INI, TOML, YAML and indented JSON have.
 pub fn secrets_in_settings(text: &str) -> Vec<&str> {
-    let entries = text.lines().filter_map(|line| {
-        // The keys of `.npmrc` start with an address.
+    let mut found = Vec::new();
+    let mut lines = text.lines();
+    while let Some(line) = lines.next() {
         let line = line.trim_start_matches(['\u{feff}', ' ', '\t', '-']).trim_start_matches("export ");
-        let (key, value) = if line.starts_with("//") { line.split_once('=')? } else { line.split_once(['=', ':'])? };
-        let value = value.trim();
-        let quoted = ['"', '\''].into_iter().find_map(|quote| Some(value.strip_prefix(quote)?.rsplit_once(quote)?.0));
-        let plain = value.split(" #").next().map(str::trim_end).filter(|value| !value.contains([' ', '(']));
-        Some((key.trim(), quoted.or(plain)?)).filter(|(key, value)| !key.contains(' ') && !value.starts_with('$'))
-    });
-    entries.flat_map(|(key, value)| secrets_of_variable(key, value)).collect()
+        // The keys of `.npmrc` start with an address.
+        let entry = if line.starts_with("//") { line.split_once('=') } else { line.split_once(['=', ':']) };
+        let Some((key, value)) = entry.map(|(key, value)| (key.trim(), value.trim())).filter(|it| !it.0.contains(' '))
+        else {
+            continue;
+        };
+        let mut values = Vec::new();
+        match ['"', '\''].into_iter().find_map(|quote| Some((quote, value.strip_prefix(quote)?))) {
+            Some((quote, rest)) => {
+                match (rest.rsplit_once(quote), lines.clone().position(|it| it.trim_end().ends_with(quote))) {
+                    (Some((quoted, _)), _) => values.push(quoted),
+                    (None, Some(last)) if names_a_secret(key) => {
+                        let more = lines.by_ref().take(last + 1).map(|it| it.trim().trim_end_matches(quote));
+                        values.extend([rest].into_iter().chain(more).filter(|it| !it.starts_with("-----")));
+                    }
+                    (None, _) => {}
+                }
+            }
+            None => {
+                let is_plain = |value: &&str| !value.contains('(') && (!value.contains(' ') || value.contains(';'));
+                values.extend(value.split(" #").next().map(str::trim_end).filter(is_plain));
+            }
+        }
+        found.extend(values.into_iter().filter(|it| !it.starts_with('$')).flat_map(|it| secrets_of_variable(key, it)));
+    }
+    found
 }
 
 #[cfg(test)]
@@ -100,5 +128,8 @@ mod tests {
             password: 'dummy-0003'\nDB=postgres://app:dummy-0004@db/app\n//registry.test/:_authToken=dummy-0005\n\
             TOKEN=${FROM_ELSEWHERE_1}\nThe password is: argon2id hashed\nkey = read_key(\"file-0006\")\n";
         assert_eq!(secrets_in_settings(text), ["dummy-0001", "dummy 0002", "dummy-0003", "dummy-0004", "dummy-0005"]);
+        let text = "SIGNING_SECRET=\"dummy-0001\ndummy-0002\"\nCONN=Server=db;User Id=sa;Password=dummy-0003;\n\
+            SECRET_KEY=YOURSECRETKEYGOESHERE\n";
+        assert_eq!(secrets_in_settings(text), ["dummy-0001", "dummy-0002", "dummy-0003"]);
     }
 }

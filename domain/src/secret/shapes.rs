@@ -34,7 +34,9 @@ const VENDORS: [(&str, &str); 24] = [
 ];
 /// The end may be missing, where output was cut. The body may be escaped, or lie in a diff.
 const PRIVATE_KEY: &str = r"-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----(?:\s|\\+[nr]|[-+]|[\w-]+: [\w,.-]+)*[[:alnum:]+/]{40}[[:alnum:]+/=\s\\]*(?:-----END [A-Z ]*-----)?";
-const URL_LOGIN: &str = r#"://([^\s/:@"'\\]*):([^\s/@"'\\<>{}\[\]$*`]{6,})@[\w\[]"#;
+const URL_LOGIN: &str = r#"://([^\s/:@"'\\]*):([^\s/@"'\\<>{}\[\]$*`]{6,})@([\w\[][\w.-]*)"#;
+/// A password that is one of these, with some digits, is a sample.
+const SAMPLE_PASSWORDS: [&str; 5] = ["pass", "passwd", "password", "secret", "test"];
 /// What manuals put where a key would be.
 const PLACEHOLDERS: [&str; 4] = ["EXAMPLE", "XXXXXXXX", "xxxxxxxx", "00000000000"];
 const LONGEST_OPENING: usize = 512;
@@ -68,7 +70,12 @@ pub(super) fn find(text: &[u8]) -> Vec<Range<usize>> {
     let passwords = LOGINS.iter().flat_map(|logins| logins.captures_iter(text)).filter_map(|login| {
         let password = login.get(2).filter(|password| password.as_bytes() != &login[1])?;
         let is_a_word = password.as_bytes().iter().all(|byte| byte.is_ascii_alphabetic() || b"-_".contains(byte));
-        (!is_a_word || password.len() >= 16).then(|| password.range())
+        let word = String::from_utf8_lossy(password.as_bytes()).trim_end_matches(char::is_numeric).to_lowercase();
+        // These names are set aside for documentation.
+        let domain = login[3].rsplit(|byte| *byte == b'.').take(2).collect::<Vec<_>>();
+        let is_sample =
+            SAMPLE_PASSWORDS.contains(&&*word) || matches!(domain[..], [b"com" | b"net" | b"org", b"example"]);
+        (!is_sample && (!is_a_word || password.len() >= 16)).then(|| password.range())
     });
     keys.chain(passwords).filter(is_real).collect()
 }
@@ -114,6 +121,7 @@ mod tests {
             "The password is argon2id hashed, and the task-proj-list-of-all-the-things-that-are-to-do is long",
             "AKIAIOSFODNN7EXAMPLE ghp_xxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxx",
             "postgres://user:password@host postgres://app1234:app1234@db https://me:${TOKEN_1}@host http://host:8080/a@b",
+            "https://alice:s3cretpass@example.com/x mongodb://admin:password123@localhost",
             r#"if pem.starts_with("-----BEGIN PRIVATE KEY-----") { return parse_the_key_and_all_that_follows_it(pem) }"#,
         ] {
             assert_eq!(found(text), [""; 0], "{text}");

@@ -20,7 +20,8 @@ fn rewrite(round: u64) -> (String, String) {
 
 /// Gives room back once the attempt has settled or is held up. True if it had needed no more.
 async fn ride_out(deck: &Deck, disk: &Disk, attempt: &str, is_done: fn(&Value) -> bool) -> bool {
-    let seen = shown_when(deck, attempt, |it| it["settled"] == true || it["waitsFor"].is_string()).await;
+    let seen =
+        shown_when(deck, attempt, |it| it["settled"] == true || it["waitsFor"].to_string().contains("mended")).await;
     disk.make_room();
     is_done(&seen)
 }

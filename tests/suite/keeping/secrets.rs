@@ -145,3 +145,18 @@ async fn a_redacted_secret_stays_masked_when_it_is_said_again() {
     let attempt = run(&deck, "echo It is open; echo It is open ses''ame", &[]).await;
     assert_eq!(deck.stdout(id(&attempt)).await, "It is open\nIt is [redacted]\n");
 }
+
+#[tokio::test]
+async fn a_copied_files_secret_is_masked_in_the_first_prompt_and_counts_in_a_files_name() {
+    let deck = Deck::start().await;
+    deck.repo.commit("flightdeck.toml", "[worktree]\ncopy = ['.env']\n");
+    deck.repo.write(".env", "DB_PASSWORD=dummy-0042\n");
+    let agent = r#"cmd:touch "n-$(cut -d' ' -f2)""#;
+    let flight =
+        ok(&deck, &["run", "Is dummy-0042 right?", "--agent", agent, "--check", "grep -q dummy-0042 .env"]).await;
+    let attempt = id(&flight["attempts"][0]);
+    assert!(!deck.cli(&["diff", attempt]).await.exits(0).stdout.contains("dummy-0042"));
+    ok(&deck, &["accept", attempt]).await;
+    refused(&deck, "SECRET_FOUND", &["land", attempt]).await;
+    assert!(!export(&deck).await.contains("dummy-0042"));
+}

@@ -114,13 +114,28 @@ async fn work_that_could_not_be_saved_while_its_repository_was_away_is_saved_aft
 }
 
 #[tokio::test]
+async fn a_commit_that_was_left_behind_is_restored_as_a_patch() {
+    let deck = Deck::start().await;
+    let script = "git checkout -q --detach; echo idea >idea; git add idea; git commit -qm Idea; git checkout -q -";
+    let attempt = run(&deck, script, &[]).await;
+    ok(&deck, &["cancel", id(&attempt)]).await;
+    assert_mentions(
+        &restored(&deck, id(&attempt)).await.read("flightdeck-side-work/commit-1.patch"),
+        &["Idea", "+idea"],
+    );
+}
+
+#[tokio::test]
 async fn a_checkout_is_saved_before_each_turn_that_may_edit_it() {
     let deck = Deck::start().await;
     deck.repo.write("README.md", "my draft\n");
     deck.repo.write("notes", "mine\n");
+    deck.repo.write(".git/info/exclude", "*.log\nbuilt\n");
+    deck.shell("echo kept >my.log; mkdir built; cd built; touch $(seq 300)", &[]).await;
     let index = std::fs::read(deck.repo.path.join(".git/index")).unwrap();
-    let chat = ok(&deck, &["chat", "First", "--agent", "cmd:cat >README.md; rm -f notes"]).await;
+    let chat = ok(&deck, &["chat", "First", "--agent", "cmd:cat >README.md; git clean -fdxq"]).await;
     let back = restored(&deck, id(&chat)).await;
+    assert!(back.read("my.log") == "kept\n" && !back.has("built"));
     assert_eq!([back.read("README.md"), back.read("notes")], ["my draft\n", "mine\n"]);
     ok(&deck, &["send", id(&chat), "Second"]).await;
     assert_mentions(&restored(&deck, id(&chat)).await.read("README.md"), &["First"]);
@@ -130,12 +145,14 @@ async fn a_checkout_is_saved_before_each_turn_that_may_edit_it() {
 #[tokio::test]
 async fn a_backup_restores_unlanded_work_with_no_repository_and_lands_it_in_a_new_clone() {
     let mut deck = Deck::start().await;
+    deck.shell("git clone -q --no-local . ../clone; git commit -q --allow-empty -m Unpushed", &[]).await;
     let attempt = run(&deck, "echo precious >b; echo notes >kept.log", &[]).await;
+    let stashed = run(&deck, "echo aside >c; git stash -qu", &[]).await;
+    let chat = ok(&deck, &["chat", "Hello", "--agent", "cmd:true"]).await;
     ok(&deck, &["accept", id(&attempt)]).await;
     assert_eq!(ok(&deck, &["log", "backup", "../backup"]).await["warnings"], json!([]));
     deck.kill();
-    deck.shell("cp .git/config ../config; git clone -q --no-local --single-branch . ../clone; rm -rf ../data", &[])
-        .await;
+    deck.shell("cp .git/config ../config; rm -rf ../data", &[]).await;
     ok(&deck, &["log", "restore", "../backup"]).await;
     let home = deck.repo.path.clone();
     std::fs::remove_dir_all(&home).unwrap();
@@ -144,6 +161,8 @@ async fn a_backup_restores_unlanded_work_with_no_repository_and_lands_it_in_a_ne
     ok(&deck, &["log", "activate"]).await;
     let back = restored(&deck, id(&attempt)).await;
     assert_eq!([back.read("b"), back.read("kept.log")], ["precious\n", "notes\n"]);
+    assert_mentions(&restored(&deck, id(&stashed)).await.read("flightdeck-side-work/stash-1.patch"), &["+aside"]);
+    assert!(restored(&deck, id(&chat)).await.has("README.md"));
 
     deck.shell("mv ../clone ../repo; cp ../config ../repo/.git/config", &[]).await;
     deck.repo = Repository::at(home);

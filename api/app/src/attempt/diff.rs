@@ -93,7 +93,9 @@ impl Diff {
     /// `None` when the change does not touch `path`.
     pub async fn patch(&self, path: &str, offset: u64, limit: usize) -> Result<Option<TextPart>> {
         let files = self.files().await?;
-        let Some(file) = files.iter().find(|file| file.path.to_string_lossy() == path) else { return Ok(None) };
+        let Some(file) = files.iter().find(|file| self.app.masked(file.path.to_string_lossy().into()) == path) else {
+            return Ok(None);
+        };
         let Snapshot { base, tree, .. } = &self.snapshot;
         if offset == 0 {
             return Ok(Some(self.part(self.repo.patch_part(base, tree, file, offset, limit).await?)));

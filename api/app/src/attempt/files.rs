@@ -50,8 +50,8 @@ impl App {
         let write = async {
             check_path("folder", &path)?;
             let Some(worktree) = &rows.worktree else {
-                let (repo, _) = self.own_folder(&rows.conversation).await?.ok_or(WorktreeError::NoSnapshot)?;
-                let snapshot = repo.before_latest_turn(&id).await?.ok_or(WorktreeError::NoSnapshot)?;
+                let (repo, snapshot) =
+                    self.saved_checkout(&rows.conversation).await?.ok_or(WorktreeError::NoSnapshot)?;
                 return Ok(repo.restore(&snapshot, Path::new(&path)).await.map(|()| None)?);
             };
             let snapshot = worktree.snapshot.as_ref().ok_or(WorktreeError::NoSnapshot)?;

@@ -64,8 +64,9 @@ impl App {
         issue: Option<IssueId>,
     ) -> Result<(Done<ConversationId>, Vec<String>)> {
         check_message("message", &new.text)?;
-        let title = new.title.as_deref().map_or_else(|| Ok(self.title_from(&new.text)), flight::title)?;
         let project = self.locate_project(new.crew.host.as_deref(), &new.project_path).await?;
+        self.learn_copied_secrets(&project).await;
+        let title = new.title.as_deref().map_or_else(|| Ok(self.title_from(&new.text)), flight::title)?;
         let flight: Option<FlightId> = match &new.flight {
             Some(typed) => Some(self.flight_row(typed).await?.id()),
             None => None,

@@ -11,6 +11,7 @@ use futures::FutureExt;
 
 use super::attendance::Attendance;
 use crate::caller::Origin;
+use crate::worktree::carry_on;
 use crate::{Result, id};
 
 /// What was read between two cursors.
@@ -52,6 +53,11 @@ impl Attendance<'_> {
     }
 
     pub async fn report(&self, to: Cursor, observed: Observed, start: &Start) -> Result<()> {
+        // A turn that is on record as done must not lose its files to a power cut before its snapshot.
+        if observed.stdout.contains(&Observation::TurnEnded(Ok(()))) && !start.conduct.is_read_only() {
+            let folder = self.app.repo_at(&self.row.terms.host, &start.folder, &Default::default());
+            carry_on(folder.flush_folder().await.map_err(Into::into), "its files are flushed with its snapshot")?;
+        }
         let secrets = self.secrets(start);
         let mut commands =
             vec![ConversationCommand::Advance { run: self.run.id.clone(), from: self.run.cursor.clone(), to }];

@@ -72,8 +72,9 @@ impl App {
         (issue, fork): (Option<IssueId>, Option<Forking>),
     ) -> Result<Done<Launched>> {
         let FlightLaunch { prompt, project_path, title, priority, crew, oversight } = launch;
-        let title = title.as_deref().map_or_else(|| Ok(self.title_from(&prompt)), flight::title)?;
         let project = self.locate_project(crew.host.as_deref(), &project_path).await?;
+        self.learn_copied_secrets(&project).await;
+        let title = title.as_deref().map_or_else(|| Ok(self.title_from(&prompt)), flight::title)?;
         let objective = self.message("prompt", prompt.clone()).await?;
         let order = Order { oversight, fork, ..Order::alike(crew, prompt) };
         let cleared = self.clear((&project, Path::new(&project_path)), order, None).await?;

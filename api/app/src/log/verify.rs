@@ -6,7 +6,7 @@ use chrono::Utc;
 use flightdeck_adapters::checkpoint;
 use flightdeck_adapters::store::{self, EventFilter, Head, Indexed};
 use flightdeck_domain::log::{Checkpoint, Envelope, LogError, Stored, Verified, Verifier};
-use flightdeck_domain::{Code, LogId, Position};
+use flightdeck_domain::{Code, LogId, Position, Problem};
 use futures::TryStreamExt;
 
 use super::PAGE;
@@ -95,8 +95,19 @@ impl App {
             return altered("its columns do not match its record".into());
         }
         for (field, text) in &event.content {
+            if !spares_lost && self.texts.is_missing(text).await {
+                let problem: Problem = LogError::Altered {
+                    position: stored.position,
+                    reason: format!("the file that holds its `{field}` is missing"),
+                }
+                .into();
+                return Err(Problem {
+                    hint: "put it back in `texts/` from a backup. Until then only that text is cut short.".into(),
+                    ..problem
+                });
+            }
             if !(self.texts.is_intact(text).await || (spares_lost && self.texts.is_missing(text).await)) {
-                return altered(format!("the file that holds its `{field}` is missing or changed"));
+                return altered(format!("the file that holds its `{field}` has changed"));
             }
         }
         Ok(())

@@ -162,6 +162,7 @@ impl<'a> Lander<'a> {
     }
 
     async fn advance(&self) -> Result<Step> {
+        self.app.revive_commits(self.row).await?;
         if let Some(commit) = self.find_landed().await? {
             return Ok(Step::Landed(commit));
         }

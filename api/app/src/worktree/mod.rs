@@ -151,6 +151,7 @@ impl App {
     }
 
     pub(crate) async fn take_snapshot(&self, worktree: &Shared<Worktree>) -> Result<Snapshot> {
+        self.revive_commits(worktree).await?;
         let repo = self.site_repo(worktree).await?;
         let mut snapshot = repo.snapshot(&self.snapshot_request(worktree)?).await?;
         let unresolved = if worktree.has_had_conflicts { repo.unresolved(&snapshot).await? } else { Vec::new() };

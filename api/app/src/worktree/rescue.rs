@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use flightdeck_adapters::data_folder::DataFolder;
 use flightdeck_adapters::git::Repo;
 use flightdeck_adapters::host::Environment;
+use flightdeck_domain::conversation::Conversation;
 use flightdeck_domain::worktree::{Landing, Worktree};
 use flightdeck_domain::{Position, ProjectId, Snapshot};
 use flightdeck_projections::{Shared, catalogue};
@@ -27,13 +28,18 @@ impl App {
             && let Some(last) = page.last()
         {
             after = last.created.position;
-            let has_work = |it: &Snapshot| it.changes.files > 0 || !it.ignored.kept.is_empty();
             for row in page.iter().filter(|row| !matches!(row.landing, Landing::Landed(_))) {
-                if row.snapshot.as_ref().is_some_and(has_work) {
+                let Some(snapshot) = &row.snapshot else { continue };
+                let side_work = async { Result::Ok(self.holder_of(row, snapshot).await?.kept_aside(snapshot).await?) };
+                if snapshot.changes.files > 0
+                    || !snapshot.ignored.kept.is_empty()
+                    || side_work.await.is_ok_and(|commits| !commits.is_empty())
+                {
                     unlanded.entry(row.plan.project.clone()).or_default().push(row.clone());
                 }
             }
         }
+        self.back_up_checkouts(to).await?;
         let mut warnings = Vec::new();
         for (project, rows) in unlanded {
             let mut lacking = 0;
@@ -41,11 +47,8 @@ impl App {
                 for snapshot in row.snapshot.iter().chain(&row.accepted) {
                     let copy = async {
                         let holder = self.holder_of(row, snapshot).await?;
-                        Result::Ok(
-                            holder
-                                .copy_snapshots(&self.store_in(to, &project), &[(row.id(), snapshot.clone())])
-                                .await?,
-                        )
+                        let folder = format!("snapshots/{}", row.id);
+                        Result::Ok(holder.copy_snapshot(&self.store_in(to, &project), &folder, snapshot).await?)
                     };
                     lacking += usize::from(
                         copy.await.inspect_err(|problem| tracing::warn!(%problem, "not backed up")).is_err(),
@@ -71,14 +74,51 @@ impl App {
         Ok(if is_rescued { store } else { home })
     }
 
+    /// A conversation's checkout as it was before its latest turn, and the repository that has that.
+    pub(crate) async fn saved_checkout(&self, row: &Shared<Conversation>) -> Result<Option<(Repo, Snapshot)>> {
+        let Some((home, _)) = self.own_folder(row).await? else { return Ok(None) };
+        let store = Some(self.store_in(&self.data, &row.terms.project)).filter(|_| self.data.rescued().exists());
+        for repo in [home].into_iter().chain(store) {
+            // The folder may be no repository, or no more.
+            if let Ok(Some(snapshot)) = repo.before_latest_turn(&row.id()).await {
+                return Ok(Some((repo, snapshot)));
+            }
+        }
+        Ok(None)
+    }
+
+    async fn back_up_checkouts(&self, to: &DataFolder) -> Result<()> {
+        let mut after = Position::START;
+        while let page = catalogue::page::<Conversation>(&mut *self.log.read().await?, after, PAGE).await?
+            && let Some(last) = page.last()
+        {
+            after = last.created.position;
+            for row in page.iter().filter(|row| !row.terms.conduct.is_read_only()) {
+                if let Ok(Some((repo, snapshot))) = self.saved_checkout(row).await {
+                    let folder = format!("before-turn/{}", row.id);
+                    repo.copy_snapshot(&self.store_in(to, &row.terms.project), &folder, &snapshot).await?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives the project's repository the worktree's snapshots and their history, if only a restored backup has them.
+    pub(crate) async fn revive_commits(&self, row: &Shared<Worktree>) -> Result<()> {
+        for snapshot in row.snapshot.iter().chain(&row.accepted).filter(|_| self.data.rescued().exists()) {
+            let (home, store) = (self.repo_of(row).await?, self.store_in(&self.data, &row.plan.project));
+            if !home.has_snapshot(snapshot).await && store.has_snapshot(snapshot).await {
+                store.ship(&home, &format!("snapshots/{}", row.id), snapshot.commit.as_str()).await?;
+            }
+        }
+        Ok(())
+    }
+
     /// Gives the project's repository all that the worktree's result needs, if it has lost any.
     pub(crate) async fn revive(&self, row: &Shared<Worktree>) -> Result<()> {
+        self.revive_commits(row).await?;
         let home = self.repo_of(row).await?;
         for snapshot in row.snapshot.iter().chain(row.accepted.iter().filter(|it| Some(*it) != row.snapshot.as_ref())) {
-            if self.data.rescued().exists() && !home.has_snapshot(snapshot).await {
-                let folder = format!("snapshots/{}", row.id);
-                self.holder_of(row, snapshot).await?.ship(&home, &folder, snapshot.commit.as_str()).await?;
-            }
             home.revive_large_files(snapshot).await?;
         }
         Ok(())

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use flightdeck_adapters::host::Environment;
+use flightdeck_domain::project::Folder;
 use flightdeck_domain::secret::{Kind, Masker, secrets_in_settings};
 use flightdeck_domain::worktree::Worktree;
 use flightdeck_domain::{CommitId, Snapshot, TreeId, is_worth_hiding};
@@ -12,6 +13,18 @@ use super::{carry_on, site_of};
 use crate::{App, Result};
 
 impl App {
+    /// Learns the secrets in the files that a launch would copy, since its prompt or its checks may quote one.
+    pub(crate) async fn learn_copied_secrets(&self, project: &Folder) {
+        let repo = self.repo_at(&project.host, project.path.as_ref(), &Environment::default());
+        // What is wrong with the project is told by the launch itself.
+        let files = self.glance(async { Ok(repo.settings_to_copy().await?) }).await.unwrap_or_default();
+        self.log.known.learn_all(files.iter().flat_map(|text| secrets_in_settings(text)), Kind::Users);
+    }
+
+    pub fn masked(&self, text: String) -> String {
+        self.log.known.mask(text)
+    }
+
     /// Those in the files that were copied there, or that setup wrote.
     pub(super) async fn learn_provided_secrets(&self, worktree: &Shared<Worktree>) -> Result<()> {
         let learn = async {
@@ -36,7 +49,8 @@ impl App {
         base: &CommitId,
         tree: &TreeId,
     ) -> Result<Vec<String>> {
-        Ok(self.repo_of(worktree).await?.added_secrets(base, tree, &self.masker_for(callers)).await?)
+        let places = self.repo_of(worktree).await?.added_secrets(base, tree, &self.masker_for(callers)).await?;
+        Ok(places.into_iter().map(|place| self.masked(place)).collect())
     }
 
     /// The commit that an ordinary ref may show of `result`. `None` if the result itself holds a secret. If only the

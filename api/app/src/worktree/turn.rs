@@ -28,6 +28,7 @@ impl App {
     /// Shows the worktree where the user's branches are now. With no guard, it notes how their checkout stands.
     pub(crate) async fn before_turn(&self, worktree: &Shared<Worktree>) -> Result<()> {
         let prepare = async {
+            self.revive_commits(worktree).await?;
             let repo = self.site_repo(worktree).await?;
             let path = Path::new(&site_of(worktree)?.path);
             if worktree.plan.away.is_none() && repo.guard().is_err() {

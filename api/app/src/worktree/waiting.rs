@@ -12,10 +12,11 @@ use crate::log::Done;
 use crate::reconcile::is_passing;
 use crate::{App, Caller, Result};
 
+const SLOW_LANDING: chrono::TimeDelta = chrono::TimeDelta::seconds(5);
 const NO_ROOM: [&str; 3] = ["No space left on device", "Disk quota exceeded", "Out of diskspace"];
 
 impl App {
-    /// It completes "it waits for …". `None` when nothing but its own work holds it up.
+    /// It completes "it waits for …". `None` when nothing holds it up.
     pub async fn waits_for(&self, row: &Shared<Worktree>) -> Result<Option<String>> {
         if let Some(problem) = &row.held {
             return Ok(Some(format!("this to be mended: {problem}")));
@@ -34,7 +35,10 @@ impl App {
         let Some(first) =
             queue.iter().min_by_key(|it| super::landings::place_in_queue(it)).filter(|it| it.id != row.id)
         else {
-            return Ok(None);
+            let is_slow = crate::clock::now() - row.updated.at > SLOW_LANDING;
+            return Ok(
+                is_slow.then(|| "the hooks and checks of its landing, which `flightdeck cancel` calls off".into())
+            );
         };
         let name = match &first.plan.owner {
             Owner::Integration { flight } => {

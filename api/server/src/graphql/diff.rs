@@ -144,8 +144,8 @@ impl FileChange {
 #[Object]
 impl FileChange {
     /// Relative to the repository's root.
-    async fn path(&self) -> String {
-        self.file().path.to_string_lossy().into_owned()
+    async fn path(&self, context: &async_graphql::Context<'_>) -> String {
+        super::app(context).masked(self.file().path.to_string_lossy().into_owned())
     }
 
     /// Where a renamed file was.

@@ -104,6 +104,7 @@ impl Discard {
             return Err(cause.clone().into());
         }
         warn_about_work(&it.clone().into());
+        super::subject::warn_of_loss(it.snapshot.as_ref());
         globals.report(&it, || view::conversation::summary(&it))
     }
 }

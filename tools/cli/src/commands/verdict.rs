@@ -90,9 +90,7 @@ async fn decide(target: &Target, globals: &Globals, mutation: &str, input: Value
     let (client, attempt) = target.find(globals).await?;
     let attempt = carry_out(&globals.follower(&client), &attempt, mutation, input).await?;
     warn_about([&attempt]);
-    if let Some(snapshot) = attempt.snapshot.as_ref().filter(|it| !it.too_large.is_empty()) {
-        crate::terminal::warn(format!("ignored by git and too large to keep: {}", view::listed(&snapshot.too_large)));
-    }
+    super::subject::warn_of_loss(attempt.snapshot.as_ref());
     Ok(attempt)
 }
 
