@@ -29,6 +29,17 @@ pub fn builder(url: &str) -> ClientBuilder {
     builder
 }
 
+/// A reply's body, up to the piece that takes it past `limit`.
+pub async fn opening_of(mut response: reqwest::Response, limit: usize) -> reqwest::Result<Vec<u8>> {
+    let mut body = Vec::new();
+    while body.len() <= limit
+        && let Some(piece) = response.chunk().await?
+    {
+        body.extend(piece);
+    }
+    Ok(body)
+}
+
 /// The innermost cause, which says the most. It never quotes the URL, which may hold a key.
 pub fn cause(error: reqwest::Error) -> String {
     let error = error.without_url();

@@ -22,6 +22,7 @@ pub mod reports;
 pub mod runner;
 pub mod scrub;
 pub mod secrets;
+pub mod shell;
 pub mod ssh;
 pub mod stage;
 pub mod store;

@@ -33,6 +33,8 @@ pub struct Stage {
     pub environment: Environment,
     /// Starts the id of each of its runs. No other stage at `path` has the same.
     pub name: String,
+    /// For code that was written in one. It needs a guard.
+    pub sandbox: Option<crate::guard::Sandbox>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -88,7 +90,10 @@ impl Stage {
     }
 
     pub async fn place(&self, view: View) -> Result<Place, GitError> {
-        Place::of_workdir(&self.site, &self.path, self.environment.clone(), view).await
+        let place = Place::of_workdir(&self.site, &self.path, self.environment.clone(), view).await?;
+        let Some(sandbox) = self.sandbox.clone() else { return Ok(place) };
+        let said = "it was written in the sandbox, which needs the guard".into();
+        sandbox.around(place, &[]).ok_or(GitError::Failed { command: "stage".into(), said })
     }
 
     /// Runs the setup commands, and gives the first that fails. With `is_to_prove`, so does one that edits the tree.

@@ -48,9 +48,10 @@ impl Concern {
     /// All that one conversation, with its attempt and its worktree, needs a person for.
     pub fn all_of(conversation: &Conversation, attempt: Option<&Attempt>, worktree: Option<&Worktree>) -> Vec<Self> {
         use ConcernKind::*;
-        let requests = conversation.prompts.iter().map(|prompt| {
+        let is_in_use = worktree.is_none_or(|it| it.path().is_some()) && attempt.is_none_or(|it| it.verdict.is_none());
+        let requests = conversation.requests().filter(|it| is_in_use || it.subject != Subject::Host).map(|prompt| {
             let kind = match prompt.subject {
-                Subject::Tool => Permission,
+                Subject::Tool | Subject::Command { .. } | Subject::Host => Permission,
                 Subject::Edit { .. } => Edit,
                 Subject::Questions { .. } => Questions,
             };
@@ -161,7 +162,7 @@ impl Concern {
     }
 
     pub fn request<'a>(&self, conversation: &'a Conversation) -> Option<&'a Prompt> {
-        conversation.prompts.iter().find(|prompt| Some(&prompt.id) == self.prompt.as_ref())
+        conversation.requests().find(|prompt| Some(&prompt.id) == self.prompt.as_ref())
     }
 
     /// One line on it, and the next step, in which `<id>` stands for the attempt or the conversation.
@@ -171,6 +172,13 @@ impl Concern {
             (ConcernKind::Questions, Some(prompt), _) => (
                 prompt.questions().first().map_or("", |question| question.text.inline()).to_owned(),
                 format!("run `flightdeck reply {} TEXT`, with a TEXT for each question.", prompt.short_id),
+            ),
+            (_, Some(prompt), _) if prompt.subject == Subject::Host => (
+                format!("the sandbox refused a connection to {}", prompt.summary.inline()),
+                format!(
+                    "`flightdeck answer {} allow` lets later ones through. Then have the agent try again.",
+                    prompt.short_id
+                ),
             ),
             (_, Some(prompt), _) => (
                 format!("{} {}", prompt.tool, prompt.summary.inline()),

@@ -24,6 +24,7 @@ use crate::mirror::{Mirror, MirrorEvent};
 use crate::profile::{SavedProfile, SavedProfileEvent};
 use crate::project::{Project, ProjectEvent};
 use crate::pull::{PullRequest, PullRequestEvent};
+use crate::rule::{Rule, RuleEvent};
 use crate::supervision::{SupervisionDefault, SupervisionDefaultEvent};
 use crate::sync::{SourceSync, SyncEvent};
 use crate::team::{Call, CallEvent, Delivery, DeliveryEvent, Reminder, ReminderEvent, Role, RoleEvent};
@@ -170,4 +171,5 @@ events! {
     Terminal(TerminalEvent),
     SourceSync(SyncEvent),
     Trial(TrialEvent),
+    Rule(RuleEvent),
 }

@@ -29,13 +29,29 @@ const PHRASES: [(FailureCategory, &[&str]); 6] = [
             "quota exceeded",
             "payment required",
             "billing",
+            "insufficient balance",
+            "spend limit",
+            "spend_limit",
+            "api usage limits",
         ],
     ),
     (
         FailureCategory::Auth,
         &["unauthorized", "authentication", "api key", "api-key", "not authenticated", "not logged in", "run /login"],
     ),
-    (FailureCategory::RateLimit, &["rate limit", "rate_limit", "too many requests", "overloaded"]),
+    (
+        FailureCategory::RateLimit,
+        &[
+            "rate limit",
+            "rate_limit",
+            "too many requests",
+            "overloaded",
+            "usage limit",
+            "session limit",
+            "weekly limit",
+            "hit your limit",
+        ],
+    ),
     (
         FailureCategory::ContextOverflow,
         &[
@@ -49,6 +65,35 @@ const PHRASES: [(FailureCategory, &[&str]); 6] = [
     ),
     (FailureCategory::Timeout, &["timed out", "timeout", "deadline exceeded", "econnreset", "socket hang up"]),
     (FailureCategory::ServerError, &["internal server error", "service unavailable", "bad gateway"]),
+];
+
+/// What test runners print, and an agent's own error does not.
+const OF_TESTS: [&str; 16] = [
+    "FAIL",
+    "PASS",
+    "Assertion",
+    "assert",
+    "not ok ",
+    "panicked at",
+    "test result:",
+    " failed,",
+    " failed in ",
+    " failing",
+    "test failed",
+    "tests failed",
+    "Test failed",
+    "Tests:",
+    "✕",
+    "✖",
+];
+
+/// How providers and CLIs say that a model is unknown to them, or retired.
+const NO_SUCH_MODEL: [&str; 5] = [
+    "no such model",
+    "model_not_found",
+    "issue with the selected model",
+    "does not exist or you do not have access",
+    "model is not supported",
 ];
 
 impl FailureCategory {
@@ -77,6 +122,18 @@ impl FailureCategory {
         found.map_or(Self::Unknown, |(category, _)| *category)
     }
 
+    /// For the end of what a program printed before it failed, which may be mostly the output of the tests that it ran.
+    /// Only what follows that counts, and there only errors and the last line, without the paths that they name.
+    pub fn from_last_words(printed: &str) -> Self {
+        let is_from_tests = |line: &str| line.starts_with("E  ") || OF_TESTS.iter().any(|mark| line.contains(mark));
+        let own = printed.trim_end().lines().rev().take_while(|line| !is_from_tests(line)).enumerate();
+        let errors = own.filter(|(back, line)| *back == 0 || line.to_lowercase().contains("error"));
+        let is_name =
+            |word: &&str| word.contains("::") || word.contains("test_") || word.contains('/') && *word != "/login";
+        let prose = |line: &str| Vec::from_iter(line.split_whitespace().filter(|word| !is_name(word))).join(" ");
+        errors.map(|(_, line)| Self::from_text(&prose(line))).find(|it| *it != Self::Unknown).unwrap_or(Self::Unknown)
+    }
+
     fn hint(self) -> &'static str {
         match self {
             Self::Auth => "sign in to the agent or export a valid key, then run `flightdeck resume <id>`.",
@@ -102,7 +159,12 @@ pub struct Failure {
 impl Failure {
     /// A failure that the agent reported, or that its exit showed.
     pub fn of_agent(category: FailureCategory, message: impl Into<String>) -> Self {
-        Self { category, problem: Problem::new(Code::AgentFailed, message, category.hint()) }
+        let message = message.into();
+        let hint = match NO_SUCH_MODEL.iter().any(|words| message.contains(words)) {
+            true => "name another with `flightdeck change <id> --model MODEL`, then run `flightdeck resume <id>`.",
+            false => category.hint(),
+        };
+        Self { category, problem: Problem::new(Code::AgentFailed, message, hint) }
     }
 }
 
@@ -134,6 +196,21 @@ mod tests {
             ("test_login failed at line 429: expected 500, file not found", Unknown),
         ] {
             assert_eq!(FailureCategory::from_text(text), category, "{text}");
+        }
+    }
+
+    #[test]
+    fn what_the_tests_printed_is_no_clue_to_the_agents_failure() {
+        for (printed, category) in [
+            ("You've hit your weekly limit · resets Monday\n", RateLimit),
+            ("Error: 401 Unauthorized\n    at call (/opt/agent/main.js:3:9)", Auth),
+            ("FAILED tests/test_a.py::test_b - Timeout\n1 failed in 3s\nError: 429 Too Many Requests", RateLimit),
+            ("E   HTTPError: 429 Too Many Requests\n1 failed in 0.2s\nI give up", Unknown),
+            ("--- FAIL: TestLogin\n    login_test.go:9: error: unauthorized\nFAIL", Unknown),
+            ("not ok 3 - the request timed out", Unknown),
+            ("adding a rate limit\nerror: cannot write src/billing/timeout.rs", Unknown),
+        ] {
+            assert_eq!(FailureCategory::from_last_words(printed), category, "{printed}");
         }
     }
 

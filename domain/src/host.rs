@@ -62,6 +62,9 @@ pub struct SshAddress {
     pub port: u16,
     pub user: String,
     pub login: Login,
+    /// The program and the arguments whose stdin and stdout lead to it, for `ProxyJump` or `ProxyCommand`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub proxy: Vec<crate::Text>,
     /// `None` is `.flightdeck` in the user's home.
     pub folder: Option<String>,
     pub capacity: u32,
@@ -71,8 +74,30 @@ pub struct SshAddress {
 #[serde(tag = "kind", rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum Login {
     Agent,
-    Key { path: String, passphrase: Option<Credential> },
-    Password { password: Credential },
+    Key {
+        path: String,
+        passphrase: Option<Credential>,
+    },
+    Password {
+        password: Credential,
+    },
+    /// As `ssh` does: the agent's keys, and then each of these.
+    Configured {
+        identities: Identities,
+        passphrase: Option<Credential>,
+    },
+}
+
+/// What the user's SSH settings give to sign in with.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Identities {
+    pub keys: Vec<String>,
+    pub certificates: Vec<String>,
+    /// The agent's socket, or `none`. `None` is the one in `SSH_AUTH_SOCK`.
+    pub agent: Option<String>,
+    /// Whether the agent may offer only `keys`.
+    pub only: bool,
 }
 
 impl Login {
@@ -80,6 +105,7 @@ impl Login {
         match self {
             Self::Agent => "agent's keys",
             Self::Key { .. } => "key",
+            Self::Configured { .. } => "agent's keys and the configured keys",
             Self::Password { .. } => "password",
         }
     }
@@ -87,7 +113,7 @@ impl Login {
     pub fn secret(&self) -> Option<&Credential> {
         match self {
             Self::Agent => None,
-            Self::Key { passphrase, .. } => passphrase.as_ref(),
+            Self::Key { passphrase, .. } | Self::Configured { passphrase, .. } => passphrase.as_ref(),
             Self::Password { password } => Some(password),
         }
     }

@@ -106,6 +106,7 @@ ids! {
     RoleId = "rol";
     /// One process under a runner. It names a folder, so it holds only ASCII letters, digits, `_` and `-`.
     RunId = "run";
+    RuleId = "rul";
     SettingId = "set";
     SyncId = "syn", 'Y';
     TerminalId = "trm", 'S';

@@ -34,6 +34,7 @@ pub mod profile;
 pub mod project;
 pub mod pull;
 pub mod review;
+pub mod rule;
 pub mod saved;
 pub mod search;
 pub mod secret;

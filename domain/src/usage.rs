@@ -49,6 +49,17 @@ impl Usage {
         if self.cost.is_some() { 0 } else { self.input_tokens().saturating_add(self.output_tokens) }
     }
 
+    /// What it has beyond `other`, count by count.
+    pub fn beyond(&self, other: &Self) -> Self {
+        Self {
+            uncached_input_tokens: self.uncached_input_tokens.saturating_sub(other.uncached_input_tokens),
+            cache_read_tokens: self.cache_read_tokens.saturating_sub(other.cache_read_tokens),
+            cache_write_tokens: self.cache_write_tokens.saturating_sub(other.cache_write_tokens),
+            output_tokens: self.output_tokens.saturating_sub(other.output_tokens),
+            cost: self.cost.map(|cost| MicroUsd(cost.0.saturating_sub(other.cost.unwrap_or_default().0))),
+        }
+    }
+
     /// All input, cached or not.
     pub fn input_tokens(&self) -> u64 {
         self.uncached_input_tokens.saturating_add(self.cache_read_tokens).saturating_add(self.cache_write_tokens)

@@ -96,6 +96,7 @@ pub(crate) async fn fold(scope: &mut Scope<'_>, envelope: &Envelope, report: &Us
     if let Some(row) = scope.get::<Spending>(&id).await? {
         scope.change(row, |row| {
             row.view.usage = row.usage + report.usage;
+            row.view.is_estimate |= report.is_estimate();
             row.view.unpriced_tokens = row.unpriced_tokens.saturating_add(report.usage.unpriced_tokens());
         });
     }

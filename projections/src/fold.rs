@@ -78,6 +78,9 @@ async fn fold_event(scope: &mut Scope<'_>, projection: Projection, recorded: &Re
         (Projection::Catalogue, Event::Host(event)) => stream::<host::Host>(scope, envelope, event).await,
         (Projection::Catalogue, Event::Agent(event)) => stream::<agent::Agent>(scope, envelope, event).await,
         (Projection::Catalogue, Event::Budget(event)) => stream::<Budget>(scope, envelope, event).await,
+        (Projection::Catalogue, Event::Rule(event)) => {
+            stream::<flightdeck_domain::rule::Rule>(scope, envelope, event).await
+        }
         (Projection::Catalogue, Event::Token(event)) => stream::<token::Token>(scope, envelope, event).await,
         (Projection::Catalogue, Event::Webhook(event)) => stream::<webhook::Webhook>(scope, envelope, event).await,
         (Projection::Catalogue, Event::Custody(event)) => {

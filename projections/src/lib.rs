@@ -19,6 +19,7 @@ pub mod lookup;
 pub mod memory;
 pub mod message;
 pub mod profile;
+pub mod rule;
 mod schema;
 pub mod search;
 mod select;

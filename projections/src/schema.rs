@@ -51,8 +51,8 @@ impl Projection {
     /// The projection then rebuilds itself at the next start.
     fn version(self) -> i64 {
         match self {
-            Self::Work => 13,
-            Self::Catalogue => 7,
+            Self::Work => 14,
+            Self::Catalogue => 8,
             Self::Lookups => 5,
             Self::Search => 2,
         }
@@ -94,6 +94,7 @@ impl Projection {
                     shape::<token::Token>(),
                     shape::<flightdeck_domain::cost::Budget>(),
                     shape::<SavedProfile>(),
+                    shape::<flightdeck_domain::rule::Rule>(),
                     shape::<memory::curator::Curator>(),
                     shape::<memory::note::Notebook>(),
                     shape::<flightdeck_domain::log::Custody>(),

@@ -7,7 +7,7 @@ use crate::component;
 use crate::fixture::{Deck, until};
 
 /// Its list price for a million tokens is $3 in, $0.30 read from the cache, $3.75 written to it, and $15 out.
-const AGENT: &str = "claude:claude-sonnet-4-5";
+const AGENT: &str = "claude:claude-sonnet-4-6";
 /// $0.00585 at that price.
 const CALL: Usage = Usage { input: 1000, cache_read: 2000, cache_write: 400, output: 50 };
 
@@ -81,6 +81,7 @@ async fn claude_races_a_command_and_its_result_lands_as_one_commit_at_the_report
     deck.settled(&attempts[1]).await;
     let steps = [
         "Write the answer",
+        "NOTICE",
         "TOOL_CALL",
         "PERMISSION_REQUEST",
         "PERMISSION_ANSWER",
@@ -153,6 +154,7 @@ async fn kills_in_mid_run_at_an_open_prompt_and_after_a_send_leave_no_gap_and_no
 
     let steps = [
         "One",
+        "NOTICE",
         "TOOL_CALL",
         "PERMISSION_REQUEST",
         "PERMISSION_ANSWER",

@@ -43,6 +43,11 @@ pub fn openssh() -> Option<PathBuf> {
     find("FLIGHTDECK_TEST_SSH", "OpenSSH").map(PathBuf::from)
 }
 
+/// The folder in which Debian's PgBouncer is unpacked.
+pub fn pgbouncer() -> Option<PathBuf> {
+    find("FLIGHTDECK_TEST_PGBOUNCER", "PgBouncer").map(PathBuf::from)
+}
+
 /// The folder that holds `git-lfs` and `git-crypt`.
 pub fn git_extensions() -> Option<PathBuf> {
     find("FLIGHTDECK_TEST_GIT_EXTENSIONS", "git-lfs and git-crypt").map(PathBuf::from)

@@ -9,7 +9,7 @@ use crate::fixture::{Database, Deck, on_both_databases};
 const FIELDS: &str = "id shortId title status settled folder flightId asideOfId agent model profile permissions
     sessionId lastEndedTurn waitingMessages failure { code hint } snapshot { files } landing { state problem { code } }
     permissionRequests { shortId kind patch questions { text options } }";
-pub const CLAUDE: &str = "claude:claude-sonnet-4-5";
+pub const CLAUDE: &str = "claude:claude-sonnet-4-6";
 
 /// Gives the conversation's short id. `input` is laid over a first message in the repository.
 pub async fn start(deck: &Deck, agent: &str, input: Value) -> String {

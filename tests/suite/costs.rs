@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::fixture::{Database, Deck, on_both_databases, until};
 
-const SONNET: &str = "anthropic:claude-sonnet-4-5";
+const SONNET: &str = "anthropic:claude-sonnet-4-6";
 /// $0.00585 at that model's list price.
 const CALL: Usage = Usage { input: 1000, cache_read: 2000, cache_write: 400, output: 50 };
 
@@ -45,13 +45,14 @@ async fn field(deck: &Deck, attempt: &Value, name: &str) -> Value {
 }
 
 async fn usage_is_priced_and_rolled_up_exactly(database: Database) {
-    let (deck, _model) = start(Deck::new().on(&database), vec![done(); 4]).await;
+    let (deck, model) = start(Deck::new().on(&database), vec![done(); 4]).await;
+    cli(&deck, &format!("agent set lab --kind custom --base-url {}/v1", model.url())).await;
     let (listed, warnings) = run(&deck, SONNET).await;
     assert_eq!((&listed["costUsd"], warnings.as_str()), (&json!("0.005850"), "[]"));
-    let (unlisted, warnings) = run(&deck, "anthropic:homemade").await;
+    let (unlisted, warnings) = run(&deck, "lab:homemade").await;
     assert!(unlisted["costUsd"].is_null() && warnings.contains("does not know the model `homemade`"), "{warnings}");
 
-    cli(&deck, "price set anthropic homemade --input 1 --output 10 --cache-read 0.5").await;
+    cli(&deck, "price set lab homemade --input 1 --output 10 --cache-read 0.5").await;
     let again = deck.act_with("sendMessage", unlisted["id"].as_str().unwrap(), json!({ "text": "More" })).await;
     assert_eq!((&again["costUsd"], field(&deck, &again, "unpricedTokens").await), (&json!("0.002900"), json!("3450")));
 
@@ -70,12 +71,12 @@ async fn usage_is_priced_and_rolled_up_exactly(database: Database) {
     assert_eq!(prices[0]["microUsdPerMillionTokens"]["cacheWrite"], 3_750_000);
 
     let by_model = "key,name,inputTokens,outputTokens,unpricedTokens,costUsd,isEstimate\n\
-        \"claude-sonnet-4-5\",\"claude-sonnet-4-5\",6800,100,0,0.011700,true\n\
+        \"claude-sonnet-4-6\",\"claude-sonnet-4-6\",6800,100,0,0.011700,true\n\
         \"homemade\",\"homemade\",6800,100,3450,0.002900,false\n";
     assert_eq!(cli(&deck, "cost --by model --csv").await, by_model);
     cli(&deck, "log rebuild").await;
     assert_eq!(cli(&deck, "cost --by model --csv").await, by_model);
-    for (by, count) in [("attempt", 3), ("flight", 2), ("project", 1), ("agent", 1)] {
+    for (by, count) in [("attempt", 3), ("flight", 2), ("project", 1), ("agent", 2)] {
         let rows = deck.cli(&["cost", "--json", "--by", by]).await.exits(0).json();
         let costs: Vec<_> = rows.as_array().unwrap().iter().map(|row| micro(&row["costUsd"])).collect();
         assert_eq!((costs.len(), costs.iter().sum()), (count, 14_600), "{by}");
@@ -172,7 +173,7 @@ async fn a_change_to_an_unknown_model_warns_as_a_launch_would() {
     let change = async |model| deck.cli(&["change", attempt["id"].as_str().unwrap(), "--model", model]).await.exits(0);
     assert_eq!(change("claude-haiku-4-5").await.stderr, "");
     let said = change("homemade").await.stderr;
-    assert!(said.contains("does not know the model `homemade`") && said.contains("`daily` cap may not hold"), "{said}");
+    assert!(said.contains("does not know the model `homemade`") && said.contains("dearest rate"), "{said}");
 }
 
 fn limited(seconds: u64) -> Step {

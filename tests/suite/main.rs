@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "a panic is how a test, or its fixture, fails")]
 
 mod access;
+mod accounts;
 mod attempts;
 mod attention;
 mod audit;
@@ -33,7 +34,9 @@ mod profiles;
 mod proof;
 mod ranking;
 mod reference;
+mod rules;
 mod runner;
+mod sandbox;
 mod schema;
 mod sealed;
 mod spoken;

@@ -17,7 +17,7 @@ unpack_debian() {
     private_apt update || return
     # shellcheck disable=SC2086 # one word for each package
     libraries=$(private_apt --simulate --no-install-recommends install $packages |
-        awk -v unwanted="$3|^libc(6|-)" '$1 == "Inst" && $2 ~ /^lib/ && $2 !~ unwanted { print $2 }') || return
+        awk -v unwanted="$3|^libc(6|-bin|-dev|-l10n)" '$1 == "Inst" && $2 ~ /^lib/ && $2 !~ unwanted { print $2 }') || return
     # shellcheck disable=SC2086
     (cd "$tools/apt/packages" && private_apt download $packages $libraries) || return
     for package in "$tools"/apt/packages/*.deb; do

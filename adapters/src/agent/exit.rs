@@ -22,7 +22,7 @@ pub(super) fn failure(agent: &str, exit: &Exit, stderr: &str) -> Failure {
         }
     };
     let message = if stderr.is_empty() { format!("{agent} {what}") } else { format!("{agent} {what}: {stderr}") };
-    Failure::of_agent(category.unwrap_or_else(|| FailureCategory::from_text(stderr)), message)
+    Failure::of_agent(category.unwrap_or_else(|| FailureCategory::from_last_words(stderr)), message)
 }
 
 fn last_lines(text: &str) -> &str {

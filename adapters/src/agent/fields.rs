@@ -16,3 +16,14 @@ pub(super) fn content(value: &Value) -> String {
         |block: &Value| block["text"].as_str().map_or_else(|| format!("[{}]", text(&block["type"])), Into::into);
     value.as_str().map_or_else(|| Vec::from_iter(items(value).map(describe)).join("\n"), Into::into)
 }
+
+/// Lays `over` on `base`. Lists are joined.
+pub(super) fn merge(base: &mut Value, over: Value) {
+    match (base, over) {
+        (Value::Object(base), Value::Object(over)) => {
+            over.into_iter().for_each(|(name, value)| merge(base.entry(name).or_insert(Value::Null), value));
+        }
+        (Value::Array(base), Value::Array(over)) => base.extend(over),
+        (base, over) => *base = over,
+    }
+}

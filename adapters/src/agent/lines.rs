@@ -14,6 +14,8 @@ pub(super) enum Meaning {
     LastPiece(Stream, String, Vec<Observation>),
     /// It means nothing, and does not end the message that is being written.
     Filler,
+    /// The same, but it shows that the model is at work, as on a thought or a tool's arguments.
+    Pulse,
     Whole(Vec<Observation>),
 }
 
@@ -84,8 +86,11 @@ struct Reader {
 
 impl Reader {
     fn take(&mut self, meaning: Meaning, length: usize) {
+        if matches!(meaning, Meaning::Pulse | Meaning::Piece(Stream::Thought, _)) {
+            self.reading.pulse = Some(self.at);
+        }
         match (meaning, &mut self.message) {
-            (Meaning::Filler, _) => {}
+            (Meaning::Filler | Meaning::Pulse, _) => {}
             (Meaning::Piece(stream, piece), Some((open, text))) if stream == *open => text.push_str(&piece),
             (Meaning::LastPiece(stream, piece, observations), _) => {
                 self.take(Meaning::Piece(stream, piece), 0);
@@ -169,7 +174,7 @@ mod tests {
         let halfway = read_pieces(&stdout[..stdout.find("note").unwrap()], false);
         assert_eq!(
             halfway,
-            Reading { consumed: 15, observations: vec![Thought("hm".into())], unfinished: "ab".into() }
+            Reading { consumed: 15, observations: vec![Thought("hm".into())], unfinished: "ab".into(), pulse: Some(0) }
         );
         for cut in 0..=stdout.len() {
             let first = read_pieces(&stdout[..cut], false);

@@ -9,6 +9,7 @@ mod codex;
 mod command;
 mod exit;
 mod fields;
+mod footprint;
 mod lines;
 #[cfg(test)]
 mod mangled;
@@ -17,6 +18,7 @@ mod observation;
 mod patch;
 #[cfg(test)]
 mod tests;
+mod users;
 
 use std::path::PathBuf;
 
@@ -25,14 +27,19 @@ use flightdeck_domain::agent::DriverChoice;
 use flightdeck_domain::conversation::Conduct;
 
 pub use self::command::decode;
+pub use self::footprint::footprint;
 pub use self::native::{NativeSession, SessionStore};
 pub use self::observation::{Asked, Observation, Reading, Request};
+pub use self::users::UsersSettings;
 use crate::host::Environment;
 use crate::mcp::{McpServer, OwnServer};
 use crate::runner::{Exit, RunInput};
 
 /// A driver that is offered this many bytes must consume some of them, so memory stays bounded.
 pub const LONGEST_FRAME: usize = 16 * 1024 * 1024;
+
+/// Starts the notice that tells which of the user's credentials pays.
+pub const PAID_BY: &str = "This is paid by";
 
 /// `None` for an agent that is no process of its own.
 pub fn driver(choice: &DriverChoice, start: Start) -> Option<Box<dyn Driver>> {
@@ -49,6 +56,11 @@ pub fn driver(choice: &DriverChoice, start: Start) -> Option<Box<dyn Driver>> {
 /// A profile's instructions, to lead a message to an agent whose system prompt cannot be added to.
 fn preamble(instructions: &str) -> String {
     format!("Follow these instructions throughout this conversation:\n\n{instructions}\n\n---\n\n")
+}
+
+/// A CLI takes a leading slash for a command of its own, and then calls no model. This goes before such a message.
+fn lead_for(text: &str) -> &'static str {
+    if text.trim_start().starts_with('/') { "Message:\n" } else { "" }
 }
 
 pub trait Driver: Send + Sync {
@@ -77,6 +89,11 @@ pub trait Driver: Send + Sync {
     /// Reads from the front of `stdout`, and leaves an unfinished frame unconsumed unless `at_end` says that no more
     /// will come. It stops after an [`Observation::TurnEnded`].
     fn read(&self, state: &mut DriverState, stdout: &[u8], at_end: bool) -> Reading;
+
+    /// What a call has used that was under way when the process ended.
+    fn unreported(&self, _state: &mut DriverState) -> Vec<Observation> {
+        Vec::new()
+    }
 
     /// How the turn ended, when the process exited in the middle of it. `stderr` is the end of what it wrote there.
     fn exited(&self, exit: &Exit, stderr: &str) -> Result<(), Failure>;
@@ -113,6 +130,7 @@ pub struct Start {
     /// The user's servers.
     pub mcp: Vec<McpServer>,
     pub own_server: Option<OwnServer>,
+    pub users: UsersSettings,
 }
 
 impl Start {

@@ -14,6 +14,8 @@ pub struct Reading {
     /// The text so far of a message that is still being written. It is shown live and not recorded. Its frames are
     /// left unconsumed until it is whole, so that the driver's state never holds text.
     pub unfinished: String,
+    /// Where the last frame starts that shows the model at work without giving an observation yet.
+    pub pulse: Option<usize>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -25,6 +27,8 @@ pub enum Observation {
     Thought(String),
     /// A model's thinking in its endpoint's own form, as JSON. Only the built-in loop keeps it.
     ThinkingKept(String),
+    /// The endpoint has refused that, so it must be forgotten.
+    ThinkingDropped,
     /// The summary that the built-in loop's history starts from now.
     Compacted(String),
     /// `summary` is the command or the path, and `input` is the arguments as JSON.
@@ -60,8 +64,16 @@ pub enum Observation {
         model: String,
         usage: Usage,
     },
-    /// A model call gave no token counts.
-    Uncounted,
+    /// One call's tokens, from an agent whose next [`Self::Used`] will count them again.
+    UsedSoFar {
+        model: String,
+        usage: Usage,
+    },
+    /// A model call gave no token counts, or not all. With no `guess`, it is taken to have read the whole context.
+    Uncounted {
+        model: String,
+        guess: Option<Usage>,
+    },
     Context(ContextFill),
     Quota(Quota),
     /// The driver wants this sent.
@@ -83,6 +95,11 @@ pub struct Request {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Asked {
     Tool,
+    /// A shell line, which starts in `folder`. That may be relative to the agent's own.
+    Command {
+        line: String,
+        folder: PathBuf,
+    },
     /// `patch` shows the change. An agent that asks about every edit lists the files in `paths`, so that routine
     /// edits can be let through. One that has already judged the edit to need a person leaves it empty.
     Edit {
@@ -93,6 +110,11 @@ pub enum Asked {
 }
 
 impl Observation {
+    pub(super) fn of_rerouting(from: &serde_json::Value, to: &serde_json::Value) -> Self {
+        let [from, to] = [from, to].map(|model| model.as_str().unwrap_or("another model"));
+        Self::Notice(format!("its provider has {to} answer in place of {from}"))
+    }
+
     /// An agent's own list of steps. Each has a `status`, and its wording under `field`.
     pub(super) fn of_plan(steps: &serde_json::Value, field: &str) -> Option<Self> {
         let line = |step: &serde_json::Value| {

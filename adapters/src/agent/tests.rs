@@ -232,3 +232,26 @@ proptest! {
         prop_assert_eq!(pieces.collect::<String>(), String::from_utf8_lossy(&stdout));
     }
 }
+
+#[test]
+fn thinking_is_progress_and_a_change_of_model_is_told() {
+    let program = String::new();
+    let claude = [
+        r#"{"type":"stream_event","event":{"type":"content_block_delta","delta":{"type":"input_json_delta","partial_json":"{"}}}"#,
+        r#"{"type":"system","subtype":"thinking_tokens"}"#,
+        r#"{"type":"system","subtype":"model_refusal_fallback","original_model":"large","fallback_model":"small"}"#,
+    ];
+    let codex = [
+        r#"{"method":"item/reasoning/summaryTextDelta","params":{"delta":"Hm"}}"#,
+        r#"{"method":"item/started","params":{"item":{"type":"reasoning"}}}"#,
+        r#"{"method":"model/rerouted","params":{"fromModel":"large","toModel":"small"}}"#,
+    ];
+    for (choice, frames) in
+        [(DriverChoice::ClaudeCode { program: program.clone() }, claude), (DriverChoice::Codex { program }, codex)]
+    {
+        let driver = super::driver(&choice, Start::default()).unwrap();
+        let [first, second, third] = frames.map(|frame| driver.read(&mut DriverState::Null, frame.as_bytes(), true));
+        assert_eq!([first.pulse, second.pulse, third.pulse], [Some(0), Some(0), None]);
+        assert_eq!(third.observations, [Observation::Notice("its provider has small answer in place of large".into())]);
+    }
+}

@@ -130,7 +130,10 @@ impl Api {
                     _ => unreadable("it redirects to another site, which must not be given the token"),
                 },
                 401 => ForgeError::BadToken(told),
-                403 | 423 => ForgeError::Forbidden(told),
+                403 | 423 => match reply.headers.get("x-accepted-github-permissions").and_then(|it| it.to_str().ok()) {
+                    Some(needed) => ForgeError::Forbidden(format!("{told}. It takes {}", headline(needed, 200))),
+                    None => ForgeError::Forbidden(told),
+                },
                 404 | 410 => ForgeError::Missing(format!("{method} {}: {told}", url.path())),
                 408 | 500.. => ForgeError::Unreachable(told),
                 _ => ForgeError::Refused(told),

@@ -39,7 +39,9 @@ impl Explain for ForgeError {
                 "check that the connection's URL is the root of the API, and that its kind is right."
             }
             Self::BadToken(_) => "put a new token in its file, or run `flightdeck forge edit NAME --token REF`.",
-            Self::Forbidden(_) => "give the token write access to the repository's contents, issues and pull requests.",
+            Self::Forbidden(_) => {
+                "give the token write access to the repository's contents, issues, pull requests and commit statuses."
+            }
             Self::Missing(_) => {
                 "check the repository's name, that it has issues turned on, and that the token may see it."
             }

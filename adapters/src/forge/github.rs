@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use chrono::{DateTime, Utc};
 use flightdeck_domain::Text;
-use flightdeck_domain::pull::{HostCheck, Remark};
+use flightdeck_domain::pull::{CiState, HostCheck, Remark};
 use reqwest::Method;
 use serde_json::Value;
 
@@ -13,6 +13,7 @@ use super::wire::{Comment, Label, Review};
 use super::{Dialect, ForgeError, Issue, IssueQuery, Labelling, NewPull, Pull, Query, Repository, Result};
 
 const API_VERSION: &str = "2022-11-28";
+const UNREADABLE: &str = "GitHub Actions, which the token may not read";
 
 pub(super) struct GitHub;
 
@@ -83,8 +84,16 @@ impl Dialect for GitHub {
     async fn check_runs(&self, api: &Api, commit: &str) -> Result<Vec<HostCheck>> {
         let path = format!("/commits/{commit}/check-runs");
         let runs: Vec<Value> = match api.list_while((&path, "/check_runs"), Vec::new(), |_| true).await {
-            // A fine-grained token may not be able to read them.
-            Err(ForgeError::Forbidden(_)) => Vec::new(),
+            // A fine-grained token cannot read them, but may be able to read those of Actions.
+            Err(ForgeError::Forbidden(_)) => {
+                let query = vec![("head_sha", commit.to_owned())];
+                match api.list_while(("/actions/runs", "/workflow_runs"), query, |_| true).await {
+                    Err(ForgeError::Forbidden(_) | ForgeError::Missing(_)) => {
+                        return Ok(vec![HostCheck { name: UNREADABLE.into(), state: CiState::Unknown, url: None }]);
+                    }
+                    runs => runs?,
+                }
+            }
             runs => runs?,
         };
         let check = |run: &Value| HostCheck {

@@ -136,13 +136,15 @@ impl Forge {
     pub async fn set_statuses(&self, commit: &CommitId, wanted: &[Status]) -> Result<()> {
         let held = if wanted.is_empty() { Vec::new() } else { self.statuses(commit.as_str()).await? };
         for Status { context, state, description } in wanted {
+            // GitHub refuses a character of four bytes here.
+            let description = &description.replace(|letter| letter > '\u{ffff}', "");
             let is_it = |it: &wire::Status| {
                 (&it.context, ci_state(&it.state), &it.description) == (context, *state, description)
             };
             if !held.iter().any(is_it) {
                 let state = match state {
                     CiState::Passed => "success",
-                    CiState::Pending => "pending",
+                    CiState::Pending | CiState::Unknown => "pending",
                     CiState::Failed => "failure",
                 };
                 let status = json!({ "context": context, "state": state, "description": description });

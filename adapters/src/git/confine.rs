@@ -102,7 +102,10 @@ impl Repo {
 
     /// The options that keep an unguarded `git` from starting any program but those that the user has set.
     pub(super) async fn muting(&self, git: &Exec, options: &[OsString]) -> Result<Vec<OsString>, GitError> {
-        let Some(confinement) = self.confinement.as_ref().filter(|it| it.guard.is_none()) else { return Ok(vec![]) };
+        let is_sandboxed = self.surroundings.as_ref().is_some_and(|it| it.is_sandboxed);
+        let Some(confinement) = self.confinement.as_ref().filter(|it| it.guard.is_none() || is_sandboxed) else {
+            return Ok(vec![]);
+        };
         let mut known = confinement.mutings.lock().await;
         if let Some(muting) = known.get(&git.cwd) {
             return Ok(muting.clone());

@@ -148,6 +148,15 @@ impl Repo {
         Ok(records(&others).filter_map(|name| name.strip_suffix(b"/")).map(path).collect())
     }
 
+    /// The checkout's files at or under `names` that it does not track, by their whole paths.
+    pub(crate) async fn untracked(&self, names: &[&str]) -> Vec<PathBuf> {
+        if self.host.stat_all(&under(&self.source, names)).await.unwrap_or_default().iter().all(Option::is_none) {
+            return Vec::new();
+        }
+        let listed = self.git_at(&self.source).words("ls-files -z --others --").args(names).listed().await;
+        under(&self.source, listed.unwrap_or_default())
+    }
+
     /// The untracked or ignored paths in `from` that `patterns` match.
     pub(super) async fn matching(
         &self,

@@ -72,6 +72,9 @@ impl Repo {
             return Ok(());
         }
         let (verdict, said) = (text(&output.stdout), last_words(&output.stderr));
+        // The line of a refused ref ends with the forge's reason.
+        let reason = verdict.lines().filter(|line| line.starts_with('!')).filter_map(|line| line.rsplit('\t').next());
+        let said = Vec::from_iter(reason.chain([&*said])).join(": ");
         let said = said.replace(&target.token, "[token]").replace(&basic, "[token]");
         let has = |words: &[&str]| words.iter().any(|word| said.contains(word));
         let (code, hint) = if verdict.contains("[rejected]") {
@@ -84,6 +87,8 @@ impl Repo {
             ));
         } else if has(&["could not read Username", "Authentication failed", "error: 403"]) {
             (Code::ForgeDenied, "give the token write access to the repository's contents.")
+        } else if has(&["`workflow` scope", "`workflows` permission"]) {
+            (Code::ForgeDenied, "give the token the `workflow` scope, which a change under .github/workflows needs.")
         } else if has(&["unable to access", "RPC failed"]) {
             (Code::ForgeUnavailable, "check that the forge is up.")
         } else {

@@ -7,6 +7,7 @@
 mod mounts;
 #[cfg(target_os = "linux")]
 mod namespace;
+mod sandbox;
 
 use std::ffi::OsString;
 use std::io::{self, ErrorKind};
@@ -16,7 +17,8 @@ use std::process::{Command, ExitCode};
 
 use serde::{Deserialize, Serialize};
 
-use crate::host::{Exec, Output};
+pub use self::sandbox::Sandbox;
+use crate::host::{Exec, Host, HostError, Output};
 use crate::runner::RunSpec;
 
 /// The one file in a folder that the guard hides.
@@ -46,6 +48,10 @@ pub enum Rule {
         layer: PathBuf,
         at: PathBuf,
     },
+    /// It is an empty folder in memory, which can be written.
+    Scratch(PathBuf),
+    /// All that no other rule opens is read-only or hidden, and the network is closed.
+    Sandbox(Sandbox),
 }
 
 #[derive(Clone, Debug)]
@@ -93,6 +99,14 @@ pub(crate) fn probe(program: &str) -> Exec {
     Exec { args: vec!["guard".into(), PROBE.into()], ..Exec::new(program, "/", Default::default()) }
 }
 
+/// Why `guard` cannot be made a sandbox on `host`, which takes more of the system.
+pub async fn sandbox_refusal(host: &dyn Host, guard: Guard) -> Result<Option<String>, HostError> {
+    let idle = Exec { args: vec!["-c".into(), ":".into()], ..Exec::new("/bin/sh", "/", Default::default()) };
+    let output = host.exec(guard.with([Rule::Sandbox(Sandbox::default())]).around(idle)).await?;
+    let said = String::from_utf8_lossy(&output.stderr);
+    Ok((output.code != Some(0)).then(|| flightdeck_domain::headline(said.trim_start_matches("error: "), 200)))
+}
+
 /// Why the guard does not work, if what the [`probe`] gave says so.
 pub(crate) fn refusal_in(output: &Output) -> Option<String> {
     let said = String::from_utf8_lossy(&output.stdout);
@@ -114,33 +128,45 @@ pub fn main(rules: &OsString, command: &[OsString]) -> ExitCode {
         let tried = if rules == PROBE { try_out() } else { Err(io::Error::other("no program is named")) };
         return tried.inspect_err(|error| println!("{error}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
     };
-    if let Err(error) = serde_json::from_slice(rules.as_encoded_bytes()).map_err(io::Error::from).and_then(enter) {
-        eprintln!("error: the guard cannot be set up: {error}");
-        return ExitCode::from(CANNOT_RUN);
+    let entered = sandbox::serve_as(rules, command).unwrap_or_else(|| {
+        serde_json::from_slice(rules.as_encoded_bytes())
+            .map_err(io::Error::from)
+            .and_then(|rules| enter(rules, command))
+    });
+    match entered {
+        Ok(Some(code)) => code,
+        Ok(None) => cannot_run(program, &Command::new(program).args(args).exec()),
+        Err(error) => {
+            eprintln!("error: the guard cannot be set up: {error}");
+            ExitCode::from(CANNOT_RUN)
+        }
     }
-    let error = Command::new(program).args(args).exec();
+}
+
+fn cannot_run(program: &OsString, error: &io::Error) -> ExitCode {
     eprintln!("cannot run `{}`: {error}", program.display());
     ExitCode::from(if error.kind() == ErrorKind::NotFound { NOT_FOUND } else { CANNOT_RUN })
 }
 
 #[cfg(target_os = "linux")]
-fn enter(rules: Vec<Rule>) -> io::Result<()> {
-    let folder = std::env::current_dir()?;
-    namespace::enter()?;
-    mounts::apply(rules)?;
-    // The old handle on the folder would lead past the mounts.
-    std::env::set_current_dir(folder)?;
-    namespace::lock()
+fn enter(rules: Vec<Rule>, command: &[OsString]) -> io::Result<Option<ExitCode>> {
+    // A sandbox runs the program as a child, and gives its exit code.
+    if let Some(Rule::Sandbox(sandbox)) = rules.iter().find(|rule| matches!(rule, Rule::Sandbox(_))).cloned() {
+        return sandbox::run(&sandbox, rules, command).map(Some);
+    }
+    namespace::enter(nix::sched::CloneFlags::empty())?;
+    mounts::apply(rules, &[])?;
+    namespace::lock().map(|()| None)
 }
 
 #[cfg(target_os = "linux")]
 fn try_out() -> io::Result<()> {
-    namespace::enter().and_then(|()| mounts::try_out()).and_then(|()| namespace::lock())
+    namespace::enter(nix::sched::CloneFlags::empty()).and_then(|()| mounts::try_out()).and_then(|()| namespace::lock())
 }
 
 #[cfg(not(target_os = "linux"))]
-fn enter(_: Vec<Rule>) -> io::Result<()> {
-    try_out()
+fn enter(_: Vec<Rule>, _: &[OsString]) -> io::Result<Option<ExitCode>> {
+    try_out().map(|()| None)
 }
 
 #[cfg(not(target_os = "linux"))]

@@ -1,16 +1,17 @@
 //! Turns the guard's rules into mounts, in a namespace that no other process sees.
 
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, Write};
 use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
 
 use nix::mount::{MsFlags, mount};
 use nix::sys::statvfs::{FsFlags, statvfs};
+use rustix::fs::{Mode, OFlags};
 
 use super::{HIDDEN_MARK, Rule};
 
-const NONE: Option<&str> = None;
+pub(super) const NONE: Option<&str> = None;
 
 /// The flags that a mount made outside the namespace must keep.
 const KEPT_FLAGS: [(FsFlags, MsFlags); 3] = [
@@ -26,14 +27,23 @@ enum Mount {
         is_read_only: bool,
     },
     Empty,
+    Scratch,
 }
 
-pub(super) fn apply(rules: Vec<Rule>) -> io::Result<()> {
+/// `files` are written where a rule has hidden the user's own.
+pub(super) fn apply(rules: Vec<Rule>, files: &[(PathBuf, String)]) -> io::Result<()> {
     detach()?;
-    let others = mount_points()?;
-    let mut planned = Vec::new();
+    let (others, folder) = (mount_points()?, std::env::current_dir()?);
+    let is_sandbox = rules.iter().any(|rule| matches!(rule, Rule::Sandbox(_)));
+    let links = if is_sandbox { links_on_the_way(&rules) } else { Vec::new() };
+    let (mut planned, nothing) = (Vec::new(), handle_on("/dev/null".as_ref())?);
     for rule in rules {
         let (folder, at, is_read_only) = match &rule {
+            Rule::Sandbox(_) => continue,
+            Rule::Scratch(at) => {
+                planned.push((at.canonicalize().unwrap_or(at.clone()), Mount::Scratch));
+                continue;
+            }
             Rule::Hide(at) => {
                 planned.extend(at.canonicalize().ok().map(|at| (at, Mount::Empty)));
                 continue;
@@ -46,11 +56,16 @@ pub(super) fn apply(rules: Vec<Rule>) -> io::Result<()> {
             Rule::Open(at) => (at, at, false),
             Rule::Show { folder, at } => (folder, at, false),
         };
-        if let (Ok(folder), Ok(at)) = (File::open(folder), at.canonicalize()) {
+        if let (Ok(folder), Ok(at)) = (handle_on(folder), at.canonicalize()) {
             planned.push((at, Mount::Bind { folder, is_read_only }));
         }
     }
     planned.sort_by_key(|(at, mount)| (at.components().count(), matches!(mount, Mount::Empty)));
+    if is_sandbox {
+        // This is what must not fail. One that another mount covers cannot be reached.
+        make_read_only("/".as_ref())?;
+        others.iter().filter(|it| !it.starts_with("/proc")).for_each(|other| _ = make_read_only(other));
+    }
     let mut hidden = Vec::new();
     for (at, mount) in planned {
         match mount {
@@ -60,16 +75,49 @@ pub(super) fn apply(rules: Vec<Rule>) -> io::Result<()> {
                     make_read_only(&at).map_err(about(&at))?;
                     // One that another mount covers cannot be reached, by us or by the program.
                     others.iter().filter(|it| it.starts_with(&at)).for_each(|inner| _ = make_read_only(inner));
+                } else if is_sandbox {
+                    // It stays read-only if it was so for the user.
+                    _ = remount(&at, MsFlags::empty());
                 }
             }
-            Mount::Empty if at.is_dir() && !hidden.contains(&at) => {
+            Mount::Scratch => _ = fs::create_dir_all(&at).and_then(|()| empty(&at)),
+            // In the sandbox's own /tmp it would otherwise be made, and writable.
+            Mount::Empty
+                if (at.is_dir() || (is_sandbox && at.starts_with("/tmp") && fs::create_dir_all(&at).is_ok()))
+                    && !hidden.contains(&at) =>
+            {
                 empty(&at).and_then(|()| fs::write(at.join(HIDDEN_MARK), "")).map_err(about(&at))?;
                 hidden.push(at);
             }
+            Mount::Empty if is_sandbox && at.exists() && !at.is_dir() => bind(&nothing, &at).map_err(about(&at))?,
             Mount::Empty => {}
         }
     }
-    hidden.iter().try_for_each(|at| make_read_only(at).map_err(about(at)))
+    for (link, target) in links {
+        _ = fs::create_dir_all(link.parent().unwrap_or(&link)).and_then(|()| std::os::unix::fs::symlink(target, &link));
+    }
+    for (at, text) in files {
+        _ = fs::create_dir_all(at.parent().unwrap_or(at))
+            .and_then(|()| File::create_new(at)?.write_all(text.as_bytes()));
+    }
+    // One that a later mount has covered is gone.
+    hidden.iter().filter(|at| at.exists()).try_for_each(|at| make_read_only(at).map_err(about(at)))?;
+    // The old handle on the folder would lead past the mounts.
+    std::env::set_current_dir(folder)
+}
+
+/// It opens nothing, so it does for a device too.
+fn handle_on(path: &Path) -> io::Result<File> {
+    Ok(rustix::fs::open(path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?.into())
+}
+
+/// Each link on the way to what is shown, with its target. In a hidden folder it has to be made again.
+fn links_on_the_way(rules: &[Rule]) -> Vec<(PathBuf, PathBuf)> {
+    let shown = rules.iter().filter_map(|rule| {
+        if let Rule::ReadOnly(at) | Rule::Open(at) | Rule::Scratch(at) = rule { Some(at) } else { None }
+    });
+    let link = |it: &Path| Some((it.parent()?.canonicalize().ok()?.join(it.file_name()?), it.canonicalize().ok()?));
+    shown.flat_map(|at| at.ancestors()).filter(|it| it.is_symlink()).filter_map(link).collect()
 }
 
 /// Makes each kind of mount once.
@@ -87,7 +135,11 @@ fn detach() -> io::Result<()> {
 }
 
 fn bind(folder: &File, at: &Path) -> io::Result<()> {
-    fs::create_dir_all(at)?;
+    if folder.metadata()?.is_dir() {
+        fs::create_dir_all(at)?;
+    } else if !at.exists() {
+        fs::create_dir_all(at.parent().unwrap_or(at)).and_then(|()| File::create(at))?;
+    }
     Ok(mount(Some(&*path_of(folder)), at, NONE, MsFlags::MS_BIND | MsFlags::MS_REC, NONE)?)
 }
 
@@ -95,10 +147,14 @@ fn empty(at: &Path) -> io::Result<()> {
     Ok(mount(Some("tmpfs"), at, Some("tmpfs"), MsFlags::empty(), Some("mode=755"))?)
 }
 
-fn make_read_only(at: &Path) -> io::Result<()> {
+pub(super) fn make_read_only(at: &Path) -> io::Result<()> {
+    remount(at, MsFlags::MS_RDONLY)
+}
+
+fn remount(at: &Path, access: MsFlags) -> io::Result<()> {
     let present = statvfs(at)?.flags();
     let kept = KEPT_FLAGS.into_iter().filter(|(flag, _)| present.contains(*flag)).map(|(_, flag)| flag);
-    let flags = MsFlags::MS_BIND | MsFlags::MS_REMOUNT | MsFlags::MS_RDONLY | kept.collect();
+    let flags = MsFlags::MS_BIND | MsFlags::MS_REMOUNT | access | kept.collect();
     Ok(mount(NONE, at, NONE, flags, NONE)?)
 }
 

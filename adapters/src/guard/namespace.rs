@@ -10,10 +10,11 @@ use nix::sched::{CloneFlags, unshare};
 use rustix::process::{getegid, geteuid};
 use rustix::thread::{CapabilitySet, remove_capability_from_bounding_set};
 
-pub(super) fn enter() -> io::Result<()> {
+/// `more` names further namespaces, for a sandbox.
+pub(super) fn enter(more: CloneFlags) -> io::Result<()> {
     let (user, group) = (geteuid(), getegid());
     let mapper = if user.is_root() { Some(start_mapper()?) } else { None };
-    unshare(CloneFlags::CLONE_NEWUSER | CloneFlags::CLONE_NEWNS).map_err(refused)?;
+    unshare(CloneFlags::CLONE_NEWUSER | CloneFlags::CLONE_NEWNS | more).map_err(refused)?;
     if let Some(mut mapper) = mapper {
         mapper.stdin.take().map_or(Ok(()), |mut signal| signal.write_all(b"\n"))?;
         if mapper.wait()?.success() {

@@ -91,6 +91,7 @@ impl Host for LocalHost {
             private: self.private.clone(),
             variables: Environment::inherited(known),
             home_checkout: None,
+            is_sandboxed: false,
         })
     }
 

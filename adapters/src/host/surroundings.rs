@@ -18,6 +18,9 @@ pub struct Surroundings {
     /// The user's checkout on the server's machine, which another host may turn out to share.
     #[serde(skip)]
     pub home_checkout: Option<PathBuf>,
+    /// The worktree's git settings may have been written in the sandbox, so our git must start no program for them.
+    #[serde(skip)]
+    pub is_sandboxed: bool,
 }
 
 impl Surroundings {

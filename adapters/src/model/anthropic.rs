@@ -57,7 +57,9 @@ fn allowance(model: &str) -> (u32, Option<Value>) {
     } else if model.starts_with("claude-3") {
         (4096, None)
     } else {
-        (32_000, Some(json!({"type": "adaptive"})))
+        let is_large = ["-opus-", "-fable-"].iter().any(|family| model.contains(family));
+        // By default these hide their thinking, and with it what they say between tool calls.
+        (if is_large { 128_000 } else { 64_000 }, Some(json!({"type": "adaptive", "display": "summarized"})))
     }
 }
 
@@ -83,11 +85,15 @@ fn blocks(message: &Message) -> (&'static str, Vec<Value>) {
 #[derive(Default)]
 pub(super) struct Frames {
     stopped: bool,
+    is_thinking: bool,
 }
 
 impl Decoder for Frames {
     fn take(&mut self, frame: &Value, reply: &mut Reply) -> Result<(), ModelError> {
         let (block, delta) = (&frame["content_block"], &frame["delta"]);
+        if matches!(text(&frame["type"]), "content_block_start" | "content_block_stop") {
+            self.is_thinking = block["type"] == "thinking";
+        }
         match text(&frame["type"]) {
             "message_start" => count(&frame["message"]["usage"], reply),
             "content_block_start" => match text(&block["type"]) {
@@ -112,6 +118,10 @@ impl Decoder for Frames {
             _ => {}
         }
         Ok(())
+    }
+
+    fn is_thinking(&self) -> bool {
+        self.is_thinking
     }
 
     fn is_whole(&self) -> bool {

@@ -1,17 +1,21 @@
 //! OpenAI's Chat Completions protocol, with the additions that compatible endpoints make for thinking.
 
-use flightdeck_domain::conversation::Effort;
 use flightdeck_domain::{MicroUsd, Usage};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
-use super::{Call, Decoder, Message, ModelError, Reply, Request, text};
+use super::{Call, Decoder, Message, Model, ModelError, Reply, Request, text};
 
 /// Endpoints differ in which of these holds the thinking. It goes back in the field that it came in.
 const THOUGHT_FIELDS: [&str; 2] = ["reasoning_content", "reasoning"];
 /// OpenRouter's and MiniMax's signed form of it.
 const DETAILS: &str = "reasoning_details";
 
-pub(super) fn body(model: &str, effort: Option<Effort>, request: &Request<'_>) -> Value {
+/// Where the fields are kept that an endpoint has added to each call, as Gemini does its signature.
+const CALL_EXTRAS: &str = "call_extras";
+/// Without a limit, OpenRouter wants credit for the most that the model could write.
+const OPENROUTER_OUTPUT: u64 = 32_000;
+
+pub(super) fn body(Model { name: model, effort, provider, window, .. }: &Model, request: &Request<'_>) -> Value {
     let mut messages = vec![json!({"role": "system", "content": request.system})];
     messages.extend(request.messages.iter().map(message));
     // Others cache by themselves. Anthropic's models must be asked to, also through a gateway.
@@ -25,6 +29,14 @@ pub(super) fn body(model: &str, effort: Option<Effort>, request: &Request<'_>) -
         json!({"model": model, "stream": true, "stream_options": {"include_usage": true}, "messages": messages});
     if let Some(effort) = effort {
         body["reasoning_effort"] = json!(effort.to_string());
+    }
+    match provider.as_str() {
+        "openrouter" => {
+            body["max_tokens"] = json!(window.map_or(OPENROUTER_OUTPUT, |it| OPENROUTER_OUTPUT.min(it / 4)))
+        }
+        // Otherwise its thinking comes as part of the answer.
+        "minimax" => body["reasoning_split"] = json!(true),
+        _ => {}
     }
     if !request.tools.is_empty() {
         let functions = request
@@ -42,21 +54,26 @@ fn message(message: &Message) -> Value {
         Message::ToolResult { call, output, .. } => json!({"role": "tool", "tool_call_id": call, "content": output}),
         Message::Assistant { thinking, text, calls } => {
             let mut message = json!({"role": "assistant", "content": text});
-            for (field, value) in thinking.iter().filter_map(Value::as_object).flatten() {
+            // What has a type was kept under another protocol, before a change of model.
+            for (field, value) in
+                thinking.iter().filter(|it| it["type"].is_null()).filter_map(Value::as_object).flatten()
+            {
                 message[field] = value.clone();
             }
+            let extras = message.as_object_mut().and_then(|fields| fields.remove(CALL_EXTRAS)).unwrap_or_default();
             if !calls.is_empty() {
-                message["tool_calls"] = calls.iter().map(tool_call).collect();
+                message["tool_calls"] = calls.iter().zip(0..).map(|(call, at)| tool_call(call, &extras[at])).collect();
             }
             message
         }
     }
 }
 
-/// Broken arguments are not sent back, since some endpoints would refuse the whole request for them.
-fn tool_call(call: &Call) -> Value {
-    let arguments = Value::Object(call.input().unwrap_or_default()).to_string();
-    json!({"id": call.id, "type": "function", "function": {"name": call.tool, "arguments": arguments}})
+fn tool_call(call: &Call, extras: &Value) -> Value {
+    let mut whole = Value::Object(extras.as_object().cloned().unwrap_or_default());
+    (whole["id"], whole["type"]) = (json!(call.id), json!("function"));
+    whole["function"] = json!({"name": call.tool, "arguments": call.sound_arguments()});
+    whole
 }
 
 #[derive(Default)]
@@ -66,6 +83,7 @@ pub(super) struct Frames {
     details: Vec<Value>,
     /// The endpoint's `index` for each of the reply's calls.
     indexes: Vec<Value>,
+    extras: Vec<Map<String, Value>>,
 }
 
 impl Decoder for Frames {
@@ -77,7 +95,10 @@ impl Decoder for Frames {
             self.thought_field = Some(field);
             reply.thought.push_str(text(&delta[field]));
         }
-        delta[DETAILS].as_array().into_iter().flatten().for_each(|piece| self.add_detail(piece));
+        for piece in delta[DETAILS].as_array().into_iter().flatten() {
+            self.add_detail(piece);
+            reply.thought.extend(piece["text"].as_str().filter(|_| self.thought_field.is_none()));
+        }
         delta["tool_calls"].as_array().into_iter().flatten().for_each(|piece| self.add_call(piece, &mut reply.calls));
         reply.usage = usage(&frame["usage"]).or(reply.usage);
 
@@ -106,7 +127,8 @@ impl Frames {
         (self.finished, reply.truncated, reply.refused) = (true, reason == "length", reason == "content_filter");
         let plain = self.thought_field.map(|field| json!({field: reply.thought}));
         let signed = (!self.details.is_empty()).then(|| json!({DETAILS: self.details}));
-        reply.thinking = signed.or(plain).into_iter().collect();
+        let extras = self.extras.iter().any(|fields| !fields.is_empty()).then(|| json!({CALL_EXTRAS: self.extras}));
+        reply.thinking = signed.or(plain).into_iter().chain(extras).collect();
     }
 
     /// Some endpoints give every call the same index, or none. A new id then tells them apart.
@@ -115,9 +137,13 @@ impl Frames {
         let known = self.indexes.iter().rposition(|index| *index == piece["index"]);
         let at = known.filter(|at| id.is_empty() || calls[*at].id == id).unwrap_or_else(|| {
             self.indexes.push(piece["index"].clone());
+            self.extras.push(Map::new());
             calls.push(Call { id: id.into(), ..Call::default() });
             calls.len() - 1
         });
+        let is_extra = |name: &str| !["index", "id", "type", "function"].contains(&name);
+        let extras = piece.as_object().into_iter().flatten().filter(|(name, value)| is_extra(name) && !value.is_null());
+        self.extras[at].extend(extras.map(|(name, value)| (name.clone(), value.clone())));
         if calls[at].tool.is_empty() {
             calls[at].tool = text(&function["name"]).into();
         }
@@ -143,12 +169,15 @@ impl Frames {
 fn usage(counts: &Value) -> Option<Usage> {
     let cached = |name: &str| counts["prompt_tokens_details"][name].as_u64().unwrap_or_default();
     let (read, written) = (cached("cached_tokens"), cached("cache_write_tokens"));
+    // With the user's own key for the provider, the cost is only the gateway's fee.
+    let upstream =
+        if counts["is_byok"] == true { counts["cost_details"]["upstream_inference_cost"].as_f64() } else { Some(0.0) };
     Some(Usage {
         uncached_input_tokens: counts["prompt_tokens"].as_u64()?.saturating_sub(read).saturating_sub(written),
         cache_read_tokens: read,
         cache_write_tokens: written,
         output_tokens: counts["completion_tokens"].as_u64().unwrap_or_default(),
-        cost: counts["cost"].as_f64().and_then(MicroUsd::from_dollars),
+        cost: counts["cost"].as_f64().zip(upstream).and_then(|(fee, upstream)| MicroUsd::from_dollars(fee + upstream)),
     })
 }
 

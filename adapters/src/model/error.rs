@@ -21,11 +21,14 @@ pub struct ModelError {
     /// How long the endpoint asked to be left alone.
     pub retry_after: Option<Duration>,
     transient: bool,
+    /// The endpoint no longer takes the thinking that was sent back to it.
+    pub is_about_thinking: bool,
+    pub(super) may_lack_model: bool,
 }
 
 impl ModelError {
     fn new(category: FailureCategory, message: String, transient: bool) -> Self {
-        Self { category, message, retry_after: None, transient }
+        Self { category, message, retry_after: None, transient, is_about_thinking: false, may_lack_model: false }
     }
 
     pub(super) fn fatal(message: impl Into<String>) -> Self {
@@ -52,14 +55,9 @@ impl ModelError {
         Self::new(category, format!("the connection to the model failed: {}", http::cause(error)), true)
     }
 
-    pub(super) async fn refused(mut response: reqwest::Response) -> Self {
-        let (status, retry_after, mut body) =
-            (response.status().as_u16(), http::retry_after(response.headers()), Vec::new());
-        while body.len() < LONGEST_BODY
-            && let Ok(Some(chunk)) = response.chunk().await
-        {
-            body.extend(chunk);
-        }
+    pub(super) async fn refused(response: reqwest::Response) -> Self {
+        let (status, retry_after) = (response.status().as_u16(), http::retry_after(response.headers()));
+        let body = http::opening_of(response, LONGEST_BODY).await.unwrap_or_default();
         Self { retry_after, ..Self::reported(Some(status), &String::from_utf8_lossy(&body)) }
     }
 
@@ -67,12 +65,22 @@ impl ModelError {
     pub(super) fn reported(status: Option<u16>, body: &str) -> Self {
         use FailureCategory::*;
         let parsed: Value = serde_json::from_str(body).unwrap_or_default();
-        let error = &parsed["error"];
-        let said = [&error["message"], error, &parsed["message"]].into_iter().find_map(Value::as_str).unwrap_or(body);
-        let codes = format!("{} {}", error["type"], error["code"]);
-        let code = status.or_else(|| error["code"].as_u64()?.try_into().ok());
+        let (error, minimax) = (&parsed["error"], &parsed["base_resp"]);
+        let said =
+            [&error["message"], error, &parsed["message"], &minimax["status_msg"]].into_iter().find_map(Value::as_str);
+        // OpenRouter's own message says only that its provider failed.
+        let said =
+            Vec::from_iter([said.or(Some(body)), error["metadata"]["raw"].as_str()].into_iter().flatten()).join(": ");
+        let codes = format!("{} {} {}", error["type"], error["code"], error["details"]);
+        let code = match minimax["status_code"].as_u64() {
+            Some(1002) => Some(429),
+            Some(1004 | 2049) => Some(401),
+            Some(1008) => Some(402),
+            _ => status.or_else(|| error["code"].as_u64()?.try_into().ok()),
+        };
         let category = match (code.and_then(FailureCategory::from_status), FailureCategory::from_text(body)) {
             _ if codes.contains("exceed_context_size") || codes.contains("context_length_exceeded") => ContextOverflow,
+            _ if codes.contains("spend_limit") => Billing,
             // OpenAI sends a 429 for an empty account too, but it also links to its billing page from plain limits.
             (Some(RateLimit), Billing) if !codes.contains("rate_limit") => Billing,
             (Some(category), _) => category,
@@ -83,7 +91,14 @@ impl ModelError {
             Some(status) => format!("the model's endpoint answered {status}: {said}"),
             None => format!("the model's endpoint reported: {said}"),
         };
-        Self::new(category, message, matches!(category, RateLimit | ServerError | Timeout))
+        let mentions = |words: &[&str]| words.iter().any(|word| body.contains(word));
+        Self {
+            is_about_thinking: code == Some(400)
+                && (mentions(&["encrypted_content", "encrypted content"])
+                    || mentions(&["thinking"]) && mentions(&["signature", "block"])),
+            may_lack_model: code == Some(404) || mentions(&["model_not_found", "not a valid model", "unknown model"]),
+            ..Self::new(category, message, matches!(category, RateLimit | ServerError | Timeout))
+        }
     }
 
     /// The message is shortened only now, since half a key would not be recognised.

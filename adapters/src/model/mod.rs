@@ -1,36 +1,49 @@
 //! Calls to a model's API, for the built-in loop. Each protocol is a module that writes a request and reads frames.
 
 mod anthropic;
+mod catalogue;
 mod chat;
 mod error;
 #[cfg(test)]
 mod mangled;
 mod message;
+mod responses;
 mod secret;
 #[cfg(test)]
 mod tests;
 
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use eventsource_stream::{EventStreamError, Eventsource};
+use flightdeck_domain::Usage;
 use flightdeck_domain::agent::Protocol;
 use futures::{StreamExt, TryStreamExt};
 use serde_json::Value;
 use tokio::time::{Instant, timeout_at};
 
 pub use self::error::ModelError;
-pub use self::message::{Call, Message, Reply, Request, ToolSpec};
+pub use self::message::{BYTES_PER_TOKEN, Call, Message, Outlay, Reply, Request, ToolSpec};
 pub use self::secret::{Secret, Secrets};
 use crate::http;
 
 /// Bounds memory when an endpoint never stops. Each token comes in a frame of a few hundred bytes.
 const LONGEST_STREAM: usize = 64 * 1024 * 1024;
 
+/// A model that has said that it thinks may be silent this many times longer.
+const PATIENCE_WITH_THINKING: u32 = 6;
+
 /// One model at one endpoint.
 pub struct Model {
     pub name: String,
     pub key: Secret,
     pub effort: Option<flightdeck_domain::conversation::Effort>,
+    /// In tokens, when it is known.
+    pub window: Option<u64>,
+    /// Providers that share a protocol still differ.
+    provider: String,
+    /// What the last call has cost, unless it ended well or was refused.
+    outlay: Mutex<Option<Outlay>>,
     protocol: Protocol,
     base_url: String,
     /// How long the endpoint may go without adding to its reply.
@@ -45,13 +58,18 @@ trait Decoder: Send {
     /// The stream said `[DONE]`.
     fn close(&mut self, _reply: &mut Reply) {}
 
+    /// Whether the model is in the middle of a thought, which it may keep to itself.
+    fn is_thinking(&self) -> bool {
+        false
+    }
+
     /// Whether the endpoint has said that the reply ended. Without that, the stream was cut.
     fn is_whole(&self) -> bool;
 }
 
 impl Model {
     pub fn new(
-        name: String,
+        (provider, name): (String, String),
         protocol: Protocol,
         base_url: &str,
         key: Secret,
@@ -60,34 +78,46 @@ impl Model {
         // Some local servers close a connection after a stream without saying so, which would fail the next call.
         let client = http::builder(base_url).pool_max_idle_per_host(0).build();
         let http = client.map_err(|error| ModelError::fatal(format!("cannot set up HTTP: {}", http::cause(error))))?;
-        Ok(Self { name, key, effort: None, protocol, base_url: base_url.to_owned(), patience, http })
+        let (base_url, outlay) = (base_url.to_owned(), Mutex::default());
+        Ok(Self { name, key, effort: None, window: None, provider, outlay, protocol, base_url, patience, http })
     }
 
-    /// In tokens, if the price table knows it. The first call loads that table, so this blocks.
-    pub fn context_window(provider: &str, model: &str) -> Option<u64> {
-        let (table, nothing) = (genai_prices::Calculator::bundled(), genai_prices::Usage::default());
-        let request = || genai_prices::PriceRequest::new(model, &nothing);
-        let found =
-            table.calculate(&request().with_provider_id(provider)).or_else(|_| table.calculate(&request())).ok()?;
-        let provider = table.providers().find(|provider| provider.id() == found.provider_id)?;
-        provider.models().find(|model| model.id() == found.model_id)?.context_window()
+    /// What a call that failed halfway, or was dropped, has cost. It is given once.
+    pub fn take_outlay(&self) -> Option<Outlay> {
+        self.note(None)
+    }
+
+    fn note(&self, outlay: Option<Outlay>) -> Option<Outlay> {
+        std::mem::replace(&mut self.outlay.lock().unwrap_or_else(PoisonError::into_inner), outlay)
     }
 
     /// One try. `show` is given all of the reply's text each time it grows. The key is in nothing that comes out.
     pub async fn ask(&self, request: &Request<'_>, show: &(dyn Fn(String) + Sync)) -> Result<Reply, ModelError> {
         match self.stream(request, show).await {
             Ok(reply) => Ok(reply.without(&self.key)),
-            Err(error) => Err(error.without(&self.key)),
+            Err(error) => Err(self.explain(error).await.without(&self.key)),
         }
     }
 
     async fn stream(&self, request: &Request<'_>, show: &(dyn Fn(String) + Sync)) -> Result<Reply, ModelError> {
         let (post, mut decoder) = self.post(request)?;
-        let mut deadline = Instant::now() + self.patience;
+        let (mut progressed, mut patience) = (Instant::now(), self.patience);
         let stalled = |_| ModelError::stalled(self.patience);
-        let response = timeout_at(deadline, post.send()).await.map_err(stalled)?.map_err(ModelError::unreachable)?;
-        if !response.status().is_success() {
-            return Err(timeout_at(deadline, ModelError::refused(response)).await.map_err(stalled)?);
+        let asked = Usage { uncached_input_tokens: request.estimate(), ..Usage::default() };
+        self.note(Some(Reply::default().outlay(asked)));
+        let response = timeout_at(progressed + patience, post.send()).await.map_err(stalled)?;
+        let response = response.map_err(|error| {
+            if error.is_connect() || error.is_builder() {
+                self.note(None);
+            }
+            ModelError::unreachable(error)
+        })?;
+        // MiniMax sends its refusals as plain JSON under a 200.
+        let is_json =
+            response.headers().get("content-type").is_some_and(|it| it.as_bytes().starts_with(b"application/json"));
+        if !response.status().is_success() || is_json {
+            self.note(None);
+            return Err(timeout_at(progressed + patience, ModelError::refused(response)).await.map_err(stalled)?);
         }
 
         let mut received = 0;
@@ -96,7 +126,9 @@ impl Model {
             if received > LONGEST_STREAM { Err(ModelError::fatal("the model's reply is over 64 MiB")) } else { chunk }
         });
         let (mut events, mut reply) = (std::pin::pin!(bytes.eventsource()), Reply::default());
-        while let Some(event) = timeout_at(deadline, events.next()).await.map_err(stalled)? {
+        while let Some(event) =
+            timeout_at(progressed + patience, events.next()).await.map_err(|_| ModelError::stalled(patience))?
+        {
             let data = match event {
                 Ok(event) => event.data,
                 Err(_) if decoder.is_whole() => break,
@@ -112,43 +144,62 @@ impl Model {
                 _ => {}
             }
             let frame: Value = serde_json::from_str(&data).map_err(|_| ModelError::broken("has a malformed frame"))?;
-            if !frame["error"].is_null() {
+            if !frame["error"].is_null() || frame["base_resp"]["status_code"].as_u64().is_some_and(|code| code != 0) {
                 return Err(ModelError::reported(None, &data));
             }
-            let (size, said) = (reply.size(), reply.text.len());
-            decoder.take(&frame, &mut reply)?;
+            let (size, said, was_thinking) = (reply.size(), reply.text.len(), decoder.is_thinking());
+            let taken = decoder.take(&frame, &mut reply);
+            self.note(Some(reply.outlay(asked)));
+            taken?;
             // Pings are no progress, or an endpoint could hold a turn for ever.
-            if reply.size() > size {
-                deadline = Instant::now() + self.patience;
+            if reply.size() > size || (was_thinking && !decoder.is_thinking()) {
+                progressed = Instant::now();
             }
+            patience = self.patience * if decoder.is_thinking() { PATIENCE_WITH_THINKING } else { 1 };
             if reply.text.len() > said {
                 show(self.key.hide_in_unfinished(&reply.text));
             }
-            if frame["type"] == anthropic::LAST_FRAME {
+            if frame["type"] == anthropic::LAST_FRAME || responses::LAST_FRAMES.contains(&text(&frame["type"])) {
                 break;
             }
         }
-        if decoder.is_whole() { Ok(reply) } else { Err(ModelError::broken("was cut short")) }
+        if !decoder.is_whole() {
+            return Err(ModelError::broken("was cut short"));
+        }
+        self.note(None);
+        reply.guess = reply.outlay(asked).guess;
+        Ok(reply)
     }
 
     fn post(&self, request: &Request<'_>) -> Result<(reqwest::RequestBuilder, Box<dyn Decoder>), ModelError> {
-        let to = |path: &str| {
-            let mut url = reqwest::Url::parse(&self.base_url)
-                .map_err(|error| ModelError::fatal(format!("the endpoint's base URL is not valid: {error}")))?;
-            url.set_path(&format!("{}{path}", url.path().trim_end_matches('/')));
-            Ok(self.http.post(url))
-        };
-        let key = self.key.expose();
-        Ok(match self.protocol {
+        let (path, body, decoder): (_, _, Box<dyn Decoder>) = match self.protocol {
             Protocol::AnthropicMessages => {
-                let post = to("/v1/messages")?.header("anthropic-version", anthropic::VERSION);
-                let post = key.into_iter().fold(post, |post, key| post.header("x-api-key", key));
-                (post.json(&anthropic::body(&self.name, self.effort, request)), Box::new(anthropic::Frames::default()))
+                ("/messages", anthropic::body(&self.name, self.effort, request), Box::new(anthropic::Frames::default()))
             }
+            _ if self.provider == "openai" && responses::serves(&self.name) => (
+                "/responses",
+                responses::body(&self.name, self.effort, request),
+                Box::new(responses::Frames::default()),
+            ),
             Protocol::ChatCompletions => {
-                let post = key.into_iter().fold(to("/chat/completions")?, |post, key| post.bearer_auth(key));
-                (post.json(&chat::body(&self.name, self.effort, request)), Box::new(chat::Frames::default()))
+                ("/chat/completions", chat::body(self, request), Box::new(chat::Frames::default()))
             }
+        };
+        Ok((self.call(reqwest::Method::POST, path)?.json(&body), decoder))
+    }
+
+    /// A request to the endpoint, with its key.
+    fn call(&self, method: reqwest::Method, path: &str) -> Result<reqwest::RequestBuilder, ModelError> {
+        let mut url = reqwest::Url::parse(&self.base_url)
+            .map_err(|error| ModelError::fatal(format!("the endpoint's base URL is not valid: {error}")))?;
+        let (is_anthropic, key) = (self.protocol == Protocol::AnthropicMessages, self.key.expose().into_iter());
+        url.set_path(&format!("{}{}{path}", url.path().trim_end_matches('/'), if is_anthropic { "/v1" } else { "" }));
+        let call = self.http.request(method, url);
+        Ok(match is_anthropic {
+            true => {
+                key.fold(call.header("anthropic-version", anthropic::VERSION), |it, key| it.header("x-api-key", key))
+            }
+            false => key.fold(call, |it, key| it.bearer_auth(key)),
         })
     }
 }

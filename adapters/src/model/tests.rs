@@ -62,3 +62,14 @@ fn signed_thinking_from_a_gateway_is_joined() {
     }
     assert_eq!(reply.thinking, [json!({"reasoning_details": [{"index": 0, "text": "Hmm", "signature": "s"}]})]);
 }
+
+#[test]
+fn alternatives_at_the_top_of_a_schema_are_merged() {
+    let by = |kind: &str, name: &str| json!({"properties": {"by": {"const": kind}, name: {"type": "string"}}, "required": [name]});
+    let flat = ToolSpec::flat(
+        json!({"oneOf": [by("id", "id"), {"$ref": "#/$defs/named"}], "$defs": {"named": by("name", "name")}}),
+    );
+    assert_eq!((&flat["type"], &flat["oneOf"], &flat["required"]), (&json!("object"), &Value::Null, &Value::Null));
+    assert_eq!(flat["properties"]["by"], json!({"anyOf": [{"const": "id"}, {"const": "name"}]}));
+    assert_eq!(flat["properties"]["name"], flat["properties"]["id"]);
+}

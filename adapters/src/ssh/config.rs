@@ -1,8 +1,9 @@
 //! What the user's `~/.ssh/config` says of a name. OpenSSH itself is asked, since only it knows `Include` and `Match`.
 
-use std::path::Path;
+use std::path::PathBuf;
 
 use flightdeck_domain::Problem;
+use flightdeck_domain::host::Identities;
 
 use crate::host::{Environment, Exec, Host, HostError};
 
@@ -11,8 +12,38 @@ pub struct Resolved {
     pub host: Option<String>,
     pub port: Option<u16>,
     pub user: Option<String>,
-    /// The first of its keys that exists.
-    pub key: Option<String>,
+    pub identities: Identities,
+    pub proxy: Option<Proxy>,
+}
+
+pub enum Proxy {
+    Jump { config: String, hops: String },
+    Command(String),
+}
+
+impl Proxy {
+    /// The program and the arguments that lead to `host`, which the user calls `name`.
+    pub fn command(&self, name: &str, user: &str, host: &str, port: u16) -> Vec<String> {
+        match self {
+            Self::Jump { config, hops } => {
+                let (earlier, last) =
+                    hops.rsplit_once(',').map_or((None, &**hops), |(earlier, last)| (Some(earlier), last));
+                let jumps = earlier.into_iter().flat_map(|earlier| ["-J".to_owned(), earlier.into()]);
+                let (to, via) = (format!("[{host}]:{port}"), format!("ssh://{}", last.trim_start_matches("ssh://")));
+                let words = ["ssh", "-F", config, "-oBatchMode=yes", "-W", &to].map(String::from);
+                words.into_iter().chain(jumps).chain([via]).collect()
+            }
+            Self::Command(line) => {
+                let quoted = |word: &str| shlex::try_quote(word).unwrap_or_default().into_owned();
+                let tokens =
+                    [("%h", quoted(host)), ("%n", quoted(name)), ("%p", port.to_string()), ("%r", quoted(user))];
+                let filled = line
+                    .split("%%")
+                    .map(|part| tokens.iter().fold(part.to_owned(), |it, (token, value)| it.replace(token, value)));
+                vec!["/bin/sh".into(), "-c".into(), format!("exec {}", Vec::from_iter(filled).join("%"))]
+            }
+        }
+    }
 }
 
 /// Without the `ssh` program, nothing is known.
@@ -31,18 +62,31 @@ pub async fn resolve(here: &dyn Host, name: &str, environment: &Environment) -> 
     }
     let mut resolved = Resolved::default();
     for (setting, value) in String::from_utf8_lossy(&output.stdout).lines().filter_map(|line| line.split_once(' ')) {
+        let path = value
+            .strip_prefix("~/")
+            .or(value.strip_prefix("%d/"))
+            .map_or(value.into(), |rest| format!("{home}/{rest}"));
+        let path = path
+            .replace("%h", resolved.host.as_deref().unwrap_or(name))
+            .replace("%r", resolved.user.as_deref().unwrap_or_default());
+        let identities = &mut resolved.identities;
         match setting {
             "hostname" => resolved.host = Some(value.into()),
             "port" => resolved.port = value.parse().ok(),
             "user" => resolved.user = Some(value.into()),
-            "identityfile" if resolved.key.is_none() => {
-                let path = value.strip_prefix("~/").map_or(value.into(), |rest| format!("{home}/{rest}"));
-                resolved.key = here.stat(Path::new(&path)).await?.map(|_| path);
+            "identitiesonly" => identities.only = value == "yes",
+            "identityagent" if value != "SSH_AUTH_SOCK" => {
+                identities.agent =
+                    value.strip_prefix('$').map_or(Some(path), |name| environment.get(name).map(Into::into))
             }
-            "proxyjump" | "proxycommand" => {
-                let message = format!("`{name}` is reached through a proxy, and Flightdeck connects only directly");
-                return Err(Problem::invalid(message, "forward a port to it, or run `flightdeck worker` there."));
+            "identityfile" => {
+                // The secret half may be in the agent alone.
+                let halves = [path.clone(), format!("{path}.pub")].map(PathBuf::from);
+                identities.keys.extend(here.stat_all(&halves).await?.into_iter().flatten().next().map(|_| path));
             }
+            "certificatefile" => identities.certificates.push(path),
+            "proxyjump" => resolved.proxy = Some(Proxy::Jump { config: config.into(), hops: value.into() }),
+            "proxycommand" if value != "none" => resolved.proxy = Some(Proxy::Command(value.into())),
             _ => {}
         }
     }

@@ -4,7 +4,9 @@
 
 mod command;
 mod config;
+mod login;
 mod orders;
+mod proxy;
 mod session;
 
 use std::sync::Arc;

@@ -178,6 +178,7 @@ impl Connection {
             private: vec![folder.into()],
             variables,
             home_checkout: None,
+            is_sandboxed: false,
         })
     }
 

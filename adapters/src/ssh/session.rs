@@ -4,18 +4,17 @@ use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use flightdeck_domain::host::{Login, SshAddress};
+use flightdeck_domain::host::SshAddress;
 use flightdeck_domain::{Code, Problem};
-use russh::client::{self, AuthResult, ChannelOpenHandle, Handle, Msg};
-use russh::keys::agent::AgentIdentity;
-use russh::keys::agent::client::AgentClient;
-use russh::keys::{Algorithm, HashAlg, PrivateKeyWithHashAlg, PublicKey, PublicKeyOrCertificate};
+use russh::client::{self, ChannelOpenHandle, Handle, Msg};
+use russh::keys::{Algorithm, HashAlg, PublicKey, PublicKeyOrCertificate};
 use russh::{Channel, Preferred};
 use serde::{Deserialize, Serialize};
 use tokio::net::TcpStream;
 use tokio::time::timeout;
 
-use crate::host::HostError;
+use super::login::sign_in;
+use crate::host::{Environment, HostError};
 
 const CONNECTING: Duration = Duration::from_secs(10);
 const KEEP_ALIVE: Duration = Duration::from_secs(5);
@@ -34,7 +33,8 @@ pub struct Destination {
 pub struct Secrets {
     /// A password, or the passphrase of a key.
     pub phrase: Option<String>,
-    pub agent_socket: Option<String>,
+    /// For the agent's socket, and for a proxy.
+    pub environment: Environment,
 }
 
 /// As `ssh-keygen -l` prints it.
@@ -92,7 +92,21 @@ async fn connect(to: &Destination, server: Option<String>) -> Result<Handle<Guar
     let config =
         client::Config { preferred, keepalive_interval: Some(KEEP_ALIVE), nodelay: true, ..Default::default() };
     let guard = Guard { pinned, offered: Arc::clone(&offered), server };
-    match timeout(CONNECTING, client::connect(Arc::new(config), (&*to.address.host, to.address.port), guard)).await {
+    let (config, address) = (Arc::new(config), &to.address);
+    let connected = if address.proxy.is_empty() {
+        timeout(CONNECTING, client::connect(config, (&*address.host, address.port), guard)).await
+    } else {
+        let opened = super::proxy::open(&address.proxy, &to.secrets.environment);
+        let (stream, said) = opened.map_err(|error| (format!("its proxy cannot be started: {error}"), None))?;
+        match timeout(CONNECTING, client::connect_stream(config, stream, guard)).await {
+            Ok(Err(error)) if offered.get().is_none() => {
+                let said = timeout(KEEP_ALIVE, said).await.ok().and_then(Result::ok).filter(|said| !said.is_empty());
+                return Err((format!("its proxy failed: {}", said.unwrap_or(error.to_string())), None));
+            }
+            connected => connected,
+        }
+    };
+    match connected {
         Ok(Ok(handle)) => Ok(handle),
         Ok(Err(error @ russh::Error::UnknownKey)) => Err((error.to_string(), offered.get().cloned())),
         Ok(Err(error)) => Err((error.to_string(), None)),
@@ -101,11 +115,10 @@ async fn connect(to: &Destination, server: Option<String>) -> Result<Handle<Guar
 }
 
 /// The key that a host shows, in OpenSSH's format. Nothing is sent to it that a stranger must not see.
-pub async fn scan(name: &str, address: &SshAddress) -> Result<String, HostError> {
-    let to = Destination { name: name.into(), address: address.clone(), key: None, secrets: Secrets::default() };
-    match connect(&to, None).await {
+pub async fn scan(to: &Destination) -> Result<String, HostError> {
+    match connect(&Destination { key: None, ..to.clone() }, None).await {
         Err((_, Some(key))) => key.to_openssh().map_err(|_| HostError::garbled()),
-        Err((why, None)) => Err(HostError::unreachable(name, why)),
+        Err((why, None)) => Err(HostError::unreachable(&to.name, why)),
         Ok(_) => Err(HostError::garbled()),
     }
 }
@@ -161,33 +174,4 @@ impl Session {
     pub async fn forward(&self, port: u32) -> Option<u32> {
         self.handle.tcpip_forward("127.0.0.1", port).await.ok().map(|picked| if port == 0 { picked } else { port })
     }
-}
-
-type Failure = Box<dyn std::error::Error + Send + Sync>;
-
-async fn sign_in(handle: &mut Handle<Guard>, to: &Destination) -> Result<bool, Failure> {
-    let (user, phrase) = (&to.address.user, to.secrets.phrase.as_deref());
-    let outcome = match &to.address.login {
-        Login::Password { .. } => handle.authenticate_password(user, phrase.unwrap_or_default()).await?,
-        Login::Key { path, .. } => {
-            let key = russh::keys::load_secret_key(path, phrase).map_err(|error| format!("{path}: {error}"))?;
-            let hash = handle.best_supported_rsa_hash().await?.flatten();
-            handle.authenticate_publickey(user, PrivateKeyWithHashAlg::new(Arc::new(key), hash)).await?
-        }
-        Login::Agent => {
-            let socket = to.secrets.agent_socket.as_deref().ok_or("no SSH agent runs, since SSH_AUTH_SOCK is unset")?;
-            let mut agent =
-                AgentClient::connect_uds(socket).await.map_err(|error| format!("the SSH agent: {error}"))?;
-            let hash = handle.best_supported_rsa_hash().await?.flatten();
-            for identity in agent.request_identities().await? {
-                if let AgentIdentity::PublicKey { key, .. } = identity
-                    && handle.authenticate_publickey_with(user, key, hash, &mut agent).await?.success()
-                {
-                    return Ok(true);
-                }
-            }
-            return Ok(false);
-        }
-    };
-    Ok(matches!(outcome, AuthResult::Success))
 }

@@ -9,7 +9,7 @@ use sqlx::any::{AnyConnectOptions, AnyPoolOptions};
 use sqlx::migrate::{MigrateError, Migrator};
 use sqlx::{AnyConnection, AnyPool, Connection, Executor};
 
-use super::{Store, StoreError};
+use super::{Store, StoreError, pooler};
 
 const SQLITE_SESSION: &str = "PRAGMA busy_timeout = 10000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; \
                               PRAGMA fullfsync = ON; PRAGMA secure_delete = ON";
@@ -87,19 +87,21 @@ impl Store {
     pub async fn open(url: &DatabaseUrl, new_log: LogId) -> Result<Self, StoreError> {
         sqlx::any::install_default_drivers();
         let unreachable = |source| StoreError::Unreachable { url: url.clone(), source };
-        let options = url.options("rwc").map_err(unreachable)?;
+        let mut options = url.options("rwc").map_err(unreachable)?;
         let (session, migrator) = match url.is_sqlite() {
             true => (SQLITE_SESSION, &flightdeck_migrations::SQLITE),
             false => (POSTGRES_SESSION, &flightdeck_migrations::POSTGRES),
         };
 
         // A pool would retry a refused connection until its deadline, and then report only the deadline.
-        let mut first = AnyConnection::connect_with(&options).await.map_err(unreachable)?;
+        let mut first = connect(&mut options).await.map_err(unreachable)?;
         if url.is_sqlite() {
             // SQLite gives its write-ahead log the same mode. A file of another user's is theirs to keep private.
             let file = sqlx::query_scalar("SELECT file FROM pragma_database_list WHERE name = 'main'");
             let file: String = file.fetch_one(&mut first).await.map_err(unreachable)?;
             let _ = std::fs::set_permissions(file, std::os::unix::fs::PermissionsExt::from_mode(0o600));
+        } else {
+            pooler::require_sessions(&mut first, &options).await?;
         }
         first.execute(session).await.map_err(unreachable)?;
         migrate(&mut first, migrator, &new_log).await?;
@@ -117,12 +119,12 @@ impl Store {
             other => unreachable(other),
         };
         // Not `ro`, which cannot open a database whose write-ahead log has been tidied away.
-        let options = url.options("rw").map_err(unreachable)?;
+        let mut options = url.options("rw").map_err(unreachable)?;
         let (session, migrator) = match url.is_sqlite() {
             true => (SQLITE_READING, &flightdeck_migrations::SQLITE),
             false => (POSTGRES_SESSION, &flightdeck_migrations::POSTGRES),
         };
-        let mut first = AnyConnection::connect_with(&options).await.map_err(no_log)?;
+        let mut first = connect(&mut options).await.map_err(no_log)?;
         first.execute(session).await.map_err(unreachable)?;
         let applied = sqlx::query_scalar("SELECT version FROM _sqlx_migrations");
         let applied: Vec<i64> = applied.fetch_all(&mut first).await.map_err(no_log)?;
@@ -137,6 +139,17 @@ impl Store {
     fn pooled(url: &DatabaseUrl, options: AnyConnectOptions, session: &'static str) -> Self {
         let pool = |size| pool(options.clone(), size, session, !url.is_sqlite());
         Self { writer: pool(1), readers: pool(READERS) }
+    }
+}
+
+/// It changes `options` to those that worked.
+async fn connect(options: &mut AnyConnectOptions) -> Result<AnyConnection, sqlx::Error> {
+    match AnyConnection::connect_with(options).await {
+        Err(error) if error.to_string().contains(pooler::REFUSED) => {
+            *options = pooler::relayed(options).await?;
+            AnyConnection::connect_with(options).await
+        }
+        connected => connected,
     }
 }
 

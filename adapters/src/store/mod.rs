@@ -8,6 +8,7 @@ mod deliveries;
 mod events;
 mod hints;
 mod nodes;
+mod pooler;
 mod upkeep;
 
 use chrono::{DateTime, Utc};
@@ -64,6 +65,8 @@ pub enum StoreError {
     TooOld,
     #[error("there is no log to read in {url}: {cause}")]
     NoLog { url: DatabaseUrl, cause: String },
+    #[error("the database is behind a pool in transaction mode, such as PgBouncer's, and Flightdeck needs sessions")]
+    TransactionPool,
     #[error("cannot migrate the database: {0}")]
     Migration(sqlx::migrate::MigrateError),
     #[error("the database failed: {0}")]
@@ -73,7 +76,7 @@ pub enum StoreError {
 impl Explain for StoreError {
     fn code(&self) -> Code {
         match self {
-            Self::UnknownScheme => Code::InvalidConfig,
+            Self::UnknownScheme | Self::TransactionPool => Code::InvalidConfig,
             Self::TooNew(_) => Code::LogUnreadable,
             Self::TooOld => Code::ReadOnly,
             Self::NoLog { .. } => Code::NotFound,
@@ -87,6 +90,10 @@ impl Explain for StoreError {
             Self::TooNew(_) => "upgrade Flightdeck. The database was not changed.",
             Self::TooOld => "read it with the version that wrote it, or import an export of it into a new data folder.",
             Self::NoLog { .. } => "check `--data-dir` and `--database-url`. `flightdeck log import` fills a new one.",
+            Self::TransactionPool => "set `pool_mode = session` for it, or give the URL of PostgreSQL itself.",
+            Self::Unreachable { source, .. } if source.to_string().contains(pooler::REFUSED) => {
+                "add `extra_float_digits` to PgBouncer's `ignore_startup_parameters`."
+            }
             Self::Unreachable { .. } | Self::Migration(_) => "check the URL, and that the database is up and writable.",
             Self::Failed(_) => "check the database and its disk. Retry with the same idempotency key to be safe.",
         }

@@ -47,6 +47,7 @@ pub struct Parts {
     pub(crate) keys: Keys,
     pub(crate) diffs: DiffCache,
     pub(crate) live: Live,
+    pub(crate) tables: crate::cost::Tables,
     /// Setup and checks have caps of their own, apart from the one on turns.
     pub(crate) setup_slots: Semaphore,
     pub(crate) check_slots: crate::slots::Slots,
@@ -98,6 +99,7 @@ impl App {
             keys: Keys::open(&data)?,
             diffs: DiffCache::default(),
             live: Live::default(),
+            tables: Default::default(),
             setup_slots: Semaphore::new(settings.limits.max_running_setups.clamp(1, Semaphore::MAX_PERMITS)),
             check_slots: crate::slots::Slots::new(settings.limits.max_running_checks),
             trial_turns: Default::default(),

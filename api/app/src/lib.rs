@@ -35,6 +35,7 @@ pub mod provenance;
 pub mod pull;
 mod reconcile;
 pub mod review;
+pub mod rule;
 mod settings;
 mod slots;
 pub mod step;

@@ -5,7 +5,7 @@
 
 use std::collections::HashMap;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
 use std::time::{Duration, Instant};
 
 use chrono::Utc;
@@ -30,6 +30,8 @@ pub(crate) struct Node {
     term: tokio::sync::Mutex<Option<Reconcilers>>,
     /// Set while another does.
     pub other_leader: Mutex<Option<HostId>>,
+    /// The log's last position when this server began to lead.
+    pub leads_after: AtomicI64,
     has_company: AtomicBool,
     leaving: CancellationToken,
 }
@@ -146,6 +148,7 @@ impl App {
         if is_starting {
             self.pause_after_restart().await?;
         }
+        self.node.leads_after.store(self.log.head().await?.position.0, Ordering::Relaxed);
         let mut term = self.node.term.lock().await;
         if self.node.fence.epoch() == epoch && !self.node.leaving.is_cancelled() {
             *term = Some(self.start_reconcilers(epoch));

@@ -1,19 +1,18 @@
 //! Short names for models. Each stands for the newest of its family that the price table lists.
 
-/// The provider, the alias, and what an id has before and after its version.
-const FAMILIES: [(&str, &str, &str, &str); 7] = [
-    ("anthropic", "opus", "claude-opus-", ""),
-    ("anthropic", "sonnet", "claude-sonnet-", ""),
-    ("anthropic", "haiku", "claude-haiku-", ""),
-    ("openai", "gpt", "gpt-", ""),
-    ("openai", "mini", "gpt-", "-mini"),
-    ("openai", "codex", "gpt-", "-codex"),
-    ("openai", "spark", "gpt-", "-codex-spark"),
+/// The provider, the alias, what an id has before its version, and what it may have after that.
+const FAMILIES: [(&str, &str, &str, &[&str]); 10] = [
+    ("anthropic", "haiku", "claude-haiku-", &[""]),
+    ("anthropic", "sonnet", "claude-sonnet-", &[""]),
+    ("anthropic", "opus", "claude-opus-", &[""]),
+    ("anthropic", "fable", "claude-fable-", &[""]),
+    ("minimax", "minimax", "MiniMax-M", &[""]),
+    ("openai", "gpt", "gpt-", &["", "-sol"]),
+    ("openai", "astra", "gpt-", &["-astra"]),
+    ("openai", "mini", "gpt-", &["-mini", "-luna"]),
+    ("openai", "codex", "gpt-", &["-codex"]),
+    ("openai", "spark", "gpt-", &["-codex-spark"]),
 ];
-
-pub fn is_alias(model: &str) -> bool {
-    FAMILIES.iter().any(|(_, alias, ..)| alias.eq_ignore_ascii_case(model))
-}
 
 pub fn is_alias_of(provider: &str, model: &str) -> bool {
     FAMILIES.iter().any(|(whose, alias, ..)| (*whose, *alias) == (provider, model))
@@ -24,7 +23,8 @@ pub fn aliases<'a>(provider: &str, ids: &[&'a str]) -> Vec<(&'static str, &'a st
     let families = FAMILIES.iter().filter(|(whose, ..)| *whose == provider);
     let newest = families.filter_map(|(_, alias, before, after)| {
         let version = |id: &str| {
-            let parts = id.strip_prefix(before)?.strip_suffix(after)?.split(['-', '.']);
+            let rest = id.strip_prefix(before)?;
+            let parts = after.iter().rev().find_map(|after| rest.strip_suffix(after))?.split(['-', '.']);
             // A part that is larger is a date.
             parts.map(|part| part.parse::<u8>().ok().filter(|part| *part < 30)).collect::<Option<Vec<_>>>()
         };
@@ -39,5 +39,7 @@ mod tests {
     fn an_alias_is_the_highest_version_of_its_own_family() {
         let ids = ["gpt-5.9-mini", "gpt-5.10-mini", "gpt-4o-mini", "gpt-35", "gpt-5", "gpt-6-2027-01-01", "gpt-6-pro"];
         assert_eq!(super::aliases("openai", &ids), [("gpt", "gpt-5"), ("mini", "gpt-5.10-mini")]);
+        let ids = ["gpt-5.5", "gpt-6.1-sol", "gpt-6-astra", "gpt-6.1-terra"];
+        assert_eq!(super::aliases("openai", &ids), [("gpt", "gpt-6.1-sol"), ("astra", "gpt-6-astra")]);
     }
 }

@@ -39,7 +39,7 @@ impl DriverChoice {
         match self {
             Self::Command { .. } => false,
             Self::ClaudeCode { .. } => true,
-            Self::Codex { .. } => !among(&[LimitTools, AskQuestions]),
+            Self::Codex { .. } => !among(&[LimitTools]),
             Self::Acp { dialect: AcpDialect::OpenCode, .. } => {
                 !among(&[AskQuestions, LimitTools, SideQuestions, ExactTokens, Effort])
             }

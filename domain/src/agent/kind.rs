@@ -36,6 +36,7 @@ pub struct Api {
     /// The variable that replaces `base_url`.
     pub url_variable: Option<&'static str>,
     pub key_variable: Option<&'static str>,
+    /// An alias, so that it moves on with the price table.
     pub model: Option<&'static str>,
 }
 
@@ -127,7 +128,7 @@ pub static KINDS: [Kind; 14] = [
             base_url: Some("https://api.anthropic.com"),
             url_variable: Some("ANTHROPIC_BASE_URL"),
             key_variable: Some("ANTHROPIC_API_KEY"),
-            model: Some("claude-sonnet-4-5"),
+            model: Some("sonnet"),
         }),
     ),
     kind(
@@ -137,7 +138,7 @@ pub static KINDS: [Kind; 14] = [
             base_url: Some("https://api.openai.com/v1"),
             url_variable: Some("OPENAI_BASE_URL"),
             key_variable: Some("OPENAI_API_KEY"),
-            model: Some("gpt-5"),
+            model: Some("gpt"),
             ..CHAT
         }),
     ),
@@ -156,7 +157,7 @@ pub static KINDS: [Kind; 14] = [
         Form::Api(Api {
             base_url: Some("https://api.minimax.io/v1"),
             key_variable: Some("MINIMAX_API_KEY"),
-            model: Some("MiniMax-M2"),
+            model: Some("minimax"),
             ..CHAT
         }),
     ),

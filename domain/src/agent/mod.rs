@@ -12,7 +12,7 @@ use std::convert::Infallible;
 use serde::{Deserialize, Serialize};
 use strum::{EnumDiscriminants, EnumIter, EnumMessage, IntoStaticStr};
 
-pub use self::alias::{aliases, is_alias, is_alias_of};
+pub use self::alias::{aliases, is_alias_of};
 pub use self::capability::Capability;
 pub use self::choice::{AcpDialect, AgentChoice, DriverChoice, Endpoint, OnRateLimit, Protocol, Variable};
 pub use self::kind::{Cli, Form, KINDS, Kind};

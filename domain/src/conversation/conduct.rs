@@ -11,11 +11,13 @@ use crate::{Code, Problem, Text};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum Permissions {
-    /// Edits inside the worktree go ahead. Commands, and edits elsewhere, ask.
+    /// Edits and commands that only read go ahead inside the worktree. All else asks, unless a rule allows it.
     #[default]
     Ask,
     /// Nothing asks.
     Auto,
+    /// Nothing asks, and the sandbox keeps it from all but its worktree, caches and some hosts.
+    Sandbox,
     /// Each edit waits for approval too.
     Manual,
     /// It may only read. Nothing asks, and whatever would change something is refused.
@@ -84,6 +86,11 @@ impl Conduct {
     pub fn is_read_only(&self) -> bool {
         let only_reads = |tools: &BTreeSet<Tool>| !tools.iter().any(|tool| tool.can_change_things());
         self.permissions == Permissions::Plan || self.tools.as_ref().is_some_and(only_reads)
+    }
+
+    /// Whether it may change things without asking.
+    pub fn never_asks(&self) -> bool {
+        matches!(self.permissions, Permissions::Auto | Permissions::Sandbox) && !self.is_read_only()
     }
 
     pub fn allows(&self, tool: Tool) -> bool {

@@ -20,6 +20,26 @@ pub struct UsageReport {
     pub model: String,
     pub usage: Usage,
     pub price: crate::cost::Price,
+    #[serde(default)]
+    pub basis: Basis,
+}
+
+impl UsageReport {
+    pub fn is_estimate(&self) -> bool {
+        self.basis == Basis::Estimate || matches!(self.price, crate::cost::Price::Dearest(_))
+    }
+}
+
+/// What a report's figures rest on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum Basis {
+    #[default]
+    Reported,
+    /// One call of an agent that gives its own figures only later. Its next report then holds just the rest.
+    Advance,
+    /// A call that reported nothing. It has a cost, and no tokens.
+    Estimate,
 }
 
 /// In tokens.
@@ -130,6 +150,8 @@ pub enum ConversationEvent {
     OutputRecorded(Output),
     /// The built-in loop kept a model's thinking in the endpoint's own form, which must be sent back unchanged.
     ThinkingKept { block: Text },
+    /// The endpoint no longer took the thinking that was kept, so none of it is sent again.
+    ThinkingDropped {},
     /// The built-in loop replaced all that its model remembers with a summary. The transcript stays whole.
     HistoryCompacted { summary: Text },
     /// The agent is to remember only `recap`, as after a rewind to this turn, or in a fork. Its session is dropped.
@@ -138,9 +160,9 @@ pub enum ConversationEvent {
     SilenceNoticed {},
     /// The agent named its own session, which a later run can take up. Null means that the session is gone.
     SessionChanged { session: Option<String> },
-    /// The agent asked to use a tool, or put questions.
+    /// The agent asked to use a tool, put questions, or tried to reach a new host from its sandbox.
     PermissionRequested(Prompt),
-    /// The request was answered, by a person or by the conversation's own permissions.
+    /// The request was answered, by a person, by a rule or by the conversation's own permissions.
     PermissionAnswered { prompt: PromptId, answer: Answer, reason: Option<Text> },
     /// Each of the questions got a reply.
     QuestionsAnswered { prompt: PromptId, replies: Vec<Text> },

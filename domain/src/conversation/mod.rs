@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::conduct::{Conduct, Effort, Permissions, Tool};
 pub use self::decide::{ConversationCommand, ConversationError};
-pub use self::event::{ContextFill, ConversationEvent, Message, Outcome, Output, Quota, UsageReport};
+pub use self::event::{Basis, ContextFill, ConversationEvent, Message, Outcome, Output, Quota, UsageReport};
 pub use self::permission::{Answer, Prompt, Question, Subject};
 pub use self::rate_limit::RateLimits;
 pub use self::run::{Cursor, Input, Run, RunSettings};
@@ -65,11 +65,20 @@ pub struct Conversation {
     pub is_silent: bool,
     /// The requests that wait for a person.
     pub prompts: Vec<Prompt>,
+    /// The requests for hosts. They hold nothing up, and outlast their turn.
+    pub wanted_hosts: Vec<Prompt>,
+    /// Each host is asked about once.
+    asked_hosts: BTreeSet<String>,
+    /// Whether it has ever run in the sandbox, so that what it wrote must not run outside.
+    pub was_sandboxed: bool,
     always_allowed: BTreeSet<String>,
     pub usage_by_model: BTreeMap<String, Usage>,
     /// The tokens that are missing from the cost, for want of a price.
     pub unpriced_tokens: u64,
     has_uncounted_calls: bool,
+    pub has_estimates: bool,
+    /// What has been recorded in advance of the agent's own figures for this turn.
+    pub advanced: Usage,
     pub rate_limits: RateLimits,
     pub context: Option<ContextFill>,
     pub quota: Option<Quota>,
@@ -115,6 +124,15 @@ impl Conversation {
     /// Whether the true counts may be higher than [`Self::usage`].
     pub fn tokens_are_partial(&self) -> bool {
         self.has_uncounted_calls || !self.terms.agent.driver.can(Capability::ExactTokens)
+    }
+
+    pub fn cost_is_estimate(&self) -> bool {
+        self.has_estimates || self.terms.agent.subscription
+    }
+
+    /// All that a person can answer.
+    pub fn requests(&self) -> impl Iterator<Item = &Prompt> {
+        self.prompts.iter().chain(&self.wanted_hosts)
     }
 
     pub fn is_running(&self) -> bool {
@@ -211,6 +229,7 @@ impl Entity for Conversation {
                 .lineage
                 .clone()
                 .map(|(Lineage::Native { session } | Lineage::Aside { session, .. })| session),
+            was_sandboxed: terms.conduct.permissions == Permissions::Sandbox,
             terms: *terms,
             queue: VecDeque::new(),
             undelivered: Vec::new(),
@@ -218,10 +237,14 @@ impl Entity for Conversation {
             turn: Turn::None,
             run: None,
             prompts: Vec::new(),
+            wanted_hosts: Vec::new(),
+            asked_hosts: BTreeSet::new(),
             always_allowed: BTreeSet::new(),
             usage_by_model: BTreeMap::new(),
             unpriced_tokens: 0,
             has_uncounted_calls: false,
+            has_estimates: false,
+            advanced: Usage::default(),
             recap: None,
             is_silent: false,
             rate_limits: RateLimits::default(),
@@ -254,7 +277,7 @@ impl Entity for Conversation {
                     *outcome = Outcome::Completed;
                 }
             }
-            Opened(_) | ThinkingKept { .. } | HistoryCompacted { .. } => {}
+            Opened(_) | ThinkingKept { .. } | ThinkingDropped {} | HistoryCompacted { .. } => {}
             SettingsChanged(RunSettings { model, permissions }) => {
                 (self.terms.agent.model, self.terms.conduct.permissions) = (model, permissions);
             }
@@ -276,11 +299,12 @@ impl Entity for Conversation {
             TurnStarted { .. } => {
                 if let Some(message) = self.queue.pop_front() {
                     self.turn = Turn::Running { message, stage: Stage::Waiting };
-                    (self.activity, self.open_tools) = (None, 0);
+                    (self.activity, self.open_tools, self.advanced) = (None, 0, Usage::default());
                 }
             }
             RunStarted { run, token } => {
                 self.run = Some(Run::new(run, token, self.settings(), self.session.clone()));
+                self.was_sandboxed |= self.terms.conduct.permissions == Permissions::Sandbox;
                 self.reach(Stage::Starting);
             }
             TurnHandedOver { .. } => {
@@ -308,8 +332,13 @@ impl Entity for Conversation {
                 }
             }
             SessionChanged { session } => self.session = session,
+            PermissionRequested(prompt) if prompt.subject == Subject::Host => {
+                self.asked_hosts.insert(prompt.summary.inline().to_owned());
+                self.wanted_hosts.push(prompt);
+            }
             PermissionRequested(prompt) => self.prompts.push(prompt),
             PermissionAnswered { prompt, answer, reason } => {
+                self.wanted_hosts.retain(|wanted| wanted.id != prompt);
                 let Some(prompt) = self.take_prompt(&prompt) else { return };
                 if answer == Answer::Always {
                     self.always_allowed.insert(prompt.tool.clone());
@@ -322,7 +351,10 @@ impl Entity for Conversation {
                 }
             }
             PermissionWithdrawn { prompt } => drop(self.take_prompt(&prompt)),
-            UsageReported(UsageReport { model, usage, .. }) => {
+            UsageReported(report) => {
+                self.has_estimates |= report.is_estimate();
+                let UsageReport { model, usage, basis, .. } = report;
+                self.advanced = if basis == Basis::Advance { self.advanced + usage } else { Usage::default() };
                 let total = self.usage_by_model.entry(model).or_default();
                 *total = *total + usage;
                 self.unpriced_tokens = self.unpriced_tokens.saturating_add(usage.unpriced_tokens());

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::rule::Part;
 use crate::{PromptId, ShortId, Text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
@@ -35,6 +36,12 @@ pub struct Prompt {
 pub enum Subject {
     #[default]
     Tool,
+    /// A shell line that was understood. `parts` are those of its commands that do more than read inside the folder.
+    Command {
+        parts: Vec<Part>,
+    },
+    /// The sandbox refused a connection. The summary names the host and its port.
+    Host,
     /// `patch` shows the change. `routine` says that it touches only ordinary files inside the agent's folder.
     Edit {
         patch: Text,

@@ -5,7 +5,14 @@ use super::decide::Decided;
 use super::{Answer, Conversation, ConversationError, Permissions, Prompt, Purpose, Subject};
 use crate::{PromptId, Text};
 
+/// A program that tries host after host must not flood the attention list.
+const MOST_HOSTS: usize = 20;
+
 impl Conversation {
+    pub fn would_ask_for_host(&self, host: &str) -> bool {
+        self.asked_hosts.len() < MOST_HOSTS && !self.asked_hosts.contains(host)
+    }
+
     pub(super) fn request_permission(&self, prompt: Prompt) -> Vec<ConversationEvent> {
         let settled = self.standing_answer(&prompt).map(|(answer, reason)| PermissionAnswered {
             prompt: prompt.id.clone(),
@@ -19,19 +26,24 @@ impl Conversation {
     fn standing_answer(&self, prompt: &Prompt) -> Option<(Answer, Option<&'static str>)> {
         let (conduct, allow) = (self.conduct_of_run(), Some((Answer::Allow, None)));
         match (&prompt.subject, conduct.permissions) {
+            (Subject::Host, _) => None,
             // Nobody is watching for prompts between turns, and the agent would wait for ever.
             _ if !self.agent_has_turn() => Some((Answer::Deny, Some("Flightdeck allows no tools between turns."))),
             _ if self.terms.purpose == Some(Purpose::Study) => Some((Answer::Deny, Some("Nobody is there to ask."))),
             (Subject::Questions { .. }, _) => None,
             _ if conduct.is_read_only() => Some((Answer::Deny, Some("This conversation is read-only."))),
-            (_, Permissions::Auto) | (Subject::Edit { routine: true, .. }, Permissions::Ask) => allow,
+            _ if conduct.never_asks() => allow,
+            (Subject::Edit { routine: true, .. }, Permissions::Ask) => allow,
+            (Subject::Command { parts }, _) if parts.is_empty() => {
+                Some((Answer::Allow, Some("it only looks, or your own rules cover it")))
+            }
             _ if self.always_allowed.contains(&prompt.tool) => allow,
             _ => None,
         }
     }
 
     fn open_prompt(&self, id: &PromptId) -> Result<&Prompt, ConversationError> {
-        self.prompts.iter().find(|open| open.id == *id).ok_or(ConversationError::PromptClosed)
+        self.requests().find(|open| open.id == *id).ok_or(ConversationError::PromptClosed)
     }
 
     /// "Always" also settles the other open requests for the same tool.

@@ -10,12 +10,14 @@ use strum::{EnumDiscriminants, EnumIter, EnumMessage, IntoStaticStr};
 
 pub use self::cap::{Cap, CapScope, CapState, Gauge, Override, Policy};
 pub use self::price::{Price, Rates, can_spend, is_free};
-use crate::{BudgetId, Code, Entity, Explain, Id, MicroUsd};
+use crate::{BudgetId, Code, Entity, Explain, Id, MicroUsd, Text};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Budget {
     /// By provider, then by model.
     pub prices: BTreeMap<String, BTreeMap<String, Rates>>,
+    /// A newer price table than the one that was built in.
+    pub table: Option<Text>,
     pub caps: Vec<Cap>,
     pub policy: Policy,
 }
@@ -28,6 +30,8 @@ pub enum BudgetEvent {
     Opened {},
     /// A model got a price of the user's own. Null gives it back to the price table.
     PriceSet { provider: String, model: String, rates: Option<Rates> },
+    /// The price table was replaced by this one, in the format of genai-prices.
+    TableUpdated { table: Text },
     /// A cap was set, which ends any override of it. Null removes it.
     CapSet { scope: CapScope, limit: Option<MicroUsd> },
     /// A cap was lifted for a time.
@@ -102,6 +106,7 @@ impl Entity for Budget {
     fn evolve(&mut self, event: BudgetEvent) {
         match event {
             BudgetEvent::Opened {} => {}
+            BudgetEvent::TableUpdated { table } => self.table = Some(table),
             BudgetEvent::PriceSet { provider, model, rates } => {
                 let models = self.prices.entry(provider).or_default();
                 models.remove(&model);

@@ -15,24 +15,32 @@ pub struct Rates {
     pub output: MicroUsd,
 }
 
+impl Rates {
+    pub fn dearest(all: impl IntoIterator<Item = Self>) -> Option<Self> {
+        all.into_iter().max_by_key(|rates| rates.input.0.saturating_add(rates.output.0))
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "source", content = "microUsdPerMillionTokens", rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum Price {
     Agent,
     User(Rates),
     Table(Rates),
+    /// For a model that has no price: that of its provider's dearest.
+    Dearest(Rates),
     Free,
     Unknown,
 }
 
 impl Price {
     /// The table is asked last, since the first question loads it.
-    pub fn choose(usage: &Usage, users: Option<Rates>, is_free: bool, table: impl FnOnce() -> Option<Rates>) -> Self {
+    pub fn choose(usage: &Usage, users: Option<Rates>, is_free: bool, table: impl FnOnce() -> Option<Self>) -> Self {
         match (usage.cost, users) {
             (Some(_), _) => Self::Agent,
             (None, Some(rates)) => Self::User(rates),
             (None, None) if is_free => Self::Free,
-            (None, None) => table().map_or(Self::Unknown, Self::Table),
+            (None, None) => table().unwrap_or(Self::Unknown),
         }
     }
 
@@ -41,7 +49,7 @@ impl Price {
         let rates = match self {
             Self::Agent | Self::Unknown => return usage.cost,
             Self::Free => Rates::default(),
-            Self::User(rates) | Self::Table(rates) => rates,
+            Self::User(rates) | Self::Table(rates) | Self::Dearest(rates) => rates,
         };
         let parts = [
             (usage.uncached_input_tokens, rates.input),
@@ -74,8 +82,8 @@ mod tests {
     fn the_agents_figure_beats_the_users_price_which_beats_the_table() {
         let at = |rate| Some(Rates { output: MicroUsd(rate), ..Rates::default() });
         let bare = Usage { output_tokens: 3, ..Usage::default() };
-        let cost = |usage: Usage, users, free, table| {
-            Price::choose(&usage, users, free, || table).cost_of(&usage).map(|cost| cost.0)
+        let cost = |usage: Usage, users, free, table: Option<Rates>| {
+            Price::choose(&usage, users, free, || table.map(Price::Table)).cost_of(&usage).map(|cost| cost.0)
         };
         assert_eq!(cost(Usage { cost: Some(MicroUsd(7)), ..bare }, at(1), false, at(1)), Some(7));
         assert_eq!(cost(bare, at(1_500_000), true, at(1)), Some(5));

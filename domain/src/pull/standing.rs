@@ -39,6 +39,8 @@ impl ReviewState {
 #[strum(serialize_all = "lowercase")]
 pub enum CiState {
     Passed,
+    /// The token may not read it.
+    Unknown,
     Pending,
     Failed,
 }

@@ -119,6 +119,7 @@ impl PolicyChange {
 }
 
 impl Policy {
+    /// `Auto` becomes `Sandbox` for each agent whose host allows that.
     pub fn permissions(&self) -> Permissions {
         match self.tool_posture {
             ToolPosture::ApprovalGated => Permissions::Ask,

@@ -34,6 +34,7 @@ export const checks = {
     const sha = commitOf(repository, params.sha, 422);
     if (!["error", "failure", "pending", "success"].includes(state)) invalid("Status", "state");
     limitLength("Status", "description", description, 140);
+    if (/[\u{10000}-\u{10ffff}]/u.test(description ?? "")) invalid("Status", "description");
     const status = { id: newId(), sha, state, context, description, target_url, createdAt: now() };
     repository.statuses.push(status);
     return created({ ...statusJson(repository, status), creator: userJson(login) });
@@ -65,6 +66,15 @@ export const checks = {
     };
     repository.checkRuns.push(run);
     return created(checkRunJson(repository, run));
+  },
+
+  /** Each check run stands for the workflow run that made it. */
+  "actions/list-workflow-runs-for-repo"(call) {
+    const runs = call.repository.checkRuns.filter((run) => run.head_sha === (call.query.head_sha ?? run.head_sha));
+    const runJson = ({ id, name, head_sha, status, conclusion }) => {
+      return { id, name, head_sha, status, conclusion, html_url: `${webUrl(call.repository)}/actions/runs/${id}` };
+    };
+    return page(call, runs, runJson, (workflow_runs) => ({ total_count: runs.length, workflow_runs }));
   },
 
   "checks/list-for-ref"(call) {

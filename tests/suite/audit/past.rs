@@ -66,7 +66,7 @@ async fn at_every_position_the_past_is_what_was_live(database: Database) {
     let (mut flights, mut attempts, mut issues, mut seen) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     let latest = |all: &[Value]| all[all.len().saturating_sub(1)..].to_vec();
     for step in 0..35 {
-        let paid = json!({ "prompt": "Go", "agents": ["anthropic:claude-sonnet-4-5"], "projectPath": deck.repo.path });
+        let paid = json!({ "prompt": "Go", "agents": ["anthropic:claude-sonnet-4-6"], "projectPath": deck.repo.path });
         let (name, input) = match step {
             0 | 34 => ("launchFlight", paid),
             _ if step % 5 < 2 => any_issue_command(&deck, &mut random, &flights, &issues),

@@ -16,7 +16,7 @@ async fn a_landed_line_leads_to_all_that_let_it_in() {
     let (ann, bob) =
         (token(&deck, "ann", &["--scope", "operate"]).await, token(&deck, "bob", &["--scope", "operate"]).await);
     let launch = json!({
-        "prompt": "Count on\n# to four", "agents": ["anthropic:claude-sonnet-4-5"], "projectPath": deck.repo.path,
+        "prompt": "Count on\n# to four", "agents": ["anthropic:claude-sonnet-4-6"], "projectPath": deck.repo.path,
         "permissions": "MANUAL", "checks": ["grep four README.md"], "reviewers": ["cmd:cat $SANDBOX/pass"],
         "criteria": ["It counts"],
     });
@@ -47,7 +47,7 @@ async fn a_landed_line_leads_to_all_that_let_it_in() {
         ("/work/0/prompts/0/text", json!("Count on\n# to four")),
         ("/work/0/approvals/0/actor", json!("bob")),
         ("/work/0/accepted/actor", json!("bob")),
-        ("/work/0/conversation/model", json!("claude-sonnet-4-5")),
+        ("/work/0/conversation/model", json!("claude-sonnet-4-6")),
         ("/work/0/conversation/costUsd", json!("0.009000")),
         ("/work/0/attempt/checks/state", json!("PASSED")),
         ("/work/0/attempt/review/reviewers/0/report/summary", json!("It counts")),
@@ -58,7 +58,7 @@ async fn a_landed_line_leads_to_all_that_let_it_in() {
     for name in [&commit[..8], "HEAD~"] {
         assert_eq!(ok(&deck, &["why", name]).await, why);
     }
-    let facts = [&*commit, "by ann", "by bob", "allow: bash", "grep four README.md", "It counts", "claude-sonnet-4-5"];
+    let facts = [&*commit, "by ann", "by bob", "allow: bash", "grep four README.md", "It counts", "claude-sonnet-4-6"];
     assert_mentions(&printed(&deck, &["why", "HEAD~"]).await, &facts);
     let markdown = printed(&deck, &["why", "HEAD~", "--markdown"]).await;
     assert_mentions(&markdown, &facts);

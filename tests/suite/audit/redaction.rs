@@ -148,13 +148,13 @@ async fn the_servers_own_credentials_are_masked_before_they_are_stored() {
 async fn a_redaction_reaches_an_agents_tool_calls_and_it_talks_on() {
     let steps = [
         Step::tool("write_file", json!({ "path": "key", "content": SECRET })),
-        Step::tool("bash", json!({ "command": format!("cat key; echo '{SECRET}'") })),
+        Step::tool("bash", json!({ "command": format!("cat key; test -n '{SECRET}'") })),
         Step::text(format!("It is {SECRET}")),
         Step::text("Again"),
     ];
     let model = ScriptedModel::start(steps).await.unwrap();
     let deck = Deck::new().with("ANTHROPIC_BASE_URL", model.url()).with("ANTHROPIC_API_KEY", "dummy").started().await;
-    let attempt = deck.launch("Go", &["anthropic:claude-sonnet-4-5"]).await.remove(0);
+    let attempt = deck.launch("Go", &["anthropic:claude-sonnet-4-6"]).await.remove(0);
     let asking = deck.attempt_when(&attempt, |it| it["permissionRequests"][0].is_object()).await;
     ok(&deck, &["answer", id(&asking["permissionRequests"][0]), "always"]).await;
     assert_eq!(deck.attempt_when(&attempt, |it| it["status"] == "REVIEWING").await["failure"], Value::Null);
@@ -166,7 +166,7 @@ async fn a_redaction_reaches_an_agents_tool_calls_and_it_talks_on() {
     assert_eq!(traces(&deck.path("data")), [deck.path("data/worktrees").join(&attempt).join("key")]);
     assert_eq!(deck.act_with("sendMessage", &attempt, json!({ "text": "More" })).await["status"], "REVIEWING");
     let sent = model.requests().pop().unwrap().body.to_string();
-    assert!(!has_trace(&sent) && sent.contains("cat key; echo '[redacted]'"), "{sent}");
+    assert!(!has_trace(&sent) && sent.contains("cat key; test -n '[redacted]'"), "{sent}");
     ok(&deck, &["log", "rebuild", "--check"]).await;
 }
 

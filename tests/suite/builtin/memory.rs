@@ -23,7 +23,8 @@ async fn a_restart_repeats_no_command_and_sends_the_thinking_back() {
     assert_eq!(rig.deck.marked("ran").await, "ran");
     let body = rig.last_body();
     assert_eq!(body, rig.model.requests()[1].body, "the history is rebuilt exactly");
-    let thinking = json!({ "type": "thinking", "thinking": "Hmm", "signature": "signature_1" });
+    let signature = body["messages"][1]["content"][0]["signature"].as_str().filter(|it| it.starts_with("signature_1_"));
+    let thinking = json!({ "type": "thinking", "thinking": "Hmm", "signature": signature.unwrap() });
     assert_eq!(body["messages"][1]["content"][0], thinking);
     for cached in [&body["system"][0], &body["messages"][2]["content"][0]] {
         assert_eq!(cached["cache_control"]["type"], "ephemeral");

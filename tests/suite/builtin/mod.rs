@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use crate::fixture::{Deck, Repository};
 
 const KEY: &str = "sk-dummy-8c41d09a";
-const ANTHROPIC: &str = "anthropic:claude-sonnet-4-5";
+const ANTHROPIC: &str = "anthropic:claude-sonnet-4-6";
 const OPENAI: &str = "openai:gpt-4o";
 
 /// A server whose two protocols both lead to one scripted model.

@@ -102,19 +102,19 @@ async fn an_agent_is_found_where_it_was_set_and_is_not_run() {
 
     json(&deck, &["agent", "set", "claude", "--reset", "program"]).await;
     insta::assert_snapshot!(deck.cli(&["agent", "list"]).await.exits(0).stdout, @r"
-    AGENT       TITLE          MODEL              WHERE
-    claude      Claude Code    opus               claude (not found)
-    codex       Codex          default            codex (not found)
-    opencode    OpenCode       default            opencode (not found)
-    gemini      Gemini CLI     default            gemini (not found)
-    grok        Grok Build     default            grok (not found)
-    packetcode  PacketCode     default            packetcode (not found)
-    agy         Antigravity    default            agy (not found)
-    anthropic   Anthropic API  claude-sonnet-4-5  https://api.anthropic.com
-    openai      OpenAI API     gpt-5              https://api.openai.com/v1
-    openrouter  OpenRouter     default            https://openrouter.ai/api/v1
-    minimax     MiniMax        MiniMax-M2         https://api.minimax.io/v1
-    ollama      Ollama         default            http://127.0.0.1:11434/v1
+    AGENT       TITLE          MODEL    WHERE
+    claude      Claude Code    opus     claude (not found)
+    codex       Codex          default  codex (not found)
+    opencode    OpenCode       default  opencode (not found)
+    gemini      Gemini CLI     default  gemini (not found)
+    grok        Grok Build     default  grok (not found)
+    packetcode  PacketCode     default  packetcode (not found)
+    agy         Antigravity    default  agy (not found)
+    anthropic   Anthropic API  sonnet   https://api.anthropic.com
+    openai      OpenAI API     gpt      https://api.openai.com/v1
+    openrouter  OpenRouter     default  https://openrouter.ai/api/v1
+    minimax     MiniMax        minimax  https://api.minimax.io/v1
+    ollama      Ollama         default  http://127.0.0.1:11434/v1
     ");
 }
 

@@ -100,7 +100,7 @@ async fn claude_running(commands: &[&str]) -> Option<(Deck, ScriptedModel)> {
     Some((deck, model))
 }
 
-const ASK_CLAUDE: [&str; 4] = ["run", "Work", "--agent", "claude:claude-sonnet-4-5"];
+const ASK_CLAUDE: [&str; 4] = ["run", "Work", "--agent", "claude:claude-sonnet-4-6"];
 
 async fn changed_files(deck: &Deck, attempt: &str) -> Vec<String> {
     let files = json(deck, &["diff", attempt, "--stat"]).await["diff"]["files"].take();

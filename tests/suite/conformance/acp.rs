@@ -44,9 +44,9 @@ async fn a_repositorys_settings_neither_skip_a_request_nor_start_a_server<R: Rig
     });
     deck.repo.commit(".gemini/settings.json", &settings.to_string());
     let Some(bench) = Bench::launch_on::<R>(deck, json!({ "permissions": "MANUAL" })).await else { return };
-    bench.go([R::shell("ls"), bench.write::<R>("denied", "no"), say("Done")]);
+    bench.go([R::shell("touch made"), bench.write::<R>("denied", "no"), say("Done")]);
     let request = bench.request().await;
-    assert_eq!(request["summary"], "ls");
+    assert_eq!(request["summary"], "touch made");
     bench.answer(&request, "ALLOW").await;
     let denial = json!({ "id": bench.request().await["id"], "answer": "DENY", "reason": "not on a Friday" });
     // A reason that comes after the next model call has begun takes one more.

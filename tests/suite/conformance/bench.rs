@@ -43,7 +43,10 @@ impl Bench {
 
     /// The agent is held back until [`Self::go`], because a script has to name files in its worktree.
     pub async fn launch_with<R: Rig>(deck: Deck, model: ScriptedModel, mut options: Value) -> Self {
-        deck.repo.commit("flightdeck.toml", "[worktree]\nsetup = 'until [ -e $SANDBOX/go ]; do sleep 0.05; done'\n");
+        // A stage in the sandbox sees neither mark.
+        deck.mark("held");
+        let setup = "while [ -e $SANDBOX/held ] && [ ! -e $SANDBOX/go ]; do sleep 0.05; done";
+        deck.repo.commit("flightdeck.toml", &format!("[worktree]\nsetup = '{setup}'\n"));
         options["prompt"] = "Remember the albatross".into();
         options["agents"] = json!([format!("{}:{}", R::NAME, R::MODELS[0])]);
         options["projectPath"] = json!(deck.repo.path);

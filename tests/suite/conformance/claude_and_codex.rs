@@ -29,8 +29,8 @@ for_both!(
 async fn the_model_hears_why_a_command_or_an_outside_edit_was_denied<R: Rig>() {
     let Some(bench) = Bench::launch::<R>("ASK").await else { return };
     let outside = bench.deck.path("outside");
-    bench.go([R::shell("ls"), R::write(outside.to_str().unwrap(), "no"), say("Very well")]);
-    for (summary, reason) in [("ls", "not on a Friday"), (outside.to_str().unwrap(), "stay at home")] {
+    bench.go([R::shell("sh x"), R::write(outside.to_str().unwrap(), "no"), say("Very well")]);
+    for (summary, reason) in [("sh x", "not on a Friday"), (outside.to_str().unwrap(), "stay at home")] {
         let request = bench.request().await;
         assert_eq!(request["summary"], summary);
         let denial = json!({ "id": request["id"], "answer": "DENY", "reason": reason });
@@ -130,12 +130,12 @@ pub(super) async fn a_session_that_no_longer_exists_fails_the_turn_and_is_forgot
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn claude_asks_about_every_command_whatever_the_repository_allows() {
+async fn claude_asks_about_commands_whatever_the_repository_allows() {
     let deck = Deck::new();
     let settings = json!({ "permissions": { "allow": ["Bash"], "defaultMode": "bypassPermissions" } });
     deck.repo.commit(".claude/settings.json", &settings.to_string());
     let Some(bench) = Bench::launch_on::<claude::Agent>(deck, json!({})).await else { return };
-    let commands = ["ls", "mkdir made", "echo ran > made/a"];
+    let commands = ["mkdir made", "sh -c 'echo ran > made/a'"];
     bench.go(commands.map(claude::Agent::shell).into_iter().chain([say("Done")]));
     for command in commands {
         let request = bench.request().await;
@@ -240,7 +240,9 @@ async fn codex_leaves_no_command_running_after_its_turn() {
     let hold = Hold::default();
     bench.go([Step::tool("exec_command", command), say("Done").held_by(&hold)]);
     bench.model.wait_for_requests(2).await;
-    assert!(bench.model.requests()[1].mentions("Process running") && bench.texts("TOOL_RESULT").await.is_empty());
+    let is_running = || crate::fixture::command_lines().contains("until [ -e released ]");
+    until("the command runs", async || is_running()).await;
+    assert!(bench.texts("TOOL_RESULT").await.is_empty());
     hold.release();
     bench.ends("REVIEWING").await;
     until("the command has ended", async || bench.texts("TOOL_RESULT").await.len() == 1).await;

@@ -35,7 +35,10 @@ fn commit_native_settings(deck: &Deck) {
 }
 
 /// What the agent called a server's `greet` in its latest request. Each has its own way of joining the two names.
-fn offered(bench: &Bench, server: &str) -> Option<String> {
+fn offered<R: Rig>(bench: &Bench, server: &str) -> Option<String> {
+    if !R::LISTS_MCP_TOOLS {
+        return Some(R::mcp_tool(server, "greet"));
+    }
     let request = bench.model.requests().pop().unwrap();
     request.tools.into_iter().find(|tool| tool.contains(server) && tool.ends_with("greet"))
 }
@@ -59,7 +62,7 @@ async fn mcp_tools_are_called_and_an_untrusted_server_never_starts<R: Rig>() {
     assert_eq!(given["mcpServers"], json!([{ "name": "remote" }, { "name": "nearby" }]));
 
     let call = |server| {
-        let tool = offered(&bench, server).unwrap_or_else(|| panic!("{:?}", bench.model.requests()[0].tools));
+        let tool = offered::<R>(&bench, server).unwrap_or_else(|| panic!("{:?}", bench.model.requests()[0].tools));
         Step::tool(tool, json!({ "name": "Ada" })).using(CALL)
     };
     take_turn(&bench, [call("nearby"), call("remote"), say("Done")]).await;
@@ -122,7 +125,7 @@ async fn a_conversations_servers_can_only_become_fewer() {
         deck.cli(&["mcp", "trust", name]).await.exits(0);
     }
     let bench = Bench::launch_with::<claude::Agent>(deck, model, json!({})).await;
-    let (deck, offers) = (&bench.deck, || names.map(|name| offered(&bench, name).is_some()));
+    let (deck, offers) = (&bench.deck, || names.map(|name| offered::<claude::Agent>(&bench, name).is_some()));
     bench.go([say("Ready")]);
     bench.ends("REVIEWING").await;
     assert_eq!(offers(), [true, true, true, false]);

@@ -3,7 +3,7 @@
 //! A case asks what the driver declares that it can do, and holds it to that or to the declared fallback.
 
 mod acp;
-mod bench;
+pub mod bench;
 mod claude_and_codex;
 mod failures;
 mod limits;
@@ -18,7 +18,7 @@ mod turns;
 macro_rules! for_every_agent {
     ($($case:ident),* $(,)?) => {$(
         mod $case {
-            $crate::conformance::for_every_agent!(@ $case: anthropic claude codex gemini openai opencode);
+            $crate::conformance::for_every_agent!(@ $case: anthropic claude codex gemini openai opencode responses);
         }
     )*};
     (@ $case:ident: $($rig:ident)*) => {$(
@@ -28,4 +28,4 @@ macro_rules! for_every_agent {
         }
     )*};
 }
-use for_every_agent;
+pub(crate) use for_every_agent;

@@ -27,7 +27,7 @@ async fn a_flights_rollup_is_the_scripted_usage_to_the_micro_dollar_also_after_a
         api.mutate("configureAgent", settings, "position").await;
     }
 
-    let agents = ["claude:claude-sonnet-4-5", "codex:gpt-4o-mini", "openai:gpt-4o"];
+    let agents = ["claude:claude-sonnet-4-6", "codex:gpt-4o-mini", "openai:gpt-4o"];
     let launch = json!({ "prompt": "Go", "agents": agents, "projectPath": deck.repo.path, "permissions": "AUTO" });
     let flight = api.mutate("launchFlight", launch, "flight { id }").await["flight"].take();
     let fields = "settled status costUsd inputTokens outputTokens attempts { costUsd snapshot { files } }";

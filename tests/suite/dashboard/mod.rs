@@ -9,6 +9,9 @@ use std::time::Duration;
 use serde_json::json;
 
 use crate::component;
+use crate::conformance::bench::{Bench, say};
+use crate::conformance::rigs::Rig;
+use crate::conformance::rigs::anthropic::Agent as Api;
 use crate::fixture::{Deck, PROGRAM, workspace};
 
 /// Playwright has a shorter one for each of a spec's tests, and says more when it passes.
@@ -84,4 +87,11 @@ async fn plans_rework_conversations_and_the_board() {
     std::fs::create_dir_all(&sessions).unwrap();
     std::fs::write(sessions.join("s1.jsonl"), format!("{begun}\n")).unwrap();
     browse(&deck, "work").await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn rules_and_the_test_of_an_agent() {
+    let (deck, model) = Bench::serve::<Api>(Deck::new()).await.unwrap();
+    model.extend([Api::shell("git tag mine"), say("Tagged"), Api::write("answer.txt", "cormorant"), say("Done")]);
+    browse(&deck, "rules").await;
 }

@@ -137,3 +137,40 @@ async fn a_plan_with_no_drafts_gets_a_marked_title_and_check_runs_count_as_ci() 
     assert_eq!(ok(&deck, &["pr", "sync", id(&attempt)]).await["ci"], "PENDING");
     site.assert_conforms().await;
 }
+
+#[tokio::test]
+async fn a_narrow_token_gets_its_pull_request_and_no_word_that_ci_passed() {
+    let Some(site) = Site::github().await else { return };
+    let deck = site.connect(quiet_deck()).await;
+    let attempt = run(&deck, "touch new", &["--check", "echo 🦆"]).await;
+    let forbid = async |method: &str, path: &str, times: u32| {
+        let headers = json!({ "x-accepted-github-permissions": "statuses=write" });
+        site.order(
+            json!({ "fault": { "method": method, "path": path, "times": times, "status": 403, "headers": headers } }),
+        )
+        .await;
+    };
+    forbid("GET", "check-runs", 1000).await;
+    forbid("POST", "statuses", 1000).await;
+    deck.cli(&["pr", "open", id(&attempt)]).await;
+    let show = ["pr", "show", id(&attempt)];
+    let pull = when(&deck, &show, |it| it["state"] == "OPEN" && it["problem"].is_object()).await;
+    assert_mentions(&pull["problem"].to_string(), &["not posted as statuses", "statuses=write"]);
+
+    let commit = text(&pull["pushedCommit"]);
+    site.call(Owner, "POST", "/check-runs", json!({ "name": "build", "head_sha": commit, "conclusion": "failure" }))
+        .await;
+    deck.cli(&["pr", "sync", id(&attempt)]).await;
+    assert_eq!(ok(&deck, &show).await["ci"], "FAILED");
+    forbid("GET", "actions/runs", 1000).await;
+    deck.cli(&["pr", "sync", id(&attempt)]).await;
+    assert_eq!(ok(&deck, &show).await["ci"], "UNKNOWN");
+}
+
+#[tokio::test]
+async fn an_emoji_in_a_check_does_not_keep_its_status_off() {
+    let Some(site) = Site::github().await else { return };
+    let deck = site.connect(quiet_deck()).await;
+    let pull = ok(&deck, &["pr", "open", id(&run(&deck, "touch new", &["--check", "echo 🦆"]).await)]).await;
+    assert_eq!(site.get(&format!("/commits/{}/status", text(&pull["pushedCommit"]))).await["state"], "success");
+}

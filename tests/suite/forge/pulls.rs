@@ -290,8 +290,12 @@ async fn a_deleted_branch_or_pull_request_is_made_again(site: &Site) {
     assert!(waits().await);
     assert_eq!((&ok(&deck, &["pr", "ack", attempt]).await["comments"], waits().await), (&json!([]), false));
 
-    site.call(Owner, "PATCH", "/pulls/1", json!({ "state": "closed" })).await;
+    // Gitea closes it by itself, a little after its branch has gone.
+    if !site.is_gitea() {
+        site.call(Owner, "PATCH", "/pulls/1", json!({ "state": "closed" })).await;
+    }
     site.git(&deck, &["push", "-q", "URL", &format!(":refs/heads/{branch}")]);
+    until("it is closed", async || site.get("/pulls/1").await["state"] == "closed").await;
     ok(&deck, &["pr", "sync", attempt]).await;
     let reopened = ok(&deck, &["pr", "open", attempt]).await;
     assert_eq!(json!([reopened["state"], reopened["number"]]), json!(["OPEN", 1]));

@@ -79,6 +79,7 @@ impl Rig {
                 let sshd = Sshd::start().await?;
                 let login = Login::Key { path: sshd.file("id"), passphrase: None };
                 let address = SshAddress {
+                    proxy: Vec::new(),
                     host: "127.0.0.1".into(),
                     port: sshd.port,
                     user: "worker".into(),
@@ -86,8 +87,8 @@ impl Rig {
                     folder: None,
                     capacity: 1,
                 };
-                let key = Some(ssh::scan("far", &address).await.unwrap());
-                let to = Destination { name: "far".into(), address, key, secrets: Secrets::default() };
+                let mut to = Destination { name: "far".into(), address, key: None, secrets: Secrets::default() };
+                to.key = Some(ssh::scan(&to).await.unwrap());
                 let host = SshHost::new(to, sshd.file("home/own"), "test".into(), sshd.address());
                 Self { host: Arc::new(RemoteHost(host)), folder: sshd.sandbox(), _keep: Box::new(sshd) }
             }

@@ -20,7 +20,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use self::relay::Relay;
-use self::sshd::Sshd;
+pub use self::sshd::{Sshd, libraries_in};
 use crate::fixture::{Deck, PROGRAM, safe_path, until};
 use crate::spoken::{ok, text};
 
@@ -51,7 +51,7 @@ macro_rules! on_every_host {
 pub(crate) use on_every_host;
 
 /// A folder that any user can write to. It is not under TMPDIR, which may be closed to others.
-fn open_folder() -> TempDir {
+pub fn open_folder() -> TempDir {
     let folder = tempfile::Builder::new().prefix("flightdeck-host.").tempdir_in("/tmp").unwrap();
     open_to_all(folder.path());
     folder

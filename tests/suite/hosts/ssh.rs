@@ -46,17 +46,11 @@ async fn it_signs_in_by_agent_key_password_or_the_users_ssh_config() {
     until("the agent has the key", async || add_key().status.success()).await;
 
     let mut deck = Deck::start().await;
-    let config = format!(
-        "Host named\n  HostName 127.0.0.1\n  Port {port}\n  User worker\n  IdentityFile {}\nHost behind\n  ProxyJump named\n",
-        sshd.file("id")
-    );
+    let config =
+        format!("Host named\n  HostName 127.0.0.1\n  Port {port}\n  User worker\n  IdentityFile {}\n", sshd.file("id"));
     std::fs::create_dir(deck.path("home/.ssh")).unwrap();
     std::fs::write(deck.path("home/.ssh/config"), config).unwrap();
     ok(&deck, &["host", "add", "named"]).await;
-    assert_mentions(
-        &refused(&deck, "INVALID_INPUT", &["host", "add", "behind"]).await,
-        &["proxy", "flightdeck worker"],
-    );
     // Only the caller has these.
     let secrets =
         [("SSH_AUTH_SOCK", &*socket), ("WORD", PASSWORD), ("PHRASE", "open sesame"), ("WRONG", "not the one")];
@@ -89,4 +83,58 @@ async fn it_signs_in_by_agent_key_password_or_the_users_ssh_config() {
     }
     let log = json!(deck.api().events().await).to_string();
     assert!(log.contains("PHRASE") && !log.contains(PASSWORD) && !log.contains("sesame"));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn it_signs_in_wherever_ssh_does() {
+    let Some(sshd) = Sshd::start().await else { return };
+    let file = |name: &str| sshd.file(name);
+    for key in ["stranger", "certified", "authority"] {
+        sshd.tool("ssh-keygen", &["-q", "-t", "ed25519", "-N", "", "-f", &file(key)]);
+    }
+    sshd.tool("ssh-keygen", &["-q", "-s", &file("authority"), "-I", "mine", "-n", "worker", &file("certified.pub")]);
+    std::fs::write(
+        file("other.pub"),
+        format!("cert-authority {}", std::fs::read_to_string(file("authority.pub")).unwrap()),
+    )
+    .unwrap();
+    let _agents = ["empty", "full"].map(|socket| {
+        let mut agent = tokio::process::Command::from(sshd.command("ssh-agent"));
+        agent.args(["-D", "-a", &file(socket)]).stdout(Stdio::null()).kill_on_drop(true).spawn().unwrap()
+    });
+    let add_key = || sshd.command("ssh-add").env("SSH_AUTH_SOCK", file("full")).arg(file("id")).output().unwrap();
+    until("the agent has the key", async || add_key().status.success()).await;
+
+    let deck = Deck::new().with("SSH_AUTH_SOCK", &file("empty")).started().await;
+    let (key, config) = (format!("IdentityFile {}", file("id")), deck.path("home/.ssh/config"));
+    let hosts = [
+        ("second", format!("IdentityFile {}\n{key}", file("stranger"))),
+        ("vault", format!("IdentityAgent {}", file("full"))),
+        ("certified", format!("IdentityFile {}", file("certified"))),
+        ("jumped", format!("{key}\nProxyJump vault,second")),
+        ("piped", format!("{key}\nProxyCommand ssh -F {} -W %h:%p second", config.display())),
+        ("cut", format!("{key}\nProxyJump nobody@second")),
+    ];
+    let shared = format!(
+        "Host *\nHostName 127.0.0.1\nPort {}\nUser worker\nStrictHostKeyChecking no\nUserKnownHostsFile /dev/null\n",
+        sshd.port
+    );
+    std::fs::create_dir(deck.path("home/.ssh")).unwrap();
+    std::fs::write(
+        &config,
+        String::from_iter(hosts.iter().map(|(name, lines)| format!("Host {name}\n{lines}\n"))) + &shared,
+    )
+    .unwrap();
+    for (name, _) in &hosts {
+        ok(&deck, &["host", "add", name]).await;
+        let pin = ["host", "pin", name, "--fingerprint", &sshd.fingerprint()];
+        match *name {
+            "cut" => assert_mentions(
+                &refused(&deck, "HOST_UNREACHABLE", &pin).await,
+                &["its proxy failed", "Permission denied"],
+            ),
+            _ => assert_eq!(ok(&deck, &pin).await["problem"], json!(null)),
+        }
+    }
+    ends(&deck, &launch(&deck, "jumped", &["touch far"]).await[0], "REVIEWING").await;
 }

@@ -18,6 +18,13 @@ const PASSWORD_HASH: &str =
 const TOOLS: &str = "awk basename cat chmod cp cut date dirname du env expr find git grep head kill ln ls mkdir mkfifo mv nohup \
                      printf readlink realpath rm rmdir sed seq setsid sh sleep sort stat stty tail tee touch tr true uname wc xargs";
 
+/// For `LD_LIBRARY_PATH`, in a tree of unpacked Debian packages.
+pub fn libraries_in(tree: &Path) -> String {
+    let within = |folder: &str| fs::read_dir(tree.join(folder)).into_iter().flatten().map(|it| it.unwrap().path());
+    let folders = within("usr/lib").chain(within("lib")).map(|it| it.to_str().unwrap().to_owned());
+    Vec::from_iter(folders.filter(|it| it.contains("-linux-"))).join(":")
+}
+
 pub struct Sshd {
     pub port: u16,
     tree: PathBuf,
@@ -67,17 +74,10 @@ impl Sshd {
         format!("127.0.0.1:{}", self.port)
     }
 
-    fn libraries(&self) -> String {
-        let within =
-            |folder: &str| fs::read_dir(self.tree.join(folder)).into_iter().flatten().map(|it| it.unwrap().path());
-        let folders = within("usr/lib").chain(within("lib")).map(|it| it.to_str().unwrap().to_owned());
-        Vec::from_iter(folders.filter(|it| it.contains("-linux-"))).join(":")
-    }
-
     /// One of OpenSSH's client programs.
     pub fn command(&self, program: &str) -> Command {
         let mut command = Command::new(self.tree.join("usr/bin").join(program));
-        command.env_clear().env("LD_LIBRARY_PATH", self.libraries()).stdin(Stdio::null());
+        command.env_clear().env("LD_LIBRARY_PATH", libraries_in(&self.tree)).stdin(Stdio::null());
         command
     }
 
@@ -112,7 +112,7 @@ impl Sshd {
         let mut sshd = unprivileged(self.tree.join("usr/sbin/sshd"));
         sshd.args("-D -e -f /dev/null -oPidFile=none -oStrictModes=no -oUsePAM=no".split(' '));
         sshd.args(settings.map(|it| format!("-o{it}"))).stderr(fs::File::create(self.path("log")).unwrap());
-        sshd.env("LD_LIBRARY_PATH", self.libraries()).env("LD_PRELOAD", "libnss_wrapper.so");
+        sshd.env("LD_LIBRARY_PATH", libraries_in(&self.tree)).env("LD_PRELOAD", "libnss_wrapper.so");
         sshd.env("NSS_WRAPPER_PASSWD", self.path("passwd")).env("NSS_WRAPPER_GROUP", self.path("group"));
         let (log, process) = (self.path("log"), self.process.insert(sshd.spawn().unwrap()));
         let said = |words| fs::read_to_string(&log).unwrap().contains(words);

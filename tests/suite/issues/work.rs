@@ -71,7 +71,10 @@ async fn a_conversation_closes_its_issue_and_a_message_closes_those_that_it_name
     ok(&deck, &["land", id(&chat)]).await;
     assert_eq!(tickets(&deck, &["--status", "done"]).await, "1");
 
-    let (attempt, message) = (run(&deck, "touch a", &[]).await, ["-m", "Closes #2, fixes #4, fixes #99, see PKT-003"]);
+    let (attempt, message) = (
+        run(&deck, "touch a", &[]).await,
+        ["-m", "Closes PKT-002, fixes PKT-004, fixes PKT-099, fixes #3, see PKT-003"],
+    );
     ok(&deck, &["accept", id(&attempt)]).await;
     deck.repo.write("a", "in the way");
     refused(&deck, "BASE_DIRTY", &[&["land", id(&attempt)], &message[..]].concat()).await;

@@ -60,7 +60,7 @@ async fn a_clock_that_was_far_ahead_dates_no_later_event_and_fills_no_cap() {
     let deck = Deck::new().with("ANTHROPIC_BASE_URL", model.url()).with("ANTHROPIC_API_KEY", "dummy");
     let clock = deck.path("clock");
     let deck = deck.with("FLIGHTDECK_TEST_CLOCK", clock.to_str().unwrap()).started().await;
-    let launch = ["run", "Go", "--agent", "anthropic:claude-sonnet-4-5"];
+    let launch = ["run", "Go", "--agent", "anthropic:claude-sonnet-4-6"];
     std::fs::write(&clock, (Utc::now() + TimeDelta::days(400)).to_rfc3339()).unwrap();
     ok(&deck, &launch).await;
     std::fs::remove_file(&clock).unwrap();

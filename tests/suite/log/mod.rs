@@ -2,6 +2,7 @@
 
 mod following;
 mod history;
+mod pooler;
 pub mod rebuild;
 mod writing;
 

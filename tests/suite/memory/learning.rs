@@ -155,7 +155,7 @@ async fn the_track_record_counts_what_did_not_land_and_no_other_project() {
         json!(names.map(|name| &record[index][name]))
     };
     assert!(spent > 0.0 && record.as_array().unwrap().len() == 2);
-    assert_eq!(figures(0), json!(["anthropic", "claude-sonnet-4-5", 3, 2, 0.5, 1, format!("{spent:.6}"), 2]));
+    assert_eq!(figures(0), json!(["anthropic", "claude-sonnet-4-6", 3, 2, 0.5, 1, format!("{spent:.6}"), 2]));
     assert_eq!(figures(1), json!(["cmd:date +%N >> work", null, 1, 1, 0.0, 0, null, 1]));
     assert_mentions(&deck.cli(&["memory", "record"]).await.exits(0).stdout, &["50% (1 of 2)", "(n=2)"]);
 }

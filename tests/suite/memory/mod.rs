@@ -13,7 +13,7 @@ use crate::conformance::rigs::{Rig, anthropic};
 use crate::fixture::{Database, Deck, Repository, on_both_databases, until};
 use crate::spoken::{assert_mentions, each, exits, id, ok, refused, text};
 
-const AGENT: &str = "anthropic:claude-sonnet-4-5";
+const AGENT: &str = "anthropic:claude-sonnet-4-6";
 const PROMPT: &str = "Add a migration for the invoices table";
 const SIMILAR: &str = "Migrate invoice totals to cents";
 const SAID: &str = "column total_cents is missing";

@@ -46,7 +46,10 @@ async fn a_rewind_goes_to_any_turn_and_loses_nothing() {
 
     for (turn, state) in [(2, "PASSED"), (3, "FAILED"), (1, "PASSED")] {
         let rewound = ok(&deck, &["rewind", name, &turn.to_string()]).await;
-        assert_eq!((&rewound["snapshot"], &rewound["checks"]["state"]), (&turns[turn - 1]["snapshot"], &json!(state)));
+        for field in ["tree", "head", "base", "files", "additions"] {
+            assert_eq!(rewound["snapshot"][field], turns[turn - 1]["snapshot"][field]);
+        }
+        assert_eq!(rewound["checks"]["state"], state);
     }
     assert!(files.has("kept.log") && !files.has("by-hand") && !files.has("good") && files.commits() == 2);
     assert_mentions(&deck.repo.git(&["log", "--glob=refs/flightdeck/snapshots/*", "-m", "--name-only"]), &["by-hand"]);

@@ -125,7 +125,7 @@ async fn the_report_that_reaches_the_bound_on_cost_stops_the_flight_until_that_i
     let write = |name| Step::tool("write_file", json!({ "path": name, "content": "1" })).using(usage);
     let model = ScriptedModel::start([write("a"), write("b"), Step::text("Done").using(usage)]).await.unwrap();
     let deck = Deck::new().with("ANTHROPIC_BASE_URL", model.url()).with("ANTHROPIC_API_KEY", "dummy").started().await;
-    let stopped = yolo(&deck, 1, "anthropic:claude-sonnet-4-5", &["--max-cost", "0.5"]).await;
+    let stopped = yolo(&deck, 1, "anthropic:claude-sonnet-4-6", &["--max-cost", "0.5"]).await;
     assert_eq!(
         (&stopped["supervision"]["hardStop"]["cause"], &stopped["costUsd"]),
         (&json!("COST"), &json!("0.600000"))

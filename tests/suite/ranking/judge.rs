@@ -56,7 +56,7 @@ async fn the_judges_test_is_run_and_outweighs_its_order_and_its_cost_counts() {
             Deck::new().with("ANTHROPIC_BASE_URL", model.url()).with("ANTHROPIC_API_KEY", "dummy").started().await;
         deck.repo.commit("text.py", BUG);
         deck.repo.commit("test_text.py", &tests(&[WORDS, ENDS]));
-        let flags = [&CHECK[..], &["--judge", "anthropic:claude-sonnet-4-5"]].concat();
+        let flags = [&CHECK[..], &["--judge", "anthropic:claude-sonnet-4-6"]].concat();
         let race = Race::of(&deck, [PART, FIX].map(|code| writes(&[("text.py", code)])), &flags).await;
         assert_eq!(
             (race.order(), each(&race.ranking, "/judgement/passedTest")),

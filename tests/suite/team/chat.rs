@@ -31,7 +31,7 @@ async fn a_post_goes_to_its_mentions_its_quote_the_last_to_answer_or_the_manager
 
     set_clock(&deck, &(Utc::now() + TimeDelta::minutes(29)).to_rfc3339());
     assert_eq!(reached(&deck, &["$ echo still"]).await, json!(["dev"]));
-    set_clock(&deck, &(Utc::now() + TimeDelta::minutes(31)).to_rfc3339());
+    set_clock(&deck, &(Utc::now() + TimeDelta::minutes(29 + 31)).to_rfc3339());
     assert_eq!(reached(&deck, &["$ echo late"]).await, json!(["lead"]));
 }
 

@@ -108,14 +108,14 @@ async fn a_roles_conversation_goes_on_across_agents_and_its_cost_meets_the_caps(
     anthropic::Agent::set_up(&mut deck, model.url());
     openai::Agent::set_up(&mut deck, model.url());
     deck.serve().await;
-    let flags = ["--agent", "openai:gpt-5", "--effort", "high", "--instructions", "Speak in verse"];
+    let flags = ["--agent", "openai:gpt-5.2", "--effort", "high", "--instructions", "Speak in verse"];
     ok(&deck, &[&["role", "add", "poet"][..], &flags].concat()).await;
     ok(&deck, &["ask", "poet", "Remember the kittiwake"]).await;
     ok(&deck, &["role", "set", "poet", "--agent", "anthropic:haiku", "--reset", "effort"]).await;
     ok(&deck, &["ask", "poet", "Which bird?"]).await;
 
     let [first, second] = &model.requests()[..] else { panic!() };
-    assert!(first.mentions("Speak in verse") && first.body["reasoning_effort"] == "high", "{}", first.body);
+    assert!(first.mentions("Speak in verse") && first.body["reasoning"]["effort"] == "high", "{}", first.body);
     assert!(second.mentions("Remember the kittiwake") && second.model.starts_with("claude-haiku"), "{}", second.body);
     let role = read(&deck, "role(name: \"poet\") { costUsd conversation { shortId } }").await["role"].take();
     assert!(text(&role["costUsd"]).parse::<f64>().unwrap() > 0.01);

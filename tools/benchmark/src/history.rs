@@ -74,7 +74,7 @@ async fn fly(site: &Site, data: &str, project: &Path) -> Result<Position> {
         let (url, key) = (model.url(), format!("file:{}", site.path("key").display()));
         std::fs::write(site.path("key"), "no-real-key")?;
         let agent =
-            json!({ "name": name, "kind": "anthropic", "baseUrl": url, "key": key, "model": "claude-sonnet-4-5" });
+            json!({ "name": name, "kind": "anthropic", "baseUrl": url, "key": key, "model": "claude-sonnet-4-6" });
         client.mutate("configureAgent", agent, "position").await?;
         models.push(model);
     }

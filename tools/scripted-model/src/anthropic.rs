@@ -9,6 +9,7 @@ use axum::response::Response;
 use serde_json::{Value, json};
 
 use crate::script::{Reply, Request, Script};
+use crate::strictness;
 
 pub(crate) async fn messages(
     State(script): State<Arc<Script>>,
@@ -19,13 +20,17 @@ pub(crate) async fn messages(
     let key = headers.get("x-api-key").and_then(|key| key.to_str().ok()).map(String::from);
     let tools = body["tools"].as_array().into_iter().flatten();
     let tools = tools.filter_map(|tool| tool["name"].as_str()).map(String::from).collect();
-    let (number, step) = script.answer(Request { model: model.clone(), key, tools, body }).await;
+    let (verdict, binding) = (strictness::messages(&body), strictness::binding(&body));
+    let is_hidden = body["thinking"]["type"] == "adaptive"
+        && body["thinking"]["display"] != "summarized"
+        && model == "claude-opus-5-5";
+    let (number, step) = script.answer(Request { model: model.clone(), key, tools, body }, verdict).await;
 
     let mut blocks = Vec::new();
     if let Some(thought) = &step.thinking {
         let deltas = vec![
-            json!({"type": "thinking_delta", "thinking": thought}),
-            json!({"type": "signature_delta", "signature": format!("signature_{number}")}),
+            json!({"type": "thinking_delta", "thinking": if is_hidden { "" } else { thought }}),
+            json!({"type": "signature_delta", "signature": format!("signature_{number}_{binding}")}),
         ];
         blocks.push((json!({"type": "thinking", "thinking": "", "signature": ""}), deltas));
     }
@@ -73,6 +78,7 @@ fn error(status: u16, message: &str) -> Value {
         401 => "authentication_error",
         402 => "billing_error",
         403 => "permission_error",
+        404 => "not_found_error",
         429 => "rate_limit_error",
         529 => "overloaded_error",
         500.. => "api_error",

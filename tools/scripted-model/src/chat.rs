@@ -9,6 +9,7 @@ use axum::response::Response;
 use serde_json::{Value, json};
 
 use crate::script::{Reply, Request, Script};
+use crate::strictness;
 
 pub(crate) async fn completions(
     State(script): State<Arc<Script>>,
@@ -20,7 +21,8 @@ pub(crate) async fn completions(
     let key = bearer.and_then(|value| value.strip_prefix("Bearer ")).map(String::from);
     let tools = body["tools"].as_array().into_iter().flatten();
     let tools = tools.filter_map(|tool| tool["function"]["name"].as_str()).map(String::from).collect();
-    let (number, step) = script.answer(Request { model: model.clone(), key, tools, body }).await;
+    let verdict = strictness::chat(&body);
+    let (number, step) = script.answer(Request { model: model.clone(), key, tools, body }, verdict).await;
 
     let mut deltas = vec![json!({"role": "assistant", "content": null})];
     deltas.extend(step.thinking.iter().map(|thought| json!({"reasoning_content": thought})));
@@ -33,7 +35,11 @@ pub(crate) async fn completions(
     let reason = if calls.is_empty() { "stop" } else { "tool_calls" };
     for (index, (tool, arguments)) in calls.into_iter().enumerate() {
         let (id, function) = (format!("call_{number}_{index}"), json!({"name": tool, "arguments": ""}));
-        deltas.push(json!({"tool_calls": [{"index": index, "id": id, "type": "function", "function": function}]}));
+        let mut call = json!({"index": index, "id": id, "type": "function", "function": function});
+        if model.starts_with("gemini-") {
+            call["extra_content"] = json!({"google": {"thought_signature": id}});
+        }
+        deltas.push(json!({"tool_calls": [call]}));
         deltas.push(json!({"tool_calls": [{"index": index, "function": {"arguments": arguments}}]}));
     }
 

@@ -22,7 +22,7 @@ pub(crate) async fn generate(
     let groups = body["tools"].as_array().into_iter().flatten();
     let tools = groups.filter_map(|group| group["functionDeclarations"].as_array()).flatten();
     let tools = tools.filter_map(|tool| tool["name"].as_str()).map(String::from).collect();
-    let (_, step) = script.answer(Request { model: model.into(), key, tools, body }).await;
+    let (_, step) = script.answer(Request { model: model.into(), key, tools, body }, Ok(())).await;
 
     let mut parts = Vec::from_iter(step.thinking.iter().map(|thought| json!({"text": thought, "thought": true})));
     match &step.reply {

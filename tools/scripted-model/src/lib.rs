@@ -7,15 +7,18 @@ mod chat;
 mod gemini;
 mod responses;
 mod script;
+mod strictness;
 
 use std::io;
 use std::net::Ipv4Addr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::Router;
-use axum::extract::DefaultBodyLimit;
-use axum::routing::post;
+use axum::extract::{DefaultBodyLimit, State};
+use axum::http::StatusCode;
+use axum::routing::{get, post};
+use axum::{Json, Router};
+use serde_json::json;
 use tokio::net::TcpListener;
 use tokio::task::JoinHandle;
 
@@ -38,7 +41,12 @@ impl ScriptedModel {
         script.extend(steps);
         let routes = Router::new().route("/v1/messages", post(anthropic::messages));
         let routes = routes.route("/v1/chat/completions", post(chat::completions));
-        let routes = routes.route("/v1/responses", post(responses::create));
+        let upgrade = async |State(script): State<Arc<Script>>| {
+            script.record().borrow().upgrade.unwrap_or(StatusCode::UPGRADE_REQUIRED)
+        };
+        let routes = routes.route("/v1/responses", post(responses::create).get(upgrade));
+        let models = async || Json(json!({"data": strictness::LISTED.map(|id| json!({"id": id}))}));
+        let routes = routes.route("/v1/models", get(models));
         let routes = routes.route("/v1beta/models/{call}", post(gemini::generate));
         let routes = routes.layer(DefaultBodyLimit::max(64 << 20)).with_state(script.clone());
         Ok(Self { url, script, server: tokio::spawn(axum::serve(listener, routes).into_future()) })
@@ -52,6 +60,11 @@ impl ScriptedModel {
     /// Adds steps to the end of the script.
     pub fn extend(&self, steps: impl IntoIterator<Item = Step>) {
         self.script.extend(steps);
+    }
+
+    /// Answers a request for a WebSocket as a strict proxy does. Otherwise the client is told to use HTTP.
+    pub fn forbid_web_sockets(&self) {
+        self.script.answer_upgrades(StatusCode::FORBIDDEN);
     }
 
     /// The requests so far, in order, without side calls.

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use crate::anthropic::frame;
 use crate::script::{Reply, Request, Script, Usage};
+use crate::strictness;
 
 /// What every reply says of a subscription's allowance: a quarter is used, until the year 2100.
 const ALLOWANCE: [(&str, &str); 3] = [
@@ -22,14 +23,18 @@ pub(crate) async fn create(State(script): State<Arc<Script>>, headers: HeaderMap
     let model = body["model"].as_str().unwrap_or_default().to_owned();
     let key = headers.get(header::AUTHORIZATION).and_then(|key| key.to_str().ok()?.strip_prefix("Bearer "));
     let (key, tools) = (key.map(String::from), tool_names(&body));
-    let (number, step) = script.answer(Request { model, key, tools, body }).await;
+    let plain = Vec::from_iter(body["tools"].as_array().into_iter().flatten().map(|tool| tool["name"].clone()));
+    let encrypts = body["include"].as_array().is_some_and(|all| all.contains(&"reasoning.encrypted_content".into()));
+    let (verdict, offered) = (strictness::responses(&body), tools.clone());
+    let (number, step) = script.answer(Request { model, key, tools, body }, verdict).await;
 
     let id = format!("resp_{number}");
     let done = |item: Value| frame("response.output_item.done", json!({"item": item}));
     let mut content = vec![frame("response.created", json!({"response": {"id": id}}))];
     if let Some(thought) = &step.thinking {
         let summary = json!([{"type": "summary_text", "text": thought}]);
-        content.push(done(json!({"type": "reasoning", "id": format!("rs_{number}"), "summary": summary})));
+        let encrypted = encrypts.then(|| format!("encrypted_{number}"));
+        content.push(done(json!({"type": "reasoning", "id": format!("rs_{number}"), "summary": summary, "encrypted_content": encrypted})));
     }
     match &step.reply {
         Reply::Error { status, message } => return step.refusal(*status, error(message)),
@@ -44,7 +49,15 @@ pub(crate) async fn create(State(script): State<Arc<Script>>, headers: HeaderMap
         Reply::ToolCall { .. } => {}
     }
     for (index, (tool, arguments)) in step.calls().into_iter().enumerate() {
-        let (namespace, name) = tool.rsplit_once("__").map_or((None, tool), |(space, name)| (Some(space), name));
+        let has = |name: &str| offered.iter().any(|it| it == name);
+        // Codex's own models reach most tools only from a script.
+        if has("functions__exec") && !has(tool) {
+            let script = format!("text(await tools.{tool}({arguments}))");
+            content.push(done(json!({"type": "custom_tool_call", "call_id": format!("call_{number}_{index}"), "name": "exec", "input": script})));
+            continue;
+        }
+        let in_namespace = tool.rsplit_once("__").filter(|_| !plain.iter().any(|it| it == tool));
+        let (namespace, name) = in_namespace.map_or((None, tool), |(space, name)| (Some(space), name));
         content.push(done(json!({
             "type": "function_call", "call_id": format!("call_{number}_{index}"),
             "namespace": namespace, "name": name, "arguments": arguments,

@@ -8,6 +8,8 @@ use axum::response::{IntoResponse, Response};
 use serde_json::Value;
 use tokio::sync::watch;
 
+use crate::strictness::Refusal;
+
 /// Tokens. The three input counts do not overlap.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Usage {
@@ -80,7 +82,7 @@ impl Step {
         Self { hold: Some(hold.clone()), ..self }
     }
 
-    /// Calls one more tool in the same reply. This and the next three work on Messages and Chat Completions.
+    /// Calls one more tool in the same reply.
     pub fn and_tool(mut self, tool: impl Into<String>, input: Value) -> Self {
         self.further_calls.push((tool.into(), input));
         self
@@ -177,6 +179,7 @@ pub(crate) struct Record {
     steps: VecDeque<Step>,
     pub requests: Vec<Request>,
     pub reported: Usage,
+    pub upgrade: Option<StatusCode>,
 }
 
 #[derive(Default)]
@@ -187,12 +190,19 @@ impl Script {
         self.0.send_modify(|record| record.steps.extend(steps));
     }
 
+    pub fn answer_upgrades(&self, status: StatusCode) {
+        self.0.send_modify(|record| record.upgrade = Some(status));
+    }
+
     pub fn record(&self) -> watch::Receiver<Record> {
         self.0.subscribe()
     }
 
     /// The step that answers `request`, and the request's number, from which a wire format makes its ids.
-    pub async fn answer(&self, request: Request) -> (usize, Step) {
+    pub async fn answer(&self, request: Request, verdict: Result<(), Refusal>) -> (usize, Step) {
+        if let Err((status, message)) = verdict {
+            return (0, Step::error(status, message));
+        }
         // Agents make side calls, for a title say, when they please. Those offer no tools, and are free.
         if request.tools.is_empty() {
             return (0, Step::text("Scripted").using(Usage::default()));

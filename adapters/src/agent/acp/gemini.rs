@@ -43,7 +43,7 @@ priority = 1
 "#;
 
 pub(super) fn args(start: &Start) -> Vec<String> {
-    let is_auto = start.conduct.permissions == Permissions::Auto && !start.conduct.is_read_only();
+    let is_auto = start.conduct.never_asks();
     // Each value is joined to its flag, so that one which starts with a dash stays a value.
     let mut args = vec![format!("--approval-mode={}", if is_auto { "yolo" } else { "default" })];
     args.extend(start.model.as_ref().map(|model| format!("--model={model}")));
@@ -71,7 +71,7 @@ pub(super) fn policy(start: &Start) -> Option<(PathBuf, String)> {
     let home = start.environment.get("GEMINI_CLI_HOME").or(start.environment.get("HOME"))?;
     let (name, rules) = match start.conduct.permissions {
         _ if start.conduct.is_read_only() => read_only(&start.conduct),
-        Permissions::Auto => return None,
+        Permissions::Auto | Permissions::Sandbox => return None,
         _ => ("ask".into(), ASKING.into()),
     };
     Some((Path::new(home).join(format!(".gemini/flightdeck/{name}.toml")), rules))

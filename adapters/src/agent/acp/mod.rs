@@ -23,7 +23,7 @@ use serde_json::{Value, json};
 
 use self::outgoing::{Call, Note};
 use super::lines::{self, Meaning};
-use super::{Driver, DriverState, Frame, Input, Invocation, Reading, Start, exit};
+use super::{Driver, DriverState, Frame, Input, Invocation, Observation, Reading, Start, exit};
 use crate::runner::{Exit, RunInput};
 
 pub(super) struct Acp {
@@ -94,6 +94,11 @@ impl Driver for Acp {
         memory.skipping = skipping;
         *state = json!(memory);
         reading
+    }
+
+    fn unreported(&self, state: &mut DriverState) -> Vec<Observation> {
+        let memory = Memory::deserialize(state.take()).unwrap_or_default();
+        Vec::from_iter(self.uncounted(&memory).filter(|_| memory.is_in_turn()))
     }
 
     fn exited(&self, exit: &Exit, stderr: &str) -> Result<(), Failure> {

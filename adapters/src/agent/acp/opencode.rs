@@ -1,9 +1,10 @@
 //! How OpenCode is started. By itself it runs commands unasked, and its plan mode leaves the shell open.
 
-use flightdeck_domain::conversation::{Permissions, Tool};
+use flightdeck_domain::conversation::Tool;
 use serde_json::{Map, Value, json};
 
 use crate::agent::Start;
+use crate::agent::fields::merge;
 use crate::host::Environment;
 use crate::mcp::OwnServer;
 
@@ -51,7 +52,7 @@ fn settings(start: &Start) -> Value {
     if let Some(model) = &start.model {
         settings["model"] = model.as_str().into();
     }
-    if start.conduct.permissions == Permissions::Auto && !start.conduct.is_read_only() {
+    if start.conduct.never_asks() {
         // For sub-agents, whose requests would never be answered.
         settings["permission"] = json!({"external_directory": "allow", "doom_loop": "allow"});
     }
@@ -71,25 +72,16 @@ fn rules(start: &Start) -> Value {
             format!("{}_*", OwnServer::NAME): "allow",
         });
     }
-    if conduct.permissions == Permissions::Auto {
+    if conduct.never_asks() {
         // What the user's own rules deny stays denied, and Flightdeck allows whatever they would ask about.
         return json!({});
     }
     // A sub-agent's requests for permission never reach the client, so its turn would hang.
-    let mut rules = json!({"edit": "ask", "bash": "ask", "webfetch": "ask", "task": "deny"});
+    let mut rules = json!({"edit": "ask", "bash": {"*": "ask"}, "webfetch": "ask", "task": "deny"});
+    merge(&mut rules["bash"], start.users.native.clone().into());
     for server in &start.mcp {
         let is_kept = |letter: char| letter.is_ascii_alphanumeric() || letter == '-';
         rules[format!("{}_*", server.name.replace(|letter| !is_kept(letter), "_"))] = "ask".into();
     }
     rules
-}
-
-fn merge(base: &mut Value, over: Value) {
-    match (base, over) {
-        (Value::Object(base), Value::Object(over)) => {
-            over.into_iter().for_each(|(name, value)| merge(base.entry(name).or_insert(Value::Null), value));
-        }
-        (Value::Array(base), Value::Array(over)) => base.extend(over),
-        (base, over) => *base = over,
-    }
 }

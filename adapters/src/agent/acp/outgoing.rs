@@ -83,9 +83,7 @@ impl Acp {
     fn prompt(&self, memory: &mut Memory, number: u64, text: &str) -> Value {
         let is_first = !std::mem::replace(&mut memory.instructed, true);
         let instructions = self.start.instructions.as_deref().filter(|_| is_first).map(crate::agent::preamble);
-        // OpenCode takes a leading slash for a command of its own, and drops the message if it knows none.
-        let is_at_risk = self.dialect == AcpDialect::OpenCode && text.trim_start().starts_with('/');
-        let lead = instructions.or(is_at_risk.then(|| "Message:\n".into()));
+        let lead = instructions.or(Some(crate::agent::lead_for(text).to_owned())).filter(|lead| !lead.is_empty());
         memory.turn.note_progress();
         self.call(memory, number, Call::Prompt, &Vec::from_iter(lead.as_deref().into_iter().chain([text])))
     }

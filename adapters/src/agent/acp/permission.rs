@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use agent_client_protocol_schema::v1::PermissionOptionKind::{AllowAlways, AllowOnce, RejectAlways, RejectOnce};
 use agent_client_protocol_schema::v1::{RequestPermissionRequest, ToolCallUpdateFields, ToolKind};
+use flightdeck_domain::agent::AcpDialect;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -39,16 +40,41 @@ impl Acp {
         let (turn, fields) = (&mut memory.turn, &tool_call.fields);
         let called = self.record(turn, &tool_call);
         let call = self.open(turn, &tool_call);
-        let kind = fields.kind.unwrap_or(call.kind);
+        let (kind, call_kind) = (fields.kind.unwrap_or(call.kind), call.kind);
         // OpenCode asks apart about a path outside the folder. To always allow a tool is not to allow that.
         let tool = if kind == call.kind { call.tool.clone() } else { format!("{}:access", call.tool) };
         let (request, call) = (id.to_string(), tool_call.tool_call_id.to_string());
         turn.tickets.insert(request.clone(), Ticket { id: id.clone(), call, allow, reject });
-        let asked = if kind == ToolKind::Edit { edit(&self.start.folder, fields) } else { Asked::Tool };
+        let asked = match kind {
+            ToolKind::Edit => edit(&self.start.folder, fields),
+            // Only these two are known to run just what they show, where they show it.
+            ToolKind::Execute if kind == call_kind && self.dialect == AcpDialect::OpenCode => {
+                opencodes_command(fields).unwrap_or(Asked::Tool)
+            }
+            ToolKind::Execute if tool == "run_shell_command" && self.dialect == AcpDialect::Gemini => {
+                geminis_command(fields).unwrap_or(Asked::Tool)
+            }
+            _ => Asked::Tool,
+        };
         let (summary, input) = (tools::summary(fields), tools::input(fields));
         let next = Observation::Requested(Request { request, tool, summary, input, asked });
         called.into_iter().chain([next]).collect()
     }
+}
+
+fn opencodes_command(fields: &ToolCallUpdateFields) -> Option<Asked> {
+    let input = fields.raw_input.as_ref()?;
+    Some(Asked::Command { line: input["command"].as_str()?.into(), folder: text(&input["workdir"]).into() })
+}
+
+/// The title is the command. The details open with its folder in brackets, and go on in the model's own words.
+fn geminis_command(fields: &ToolCallUpdateFields) -> Option<Asked> {
+    let details = tools::texts(fields).next()?;
+    let folder = match details.strip_prefix("[in ") {
+        Some(rest) => rest.split_once(']').filter(|(_, after)| !after.contains(']'))?.0,
+        None => details.starts_with("[current working directory ").then_some("")?,
+    };
+    Some(Asked::Command { line: fields.title.clone()?, folder: folder.into() })
 }
 
 /// Every path that the request names is listed, since one that is not routine makes the whole edit wait.

@@ -276,7 +276,7 @@ fn opencodes_settings_add_to_the_users_and_its_api_gets_a_fresh_password() {
     let [first, second] = [(); 2].map(|()| driver.invocation().variables);
     let config: Value = first.get("OPENCODE_CONFIG_CONTENT").unwrap().parse().unwrap();
     assert!(config["share"] == "disabled" && config["agent"]["mine"].is_object());
-    assert_eq!(config["agent"]["flightdeck"]["permission"]["bash"], "ask");
+    assert_eq!(config["agent"]["flightdeck"]["permission"]["bash"], json!({"*": "ask"}));
     assert_ne!(first.get("OPENCODE_SERVER_PASSWORD"), second.get("OPENCODE_SERVER_PASSWORD"));
 
     let (_, seen) = Line::initialized(OpenCode, start("{oops"), json!({}));

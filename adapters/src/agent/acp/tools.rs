@@ -26,6 +26,7 @@ impl Acp {
     pub(super) fn tool_updated(&self, turn: &mut Turn, update: &ToolCallUpdate, is_new: bool) -> Vec<Observation> {
         let (id, fields) = (update.tool_call_id.to_string(), &update.fields);
         turn.note_progress();
+        turn.has_called = true;
         if !is_new && !turn.calls.contains_key(&id) {
             return Vec::new();
         }
@@ -102,7 +103,7 @@ fn output(folder: &Path, fields: &ToolCallUpdateFields) -> String {
     })
 }
 
-fn texts(fields: &ToolCallUpdateFields) -> impl Iterator<Item = &str> {
+pub(super) fn texts(fields: &ToolCallUpdateFields) -> impl Iterator<Item = &str> {
     fields.content.iter().flatten().filter_map(|content| match content {
         ToolCallContent::Content(content) => match &content.content {
             ContentBlock::Text(block) => Some(block.text.as_str()),

@@ -31,6 +31,8 @@ pub(super) struct Turn {
     pub calls: BTreeMap<String, OpenCall>,
     /// The requests for permission that wait for a person, by [`Request::request`](crate::agent::Request).
     pub tickets: BTreeMap<String, Ticket>,
+    /// Whether the model has called a tool in it.
+    pub has_called: bool,
     message: Option<String>,
     /// The messages since the last tool call or prompt.
     messages_in_a_row: u32,
@@ -104,7 +106,11 @@ impl Acp {
             return Vec::new();
         }
         let model = memory.model.as_deref().or(self.start.model.as_deref()).unwrap_or("unknown");
-        let used = memory.meter.read(self.dialect, model, reply.unwrap_or(&Value::Null));
+        let mut used = memory.meter.read(self.dialect, model, reply.unwrap_or(&Value::Null));
+        // A turn that was refused at its first call has cost nothing.
+        if used.is_empty() && (memory.turn.cancelled || memory.turn.has_called) {
+            used.extend(self.uncounted(memory));
+        }
         let outcome = match reply {
             _ if memory.turn.cancelled => Ok(()),
             Ok(result) => self.stopped(StopReason::deserialize(&result["stopReason"]).ok()),
@@ -115,6 +121,10 @@ impl Acp {
         memory.instructed &= !is_forgetful;
         let warning = Vec::from_iter(is_forgetful.then(|| Observation::Notice(FORGETS.into())));
         [used, warning, end(memory, outcome)].concat()
+    }
+
+    pub(super) fn uncounted(&self, memory: &Memory) -> Option<Observation> {
+        Some(Observation::Uncounted { model: memory.model.clone().or(self.start.model.clone())?, guess: None })
     }
 
     fn stopped(&self, reason: Option<StopReason>) -> Result<(), Failure> {

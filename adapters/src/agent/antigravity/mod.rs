@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use flightdeck_domain::conversation::{ContextFill, Permissions};
+use flightdeck_domain::conversation::ContextFill;
 use flightdeck_domain::{Failure, FailureCategory, Usage, headline};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -83,7 +83,7 @@ impl Driver for Antigravity {
 
 impl Antigravity {
     fn is_auto(&self) -> bool {
-        self.start.conduct.permissions == Permissions::Auto
+        self.start.conduct.never_asks()
     }
 
     fn begun(&self, memory: &mut Memory, frame: &Value) -> Vec<Observation> {

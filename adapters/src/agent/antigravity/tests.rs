@@ -4,6 +4,8 @@ use flightdeck_domain::agent::DriverChoice;
 use flightdeck_domain::conversation::Conduct;
 
 use super::Observation::*;
+use flightdeck_domain::conversation::Permissions;
+
 use super::*;
 use crate::agent::tests::Exchange;
 

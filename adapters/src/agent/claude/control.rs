@@ -32,6 +32,10 @@ pub(super) fn request(frame: &Value, folder: &Path) -> Vec<Observation> {
         "Write" => edit("file_path", "", "content"),
         "NotebookEdit" => edit("notebook_path", "", "new_source"),
         "AskUserQuestion" => Asked::Questions(items(&input["questions"]).map(question).collect()),
+        // What the user's own rule asks about, or is to leave their sandbox, is for them to see.
+        "Bash" if request["decision_reason_type"] != "rule" && input["dangerouslyDisableSandbox"] != true => {
+            Asked::Command { line: text(&input["command"]).into(), folder: Default::default() }
+        }
         _ => Asked::Tool,
     };
     let (summary, input) = (summary(tool, input), input.to_string());

@@ -12,9 +12,9 @@ use serde_json::Value;
 use super::control;
 use super::inbox::Inbox;
 use super::usage::{Gauge, Meter};
-use crate::agent::Observation;
 use crate::agent::fields::{self, items, text};
 use crate::agent::lines::{Meaning, Stream};
+use crate::agent::{Observation, PAID_BY};
 
 /// The driver's state. A newer server reads what an older one stored, so every field has a default.
 #[derive(Default, Serialize, Deserialize)]
@@ -35,6 +35,10 @@ impl Memory {
             ("stream_event", _) if frame["parent_tool_use_id"].is_null() => return self.stream(&frame["event"]),
             ("system", "init") => self.init(frame),
             ("system", "api_retry") => vec![retry(frame)],
+            ("system", "thinking_tokens") | ("stream_event", _) => return Meaning::Pulse,
+            ("system", "model_fallback" | "model_refusal_fallback") => {
+                vec![Observation::of_rerouting(&frame["original_model"], &frame["fallback_model"])]
+            }
             ("system", "compact_boundary") => vec![Observation::Notice("the agent compacted its context".into())],
             ("assistant", _) => self.assistant(frame),
             ("user", _) => items(&frame["message"]["content"]).filter_map(tool_result).collect(),
@@ -57,12 +61,20 @@ impl Memory {
         match (text(&event["type"]), event["delta"]["text"].as_str()) {
             ("content_block_delta", Some(piece)) => Meaning::Piece(Stream::Preview, piece.into()),
             ("message_start", _) => {
-                self.gauge.begin(&event["message"]["usage"]);
-                Meaning::Whole(Vec::new())
+                self.gauge.begin();
+                Vec::from_iter(self.count(&event["message"]["usage"])).into()
             }
-            ("message_delta", _) => Vec::from_iter(self.gauge.update(&event["usage"])).into(),
+            ("message_delta", _) => {
+                Vec::from_iter(self.count(&event["usage"]).into_iter().chain(self.gauge.fill())).into()
+            }
+            ("content_block_delta", None) => Meaning::Pulse,
             _ => Meaning::Filler,
         }
+    }
+
+    /// A cap cannot wait for the turn's result, nor for the end of a call: the CLI repeats one that is cut without a word.
+    fn count(&mut self, usage: &Value) -> Option<Observation> {
+        Some(Observation::UsedSoFar { model: self.meter.model.clone(), usage: self.gauge.update(usage)? })
     }
 
     /// The frame comes again with every turn.
@@ -75,7 +87,14 @@ impl Memory {
         let failed = items(&frame["mcp_servers"]).filter(|server| server["status"] == "failed");
         let notice =
             |server: &Value| Observation::Notice(format!("the MCP server `{}` did not start", text(&server["name"])));
-        [Observation::SessionOpened { session: session.into() }].into_iter().chain(failed.map(notice)).collect()
+        let key = frame["apiKeySource"].as_str().filter(|source| *source != "none");
+        let payer =
+            key.map(|source| Observation::Notice(format!("{PAID_BY} the API key from {source}, and no subscription")));
+        [Observation::SessionOpened { session: session.into() }]
+            .into_iter()
+            .chain(payer)
+            .chain(failed.map(notice))
+            .collect()
     }
 
     fn assistant(&mut self, frame: &Value) -> Vec<Observation> {
@@ -97,12 +116,16 @@ impl Memory {
             }),
             _ => None,
         };
-        items(&frame["message"]["content"]).filter_map(observe).collect()
+        let used = if is_sub_agent { self.meter.of_sub_agent(&frame["message"]) } else { None };
+        items(&frame["message"]["content"]).filter_map(observe).chain(used).collect()
     }
 
     fn result(&mut self, frame: &Value) -> Vec<Observation> {
-        let used = self.meter.read(frame).into_iter();
-        let mut observations: Vec<_> = used.map(|(model, usage)| Observation::Used { model, usage }).collect();
+        let mut used = Vec::from_iter(self.meter.read(frame));
+        // What was counted in advance is taken off these in their order.
+        used.sort_by_key(|(model, _)| *model != self.meter.model);
+        let mut observations =
+            Vec::from_iter(used.into_iter().map(|(model, usage)| Observation::Used { model, usage }));
         let by_code = self.category.take();
         observations.extend(self.gauge.resize(&frame["modelUsage"][&self.meter.model]["contextWindow"]));
         // A failed model call has the subtype `success`.
@@ -119,6 +142,9 @@ impl Memory {
         let reasons = [text(&frame["result"]), &errors, text(&frame["terminal_reason"]), text(&frame["subtype"])];
         let reason = reasons.into_iter().find(|reason| !reason.is_empty()).unwrap_or("it gave no reason");
         let overflowed = (frame["terminal_reason"] == "prompt_too_long").then_some(FailureCategory::ContextOverflow);
+        // A limit on spending comes under the status of a rate limit.
+        let is_spent = reason.contains("spend").then_some(FailureCategory::from_text(reason));
+        let by_code = is_spent.filter(|it| *it == FailureCategory::Billing).or(by_code);
         let category = category(&frame["api_error_status"], by_code.or(overflowed));
         observations.push(failed(category.unwrap_or_else(|| FailureCategory::from_text(reason)), reason));
         observations

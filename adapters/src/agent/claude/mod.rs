@@ -38,7 +38,7 @@ impl Driver for ClaudeCode {
                 let mut memory = Memory::deserialize(&*state).unwrap_or_default();
                 let uuid = memory.inbox.post(number);
                 *state = json!(memory);
-                json!({"type": "user", "uuid": uuid, "message": {"role": "user", "content": text}})
+                json!({"type": "user", "uuid": uuid, "message": {"role": "user", "content": ([super::lead_for(text), text].concat())}})
             }
             // A steer that is still queued would otherwise start a turn of its own.
             Input::Interrupt => ask(json!({"subtype": "interrupt", "cancel_queued": true})),

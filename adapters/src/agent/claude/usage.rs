@@ -11,6 +11,7 @@ use crate::agent::Observation;
 
 type ByModel = BTreeMap<String, Usage>;
 
+const REMEMBERED_REPLIES: usize = 16;
 const MODEL_FIELDS: [&str; 4] = ["inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens", "outputTokens"];
 const TURN_FIELDS: [&str; 4] =
     ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens"];
@@ -21,9 +22,23 @@ pub(super) struct Meter {
     pub model: String,
     /// The running totals at this process's last result. Kept only for a CLI that reports nothing better.
     totals: Option<ByModel>,
+    /// The ids of the latest replies, each of which comes in several frames.
+    seen: Vec<String>,
 }
 
 impl Meter {
+    /// A sub-agent's calls are not streamed, so their counts are taken from its messages.
+    pub fn of_sub_agent(&mut self, message: &Value) -> Option<Observation> {
+        let (id, model) = (message["id"].as_str()?, message["model"].as_str()?);
+        if self.seen.iter().any(|seen| seen == id) {
+            return None;
+        }
+        self.seen.insert(0, id.into());
+        self.seen.truncate(REMEMBERED_REPLIES);
+        let usage = tokens(&message["usage"], TURN_FIELDS);
+        (counts(&usage) != [0; 4]).then(|| Observation::UsedSoFar { model: model.into(), usage })
+    }
+
     pub fn read(&mut self, result: &Value) -> ByModel {
         let mut used = by_model(&result["model_usage_since_last_result"]).unwrap_or_else(|| self.work_out(result));
         used.retain(|_, usage| counts(usage) != [0; 4] || usage.cost.is_some_and(|cost| cost.0 > 0));
@@ -61,14 +76,17 @@ pub(super) struct Gauge {
 }
 
 impl Gauge {
-    pub fn begin(&mut self, usage: &Value) {
-        self.counts = counts(&tokens(usage, TURN_FIELDS));
+    pub fn begin(&mut self) {
+        self.counts = [0; 4];
     }
 
-    /// The end of a call repeats only some of the counts.
-    pub fn update(&mut self, usage: &Value) -> Option<Observation> {
-        self.counts = std::array::from_fn(|kind| usage[TURN_FIELDS[kind]].as_u64().unwrap_or(0).max(self.counts[kind]));
-        self.fill()
+    /// Gives what `usage` adds. The end of a call repeats only some of the counts.
+    pub fn update(&mut self, usage: &Value) -> Option<Usage> {
+        let added: [u64; 4] = std::array::from_fn(|kind| {
+            usage[TURN_FIELDS[kind]].as_u64().unwrap_or(0).saturating_sub(self.counts[kind])
+        });
+        self.counts = std::array::from_fn(|kind| self.counts[kind] + added[kind]);
+        (added != [0; 4]).then(|| from_counts(added, None))
     }
 
     pub fn resize(&mut self, size: &Value) -> Option<Observation> {
@@ -77,7 +95,7 @@ impl Gauge {
         self.fill()
     }
 
-    fn fill(&self) -> Option<Observation> {
+    pub fn fill(&self) -> Option<Observation> {
         let used = self.counts.into_iter().fold(0, u64::saturating_add);
         (used > 0).then_some(Observation::Context(ContextFill { used, size: self.size }))
     }
@@ -129,7 +147,7 @@ mod tests {
     }
 
     fn read_all(results: &[Value]) -> Vec<(String, u64, Option<u64>)> {
-        let mut meter = Meter { model: "big".into(), totals: None };
+        let mut meter = Meter { model: "big".into(), ..Meter::default() };
         let used = results.iter().flat_map(|result| meter.read(result));
         used.map(|(model, usage)| (model, usage.output_tokens, usage.cost.map(|cost| cost.0 / 10_000))).collect()
     }

@@ -58,7 +58,16 @@ impl Approvals {
     pub fn request(&mut self, method: &str, id: &Value, params: &Value) -> Vec<Observation> {
         let approval = Address::Approval(id.clone());
         match method {
-            "item/commandExecution/requestApproval" => vec![ask(&approval, items::command(params), Asked::Tool)],
+            "item/commandExecution/requestApproval" => {
+                let call = items::command(params);
+                let wants_more =
+                    ["networkApprovalContext", "additionalPermissions"].iter().any(|it| !params[it].is_null());
+                let asked = match wants_more || params["kind"].as_str().is_some_and(|kind| kind != "command") {
+                    true => Asked::Tool,
+                    false => Asked::Command { line: call.summary.clone(), folder: text(&params["cwd"]).into() },
+                };
+                vec![ask(&approval, call, asked)]
+            }
             "item/fileChange/requestApproval" => match self.0.remove_entry(text(&params["itemId"])) {
                 Some((_, Edit::Decided(allow))) => vec![Errand::Reply(decision(id, allow)).into()],
                 Some((item, _)) => {

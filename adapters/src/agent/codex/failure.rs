@@ -17,12 +17,24 @@ pub(super) fn of(error: &Value) -> Failure {
 /// Codex retries even when no retry can help. That is the error.
 pub(super) fn retry(error: &Value) -> Result<Observation, Failure> {
     match category(error) {
-        Auth | Billing => Err(of(error)),
+        // A proxy refuses WebSockets so, and Codex then falls back to HTTPS.
+        Auth | Billing if status(error) != Some(403) => Err(of(error)),
         category => Ok(Observation::Retrying {
             category: (category != Unknown).then_some(category),
             notice: format!("the model call failed ({}); Codex tries again", reason(error)),
         }),
     }
+}
+
+/// Whether the model had begun to answer, so that the call is paid for.
+pub(super) fn was_cut(error: &Value) -> bool {
+    ["before response.completed", "idle timeout", "decoding response body"]
+        .iter()
+        .any(|words| reason(error).contains(words))
+}
+
+fn status(error: &Value) -> Option<u16> {
+    error["codexErrorInfo"].as_object()?.values().next()?["httpStatusCode"].as_u64()?.try_into().ok()
 }
 
 /// While it retries, the message is only a count of the tries.
@@ -43,8 +55,7 @@ fn category(error: &Value) -> FailureCategory {
         "internalServerError" => Some(ServerError),
         _ => None,
     };
-    let status = code.as_object().and_then(|kinds| kinds.values().next()?["httpStatusCode"].as_u64());
-    let by_status = status.and_then(|status| FailureCategory::from_status(status.try_into().ok()?));
+    let by_status = status(error).and_then(FailureCategory::from_status);
     let by_wording = WORDINGS.iter().find(|(wording, _)| reason.contains(wording)).map(|(_, category)| *category);
     by_code.or(by_status).or(by_wording).unwrap_or_else(|| FailureCategory::from_text(reason))
 }

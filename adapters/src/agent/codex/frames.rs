@@ -1,5 +1,7 @@
 //! What each frame of Codex's output means, and when a turn is over. Frames that we do not know are passed over.
 
+use std::collections::BTreeSet;
+
 use flightdeck_domain::Failure;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -25,6 +27,10 @@ pub(super) struct Memory {
     pub phase: Phase,
     pub interrupting: bool,
     pub approvals: Approvals,
+    /// Its questions that wait for a person, by item. Our turn lasts until they are answered.
+    pub questions: BTreeSet<String>,
+    /// While there is none, a running turn waits for its model.
+    pub open_calls: u32,
     pub meter: Meter,
 }
 
@@ -52,9 +58,16 @@ impl Memory {
             (Some("item/agentMessage/delta"), _) if is_own => {
                 return Meaning::Piece(Stream::Preview, text(&params["delta"]).into());
             }
+            (Some(method), _) if method.starts_with("item/reasoning/") => return Meaning::Pulse,
+            (Some("item/started"), _) if params["item"]["type"] == "reasoning" => return Meaning::Pulse,
+            (Some("model/rerouted"), _) => {
+                self.meter.model = text(&params["toModel"]).into();
+                vec![Observation::of_rerouting(&params["fromModel"], &params["toModel"])]
+            }
             (Some("item/started"), _) => {
                 let item = &params["item"];
-                let asks = item["type"] == "fileChange" && thread::always_asks(&start.conduct);
+                self.open_calls += u32::from(items::call(item).is_some());
+                let asks = item["type"] == "fileChange" && thread::always_asks(start);
                 items::started(item)
                     .into_iter()
                     .chain(asks.then(|| self.approvals.foresee(item, &start.folder)))
@@ -62,7 +75,10 @@ impl Memory {
             }
             (Some("item/completed"), _) => {
                 let withdrawn = self.approvals.forget(&params["item"]);
-                withdrawn.into_iter().chain(items::completed(&params["item"], is_own)).collect()
+                self.open_calls = self.open_calls.saturating_sub(items::call(&params["item"]).is_some().into());
+                let asked = items::questions(&params["item"]).filter(|it| self.questions.insert(it.request.clone()));
+                let seen = asked.map(Observation::Requested).or_else(|| items::completed(&params["item"], is_own));
+                withdrawn.into_iter().chain(seen).collect()
             }
             (Some("thread/tokenUsage/updated"), _) => {
                 let is_repeat = is_own && params["turnId"].as_str() != self.turn.as_deref();
@@ -76,10 +92,14 @@ impl Memory {
                 Vec::from_iter(self.interrupting.then(|| Errand::Interrupt.into()))
             }
             (Some("turn/completed"), _) if is_own => self.turn_completed(&params["turn"]),
-            (Some("error"), _) if is_own && params["willRetry"] == true => match failure::retry(&params["error"]) {
-                Ok(retrying) => vec![retrying],
-                Err(hopeless) => self.end(Err(hopeless)),
-            },
+            (Some("error"), _) if is_own => {
+                let next = match failure::retry(&params["error"]) {
+                    _ if params["willRetry"] != true => Vec::new(),
+                    Ok(retrying) => vec![retrying],
+                    Err(hopeless) => self.end(Err(hopeless)),
+                };
+                failure::was_cut(&params["error"]).then(|| self.uncounted()).into_iter().chain(next).collect()
+            }
             (Some("warning"), _) => vec![Observation::Notice(text(&params["message"]).into())],
             (Some("mcpServer/startupStatus/updated"), _) if params["status"] == "failed" => {
                 vec![Observation::Notice(format!("the MCP server `{}` did not start", text(&params["name"])))]
@@ -116,17 +136,28 @@ impl Memory {
         }
     }
 
+    fn uncounted(&self) -> Observation {
+        Observation::Uncounted { model: self.meter.model.clone(), guess: None }
+    }
+
+    /// The model call under way, if there is one. Codex never reports one that it gives up.
+    pub fn abandoned(&self) -> Option<Observation> {
+        (self.turn.is_some() && self.open_calls == 0).then(|| self.uncounted())
+    }
+
     fn turn_completed(&mut self, turn: &Value) -> Vec<Observation> {
+        let abandoned = self.abandoned().filter(|_| turn["status"] == "interrupted");
+        self.open_calls = 0;
         self.last_turn = turn["id"].as_str().map(Into::into);
         self.turn.take_if(|running| turn["id"] == **running);
         if turn["status"] == "failed" && self.phase == Phase::Working {
             return self.end(Err(failure::of(&turn["error"])));
         }
-        self.wind_up()
+        abandoned.into_iter().chain(self.wind_up()).collect()
     }
 
-    fn wind_up(&mut self) -> Vec<Observation> {
-        if self.phase != Phase::Working || self.turn.is_some() || self.unplaced > 0 {
+    pub fn wind_up(&mut self) -> Vec<Observation> {
+        if self.phase != Phase::Working || self.turn.is_some() || self.unplaced > 0 || !self.questions.is_empty() {
             return Vec::new();
         }
         self.phase = Phase::EndingCommands;
@@ -135,6 +166,7 @@ impl Memory {
 
     fn end(&mut self, result: Result<(), Failure>) -> Vec<Observation> {
         (self.phase, self.unplaced, self.approvals) = (Phase::Idle, 0, Approvals::default());
+        self.questions.clear();
         vec![Observation::TurnEnded(result)]
     }
 }

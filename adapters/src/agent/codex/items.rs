@@ -2,10 +2,12 @@
 
 use std::path::Path;
 
+use flightdeck_domain::Text;
+use flightdeck_domain::conversation::Question;
 use serde_json::{Value, json};
 
 use crate::agent::fields::{self, items, text};
-use crate::agent::{Observation, patch};
+use crate::agent::{Asked, Observation, Request, patch};
 
 pub(super) const EDIT: &str = "apply_patch";
 
@@ -46,6 +48,30 @@ pub(super) fn completed(item: &Value, speaks: bool) -> Option<Observation> {
     })
 }
 
+/// Codex does not wait for the reply, which it takes as a message.
+pub(super) fn questions(item: &Value) -> Option<Request> {
+    let question = |asked: &Value| Question {
+        text: Text::short(text(&asked["title"])),
+        options: items(&asked["options"]).map(|option| Text::short(text(option))).collect(),
+        multiple: false,
+    };
+    Some(Request {
+        request: text(&item["id"]).into(),
+        tool: "request_user_input".into(),
+        summary: item["questions"][0]["title"].as_str()?.into(),
+        input: json!({"questions": item["questions"]}).to_string(),
+        asked: Asked::Questions(items(&item["questions"]).map(question).collect()),
+    })
+}
+
+/// `input` is that of [`questions`].
+pub(super) fn replies(input: &str, replies: &[String]) -> String {
+    let input: Value = serde_json::from_str(input).unwrap_or_default();
+    let each =
+        replies.iter().zip(0..).map(|(reply, at)| format!("> {}\n{reply}", text(&input["questions"][at]["title"])));
+    Vec::from_iter(each).join("\n\n")
+}
+
 /// `None` for an item that is no tool call.
 pub(super) fn call(item: &Value) -> Option<Call> {
     let by_field = |tool: &str, field: &str| Call {
@@ -58,6 +84,7 @@ pub(super) fn call(item: &Value) -> Option<Call> {
         "fileChange" => Call { summary: Vec::from_iter(paths(item)).join(", "), ..by_field(EDIT, "changes") },
         "mcpToolCall" => mcp_call(text(&item["server"]), text(&item["tool"]), &item["arguments"]),
         "collabAgentToolCall" => by_field(text(&item["tool"]), "prompt"),
+        "sleep" => Call { summary: format!("{} ms", item["durationMs"]), ..by_field("sleep", "durationMs") },
         "webSearch" => by_field("web_search", "query"),
         "imageView" => by_field("view_image", "path"),
         _ => return None,

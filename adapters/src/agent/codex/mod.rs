@@ -68,6 +68,10 @@ impl Driver for Codex {
         reading
     }
 
+    fn unreported(&self, state: &mut DriverState) -> Vec<Observation> {
+        Vec::from_iter(Memory::deserialize(state.take()).unwrap_or_default().abandoned())
+    }
+
     fn exited(&self, exit: &Exit, stderr: &str) -> Result<(), Failure> {
         Err(exit::failure("Codex", exit, stderr))
     }
@@ -81,18 +85,25 @@ impl Codex {
         let words = |text: &str| json!([{"type": "text", "text": text}]);
         let (thread, turn) = (memory.thread.clone(), memory.turn.clone());
         let interrupt = turn.as_ref().map(|turn| call("turn/interrupt", json!({"threadId": thread, "turnId": turn})));
+        let say = |text: &str| call("turn/start", json!({"threadId": thread, "input": words(text)}));
+        let end_commands = || call("thread/backgroundTerminals/clean", json!({"threadId": thread}));
         match input {
             // `turn/start` joins a running turn too. `turn/steer` would fail when it came too late, and by then we
             // would no longer have the text.
             Input::Message { text } | Input::Steer { text } => {
                 memory.expect_work();
-                vec![call("turn/start", json!({"threadId": thread, "input": words(text)}))]
+                vec![say(text)]
             }
             Input::Interrupt => {
                 memory.interrupting = true;
-                Vec::from_iter(interrupt)
+                memory.questions.clear();
+                Vec::from_iter(interrupt.or_else(|| memory.wind_up().pop().map(|_| end_commands())))
             }
             Input::Allow { request, .. } => Vec::from_iter(memory.approvals.decide(request, true)),
+            Input::Deny { request, reason } if memory.questions.remove(*request) => {
+                memory.expect_work();
+                vec![say(format!("I will not answer that. {}", reason.unwrap_or_default()).trim_end())]
+            }
             // A refusal has no place for a reason, so that goes ahead of it as a message.
             Input::Deny { request, reason } => {
                 let explanation = reason.map(|reason| {
@@ -101,8 +112,11 @@ impl Codex {
                 });
                 explanation.into_iter().chain(memory.approvals.decide(request, false)).collect()
             }
-            // This driver reports no questions.
-            Input::Replies { .. } => Vec::new(),
+            Input::Replies { request, input, replies } => {
+                memory.questions.remove(*request);
+                memory.expect_work();
+                vec![say(&items::replies(input, replies))]
+            }
             Input::Frame(frame) => match Errand::deserialize(*frame) {
                 Ok(Errand::Initialize) => {
                     let client = json!({"name": "flightdeck", "version": env!("CARGO_PKG_VERSION")});
@@ -113,7 +127,7 @@ impl Codex {
                     vec![json!({"method": "initialized"}), call(method, params)]
                 }
                 Ok(Errand::Interrupt) => Vec::from_iter(interrupt),
-                Ok(Errand::EndCommands) => vec![call("thread/backgroundTerminals/clean", json!({"threadId": thread}))],
+                Ok(Errand::EndCommands) => vec![end_commands()],
                 Ok(Errand::Reply(reply)) => vec![reply],
                 Err(_) => Vec::new(),
             },

@@ -1,23 +1,26 @@
 //! The request that starts, resumes or forks a Codex thread, and holds it to a conduct. It goes by stdin, so the
 //! secrets of MCP servers are in no argument and no file.
 
-use flightdeck_domain::conversation::{Conduct, Permissions, Tool};
+use flightdeck_domain::conversation::{Permissions, Tool};
 use serde_json::{Map, Value, json};
 
 use crate::agent::Start;
 use crate::mcp::{McpServer, McpTransport, OwnServer};
 
 /// Whether Codex is told to ask about every command and edit. The conversation lets routine edits through.
-pub(super) fn always_asks(conduct: &Conduct) -> bool {
-    !conduct.is_read_only() && conduct.permissions != Permissions::Auto
+pub(super) fn always_asks(Start { conduct, users, .. }: &Start) -> bool {
+    let is_left_to_sandbox = conduct.permissions == Permissions::Ask && users.relies_on_sandbox;
+    !conduct.is_read_only() && !conduct.never_asks() && !is_left_to_sandbox
 }
 
 /// The method and its parameters.
 pub(super) fn opening(start: &Start) -> (&'static str, Value) {
     let (sandbox, policy) = match &start.conduct {
         conduct if conduct.is_read_only() => ("read-only", "never"),
-        conduct if always_asks(conduct) => ("workspace-write", "untrusted"),
-        // The conversation grants each request to leave the sandbox, and so has a record of it.
+        // Its own sandbox would cut it off from the gate of ours.
+        conduct if conduct.permissions == Permissions::Sandbox => ("danger-full-access", "on-request"),
+        _ if always_asks(start) => ("workspace-write", "untrusted"),
+        // It asks only to leave its sandbox. Under `auto` that is granted, and so is on record.
         _ => ("workspace-write", "on-request"),
     };
     let mut params = json!({
@@ -45,15 +48,15 @@ fn config(start: &Start) -> Value {
         "mcp_servers": servers,
         // A goal starts turns that nobody asked for.
         "features.goals": false,
+        // A sub-agent works on after the turn has ended and been snapshotted. Older models go by the second switch.
+        "agents.enabled": false,
+        "features.multi_agent": false,
     });
     if let Some(effort) = start.conduct.effort {
         config["model_reasoning_effort"] = json!(effort.to_string());
     }
     if !start.conduct.allows(Tool::WebFetch) {
         config["web_search"] = json!("disabled");
-    }
-    if !start.conduct.allows(Tool::SpawnSubagent) {
-        config["features.multi_agent"] = json!(false);
     }
     config
 }
@@ -65,8 +68,7 @@ fn mcp_server(server: &McpServer, start: &Start) -> Value {
             json!({"url": url, "http_headers": Value::from_iter(headers.iter().cloned())})
         }
     };
-    let is_auto = start.conduct.permissions == Permissions::Auto && !start.conduct.is_read_only();
-    if is_auto || server.name == OwnServer::NAME {
+    if start.conduct.never_asks() || server.name == OwnServer::NAME {
         entry["default_tools_approval_mode"] = json!("approve");
     }
     entry

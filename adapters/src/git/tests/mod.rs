@@ -7,6 +7,7 @@ mod launch;
 mod nested;
 mod provided;
 mod publish;
+mod push;
 mod snapshot;
 mod worktree;
 

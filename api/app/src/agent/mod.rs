@@ -3,14 +3,14 @@
 mod configure;
 mod probe;
 mod sessions;
+mod tryout;
 
 use flightdeck_adapters::credential;
 use flightdeck_adapters::host::Environment;
-use flightdeck_adapters::prices::{self, Listed};
+use flightdeck_adapters::prices::Listed;
 use flightdeck_adapters::remote::Errand;
 use flightdeck_domain::agent::{
-    Agent, AgentChoice, AgentSpec, DriverChoice, KINDS, Kind, NamedAgent, Variable, canonical_name, is_alias,
-    unknown_agent,
+    Agent, AgentChoice, AgentSpec, KINDS, Kind, NamedAgent, Variable, canonical_name, unknown_agent,
 };
 use flightdeck_domain::conversation::Quota;
 use flightdeck_domain::host::Host;
@@ -22,6 +22,7 @@ use flightdeck_projections::{catalogue, conversation};
 pub use self::configure::AgentChange;
 pub use self::probe::{Probe, Readiness};
 pub use self::sessions::AgentSession;
+pub use self::tryout::Tryout;
 use crate::{App, Result};
 
 const MOST_AGENTS: usize = 10_000;
@@ -46,11 +47,6 @@ impl AgentInfo {
         }
         with_variables(self.inherited.clone(), &self.environment, &self.agent.settings.variables).await
     }
-}
-
-/// The first call decodes the table.
-async fn models_of(provider: String) -> Result<Vec<Listed>> {
-    tokio::task::spawn_blocking(move || prices::models(&provider)).await.map_err(crate::caller::internal)
 }
 
 /// Lays `variables` over `environment`. Their references are looked up in `secrets`.
@@ -99,11 +95,8 @@ impl App {
         let place = info.place.clone().ok_or_else(missing)?;
         info.own_environment().await.map_err(|problem| problem.prevents("start", format!("`{name}`")))?;
         let mut agent = info.agent.choose(place, model)?;
-        // Claude Code has aliases of its own, and knows which models the account has.
-        let is_ours = |model: &&String| is_alias(model) && !matches!(agent.driver, DriverChoice::ClaudeCode { .. });
-        if let Some(alias) = agent.model.as_ref().filter(is_ours).map(|alias| alias.to_ascii_lowercase()) {
-            let found = models_of(agent.provider.clone()).await?.into_iter().find(|it| it.aliases.contains(&&*alias));
-            agent.model = found.map(|model| model.id).or(agent.model);
+        if let Some(typed) = &agent.model {
+            agent.model = Some(self.resolve_model(&agent, typed).await?);
         }
         Ok(agent)
     }
@@ -114,11 +107,10 @@ impl App {
             Some(name) => vec![self.named_agent(&canonical_name(name)).await?.provider().to_owned()],
             None => vec!["anthropic".into(), "openai".into()],
         };
-        let mut models = Vec::new();
-        for provider in providers {
-            models.extend(models_of(provider.clone()).await?.into_iter().map(|model| (provider.clone(), model)));
-        }
-        Ok(models)
+        self.with_prices(move |_, table| {
+            providers.iter().flat_map(|it| table.models(it).into_iter().map(|model| (it.clone(), model))).collect()
+        })
+        .await
     }
 
     /// A cap under a mistyped name would hold nothing back.

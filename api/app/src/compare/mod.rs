@@ -150,7 +150,7 @@ impl App {
             drops_assertions,
             conflicts,
             changes: worktree.result().map(|result| result.changes).unwrap_or_default(),
-            cost: rows.conversation.usage().cost,
+            cost: rows.conversation.usage().cost.filter(|_| !rows.conversation.has_estimates),
             seconds: span.started.zip(span.ended).map(|(start, end)| (end - start).num_seconds().unsigned_abs()),
         };
         Ok((contender, reading))

@@ -2,15 +2,16 @@
 
 use std::sync::Arc;
 
-use flightdeck_adapters::agent::Start;
+use flightdeck_adapters::agent::{Start, UsersSettings};
 use flightdeck_adapters::host::{Contact, Environment, Host};
 use flightdeck_adapters::mcp::{McpServer, OwnServer};
 use flightdeck_adapters::place::Place;
 use flightdeck_domain::agent::DriverChoice;
 use flightdeck_domain::conversation::{
-    Conversation, ConversationCommand, Cursor, Home, Lineage, Outcome, Output, Purpose, Run, Workplace,
+    Conversation, ConversationCommand, Cursor, Home, Lineage, Outcome, Output, Permissions, Purpose, Run, Workplace,
 };
 use flightdeck_domain::memory::curator::Curator;
+use flightdeck_domain::project::Project;
 use flightdeck_domain::token::{Token, TokenCommand};
 use flightdeck_domain::worktree::Worktree;
 use flightdeck_domain::{ConversationId, Text};
@@ -119,7 +120,14 @@ impl<'a> Attendance<'a> {
         let worktrees = self.worktree().await?.filter(|_| !conduct.is_read_only()).and_then(|row| briefing(&row));
         let instructions = [worktrees, profiles, brief].into_iter().flatten().reduce(|a, b| format!("{a}\n\n{b}"));
         let is_original = |session: &String| self.run.session.as_ref() == Some(session);
-        Ok(Start {
+        let project = app.log.row::<Project>(&terms.project).await?.home();
+        let mut checkout = app.repo_at(&project.host, project.path.as_ref(), &Environment::default());
+        if let Some(worktree) = self.worktree().await? {
+            checkout = checkout.launched_from(worktree.plan.source.clone().into());
+        }
+        let users = UsersSettings::read(&*self.host, &terms.agent.driver, &environment, &checkout).await?;
+        let is_sandboxed = conduct.permissions == Permissions::Sandbox;
+        let start = Start {
             program,
             args: args.iter().map(|arg| confided.reveal(arg.inline())).collect(),
             git_folders: flightdeck_adapters::git::git_folders(&*self.host, &folder).await,
@@ -128,7 +136,8 @@ impl<'a> Attendance<'a> {
             instructions: instructions.map(|text| confided.reveal(&text)),
             session: self.run.session.clone(),
             fork: matches!(&terms.lineage, Some(Lineage::Aside { session, .. }) if is_original(session)),
-            mcp: self.mcp(&callers).await?,
+            mcp: self.mcp(&callers, &users).await?,
+            users,
             own_server: (terms.purpose != Some(Purpose::Study)).then(|| OwnServer {
                 // The built-in loop runs in the server, wherever its tools do.
                 url: if let DriverChoice::Api(_) = terms.agent.driver { app.settings.url.clone() } else { contact.url },
@@ -138,12 +147,16 @@ impl<'a> Attendance<'a> {
             folder,
             environment,
             guard,
-        })
+        };
+        if is_sandboxed { self.sandboxed(start).boxed().await } else { Ok(start) }
     }
 
     /// Says in the transcript which servers a new run goes without.
-    async fn mcp(&self, callers: &Environment) -> Result<Vec<McpServer>> {
-        let (servers, notices) = self.app.granted_mcp(&self.row.terms, &self.row.conduct_of_run(), callers).await?;
+    async fn mcp(&self, callers: &Environment, users: &UsersSettings) -> Result<Vec<McpServer>> {
+        let (servers, mut notices) = self.app.granted_mcp(&self.row.terms, &self.row.conduct_of_run(), callers).await?;
+        if users.has_managed_mcp {
+            notices.push("Claude Code takes only the MCP servers of your company's managed-mcp.json, so it has none from Flightdeck.".into());
+        }
         if !notices.is_empty() && self.run.cursor == Cursor::default() && self.run.unsent().next().is_none() {
             let notice = |text| ConversationCommand::Record(Output::Notice { text: Text::short(text) });
             self.submit(notices.into_iter().map(notice).collect()).await?;
@@ -188,10 +201,13 @@ impl<'a> Attendance<'a> {
     }
 
     async fn agents_environment(&self, callers: &Environment, contact: &Contact) -> Result<Environment> {
-        let (app, variables) = (self.app, &self.row.terms.agent.variables);
-        let environment =
-            with_variables(app.without_forge_secrets(callers).await?, &self.keyring().await?.under(callers), variables)
-                .await?;
+        let (app, agent) = (self.app, &self.row.terms.agent);
+        let mut inherited = app.without_forge_secrets(callers).await?;
+        // Claude Code would spend an exported key in place of the subscription, and not say so.
+        if agent.subscription && matches!(agent.driver, DriverChoice::ClaudeCode { .. }) {
+            inherited = inherited.without("ANTHROPIC_API_KEY");
+        }
+        let environment = with_variables(inherited, &self.keyring().await?.under(callers), &agent.variables).await?;
         let environment = environment.with("FLIGHTDECK_URL", &contact.url);
         let environment = environment.with("FLIGHTDECK_PROGRAM", &contact.program);
         Ok(environment.with("FLIGHTDECK_TOKEN", app.keys.secret_of(&self.run.id)))

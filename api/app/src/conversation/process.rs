@@ -8,8 +8,9 @@ use flightdeck_domain::Problem;
 use flightdeck_domain::conversation::{Answer, ConversationCommand, Input, Outcome, Stage};
 
 use super::attendance::Attendance;
+use super::report::Observed;
 use super::tap::Tap;
-use super::vigil::Vigil;
+use super::watchdog::TurnWatchdog;
 use crate::Result;
 use crate::caller::internal;
 use crate::reconcile::is_passing;
@@ -29,7 +30,7 @@ pub(super) async fn attend(attendance: Attendance<'_>) -> Result<()> {
     Process {
         tap: Tap::new(&attendance.run, secrets.clone()),
         secrets,
-        vigil: Vigil::new(),
+        watchdog: TurnWatchdog::new(),
         at: attendance,
         start,
         driver,
@@ -44,7 +45,7 @@ struct Process<'a> {
     driver: Box<dyn Driver>,
     secrets: Secrets,
     tap: Tap,
-    vigil: Vigil,
+    watchdog: TurnWatchdog,
 }
 
 impl Process<'_> {
@@ -66,19 +67,22 @@ impl Process<'_> {
             }
             let observed = self.tap.draw(self.at.host.runs(), &*self.driver, &status).await?;
             if let Some(unfinished) = self.tap.take_unfinished() {
-                self.vigil.note_progress();
+                self.watchdog.note_progress();
                 self.at
                     .app
                     .live
                     .show(&self.at.id(), self.at.app.log.known.mask(self.secrets.hide_in_unfinished(&unfinished)));
             }
+            if self.tap.take_pulse() {
+                self.watchdog.note_progress();
+            }
             if let Some(observed) = observed {
-                self.vigil.note(&observed, &self.at.row);
+                self.watchdog.note(&observed, &self.at.row);
                 self.at.report(self.tap.cursor().clone(), observed, &self.start).await?;
             } else if self.tap.has_more(&status) {
                 continue;
             } else if status.state != RunState::Running {
-                return self.at.end(self.outcome(&status).await?).await;
+                return self.end(&status).await;
             } else if let Some(command) = self.due_command() {
                 self.at.submit(vec![command]).await?;
             } else {
@@ -92,6 +96,15 @@ impl Process<'_> {
                 return Ok(());
             }
         }
+    }
+
+    async fn end(self, status: &RunStatus) -> Result<()> {
+        let mut cursor = self.tap.cursor().clone();
+        let stdout = self.driver.unreported(&mut cursor.driver);
+        if !stdout.is_empty() {
+            self.at.report(cursor, Observed { stdout, ..Observed::default() }, &self.start).await?;
+        }
+        self.at.end(self.outcome(status).await?).await
     }
 
     fn is_unfed(&self) -> bool {
@@ -167,7 +180,7 @@ impl Process<'_> {
     /// What a live process with no unread output is due for.
     fn due_command(&mut self) -> Option<ConversationCommand> {
         let (row, run, limits) = (&self.at.row, &self.at.run, &self.at.app.settings.limits);
-        let overdue = self.vigil.overdue(row, limits.stall_timeout).map(ConversationCommand::Abort);
+        let overdue = self.watchdog.overdue(row, limits.stall_timeout).map(ConversationCommand::Abort);
         let idle_for = (Utc::now() - row.updated.at).to_std().unwrap_or_default();
         match row.stage() {
             _ if run.stopping => None,

@@ -4,15 +4,25 @@ use std::path::{Component, Path, PathBuf};
 
 use flightdeck_adapters::agent::{Asked, Observation, Request, Start};
 use flightdeck_adapters::model::Secrets;
+use flightdeck_adapters::shell;
 use flightdeck_domain::agent::{DriverChoice, Variable};
-use flightdeck_domain::conversation::{ConversationCommand, Cursor, Outcome, Output, Prompt, Subject};
-use flightdeck_domain::{Failure, PromptId, Text, Usage, headline};
+use flightdeck_domain::conversation::{
+    Basis, Conversation, ConversationCommand, Cursor, Outcome, Output, Prompt, Subject, UsageReport,
+};
+use flightdeck_domain::cost::Price;
+use flightdeck_domain::{Failure, MicroUsd, PromptId, Text, Usage, headline};
 use futures::FutureExt;
 
 use super::attendance::Attendance;
 use crate::caller::Origin;
+use crate::cost::AT_DEAREST;
 use crate::worktree::carry_on;
 use crate::{Result, id};
+
+/// In tokens: about what a CLI's instructions and tools come to, for a first call that reported nothing.
+const FIRST_CONTEXT: u64 = 10_000;
+/// An edit in one of these could make git or a CLI run anything.
+const GRANTING: [&str; 4] = [".git", ".claude", ".codex", ".gemini"];
 
 /// What was read between two cursors.
 #[derive(Default)]
@@ -67,21 +77,32 @@ impl Attendance<'_> {
             }));
         }
         for observation in observed.stdout {
-            commands.push(self.translate(observation, &start.folder, &secrets).await?);
+            commands.extend(self.translate(observation, start, &secrets).await?);
         }
+        commands.extend(self.word_on_prices(&commands));
 
-        let id = self.id();
+        let (id, row) = (self.id(), self.row.clone());
         let record = self.app.log.submit(Origin::following(self.row.updated), move |decision| {
             async move {
                 let mut used = Usage::default();
+                let (mut advanced, mut asks) = (Usage::default(), false);
                 for mut command in commands {
-                    if let ConversationCommand::ReportUsage(report) = &command {
+                    if let ConversationCommand::ReportUsage(report) = &mut command {
+                        if report.basis == Basis::Reported {
+                            let whole = report.usage;
+                            advanced = advanced + decision.need::<Conversation>(&id).await?.advanced;
+                            (report.usage, advanced) = (whole.beyond(&advanced), advanced.beyond(&whole));
+                        }
                         used = used + report.usage;
                     }
                     if let ConversationCommand::RequestPermission(prompt) = &mut command {
                         prompt.short_id = decision.short_id(&prompt.id).await?;
+                        asks = true;
                     }
                     decision.converse(&id, command).await?;
+                }
+                if asks {
+                    decision.apply_rules(&row, Vec::new()).await?;
                 }
                 // Last, so that a turn which ends with this report keeps its own outcome.
                 if let Some(cost) = used.cost {
@@ -95,15 +116,30 @@ impl Attendance<'_> {
         record.await.map(drop)
     }
 
+    /// For the first report of a model that has no price.
+    fn word_on_prices(&self, commands: &[ConversationCommand]) -> Option<ConversationCommand> {
+        commands.iter().find_map(|command| match command {
+            ConversationCommand::ReportUsage(UsageReport { model, price: Price::Dearest(_), .. })
+                if !self.row.usage_by_model.contains_key(model) =>
+            {
+                let text = Text::short(format!("`{model}` has no price, so {AT_DEAREST}."));
+                Some(ConversationCommand::Record(Output::Notice { text }))
+            }
+            _ => None,
+        })
+    }
+
     async fn translate(
         &self,
         observation: Observation,
-        folder: &Path,
+        start: &Start,
         secrets: &Secrets,
-    ) -> Result<ConversationCommand> {
+    ) -> Result<Vec<ConversationCommand>> {
         use ConversationCommand::*;
         let keep = |text: String| self.app.texts.keep(secrets.hide_in(&text));
-        Ok(match observation {
+        let price = |model: String, usage, basis| self.app.price(&self.row.terms.agent, name(&model), usage, basis);
+        Ok(vec![match observation {
+            Observation::ThinkingDropped => DropThinking,
             Observation::Said(text) => Record(Output::Message { text: keep(text).await? }),
             Observation::Wrote(text) => Record(Output::Stdout { text: keep(text).await? }),
             Observation::Thought(text) => Record(Output::Thought { text: keep(text).await? }),
@@ -123,34 +159,55 @@ impl Attendance<'_> {
                 }
                 Record(Output::ToolResult { call: name(&call), text: keep(output).await?, failed })
             }
-            Observation::Requested(request) => RequestPermission(self.prompt(request, folder, secrets).await?),
+            Observation::Requested(request) => RequestPermission(self.prompt(request, start, secrets).await?),
             Observation::RequestWithdrawn { request } => WithdrawPermission { request },
             Observation::SessionOpened { session } => NoteSession(Some(name(&session))),
             Observation::SessionLost => NoteSession(None),
-            Observation::Used { model, usage } => {
-                ReportUsage(self.app.price(&self.row.terms.agent, name(&model), usage).await?)
+            Observation::Used { model, usage } => ReportUsage(price(model, usage, Basis::Reported).await?),
+            Observation::UsedSoFar { model, usage } => ReportUsage(price(model, usage, Basis::Advance).await?),
+            Observation::Uncounted { model, guess } => {
+                let context = self.row.context.map_or(FIRST_CONTEXT, |fill| fill.used);
+                let guess = guess.unwrap_or(Usage { uncached_input_tokens: context, ..Usage::default() });
+                let report =
+                    Some(price(model, guess, Basis::Estimate).await?).filter(|it| it.usage.cost > Some(MicroUsd(0)));
+                return Ok([NoteUncounted].into_iter().chain(report.map(ReportUsage)).collect());
             }
-            Observation::Uncounted => NoteUncounted,
             Observation::Context(fill) => NoteContext(fill),
             Observation::Quota(quota) => NoteQuota(quota),
             Observation::Send(frame) => QueueFrame(frame),
             Observation::TurnEnded(result) => FinishTurn(outcome(result, secrets)),
-        })
+        }])
     }
 
     /// Its short id is left for the writer to give.
     async fn prompt(
         &self,
         Request { request, tool, summary, input, asked }: Request,
-        folder: &Path,
+        start: &Start,
         secrets: &Secrets,
     ) -> Result<Prompt> {
         let keep = |text: String| self.app.texts.keep(secrets.hide_in(&text));
         let hide = |text: &mut Text| *text = Text::short(secrets.hide_in(text.inline()));
         let subject = match asked {
             Asked::Tool => Subject::Tool,
+            Asked::Command { line, .. } if start.is_held_by_user(&*self.host, &line).await => Subject::Tool,
+            Asked::Command { line, folder } => {
+                match shell::parts_that_act(&*self.host, &start.folder, &folder, &line).await {
+                    None => Subject::Tool,
+                    Some(all) => {
+                        let mut parts = Vec::new();
+                        for mut part in all {
+                            if !start.is_allowed_by_user(&*self.host, &part).await {
+                                part.words.iter_mut().for_each(hide);
+                                parts.push(part);
+                            }
+                        }
+                        Subject::Command { parts }
+                    }
+                }
+            }
             Asked::Edit { patch, paths } => {
-                Subject::Edit { patch: keep(patch).await?, routine: self.are_routine(&paths, folder).await? }
+                Subject::Edit { patch: keep(patch).await?, routine: self.are_routine(&paths, &start.folder).await? }
             }
             Asked::Questions(mut questions) => {
                 questions.iter_mut().flat_map(|it| it.options.iter_mut().chain([&mut it.text])).for_each(hide);
@@ -172,9 +229,9 @@ impl Attendance<'_> {
     pub async fn are_routine(&self, paths: &[PathBuf], folder: &Path) -> Result<bool> {
         for path in paths {
             let inside = flightdeck_adapters::host::resolve_inside(&*self.host, folder, path).await?;
-            // An edit to git's own files could make it run anything.
-            let is_gits = |part: Component<'_>| part.as_os_str().eq_ignore_ascii_case(".git");
-            if inside.is_none_or(|relative| relative.components().any(is_gits)) {
+            let is_granting =
+                |part: Component<'_>| GRANTING.iter().any(|name| part.as_os_str().eq_ignore_ascii_case(name));
+            if inside.is_none_or(|relative| relative.components().any(is_granting)) {
                 return Ok(false);
             }
         }

@@ -170,7 +170,15 @@ impl App {
         let rows = self.conversation_rows(typed).await?;
         refuse_for_a_role(&rows, "`flightdeck role set` changes the role.")?;
         change.model.as_deref().map(check_model).transpose()?;
-        let agent = &rows.conversation.terms.agent;
+        let (terms, mut change) = (&rows.conversation.terms, change);
+        let agent = &terms.agent;
+        if let Some(typed) = &change.model {
+            change.model = Some(self.resolve_model(agent, typed).await?);
+        }
+        if change.permissions == Some(Permissions::Sandbox) {
+            let project = self.log.row::<flightdeck_domain::project::Project>(&terms.project).await?.home();
+            self.require_sandbox(&project, &terms.host).await?;
+        }
         let changed = change.model.iter().map(|model| AgentChoice { model: Some(model.clone()), ..agent.clone() });
         let warnings = self.cost_warnings(changed.collect(), rows.conversation.flight.clone()).await?;
         let changed = self.talk(origin, "change", &rows, move |decision, id| {

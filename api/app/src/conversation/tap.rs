@@ -26,6 +26,8 @@ pub(super) struct Tap {
     must_record: bool,
     unfinished: String,
     unfinished_changed: bool,
+    /// The offset of the latest frame that showed the model at work, and whether that is news.
+    pulse: (Option<u64>, bool),
     /// Each spool's size when it was last found to end in an unfinished frame.
     stalled_at: (Option<u64>, Option<u64>),
     last_raw: Option<Instant>,
@@ -41,6 +43,7 @@ impl Tap {
             must_record: false,
             unfinished: String::new(),
             unfinished_changed: false,
+            pulse: (None, false),
             stalled_at: (None, None),
             last_raw: None,
         }
@@ -61,6 +64,11 @@ impl Tap {
     /// The message that is being written, if that has changed since the last call.
     pub fn take_unfinished(&mut self) -> Option<String> {
         std::mem::take(&mut self.unfinished_changed).then(|| self.unfinished.clone())
+    }
+
+    /// Whether the model has shown itself at work since the last call.
+    pub fn take_pulse(&mut self) -> bool {
+        std::mem::take(&mut self.pulse.1)
     }
 
     /// Whether drawing again at once would read anything.
@@ -106,6 +114,10 @@ impl Tap {
             if reading.consumed == 0 && !reaches_end && window < LONGEST_FRAME {
                 window = (window * 4).min(LONGEST_FRAME);
                 continue;
+            }
+            let pulse = reading.pulse.map(|at| offset + at as u64);
+            if pulse > self.pulse.0 {
+                self.pulse = (pulse, true);
             }
             self.cursor.stdout_offset += reading.consumed as u64;
             self.stalled_at.0 = (reading.consumed == 0).then_some(status.stdout_bytes);

@@ -1,7 +1,7 @@
 //! Holds agents to the caps. Spending is summed under the writer's lock, so a cap cannot be raced.
 
 use chrono::Utc;
-use flightdeck_adapters::prices;
+use flightdeck_adapters::prices::Table;
 use flightdeck_adapters::store::AnyConnection;
 use flightdeck_domain::agent::{AgentChoice, Capability, DriverChoice, is_alias_of};
 use flightdeck_domain::conversation::{Conversation, ConversationCommand, Outcome, Output};
@@ -10,9 +10,11 @@ use flightdeck_domain::{ConversationId, Failure, FailureCategory, FlightId, Micr
 use flightdeck_projections::Shared;
 use flightdeck_projections::cost::{CostFilter, under_way};
 
-use crate::caller::internal;
+use super::pricing::dearest;
 use crate::log::Decision;
 use crate::{App, Result};
+
+pub(crate) const AT_DEAREST: &str = "it counts at its provider's dearest rate, as an estimate. `flightdeck price set` or `flightdeck price update` gives it its own";
 
 async fn gauge(
     connection: &mut AnyConnection,
@@ -125,16 +127,20 @@ impl App {
         agents: Vec<AgentChoice>,
         flight: Option<FlightId>,
     ) -> Result<Vec<String>> {
-        let budget = self.budget().await?;
-        let caps = self.caps(&budget).await?;
-        let warn = move || {
+        let caps = self.caps(&self.budget().await?).await?;
+        let warn = move |budget: &Budget, table: &Table| {
             let mut warnings = std::collections::BTreeSet::new();
             for agent in &agents {
-                let unlisted = agent.model.as_deref().filter(|model| is_unlisted(&budget, agent, model));
+                let unlisted = agent.model.as_deref().filter(|model| is_unlisted(budget, table, agent, model));
                 warnings.extend(unlisted.map(|model| {
-                    format!("the price table does not know the model `{model}`. It is passed on as it is, and its cost may be unknown")
+                    let cost = if dearest(budget, table, &agent.provider).is_some() {
+                        AT_DEAREST
+                    } else {
+                        "its cost may be unknown"
+                    };
+                    format!("the price table does not know the model `{model}`. It is passed on as it is, and {cost}")
                 }));
-                let is_unknown = is_cost_unknown(&budget, agent);
+                let is_unknown = is_cost_unknown(budget, table, agent);
                 for (gauge, _) in
                     caps.iter().filter(|(gauge, _)| gauge.cap.scope.covers(&agent.provider, flight.as_ref()))
                 {
@@ -144,6 +150,12 @@ impl App {
                             "the cost of `{name}` is not fully known, so the `{scope}` cap may not hold it"
                         ));
                     }
+                    if agent.model.is_none() && matches!(agent.driver, DriverChoice::Codex { .. }) {
+                        warnings.insert(format!(
+                            "`{}` chooses its own model. If that has no price, {AT_DEAREST}",
+                            agent.name
+                        ));
+                    }
                     if gauge.state() == CapState::Warning {
                         warnings.insert(gauge.to_string());
                     }
@@ -151,7 +163,7 @@ impl App {
             }
             warnings.into_iter().collect()
         };
-        tokio::task::spawn_blocking(warn).await.map_err(internal)
+        self.with_prices(warn).await
     }
 
     /// A policy's bound on cost cannot hold what has no price.
@@ -159,29 +171,30 @@ impl App {
         &self,
         mut agents: Vec<AgentChoice>,
     ) -> Result<std::collections::BTreeSet<String>> {
-        let budget = self.budget().await?;
-        let warn = move || {
-            agents.retain(|agent| is_cost_unknown(&budget, agent));
+        let warn = move |budget: &Budget, table: &Table| {
+            agents.retain(|agent| is_cost_unknown(budget, table, agent));
             let warning = |it: &AgentChoice| {
                 format!("the cost of `{}` is not fully known, so the policy's bound on cost may not hold it", it.name)
             };
             agents.iter().map(warning).collect()
         };
-        tokio::task::spawn_blocking(warn).await.map_err(internal)
+        self.with_prices(warn).await
     }
 }
 
-fn is_cost_unknown(budget: &Budget, agent: &AgentChoice) -> bool {
+fn is_cost_unknown(budget: &Budget, table: &Table, agent: &AgentChoice) -> bool {
     !agent.driver.can(Capability::ExactTokens)
-        || agent.model.as_deref().is_some_and(|model| is_unlisted(budget, agent, model))
+        || agent.model.as_deref().is_some_and(|model| {
+            is_unlisted(budget, table, agent, model) && dearest(budget, table, &agent.provider).is_none()
+        })
 }
 
-fn is_unlisted(budget: &Budget, agent: &AgentChoice, model: &str) -> bool {
+fn is_unlisted(budget: &Budget, table: &Table, agent: &AgentChoice, model: &str) -> bool {
     let provider = &agent.provider;
     // Claude Code takes these for its current models, and prices them itself.
     let is_alias = matches!(agent.driver, DriverChoice::ClaudeCode { .. }) && is_alias_of("anthropic", model);
     !(is_alias
         || is_free(provider, model)
         || budget.rates(provider, model).is_some()
-        || prices::is_known(provider, model))
+        || table.is_known(provider, model))
 }

@@ -1,23 +1,25 @@
-//! Prices, reports of what was spent, and the changes that a user makes to the budget.
+//! Reports of what was spent, and the changes that a user makes to the budget.
 
 mod caps;
+mod pricing;
 mod rate_limits;
 
 use chrono::{TimeDelta, Utc};
-use flightdeck_adapters::prices;
-use flightdeck_domain::agent::{AgentChoice, check_model};
+use flightdeck_domain::agent::check_model;
 use flightdeck_domain::attempt::Attempt;
-use flightdeck_domain::conversation::{Conversation, UsageReport};
-use flightdeck_domain::cost::{Budget, BudgetEvent, CapScope, Override, Policy, Price, Rates, is_free};
+use flightdeck_domain::conversation::Conversation;
+use flightdeck_domain::cost::{Budget, BudgetEvent, CapScope, Override, Policy, Rates};
 use flightdeck_domain::flight::Flight;
 use flightdeck_domain::project::Project;
 use flightdeck_domain::token::Scope;
-use flightdeck_domain::{MicroUsd, Position, Problem, Text, Usage};
+use flightdeck_domain::{MicroUsd, Position, Problem, Text};
 use flightdeck_projections::cost::{CostFilter, EVENT_TYPES, Grouping, Rollup};
 use futures::FutureExt;
 
+pub(crate) use self::caps::AT_DEAREST;
+pub(crate) use self::pricing::Tables;
 pub(crate) use self::rate_limits::RateLimits;
-use crate::caller::{Origin, internal};
+use crate::caller::Origin;
 use crate::log::{AsOf, Done, EventFilter};
 use crate::{App, Caller, Result};
 
@@ -26,19 +28,6 @@ const LONGEST_OVERRIDE_MINUTES: u32 = 31 * 24 * 60;
 impl App {
     pub async fn budget(&self) -> Result<Budget> {
         Ok(self.log.view::<Budget>(Budget::id().as_str()).await?.map(|row| row.view.clone()).unwrap_or_default())
-    }
-
-    pub(crate) async fn price(&self, agent: &AgentChoice, model: String, usage: Usage) -> Result<UsageReport> {
-        let (budget, provider) = (self.budget().await?, agent.provider.clone());
-        // A provider may answer under a longer name, with a date say, than the one that the user knows.
-        let asked_for = agent.model.as_deref().filter(|asked| model.is_empty() || is_dated(&model, asked));
-        let users = budget.rates(&provider, &model).or_else(|| budget.rates(&provider, asked_for?));
-        let priced = tokio::task::spawn_blocking(move || {
-            let table = || prices::rates(&provider, &model, usage.input_tokens());
-            let price = Price::choose(&usage, users, is_free(&provider, &model), table);
-            UsageReport { usage: Usage { cost: price.cost_of(&usage), ..usage }, model, price }
-        });
-        priced.await.map_err(internal)
     }
 
     /// Each rollup comes with the name that a person knows its key by.
@@ -167,9 +156,4 @@ impl App {
         });
         changed.await
     }
-}
-
-/// Whether `model` is `name` with a date after it.
-fn is_dated(model: &str, name: &str) -> bool {
-    model.strip_prefix(name).is_some_and(|date| date.len() > 8 && date.chars().all(|c| c == '-' || c.is_ascii_digit()))
 }

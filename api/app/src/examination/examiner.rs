@@ -108,6 +108,9 @@ impl<'a> Examiner<'a> {
             let said =
                 said.trim().lines().next_back().map(|line| format!(": {}", headline(line, 200))).unwrap_or_default();
             let hint = match stuck.is_setup {
+                true if self.app.sandboxed_author(self.row).await?.is_some() => {
+                    "it ran in the sandbox, with no credentials. If it needs a host, allow that with `flightdeck rule add --host`, as `localhost:PORT` for one here."
+                }
                 true => "mend flightdeck.toml or what it sets up, and commit. `flightdeck doctor` tries it.",
                 false => {
                     "if it is mistyped, run `flightdeck check <id> --replace OLD NEW`. If the agent is to add it, all is well."

@@ -121,6 +121,9 @@ impl App {
             let berth = self.berth(&host, &project.host).await?;
             let agent = self.choose_agent(spec, &host, &crew.environment).await?;
             conduct.check(&agent)?;
+            if conduct.permissions == Permissions::Sandbox {
+                self.require_sandbox(project, &host).await?;
+            }
             seats.push(Seat { agent, conduct: conduct.clone(), mcp: Vec::new(), berth });
         }
         let mut warnings =

@@ -5,7 +5,9 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use flightdeck_adapters::host::Environment;
+use flightdeck_domain::agent::DriverChoice;
 use flightdeck_domain::attempt::{Action, Attempt, AttemptStatus, Decision as Verdict, Fork, Launch};
+use flightdeck_domain::conversation::Permissions;
 use flightdeck_domain::conversation::{Conversation, ConversationCommand, Home, Outcome, Output, Purpose};
 use flightdeck_domain::flight::{Flight, FlightCommand, FlightError, Standards};
 use flightdeck_domain::memory::brief::Brief;
@@ -190,10 +192,18 @@ impl App {
             (None, ..) if flight.is_none() => self.default_publishing(project).await?,
             _ => None,
         };
-        if crew.profile.is_none() {
-            crew.permissions = crew.permissions.or(policy.map(|policy| policy.permissions()));
+        let of_policy =
+            policy.filter(|_| crew.profile.is_none() && crew.permissions.is_none()).map(|it| it.permissions());
+        crew.permissions = crew.permissions.or(of_policy);
+        let Muster { mut seats, mut warnings, has_memory } = self.muster(project, &crew, id).await?;
+        // A `cmd:` program has no tools that a policy could allow.
+        let has_tools = |seat: &&mut Seat| !matches!(seat.agent.driver, DriverChoice::Command { .. });
+        for seat in seats.iter_mut().filter(has_tools).filter(|_| of_policy == Some(Permissions::Auto)) {
+            match self.require_sandbox(project, &seat.berth.host).await {
+                Ok(()) => seat.conduct.permissions = Permissions::Sandbox,
+                Err(problem) => warnings.push(format!("`{}` runs its tools unasked, and {problem}", seat.agent.name)),
+            }
         }
-        let Muster { seats, mut warnings, has_memory } = self.muster(project, &crew, id).await?;
         if policy.is_some() {
             warnings.extend(self.unbounded_costs(seats.iter().map(|seat| seat.agent.clone()).collect()).await?);
         }

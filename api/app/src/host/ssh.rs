@@ -8,7 +8,7 @@ pub use flightdeck_adapters::ssh::fingerprint;
 use flightdeck_adapters::ssh::{self, Destination, Secrets, SshHost};
 use flightdeck_domain::host::{self, Facts, Host, HostCommand, HostKind, Login, SshAddress};
 use flightdeck_domain::token::Scope;
-use flightdeck_domain::{Code, Credential, HostId, Problem};
+use flightdeck_domain::{Code, Credential, HostId, Problem, Text};
 use flightdeck_projections::Shared;
 use futures::FutureExt;
 use serde::Serialize;
@@ -18,7 +18,8 @@ use crate::log::Done;
 use crate::project::check_path;
 use crate::{Actor, App, Caller, Result, id};
 
-const AGENT_SOCKET: &str = "SSH_AUTH_SOCK";
+/// What is kept of the caller's environment, for their agent and their proxy.
+const KEPT: [&str; 3] = ["HOME", "PATH", "SSH_AUTH_SOCK"];
 
 /// What is left out comes from `~/.ssh/config`.
 #[derive(Serialize)]
@@ -62,28 +63,32 @@ impl App {
         }
         let environment = self.hosts.machine.environment_for(&new.environment);
         let known = ssh::resolve(&*self.hosts.machine, machine, &environment).await?;
-        let by_key = |path| Login::Key { path, passphrase: new.passphrase.clone() };
-        let login = match (new.password.clone(), new.key.clone(), known.key) {
-            (Some(_), Some(_), _) => return Err(Problem::invalid("both a key and a password are given", "give one.")),
-            (Some(password), ..) => Login::Password { password },
-            (_, Some(path), _) => by_key(path),
-            (.., Some(path)) if environment.get(AGENT_SOCKET).is_none() => by_key(path),
-            _ => Login::Agent,
+        let passphrase = new.passphrase.clone();
+        let login = match (new.password.clone(), new.key.clone()) {
+            (Some(_), Some(_)) => return Err(Problem::invalid("both a key and a password are given", "give one.")),
+            (Some(password), None) => Login::Password { password },
+            (None, Some(path)) => Login::Key { path, passphrase },
+            (None, None) => Login::Configured { identities: known.identities, passphrase },
         };
         let user = user.map(Into::into).or(known.user).or(environment.get("USER").map(Into::into));
+        let user = user.ok_or_else(|| Problem::invalid("no user is named", "write it as `USER@HOST`."))?;
+        let (host, port) = (known.host.unwrap_or(machine.into()), new.port.or(known.port).unwrap_or(22));
+        let proxy = known.proxy.iter().flat_map(|proxy| proxy.command(machine, &user, &host, port));
         let address = SshAddress {
-            host: known.host.unwrap_or(machine.into()),
-            port: new.port.or(known.port).unwrap_or(22),
-            user: user.ok_or_else(|| Problem::invalid("no user is named", "write it as `USER@HOST`."))?,
+            proxy: proxy.map(Text::short).collect(),
+            host,
+            port,
+            user,
             login,
             folder: new.folder,
             capacity: host::check_capacity(new.capacity.unwrap_or(self.settings.limits.max_running_turns as u32))?,
         };
         let wanted = match address.login.secret() {
-            Some(Credential::Env(name)) => name.as_str(),
-            _ => AGENT_SOCKET,
+            Some(Credential::Env(name)) => Some(name.as_str()),
+            _ => None,
         };
-        let kept = new.environment.get(wanted).map(|value| Environment::default().with(wanted, value));
+        let kept = new.environment.iter().filter(|(name, _)| KEPT.contains(name) || Some(*name) == wanted);
+        let kept = kept.fold(Environment::default(), |all, (name, value)| all.with(name, value));
         self.secrets_for(&address, &environment).await?;
         let set = self.log.submit(origin, move |decision| {
             async move {
@@ -93,22 +98,22 @@ impl App {
             .boxed()
         });
         let done = set.await?;
-        self.vault.add(done.reply.as_str(), &kept.unwrap_or_default()).await?;
+        self.vault.add(done.reply.as_str(), &kept).await?;
         Ok(done)
     }
 
     /// The fingerprint of the key that it shows now.
-    pub async fn offered_key(&self, actor: &Actor, host: &Host) -> Result<String> {
+    pub async fn offered_key(&self, actor: &Actor, host: &Shared<Host>) -> Result<String> {
         actor.grant.require(Scope::Admin)?;
         self.require_active()?;
-        Ok(fingerprint(&ssh::scan(&host.name, address_of(host)?).await?))
+        Ok(fingerprint(&ssh::scan(&self.destination_of(host).await?).await?))
     }
 
     /// Pins the key that it shows if that has this fingerprint, and signs in once to see that it can be used.
     pub async fn pin_host(&self, caller: &Caller, typed: &str, expected: &str) -> Result<Done<HostId>> {
         let (origin, row) = (caller.origin(Scope::Admin, "pinHost", &(typed, expected))?, self.host_row(typed).await?);
         let (address, name) = (address_of(&row)?, &row.name);
-        let key = ssh::scan(name, address).await?;
+        let key = ssh::scan(&self.destination_of(&row).await?).await?;
         if fingerprint(&key).trim_start_matches("SHA256:") != expected.trim().trim_start_matches("SHA256:") {
             let hint = "compare it with `ssh-keygen -lf /etc/ssh/ssh_host_ed25519_key.pub` there. Nothing was pinned.";
             return Err(Problem::new(
@@ -142,7 +147,7 @@ impl App {
     }
 
     async fn secrets_for(&self, address: &SshAddress, environment: &Environment) -> Result<Secrets> {
-        let mut secrets = Secrets { phrase: None, agent_socket: environment.get(AGENT_SOCKET).map(Into::into) };
+        let mut secrets = Secrets { phrase: None, environment: environment.clone() };
         if let Some(reference) = address.login.secret() {
             self.log.known.learn(secrets.phrase.insert(credential::resolve(reference, environment).await?));
         }

@@ -8,7 +8,7 @@ use flightdeck_domain::forge::{Forge, Topic};
 use flightdeck_domain::log::Envelope;
 use flightdeck_domain::mirror::fitted;
 use flightdeck_domain::pull::{Head, Page, PullCommand, PullRequest, PullState, Remark};
-use flightdeck_domain::{Code, Problem, PullId};
+use flightdeck_domain::{Code, Problem, PullId, Text};
 use flightdeck_projections::{Shared, forge};
 use futures::FutureExt;
 use serde_json::json;
@@ -95,13 +95,11 @@ impl Follower for Keeper<'_> {
             self.push(&client, &work, &head).await?;
             self.record(vec![PullCommand::RecordPush(head.clone())]).await?;
         }
-        if is_new || !is_hinted {
-            self.report(&client, &work, &head, body).await?;
-        }
+        let reported = if is_new || !is_hinted { self.report(&client, &work, &head, body).await } else { Ok(()) };
         if is_new || self.row.standing.state == PullState::Pending {
             self.observe(&client).await?;
         }
-        Ok(())
+        reported
     }
 
     async fn note(&mut self, problem: Option<Problem>) -> Result<()> {
@@ -213,7 +211,18 @@ impl Keeper<'_> {
     async fn report(&mut self, client: &Client, work: &Work, head: &Head, body: Option<String>) -> Result<()> {
         let tasks = work.integrated(self.app).await?;
         let evidence = work.evidence(head, &tasks, work.fixes(self.app, &self.row).await?);
-        client.set_statuses(&head.commit, &evidence.statuses()).await?;
+        // A token that may not post them can still open the pull request. Their refusal is then its only problem.
+        let posted = client.set_statuses(&head.commit, &evidence.statuses()).await;
+        let refusal = match posted {
+            Err(error @ (ForgeError::Forbidden(_) | ForgeError::Refused(_))) => {
+                let problem = Problem::from(error);
+                Err(Problem {
+                    message: Text::short(format!("its evidence is not posted as statuses: {problem}")),
+                    ..problem
+                })
+            }
+            posted => Ok(posted?),
+        };
         let current = evidence.written_into(body.as_deref().unwrap_or_default());
         let Some(page) = &self.row.page else {
             let (branch, base_branch) = (self.row.request.branch.clone(), self.row.request.base_branch.clone());
@@ -226,12 +235,12 @@ impl Keeper<'_> {
                     );
                     Err(Problem::new(Code::ForgeRefused, format!("the pull request cannot be opened: {error}"), hint))
                 }
-                opened => self.record_page(opened?).await,
+                opened => self.record_page(opened?).await.and(refusal),
             };
         };
         if body.is_some_and(|body| body.trim() != current.trim()) {
             client.set_pull_body(page.number, &current).await?;
         }
-        Ok(())
+        refusal
     }
 }

@@ -61,7 +61,7 @@ impl App {
         if lines.is_empty() {
             return Ok(Chored { result: Ok(()), output: None });
         }
-        let mut place = match self.place_of(worktree).await {
+        let mut place = match self.place_for_recipe(worktree).await {
             Err(problem) if !is_passing(&problem) => return Ok(Chored { result: Err(problem), output: None }),
             place => place?,
         };

@@ -262,7 +262,9 @@ impl<'a> Lander<'a> {
         let message = app.whole_text(&self.landing.request.message).await?.replace('\0', " ");
         let timeout = app.settings.limits.commit_timeout;
         let wanted = LandingCommit { plan, owner: self.row.plan.owner.id(), message: &message, timeout };
-        if !self.repo.has_commit_hooks(&plan.branch).await? {
+        // Hooks run outside the sandbox, so they wait for the landing of the whole, which a person asks for.
+        let is_confined = self.landing.request.integrates && app.sandboxed_author(self.row).await?.is_some();
+        if is_confined || !self.repo.has_commit_hooks(&plan.branch).await? {
             return Ok(self.repo.commit_without_hooks(&wanted).await?);
         }
         let stage = self.stage(StageUse::Commit, recipe).await?;

@@ -3,9 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use flightdeck_adapters::git::{Repo, View};
+use flightdeck_adapters::guard::Sandbox;
 use flightdeck_adapters::host::{Environment, Surroundings};
 use flightdeck_adapters::place::{Place, Situation};
 use flightdeck_adapters::stage::Stage;
+use flightdeck_domain::conversation::Conversation;
 use flightdeck_domain::host::{Host, HostKind};
 use flightdeck_domain::project::Project;
 use flightdeck_domain::worktree::{PortRange, Recipe, Worktree};
@@ -69,10 +71,17 @@ impl App {
         }
     }
 
+    /// Its conversation, if that has run in the sandbox. What it wrote must then not run outside one before it lands.
+    pub(crate) async fn sandboxed_author(&self, worktree: &Worktree) -> Result<Option<Shared<Conversation>>> {
+        let Some(id) = worktree.plan.owner.conversation() else { return Ok(None) };
+        Ok(self.log.view::<Conversation>(id.as_str()).await?.filter(|row| row.was_sandboxed))
+    }
+
     async fn lender(&self, worktree: &Worktree, callers: &Environment) -> Result<Repo> {
         let host = &worktree.plan.host;
         let (source, mut surroundings) = tokio::try_join!(self.source_of(worktree), self.surroundings(host))?;
         surroundings.private.extend(worktree.plan.hidden.iter().map(|tests| PathBuf::from(&tests.folder)));
+        surroundings.is_sandboxed = self.sandboxed_author(worktree).await?.is_some();
         if host != self.this_host() {
             let checkout = worktree.plan.away.as_ref().map(|_| Path::new(&worktree.plan.source));
             surroundings = surroundings.beside_server(&self.settings.data_dir, checkout);
@@ -109,6 +118,18 @@ impl App {
         let callers = self.vault.get(&worktree.id).await?;
         let environment = self.variables(worktree, path, site.ports, &callers).await?;
         Ok(Place::of_workdir(&self.lender(worktree, &callers).await?, path, environment, View::Working).await?)
+    }
+
+    /// The same for its setup and its teardown, which run an agent's files unless it starts from the user's.
+    pub(super) async fn place_for_recipe(&self, worktree: &Shared<Worktree>) -> Result<Place> {
+        let place = self.place_of(worktree).await?;
+        let Some(author) = self.sandboxed_author(worktree).await? else { return Ok(place) };
+        let has_begun = author.last_ended_turn() > 0 || author.run.is_some();
+        if !has_begun && worktree.plan.seed.is_none() && !self.is_task(worktree).await? {
+            return Ok(place);
+        }
+        let sandbox = Sandbox { hosts: self.hosts_for(&author).await?, ..Sandbox::default() };
+        sandbox.around(place, &[]).ok_or_else(|| crate::conversation::no_sandbox("its host has no guard"))
     }
 
     /// The place of a conversation that has no worktree of its own. It may write in its folder, wherever that is.
@@ -173,6 +194,13 @@ impl App {
         let (home, site) = self.home_and_site(worktree, callers).await?;
         let environment = self.without_forge_secrets(&environment).await?;
         let recipe = recipe.reworded(|line| callers.reveal(line));
-        Ok(Stage { home, site, path, recipe, environment, name })
+        let sandbox = match self.sandboxed_author(worktree).await? {
+            // A commit needs the user's signing key.
+            Some(author) if !matches!(purpose, StageUse::Commit) => {
+                Some(Sandbox { hosts: self.hosts_for(&author).await?, ..Sandbox::default() })
+            }
+            _ => None,
+        };
+        Ok(Stage { home, site, path, recipe, environment, name, sandbox })
     }
 }

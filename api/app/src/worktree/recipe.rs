@@ -33,7 +33,7 @@ impl App {
     }
 
     /// A task's base is an integration branch, whose recipe an agent may have written.
-    async fn is_task(&self, row: &Shared<Worktree>) -> Result<bool> {
+    pub(super) async fn is_task(&self, row: &Shared<Worktree>) -> Result<bool> {
         let Some(flight) = row.flight.as_ref().filter(|_| row.plan.owner.attempt().is_some()) else { return Ok(false) };
         let Some(integration) = self.log.row::<Flight>(flight).await?.flight().integration.clone() else {
             return Ok(false);

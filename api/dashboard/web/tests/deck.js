@@ -66,6 +66,12 @@ export async function confirm(page, name, fields = {}) {
   await open.waitForElementState('hidden');
 }
 
+/** A dialog keeps what was known when it opened, so this waits until the result is proven. */
+export async function openAccept(within) {
+  await expect(button(within, 'Accept')).toHaveClass(/primary/);
+  await button(within, 'Accept').click();
+}
+
 /** Chooses from the menu in `within`. */
 export async function choose(within, name) {
   await within.locator('.menu > summary').first().click();

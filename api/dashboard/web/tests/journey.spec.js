@@ -1,6 +1,20 @@
 // The whole job, from an empty dashboard to a landed commit and back through its history.
 
-import { button, cli, confirm, dialog, expect, field, inspect, link, REPO, shell, signIn, test } from './deck.js';
+import {
+  button,
+  cli,
+  confirm,
+  dialog,
+  expect,
+  field,
+  inspect,
+  link,
+  openAccept,
+  REPO,
+  shell,
+  signIn,
+  test,
+} from './deck.js';
 
 const TASK = 'Cap the retry delay at 30 seconds';
 
@@ -18,9 +32,9 @@ test('launch, watch, answer, compare, comment, accept, land, and look back', asy
     await page.keyboard.press('n');
     await field(page, 'Prompt').fill(`${TASK}\n\nAfter a long outage, clients wait for hours before they try again.`);
     await field(page, 'Project').fill(`${REPO}-misspelt`);
-    await field(page, 'Agent 1').fill('claude:claude-sonnet-4-5');
+    await field(page, 'Agent 1').fill('claude:claude-sonnet-4-6');
     await button(page, 'openai').click();
-    await field(page, 'Agent 2').fill('openai:gpt-5');
+    await field(page, 'Agent 2').fill('openai:gpt-5.2');
     await button(page, 'Another').click();
     await field(page, 'Agent 3').fill('cmd:sly-script');
     await field(page, 'Checks').fill('node --test');
@@ -98,7 +112,7 @@ test('launch, watch, answer, compare, comment, accept, land, and look back', asy
     await expect(button(dialog(page), 'Accept without proof')).toBeVisible();
     await page.keyboard.press('Escape');
 
-    await button(claude, 'Accept').click();
+    await openAccept(claude);
     await expect(dialog(page)).toContainText('Its worktree is saved in a snapshot, and then removed.');
     await inspect(page, 'accept');
     await confirm(page, 'Accept');

@@ -1,7 +1,7 @@
 // What is typed or chosen, when the server refuses it or the work moves on meanwhile.
 
 import { writeFileSync } from 'node:fs';
-import { button, cli, confirm, dialog, expect, field, link, REPO, shell, signIn, test } from './deck.js';
+import { button, cli, confirm, dialog, expect, field, link, openAccept, REPO, shell, signIn, test } from './deck.js';
 
 test('a planner that is refused leaves no Flight, and nothing typed is passed over', async ({ page }) => {
   await signIn(page);
@@ -45,7 +45,7 @@ test('a comment stays with its tree, and a commit message outlasts a refused lan
     .poll(() => cli('comment', 'list', attempt))
     .toMatchObject({ comments: [{ quote: 'TWO', text: 'About TWO' }] });
 
-  await button(page, 'Accept').click();
+  await openAccept(page);
   await confirm(page, 'Accept');
   writeFileSync(`${REPO}/run.sh`, 'in the way');
   await button(page, 'Land').click();

@@ -11,6 +11,7 @@ import {
   field,
   inspect,
   link,
+  openAccept,
   REPO,
   SANDBOX,
   shell,
@@ -65,7 +66,7 @@ test('a plan is worked out, supervised, carried out task by task, and landed', a
     await link(page, 'Attempts').click();
     const ready = page.getByRole('article').filter({ hasText: 'Checks passed', has: button(page, 'Accept') });
     await expect(ready).toHaveCount(left);
-    await button(ready.first(), 'Accept').click();
+    await openAccept(ready.first());
     await confirm(page, 'Accept');
     await expect(ready).toHaveCount(left - 1);
     await link(page, 'Plan').click();

@@ -180,9 +180,9 @@ impl Attempt {
         BigInt(self.rows.conversation.unpriced_tokens)
     }
 
-    /// Whether the agent is paid by subscription, so that `costUsd` is only what it would have cost.
+    /// Whether `costUsd` is an estimate: a subscription pays, a model has no price, or a call reported nothing.
     async fn cost_is_estimate(&self) -> bool {
-        self.rows.conversation.terms.agent.subscription
+        self.rows.conversation.cost_is_estimate()
     }
 
     /// When a turn that failed at a rate limit will be asked again. Null if it will not.

@@ -286,9 +286,9 @@ impl Conversation {
         BigInt(self.row().unpriced_tokens)
     }
 
-    /// Whether the agent is paid by subscription, so that `costUsd` is only what it would have cost.
+    /// Whether `costUsd` is an estimate: a subscription pays, a model has no price, or a call reported nothing.
     async fn cost_is_estimate(&self) -> bool {
-        self.row().terms.agent.subscription
+        self.row().cost_is_estimate()
     }
 
     /// When a turn that failed at a rate limit will be asked again. Null if it will not.

@@ -55,7 +55,7 @@ pub struct CostRow {
     unpriced_tokens: BigInt,
     /// Null when nothing had a price.
     cost_usd: Option<Usd>,
-    /// Whether some of it was paid by subscription, and is only what it would have cost.
+    /// Whether some of it is an estimate: a subscription paid, a model had no price, or a call reported nothing.
     is_estimate: bool,
 }
 

@@ -102,10 +102,12 @@ pub enum FailureCategory {
 #[derive(Clone, Copy, PartialEq, Eq, Enum)]
 #[graphql(remote = "flightdeck_domain::conversation::Permissions")]
 pub enum Permissions {
-    /// Edits inside the worktree go ahead. Commands, and edits elsewhere, ask.
+    /// Edits and commands that only read go ahead inside the worktree. All else asks, unless a rule allows it.
     Ask,
     /// Nothing asks.
     Auto,
+    /// Nothing asks, and the sandbox keeps the agent from all but its worktree, caches and some hosts.
+    Sandbox,
     /// Each edit waits for approval too.
     Manual,
     /// The agent may only read. Whatever would change something is refused.

@@ -40,6 +40,7 @@ mod pull;
 mod query;
 mod removal;
 mod review;
+mod rule;
 mod scalar;
 mod subscription;
 mod supervision;

@@ -38,7 +38,8 @@ impl PermissionRequest {
     /// What is asked.
     async fn kind(&self) -> RequestKind {
         match self.prompt.subject {
-            Subject::Tool => RequestKind::Tool,
+            Subject::Tool | Subject::Command { .. } => RequestKind::Tool,
+            Subject::Host => RequestKind::Host,
             Subject::Edit { .. } => RequestKind::Edit,
             Subject::Questions { .. } => RequestKind::Questions,
         }
@@ -80,6 +81,11 @@ impl PermissionRequest {
         Ok(Some(app(context).whole_text(patch).await?))
     }
 
+    /// The rules that `ALWAYS` with a `scope` would add. Empty if no rule can be made of it.
+    async fn suggested_rules(&self) -> Vec<String> {
+        flightdeck_domain::rule::Allowance::suggested_by(&self.prompt).iter().map(ToString::to_string).collect()
+    }
+
     /// The questions, which `answerQuestions` answers. Empty for the other kinds.
     async fn questions(&self) -> Vec<Question<'_>> {
         let questions = self.prompt.questions().iter().map(|question| Question {
@@ -96,6 +102,8 @@ impl PermissionRequest {
 enum RequestKind {
     /// To run a command or use another tool.
     Tool,
+    /// To reach a host from the sandbox. The agent does not wait for this, so only the attention list has it.
+    Host,
     /// To change files.
     Edit,
     /// Replies to its questions.

@@ -217,6 +217,8 @@ enum PullRequestReview {
 enum CiState {
     /// It passed, or was skipped.
     Passed,
+    /// The token may not read it. For a pull request, all that can be read has passed.
+    Unknown,
     /// It has not ended.
     Pending,
     /// It failed, or was cancelled.

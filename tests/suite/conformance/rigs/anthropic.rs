@@ -11,7 +11,7 @@ pub struct Agent;
 
 impl Rig for Agent {
     const NAME: &'static str = "anthropic";
-    const MODELS: [&'static str; 2] = ["claude-sonnet-4-5", "claude-haiku-4-5"];
+    const MODELS: [&'static str; 2] = ["claude-sonnet-5-5", "claude-haiku-4-5"];
     const PATIENCE_SECONDS: u32 = 4;
 
     fn set_up(deck: &mut Deck, model_url: &str) -> Option<Value> {

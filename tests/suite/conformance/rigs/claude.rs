@@ -11,7 +11,7 @@ pub struct Agent;
 
 impl Rig for Agent {
     const NAME: &'static str = "claude";
-    const MODELS: [&'static str; 2] = ["claude-sonnet-4-5", "claude-haiku-4-5"];
+    const MODELS: [&'static str; 2] = ["claude-opus-5-6", "claude-haiku-4-5"];
 
     fn set_up(deck: &mut Deck, model_url: &str) -> Option<Value> {
         let safe = component::claude_environment(model_url, &deck.path("home"));

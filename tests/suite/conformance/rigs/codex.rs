@@ -1,4 +1,4 @@
-//! The pinned Codex CLI.
+//! The pinned Codex CLI, with its own provider.
 
 use flightdeck_scripted_model::Step;
 use serde_json::{Value, json};
@@ -11,23 +11,23 @@ pub struct Agent;
 
 impl Rig for Agent {
     const NAME: &'static str = "codex";
-    const MODELS: [&'static str; 2] = ["mock-model", "mock-other"];
+    const MODELS: [&'static str; 2] = ["gpt-6.3-astra", "gpt-6.1-sol"];
+    const LISTS_MCP_TOOLS: bool = false;
 
     fn set_up(deck: &mut Deck, model_url: &str) -> Option<Value> {
         let config = format!(
-            "model_provider = 'mock'\ncheck_for_update_on_startup = false\nanalytics.enabled = false\nfeedback.enabled = false\n\
-             features = {{ plugins = false, apps = false }}\n\
-             [model_providers.mock]\nname = 'mock'\nbase_url = '{model_url}/v1'\nwire_api = 'responses'\nenv_key = 'MOCK_KEY'\n"
+            "openai_base_url = '{model_url}/v1'\ncheck_for_update_on_startup = false\nanalytics.enabled = false\nfeedback.enabled = false\n\
+             features = {{ plugins = false, apps = false }}\n"
         );
-        crate::fixture::Repository::at(deck.path("home")).write(".codex/config.toml", &config);
-        export(deck, [("MOCK_KEY", KEY)]);
+        let home = crate::fixture::Repository::at(deck.path("home"));
+        home.write(".codex/config.toml", &config);
+        home.write(".codex/auth.json", &json!({ "OPENAI_API_KEY": KEY }).to_string());
+        export(deck, [("OPENAI_API_KEY", KEY)]);
         Some(json!({ "name": Self::NAME, "program": component::codex()? }))
     }
 
     fn write(path: &str, content: &str) -> Step {
-        Self::shell(&format!(
-            "apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: {path}\n+{content}\n*** End Patch\nEOF"
-        ))
+        Step::tool("apply_patch", format!("*** Begin Patch\n*** Add File: {path}\n+{content}\n*** End Patch").into())
     }
 
     fn shell(command: &str) -> Step {

@@ -6,6 +6,7 @@ pub mod codex;
 pub mod gemini;
 pub mod openai;
 pub mod opencode;
+pub mod responses;
 
 use flightdeck_scripted_model::Step;
 use serde_json::Value;
@@ -31,6 +32,8 @@ pub trait Rig {
     /// How long it may go without progress in the cases that wait for that. It must cover a slow start.
     const PATIENCE_SECONDS: u32 = 10;
     const REPORTS_CONTEXT: bool = true;
+    /// Otherwise its model has to look them up.
+    const LISTS_MCP_TOOLS: bool = true;
     const HAS_MCP_WHILE_READ_ONLY: bool = true;
 
     /// Prepares the server's environment and home folder, and gives the input of `configureAgent`.

@@ -1,15 +1,18 @@
-//! `agent list`, `show`, `set` and `remove`.
+//! `agent list`, `show`, `set`, `test` and `remove`.
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use crate::arguments::{Globals, api_path};
 use crate::client::Client;
-use crate::failure::{Outcome, Refusal};
+use crate::failure::{Failure, Outcome, Refusal};
 use crate::terminal::{self, Inert, Table, paint};
 
 const FIELDS: &str = "name kind title program args installedAt baseUrl key model contextWindow subscription onRateLimit
     fallback variables { name value secret } capabilities quota { usedPercent resetsAt }";
+
+const TRIED: &str =
+    "conversationId problem { code message hint } models payer tools { name worked } costUsd costIsEstimate";
 
 #[derive(clap::Subcommand)]
 pub enum Agent {
@@ -30,6 +33,11 @@ pub enum Agent {
         name: String,
         #[command(flatten)]
         changes: Box<Changes>,
+    },
+    /// Have an agent do one tiny task, which costs a few model calls. Exits 1 if it fails
+    Test {
+        /// NAME or NAME:MODEL
+        agent: String,
     },
     /// Remove an agent of your own, or reset a built-in one
     Remove {
@@ -148,6 +156,40 @@ struct Probe {
     version: Option<Inert>,
 }
 
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Tried {
+    conversation_id: String,
+    problem: Option<Refusal>,
+    models: Vec<Inert>,
+    payer: Inert,
+    tools: Vec<TriedTool>,
+    cost_usd: Option<String>,
+    cost_is_estimate: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+struct TriedTool {
+    name: Inert,
+    worked: bool,
+}
+
+impl Tried {
+    fn in_words(&self) -> String {
+        let listed = |items: Vec<String>| if items.is_empty() { "none".into() } else { items.join(", ") };
+        let tool = |it: &TriedTool| it.name.on_one_line() + if it.worked { "" } else { " (failed)" };
+        let cost = self.cost_usd.as_deref().map_or("unknown".into(), crate::view::dollars);
+        let lines = [
+            ("Task", if self.problem.is_none() { "done".into() } else { paint::bad("not done") }),
+            ("Model", listed(self.models.iter().map(Inert::on_one_line).collect())),
+            ("Paid by", self.payer.on_one_line()),
+            ("Tools", listed(self.tools.iter().map(tool).collect())),
+            ("Cost", cost + if self.cost_is_estimate { " (an estimate)" } else { "" }),
+        ];
+        lines.map(|(name, value)| format!("{}  {value}", paint::faint(format!("{name:7}")))).join("\n")
+    }
+}
+
 impl Agent {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let client = globals.connect().await?;
@@ -168,6 +210,15 @@ impl Agent {
                     terminal::warn(format!("`{program}` was not found, so a launch would be refused"));
                 }
                 globals.report(&agent, || table(std::slice::from_ref(&agent)))
+            }
+            Self::Test { agent } => {
+                let input = json!({ "agent": agent, "environment": client.environment() });
+                let tried: Tried = client.mutate("testAgent", input, TRIED).await?;
+                globals.report(&tried, || tried.in_words())?;
+                tried.problem.map_or(Ok(()), |problem| {
+                    terminal::refuse(&problem);
+                    Err(Failure::Reported)
+                })
             }
             Self::Remove { name } => {
                 let removed: Value = client.mutate("removeAgent", json!({ "name": name }), "position").await?;

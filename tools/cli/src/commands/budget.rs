@@ -5,7 +5,7 @@ use flightdeck_domain::MicroUsd;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::arguments::Globals;
+use crate::arguments::{Globals, api_path};
 use crate::failure::Outcome;
 use crate::terminal::{Inert, Table};
 use crate::view::{dollars, local_time};
@@ -36,6 +36,12 @@ pub enum Price {
         /// Input that is written to the cache. The default is the price of other input
         #[arg(long, value_name = "USD", value_parser = usd)]
         cache_write: Option<String>,
+    },
+    /// Take a newer price table, which aliases and default models follow too
+    Update {
+        /// A URL, or a file on the server's machine. The default is the table that genai-prices publishes
+        #[arg(long, value_name = "SOURCE")]
+        from: Option<String>,
     },
     /// Go back to the price table for a model
     Remove {
@@ -135,6 +141,14 @@ impl Price {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let input = match self {
             Self::List => None,
+            Self::Update { from } => {
+                let from =
+                    from.map(|it| if it.contains("://") { Ok(it) } else { api_path(it.as_ref()) }).transpose()?;
+                let done: Value =
+                    globals.connect().await?.mutate("updatePrices", json!({ "from": from }), "position").await?;
+                return globals
+                    .report(&done, || "Updated the price table. `flightdeck models` shows its aliases.".into());
+            }
             Self::Set { provider, model, input, output, cache_read, cache_write } => {
                 let rates = json!({
                     "inputUsd": input, "outputUsd": output, "cacheReadUsd": cache_read, "cacheWriteUsd": cache_write,

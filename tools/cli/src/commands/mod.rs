@@ -39,6 +39,7 @@ mod project;
 mod relay;
 mod review;
 mod rework;
+mod rule;
 pub mod server;
 mod session;
 mod show;
@@ -101,6 +102,9 @@ pub enum Verb {
     Answer(turn::Reply),
     /// Reply to an agent's questions
     Reply(turn::Replies),
+    /// List, add and remove the rules that let commands go ahead, and let the sandbox reach hosts
+    #[command(subcommand)]
+    Rule(rule::Rule),
     /// End an agent's running turn. Its work, its session and any waiting messages remain
     Interrupt(Either),
     /// Change an agent's model or permissions, from its next turn on
@@ -220,7 +224,7 @@ pub enum Verb {
     Restore(verdict::Restore),
     /// Try again to remove a closed attempt's worktree that had to be kept
     Clean(Target),
-    /// List the agents that Flightdeck can drive, or set one up
+    /// List the agents that Flightdeck can drive, set one up, or test it
     #[command(subcommand)]
     Agent(agent::Agent),
     /// List the sessions that Claude Code and Codex keep, to go on with one here
@@ -242,7 +246,7 @@ pub enum Verb {
     /// Limit what agents may spend
     #[command(subcommand)]
     Cap(budget::Cap),
-    /// Set your own prices for models
+    /// Set your own prices for models, or update the price table
     #[command(subcommand)]
     Price(budget::Price),
     /// Make, list and revoke tokens for the API
@@ -298,6 +302,7 @@ impl Verb {
             Self::Send(it) => it.run(globals).await,
             Self::Answer(it) => it.run(globals).await,
             Self::Reply(it) => it.run(globals).await,
+            Self::Rule(it) => it.run(globals).await,
             Self::Chat(it) => it.run(globals).await,
             Self::Change(it) => it.run(globals).await,
             Self::Aside(it) => it.run(globals).await,

@@ -44,6 +44,12 @@ pub struct Reply {
     /// What the agent may do
     #[arg(ignore_case = true)]
     answer: Answer,
+    /// With `always`: make a rule for commands that begin so, or for the host
+    #[arg(long = "for", value_name = "SCOPE", ignore_case = true, conflicts_with = "reason")]
+    scope: Option<crate::follow::RuleScope>,
+    /// With `always`: the first words of those commands, if not the suggested ones
+    #[arg(long, value_name = "WORDS", conflicts_with = "reason")]
+    prefix: Option<String>,
     /// Why. An agent that is denied is told this
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     reason: Option<String>,
@@ -89,7 +95,11 @@ impl Resume {
 impl Reply {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let done = if matches!(self.answer, Answer::Deny) { "Denied" } else { "Allowed" };
-        respond(globals, &self.id, Response::Permission(self.answer, self.reason), done).await
+        let response = match self.scope.is_some() || self.prefix.is_some() {
+            true => Response::Rule(self.answer, self.scope, self.prefix),
+            false => Response::Permission(self.answer, self.reason),
+        };
+        respond(globals, &self.id, response, done).await
     }
 }
 

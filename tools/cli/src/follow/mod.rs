@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use self::board::Board;
-pub use self::questions::{Answer, Questions, Response};
+pub use self::questions::{Answer, Questions, Response, RuleScope};
 use crate::client::{Client, Subscription};
 use crate::failure::{Failure, Outcome, Refusal, cannot};
 use crate::reply::{Attempt, Flight};

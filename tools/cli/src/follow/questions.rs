@@ -16,14 +16,25 @@ use crate::view::permission;
 pub enum Answer {
     /// This once
     Allow,
-    /// This, and every later use of the same tool by this agent
+    /// This, and every later use of the same tool by this agent. With `--for`, commands that begin so
     Always,
     /// Refuse it. The agent goes on
     Deny,
 }
 
+#[derive(Clone, Copy, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum RuleScope {
+    /// Every agent of this Flight
+    Flight,
+    /// Every agent in this project, from now on
+    Project,
+}
+
 pub enum Response {
     Permission(Answer, Option<String>),
+    /// With the beginning of the commands that it is for, unless the request's suggestion will do.
+    Rule(Answer, Option<RuleScope>, Option<String>),
     /// One for each question.
     Replies(Vec<String>),
 }
@@ -33,6 +44,9 @@ impl Client {
         let (mutation, input) = match response {
             Response::Permission(answer, reason) => {
                 ("answerPermission", json!({ "id": id, "answer": answer, "reason": reason }))
+            }
+            Response::Rule(answer, scope, prefix) => {
+                ("answerPermission", json!({ "id": id, "answer": answer, "scope": scope, "prefix": prefix }))
             }
             Response::Replies(replies) => ("answerQuestions", json!({ "id": id, "replies": replies })),
         };
@@ -57,7 +71,11 @@ impl Asking {
     fn show(&self) {
         terminal::note(match self.request.questions.get(self.replies.len()) {
             Some(question) => permission::question(&self.request, question, true),
-            None => permission::request(&self.request),
+            None => {
+                let rules = permission::rules(&self.request);
+                let offer = rules.map(|it| format!("\nFor this [f]light, or this [p]roject, you can allow: {it}"));
+                permission::request(&self.request) + &offer.unwrap_or_default()
+            }
         });
         self.ask();
     }
@@ -74,6 +92,10 @@ impl Asking {
         let answer = match (self.request.questions.get(self.replies.len()), &*typed.to_lowercase()) {
             (None, "y" | "yes" | "allow") => Answer::Allow,
             (None, "a" | "always") => Answer::Always,
+            (None, key @ ("f" | "flight" | "p" | "project")) if !self.request.suggested_rules.is_empty() => {
+                let scope = if key.starts_with('f') { RuleScope::Flight } else { RuleScope::Project };
+                return Some(Response::Rule(Answer::Always, Some(scope), None));
+            }
             (None, "n" | "no" | "deny") => Answer::Deny,
             (None, _) | (_, "") => {
                 self.ask();

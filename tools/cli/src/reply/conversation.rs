@@ -73,10 +73,12 @@ pub enum ConversationStatus {
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 #[strum(serialize_all = "lowercase")]
 pub enum Permissions {
-    /// Edits in its folder go ahead, and commands ask
+    /// Edits and commands that only read go ahead in its folder, and other commands ask
     Ask,
     /// Nothing asks
     Auto,
+    /// Nothing asks, and it can reach only its folder, caches and allowed hosts
+    Sandbox,
     /// Each edit asks too
     Manual,
     /// It may only read

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::terminal::Inert;
 
 pub(super) const PARTS: &str = "PermissionRequest {
-    id shortId kind conversationId attemptId asker tool summary input patch questions { text options multiple }
+    id shortId kind conversationId attemptId asker tool summary input patch suggestedRules questions { text options multiple }
 }";
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -22,6 +22,7 @@ pub struct PermissionRequest {
     /// The tool's arguments, as JSON.
     pub input: Inert,
     pub patch: Option<Inert>,
+    pub suggested_rules: Vec<Inert>,
     pub questions: Vec<Question>,
 }
 

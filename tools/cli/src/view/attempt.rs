@@ -199,7 +199,12 @@ pub fn page(attempt: &Attempt) -> String {
         ("Time", Some(time_taken(attempt))),
         ("Tokens", Some(format!("{} in, {} out", attempt.input_tokens, attempt.output_tokens))),
         ("Cost", Some(cost(attempt.cost_usd.as_deref()))),
-        ("Estimate", attempt.cost_is_estimate.then(|| "the agent is paid by subscription".into())),
+        (
+            "Estimate",
+            attempt
+                .cost_is_estimate
+                .then(|| "a subscription pays, a model has no price, or a call reported nothing".into()),
+        ),
         ("Unpriced", (attempt.unpriced_tokens != "0").then(|| format!("{} tokens", attempt.unpriced_tokens))),
         ("Resumes", attempt.resumes_at.map(super::local_time)),
         ("Last", attempt.activity.as_ref().map(|activity| activity.headline(200))),

@@ -32,10 +32,21 @@ pub fn question(request: &PermissionRequest, question: &Question, numbered: bool
     asks + &options.collect::<String>()
 }
 
+/// The rules that it suggests.
+pub fn rules(request: &PermissionRequest) -> Option<String> {
+    request.suggested_rules.iter().map(Inert::on_one_line).reduce(|all, next| format!("{all}; {next}"))
+}
+
 pub fn with_command(it: &PermissionRequest) -> String {
     let id = &it.short_id;
     if it.questions.is_empty() {
-        return format!("{}\nAnswer with `flightdeck answer {id} allow`, or `always` or `deny`.", request(it));
+        let rule =
+            rules(it).map(|rules| format!("\n`always --for flight` or `--for project` allows from now on: {rules}"));
+        return format!(
+            "{}\nAnswer with `flightdeck answer {id} allow`, or `always` or `deny`.{}",
+            request(it),
+            rule.unwrap_or_default()
+        );
     }
     let questions: String = it.questions.iter().map(|asked| question(it, asked, false) + "\n").collect();
     let replies = " TEXT".repeat(it.questions.len());

@@ -4,10 +4,10 @@ use std::time::Instant;
 
 use chrono::Utc;
 use flightdeck_adapters::agent::Observation;
-use flightdeck_adapters::model::{Call, Message, ModelError, Reply, Request};
+use flightdeck_adapters::model::{Call, Message, ModelError, Outlay, Reply, Request};
 use flightdeck_adapters::tools::{self, Action};
-use flightdeck_domain::conversation::{ContextFill, Quota, Tool};
-use flightdeck_domain::{Failure, FailureCategory};
+use flightdeck_domain::conversation::{ContextFill, Conversation, Quota, Stage, Tool};
+use flightdeck_domain::{Failure, FailureCategory, Usage};
 
 use super::{Loop, compaction};
 use crate::Result;
@@ -49,11 +49,15 @@ impl Loop<'_> {
         match self.ask(&Request { system: &self.system, messages, tools: &tools }, &show).await? {
             Ok(reply) => Ok(self.observe(reply)),
             Err(error) if can_compact && error.category == FailureCategory::ContextOverflow => self.compact().await,
+            Err(error) if error.is_about_thinking && self.history.has_thinking() => {
+                let notice = "The endpoint no longer takes the model's earlier thinking, so it goes on without that.";
+                Ok(vec![Observation::ThinkingDropped, Observation::Notice(notice.into())])
+            }
             Err(error) => Ok(fail(error)),
         }
     }
 
-    /// Tries again for as long as the error and the limit on stalls allow.
+    /// Tries again for as long as the error and the limit on stalls allow. Once the turn has ended it waits to be dropped.
     pub(super) async fn ask(&self, request: &Request<'_>, show: &(dyn Fn(String) + Sync)) -> Result<Asked> {
         let (began, patience, mut retries) = (Instant::now(), self.at.app.settings.limits.stall_timeout, 0);
         loop {
@@ -61,6 +65,11 @@ impl Loop<'_> {
                 Ok(reply) => return Ok(Ok(reply)),
                 Err(error) => error,
             };
+            self.report(self.outlay()).await?;
+            // What that has cost may have reached a cap.
+            if self.at.app.log.row::<Conversation>(&self.at.id()).await?.stage() != Some(Stage::Working) {
+                return std::future::pending().await;
+            }
             // The first retry does not count the time that a long reply took before it was cut.
             let spent = if retries == 0 { Default::default() } else { began.elapsed() };
             let Some(wait) = error.wait(retries).filter(|wait| spent + *wait < patience) else { return Ok(Err(error)) };
@@ -73,11 +82,19 @@ impl Loop<'_> {
     }
 
     pub(super) fn used(&self, reply: &Reply) -> Vec<Observation> {
-        vec![
-            reply
-                .usage
-                .map_or(Observation::Uncounted, |usage| Observation::Used { model: self.model.name.clone(), usage }),
-        ]
+        let guess = if reply.usage.is_some() { Usage::default() } else { reply.guess };
+        self.spent(Outlay { reported: reply.usage, guess })
+    }
+
+    /// What the last call has cost, if it was cut or dropped.
+    pub(super) fn outlay(&self) -> Vec<Observation> {
+        self.model.take_outlay().map(|outlay| self.spent(outlay)).unwrap_or_default()
+    }
+
+    fn spent(&self, Outlay { reported, guess }: Outlay) -> Vec<Observation> {
+        let model = || self.model.name.clone();
+        let rest = (guess != Usage::default()).then(|| Observation::Uncounted { model: model(), guess: Some(guess) });
+        reported.map(|usage| Observation::Used { model: model(), usage }).into_iter().chain(rest).collect()
     }
 
     fn observe(&self, reply: Reply) -> Vec<Observation> {
@@ -93,22 +110,24 @@ impl Loop<'_> {
                 input: call.arguments.clone(),
             });
         }
-        if reply.truncated {
+        if reply.truncated && !reply.calls.is_empty() {
             seen.push(Observation::Notice("The reply reached the model's limit on output, and is unfinished.".into()));
         }
         if reply.usage.is_none() && self.history.rounds == 0 {
             seen.push(Observation::Notice(
-                "The endpoint gave no token counts, so no cost or cap counts this reply.".into(),
+                "The endpoint gave no token counts, so the cost of this reply is an estimate.".into(),
             ));
         }
         let used = match reply.usage {
             Some(usage) => usage.input_tokens().saturating_add(usage.output_tokens),
             None => compaction::estimate(&self.history.messages),
         };
-        seen.push(Observation::Context(ContextFill { used, size: self.window }));
+        seen.push(Observation::Context(ContextFill { used, size: self.model.window }));
         seen.extend(self.used(&reply));
         if reply.refused {
             seen.extend(give_up("the model refused the request, or its provider's filter stopped the reply".into()));
+        } else if reply.truncated && reply.calls.is_empty() {
+            seen.extend(give_up("the reply reached the model's limit on output before it was finished".into()));
         } else if reply.calls.is_empty() {
             seen.push(Observation::TurnEnded(Ok(())));
         }

@@ -1,18 +1,21 @@
 //! Carries out the model's tool calls: asks for permission where it must, and does nothing twice.
 
 use flightdeck_adapters::agent::{Asked, Observation, Request};
+use flightdeck_adapters::guard::Sandbox;
 use flightdeck_adapters::model::Call;
 use flightdeck_adapters::runner::Pace;
 use flightdeck_adapters::runner::RunState;
 use flightdeck_adapters::tools::{Action, Edit, LONGEST_RESULT, Told, ToolError, clip};
 use flightdeck_domain::RunId;
 use flightdeck_domain::conversation::{Answer, Cursor, Permissions, Stage, Tool};
+use flightdeck_domain::rule::check_host;
 use futures::future::try_join_all;
 use serde_json::{Map, Value};
 
 use super::history::OpenCall;
 use super::{Loop, discard_commands};
 use crate::Result;
+use crate::caller::Origin;
 
 const MOST_AT_ONCE: usize = 8;
 const UNCERTAIN: &str = "Flightdeck restarted during this call, and did not repeat it. Check whether it took effect.";
@@ -82,7 +85,7 @@ impl Loop<'_> {
         }
         let all = try_join_all(self.history.open.iter().zip(jobs).map(|(open, job)| self.finish(open, job)));
         // An interrupt ends a command at the next step.
-        let Some(results) = self.unless_disturbed(all).await? else { return Ok(()) };
+        let Some(results) = self.unless_disturbed(all).await? else { return self.report(self.outlay()).await };
         self.report(results).await?;
         discard_commands(&self.at).await
     }
@@ -111,10 +114,13 @@ impl Loop<'_> {
         let conduct = &self.start.conduct;
         // A read-only conversation has only the tools that it may use freely.
         let is_flightdecks = self.servers.as_ref().is_some_and(|servers| servers.is_flightdecks(&call.tool));
-        if only_looks(call) || is_flightdecks || conduct.permissions == Permissions::Auto || conduct.is_read_only() {
+        if only_looks(call) || is_flightdecks || conduct.never_asks() || conduct.is_read_only() {
             return Ok(None);
         }
         let (summary, asked) = match job {
+            Job::Own(Action::Bash { command, .. }) => {
+                (command.clone(), Asked::Command { line: command.clone(), folder: Default::default() })
+            }
             Job::Own(action) => (action.summary().to_owned(), Asked::Tool),
             Job::Mcp(_) => (call.arguments.clone(), Asked::Tool),
             Job::Edit(edit) => {
@@ -140,6 +146,9 @@ impl Loop<'_> {
             Ok(Job::Own(Action::Bash { command, timeout })) => {
                 self.run_command(&format!("{}-{position}", self.at.run.id).into(), &command, timeout).await
             }
+            Ok(Job::Own(Action::WebFetch { url })) if !self.may_fetch(&url).await? => {
+                Err(ToolError("The sandbox does not allow that host. It works once the user has allowed it.".into()))
+            }
             Ok(Job::Own(Action::WebFetch { url })) => {
                 flightdeck_adapters::tools::fetch(&url, &self.at.app.settings.limits.web_fetch_private_hosts).await
             }
@@ -148,6 +157,15 @@ impl Loop<'_> {
         };
         let (output, failed) = self.tell(told);
         Ok(Observation::ToolReturned { call: call.id.clone(), output, failed })
+    }
+
+    /// The server itself fetches, outside any sandbox.
+    async fn may_fetch(&self, url: &str) -> Result<bool> {
+        if self.start.conduct.permissions != Permissions::Sandbox {
+            return Ok(true);
+        }
+        let Some(address) = Sandbox::address_of(url).filter(|it| check_host(it).is_ok()) else { return Ok(false) };
+        Ok(self.at.app.ask_for_host(Origin::following(self.at.row.updated), self.at.id(), &address).await?.reply)
     }
 
     /// A result as the model gets it, and whether it failed. It takes about a quarter of a small window at most.

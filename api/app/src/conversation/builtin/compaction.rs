@@ -1,7 +1,7 @@
 //! Replaces the model's history with a summary, when its context window is nearly full or has overflowed.
 
 use flightdeck_adapters::agent::Observation;
-use flightdeck_adapters::model::{Message, Request};
+use flightdeck_adapters::model::{BYTES_PER_TOKEN, Message, Request};
 use flightdeck_adapters::tools::clip;
 use flightdeck_domain::conversation::ContextFill;
 use flightdeck_domain::{Failure, FailureCategory};
@@ -9,7 +9,6 @@ use flightdeck_domain::{Failure, FailureCategory};
 use super::{Loop, asking};
 use crate::Result;
 
-const BYTES_PER_TOKEN: u64 = 4;
 const FULL_PERCENT: u64 = 80;
 /// The transcript is halved this many times at most, for a model whose window is smaller than was thought.
 const MOST_HALVINGS: u32 = 4;
@@ -68,7 +67,7 @@ impl Loop<'_> {
             reply.text,
             self.history.asked.join("\n\n")
         );
-        let fill = ContextFill { used: summary.len() as u64 / BYTES_PER_TOKEN, size: self.window };
+        let fill = ContextFill { used: summary.len() as u64 / BYTES_PER_TOKEN, size: self.model.window };
         let notice = Observation::Notice("The history was replaced with a summary, to fit the model's context.".into());
         Ok([vec![Observation::Compacted(summary), notice, Observation::Context(fill)], self.used(&reply)].concat())
     }

@@ -81,6 +81,8 @@ impl History {
                     let mut original = Self { callers: self.callers.clone(), ..Self::of(of.clone()) };
                     Box::pin(original.catch_up(app, position)).await?;
                     *self = Self { id: self.id.clone(), ..original };
+                    // Thinking is bound to the system prompt and the tools, and a side question has others.
+                    self.drop_thinking();
                 }
                 self.state = Conversation::begin(event);
                 return Ok(());
@@ -117,6 +119,7 @@ impl History {
             HistoryCompacted { summary } | Rewound { recap: summary, .. } => {
                 self.messages = vec![Message::User(app.whole_text(summary).await?)]
             }
+            ThinkingDropped {} => self.drop_thinking(),
             TurnStarted { .. } => self.asked.clear(),
             _ => {}
         }
@@ -156,6 +159,18 @@ impl History {
             let (thinking, calls) = (Vec::from_iter(block), Vec::from_iter(call));
             self.messages.push(Message::Assistant { thinking, text: said.into(), calls });
             self.rounds += 1;
+        }
+    }
+
+    pub fn has_thinking(&self) -> bool {
+        self.messages.iter().any(|it| matches!(it, Message::Assistant { thinking, .. } if !thinking.is_empty()))
+    }
+
+    fn drop_thinking(&mut self) {
+        for message in &mut self.messages {
+            if let Message::Assistant { thinking, .. } = message {
+                thinking.clear();
+            }
         }
     }
 

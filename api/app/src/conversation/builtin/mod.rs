@@ -10,16 +10,17 @@ mod history;
 mod servers;
 mod subagent;
 
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use chrono::Utc;
 use flightdeck_adapters::agent::{Observation, Start};
 use flightdeck_adapters::credential;
-use flightdeck_adapters::model::{Model, Secret};
+use flightdeck_adapters::model::{Model, Request, Secret};
 use flightdeck_adapters::tools::Workbench;
 use flightdeck_domain::agent::Endpoint;
 use flightdeck_domain::conversation::{Conversation, ConversationCommand, Cursor, Input, Outcome, Stage};
-use flightdeck_domain::{Failure, RunId};
+use flightdeck_domain::{Failure, RunId, Usage};
 
 use self::history::History;
 use self::servers::Servers;
@@ -34,7 +35,7 @@ const USUAL_WINDOW: u64 = 128_000;
 const ROOM_FOR_OWN_TOOLS: u64 = 16_000;
 
 pub(super) async fn attend(at: Attendance<'_>, endpoint: &Endpoint) -> Result<()> {
-    let (mut start, model) = match prepare(&at, endpoint).await {
+    let (mut start, mut model) = match prepare(&at, endpoint).await {
         Ok(prepared) => prepared,
         Err(failure) if crate::reconcile::is_passing(&failure.problem) => return Err(failure.problem),
         Err(failure) => {
@@ -45,12 +46,24 @@ pub(super) async fn attend(at: Attendance<'_>, endpoint: &Endpoint) -> Result<()
     let environment = model.key.expose().into_iter().fold(start.environment.clone(), |it, key| it.without_value(key));
     let bench = Workbench { host: at.host.clone(), place: start.place(environment) };
     let (known, provider, name) = (endpoint.context_window, at.row.terms.agent.provider.clone(), model.name.clone());
-    let window = tokio::task::spawn_blocking(move || known.or_else(|| Model::context_window(&provider, &name)));
-    let window = window.await.map_err(internal)?;
+    let loaded = model.loaded_window().await;
+    let listed =
+        at.app.with_prices(move |_, table| known.or(loaded).or_else(|| table.context_window(&provider, &name)));
+    let window = listed.await?.into_iter().chain(loaded).min();
+    model.window = window;
     start.own_server.take_if(|_| window.is_some_and(|window| window < ROOM_FOR_OWN_TOOLS));
     let system = briefing::system_prompt(&bench, &start).await;
     let history = History::of(at.id());
-    Loop { at, start, model, bench, window, system, history, servers: None }.attend().await
+    let mut it = Loop { at, start, model, bench, system, history, servers: None };
+    if let Some(tokens) = loaded.filter(|tokens| *tokens < ROOM_FOR_OWN_TOOLS && it.at.run.cursor == Cursor::default())
+    {
+        let notice = format!(
+            "Ollama gives this model only {tokens} tokens of context, which is too few for most tasks. Start Ollama with OLLAMA_CONTEXT_LENGTH=32768 or more."
+        );
+        it.report(vec![Observation::Notice(notice)]).await?;
+    }
+    it.count_lost_call().await?;
+    it.attend().await
 }
 
 async fn prepare(at: &Attendance<'_>, endpoint: &Endpoint) -> std::result::Result<(Start, Model), Failure> {
@@ -61,7 +74,13 @@ async fn prepare(at: &Attendance<'_>, endpoint: &Endpoint) -> std::result::Resul
     };
     let name = start.model.clone().ok_or_else(|| internal("the built-in loop was given no model"))?;
     let patience = at.app.settings.limits.stall_timeout;
-    let mut model = Model::new(name, endpoint.protocol, endpoint.base_url.inline(), Secret::new(key), patience)?;
+    let mut model = Model::new(
+        (at.row.terms.agent.provider.clone(), name),
+        endpoint.protocol,
+        endpoint.base_url.inline(),
+        Secret::new(key),
+        patience,
+    )?;
     model.effort = start.conduct.effort;
     Ok((start, model))
 }
@@ -83,8 +102,6 @@ struct Loop<'a> {
     start: Start,
     model: Model,
     bench: Workbench,
-    /// In tokens, when it is known.
-    window: Option<u64>,
     /// It is fixed for the run, so that the endpoint's cache stays good.
     system: String,
     history: History,
@@ -117,6 +134,22 @@ impl Loop<'_> {
         }
     }
 
+    /// An earlier server may have been waiting for the model. That call is paid for, and is now made again.
+    async fn count_lost_call(&mut self) -> Result<()> {
+        self.history.callers = self.at.callers().await?;
+        self.history.catch_up(self.at.app, self.at.row.updated.position).await?;
+        let was_asking = self.at.row.stage() == Some(Stage::Working) && self.history.open.is_empty();
+        // Otherwise each further try of this server's would count it again.
+        let is_inherited = self.at.row.updated.position.0 <= self.at.app.node.leads_after.load(Ordering::Relaxed);
+        if !was_asking || !is_inherited || self.at.run.unsent().next().is_some() {
+            return Ok(());
+        }
+        let request = Request { system: &self.system, messages: &self.history.messages, tools: &[] };
+        let guess = Some(Usage { uncached_input_tokens: request.estimate(), ..Usage::default() });
+        self.report(vec![Observation::Uncounted { model: self.model.name.clone(), guess }]).await?;
+        self.at.refresh().await.map(drop)
+    }
+
     /// The run is kept for a while between turns, for the sake of its MCP servers.
     async fn idle(&mut self) -> Result<()> {
         let idle_for = (Utc::now() - self.at.row.updated.at).to_std().unwrap_or(Duration::ZERO);
@@ -144,7 +177,7 @@ impl Loop<'_> {
             return self.attend_calls().await;
         }
         let observations = self.unless_disturbed(self.next_reply()).await?;
-        self.report(observations.unwrap_or_default()).await?;
+        self.report(observations.unwrap_or_else(|| self.outlay())).await?;
         self.at.app.live.show(&self.at.id(), String::new());
         Ok(())
     }
@@ -178,7 +211,7 @@ impl Loop<'_> {
     }
 
     fn room(&self) -> u64 {
-        self.window.unwrap_or(USUAL_WINDOW)
+        self.model.window.unwrap_or(USUAL_WINDOW)
     }
 
     async fn submit(&self, command: ConversationCommand) -> Result<()> {

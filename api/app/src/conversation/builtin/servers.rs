@@ -9,7 +9,7 @@ use flightdeck_adapters::tools::{Told, ToolError, Workbench};
 use futures::future::join_all;
 use serde_json::{Map, Value};
 
-/// The most that both protocols take.
+/// The most that every protocol takes.
 const LONGEST_NAME: usize = 64;
 
 #[derive(Default)]
@@ -61,7 +61,7 @@ impl Servers {
         self.tools.iter().map(|(name, (_, tool))| ToolSpec {
             name: name.clone(),
             description: tool.description.clone(),
-            schema: tool.input_schema.clone(),
+            schema: ToolSpec::flat(tool.input_schema.clone()),
         })
     }
 

@@ -5,7 +5,7 @@ import { graphql, type ResultOf } from '../api/graphql';
 import { useMay } from '../api/viewer';
 import { Patch } from '../review/Patch';
 import { Action } from '../ui/Action';
-import { Check, Field } from '../ui/fields';
+import { Check, Field, Select } from '../ui/fields';
 import { useSubmission } from '../ui/form';
 import { visible } from '../ui/format';
 import { Disclosure, Output } from '../ui/Output';
@@ -14,7 +14,7 @@ import { indented } from './Line';
 
 export const RequestFields = graphql(`
   fragment RequestFields on PermissionRequest {
-    id shortId kind tool summary input patch questions { text options multiple }
+    id shortId kind tool summary input patch suggestedRules questions { text options multiple }
   }
 `);
 
@@ -44,10 +44,34 @@ function Deny({ id, label }: { id: string; label: string }) {
   );
 }
 
-function Permission({ request: { id, tool, summary, input, patch } }: RequestProps) {
+const SCOPES = { FLIGHT: 'In this Flight', PROJECT: 'In this project, from now on' };
+
+function MakeRule({ id, rules, takesPrefix }: { id: string; rules: string[]; takesPrefix: boolean }) {
+  return (
+    <Action
+      label="Allow by rule"
+      run={(form) =>
+        act('answerPermission', {
+          id,
+          answer: 'ALWAYS',
+          scope: form.choice('scope', ['FLIGHT', 'PROJECT']),
+          prefix: form.optional('prefix'),
+        })
+      }
+    >
+      <p>This goes ahead, and so does whatever these cover, for every agent:</p>
+      <Output label="Rules">{rules.join('\n')}</Output>
+      <Select name="scope" label="Where" options={SCOPES} />
+      {takesPrefix && <Field name="prefix" label="Or commands that begin with" className="code" hint="Optional." />}
+    </Action>
+  );
+}
+
+function Permission({ request: { id, kind, tool, summary, input, patch, suggestedRules } }: RequestProps) {
+  const isHost = kind === 'HOST';
   return (
     <>
-      <strong>The agent asks to use {visible(tool)}</strong>
+      <strong>{isHost ? 'The sandbox refused a connection' : `The agent asks to use ${visible(tool)}`}</strong>
       <Output label="What it asks for">{summary}</Output>
       {patch && (
         <div className="output" tabIndex={0} role="group" aria-label="The edit">
@@ -59,12 +83,15 @@ function Permission({ request: { id, tool, summary, input, patch } }: RequestPro
       </Disclosure>
       <div className="row wrap">
         <Action label="Allow" tone="primary" run={() => act('answerPermission', { id, answer: 'ALLOW' })} />
-        <Action label="Always allow" run={() => act('answerPermission', { id, answer: 'ALWAYS' })}>
-          <p>
-            This use goes ahead, and so does every later use of <b>{visible(tool)}</b> in this conversation, whatever
-            its arguments.
-          </p>
-        </Action>
+        {suggestedRules.length > 0 && <MakeRule id={id} rules={suggestedRules} takesPrefix={!isHost} />}
+        {!isHost && (
+          <Action label="Always allow" run={() => act('answerPermission', { id, answer: 'ALWAYS' })}>
+            <p>
+              This use goes ahead, and so does every later use of <b>{visible(tool)}</b> in this conversation, whatever
+              its arguments.
+            </p>
+          </Action>
+        )}
         <Deny id={id} label="Deny" />
       </div>
     </>

@@ -105,7 +105,7 @@ export function CostsPage() {
                         </td>
                         <td className="number">{compact(inputTokens)}</td>
                         <td className="number">{compact(outputTokens)}</td>
-                        <td className="number" title={isEstimate ? 'Some of it was paid by subscription' : undefined}>
+                        <td className="number" title={isEstimate ? 'Some of it is an estimate' : undefined}>
                           {isEstimate && '≈'}
                           {dollars(costUsd)}
                         </td>

@@ -115,10 +115,11 @@ export function ForgeField() {
   );
 }
 
-export const PERMISSIONS: Named<'Permissions'>[] = ['ASK', 'AUTO', 'MANUAL', 'PLAN'];
+export const PERMISSIONS: Named<'Permissions'>[] = ['ASK', 'SANDBOX', 'AUTO', 'MANUAL', 'PLAN'];
 
 export const PERMISSION_NAMES: Record<Named<'Permissions'>, string> = {
   ASK: 'Ask before commands',
+  SANDBOX: 'Never ask, in a sandbox',
   AUTO: 'Never ask',
   MANUAL: 'Ask before edits too',
   PLAN: 'Only read',

@@ -11,6 +11,7 @@ import type { Form } from '../ui/form';
 import { visible } from '../ui/format';
 import { Panel, Table } from '../ui/Panel';
 import { Loaded } from '../ui/states';
+import { TestAgent } from './TestAgent';
 
 const All = graphql(`
   query Agents {
@@ -33,6 +34,15 @@ export function Agents() {
   const actions = (
     <>
       <Action label="Check their logins" run={() => ask(Probe, {}).then(setProbed)} />
+      <Action
+        label="Update the price table"
+        confirm="Update"
+        needs="ADMIN"
+        run={(form) => act('updatePrices', { from: form.optional('from') })}
+      >
+        <p>Prices, aliases and default models follow it.</p>
+        <Field name="from" label="From" hint="A URL, or a file on the server. Left empty, the table of genai-prices." />
+      </Action>
       <Configure kinds={[...new Set(read.data?.agents.map(({ kind }) => kind)), 'acp', 'custom']} />
     </>
   );
@@ -68,6 +78,7 @@ export function Agents() {
                     {quota?.usedPercent != null && <Badge>{quota.usedPercent}% of its quota</Badge>}
                   </td>
                   <td className="actions">
+                    <TestAgent name={name} />
                     <Configure agent={agent} />
                     <Action
                       label={`Remove ${name}`}

@@ -12,11 +12,13 @@ import { Figures, Panel } from '../ui/Panel';
 import { Agents } from './Agents';
 import { Forges } from './Forges';
 import { Profiles } from './Profiles';
+import { Rules } from './Rules';
 import { Tokens } from './Tokens';
 
 const TABS = {
   agents: <Agents />,
   profiles: <Profiles />,
+  rules: <Rules />,
   forges: <Forges />,
   tokens: <Tokens />,
   browser: <Browser />,

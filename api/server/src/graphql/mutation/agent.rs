@@ -1,13 +1,14 @@
 //! Mutations on agents' settings.
 
-use async_graphql::{Context, InputObject, MaybeUndefined, Object};
-use flightdeck_app::agent::AgentChange;
+use async_graphql::{Context, ID, InputObject, MaybeUndefined, Object, SimpleObject};
+use flightdeck_app::agent::{AgentChange, Tryout};
 use flightdeck_domain::agent::{self, Variable};
 use flightdeck_domain::{Problem, Text};
 
 use super::{caller, input, payload};
 use crate::graphql::agent::{Agent, OnRateLimit};
-use crate::graphql::scalar::{BigInt, Position};
+use crate::graphql::catalogue::{VariableInput, environment};
+use crate::graphql::scalar::{BigInt, Position, Usd};
 use crate::graphql::{Result, app};
 
 input! {
@@ -60,6 +61,45 @@ input! {
     struct RemoveAgentInput {
         /// The agent.
         name: String,
+    }
+}
+
+input! {
+    /// An agent to try.
+    struct TestAgentInput {
+        /// In the form that a launch takes.
+        agent: String,
+        /// Laid over the server's, as for a launch.
+        environment: Option<Vec<VariableInput>>,
+    }
+}
+
+/// A tool that an agent called.
+#[derive(SimpleObject)]
+struct TriedTool {
+    /// As the agent names it.
+    name: String,
+    /// Whether a call succeeded.
+    worked: bool,
+}
+
+payload! {
+    /// How an agent did one tiny task.
+    struct TestAgentPayload {
+        /// The conversation that has its transcript.
+        conversation_id: ID,
+        /// Why the task was not done. Null if it was.
+        problem: Option<crate::graphql::text::Problem>,
+        /// The models that answered.
+        models: Vec<String>,
+        /// Which credential paid, in words.
+        payer: String,
+        /// The tools that it called.
+        tools: Vec<TriedTool>,
+        /// Null if it is unknown.
+        cost_usd: Option<Usd>,
+        /// Whether that is an estimate.
+        cost_is_estimate: bool,
     }
 }
 
@@ -143,6 +183,27 @@ impl AgentMutations {
         };
         let done = app(context).configure_agent(&caller(context, input.idempotency_key)?, change).await?;
         Ok(AgentPayload { agent: done.reply.into(), position: Position(done.position) })
+    }
+
+    /// Has an agent do one tiny task in a scratch repository, which costs a few model calls. It returns when that ends.
+    async fn test_agent(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "The agent.")] input: TestAgentInput,
+    ) -> Result<TestAgentPayload> {
+        let (caller, environment) = (caller(context, input.idempotency_key)?, environment(context, input.environment));
+        let done = app(context).try_agent(&caller, input.agent, environment).await?;
+        let Tryout { conversation, payer, tools, problem } = done.reply;
+        Ok(TestAgentPayload {
+            conversation_id: conversation.id(),
+            problem: problem.map(Into::into),
+            models: conversation.usage_by_model.keys().cloned().collect(),
+            payer,
+            tools: tools.into_iter().map(|(name, worked)| TriedTool { name, worked }).collect(),
+            cost_usd: conversation.usage().cost.map(Usd),
+            cost_is_estimate: conversation.cost_is_estimate(),
+            position: Position(done.position),
+        })
     }
 
     /// Removes one of the user's agents, or resets a built-in one. It needs the `ADMIN` scope.

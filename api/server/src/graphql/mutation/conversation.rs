@@ -140,6 +140,10 @@ input! {
         answer: PermissionAnswer,
         /// Why. With `DENY`, the agent is told where its driver allows.
         reason: Option<String>,
+        /// With `ALWAYS`: add rules that hold this far, in place of allowing the whole tool.
+        scope: Option<crate::graphql::rule::RuleScope>,
+        /// With `ALWAYS`: the first words of the commands to allow, in place of the suggested rules. It implies `FLIGHT`.
+        prefix: Option<String>,
     }
 }
 
@@ -411,7 +415,19 @@ impl ConversationMutations {
         #[graphql(desc = "The request and the answer.")] input: AnswerPermissionInput,
     ) -> Result<ConversationPayload> {
         let (app, caller) = (app(context), caller(context, input.idempotency_key)?);
-        let response = Response::Permission { answer: input.answer.into(), reason: input.reason };
+        let scope =
+            input.scope.map(Into::into).or(input.prefix.as_ref().map(|_| flightdeck_app::rule::RuleScope::Flight));
+        let response = match (input.answer, scope) {
+            (answer, None) => Response::Permission { answer: answer.into(), reason: input.reason },
+            (PermissionAnswer::Always, Some(scope)) => Response::Rule { scope, prefix: input.prefix },
+            _ => {
+                return Err(flightdeck_domain::Problem::invalid(
+                    "only the answer `always` makes a rule",
+                    "answer so, or leave out its scope and prefix.",
+                )
+                .into());
+            }
+        };
         ConversationPayload::of(app, app.answer(&caller, &input.id, response).await?).await
     }
 

@@ -35,6 +35,14 @@ input! {
 }
 
 input! {
+    /// Where a newer price table is.
+    struct UpdatePricesInput {
+        /// A URL, or an absolute path on the server. Left out, it is the table that genai-prices publishes.
+        from: Option<String>,
+    }
+}
+
+input! {
     /// A cap.
     struct SetCapInput {
         /// `daily`, `monthly`, `conversation`, `provider:NAME` or `flight:ID`.
@@ -97,6 +105,16 @@ impl CostMutations {
         });
         let caller = caller(context, input.idempotency_key)?;
         changed(context, app(context).set_price(&caller, &input.provider, &input.model, rates).await?).await
+    }
+
+    /// Takes a newer price table, which aliases and default models follow. It needs the `ADMIN` scope.
+    async fn update_prices(
+        &self,
+        context: &Context<'_>,
+        #[graphql(desc = "Its source.")] input: UpdatePricesInput,
+    ) -> Result<BudgetPayload> {
+        let caller = caller(context, input.idempotency_key)?;
+        changed(context, app(context).update_prices(&caller, input.from.as_deref()).await?).await
     }
 
     /// Sets or removes a cap, and ends any override of it. It needs the `ADMIN` scope.

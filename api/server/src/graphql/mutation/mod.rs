@@ -25,6 +25,7 @@ mod pull;
 mod reminder;
 mod review;
 mod role;
+mod rule;
 mod supervision;
 mod sync;
 mod terminal;
@@ -71,6 +72,7 @@ pub struct Mutation(
     terminal::TerminalMutations,
     sync::SyncMutations,
     garbage::GarbageMutations,
+    rule::RuleMutations,
 );
 
 /// It refuses on a log that is only to be read. Only an activation and a rebuild's check do without it.

@@ -18,4 +18,5 @@ pub struct Query(
     super::workspace::WorkspaceQueries,
     super::sync::SyncQueries,
     super::garbage::GarbageQueries,
+    super::rule::RuleQueries,
 );

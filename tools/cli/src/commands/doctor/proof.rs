@@ -109,6 +109,7 @@ impl Trial {
             recipe,
             environment: environment.without_forge_tokens(),
             name: "doctor".into(),
+            sandbox: None,
         };
         Ok(Some((stage, scene)))
     }

@@ -14,8 +14,8 @@ const INTERRUPT_GRACE: Duration = Duration::from_secs(10);
 /// A tool, such as a test suite, and a `cmd:` agent may be silent this many times longer than a model.
 const PATIENCE_WITH_TOOLS: u32 = 6;
 
-/// It starts afresh when a server attaches, so time in which no server ran does not count.
-pub(super) struct Vigil {
+/// Fails a turn whose agent has made no progress for the stall timeout. Time in which no server ran does not count.
+pub(super) struct TurnWatchdog {
     since: Instant,
     /// The turn, its stage, and whether it waits for a person. The clock restarts when this changes.
     watched: (u32, Option<Stage>, bool),
@@ -27,7 +27,7 @@ fn is_command(conversation: &Conversation) -> bool {
     matches!(conversation.terms.agent.driver, DriverChoice::Command { .. })
 }
 
-impl Vigil {
+impl TurnWatchdog {
     pub fn new() -> Self {
         Self { since: Instant::now(), watched: (0, None, false), retrying: None }
     }

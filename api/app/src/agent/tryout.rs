@@ -1,0 +1,160 @@
+//! Has an agent do one tiny task with the user's real account, to see that all of it works.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use flightdeck_adapters::agent::PAID_BY;
+use flightdeck_adapters::host::{Environment, Exec};
+use flightdeck_domain::agent::DriverChoice;
+use flightdeck_domain::conversation::{Answer, Conversation, Permissions, Standing};
+use flightdeck_domain::token::Scope;
+use flightdeck_domain::{Code, ConversationId, FailureCategory, Problem};
+use flightdeck_projections::Shared;
+use flightdeck_projections::conversation::ConversationRows;
+use flightdeck_projections::transcript::{Entry, EntryKind};
+
+use crate::conversation::{NewConversation, Response};
+use crate::flight::Crew;
+use crate::log::{Done, EventFilter};
+use crate::project::path_text;
+use crate::{App, Caller, Result};
+
+const TASK: &str = "This is a test of your tools. Read word.txt. Write its one word to a new file, answer.txt, with your \
+    tool for editing files. Run the command `wc -c answer.txt`. Then say that you are done.";
+const DENIAL: &str = "Use only the tools and the command that the task names.";
+const WORD: &str = "cormorant";
+const MAKE_REPOSITORY: &str = r#"git init -q -b main && echo "$1" >word.txt && git add word.txt &&
+    { git diff --cached --quiet || git -c user.name=Flightdeck -c user.email=flightdeck@localhost commit -qm Word; }"#;
+const PATIENCE: Duration = Duration::from_secs(240);
+const MOST_ENTRIES: usize = 500;
+
+pub struct Tryout {
+    pub conversation: Shared<Conversation>,
+    pub payer: String,
+    /// Each tool that it called, and whether a call succeeded.
+    pub tools: BTreeMap<String, bool>,
+    /// Why the task was not done.
+    pub problem: Option<Problem>,
+}
+
+impl App {
+    /// It returns when the agent has ended. The transcript and the cost stay, as those of a discarded conversation.
+    pub async fn try_agent(&self, caller: &Caller, agent: String, environment: Environment) -> Result<Done<Tryout>> {
+        let origin = caller.origin(Scope::Operate, "testAgent", &agent)?;
+        let id = match self.log.recall::<ConversationId>(&origin).await? {
+            Some(done) => done.reply,
+            None => {
+                let crew =
+                    Crew { agents: vec![agent], permissions: Some(Permissions::Ask), environment, ..Crew::default() };
+                let (title, project_path) = (Some("Test of the agent".into()), self.scratch_repository().await?);
+                let new = NewConversation {
+                    text: TASK.into(),
+                    title,
+                    project_path,
+                    worktree: true,
+                    flight: None,
+                    session: None,
+                    crew,
+                };
+                self.open_conversation(origin, new, None).await?.0.reply
+            }
+        };
+        // A client that leaves must not leave the agent waiting for an answer.
+        let (app, caller) = (self.clone(), Caller::new(caller.actor.clone(), None));
+        tokio::spawn(async move { app.see_through(&caller, &id).await }).await.map_err(crate::caller::internal)?
+    }
+
+    async fn scratch_repository(&self) -> Result<String> {
+        let (host, folder) = (&self.hosts.machine, self.data.root().join("agent-test"));
+        host.create_folder(&folder).await?;
+        let plain = host.environment().clone().with("GIT_CONFIG_GLOBAL", "/dev/null").with("GIT_CONFIG_NOSYSTEM", "1");
+        let args = ["-c", MAKE_REPOSITORY, "sh", WORD].map(Into::into).into();
+        // If this fails, the launch says what the folder lacks.
+        host.exec(Exec { args, ..Exec::new("/bin/sh", &folder, plain) }).await?;
+        path_text(folder)
+    }
+
+    async fn see_through(&self, caller: &Caller, id: &ConversationId) -> Result<Done<Tryout>> {
+        let ended = tokio::time::timeout(PATIENCE, self.until_at_rest(caller, id)).await.ok().transpose()?;
+        let rows = self.conversation_rows(id.as_str()).await?;
+        let name = self.name_of(&rows.conversation).await?;
+        let failed = |why: &str| {
+            Some(Problem::new(Code::AgentFailed, why, format!("`flightdeck logs {name}` shows what it did.")))
+        };
+        let answer = match rows.folder() {
+            Some(folder) => self.hosts.machine.read(format!("{folder}/answer.txt").as_ref()).await?.unwrap_or_default(),
+            None => Vec::new(),
+        };
+        let entries = self.transcript(id, EventFilter::default(), MOST_ENTRIES).await?;
+        let problem = match standing(&rows) {
+            _ if ended.is_none() => failed("it did not end within four minutes"),
+            Standing::Failed(failure) if failure.category == FailureCategory::Auth => {
+                let hint = "sign in to the agent or export a valid key, then test it again.".into();
+                Some(Problem { hint, ..failure.problem.clone() })
+            }
+            Standing::Failed(failure) => Some(Problem {
+                hint: format!("mend that, then test it again. `flightdeck logs {name}` shows more.").as_str().into(),
+                ..failure.problem.clone()
+            }),
+            _ if String::from_utf8_lossy(&answer).contains(WORD) => None,
+            _ if entries.iter().any(|it| it.text.inline().contains(DENIAL)) => {
+                failed("it asked for a command that the task does not name, which was denied, and did not finish")
+            }
+            _ => failed("it ended without writing the word to answer.txt"),
+        };
+        let done = self.discard_conversation(caller, id.as_str()).await?;
+        let payer = payer(&rows.conversation, &entries);
+        Ok(done.with(Tryout { conversation: rows.conversation.clone(), payer, tools: tools(&entries), problem }))
+    }
+
+    /// The task needs nothing that asks, so whatever does is denied.
+    async fn until_at_rest(&self, caller: &Caller, id: &ConversationId) -> Result<()> {
+        loop {
+            let mut watch = self.log.watch();
+            let rows = self.conversation_rows(id.as_str()).await?;
+            for prompt in &rows.conversation.prompts {
+                let reason = Some(DENIAL.into());
+                let _ = self
+                    .answer(caller, prompt.id.as_str(), Response::Permission { answer: Answer::Deny, reason })
+                    .await;
+            }
+            if !matches!(standing(&rows), Standing::Queued | Standing::Provisioning | Standing::Running) {
+                return Ok(());
+            }
+            watch.until(|_| true).await;
+        }
+    }
+}
+
+fn standing(rows: &ConversationRows) -> Standing {
+    rows.conversation.standing(rows.worktree.as_ref().map(|row| &row.view))
+}
+
+fn payer(conversation: &Conversation, entries: &[Entry]) -> String {
+    let agent = &conversation.terms.agent;
+    let notices = entries.iter().filter(|entry| entry.kind == EntryKind::Notice);
+    match (&agent.driver, notices.filter_map(|entry| entry.text.inline().strip_prefix(PAID_BY)).next()) {
+        (_, Some(told)) => told.trim().into(),
+        (DriverChoice::Api(endpoint), _) => match &endpoint.key {
+            Some(key) => format!("the API key in {key}, at {}", endpoint.base_url.inline()),
+            None => format!("no key, at {}", endpoint.base_url.inline()),
+        },
+        _ if agent.subscription || conversation.quota.is_some() => {
+            "the subscription that its CLI is signed in to".into()
+        }
+        // A subscription reports its quota with every reply.
+        (DriverChoice::Codex { .. }, _) if conversation.usage().output_tokens > 0 => {
+            "the API key that Codex is set up with, and no subscription".into()
+        }
+        _ => "the account or the key that its CLI is set up with".into(),
+    }
+}
+
+fn tools(entries: &[Entry]) -> BTreeMap<String, bool> {
+    let mut tools = BTreeMap::new();
+    for call in entries.iter().filter(|entry| entry.kind == EntryKind::ToolCall) {
+        let is_success = |it: &Entry| it.kind == EntryKind::ToolResult && it.reference == call.reference && !it.failed;
+        *tools.entry(call.tool.clone().unwrap_or_default()).or_default() |= entries.iter().any(is_success);
+    }
+    tools
+}
