@@ -155,8 +155,8 @@ async fn one_answer_settles_every_rival_and_its_rule_holds_as_far_as_was_said_un
 #[tokio::test(flavor = "multi_thread")]
 async fn a_look_asks_if_a_rule_of_codexs_holds_it_back() {
     let Some((deck, model)) = Bench::serve::<codex::Agent>(Deck::new()).await else { return };
-    Repository::at(deck.path("home"))
-        .write(".codex/rules/mine.rules", "prefix_rule(pattern=['git', 'log'], decision='prompt')\n");
+    deck.repo.write(".git/info/exclude", ".codex\n");
+    deck.repo.write(".codex/rules/mine.rules", "prefix_rule(pattern=['git', 'log'], decision='prompt')\n");
     let bench = Bench::launch_with::<codex::Agent>(deck, model, json!({})).await;
     bench.go(["ls", "git log -1"].map(codex::Agent::shell));
     assert_eq!(bench.request().await["summary"], "git log -1");
