@@ -11,7 +11,7 @@ use strum::{EnumDiscriminants, EnumIter, EnumMessage, IntoStaticStr};
 
 use crate::attempt::Attempt;
 use crate::conversation::{Conversation, Lineage, Outcome, Prompt, Purpose, Standing, Subject, Turn};
-use crate::flight::{Board, IntegrationState};
+use crate::flight::{FlightState, IntegrationState};
 use crate::message::Message;
 use crate::mirror::Mirror;
 use crate::pull::PullRequest;
@@ -93,7 +93,7 @@ impl Concern {
     }
 
     /// What a Flight as a whole needs a person for, each as [`Self::explain`] would tell it.
-    pub fn of_flight(board: &Board<'_>, integration: Option<&Worktree>) -> Vec<(Self, (String, String))> {
+    pub fn of_flight(board: &FlightState<'_>, integration: Option<&Worktree>) -> Vec<(Self, (String, String))> {
         use ConcernKind::*;
         let supervision = &board.flight.supervision;
         let held = match &supervision.hard_stop {

@@ -80,7 +80,7 @@ proptest! {
     fn a_marker_is_found_on_any_text_and_in_none_that_was_made_inert(text in mangled(&[MARKED]), task in mangled(&["a key"])) {
         let own = Marker { flight: "flt_2".into(), task: Some(task) };
         prop_assert_eq!(Marker::read(&own.put_on(&text)), Some(own));
-        prop_assert_eq!(Marker::read(&marker::inert(&text, 1000)), None);
+        prop_assert_eq!(Marker::read(&marker::terminal_safe(&text, 1000)), None);
     }
 
     #[test]

@@ -6,7 +6,7 @@ use std::convert::Infallible;
 use serde::{Deserialize, Serialize};
 use strum::{EnumDiscriminants, EnumIter, EnumMessage, IntoStaticStr};
 
-use crate::conversation::{Conduct, Permissions, Tool};
+use crate::conversation::{AgentPolicy, Permissions, Tool};
 use crate::{Code, Entity, Id, Problem, ProfileId, Text, headline};
 
 const LONGEST_NAME: usize = 40;
@@ -104,8 +104,8 @@ impl Profile {
     }
 
     /// A launch's own `permissions` beat the profile's. They never give back a tool that it leaves out.
-    pub fn conduct(&self, permissions: Option<Permissions>) -> Conduct {
-        Conduct {
+    pub fn conduct(&self, permissions: Option<Permissions>) -> AgentPolicy {
+        AgentPolicy {
             profile: Some(self.name.clone()),
             permissions: permissions.unwrap_or(self.permissions),
             instructions: self.instructions.clone(),

@@ -19,18 +19,12 @@ impl NotText {
 
 /// UTF-8, or UTF-16 with a byte order mark. No mark is left in the text.
 pub fn decode(bytes: &[u8]) -> Result<String, NotText> {
-    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        let units: Vec<_> = rest.as_chunks().0.iter().copied().map(unit).collect();
-        String::from_utf16(&units).map_err(|_| NotText::Malformed(1))
-    };
-    match bytes {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => match (rest.iter().position(|byte| *byte == 0), str::from_utf8(rest)) {
-            (Some(offset), _) => Err(NotText::Nul(line_at(rest, offset))),
-            (_, Err(error)) => Err(NotText::Malformed(line_at(rest, error.valid_up_to()))),
-            (_, Ok(text)) => Ok(text.to_owned()),
-        },
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+    let line_of = |letter| Some(line_at(text.as_bytes(), text.find(letter)?));
+    match line_of('\0') {
+        Some(line) => Err(NotText::Nul(line)),
+        None if is_malformed => Err(NotText::Malformed(line_of(char::REPLACEMENT_CHARACTER).unwrap_or(1))),
+        None => Ok(text.into_owned()),
     }
 }
 

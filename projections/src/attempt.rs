@@ -1,7 +1,7 @@
 //! Attempts, read together with their conversations and worktrees.
 
 use chrono::{DateTime, Utc};
-use flightdeck_domain::attempt::{Attempt, AttemptStatus, Launch, Progress, Tally};
+use flightdeck_domain::attempt::{Attempt, AttemptStatus, AttemptSummary, Launch, Progress};
 use flightdeck_domain::conversation::Conversation;
 use flightdeck_domain::worktree::Worktree;
 use flightdeck_domain::{AttemptId, FlightId, ProjectId};
@@ -93,8 +93,8 @@ impl AttemptRows {
         Progress::of(&self.attempt.attempt, &self.conversation, &self.worktree)
     }
 
-    pub fn tally(&self) -> Tally {
-        Tally::of(self.id(), &self.attempt.attempt, &self.conversation, &self.worktree)
+    pub fn tally(&self) -> AttemptSummary {
+        AttemptSummary::of(self.id(), &self.attempt.attempt, &self.conversation, &self.worktree)
     }
 
     pub fn folded(views: &Views, id: &AttemptId) -> Option<Self> {

@@ -1,12 +1,12 @@
-//! Flights, each with a tally of its attempts, and the queries over them.
+//! Flights, each with a summary of each of its attempts, and the queries over them.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::{DateTime, Utc};
-use flightdeck_domain::attempt::{AttemptStatus, Delivery, Tally};
-use flightdeck_domain::flight::{Board, Flight, FlightEvent, FlightGroup, FlightStatus};
+use flightdeck_domain::attempt::{AttemptStatus, AttemptSummary, Delivery};
+use flightdeck_domain::flight::{Flight, FlightEvent, FlightGroup, FlightState, FlightStatus};
 use flightdeck_domain::issue::LinkedIssue;
-use flightdeck_domain::memory::Milepost;
+use flightdeck_domain::memory::FlightProgress;
 use flightdeck_domain::supervision::Runtime;
 use flightdeck_domain::worktree::Worktree;
 use flightdeck_domain::{AttemptId, CommitId, FlightId, ForgeId, Position, ProjectId, PullId, Usage};
@@ -23,7 +23,7 @@ use flightdeck_domain::log::Envelope;
 pub struct FlightView {
     pub flight: Flight,
     /// In launch order.
-    pub attempts: Vec<Tally>,
+    pub attempts: Vec<AttemptSummary>,
     /// What was used by the conversations on their own that are linked to it.
     pub linked: Usage,
     pub issues: Vec<LinkedIssue>,
@@ -33,7 +33,7 @@ pub struct FlightView {
     pub last_integrated: Option<(AttemptId, CommitId)>,
     pub pulls: Vec<PullTally>,
     /// How far its memory goes.
-    pub(crate) remembered: Option<Milepost>,
+    pub(crate) remembered: Option<FlightProgress>,
     /// The ids of all that its agents were told from memory.
     pub memory_hits: BTreeSet<String>,
     /// When each task was last changed, by its key, and the title under the empty key. That settles a mirror's conflicts.
@@ -49,8 +49,8 @@ pub struct PullTally {
 }
 
 impl FlightView {
-    pub fn board(&self) -> Board<'_> {
-        Board {
+    pub fn board(&self) -> FlightState<'_> {
+        FlightState {
             flight: &self.flight,
             attempts: &self.attempts,
             delivery: &self.delivery,
@@ -70,7 +70,7 @@ impl FlightView {
 
     /// The results that are due a pull request and have none. `None` is the integration branch.
     pub fn unpublished(&self) -> Vec<Option<&AttemptId>> {
-        let is_result = |it: &&Tally| {
+        let is_result = |it: &&AttemptSummary| {
             let is_done = matches!(it.status, AttemptStatus::Reviewing | AttemptStatus::Completed) && it.settled;
             is_done && it.task.is_none() && !it.is_empty && !it.has_landed()
         };
@@ -82,7 +82,7 @@ impl FlightView {
     }
 
     /// How far it has come, if that is worth remembering and is not remembered yet.
-    pub fn unremembered(&self) -> Option<Milepost> {
+    pub fn unremembered(&self) -> Option<FlightProgress> {
         self.board().milepost().filter(|milepost| self.remembered != Some(*milepost))
     }
 
@@ -98,7 +98,7 @@ impl FlightView {
         self.board().usage()
     }
 
-    pub(crate) fn tally(&mut self, tally: Tally) {
+    pub(crate) fn tally(&mut self, tally: AttemptSummary) {
         if let (Delivery::Landed(commit), Some(_)) = (&tally.delivery, &tally.task)
             && !self.attempts.iter().any(|known| known.id == tally.id && known.has_landed())
         {

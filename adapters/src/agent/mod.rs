@@ -24,7 +24,7 @@ use std::path::PathBuf;
 
 use flightdeck_domain::Failure;
 use flightdeck_domain::agent::DriverChoice;
-use flightdeck_domain::conversation::Conduct;
+use flightdeck_domain::conversation::AgentPolicy;
 
 pub use self::command::decode;
 pub use self::footprint::footprint;
@@ -118,7 +118,7 @@ pub struct Start {
     pub environment: Environment,
     pub guard: Option<crate::guard::Guard>,
     pub model: Option<String>,
-    pub conduct: Conduct,
+    pub conduct: AgentPolicy,
     /// The whole of `conduct.instructions`, then the ports and checks of its worktree, and the brief from memory.
     pub instructions: Option<String>,
     /// The agent's own session from an earlier run, to take up again.

@@ -1,7 +1,7 @@
 //! Hosts that are reached by messages. An [`Order`] is one call to a host, and a [`Carrier`] takes it there.
 
-mod errand;
 mod fence;
+mod fenced_try;
 mod link;
 mod order;
 mod roots;
@@ -14,8 +14,8 @@ use std::sync::LazyLock;
 use async_trait::async_trait;
 use flightdeck_domain::RunId;
 
-pub use self::errand::Errand;
 pub use self::fence::Fence;
+pub use self::fenced_try::FencedTry;
 pub use self::link::{Link, Request, serve};
 pub use self::order::{Answer, Bytes, Order, carry_out};
 pub use self::wire::{LARGEST_MESSAGE, Wire, dial};
@@ -33,9 +33,9 @@ pub struct RemoteHost<C>(pub C);
 
 impl<C: Carrier> RemoteHost<C> {
     async fn send_order(&self, order: Order) -> Result<Answer, HostError> {
-        let Some(errand) = Errand::current() else { return self.0.carry(None, order).await };
-        errand.go_on()?;
-        self.0.carry(Some(errand.epoch), order).await.inspect_err(|error| errand.note(error))
+        let Some(fenced_try) = FencedTry::current() else { return self.0.carry(None, order).await };
+        fenced_try.go_on()?;
+        self.0.carry(Some(fenced_try.epoch), order).await.inspect_err(|error| fenced_try.note(error))
     }
 
     async fn have_done(&self, order: Order) -> Result<(), HostError> {

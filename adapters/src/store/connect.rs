@@ -89,8 +89,8 @@ impl Store {
         let unreachable = |source| StoreError::Unreachable { url: url.clone(), source };
         let mut options = url.options("rwc").map_err(unreachable)?;
         let (session, migrator) = match url.is_sqlite() {
-            true => (SQLITE_SESSION, &flightdeck_migrations::SQLITE),
-            false => (POSTGRES_SESSION, &flightdeck_migrations::POSTGRES),
+            true => (SQLITE_SESSION, &*flightdeck_migrations::SQLITE),
+            false => (POSTGRES_SESSION, &*flightdeck_migrations::POSTGRES),
         };
 
         // A pool would retry a refused connection until its deadline, and then report only the deadline.
@@ -121,8 +121,8 @@ impl Store {
         // Not `ro`, which cannot open a database whose write-ahead log has been tidied away.
         let mut options = url.options("rw").map_err(unreachable)?;
         let (session, migrator) = match url.is_sqlite() {
-            true => (SQLITE_READING, &flightdeck_migrations::SQLITE),
-            false => (POSTGRES_SESSION, &flightdeck_migrations::POSTGRES),
+            true => (SQLITE_READING, &*flightdeck_migrations::SQLITE),
+            false => (POSTGRES_SESSION, &*flightdeck_migrations::POSTGRES),
         };
         let mut first = connect(&mut options).await.map_err(no_log)?;
         first.execute(session).await.map_err(unreachable)?;

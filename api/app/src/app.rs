@@ -5,17 +5,17 @@ use std::sync::Arc;
 
 use flightdeck_adapters::checkpoint::Signer;
 use flightdeck_adapters::data_folder::DataFolder;
+use flightdeck_adapters::environment_store::EnvironmentStore;
 use flightdeck_adapters::host::{Contact, Environment, LocalHost};
 use flightdeck_adapters::runner::LocalRuns;
 use flightdeck_adapters::store::{DatabaseUrl, Head};
 use flightdeck_adapters::texts::{TextPart, Texts};
-use flightdeck_adapters::vault::Vault;
 use flightdeck_domain::{Code, HostId, Problem, Text};
 use futures::future::LocalBoxFuture;
 use tokio::sync::Semaphore;
 
 use crate::attempt::DiffCache;
-use crate::conversation::{Live, Pump, Queue};
+use crate::conversation::{Live, Queue, TurnRunner};
 use crate::host::{Hosts, StrayRuns};
 use crate::log::Log;
 use crate::reconcile::Reconcilers;
@@ -43,7 +43,7 @@ pub struct Parts {
     pub(crate) texts: Texts,
     pub(crate) data: DataFolder,
     pub(crate) signer: Signer,
-    pub(crate) vault: Vault,
+    pub(crate) environment_store: EnvironmentStore,
     pub(crate) keys: Keys,
     pub(crate) diffs: DiffCache,
     pub(crate) live: Live,
@@ -55,9 +55,9 @@ pub struct Parts {
     pub(crate) forecasts: crate::compare::Forecasts,
     pub(crate) lines: crate::forge::Lines,
     pub(crate) rounds: crate::forge::Rounds,
-    pub(crate) shelves: crate::memory::Shelves,
+    pub(crate) note_cache: crate::memory::NoteCache,
     pub(crate) sign_ins: crate::team::SignIns,
-    pub(crate) keyboards: crate::workspace::Keyboards,
+    pub(crate) terminal_inputs: crate::workspace::TerminalInputs,
     pub(crate) node: crate::node::Node,
 }
 
@@ -94,7 +94,7 @@ impl App {
             hosts: Hosts::new(here, Arc::new(host)),
             runs,
             signer: Signer::open(&data, log.id())?,
-            vault: Vault::open(&data, log.id(), texts.known.clone())?,
+            environment_store: EnvironmentStore::open(&data, log.id(), texts.known.clone())?,
             texts,
             keys: Keys::open(&data)?,
             diffs: DiffCache::default(),
@@ -106,9 +106,9 @@ impl App {
             forecasts: Default::default(),
             lines: Default::default(),
             rounds: Default::default(),
-            shelves: Default::default(),
+            note_cache: Default::default(),
             sign_ins: Default::default(),
-            keyboards: Default::default(),
+            terminal_inputs: Default::default(),
             node: Default::default(),
             log,
             data,
@@ -117,7 +117,7 @@ impl App {
         app.hosts.app.get_or_init(|| Arc::downgrade(&app.0));
         app.log.known.learn(app.owner_token());
         app.note_secrets_of(app.hosts.machine.environment());
-        app.vault.learn_all().await?;
+        app.environment_store.learn_all().await?;
         if app.mode() == Mode::Active {
             app.take_charge().await?;
         }
@@ -137,7 +137,7 @@ impl App {
     pub(crate) fn start_reconcilers(&self, epoch: u64) -> Reconcilers {
         let all = Reconcilers::of(epoch);
         all.spawn(self, Queue);
-        all.spawn(self, Pump);
+        all.spawn(self, TurnRunner);
         all.spawn(self, Folders);
         all.spawn(self, Checks);
         all.spawn(self, crate::worktree::TurnSnapshots);

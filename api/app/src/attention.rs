@@ -13,7 +13,7 @@ use flightdeck_projections::conversation::ConversationRows;
 use futures::{FutureExt, Stream, stream};
 
 use crate::id::not_found;
-use crate::log::{Decision, Done};
+use crate::log::{Done, UnitOfWork};
 use crate::{App, Caller, Result};
 
 /// A timer stands still while the machine sleeps, and a snooze does not.
@@ -155,7 +155,7 @@ impl App {
     }
 }
 
-impl Decision {
+impl UnitOfWork {
     async fn defer(&mut self, item: &Item, deferral: Deferral) -> Result<()> {
         match self.state::<Deferral>(&item.stream()).await? {
             Some(_) => self.change::<Deferral>(&item.stream(), deferral).await,

@@ -7,7 +7,7 @@ use flightdeck_projections::Mark;
 use serde::Serialize;
 
 use crate::Result;
-use crate::supervision::Warrant;
+use crate::supervision::PolicyStep;
 
 const LONGEST_KEY: usize = 256;
 
@@ -22,7 +22,7 @@ pub struct Actor {
 pub struct Caller {
     pub actor: Actor,
     idempotency_key: Option<String>,
-    warrant: Option<Warrant>,
+    policy_step: Option<PolicyStep>,
 }
 
 /// Where a command comes from. It goes into the envelope of each of its events.
@@ -32,20 +32,20 @@ pub(crate) struct Origin {
     pub cause: Option<Mark>,
     pub request: Option<RequestDigest>,
     /// Set when a policy acts. The writer asks the policy again, and records the action with the command.
-    pub warrant: Option<Warrant>,
+    pub policy_step: Option<PolicyStep>,
 }
 
 impl Caller {
     pub fn new(actor: Actor, idempotency_key: Option<String>) -> Self {
-        Self { actor, idempotency_key, warrant: None }
+        Self { actor, idempotency_key, policy_step: None }
     }
 
     /// Flightdeck itself, when it goes through a use case as a person would.
-    pub(crate) fn system(idempotency_key: Option<String>, warrant: Option<Warrant>) -> Self {
+    pub(crate) fn system(idempotency_key: Option<String>, policy_step: Option<PolicyStep>) -> Self {
         Self {
             actor: Actor { name: SYSTEM_ACTOR.into(), grant: Grant::Scope(Scope::Operate) },
             idempotency_key,
-            warrant,
+            policy_step,
         }
     }
 
@@ -84,18 +84,18 @@ impl Caller {
                 Some(RequestDigest::new(&self.actor.name, mutation, key, &input))
             }
         };
-        Ok(Origin { actor: self.actor.name.clone(), cause: None, request, warrant: self.warrant.clone() })
+        Ok(Origin { actor: self.actor.name.clone(), cause: None, request, policy_step: self.policy_step.clone() })
     }
 }
 
 impl Origin {
     pub fn system() -> Self {
-        Self { actor: SYSTEM_ACTOR.into(), cause: None, request: None, warrant: None }
+        Self { actor: SYSTEM_ACTOR.into(), cause: None, request: None, policy_step: None }
     }
 
     /// For a command that only prepares the one that was asked for.
     pub fn preliminary(&self) -> Self {
-        Self { request: None, warrant: None, ..self.clone() }
+        Self { request: None, policy_step: None, ..self.clone() }
     }
 
     /// For a reconciler's outcome. `cause` is the last event of the stream that it acted on.

@@ -52,7 +52,7 @@ pub use caller::{Actor, Caller};
 pub use flightdeck_adapters::host::Environment;
 pub use flightdeck_adapters::texts::TextPart;
 pub use settings::{Limits, Settings};
-pub use worktree::LandingWish;
+pub use worktree::LandingInput;
 
 pub type Result<T> = std::result::Result<T, flightdeck_domain::Problem>;
 

@@ -12,7 +12,7 @@ use flightdeck_projections::{Shared, catalogue};
 use futures::FutureExt;
 
 use crate::id::{self, not_found};
-use crate::log::{Decision, Done};
+use crate::log::{Done, UnitOfWork};
 use crate::{App, Caller, Result};
 
 const LONGEST_PATH: usize = 4096;
@@ -39,7 +39,7 @@ pub(crate) fn root_on<'a>(project: &'a Project, host: &HostId) -> Result<&'a Pat
     })
 }
 
-impl Decision {
+impl UnitOfWork {
     /// The project at `folder`, which is registered if it is new.
     pub(crate) async fn project_at(&mut self, folder: Folder) -> Result<ProjectId> {
         if let Some(id) = self.occupant_of(&folder).await? {

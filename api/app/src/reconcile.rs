@@ -7,7 +7,7 @@ use std::hash::Hash;
 use std::panic::AssertUnwindSafe;
 use std::time::Duration;
 
-use flightdeck_adapters::remote::Errand;
+use flightdeck_adapters::remote::FencedTry;
 use flightdeck_domain::Code;
 use flightdeck_domain::log::Envelope;
 use futures::FutureExt;
@@ -98,7 +98,7 @@ async fn see_through<R: Reconciler>(app: App, epoch: u64, item: R::Item) -> R::I
     let (mut pause, steps) = (FIRST_PAUSE, Steps::of(R::NAME, format!("{item:?}")));
     loop {
         let reconciled =
-            AssertUnwindSafe(Errand::run(epoch, steps.take(R::reconcile(&app, &item)))).catch_unwind().await;
+            AssertUnwindSafe(FencedTry::run(epoch, steps.take(R::reconcile(&app, &item)))).catch_unwind().await;
         match reconciled.unwrap_or_else(|_| Err(internal("a reconciler panicked"))) {
             Ok(()) => return item,
             // A command came between the reading and the report, as a cancel does.
@@ -123,6 +123,6 @@ async fn see_through<R: Reconciler>(app: App, epoch: u64, item: R::Item) -> R::I
 }
 
 /// Whether a problem says nothing about the work, so that it is tried again and never recorded as an outcome.
-pub(crate) fn is_passing(problem: &flightdeck_domain::Problem) -> bool {
+pub(crate) fn is_transient(problem: &flightdeck_domain::Problem) -> bool {
     matches!(problem.code, Code::StoreUnavailable | Code::ServerUnavailable | Code::HostUnreachable | Code::Overtaken)
 }

@@ -14,7 +14,7 @@ use futures::FutureExt;
 use serde::Serialize;
 
 use crate::id::{self, not_found};
-use crate::log::{Decision, Done};
+use crate::log::{Done, UnitOfWork};
 use crate::{App, Caller, Result};
 
 const MOST_LISTED: i64 = 1000;
@@ -184,7 +184,7 @@ impl App {
     }
 }
 
-impl Decision {
+impl UnitOfWork {
     /// Every conversation that may have an open request.
     async fn asking(&mut self) -> Result<Vec<Shared<Conversation>>> {
         let waiting = attention::waiting(self.connection().await?, false).await?;

@@ -11,7 +11,7 @@ use strum::{EnumDiscriminants, EnumIter, EnumMessage, IntoStaticStr};
 
 pub use self::comment::Comment;
 pub use self::status::{Action, AttemptError, AttemptStatus, Progress};
-pub use self::tally::{Delivery, Tally};
+pub use self::tally::{AttemptSummary, Delivery};
 use crate::{AttemptId, ConversationId, Entity, FlightId, ShortId, Text, TreeId, WorktreeId};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -8,7 +8,7 @@ use crate::worktree::{Landing, Mark, ProofKind, ProofState, Worktree};
 use crate::{AttemptId, Code, CommitId, FailureCategory, ShortId, Usage};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Tally {
+pub struct AttemptSummary {
     pub id: AttemptId,
     pub short_id: ShortId,
     pub task: Option<String>,
@@ -53,7 +53,7 @@ impl From<&Landing> for Delivery {
     }
 }
 
-impl Tally {
+impl AttemptSummary {
     pub fn of(id: AttemptId, attempt: &Attempt, conversation: &Conversation, worktree: &Worktree) -> Self {
         let Progress { status, failure, settled } = Progress::of(attempt, conversation, worktree);
         Self {

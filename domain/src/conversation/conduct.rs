@@ -70,7 +70,7 @@ impl Tool {
 
 /// A profile's settings as they were at the start, so that editing it later widens nothing.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Conduct {
+pub struct AgentPolicy {
     pub profile: Option<String>,
     pub permissions: Permissions,
     /// Added to the agent's system prompt.
@@ -82,7 +82,7 @@ pub struct Conduct {
     pub effort: Option<Effort>,
 }
 
-impl Conduct {
+impl AgentPolicy {
     pub fn is_read_only(&self) -> bool {
         let only_reads = |tools: &BTreeSet<Tool>| !tools.iter().any(|tool| tool.can_change_things());
         self.permissions == Permissions::Plan || self.tools.as_ref().is_some_and(only_reads)
@@ -126,15 +126,16 @@ mod tests {
 
     #[test]
     fn a_driver_that_cannot_enforce_a_conduct_is_refused() {
-        let listing = |tools: &[Tool]| Conduct { tools: Some(tools.iter().copied().collect()), ..Conduct::default() };
+        let listing =
+            |tools: &[Tool]| AgentPolicy { tools: Some(tools.iter().copied().collect()), ..AgentPolicy::default() };
         let agents = [
             AgentChoice::command("true".into()),
             AgentChoice::plain("codex", "openai", DriverChoice::Codex { program: "codex".into() }),
             AgentChoice::plain("claude", "anthropic", DriverChoice::ClaudeCode { program: "claude".into() }),
         ];
         for (conduct, expected) in [
-            (Conduct::default(), [true, true, true]),
-            (Conduct { permissions: Permissions::Plan, ..Conduct::default() }, [false, true, true]),
+            (AgentPolicy::default(), [true, true, true]),
+            (AgentPolicy { permissions: Permissions::Plan, ..AgentPolicy::default() }, [false, true, true]),
             (listing(&[Tool::ReadFile, Tool::Grep]), [false, true, true]),
             (listing(&[Tool::ReadFile, Tool::EditFile]), [false, false, true]),
         ] {

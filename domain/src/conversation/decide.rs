@@ -2,8 +2,8 @@
 
 use super::ConversationEvent::{self, *};
 use super::{
-    Answer, Conduct, ContextFill, Conversation, Cursor, Input, Message, Outcome, Output, Prompt, Quota, RunSettings,
-    Seating, Stage, Turn, UsageReport,
+    AgentPolicy, Answer, ContextFill, Conversation, Cursor, Input, Message, Outcome, Output, Prompt, Quota,
+    RunSettings, Seating, Stage, Turn, UsageReport,
 };
 use crate::agent::Capability;
 use crate::{Code, Explain, Problem, PromptId, RunId, Text, TokenId};
@@ -207,7 +207,7 @@ impl Conversation {
     }
 
     fn change(&self, settings: RunSettings) -> Decided {
-        let conduct = Conduct { permissions: settings.permissions, ..self.terms.conduct.clone() };
+        let conduct = AgentPolicy { permissions: settings.permissions, ..self.terms.conduct.clone() };
         conduct.check(&self.terms.agent).map_err(ConversationError::Unenforceable)?;
         if_new(settings != self.settings(), SettingsChanged(settings))
     }

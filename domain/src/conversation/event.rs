@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use strum::{EnumDiscriminants, EnumIter, EnumMessage, IntoStaticStr};
 
-use super::{Answer, Cursor, Prompt, RunSettings, Seating, Terms};
+use super::{Answer, ConversationConfig, Cursor, Prompt, RunSettings, Seating};
 use crate::memory::brief::Brief;
 use crate::{Failure, PromptId, RunId, Text, TokenId, Usage, headline};
 
@@ -118,7 +118,7 @@ pub enum Outcome {
 #[strum_discriminants(derive(EnumIter, EnumMessage, IntoStaticStr), strum(serialize_all = "snake_case"))]
 pub enum ConversationEvent {
     /// A conversation with an agent was opened.
-    Opened(Box<Terms>),
+    Opened(Box<ConversationConfig>),
     /// This is what its agent is told of earlier work.
     Briefed(Brief),
     /// Its memory covers it up to this turn.

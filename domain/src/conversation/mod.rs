@@ -14,14 +14,14 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use serde::{Deserialize, Serialize};
 
-pub use self::conduct::{Conduct, Effort, Permissions, Tool};
+pub use self::conduct::{AgentPolicy, Effort, Permissions, Tool};
 pub use self::decide::{ConversationCommand, ConversationError};
 pub use self::event::{Basis, ContextFill, ConversationEvent, Message, Outcome, Output, Quota, UsageReport};
 pub use self::permission::{Answer, Prompt, Question, Subject};
 pub use self::rate_limit::RateLimits;
 pub use self::run::{Cursor, Input, Run, RunSettings};
 pub use self::status::Standing;
-pub use self::terms::{Home, Lineage, Purpose, Seating, Terms, Workplace};
+pub use self::terms::{ConversationConfig, Home, Lineage, Purpose, Seating, Workplace};
 use crate::agent::{Capability, DriverChoice};
 use crate::{ConversationId, Entity, Problem, PromptId, Text, Usage};
 
@@ -50,7 +50,7 @@ pub fn progress(text: &str) -> Result<Text, Problem> {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Conversation {
-    pub terms: Terms,
+    pub terms: ConversationConfig,
     pub queue: VecDeque<Message>,
     /// Messages that a failure kept from ever reaching the agent. They go before whatever is sent next.
     undelivered: Vec<Text>,
@@ -153,9 +153,9 @@ impl Conversation {
     }
 
     /// What the present process is held to. A change of permissions waits for the next turn.
-    pub fn conduct_of_run(&self) -> Conduct {
+    pub fn conduct_of_run(&self) -> AgentPolicy {
         let permissions = self.run.as_ref().map_or(self.terms.conduct.permissions, |run| run.settings.permissions);
-        Conduct { permissions, ..self.terms.conduct.clone() }
+        AgentPolicy { permissions, ..self.terms.conduct.clone() }
     }
 
     pub fn is_stopping(&self) -> bool {
@@ -213,12 +213,12 @@ impl Conversation {
 impl Entity for Conversation {
     const KIND: &'static str = "conversation";
     type Id = ConversationId;
-    type Opening = Terms;
+    type Opening = ConversationConfig;
     type Command = ConversationCommand;
     type Event = ConversationEvent;
     type Error = ConversationError;
 
-    fn opened(terms: Terms) -> ConversationEvent {
+    fn opened(terms: ConversationConfig) -> ConversationEvent {
         ConversationEvent::Opened(Box::new(terms))
     }
 

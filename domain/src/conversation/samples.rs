@@ -9,12 +9,12 @@ pub fn queued() -> Vec<ConversationEvent> {
 }
 
 pub fn queued_for(agent: AgentChoice) -> Vec<ConversationEvent> {
-    let terms = Terms {
+    let terms = ConversationConfig {
         home: Home::Attempt { attempt: "att_1".into(), worktree: "wkt_1".into() },
         project: "prj_1".into(),
         host: "hst_1".into(),
         agent,
-        conduct: Conduct::default(),
+        conduct: AgentPolicy::default(),
         mcp: Vec::new(),
         lineage: None,
         purpose: None,

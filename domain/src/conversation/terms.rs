@@ -2,19 +2,19 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Conduct;
+use super::AgentPolicy;
 use crate::agent::AgentChoice;
 use crate::mcp::McpGrant;
 use crate::{AttemptId, ConversationId, HostId, ProjectId, ShortId, Text, WorktreeId};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Terms {
+pub struct ConversationConfig {
     pub home: Home,
     pub project: ProjectId,
     pub host: HostId,
     pub agent: AgentChoice,
-    pub conduct: Conduct,
+    pub conduct: AgentPolicy,
     /// The servers that were trusted at the start. Trusting more later does not widen this.
     pub mcp: Vec<McpGrant>,
     pub lineage: Option<Lineage>,
@@ -61,7 +61,7 @@ pub enum Workplace {
 pub struct Seating {
     pub host: HostId,
     pub agent: AgentChoice,
-    pub conduct: Conduct,
+    pub conduct: AgentPolicy,
     pub mcp: Vec<McpGrant>,
     pub workplace: Workplace,
 }
@@ -76,7 +76,7 @@ pub enum Lineage {
     Aside { of: ConversationId, session: String },
 }
 
-impl Terms {
+impl ConversationConfig {
     pub fn worktree(&self) -> Option<&WorktreeId> {
         match &self.home {
             Home::Attempt { worktree, .. } | Home::Own { workplace: Workplace::Worktree(worktree), .. } => {

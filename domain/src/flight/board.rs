@@ -3,17 +3,17 @@
 use std::collections::BTreeSet;
 
 use super::{Flight, FlightStatus, StatusSources, Stuck};
-use crate::attempt::{AttemptStatus, Delivery, Tally};
+use crate::attempt::{AttemptStatus, AttemptSummary, Delivery};
 use crate::issue::LinkedIssue;
 use crate::plan::{Task, TaskState};
 use crate::supervision::Runtime;
 use crate::{AttemptId, Code, CommitId, MicroUsd, Problem, Usage};
 
 #[derive(Clone, Copy, Debug)]
-pub struct Board<'a> {
+pub struct FlightState<'a> {
     pub flight: &'a Flight,
     /// In launch order.
-    pub attempts: &'a [Tally],
+    pub attempts: &'a [AttemptSummary],
     /// The landing of the integration branch.
     pub delivery: &'a Delivery,
     /// What was used by the conversations that are linked to it, its planner and its reviewers among them.
@@ -34,12 +34,12 @@ pub enum IntegrationState {
     Landed,
 }
 
-impl<'a> Board<'a> {
+impl<'a> FlightState<'a> {
     /// A task that is still to be integrated, in a cooperative Flight that is not landing.
     pub fn open_task(&self, key: &str) -> Result<&'a Task, Problem> {
         let task = self.flight.require_graph()?.0.task(key)?;
         self.require_open()?;
-        if task.attempts(self.attempts).any(Tally::has_landed) {
+        if task.attempts(self.attempts).any(AttemptSummary::has_landed) {
             let hint = "add a task for further changes, with `flightdeck task set`.";
             return Err(Problem::new(Code::IllegalTransition, format!("task `{key}` is integrated already"), hint));
         }
@@ -71,7 +71,7 @@ impl<'a> Board<'a> {
     }
 
     /// The attempt that a launch of this task takes over from, if it has had one.
-    pub fn launchable(&self, key: &str) -> Result<Option<&'a Tally>, Problem> {
+    pub fn launchable(&self, key: &str) -> Result<Option<&'a AttemptSummary>, Problem> {
         let (task, plan) = (self.open_task(key)?, self.flight.require_plan()?);
         let not_now = |why| {
             Problem::new(
@@ -153,7 +153,7 @@ impl<'a> Board<'a> {
     }
 
     /// The attempts that are at the same work. In a Flight with no tasks, that is all of them.
-    pub fn race(&self, task: Option<&'a str>) -> impl Iterator<Item = &'a Tally> + use<'a> {
+    pub fn race(&self, task: Option<&'a str>) -> impl Iterator<Item = &'a AttemptSummary> + use<'a> {
         self.attempts.iter().filter(move |attempt| attempt.task.as_deref() == task)
     }
 
@@ -181,7 +181,7 @@ impl<'a> Board<'a> {
     /// were all turned down or called off is not stuck: a person chose that.
     fn stuck_at(&self) -> Option<u32> {
         let has_failed = self.attempts.iter().any(|attempt| attempt.failure.is_some());
-        let is_stuck = has_failed && self.attempts.iter().all(Tally::is_given_up) && !self.policy_has_work();
+        let is_stuck = has_failed && self.attempts.iter().all(AttemptSummary::is_given_up) && !self.policy_has_work();
         is_stuck.then(|| self.attempts.iter().map(|attempt| attempt.turns).sum())
     }
 

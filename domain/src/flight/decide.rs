@@ -2,7 +2,7 @@
 
 use super::FlightEvent::{self, *};
 use super::{Flight, Priority, Standards, Stuck};
-use crate::attempt::Tally;
+use crate::attempt::AttemptSummary;
 use crate::plan::{Plan, Task, TaskChange, Tracking};
 use crate::supervision::SupervisionCommand;
 use crate::{Code, ConversationId, Explain, ForgeId, Problem, ShortId, Text, WorktreeId, check};
@@ -28,11 +28,11 @@ pub enum FlightCommand {
     },
     ApplyPlan {
         plan: Plan,
-        attempts: Vec<Tally>,
+        attempts: Vec<AttemptSummary>,
     },
     ChangeTask {
         change: TaskChange,
-        attempts: Vec<Tally>,
+        attempts: Vec<AttemptSummary>,
     },
     /// What a forge says of it, which no rule of ours may refuse.
     TrackTask {
@@ -42,11 +42,11 @@ pub enum FlightCommand {
     },
     RemoveTask {
         key: String,
-        attempts: Vec<Tally>,
+        attempts: Vec<AttemptSummary>,
     },
     Cooperate {
         integration: WorktreeId,
-        attempts: Vec<Tally>,
+        attempts: Vec<AttemptSummary>,
     },
     Supervise(SupervisionCommand),
     /// `None` is to publish nothing more by itself.
@@ -148,7 +148,7 @@ impl Flight {
         }
     }
 
-    fn apply_plan(&self, mut plan: Plan, attempts: &[Tally]) -> Decided {
+    fn apply_plan(&self, mut plan: Plan, attempts: &[AttemptSummary]) -> Decided {
         plan.check().map_err(FlightError::Refused)?;
         // A task that stays keeps what people have said of it on a forge.
         for task in &mut plan.tasks {
@@ -162,7 +162,7 @@ impl Flight {
         }
     }
 
-    fn change_task(&self, change: TaskChange, attempts: &[Tally]) -> Decided {
+    fn change_task(&self, change: TaskChange, attempts: &[AttemptSummary]) -> Decided {
         let mut plan = self.require_plan()?.clone();
         let (closed, mut task) = (change.closed, change.apply(&plan).map_err(FlightError::Refused)?);
         if let Some(closed) = closed {
@@ -178,7 +178,7 @@ impl Flight {
         if_new(self.plan != Some(plan), TaskSet(task))
     }
 
-    fn remove_task(&self, key: String, attempts: &[Tally]) -> Decided {
+    fn remove_task(&self, key: String, attempts: &[AttemptSummary]) -> Decided {
         let mut plan = self.require_plan()?.clone();
         let task = plan.task(&key).map_err(FlightError::Refused)?;
         if task.attempts(attempts).any(|attempt| !attempt.is_given_up()) {
@@ -189,7 +189,7 @@ impl Flight {
         Ok(vec![TaskRemoved { key }])
     }
 
-    fn cooperate(&self, integration: WorktreeId, attempts: &[Tally]) -> Decided {
+    fn cooperate(&self, integration: WorktreeId, attempts: &[AttemptSummary]) -> Decided {
         self.require_plan()?;
         if self.integration.is_none() && !attempts.is_empty() {
             return Err(FlightError::Racing);

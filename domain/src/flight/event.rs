@@ -4,9 +4,9 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use strum::{EnumDiscriminants, EnumIter, EnumMessage, IntoStaticStr};
 
-use super::{Charter, Priority, Standards};
+use super::{FlightDetails, Priority, Standards};
 use crate::plan::{Plan, Task};
-use crate::supervision::{ActionRecord, HardStop, Mandate};
+use crate::supervision::{ActionRecord, HardStop, SupervisionPolicy};
 use crate::{AttemptId, ConversationId, ForgeId, Text, WorktreeId};
 
 /// Every attempt has failed or was cancelled.
@@ -24,7 +24,7 @@ pub struct Stuck {
 #[strum_discriminants(derive(EnumIter, EnumMessage, IntoStaticStr), strum(serialize_all = "snake_case"))]
 pub enum FlightEvent {
     /// A Flight was recorded.
-    Created(Charter),
+    Created(FlightDetails),
     /// Its title, its objective or both were changed. Attempts that were already launched keep their prompt.
     Edited { title: Option<Text>, objective: Option<Text> },
     /// Its priority was changed.
@@ -50,7 +50,7 @@ pub enum FlightEvent {
     /// Its results are published as draft pull requests on this forge, or no longer.
     PublishingSet { forge: Option<ForgeId> },
     /// It is supervised under this policy. What has been used of each bound still counts.
-    SupervisionSet { mandate: Mandate, at: DateTime<Utc> },
+    SupervisionSet { mandate: SupervisionPolicy, at: DateTime<Utc> },
     /// The policy is at work.
     SupervisionPlayed { at: DateTime<Utc> },
     /// The policy starts nothing until it is played again. Agents that are at work go on.

@@ -7,7 +7,7 @@ mod status;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::board::{Board, IntegrationState};
+pub use self::board::{FlightState, IntegrationState};
 pub use self::decide::{FlightCommand, FlightError};
 pub use self::event::{FlightEvent, Stuck};
 pub use self::status::{FlightGroup, FlightStatus, StatusSources};
@@ -51,7 +51,7 @@ pub enum Priority {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Charter {
+pub struct FlightDetails {
     pub short_id: ShortId,
     pub project: ProjectId,
     /// Where the Flight was made: the project's root, a subfolder or a linked worktree. Its branch is the base.
@@ -83,7 +83,7 @@ pub struct Planner {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Flight {
-    pub charter: Charter,
+    pub charter: FlightDetails,
     pub deleted: bool,
     pub standards: Standards,
     pub planner: Option<Planner>,
@@ -137,12 +137,12 @@ impl Entity for Flight {
     const KIND: &'static str = "flight";
 
     type Id = FlightId;
-    type Opening = Charter;
+    type Opening = FlightDetails;
     type Command = FlightCommand;
     type Event = FlightEvent;
     type Error = FlightError;
 
-    fn opened(charter: Charter) -> FlightEvent {
+    fn opened(charter: FlightDetails) -> FlightEvent {
         FlightEvent::Created(charter)
     }
 
@@ -205,7 +205,7 @@ mod tests {
     use crate::stream::testing::when;
 
     fn created() -> FlightEvent {
-        FlightEvent::Created(Charter {
+        FlightEvent::Created(FlightDetails {
             short_id: "F-0001".into(),
             project: "prj_1".into(),
             folder: "/repo".into(),

@@ -58,7 +58,7 @@ pub fn is_signed(comment: &str) -> bool {
 }
 
 /// Text that a forge shows as it is: it mentions nobody, closes no issue, and holds no marker.
-pub fn inert(text: &str, limit: usize) -> String {
+pub fn terminal_safe(text: &str, limit: usize) -> String {
     let line = crate::headline(&Vec::from_iter(text.split_whitespace()).join(" "), limit);
     format!("`{}`", line.replace('`', "'").replace(OPENING, "<! --"))
 }

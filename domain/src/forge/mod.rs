@@ -13,7 +13,7 @@ use strum::{EnumDiscriminants, EnumIter, EnumMessage, IntoStaticStr};
 
 pub use self::address::{Address, ForgeKind, Remote};
 pub use self::delivery::{Delivery, Topic};
-pub use self::trigger::{Report, Sighting, Trigger, TriggerCommand, TriggerEvent};
+pub use self::trigger::{LabelEvent, Report, Trigger, TriggerCommand, TriggerEvent};
 use crate::conversation::Permissions;
 use crate::{Credential, Entity, ForgeId, HostId, Problem, Text, headline};
 

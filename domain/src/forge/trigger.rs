@@ -8,7 +8,7 @@ use strum::{EnumDiscriminants, EnumIter, EnumMessage, IntoStaticStr};
 use crate::{Entity, FlightId, ForgeId, Id, IssueId, Problem, TriggerId};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Sighting {
+pub struct LabelEvent {
     pub forge: ForgeId,
     pub number: u64,
     /// The account that put the label on.
@@ -28,7 +28,7 @@ pub enum Report {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Trigger {
-    pub sighting: Sighting,
+    pub sighting: LabelEvent,
     pub outcome: Option<Result<FlightId, Problem>>,
     pub reported: Option<Report>,
 }
@@ -62,7 +62,7 @@ pub enum TriggerCommand {
 #[strum_discriminants(derive(EnumIter, EnumMessage, IntoStaticStr), strum(serialize_all = "snake_case"))]
 pub enum TriggerEvent {
     /// A permitted user put the label of a forge's rule on an issue.
-    Noticed(Sighting),
+    Noticed(LabelEvent),
     /// This Flight was launched for that user.
     Launched { flight: FlightId, user: String, number: u64 },
     /// No Flight could be launched.
@@ -75,12 +75,12 @@ impl Entity for Trigger {
     const KIND: &'static str = "trigger";
 
     type Id = TriggerId;
-    type Opening = Sighting;
+    type Opening = LabelEvent;
     type Command = TriggerCommand;
     type Event = TriggerEvent;
     type Error = Infallible;
 
-    fn opened(sighting: Sighting) -> TriggerEvent {
+    fn opened(sighting: LabelEvent) -> TriggerEvent {
         TriggerEvent::Noticed(sighting)
     }
 
@@ -90,7 +90,7 @@ impl Entity for Trigger {
     }
 
     fn decide(&self, command: TriggerCommand) -> Result<Vec<TriggerEvent>, Infallible> {
-        let Sighting { user, number, .. } = self.sighting.clone();
+        let LabelEvent { user, number, .. } = self.sighting.clone();
         Ok(Vec::from_iter(match command {
             TriggerCommand::Conclude(_) if self.outcome.is_some() => None,
             TriggerCommand::Conclude(Ok(flight)) => Some(TriggerEvent::Launched { flight, user, number }),

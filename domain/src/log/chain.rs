@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Checkpoint, CustodyEvent, Envelope, LogError, Stored, Trust, Voucher, digest};
+use super::{Checkpoint, CustodyEvent, Envelope, LogError, RedactionReceipt, Stored, Trust, digest};
 use crate::{Event, LogId, Position, Text};
 
 pub struct Verifier {
@@ -10,7 +10,7 @@ pub struct Verifier {
     position: Position,
     hash: String,
     /// The texts that say they were redacted, by the event that must vouch for them.
-    unvouched: BTreeMap<Position, BTreeSet<Voucher>>,
+    unvouched: BTreeMap<Position, BTreeSet<RedactionReceipt>>,
     /// The hashes that are still to be met, each with the time at which it was signed.
     expected: BTreeMap<Position, Vec<(String, String)>>,
     /// The latest position at which a checkpoint held.
@@ -80,14 +80,16 @@ impl Verifier {
         }
         for (field, digest) in digests.into_iter().filter(|(field, digest)| record.digests[field] != *digest) {
             let by = content.redacted_by(&field).filter(|by| *by > position).ok_or_else(mismatch)?;
-            self.unvouched.entry(by).or_default().insert(Voucher { position, field, digest });
+            self.unvouched.entry(by).or_default().insert(RedactionReceipt { position, field, digest });
         }
         let mut due = self.unvouched.remove(&position).unwrap_or_default();
         if record.envelope.type_name == "log.redacted"
             && let Event::Custody(CustodyEvent::Redacted { reason, fields, public_key, signature }) =
                 stored.read()?.event
         {
-            if let Some(fault) = self.trust.fault(&Voucher::statement(&self.hash, &fields), &public_key, &signature) {
+            if let Some(fault) =
+                self.trust.fault(&RedactionReceipt::statement(&self.hash, &fields), &public_key, &signature)
+            {
                 let first = due.first().map_or(position, |text| text.position);
                 return Err(altered(first, format!("the redaction at event {position} {fault}")));
             }
@@ -100,7 +102,7 @@ impl Verifier {
         self.meet_checkpoints()
     }
 
-    fn unvouched(text: &Voucher) -> Result<(), LogError> {
+    fn unvouched(text: &RedactionReceipt) -> Result<(), LogError> {
         Err(altered(text.position, format!("its `{}` was changed, and no redaction vouches for that", text.field)))
     }
 

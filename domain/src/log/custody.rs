@@ -10,13 +10,13 @@ use crate::{Entity, LogId, Position, Text};
 
 /// Says what one text of an earlier event is now.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Voucher {
+pub struct RedactionReceipt {
     pub position: Position,
     pub field: String,
     pub digest: String,
 }
 
-impl Voucher {
+impl RedactionReceipt {
     /// The bytes that a redaction signs. `previous` is the hash before its event, so the signature fits no other place.
     pub fn statement(previous: &str, all: &[Self]) -> String {
         let lines = all.iter().map(|it| digest(&[&it.position.to_string(), &it.field, &it.digest]));
@@ -34,7 +34,7 @@ pub enum CustodyEvent {
     /// A secret was scrubbed from these texts, which now have these digests. The server signed that.
     Redacted {
         reason: Text,
-        fields: Vec<Voucher>,
+        fields: Vec<RedactionReceipt>,
         #[serde(default)]
         public_key: String,
         #[serde(default)]

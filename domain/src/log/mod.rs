@@ -19,7 +19,7 @@ pub use self::chain::{Redacted, Verified, Verifier};
 pub use self::checkpoint::{Checkpoint, Trust};
 use self::content::Content;
 pub use self::content::Salt;
-pub use self::custody::{Custody, CustodyEvent, Voucher};
+pub use self::custody::{Custody, CustodyEvent, RedactionReceipt};
 pub use self::export::{EventLine, LastLine, Line};
 pub use self::scrub::Scrubber;
 pub(crate) use self::scrub::forms_of;
@@ -210,10 +210,10 @@ impl Stored {
     }
 
     /// What a redaction must have said of each text that is not as it was written.
-    pub fn vouchers_due(&self) -> Result<Vec<Voucher>, LogError> {
+    pub fn vouchers_due(&self) -> Result<Vec<RedactionReceipt>, LogError> {
         let (record, content) = self.parse()?;
         let changed = content.digests().into_iter().filter(|(field, digest)| record.digests.get(field) != Some(digest));
-        Ok(changed.map(|(field, digest)| Voucher { position: self.position, field, digest }).collect())
+        Ok(changed.map(|(field, digest)| RedactionReceipt { position: self.position, field, digest }).collect())
     }
 
     /// Puts new texts in, each under a new salt. `by` is the position of the event that will vouch for them.
@@ -222,9 +222,9 @@ impl Stored {
         texts: Vec<(String, Text)>,
         by: Position,
         mut salt: impl FnMut() -> Salt,
-    ) -> Result<Vec<Voucher>, LogError> {
+    ) -> Result<Vec<RedactionReceipt>, LogError> {
         let (mut content, position) = (self.parse()?.1, self.position);
-        let vouch = |(field, text): (String, Text)| Voucher {
+        let vouch = |(field, text): (String, Text)| RedactionReceipt {
             position,
             digest: content.replace(&field, text, by, salt()),
             field,

@@ -95,7 +95,7 @@ fn each_kind_of_tampering_is_caught_at_its_position() {
 
 #[test]
 fn a_redaction_counts_only_if_a_trusted_key_signed_those_words_at_that_place() {
-    let redacted = |key: &str, statement: fn(&[Stored], &[Voucher]) -> String| {
+    let redacted = |key: &str, statement: fn(&[Stored], &[RedactionReceipt]) -> String| {
         let mut events = chain(3);
         let fields = events[1].redact(vec![("title".into(), "other words".into())], Position(4), || [9; 16]).unwrap();
         let signature = digest(&[key, &statement(&events, &fields)]);
@@ -103,10 +103,11 @@ fn a_redaction_counts_only_if_a_trusted_key_signed_those_words_at_that_place() {
         events.push(recorded(4, event).seal(&events[2].hash, || [4; 16]).unwrap());
         first_bad_position(&events, &events[3])
     };
-    let faithful = |events: &[Stored], fields: &[Voucher]| Voucher::statement(&events[2].hash, fields);
+    let faithful =
+        |events: &[Stored], fields: &[RedactionReceipt]| RedactionReceipt::statement(&events[2].hash, fields);
     assert_eq!(["old", "ours", "theirs"].map(|key| redacted(key, faithful)), [None, None, Some(2)]);
-    assert_eq!(redacted("ours", |events, _| Voucher::statement(&events[2].hash, &[])), Some(2));
-    assert_eq!(redacted("ours", |events, fields| Voucher::statement(&events[1].hash, fields)), Some(2));
+    assert_eq!(redacted("ours", |events, _| RedactionReceipt::statement(&events[2].hash, &[])), Some(2));
+    assert_eq!(redacted("ours", |events, fields| RedactionReceipt::statement(&events[1].hash, fields)), Some(2));
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::convert::Infallible;
 use serde::{Deserialize, Serialize};
 use strum::{EnumDiscriminants, EnumIter, EnumMessage, IntoStaticStr};
 
-use super::{FlightOutcome, MemoryScope, Milepost};
+use super::{FlightOutcome, FlightProgress, MemoryScope};
 use crate::{ConversationId, Entity, FlightId, MemoryId, PatternId, ShortId, Text};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, EnumDiscriminants)]
@@ -15,7 +15,7 @@ pub enum Source {
     /// `weighed` are the patterns whose confidence this milepost moved.
     Flight {
         flight: FlightId,
-        milepost: Milepost,
+        milepost: FlightProgress,
         weighed: Vec<PatternId>,
     },
     Conversation {

@@ -6,9 +6,9 @@ use regex_lite::Regex;
 use serde::{Deserialize, Serialize};
 
 use super::gist;
-use crate::attempt::{AttemptStatus, Delivery, Tally};
+use crate::attempt::{AttemptStatus, AttemptSummary, Delivery};
 use crate::check::CheckResult;
-use crate::flight::{Board, FlightStatus};
+use crate::flight::{FlightState, FlightStatus};
 use crate::review::{Finding, Severity};
 use crate::secret::guesses;
 use crate::{Code, FailureCategory, Text};
@@ -52,27 +52,27 @@ impl FlightOutcome {
 
 /// How far a Flight had come. Its memory is revised when this changes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Milepost {
+pub struct FlightProgress {
     pub outcome: FlightOutcome,
     turns: u32,
     setbacks: u32,
 }
 
 /// It was rejected, or failed for another reason than a missing key, program or credit.
-pub(super) fn failed_at_the_work(attempt: &Tally) -> bool {
+pub(super) fn failed_at_the_work(attempt: &AttemptSummary) -> bool {
     attempt.status == AttemptStatus::Failed && matches!(attempt.failure, None | Some(FailureCategory::Unknown))
 }
 
-fn setbacks(attempt: &Tally) -> u32 {
+fn setbacks(attempt: &AttemptSummary) -> u32 {
     let failures = attempt.evidence.iter().map(|mark| mark.remedy == Some(crate::worktree::Remedy::Fix));
     let others = [attempt.delivery == Delivery::Failed(Code::ChecksFailed), failed_at_the_work(attempt)];
     failures.chain(others).map(u32::from).sum()
 }
 
-impl Board<'_> {
+impl FlightState<'_> {
     /// `None` while it is at work, or has nothing to tell yet.
-    pub fn milepost(&self) -> Option<Milepost> {
-        if self.attempts.is_empty() || self.attempts.iter().any(Tally::is_busy) || !self.is_settled() {
+    pub fn milepost(&self) -> Option<FlightProgress> {
+        if self.attempts.is_empty() || self.attempts.iter().any(AttemptSummary::is_busy) || !self.is_settled() {
             return None;
         }
         let setbacks = self.attempts.iter().map(setbacks).sum();
@@ -80,11 +80,11 @@ impl Board<'_> {
             FlightStatus::Done => FlightOutcome::Succeeded,
             _ if self.flight.deleted => return None,
             FlightStatus::Failed if setbacks > 0 => FlightOutcome::Failed,
-            _ if self.attempts.iter().all(Tally::is_given_up) => FlightOutcome::Cancelled,
+            _ if self.attempts.iter().all(AttemptSummary::is_given_up) => FlightOutcome::Cancelled,
             _ if setbacks > 0 => FlightOutcome::Open,
             _ => return None,
         };
-        Some(Milepost { outcome, turns: self.attempts.iter().map(|attempt| attempt.turns).sum(), setbacks })
+        Some(FlightProgress { outcome, turns: self.attempts.iter().map(|attempt| attempt.turns).sum(), setbacks })
     }
 }
 

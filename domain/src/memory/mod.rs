@@ -10,7 +10,7 @@ pub mod record;
 mod scope;
 
 pub use self::entry::{Entry, Memory, MemoryCommand, MemoryEvent, MemoryKind, Source, Summary};
-pub use self::lesson::{FlightOutcome, Milepost};
+pub use self::lesson::{FlightOutcome, FlightProgress};
 pub use self::pattern::{Category, Learning, Pattern, PatternCommand, PatternEvent};
 pub use self::scope::MemoryScope;
 use crate::secret::guesses;

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 
 use crate::MicroUsd;
-use crate::attempt::{AttemptStatus, Tally};
+use crate::attempt::{AttemptStatus, AttemptSummary};
 
 /// One attempt.
 pub struct Run {
     pub agent: String,
     pub model: Option<String>,
-    pub tally: Tally,
+    pub tally: AttemptSummary,
     /// How long its agent worked.
     pub seconds: Option<u64>,
 }
@@ -49,7 +49,7 @@ impl TrackRecord {
         records
     }
 
-    fn count(&mut self, tally: &Tally, seconds: Option<u64>) {
+    fn count(&mut self, tally: &AttemptSummary, seconds: Option<u64>) {
         self.decided += 1;
         self.accepted += usize::from(tally.status == AttemptStatus::Completed);
         self.landed += usize::from(tally.has_landed());
@@ -87,7 +87,7 @@ mod tests {
         let run = |model: &str, status, cost: Option<u64>, seconds| {
             let delivery = if status == Completed { Delivery::Landed("c".into()) } else { Delivery::None };
             let usage = Usage { cost: cost.map(MicroUsd), ..Usage::default() };
-            let tally = Tally { delivery, usage, ..Tally::sample("att_1", None, status) };
+            let tally = AttemptSummary { delivery, usage, ..AttemptSummary::sample("att_1", None, status) };
             Run { agent: "claude".into(), model: Some(model.into()), tally, seconds: Some(seconds) }
         };
         let records = TrackRecord::of([

@@ -6,7 +6,7 @@
 use chrono::{DateTime, Utc};
 
 use super::{Agreement, Conflict, Field, Fields, Merge, Milestone, Mirror, MirrorCommand, Side, Subject, TroubleKind};
-use crate::flight::{Board, FlightCommand};
+use crate::flight::{FlightCommand, FlightState};
 
 #[derive(Clone, Copy)]
 pub struct Clock {
@@ -49,7 +49,7 @@ pub struct Intake {
 }
 
 impl Mirror {
-    pub fn take_in_issue(&self, board: &Board<'_>, task: &Subject, mut issue: Agreement, clock: Clock) -> Intake {
+    pub fn take_in_issue(&self, board: &FlightState<'_>, task: &Subject, mut issue: Agreement, clock: Clock) -> Intake {
         let (record, mut intake) = (self.record(task), Intake::default());
         let (agreed, sent) = (self.agreed(task), record.and_then(|record| record.sent.as_ref()));
         if let Some(agreed) = agreed.filter(|agreed| issue.fence < agreed.fence) {
@@ -86,7 +86,7 @@ impl Mirror {
         intake
     }
 
-    pub fn take_in_milestone(&self, board: &Board<'_>, milestone: Milestone, clock: Clock) -> Intake {
+    pub fn take_in_milestone(&self, board: &FlightState<'_>, milestone: Milestone, clock: Clock) -> Intake {
         let titled = |title: &crate::Text| Fields::new(title.inline(), false, []);
         let base = self.milestone.as_ref().map(|known| titled(&known.title)).unwrap_or_default();
         let (local, host) = (titled(&board.flight.charter.title), titled(&milestone.title));

@@ -15,7 +15,7 @@ pub use self::decide::{MirrorCommand, MirrorError};
 pub use self::event::MirrorEvent;
 pub use self::intake::{Clock, Intake};
 pub use self::merge::{Field, Fields, Merge, Side, fitted};
-use crate::flight::Board;
+use crate::flight::FlightState;
 use crate::plan::Tracking;
 use crate::{Entity, FlightId, ForgeId, HostId, MirrorId, Problem, Text};
 
@@ -128,7 +128,7 @@ impl Mirror {
     }
 
     /// All that has an issue or is to get one, in the order of the plan. Those whose task has gone come last.
-    pub fn subjects(&self, board: &Board<'_>) -> Vec<Subject> {
+    pub fn subjects(&self, board: &FlightState<'_>) -> Vec<Subject> {
         let mut subjects = match &board.flight.plan {
             Some(plan) => plan.tasks.iter().map(|task| Some(task.key.clone())).collect(),
             None => vec![None],
@@ -139,7 +139,7 @@ impl Mirror {
     }
 
     /// Its title and its tracking. `None` once it has gone.
-    pub fn source<'a>(&'a self, board: &Board<'a>, task: &Subject) -> Option<(&'a Text, &'a Tracking)> {
+    pub fn source<'a>(&'a self, board: &FlightState<'a>, task: &Subject) -> Option<(&'a Text, &'a Tracking)> {
         match (&board.flight.plan, task) {
             (Some(plan), Some(key)) => plan.task(key).ok().map(|task| (&task.title, &task.tracking)),
             (None, None) => Some((&board.flight.charter.title, &self.own)),
@@ -148,7 +148,7 @@ impl Mirror {
     }
 
     /// What its issue should say. That of a task that has gone is closed, and otherwise left as it is.
-    pub fn wanted(&self, board: &Board<'_>, task: &Subject) -> Option<Fields> {
+    pub fn wanted(&self, board: &FlightState<'_>, task: &Subject) -> Option<Fields> {
         let Some((title, tracking)) = self.source(board, task) else {
             return self.agreed(task).map(|agreed| Fields { closed: true, ..agreed.fields.clone() });
         };
@@ -157,7 +157,7 @@ impl Mirror {
     }
 
     /// Whether the forge has yet to be told something about it.
-    pub fn is_behind_on(&self, board: &Board<'_>, task: &Subject) -> bool {
+    pub fn is_behind_on(&self, board: &FlightState<'_>, task: &Subject) -> bool {
         match (self.agreed(task), self.wanted(board, task)) {
             (Some(agreed), Some(wanted)) => !agreed.fields.differences(&wanted).is_empty(),
             (_, wanted) => wanted.is_some(),
@@ -168,7 +168,7 @@ impl Mirror {
         self.records.iter().filter_map(|record| Some((record, record.trouble.as_ref()?)))
     }
 
-    pub fn state(&self, board: &Board<'_>) -> MirrorState {
+    pub fn state(&self, board: &FlightState<'_>) -> MirrorState {
         let is_named =
             self.milestone.as_ref().is_some_and(|it| it.title == fitted(board.flight.charter.title.inline()));
         match () {

@@ -1,7 +1,7 @@
 //! Where tasks and milestones stand. It follows from their attempts, and is never an event.
 
 use super::{Milestone, Plan, Task};
-use crate::attempt::{AttemptStatus, Delivery, Tally};
+use crate::attempt::{AttemptStatus, AttemptSummary, Delivery};
 
 /// In the order of progress: a task stands where its furthest attempt does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -36,18 +36,18 @@ impl TaskState {
 }
 
 impl Task {
-    pub fn is_closed(&self, attempts: &[Tally]) -> bool {
+    pub fn is_closed(&self, attempts: &[AttemptSummary]) -> bool {
         self.tracking.is_closed(Some(&self.key), attempts)
     }
 
-    pub fn attempts<'a>(&'a self, all: &'a [Tally]) -> impl DoubleEndedIterator<Item = &'a Tally> {
+    pub fn attempts<'a>(&'a self, all: &'a [AttemptSummary]) -> impl DoubleEndedIterator<Item = &'a AttemptSummary> {
         self.tracking.counted(all).iter().filter(|attempt| attempt.task.as_ref() == Some(&self.key))
     }
 }
 
 impl Plan {
-    pub fn state_of(&self, task: &Task, attempts: &[Tally]) -> TaskState {
-        let of_attempt = |attempt: &Tally| match (&attempt.delivery, attempt.status) {
+    pub fn state_of(&self, task: &Task, attempts: &[AttemptSummary]) -> TaskState {
+        let of_attempt = |attempt: &AttemptSummary| match (&attempt.delivery, attempt.status) {
             (Delivery::Landed(_), _) => TaskState::Integrated,
             (Delivery::Failed(_), _) => TaskState::Conflicted,
             (_, AttemptStatus::Completed) => TaskState::Integrating,
@@ -63,19 +63,19 @@ impl Plan {
     }
 
     /// In the order of the tasks.
-    pub fn states(&self, attempts: &[Tally]) -> Vec<TaskState> {
+    pub fn states(&self, attempts: &[AttemptSummary]) -> Vec<TaskState> {
         self.tasks.iter().map(|task| self.state_of(task, attempts)).collect()
     }
 
-    pub fn ready<'a>(&'a self, attempts: &'a [Tally]) -> impl Iterator<Item = &'a Task> {
+    pub fn ready<'a>(&'a self, attempts: &'a [AttemptSummary]) -> impl Iterator<Item = &'a Task> {
         self.tasks.iter().filter(|task| self.state_of(task, attempts) == TaskState::Ready)
     }
 
-    pub fn is_done(&self, attempts: &[Tally]) -> bool {
+    pub fn is_done(&self, attempts: &[AttemptSummary]) -> bool {
         self.states(attempts).into_iter().all(TaskState::is_done)
     }
 
-    pub fn milestone_state(&self, milestone: &Milestone, attempts: &[Tally]) -> MilestoneState {
+    pub fn milestone_state(&self, milestone: &Milestone, attempts: &[AttemptSummary]) -> MilestoneState {
         let tasks = self.tasks.iter().filter(|task| task.milestone == milestone.key);
         let states: Vec<_> = tasks.map(|task| self.state_of(task, attempts)).collect();
         if states.iter().all(|state| *state <= TaskState::Ready) {

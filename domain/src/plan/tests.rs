@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use super::*;
-use crate::attempt::{AttemptStatus, Delivery, Tally};
+use crate::attempt::{AttemptStatus, AttemptSummary, Delivery};
 
 /// Each task is its key, what it depends on and what it owns.
 fn written(tasks: &[(&str, &[&str], &[&str])]) -> Value {
@@ -70,7 +70,8 @@ fn a_planner_cannot_assign_and_its_newest_block_counts_even_if_it_is_broken() {
 #[test]
 fn a_task_is_ready_once_all_that_it_needs_is_integrated() {
     let plan = plan(&[("a", &[], &[]), ("b", &["a"], &[])]);
-    let mut attempts = [AttemptStatus::Failed, AttemptStatus::Completed].map(|it| Tally::sample("1", Some("a"), it));
+    let mut attempts =
+        [AttemptStatus::Failed, AttemptStatus::Completed].map(|it| AttemptSummary::sample("1", Some("a"), it));
     assert_eq!(plan.states(&attempts[..1]), [TaskState::Failed, TaskState::Blocked]);
     assert_eq!(plan.states(&attempts), [TaskState::Integrating, TaskState::Blocked]);
     attempts[1].delivery = Delivery::Landed("c".into());

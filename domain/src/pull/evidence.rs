@@ -4,7 +4,7 @@
 
 use super::{CiState, Head};
 use crate::check::{CheckResult, CheckRun};
-use crate::forge::marker::{inert, signature};
+use crate::forge::marker::{signature, terminal_safe};
 use crate::review::GateState;
 use crate::worktree::{Proof, ProofKind, ProofState, Worktree};
 use crate::{MicroUsd, headline};
@@ -60,23 +60,25 @@ impl Evidence<'_> {
 
     fn review_lines(&self, part: Part<'_>) -> Vec<String> {
         let ((task, worktree), gate, mut lines) = (part, self.gate(part), Vec::new());
-        let (evidence, name) = (&worktree.evidence, task.map(|key| format!("task {}", inert(key, 80))));
+        let (evidence, name) = (&worktree.evidence, task.map(|key| format!("task {}", terminal_safe(key, 80))));
         if gate != GateState::Off {
             let of = name.as_ref().map(|name| format!(" of {name}")).unwrap_or_default();
             let reason = evidence.gate_override.as_ref().filter(|_| gate == GateState::Overridden);
-            let reason = reason.map(|(_, reason)| format!(": {}", inert(reason.inline(), 500))).unwrap_or_default();
+            let reason =
+                reason.map(|(_, reason)| format!(": {}", terminal_safe(reason.inline(), 500))).unwrap_or_default();
             lines.push(format!("- The review{of} {}{reason}.", gate.describe()));
         }
         // Those of sixty tasks would not fit in a body.
         let round = evidence.round.iter().filter(|round| task.is_none() && round.tree == self.head.tree);
         for report in round.flat_map(|round| &round.seats).filter_map(|seat| seat.report()) {
-            lines.push(format!("  - {}: {}", report.effective_verdict(), inert(report.summary.inline(), 500)));
+            lines.push(format!("  - {}: {}", report.effective_verdict(), terminal_safe(report.summary.inline(), 500)));
             let findings = report.findings.iter().take(MOST_FINDINGS);
-            lines.extend(findings.map(|it| format!("    - {}: {}", it.severity, inert(it.title.inline(), 200))));
+            lines
+                .extend(findings.map(|it| format!("    - {}: {}", it.severity, terminal_safe(it.title.inline(), 200))));
         }
         lines.extend(evidence.accept_override.iter().map(|it| {
             let name = name.as_deref().unwrap_or("result");
-            format!("- The {name} was **accepted without proof**: {}", inert(it.reason.inline(), 300))
+            format!("- The {name} was **accepted without proof**: {}", terminal_safe(it.reason.inline(), 300))
         }));
         lines
     }
@@ -142,17 +144,17 @@ impl Evidence<'_> {
                 let how = if result.passed() {
                     "passed".into()
                 } else {
-                    format!("**did not pass**: {}", inert(&how(result), 200))
+                    format!("**did not pass**: {}", terminal_safe(&how(result), 200))
                 };
                 format!(
                     "- {} {how} ({:.1} s)",
-                    inert(result.command.inline(), 200),
+                    terminal_safe(result.command.inline(), 200),
                     result.milliseconds as f64 / 1000.0
                 )
             })),
         }
         let standing = self.proof.standing().filter(|_| self.is_current());
-        lines.extend(standing.map(|line| format!("- In short: {}", inert(&line, 1000))));
+        lines.extend(standing.map(|line| format!("- In short: {}", terminal_safe(&line, 1000))));
         lines.extend(self.parts.iter().flat_map(|part| self.review_lines(*part)));
         lines.extend(self.fixes.iter().map(|number| format!("\nFixes #{number}")));
         lines.join("\n")

@@ -40,7 +40,7 @@ pub enum Runtime {
 
 /// What a person has allowed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Mandate {
+pub struct SupervisionPolicy {
     pub mode: Mode,
     /// `None` is to be assisted.
     pub policy: Option<Policy>,
@@ -48,8 +48,8 @@ pub struct Mandate {
     pub host: HostId,
 }
 
-impl Mandate {
-    /// `before` is the Flight's mandate so far, and `root` is its project's folder on `host`.
+impl SupervisionPolicy {
+    /// `before` is the Flight's policy so far, and `root` is its project's folder on `host`.
     pub fn new(
         mode: Mode,
         change: &PolicyChange,
@@ -158,7 +158,7 @@ pub struct Used {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Supervision {
-    pub mandate: Option<Mandate>,
+    pub mandate: Option<SupervisionPolicy>,
     pub runtime: Runtime,
     pub hard_stop: Option<HardStop>,
     pub paused_by_restart: bool,
@@ -172,7 +172,7 @@ pub struct Supervision {
 }
 
 pub enum SupervisionCommand {
-    Set { mandate: Mandate, at: DateTime<Utc> },
+    Set { mandate: SupervisionPolicy, at: DateTime<Utc> },
     Play { at: DateTime<Utc> },
     Pause { at: DateTime<Utc>, by_restart: bool },
     Stop { at: DateTime<Utc>, hard_stop: Option<HardStop>, halted: Vec<AttemptId> },

@@ -3,8 +3,8 @@
 use chrono::{DateTime, TimeDelta, Utc};
 
 use super::{Action, ActionKind, HardStop, Policy, Runtime, StopCause, Supervision};
-use crate::attempt::{AttemptStatus, Delivery, Tally};
-use crate::flight::Board;
+use crate::attempt::{AttemptStatus, AttemptSummary, Delivery};
+use crate::flight::FlightState;
 use crate::worktree::{Mark, ProofKind, ProofState, Remedy};
 use crate::{Code, FailureCategory, MicroUsd, Text};
 
@@ -38,7 +38,7 @@ fn stop(cause: StopCause, reason: impl Into<String>) -> HardStop {
     HardStop { cause, reason: Text::short(reason) }
 }
 
-impl Board<'_> {
+impl FlightState<'_> {
     fn supervision(&self) -> &Supervision {
         &self.flight.supervision
     }
@@ -156,7 +156,7 @@ impl Board<'_> {
     }
 
     /// Of a task's attempts only the latest is looked after, and none once the task is integrated or closed.
-    fn is_current(&self, attempt: &Tally) -> bool {
+    fn is_current(&self, attempt: &AttemptSummary) -> bool {
         match (&attempt.task, self.flight.graph()) {
             (Some(key), Some(plan)) => plan.task(key).is_ok_and(|task| {
                 let is_latest = task.attempts(self.attempts).next_back().is_some_and(|last| last.id == attempt.id);
@@ -166,13 +166,14 @@ impl Board<'_> {
         }
     }
 
-    pub fn subject_of(&self, attempt: &Tally) -> String {
-        let earlier = |attempt: &&Tally| self.attempts.iter().find(|it| Some(&it.id) == attempt.replaces.as_ref());
+    pub fn subject_of(&self, attempt: &AttemptSummary) -> String {
+        let earlier =
+            |attempt: &&AttemptSummary| self.attempts.iter().find(|it| Some(&it.id) == attempt.replaces.as_ref());
         let first = std::iter::successors(Some(attempt), earlier).last().unwrap_or(attempt);
         attempt.task.clone().unwrap_or_else(|| first.id.to_string())
     }
 
-    fn need_of(&self, attempt: &Tally, policy: &Policy) -> Need {
+    fn need_of(&self, attempt: &AttemptSummary, policy: &Policy) -> Need {
         use {ActionKind::*, AttemptStatus::*, FailureCategory::*};
         let is_task = attempt.task.is_some();
         let when = |is_on, kind, why| if is_on { Need::Action(kind, why) } else { Need::Nothing };

@@ -6,8 +6,8 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
 use super::*;
-use crate::attempt::{AttemptStatus, Delivery, Tally};
-use crate::flight::{Board, Charter, Flight, FlightCommand, Priority};
+use crate::attempt::{AttemptStatus, AttemptSummary, Delivery};
+use crate::flight::{Flight, FlightCommand, FlightDetails, FlightState, Priority};
 use crate::review::Gate;
 use crate::worktree::{Mark, ProofKind, ProofState, Remedy};
 use crate::{Entity, FailureCategory, Usage};
@@ -28,7 +28,7 @@ enum Happening {
 struct World {
     flight: Flight,
     policy: Policy,
-    attempts: Vec<Tally>,
+    attempts: Vec<AttemptSummary>,
     spent: u64,
     now: DateTime<Utc>,
     seconds_running: i64,
@@ -41,7 +41,7 @@ struct World {
 impl World {
     fn new(policy: Policy, is_cooperative: bool) -> Self {
         let (title, objective) = Default::default();
-        let charter = Charter {
+        let charter = FlightDetails {
             short_id: "F".into(),
             project: "p".into(),
             folder: "/r".into(),
@@ -68,7 +68,7 @@ impl World {
         for n in (0..policy.max_concurrent_agents).filter(|_| !is_cooperative) {
             world.launch(format!("line {n}"), None, None);
         }
-        let mandate = Mandate { mode: Mode::Yolo, policy: Some(policy), host: "h".into() };
+        let mandate = SupervisionPolicy { mode: Mode::Yolo, policy: Some(policy), host: "h".into() };
         world.command(SupervisionCommand::Set { mandate, at: now });
         world.command(SupervisionCommand::Play { at: now });
         world
@@ -84,16 +84,16 @@ impl World {
 
     fn launch(&mut self, line: String, task: Option<&str>, replaces: Option<AttemptId>) {
         let id = format!("att_{}", self.attempts.len());
-        self.attempts.push(Tally { replaces, ..Tally::sample(&id, task, AttemptStatus::Running) });
+        self.attempts.push(AttemptSummary { replaces, ..AttemptSummary::sample(&id, task, AttemptStatus::Running) });
         self.lines.push(line);
     }
 
-    fn busy(&mut self) -> Vec<&mut Tally> {
+    fn busy(&mut self) -> Vec<&mut AttemptSummary> {
         self.attempts.iter_mut().filter(|attempt| !attempt.settled).collect()
     }
 
     fn stop(&mut self, hard_stop: Option<HardStop>) {
-        let halt = |attempt: &mut Tally| {
+        let halt = |attempt: &mut AttemptSummary| {
             (attempt.status, attempt.settled) = (AttemptStatus::Interrupted, true);
             attempt.id.clone()
         };
@@ -138,7 +138,7 @@ impl World {
     fn obey(&mut self) {
         for _ in 0..100 {
             let linked = Usage { cost: Some(MicroUsd(self.spent)), ..Usage::default() };
-            let board = Board {
+            let board = FlightState {
                 flight: &self.flight,
                 attempts: &self.attempts,
                 delivery: &Delivery::None,
@@ -193,7 +193,10 @@ impl World {
                     if action.kind == AcceptReviewPass { AttemptStatus::Completed } else { AttemptStatus::Running };
                 match old.failure {
                     Some(_) => self.launch(line, old.task.as_deref(), Some(old.id)),
-                    None => self.attempts[index] = Tally { status, settled: false, delivery: Delivery::None, ..old },
+                    None => {
+                        self.attempts[index] =
+                            AttemptSummary { status, settled: false, delivery: Delivery::None, ..old }
+                    }
                 }
             }
         }
@@ -210,7 +213,7 @@ fn evidence(findings: [(ProofState, Option<Remedy>); 3]) -> Vec<Mark> {
     kinds.into_iter().zip(findings).map(|(kind, (state, remedy))| Mark { kind, state, remedy }).collect()
 }
 
-fn settle(attempt: &mut Tally, how: u8) {
+fn settle(attempt: &mut AttemptSummary, how: u8) {
     use AttemptStatus::*;
     let failed = (ProofState::Failed, Some(Remedy::Fix));
     attempt.settled = true;
@@ -280,7 +283,7 @@ fn a_root_is_allowed_by_whole_names_and_the_default_is_copied_as_it_is() {
         Policy { allowed_roots: vec!["/src/app".into()], allowed_hosts: vec!["h".into()], ..Policy::default() };
     let default = SupervisionDefault { autonomous: true, policy };
     let allows = |mode, root, host: &str| {
-        Mandate::new(mode, &PolicyChange::default(), None, &default, (root, &host.into())).is_ok()
+        SupervisionPolicy::new(mode, &PolicyChange::default(), None, &default, (root, &host.into())).is_ok()
     };
     assert!(allows(Mode::SettingsDefault, "/src/app/x", "h") && allows(Mode::Yolo, "/other", "g"));
     assert!(!allows(Mode::SettingsDefault, "/src/apple", "h") && !allows(Mode::SettingsDefault, "/src/app", "g"));

@@ -20,9 +20,9 @@ pub use self::chain::Chain;
 pub use self::chat::{Author, ChatPart, REPLY_WINDOW, Route, StoredFile, check_text, mentions};
 pub use self::delivery::{Delivery, DeliveryEvent, Parcel};
 pub use self::reminder::{Reminder, ReminderCommand, ReminderEvent, ReminderTerms, Schedule};
-pub use self::role::{Appointment, Proposal, Role, RoleCommand, RoleError, RoleEvent, RoleKind, Shift};
+pub use self::role::{ActiveCall, NewRole, Proposal, Role, RoleCommand, RoleError, RoleEvent, RoleKind};
 pub use self::settings::{Draft, RoleSettings, Template, check_role_name, same_name, suggest_name};
-pub use self::task::{TaskWish, is_left_hanging};
+pub use self::task::{TaskInput, is_left_hanging};
 
 /// A role's conversation cannot be resumed or launched again, which is what a turn's failure would advise.
 pub fn for_a_role(problem: crate::Problem) -> crate::Problem {

@@ -19,7 +19,7 @@ pub enum RoleKind {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Appointment {
+pub struct NewRole {
     pub project: ProjectId,
     pub name: String,
     pub kind: RoleKind,
@@ -28,7 +28,7 @@ pub struct Appointment {
 
 /// The turn that a role is taking.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Shift {
+pub struct ActiveCall {
     pub call: CallId,
     pub turn: u32,
     /// The turn's events come after this.
@@ -53,7 +53,7 @@ pub struct Role {
     pub enabled: bool,
     /// Each with whether it gives way to other work.
     queue: Vec<(CallId, bool)>,
-    pub shift: Option<Shift>,
+    pub shift: Option<ActiveCall>,
     /// Whether its next call starts from the tip of the base.
     pub wants_reset: bool,
     pub proposal: Option<Proposal>,
@@ -117,7 +117,7 @@ pub enum RoleCommand {
     /// Moves these to the front, in this order.
     Reorder(Vec<CallId>),
     Dequeue(CallId),
-    StartShift(Shift),
+    StartShift(ActiveCall),
     EndShift,
     Reset(bool),
     Propose(Proposal),
@@ -134,7 +134,7 @@ pub enum RoleCommand {
 #[strum_discriminants(derive(EnumIter, EnumMessage, IntoStaticStr), strum(serialize_all = "snake_case"))]
 pub enum RoleEvent {
     /// A role joined a project's team, or a peer was started.
-    Added(Box<Appointment>),
+    Added(Box<NewRole>),
     /// These are its settings, for the turns that start from now on.
     Changed(Box<RoleSettings>),
     /// It takes calls again, or takes none. Its queue is kept meanwhile.
@@ -146,7 +146,7 @@ pub enum RoleEvent {
     /// A call left its queue without a turn.
     Dequeued { call: CallId },
     /// The first call of its queue became a turn of its conversation.
-    ShiftStarted(Shift),
+    ShiftStarted(ActiveCall),
     /// That turn is over, and its outcome is with the call.
     ShiftEnded {},
     /// Its next call is to start from the tip of the base, or one has.
@@ -200,18 +200,18 @@ type Decided = Result<Vec<RoleEvent>, RoleError>;
 impl Entity for Role {
     const KIND: &'static str = "role";
     type Id = RoleId;
-    type Opening = Appointment;
+    type Opening = NewRole;
     type Command = RoleCommand;
     type Event = RoleEvent;
     type Error = RoleError;
 
-    fn opened(appointment: Appointment) -> RoleEvent {
+    fn opened(appointment: NewRole) -> RoleEvent {
         RoleEvent::Added(Box::new(appointment))
     }
 
     fn begin(event: RoleEvent) -> Option<Self> {
         let RoleEvent::Added(appointment) = event else { return None };
-        let Appointment { project, name, kind, settings } = *appointment;
+        let NewRole { project, name, kind, settings } = *appointment;
         Some(Self {
             project,
             name,
@@ -284,7 +284,7 @@ mod tests {
         let settings =
             serde_json::json!({ "agent": { "$text": "claude" }, "host": "h", "repository": "p", "shared": false });
         let settings = serde_json::from_value(settings).unwrap();
-        let appointment = Appointment { project: "p".into(), name: "dev".into(), kind: RoleKind::Member, settings };
+        let appointment = NewRole { project: "p".into(), name: "dev".into(), kind: RoleKind::Member, settings };
         let mut role: Role = after(vec![Role::opened(appointment)]);
         let mut queue_after = |command| {
             role.decide(command)?.into_iter().for_each(|event| role.evolve(event));

@@ -8,7 +8,7 @@ use crate::{Code, Problem};
 
 /// What is left out stays as it is.
 #[derive(Clone, Default, Serialize)]
-pub struct TaskWish {
+pub struct TaskInput {
     pub title: Option<String>,
     pub description: Option<String>,
     pub owner: Option<String>,
@@ -35,7 +35,7 @@ impl Role {
     }
 }
 
-impl TaskWish {
+impl TaskInput {
     /// Whether it takes more than working on the task does.
     pub fn needs_say(&self) -> bool {
         self.title.is_some() || self.description.is_some() || self.owner.is_some() || self.status.is_some()

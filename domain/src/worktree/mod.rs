@@ -29,7 +29,7 @@ pub struct Worktree {
     pub plan: Plan,
     pub folder: Folder,
     pub writer: Option<ConversationId>,
-    pub duty: Option<Duty>,
+    pub duty: Option<WorktreeJob>,
     pub snapshot: Option<Snapshot>,
     pub evidence: Evidence,
     pub examining: Examining,
@@ -59,7 +59,7 @@ pub struct Worktree {
 
 /// Work of Flightdeck's own in the folder. It holds the writer's lock, as an agent's turn does.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Duty {
+pub struct WorktreeJob {
     pub rework: Rework,
     pub is_started: bool,
     /// After a stop it is finished, and nothing follows from it.
@@ -195,7 +195,7 @@ impl Worktree {
     }
 
     pub fn is_rework_called_off(&self) -> bool {
-        matches!(self.duty, Some(Duty { is_called_off: true, .. }))
+        matches!(self.duty, Some(WorktreeJob { is_called_off: true, .. }))
     }
 
     /// What was accepted, or else the latest snapshot.
@@ -330,14 +330,16 @@ impl Entity for Worktree {
             HookFailed { problem } => self.hook_failure = Some(problem),
             CheckoutChanged { changes } => self.checkout_changes = changes,
             DutyFailed { problem } => self.warning = Some(problem),
-            ReworkRequested(rework) => self.duty = Some(Duty { rework, is_started: false, is_called_off: false }),
+            ReworkRequested(rework) => {
+                self.duty = Some(WorktreeJob { rework, is_started: false, is_called_off: false })
+            }
             ReviewCalledOff {} => {
-                if let Some(Duty { is_called_off, .. }) = &mut self.duty {
+                if let Some(WorktreeJob { is_called_off, .. }) = &mut self.duty {
                     *is_called_off = true;
                 }
             }
             ReworkStarted {} => {
-                if let Some(Duty { is_started, .. }) = &mut self.duty {
+                if let Some(WorktreeJob { is_started, .. }) = &mut self.duty {
                     *is_started = true;
                 }
             }

@@ -4,7 +4,7 @@ use flightdeck_adapters::checkpoint::Signer;
 use flightdeck_adapters::data_folder::DataFolder;
 use flightdeck_adapters::store::{EventFilter, Store, read_events};
 use flightdeck_domain::Position;
-use flightdeck_domain::log::{CustodyEvent, Envelope, Recorded, Voucher, digest};
+use flightdeck_domain::log::{CustodyEvent, Envelope, Recorded, RedactionReceipt, digest};
 
 use super::*;
 
@@ -219,7 +219,8 @@ pub async fn forge_redaction(deck: &Deck, at: usize) {
     transaction.rewrite_content(&target).await.unwrap();
 
     let forger = Signer::open(&DataFolder::create(&deck.path("forger")).unwrap(), &head.log).unwrap();
-    let (public_key, signature) = (forger.public_key(), forger.signature(&Voucher::statement(&head.hash, &fields)));
+    let (public_key, signature) =
+        (forger.public_key(), forger.signature(&RedactionReceipt::statement(&head.hash, &fields)));
     let event = CustodyEvent::Redacted { reason: "Routine".into(), fields, public_key, signature }.into();
     let (stream, type_name) = (head.log.to_string(), "log.redacted".into());
     let envelope =

@@ -9,7 +9,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use axum::extract::ws::{Message, WebSocket, WebSocketUpgrade};
 use flightdeck_adapters::host::{Environment, Exec, FileKind, Host, HostError, LocalHost};
-use flightdeck_adapters::remote::{Answer, Carrier, Errand, Hello, Link, Order, RemoteHost, Request, Welcome, Wire};
+use flightdeck_adapters::remote::{Answer, Carrier, FencedTry, Hello, Link, Order, RemoteHost, Request, Welcome, Wire};
 use flightdeck_adapters::runner::{Exit, LARGEST_SPOOL, LocalRuns, RunInput, RunSpec, RunState, Spool};
 use flightdeck_adapters::ssh::{self, Destination, Secrets, SshHost};
 use flightdeck_domain::RunId;
@@ -232,7 +232,7 @@ async fn a_host_ends_the_commands_of_a_leader_that_was_succeeded_and_takes_no_mo
     for kind in [Kind::Worker, Kind::Ssh] {
         let Some(rig) = Rig::of(kind).await else { return };
         let under =
-            async |epoch, script| Errand::run(epoch, async { Ok(rig.host.exec(rig.shell(script)).await?) }).await;
+            async |epoch, script| FencedTry::run(epoch, async { Ok(rig.host.exec(rig.shell(script)).await?) }).await;
         let successor = async {
             let pid = rig.line_in("old").await;
             under(6, "touch new").await.unwrap();

@@ -3,14 +3,14 @@
 use flightdeck_domain::{Code, Problem};
 use serde::{Deserialize, Serialize};
 
-use crate::terminal::Inert;
+use crate::terminal::TerminalSafe;
 
 /// A [`Problem`] as the API gives it. The code stays a string, since a newer server may know more of them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Refusal {
     pub code: String,
-    pub message: Inert,
-    pub hint: Inert,
+    pub message: TerminalSafe,
+    pub hint: TerminalSafe,
 }
 
 impl Refusal {

@@ -89,10 +89,11 @@ fn run(Arguments { verb, globals }: Arguments) -> Outcome {
 /// clap reports `--help` and `--version` as errors too.
 fn explain_usage(error: &clap::Error, words: &[OsString]) -> ExitCode {
     // It quotes what was typed, which a script may have taken from an agent.
-    let is_plain = |word: &OsString| terminal::Inert::from(&*word.to_string_lossy()).to_string().as_str() == word;
+    let is_plain =
+        |word: &OsString| terminal::TerminalSafe::from(&*word.to_string_lossy()).to_string().as_str() == word;
     match words.iter().all(is_plain) || !error.use_stderr() {
         true => _ = error.print(),
-        false => terminal::note_part(&terminal::Inert::from(error.to_string().as_str()).to_string()),
+        false => terminal::note_part(&terminal::TerminalSafe::from(error.to_string().as_str()).to_string()),
     }
     if !error.use_stderr() {
         return ExitCode::SUCCESS;

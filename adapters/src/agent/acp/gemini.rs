@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use flightdeck_domain::conversation::{Conduct, Permissions, Tool};
+use flightdeck_domain::conversation::{AgentPolicy, Permissions, Tool};
 
 use crate::agent::Start;
 use crate::host::Environment;
@@ -77,7 +77,7 @@ pub(super) fn policy(start: &Start) -> Option<(PathBuf, String)> {
     Some((Path::new(home).join(format!(".gemini/flightdeck/{name}.toml")), rules))
 }
 
-fn read_only(conduct: &Conduct) -> (String, String) {
+fn read_only(conduct: &AgentPolicy) -> (String, String) {
     let rule = |tool, decision, priority| {
         format!("[[rule]]\ntoolName = \"{tool}\"\ndecision = \"{decision}\"\npriority = {priority}\n\n")
     };

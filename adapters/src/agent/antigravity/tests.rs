@@ -1,7 +1,7 @@
 //! The driver, fed with frames of the documented shapes.
 
 use flightdeck_domain::agent::DriverChoice;
-use flightdeck_domain::conversation::Conduct;
+use flightdeck_domain::conversation::AgentPolicy;
 
 use super::Observation::*;
 use flightdeck_domain::conversation::Permissions;
@@ -21,7 +21,7 @@ fn step(kind: &str, state: &str, mut step: Value) -> Value {
 #[test]
 fn permissions_are_skipped_only_under_auto_and_otherwise_the_transcript_says_what_happens() {
     for (permissions, skips) in [(Permissions::Auto, true), (Permissions::Ask, false)] {
-        let conduct = Conduct { permissions, ..Conduct::default() };
+        let conduct = AgentPolicy { permissions, ..AgentPolicy::default() };
         let driver = Antigravity { start: Start { conduct, ..Start::default() } };
         assert_eq!(driver.invocation().args.iter().any(|arg| arg.contains("skip-permissions")), skips);
         let seen = driver.read(&mut Value::Null, br#"{"event":"init","conversation_id":"c"}"#, true).observations;

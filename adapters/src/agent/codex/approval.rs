@@ -9,7 +9,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Errand, items};
+use super::{PendingRpc, items};
 use crate::agent::fields::text;
 use crate::agent::{Asked, Observation, Request};
 
@@ -69,7 +69,7 @@ impl Approvals {
                 vec![ask(&approval, call, asked)]
             }
             "item/fileChange/requestApproval" => match self.0.remove_entry(text(&params["itemId"])) {
-                Some((_, Edit::Decided(allow))) => vec![Errand::Reply(decision(id, allow)).into()],
+                Some((_, Edit::Decided(allow))) => vec![PendingRpc::Reply(decision(id, allow)).into()],
                 Some((item, _)) => {
                     self.0.insert(item, Edit::Requested(id.clone()));
                     Vec::new()
@@ -92,7 +92,7 @@ impl Approvals {
             _ => {
                 let error = json!({"code": METHOD_NOT_FOUND, "message": "Flightdeck cannot answer this request."});
                 let notice = format!("refused a request that Flightdeck cannot answer (`{method}`)");
-                vec![Observation::Notice(notice), Errand::Reply(json!({"id": id, "error": error})).into()]
+                vec![Observation::Notice(notice), PendingRpc::Reply(json!({"id": id, "error": error})).into()]
             }
         }
     }

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::approval::Approvals;
 use super::usage::{self, Meter};
-use super::{Errand, failure, items, thread};
+use super::{PendingRpc, failure, items, thread};
 use crate::agent::fields::text;
 use crate::agent::lines::{Meaning, Stream};
 use crate::agent::{Observation, Start};
@@ -89,7 +89,7 @@ impl Memory {
             (Some("turn/plan/updated"), _) if is_own => Vec::from_iter(Observation::of_plan(&params["plan"], "step")),
             (Some("turn/started"), _) if is_own => {
                 self.turn = params["turn"]["id"].as_str().map(Into::into);
-                Vec::from_iter(self.interrupting.then(|| Errand::Interrupt.into()))
+                Vec::from_iter(self.interrupting.then(|| PendingRpc::Interrupt.into()))
             }
             (Some("turn/completed"), _) if is_own => self.turn_completed(&params["turn"]),
             (Some("error"), _) if is_own => {
@@ -118,7 +118,7 @@ impl Memory {
                 let lost = text(&error["message"]).contains("no rollout found").then_some(Observation::SessionLost);
                 lost.into_iter().chain(self.end(Err(failure::of(error)))).collect()
             }
-            ("initialize", _) => vec![Errand::OpenThread.into()],
+            ("initialize", _) => vec![PendingRpc::OpenThread.into()],
             ("thread/start" | "thread/resume" | "thread/fork", _) => {
                 self.meter.model = text(&result["model"]).into();
                 self.thread = result["thread"]["id"].as_str().map(Into::into);
@@ -161,7 +161,7 @@ impl Memory {
             return Vec::new();
         }
         self.phase = Phase::EndingCommands;
-        vec![Errand::EndCommands.into()]
+        vec![PendingRpc::EndCommands.into()]
     }
 
     fn end(&mut self, result: Result<(), Failure>) -> Vec<Observation> {

@@ -24,7 +24,7 @@ pub(super) struct Codex {
 /// What the driver sends of its own accord.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-enum Errand {
+enum PendingRpc {
     Initialize,
     OpenThread,
     Interrupt,
@@ -33,9 +33,9 @@ enum Errand {
     Reply(Value),
 }
 
-impl From<Errand> for Observation {
-    fn from(errand: Errand) -> Self {
-        Self::Send(json!(errand))
+impl From<PendingRpc> for Observation {
+    fn from(rpc: PendingRpc) -> Self {
+        Self::Send(json!(rpc))
     }
 }
 
@@ -46,7 +46,7 @@ impl Driver for Codex {
     }
 
     fn opening(&self) -> Vec<Frame> {
-        vec![json!(Errand::Initialize)]
+        vec![json!(PendingRpc::Initialize)]
     }
 
     fn is_ready(&self, state: &DriverState) -> bool {
@@ -117,18 +117,18 @@ impl Codex {
                 memory.expect_work();
                 vec![say(&items::replies(input, replies))]
             }
-            Input::Frame(frame) => match Errand::deserialize(*frame) {
-                Ok(Errand::Initialize) => {
+            Input::Frame(frame) => match PendingRpc::deserialize(*frame) {
+                Ok(PendingRpc::Initialize) => {
                     let client = json!({"name": "flightdeck", "version": env!("CARGO_PKG_VERSION")});
                     vec![call("initialize", json!({"clientInfo": client, "capabilities": {"experimentalApi": true}}))]
                 }
-                Ok(Errand::OpenThread) => {
+                Ok(PendingRpc::OpenThread) => {
                     let (method, params) = thread::opening(&self.start);
                     vec![json!({"method": "initialized"}), call(method, params)]
                 }
-                Ok(Errand::Interrupt) => Vec::from_iter(interrupt),
-                Ok(Errand::EndCommands) => vec![end_commands()],
-                Ok(Errand::Reply(reply)) => vec![reply],
+                Ok(PendingRpc::Interrupt) => Vec::from_iter(interrupt),
+                Ok(PendingRpc::EndCommands) => vec![end_commands()],
+                Ok(PendingRpc::Reply(reply)) => vec![reply],
                 Err(_) => Vec::new(),
             },
         }

@@ -8,7 +8,7 @@ mod tryout;
 use flightdeck_adapters::credential;
 use flightdeck_adapters::host::Environment;
 use flightdeck_adapters::prices::Listed;
-use flightdeck_adapters::remote::Errand;
+use flightdeck_adapters::remote::FencedTry;
 use flightdeck_domain::agent::{
     Agent, AgentChoice, AgentSpec, KINDS, Kind, NamedAgent, Variable, canonical_name, unknown_agent,
 };
@@ -140,12 +140,13 @@ impl App {
     async fn find_agent(&self, agent: NamedAgent, id: &HostId, caller: &Environment) -> Result<AgentInfo> {
         let (host, environment) = (self.hosts.get(id), self.hosts.machine.environment_for(caller));
         let place = match agent.program() {
-            Some(program) => match Errand::aside(host.find_program(program, &environment)).await.map_err(Problem::from)
-            {
-                // Its attempt waits for the host, and fails alone if that stays away.
-                Err(problem) if problem.code == Code::HostUnreachable => Some(program.into()),
-                found => found?.map(|path| Text::short(path.to_string_lossy())),
-            },
+            Some(program) => {
+                match FencedTry::aside(host.find_program(program, &environment)).await.map_err(Problem::from) {
+                    // Its attempt waits for the host, and fails alone if that stays away.
+                    Err(problem) if problem.code == Code::HostUnreachable => Some(program.into()),
+                    found => found?.map(|path| Text::short(path.to_string_lossy())),
+                }
+            }
             None => agent.base_url(|name| environment.get(name).map(str::to_owned)),
         };
         Ok(AgentInfo { agent, place, inherited: host.environment_for(caller), environment, host: id.clone() })

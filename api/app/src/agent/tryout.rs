@@ -14,7 +14,7 @@ use flightdeck_projections::conversation::ConversationRows;
 use flightdeck_projections::transcript::{Entry, EntryKind};
 
 use crate::conversation::{NewConversation, Response};
-use crate::flight::Crew;
+use crate::flight::LaunchOptions;
 use crate::log::{Done, EventFilter};
 use crate::project::path_text;
 use crate::{App, Caller, Result};
@@ -44,8 +44,12 @@ impl App {
         let id = match self.log.recall::<ConversationId>(&origin).await? {
             Some(done) => done.reply,
             None => {
-                let crew =
-                    Crew { agents: vec![agent], permissions: Some(Permissions::Ask), environment, ..Crew::default() };
+                let crew = LaunchOptions {
+                    agents: vec![agent],
+                    permissions: Some(Permissions::Ask),
+                    environment,
+                    ..LaunchOptions::default()
+                };
                 let (title, project_path) = (Some("Test of the agent".into()), self.scratch_repository().await?);
                 let new = NewConversation {
                     text: TASK.into(),

@@ -8,7 +8,7 @@ use futures::FutureExt;
 use serde::Serialize;
 
 use super::QueuedTurn;
-use super::errand::Errand;
+use super::attempt_request::AttemptRequest;
 use crate::log::Done;
 use crate::{App, Caller, Result};
 
@@ -23,7 +23,7 @@ pub struct NewComment {
     pub expected_tree: Option<TreeId>,
 }
 
-impl Errand<'_> {
+impl AttemptRequest<'_> {
     async fn decide(&self, verdict: Verdict) -> Result<Done<AttemptId>> {
         self.submit(|decision, it| async move { decision.decide_on(&it, verdict).await.map(|()| it.id) }.boxed()).await
     }
@@ -31,20 +31,23 @@ impl Errand<'_> {
 
 impl App {
     pub async fn add_comment(&self, caller: &Caller, attempt: &str, new: NewComment) -> Result<Done<AttemptId>> {
-        let mut errand = self.errand(caller, ("addComment", "comment on"), attempt, &new).await?;
+        let mut attempt_request = self.attempt_request(caller, ("addComment", "comment on"), attempt, &new).await?;
         let (NewComment { line, in_base, .. }, text) = (&new, Comment::text(&new.text)?);
-        if let Some(done) = errand.begin(Action::Send).await? {
+        if let Some(done) = attempt_request.begin(Action::Send).await? {
             return Ok(done);
         }
-        let worktree = &errand.rows.worktree;
-        let result = worktree.result().ok_or_else(|| errand.refusal(WorktreeError::NoSnapshot.into()))?;
+        let worktree = &attempt_request.rows.worktree;
+        let result = worktree.result().ok_or_else(|| attempt_request.refusal(WorktreeError::NoSnapshot.into()))?;
         if let Some(expected) = new.expected_tree.clone().filter(|expected| *expected != result.tree) {
-            return Err(errand.refusal(WorktreeError::TreeChanged { expected, found: result.tree.clone() }.into()));
+            return Err(
+                attempt_request.refusal(WorktreeError::TreeChanged { expected, found: result.tree.clone() }.into())
+            );
         }
         let (commit, path) = (if *in_base { &result.base } else { &result.commit }, new.path.trim_start_matches("./"));
         let missing = |what: String| {
             let hint = "name a file from the top of the repository, and a line that `flightdeck diff <id>` shows.";
-            errand.refusal(Problem::invalid(format!("{} has {what}", if *in_base { "its base" } else { "it" }), hint))
+            attempt_request
+                .refusal(Problem::invalid(format!("{} has {what}", if *in_base { "its base" } else { "it" }), hint))
         };
         let is_plain = !path.contains('\0') && path.split('/').all(|part| !matches!(part, "" | "." | ".."));
         let file = if is_plain { self.repo_of(worktree).await?.read_file(commit, path).await? } else { None };
@@ -53,7 +56,7 @@ impl App {
         let quote = line.checked_sub(1).and_then(|index| file.lines().nth(index as usize));
         let quote = Text::short(headline(quote.ok_or_else(|| missing(format!("no line {line} in {path}")))?, 500));
         let tree = result.tree.clone();
-        errand
+        attempt_request
             .decide(Verdict::Comment(Comment {
                 number: 0,
                 tree,
@@ -67,8 +70,9 @@ impl App {
     }
 
     pub async fn remove_comment(&self, caller: &Caller, attempt: &str, number: u32) -> Result<Done<AttemptId>> {
-        let errand = self.errand(caller, ("removeComment", "remove a comment of"), attempt, number).await?;
-        errand.decide(Verdict::RemoveComment(number)).await
+        let attempt_request =
+            self.attempt_request(caller, ("removeComment", "remove a comment of"), attempt, number).await?;
+        attempt_request.decide(Verdict::RemoveComment(number)).await
     }
 
     /// `note` goes in front of the comments.
@@ -78,10 +82,11 @@ impl App {
         attempt: &str,
         note: Option<String>,
     ) -> Result<Done<QueuedTurn>> {
-        let errand = self.errand(caller, ("sendComments", "send comments to"), attempt, &note).await?;
-        let comments = errand.rows.attempt.attempt.comments.clone();
+        let attempt_request =
+            self.attempt_request(caller, ("sendComments", "send comments to"), attempt, &note).await?;
+        let comments = attempt_request.rows.attempt.attempt.comments.clone();
         let (app, text) = (self.clone(), self.message("message", follow_up(note, &comments)).await?);
-        let send = errand.submit(move |decision, attempt| {
+        let send = attempt_request.submit(move |decision, attempt| {
             async move {
                 if attempt.attempt.comments != comments {
                     return Err(WorktreeError::OutOfStep.into());

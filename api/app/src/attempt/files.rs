@@ -71,9 +71,10 @@ impl App {
 
     /// Tries again to remove a closed attempt's worktree, which was kept because it could not be saved.
     pub async fn remove_worktree(&self, caller: &Caller, attempt: &str) -> Result<Done<AttemptId>> {
-        let errand = self.errand(caller, ("removeWorktree", "remove the worktree of"), attempt, ()).await?;
-        let id = errand.rows.id();
-        let remove = self.log.submit(errand.origin.clone(), move |decision| {
+        let attempt_request =
+            self.attempt_request(caller, ("removeWorktree", "remove the worktree of"), attempt, ()).await?;
+        let id = attempt_request.rows.id();
+        let remove = self.log.submit(attempt_request.origin.clone(), move |decision| {
             async move {
                 let attempt = decision.attempt(&id).await?;
                 if attempt.attempt.verdict.is_none() {
@@ -84,6 +85,6 @@ impl App {
             }
             .boxed()
         });
-        remove.await.map_err(|problem| errand.refusal(problem))
+        remove.await.map_err(|problem| attempt_request.refusal(problem))
     }
 }

@@ -1,8 +1,8 @@
 //! What can be done to an attempt. Each use case records an intent; the reconcilers carry it out.
 
+mod attempt_request;
 mod comment;
 mod diff;
-mod errand;
 mod files;
 mod proof;
 mod query;

@@ -7,7 +7,7 @@ use flightdeck_domain::{AttemptId, Code, Event, Position, Problem, Snapshot};
 use flightdeck_projections::Shared;
 use futures::FutureExt;
 
-use super::errand::Errand;
+use super::attempt_request::AttemptRequest;
 use crate::log::Done;
 use crate::{App, Caller, Result};
 
@@ -53,24 +53,32 @@ impl App {
 
     /// The files and the agent's memory go back. The later turns stay on record, and can be returned to.
     pub async fn rewind(&self, caller: &Caller, attempt: &str, turn: u32) -> Result<Done<AttemptId>> {
-        let errand = self.errand(caller, ("rewindAttempt", "rewind"), attempt, turn).await?;
-        let to = self.snapshot_of_turn(&errand.rows.worktree, turn).await.map_err(|problem| errand.refusal(problem))?;
-        self.request_rework(errand, Action::Examine, Rework::Rewind { turn, to }).await
+        let attempt_request = self.attempt_request(caller, ("rewindAttempt", "rewind"), attempt, turn).await?;
+        let to = self
+            .snapshot_of_turn(&attempt_request.rows.worktree, turn)
+            .await
+            .map_err(|problem| attempt_request.refusal(problem))?;
+        self.request_rework(attempt_request, Action::Examine, Rework::Rewind { turn, to }).await
     }
 
     /// Merges the tip of the base in. An attempt that was accepted and has not landed is reopened for that.
     pub async fn update(&self, caller: &Caller, attempt: &str, environment: &Environment) -> Result<Done<AttemptId>> {
-        let errand = self.errand(caller, ("updateAttempt", "update"), attempt, ()).await?;
-        let worktree = &errand.rows.worktree;
+        let attempt_request = self.attempt_request(caller, ("updateAttempt", "update"), attempt, ()).await?;
+        let worktree = &attempt_request.rows.worktree;
         let onto = self.repo_of(worktree).await?.tip_of(&worktree.plan.base_branch).await;
-        let onto = onto.map_err(|error| errand.refusal(error.into()))?;
-        self.vault.add(&worktree.id, environment).await?;
-        self.request_rework(errand, Action::Update, Rework::Update { onto }).await
+        let onto = onto.map_err(|error| attempt_request.refusal(error.into()))?;
+        self.environment_store.add(&worktree.id, environment).await?;
+        self.request_rework(attempt_request, Action::Update, Rework::Update { onto }).await
     }
 
-    async fn request_rework(&self, errand: Errand<'_>, action: Action, rework: Rework) -> Result<Done<AttemptId>> {
+    async fn request_rework(
+        &self,
+        attempt_request: AttemptRequest<'_>,
+        action: Action,
+        rework: Rework,
+    ) -> Result<Done<AttemptId>> {
         let app = self.clone();
-        let request = errand.submit(move |decision, attempt| {
+        let request = attempt_request.submit(move |decision, attempt| {
             async move {
                 attempt.allows(action)?;
                 let worktree = &attempt.attempt.launch.worktree;

@@ -8,7 +8,7 @@ use flightdeck_domain::memory::lesson::OUTRUN;
 use flightdeck_domain::worktree::{Owner, Worktree, WorktreeCommand};
 
 use crate::Result;
-use crate::log::Decision;
+use crate::log::UnitOfWork;
 
 pub(crate) struct AttemptState {
     pub id: AttemptId,
@@ -27,7 +27,7 @@ impl AttemptState {
     }
 }
 
-impl Decision {
+impl UnitOfWork {
     pub(crate) async fn attempt(&mut self, id: &AttemptId) -> Result<AttemptState> {
         let attempt = self.need::<Attempt>(id).await?;
         let conversation = self.need(&attempt.launch.conversation).await?;

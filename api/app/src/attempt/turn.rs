@@ -8,7 +8,7 @@ use flightdeck_domain::{AttemptId, Text};
 use futures::FutureExt;
 
 use super::state::AttemptState;
-use crate::log::{Decision, Done};
+use crate::log::{Done, UnitOfWork};
 use crate::{App, Caller, Result, Settings};
 
 /// The turn that a message was queued for, if one was.
@@ -17,9 +17,9 @@ pub type QueuedTurn = (AttemptId, Option<u32>);
 impl App {
     /// A follow-up. While a turn runs it waits, and becomes the next turn.
     pub async fn send(&self, caller: &Caller, attempt: &str, text: String) -> Result<Done<QueuedTurn>> {
-        let errand = self.errand(caller, ("sendMessage", "send to"), attempt, text.clone()).await?;
-        self.vault.confide(&errand.rows.worktree.id, &[&text]).await?;
-        errand.follow_up(self.message("message", text).await?).await
+        let attempt_request = self.attempt_request(caller, ("sendMessage", "send to"), attempt, text.clone()).await?;
+        self.environment_store.confide(&attempt_request.rows.worktree.id, &[&text]).await?;
+        attempt_request.follow_up(self.message("message", text).await?).await
     }
 
     /// With no `text`, a turn that did not end well is asked again, and one that did goes back to review.
@@ -30,15 +30,15 @@ impl App {
         text: Option<String>,
         environment: &Environment,
     ) -> Result<Done<QueuedTurn>> {
-        let errand = self.errand(caller, ("resumeAttempt", "resume"), attempt, text.clone()).await?;
-        if let Some(done) = self.log.recall(&errand.origin).await? {
+        let attempt_request = self.attempt_request(caller, ("resumeAttempt", "resume"), attempt, text.clone()).await?;
+        if let Some(done) = self.log.recall(&attempt_request.origin).await? {
             return Ok(done);
         }
-        errand.allows(Action::Resume)?;
-        self.vault.confide(&errand.rows.worktree.id, text.as_deref().as_slice()).await?;
+        attempt_request.allows(Action::Resume)?;
+        self.environment_store.confide(&attempt_request.rows.worktree.id, text.as_deref().as_slice()).await?;
         let (app, text) = (self.clone(), self.optional_message("message", text).await?);
-        self.vault.add(&errand.rows.worktree.id, environment).await?;
-        let resume = errand.submit(move |decision, attempt| {
+        self.environment_store.add(&attempt_request.rows.worktree.id, environment).await?;
+        let resume = attempt_request.submit(move |decision, attempt| {
             async move {
                 let worktree = &attempt.attempt.launch.worktree;
                 decision.change::<Worktree>(worktree, WorktreeCommand::Reopen).await?;
@@ -75,7 +75,7 @@ impl App {
     }
 }
 
-impl Decision {
+impl UnitOfWork {
     /// Gives the number of the last turn that `command` queued, if it queued any.
     pub(crate) async fn queue_turn(
         &mut self,

@@ -8,8 +8,8 @@ use futures::FutureExt;
 use serde::Serialize;
 
 use super::AttemptState;
-use crate::log::{Decision, Done};
-use crate::worktree::{LandingTerms, LandingWish};
+use crate::log::{Done, UnitOfWork};
+use crate::worktree::{LandingInput, LandingTerms};
 use crate::{App, Caller, Result, Settings};
 
 #[derive(Default, Serialize)]
@@ -24,22 +24,26 @@ impl App {
     /// Accepts what the worktree holds now, uncommitted work and edits by hand included. A task's result is then
     /// integrated.
     pub async fn accept(&self, caller: &Caller, attempt: &str, acceptance: Acceptance) -> Result<Done<AttemptId>> {
-        let mut errand = self.errand(caller, ("acceptAttempt", "accept"), attempt, &acceptance).await?;
+        let mut attempt_request =
+            self.attempt_request(caller, ("acceptAttempt", "accept"), attempt, &acceptance).await?;
         let override_reason = acceptance.override_reason.as_deref().map(override_reason).transpose()?;
-        if let Some(done) = errand.begin(Action::Accept).await? {
+        if let Some(done) = attempt_request.begin(Action::Accept).await? {
             return Ok(done);
         }
-        let seen = errand.rows.worktree.clone();
-        let found = seen.at_rest().map_err(|error| errand.refusal(error.into()))?.tree.clone();
-        let integration = match errand.rows.launch().task {
+        let seen = attempt_request.rows.worktree.clone();
+        let found = seen.at_rest().map_err(|error| attempt_request.refusal(error.into()))?.tree.clone();
+        let integration = match attempt_request.rows.launch().task {
             Some(_) => {
-                let wish = LandingWish { environment: self.vault.get(&seen.id).await?, ..LandingWish::default() };
+                let wish = LandingInput {
+                    environment: self.environment_store.get(&seen.id).await?,
+                    ..LandingInput::default()
+                };
                 Some(self.prepare_landing(&seen, &wish).await?)
             }
             None => None,
         };
         let (app, tree) = (self.clone(), acceptance.expected_tree.unwrap_or(found));
-        let accept = errand.submit(move |decision, attempt| {
+        let accept = attempt_request.submit(move |decision, attempt| {
             async move {
                 attempt.allows(Action::Accept)?;
                 decision
@@ -57,14 +61,15 @@ impl App {
     }
 
     pub async fn reject(&self, caller: &Caller, attempt: &str, reason: Option<String>) -> Result<Done<AttemptId>> {
-        let errand = self.errand(caller, ("rejectAttempt", "reject"), attempt, reason.clone()).await?;
-        errand.close(Verdict::Reject { reason: self.optional_message("reason", reason).await? }).await
+        let attempt_request =
+            self.attempt_request(caller, ("rejectAttempt", "reject"), attempt, reason.clone()).await?;
+        attempt_request.close(Verdict::Reject { reason: self.optional_message("reason", reason).await? }).await
     }
 
     /// For one that is being landed, it calls the landing off.
     pub async fn cancel(&self, caller: &Caller, attempt: &str) -> Result<Done<AttemptId>> {
-        let errand = self.errand(caller, ("cancelAttempt", "cancel"), attempt, ()).await?;
-        let cancel = errand.submit(|decision, it| {
+        let attempt_request = self.attempt_request(caller, ("cancelAttempt", "cancel"), attempt, ()).await?;
+        let cancel = attempt_request.submit(|decision, it| {
             async move {
                 match it.worktree.pending_landing() {
                     Some(_) => {
@@ -82,10 +87,10 @@ impl App {
     }
 
     /// The outcome is recorded on the attempt's worktree, also when the base refuses the landing.
-    pub async fn land(&self, caller: &Caller, attempt: &str, wish: LandingWish) -> Result<Done<AttemptId>> {
-        let errand = self.errand(caller, ("landAttempt", "land"), attempt, &wish).await?;
-        let (app, terms) = (self.clone(), self.prepare_landing(&errand.rows.worktree, &wish).await?);
-        let land = errand.submit(move |decision, attempt| {
+    pub async fn land(&self, caller: &Caller, attempt: &str, wish: LandingInput) -> Result<Done<AttemptId>> {
+        let attempt_request = self.attempt_request(caller, ("landAttempt", "land"), attempt, &wish).await?;
+        let (app, terms) = (self.clone(), self.prepare_landing(&attempt_request.rows.worktree, &wish).await?);
+        let land = attempt_request.submit(move |decision, attempt| {
             async move {
                 attempt.allows(Action::Land)?;
                 decision.land_attempt(&app.settings, &attempt, terms).await.map(|()| attempt.id)
@@ -96,7 +101,7 @@ impl App {
     }
 }
 
-impl Decision {
+impl UnitOfWork {
     /// A task's base is the integration branch, so to land it is to integrate it.
     async fn land_attempt(
         &mut self,

@@ -16,7 +16,7 @@ use lru::LruCache;
 use tokio::sync::Mutex;
 
 use crate::caller::Origin;
-use crate::reconcile::{Reconciler, is_passing};
+use crate::reconcile::{Reconciler, is_transient};
 use crate::{App, Result};
 
 /// The pairs grow with the square of this, so only a project's newest attempts are looked at.
@@ -80,7 +80,7 @@ impl Reconciler for Collisions {
         for (side, _) in sides.iter_mut().zip(has_rival).filter(|(_, has_rival)| *has_rival) {
             match look_at(app, side.rows).await {
                 Ok(paths) => side.paths = paths,
-                Err(problem) if is_passing(&problem) => return Err(problem),
+                Err(problem) if is_transient(&problem) => return Err(problem),
                 Err(problem) => tracing::debug!(%problem, "left out of the forecast"),
             }
         }

@@ -17,7 +17,7 @@ use rand::seq::SliceRandom;
 use super::ranking::until_either_moves_on;
 use crate::caller::Origin;
 use crate::examination::Examiner;
-use crate::reconcile::is_passing;
+use crate::reconcile::is_transient;
 use crate::review::{self, Reply, fenced};
 use crate::{App, Result};
 
@@ -67,7 +67,7 @@ pub(super) async fn consult(app: &App, flight: &Shared<FlightView>, ranked: &mut
     }
     let Some(judging) = &flight.flight().judging else {
         return match start(app, flight, spec, entries).await {
-            Err(problem) if !is_passing(&problem) => Ok(go_without(entries, None, &among, &problem)),
+            Err(problem) if !is_transient(&problem) => Ok(go_without(entries, None, &among, &problem)),
             started => started.map(|()| Heard::Acted),
         };
     };
@@ -82,7 +82,7 @@ pub(super) async fn consult(app: &App, flight: &Shared<FlightView>, ranked: &mut
             Ok(Reply::Nothing) => return Ok(Heard::Nothing),
             Ok(Reply::Acted) => return Ok(Heard::Acted),
             Ok(Reply::Read(report)) => report,
-            Err(problem) if is_passing(&problem) => return Err(problem),
+            Err(problem) if is_transient(&problem) => return Err(problem),
             Err(problem) => return Ok(go_without(entries, Some(&judging.conversation), &among, &problem)),
         };
     let tests = run_test(app, entries, &report).await?;
@@ -132,7 +132,7 @@ async fn run_test(app: &App, entries: &[Entry], report: &JudgeReport) -> Result<
         }
     };
     match try_join_all(Vec::from_iter(entries.iter().map(run))).await {
-        Err(problem) if is_passing(&problem) => Err(problem),
+        Err(problem) if is_transient(&problem) => Err(problem),
         Ok(all) if all.iter().any(|it| it.failed == 0) && all.iter().any(|it| it.failed > 0) => Ok(all),
         _ => Ok(Vec::new()),
     }
@@ -159,7 +159,7 @@ async fn start(app: &App, flight: &Shared<FlightView>, spec: &Text, entries: &[E
     let mut shown = Vec::from_iter(entries);
     shown.shuffle(&mut rand::rng());
     let worktree = &entries[0].0.worktree;
-    let environment = app.vault.get(&worktree.id).await?;
+    let environment = app.environment_store.get(&worktree.id).await?;
     let reader = app.choose_reader(spec.inline(), Purpose::Review, worktree.plan.home(), &environment).await?;
     let brief = app.texts.keep(brief(app, flight, &shown).await?).await?;
     app.equip_reader(&reader, &environment).await?;

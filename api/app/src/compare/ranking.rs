@@ -17,7 +17,7 @@ use super::judge::{self, Heard};
 use super::{MOST_EXAMINED, authors, examiners_of, rival_run};
 use crate::caller::Origin;
 use crate::examination::Examiner;
-use crate::reconcile::{Reconciler, is_passing};
+use crate::reconcile::{Reconciler, is_transient};
 use crate::{App, Result};
 
 pub(crate) struct Rankings;
@@ -109,7 +109,7 @@ async fn examine_rival(app: &App, rows: &AttemptRows, author: &AttemptRows) -> R
     };
     let (here, report, new_names) = tokio::select! {
         run = run => match run {
-            Err(problem) if is_passing(&problem) && !is_given_up(app, rows, problem.code) => return Err(problem),
+            Err(problem) if is_transient(&problem) && !is_given_up(app, rows, problem.code) => return Err(problem),
             run => run.inspect_err(|problem| tracing::warn!(%problem, "a rival's tests say nothing")).unwrap_or_default(),
         },
         changed = until_either_moves_on(app, [rows, author]) => return changed,

@@ -1,21 +1,21 @@
 //! Conversations: what can be said to one, its transcript, and the runs behind it.
 
 mod answer;
-mod attendance;
 mod builtin;
 mod file;
 mod live;
 mod open;
+mod output_reader;
 mod process;
-mod pump;
 mod query;
 mod queue;
 mod reader;
 mod recap;
 mod report;
+mod run_session;
 mod sandbox;
 mod talk;
-mod tap;
+mod turn_runner;
 mod watchdog;
 
 use flightdeck_domain::ConversationId;
@@ -28,14 +28,14 @@ pub use self::file::File;
 pub use self::live::Delta;
 pub(crate) use self::live::Live;
 pub use self::open::NewConversation;
-pub(crate) use self::pump::Pump;
 pub(crate) use self::queue::Queue;
 pub(crate) use self::sandbox::no_sandbox;
 pub use self::talk::{Said, SettingsChange};
+pub(crate) use self::turn_runner::TurnRunner;
 use crate::Result;
-use crate::log::Decision;
+use crate::log::UnitOfWork;
 
-impl Decision {
+impl UnitOfWork {
     /// Changes a conversation. If that ends its turn, its worktree is released, and so gets a snapshot.
     pub(crate) async fn converse(&mut self, id: &ConversationId, command: ConversationCommand) -> Result<()> {
         self.change::<Conversation>(id, command).await?;

@@ -5,7 +5,8 @@ use std::path::Path;
 use flightdeck_adapters::host::{Environment, FileKind};
 use flightdeck_domain::agent::Capability;
 use flightdeck_domain::conversation::{
-    Conduct, Conversation, ConversationCommand, Home, Lineage, Permissions, Terms, Workplace, check_message,
+    AgentPolicy, Conversation, ConversationCommand, ConversationConfig, Home, Lineage, Permissions, Workplace,
+    check_message,
 };
 use flightdeck_domain::flight::{self, Flight};
 use flightdeck_domain::memory::brief::Brief;
@@ -16,8 +17,8 @@ use futures::FutureExt;
 use serde::Serialize;
 
 use crate::caller::Origin;
-use crate::flight::Crew;
-use crate::log::{Decision, Done};
+use crate::flight::LaunchOptions;
+use crate::log::{Done, UnitOfWork};
 use crate::{App, Caller, Result, Settings, id};
 
 #[derive(Serialize)]
@@ -32,7 +33,7 @@ pub struct NewConversation {
     /// A session that was begun in the agent's own CLI, to go on with.
     pub session: Option<String>,
     /// With one agent.
-    pub crew: Crew,
+    pub crew: LaunchOptions,
 }
 
 fn unsupported(agent: &str, what: &str) -> Problem {
@@ -71,8 +72,11 @@ impl App {
             Some(typed) => Some(self.flight_row(typed).await?.id()),
             None => None,
         };
-        let mut muster = self.muster(&project, &new.crew, flight.as_ref()).await?;
-        let seat = muster.seats.pop().ok_or_else(|| Problem::invalid("a conversation takes one agent", "name one."))?;
+        let mut resolve_agents = self.resolve_agents(&project, &new.crew, flight.as_ref()).await?;
+        let seat = resolve_agents
+            .seats
+            .pop()
+            .ok_or_else(|| Problem::invalid("a conversation takes one agent", "name one."))?;
         if new.session.is_some() && !seat.agent.driver.can(Capability::Resume) {
             return Err(unsupported(&seat.agent.name, "take up a session"));
         }
@@ -81,17 +85,22 @@ impl App {
         let (id, worktree) = (id::fresh::<ConversationId>(), id::fresh::<WorktreeId>());
         let (base, workplace, vault_name) = if new.worktree {
             let base = self.base(&project, Path::new(&new.project_path), &new.crew).await?;
-            muster.warnings.extend(base.warnings());
+            resolve_agents.warnings.extend(base.warnings());
             (Some(base), Workplace::Worktree(worktree.clone()), worktree.as_str())
         } else {
-            self.require_folder(&seat.berth.host, &new.project_path).await?;
+            self.require_folder(&seat.placement.host, &new.project_path).await?;
             (None, Workplace::Folder(new.project_path), id.as_str())
         };
         let recipe_lines = base.as_ref().map(|base| base.recipe.lines()).unwrap_or_default();
         let typed = new.crew.agents.iter().chain([&new.text, &recipe_lines]).map(String::as_str);
-        self.vault.add(vault_name, &self.log.known.confide_from(new.crew.environment.clone(), typed)).await?;
-        let brief =
-            if muster.has_memory { self.recall(&project, &new.text, flight.as_ref()).await.brief } else { None };
+        self.environment_store
+            .add(vault_name, &self.log.known.confide_from(new.crew.environment.clone(), typed))
+            .await?;
+        let brief = if resolve_agents.has_memory {
+            self.recall(&project, &new.text, flight.as_ref()).await.brief
+        } else {
+            None
+        };
         let (app, text) = (self.clone(), self.texts.keep(new.text).await?);
         let open = self.log.submit(origin, move |decision| {
             async move {
@@ -104,7 +113,7 @@ impl App {
                         .open::<Worktree>(
                             &worktree,
                             flight.as_ref(),
-                            base.plan(&project, &seat.berth, Owner::Conversation { conversation: id.clone() })?,
+                            base.plan(&project, &seat.placement, Owner::Conversation { conversation: id.clone() })?,
                         )
                         .await?;
                 }
@@ -112,12 +121,12 @@ impl App {
                 if let Some(issue) = issue {
                     decision.converse_from(&issue, id.clone()).await?;
                 }
-                let terms = Terms { lineage, ..seat.terms(home, project) };
+                let terms = ConversationConfig { lineage, ..seat.terms(home, project) };
                 decision.open_with_message(&app.settings, &id, flight.as_ref(), terms, (brief, text)).await.map(|()| id)
             }
             .boxed()
         });
-        Ok((open.await?, muster.warnings))
+        Ok((open.await?, resolve_agents.warnings))
     }
 
     /// Asks a read-only copy of a conversation's session, so that the conversation itself stays as it was.
@@ -148,12 +157,18 @@ impl App {
         let (id, title, flight) = (id::fresh::<ConversationId>(), self.title_from(&text), of.flight.clone());
         let environment = &self.log.known.confide_from(environment.clone(), [&*text]);
         let text = self.message("question", text).await?;
-        let inherited = self.vault.get(rows.worktree.as_ref().map_or(&of.id, |worktree| &worktree.id)).await?;
-        self.vault.add(id.as_str(), &inherited.under(environment)).await?;
-        let conduct = Conduct { permissions: Permissions::Plan, ..terms.conduct.clone() };
+        let inherited =
+            self.environment_store.get(rows.worktree.as_ref().map_or(&of.id, |worktree| &worktree.id)).await?;
+        self.environment_store.add(id.as_str(), &inherited.under(environment)).await?;
+        let conduct = AgentPolicy { permissions: Permissions::Plan, ..terms.conduct.clone() };
         let (app, mut terms) = (
             self.clone(),
-            Terms { conduct, purpose: None, lineage: Some(Lineage::Aside { of: of.id(), session }), ..terms.clone() },
+            ConversationConfig {
+                conduct,
+                purpose: None,
+                lineage: Some(Lineage::Aside { of: of.id(), session }),
+                ..terms.clone()
+            },
         );
         terms.mcp.clear();
         let open = self.log.submit(origin, move |decision| {
@@ -188,13 +203,13 @@ fn native_session(session: &str) -> Result<Lineage> {
     Ok(Lineage::Native { session: session.to_owned() })
 }
 
-impl Decision {
+impl UnitOfWork {
     pub(super) async fn open_with_message(
         &mut self,
         settings: &Settings,
         id: &ConversationId,
         flight: Option<&FlightId>,
-        terms: Terms,
+        terms: ConversationConfig,
         (brief, text): (Option<Brief>, Text),
     ) -> Result<()> {
         self.open::<Conversation>(id, flight, terms).await?;

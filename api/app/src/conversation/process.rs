@@ -7,31 +7,31 @@ use flightdeck_adapters::runner::{Exit, Pace, RunSpec, RunState, RunStatus};
 use flightdeck_domain::Problem;
 use flightdeck_domain::conversation::{Answer, ConversationCommand, Input, Outcome, Stage};
 
-use super::attendance::Attendance;
+use super::output_reader::OutputReader;
 use super::report::Observed;
-use super::tap::Tap;
+use super::run_session::RunSession;
 use super::watchdog::TurnWatchdog;
 use crate::Result;
 use crate::caller::internal;
-use crate::reconcile::is_passing;
+use crate::reconcile::is_transient;
 
-pub(super) async fn attend(attendance: Attendance<'_>) -> Result<()> {
-    let start = match attendance.start().await {
+pub(super) async fn attend(run_session: RunSession<'_>) -> Result<()> {
+    let start = match run_session.start().await {
         Ok(start) => start,
-        Err(problem) if is_passing(&problem) => return Err(problem),
+        Err(problem) if is_transient(&problem) => return Err(problem),
         Err(problem) => {
-            attendance.host.runs().stop(&attendance.run.id).await?;
-            return attendance.end(Outcome::Failed(problem.into())).await;
+            run_session.host.runs().stop(&run_session.run.id).await?;
+            return run_session.end(Outcome::Failed(problem.into())).await;
         }
     };
-    let driver = agent::driver(&attendance.row.terms.agent.driver, start.clone());
+    let driver = agent::driver(&run_session.row.terms.agent.driver, start.clone());
     let driver = driver.ok_or_else(|| internal("this agent is no process"))?;
-    let secrets = attendance.revealing_secrets(&start).await?;
+    let secrets = run_session.revealing_secrets(&start).await?;
     Process {
-        tap: Tap::new(&attendance.run, secrets.clone()),
+        output_reader: OutputReader::new(&run_session.run, secrets.clone()),
         secrets,
         watchdog: TurnWatchdog::new(),
-        at: attendance,
+        at: run_session,
         start,
         driver,
     }
@@ -40,11 +40,11 @@ pub(super) async fn attend(attendance: Attendance<'_>) -> Result<()> {
 }
 
 struct Process<'a> {
-    at: Attendance<'a>,
+    at: RunSession<'a>,
     start: Start,
     driver: Box<dyn Driver>,
     secrets: Secrets,
-    tap: Tap,
+    output_reader: OutputReader,
     watchdog: TurnWatchdog,
 }
 
@@ -65,21 +65,21 @@ impl Process<'_> {
             if status.state == RunState::Running {
                 self.send_inputs().await?;
             }
-            let observed = self.tap.draw(self.at.host.runs(), &*self.driver, &status).await?;
-            if let Some(unfinished) = self.tap.take_unfinished() {
+            let observed = self.output_reader.draw(self.at.host.runs(), &*self.driver, &status).await?;
+            if let Some(unfinished) = self.output_reader.take_unfinished() {
                 self.watchdog.note_progress();
                 self.at
                     .app
                     .live
                     .show(&self.at.id(), self.at.app.log.known.mask(self.secrets.hide_in_unfinished(&unfinished)));
             }
-            if self.tap.take_pulse() {
+            if self.output_reader.take_pulse() {
                 self.watchdog.note_progress();
             }
             if let Some(observed) = observed {
                 self.watchdog.note(&observed, &self.at.row);
-                self.at.report(self.tap.cursor().clone(), observed, &self.start).await?;
-            } else if self.tap.has_more(&status) {
+                self.at.report(self.output_reader.cursor().clone(), observed, &self.start).await?;
+            } else if self.output_reader.has_more(&status) {
                 continue;
             } else if status.state != RunState::Running {
                 return self.end(&status).await;
@@ -99,7 +99,7 @@ impl Process<'_> {
     }
 
     async fn end(self, status: &RunStatus) -> Result<()> {
-        let mut cursor = self.tap.cursor().clone();
+        let mut cursor = self.output_reader.cursor().clone();
         let stdout = self.driver.unreported(&mut cursor.driver);
         if !stdout.is_empty() {
             self.at.report(cursor, Observed { stdout, ..Observed::default() }, &self.start).await?;
@@ -140,7 +140,7 @@ impl Process<'_> {
     }
 
     async fn send_inputs(&mut self) -> Result<()> {
-        let (app, sent) = (self.at.app, self.tap.cursor().inputs_sent);
+        let (app, sent) = (self.at.app, self.output_reader.cursor().inputs_sent);
         for (number, input) in self.at.run.unsent().filter(|(number, _)| *number > sent) {
             // An input's own text, and the arguments of the request that it answers, read back whole.
             let (texts, arguments): (Vec<_>, _) = match input {
@@ -171,7 +171,7 @@ impl Process<'_> {
                 }
                 Input::Frame(frame) => agent::Input::Frame(frame),
             };
-            let encoded = self.tap.encode(&*self.driver, number, &input);
+            let encoded = self.output_reader.encode(&*self.driver, number, &input);
             self.at.host.runs().send(&self.at.run.id, number, &encoded).await?;
         }
         Ok(())
@@ -186,7 +186,7 @@ impl Process<'_> {
             _ if run.stopping => None,
             None => (idle_for >= limits.idle_timeout).then_some(ConversationCommand::Retire),
             Some(Stage::Waiting) if run.settings != row.settings() => Some(ConversationCommand::Retire),
-            Some(Stage::Waiting | Stage::Starting) if self.driver.is_ready(&self.tap.cursor().driver) => {
+            Some(Stage::Waiting | Stage::Starting) if self.driver.is_ready(&self.output_reader.cursor().driver) => {
                 Some(ConversationCommand::HandOver)
             }
             Some(_) => overdue,
@@ -198,7 +198,7 @@ impl Process<'_> {
             RunState::Ended(exit) if *exit != Exit::Stopped => exit,
             _ => return Ok(Outcome::Interrupted),
         };
-        let stderr = self.tap.stderr_tail(self.at.host.runs(), status).await?;
+        let stderr = self.output_reader.stderr_tail(self.at.host.runs(), status).await?;
         Ok(super::report::outcome(self.driver.exited(exit, &self.secrets.hide_in(&stderr)), &self.secrets))
     }
 }

@@ -11,11 +11,11 @@ use flightdeck_projections::conversation::{hosts_with_queues, running_turns, wai
 use futures::FutureExt;
 
 use crate::caller::Origin;
-use crate::log::Decision;
+use crate::log::UnitOfWork;
 use crate::reconcile::Reconciler;
 use crate::{App, Result, Settings};
 
-impl Decision {
+impl UnitOfWork {
     /// Starts the turns that this command has just queued, as far as slots are left after those who were waiting.
     pub(crate) async fn start_if_room(&mut self, settings: &Settings, own: &[ConversationId]) -> Result<()> {
         self.reserve(own).await?;

@@ -5,13 +5,13 @@
 
 use flightdeck_adapters::host::Environment;
 use flightdeck_domain::agent::{AgentChoice, DriverChoice};
-use flightdeck_domain::conversation::{Conduct, Home, Purpose, Terms, Workplace};
+use flightdeck_domain::conversation::{AgentPolicy, ConversationConfig, Home, Purpose, Workplace};
 use flightdeck_domain::memory::brief::Brief;
 use flightdeck_domain::profile::Profile;
 use flightdeck_domain::worktree::{Owner, Plan, Recipe, Worktree};
 use flightdeck_domain::{ConversationId, FlightId, HostId, ProjectId, Text, WorktreeId};
 
-use crate::log::Decision;
+use crate::log::UnitOfWork;
 use crate::{App, Result, Settings, id};
 
 const PLANNING: &str = "You are planning. Read enough of the code to split the work into tasks that other agents can do \
@@ -24,7 +24,7 @@ pub(crate) struct Reader {
     pub id: ConversationId,
     pub agent: AgentChoice,
     worktree: WorktreeId,
-    conduct: Conduct,
+    conduct: AgentPolicy,
     purpose: Purpose,
     /// What it is told from memory.
     pub memory: Option<Brief>,
@@ -42,10 +42,10 @@ impl App {
         let agent = self.choose_agent(spec, host, environment).await?;
         let reviewing = Profile::built_in_named("reviewer").unwrap_or_default().conduct(None);
         let conduct = match purpose {
-            _ if matches!(agent.driver, DriverChoice::Command { .. }) => Conduct::default(),
+            _ if matches!(agent.driver, DriverChoice::Command { .. }) => AgentPolicy::default(),
             Purpose::Review | Purpose::Role => reviewing,
-            Purpose::Plan => Conduct { profile: None, instructions: Some(PLANNING.into()), ..reviewing },
-            Purpose::Study => Conduct { profile: None, instructions: Some(STUDYING.into()), ..reviewing },
+            Purpose::Plan => AgentPolicy { profile: None, instructions: Some(PLANNING.into()), ..reviewing },
+            Purpose::Study => AgentPolicy { profile: None, instructions: Some(STUDYING.into()), ..reviewing },
         };
         conduct.check(&agent)?;
         Ok(Reader { id: id::fresh(), agent, worktree: id::fresh(), conduct, purpose, memory: None })
@@ -53,11 +53,11 @@ impl App {
 
     /// To be called before it is opened, since it may start as soon as that commits.
     pub(crate) async fn equip_reader(&self, reader: &Reader, environment: &Environment) -> Result<()> {
-        Ok(self.vault.add(reader.worktree.as_str(), environment).await?)
+        Ok(self.environment_store.add(reader.worktree.as_str(), environment).await?)
     }
 }
 
-impl Decision {
+impl UnitOfWork {
     /// `plan` says what it reads. It gets no copied files, no setup and no MCP servers.
     pub(crate) async fn open_reader(
         &mut self,
@@ -72,8 +72,16 @@ impl Decision {
         let (project, host) = (plan.project.clone(), plan.host.clone());
         self.open::<Worktree>(&worktree, Some(flight), plan).await?;
         let home = Home::Own { short_id: self.short_id(&id).await?, title, workplace: Workplace::Worktree(worktree) };
-        let terms =
-            Terms { home, project, host, agent, conduct, mcp: Vec::new(), lineage: None, purpose: Some(purpose) };
+        let terms = ConversationConfig {
+            home,
+            project,
+            host,
+            agent,
+            conduct,
+            mcp: Vec::new(),
+            lineage: None,
+            purpose: Some(purpose),
+        };
         self.open_with_message(settings, &id, Some(flight), terms, (memory, brief)).await
     }
 
@@ -87,8 +95,16 @@ impl Decision {
         question: Text,
     ) -> Result<()> {
         let home = Home::Own { short_id: self.short_id(&id).await?, title, workplace: Workplace::Folder(folder) };
-        let terms =
-            Terms { home, project, host, agent, conduct, mcp: Vec::new(), lineage: None, purpose: Some(purpose) };
+        let terms = ConversationConfig {
+            home,
+            project,
+            host,
+            agent,
+            conduct,
+            mcp: Vec::new(),
+            lineage: None,
+            purpose: Some(purpose),
+        };
         self.open_with_message(settings, &id, None, terms, (None, question)).await
     }
 }

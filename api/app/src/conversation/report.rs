@@ -13,7 +13,7 @@ use flightdeck_domain::cost::Price;
 use flightdeck_domain::{Failure, MicroUsd, PromptId, Text, Usage, headline};
 use futures::FutureExt;
 
-use super::attendance::Attendance;
+use super::run_session::RunSession;
 use crate::caller::Origin;
 use crate::cost::AT_DEAREST;
 use crate::worktree::carry_on;
@@ -43,7 +43,7 @@ pub(super) fn outcome(result: std::result::Result<(), Failure>, secrets: &Secret
     Outcome::Failed(failure)
 }
 
-impl Attendance<'_> {
+impl RunSession<'_> {
     /// An agent or its tools can print its environment, which may hold the keys of several providers.
     pub fn secrets(&self, start: &Start) -> Secrets {
         let variables = &self.row.terms.agent.variables;
@@ -58,7 +58,7 @@ impl Attendance<'_> {
     /// For a text that goes back to the agent, or to its tools, as it was.
     async fn keep_for_return(&self, text: &str, secrets: &Secrets) -> Result<Text> {
         let sealed = secrets.seal(text);
-        self.app.vault.confide(&self.holder(), &[&sealed]).await?;
+        self.app.environment_store.confide(&self.holder(), &[&sealed]).await?;
         Ok(self.app.texts.keep(sealed).await?)
     }
 
@@ -155,7 +155,7 @@ impl Attendance<'_> {
             Observation::ToolReturned { call, output, failed } => {
                 // The built-in loop's model reads this from the log, and may write a mask in it back to a file.
                 if let DriverChoice::Api(_) = self.row.terms.agent.driver {
-                    self.app.vault.confide(&self.holder(), &[&output]).await?;
+                    self.app.environment_store.confide(&self.holder(), &[&output]).await?;
                 }
                 Record(Output::ToolResult { call: name(&call), text: keep(output).await?, failed })
             }

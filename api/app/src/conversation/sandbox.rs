@@ -6,7 +6,7 @@ use flightdeck_adapters::host::Environment;
 use flightdeck_domain::project::Folder;
 use flightdeck_domain::{Code, HostId, Problem};
 
-use super::attendance::Attendance;
+use super::run_session::RunSession;
 use crate::{App, Result};
 
 pub(crate) fn no_sandbox(why: &str) -> Problem {
@@ -26,7 +26,7 @@ impl App {
     }
 }
 
-impl Attendance<'_> {
+impl RunSession<'_> {
     /// It keeps the variables that were set for this agent, since the user has meant those for it.
     pub(super) async fn sandboxed(&self, start: Start) -> Result<Start> {
         let agent = &self.row.terms.agent;

@@ -16,8 +16,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::caller::Origin;
-use crate::log::{Decision, Done};
-use crate::worktree::LandingWish;
+use crate::log::{Done, UnitOfWork};
+use crate::worktree::LandingInput;
 use crate::{App, Caller, Result};
 
 /// The conversation, the turn that takes the message, and whether that is the one which was already running.
@@ -43,7 +43,7 @@ impl App {
     async fn talk<T, F>(&self, origin: Origin, verb: &str, rows: &ConversationRows, decide: F) -> Result<Done<T>>
     where
         T: Serialize + DeserializeOwned + 'static,
-        F: for<'a> FnOnce(&'a mut Decision, ConversationId) -> BoxFuture<'a, Result<T>> + Send + 'static,
+        F: for<'a> FnOnce(&'a mut UnitOfWork, ConversationId) -> BoxFuture<'a, Result<T>> + Send + 'static,
     {
         let (id, name) = (rows.conversation.id(), self.name_of(&rows.conversation).await?);
         self.log
@@ -133,7 +133,7 @@ impl App {
     /// The agent's next process gets these variables over those that it had.
     async fn lay_over(&self, rows: &ConversationRows, environment: &Environment) -> Result<()> {
         let holder = rows.worktree.as_ref().map_or(&rows.conversation.id, |worktree| &worktree.id);
-        Ok(self.vault.add(holder, environment).await?)
+        Ok(self.environment_store.add(holder, environment).await?)
     }
 
     /// One line from an agent on how its work goes. It becomes its conversation's activity.
@@ -208,7 +208,7 @@ impl App {
                 .boxed()
             })
             .await?;
-        self.vault.forget(&rows.conversation.id).await?;
+        self.environment_store.forget(&rows.conversation.id).await?;
         Ok(done)
     }
 
@@ -217,7 +217,7 @@ impl App {
         &self,
         caller: &Caller,
         typed: &str,
-        wish: LandingWish,
+        wish: LandingInput,
     ) -> Result<Done<ConversationId>> {
         let origin = caller.origin(Scope::Operate, "landConversation", &(typed, &wish))?;
         if let Some(done) = self.log.recall(&origin).await? {
@@ -278,7 +278,7 @@ impl App {
     }
 }
 
-impl Decision {
+impl UnitOfWork {
     /// Ends a conversation's turn and process, and has its worktree saved and removed.
     pub(crate) async fn wind_up(&mut self, id: &ConversationId) -> Result<()> {
         self.converse(id, ConversationCommand::Halt(Outcome::Stopped)).await?;

@@ -11,7 +11,7 @@ use flightdeck_projections::Shared;
 use flightdeck_projections::cost::{CostFilter, under_way};
 
 use super::pricing::dearest;
-use crate::log::Decision;
+use crate::log::UnitOfWork;
 use crate::{App, Result};
 
 pub(crate) const AT_DEAREST: &str = "it counts at its provider's dearest rate, as an estimate. `flightdeck price set` or `flightdeck price update` gives it its own";
@@ -35,7 +35,7 @@ fn stopped_by(gauge: &Gauge) -> Outcome {
     Outcome::Failed(Failure { category: FailureCategory::Billing, problem: gauge.reached() })
 }
 
-impl Decision {
+impl UnitOfWork {
     async fn capped_budget(&mut self) -> Result<Option<Budget>> {
         Ok(self.state::<Budget>(&Budget::id()).await?.filter(|budget| !budget.caps.is_empty()))
     }

@@ -13,7 +13,7 @@ use flightdeck_projections::{Shared, cost};
 use futures::FutureExt;
 
 use crate::caller::Origin;
-use crate::reconcile::{Reconciler, is_passing};
+use crate::reconcile::{Reconciler, is_transient};
 use crate::{App, Caller, Result};
 
 /// A timer stands still while the machine sleeps, so the clock is read again this often.
@@ -53,7 +53,7 @@ impl Reconciler for RateLimits {
                 _ => resume(app, &row).await,
             };
             return match done {
-                Err(problem) if !is_passing(&problem) => {
+                Err(problem) if !is_transient(&problem) => {
                     conclude(app, &row, format!("Could not go on after the rate limit: {problem}")).await
                 }
                 done => done,

@@ -11,7 +11,7 @@ use futures::FutureExt;
 
 pub(crate) use self::examiner::Examiner;
 pub(crate) use self::trial::{DroppedTrials, TrialTurns};
-use crate::reconcile::{Reconciler, is_passing};
+use crate::reconcile::{Reconciler, is_transient};
 use crate::{App, Result};
 
 pub(crate) struct Examinations;
@@ -74,14 +74,14 @@ async fn step(app: &App, row: &Shared<Worktree>) -> Result<Vec<ExaminationComman
     let mut commands = Vec::new();
     if row.is_examination_due() {
         let outcome = match async { Examiner::of(app, row).await?.examine().await }.await {
-            Err(problem) if is_passing(&problem) => return Err(problem),
+            Err(problem) if is_transient(&problem) => return Err(problem),
             outcome => outcome,
         };
         commands.push(ExaminationCommand::Record(row.evidence.check_runs, outcome));
     }
     let base = match async { Examiner::of(app, row).await?.check_base().await }.await {
         Ok(base) => base,
-        Err(problem) if is_passing(&problem) => return Err(problem),
+        Err(problem) if is_transient(&problem) => return Err(problem),
         Err(problem) => BaseCheck { commit: row.base().clone(), passed: false, problem: Some(problem) },
     };
     commands.insert(0, ExaminationCommand::RecordBase(base));

@@ -19,7 +19,7 @@ use tokio::sync::OwnedMutexGuard;
 
 use crate::caller::Origin;
 use crate::host::lock;
-use crate::reconcile::{Reconciler, is_passing};
+use crate::reconcile::{Reconciler, is_transient};
 use crate::worktree::{StageUse, carry_on};
 use crate::{App, Result};
 
@@ -85,7 +85,7 @@ impl App {
         carry_on(stage.strike().await.map_err(Into::into), "a stage is left behind")?;
         match run {
             Ok(run) => self.note_trial(id, TrialEvent::Ended(run.clone())).await.map(|()| run),
-            Err(problem) if is_passing(&problem) => Err(problem),
+            Err(problem) if is_transient(&problem) => Err(problem),
             Err(problem) => self.note_trial(id, TrialEvent::CalledOff {}).await.and(Err(problem)),
         }
     }
@@ -108,7 +108,7 @@ impl App {
     }
 
     async fn trial_stage(&self, id: &TrialId, row: &Shared<Worktree>, ports: PortRange) -> Result<Stage> {
-        let callers = self.vault.get(&row.id).await?;
+        let callers = self.environment_store.get(&row.id).await?;
         self.stage(row, StageUse::Trial(id), row.plan.recipe.clone(), ports, &callers).await
     }
 

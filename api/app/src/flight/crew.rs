@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use flightdeck_adapters::git::{self, Files, LaunchPoint};
 use flightdeck_adapters::host::Environment;
 use flightdeck_domain::agent::AgentChoice;
-use flightdeck_domain::conversation::{Conduct, Home, Permissions, Terms};
-use flightdeck_domain::flight::Charter;
+use flightdeck_domain::conversation::{AgentPolicy, ConversationConfig, Home, Permissions};
+use flightdeck_domain::flight::FlightDetails;
 use flightdeck_domain::host::Host;
 use flightdeck_domain::mcp::McpGrant;
 use flightdeck_domain::project::{Folder, Project};
@@ -15,7 +15,7 @@ use flightdeck_domain::worktree::{Owner, Plan, Recipe};
 use flightdeck_domain::{FlightId, Problem, ProjectId, Text, check};
 use serde::Serialize;
 
-use crate::host::Berth;
+use crate::host::Placement;
 use crate::project::path_text;
 use crate::worktree::read_recipe;
 use crate::{App, Result};
@@ -24,7 +24,7 @@ const MOST_AGENTS: usize = 500;
 
 /// Who is to try, from where, and how freely.
 #[derive(Default, Serialize)]
-pub struct Crew {
+pub struct LaunchOptions {
     pub agents: Vec<String>,
     /// `None` is the branch that is checked out.
     pub base_branch: Option<String>,
@@ -41,17 +41,17 @@ pub struct Crew {
 /// One agent that has passed every check.
 pub(crate) struct Seat {
     pub agent: AgentChoice,
-    pub conduct: Conduct,
+    pub conduct: AgentPolicy,
     pub mcp: Vec<McpGrant>,
-    pub berth: Berth,
+    pub placement: Placement,
 }
 
 impl Seat {
-    pub fn terms(self, home: Home, project: ProjectId) -> Terms {
-        Terms {
+    pub fn terms(self, home: Home, project: ProjectId) -> ConversationConfig {
+        ConversationConfig {
             home,
             project,
-            host: self.berth.host,
+            host: self.placement.host,
             agent: self.agent,
             conduct: self.conduct,
             mcp: self.mcp,
@@ -61,7 +61,7 @@ impl Seat {
     }
 }
 
-pub(crate) struct Muster {
+pub(crate) struct ResolvedAgents {
     pub seats: Vec<Seat>,
     pub warnings: Vec<String>,
     /// Whether their profile lets them have a brief.
@@ -75,13 +75,13 @@ pub(crate) struct Base {
 }
 
 impl Base {
-    pub fn plan(&self, project: &ProjectId, berth: &Berth, owner: Owner) -> Result<Plan> {
+    pub fn plan(&self, project: &ProjectId, placement: &Placement, owner: Owner) -> Result<Plan> {
         Ok(Plan {
             branch: owner.branch(),
             owner,
             project: project.clone(),
-            host: berth.host.clone(),
-            away: berth.away(project),
+            host: placement.host.clone(),
+            away: placement.away(project),
             source: path_text(self.point.checkout.clone())?,
             base_branch: self.point.branch.clone(),
             base: self.point.commit.clone(),
@@ -107,7 +107,12 @@ impl Base {
 }
 
 impl App {
-    pub(crate) async fn muster(&self, project: &Folder, crew: &Crew, flight: Option<&FlightId>) -> Result<Muster> {
+    pub(crate) async fn resolve_agents(
+        &self,
+        project: &Folder,
+        crew: &LaunchOptions,
+        flight: Option<&FlightId>,
+    ) -> Result<ResolvedAgents> {
         if !(1..=MOST_AGENTS).contains(&crew.agents.len()) {
             let message = format!("a launch takes 1 to {MOST_AGENTS} agents, not {}", crew.agents.len());
             return Err(Problem::invalid(message, "name each one, as in `--agent claude`."));
@@ -118,24 +123,24 @@ impl App {
         let specs = Vec::from_iter(crew.agents.iter().map(|spec| profile.pin(spec).to_string()));
         let hosts = self.deal_hosts(crew.host.as_deref(), &project.host, (&specs, &crew.environment)).await?;
         for (spec, host) in specs.iter().zip(hosts) {
-            let berth = self.berth(&host, &project.host).await?;
+            let placement = self.placement(&host, &project.host).await?;
             let agent = self.choose_agent(spec, &host, &crew.environment).await?;
             conduct.check(&agent)?;
             if conduct.permissions == Permissions::Sandbox {
                 self.require_sandbox(project, &host).await?;
             }
-            seats.push(Seat { agent, conduct: conduct.clone(), mcp: Vec::new(), berth });
+            seats.push(Seat { agent, conduct: conduct.clone(), mcp: Vec::new(), placement });
         }
         let mut warnings =
             self.cost_warnings(seats.iter().map(|seat| seat.agent.clone()).collect(), flight.cloned()).await?;
         warnings.extend(self.guard_warnings(project, &seats).await?);
-        let mut muster = Muster { seats, warnings, has_memory: profile.memory };
-        self.grant_mcp(project, &crew.environment, &mut muster).await?;
-        Ok(muster)
+        let mut resolve_agents = ResolvedAgents { seats, warnings, has_memory: profile.memory };
+        self.grant_mcp(project, &crew.environment, &mut resolve_agents).await?;
+        Ok(resolve_agents)
     }
 
     /// A Flight's project, and the folder whose branch is its base.
-    pub(crate) async fn home_of(&self, charter: &Charter) -> Result<(Folder, PathBuf)> {
+    pub(crate) async fn home_of(&self, charter: &FlightDetails) -> Result<(Folder, PathBuf)> {
         let Folder { host, path } = self.log.row::<Project>(&charter.project).await?.home();
         let root = PathBuf::from(path);
         // The folder that the Flight was made in may have gone since, or the project may have moved.
@@ -149,7 +154,7 @@ impl App {
     }
 
     /// `from` is the folder whose branch is the base, unless the crew names another.
-    pub(crate) async fn base(&self, project: &Folder, from: &Path, crew: &Crew) -> Result<Base> {
+    pub(crate) async fn base(&self, project: &Folder, from: &Path, crew: &LaunchOptions) -> Result<Base> {
         self.base_with(project, from, crew, None).await
     }
 
@@ -158,7 +163,7 @@ impl App {
         &self,
         project: &Folder,
         from: &Path,
-        crew: &Crew,
+        crew: &LaunchOptions,
         recipe: Option<Recipe>,
     ) -> Result<Base> {
         let repo = self.repo_at(&project.host, Path::new(&project.path), &crew.environment);
@@ -182,7 +187,7 @@ impl App {
     /// One for each host on which agents would have no guard.
     async fn guard_warnings(&self, project: &Folder, seats: &[Seat]) -> Result<Vec<String>> {
         let mut warnings = Vec::new();
-        for host in BTreeSet::from_iter(seats.iter().map(|seat| &seat.berth.host)) {
+        for host in BTreeSet::from_iter(seats.iter().map(|seat| &seat.placement.host)) {
             // One that is away now is waited for, and its evidence says the same.
             let Some(surroundings) = self.glance(self.surroundings(host)).await else { continue };
             let guard = match *host == project.host {

@@ -11,8 +11,8 @@ use flightdeck_domain::{AttemptId, FlightId, IssueId, Problem};
 use flightdeck_projections::attempt::AttemptRows;
 use serde::Serialize;
 
-use super::order::{Assignment, Forking, Order, Oversight, Target};
-use super::{Crew, Draft};
+use super::order::{Assignment, Forking, LaunchChecks, Order, Target};
+use super::{Draft, LaunchOptions};
 use crate::caller::Origin;
 use crate::log::Done;
 use crate::{App, Caller, Result, id};
@@ -23,13 +23,13 @@ pub struct FlightLaunch {
     pub project_path: String,
     pub title: Option<String>,
     pub priority: Option<Priority>,
-    pub crew: Crew,
-    pub oversight: Oversight,
+    pub crew: LaunchOptions,
+    pub oversight: LaunchChecks,
 }
 
 /// What is left out is as in the attempt that is forked.
 #[derive(Serialize)]
-pub struct ForkWish {
+pub struct ForkInput {
     /// `None` is the last that has ended.
     pub turn: Option<u32>,
     /// `None` is the message that followed that turn.
@@ -89,7 +89,7 @@ impl App {
         caller: &Caller,
         flight: &str,
         prompt: Option<String>,
-        (crew, oversight): (Crew, Oversight),
+        (crew, oversight): (LaunchOptions, LaunchChecks),
     ) -> Result<Done<Launched>> {
         let origin = caller.origin(Scope::Operate, "launchAttempts", &(flight, &prompt, &crew, &oversight))?;
         if let Some(done) = self.recall_launch(&origin).await? {
@@ -143,7 +143,7 @@ impl App {
     }
 
     /// Starts a new attempt from the files of one of another's turns. Its agent is told what led up to them.
-    pub async fn fork(&self, caller: &Caller, attempt: &str, wish: ForkWish) -> Result<Done<Launched>> {
+    pub async fn fork(&self, caller: &Caller, attempt: &str, wish: ForkInput) -> Result<Done<Launched>> {
         let origin = caller.origin(Scope::Operate, "forkAttempt", &(attempt, &wish))?;
         if let Some(done) = self.recall_launch(&origin).await? {
             return Ok(done);
@@ -184,13 +184,13 @@ impl App {
     ) -> Result<Order> {
         let (plan, launch, conduct) = (&old.worktree.plan, old.launch(), &old.conversation.terms.conduct);
         let is_removed = self.log.row::<flightdeck_domain::host::Host>(&plan.host).await?.removed;
-        let crew = Crew {
+        let crew = LaunchOptions {
             agents: vec![agent],
             base_branch: Some(plan.base_branch.clone()),
             host: host.or_else(|| (!is_removed).then(|| plan.host.to_string())),
             profile: conduct.profile.clone(),
             permissions: Some(conduct.permissions),
-            environment: self.vault.get(launch.worktree.as_str()).await?.under(environment),
+            environment: self.environment_store.get(launch.worktree.as_str()).await?.under(environment),
         };
         let assignments = vec![Assignment { prompt, task: launch.task.clone(), replaces: None }];
         Ok(Order { assignments, gate: old.worktree.evidence.gate.clone(), ..Order::alike(crew, String::new()) })

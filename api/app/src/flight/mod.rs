@@ -8,7 +8,7 @@ mod standards;
 
 use flightdeck_domain::attempt::Decision as Verdict;
 use flightdeck_domain::conversation::check_message;
-use flightdeck_domain::flight::{self, Charter, Flight, FlightCommand, Priority};
+use flightdeck_domain::flight::{self, Flight, FlightCommand, FlightDetails, Priority};
 use flightdeck_domain::issue::IssueCommand;
 use flightdeck_domain::project::Folder;
 use flightdeck_domain::token::Scope;
@@ -19,15 +19,15 @@ use futures::FutureExt;
 use futures::future::BoxFuture;
 use serde::Serialize;
 
-pub use self::crew::Crew;
-pub(crate) use self::crew::{Base, Muster, Seat};
-pub use self::launch::{FlightLaunch, ForkWish, Launched};
-pub use self::order::Oversight;
+pub use self::crew::LaunchOptions;
+pub(crate) use self::crew::{Base, ResolvedAgents, Seat};
+pub use self::launch::{FlightLaunch, ForkInput, Launched};
+pub use self::order::LaunchChecks;
 pub(crate) use self::order::{Assignment, Order};
 pub(crate) use self::order::{Forking, Source};
 pub use self::query::PastFlight;
 use crate::caller::{Origin, internal};
-use crate::log::{Decision, Done};
+use crate::log::{Done, UnitOfWork};
 use crate::{App, Caller, Result, id};
 
 #[derive(Serialize)]
@@ -59,7 +59,7 @@ struct Draft {
     issue: Option<IssueId>,
 }
 
-impl Decision {
+impl UnitOfWork {
     /// A Flight with the tallies of its attempts, as it was before this command.
     pub(crate) async fn flight_view(&mut self, id: &FlightId) -> Result<Shared<FlightView>> {
         self.view(id.as_str()).await?.ok_or_else(|| internal(format!("{id} has no view")))
@@ -70,7 +70,8 @@ impl Decision {
         Draft { id, project, folder, title, objective, priority, issue }: Draft,
     ) -> Result<FlightId> {
         let (project, short_id) = (self.project_at(project).await?, self.short_id(&id).await?);
-        self.open::<Flight>(&id, Some(&id), Charter { short_id, project, folder, title, objective, priority }).await?;
+        self.open::<Flight>(&id, Some(&id), FlightDetails { short_id, project, folder, title, objective, priority })
+            .await?;
         if let Some(issue) = issue {
             self.launch_from(&issue, id.clone()).await?;
         }
@@ -88,7 +89,7 @@ impl App {
         decide: F,
     ) -> Result<Done<FlightId>>
     where
-        F: for<'a> FnOnce(&'a mut Decision, Shared<FlightView>) -> BoxFuture<'a, Result<()>> + Send + 'static,
+        F: for<'a> FnOnce(&'a mut UnitOfWork, Shared<FlightView>) -> BoxFuture<'a, Result<()>> + Send + 'static,
     {
         let id: FlightId = row.id();
         let submitted = self.log.submit(origin, move |decision| {

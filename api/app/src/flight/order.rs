@@ -13,7 +13,7 @@ use flightdeck_domain::flight::{Flight, FlightCommand, FlightError, Standards};
 use flightdeck_domain::memory::brief::Brief;
 use flightdeck_domain::project::Folder;
 use flightdeck_domain::review::Gate;
-use flightdeck_domain::supervision::{Mandate, Runtime};
+use flightdeck_domain::supervision::{Runtime, SupervisionPolicy};
 use flightdeck_domain::team::Delivery;
 use flightdeck_domain::worktree::{Owner, Rework, ReworkCommand, Worktree, WorktreeCommand, WorktreeError};
 use flightdeck_domain::{
@@ -23,19 +23,19 @@ use flightdeck_projections::flight::FlightView;
 use futures::FutureExt;
 use serde::Serialize;
 
-use super::crew::{Base, Crew, Muster, Seat};
+use super::crew::{Base, LaunchOptions, ResolvedAgents, Seat};
 use super::{Draft, Launched};
 use crate::caller::Origin;
-use crate::log::{Decision, Done};
+use crate::log::{Done, UnitOfWork};
 use crate::memory::Recalled;
 use crate::project::path_text;
-use crate::review::GateWish;
-use crate::supervision::SupervisionWish;
+use crate::review::GateInput;
+use crate::supervision::SupervisionChange;
 use crate::{App, Result, Settings, id};
 
 /// What a launch adds to its Flight's standards and supervision.
 #[derive(Default, Serialize)]
-pub struct Oversight {
+pub struct LaunchChecks {
     pub checks: Vec<String>,
     /// Where the checks were given. `None` is the folder of the launch.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -44,8 +44,8 @@ pub struct Oversight {
     pub hidden_tests: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub judge: Option<String>,
-    pub gate: GateWish,
-    pub supervision: Option<SupervisionWish>,
+    pub gate: GateInput,
+    pub supervision: Option<SupervisionChange>,
     /// Whether results get draft pull requests. `None` leaves that as it is, or for a new Flight to the connection.
     pub publish: Option<bool>,
     /// `None` is the connection that the project's `origin` leads to.
@@ -73,10 +73,10 @@ pub(crate) struct Forking {
 }
 
 pub(crate) struct Order {
-    pub crew: Crew,
+    pub crew: LaunchOptions,
     /// One for each of the crew's agents.
     pub assignments: Vec<Assignment>,
-    pub oversight: Oversight,
+    pub oversight: LaunchChecks,
     /// In place of the Flight's, for these attempts alone.
     pub gate: Option<Gate>,
     pub fork: Option<Forking>,
@@ -86,12 +86,12 @@ pub(crate) struct Order {
 
 impl Order {
     /// Every agent gets the same prompt.
-    pub fn alike(crew: Crew, prompt: String) -> Self {
+    pub fn alike(crew: LaunchOptions, prompt: String) -> Self {
         let assignments = crew.agents.iter().map(|_| Assignment { prompt: prompt.clone(), task: None, replaces: None });
         Self {
             assignments: assignments.collect(),
             crew,
-            oversight: Oversight::default(),
+            oversight: LaunchChecks::default(),
             gate: None,
             fork: None,
             is_recourse: false,
@@ -115,12 +115,12 @@ struct Entry {
 }
 
 /// An order that has passed every check.
-pub(super) struct Cleared {
+pub(super) struct ValidatedLaunch {
     project: Folder,
     base: Base,
     entries: Vec<Entry>,
     raise: FlightCommand,
-    mandate: Option<Mandate>,
+    mandate: Option<SupervisionPolicy>,
     publishing: Option<ForgeId>,
     sets_publishing: bool,
     gate: Option<Gate>,
@@ -129,7 +129,7 @@ pub(super) struct Cleared {
     warnings: Vec<String>,
 }
 
-impl Cleared {
+impl ValidatedLaunch {
     pub fn checkout(&self) -> Result<String> {
         path_text(self.base.point.checkout.clone())
     }
@@ -159,7 +159,7 @@ impl App {
         (project, from): (&Folder, &Path),
         order: Order,
         flight: Option<(&FlightId, &FlightView)>,
-    ) -> Result<Cleared> {
+    ) -> Result<ValidatedLaunch> {
         let Order { mut crew, assignments, oversight, gate, fork, is_recourse } = order;
         let typed = assignments.iter().map(|it| &it.prompt).chain(&oversight.checks).chain(&crew.agents);
         let confided =
@@ -195,11 +195,11 @@ impl App {
         let of_policy =
             policy.filter(|_| crew.profile.is_none() && crew.permissions.is_none()).map(|it| it.permissions());
         crew.permissions = crew.permissions.or(of_policy);
-        let Muster { mut seats, mut warnings, has_memory } = self.muster(project, &crew, id).await?;
+        let ResolvedAgents { mut seats, mut warnings, has_memory } = self.resolve_agents(project, &crew, id).await?;
         // A `cmd:` program has no tools that a policy could allow.
         let has_tools = |seat: &&mut Seat| !matches!(seat.agent.driver, DriverChoice::Command { .. });
         for seat in seats.iter_mut().filter(has_tools).filter(|_| of_policy == Some(Permissions::Auto)) {
-            match self.require_sandbox(project, &seat.berth.host).await {
+            match self.require_sandbox(project, &seat.placement.host).await {
                 Ok(()) => seat.conduct.permissions = Permissions::Sandbox,
                 Err(problem) => warnings.push(format!("`{}` runs its tools unasked, and {problem}", seat.agent.name)),
             }
@@ -241,7 +241,7 @@ impl App {
         }
         let recipe_lines = base.recipe.lines();
         let environment = self.log.known.confide_from(crew.environment.under(&confided), [&*recipe_lines]);
-        Ok(Cleared {
+        Ok(ValidatedLaunch {
             project: project.clone(),
             base,
             entries,
@@ -260,13 +260,13 @@ impl App {
         &self,
         origin: Origin,
         target: Target,
-        cleared: Cleared,
+        cleared: ValidatedLaunch,
     ) -> Result<Done<Launched>> {
         // Saved first, since an agent may start as soon as the command commits.
         let (Target::New(Draft { id: flight, .. }) | Target::Existing(flight)) = &target;
         let worktrees = cleared.entries.iter().map(|entry| entry.worktree.as_str());
         for holder in worktrees.chain(cleared.mandate.iter().map(|_| flight.as_str())).collect::<Vec<_>>() {
-            self.vault.add(holder, &cleared.environment).await?;
+            self.environment_store.add(holder, &cleared.environment).await?;
         }
         let (app, warnings) = (self.clone(), cleared.warnings.clone());
         let launch = self.log.submit(origin, move |decision| {
@@ -276,9 +276,9 @@ impl App {
     }
 }
 
-impl Decision {
-    async fn launch(&mut self, settings: &Settings, target: Target, cleared: Cleared) -> Result<Ids> {
-        let Cleared {
+impl UnitOfWork {
+    async fn launch(&mut self, settings: &Settings, target: Target, cleared: ValidatedLaunch) -> Result<Ids> {
+        let ValidatedLaunch {
             project: Folder { path: root, .. },
             base,
             entries,
@@ -311,7 +311,7 @@ impl Decision {
         self.need::<Flight>(&id).await?.require_leave_to_publish()?;
         let Flight { charter, standards, supervision, .. } = self.need::<Flight>(&id).await?;
         if let Some(policy) = supervision.policy().filter(|_| supervision.runtime == Runtime::Running) {
-            for host in entries.iter().map(|entry| &entry.seat.berth.host) {
+            for host in entries.iter().map(|entry| &entry.seat.placement.host) {
                 if let Err(refusal) = policy.require_place(&root, host) {
                     let name = self.need::<flightdeck_domain::host::Host>(host).await?.name;
                     let message = refusal.message.inline().replace(host.as_str(), &name);
@@ -325,7 +325,7 @@ impl Decision {
             let (attempt, conversation) = (id::fresh::<AttemptId>(), id::fresh::<ConversationId>());
             let mut plan = base.plan(
                 &charter.project,
-                &seat.berth,
+                &seat.placement,
                 Owner::Attempt { attempt: attempt.clone(), conversation: conversation.clone() },
             )?;
             plan.recipe.checks = check::joined(&plan.recipe.checks, &standards.checks)?;

@@ -76,7 +76,7 @@ impl App {
             // The repository's own checks stay, even if the launch gave the same one again.
             let file = self.repo_of(&rows.worktree).await?.read_file(&rows.worktree.plan.base, Recipe::FILE).await?;
             if !Recipe::parse(&file.unwrap_or_default()).is_ok_and(|recipe| recipe.checks.contains(&old)) {
-                self.vault.confide(&rows.worktree.id, &[new.inline()]).await?;
+                self.environment_store.confide(&rows.worktree.id, &[new.inline()]).await?;
                 worktrees.push(rows.worktree.id());
             }
         }

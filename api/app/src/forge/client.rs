@@ -32,7 +32,8 @@ impl App {
     /// It is looked up each time, so that it can be replaced in its file.
     pub(super) async fn forge_secret(&self, forge: &ForgeId, reference: &Credential) -> Result<String> {
         let servers = self.hosts.get(self.this_host()).environment().clone();
-        let found = credential::resolve(reference, &servers.under(&self.vault.get(forge.as_str()).await?)).await;
+        let found =
+            credential::resolve(reference, &servers.under(&self.environment_store.get(forge.as_str()).await?)).await;
         found.inspect(|secret| self.log.known.learn(secret)).map_err(|problem| match reference {
             Credential::Env(name) => {
                 let hint = format!("export {name}, then give the reference again with `flightdeck forge edit`.");
@@ -50,7 +51,7 @@ impl App {
         references: &[Credential],
         callers: &Environment,
     ) -> Result<Vec<String>> {
-        let (host, before) = (self.hosts.get(self.this_host()), self.vault.get(forge.as_str()).await?);
+        let (host, before) = (self.hosts.get(self.this_host()), self.environment_store.get(forge.as_str()).await?);
         let (mut kept, mut warnings) = (before.clone(), Vec::new());
         for reference in references {
             let Credential::Env(name) = reference else { continue };
@@ -60,8 +61,8 @@ impl App {
             };
         }
         if kept != before {
-            self.vault.forget(forge.as_str()).await?;
-            self.vault.add(forge.as_str(), &kept).await?;
+            self.environment_store.forget(forge.as_str()).await?;
+            self.environment_store.add(forge.as_str(), &kept).await?;
         }
         for reference in references {
             let missing = self.forge_secret(forge, reference).await.err();
@@ -72,7 +73,7 @@ impl App {
 
     pub(super) async fn hang_up(&self, forge: &ForgeId) -> Result<()> {
         self.lines.all().remove(forge);
-        Ok(self.vault.forget(forge.as_str()).await?)
+        Ok(self.environment_store.forget(forge.as_str()).await?)
     }
 
     pub(crate) async fn client_of(&self, id: &ForgeId) -> Result<Client> {

@@ -10,7 +10,7 @@ use flightdeck_projections::issue::{self, IssueView};
 use futures::FutureExt;
 use serde::{Deserialize, Serialize};
 
-use crate::log::{Decision, Done};
+use crate::log::{Done, UnitOfWork};
 use crate::{App, Caller, Result, id};
 
 /// One command holds up all others, so it makes no more cards than this.
@@ -46,7 +46,7 @@ pub(super) struct Copy {
     status: IssueStatus,
 }
 
-impl Decision {
+impl UnitOfWork {
     /// The latest, which may be deleted.
     pub(super) async fn card_for(
         &mut self,

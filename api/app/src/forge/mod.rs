@@ -32,7 +32,7 @@ pub(crate) use self::rule::Labels;
 pub use self::rule::NewRule;
 pub(crate) use self::trigger::Triggers;
 use crate::id::{self, not_found};
-use crate::log::{Decision, Done};
+use crate::log::{Done, UnitOfWork};
 use crate::{App, Caller, Result};
 
 const MOST_FORGES: usize = 200;
@@ -89,7 +89,7 @@ fn no_such_forge(name: &str) -> Problem {
     not_found("forge connection", name, "`flightdeck forge list` shows them.")
 }
 
-impl Decision {
+impl UnitOfWork {
     /// One that is not removed, so that nothing new is started on it.
     pub(crate) async fn connection_to(&mut self, id: &ForgeId) -> Result<Connection> {
         let forge = self.need::<Forge>(id).await?;

@@ -13,7 +13,7 @@ use futures::FutureExt;
 use serde_json::Value;
 use tokio::sync::{broadcast, watch};
 
-use crate::reconcile::is_passing;
+use crate::reconcile::is_transient;
 use crate::{App, Result};
 
 /// Hints come in bursts, and one round answers them all.
@@ -131,7 +131,7 @@ pub(crate) async fn follow(app: &App, id: &impl Id, mut follower: impl Follower)
         pulse.send_modify(|pulse| pulse.is_busy = true);
         let problem = match follower.round(is_hinted && failures == 0).await {
             // It was stopped or overtaken, which says nothing of the forge.
-            Err(problem) if is_passing(&problem) || problem.code == Code::IllegalTransition => return Err(problem),
+            Err(problem) if is_transient(&problem) || problem.code == Code::IllegalTransition => return Err(problem),
             outcome => outcome.err(),
         };
         follower.note(problem.clone()).await?;

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use chrono::{DateTime, Utc};
 use flightdeck_adapters::forge::{Issue as HostIssue, IssueQuery, Labelling};
 use flightdeck_domain::conversation::Permissions;
-use flightdeck_domain::forge::{Forge, ForgeCommand, Rule, Sighting, Trigger, TriggerCommand, Users};
+use flightdeck_domain::forge::{Forge, ForgeCommand, LabelEvent, Rule, Trigger, TriggerCommand, Users};
 use flightdeck_domain::issue::IssueCommand;
 use flightdeck_domain::log::Envelope;
 use flightdeck_domain::token::Scope;
@@ -19,7 +19,7 @@ use serde_json::Value;
 
 use super::{Follower, Outlook, follow};
 use crate::caller::Origin;
-use crate::flight::Crew;
+use crate::flight::LaunchOptions;
 use crate::log::Done;
 use crate::reconcile::Reconciler;
 use crate::{App, Caller, Result};
@@ -36,9 +36,9 @@ pub struct NewRule {
     pub publishes: bool,
 }
 
-pub(super) fn crew_of(rule: &Rule) -> Crew {
+pub(super) fn crew_of(rule: &Rule) -> LaunchOptions {
     let agents = rule.agents.iter().map(|agent| agent.inline().to_owned()).collect();
-    Crew { agents, profile: rule.profile.clone(), permissions: rule.permissions, ..Crew::default() }
+    LaunchOptions { agents, profile: rule.profile.clone(), permissions: rule.permissions, ..LaunchOptions::default() }
 }
 
 impl App {
@@ -73,7 +73,7 @@ impl App {
         let checks = self.checks_given_in(&project, project_path.as_ref(), &checks).await?;
         let (since, project_path) = (Utc::now(), project.path.clone());
         let rule = Rule { label, users, since, project_path, agents, checks, profile, permissions, publishes };
-        self.muster(&project, &crew_of(&rule), None).await?;
+        self.resolve_agents(&project, &crew_of(&rule), None).await?;
         self.base(&project, project.path.as_ref(), &crew_of(&rule)).await.map(|_| rule)
     }
 }
@@ -177,7 +177,7 @@ impl Watcher<'_> {
                         card.id()
                     }
                 };
-                decision.open::<Trigger>(&id, None, Sighting { forge, number, user: labelling.user, issue }).await?;
+                decision.open::<Trigger>(&id, None, LabelEvent { forge, number, user: labelling.user, issue }).await?;
                 let Some(flight) = busy else { return Ok(()) };
                 let message = format!("{} is still at work on it", flight.flight().charter.short_id);
                 let refusal =

@@ -1,7 +1,7 @@
 //! Launches a Flight for each labelling that a rule has noticed, and reports back on the issue.
 
 use flightdeck_adapters::forge::ForgeError;
-use flightdeck_domain::attempt::Tally;
+use flightdeck_domain::attempt::AttemptSummary;
 use flightdeck_domain::flight::Flight;
 use flightdeck_domain::forge::{Forge, Report, Trigger, TriggerCommand};
 use flightdeck_domain::issue::Issue;
@@ -15,9 +15,9 @@ use futures::FutureExt;
 
 use super::rule::crew_of;
 use crate::caller::Origin;
-use crate::flight::Oversight;
+use crate::flight::LaunchChecks;
 use crate::log::Done;
-use crate::reconcile::{Reconciler, is_passing};
+use crate::reconcile::{Reconciler, is_transient};
 use crate::{App, Caller, Result};
 
 pub(crate) struct Triggers;
@@ -60,7 +60,7 @@ impl Reconciler for Triggers {
             let (report, text) = match (&row.outcome, row.report_due()) {
                 (None, _) => {
                     let outcome = match launch(app, &row).boxed().await {
-                        Err(problem) if is_passing(&problem) => return Err(problem),
+                        Err(problem) if is_transient(&problem) => return Err(problem),
                         outcome => outcome,
                     };
                     record(app, &row, outcome.as_ref().ok().cloned(), TriggerCommand::Conclude(outcome)).await?;
@@ -116,8 +116,12 @@ async fn launch(app: &App, row: &Shared<Trigger>) -> Result<FlightId> {
     let gone = || Problem::new(Code::NotFound, "the rule was removed", "set it again, then put the label on again.");
     let rule = forge.rule.as_ref().ok_or_else(gone)?;
     let checks = rule.checks.iter().map(|check| check.inline().to_owned()).collect();
-    let oversight =
-        Oversight { checks, publish: Some(rule.publishes), forge: Some(forge.id.clone()), ..Oversight::default() };
+    let oversight = LaunchChecks {
+        checks,
+        publish: Some(rule.publishes),
+        forge: Some(forge.id.clone()),
+        ..LaunchChecks::default()
+    };
     let caller = Caller::system(Some(row.id.clone()), None);
     Ok(app.launch_issue(&caller, row.sighting.issue.as_str(), None, (crew_of(rule), oversight)).await?.reply.flight)
 }
@@ -153,7 +157,7 @@ async fn results(app: &App, id: &FlightId) -> Result<Option<String>> {
         if pull.as_ref().is_some_and(|it| it.page.is_none() && it.problem.is_none() && it.is_followed()) {
             return Ok(None);
         }
-        let Tally { short_id, status, evidence, .. } = rows.tally();
+        let AttemptSummary { short_id, status, evidence, .. } = rows.tally();
         let gate = rows.worktree.gate_state();
         let others = evidence
             .iter()

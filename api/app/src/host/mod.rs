@@ -14,7 +14,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
 use flightdeck_adapters::host::{Host as Machine, HostError, machine_name, platform};
-use flightdeck_adapters::remote::{Errand, Link, RemoteHost};
+use flightdeck_adapters::remote::{FencedTry, Link, RemoteHost};
 use flightdeck_adapters::ssh::SshHost;
 use flightdeck_domain::host::{Facts, Host, HostCommand, HostKind, LOCAL};
 use flightdeck_domain::sync::{SourceSync, SyncCommand};
@@ -28,14 +28,14 @@ use futures::future::try_join_all;
 pub(crate) use self::absence::Absences;
 pub use self::browse::{Listed, Opened};
 pub use self::install::Installation;
-pub(crate) use self::placing::Berth;
+pub(crate) use self::placing::Placement;
 use self::route::Route;
 pub use self::ssh::{NewSshHost, fingerprint};
 pub(crate) use self::strays::StrayRuns;
 use crate::app::Parts;
 use crate::caller::Origin;
 use crate::id::not_found;
-use crate::log::{Decision, Done};
+use crate::log::{Done, UnitOfWork};
 use crate::project::path_text;
 use crate::{App, Caller, Result};
 
@@ -95,7 +95,7 @@ pub struct HostLoad {
     pub waiting_turns: usize,
 }
 
-impl Decision {
+impl UnitOfWork {
     async fn host_called(&mut self, name: &str) -> Result<Option<Shared<Host>>> {
         let all = catalogue::page::<Host>(self.connection().await?, Position::START, MOST_HOSTS).await?;
         Ok(all.into_iter().rfind(|host| !host.removed && host.name.eq_ignore_ascii_case(name)))
@@ -186,7 +186,7 @@ impl App {
             return None;
         }
         let machine = self.hosts.get(&host.id());
-        let answer = Errand::aside(tokio::time::timeout(GLANCE, machine.runs().list())).await;
+        let answer = FencedTry::aside(tokio::time::timeout(GLANCE, machine.runs().list())).await;
         answer.unwrap_or_else(|_| Err(HostError::unreachable(&host.name, "it does not answer"))).err().map(Into::into)
     }
 
@@ -197,7 +197,7 @@ impl App {
 
     /// The answer to a question to a host, if that comes while a person can wait.
     pub(crate) async fn glance<T>(&self, question: impl Future<Output = Result<T>>) -> Option<T> {
-        Errand::aside(tokio::time::timeout(GLANCE, question)).await.ok()?.ok()
+        FencedTry::aside(tokio::time::timeout(GLANCE, question)).await.ok()?.ok()
     }
 
     /// Finds a host by its name or id. Of several with one name, this server's own is meant.
@@ -225,7 +225,7 @@ impl App {
         let done =
             self.log.submit(origin, move |it| async move { it.remove_host(row.id(), force).await }.boxed()).await?;
         lock(&self.hosts.ssh).remove(&done.reply);
-        self.vault.forget(done.reply.as_str()).await?;
+        self.environment_store.forget(done.reply.as_str()).await?;
         Ok(done)
     }
 }

@@ -13,13 +13,13 @@ use crate::{App, Result};
 
 /// Where a worktree is to be.
 #[derive(Clone)]
-pub(crate) struct Berth {
+pub(crate) struct Placement {
     pub host: HostId,
     /// The project's home, and Flightdeck's folder on `host`, unless that is its home.
     guest: Option<(HostId, String)>,
 }
 
-impl Berth {
+impl Placement {
     pub fn at_home(host: &HostId) -> Self {
         Self { host: host.clone(), guest: None }
     }
@@ -30,12 +30,12 @@ impl Berth {
 }
 
 impl App {
-    pub(crate) async fn berth(&self, host: &HostId, home: &HostId) -> Result<Berth> {
+    pub(crate) async fn placement(&self, host: &HostId, home: &HostId) -> Result<Placement> {
         if host == home {
-            return Ok(Berth::at_home(host));
+            return Ok(Placement::at_home(host));
         }
         let folder = self.log.row::<Host>(host).await?.require_usable()?.folder.clone();
-        Ok(Berth { host: host.clone(), guest: Some((home.clone(), folder)) })
+        Ok(Placement { host: host.clone(), guest: Some((home.clone(), folder)) })
     }
 
     /// A host for each of `agents`. `typed` has names with commas between, which are dealt out in turn.

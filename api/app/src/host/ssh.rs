@@ -98,7 +98,7 @@ impl App {
             .boxed()
         });
         let done = set.await?;
-        self.vault.add(done.reply.as_str(), &kept).await?;
+        self.environment_store.add(done.reply.as_str(), &kept).await?;
         Ok(done)
     }
 
@@ -156,7 +156,7 @@ impl App {
 
     pub(crate) async fn destination_of(&self, host: &Shared<Host>) -> Result<Destination> {
         let (address, environment) =
-            (address_of(host)?, self.hosts.machine.environment_for(&self.vault.get(&host.id).await?));
+            (address_of(host)?, self.hosts.machine.environment_for(&self.environment_store.get(&host.id).await?));
         let secrets = self.secrets_for(address, &environment).await?;
         Ok(Destination { name: host.name.clone(), address: address.clone(), key: host.key.clone(), secrets })
     }

@@ -61,7 +61,7 @@ impl App {
         let name = hello.name.clone();
         match self.welcome(&id, hello).await {
             Ok(epoch) => wire.send(&Welcome::Ok(epoch)),
-            Err(problem) if crate::reconcile::is_passing(&problem) => return,
+            Err(problem) if crate::reconcile::is_transient(&problem) => return,
             Err(problem) => return wire.send(&Welcome::Err((problem.to_string(), problem.hint.inline().into()))),
         }
         let link = Link::open(name.clone(), wire);

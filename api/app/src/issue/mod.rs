@@ -14,7 +14,7 @@ use futures::future::BoxFuture;
 use serde::Serialize;
 
 use crate::caller::{Origin, internal};
-use crate::log::{Decision, Done};
+use crate::log::{Done, UnitOfWork};
 use crate::{App, Caller, Result, id};
 
 /// What is left out stays as it is.
@@ -68,7 +68,7 @@ impl App {
     /// Decides against an issue as it stands under the writer's lock, and names it in a refusal.
     async fn decide_on_issue<F>(&self, origin: Origin, verb: &str, typed: &str, decide: F) -> Result<Done<IssueId>>
     where
-        F: for<'a> FnOnce(&'a mut Decision, Shared<IssueView>) -> BoxFuture<'a, Result<()>> + Send + 'static,
+        F: for<'a> FnOnce(&'a mut UnitOfWork, Shared<IssueView>) -> BoxFuture<'a, Result<()>> + Send + 'static,
     {
         let row = self.issue_row(typed).await?;
         let id: IssueId = row.id();
@@ -196,7 +196,7 @@ fn elsewhere(other: &impl std::fmt::Display) -> Problem {
     Problem::invalid(format!("{other} belongs to another project"), "name one of the issue's own project.")
 }
 
-impl Decision {
+impl UnitOfWork {
     /// The one way to change an issue, so that its events are also its Flight's.
     pub(crate) async fn change_issue(&mut self, id: &IssueId, command: IssueCommand) -> Result<()> {
         let flight = match &command {

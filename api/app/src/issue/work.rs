@@ -9,8 +9,8 @@ use flightdeck_projections::Shared;
 use flightdeck_projections::issue::{self, IssueFilter, IssueView};
 
 use crate::conversation::NewConversation;
-use crate::flight::{Crew, FlightLaunch, Launched, Oversight};
-use crate::log::{Decision, Done};
+use crate::flight::{FlightLaunch, LaunchChecks, LaunchOptions, Launched};
+use crate::log::{Done, UnitOfWork};
 use crate::{App, Caller, Result};
 
 /// The latest so many go into the brief.
@@ -37,7 +37,7 @@ impl App {
         caller: &Caller,
         typed: &str,
         note: Option<String>,
-        (crew, mut oversight): (Crew, Oversight),
+        (crew, mut oversight): (LaunchOptions, LaunchChecks),
     ) -> Result<Done<Launched>> {
         let origin = caller.origin(Scope::Operate, "launchIssue", &(typed, &note, &crew, &oversight))?;
         if let Some(done) = self.recall_launch(&origin).await? {
@@ -71,7 +71,7 @@ impl App {
         caller: &Caller,
         typed: &str,
         note: Option<String>,
-        crew: Crew,
+        crew: LaunchOptions,
     ) -> Result<(Done<ConversationId>, Vec<String>)> {
         let origin = caller.origin(Scope::Operate, "startIssueConversation", &(typed, &note, &crew))?;
         if let Some(done) = self.log.recall(&origin).await? {
@@ -129,7 +129,7 @@ impl App {
     }
 }
 
-impl Decision {
+impl UnitOfWork {
     pub(crate) async fn launch_from(&mut self, issue: &IssueId, flight: FlightId) -> Result<()> {
         self.change_issue(issue, IssueCommand::Link(Link { flight, launched: true })).await?;
         self.change_issue(issue, IssueCommand::Move(IssueStatus::InProgress)).await

@@ -24,7 +24,7 @@ use crate::caller::{Origin, internal};
 /// A clock that is trimmed by less is not followed back. One that goes back further was wrong before.
 const LARGEST_STEP_BACK: TimeDelta = TimeDelta::minutes(1);
 
-pub(crate) struct Decision {
+pub(crate) struct UnitOfWork {
     transaction: Transaction,
     views: Views,
     /// The end of the log, counting `batch`.
@@ -52,7 +52,7 @@ struct Tip<T> {
     value: T,
 }
 
-impl Decision {
+impl UnitOfWork {
     pub(super) fn epoch(&self) -> u64 {
         self.transaction.epoch
     }
@@ -163,7 +163,7 @@ impl Decision {
 }
 
 /// The writer's side.
-impl Decision {
+impl UnitOfWork {
     pub(super) fn new(transaction: Transaction, views: Views, known: Arc<Masker>) -> Self {
         let (head, saved) = (transaction.head().clone(), Some(Vec::new()));
         Self {

@@ -18,7 +18,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use flightdeck_adapters::host::HostError;
-use flightdeck_adapters::remote::Errand;
+use flightdeck_adapters::remote::FencedTry;
 use flightdeck_adapters::secrets::KnownSecrets;
 pub use flightdeck_adapters::store::EventFilter;
 use flightdeck_adapters::store::{self, Connection, DatabaseUrl, Head, Store};
@@ -31,7 +31,7 @@ use futures::{FutureExt, Stream};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub(crate) use self::decision::Decision;
+pub(crate) use self::decision::UnitOfWork;
 pub use self::export::ExportPage;
 use self::feed::Feed;
 pub(crate) use self::feed::Watch;
@@ -135,7 +135,7 @@ impl Log {
     pub(crate) async fn submit<T, F>(&self, origin: Origin, decide: F) -> Result<Done<T>>
     where
         T: Serialize + DeserializeOwned + 'static,
-        F: for<'a> FnOnce(&'a mut Decision) -> BoxFuture<'a, Result<T>> + Send + 'static,
+        F: for<'a> FnOnce(&'a mut UnitOfWork) -> BoxFuture<'a, Result<T>> + Send + 'static,
     {
         // Each use case is refused before it gets here. This holds for one that forgets to ask.
         if self.is_read_only || self.is_dormant() {
@@ -154,7 +154,7 @@ impl Log {
     async fn append_step<T, F>(&self, steps: Arc<Steps>, origin: Origin, decide: F) -> Result<Done<T>>
     where
         T: Serialize + DeserializeOwned + 'static,
-        F: for<'a> FnOnce(&'a mut Decision) -> BoxFuture<'a, Result<T>> + Send + 'static,
+        F: for<'a> FnOnce(&'a mut UnitOfWork) -> BoxFuture<'a, Result<T>> + Send + 'static,
     {
         let (before, (name, named)) = (steps.clone(), tokio::sync::oneshot::channel());
         let done = self.append(origin, move |decision| {
@@ -178,14 +178,16 @@ impl Log {
     async fn append<T, F>(&self, origin: Origin, decide: F) -> Result<Done<T>>
     where
         T: Serialize + DeserializeOwned + 'static,
-        F: for<'a> FnOnce(&'a mut Decision) -> BoxFuture<'a, Result<T>> + Send + 'static,
+        F: for<'a> FnOnce(&'a mut UnitOfWork) -> BoxFuture<'a, Result<T>> + Send + 'static,
     {
         let began = Instant::now();
         let encoded = |reply: Result<T>| serde_json::to_value(reply?).map_err(internal);
-        let errand = Errand::current();
-        errand.iter().try_for_each(|errand| errand.go_on())?;
-        let fenced: writer::Decide = Box::new(move |decision| match errand {
-            Some(errand) if errand.epoch != decision.epoch() => async { Err(HostError::succeeded().into()) }.boxed(),
+        let fenced_try = FencedTry::current();
+        fenced_try.iter().try_for_each(|fenced_try| fenced_try.go_on())?;
+        let fenced: writer::Decide = Box::new(move |decision| match fenced_try {
+            Some(fenced_try) if fenced_try.epoch != decision.epoch() => {
+                async { Err(HostError::succeeded().into()) }.boxed()
+            }
             _ => decide(decision).map(encoded).boxed(),
         });
         let answer = self.writer.submit(origin, fenced).await;

@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 
 use flightdeck_adapters::store::{self, AnyConnection, EventFilter};
 use flightdeck_adapters::texts::Texts;
-use flightdeck_domain::log::{CustodyEvent, Scrubber, Stored, Voucher};
+use flightdeck_domain::log::{CustodyEvent, RedactionReceipt, Scrubber, Stored};
 use flightdeck_domain::token::Scope;
 use flightdeck_domain::{Code, Event, Position, Problem, Text};
 use flightdeck_projections::Projection;
@@ -40,7 +40,7 @@ struct Edit {
 }
 
 /// All that earlier redactions have vouched for.
-async fn vouched(connection: &mut AnyConnection) -> Result<BTreeSet<Voucher>> {
+async fn vouched(connection: &mut AnyConnection) -> Result<BTreeSet<RedactionReceipt>> {
     let (filter, mut all) = (EventFilter { types: vec!["log.redacted"], ..EventFilter::default() }, BTreeSet::new());
     for stored in store::read_events(connection, &filter, u32::MAX as usize).await? {
         if let Event::Custody(CustodyEvent::Redacted { fields, .. }) = stored.read()?.event {
@@ -101,7 +101,7 @@ impl App {
             let files = self.data.scrub(scrubber, None).await?;
             return Ok(Done { reply: Redaction { files, ..found }, position: self.log.head().await?.position });
         }
-        self.vault.ban(secret).await?;
+        self.environment_store.ban(secret).await?;
         let (_alone, began) = (self.log.upkeep.lock().await, SystemTime::now());
         tokio::time::sleep(SETTLING).await;
         let (app, own, reason) =
@@ -120,7 +120,7 @@ impl App {
                 if found.texts > 0 {
                     rebuild::refill(tables, Projection::ALL, &app.log.metrics).await?;
                 }
-                let signature = app.signer.signature(&Voucher::statement(&head.hash, &fields));
+                let signature = app.signer.signature(&RedactionReceipt::statement(&head.hash, &fields));
                 let event = CustodyEvent::Redacted { reason, fields, public_key: app.signer.public_key(), signature };
                 decision.record_custody(event).await.map(|()| found)
             }

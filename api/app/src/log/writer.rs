@@ -16,7 +16,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::feed::Feed;
 use super::rows::Rows;
-use super::{Decision, Done};
+use super::{Done, UnitOfWork};
 use crate::Result;
 use crate::caller::{Origin, internal};
 
@@ -24,7 +24,7 @@ const LONGEST_QUEUE: usize = 1024;
 /// How often an idle writer looks for events that another server appended.
 const LOOK_AROUND: Duration = Duration::from_secs(1);
 
-pub(super) type Decide = Box<dyn for<'a> FnOnce(&'a mut Decision) -> BoxFuture<'a, Result<Value>> + Send>;
+pub(super) type Decide = Box<dyn for<'a> FnOnce(&'a mut UnitOfWork) -> BoxFuture<'a, Result<Value>> + Send>;
 type Answer = Result<Done<Value>>;
 
 struct Job {
@@ -110,7 +110,7 @@ impl Batcher {
                 Views::default()
             }
         };
-        let mut decision = Decision::new(transaction, views, self.known.now());
+        let mut decision = UnitOfWork::new(transaction, views, self.known.now());
         let mut answers = Vec::with_capacity(jobs.len());
         for job in jobs {
             answers.push(Self::decide(&mut decision, job).await?);
@@ -122,10 +122,10 @@ impl Batcher {
     }
 
     /// The inner error is this command's refusal. The outer one ends the batch.
-    async fn decide(decision: &mut Decision, Job { origin, decide }: Job) -> Result<Answer> {
+    async fn decide(decision: &mut UnitOfWork, Job { origin, decide }: Job) -> Result<Answer> {
         let decided = match decision.begin(&origin).await {
             Ok(Some(first_answer)) => return Ok(Ok(first_answer)),
-            Ok(None) => match decision.exercise(origin.warrant.clone()).await {
+            Ok(None) => match decision.exercise(origin.policy_step.clone()).await {
                 Ok(()) => decide(decision).await,
                 Err(problem) => Err(problem),
             },

@@ -3,16 +3,16 @@
 use flightdeck_adapters::host::Environment;
 use flightdeck_adapters::mcp::{McpError, McpServer, OwnServer};
 use flightdeck_domain::agent::Capability;
-use flightdeck_domain::conversation::{Conduct, Terms};
+use flightdeck_domain::conversation::{AgentPolicy, ConversationConfig};
 use flightdeck_domain::project::{Folder, Project};
 use flightdeck_domain::{Explain, Problem};
 
-use crate::flight::Muster;
+use crate::flight::ResolvedAgents;
 use crate::project::{path_text, root_on};
 use crate::{App, Result};
 
 /// Nothing holds a server's tools to a list, or keeps them from changing things.
-fn admits_servers(conduct: &Conduct) -> bool {
+fn admits_servers(conduct: &AgentPolicy) -> bool {
     !conduct.is_read_only() && conduct.tools.is_none()
 }
 
@@ -31,9 +31,14 @@ fn comes_with_the_run(variable: &str) -> bool {
 
 impl App {
     /// Gives the active servers to each seat that can use them, and warns of those that are held back.
-    pub(crate) async fn grant_mcp(&self, project: &Folder, caller: &Environment, muster: &mut Muster) -> Result<()> {
+    pub(crate) async fn grant_mcp(
+        &self,
+        project: &Folder,
+        caller: &Environment,
+        resolve_agents: &mut ResolvedAgents,
+    ) -> Result<()> {
         // What they name is on the project's machine.
-        let seats = muster.seats.iter_mut().filter(|seat| seat.berth.host == project.host);
+        let seats = resolve_agents.seats.iter_mut().filter(|seat| seat.placement.host == project.host);
         let seats: Vec<_> =
             seats.filter(|seat| seat.agent.driver.can(Capability::Mcp) && admits_servers(&seat.conduct)).collect();
         if seats.is_empty() {
@@ -46,24 +51,26 @@ impl App {
             seat.mcp = theirs.map(|definition| definition.entry.grant.clone()).collect();
         }
         let untrusted = survey.servers.iter().filter(|server| server.standing.needs_trust());
-        muster.warnings.extend(untrusted.filter_map(|server| server.obstacle()).map(|problem| left_out(&problem)));
+        resolve_agents
+            .warnings
+            .extend(untrusted.filter_map(|server| server.obstacle()).map(|problem| left_out(&problem)));
         let environment = self.hosts.get(&project.host).environment_for(caller);
         for definition in survey.active() {
             match definition.expand(&environment) {
                 Err(McpError::Unset(variable)) if comes_with_the_run(&variable) => {}
-                Err(error) => muster.warnings.push(unusable(definition.name(), &error)),
+                Err(error) => resolve_agents.warnings.push(unusable(definition.name(), &error)),
                 Ok(_) => {}
             }
         }
-        muster.warnings.extend(survey.warnings);
+        resolve_agents.warnings.extend(survey.warnings);
         Ok(())
     }
 
     /// The granted servers that are still defined as they were and may still run, and a notice for each of the rest.
     pub(crate) async fn granted_mcp(
         &self,
-        terms: &Terms,
-        conduct: &Conduct,
+        terms: &ConversationConfig,
+        conduct: &AgentPolicy,
         environment: &Environment,
     ) -> Result<(Vec<McpServer>, Vec<String>)> {
         let (mut servers, mut notices) = (Vec::new(), Vec::new());

@@ -9,7 +9,7 @@ use flightdeck_domain::conversation::{Conversation, ConversationCommand, Home};
 use flightdeck_domain::flight::Flight;
 use flightdeck_domain::log::Envelope;
 use flightdeck_domain::memory::lesson::Lessons;
-use flightdeck_domain::memory::{Entry, Memory, MemoryCommand, Milepost, Pattern, PatternCommand, Source, gist};
+use flightdeck_domain::memory::{Entry, FlightProgress, Memory, MemoryCommand, Pattern, PatternCommand, Source, gist};
 use flightdeck_domain::worktree::WorktreeEvent;
 use flightdeck_domain::{ConversationId, Event, FlightId, Id, MemoryId, PatternId, Text};
 use flightdeck_projections::attempt::AttemptRows;
@@ -17,7 +17,7 @@ use flightdeck_projections::memory::unremembered;
 use futures::{FutureExt, TryStreamExt};
 
 use crate::caller::Origin;
-use crate::log::{Decision, EventFilter};
+use crate::log::{EventFilter, UnitOfWork};
 use crate::reconcile::Reconciler;
 use crate::{App, Mode, Result, id};
 
@@ -177,7 +177,7 @@ async fn remember_conversation(app: &App, id: ConversationId) -> Result<()> {
     record.await.map(drop)
 }
 
-impl Decision {
+impl UnitOfWork {
     /// Records an entry, or revises the one with this id and gives what its source was. The short id is given here.
     pub(super) async fn file(
         &mut self,
@@ -198,7 +198,9 @@ impl Decision {
         let Source::Flight { flight, weighed, .. } = now else { return Ok(()) };
         for pattern in weighed {
             let shift = |source: &Source| match source {
-                Source::Flight { milepost: Milepost { outcome, .. }, weighed, .. } if weighed.contains(pattern) => {
+                Source::Flight { milepost: FlightProgress { outcome, .. }, weighed, .. }
+                    if weighed.contains(pattern) =>
+                {
                     outcome.shift()
                 }
                 _ => 0,

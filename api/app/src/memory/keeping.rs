@@ -14,7 +14,7 @@ use serde::Serialize;
 
 use crate::caller::Origin;
 use crate::id::{self, not_found};
-use crate::log::{Decision, Done};
+use crate::log::{Done, UnitOfWork};
 use crate::{Actor, App, Caller, Result};
 
 /// Each in characters.
@@ -64,7 +64,7 @@ impl App {
     pub async fn remember(&self, caller: &Caller, new: NewMemory) -> Result<Done<MemoryId>> {
         let origin = caller.origin_or_agent("remember", &new)?;
         // Whoever may not read memory does not write to it either.
-        self.sight(&caller.actor, &Default::default()).await?;
+        self.memory_access(&caller.actor, &Default::default()).await?;
         self.file_words(origin, &caller.actor, Source::Manual, new).await
     }
 
@@ -166,7 +166,7 @@ impl App {
     }
 }
 
-impl Decision {
+impl UnitOfWork {
     async fn scope_for(&mut self, filing: Filing) -> Result<MemoryScope> {
         match filing {
             Filing::Known(scope) => Ok(scope),

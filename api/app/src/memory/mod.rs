@@ -3,10 +3,10 @@
 mod capture;
 mod curator;
 mod keeping;
+mod memory_access;
 mod notes;
 mod recall;
 mod search;
-mod sight;
 
 use chrono::Utc;
 use flightdeck_domain::host::Host;
@@ -22,11 +22,11 @@ pub(crate) use self::capture::Captures;
 pub use self::curator::SettingsChange;
 pub(crate) use self::curator::Studies;
 pub use self::keeping::{NewMemory, PatternChange};
-pub(crate) use self::notes::Shelves;
-pub use self::notes::{Shelf, Written};
+pub use self::memory_access::{MemoryAccess, Whose};
+pub(crate) use self::notes::NoteCache;
+pub use self::notes::{ProjectNotes, Written};
 pub use self::recall::Recalled;
 pub use self::search::{Found, Hit};
-pub use self::sight::{Sight, Whose};
 use crate::{Actor, App, Result};
 
 /// A track record is of a project's latest attempts, since agents and models change.
@@ -41,46 +41,46 @@ impl App {
     /// Newest first, without the forgotten.
     pub async fn memories(
         &self,
-        sight: &Sight,
+        memory_access: &MemoryAccess,
         kind: Option<MemoryKind>,
         before: Option<Position>,
         limit: usize,
     ) -> Result<Vec<Shared<Memory>>> {
         self.outwait_captures().await?;
-        Ok(sight.reach.memories(&mut *self.log.read().await?, kind, before, limit).await?)
+        Ok(memory_access.reach.memories(&mut *self.log.read().await?, kind, before, limit).await?)
     }
 
     /// Newest first.
     pub async fn patterns(
         &self,
-        sight: &Sight,
+        memory_access: &MemoryAccess,
         retired_too: bool,
         before: Option<Position>,
         limit: usize,
     ) -> Result<Vec<Shared<Pattern>>> {
         self.outwait_captures().await?;
-        Ok(sight
+        Ok(memory_access
             .reach
-            .patterns(&mut *self.log.read().await?, retired_too && !sight.is_an_agents, before, limit)
+            .patterns(&mut *self.log.read().await?, retired_too && !memory_access.is_an_agents, before, limit)
             .await?)
     }
 
     /// By its own id, or that of its Flight or conversation. An agent finds none that is forgotten, or another project's.
     pub async fn memory(&self, actor: &Actor, typed: &str) -> Result<Option<Shared<Memory>>> {
-        let sight = self.sight(actor, &Whose::default()).await?;
+        let memory_access = self.memory_access(actor, &Whose::default()).await?;
         self.outwait_captures().await?;
         let of_flight = self.full_id::<FlightId>(typed).await?.map(|id| MemoryId::of(&id));
         let of_conversation = self.full_id::<ConversationId>(typed).await?.map(|id| MemoryId::of(&id));
         let Some(id) = self.full_id(typed).await?.or(of_flight).or(of_conversation) else { return Ok(None) };
         let row = self.log.view::<Memory>(id.as_str()).await?;
-        Ok(row.filter(|row| sight.shows(&row.entry.scope, row.forgotten)))
+        Ok(row.filter(|row| memory_access.shows(&row.entry.scope, row.forgotten)))
     }
 
     pub async fn pattern(&self, actor: &Actor, typed: &str) -> Result<Option<Shared<Pattern>>> {
-        let sight = self.sight(actor, &Whose::default()).await?;
+        let memory_access = self.memory_access(actor, &Whose::default()).await?;
         let Some(id) = self.full_id::<PatternId>(typed).await? else { return Ok(None) };
         let row = self.log.view::<Pattern>(id.as_str()).await?;
-        Ok(row.filter(|row| sight.shows(&row.learning.scope, row.retired)))
+        Ok(row.filter(|row| memory_access.shows(&row.learning.scope, row.retired)))
     }
 
     pub async fn track_record(&self, actor: &Actor, project: &str) -> Result<Vec<TrackRecord>> {

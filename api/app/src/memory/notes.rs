@@ -14,7 +14,7 @@ use flightdeck_domain::{Code, Id, NotebookId, Problem, Text, headline};
 use futures::FutureExt;
 use lru::LruCache;
 
-use super::{Whose, sight::Site};
+use super::{Whose, memory_access::Site};
 use crate::caller::{Origin, internal};
 use crate::id::not_found;
 use crate::log::Done;
@@ -24,14 +24,14 @@ const CACHED_PROJECTS: NonZeroUsize = NonZeroUsize::new(8).expect("not zero");
 
 /// One project's notes as they were just read, in the order of their paths.
 #[derive(Default)]
-pub struct Shelf {
+pub struct ProjectNotes {
     notes: Vec<Arc<(Note, Weights)>>,
     /// One for each note.
     pub links: Vec<Links>,
     pub warnings: Vec<Warning>,
 }
 
-impl Shelf {
+impl ProjectNotes {
     /// Only a file whose bytes have changed since `before` is parsed again.
     fn of(files: Vec<(String, Vec<u8>)>, mut warnings: Vec<Warning>, before: &Self) -> Self {
         let (mut notes, mut ids) = (Vec::new(), HashSet::new());
@@ -93,20 +93,20 @@ impl Shelf {
     }
 }
 
-pub(crate) struct Shelves {
-    last_read: Mutex<LruCache<(String, String), Arc<Shelf>>>,
+pub(crate) struct NoteCache {
+    last_read: Mutex<LruCache<(String, String), Arc<ProjectNotes>>>,
     /// Held from the look at a revision until the write.
     writing: tokio::sync::Mutex<()>,
 }
 
-impl Default for Shelves {
+impl Default for NoteCache {
     fn default() -> Self {
         Self { last_read: Mutex::new(LruCache::new(CACHED_PROJECTS)), writing: Default::default() }
     }
 }
 
 /// A note among its neighbours, after a write.
-pub type Written = Done<(Arc<Shelf>, usize)>;
+pub type Written = Done<(Arc<ProjectNotes>, usize)>;
 
 /// The same request gives the same id, so that a repeat after a crash finds its file and makes no second one.
 fn id_for(origin: &Origin) -> String {
@@ -115,23 +115,23 @@ fn id_for(origin: &Origin) -> String {
 }
 
 impl App {
-    pub(super) async fn shelf_in(&self, folder: &Folder) -> Result<Arc<Shelf>> {
+    pub(super) async fn shelf_in(&self, folder: &Folder) -> Result<Arc<ProjectNotes>> {
         let (files, warnings) = NoteFolder::of(&*self.hosts.get(&folder.host), &folder.path).read().await;
         if files.is_empty() && warnings.is_empty() {
             return Ok(Arc::default());
         }
-        let cache = || self.shelves.last_read.lock().unwrap_or_else(PoisonError::into_inner);
+        let cache = || self.note_cache.last_read.lock().unwrap_or_else(PoisonError::into_inner);
         let key = (folder.host.to_string(), folder.path.clone());
         let before = cache().get(&key).cloned().unwrap_or_default();
-        let shelf = tokio::task::spawn_blocking(move || Arc::new(Shelf::of(files, warnings, &before)));
-        let shelf = shelf.await.map_err(internal)?;
-        cache().put(key, shelf.clone());
-        Ok(shelf)
+        let project_notes = tokio::task::spawn_blocking(move || Arc::new(ProjectNotes::of(files, warnings, &before)));
+        let project_notes = project_notes.await.map_err(internal)?;
+        cache().put(key, project_notes.clone());
+        Ok(project_notes)
     }
 
-    pub async fn shelf(&self, actor: &Actor, project: Option<String>) -> Result<Arc<Shelf>> {
+    pub async fn project_notes(&self, actor: &Actor, project: Option<String>) -> Result<Arc<ProjectNotes>> {
         let whose = Whose { project, global: Some(false) };
-        match self.sight(actor, &whose).await?.site {
+        match self.memory_access(actor, &whose).await?.site {
             Some(site) => self.shelf_in(&site.folder).await,
             None => self.shelf_in(&self.site(actor, None).await?.folder).await,
         }
@@ -145,13 +145,13 @@ impl App {
         }
         let note = Note::blank(&id_for(&origin), change.title.as_deref().unwrap_or_default());
         let file = self.note_file(&note, change, &origin)?;
-        let _alone = self.shelves.writing.lock().await;
-        let shelf = self.shelf_in(&site.folder).await?;
-        if let Some(first) = shelf.notes().find(|known| known.id == note.id) {
+        let _alone = self.note_cache.writing.lock().await;
+        let project_notes = self.shelf_in(&site.folder).await?;
+        if let Some(first) = project_notes.notes().find(|known| known.id == note.id) {
             return self.record_note(origin, site, first.path.clone(), first.revision.clone()).await;
         }
         NoteFolder::of(&*self.hosts.get(&site.folder.host), &site.folder.path)
-            .create(&note.path, &file, shelf.notes.len())
+            .create(&note.path, &file, project_notes.notes.len())
             .await?;
         self.record_note(origin, site, note.path, Note::revision_of(file.as_bytes())).await
     }
@@ -169,12 +169,13 @@ impl App {
         if let Some(done) = self.log.recall(&origin).await? {
             return self.written(&site, done).await;
         }
-        let _alone = self.shelves.writing.lock().await;
-        let shelf = self.shelf_in(&site.folder).await?;
-        let index = shelf.find(typed)?.ok_or_else(|| not_found("note", typed, "`flightdeck note list` shows them."))?;
-        let note = shelf.note(index);
+        let _alone = self.note_cache.writing.lock().await;
+        let project_notes = self.shelf_in(&site.folder).await?;
+        let index =
+            project_notes.find(typed)?.ok_or_else(|| not_found("note", typed, "`flightdeck note list` shows them."))?;
+        let note = project_notes.note(index);
         if note.has(&change) {
-            return Ok(Done { position: self.log.head().await?.position, reply: (shelf, index) });
+            return Ok(Done { position: self.log.head().await?.position, reply: (project_notes, index) });
         }
         note.require_revision(revision, &note.revision)?;
         let file = self.note_file(note, change, &origin)?;
@@ -209,7 +210,7 @@ impl App {
     }
 
     async fn written(&self, site: &Site, done: Done<String>) -> Result<Written> {
-        let shelf = self.shelf_in(&site.folder).await?;
+        let project_notes = self.shelf_in(&site.folder).await?;
         let gone = || {
             Problem::new(
                 Code::Overtaken,
@@ -217,7 +218,7 @@ impl App {
                 "look at its folder.",
             )
         };
-        let index = shelf.notes().position(|note| note.path == done.reply).ok_or_else(gone)?;
-        Ok(done.with((shelf, index)))
+        let index = project_notes.notes().position(|note| note.path == done.reply).ok_or_else(gone)?;
+        Ok(done.with((project_notes, index)))
     }
 }

@@ -58,12 +58,12 @@ impl App {
             patterns = patterns_in(&mut *self.log.read().await?, &scope, false).await?;
             memories = self.memories_like(&prompt, &scope).await?;
         }
-        let (shelf, settings) = (self.shelf_in(folder).await?, self.curator().await?.settings);
+        let (project_notes, settings) = (self.shelf_in(folder).await?, self.curator().await?.settings);
         let recall = Recall {
             prompt,
             patterns: patterns.iter().map(|row| (row.id(), &row.view)).collect(),
             memories: memories.iter().map(|row| (row.id(), &row.view)).collect(),
-            notes: shelf.notes().collect(),
+            notes: project_notes.notes().collect(),
         };
         let brief = settings.inject.then(|| recall.brief(settings.budget as usize)).flatten();
         Ok(Recalled { brief, familiar: recall.familiar(flight) })

@@ -13,7 +13,7 @@ use flightdeck_projections::memory::Reach;
 use flightdeck_projections::search::{Document, Kind, Search};
 use strum::VariantArray;
 
-use super::{Shelf, Sight};
+use super::{MemoryAccess, ProjectNotes};
 use crate::{App, Result};
 
 /// How far down a ranking can be paged.
@@ -56,7 +56,13 @@ impl Hit {
 
 impl App {
     /// The best `limit` hits, best first. With no `kinds`, it is all.
-    pub async fn search_memory(&self, sight: &Sight, words: &str, kinds: &[Kind], limit: usize) -> Result<Found> {
+    pub async fn search_memory(
+        &self,
+        memory_access: &MemoryAccess,
+        words: &str,
+        kinds: &[Kind],
+        limit: usize,
+    ) -> Result<Found> {
         let query = Query::typed(words)?;
         if limit > DEEPEST + 1 {
             return Err(Problem::invalid(
@@ -65,14 +71,15 @@ impl App {
             ));
         }
         let mut kinds = if kinds.is_empty() { Kind::VARIANTS } else { kinds }.to_vec();
-        kinds.retain(|kind| !(sight.is_an_agents && NOT_FOR_AGENTS.contains(kind)));
+        kinds.retain(|kind| !(memory_access.is_an_agents && NOT_FOR_AGENTS.contains(kind)));
         self.outwait_captures().await?;
-        let shelves = if kinds.contains(&Kind::Note) { self.shelves_in(sight).await? } else { Vec::new() };
-        let notes =
-            Vec::from_iter(shelves.iter().flat_map(|(project, shelf)| shelf.weighed().map(move |it| (project, it))));
+        let note_cache = if kinds.contains(&Kind::Note) { self.shelves_in(memory_access).await? } else { Vec::new() };
+        let notes = Vec::from_iter(
+            note_cache.iter().flat_map(|(project, project_notes)| project_notes.weighed().map(move |it| (project, it))),
+        );
 
         let (search, mut connection) =
-            (Search { query: &query, reach: &sight.reach, kinds: &kinds }, self.log.read().await?);
+            (Search { query: &query, reach: &memory_access.reach, kinds: &kinds }, self.log.read().await?);
         let (all, matching) = search.counts(&mut connection).await?;
         let rarities = Vec::from_iter(query.0.iter().zip(matching).map(|(sought, matching)| {
             let among_notes = notes.iter().filter(|(_, (_, weights))| weights.score(sought) > 0).count();
@@ -102,12 +109,16 @@ impl App {
         let mut hits = Vec::from_iter(notes.chain(documents.iter().map(|(row, score)| Hit::of(row, *score, &query))));
         hits.sort_by_key(|hit| Reverse(hit.score));
         hits.truncate(limit.min(DEEPEST));
-        Ok(Found { hits, warnings: shelves.iter().flat_map(|(_, shelf)| shelf.warnings.clone()).collect() })
+        Ok(Found {
+            hits,
+            warnings: note_cache.iter().flat_map(|(_, project_notes)| project_notes.warnings.clone()).collect(),
+        })
     }
 
-    async fn shelves_in(&self, sight: &Sight) -> Result<Vec<(Option<ProjectId>, Arc<Shelf>)>> {
-        let mut folders = Vec::from_iter(sight.site.iter().map(|site| (site.project.clone(), site.folder.clone())));
-        if !matches!(sight.reach, Reach::Only(_)) {
+    async fn shelves_in(&self, memory_access: &MemoryAccess) -> Result<Vec<(Option<ProjectId>, Arc<ProjectNotes>)>> {
+        let mut folders =
+            Vec::from_iter(memory_access.site.iter().map(|site| (site.project.clone(), site.folder.clone())));
+        if !matches!(memory_access.reach, Reach::Only(_)) {
             for project in self.projects(Position::START, MOST_PROJECTS).await? {
                 let here = project.folders.get_key_value(self.this_host());
                 folders.extend(
@@ -115,10 +126,10 @@ impl App {
                 );
             }
         }
-        let mut shelves = Vec::new();
+        let mut note_cache = Vec::new();
         for (project, folder) in folders {
-            shelves.push((project, self.shelf_in(&folder).await?));
+            note_cache.push((project, self.shelf_in(&folder).await?));
         }
-        Ok(shelves)
+        Ok(note_cache)
     }
 }

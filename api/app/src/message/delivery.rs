@@ -3,7 +3,7 @@
 //! A message joins the running turn, or becomes the next one. Only a person's wakes an agent that is at rest: another
 //! agent's waits until it works again, so that agents cannot start paid work on their own.
 
-use flightdeck_domain::attempt::{AttemptStatus, Tally};
+use flightdeck_domain::attempt::{AttemptStatus, AttemptSummary};
 use flightdeck_domain::conversation::{Conversation, ConversationCommand};
 use flightdeck_domain::log::Envelope;
 use flightdeck_domain::message::{Message, MessageCommand, MessageState, Posting, Receipt, Recipient};
@@ -12,8 +12,8 @@ use flightdeck_projections::message as inbox;
 use futures::FutureExt;
 
 use crate::caller::Origin;
-use crate::log::Decision;
-use crate::reconcile::{Reconciler, is_passing};
+use crate::log::UnitOfWork;
+use crate::reconcile::{Reconciler, is_transient};
 use crate::{App, Result, Settings};
 
 pub(crate) struct Deliveries;
@@ -54,7 +54,7 @@ impl App {
             async move { decision.deliver(&app.settings, &message, text).await }.boxed()
         });
         let (problem, id) = match push.await {
-            Err(problem) if !is_passing(&problem) => (problem, id.clone()),
+            Err(problem) if !is_transient(&problem) => (problem, id.clone()),
             pushed => return pushed.map(drop),
         };
         let fail = self.log.submit(origin, move |decision| {
@@ -85,7 +85,7 @@ fn gone(why: &str) -> Problem {
     Problem::new(Code::IllegalTransition, why, "if it is taken up again, run `flightdeck inbox retry <id>`.")
 }
 
-impl Decision {
+impl UnitOfWork {
     /// A refusal is why the delivery fails.
     async fn deliver(&mut self, settings: &Settings, id: &MessageId, text: Text) -> Result<()> {
         let (message, flight) = (self.need::<Message>(id).await?, self.flight_of_stream::<Message>(id).await?);
@@ -112,7 +112,7 @@ impl Decision {
     async fn readers(&mut self, flight: &FlightId, posting: &Posting) -> Result<Option<Vec<ConversationId>>> {
         let (row, may_wake) = (self.flight_view(flight).await?, posting.sender.conversation.is_none());
         row.flight().ensure_present()?;
-        let can_take = |it: &&Tally| {
+        let can_take = |it: &&AttemptSummary| {
             it.status.is_live()
                 || (may_wake && matches!(it.status, AttemptStatus::Reviewing | AttemptStatus::Interrupted))
         };

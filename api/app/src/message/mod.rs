@@ -19,7 +19,7 @@ pub use self::address::Address;
 pub(crate) use self::delivery::Deliveries;
 use crate::caller::Origin;
 use crate::id::{self, not_found};
-use crate::log::{Decision, Done};
+use crate::log::{Done, UnitOfWork};
 use crate::{Actor, App, Caller, Result};
 
 /// How many of a Flight's latest messages are searched for those that an agent's turn has received.
@@ -39,13 +39,13 @@ pub struct NewMessage {
 }
 
 /// An agent's place in its Flight's inbox.
-struct Desk {
+struct InboxContext {
     conversation: Shared<Conversation>,
     flight: FlightId,
     task: Option<String>,
 }
 
-impl Desk {
+impl InboxContext {
     fn is_addressed(&self, recipient: &Recipient) -> bool {
         match recipient {
             Recipient::Flight => true,
@@ -68,7 +68,7 @@ fn forbidden(message: &str) -> Problem {
 
 impl App {
     /// `None` for a person or a program. A reviewer has no place, so that it stays independent.
-    async fn desk_of(&self, actor: &Actor) -> Result<Option<Desk>> {
+    async fn desk_of(&self, actor: &Actor) -> Result<Option<InboxContext>> {
         let Grant::Conversation(id) = &actor.grant else { return Ok(None) };
         let conversation = self.log.row::<Conversation>(id).await?;
         let flight = conversation.flight.clone().filter(|_| conversation.terms.purpose != Some(Purpose::Review));
@@ -77,15 +77,17 @@ impl App {
             Some(attempt) => self.attempt_rows(attempt.as_str()).await?.launch().task.clone(),
             None => None,
         };
-        Ok(Some(Desk { conversation, flight, task }))
+        Ok(Some(InboxContext { conversation, flight, task }))
     }
 
-    async fn inbox_of(&self, desk: Option<&Desk>, typed: Option<&str>) -> Result<FlightId> {
-        match (desk, typed) {
-            (Some(desk), Some(typed)) if self.full_id(typed).await?.as_ref() != Some(&desk.flight) => {
+    async fn inbox_of(&self, inbox_context: Option<&InboxContext>, typed: Option<&str>) -> Result<FlightId> {
+        match (inbox_context, typed) {
+            (Some(inbox_context), Some(typed))
+                if self.full_id(typed).await?.as_ref() != Some(&inbox_context.flight) =>
+            {
                 Err(forbidden("that is another Flight"))
             }
-            (Some(desk), _) => Ok(desk.flight.clone()),
+            (Some(inbox_context), _) => Ok(inbox_context.flight.clone()),
             (None, Some(typed)) => Ok(self.flight_row(typed).await?.id()),
             (None, None) => {
                 Err(Problem::invalid("no Flight is named", "give one. Only an agent has a Flight of its own."))
@@ -101,11 +103,15 @@ impl App {
         mut after: Position,
         limit: usize,
     ) -> Result<Vec<Shared<Message>>> {
-        let desk = self.desk_of(actor).await?;
-        let (flight, mut found) = (self.inbox_of(desk.as_ref(), flight).await?, Vec::new());
+        let inbox_context = self.desk_of(actor).await?;
+        let (flight, mut found) = (self.inbox_of(inbox_context.as_ref(), flight).await?, Vec::new());
         while found.len() < limit {
             let page = inbox::page(&mut *self.log.read().await?, &flight, after, limit).await?;
-            found.extend(page.iter().filter(|row| desk.as_ref().is_none_or(|desk| desk.sees(row))).cloned());
+            found.extend(
+                page.iter()
+                    .filter(|row| inbox_context.as_ref().is_none_or(|inbox_context| inbox_context.sees(row)))
+                    .cloned(),
+            );
             let Some(last) = page.get(limit - 1) else { break };
             after = last.created.position;
         }
@@ -113,12 +119,14 @@ impl App {
     }
 
     pub async fn inbox_message(&self, actor: &Actor, typed: &str) -> Result<Shared<Message>> {
-        let desk = self.desk_of(actor).await?;
+        let inbox_context = self.desk_of(actor).await?;
         let row = match self.full_id::<MessageId>(typed).await? {
             Some(id) => self.log.view::<Message>(id.as_str()).await?,
             None => None,
         };
-        let row = row.filter(|row| row.posting.chat.is_none() && desk.as_ref().is_none_or(|desk| desk.sees(row)));
+        let row = row.filter(|row| {
+            row.posting.chat.is_none() && inbox_context.as_ref().is_none_or(|inbox_context| inbox_context.sees(row))
+        });
         row.ok_or_else(|| not_found("message", typed, "`flightdeck inbox list` shows them."))
     }
 
@@ -126,23 +134,27 @@ impl App {
     pub async fn post(&self, caller: &Caller, new: NewMessage) -> Result<Done<Vec<MessageId>>> {
         let origin = caller.origin_or_agent("postMessage", &new)?;
         Posting::check(&new.body, new.artifacts.len())?;
-        let desk = self.desk_of(&caller.actor).await?;
+        let inbox_context = self.desk_of(&caller.actor).await?;
         let answered = match &new.reply_to {
             Some(typed) => Some(self.inbox_message(&caller.actor, typed).await?),
             None => None,
         };
         let its_flight = answered.as_ref().and_then(|row| row.flight.as_ref());
-        let flight = self.inbox_of(desk.as_ref(), new.flight.as_deref().or(its_flight.map(AsRef::as_ref))).await?;
+        let flight =
+            self.inbox_of(inbox_context.as_ref(), new.flight.as_deref().or(its_flight.map(AsRef::as_ref))).await?;
         if its_flight.is_some_and(|its| *its != flight) {
             return Err(Problem::invalid("the message that it answers is in another Flight", "leave the Flight out."));
         }
         let recipients = self.recipients(&flight, &new.to, answered.as_deref().map(|row| &row.posting.sender)).await?;
         let is_for_people = recipients.iter().all(|(recipient, _)| *recipient == Recipient::User);
-        let hops = match desk.as_ref().filter(|_| !is_for_people) {
-            Some(desk) => self.hops_of(desk, answered.as_ref()).await?,
+        let hops = match inbox_context.as_ref().filter(|_| !is_for_people) {
+            Some(inbox_context) => self.hops_of(inbox_context, answered.as_ref()).await?,
             None => 0,
         };
-        let sender = Sender { name: caller.actor.name.clone(), conversation: desk.map(|desk| desk.conversation.id()) };
+        let sender = Sender {
+            name: caller.actor.name.clone(),
+            conversation: inbox_context.map(|inbox_context| inbox_context.conversation.id()),
+        };
         let kind = new.kind.unwrap_or(if answered.is_some() { MessageKind::Answer } else { MessageKind::Instruction });
         let body = self.texts.keep(new.body.trim().to_owned()).await?;
         let posting = |(recipient, role)| Posting {
@@ -167,10 +179,12 @@ impl App {
     }
 
     /// An agent need not say what it answers: whatever other agents have told it in this turn counts too.
-    async fn hops_of(&self, desk: &Desk, answered: Option<&Shared<Message>>) -> Result<u32> {
-        let latest = inbox::latest(&mut *self.log.read().await?, &desk.flight, LOOKBACK).await?;
-        let now =
-            message::Receipt { conversation: desk.conversation.id(), turn: desk.conversation.last_ended_turn() + 1 };
+    async fn hops_of(&self, inbox_context: &InboxContext, answered: Option<&Shared<Message>>) -> Result<u32> {
+        let latest = inbox::latest(&mut *self.log.read().await?, &inbox_context.flight, LOOKBACK).await?;
+        let now = message::Receipt {
+            conversation: inbox_context.conversation.id(),
+            turn: inbox_context.conversation.last_ended_turn() + 1,
+        };
         let causes = latest.iter().filter(|row| row.receipts().contains(&now)).chain(answered);
         Ok(causes
             .filter(|row| row.posting.sender.conversation.is_some())
@@ -221,7 +235,7 @@ fn acknowledgement(by: &str, note: Option<flightdeck_domain::Text>) -> MessageCo
     MessageCommand::Acknowledge(Acknowledgement { by: by.into(), at: Utc::now().trunc_subsecs(6), note })
 }
 
-impl Decision {
+impl UnitOfWork {
     /// The postings differ only in their recipients.
     async fn post(&mut self, flight: &FlightId, postings: Vec<Posting>) -> Result<Vec<MessageId>> {
         self.flight_view(flight).await?.flight().ensure_present()?;

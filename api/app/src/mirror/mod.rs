@@ -12,7 +12,7 @@ use futures::FutureExt;
 use serde::Serialize;
 
 pub(crate) use self::round::Mirrors;
-use crate::log::{Decision, Done};
+use crate::log::{Done, UnitOfWork};
 use crate::{App, Caller, Result};
 
 #[derive(Serialize)]
@@ -27,7 +27,7 @@ fn not_mirrored() -> Problem {
     Problem::new(Code::NotFound, "it has no mirror", "run `flightdeck mirror start <id>`.")
 }
 
-impl Decision {
+impl UnitOfWork {
     /// Its issues stay as they are.
     pub(crate) async fn stop_any_mirror(&mut self, flight: &FlightId) -> Result<()> {
         match self.state::<Mirror>(&MirrorId::of(flight)).await? {

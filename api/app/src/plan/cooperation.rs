@@ -16,10 +16,10 @@ use flightdeck_projections::flight::FlightView;
 use futures::FutureExt;
 use serde::Serialize;
 
-use crate::flight::{Assignment, Crew, Launched, Order};
+use crate::flight::{Assignment, LaunchOptions, Launched, Order};
 use crate::log::Done;
-use crate::review::GateWish;
-use crate::worktree::LandingWish;
+use crate::review::GateInput;
+use crate::worktree::LandingInput;
 use crate::{App, Caller, Result, id};
 
 #[derive(Serialize)]
@@ -30,7 +30,7 @@ pub struct Cooperation {
     /// Where the checks were given. `None` is the Flight's folder.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub check_folder: Option<String>,
-    pub gate: GateWish,
+    pub gate: GateInput,
     #[serde(skip)]
     pub environment: Environment,
 }
@@ -50,11 +50,11 @@ impl App {
         let (project, from) = self.home_of(charter).await?;
         let gate = self.gate(&gate, row.flight().standards.gate.as_ref(), &project.host, &environment).await?;
         let checks = self.checks_given_in(&project, &check_folder.map_or(from.clone(), Into::into), &checks).await?;
-        let crew = Crew { base_branch, environment, ..Crew::default() };
+        let crew = LaunchOptions { base_branch, environment, ..LaunchOptions::default() };
         let base = self.base(&project, &from, &crew).await?;
         let mut plan = base.plan(
             &charter.project,
-            &crate::host::Berth::at_home(&project.host),
+            &crate::host::Placement::at_home(&project.host),
             Owner::Integration { flight: row.id() },
         )?;
         let mut warnings = base.warnings();
@@ -145,8 +145,8 @@ impl App {
             }
             let integration = &self.log.row::<Worktree>(integration).await?.plan;
             let (base_branch, host) = (Some(integration.branch.clone()), Some(integration.host.to_string()));
-            let environment = self.vault.get(&row.id).await?.under(environment);
-            let crew = Crew { agents, base_branch, host, profile: None, permissions, environment };
+            let environment = self.environment_store.get(&row.id).await?.under(environment);
+            let crew = LaunchOptions { agents, base_branch, host, profile: None, permissions, environment };
             self.launch_on(origin, &row.id(), Order { assignments, ..Order::alike(crew, String::new()) }).await
         };
         launch.await.map_err(|problem| problem.prevents("launch tasks of", &row.flight().charter.short_id))
@@ -158,7 +158,7 @@ impl App {
         caller: &Caller,
         flight: &str,
         commit: Option<String>,
-        mut wish: LandingWish,
+        mut wish: LandingInput,
     ) -> Result<Done<FlightId>> {
         let origin = caller.origin(Scope::Operate, "landFlight", &(flight, &commit, &wish))?;
         if let Some(done) = self.log.recall(&origin).await? {

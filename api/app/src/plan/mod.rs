@@ -17,8 +17,8 @@ use serde::Serialize;
 
 pub use self::cooperation::Cooperation;
 use crate::caller::Origin;
-use crate::flight::Crew;
-use crate::log::{Decision, Done};
+use crate::flight::LaunchOptions;
+use crate::log::{Done, UnitOfWork};
 use crate::{App, Caller, Result};
 
 const LONGEST_FILE: usize = 2 << 20;
@@ -54,13 +54,13 @@ impl App {
         let mut reader = self.choose_reader(&agent, Purpose::Plan, &project.host, &environment).await?;
         let subject = format!("{}\n{}", charter.title.inline(), charter.objective.inline());
         reader.memory = self.recall(&project, &subject, Some(&row.id())).await.brief;
-        let crew = Crew { base_branch, environment, ..Crew::default() };
+        let crew = LaunchOptions { base_branch, environment, ..LaunchOptions::default() };
         let base = self.base(&project, &from, &crew).await?;
         let warnings =
             [self.cost_warnings(vec![reader.agent.clone()], Some(row.id())).await?, base.warnings()].concat();
         let plan = base.plan(
             &charter.project,
-            &crate::host::Berth::at_home(&project.host),
+            &crate::host::Placement::at_home(&project.host),
             Owner::Conversation { conversation: reader.id.clone() },
         )?;
         let brief = self.message("objective", self.brief_for_planner(row.flight(), text).await?).await?;
@@ -145,7 +145,9 @@ impl App {
         let request = format!("Your plan cannot be read: {why}.\n\n{}", brief::FORMAT);
         let text = self.request_for_repair(&planner, first, &self.reply_in(last).await?, &request).await?;
         let (app, flight, worktree) = (self.clone(), row.id::<FlightId>(), planner.terms.worktree().cloned());
-        self.vault.add(worktree.as_ref().map_or(planner.id.as_str(), |id| id.as_str()), environment).await?;
+        self.environment_store
+            .add(worktree.as_ref().map_or(planner.id.as_str(), |id| id.as_str()), environment)
+            .await?;
         let repair = self.log.submit(origin, move |decision| {
             async move {
                 if let Some(worktree) = &worktree {
@@ -264,7 +266,7 @@ impl App {
     }
 }
 
-impl Decision {
+impl UnitOfWork {
     /// Ends the planner's process and has its copy removed. A later message takes it up again.
     pub(crate) async fn dismiss_planner(&mut self, flight: &Flight) -> Result<()> {
         let Some(Planner { conversation, .. }) = &flight.planner else { return Ok(()) };

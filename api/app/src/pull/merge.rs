@@ -7,9 +7,9 @@ use flightdeck_domain::worktree::{Worktree, WorktreeCommand};
 use flightdeck_domain::{AttemptId, PullId, Text};
 
 use crate::Result;
-use crate::log::Decision;
+use crate::log::UnitOfWork;
 
-impl Decision {
+impl UnitOfWork {
     /// It waits for an attempt that is at work, whose turn may or may not change the result.
     pub(super) async fn take_in_merge(&mut self, id: &PullId) -> Result<()> {
         let pull = self.need::<PullRequest>(id).await?;

@@ -19,7 +19,7 @@ use futures::FutureExt;
 pub(crate) use self::round::PullRequests;
 use crate::attempt::QueuedTurn;
 use crate::caller::Origin;
-use crate::log::{Decision, Done};
+use crate::log::{Done, UnitOfWork};
 use crate::reconcile::Reconciler;
 use crate::{App, Caller, Result};
 
@@ -45,7 +45,7 @@ struct Subject {
     name: ShortId,
 }
 
-impl Decision {
+impl UnitOfWork {
     pub(crate) async fn set_publishing(&mut self, flight: &FlightId, forge: Option<ForgeId>) -> Result<()> {
         if let Some(forge) = &forge {
             self.connection_to(forge).await?;

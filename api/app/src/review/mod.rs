@@ -18,12 +18,12 @@ use serde::Serialize;
 pub(crate) use self::brief::{first_request, patch};
 pub(crate) use self::findings::fenced;
 use crate::caller::Origin;
-use crate::reconcile::{Reconciler, is_passing};
+use crate::reconcile::{Reconciler, is_transient};
 use crate::{App, Result};
 
 /// What is empty stays as it is.
 #[derive(Default, Serialize)]
-pub struct GateWish {
+pub struct GateInput {
     pub reviewers: Vec<String>,
     pub criteria: Vec<String>,
 }
@@ -32,7 +32,7 @@ impl App {
     /// The gate that `wish` makes of `before`, if it changes anything. A reviewer that could not start is refused.
     pub(crate) async fn gate(
         &self,
-        wish: &GateWish,
+        wish: &GateInput,
         before: Option<&Gate>,
         host: &HostId,
         environment: &Environment,
@@ -92,7 +92,7 @@ async fn step(app: &App, rows: &AttemptRows) -> Result<bool> {
             Ok(Reply::Nothing) => continue,
             Ok(Reply::Acted) => return Ok(true),
             Ok(Reply::Read(report)) => Ok(report),
-            Err(problem) if is_passing(&problem) => return Err(problem),
+            Err(problem) if is_transient(&problem) => return Err(problem),
             Err(problem) => Err(problem),
         };
         let (id, round) = (row.id(), round.clone());
@@ -127,7 +127,7 @@ async fn may_start(app: &App, rows: &AttemptRows, round: &Round) -> Result<bool>
 async fn start(app: &App, rows: &AttemptRows, round: &Round, seat: usize) -> Result<()> {
     let row = &rows.worktree;
     let spec = row.evidence.gate.as_ref().and_then(|gate| gate.reviewers.get(seat)).ok_or(WorktreeError::OutOfStep)?;
-    let environment = app.vault.get(&row.id).await?;
+    let environment = app.environment_store.get(&row.id).await?;
     let reader = app.choose_reader(spec.inline(), Purpose::Review, row.plan.home(), &environment).await?;
     let brief = app.texts.keep(brief::of(app, rows).await?).await?;
     app.equip_reader(&reader, &environment).await?;

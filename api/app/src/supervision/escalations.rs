@@ -79,7 +79,8 @@ async fn note_stuck(app: &App, id: FlightId) -> Result<()> {
 /// The first that could be launched as the last attempt was. None is run to find that out.
 async fn untried_agent(app: &App, flight: &FlightId) -> Result<Option<String>> {
     let attempts = app.attempts_of(std::slice::from_ref(flight)).await?;
-    let environment = app.vault.get(attempts.last().map_or(flight.as_str(), |last| &last.worktree.id)).await?;
+    let environment =
+        app.environment_store.get(attempts.last().map_or(flight.as_str(), |last| &last.worktree.id)).await?;
     let host = attempts.last().map_or(app.this_host(), |last| &last.worktree.plan.host);
     for name in app.agents(&environment).await?.into_iter().map(|info| info.agent.name) {
         let is_tried = attempts.iter().any(|rows| rows.conversation.terms.agent.name == name);

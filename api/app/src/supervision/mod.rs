@@ -6,9 +6,11 @@ mod supervisor;
 use chrono::Utc;
 use flightdeck_adapters::host::Environment;
 use flightdeck_domain::conversation::{Conversation, ConversationCommand, Outcome};
-use flightdeck_domain::flight::{Board, Flight, FlightCommand};
+use flightdeck_domain::flight::{Flight, FlightCommand, FlightState};
 use flightdeck_domain::project::Folder;
-use flightdeck_domain::supervision::{HardStop, Mandate, Mode, PolicyChange, SupervisionCommand, SupervisionDefault};
+use flightdeck_domain::supervision::{
+    HardStop, Mode, PolicyChange, SupervisionCommand, SupervisionDefault, SupervisionPolicy,
+};
 use flightdeck_domain::token::Scope;
 use flightdeck_domain::worktree::{EvidenceCommand, Worktree, WorktreeCommand};
 use flightdeck_domain::{Code, ConversationId, FlightId, MicroUsd, Problem};
@@ -17,14 +19,14 @@ use futures::FutureExt;
 use serde::Serialize;
 
 pub(crate) use self::escalations::Escalations;
-pub(crate) use self::supervisor::{Supervisor, Warrant};
+pub(crate) use self::supervisor::{PolicyStep, Supervisor};
 use crate::caller::Origin;
-use crate::log::{Decision, Done};
+use crate::log::{Done, UnitOfWork};
 use crate::project::{check_path, path_text};
 use crate::{App, Caller, Result};
 
 #[derive(Serialize)]
-pub struct SupervisionWish {
+pub struct SupervisionChange {
     pub mode: Mode,
     /// Its hosts are as they were typed.
     pub change: PolicyChange,
@@ -89,13 +91,13 @@ impl App {
     /// `flight` is `None` for one that is being launched for the first time.
     pub(crate) async fn mandate(
         &self,
-        wish: &SupervisionWish,
+        wish: &SupervisionChange,
         flight: Option<&Flight>,
         project: &Folder,
-    ) -> Result<Mandate> {
+    ) -> Result<SupervisionPolicy> {
         let (change, default) = (self.resolve_places(&wish.change).await?, self.supervision_default().await?);
         let before = flight.and_then(|flight| flight.supervision.mandate.as_ref());
-        let mandate = Mandate::new(wish.mode, &change, before, &default, (&project.path, &project.host))?;
+        let mandate = SupervisionPolicy::new(wish.mode, &change, before, &default, (&project.path, &project.host))?;
         mandate
             .policy
             .iter()
@@ -108,7 +110,7 @@ impl App {
         &self,
         caller: &Caller,
         flight: &str,
-        wish: SupervisionWish,
+        wish: SupervisionChange,
         environment: &Environment,
     ) -> Result<(Done<FlightId>, Vec<String>)> {
         let origin = caller.origin(Scope::Operate, "superviseFlight", &(flight, &wish))?;
@@ -126,7 +128,7 @@ impl App {
         };
         let (mandate, warnings) =
             check.await.map_err(|problem| problem.prevents("supervise", &row.flight().charter.short_id))?;
-        self.vault.add(&row.id, environment).await?;
+        self.environment_store.add(&row.id, environment).await?;
         let set = self.change_flight(origin, "supervise", &row, move |decision, row| {
             async move { decision.set_mandate(&row.id(), mandate).await }.boxed()
         });
@@ -143,7 +145,7 @@ impl App {
         let origin = caller.origin(Scope::Operate, "controlSupervision", &(flight, control))?;
         let row = self.flight_row(flight).await?;
         let verb = match control {
-            Control::Play => self.vault.add(&row.id, environment).await.map(|()| "play")?,
+            Control::Play => self.environment_store.add(&row.id, environment).await.map(|()| "play")?,
             Control::Pause => "pause",
             Control::Stop => "stop",
         };
@@ -179,12 +181,12 @@ impl App {
     }
 }
 
-impl Decision {
+impl UnitOfWork {
     async fn command(&mut self, id: &FlightId, command: SupervisionCommand) -> Result<()> {
         self.change::<Flight>(id, FlightCommand::Supervise(command)).await
     }
 
-    pub(crate) async fn set_mandate(&mut self, id: &FlightId, mandate: Mandate) -> Result<()> {
+    pub(crate) async fn set_mandate(&mut self, id: &FlightId, mandate: SupervisionPolicy) -> Result<()> {
         let has_policy = mandate.policy.is_some();
         self.command(id, SupervisionCommand::Set { mandate, at: Utc::now() }).await?;
         self.need::<Flight>(id).await?.require_leave_to_publish()?;
@@ -194,7 +196,7 @@ impl Decision {
     async fn play(&mut self, id: &FlightId) -> Result<()> {
         let (flight, at) = (self.need::<Flight>(id).await?, Utc::now());
         let row = self.view::<FlightView>(id.as_str()).await?;
-        if let Some(stop) = row.and_then(|row| Board { flight: &flight, ..row.board() }.spent_bound(at)) {
+        if let Some(stop) = row.and_then(|row| FlightState { flight: &flight, ..row.board() }.spent_bound(at)) {
             let hint = "raise the bound with `flightdeck supervise set <id> --max-cost USD` or `--max-minutes N`.";
             return Err(Problem::new(Code::PolicyRefused, stop.reason.inline(), hint));
         }

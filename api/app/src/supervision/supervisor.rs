@@ -20,9 +20,9 @@ use futures::FutureExt;
 
 use crate::attempt::Acceptance;
 use crate::caller::Origin;
-use crate::log::Decision;
-use crate::reconcile::{Reconciler, is_passing};
-use crate::review::GateWish;
+use crate::log::UnitOfWork;
+use crate::reconcile::{Reconciler, is_transient};
+use crate::review::GateInput;
 use crate::{App, Caller, Result};
 
 /// A timer stands still while the machine sleeps, so the clock is read again this often.
@@ -30,7 +30,7 @@ const LONGEST_SLEEP: Duration = Duration::from_secs(30);
 
 /// A policy's leave for one command.
 #[derive(Clone, Debug)]
-pub(crate) struct Warrant {
+pub(crate) struct PolicyStep {
     flight: FlightId,
     action: Action,
 }
@@ -40,22 +40,24 @@ fn next_step(view: &FlightView, project: &Project) -> Step {
     view.board().next_step(root.map_or("", String::as_str), Utc::now())
 }
 
-impl Decision {
+impl UnitOfWork {
     /// Also gives what the Flight has cost.
     async fn next_step(&mut self, flight: &FlightId) -> Result<(Step, MicroUsd)> {
         let row = self.flight_view(flight).await?;
         Ok((next_step(&row, &self.need::<Project>(&row.flight().charter.project).await?), row.board().spent()))
     }
 
-    pub(crate) async fn exercise(&mut self, warrant: Option<Warrant>) -> Result<()> {
-        match warrant {
-            Some(warrant) if !self.record_action(&warrant, false).await? => Err(WorktreeError::OutOfStep.into()),
+    pub(crate) async fn exercise(&mut self, policy_step: Option<PolicyStep>) -> Result<()> {
+        match policy_step {
+            Some(policy_step) if !self.record_action(&policy_step, false).await? => {
+                Err(WorktreeError::OutOfStep.into())
+            }
             _ => Ok(()),
         }
     }
 
     /// False when the action is no longer the policy's next step.
-    async fn record_action(&mut self, Warrant { flight, action }: &Warrant, failed: bool) -> Result<bool> {
+    async fn record_action(&mut self, PolicyStep { flight, action }: &PolicyStep, failed: bool) -> Result<bool> {
         let (step, spent) = self.next_step(flight).await?;
         let is_next = step == Step::Act(action.clone());
         if is_next {
@@ -99,9 +101,9 @@ impl Reconciler for Supervisor {
                 }
                 Step::Stop(_) | Step::Complete => conclude(app, origin, id.clone()).await?,
                 Step::Act(action) => {
-                    let warrant = Warrant { flight: id.clone(), action };
-                    match act(app, &warrant).boxed().await {
-                        Err(problem) if !is_passing(&problem) => give_up(app, origin, warrant, problem).await?,
+                    let policy_step = PolicyStep { flight: id.clone(), action };
+                    match act(app, &policy_step).boxed().await {
+                        Err(problem) if !is_transient(&problem) => give_up(app, origin, policy_step, problem).await?,
                         acted => acted?,
                     }
                 }
@@ -110,8 +112,9 @@ impl Reconciler for Supervisor {
     }
 }
 
-async fn act(app: &App, warrant @ Warrant { flight, action }: &Warrant) -> Result<()> {
-    let (caller, environment) = (&Caller::system(None, Some(warrant.clone())), app.vault.get(flight.as_str()).await?);
+async fn act(app: &App, policy_step @ PolicyStep { flight, action }: &PolicyStep) -> Result<()> {
+    let (caller, environment) =
+        (&Caller::system(None, Some(policy_step.clone())), app.environment_store.get(flight.as_str()).await?);
     let launch = |key: &String| app.launch_tasks(caller, flight.as_str(), (vec![key.clone()], None), &environment);
     let Some(id) = action.attempt.as_ref().map(AsRef::as_ref) else { return launch(&action.subject).await.map(drop) };
     let rows = app.attempt_rows(id).await?;
@@ -131,7 +134,7 @@ async fn act(app: &App, warrant @ Warrant { flight, action }: &Warrant) -> Resul
         (ActionKind::ResolveConflict, _) => app.update(caller, id, &environment).await.map(drop),
         (ActionKind::ReviewRemediation, _) => app.send_findings(caller, id).await.map(drop),
         (ActionKind::RunChecks, _) => app.run_checks(caller, id).await.map(drop),
-        (ActionKind::RetryReview, _) => app.review(caller, id, GateWish::default(), &environment).await.map(drop),
+        (ActionKind::RetryReview, _) => app.review(caller, id, GateInput::default(), &environment).await.map(drop),
         (ActionKind::AcceptReviewPass, _) => app.accept(caller, id, Acceptance::default()).await.map(drop),
         (ActionKind::LaunchReadyTask, _) => launch(&action.subject).await.map(drop),
     }
@@ -152,14 +155,14 @@ async fn conclude(app: &App, origin: Origin, id: FlightId) -> Result<()> {
 }
 
 /// An action that fails is a hard stop, unless it failed because the Flight had moved on.
-async fn give_up(app: &App, origin: Origin, warrant: Warrant, problem: Problem) -> Result<()> {
+async fn give_up(app: &App, origin: Origin, policy_step: PolicyStep, problem: Problem) -> Result<()> {
     let give_up = app.log.submit(origin, move |decision| {
         async move {
-            if !decision.record_action(&warrant, true).await? {
+            if !decision.record_action(&policy_step, true).await? {
                 return Ok(());
             }
             let stop = HardStop { cause: StopCause::ActionFailed, reason: Text::short(problem.to_string()) };
-            decision.stop_policy(&warrant.flight, Some(stop)).await
+            decision.stop_policy(&policy_step.flight, Some(stop)).await
         }
         .boxed()
     });

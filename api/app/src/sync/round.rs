@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use flightdeck_adapters::git::SyncSide;
-use flightdeck_adapters::remote::Errand;
+use flightdeck_adapters::remote::FencedTry;
 use flightdeck_domain::log::Envelope;
 use flightdeck_domain::sync::{
     Base, Conflict, Side, SourceSync, Standing, SyncCommand, Verdict, compare, require_presence,
@@ -36,7 +36,7 @@ impl Reconciler for Rounds {
 
     async fn reconcile(app: &App, id: &SyncId) -> Result<()> {
         let (row, mut moved) = (app.log.row::<SourceSync>(id).await?, [0, 0]);
-        let standing = match Errand::aside(round(app, &row, &mut moved)).await {
+        let standing = match FencedTry::aside(round(app, &row, &mut moved)).await {
             Err(problem) if problem.code == Code::StoreUnavailable => return Err(problem),
             ended => ended.unwrap_or_else(|problem| Standing { problem: Some(problem), ..row.standing.clone() }),
         };

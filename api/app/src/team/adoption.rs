@@ -7,7 +7,7 @@ use flightdeck_domain::team::Role;
 use flightdeck_domain::token::Scope;
 use serde::Serialize;
 
-use crate::flight::{Crew, FlightLaunch, Forking, Launched, Oversight, Source};
+use crate::flight::{FlightLaunch, Forking, LaunchChecks, LaunchOptions, Launched, Source};
 use crate::log::Done;
 use crate::{App, Caller, Result};
 
@@ -18,7 +18,7 @@ pub struct Adoption {
     pub title: Option<String>,
     /// `None` is the one that it builds on.
     pub base_branch: Option<String>,
-    pub oversight: Oversight,
+    pub oversight: LaunchChecks,
     #[serde(skip)]
     pub environment: Environment,
 }
@@ -34,7 +34,7 @@ impl App {
         let (parcel, mut agent, mut environment) = (&row.parcel, wish.agent, wish.environment);
         if let Some(role) = &parcel.role {
             agent = agent.or(Some(self.whole_text(&self.log.row::<Role>(role).await?.settings.agent).await?));
-            environment = self.vault.get(role.as_str()).await?.under(&environment);
+            environment = self.environment_store.get(role.as_str()).await?.under(&environment);
         }
         let missing = || {
             Problem::invalid(
@@ -42,11 +42,11 @@ impl App {
                 "name the agent that is to mend it if need be, with `--agent`.",
             )
         };
-        let crew = Crew {
+        let crew = LaunchOptions {
             agents: vec![agent.ok_or_else(missing)?],
             base_branch: wish.base_branch.or(Some(parcel.base_branch.clone())),
             environment,
-            ..Crew::default()
+            ..LaunchOptions::default()
         };
         let summary = self.whole_text(&parcel.summary).await?;
         let prompt = format!(

@@ -61,7 +61,7 @@ impl App {
                 format!("run `flightdeck role enable {name}`."),
             );
         }
-        let (settings, environment) = (&role.settings, self.vault.get(&role.id).await?);
+        let (settings, environment) = (&role.settings, self.environment_store.get(&role.id).await?);
         let host = self.log.row::<flightdeck_domain::host::Host>(&settings.host).await?;
         if let Some(problem) = self.trouble_with(&host).await.filter(|_| self.require_active().is_ok()) {
             return Ok((Availability::Unusable, Some(problem)));

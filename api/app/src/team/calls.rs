@@ -14,11 +14,11 @@ use super::chat::notice;
 use super::{Posted, Team};
 use crate::caller::internal;
 use crate::id::{self, not_found};
-use crate::log::{Decision, Done};
+use crate::log::{Done, UnitOfWork};
 use crate::{Actor, App, Caller, Result};
 
 /// The calls that one message makes.
-pub(super) struct Summons {
+pub(super) struct CallRequest {
     pub kind: CallKind,
     pub roles: Vec<RoleId>,
     /// The call that the asking role is working on.
@@ -29,7 +29,7 @@ pub(super) struct Summons {
     pub timeout_seconds: u32,
 }
 
-impl Summons {
+impl CallRequest {
     /// For calls whose answers nobody waits for.
     pub fn of(kind: CallKind, roles: Vec<RoleId>) -> Self {
         Self { kind, roles, parent: None, follows: None, task: None, timeout_seconds: 0 }
@@ -126,9 +126,9 @@ impl App {
     }
 }
 
-impl Decision {
+impl UnitOfWork {
     /// Posts a message of the chat, and queues a call with it for each role.
-    pub(super) async fn summon(&mut self, mut posting: Posting, summons: Summons) -> Result<Posted> {
+    pub(super) async fn summon(&mut self, mut posting: Posting, summons: CallRequest) -> Result<Posted> {
         let (message, calls) =
             (id::fresh::<MessageId>(), Vec::from_iter(summons.roles.iter().map(|_| id::fresh::<CallId>())));
         let chat = posting.chat.as_mut().ok_or_else(|| internal("a call's message is in no chat"))?;

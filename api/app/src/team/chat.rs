@@ -10,10 +10,10 @@ use futures::{FutureExt, Stream, TryStreamExt};
 use serde::Serialize;
 
 use super::Team;
-use super::calls::Summons;
+use super::calls::CallRequest;
 use crate::caller::Origin;
 use crate::id::{self, not_found};
-use crate::log::{Decision, Done, EventFilter};
+use crate::log::{Done, EventFilter, UnitOfWork};
 use crate::{Actor, App, Caller, Result, clock};
 
 const PLATFORM: &str = "flightdeck";
@@ -128,7 +128,7 @@ impl App {
         let project = self.register(&origin, &team).await?;
         let task = self.task_named(&project, new.task.as_deref()).await?;
         let delivery = self.delivery_to_hand(&origin, actor, &team, (kind, new.delivery.as_deref()), &new.text).await?;
-        let summons = Summons {
+        let summons = CallRequest {
             kind,
             roles: roles.iter().map(|role| role.id()).collect(),
             parent: parent.clone(),
@@ -156,7 +156,7 @@ impl App {
     }
 
     /// A call that meets a bound is refused, and a person is told of that.
-    async fn record_post(&self, origin: Origin, posting: Posting, summons: Summons) -> Result<Done<Posted>> {
+    async fn record_post(&self, origin: Origin, posting: Posting, summons: CallRequest) -> Result<Done<Posted>> {
         let (parent, preliminary) = (summons.parent.clone(), origin.preliminary());
         let sent = self.log.submit(origin, move |decision| decision.post_in_chat(posting, summons).boxed()).await;
         if let (Err(problem), Some(parent)) = (&sent, parent)
@@ -215,7 +215,7 @@ impl App {
     /// An agent whose request got no reply sends it again. While its calls are open, that makes no second ones.
     async fn first_sending(
         &self,
-        summons: &Summons,
+        summons: &CallRequest,
         body: &Text,
         delivery: Option<&DeliveryId>,
     ) -> Result<Option<Posted>> {
@@ -235,7 +235,7 @@ impl App {
     }
 }
 
-impl Decision {
+impl UnitOfWork {
     pub(super) async fn say(&mut self, id: &MessageId, posting: Posting) -> Result<()> {
         let posting = Posting { short_id: self.short_id(id).await?, ..posting };
         self.open::<Message>(id, None, posting).await
@@ -247,7 +247,7 @@ impl Decision {
     }
 
     /// To quote what waits for a person is to answer it.
-    async fn post_in_chat(&mut self, posting: Posting, summons: Summons) -> Result<Posted> {
+    async fn post_in_chat(&mut self, posting: Posting, summons: CallRequest) -> Result<Posted> {
         if let Some(quoted) = posting.reply_to.as_ref().filter(|_| posting.sender.conversation.is_none())
             && self.need::<Message>(quoted).await?.awaits_person()
         {

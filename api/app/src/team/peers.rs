@@ -2,8 +2,7 @@
 
 use flightdeck_domain::message::{MessageKind, Posting};
 use flightdeck_domain::team::{
-    Appointment, Author, CallKind, ChatPart, Request, Role, RoleKind, check_role_name, check_text, same_name,
-    suggest_name,
+    Author, CallKind, ChatPart, NewRole, Request, Role, RoleKind, check_role_name, check_text, same_name, suggest_name,
 };
 use flightdeck_domain::token::Scope;
 use flightdeck_domain::{CallId, Code, Problem, RoleId};
@@ -12,7 +11,7 @@ use futures::FutureExt;
 use serde::Serialize;
 
 use super::RoleChange;
-use super::calls::Summons;
+use super::calls::CallRequest;
 use crate::caller::internal;
 use crate::log::Done;
 use crate::{App, Caller, Result, id};
@@ -42,7 +41,7 @@ impl App {
         let (id, project) = (id::fresh::<RoleId>(), self.register(&origin, &team).await?);
         let environment = new.settings.environment.clone();
         let (settings, warnings) = self.settle((&project, ""), None, new.settings).await?;
-        self.vault.add(id.as_str(), &environment).await?;
+        self.environment_store.add(id.as_str(), &environment).await?;
         let (sender, body) = (team.sender(&caller.actor), self.texts.keep(new.prompt.clone()).await?);
         let start = self.log.submit(origin, move |decision| {
             async move {
@@ -50,9 +49,11 @@ impl App {
                 let is_taken = |name: &str| roles.iter().any(|role| same_name(&role.name, name));
                 let name = name.unwrap_or_else(|| suggest_name(&new.prompt, is_taken));
                 let kind = if new.is_one_off { RoleKind::OneOff } else { RoleKind::Peer };
-                decision.appoint(&id, Appointment { project: project.clone(), name, kind, settings }).await?;
-                let summons =
-                    Summons { timeout_seconds: Request::timeout(None)?, ..Summons::of(CallKind::Direct, vec![id]) };
+                decision.appoint(&id, NewRole { project: project.clone(), name, kind, settings }).await?;
+                let summons = CallRequest {
+                    timeout_seconds: Request::timeout(None)?,
+                    ..CallRequest::of(CallKind::Direct, vec![id])
+                };
                 let posting =
                     Posting::in_chat(ChatPart::by(Author::User, project), sender, MessageKind::Instruction, body, None);
                 decision.summon(posting, summons).await?.1.pop().ok_or_else(|| internal("a peer got no call"))

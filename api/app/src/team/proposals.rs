@@ -4,8 +4,7 @@ use flightdeck_adapters::host::Environment;
 use flightdeck_domain::conversation::Effort;
 use flightdeck_domain::message::{Message, MessageCommand, MessageKind, Posting};
 use flightdeck_domain::team::{
-    Appointment, ChatPart, Draft, Proposal, Role, RoleCommand, RoleError, RoleKind, RoleSettings, Template,
-    check_role_name,
+    ChatPart, Draft, NewRole, Proposal, Role, RoleCommand, RoleError, RoleKind, RoleSettings, Template, check_role_name,
 };
 use flightdeck_domain::token::Scope;
 use flightdeck_domain::{Code, MessageId, Problem, RoleId};
@@ -14,7 +13,7 @@ use futures::FutureExt;
 use serde::Serialize;
 
 use super::{RoleChange, sender_of};
-use crate::log::{Decision, Done};
+use crate::log::{Done, UnitOfWork};
 use crate::{App, Caller, Result, id};
 
 const MOST_PROPOSED: usize = 12;
@@ -30,12 +29,7 @@ pub struct ProposedRole {
 
 impl App {
     /// A proposed role acts as freely as its manager, unless its template has a profile.
-    async fn appointment_of(
-        &self,
-        manager: &Shared<Role>,
-        draft: &Draft,
-        environment: Environment,
-    ) -> Result<Appointment> {
+    async fn appointment_of(&self, manager: &Shared<Role>, draft: &Draft, environment: Environment) -> Result<NewRole> {
         let change = RoleChange {
             agent: Some(self.whole_text(&draft.agent).await?),
             effort: Some(draft.effort),
@@ -49,7 +43,7 @@ impl App {
         };
         let settled = self.settle((&manager.project, &draft.name), None, change).await;
         let (settings, _) = settled.map_err(|problem| problem.prevents("add", format!("`{}`", draft.name)))?;
-        Ok(Appointment { project: manager.project.clone(), name: draft.name.clone(), kind: RoleKind::Member, settings })
+        Ok(NewRole { project: manager.project.clone(), name: draft.name.clone(), kind: RoleKind::Member, settings })
     }
 
     /// The reply is the message that asks the user.
@@ -84,7 +78,7 @@ impl App {
             text += &format!("\n- {name}");
             let responsibility = responsibility.as_deref().map(RoleSettings::read_responsibility).transpose()?;
             let draft = Draft { name, agent: self.texts.keep(agent).await?, effort, template, responsibility };
-            self.appointment_of(&manager, &draft, self.vault.get(&manager.id).await?).await?;
+            self.appointment_of(&manager, &draft, self.environment_store.get(&manager.id).await?).await?;
             drafts.push(draft);
         }
         let body =
@@ -123,11 +117,12 @@ impl App {
         let proposed = roles.into_iter().find_map(|role| Some((role.proposal.clone()?, role)));
         let (proposal, manager) =
             proposed.filter(|(it, _)| Some(&it.message) == named.as_ref()).ok_or(RoleError::OtherProposal)?;
-        let (environment, mut appointments) = (self.vault.get(&manager.id).await?.under(environment), Vec::new());
+        let (environment, mut appointments) =
+            (self.environment_store.get(&manager.id).await?.under(environment), Vec::new());
         for draft in proposal.roles.iter().filter(|_| confirmed) {
             let (id, appointment) =
                 (id::fresh::<RoleId>(), self.appointment_of(&manager, draft, environment.clone()).await?);
-            self.vault.add(id.as_str(), &environment).await?;
+            self.environment_store.add(id.as_str(), &environment).await?;
             appointments.push((id, appointment));
         }
         let settle = self.log.submit(origin, move |decision| {
@@ -137,12 +132,12 @@ impl App {
     }
 }
 
-impl Decision {
+impl UnitOfWork {
     async fn settle_proposal(
         &mut self,
         manager: &RoleId,
         message: MessageId,
-        appointments: Vec<(RoleId, Appointment)>,
+        appointments: Vec<(RoleId, NewRole)>,
     ) -> Result<Vec<RoleId>> {
         let (confirmed, mut added) = (!appointments.is_empty(), Vec::new());
         for (id, appointment) in appointments {

@@ -12,7 +12,7 @@ use futures::FutureExt;
 use serde::Serialize;
 
 use super::Team;
-use super::calls::Summons;
+use super::calls::CallRequest;
 use super::chat::notice;
 use crate::caller::Origin;
 use crate::id::{self, not_found};
@@ -137,7 +137,7 @@ impl Reconciler for Reminders {
                     roles.clear();
                 }
                 let posting = notice(&terms.project, MessageKind::Instruction, terms.text);
-                let call = decision.summon(posting, Summons::of(CallKind::Reminder, roles)).await?.1.pop();
+                let call = decision.summon(posting, CallRequest::of(CallKind::Reminder, roles)).await?.1.pop();
                 decision.change::<Reminder>(&id, ReminderCommand::Fire { now, call }).await
             }
             .boxed()

@@ -6,8 +6,7 @@ use flightdeck_adapters::host::Environment;
 use flightdeck_domain::conversation::{Effort, Permissions};
 use flightdeck_domain::project::{Project, ProjectCommand};
 use flightdeck_domain::team::{
-    Appointment, Reminder, ReminderCommand, Role, RoleCommand, RoleKind, RoleSettings, Template, check_role_name,
-    same_name,
+    NewRole, Reminder, ReminderCommand, Role, RoleCommand, RoleKind, RoleSettings, Template, check_role_name, same_name,
 };
 use flightdeck_domain::token::Scope;
 use flightdeck_domain::{CallId, Code, Problem, ProjectId, RoleId, Text, check_name};
@@ -17,9 +16,9 @@ use serde::Serialize;
 
 use super::Team;
 use crate::caller::Origin;
-use crate::flight::Crew;
+use crate::flight::LaunchOptions;
 use crate::id::{self, not_found};
-use crate::log::{Decision, Done};
+use crate::log::{Done, UnitOfWork};
 use crate::{App, Caller, Result};
 
 /// More than a role's queue and the calls that it can wait in.
@@ -49,7 +48,7 @@ impl App {
         if let Some(project) = &team.project {
             return Ok(project.clone());
         }
-        self.base(&team.folder, Path::new(&team.folder.path), &Crew::default()).await?;
+        self.base(&team.folder, Path::new(&team.folder.path), &LaunchOptions::default()).await?;
         let folder = team.folder.clone();
         Ok(self.log.submit(origin.preliminary(), move |decision| decision.project_at(folder).boxed()).await?.reply)
     }
@@ -131,8 +130,8 @@ impl App {
         let (id, project) = (id::fresh::<RoleId>(), self.register(&origin, &team).await?);
         let environment = change.environment.clone();
         let (settings, warnings) = self.settle((&project, &name), None, change).await?;
-        self.vault.add(id.as_str(), &environment).await?;
-        let appointment = Appointment { project, name, kind: RoleKind::Member, settings };
+        self.environment_store.add(id.as_str(), &environment).await?;
+        let appointment = NewRole { project, name, kind: RoleKind::Member, settings };
         let add = self.log.submit(origin, move |decision| {
             async move { decision.appoint(&id, appointment).await.map(|()| id) }.boxed()
         });
@@ -152,9 +151,9 @@ impl App {
         }
         let role = self.role_row(&self.team(&caller.actor, Some(project)).await?, name).await?;
         let environment = change.environment.clone();
-        change.environment = self.vault.get(&role.id).await?.under(&environment);
+        change.environment = self.environment_store.get(&role.id).await?.under(&environment);
         let (settings, warnings) = self.settle((&role.project, &role.name), Some(&role.settings), change).await?;
-        self.vault.add(&role.id, &environment).await?;
+        self.environment_store.add(&role.id, &environment).await?;
         self.sign_ins.forget(&role.id);
         let change = self.log.submit(origin, move |decision| {
             async move {
@@ -268,8 +267,8 @@ impl App {
     }
 }
 
-impl Decision {
-    pub(super) async fn appoint(&mut self, id: &RoleId, appointment: Appointment) -> Result<()> {
+impl UnitOfWork {
+    pub(super) async fn appoint(&mut self, id: &RoleId, appointment: NewRole) -> Result<()> {
         let roles = team::roles(self.connection().await?, &appointment.project).await?;
         let names = Vec::from_iter(
             roles.iter().map(|role| &role.view).chain(self.touched::<Role>()).map(|role| role.name.clone()),

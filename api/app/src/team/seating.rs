@@ -18,7 +18,7 @@ use futures::FutureExt;
 
 use super::conversation_of;
 use crate::caller::{Origin, internal};
-use crate::flight::{Base, Crew, Muster, Seat};
+use crate::flight::{Base, LaunchOptions, ResolvedAgents, Seat};
 use crate::{App, Result, id};
 
 pub(super) struct Arrangement {
@@ -41,27 +41,27 @@ impl App {
         (project, name): (&ProjectId, &str),
         settings: &RoleSettings,
         environment: &Environment,
-    ) -> Result<(Seat, Muster)> {
+    ) -> Result<(Seat, ResolvedAgents)> {
         let spec = self.whole_text(&settings.agent).await?;
         // Nothing can hold a command to a profile, so a template gives it none.
         let template = settings.template.filter(|_| !matches!(AgentSpec::parse(&spec), Ok(AgentSpec::Command { .. })));
-        let crew = Crew {
+        let crew = LaunchOptions {
             profile: settings.profile.clone().or(template.and_then(|it| it.profile()).map(Into::into)),
             permissions: settings.permissions,
             environment: environment.clone(),
             agents: vec![spec],
             host: Some(settings.host.to_string()),
-            ..Crew::default()
+            ..LaunchOptions::default()
         };
         let folder = self.folder_of(project).await?;
-        let mut muster = match self.muster(&folder, &crew, None).await {
+        let mut resolve_agents = match self.resolve_agents(&folder, &crew, None).await {
             // In a worktree of its own, what it changes reaches nobody. So it may do without the template's profile.
             Err(problem) if problem.code == Code::Unsupported && settings.profile.is_none() && !settings.shared => {
-                self.muster(&folder, &Crew { profile: None, ..crew }, None).await?
+                self.resolve_agents(&folder, &LaunchOptions { profile: None, ..crew }, None).await?
             }
-            muster => muster?,
+            resolve_agents => resolve_agents?,
         };
-        let mut seat = muster.seats.pop().ok_or_else(|| internal("a role got no seat"))?;
+        let mut seat = resolve_agents.seats.pop().ok_or_else(|| internal("a role got no seat"))?;
         let introduction = wording::introduction(name, template, seat.agent.driver.can(Capability::Mcp));
         let mut parts = Vec::from_iter(seat.agent.driver.can(Capability::Instructions).then_some(introduction));
         for text in seat.conduct.instructions.iter().chain(&settings.instructions) {
@@ -70,13 +70,16 @@ impl App {
         seat.conduct.instructions =
             self.optional_message("text of the instructions", parts.into_iter().reduce(|a, b| a + "\n\n" + &b)).await?;
         seat.conduct.effort = settings.effort;
-        seat.conduct.check(&seat.agent).map(|()| (seat, muster))
+        seat.conduct.check(&seat.agent).map(|()| (seat, resolve_agents))
     }
 
     pub(super) async fn base_for(&self, settings: &RoleSettings, environment: &Environment) -> Result<Base> {
         let folder = self.folder_of(&settings.repository).await?;
-        let crew =
-            Crew { base_branch: settings.base_branch.clone(), environment: environment.clone(), ..Crew::default() };
+        let crew = LaunchOptions {
+            base_branch: settings.base_branch.clone(),
+            environment: environment.clone(),
+            ..LaunchOptions::default()
+        };
         self.base(&folder, Path::new(&folder.path), &crew).await
     }
 
@@ -92,8 +95,8 @@ impl App {
         }) {
             return Ok(None);
         }
-        let environment = self.vault.get(&role.id).await?;
-        let (Seat { agent, conduct, mcp, .. }, muster) =
+        let environment = self.environment_store.get(&role.id).await?;
+        let (Seat { agent, conduct, mcp, .. }, resolve_agents) =
             self.seat_for((&role.project, &role.name), &role.settings, &environment).await?;
         let before = rows.and_then(|rows| rows.conversation.terms.seating());
         let (workplace, plan) = match (self.spot_for(role, call, rows, &environment).await?, &before) {
@@ -123,8 +126,8 @@ impl App {
         } else {
             conversation_of(role).to_string()
         };
-        self.vault.add(&holder, &environment).await?;
-        Ok(Some(Arrangement { seating, plan, recap, has_memory: muster.has_memory }))
+        self.environment_store.add(&holder, &environment).await?;
+        Ok(Some(Arrangement { seating, plan, recap, has_memory: resolve_agents.has_memory }))
     }
 
     /// `None` is where it is.
@@ -136,7 +139,8 @@ impl App {
         environment: &Environment,
     ) -> Result<Option<Spot>> {
         let (settings, now) = (&role.settings, rows.and_then(|rows| rows.worktree.as_ref()));
-        let berth_for = async |repository| self.berth(&settings.host, &self.folder_of(repository).await?.host).await;
+        let berth_for =
+            async |repository| self.placement(&settings.host, &self.folder_of(repository).await?.host).await;
         let (owner, fresh) =
             (Owner::Conversation { conversation: conversation_of(role) }, |plan| Some(Spot::Worktree(Box::new(plan))));
         // A call that goes on gets back the files that it left, if another has needed others meanwhile.
@@ -193,9 +197,9 @@ impl App {
 
     /// A worktree on `host` that goes on from where this one is.
     async fn moved(&self, worktree: &Worktree, host: &HostId) -> Result<Plan> {
-        let berth = self.berth(host, worktree.plan.home()).await?;
-        let (seed, away) = (worktree.snapshot.clone(), berth.away(&worktree.plan.project));
-        Ok(Plan { seed, away, host: berth.host, ..worktree.plan.clone() })
+        let placement = self.placement(host, worktree.plan.home()).await?;
+        let (seed, away) = (worktree.snapshot.clone(), placement.away(&worktree.plan.project));
+        Ok(Plan { seed, away, host: placement.host, ..worktree.plan.clone() })
     }
 
     /// Has the process ended, and with `leaves` the worktree removed. True once they are gone, and the work is kept.

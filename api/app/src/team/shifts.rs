@@ -5,12 +5,12 @@
 
 use flightdeck_domain::agent::Capability;
 use flightdeck_domain::conversation::{
-    Conversation, ConversationCommand, Home, Outcome, Purpose, Seating, Terms, Turn, Workplace,
+    Conversation, ConversationCommand, ConversationConfig, Home, Outcome, Purpose, Seating, Turn, Workplace,
 };
 use flightdeck_domain::log::Envelope;
 use flightdeck_domain::message::{MessageKind, Posting};
 use flightdeck_domain::team::{
-    Author, Block, Call, CallCommand, CallKind, ChatPart, Ending, Role, RoleCommand, RoleError, RoleKind, Shift,
+    ActiveCall, Author, Block, Call, CallCommand, CallKind, ChatPart, Ending, Role, RoleCommand, RoleError, RoleKind,
 };
 use flightdeck_domain::worktree::Worktree;
 use flightdeck_domain::{CallId, Code, DeliveryId, Id, Problem, PromptId, RoleId, Text, headline};
@@ -21,8 +21,8 @@ use futures::FutureExt;
 use super::seating::Arrangement;
 use super::{conversation_of, sender_of};
 use crate::caller::Origin;
-use crate::log::Decision;
-use crate::reconcile::{Reconciler, is_passing};
+use crate::log::UnitOfWork;
+use crate::reconcile::{Reconciler, is_transient};
 use crate::{App, Result, clock};
 
 const TURNING_POINTS: [&str; 11] = [
@@ -60,7 +60,7 @@ impl Reconciler for Shifts {
         match (&role.shift, role.next_call(), app.conversation_of_role(&role).await?) {
             (Some(shift), _, Some(rows)) => attend(app, &role, shift, &rows).boxed().await,
             (None, Some(call), rows) => match start(app, &role, call, rows.as_ref()).boxed().await {
-                Err(problem) if !is_passing(&problem) => refuse(app, &role, call.clone(), problem).await,
+                Err(problem) if !is_transient(&problem) => refuse(app, &role, call.clone(), problem).await,
                 started => started,
             },
             (None, None, rows) if role.removed && !role.cleared => clear(app, &role, rows.as_ref()).boxed().await,
@@ -104,7 +104,7 @@ async fn start(app: &App, role: &Shared<Role>, id: &CallId, rows: Option<&Conver
             }
             let turn = decision.need::<Conversation>(&conversation).await?.last_turn;
             decision
-                .change::<Role>(&role.id(), RoleCommand::StartShift(Shift { call: id.clone(), turn, after, tree }))
+                .change::<Role>(&role.id(), RoleCommand::StartShift(ActiveCall { call: id.clone(), turn, after, tree }))
                 .await?;
             decision.change::<Call>(&id, CallCommand::StartTurn { turn, after, worktree }).await?;
             for (child, news) in told {
@@ -135,7 +135,7 @@ async fn refuse(app: &App, role: &Shared<Role>, id: CallId, problem: Problem) ->
     fail.await.map(drop)
 }
 
-async fn attend(app: &App, role: &Shared<Role>, shift: &Shift, rows: &ConversationRows) -> Result<()> {
+async fn attend(app: &App, role: &Shared<Role>, shift: &ActiveCall, rows: &ConversationRows) -> Result<()> {
     let (conversation, call) = (&rows.conversation, app.log.row::<Call>(&shift.call).await?);
     if conversation.is_settled(rows.worktree.as_ref().map(|row| &row.view)) && !conversation.rate_limits.recourse_due {
         return conclude(app, role, shift, rows).await;
@@ -170,7 +170,7 @@ async fn attend(app: &App, role: &Shared<Role>, shift: &Shift, rows: &Conversati
     note.await.map(drop)
 }
 
-async fn conclude(app: &App, role: &Shared<Role>, shift: &Shift, rows: &ConversationRows) -> Result<()> {
+async fn conclude(app: &App, role: &Shared<Role>, shift: &ActiveCall, rows: &ConversationRows) -> Result<()> {
     let outcome = match &rows.conversation.turn {
         Turn::Ended { message, outcome } if message.turn >= shift.turn => outcome.clone(),
         _ => Outcome::Stopped,
@@ -183,7 +183,7 @@ async fn conclude(app: &App, role: &Shared<Role>, shift: &Shift, rows: &Conversa
     if let Some(worktree) = &rows.worktree {
         match app.keep_work(role, worktree, &headline(&app.asked_in(&call).await?, 200)).await {
             // The work is safe in its snapshot, and the answer matters more.
-            Err(problem) if !is_passing(&problem) => tracing::warn!(%problem, "a role's work gets no delivery"),
+            Err(problem) if !is_transient(&problem) => tracing::warn!(%problem, "a role's work gets no delivery"),
             kept => kept?,
         }
     }
@@ -232,13 +232,13 @@ async fn clear(app: &App, role: &Shared<Role>, rows: Option<&ConversationRows>) 
     if let Some(rows) = rows {
         match app.vacate(role, rows, true).await {
             Ok(false) => return Ok(()),
-            Err(problem) if !is_passing(&problem) => tracing::warn!(%problem, "a role leaves its worktree behind"),
+            Err(problem) if !is_transient(&problem) => tracing::warn!(%problem, "a role leaves its worktree behind"),
             left => _ = left?,
         }
     }
     app.sign_ins.forget(&role.id);
-    app.vault.forget(&role.id).await?;
-    app.vault.forget(conversation_of(role).as_str()).await?;
+    app.environment_store.forget(&role.id).await?;
+    app.environment_store.forget(conversation_of(role).as_str()).await?;
     let role = role.clone();
     let note = app.log.submit(Origin::following(role.updated), move |decision| {
         async move {
@@ -255,7 +255,7 @@ fn reply_to(role: &Shared<Role>, call: &Call, kind: MessageKind, body: Text) -> 
     Posting::in_chat(chat, sender_of(role), kind, body, Some(call.request.message.clone()))
 }
 
-impl Decision {
+impl UnitOfWork {
     /// Opens the role's conversation, or has it go on with this seating.
     async fn seat(&mut self, role: &Shared<Role>, seating: Seating, recap: Option<Text>) -> Result<()> {
         let id = conversation_of(role);
@@ -267,7 +267,7 @@ impl Decision {
                 workplace,
             };
             let (project, purpose) = (role.project.clone(), Some(Purpose::Role));
-            let terms = Terms { home, project, host, agent, conduct, mcp, lineage: None, purpose };
+            let terms = ConversationConfig { home, project, host, agent, conduct, mcp, lineage: None, purpose };
             return self.open::<Conversation>(&id, None, terms).await;
         };
         self.change::<Conversation>(&id, ConversationCommand::Reseat(Box::new(seating))).await?;

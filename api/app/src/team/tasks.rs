@@ -2,16 +2,16 @@
 
 use flightdeck_domain::issue::{Issue, IssueChange, IssueCommand, IssueStatus};
 use flightdeck_domain::message::MessageKind;
-use flightdeck_domain::team::{Call, CallCommand, CallKind, Chain, Role, TaskWish, is_left_hanging, wording};
+use flightdeck_domain::team::{Call, CallCommand, CallKind, Chain, Role, TaskInput, is_left_hanging, wording};
 use flightdeck_domain::{CallId, IssueId, Problem, ProjectId, RoleId, Text};
 use flightdeck_projections::team::{self, CallFilter};
 use futures::FutureExt;
 
-use super::calls::Summons;
+use super::calls::CallRequest;
 use super::chat::notice;
 use crate::id::not_found;
 use crate::issue::IssueEdit;
-use crate::log::{Decision, Done};
+use crate::log::{Done, UnitOfWork};
 use crate::{App, Caller, Result};
 
 impl App {
@@ -27,7 +27,7 @@ impl App {
         caller: &Caller,
         project: Option<&str>,
         task: Option<&str>,
-        wish: TaskWish,
+        wish: TaskInput,
     ) -> Result<Done<IssueId>> {
         let origin = caller.origin_or_agent("recordTask", &(project, task, &wish))?;
         let team = self.team(&caller.actor, project).await?;
@@ -81,9 +81,9 @@ impl App {
     }
 }
 
-impl Decision {
+impl UnitOfWork {
     /// A transfer gives the task to its role. Any other call gives it only one that is nobody's.
-    pub(super) async fn assign_task(&mut self, id: &IssueId, role: &RoleId, summons: &Summons) -> Result<()> {
+    pub(super) async fn assign_task(&mut self, id: &IssueId, role: &RoleId, summons: &CallRequest) -> Result<()> {
         let task = self.need::<Issue>(id).await?;
         let is_transfer = summons.kind == CallKind::Transfer;
         if task.deleted || !(is_transfer || (task.owner.is_none() && summons.task.is_some())) {
@@ -126,7 +126,8 @@ impl Decision {
             return self.announce(notice(project, MessageKind::Blocker, body)).await.map(drop);
         }
         let posting = notice(project, MessageKind::Instruction, Text::short(wording::task_returns(&task)));
-        let summons = Summons { follows: Some(ended.clone()), ..Summons::of(CallKind::Return, vec![owner.id()]) };
+        let summons =
+            CallRequest { follows: Some(ended.clone()), ..CallRequest::of(CallKind::Return, vec![owner.id()]) };
         self.summon(posting, summons).await.map(drop)
     }
 }

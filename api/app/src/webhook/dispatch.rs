@@ -60,7 +60,7 @@ impl Reconciler for Dispatch {
 /// It returns only when the endpoint wants no more.
 async fn send_all(app: &App, row: &Shared<Webhook>) -> Result<()> {
     let id = row.id::<WebhookId>();
-    let sender = Sender::to(&app.vault.get(&row.id).await?.reveal(row.endpoint.url.inline()))?;
+    let sender = Sender::to(&app.environment_store.get(&row.id).await?.reveal(row.endpoint.url.inline()))?;
     let mut last = app.deliveries(&id, None, 1).await?.pop();
     let (after, flight) = (row.cursor(last.as_ref()), row.endpoint.flight.clone());
     let filter = EventFilter { after, flight, types: row.type_names(), ..EventFilter::default() };

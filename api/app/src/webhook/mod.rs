@@ -47,7 +47,7 @@ impl App {
         let id = id::fresh::<WebhookId>();
         let confided = self.log.known.confide(Default::default(), flightdeck_domain::secret::secrets_in_address(&url));
         self.note_secrets_of(&confided);
-        self.vault.add(id.as_str(), &self.log.known.confide_from(confided, [&*url])).await?;
+        self.environment_store.add(id.as_str(), &self.log.known.confide_from(confided, [&*url])).await?;
         let endpoint = Endpoint { name, url: Text::short(url), secret, types, flight, host, after };
         let register = self.log.submit(origin, move |decision| {
             async move {

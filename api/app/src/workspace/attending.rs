@@ -13,7 +13,7 @@ use flightdeck_projections::{Shared, workspace};
 use futures::FutureExt;
 
 use crate::caller::Origin;
-use crate::reconcile::{Reconciler, is_passing};
+use crate::reconcile::{Reconciler, is_transient};
 use crate::{App, Result};
 
 const POLL: Duration = Duration::from_millis(300);
@@ -49,7 +49,7 @@ impl Reconciler for Terminals {
                 RunState::Absent if !row.has_started && !row.is_stopping => {
                     match async { Ok(machine.runs().start(&run, &spec_of(app, &row).await?).await?) }.await {
                         Ok(()) => TerminalCommand::NoteStart,
-                        Err(problem) if is_passing(&problem) => return Err(problem),
+                        Err(problem) if is_transient(&problem) => return Err(problem),
                         Err(problem) => {
                             tracing::warn!(%problem, "a terminal cannot start");
                             TerminalCommand::NoteEnd(None)
@@ -65,7 +65,7 @@ impl Reconciler for Terminals {
                 _ => machine.runs().stop(&run).await.map(|()| TerminalCommand::NoteEnd(None))?,
             };
             if let TerminalCommand::NoteEnd(_) = command {
-                app.vault.forget(id.as_str()).await?;
+                app.environment_store.forget(id.as_str()).await?;
             }
             let id = id.clone();
             let note = app.log.submit(Origin::following(row.updated), move |decision| {
@@ -80,7 +80,7 @@ async fn spec_of(app: &App, row: &Shared<Terminal>) -> Result<RunSpec> {
     let (terms, machine) = (&row.terms, app.hosts.get(&row.terms.carrier));
     let args = ["pty", &terms.program].into_iter().chain(terms.args.iter().map(|arg| arg.inline()));
     let (cwd, environment) = match terms.carrier == terms.folder.host {
-        true => (terms.folder.path.clone(), machine.environment_for(&app.vault.get(&row.id).await?)),
+        true => (terms.folder.path.clone(), machine.environment_for(&app.environment_store.get(&row.id).await?)),
         false => {
             let host = app.log.row::<Host>(&terms.folder.host).await?;
             let (destination, home) = (app.destination_of(&host).await?, host.require_usable()?.folder.clone());

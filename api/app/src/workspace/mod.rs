@@ -18,13 +18,13 @@ use futures::FutureExt;
 use serde::Serialize;
 
 pub(crate) use self::attending::Terminals;
-pub(crate) use self::screen::Keyboards;
+pub(crate) use self::screen::TerminalInputs;
 pub use self::screen::{Input, Shown};
 pub use self::terminals::Whereabouts;
 use crate::caller::Origin;
 use crate::host::Opened;
 use crate::id::{self, not_found};
-use crate::log::{Decision, Done};
+use crate::log::{Done, UnitOfWork};
 use crate::project::path_text;
 use crate::{Actor, App, Caller, Result};
 
@@ -196,7 +196,7 @@ impl App {
     }
 }
 
-impl Decision {
+impl UnitOfWork {
     /// One whose pane has gone is removed. Those of a dormant workspace, and one that another has replaced, are stopped
     /// and keep their transcripts.
     async fn end_terminals_left_by(&mut self, id: &WorkspaceId, before: &Workspace) -> Result<()> {

@@ -15,7 +15,7 @@ use tokio::sync::Notify;
 
 use super::attending::run_of;
 use crate::host::lock;
-use crate::reconcile::is_passing;
+use crate::reconcile::is_transient;
 use crate::{Actor, App, Caller, Result};
 use flightdeck_adapters::runner::Pace;
 
@@ -26,7 +26,7 @@ const CONTEXT: usize = 8 * 1024;
 const STARTING: Duration = Duration::from_secs(20);
 
 #[derive(Default)]
-pub(crate) struct Keyboards(Mutex<HashMap<String, Arc<Keyboard>>>);
+pub(crate) struct TerminalInputs(Mutex<HashMap<String, Arc<Keyboard>>>);
 
 #[derive(Default)]
 struct Keyboard {
@@ -36,7 +36,7 @@ struct Keyboard {
     typed: Notify,
 }
 
-impl Keyboards {
+impl TerminalInputs {
     fn of(&self, terminal: &Shared<Terminal>) -> Arc<Keyboard> {
         let mut all = lock(&self.0);
         if terminal.has_ended {
@@ -101,7 +101,7 @@ impl App {
                 "open another terminal.",
             ));
         }
-        let keyboard = self.keyboards.of(&row);
+        let keyboard = self.terminal_inputs.of(&row);
         let mut last = keyboard.last.lock().await;
         if key.is_none() || key != last.1 {
             let machine = self.hosts.get(&row.terms.carrier);
@@ -148,7 +148,7 @@ impl App {
         offset: Option<u64>,
     ) -> impl Stream<Item = Result<Shown>> + use<> {
         stream::try_unfold((self.clone(), actor, terminal, offset), |(app, actor, mut row, offset)| async move {
-            let (keyboard, mut pace) = (app.keyboards.of(&row), Pace::default());
+            let (keyboard, mut pace) = (app.terminal_inputs.of(&row), Pace::default());
             loop {
                 let typed = keyboard.typed.notified();
                 match app.next_part(&actor, &row, offset).await {
@@ -157,7 +157,7 @@ impl App {
                         return Ok(Some((shown, (app, actor, row, next))));
                     }
                     Ok(_) if row.has_ended => return Ok(None),
-                    Err(problem) if !is_passing(&problem) => return Err(problem),
+                    Err(problem) if !is_transient(&problem) => return Err(problem),
                     _ => {}
                 }
                 tokio::select! { () = typed => pace = Pace::default(), () = pace.rest() => {} }

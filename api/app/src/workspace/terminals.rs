@@ -11,7 +11,7 @@ use futures::FutureExt;
 use serde::Serialize;
 
 use crate::id::{self, not_found};
-use crate::log::{Decision, Done};
+use crate::log::{Done, UnitOfWork};
 use crate::project::check_path;
 use crate::{App, Caller, Result};
 
@@ -95,7 +95,7 @@ impl App {
         })?;
         let is_ssh = self.log.row::<Host>(&folder.host).await?.kind == HostKind::Ssh;
         let (id, carrier) = (id::fresh::<TerminalId>(), if is_ssh { self.this_host() } else { &folder.host }.clone());
-        self.vault.add(id.as_str(), callers).await?;
+        self.environment_store.add(id.as_str(), callers).await?;
         Ok((id, TerminalTerms { short_id: "".into(), folder, carrier, program: name, args: program.args.clone() }))
     }
 
@@ -133,7 +133,7 @@ impl App {
     }
 }
 
-impl Decision {
+impl UnitOfWork {
     pub(super) async fn open_terminal(&mut self, id: &TerminalId, terms: TerminalTerms) -> Result<()> {
         if workspace::present::<Terminal>(self.connection().await?).await?.len() >= MOST_TERMINALS {
             let message = format!("there are {MOST_TERMINALS} terminals already");

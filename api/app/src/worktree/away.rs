@@ -24,7 +24,7 @@ impl App {
     /// Gives the replica the user's settings, hooks and branches as they are now, and `commits`.
     pub(crate) async fn ship_out(&self, worktree: &Shared<Worktree>, commits: &[&CommitId]) -> Result<()> {
         let Some(away) = &worktree.plan.away else { return Ok(()) };
-        let (home, replica) = self.home_and_site(worktree, &self.vault.get(&worktree.id).await?).await?;
+        let (home, replica) = self.home_and_site(worktree, &self.environment_store.get(&worktree.id).await?).await?;
         let _turn = self.hosts.turn_to_ship(&away.replica).await;
         Ok(home.replicate(&replica, &worktree.plan.base_branch, commits).await?)
     }

@@ -15,7 +15,7 @@ use super::place::StageUse;
 use super::{carry_on, site_of};
 use crate::caller::Origin;
 use crate::log::Watch;
-use crate::reconcile::{Reconciler, is_passing};
+use crate::reconcile::{Reconciler, is_transient};
 use crate::{App, Result};
 
 /// The events after which the checks that were under way are no longer wanted.
@@ -63,7 +63,7 @@ impl Reconciler for Checks {
                 }
             };
             match stepped {
-                Err(problem) if !is_passing(&problem) => checker.give_up(problem).await?,
+                Err(problem) if !is_transient(&problem) => checker.give_up(problem).await?,
                 stepped => stepped?,
             }
         }
@@ -90,7 +90,7 @@ impl Checker<'_> {
     }
 
     async fn stage(&self, ports: PortRange) -> Result<Stage> {
-        let callers = self.app.vault.get(&self.row.id).await?;
+        let callers = self.app.environment_store.get(&self.row.id).await?;
         self.app.stage(self.row, StageUse::Checks, self.row.plan.recipe.clone(), ports, &callers).await
     }
 

@@ -7,20 +7,20 @@ use flightdeck_domain::worktree::{Recipe, Worktree};
 use flightdeck_domain::{Code, Problem, RunId, Text};
 use flightdeck_projections::Shared;
 
-use crate::reconcile::is_passing;
+use crate::reconcile::is_transient;
 use crate::{App, Result};
 
 /// How much of the end of each command's output is kept.
 const KEPT_OUTPUT: usize = 64 * 1024;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Chore {
+pub(super) enum RecipeCommand {
     Setup,
     Teardown,
 }
 
-impl Chore {
-    /// The start of the ids of this chore's runs, in any round.
+impl RecipeCommand {
+    /// The start of the ids of this command's runs, in any round.
     fn prefix(self, worktree: &Shared<Worktree>) -> String {
         format!("{}-{self:?}-", worktree.id)
     }
@@ -52,17 +52,17 @@ pub(super) struct Chored {
 
 impl App {
     /// Setup stops at the first command that fails. Teardown runs them all, and tells of the first failure.
-    pub(super) async fn run_chore(&self, worktree: &Shared<Worktree>, chore: Chore) -> Result<Chored> {
-        let callers = self.vault.get(&worktree.id).await?;
+    pub(super) async fn run_chore(&self, worktree: &Shared<Worktree>, recipe_command: RecipeCommand) -> Result<Chored> {
+        let callers = self.environment_store.get(&worktree.id).await?;
         let Recipe { setup, teardown, timeout_seconds, .. } =
             &worktree.plan.recipe.reworded(|line| callers.reveal(line));
-        let is_setup = chore == Chore::Setup;
+        let is_setup = recipe_command == RecipeCommand::Setup;
         let lines = if is_setup { setup } else { teardown };
         if lines.is_empty() {
             return Ok(Chored { result: Ok(()), output: None });
         }
         let mut place = match self.place_for_recipe(worktree).await {
-            Err(problem) if !is_passing(&problem) => return Ok(Chored { result: Err(problem), output: None }),
+            Err(problem) if !is_transient(&problem) => return Ok(Chored { result: Err(problem), output: None }),
             place => place?,
         };
         // Once the folder holds an agent's work, a command may run that.
@@ -74,7 +74,7 @@ impl App {
         let mut result = Ok(());
         let mut output = String::new();
         for (index, text) in lines.iter().enumerate() {
-            let run = RunId::from(format!("{}{}-{index}", chore.prefix(worktree), worktree.round));
+            let run = RunId::from(format!("{}{}-{index}", recipe_command.prefix(worktree), worktree.round));
             let command = Command { text, timeout_seconds: *timeout_seconds, goes_on: !is_setup };
             let (failure, said) = match command.run(host.runs(), &run, &place).await {
                 Ok(ran) => (command.failure(&ran), ran.output),
@@ -84,7 +84,7 @@ impl App {
             output += &said[said.ceil_char_boundary(said.len().saturating_sub(KEPT_OUTPUT))..];
             output.extend((!output.ends_with('\n')).then_some('\n'));
             if let Some(how) = failure {
-                result = result.and(Err(chore.failure(&how)));
+                result = result.and(Err(recipe_command.failure(&how)));
                 if is_setup {
                     break;
                 }
@@ -97,13 +97,13 @@ impl App {
     }
 
     /// Ends and forgets the runs of these chores, so that they would run afresh.
-    pub(super) async fn discard_chores(&self, worktree: &Shared<Worktree>, chores: &[Chore]) -> Result<()> {
+    pub(super) async fn discard_chores(&self, worktree: &Shared<Worktree>, chores: &[RecipeCommand]) -> Result<()> {
         let Recipe { setup, teardown, .. } = &worktree.plan.recipe;
         if setup.is_empty() && teardown.is_empty() {
             return Ok(());
         }
-        for chore in chores {
-            discard_all(self.hosts.get(&worktree.plan.host).runs(), &chore.prefix(worktree)).await?;
+        for recipe_command in chores {
+            discard_all(self.hosts.get(&worktree.plan.host).runs(), &recipe_command.prefix(worktree)).await?;
         }
         Ok(())
     }

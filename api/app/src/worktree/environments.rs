@@ -29,12 +29,12 @@ impl Reconciler for StrayEnvironments {
     }
 
     async fn pending(app: &App) -> Result<Vec<String>> {
-        Ok(app.vault.names().await?)
+        Ok(app.environment_store.names().await?)
     }
 
     async fn reconcile(app: &App, name: &String) -> Result<()> {
         if !is_needed(app, name).await? {
-            app.vault.forget_if_older(name, GRACE).await?;
+            app.environment_store.forget_if_older(name, GRACE).await?;
         }
         Ok(())
     }

@@ -10,13 +10,13 @@ use flightdeck_domain::{Code, Problem, WorktreeId};
 use flightdeck_projections::{Shared, worktree};
 use futures::{FutureExt, TryFutureExt};
 
-use super::commands::{Chore, Chored};
+use super::commands::{Chored, RecipeCommand};
 use super::{carry_on, site_of};
 use crate::log::Watch;
-use crate::reconcile::{Reconciler, is_passing};
+use crate::reconcile::{Reconciler, is_transient};
 use crate::{App, Result};
 
-const PREPARING: [Chore; 2] = [Chore::Teardown, Chore::Setup];
+const PREPARING: [RecipeCommand; 2] = [RecipeCommand::Teardown, RecipeCommand::Setup];
 
 pub(crate) struct Folders;
 
@@ -61,7 +61,7 @@ async fn holds_files(app: &App, row: &Shared<Worktree>) -> Result<bool> {
 /// Gives the folder the recipe's files as they are now, the ignored parts of the hooks, and what it borrows.
 async fn furnish(app: &App, row: &Shared<Worktree>) -> Result<()> {
     let path = Path::new(&site_of(row)?.path);
-    let callers = app.vault.get(&row.id).await?;
+    let callers = app.environment_store.get(&row.id).await?;
     let (home, site) = app.home_and_site(row, &callers).await?;
     let mut patterns = row.plan.recipe.copy.clone();
     patterns.extend(home.hook_files().await?);
@@ -84,7 +84,7 @@ async fn until_cancelled(row: &Shared<Worktree>, watch: &mut Watch) {
 /// It is seen through, even after a cancel.
 async fn rework(app: &App, row: &Shared<Worktree>) -> Result<()> {
     match app.rework(row).await {
-        Err(problem) if !is_passing(&problem) => app.record(row, vec![RecordDutyFailure(problem)]).await,
+        Err(problem) if !is_transient(&problem) => app.record(row, vec![RecordDutyFailure(problem)]).await,
         done => done,
     }
 }
@@ -131,11 +131,11 @@ async fn set_up(app: &App, row: &Shared<Worktree>, mut watch: Watch) -> Result<(
     let chores = async {
         // The earlier setup may have failed before it made what teardown removes.
         if row.setups > 1
-            && let Err(problem) = app.run_chore(row, Chore::Teardown).await?.result
+            && let Err(problem) = app.run_chore(row, RecipeCommand::Teardown).await?.result
         {
             tracing::info!(%problem, "setting up again all the same");
         }
-        app.run_chore(row, Chore::Setup).await
+        app.run_chore(row, RecipeCommand::Setup).await
     };
     let Chored { result, output } = tokio::select! {
         chored = chores => chored?,
@@ -223,11 +223,11 @@ async fn remove(app: &App, row: &Shared<Worktree>) -> Result<()> {
     }
     let problem = problem.or(result.err());
     // Its checks may have to run again when it lands.
-    app.vault
+    app.environment_store
         .forget_all_but(&row.id, &if row.awaits_landing() { row.plan.recipe.lines() } else { String::new() })
         .await?;
     app.record(row, vec![RecordRemoval { problem, output }]).await?;
-    app.discard_chores(row, &[Chore::Teardown]).await
+    app.discard_chores(row, &[RecipeCommand::Teardown]).await
 }
 
 async fn save_late_files(app: &App, row: &Shared<Worktree>) -> Result<()> {
@@ -247,6 +247,6 @@ async fn tear_down(app: &App, row: &Shared<Worktree>) -> Result<Chored> {
     if !exists(app, row).await? || app.site_repo(row).await?.is_half_made(site_of(row)?.path.as_ref()).await? {
         remade = app.check_out(row, false).and_then(|_| furnish(app, row)).await;
     }
-    let Chored { result, output } = app.run_chore(row, Chore::Teardown).await?;
+    let Chored { result, output } = app.run_chore(row, RecipeCommand::Teardown).await?;
     Ok(Chored { result: remade.and(result), output })
 }

@@ -27,7 +27,7 @@ use crate::{App, Result};
 
 pub(super) const LANDING_SUFFIX: &str = ".landing";
 
-/// The name under which the vault keeps the environment of whoever asked for the landing.
+/// The name of the stored environment of whoever asked for the landing.
 pub(super) fn landing_environment(worktree: &Shared<Worktree>) -> String {
     format!("{}{LANDING_SUFFIX}", worktree.id)
 }
@@ -119,8 +119,8 @@ enum Step {
 impl<'a> Lander<'a> {
     async fn new(app: &'a App, row: &'a Shared<Worktree>) -> Result<Self> {
         let landing = row.pending_landing().ok_or(WorktreeError::OutOfStep)?;
-        let confided = app.vault.get(&row.id).await?.only_to_reveal(&row.plan.recipe.lines());
-        let environment = confided.under(&app.vault.get(&landing_environment(row)).await?);
+        let confided = app.environment_store.get(&row.id).await?.only_to_reveal(&row.plan.recipe.lines());
+        let environment = confided.under(&app.environment_store.get(&landing_environment(row)).await?);
         let (repo, _) = app.home_and_site(row, &environment).await?;
         Ok(Self { app, row, landing, environment, repo })
     }
@@ -319,9 +319,9 @@ impl<'a> Lander<'a> {
         if outcome.is_ok() && row.folder == Folder::Absent {
             carry_on(self.repo.drop_branch(&row.plan.branch).await.map_err(Into::into), "its branch stays")?;
         }
-        app.vault.forget(&landing_environment(row)).await?;
+        app.environment_store.forget(&landing_environment(row)).await?;
         if outcome.is_ok() && row.folder == Folder::Absent {
-            app.vault.forget(&row.id).await?;
+            app.environment_store.forget(&row.id).await?;
         }
         let fixed = match (&outcome, self.landing.request.integrates) {
             (Ok(commit), false) => {

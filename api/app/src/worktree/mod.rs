@@ -33,14 +33,14 @@ pub(crate) use self::landings::Landings;
 pub(crate) use self::place::{StageUse, worktrees_on};
 pub(crate) use self::presence::Presence;
 pub(crate) use self::recipe::read_recipe;
+pub use self::request::LandingInput;
 pub(crate) use self::request::LandingTerms;
-pub use self::request::LandingWish;
 pub(crate) use self::saving::TurnSnapshots;
 pub(crate) use self::turn::briefing;
 use crate::caller::Origin;
-use crate::log::Decision;
+use crate::log::UnitOfWork;
 use crate::project::path_text;
-use crate::reconcile::is_passing;
+use crate::reconcile::is_transient;
 use crate::{App, Result, Settings};
 
 fn site_of(worktree: &Worktree) -> Result<&Site> {
@@ -50,13 +50,13 @@ fn site_of(worktree: &Worktree) -> Result<&Site> {
 /// For a step that the work can do without. Only a problem that will pass has it tried again.
 pub(crate) fn carry_on(result: Result<()>, consequence: &str) -> Result<()> {
     match result {
-        Err(problem) if !is_passing(&problem) => tracing::warn!(%problem, "{consequence}"),
+        Err(problem) if !is_transient(&problem) => tracing::warn!(%problem, "{consequence}"),
         result => result?,
     }
     Ok(())
 }
 
-impl Decision {
+impl UnitOfWork {
     /// Has the folder made and set up, unless it is ready or on its way.
     pub(crate) async fn request_checkout(&mut self, settings: &Settings, id: &WorktreeId) -> Result<()> {
         let worktree = self.need::<Worktree>(id).await?;
@@ -127,7 +127,7 @@ impl App {
         self.revive(worktree).await?;
         let commits = [&plan.base].into_iter().chain(worktree.snapshot.iter().map(|it| &it.commit));
         self.ship_out(worktree, &Vec::from_iter(commits)).await?;
-        let (_, site) = self.home_and_site(worktree, &self.vault.get(&worktree.id).await?).await?;
+        let (_, site) = self.home_and_site(worktree, &self.environment_store.get(&worktree.id).await?).await?;
         let (complaint, shown) =
             tokio::join!(site.add_worktree(&new), self.show_on_branch(worktree, new.from.as_ref()));
         shown?;
@@ -157,7 +157,7 @@ impl App {
         let unresolved = if worktree.has_had_conflicts { repo.unresolved(&snapshot).await? } else { Vec::new() };
         if worktree.snapshot.as_ref().is_none_or(|known| known.commit != snapshot.commit) {
             self.ship_home(worktree, &snapshot.commit).await?;
-            let callers = self.vault.get(&worktree.id).await?;
+            let callers = self.environment_store.get(&worktree.id).await?;
             snapshot.secrets = self.added_secrets(worktree, &callers, &snapshot.base, &snapshot.tree).await?;
             self.show_on_branch(worktree, Some(&snapshot)).await?;
         } else {

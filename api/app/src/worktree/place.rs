@@ -48,12 +48,13 @@ impl App {
     pub(crate) async fn repo_of(&self, worktree: &Shared<Worktree>) -> Result<Repo> {
         let project = self.log.row::<Project>(&worktree.plan.project).await?;
         let home = worktree.plan.home();
-        Ok(self.repo_at(home, root_on(&project, home)?, &self.vault.get(&worktree.id).await?))
+        Ok(self.repo_at(home, root_on(&project, home)?, &self.environment_store.get(&worktree.id).await?))
     }
 
     /// The one that its folder borrows from. Git may start an agent's filters there, so it gets no forge's token.
     pub(crate) async fn site_repo(&self, worktree: &Shared<Worktree>) -> Result<Repo> {
-        let callers = self.hosts.get(&worktree.plan.host).environment_for(&self.vault.get(&worktree.id).await?);
+        let callers =
+            self.hosts.get(&worktree.plan.host).environment_for(&self.environment_store.get(&worktree.id).await?);
         let repo = self.lender(worktree, &callers).await?;
         Ok(repo.with_environment(self.without_forge_secrets(&callers).await?))
     }
@@ -115,7 +116,7 @@ impl App {
     pub(crate) async fn place_of(&self, worktree: &Shared<Worktree>) -> Result<Place> {
         let site = site_of(worktree)?;
         let path = Path::new(&site.path);
-        let callers = self.vault.get(&worktree.id).await?;
+        let callers = self.environment_store.get(&worktree.id).await?;
         let environment = self.variables(worktree, path, site.ports, &callers).await?;
         Ok(Place::of_workdir(&self.lender(worktree, &callers).await?, path, environment, View::Working).await?)
     }

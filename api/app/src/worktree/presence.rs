@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use flightdeck_adapters::host::FileKind;
-use flightdeck_adapters::remote::Errand;
+use flightdeck_adapters::remote::FencedTry;
 use flightdeck_domain::HostId;
 use flightdeck_domain::log::Envelope;
 use flightdeck_domain::worktree::WorktreeCommand;
@@ -36,7 +36,7 @@ impl Reconciler for Presence {
         rows.retain(|row| row.plan.host == *host && row.is_ready());
         let links = Vec::from_iter(rows.iter().map(|row| Path::new(row.path().unwrap_or_default()).join(".git")));
         // A host that cannot be asked has not shown that anything is gone.
-        let found = Errand::aside(app.hosts.get(host).stat_all(&links)).await.unwrap_or_default();
+        let found = FencedTry::aside(app.hosts.get(host).stat_all(&links)).await.unwrap_or_default();
         for (row, link) in rows.iter().zip(found) {
             let is_current = async || {
                 Result::Ok(

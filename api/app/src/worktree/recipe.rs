@@ -50,7 +50,7 @@ impl App {
     /// For an update to `tip`: the base's present recipe, with the checks that the launch added.
     pub(super) async fn updated_recipe(&self, row: &Shared<Worktree>, tip: &CommitId) -> Result<Recipe> {
         let Some(newer) = self.newer_recipe(row, tip).await? else { return Ok(row.plan.recipe.clone()) };
-        self.vault.confide(&row.id, &[&newer.lines()]).await?;
+        self.environment_store.confide(&row.id, &[&newer.lines()]).await?;
         let masked = |line: &str| self.log.known.mask(line.to_owned());
         let newer = newer.reworded(masked);
         let mut added = row.plan.recipe.checks.clone();

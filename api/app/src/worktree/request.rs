@@ -8,11 +8,11 @@ use flightdeck_projections::Shared;
 use serde::Serialize;
 
 use super::landings::landing_environment;
-use crate::log::Decision;
+use crate::log::UnitOfWork;
 use crate::{App, Result, Settings};
 
 #[derive(Default, Serialize)]
-pub struct LandingWish {
+pub struct LandingInput {
     /// `None` is the title of what lands.
     pub message: Option<String>,
     pub reject_others: bool,
@@ -36,19 +36,19 @@ impl App {
     pub(crate) async fn prepare_landing(
         &self,
         worktree: &Shared<Worktree>,
-        wish: &LandingWish,
+        wish: &LandingInput,
     ) -> Result<LandingTerms> {
         if wish.message.as_ref().is_some_and(|message| message.contains('\0')) {
             return Err(Problem::invalid("the commit message holds a NUL byte", "git cannot store one; take it out."));
         }
         let message = self.optional_message("commit message", wish.message.clone()).await?;
         let override_reason = wish.override_reason.as_deref().map(override_reason).transpose()?;
-        self.vault.add(&landing_environment(worktree), &wish.environment).await?;
+        self.environment_store.add(&landing_environment(worktree), &wish.environment).await?;
         Ok(LandingTerms { message, reject_others: wish.reject_others, override_reason, integrates: false })
     }
 }
 
-impl Decision {
+impl UnitOfWork {
     pub(crate) async fn request_landing(
         &mut self,
         settings: &Settings,

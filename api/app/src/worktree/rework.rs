@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use flightdeck_domain::conversation::{ConversationCommand, Outcome};
-use flightdeck_domain::worktree::{Duty, Rework, ReworkCommand, Worktree, WorktreeCommand, WorktreeError};
+use flightdeck_domain::worktree::{Rework, ReworkCommand, Worktree, WorktreeCommand, WorktreeError, WorktreeJob};
 use flightdeck_projections::Shared;
 use futures::FutureExt;
 
@@ -14,7 +14,7 @@ use crate::{App, Result};
 impl App {
     /// The files are saved and that is recorded first. So nothing is lost, and a repeat starts from the same tree.
     pub(super) async fn rework(&self, row: &Shared<Worktree>) -> Result<()> {
-        let (Some(Duty { rework, is_started, .. }), Some(from), Some(conversation)) =
+        let (Some(WorktreeJob { rework, is_started, .. }), Some(from), Some(conversation)) =
             (&row.duty, &row.snapshot, row.plan.owner.conversation().cloned())
         else {
             return Err(WorktreeError::OutOfStep.into());

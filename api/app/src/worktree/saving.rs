@@ -64,7 +64,7 @@ impl App {
     pub(crate) async fn own_folder<'a>(&self, row: &'a Shared<Conversation>) -> Result<Option<(Repo, &'a Path)>> {
         let Home::Own { workplace: Workplace::Folder(folder), .. } = &row.terms.home else { return Ok(None) };
         let root = project_root(&*self.hosts.get(&row.terms.host), folder.as_ref()).await;
-        Ok(Some((self.repo_at(&row.terms.host, &root, &self.vault.get(&row.id).await?), folder.as_ref())))
+        Ok(Some((self.repo_at(&row.terms.host, &root, &self.environment_store.get(&row.id).await?), folder.as_ref())))
     }
 
     /// Saves the checkout that a conversation is about to edit.

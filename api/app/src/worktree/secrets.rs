@@ -30,7 +30,10 @@ impl App {
         let learn = async {
             let files = self.site_repo(worktree).await?.provided_settings(Path::new(&site_of(worktree)?.path)).await?;
             let secrets = files.iter().flat_map(|text| secrets_in_settings(text));
-            Ok(self.vault.add(&worktree.id, &self.log.known.confide(Environment::default(), secrets)).await?)
+            Ok(self
+                .environment_store
+                .add(&worktree.id, &self.log.known.confide(Environment::default(), secrets))
+                .await?)
         };
         carry_on(learn.await, "the secrets in its provided files are not known")
     }
@@ -64,7 +67,7 @@ impl App {
             return Ok(None);
         }
         let home = self.repo_of(worktree).await?;
-        let masker = self.masker_for(&self.vault.get(&worktree.id).await?);
+        let masker = self.masker_for(&self.environment_store.get(&worktree.id).await?);
         Ok(Some(match home.has_private_history(result, &worktree.plan.recipe.copy, &masker).await? {
             true => home.commit_on(&result.base, &result.tree).await?,
             false => home.commit_of(result).await?,

@@ -9,7 +9,7 @@ use flightdeck_projections::{Shared, worktree};
 use futures::FutureExt;
 
 use crate::log::Done;
-use crate::reconcile::is_passing;
+use crate::reconcile::is_transient;
 use crate::{App, Caller, Result};
 
 const SLOW_LANDING: chrono::TimeDelta = chrono::TimeDelta::seconds(5);
@@ -57,7 +57,7 @@ impl App {
     }
 
     pub(super) async fn hold_if_out_of_room(&self, row: &Shared<Worktree>, problem: Option<&Problem>) -> Result<()> {
-        let Some(problem) = problem.filter(|problem| !is_passing(problem)) else { return Ok(()) };
+        let Some(problem) = problem.filter(|problem| !is_transient(problem)) else { return Ok(()) };
         let folder = row.site().map(|site| Path::new(&site.path));
         let is_out_of_room = NO_ROOM.iter().any(|words| problem.message.inline().contains(words))
             || self.site_repo(row).await?.is_out_of_room(folder.as_slice()).await;

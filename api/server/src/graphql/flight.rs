@@ -6,7 +6,7 @@ use async_graphql::{Context, ID, Object, SimpleObject};
 use chrono::Utc;
 use flightdeck_app::App;
 use flightdeck_app::flight::PastFlight;
-use flightdeck_domain::flight::Charter;
+use flightdeck_domain::flight::FlightDetails;
 use flightdeck_domain::{Code, FlightId, Id, MirrorId, Problem, PullId, project};
 use flightdeck_projections::attempt::AttemptRows;
 use flightdeck_projections::flight::{FlightFilter, FlightView};
@@ -68,7 +68,7 @@ impl Flight {
         })
     }
 
-    fn charter(&self) -> &Charter {
+    fn charter(&self) -> &FlightDetails {
         &self.row.flight().charter
     }
 }

@@ -1,7 +1,7 @@
 //! Plans, their tasks, and a cooperative Flight's integration branch.
 
 use async_graphql::{Enum, ID, SimpleObject};
-use flightdeck_domain::attempt::Tally;
+use flightdeck_domain::attempt::AttemptSummary;
 use flightdeck_domain::worktree::Worktree;
 use flightdeck_domain::{flight, plan};
 use flightdeck_projections::attempt::AttemptRows;
@@ -23,7 +23,7 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn of(plan: &plan::Plan, attempts: &[Tally]) -> Self {
+    pub fn of(plan: &plan::Plan, attempts: &[AttemptSummary]) -> Self {
         let milestones = plan.milestones.iter().map(|it| Milestone {
             key: it.key.clone(),
             title: plain(&it.title),

@@ -2,8 +2,8 @@
 
 use async_graphql::{Enum, ID, InputObject, SimpleObject};
 use chrono::{DateTime, Utc};
-use flightdeck_app::supervision::SupervisionWish;
-use flightdeck_domain::flight::Board;
+use flightdeck_app::supervision::SupervisionChange;
+use flightdeck_domain::flight::FlightState;
 use flightdeck_domain::{MicroUsd, supervision};
 
 use super::scalar::{Time, Usd, int};
@@ -33,7 +33,7 @@ pub struct Supervision {
 }
 
 impl Supervision {
-    pub fn of(board: &Board<'_>, now: DateTime<Utc>) -> Self {
+    pub fn of(board: &FlightState<'_>, now: DateTime<Utc>) -> Self {
         let it = &board.flight.supervision;
         let actions = it.recent.iter().map(|record| PolicyAction {
             kind: record.action.kind.into(),
@@ -158,7 +158,7 @@ pub struct SupervisionInput {
     policy: Option<PolicyInput>,
 }
 
-impl From<SupervisionInput> for SupervisionWish {
+impl From<SupervisionInput> for SupervisionChange {
     fn from(input: SupervisionInput) -> Self {
         Self { mode: input.mode.into(), change: input.policy.unwrap_or_default().into() }
     }

@@ -70,7 +70,7 @@ impl Client {
     pub async fn greet(&self) -> Result<Option<Refusal>, Refusal> {
         #[derive(Deserialize)]
         struct Server {
-            version: terminal::Inert,
+            version: terminal::TerminalSafe,
         }
         let (endpoint, body) = (self.endpoint(), json!({ "query": "{ server { version } }" }));
         let reply = tokio::time::timeout(LONGEST_GREETING, endpoint.request::<Server>(&body)).await;

@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 use crate::arguments::{Globals, api_path};
 use crate::client::Client;
 use crate::failure::{Failure, Outcome, Refusal};
-use crate::terminal::{self, Inert, Table, paint};
+use crate::terminal::{self, Table, TerminalSafe, paint};
 
 const FIELDS: &str = "name kind title program args installedAt baseUrl key model contextWindow subscription onRateLimit
     fallback variables { name value secret } capabilities quota { usedPercent resetsAt }";
@@ -139,10 +139,10 @@ impl Changes {
 pub(super) struct Listed {
     pub name: String,
     title: String,
-    pub program: Option<Inert>,
-    model: Option<Inert>,
-    pub installed_at: Option<Inert>,
-    base_url: Option<Inert>,
+    pub program: Option<TerminalSafe>,
+    model: Option<TerminalSafe>,
+    pub installed_at: Option<TerminalSafe>,
+    base_url: Option<TerminalSafe>,
     #[serde(skip_serializing_if = "Option::is_none")]
     probe: Option<Probe>,
     /// The fields that only `show` and `--json` print.
@@ -153,7 +153,7 @@ pub(super) struct Listed {
 #[derive(Serialize, Deserialize)]
 struct Probe {
     readiness: String,
-    version: Option<Inert>,
+    version: Option<TerminalSafe>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -161,8 +161,8 @@ struct Probe {
 struct Tried {
     conversation_id: String,
     problem: Option<Refusal>,
-    models: Vec<Inert>,
-    payer: Inert,
+    models: Vec<TerminalSafe>,
+    payer: TerminalSafe,
     tools: Vec<TriedTool>,
     cost_usd: Option<String>,
     cost_is_estimate: bool,
@@ -170,7 +170,7 @@ struct Tried {
 
 #[derive(Serialize, Deserialize)]
 struct TriedTool {
-    name: Inert,
+    name: TerminalSafe,
     worked: bool,
 }
 
@@ -181,7 +181,7 @@ impl Tried {
         let cost = self.cost_usd.as_deref().map_or("unknown".into(), crate::view::dollars);
         let lines = [
             ("Task", if self.problem.is_none() { "done".into() } else { paint::bad("not done") }),
-            ("Model", listed(self.models.iter().map(Inert::on_one_line).collect())),
+            ("Model", listed(self.models.iter().map(TerminalSafe::on_one_line).collect())),
             ("Paid by", self.payer.on_one_line()),
             ("Tools", listed(self.tools.iter().map(tool).collect())),
             ("Cost", cost + if self.cost_is_estimate { " (an estimate)" } else { "" }),
@@ -246,11 +246,11 @@ async fn one(client: &Client, typed: &str) -> Outcome<Listed> {
 fn table(agents: &[Listed]) -> String {
     let mut table = Table::new(["AGENT", "TITLE", "MODEL", "WHERE"]);
     for agent in agents {
-        let place = agent.installed_at.as_ref().or(agent.base_url.as_ref()).map(Inert::on_one_line);
+        let place = agent.installed_at.as_ref().or(agent.base_url.as_ref()).map(TerminalSafe::on_one_line);
         let missing = || {
             format!(
                 "{} {}",
-                agent.program.as_ref().map(Inert::on_one_line).unwrap_or_default(),
+                agent.program.as_ref().map(TerminalSafe::on_one_line).unwrap_or_default(),
                 paint::bad("(not found)")
             )
         };
@@ -262,7 +262,7 @@ fn table(agents: &[Listed]) -> String {
         table.row([
             paint::strong(&agent.name),
             agent.title.clone(),
-            agent.model.as_ref().map_or_else(|| paint::faint("default"), Inert::on_one_line),
+            agent.model.as_ref().map_or_else(|| paint::faint("default"), TerminalSafe::on_one_line),
             place.unwrap_or_else(missing) + &probed.unwrap_or_default(),
         ]);
     }
@@ -281,7 +281,7 @@ fn in_words(value: &Value) -> String {
         parts.into_iter().filter(|it| !it.is_null()).map(in_words).collect::<Vec<_>>().join(gap)
     };
     match value {
-        Value::String(text) => Inert::from(text.as_str()).on_one_line(),
+        Value::String(text) => TerminalSafe::from(text.as_str()).on_one_line(),
         Value::Array(items) => join(items.iter().collect(), ", "),
         Value::Object(fields) => join(fields.values().collect(), " "),
         other => other.to_string(),

@@ -14,7 +14,7 @@ use crate::arguments::Globals;
 use crate::failure::{Outcome, cannot};
 use crate::server::Tenancy;
 use crate::settings::{Layer, Settings};
-use crate::terminal::{self, Inert, counted};
+use crate::terminal::{self, TerminalSafe, counted};
 use crate::view::listed;
 
 const MOST_NAMED: usize = 10;
@@ -58,7 +58,7 @@ pub struct Whole {
     redactions: usize,
     redacted: Vec<Redacted>,
     /// The server's, or the one that signed the end of the export.
-    public_key: Inert,
+    public_key: TerminalSafe,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -66,10 +66,10 @@ pub struct Whole {
 struct Redacted {
     position: String,
     at: DateTime<Utc>,
-    actor: Inert,
-    reason: Inert,
-    events: Vec<Inert>,
-    public_key: Inert,
+    actor: TerminalSafe,
+    reason: TerminalSafe,
+    events: Vec<TerminalSafe>,
+    public_key: TerminalSafe,
 }
 
 impl Redacted {

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::arguments::Globals;
 use crate::failure::Outcome;
 use crate::reply::PermissionRequest;
-use crate::terminal::{self, Inert, paint};
+use crate::terminal::{self, TerminalSafe, paint};
 use crate::view;
 
 const FIELDS: &str = "id kind state snoozedUntil since subject summary nextStep request { ...RequestParts }";
@@ -52,8 +52,8 @@ struct Item {
     snoozed_until: Option<DateTime<Utc>>,
     since: DateTime<Utc>,
     subject: String,
-    summary: Inert,
-    next_step: Inert,
+    summary: TerminalSafe,
+    next_step: TerminalSafe,
     request: Option<PermissionRequest>,
 }
 

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::arguments::{Globals, api_path};
 use crate::failure::Outcome;
-use crate::terminal::{Inert, Table};
+use crate::terminal::{Table, TerminalSafe};
 use crate::view::{dollars, local_time};
 
 const BUDGET: &str = "budget { reservationUsd warnAtPercent
@@ -108,8 +108,8 @@ struct Budget {
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct ListedPrice {
-    provider: Inert,
-    model: Inert,
+    provider: TerminalSafe,
+    model: TerminalSafe,
     input_usd: String,
     cache_read_usd: String,
     cache_write_usd: String,
@@ -119,13 +119,13 @@ struct ListedPrice {
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct ListedCap {
-    name: Inert,
+    name: TerminalSafe,
     limit_usd: String,
     spent_usd: Option<String>,
     reserved_usd: String,
     state: String,
     overridden_until: Option<DateTime<Utc>>,
-    override_reason: Option<Inert>,
+    override_reason: Option<TerminalSafe>,
 }
 
 /// The budget after a mutation, if there is one to make.

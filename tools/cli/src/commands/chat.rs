@@ -12,7 +12,7 @@ use crate::client::Client;
 use crate::failure::{Failure, Outcome, Refusal};
 use crate::follow::interrupts;
 use crate::reply::Conversation;
-use crate::terminal::{self, Inert, Keyboard, paint};
+use crate::terminal::{self, Keyboard, TerminalSafe, paint};
 use crate::view;
 
 #[derive(clap::Args)]
@@ -65,7 +65,7 @@ pub(super) struct Said {
     #[serde(default)]
     steered: bool,
     #[serde(default)]
-    warnings: Vec<Inert>,
+    warnings: Vec<TerminalSafe>,
 }
 
 impl Said {

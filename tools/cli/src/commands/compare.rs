@@ -8,7 +8,7 @@ use crate::arguments::Globals;
 use crate::client::Client;
 use crate::failure::{Outcome, Refusal};
 use crate::reply::{Attempt, Flight};
-use crate::terminal::{self, Inert, Table, paint};
+use crate::terminal::{self, Table, TerminalSafe, paint};
 use crate::view;
 
 const SHOWN_ROWS: usize = 30;
@@ -30,22 +30,22 @@ pub struct Compare {
 pub(super) struct Standing {
     rank: u32,
     pub attempt: Attempt,
-    summary: Inert,
-    reason: Option<Inert>,
+    summary: TerminalSafe,
+    reason: Option<TerminalSafe>,
     basis: Option<String>,
     test_cells: Vec<TestCell>,
-    hidden_failures: Vec<Inert>,
+    hidden_failures: Vec<TerminalSafe>,
     agreement: Option<u8>,
     judgement: Option<Judgement>,
     tests: String,
-    changed_tests: Vec<Inert>,
+    changed_tests: Vec<TerminalSafe>,
     flagged: bool,
-    conflicts: Option<Vec<Inert>>,
+    conflicts: Option<Vec<TerminalSafe>>,
 }
 
 #[derive(Serialize, Deserialize)]
 struct TestCell {
-    name: Inert,
+    name: TerminalSafe,
     author: Option<String>,
     outcome: Option<String>,
 }
@@ -56,7 +56,7 @@ struct Judgement {
     conversation_id: Option<String>,
     place: Option<u32>,
     special_cased: bool,
-    reason: Inert,
+    reason: TerminalSafe,
     passed_test: Option<bool>,
 }
 
@@ -136,7 +136,7 @@ pub(super) fn in_words(ranking: &[Standing]) -> String {
 }
 
 fn remarks(Standing { attempt, flagged, changed_tests, hidden_failures, .. }: &Standing) -> Vec<String> {
-    let few = |names: &[Inert]| view::listed(&names[..names.len().min(5)]);
+    let few = |names: &[TerminalSafe]| view::listed(&names[..names.len().min(5)]);
     let flag = flagged.then(|| {
         let found = attempt.evidence.iter().find(|it| it.remedy.is_some() && matches!(&*it.kind, "TESTS" | "RULES"));
         let changed = || format!("it changed the tests that judge it: {}", few(changed_tests));

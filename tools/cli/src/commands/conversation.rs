@@ -80,7 +80,7 @@ impl Change {
         #[derive(serde::Deserialize)]
         struct Changed {
             conversation: reply::Conversation,
-            warnings: Vec<terminal::Inert>,
+            warnings: Vec<terminal::TerminalSafe>,
         }
         let (client, work) = self.target.find(globals).await?;
         let Settings { model, permissions } = self.settings;

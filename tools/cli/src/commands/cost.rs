@@ -5,7 +5,7 @@ use serde_json::json;
 
 use crate::arguments::Globals;
 use crate::failure::Outcome;
-use crate::terminal::{self, Inert, Table, paint};
+use crate::terminal::{self, Table, TerminalSafe, paint};
 use crate::view::dollars;
 
 const COLUMNS: &str = "key,name,inputTokens,outputTokens,unpricedTokens,costUsd,isEstimate";
@@ -44,8 +44,8 @@ enum Grouping {
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Row {
-    key: Inert,
-    name: Inert,
+    key: TerminalSafe,
+    name: TerminalSafe,
     input_tokens: String,
     output_tokens: String,
     unpriced_tokens: String,
@@ -87,7 +87,7 @@ fn csv(rows: &[Row]) -> String {
 }
 
 /// A spreadsheet takes a cell that starts with one of these signs for a formula, even in quotes.
-fn cell(text: &Inert) -> String {
+fn cell(text: &TerminalSafe) -> String {
     let text = text.on_one_line();
     let guard = if text.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };
     format!("\"{guard}{}\"", text.replace('"', "\"\""))

@@ -8,7 +8,7 @@ use super::warn_about;
 use crate::arguments::Globals;
 use crate::failure::{Outcome, Refusal};
 use crate::reply::{Attempt, Flight};
-use crate::terminal::{self, Inert, Keyboard, counted, paint};
+use crate::terminal::{self, Keyboard, TerminalSafe, counted, paint};
 use crate::view;
 
 const NAMED_FILES: usize = 10;
@@ -36,12 +36,12 @@ struct Previewed {
 struct Removal {
     attempt: Attempt,
     will_be_cancelled: bool,
-    worktree_path: Option<Inert>,
+    worktree_path: Option<TerminalSafe>,
     kept_because: Option<Refusal>,
     unlanded_work: bool,
-    uncommitted_files: Vec<Inert>,
+    uncommitted_files: Vec<TerminalSafe>,
     uncommitted_count: usize,
-    ignored_files: Vec<Inert>,
+    ignored_files: Vec<TerminalSafe>,
     ignored_count: usize,
 }
 
@@ -138,8 +138,8 @@ fn when_removed(removal: &Removal) -> Vec<Option<String>> {
     ]
 }
 
-fn files(count: usize, noun: &str, fate: &str, names: &[Inert]) -> Option<String> {
-    let named: Vec<_> = names.iter().take(NAMED_FILES).map(Inert::on_one_line).collect();
+fn files(count: usize, noun: &str, fate: &str, names: &[TerminalSafe]) -> Option<String> {
+    let named: Vec<_> = names.iter().take(NAMED_FILES).map(TerminalSafe::on_one_line).collect();
     let more = if count > named.len() { format!(", and {} more", count - named.len()) } else { String::new() };
     (count > 0).then(|| format!("{} {fate}: {}{more}", counted(count, noun), named.join(", ")))
 }

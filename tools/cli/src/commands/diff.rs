@@ -11,7 +11,7 @@ use crate::arguments::Globals;
 use crate::client::Client;
 use crate::failure::{Outcome, Refusal};
 use crate::reply::{TextPart, Work};
-use crate::terminal::{self, Inert, JsonSpool, counted, paint};
+use crate::terminal::{self, JsonSpool, TerminalSafe, counted, paint};
 use crate::view::{self, patch::PatchPainter};
 
 #[derive(clap::Args)]
@@ -41,8 +41,8 @@ struct Totals {
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct FileChange {
-    path: Inert,
-    old_path: Option<Inert>,
+    path: TerminalSafe,
+    old_path: Option<TerminalSafe>,
     kind: String,
     additions: u64,
     deletions: u64,
@@ -142,7 +142,7 @@ impl<'a> Changes<'a> {
         terminal::print("")?;
         let is_for_eyes = std::io::stdout().is_terminal() || console::colors_enabled();
         let (mut painter, mut is_lossy) = (PatchPainter::default(), false);
-        let mut write = |part: &Inert| {
+        let mut write = |part: &TerminalSafe| {
             is_lossy |= part.raw().contains(char::REPLACEMENT_CHARACTER);
             match is_for_eyes {
                 true => terminal::print_part(&painter.paint(part)),
@@ -193,7 +193,7 @@ impl<'a> Changes<'a> {
         Ok(visited)
     }
 
-    async fn each_part(&self, file: FileChange, mut visit: impl FnMut(&Inert) -> Outcome) -> Outcome {
+    async fn each_part(&self, file: FileChange, mut visit: impl FnMut(&TerminalSafe) -> Outcome) -> Outcome {
         const QUERY: &str = "query($id: ID!, $path: String!, $offset: BigInt, $limit: Int, $against: ID) {
             conversation(id: $id) { diff(against: $against) { base tree patch(path: $path, offset: $offset, limit: $limit) { text nextOffset } }
         } }";
@@ -209,7 +209,8 @@ impl<'a> Changes<'a> {
     }
 
     fn is_wanted(&self, file: &FileChange) -> bool {
-        let is_under = |name: &Inert, path: &str| path == "." || std::path::Path::new(name.raw()).starts_with(path);
+        let is_under =
+            |name: &TerminalSafe, path: &str| path == "." || std::path::Path::new(name.raw()).starts_with(path);
         let names = || file.old_path.iter().chain([&file.path]);
         self.paths.is_empty() || self.paths.iter().any(|path| names().any(|name| is_under(name, path)))
     }

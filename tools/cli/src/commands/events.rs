@@ -8,7 +8,7 @@ use super::OneFlight;
 use crate::arguments::Globals;
 use crate::client::Client;
 use crate::failure::Outcome;
-use crate::terminal::{self, Inert, Table, paint};
+use crate::terminal::{self, Table, TerminalSafe, paint};
 use crate::{moment, view};
 
 #[derive(clap::Args, Default, Serialize)]
@@ -60,7 +60,7 @@ struct Event {
     r#type: String,
     stream_id: String,
     flight_id: Option<String>,
-    actor: Inert,
+    actor: TerminalSafe,
     causation: Option<String>,
     correlation: String,
     data: Value,
@@ -70,7 +70,7 @@ struct Event {
 impl Event {
     fn row(&self, more: &str) -> [String; 6] {
         let text = self.content.iter().find(|(field, _)| *field != "driver").and_then(|(_, text)| text.as_str());
-        let said = format!("{more}{}", Inert::from(text.unwrap_or_default()).headline(200));
+        let said = format!("{more}{}", TerminalSafe::from(text.unwrap_or_default()).headline(200));
         let cause = self.causation.clone().unwrap_or("-".into());
         [
             self.position.clone(),

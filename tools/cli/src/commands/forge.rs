@@ -10,7 +10,7 @@ use crate::arguments::{Globals, api_path};
 use crate::client::Client;
 use crate::failure::{Outcome, Refusal};
 use crate::reply::{self, ForgeDelivery, Trigger};
-use crate::terminal::{self, Inert};
+use crate::terminal::{self, TerminalSafe};
 use crate::view;
 
 #[derive(clap::Subcommand)]
@@ -134,14 +134,14 @@ impl Settings {
 #[derive(Deserialize)]
 struct Changed {
     forge: reply::Forge,
-    warnings: Vec<Inert>,
+    warnings: Vec<TerminalSafe>,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Access {
-    repository: Inert,
-    url: Inert,
+    repository: TerminalSafe,
+    url: TerminalSafe,
     may_push: Option<bool>,
 }
 

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::printing::report_list;
 use crate::arguments::Globals;
 use crate::failure::{Failure, Outcome, Refusal};
-use crate::terminal::{self, Inert, Table};
+use crate::terminal::{self, Table, TerminalSafe};
 
 const FIELDS: &str = "kind host { name } place bytes problem { ...ProblemParts }";
 
@@ -29,7 +29,7 @@ pub struct Gc {
 struct Garbage {
     kind: String,
     host: crate::reply::team::Named,
-    place: Inert,
+    place: TerminalSafe,
     bytes: String,
     problem: Option<Refusal>,
 }

@@ -13,7 +13,7 @@ use crate::arguments::{Globals, api_path};
 use crate::client::{Client, unreadable};
 use crate::failure::{Outcome, Refusal};
 use crate::reply::team::Quota;
-use crate::terminal::{self, Inert, Keyboard, Table, paint};
+use crate::terminal::{self, Keyboard, Table, TerminalSafe, paint};
 
 const FIELDS: &str = "id name kind leads problem { ...ProblemParts } runningTurns waitingTurns maxRunningTurns platform roots address \
                       pinnedKey unguardedBecause agents { name path quota { usedPercent resetsAt } }";
@@ -106,22 +106,22 @@ pub struct Place {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Shown {
-    name: Inert,
+    name: TerminalSafe,
     kind: String,
     leads: bool,
     problem: Option<Refusal>,
-    unguarded_because: Option<Inert>,
+    unguarded_because: Option<TerminalSafe>,
     running_turns: u32,
     waiting_turns: u32,
     max_running_turns: Option<u32>,
-    address: Option<Inert>,
-    roots: Vec<Inert>,
+    address: Option<TerminalSafe>,
+    roots: Vec<TerminalSafe>,
     agents: Vec<Agent>,
 }
 
 #[derive(Deserialize)]
 struct Agent {
-    name: Inert,
+    name: TerminalSafe,
     quota: Option<Quota>,
 }
 
@@ -146,7 +146,7 @@ fn hosts(all: &[Shown]) -> String {
             format!("{} of {}", it.running_turns, it.max_running_turns.unwrap_or_default()),
             it.waiting_turns.to_string(),
             Vec::from_iter(it.agents.iter().map(agent)).join(", "),
-            Vec::from_iter(it.address.iter().chain(&it.roots).map(Inert::on_one_line)).join(", "),
+            Vec::from_iter(it.address.iter().chain(&it.roots).map(TerminalSafe::on_one_line)).join(", "),
         ]);
     }
     let problems = all.iter().filter_map(|it| Some(format!("\n\n{}", terminal::with_hint(it.problem.as_ref()?))));
@@ -242,7 +242,7 @@ impl Host {
 fn list(globals: &Globals, entries: &Value) -> Outcome {
     #[derive(Deserialize)]
     struct Entry {
-        name: Inert,
+        name: TerminalSafe,
         kind: String,
         bytes: String,
     }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::arguments::{Globals, text_or_stdin};
 use crate::client::Client;
 use crate::failure::{Failure, Outcome, Refusal};
-use crate::terminal::{self, Inert, indented, paint};
+use crate::terminal::{self, TerminalSafe, indented, paint};
 use crate::view;
 
 const FIELDS: &str = "id shortId flightId kind state sender recipient { kind id role } body artifacts { label uri mimeType }
@@ -99,9 +99,9 @@ struct Message {
     short_id: String,
     kind: String,
     state: String,
-    sender: Inert,
+    sender: TerminalSafe,
     recipient: Recipient,
-    body: Inert,
+    body: TerminalSafe,
     artifacts: Vec<Artifact>,
     receipts: Vec<Value>,
     problem: Option<Refusal>,
@@ -111,13 +111,13 @@ struct Message {
 #[derive(Deserialize)]
 struct Recipient {
     kind: String,
-    id: Option<Inert>,
+    id: Option<TerminalSafe>,
 }
 
 #[derive(Deserialize)]
 struct Artifact {
-    label: Inert,
-    uri: Option<Inert>,
+    label: TerminalSafe,
+    uri: Option<TerminalSafe>,
 }
 
 impl Message {

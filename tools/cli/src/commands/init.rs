@@ -12,7 +12,7 @@ use serde_json::json;
 use crate::arguments::Globals;
 use crate::failure::{Outcome, cannot};
 use crate::git;
-use crate::terminal::{self, Inert};
+use crate::terminal::{self, TerminalSafe};
 
 /// For each language, the files that name its package manager. The first that a folder has decides.
 const INSTALLERS: &[&[(&str, &str)]] = &[
@@ -75,7 +75,7 @@ impl Init {
             write_new(&path, &proposal)?;
         }
         let printed = json!({ "path": path.to_string_lossy(), "written": !self.print, "text": proposal });
-        globals.report(&printed, || Inert::from(proposal.trim_end()).to_string())?;
+        globals.report(&printed, || TerminalSafe::from(proposal.trim_end()).to_string())?;
         if !self.print {
             terminal::note(format!(
                 "\nWrote {}. Check it and commit it: attempts read the committed one.",

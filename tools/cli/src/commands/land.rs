@@ -10,7 +10,7 @@ use crate::client::Client;
 use crate::failure::{Outcome, Refusal};
 use crate::follow::Follower;
 use crate::reply::{Attempt, Conversation, Flight, Landing, LandingState, Work};
-use crate::terminal::{self, Inert};
+use crate::terminal::{self, TerminalSafe};
 use crate::view;
 
 const TIME_TO_REMOVE: std::time::Duration = std::time::Duration::from_secs(10);
@@ -100,7 +100,7 @@ pub(super) fn require_landed(id: &str, landing: Option<&Landing>) -> Result<(), 
     let cause = landing.and_then(|landing| landing.problem.clone()).unwrap_or_else(|| {
         Refusal::new(Code::IllegalTransition, "it was reopened meanwhile", format!("see `flightdeck show {id}`."))
     });
-    let message = Inert::from(&*format!("cannot land {id}: {}", cause.message.raw()));
+    let message = TerminalSafe::from(&*format!("cannot land {id}: {}", cause.message.raw()));
     Err(Refusal { message, ..cause })
 }
 

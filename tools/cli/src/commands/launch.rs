@@ -15,7 +15,7 @@ use crate::client::Client;
 use crate::failure::{Failure, Outcome, Refusal};
 use crate::follow::Follower;
 use crate::reply::{Attempt, Flight, Permissions, Priority};
-use crate::terminal::{self, Inert};
+use crate::terminal::{self, TerminalSafe};
 use crate::view;
 
 #[derive(clap::Args)]
@@ -162,7 +162,7 @@ impl Crew {
 pub(super) struct Launched {
     flight: Flight,
     attempts: Vec<Attempt>,
-    warnings: Vec<Inert>,
+    warnings: Vec<TerminalSafe>,
 }
 
 impl Launched {

@@ -112,7 +112,7 @@ async fn reach(globals: &Globals, mutation: &str, input: Value, done: &str) -> O
     #[derive(Serialize, Deserialize)]
     struct Reached {
         position: String,
-        warnings: Vec<terminal::Inert>,
+        warnings: Vec<terminal::TerminalSafe>,
     }
     let reached: Reached = globals.connect().await?.mutate(mutation, input, "position warnings").await?;
     reached.warnings.iter().for_each(terminal::warn);
@@ -208,7 +208,7 @@ async fn rebuild(globals: &Globals, projections: Vec<Projection>, check: bool) -
     struct Rebuilt {
         position: String,
         differing: usize,
-        examples: Vec<terminal::Inert>,
+        examples: Vec<terminal::TerminalSafe>,
     }
     let client = globals.connect().await?;
     let input = json!({ "projections": projections, "check": check });

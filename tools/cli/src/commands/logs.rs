@@ -6,7 +6,7 @@ use crate::client::Client;
 use crate::failure::Outcome;
 use crate::follow::Questions;
 use crate::follow::transcript::{Entry, Sink, Transcript};
-use crate::terminal::{self, Inert, JsonSpool, paint};
+use crate::terminal::{self, JsonSpool, TerminalSafe, paint};
 
 #[derive(clap::Args)]
 pub struct Logs {
@@ -59,7 +59,7 @@ impl Sink for JsonSpool {
         self.open_text(entry, "text")
     }
 
-    fn add(&mut self, text: &Inert) -> Outcome {
+    fn add(&mut self, text: &TerminalSafe) -> Outcome {
         self.text(text.raw())
     }
 
@@ -93,7 +93,7 @@ impl Sink for Page {
         }
         self.end_line()?;
         self.kind.clone_from(&entry.kind);
-        let tool = entry.tool.as_ref().map(Inert::on_one_line).unwrap_or_default();
+        let tool = entry.tool.as_ref().map(TerminalSafe::on_one_line).unwrap_or_default();
         let label = match &*entry.kind {
             "USER_MESSAGE" => paint::strong(format!("[{}]", entry.actor.on_one_line())),
             "AGENT_MESSAGE" => paint::good("[agent]"),
@@ -108,7 +108,7 @@ impl Sink for Page {
         terminal::print_part(&format!("{label}{}", if self.is_output() { '\n' } else { ' ' }))
     }
 
-    fn add(&mut self, text: &Inert) -> Outcome {
+    fn add(&mut self, text: &TerminalSafe) -> Outcome {
         let text = text.without_colours().to_string();
         if !text.is_empty() {
             self.is_mid_line = !text.ends_with('\n');

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use crate::arguments::{Globals, api_path};
 use crate::client::Client;
 use crate::failure::{Failure, Outcome, Refusal};
-use crate::terminal::{self, Inert, Table, paint};
+use crate::terminal::{self, Table, TerminalSafe, paint};
 
 const FIELDS: &str = "name scope status transport file digest variables";
 
@@ -36,19 +36,19 @@ pub enum Mcp {
 
 #[derive(Serialize, Deserialize)]
 struct Server {
-    name: Inert,
+    name: TerminalSafe,
     scope: String,
     status: String,
     transport: String,
-    file: Inert,
+    file: TerminalSafe,
     digest: String,
-    variables: Vec<Inert>,
+    variables: Vec<TerminalSafe>,
 }
 
 #[derive(Deserialize)]
 struct Listing<T> {
     all: Vec<T>,
-    warnings: Vec<Inert>,
+    warnings: Vec<TerminalSafe>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -63,8 +63,8 @@ struct Probe {
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Tool {
-    name: Inert,
-    description: Inert,
+    name: TerminalSafe,
+    description: TerminalSafe,
     read_only: bool,
 }
 
@@ -124,8 +124,8 @@ fn painted(state: &str) -> String {
     paint(state.to_lowercase())
 }
 
-fn listed<'a>(names: impl IntoIterator<Item = &'a Inert>) -> String {
-    let names: Vec<_> = names.into_iter().map(Inert::on_one_line).collect();
+fn listed<'a>(names: impl IntoIterator<Item = &'a TerminalSafe>) -> String {
+    let names: Vec<_> = names.into_iter().map(TerminalSafe::on_one_line).collect();
     if names.is_empty() { paint::faint("-") } else { names.join(",") }
 }
 

@@ -9,7 +9,7 @@ use strum::IntoEnumIterator;
 use crate::arguments::{Globals, text_or_stdin};
 use crate::failure::{Outcome, Refusal};
 use crate::reply::Permissions;
-use crate::terminal::{Inert, Table, paint};
+use crate::terminal::{Table, TerminalSafe, paint};
 use crate::view;
 
 const FIELDS: &str = "name description builtIn instructions tools permissions model memory";
@@ -77,12 +77,12 @@ fn tool(typed: &str) -> Result<String, String> {
 #[serde(rename_all = "camelCase")]
 struct Listed {
     name: String,
-    description: Inert,
+    description: TerminalSafe,
     built_in: bool,
-    instructions: Option<Inert>,
+    instructions: Option<TerminalSafe>,
     tools: Option<Vec<String>>,
     permissions: Permissions,
-    model: Option<Inert>,
+    model: Option<TerminalSafe>,
     memory: bool,
 }
 
@@ -109,7 +109,7 @@ impl Profile {
             }
         };
         globals.report(&profile, || {
-            let instructions = profile.instructions.as_ref().map(Inert::to_string).unwrap_or_default();
+            let instructions = profile.instructions.as_ref().map(TerminalSafe::to_string).unwrap_or_default();
             view::sections([table(std::slice::from_ref(&profile)), instructions])
         })
     }
@@ -140,7 +140,7 @@ fn table(profiles: &[Listed]) -> String {
         table.row([
             paint::strong(&it.name),
             it.permissions.to_string(),
-            it.model.as_ref().map_or_else(|| paint::faint("any"), Inert::on_one_line),
+            it.model.as_ref().map_or_else(|| paint::faint("any"), TerminalSafe::on_one_line),
             it.tools.as_ref().map_or_else(|| paint::faint("all"), |tools| tools.join(",").to_lowercase()),
             it.description.on_one_line() + &origin,
         ]);

@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::arguments::{Globals, api_path};
 use crate::client::Client;
 use crate::failure::Outcome;
-use crate::terminal::{Inert, Table};
+use crate::terminal::{Table, TerminalSafe};
 
 const FIELDS: &str = "id name folders { hostId path }";
 
@@ -29,7 +29,7 @@ pub enum Project {
 #[derive(Serialize, Deserialize)]
 pub(super) struct Listed {
     pub id: String,
-    name: Inert,
+    name: TerminalSafe,
     folders: Vec<Folder>,
 }
 
@@ -37,7 +37,7 @@ pub(super) struct Listed {
 #[serde(rename_all = "camelCase")]
 struct Folder {
     host_id: String,
-    path: Inert,
+    path: TerminalSafe,
 }
 
 impl Project {

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::arguments::{Globals, api_path};
 use crate::failure::Outcome;
-use crate::terminal::{Inert, Table};
+use crate::terminal::{Table, TerminalSafe};
 
 const FIELDS: &str = "id kind allows scope within";
 
@@ -36,9 +36,9 @@ pub enum Rule {
 struct Listed {
     id: String,
     kind: String,
-    allows: Inert,
+    allows: TerminalSafe,
     scope: String,
-    within: Inert,
+    within: TerminalSafe,
 }
 
 impl Rule {

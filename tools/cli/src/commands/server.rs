@@ -15,7 +15,7 @@ use crate::client::Remote;
 use crate::failure::{Outcome, cannot};
 use crate::server::{Announcement, BusyPort, Holder, Presence, Running, background};
 use crate::settings::{self, Layer, Settings, Source};
-use crate::terminal::{self, Inert, Table, paint};
+use crate::terminal::{self, Table, TerminalSafe, paint};
 
 const LONGEST_STOP: Duration = Duration::from_secs(60);
 
@@ -152,7 +152,7 @@ pub fn config(globals: &Globals) -> Outcome {
             Source::Environment => settings::variable_for(row.key),
             Source::Flag => "a flag".into(),
         };
-        table.row([row.key.to_owned(), named, Inert::from(&*in_words(&row.value)).to_string()]);
+        table.row([row.key.to_owned(), named, TerminalSafe::from(&*in_words(&row.value)).to_string()]);
         listed.insert(row.key.into(), json!({ "value": row.value, "source": source }));
     }
     let (data_dir, file) = (data_dir.to_string_lossy(), file.to_string_lossy());

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use crate::arguments::{Globals, api_path};
 use crate::failure::Outcome;
-use crate::terminal::{Inert, Table};
+use crate::terminal::{Table, TerminalSafe};
 
 const QUERY: &str = "query($path: String!, $agent: String, $environment: [VariableInput!]) {
     nativeSessions(projectPath: $path, agent: $agent, environment: $environment) { sessionId agent startedAt title }
@@ -24,10 +24,10 @@ pub enum Session {
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Listed {
-    session_id: Inert,
-    agent: Inert,
-    started_at: Inert,
-    title: Inert,
+    session_id: TerminalSafe,
+    agent: TerminalSafe,
+    started_at: TerminalSafe,
+    title: TerminalSafe,
 }
 
 impl Session {
@@ -38,11 +38,11 @@ impl Session {
         let sessions: Vec<Listed> = client.query(QUERY, variables).await?;
         globals.report(&sessions, || {
             if sessions.is_empty() {
-                return format!("No sessions were begun in {}.", Inert::from(path.as_str()).on_one_line());
+                return format!("No sessions were begun in {}.", TerminalSafe::from(path.as_str()).on_one_line());
             }
             let mut table = Table::new(["SESSION", "AGENT", "STARTED", "FIRST MESSAGE"]);
             for Listed { session_id, agent, started_at, title } in &sessions {
-                table.row([session_id, agent, started_at, title].map(Inert::on_one_line));
+                table.row([session_id, agent, started_at, title].map(TerminalSafe::on_one_line));
             }
             table.whole()
         })

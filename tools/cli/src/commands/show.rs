@@ -10,7 +10,7 @@ use crate::arguments::Globals;
 use crate::client::Client;
 use crate::failure::{Outcome, Refusal};
 use crate::reply::{Attempt, Flight, Work};
-use crate::terminal::{Inert, Table, paint};
+use crate::terminal::{Table, TerminalSafe, paint};
 use crate::view;
 
 #[derive(clap::Args)]
@@ -73,10 +73,10 @@ enum Found {
 struct TimelineEntry {
     position: String,
     at: DateTime<Utc>,
-    actor: Inert,
+    actor: TerminalSafe,
     kind: String,
     attempt_id: Option<String>,
-    summary: Inert,
+    summary: TerminalSafe,
 }
 
 impl Subject {

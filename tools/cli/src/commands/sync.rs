@@ -10,7 +10,7 @@ use super::host::print_file;
 use super::printing::{here, report, report_list};
 use crate::arguments::Globals;
 use crate::failure::{Failure, Outcome, Refusal};
-use crate::terminal::{self, Inert, counted, indented, paint};
+use crate::terminal::{self, TerminalSafe, counted, indented, paint};
 
 const FIELDS: &str = "id shortId projectId host { name } folder scopes paused settled files conflicts { path deleted } leftOut \
                       problem { ...ProblemParts }";
@@ -83,17 +83,17 @@ pub enum Side {
 struct Shown {
     short_id: String,
     host: crate::reply::team::Named,
-    folder: Inert,
+    folder: TerminalSafe,
     paused: bool,
     files: u64,
     conflicts: Vec<Conflict>,
-    left_out: Vec<Inert>,
+    left_out: Vec<TerminalSafe>,
     problem: Option<Refusal>,
 }
 
 #[derive(Deserialize)]
 struct Conflict {
-    path: Inert,
+    path: TerminalSafe,
     deleted: Option<String>,
 }
 

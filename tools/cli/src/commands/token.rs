@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::arguments::Globals;
 use crate::client::Client;
 use crate::failure::{Outcome, Refusal};
-use crate::terminal::{self, Inert, Table, paint};
+use crate::terminal::{self, Table, TerminalSafe, paint};
 use crate::view;
 
 const FIELDS: &str = "id name scope revoked expiresAt createdAt";
@@ -48,7 +48,7 @@ pub enum Scope {
 #[serde(rename_all = "camelCase")]
 struct Listed {
     id: String,
-    name: Inert,
+    name: TerminalSafe,
     /// An agent's token has none.
     scope: Option<Scope>,
     revoked: bool,

@@ -9,7 +9,7 @@ use crate::arguments::{Globals, api_path};
 use crate::failure::Outcome;
 use crate::follow::Follower;
 use crate::reply::{Attempt, LandingState};
-use crate::terminal::Inert;
+use crate::terminal::TerminalSafe;
 use crate::view;
 
 #[derive(clap::Args)]
@@ -121,6 +121,6 @@ impl Restore {
         let (client, work) = self.target.find(globals).await?;
         let work =
             client.change_work("restoreConversation", json!({ "conversationId": work.id(), "path": path })).await?;
-        globals.report(&work, || format!("Restored {} to {}", work.short_id(), Inert::from(&*path)))
+        globals.report(&work, || format!("Restored {} to {}", work.short_id(), TerminalSafe::from(&*path)))
     }
 }

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::arguments::Globals;
 use crate::client::Client;
 use crate::failure::{Outcome, Refusal};
-use crate::terminal::{self, Inert, Table, paint};
+use crate::terminal::{self, Table, TerminalSafe, paint};
 use crate::view;
 
 const FIELDS: &str = "id name url secret types flightId state position";
@@ -73,9 +73,9 @@ pub struct Named {
 struct Listed {
     id: String,
     name: String,
-    url: Inert,
-    secret: Inert,
-    types: Vec<Inert>,
+    url: TerminalSafe,
+    secret: TerminalSafe,
+    types: Vec<TerminalSafe>,
     flight_id: Option<String>,
     state: String,
     position: String,
@@ -89,7 +89,7 @@ struct Delivery {
     at: DateTime<Utc>,
     milliseconds: u64,
     status: Option<u16>,
-    error: Option<Inert>,
+    error: Option<TerminalSafe>,
     retry_at: Option<DateTime<Utc>>,
 }
 

@@ -165,7 +165,7 @@ async fn attend(worker: &Arc<remote::Worker>, hello: &Hello, urls: &[String], da
             Err(problem) if problem.code != Code::HostUnreachable => return problem,
             _ if failures >= urls.len() => {}
             Err(problem) => {
-                terminal::warn(format!("{}. It keeps trying", terminal::Inert::from(&*problem.to_string())))
+                terminal::warn(format!("{}. It keeps trying", terminal::TerminalSafe::from(&*problem.to_string())))
             }
             Ok(()) => terminal::warn(format!("the link to {url} was cut. Agents keep running")),
         }

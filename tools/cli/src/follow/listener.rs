@@ -10,7 +10,7 @@ use super::transcript::{Entry, Sink, Transcript};
 use super::{Follower, Questions, interrupts};
 use crate::failure::Outcome;
 use crate::reply::Conversation;
-use crate::terminal::{self, Inert, paint};
+use crate::terminal::{self, TerminalSafe, paint};
 
 #[derive(Deserialize)]
 struct Delta {
@@ -40,7 +40,7 @@ impl Reply {
         self.is_mid_line = !words.ends_with('\n');
         match &mut self.kept {
             Some(kept) => kept.push_str(words),
-            None => terminal::print_part(&Inert::from(words).without_colours().to_string())?,
+            None => terminal::print_part(&TerminalSafe::from(words).without_colours().to_string())?,
         }
         Ok(())
     }
@@ -57,19 +57,19 @@ impl Sink for Reply {
             self.speech = Speech::default();
             self.is_over |= self.turn.is_some() && entry.reference == self.turn;
         }
-        let tool = entry.tool.as_ref().map(Inert::on_one_line).unwrap_or_default();
+        let tool = entry.tool.as_ref().map(TerminalSafe::on_one_line).unwrap_or_default();
         self.entry = (entry.kind.clone(), tool, String::new());
         Ok(())
     }
 
-    fn add(&mut self, text: &Inert) -> Outcome {
+    fn add(&mut self, text: &TerminalSafe) -> Outcome {
         self.entry.2.push_str(text.raw());
         Ok(())
     }
 
     fn end(&mut self) -> Outcome {
         let (kind, tool, text) = std::mem::take(&mut self.entry);
-        let inert = Inert::from(&*text).without_colours();
+        let terminal_safe = TerminalSafe::from(&*text).without_colours();
         match &*kind {
             _ if self.is_over => {}
             "STDOUT" => self.say(&text)?,
@@ -78,9 +78,9 @@ impl Sink for Reply {
                 self.say(&rest)?;
                 self.end_line()?;
             }
-            "STDERR" => terminal::note_part(&paint::faint(inert)),
-            "TOOL_CALL" => terminal::note(paint::faint(format!("[{tool}] {}", inert.headline(200)))),
-            "NOTICE" => terminal::note(paint::faint(inert.headline(200))),
+            "STDERR" => terminal::note_part(&paint::faint(terminal_safe)),
+            "TOOL_CALL" => terminal::note(paint::faint(format!("[{tool}] {}", terminal_safe.headline(200)))),
+            "NOTICE" => terminal::note(paint::faint(terminal_safe.headline(200))),
             _ => {}
         }
         Ok(())

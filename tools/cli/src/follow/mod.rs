@@ -176,7 +176,7 @@ impl Follower<'_> {
         host["name"]
             .as_str()
             .filter(|_| host["problem"].is_object())
-            .map(|name| terminal::Inert::from(name).on_one_line())
+            .map(|name| terminal::TerminalSafe::from(name).on_one_line())
     }
 
     async fn respond(&self, request: &str, response: Response) {

@@ -7,7 +7,7 @@ use serde_json::json;
 use crate::client::{Client, Subscription};
 use crate::failure::Outcome;
 use crate::reply::TextPart;
-use crate::terminal::Inert;
+use crate::terminal::TerminalSafe;
 
 const ENTRY: &str = "position at actor kind tool reference input failed part(limit: 65536) { text nextOffset }";
 
@@ -15,9 +15,9 @@ const ENTRY: &str = "position at actor kind tool reference input failed part(lim
 pub struct Entry {
     position: String,
     at: DateTime<Utc>,
-    pub actor: Inert,
+    pub actor: TerminalSafe,
     pub kind: String,
-    pub tool: Option<Inert>,
+    pub tool: Option<TerminalSafe>,
     pub reference: Option<String>,
     input: Option<String>,
     pub failed: bool,
@@ -28,7 +28,7 @@ pub struct Entry {
 /// Where entries go.
 pub trait Sink {
     fn begin(&mut self, entry: &Entry) -> Outcome;
-    fn add(&mut self, text: &Inert) -> Outcome;
+    fn add(&mut self, text: &TerminalSafe) -> Outcome;
     fn end(&mut self) -> Outcome;
 }
 

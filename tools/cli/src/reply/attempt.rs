@@ -9,7 +9,7 @@ use super::PermissionRequest;
 use super::evidence::{CheckRun, Checks, Collision, Comment, Evidence, Examination, Override, Review};
 use crate::client::{Client, Subscription};
 use crate::failure::Refusal;
-use crate::terminal::Inert;
+use crate::terminal::TerminalSafe;
 
 pub(super) const PARTS: &str = "Attempt {
     id shortId flightId status settled agent model hostId branch baseBranch baseCommit worktreePath
@@ -37,20 +37,20 @@ pub struct Attempt {
     pub flight_id: String,
     pub status: AttemptStatus,
     pub settled: bool,
-    pub agent: Inert,
-    pub model: Option<Inert>,
+    pub agent: TerminalSafe,
+    pub model: Option<TerminalSafe>,
     pub host_id: String,
-    pub branch: Inert,
-    pub base_branch: Inert,
+    pub branch: TerminalSafe,
+    pub base_branch: TerminalSafe,
     pub base_commit: String,
-    pub worktree_path: Option<Inert>,
+    pub worktree_path: Option<TerminalSafe>,
     pub ports: Option<Ports>,
     pub failure_category: Option<String>,
     pub failure: Option<Refusal>,
     pub rejected: bool,
-    pub rejection_reason: Option<Inert>,
+    pub rejection_reason: Option<TerminalSafe>,
     pub warning: Option<Refusal>,
-    pub waits_for: Option<Inert>,
+    pub waits_for: Option<TerminalSafe>,
     pub input_tokens: String,
     pub output_tokens: String,
     pub cost_usd: Option<String>,
@@ -64,14 +64,14 @@ pub struct Attempt {
     pub pull_request: Option<super::PullBrief>,
     pub last_ended_turn: u32,
     pub snapshot_due: bool,
-    pub activity: Option<Inert>,
+    pub activity: Option<TerminalSafe>,
     pub snapshot: Option<Snapshot>,
     pub accepted_tree: Option<String>,
     pub landing: Option<Landing>,
     pub permission_requests: Vec<PermissionRequest>,
-    pub task_key: Option<Inert>,
+    pub task_key: Option<TerminalSafe>,
     pub forked_from: Option<Fork>,
-    pub standing: Option<Inert>,
+    pub standing: Option<TerminalSafe>,
     pub rank: Option<u32>,
     pub evidence: Vec<Evidence>,
     pub examination: Option<Examination>,
@@ -121,8 +121,8 @@ pub struct Snapshot {
     pub files: u64,
     pub additions: u64,
     pub deletions: u64,
-    pub ignored: Vec<Inert>,
-    pub too_large: Vec<Inert>,
+    pub ignored: Vec<TerminalSafe>,
+    pub too_large: Vec<TerminalSafe>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -130,7 +130,7 @@ pub struct Landing {
     pub state: LandingState,
     pub commit: Option<String>,
     pub problem: Option<Refusal>,
-    pub conflicts: Vec<Inert>,
+    pub conflicts: Vec<TerminalSafe>,
     pub checks: Option<CheckRun>,
 }
 

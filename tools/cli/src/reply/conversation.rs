@@ -9,7 +9,7 @@ use super::attempt::{Landing, LandingState, Snapshot};
 use super::request::PermissionRequest;
 use crate::client::{Client, Subscription};
 use crate::failure::Refusal;
-use crate::terminal::Inert;
+use crate::terminal::TerminalSafe;
 
 pub(super) const PARTS: &str = "Conversation {
     id shortId title attemptId flightId asideOfId role { name } status settled agent model profile permissions sessionId folder
@@ -24,20 +24,20 @@ pub(super) const PARTS: &str = "Conversation {
 pub struct Conversation {
     pub id: String,
     pub short_id: String,
-    pub title: Option<Inert>,
+    pub title: Option<TerminalSafe>,
     pub attempt_id: Option<String>,
     pub flight_id: Option<String>,
     pub aside_of_id: Option<String>,
     pub role: Option<super::team::Named>,
     pub status: ConversationStatus,
     pub settled: bool,
-    pub agent: Inert,
-    pub model: Option<Inert>,
-    pub profile: Option<Inert>,
+    pub agent: TerminalSafe,
+    pub model: Option<TerminalSafe>,
+    pub profile: Option<TerminalSafe>,
     pub permissions: Permissions,
-    pub session_id: Option<Inert>,
-    pub folder: Option<Inert>,
-    pub base_branch: Option<Inert>,
+    pub session_id: Option<TerminalSafe>,
+    pub folder: Option<TerminalSafe>,
+    pub base_branch: Option<TerminalSafe>,
     pub failure_category: Option<String>,
     pub failure: Option<Refusal>,
     pub warning: Option<Refusal>,
@@ -51,7 +51,7 @@ pub struct Conversation {
     pub waiting_messages: u32,
     pub last_ended_turn: u32,
     pub snapshot_due: bool,
-    pub activity: Option<Inert>,
+    pub activity: Option<TerminalSafe>,
     pub snapshot: Option<Snapshot>,
     pub landing: Option<Landing>,
     pub permission_requests: Vec<PermissionRequest>,

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::failure::Refusal;
-use crate::terminal::Inert;
+use crate::terminal::TerminalSafe;
 
 pub(super) const RUN: &str = "CheckRun { tree undoneCommit stage { unguardedBecause borrowed }
     results { command isSetup outcome summary exitCode milliseconds editedFiles outputBytes
@@ -20,7 +20,7 @@ pub struct Evidence {
     pub kind: String,
     pub state: String,
     pub remedy: Option<String>,
-    pub summary: Inert,
+    pub summary: TerminalSafe,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -28,12 +28,12 @@ pub struct Evidence {
 pub struct Examination {
     pub tests: Vec<ExaminedTest>,
     pub gamed: bool,
-    pub by_exit_code: Vec<Inert>,
+    pub by_exit_code: Vec<TerminalSafe>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct ExaminedTest {
-    pub name: Inert,
+    pub name: TerminalSafe,
     pub verdict: String,
 }
 
@@ -50,7 +50,7 @@ pub struct Checks {
     pub state: String,
     pub base_passed: Option<bool>,
     pub cannot_run_on_base: bool,
-    pub commands: Vec<Inert>,
+    pub commands: Vec<TerminalSafe>,
     pub run: Option<CheckRun>,
 }
 
@@ -66,25 +66,25 @@ pub struct CheckRun {
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct CheckStage {
-    pub unguarded_because: Option<Inert>,
-    pub borrowed: Vec<Inert>,
+    pub unguarded_because: Option<TerminalSafe>,
+    pub borrowed: Vec<TerminalSafe>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct CheckResult {
-    pub command: Inert,
+    pub command: TerminalSafe,
     pub is_setup: bool,
     pub outcome: String,
-    pub summary: Inert,
+    pub summary: TerminalSafe,
     pub exit_code: Option<i32>,
     pub milliseconds: u64,
-    pub edited_files: Vec<Inert>,
+    pub edited_files: Vec<TerminalSafe>,
     pub output_bytes: String,
     pub tests: Option<TestCounts>,
     /// Only a landing's have it.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub tail: Option<Inert>,
+    pub tail: Option<TerminalSafe>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -92,14 +92,14 @@ pub struct CheckResult {
 pub struct Review {
     pub state: String,
     pub tree: Option<String>,
-    pub override_reason: Option<Inert>,
+    pub override_reason: Option<TerminalSafe>,
     pub reviewers: Vec<Reviewer>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Reviewer {
-    pub agent: Inert,
+    pub agent: TerminalSafe,
     pub state: String,
     pub conversation_id: Option<String>,
     pub problem: Option<Refusal>,
@@ -110,8 +110,8 @@ pub struct Reviewer {
 #[serde(rename_all = "camelCase")]
 pub struct Report {
     pub verdict: String,
-    pub summary: Inert,
-    pub evidence: Vec<Inert>,
+    pub summary: TerminalSafe,
+    pub evidence: Vec<TerminalSafe>,
     pub findings: Vec<Finding>,
 }
 
@@ -119,16 +119,16 @@ pub struct Report {
 #[serde(rename_all = "camelCase")]
 pub struct Finding {
     pub severity: String,
-    pub title: Inert,
-    pub details: Inert,
-    pub file_path: Option<Inert>,
+    pub title: TerminalSafe,
+    pub details: TerminalSafe,
+    pub file_path: Option<TerminalSafe>,
     pub line: Option<u32>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Override {
-    pub reason: Inert,
+    pub reason: TerminalSafe,
     pub checks: String,
     pub review: String,
     pub set_aside: Vec<String>,
@@ -138,11 +138,11 @@ pub struct Override {
 #[serde(rename_all = "camelCase")]
 pub struct Comment {
     pub number: u32,
-    pub path: Inert,
+    pub path: TerminalSafe,
     pub line: u32,
     pub in_base: bool,
-    pub quote: Inert,
-    pub text: Inert,
+    pub quote: TerminalSafe,
+    pub text: TerminalSafe,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -150,8 +150,8 @@ pub struct Comment {
 pub struct Collision {
     pub attempt_id: String,
     pub short_id: String,
-    pub files: Vec<Inert>,
-    pub conflicts: Vec<Inert>,
+    pub files: Vec<TerminalSafe>,
+    pub conflicts: Vec<TerminalSafe>,
 }
 
 impl CheckResult {

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::{Attempt, Integration, Supervision};
 use crate::client::{Client, Subscription};
 use crate::failure::Refusal;
-use crate::terminal::Inert;
+use crate::terminal::TerminalSafe;
 
 pub(super) const PARTS: &str = "Flight {
     id shortId title objective status group priority settled costUsd inputTokens outputTokens
@@ -25,8 +25,8 @@ pub(super) const PARTS: &str = "Flight {
 pub struct Flight {
     pub id: String,
     pub short_id: String,
-    pub title: Inert,
-    pub objective: Inert,
+    pub title: TerminalSafe,
+    pub objective: TerminalSafe,
     pub status: FlightStatus,
     pub group: FlightGroup,
     pub priority: Priority,
@@ -36,14 +36,14 @@ pub struct Flight {
     pub output_tokens: String,
     pub attempts_with_unknown_cost: usize,
     pub open_permission_requests: usize,
-    pub project_path: Inert,
+    pub project_path: TerminalSafe,
     pub created_at: DateTime<Utc>,
     pub updated_at: DateTime<Utc>,
     pub position: String,
     pub attempts: Vec<Attempt>,
-    pub checks: Vec<Inert>,
-    pub judge: Option<Inert>,
-    pub hidden_tests: Option<Inert>,
+    pub checks: Vec<TerminalSafe>,
+    pub judge: Option<TerminalSafe>,
+    pub hidden_tests: Option<TerminalSafe>,
     pub is_being_ranked: bool,
     pub gate: Option<Gate>,
     pub planner_id: Option<String>,
@@ -59,14 +59,14 @@ pub struct Flight {
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Gate {
-    pub reviewers: Vec<Inert>,
-    pub criteria: Vec<Inert>,
+    pub reviewers: Vec<TerminalSafe>,
+    pub criteria: Vec<TerminalSafe>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Stuck {
-    pub suggested_agent: Option<Inert>,
+    pub suggested_agent: Option<TerminalSafe>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum, strum::Display)]
@@ -137,7 +137,7 @@ impl Client {
         #[derive(Deserialize)]
         struct Warned {
             flight: Flight,
-            warnings: Vec<Inert>,
+            warnings: Vec<TerminalSafe>,
         }
         (input["flightId"], input["environment"]) = (json!(self.flight(id).await?.id), self.environment());
         let Warned { flight, warnings } = self.mutate(mutation, input, "flight { ...FlightParts } warnings").await?;

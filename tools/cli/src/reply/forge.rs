@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
 use crate::failure::Refusal;
-use crate::terminal::Inert;
+use crate::terminal::TerminalSafe;
 
 pub(super) const FORGE: &str = "Forge {
     id name kind url repository token webhookSecret publishes relayFrom removed rateLimitedUntil
@@ -29,12 +29,12 @@ pub struct Forge {
     pub id: String,
     pub name: String,
     pub kind: String,
-    pub url: Inert,
-    pub repository: Inert,
-    pub token: Inert,
-    pub webhook_secret: Option<Inert>,
+    pub url: TerminalSafe,
+    pub repository: TerminalSafe,
+    pub token: TerminalSafe,
+    pub webhook_secret: Option<TerminalSafe>,
     pub publishes: bool,
-    pub relay_from: Vec<Inert>,
+    pub relay_from: Vec<TerminalSafe>,
     pub removed: bool,
     pub rate_limited_until: Option<DateTime<Utc>>,
     pub rule: Option<Rule>,
@@ -43,13 +43,13 @@ pub struct Forge {
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Rule {
-    pub label: Inert,
-    pub users: Vec<Inert>,
+    pub label: TerminalSafe,
+    pub users: Vec<TerminalSafe>,
     pub since: DateTime<Utc>,
-    pub project_path: Inert,
-    pub agents: Vec<Inert>,
-    pub checks: Vec<Inert>,
-    pub profile: Option<Inert>,
+    pub project_path: TerminalSafe,
+    pub agents: Vec<TerminalSafe>,
+    pub checks: Vec<TerminalSafe>,
+    pub profile: Option<TerminalSafe>,
     pub permissions: Option<String>,
     pub publishes: bool,
     pub checked_at: Option<DateTime<Utc>>,
@@ -61,7 +61,7 @@ pub struct Rule {
 pub struct Trigger {
     pub at: DateTime<Utc>,
     pub number: u64,
-    pub user: Inert,
+    pub user: TerminalSafe,
     pub issue_id: String,
     pub flight_id: Option<String>,
     pub problem: Option<Refusal>,
@@ -69,23 +69,23 @@ pub struct Trigger {
 
 #[derive(Serialize, Deserialize)]
 pub struct ForgeDelivery {
-    pub id: Inert,
+    pub id: TerminalSafe,
     pub at: DateTime<Utc>,
-    pub event: Inert,
-    pub action: Option<Inert>,
+    pub event: TerminalSafe,
+    pub action: Option<TerminalSafe>,
     pub number: Option<u64>,
-    pub sender: Option<Inert>,
-    pub ignored: Option<Inert>,
+    pub sender: Option<TerminalSafe>,
+    pub ignored: Option<TerminalSafe>,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Mirror {
     pub forge_id: String,
-    pub repository: Inert,
+    pub repository: TerminalSafe,
     pub state: String,
     pub problem: Option<Refusal>,
-    pub milestone: Option<Inert>,
+    pub milestone: Option<TerminalSafe>,
     pub changed_at: DateTime<Utc>,
     pub checked_at: Option<DateTime<Utc>>,
     pub syncing: bool,
@@ -96,20 +96,20 @@ pub struct Mirror {
 /// What a Flight says of its mirror.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct MirrorBrief {
-    pub repository: Inert,
+    pub repository: TerminalSafe,
     pub state: String,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct MirroredIssue {
-    pub task_key: Option<Inert>,
+    pub task_key: Option<TerminalSafe>,
     pub state: String,
     pub number: Option<u64>,
-    pub url: Option<Inert>,
-    pub title: Option<Inert>,
+    pub url: Option<TerminalSafe>,
+    pub title: Option<TerminalSafe>,
     pub closed: Option<bool>,
-    pub labels: Vec<Inert>,
+    pub labels: Vec<TerminalSafe>,
     pub problem: Option<Refusal>,
 }
 
@@ -117,12 +117,12 @@ pub struct MirroredIssue {
 #[serde(rename_all = "camelCase")]
 pub struct Conflict {
     pub number: u32,
-    pub task_key: Option<Inert>,
+    pub task_key: Option<TerminalSafe>,
     pub issue_number: Option<u64>,
     pub field: String,
     pub winner: String,
-    pub local_value: Inert,
-    pub host_value: Inert,
+    pub local_value: TerminalSafe,
+    pub host_value: TerminalSafe,
     pub at: DateTime<Utc>,
 }
 
@@ -133,15 +133,15 @@ pub struct PullRequest {
     pub brief: PullBrief,
     pub forge_id: String,
     pub followed: bool,
-    pub branch: Inert,
-    pub base_branch: Inert,
+    pub branch: TerminalSafe,
+    pub base_branch: TerminalSafe,
     pub pushed_commit: Option<String>,
     pub pushed_tree: Option<String>,
-    pub head_commit: Option<Inert>,
+    pub head_commit: Option<TerminalSafe>,
     pub checks: Vec<ForgeCheck>,
     pub comments: Vec<PullComment>,
-    pub merge_commit: Option<Inert>,
-    pub merged_by: Option<Inert>,
+    pub merge_commit: Option<TerminalSafe>,
+    pub merged_by: Option<TerminalSafe>,
     pub checked_at: Option<DateTime<Utc>>,
     pub syncing: bool,
 }
@@ -154,7 +154,7 @@ pub(super) const PULL_BRIEF: &str =
 pub struct PullBrief {
     pub subject: String,
     pub number: Option<u64>,
-    pub url: Option<Inert>,
+    pub url: Option<TerminalSafe>,
     pub state: String,
     pub draft: bool,
     pub review: String,
@@ -164,16 +164,16 @@ pub struct PullBrief {
 
 #[derive(Serialize, Deserialize)]
 pub struct ForgeCheck {
-    pub name: Inert,
+    pub name: TerminalSafe,
     pub state: String,
-    pub url: Option<Inert>,
+    pub url: Option<TerminalSafe>,
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct PullComment {
     pub id: String,
-    pub author: Inert,
-    pub path: Option<Inert>,
+    pub author: TerminalSafe,
+    pub path: Option<TerminalSafe>,
     pub line: Option<u32>,
-    pub body: Inert,
+    pub body: TerminalSafe,
 }

@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
 use super::Priority;
-use crate::terminal::Inert;
+use crate::terminal::TerminalSafe;
 
 pub(super) const PARTS: &str = "Issue {
     id ticket projectId title description status column priority labels epic owner
@@ -18,14 +18,14 @@ pub struct Issue {
     pub id: String,
     pub ticket: String,
     pub project_id: String,
-    pub title: Inert,
-    pub description: Inert,
+    pub title: TerminalSafe,
+    pub description: TerminalSafe,
     pub status: String,
     pub column: IssueColumn,
     pub priority: Priority,
-    pub labels: Vec<Inert>,
-    pub epic: Option<Inert>,
-    pub owner: Option<Inert>,
+    pub labels: Vec<TerminalSafe>,
+    pub epic: Option<TerminalSafe>,
+    pub owner: Option<TerminalSafe>,
     pub criteria: Vec<IssueItem>,
     pub steps: Vec<IssueItem>,
     pub blocked_by: Vec<LinkedIssue>,
@@ -42,15 +42,15 @@ pub struct Issue {
 
 #[derive(Serialize, Deserialize)]
 pub struct Source {
-    pub repository: Inert,
+    pub repository: TerminalSafe,
     pub number: u64,
-    pub url: Inert,
+    pub url: TerminalSafe,
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct IssueItem {
     pub number: u32,
-    pub text: Inert,
+    pub text: TerminalSafe,
     pub checked: bool,
 }
 
@@ -71,8 +71,8 @@ pub struct FlightName {
 #[derive(Serialize, Deserialize)]
 pub struct IssueComment {
     pub at: DateTime<Utc>,
-    pub author: Inert,
-    pub body: Inert,
+    pub author: TerminalSafe,
+    pub body: TerminalSafe,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -80,9 +80,9 @@ pub struct IssueComment {
 pub struct IssueChange {
     pub position: String,
     pub at: DateTime<Utc>,
-    pub actor: Inert,
+    pub actor: TerminalSafe,
     pub event_type: String,
-    pub summary: Inert,
+    pub summary: TerminalSafe,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum, strum::Display)]

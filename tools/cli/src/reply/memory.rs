@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use serde::Deserialize;
 
 use crate::failure::Refusal;
-use crate::terminal::Inert;
+use crate::terminal::TerminalSafe;
 
 pub const HIT: &str = "kind sourceId name title excerpt projectId at score";
 pub const MEMORY: &str = "id shortId kind scope { key projectId } origin outcome title asked body lessons tags
@@ -22,15 +22,15 @@ pub const SETTINGS: &str =
 #[derive(Deserialize)]
 pub struct Hit {
     pub kind: String,
-    pub name: Inert,
-    pub title: Inert,
-    pub excerpt: Inert,
+    pub name: TerminalSafe,
+    pub title: TerminalSafe,
+    pub excerpt: TerminalSafe,
     pub at: Option<DateTime<Utc>>,
 }
 
 #[derive(Deserialize)]
 pub struct Warning {
-    pub message: Inert,
+    pub message: TerminalSafe,
 }
 
 #[derive(Deserialize)]
@@ -38,12 +38,12 @@ pub struct Warning {
 pub struct Memory {
     pub short_id: String,
     pub kind: String,
-    pub origin: Inert,
+    pub origin: TerminalSafe,
     pub outcome: Option<String>,
-    pub title: Inert,
-    pub body: Inert,
-    pub lessons: Vec<Inert>,
-    pub tags: Vec<Inert>,
+    pub title: TerminalSafe,
+    pub body: TerminalSafe,
+    pub lessons: Vec<TerminalSafe>,
+    pub tags: Vec<TerminalSafe>,
     pub summary: Option<Summary>,
     pub forgotten: bool,
     pub created_at: DateTime<Utc>,
@@ -51,14 +51,14 @@ pub struct Memory {
 
 #[derive(Deserialize)]
 pub struct Summary {
-    pub text: Inert,
+    pub text: TerminalSafe,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Pattern {
     pub short_id: String,
-    pub text: Inert,
+    pub text: TerminalSafe,
     pub category: String,
     pub confidence: f64,
     pub doubted: bool,
@@ -70,34 +70,34 @@ pub struct Pattern {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Note {
-    pub path: Inert,
+    pub path: TerminalSafe,
     pub revision: String,
-    pub title: Inert,
+    pub title: TerminalSafe,
     #[serde(default)]
-    pub body: Inert,
-    pub tags: Vec<Inert>,
+    pub body: TerminalSafe,
+    pub tags: Vec<TerminalSafe>,
     pub archived: bool,
     pub links: Vec<Link>,
     pub backlinks: Vec<Link>,
-    pub broken_links: Vec<Inert>,
+    pub broken_links: Vec<TerminalSafe>,
 }
 
 #[derive(Deserialize)]
 pub struct Link {
-    pub title: Inert,
+    pub title: TerminalSafe,
 }
 
 #[derive(Deserialize)]
 pub struct Brief {
-    pub text: Inert,
+    pub text: TerminalSafe,
     pub truncated: bool,
 }
 
 #[derive(Deserialize)]
 pub struct Line {
     pub kind: String,
-    pub origin: Inert,
-    pub text: Inert,
+    pub origin: TerminalSafe,
+    pub text: TerminalSafe,
 }
 
 #[derive(Deserialize)]
@@ -114,7 +114,7 @@ pub struct Familiar {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Settings {
-    pub agent: Option<Inert>,
+    pub agent: Option<TerminalSafe>,
     pub inject: bool,
     pub budget: u32,
     pub distil_after: u32,

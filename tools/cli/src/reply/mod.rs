@@ -29,7 +29,7 @@ pub use self::supervision::{Policy, Supervision};
 pub use self::work::Work;
 use crate::client::unreadable;
 use crate::failure::Refusal;
-use crate::terminal::Inert;
+use crate::terminal::TerminalSafe;
 
 /// A fragment comes after those that use it.
 const FRAGMENTS: &[(&str, &str)] = &[
@@ -73,7 +73,7 @@ pub fn with_fragments(operation: &str) -> String {
 #[derive(Default, serde::Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct TextPart {
-    pub text: Inert,
+    pub text: TerminalSafe,
     pub next_offset: Option<String>,
 }
 

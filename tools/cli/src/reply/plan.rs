@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::{CheckRun, Flight, Landing};
 use crate::client::Client;
 use crate::failure::Refusal;
-use crate::terminal::Inert;
+use crate::terminal::TerminalSafe;
 
 pub(super) const PARTS: &str = "Plan {
     milestones { key title description validationCriteria state }
@@ -25,27 +25,27 @@ pub struct Plan {
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Milestone {
-    pub key: Inert,
-    pub title: Inert,
-    pub description: Inert,
-    pub validation_criteria: Vec<Inert>,
+    pub key: TerminalSafe,
+    pub title: TerminalSafe,
+    pub description: TerminalSafe,
+    pub validation_criteria: Vec<TerminalSafe>,
     pub state: String,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Task {
-    pub key: Inert,
-    pub milestone_key: Inert,
-    pub title: Inert,
-    pub description: Inert,
+    pub key: TerminalSafe,
+    pub milestone_key: TerminalSafe,
+    pub title: TerminalSafe,
+    pub description: TerminalSafe,
     pub r#type: String,
     pub role: String,
-    pub depends_on: Vec<Inert>,
-    pub owned_paths: Vec<Inert>,
-    pub agent: Option<Inert>,
+    pub depends_on: Vec<TerminalSafe>,
+    pub owned_paths: Vec<TerminalSafe>,
+    pub agent: Option<TerminalSafe>,
     pub state: String,
-    pub labels: Vec<Inert>,
+    pub labels: Vec<TerminalSafe>,
     pub closed: bool,
     pub attempt_ids: Vec<String>,
 }
@@ -54,17 +54,17 @@ pub struct Task {
 #[serde(rename_all = "camelCase")]
 pub struct Flaw {
     pub kind: String,
-    pub task_key: Inert,
-    pub related_task_key: Option<Inert>,
-    pub message: Inert,
+    pub task_key: TerminalSafe,
+    pub related_task_key: Option<TerminalSafe>,
+    pub message: TerminalSafe,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Integration {
     pub state: String,
-    pub branch: Inert,
-    pub base_branch: Inert,
+    pub branch: TerminalSafe,
+    pub base_branch: TerminalSafe,
     pub base_commit: String,
     pub head_commit: String,
     pub checks: Option<CheckRun>,

@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
 use super::{Attempt, CheckRun};
-use crate::terminal::Inert;
+use crate::terminal::TerminalSafe;
 
 pub const PROVENANCE: &str = "query($commit: String!, $trailer: ID) { provenance(commit: $commit, trailer: $trailer) {
     commit exact tree baseBranch landed { ...Deed } pullRequestUrl checks { ...RunParts } flight { id shortId title costUsd }
@@ -18,12 +18,12 @@ fragment Deed on Act { position at actor text }";
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Provenance {
-    pub commit: Inert,
+    pub commit: TerminalSafe,
     pub exact: bool,
     pub tree: Option<String>,
-    pub base_branch: Inert,
+    pub base_branch: TerminalSafe,
     pub landed: Act,
-    pub pull_request_url: Option<Inert>,
+    pub pull_request_url: Option<TerminalSafe>,
     pub checks: Option<CheckRun>,
     pub flight: Option<Origin>,
     pub redactions: Vec<String>,
@@ -35,7 +35,7 @@ pub struct Provenance {
 pub struct Origin {
     pub id: String,
     pub short_id: String,
-    pub title: Inert,
+    pub title: TerminalSafe,
     pub cost_usd: String,
 }
 
@@ -53,8 +53,8 @@ pub struct Contribution {
 #[serde(rename_all = "camelCase")]
 pub struct Author {
     pub id: String,
-    pub agent: Inert,
-    pub model: Option<Inert>,
+    pub agent: TerminalSafe,
+    pub model: Option<TerminalSafe>,
     pub cost_usd: Option<String>,
 }
 
@@ -62,6 +62,6 @@ pub struct Author {
 pub struct Act {
     pub position: String,
     pub at: DateTime<Utc>,
-    pub actor: Inert,
-    pub text: Option<Inert>,
+    pub actor: TerminalSafe,
+    pub text: Option<TerminalSafe>,
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::terminal::Inert;
+use crate::terminal::TerminalSafe;
 
 pub(super) const PARTS: &str = "PermissionRequest {
     id shortId kind conversationId attemptId asker tool summary input patch suggestedRules questions { text options multiple }
@@ -17,19 +17,19 @@ pub struct PermissionRequest {
     pub conversation_id: String,
     pub attempt_id: Option<String>,
     pub asker: String,
-    pub tool: Inert,
-    pub summary: Inert,
+    pub tool: TerminalSafe,
+    pub summary: TerminalSafe,
     /// The tool's arguments, as JSON.
-    pub input: Inert,
-    pub patch: Option<Inert>,
-    pub suggested_rules: Vec<Inert>,
+    pub input: TerminalSafe,
+    pub patch: Option<TerminalSafe>,
+    pub suggested_rules: Vec<TerminalSafe>,
     pub questions: Vec<Question>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Question {
-    pub text: Inert,
-    pub options: Vec<Inert>,
+    pub text: TerminalSafe,
+    pub options: Vec<TerminalSafe>,
     pub multiple: bool,
 }
 

@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use crate::terminal::Inert;
+use crate::terminal::TerminalSafe;
 
 pub(super) const PARTS: &str = "Supervision {
     mode state pausedByRestart costLeftUsd secondsLeft busyAgents hardStop { cause reason hint } policy { ...PolicyParts }
@@ -33,17 +33,17 @@ pub struct Supervision {
 #[serde(rename_all = "camelCase")]
 pub struct HardStop {
     pub cause: String,
-    pub hint: Inert,
-    pub reason: Inert,
+    pub hint: TerminalSafe,
+    pub reason: TerminalSafe,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Action {
     pub kind: String,
-    pub subject: Inert,
+    pub subject: TerminalSafe,
     pub attempt_id: Option<String>,
-    pub reason: Inert,
+    pub reason: TerminalSafe,
     pub failed: bool,
     pub at: DateTime<Utc>,
     pub spent_usd: String,
@@ -62,6 +62,6 @@ pub struct Policy {
     pub max_retries_per_task: u32,
     pub max_review_rounds: u32,
     pub max_concurrent_agents: u32,
-    pub allowed_roots: Vec<Inert>,
+    pub allowed_roots: Vec<TerminalSafe>,
     pub allowed_hosts: Vec<String>,
 }

@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::PermissionRequest;
 use crate::failure::Refusal;
-use crate::terminal::Inert;
+use crate::terminal::TerminalSafe;
 
 pub(super) const ROLE: &str = "Role {
     id name kind projectId agent hostId effort profile permissions template responsibility instructions repository baseBranch
@@ -33,19 +33,19 @@ pub const TASK: &str = "id ticket title description status owner steps { number 
 
 #[derive(Clone, serde::Serialize, Deserialize)]
 pub struct Named {
-    pub name: Inert,
+    pub name: TerminalSafe,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Role {
-    pub name: Inert,
+    pub name: TerminalSafe,
     pub kind: String,
-    pub agent: Inert,
+    pub agent: TerminalSafe,
     pub effort: Option<String>,
     pub template: Option<String>,
-    pub responsibility: Inert,
-    pub repository: Option<Inert>,
+    pub responsibility: TerminalSafe,
+    pub repository: Option<TerminalSafe>,
     pub shared: bool,
     pub availability: Availability,
     pub quota: Option<Quota>,
@@ -68,15 +68,15 @@ pub struct Quota {
 
 #[derive(Deserialize)]
 pub struct ProposedRole {
-    pub name: Inert,
-    pub agent: Inert,
+    pub name: TerminalSafe,
+    pub agent: TerminalSafe,
     pub template: Option<String>,
-    pub responsibility: Option<Inert>,
+    pub responsibility: Option<TerminalSafe>,
 }
 
 #[derive(Deserialize)]
 pub struct Said {
-    pub text: Inert,
+    pub text: TerminalSafe,
     pub delivery: Option<Fixed>,
 }
 
@@ -93,7 +93,7 @@ pub struct CallBrief {
     pub short_id: String,
     pub kind: String,
     pub state: String,
-    pub asker: Inert,
+    pub asker: TerminalSafe,
     pub role: Named,
     pub message: Said,
 }
@@ -105,7 +105,7 @@ pub struct Call {
     pub brief: CallBrief,
     pub settled: bool,
     pub overdue: bool,
-    pub blocked_by: Option<Inert>,
+    pub blocked_by: Option<TerminalSafe>,
     pub problem: Option<Refusal>,
     pub permission_requests: Vec<PermissionRequest>,
     pub answer: Option<Said>,
@@ -137,9 +137,9 @@ pub struct Made {
 #[serde(rename_all = "camelCase")]
 pub struct Message {
     pub short_id: String,
-    pub author: Inert,
+    pub author: TerminalSafe,
     pub author_kind: String,
-    pub text: Inert,
+    pub text: TerminalSafe,
     pub quote: Option<Short>,
     pub attachments: Vec<File>,
     pub delivery: Option<Fixed>,
@@ -150,7 +150,7 @@ pub struct Message {
 
 #[derive(Deserialize)]
 pub struct File {
-    pub name: Inert,
+    pub name: TerminalSafe,
     pub bytes: String,
     pub path: String,
 }
@@ -159,8 +159,8 @@ pub struct File {
 #[serde(rename_all = "camelCase")]
 pub struct Delivery {
     pub short_id: String,
-    pub author: Inert,
-    pub summary: Inert,
+    pub author: TerminalSafe,
+    pub summary: TerminalSafe,
     pub commit: String,
     pub base: String,
     pub files: u64,
@@ -173,7 +173,7 @@ pub struct Delivery {
 #[serde(rename_all = "camelCase")]
 pub struct Reminder {
     pub short_id: String,
-    pub text: Inert,
+    pub text: TerminalSafe,
     pub role: Option<Named>,
     pub schedule: Schedule,
     pub next_at: Option<DateTime<Utc>>,
@@ -186,15 +186,15 @@ pub struct Schedule {
     pub every_minutes: Option<u32>,
     pub time: Option<String>,
     pub weekday: Option<String>,
-    pub zone: Option<Inert>,
+    pub zone: Option<TerminalSafe>,
 }
 
 #[derive(Deserialize)]
 pub struct Task {
     pub ticket: String,
-    pub title: Inert,
+    pub title: TerminalSafe,
     pub status: String,
-    pub owner: Option<Inert>,
+    pub owner: Option<TerminalSafe>,
     pub steps: Vec<Step>,
 }
 

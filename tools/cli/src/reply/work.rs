@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::{Attempt, Conversation, Landing, Snapshot};
 use crate::client::Client;
 use crate::failure::Refusal;
-use crate::terminal::Inert;
+use crate::terminal::TerminalSafe;
 
 #[derive(Clone, Serialize)]
 #[serde(untagged)]
@@ -57,7 +57,7 @@ impl Work {
     }
 
     /// `None` when it has no worktree.
-    pub fn base_branch(&self) -> Option<&Inert> {
+    pub fn base_branch(&self) -> Option<&TerminalSafe> {
         match self {
             Self::Attempt(it) => Some(&it.base_branch),
             Self::Conversation(it) => it.base_branch.as_ref(),

@@ -5,7 +5,7 @@ use std::io::{self, BufWriter, Seek, Write};
 
 use serde::Serialize;
 
-use super::inert::is_unseen_control;
+use super::terminal_safe::is_unseen_control;
 use super::{print_exactly, unwritable};
 use crate::failure::Outcome;
 

@@ -1,14 +1,14 @@
 //! What the user sees and types. Results go to stdout, and everything else to stderr.
 //!
 //! Text is always styled, and the styles are taken off here when the stream should have none. So text from anybody
-//! else must be [`Inert`] before it gets here.
+//! else must be [`TerminalSafe`] before it gets here.
 
-mod inert;
 mod json;
 mod keyboard;
 pub mod paint;
 mod progress;
 mod table;
+mod terminal_safe;
 
 use std::fmt::Display;
 use std::io::{self, ErrorKind, IsTerminal, Write};
@@ -16,11 +16,11 @@ use std::sync::LazyLock;
 
 use indicatif::MultiProgress;
 
-pub use self::inert::Inert;
 pub use self::json::{JsonSpool, print_json, print_json_line};
 pub use self::keyboard::Keyboard;
 pub use self::progress::progress;
 pub use self::table::Table;
+pub use self::terminal_safe::TerminalSafe;
 use crate::failure::{Failure, Outcome, Refusal, cannot};
 
 /// The live lines at the foot of stderr. Whatever else is written there goes above them.
@@ -35,10 +35,10 @@ pub fn print_part(text: &str) -> Outcome {
     print_exactly(styled_if(console::colors_enabled(), text).as_bytes())
 }
 
-/// Somebody's bytes: as they are to a pipe or a file, and inert to a terminal.
+/// Somebody's bytes: as they are to a pipe or a file, and made safe for a terminal.
 pub fn print_content(bytes: &[u8]) -> Outcome {
     match io::stdout().is_terminal() {
-        true => print_exactly(Inert::from(&*String::from_utf8_lossy(bytes)).to_string().as_bytes()),
+        true => print_exactly(TerminalSafe::from(&*String::from_utf8_lossy(bytes)).to_string().as_bytes()),
         false => print_exactly(bytes),
     }
 }

@@ -5,7 +5,7 @@ use chrono::Utc;
 use super::{Step, dollars, duration, evidence, line_counts, next_steps, permission, sections};
 use crate::failure::Refusal;
 use crate::reply::{Attempt, AttemptStatus, Landing, LandingState, PermissionRequest, Snapshot};
-use crate::terminal::{Inert, Table, counted, paint, with_hint};
+use crate::terminal::{Table, TerminalSafe, counted, paint, with_hint};
 
 const NAMED_FILES: usize = 20;
 
@@ -49,7 +49,7 @@ pub fn ignored(snapshot: Option<&Snapshot>) -> Vec<String> {
             ("Ignored by git, and too large to keep", &it.too_large),
         ]
     });
-    let line = |(what, names): (&str, &Vec<Inert>)| {
+    let line = |(what, names): (&str, &Vec<TerminalSafe>)| {
         let more =
             if names.len() > NAMED_FILES { format!(" and {} more", names.len() - NAMED_FILES) } else { String::new() };
         format!("{what}: {}{more}", super::listed(&names[..names.len().min(NAMED_FILES)]))

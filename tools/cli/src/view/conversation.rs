@@ -5,7 +5,7 @@ use chrono::Utc;
 use super::attempt::{changes_in, concerns_of, cost};
 use super::{Step, duration, next_steps, sections};
 use crate::reply::{Conversation, ConversationStatus, LandingState};
-use crate::terminal::{Inert, Table, paint};
+use crate::terminal::{Table, TerminalSafe, paint};
 
 fn state(it: &Conversation) -> String {
     match (it.status, it.landing_state()) {
@@ -24,7 +24,7 @@ fn state(it: &Conversation) -> String {
 }
 
 fn title(it: &Conversation) -> String {
-    let title = it.title.as_ref().map(Inert::on_one_line).unwrap_or_default();
+    let title = it.title.as_ref().map(TerminalSafe::on_one_line).unwrap_or_default();
     if it.aside_of_id.is_some() { format!("{} {title}", paint::faint("aside:")) } else { title }
 }
 
@@ -74,7 +74,7 @@ pub fn summary(it: &Conversation) -> String {
 }
 
 pub fn page(it: &Conversation) -> String {
-    let line = |text: &Option<Inert>| text.as_ref().map(Inert::on_one_line);
+    let line = |text: &Option<TerminalSafe>| text.as_ref().map(TerminalSafe::on_one_line);
     let context = it.context_window.as_ref().map(|window| match &window.size_tokens {
         Some(size) => format!("{} of {size} tokens", window.used_tokens),
         None => format!("{} tokens", window.used_tokens),

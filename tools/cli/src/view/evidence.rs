@@ -2,7 +2,7 @@
 
 use super::{listed, state};
 use crate::reply::{Attempt, CheckResult, CheckRun, Comment, Review};
-use crate::terminal::{Inert, Table, indented, paint, with_hint};
+use crate::terminal::{Table, TerminalSafe, indented, paint, with_hint};
 
 const SHOWN_TESTS: usize = 20;
 
@@ -37,7 +37,7 @@ pub fn examination(attempt: &Attempt) -> String {
 /// The line that follows a result everywhere. It is left out where there is neither evidence nor a rival.
 pub fn standing(attempt: &Attempt) -> Option<String> {
     let has_news = attempt.rank.is_some() || !attempt.evidence.is_empty();
-    attempt.standing.as_ref().filter(|_| has_news && attempt.has_result()).map(Inert::on_one_line)
+    attempt.standing.as_ref().filter(|_| has_news && attempt.has_result()).map(TerminalSafe::on_one_line)
 }
 
 /// What the stage of a run had besides the tree, or lacked. `None` when there is nothing to tell.

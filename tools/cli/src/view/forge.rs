@@ -5,10 +5,10 @@ use chrono::{DateTime, Utc};
 use super::{listed, local_time, next_steps, sections, state};
 use crate::failure::Refusal;
 use crate::reply::{Forge, ForgeDelivery, Mirror, PullBrief, PullRequest, Trigger};
-use crate::terminal::{Inert, Table, indented, paint, with_hint};
+use crate::terminal::{Table, TerminalSafe, indented, paint, with_hint};
 
-fn line(text: &Option<Inert>) -> String {
-    text.as_ref().map_or("-".into(), Inert::on_one_line)
+fn line(text: &Option<TerminalSafe>) -> String {
+    text.as_ref().map_or("-".into(), TerminalSafe::on_one_line)
 }
 
 fn numbered(number: Option<u64>) -> String {
@@ -106,7 +106,7 @@ pub fn mirror(flight: &str, mirror: &Mirror) -> String {
         ]);
     }
     let conflicts = mirror.conflicts.iter().map(|it| {
-        let side = |name: &str, side: &str, value: &Inert| {
+        let side = |name: &str, side: &str, value: &TerminalSafe| {
             let verdict = if it.winner == side { paint::good("won ") } else { paint::bad("lost") };
             format!("\n  {verdict} {name} {}", value.on_one_line())
         };
@@ -129,7 +129,7 @@ pub fn pull_line(it: &PullBrief) -> String {
         it.ci.as_ref().map(|ci| format!("CI {}", state(ci))),
     ];
     let (standing, url) =
-        (Vec::from_iter(standing.into_iter().flatten()).join(", "), it.url.as_ref().map(Inert::on_one_line));
+        (Vec::from_iter(standing.into_iter().flatten()).join(", "), it.url.as_ref().map(TerminalSafe::on_one_line));
     let line = format!("{} pull request {}  {standing}  {}", it.subject, numbered(it.number), url.unwrap_or_default());
     sections([line.trim_end().to_owned(), trouble(it.problem.as_ref())])
 }
@@ -145,7 +145,8 @@ pub fn pull(it: &PullRequest) -> String {
     facts.extend(
         it.merge_commit.as_ref().map(|commit| format!("merged by {} as {}", line(&it.merged_by), commit.on_one_line())),
     );
-    let theirs = it.head_commit.as_ref().map(Inert::on_one_line).filter(|head| Some(head) != it.pushed_commit.as_ref());
+    let theirs =
+        it.head_commit.as_ref().map(TerminalSafe::on_one_line).filter(|head| Some(head) != it.pushed_commit.as_ref());
     facts.extend(
         theirs.map(|head| format!("the forge has it at {head:.12}. A merge of that does not count as a landing")),
     );

@@ -4,7 +4,7 @@ use clap::ValueEnum;
 
 use super::{listed, local_time, sections, state};
 use crate::reply::{Issue, IssueChange, IssueColumn, IssueComment, IssueItem, LinkedIssue};
-use crate::terminal::{Inert, Table, indented, paint};
+use crate::terminal::{Table, TerminalSafe, indented, paint};
 
 pub fn board(issues: &[Issue]) -> String {
     let mut table = Table::new(["COLUMN", "ISSUE", "PRIORITY", "FLIGHT", "OWNER", "LABELS", "TITLE"]);
@@ -16,7 +16,7 @@ pub fn board(issues: &[Issue]) -> String {
                 issue.ticket.clone(),
                 issue.priority.to_string(),
                 issue.flight.as_ref().map_or("-", |flight| &flight.short_id).to_owned(),
-                issue.owner.as_ref().map_or("-".into(), Inert::on_one_line),
+                issue.owner.as_ref().map_or("-".into(), TerminalSafe::on_one_line),
                 if issue.labels.is_empty() { "-".into() } else { listed(&issue.labels) },
                 format!("{waits}{}", issue.title.headline(200)),
             ]);
@@ -37,7 +37,7 @@ fn checklist(name: &str, items: &[IssueItem]) -> String {
 }
 
 pub fn page(issue: &Issue) -> String {
-    let name = |name: &Option<Inert>| name.as_ref().map(Inert::on_one_line).unwrap_or_default();
+    let name = |name: &Option<TerminalSafe>| name.as_ref().map(TerminalSafe::on_one_line).unwrap_or_default();
     let facts = [
         ("priority", issue.priority.to_string()),
         ("labels", listed(&issue.labels)),

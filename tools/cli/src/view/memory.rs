@@ -4,7 +4,7 @@ use flightdeck_domain::memory::note::FOLDER;
 
 use super::{listed, local_time, sections, state};
 use crate::reply::memory::{Brief, Hit, Line, Link, Memory, Note, Pattern, Recall, Settings};
-use crate::terminal::{self, Inert, Table, indented, paint};
+use crate::terminal::{self, Table, TerminalSafe, indented, paint};
 
 fn day(at: chrono::DateTime<chrono::Utc>) -> String {
     paint::faint(at.with_timezone(&chrono::Local).date_naive())
@@ -158,9 +158,10 @@ pub fn settings(it: &Settings) -> String {
     let about = facts([
         (
             "Agent",
-            it.agent
-                .as_ref()
-                .map_or_else(|| "none, so there are no summaries and no distilled patterns".into(), Inert::on_one_line),
+            it.agent.as_ref().map_or_else(
+                || "none, so there are no summaries and no distilled patterns".into(),
+                TerminalSafe::on_one_line,
+            ),
         ),
         ("Studies", work),
         ("Briefs", if it.inject { format!("on, up to {} characters", it.budget) } else { "off".into() }),

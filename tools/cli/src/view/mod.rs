@@ -17,7 +17,7 @@ pub mod team;
 use chrono::{DateTime, Local, TimeDelta, Utc};
 
 use crate::reply::Work;
-use crate::terminal::{Inert, Table, paint};
+use crate::terminal::{Table, TerminalSafe, paint};
 
 /// A command worth running next, and what it does.
 pub type Step = (String, &'static str);
@@ -59,8 +59,8 @@ pub fn state(value: &str) -> String {
     }
 }
 
-pub fn listed(items: &[Inert]) -> String {
-    items.iter().map(Inert::on_one_line).collect::<Vec<_>>().join(", ")
+pub fn listed(items: &[TerminalSafe]) -> String {
+    items.iter().map(TerminalSafe::on_one_line).collect::<Vec<_>>().join(", ")
 }
 
 /// Cents, or four decimals for what is less than a cent.

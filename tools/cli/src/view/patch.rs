@@ -1,6 +1,6 @@
 //! Colours a patch that arrives in parts, which may end in the middle of a line.
 
-use crate::terminal::{Inert, paint};
+use crate::terminal::{TerminalSafe, paint};
 
 #[derive(Default)]
 pub struct PatchPainter {
@@ -11,7 +11,7 @@ pub struct PatchPainter {
 }
 
 impl PatchPainter {
-    pub fn paint(&mut self, part: &Inert) -> String {
+    pub fn paint(&mut self, part: &TerminalSafe) -> String {
         part.to_string().split_inclusive('\n').map(|piece| self.paint_piece(piece)).collect()
     }
 

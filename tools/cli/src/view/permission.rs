@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 
 use super::patch::PatchPainter;
 use crate::reply::{PermissionRequest, Question};
-use crate::terminal::{Inert, indented, paint};
+use crate::terminal::{TerminalSafe, indented, paint};
 
 pub fn request(request: &PermissionRequest) -> String {
     let asks = paint::waiting(format!("asks to use {}:", request.tool.on_one_line()));
@@ -16,7 +16,7 @@ pub fn request(request: &PermissionRequest) -> String {
     let arguments: Map<String, Value> = serde_json::from_str(request.input.raw()).unwrap_or_default();
     for (name, value) in arguments.iter().filter(|(_, value)| value.as_str() != Some(request.summary.raw())) {
         let value = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-        lines.push(paint::faint(indented(Inert::from(&*format!("{name}: {value}")))));
+        lines.push(paint::faint(indented(TerminalSafe::from(&*format!("{name}: {value}")))));
     }
     lines.join("\n")
 }
@@ -34,7 +34,7 @@ pub fn question(request: &PermissionRequest, question: &Question, numbered: bool
 
 /// The rules that it suggests.
 pub fn rules(request: &PermissionRequest) -> Option<String> {
-    request.suggested_rules.iter().map(Inert::on_one_line).reduce(|all, next| format!("{all}; {next}"))
+    request.suggested_rules.iter().map(TerminalSafe::on_one_line).reduce(|all, next| format!("{all}; {next}"))
 }
 
 pub fn with_command(it: &PermissionRequest) -> String {

@@ -2,14 +2,14 @@
 
 use super::{dollars, sections};
 use crate::reply::{Act, CheckRun, Contribution, Provenance};
-use crate::terminal::{Inert, indented, paint};
+use crate::terminal::{TerminalSafe, indented, paint};
 
 /// A label, what Flightdeck says, and what somebody else wrote.
 type Fact = (&'static str, String, Option<String>);
 
 fn deed(label: &'static str, act: &Act) -> Fact {
     let said = format!("by {} at {} (event {})", act.actor.on_one_line(), act.at.format("%F %T UTC"), act.position);
-    (label, said, act.text.as_ref().map(Inert::to_string))
+    (label, said, act.text.as_ref().map(TerminalSafe::to_string))
 }
 
 fn checks(label: &'static str, run: Option<&CheckRun>) -> Vec<Fact> {
@@ -65,7 +65,7 @@ pub fn page(it: &Provenance, markdown: bool) -> String {
         ("Redacted", format!("by event {position}, so some texts of this work are not as they were written"), None)
     }));
     let (label, said, reason) = deed(if it.pull_request_url.is_some() { "Merged" } else { "Landed" }, &it.landed);
-    facts.push((label, said, it.pull_request_url.as_ref().map(Inert::on_one_line)));
+    facts.push((label, said, it.pull_request_url.as_ref().map(TerminalSafe::on_one_line)));
     facts.extend(reason.map(|reason| ("Override", "to land even if checks failed".into(), Some(reason))));
     facts.extend(it.tree.as_ref().map(|tree| ("Tree", tree.clone(), None)));
     facts.extend(checks("Check at landing", it.checks.as_ref()));

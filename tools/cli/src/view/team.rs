@@ -2,7 +2,7 @@
 
 use super::{dollars, line_counts, local_time, sections, state};
 use crate::reply::team::{Call, CallBrief, Delivery, File, Fixed, Message, ProposedRole, Reminder, Role, Task, Update};
-use crate::terminal::{Inert, Table, counted, indented, paint, with_hint};
+use crate::terminal::{Table, TerminalSafe, counted, indented, paint, with_hint};
 
 fn or_dash(text: Option<String>) -> String {
     text.unwrap_or_else(|| paint::faint("-"))
@@ -47,8 +47,11 @@ pub fn role(role: &Role) -> String {
 /// An agent's line is shown whole, since to confirm it is to have it run.
 pub fn proposal(roles: &[ProposedRole]) -> String {
     let each = roles.iter().map(|it| {
-        let purpose =
-            it.responsibility.as_ref().map(Inert::on_one_line).or(it.template.as_ref().map(|it| it.to_lowercase()));
+        let purpose = it
+            .responsibility
+            .as_ref()
+            .map(TerminalSafe::on_one_line)
+            .or(it.template.as_ref().map(|it| it.to_lowercase()));
         format!("{}  {}\n{}", paint::strong(&it.name), purpose.unwrap_or_default(), indented(&it.agent))
     });
     format!("The manager proposes:\n{}", indented(Vec::from_iter(each).join("\n")))
@@ -184,7 +187,7 @@ pub fn tasks(tasks: &[Task]) -> String {
         table.row([
             paint::strong(&it.ticket),
             state(&it.status),
-            or_dash(it.owner.as_ref().map(Inert::on_one_line)),
+            or_dash(it.owner.as_ref().map(TerminalSafe::on_one_line)),
             steps,
             it.title.on_one_line(),
         ]);

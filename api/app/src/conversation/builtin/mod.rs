@@ -24,8 +24,8 @@ use flightdeck_domain::{Failure, RunId, Usage};
 
 use self::history::History;
 use self::servers::Servers;
-use super::attendance::Attendance;
 use super::report::Observed;
+use super::run_session::RunSession;
 use crate::Result;
 use crate::caller::internal;
 
@@ -34,10 +34,10 @@ const USUAL_WINDOW: u64 = 128_000;
 /// In tokens. In a smaller window, the descriptions of Flightdeck's own tools would crowd out the work.
 const ROOM_FOR_OWN_TOOLS: u64 = 16_000;
 
-pub(super) async fn attend(at: Attendance<'_>, endpoint: &Endpoint) -> Result<()> {
+pub(super) async fn attend(at: RunSession<'_>, endpoint: &Endpoint) -> Result<()> {
     let (mut start, mut model) = match prepare(&at, endpoint).await {
         Ok(prepared) => prepared,
-        Err(failure) if crate::reconcile::is_passing(&failure.problem) => return Err(failure.problem),
+        Err(failure) if crate::reconcile::is_transient(&failure.problem) => return Err(failure.problem),
         Err(failure) => {
             discard_commands(&at).await?;
             return at.end(Outcome::Failed(failure)).await;
@@ -66,7 +66,7 @@ pub(super) async fn attend(at: Attendance<'_>, endpoint: &Endpoint) -> Result<()
     it.attend().await
 }
 
-async fn prepare(at: &Attendance<'_>, endpoint: &Endpoint) -> std::result::Result<(Start, Model), Failure> {
+async fn prepare(at: &RunSession<'_>, endpoint: &Endpoint) -> std::result::Result<(Start, Model), Failure> {
     let start = at.start().await?;
     let key = match &endpoint.key {
         Some(key) => Some(credential::resolve(key, &at.keyring().await?.under(&start.environment)).await?),
@@ -90,7 +90,7 @@ pub(crate) fn is_command_of(run: &RunId, command: &RunId) -> bool {
     command.as_str().strip_prefix(run.as_str()).is_some_and(|rest| rest.starts_with('-'))
 }
 
-async fn discard_commands(at: &Attendance<'_>) -> Result<()> {
+async fn discard_commands(at: &RunSession<'_>) -> Result<()> {
     for command in at.host.runs().list().await?.iter().filter(|command| is_command_of(&at.run.id, command)) {
         at.host.runs().discard(command).await?;
     }
@@ -98,7 +98,7 @@ async fn discard_commands(at: &Attendance<'_>) -> Result<()> {
 }
 
 struct Loop<'a> {
-    at: Attendance<'a>,
+    at: RunSession<'a>,
     start: Start,
     model: Model,
     bench: Workbench,

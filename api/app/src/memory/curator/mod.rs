@@ -16,8 +16,8 @@ use futures::FutureExt;
 use serde::Serialize;
 
 use crate::caller::Origin;
-use crate::log::{Decision, Done};
-use crate::reconcile::{Reconciler, is_passing};
+use crate::log::{Done, UnitOfWork};
+use crate::reconcile::{Reconciler, is_transient};
 use crate::{App, Caller, Result};
 
 /// What is left out stays as it is.
@@ -63,8 +63,10 @@ impl App {
         };
         changed(MemorySettings::default()).check()?;
         if let Some(has_agent) = changes_agent {
-            self.vault.forget(id.as_str()).await?;
-            self.vault.add(id.as_str(), &if has_agent { environment } else { Environment::default() }).await?;
+            self.environment_store.forget(id.as_str()).await?;
+            self.environment_store
+                .add(id.as_str(), &if has_agent { environment } else { Environment::default() })
+                .await?;
         }
         let configure = self.log.submit(origin, move |decision| {
             async move {
@@ -124,7 +126,7 @@ impl Reconciler for Studies {
             let topic = if row.is_ready(Utc::now()) { questions::next_topic(app, &row).await? } else { None };
             let Some(topic) = topic else { return Ok(()) };
             match start(app, origin.clone(), &row, topic.clone()).boxed().await {
-                Err(problem) if !is_passing(&problem) => {
+                Err(problem) if !is_transient(&problem) => {
                     let failure = CuratorCommand::Fail { topic, problem, now: Utc::now().trunc_subsecs(6) };
                     app.log.submit(origin, |decision| decision.curate(failure).boxed()).await?;
                 }
@@ -136,7 +138,7 @@ impl Reconciler for Studies {
 
 async fn start(app: &App, origin: Origin, curator: &Curator, topic: Topic) -> Result<()> {
     let (spec, host) = (curator.settings.agent.clone().unwrap_or_default(), app.this_host().clone());
-    let environment = app.vault.get(Curator::id().as_str()).await?;
+    let environment = app.environment_store.get(Curator::id().as_str()).await?;
     let reader = app.choose_reader(spec.inline(), Purpose::Study, &host, &environment).await?;
     let question = questions::about(app, curator, &topic).await?;
     let (text, folder) = (app.texts.keep(question.text).await?, app.data.studies());
@@ -192,7 +194,7 @@ async fn conclude(app: &App, origin: Origin, study: Study, answer: Result<Answer
     conclude.await.map(drop)
 }
 
-impl Decision {
+impl UnitOfWork {
     async fn curate(&mut self, command: CuratorCommand) -> Result<()> {
         self.change::<Curator>(&Curator::id(), command).await
     }

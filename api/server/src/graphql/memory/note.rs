@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use async_graphql::{Enum, ID, Object, SimpleObject};
-use flightdeck_app::memory::Shelf;
+use flightdeck_app::memory::ProjectNotes;
 use flightdeck_domain::memory::note::{self, Flaw, Links, Warning};
 
 use crate::graphql::page::connection;
 use crate::graphql::scalar::Time;
 
-/// A shelf, and an index into it.
-pub struct Note(pub Arc<Shelf>, pub usize);
+/// A project's notes, and an index into them.
+pub struct Note(pub Arc<ProjectNotes>, pub usize);
 
 impl Note {
     fn note(&self) -> &note::Note {

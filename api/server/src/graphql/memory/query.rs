@@ -1,7 +1,7 @@
 //! Queries on memory. An agent's token may run those that read its own project's, or the global.
 
 use async_graphql::{Context, ID, InputObject, Object};
-use flightdeck_app::memory::{Sight, Whose};
+use flightdeck_app::memory::{MemoryAccess, Whose};
 use flightdeck_domain::Position;
 
 use super::brief::Recall;
@@ -21,9 +21,9 @@ struct MemoryFilter {
     global: Option<bool>,
 }
 
-async fn sight(context: &Context<'_>, filter: Option<MemoryFilter>) -> Result<Sight> {
+async fn memory_access(context: &Context<'_>, filter: Option<MemoryFilter>) -> Result<MemoryAccess> {
     let MemoryFilter { project, global } = filter.unwrap_or_default();
-    Ok(app(context).sight(actor(context)?, &Whose { project, global }).await?)
+    Ok(app(context).memory_access(actor(context)?, &Whose { project, global }).await?)
 }
 
 /// For a list whose cursor counts its items.
@@ -46,10 +46,10 @@ impl MemoryQueries {
         #[graphql(desc = "How many to give.")] first: Option<i32>,
         #[graphql(desc = "The cursor to go on from.")] after: Option<String>,
     ) -> Result<SearchHitConnection> {
-        let (sight, page) = (sight(context, filter).await?, Page::new(first, after)?);
+        let (memory_access, page) = (memory_access(context, filter).await?, Page::new(first, after)?);
         let kinds = Vec::from_iter(kinds.into_iter().flatten().map(Into::into));
         let depth = page.limit().saturating_add(page.after.unwrap_or_default() as usize);
-        let found = app(context).search_memory(&sight, &words, &kinds, depth).await?;
+        let found = app(context).search_memory(&memory_access, &words, &kinds, depth).await?;
         let hits = page.fill(numbered(&page, found.hits).map(|(number, hit)| (number, hit.into())));
         Ok(SearchHitConnection(hits, NoteWarning::all(&found.warnings)))
     }
@@ -63,8 +63,9 @@ impl MemoryQueries {
         #[graphql(desc = "How many to give.")] first: Option<i32>,
         #[graphql(desc = "The cursor to go on from.")] after: Option<String>,
     ) -> Result<MemoryConnection> {
-        let (sight, page) = (sight(context, filter).await?, Page::new(first, after)?);
-        let rows = app(context).memories(&sight, kind.map(Into::into), page.after.map(Position), page.limit()).await?;
+        let (memory_access, page) = (memory_access(context, filter).await?, Page::new(first, after)?);
+        let rows =
+            app(context).memories(&memory_access, kind.map(Into::into), page.after.map(Position), page.limit()).await?;
         Ok(MemoryConnection(page.fill(rows.into_iter().map(|row| (row.created.position.0, Memory(row))))))
     }
 
@@ -86,8 +87,9 @@ impl MemoryQueries {
         #[graphql(desc = "How many to give.")] first: Option<i32>,
         #[graphql(desc = "The cursor to go on from.")] after: Option<String>,
     ) -> Result<PatternConnection> {
-        let (sight, page) = (sight(context, filter).await?, Page::new(first, after)?);
-        let rows = app(context).patterns(&sight, all == Some(true), page.after.map(Position), page.limit()).await?;
+        let (memory_access, page) = (memory_access(context, filter).await?, Page::new(first, after)?);
+        let rows =
+            app(context).patterns(&memory_access, all == Some(true), page.after.map(Position), page.limit()).await?;
         Ok(PatternConnection(page.fill(rows.into_iter().map(|row| (row.created.position.0, Pattern(row))))))
     }
 
@@ -109,10 +111,11 @@ impl MemoryQueries {
         #[graphql(desc = "How many to give.")] first: Option<i32>,
         #[graphql(desc = "The cursor to go on from.")] after: Option<String>,
     ) -> Result<NoteConnection> {
-        let (shelf, page) = (app(context).shelf(actor(context)?, project).await?, Page::new(first, after)?);
-        let listed = numbered(&page, shelf.notes()).filter(|(_, note)| all == Some(true) || !note.archived);
-        let notes = page.fill(listed.map(|(number, _)| (number, Note(shelf.clone(), number as usize - 1))));
-        Ok(NoteConnection(notes, NoteWarning::all(&shelf.warnings)))
+        let (project_notes, page) =
+            (app(context).project_notes(actor(context)?, project).await?, Page::new(first, after)?);
+        let listed = numbered(&page, project_notes.notes()).filter(|(_, note)| all == Some(true) || !note.archived);
+        let notes = page.fill(listed.map(|(number, _)| (number, Note(project_notes.clone(), number as usize - 1))));
+        Ok(NoteConnection(notes, NoteWarning::all(&project_notes.warnings)))
     }
 
     /// A note. For a file that cannot be read as one, the error says why.
@@ -122,8 +125,8 @@ impl MemoryQueries {
         #[graphql(desc = "Its project's id, or a folder in that. An agent leaves it out.")] project: Option<String>,
         #[graphql(desc = "Its id, its path, its title or its file's name.")] id: ID,
     ) -> Result<Option<Note>> {
-        let shelf = app(context).shelf(actor(context)?, project).await?;
-        Ok(shelf.find(&id)?.map(|index| Note(shelf, index)))
+        let project_notes = app(context).project_notes(actor(context)?, project).await?;
+        Ok(project_notes.find(&id)?.map(|index| Note(project_notes, index)))
     }
 
     /// What a launch with this prompt would be told now.

@@ -3,7 +3,7 @@
 use async_graphql::{Context, Object};
 use flightdeck_app::attempt::{Acceptance, QueuedTurn};
 use flightdeck_app::log::Done;
-use flightdeck_app::{App, LandingWish};
+use flightdeck_app::{App, LandingInput};
 use flightdeck_domain::AttemptId;
 
 use super::{caller, inputs_on, payload};
@@ -176,7 +176,7 @@ impl AttemptMutations {
     ) -> Result<AttemptPayload> {
         let (app, caller) = (app(context), caller(context, input.idempotency_key)?);
         let reject_others = input.reject_others.unwrap_or_default();
-        let wish = LandingWish {
+        let wish = LandingInput {
             message: input.message,
             reject_others,
             override_reason: input.override_reason,

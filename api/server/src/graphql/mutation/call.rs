@@ -6,7 +6,7 @@ use flightdeck_app::log::Done;
 use flightdeck_app::team::{Attachment, NewPost};
 use flightdeck_domain::issue::Issue;
 use flightdeck_domain::message::Message;
-use flightdeck_domain::team::{self, TaskWish};
+use flightdeck_domain::team::{self, TaskInput};
 use flightdeck_domain::{CallId, MessageId, Problem};
 
 use super::{caller, input, payload};
@@ -315,7 +315,7 @@ impl CallMutations {
         context: &Context<'_>,
         #[graphql(desc = "The task.")] input: RecordTaskInput,
     ) -> Result<TaskRecordPayload> {
-        let wish = TaskWish {
+        let wish = TaskInput {
             title: input.title,
             description: input.description,
             owner: input.owner,

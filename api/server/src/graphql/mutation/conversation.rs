@@ -2,9 +2,9 @@
 
 use async_graphql::{Context, ID, Object};
 use flightdeck_app::conversation::{NewConversation, Response, SettingsChange};
-use flightdeck_app::flight::Crew;
+use flightdeck_app::flight::LaunchOptions;
 use flightdeck_app::log::Done;
-use flightdeck_app::{App, LandingWish};
+use flightdeck_app::{App, LandingInput};
 use flightdeck_domain::ConversationId;
 
 use super::{caller, input, inputs_on, payload};
@@ -267,7 +267,7 @@ impl ConversationMutations {
             worktree: input.worktree.unwrap_or_default(),
             flight: input.flight_id.map(|id| id.0),
             session: input.session_id,
-            crew: Crew {
+            crew: LaunchOptions {
                 agents: vec![input.agent],
                 base_branch: input.base_branch,
                 host: input.host,
@@ -287,7 +287,7 @@ impl ConversationMutations {
     ) -> Result<StartConversationPayload> {
         let StartIssueConversationInput { issue_id, agent, note, base_branch, host, profile, .. } = input;
         let (permissions, environment) = (input.permissions.map(Into::into), environment(context, input.environment));
-        let crew = Crew { agents: vec![agent], base_branch, host, profile, permissions, environment };
+        let crew = LaunchOptions { agents: vec![agent], base_branch, host, profile, permissions, environment };
         let (app, caller) = (app(context), caller(context, input.idempotency_key)?);
         StartConversationPayload::of(app, app.start_issue_conversation(&caller, &issue_id, note, crew).await?).await
     }
@@ -379,7 +379,7 @@ impl ConversationMutations {
         #[graphql(desc = "The conversation.")] input: LandConversationInput,
     ) -> Result<ConversationPayload> {
         let (app, caller) = (app(context), caller(context, input.idempotency_key)?);
-        let wish = LandingWish {
+        let wish = LandingInput {
             message: input.message,
             reject_others: false,
             override_reason: input.override_reason,

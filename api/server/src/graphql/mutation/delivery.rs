@@ -1,7 +1,7 @@
 //! Mutations on deliveries.
 
 use async_graphql::{Context, ID, Object};
-use flightdeck_app::flight::Oversight;
+use flightdeck_app::flight::LaunchChecks;
 use flightdeck_app::team::{Adoption, NewDelivery};
 use flightdeck_domain::team;
 
@@ -93,11 +93,11 @@ impl DeliveryMutations {
         context: &Context<'_>,
         #[graphql(desc = "The delivery.")] input: AdoptDeliveryInput,
     ) -> Result<LaunchPayload> {
-        let oversight = Oversight {
+        let oversight = LaunchChecks {
             checks: input.checks.unwrap_or_default(),
             check_folder: input.check_folder,
             gate: gate_wish(input.reviewers, input.criteria),
-            ..Oversight::default()
+            ..LaunchChecks::default()
         };
         let wish = Adoption {
             agent: input.agent,

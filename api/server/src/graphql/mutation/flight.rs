@@ -2,9 +2,9 @@
 
 use async_graphql::{Context, ID, Object};
 use flightdeck_app::App;
-use flightdeck_app::flight::{Crew, FlightEdit, FlightLaunch, Launched, NewFlight, Oversight};
+use flightdeck_app::flight::{FlightEdit, FlightLaunch, LaunchChecks, LaunchOptions, Launched, NewFlight};
 use flightdeck_app::log::Done;
-use flightdeck_app::review::GateWish;
+use flightdeck_app::review::GateInput;
 use flightdeck_domain::FlightId;
 
 use super::{caller, input, payload};
@@ -30,8 +30,8 @@ input! {
     }
 }
 
-pub(super) fn gate_wish(reviewers: Option<Vec<String>>, criteria: Option<Vec<String>>) -> GateWish {
-    GateWish { reviewers: reviewers.unwrap_or_default(), criteria: criteria.unwrap_or_default() }
+pub(super) fn gate_wish(reviewers: Option<Vec<String>>, criteria: Option<Vec<String>>) -> GateInput {
+    GateInput { reviewers: reviewers.unwrap_or_default(), criteria: criteria.unwrap_or_default() }
 }
 
 /// Declares the input of a launch, and how its crew is read from it.
@@ -78,8 +78,8 @@ macro_rules! launch_input {
         }
 
         impl $name {
-            fn take_oversight(&mut self) -> Oversight {
-                Oversight {
+            fn take_oversight(&mut self) -> LaunchChecks {
+                LaunchChecks {
                     checks: self.checks.take().unwrap_or_default(),
                     check_folder: self.check_folder.take(),
                     hidden_tests: self.hidden_tests.take(),
@@ -91,8 +91,8 @@ macro_rules! launch_input {
                 }
             }
 
-            fn take_crew(&mut self, context: &Context<'_>) -> Crew {
-                Crew {
+            fn take_crew(&mut self, context: &Context<'_>) -> LaunchOptions {
+                LaunchOptions {
                     agents: std::mem::take(&mut self.agents),
                     base_branch: self.base_branch.take(),
                     host: self.host.take(),

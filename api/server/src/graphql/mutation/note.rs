@@ -53,8 +53,8 @@ payload! {
 }
 
 impl From<Written> for NotePayload {
-    fn from(Done { reply: (shelf, index), position }: Written) -> Self {
-        Self { note: Note(shelf, index), position: Position(position) }
+    fn from(Done { reply: (project_notes, index), position }: Written) -> Self {
+        Self { note: Note(project_notes, index), position: Position(position) }
     }
 }
 

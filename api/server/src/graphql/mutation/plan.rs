@@ -1,7 +1,7 @@
 //! Mutations that plan a Flight, and carry a plan out cooperatively.
 
 use async_graphql::{Context, Object};
-use flightdeck_app::LandingWish;
+use flightdeck_app::LandingInput;
 use flightdeck_app::plan::{Cooperation, Planning};
 use flightdeck_domain::plan::{self, TaskChange};
 
@@ -247,11 +247,11 @@ impl PlanMutations {
         #[graphql(desc = "The Flight.")] input: LandFlightInput,
     ) -> Result<FlightPayload> {
         let (app, caller) = (app(context), caller(context, input.idempotency_key)?);
-        let wish = LandingWish {
+        let wish = LandingInput {
             message: input.message,
             override_reason: input.override_reason,
             environment: environment(context, input.environment),
-            ..LandingWish::default()
+            ..LandingInput::default()
         };
         FlightPayload::of(app, app.land_flight(&caller, &input.flight_id, input.expected_commit, wish).await?).await
     }

@@ -2,7 +2,7 @@
 
 use async_graphql::{Context, Object};
 use flightdeck_app::attempt::NewComment;
-use flightdeck_app::flight::ForkWish;
+use flightdeck_app::flight::ForkInput;
 
 use super::attempt::{AttemptPayload, TurnPayload};
 use super::flight::{LaunchPayload, gate_wish};
@@ -185,7 +185,7 @@ impl ReviewMutations {
         #[graphql(desc = "The attempt and the turn.")] input: ForkAttemptInput,
     ) -> Result<LaunchPayload> {
         let (app, caller) = (app(context), caller(context, input.idempotency_key)?);
-        let wish = ForkWish {
+        let wish = ForkInput {
             turn: input.turn,
             text: input.text,
             agent: input.agent,

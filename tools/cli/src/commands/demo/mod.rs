@@ -23,7 +23,7 @@ use crate::follow::{Follower, interrupts};
 use crate::reply::{Attempt, Flight};
 use crate::server::{BusyPort, Running, background};
 use crate::settings::{self, Settings};
-use crate::terminal::{self, Inert, indented, paint};
+use crate::terminal::{self, TerminalSafe, indented, paint};
 use crate::{git, view};
 
 const DASHBOARD_MINUTES: u64 = 30;
@@ -107,7 +107,10 @@ impl Tour<'_> {
         self.land(&winner).await?;
 
         self.step("5. The test now passes on main", "git log --oneline && sh test.sh")?;
-        self.say(indented(Inert::from(&*git::text(self.repo, &["log", "--format=%h %s", "--no-show-signature"])?)))?;
+        self.say(indented(TerminalSafe::from(&*git::text(
+            self.repo,
+            &["log", "--format=%h %s", "--no-show-signature"],
+        )?)))?;
         let (passed, said) = sample::test(self.repo)?;
         self.say(said)?;
         if !passed {

@@ -8,7 +8,7 @@ use flightdeck_domain::Problem;
 
 use crate::failure::cannot;
 use crate::git;
-use crate::terminal::{Inert, indented, paint};
+use crate::terminal::{TerminalSafe, indented, paint};
 
 pub const CHECK: &str = "sh test.sh";
 pub const TASK: &str = "Fix the failing test";
@@ -54,6 +54,6 @@ pub fn create(folder: &Path) -> Result<(), Problem> {
 pub fn test(folder: &Path) -> Result<(bool, String), Problem> {
     let output = Command::new("sh").arg("test.sh").current_dir(folder).stdin(Stdio::null()).output();
     let output = output.map_err(cannot("run `sh test.sh`"))?;
-    let said = indented(Inert::from(&*String::from_utf8_lossy(&[output.stdout, output.stderr].concat())));
+    let said = indented(TerminalSafe::from(&*String::from_utf8_lossy(&[output.stdout, output.stderr].concat())));
     Ok(if output.status.success() { (true, paint::good(said)) } else { (false, paint::bad(said)) })
 }

@@ -18,7 +18,7 @@ use crate::failure::{Failure, Outcome, Refusal, cannot};
 use crate::git;
 use crate::server::Presence;
 use crate::settings::Settings;
-use crate::terminal::{Inert, paint};
+use crate::terminal::{TerminalSafe, paint};
 
 const OLDEST_GIT: (u32, u32) = (2, 39);
 
@@ -35,9 +35,9 @@ enum Status {
 struct Finding {
     name: String,
     status: Status,
-    message: Inert,
+    message: TerminalSafe,
     code: Option<String>,
-    hint: Option<Inert>,
+    hint: Option<TerminalSafe>,
 }
 
 #[derive(Default)]

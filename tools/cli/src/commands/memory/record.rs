@@ -7,7 +7,7 @@ use super::{here, report_list};
 use crate::arguments::Globals;
 use crate::client::Client;
 use crate::failure::Outcome;
-use crate::terminal::{Inert, Table, paint};
+use crate::terminal::{Table, TerminalSafe, paint};
 use crate::view;
 
 const QUERY: &str = "query($project: String!) { trackRecord(project: $project) {
@@ -18,8 +18,8 @@ const QUERY: &str = "query($project: String!) { trackRecord(project: $project) {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Record {
-    agent: Inert,
-    model: Option<Inert>,
+    agent: TerminalSafe,
+    model: Option<TerminalSafe>,
     attempts: u32,
     decided: u32,
     accepted: u32,
@@ -44,7 +44,7 @@ fn table(records: &[Record]) -> String {
     for it in records {
         table.row([
             paint::strong(it.agent.headline(40)),
-            it.model.as_ref().map_or_else(|| paint::faint("-"), Inert::on_one_line),
+            it.model.as_ref().map_or_else(|| paint::faint("-"), TerminalSafe::on_one_line),
             it.attempts.to_string(),
             with(
                 it.accepted_share.map(|share| format!("{:.0}%", share * 100.0)),

@@ -19,7 +19,7 @@ use crate::arguments::{Globals, api_path, text_or_stdin};
 use crate::client::Client;
 use crate::failure::{Outcome, cannot};
 use crate::reply::team::Message;
-use crate::terminal::{self, Inert};
+use crate::terminal::{self, TerminalSafe};
 use crate::view::team as view;
 
 #[derive(clap::Subcommand)]
@@ -192,7 +192,7 @@ impl Content {
 async fn warned(client: &Client, mutation: &str, input: Value, (field, selection): (&str, &str)) -> Outcome<Value> {
     let mut payload: Value = client.mutate(mutation, input, &format!("{field} {{ {selection} }} warnings")).await?;
     let warnings = payload["warnings"].as_array().into_iter().flatten().filter_map(Value::as_str);
-    warnings.for_each(|warning| terminal::warn(Inert::from(warning)));
+    warnings.for_each(|warning| terminal::warn(TerminalSafe::from(warning)));
     Ok(payload[field].take())
 }
 

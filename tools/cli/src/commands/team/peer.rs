@@ -11,7 +11,7 @@ use crate::client::Client;
 use crate::commands::printing::{here, report, report_list};
 use crate::failure::Outcome;
 use crate::reply::team::CallBrief;
-use crate::terminal::{self, Inert, Table, indented, paint};
+use crate::terminal::{self, Table, TerminalSafe, indented, paint};
 use crate::view::team as view;
 
 #[derive(clap::Subcommand)]
@@ -135,8 +135,8 @@ async fn history(globals: &Globals, client: &Client, variables: Value) -> Outcom
     #[derive(Deserialize)]
     struct Entry {
         kind: String,
-        tool: Option<Inert>,
-        text: Inert,
+        tool: Option<TerminalSafe>,
+        text: TerminalSafe,
     }
     #[derive(Deserialize)]
     struct Page {
@@ -156,7 +156,7 @@ async fn history(globals: &Globals, client: &Client, variables: Value) -> Outcom
     if let Some(cursor) =
         page["pageInfo"]["startCursor"].as_str().filter(|_| page["pageInfo"]["hasPreviousPage"] == true)
     {
-        terminal::note(format!("`--before {}` shows what came earlier.", Inert::from(cursor)));
+        terminal::note(format!("`--before {}` shows what came earlier.", TerminalSafe::from(cursor)));
     }
     Ok(())
 }

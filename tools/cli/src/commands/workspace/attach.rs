@@ -16,7 +16,7 @@ use crate::client::Client;
 use crate::commands::host::bytes_of;
 use crate::commands::printing::found;
 use crate::failure::{Failure, Outcome, cannot};
-use crate::terminal::{self, Inert};
+use crate::terminal::{self, TerminalSafe};
 
 /// Ctrl-]
 const DETACH: u8 = 0x1d;
@@ -95,7 +95,7 @@ impl Attach {
 }
 
 fn status_of(terminal: &Value) -> String {
-    Inert::from(terminal["statusLine"].as_str().unwrap_or_default()).on_one_line()
+    TerminalSafe::from(terminal["statusLine"].as_str().unwrap_or_default()).on_one_line()
 }
 
 async fn look_at(client: &Client, id: &str) -> Outcome<Value> {

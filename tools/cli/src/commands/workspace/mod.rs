@@ -9,7 +9,7 @@ use serde_json::json;
 use super::printing::{here, report, report_list};
 use crate::arguments::Globals;
 use crate::failure::Outcome;
-use crate::terminal::{Inert, indented, paint};
+use crate::terminal::{TerminalSafe, indented, paint};
 
 const FIELDS: &str = "id shortId name projectId host { name } folder open columns \
                       panes { number kind program path conversation { shortId } terminal { id shortId state exitCode statusLine } }";
@@ -87,9 +87,9 @@ pub struct Whereabouts {
 #[serde(rename_all = "camelCase")]
 struct Shown {
     short_id: String,
-    name: Inert,
+    name: TerminalSafe,
     host: crate::reply::team::Named,
-    folder: Inert,
+    folder: TerminalSafe,
     open: bool,
     panes: Vec<Pane>,
 }
@@ -97,8 +97,8 @@ struct Shown {
 #[derive(Deserialize)]
 struct Pane {
     number: u32,
-    program: Option<Inert>,
-    path: Option<Inert>,
+    program: Option<TerminalSafe>,
+    path: Option<TerminalSafe>,
     conversation: Option<crate::reply::team::Short>,
     terminal: Option<terminals::Shown>,
 }
@@ -109,7 +109,9 @@ fn workspace(it: &Shown) -> String {
             (Some(terminal), ..) => terminals::line(terminal),
             (_, Some(conversation), _) => format!("the conversation {}", conversation.short_id),
             (.., Some(path)) => format!("the file {}", path.on_one_line()),
-            _ => format!("a terminal for {}", pane.program.as_ref().map_or("a shell".into(), Inert::on_one_line)),
+            _ => {
+                format!("a terminal for {}", pane.program.as_ref().map_or("a shell".into(), TerminalSafe::on_one_line))
+            }
         };
         format!("{}  {what}", pane.number)
     };

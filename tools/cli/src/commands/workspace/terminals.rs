@@ -9,7 +9,7 @@ use crate::client::Client;
 use crate::commands::host::bytes_of;
 use crate::commands::printing::{found, here, report, report_list};
 use crate::failure::Outcome;
-use crate::terminal::{self, Inert, paint};
+use crate::terminal::{self, TerminalSafe, paint};
 
 const FIELDS: &str = "id shortId host { name } folder program state exitCode statusLine createdAt";
 
@@ -76,7 +76,7 @@ pub struct One {
 #[serde(rename_all = "camelCase")]
 pub(super) struct Shown {
     short_id: String,
-    status_line: Inert,
+    status_line: TerminalSafe,
 }
 
 pub(super) fn line(it: &Shown) -> String {
@@ -114,7 +114,7 @@ async fn transcript(globals: &Globals, client: &Client, id: &str, is_raw: bool) 
     }
     let text = String::from_utf8_lossy(&whole);
     let text = if is_raw { text.into() } else { flightdeck_adapters::host::without_colour(&text).replace('\r', "") };
-    globals.report(&json!({ "text": text }), || Inert::from(&*text).to_string())
+    globals.report(&json!({ "text": text }), || TerminalSafe::from(&*text).to_string())
 }
 
 impl Terminal {

@@ -27,14 +27,14 @@ pub struct Site {
     pub folder: Folder,
 }
 
-pub struct Sight {
+pub struct MemoryAccess {
     pub reach: Reach,
     /// Set when it is one project's.
     pub(super) site: Option<Site>,
     pub(super) is_an_agents: bool,
 }
 
-impl Sight {
+impl MemoryAccess {
     pub(super) fn shows(&self, scope: &MemoryScope, is_hidden: bool) -> bool {
         self.reach.covers(scope.project()) && !(is_hidden && self.is_an_agents)
     }
@@ -84,7 +84,7 @@ impl App {
         Ok(Site { project: Some(id), folder: row.home() })
     }
 
-    pub async fn sight(&self, actor: &Actor, Whose { project, global }: &Whose) -> Result<Sight> {
+    pub async fn memory_access(&self, actor: &Actor, Whose { project, global }: &Whose) -> Result<MemoryAccess> {
         let own = self.conversation_of(actor).await?;
         if own.as_ref().is_some_and(|own| matches!(own.terms.purpose, Some(Purpose::Review | Purpose::Study))) {
             let hint = "judge the work by what you were given.";
@@ -102,6 +102,6 @@ impl App {
                 Reach::Only(project.chain((*global != Some(false)).then_some(None)).collect())
             }
         };
-        Ok(Sight { reach, site, is_an_agents: own.is_some() })
+        Ok(MemoryAccess { reach, site, is_an_agents: own.is_some() })
     }
 }

@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 /// It serialises as it is. Displayed, every control character but a newline and a tab becomes a visible mark.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct Inert(String);
+pub struct TerminalSafe(String);
 
-impl Inert {
+impl TerminalSafe {
     pub fn raw(&self) -> &str {
         &self.0
     }
@@ -30,13 +30,13 @@ impl Inert {
     }
 }
 
-impl From<&str> for Inert {
+impl From<&str> for TerminalSafe {
     fn from(text: &str) -> Self {
         Self(text.to_owned())
     }
 }
 
-impl fmt::Display for Inert {
+impl fmt::Display for TerminalSafe {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         const CONTROL_PICTURES: u32 = 0x2400;
         self.0.chars().try_for_each(|c| match c {
@@ -59,13 +59,13 @@ mod tests {
 
     #[test]
     fn what_would_move_the_cursor_or_reorder_a_line_is_shown_instead() {
-        let text = Inert::from("rm -r x\r\x1b[2Kls\u{9b}1A\u{202e}\t界\n");
+        let text = TerminalSafe::from("rm -r x\r\x1b[2Kls\u{9b}1A\u{202e}\t界\n");
         assert_eq!(text.to_string(), "rm -r x␍␛[2Kls\\u{9b}1A\\u{202e}\t界\n");
     }
 
     #[test]
     fn a_name_cannot_start_a_line_of_its_own() {
-        assert_eq!(Inert::from("a\ndiff --git").on_one_line(), "a␊diff --git");
+        assert_eq!(TerminalSafe::from("a\ndiff --git").on_one_line(), "a␊diff --git");
     }
 }
 
@@ -81,7 +81,7 @@ mod mangled {
 
         #[test]
         fn nothing_that_is_shown_can_drive_a_terminal(text in mangled(&["\x1b[31ma\x1b]52;c;QQ\x07\u{9b}1A\r\n"])) {
-            let text = Inert::from(text.as_str());
+            let text = TerminalSafe::from(text.as_str());
             for shown in [text.to_string(), text.without_colours().to_string(), text.headline(9), text.on_one_line()] {
                 let drives = |c: char| (c.is_control() && !matches!(c, '\n' | '\t')) || c == '\u{202e}';
                 prop_assert!(!shown.contains(drives));

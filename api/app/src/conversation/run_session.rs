@@ -25,7 +25,7 @@ use crate::worktree::briefing;
 use crate::{App, Result};
 
 /// A conversation and its run, as last read.
-pub(super) struct Attendance<'a> {
+pub(super) struct RunSession<'a> {
     pub app: &'a App,
     pub host: Arc<dyn Host>,
     pub row: Shared<Conversation>,
@@ -33,7 +33,7 @@ pub(super) struct Attendance<'a> {
     watch: Watch,
 }
 
-impl<'a> Attendance<'a> {
+impl<'a> RunSession<'a> {
     /// `watch` was taken before `row` was read.
     pub fn new(app: &'a App, row: Shared<Conversation>, run: Run, watch: Watch) -> Self {
         Self { app, host: app.hosts.get(&row.terms.host), row, run, watch }
@@ -173,7 +173,7 @@ impl<'a> Attendance<'a> {
         let (app, terms) = (self.app, &self.row.terms);
         Ok(match &terms.home {
             Home::Own { workplace: Workplace::Folder(folder), .. } => {
-                let environment = self.host.environment_for(&app.vault.get(&self.holder()).await?);
+                let environment = self.host.environment_for(&app.environment_store.get(&self.holder()).await?);
                 app.place_in(&terms.host, folder.as_ref(), environment).await?
             }
             Home::Attempt { worktree, .. } | Home::Own { workplace: Workplace::Worktree(worktree), .. } => {
@@ -189,7 +189,7 @@ impl<'a> Attendance<'a> {
 
     /// The environment that it was given, with the secrets that its texts have masks for.
     pub async fn callers(&self) -> Result<Environment> {
-        Ok(self.app.vault.get(&self.holder()).await?)
+        Ok(self.app.environment_store.get(&self.holder()).await?)
     }
 
     pub fn holder(&self) -> String {

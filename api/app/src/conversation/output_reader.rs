@@ -17,7 +17,7 @@ const WINDOW: usize = 1024 * 1024;
 const GATHER: Duration = Duration::from_millis(500);
 const STDERR_TAIL: u64 = 4096;
 
-pub(super) struct Tap {
+pub(super) struct OutputReader {
     run: RunId,
     secrets: Secrets,
     /// It may be ahead of the log's, by frames that gave nothing to record. Reading those again does no harm.
@@ -33,7 +33,7 @@ pub(super) struct Tap {
     last_raw: Option<Instant>,
 }
 
-impl Tap {
+impl OutputReader {
     pub fn new(run: &Run, secrets: Secrets) -> Self {
         let cursor = run.cursor.clone();
         Self {

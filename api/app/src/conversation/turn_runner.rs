@@ -11,15 +11,15 @@ use flightdeck_domain::{ConversationId, RunId, TokenId};
 use flightdeck_projections::{Shared, conversation};
 use futures::FutureExt;
 
-use super::attendance::Attendance;
+use super::run_session::RunSession;
 use super::{builtin, process};
 use crate::caller::Origin;
 use crate::reconcile::Reconciler;
 use crate::{App, Result, id, token};
 
-pub(crate) struct Pump;
+pub(crate) struct TurnRunner;
 
-impl Reconciler for Pump {
+impl Reconciler for TurnRunner {
     const NAME: &'static str = "conversation";
     type Item = ConversationId;
 
@@ -37,10 +37,10 @@ impl Reconciler for Pump {
             let row = app.log.row::<Conversation>(id).await?;
             match (row.run.clone(), row.terms.worktree()) {
                 (Some(run), _) => {
-                    let attendance = Attendance::new(app, row.clone(), run, watch);
+                    let run_session = RunSession::new(app, row.clone(), run, watch);
                     match &row.terms.agent.driver {
-                        DriverChoice::Api(endpoint) => builtin::attend(attendance, endpoint).boxed().await?,
-                        _ => process::attend(attendance).await?,
+                        DriverChoice::Api(endpoint) => builtin::attend(run_session, endpoint).boxed().await?,
+                        _ => process::attend(run_session).await?,
                     }
                 }
                 (None, _) if !row.is_running() => return Ok(()),

@@ -23,7 +23,7 @@ const REDACTED: &str = "redacted";
 /// An agent can print any number of things that look like keys.
 const MOST_CONFIDED: usize = 2000;
 
-pub struct Vault {
+pub struct EnvironmentStore {
     folder: PathBuf,
     key: LessSafeKey,
     /// Keeps an entry from being written by two at once, or between the look at its age and its removal.
@@ -31,7 +31,7 @@ pub struct Vault {
     known: KnownSecrets,
 }
 
-impl Vault {
+impl EnvironmentStore {
     pub fn open(data: &DataFolder, log: &LogId, known: KnownSecrets) -> Result<Self, HostError> {
         let secret = data.remembered("environments.key", || hex::encode(rand::random::<[u8; 32]>()))?;
         known.change(|masker| masker.keyed(secret.clone()));
@@ -157,15 +157,15 @@ mod tests {
         let data = DataFolder::create(folder.path()).unwrap();
         let log = LogId::from("log_1");
         let first = Environment::default().with("KEY", "old-secret").with("PATH", "/bin");
-        Vault::open(&data, &log, KnownSecrets::default()).unwrap().add("wkt_1", &first).await.unwrap();
+        EnvironmentStore::open(&data, &log, KnownSecrets::default()).unwrap().add("wkt_1", &first).await.unwrap();
 
-        let vault = Vault::open(&data, &log, KnownSecrets::default()).unwrap();
-        vault.add("wkt_1", &Environment::default().with("KEY", "new-secret")).await.unwrap();
-        assert_eq!(vault.get("wkt_1").await.unwrap(), first.with("KEY", "new-secret"));
+        let environment_store = EnvironmentStore::open(&data, &log, KnownSecrets::default()).unwrap();
+        environment_store.add("wkt_1", &Environment::default().with("KEY", "new-secret")).await.unwrap();
+        assert_eq!(environment_store.get("wkt_1").await.unwrap(), first.with("KEY", "new-secret"));
         let stored = std::fs::read(data.environments(&log).join("wkt_1")).unwrap();
         assert!(!String::from_utf8_lossy(&stored).contains("secret"));
 
-        vault.forget("wkt_1").await.unwrap();
-        assert!(vault.get("wkt_1").await.unwrap().is_empty());
+        environment_store.forget("wkt_1").await.unwrap();
+        assert!(environment_store.get("wkt_1").await.unwrap().is_empty());
     }
 }

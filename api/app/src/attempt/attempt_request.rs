@@ -13,21 +13,21 @@ use serde::de::DeserializeOwned;
 use super::QueuedTurn;
 use super::state::AttemptState;
 use crate::caller::Origin;
-use crate::log::{Decision, Done};
+use crate::log::{Done, UnitOfWork};
 use crate::{App, Caller, Result};
 
 /// How often a snapshot is taken again, when something else changed the worktree's record meanwhile.
 const MOST_TRIES: u32 = 10;
 
 /// One use case on one attempt.
-pub(super) struct Errand<'a> {
+pub(super) struct AttemptRequest<'a> {
     app: &'a App,
     pub origin: Origin,
     verb: &'static str,
     pub rows: AttemptRows,
 }
 
-impl Errand<'_> {
+impl AttemptRequest<'_> {
     pub fn refusal(&self, problem: Problem) -> Problem {
         problem.prevents(self.verb, &self.rows.launch().short_id)
     }
@@ -62,7 +62,7 @@ impl Errand<'_> {
     pub async fn submit<T, F>(&self, decide: F) -> Result<Done<T>>
     where
         T: Serialize + DeserializeOwned + 'static,
-        F: for<'a> FnOnce(&'a mut Decision, AttemptState) -> BoxFuture<'a, Result<T>> + Send + 'static,
+        F: for<'a> FnOnce(&'a mut UnitOfWork, AttemptState) -> BoxFuture<'a, Result<T>> + Send + 'static,
     {
         let id = self.rows.id();
         let submitted = self.app.log.submit(self.origin.clone(), move |decision| {
@@ -96,14 +96,14 @@ impl Errand<'_> {
 }
 
 impl App {
-    pub(super) async fn errand(
+    pub(super) async fn attempt_request(
         &self,
         caller: &Caller,
         (mutation, verb): (&str, &'static str),
         attempt: &str,
         input: impl Serialize,
-    ) -> Result<Errand<'_>> {
+    ) -> Result<AttemptRequest<'_>> {
         let origin = caller.origin(Scope::Operate, mutation, &(attempt, input))?;
-        Ok(Errand { app: self, origin, verb, rows: self.attempt_rows(attempt).await? })
+        Ok(AttemptRequest { app: self, origin, verb, rows: self.attempt_rows(attempt).await? })
     }
 }
