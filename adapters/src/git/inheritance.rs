@@ -69,16 +69,25 @@ pub(super) enum Heir {
 
 #[derive(Debug)]
 pub(super) struct Inheritance {
-    settings: Vec<(String, Vec<u8>)>,
+    settings: Settings,
     /// By their paths in the git folder.
     files: Vec<(PathBuf, Vec<u8>)>,
     /// Those of them that are hooks to run, or keys.
     private: Vec<PathBuf>,
+    /// Whether a setting of any scope may name hooks.
+    may_set_hooks: bool,
 }
+
+type Settings = Vec<(String, Vec<u8>)>;
 
 impl Inheritance {
     pub fn setting(&self, name: &str) -> Option<String> {
         self.settings.iter().rfind(|(key, _)| key == name).map(|(_, value)| text(value))
+    }
+
+    /// False only if there is certainly no such hook.
+    pub fn may_have_hook(&self, name: &str) -> bool {
+        self.may_set_hooks || self.files.iter().any(|(path, _)| path.ends_with(name))
     }
 
     pub fn is_partial(&self) -> bool {
@@ -143,7 +152,8 @@ impl Repo {
     pub(super) async fn inheritance(&self, heir: Heir) -> Result<Inheritance, GitError> {
         let common = self.common_dir().await?;
         let own = checkout_at(&*self.host, &self.source).await?.map_or(common.clone(), |checkout| checkout.git_dir);
-        let (settings, mut private) = tokio::try_join!(self.settings_for(heir), self.hooks_and_keys(&common))?;
+        let ((settings, may_set_hooks), mut private) =
+            tokio::try_join!(self.settings_for(heir), self.hooks_and_keys(&common))?;
 
         let mut names = Vec::from(["info/exclude", "info/attributes", "shallow"].map(PathBuf::from));
         names.extend(private.iter().map(|(name, _)| name.clone()));
@@ -160,7 +170,7 @@ impl Repo {
             files.push(("info/exclude".into(), self.shell(&self.source, gather, [&common]).await?));
         }
         private.retain(|(name, is_private)| *is_private && files.iter().any(|(read, _)| read == name));
-        Ok(Inheritance { settings, files, private: private.into_iter().map(|(name, _)| name).collect() })
+        Ok(Inheritance { may_set_hooks, settings, files, private: private.into_iter().map(|(name, _)| name).collect() })
     }
 
     /// Links are followed, since a relative one would lead nowhere from another git folder.
@@ -178,7 +188,8 @@ impl Repo {
         Ok(found)
     }
 
-    async fn settings_for(&self, heir: Heir) -> Result<Vec<(String, Vec<u8>)>, GitError> {
+    /// Also gives [`Inheritance::may_set_hooks`].
+    async fn settings_for(&self, heir: Heir) -> Result<(Settings, bool), GitError> {
         let git = if self.git_dir.is_some() { self.git() } else { self.git_at(&self.source) };
         let listing = git.words("config -z --list --show-scope --show-origin").bytes().await?;
         let records = Vec::from_iter(records(&listing));
@@ -199,7 +210,9 @@ impl Repo {
         let adapt = |(_, _, name, value): &(_, _, String, &[u8])| {
             Some((name.clone(), adapted(name, value, heir, &self.source)?))
         };
-        Ok(wanted.filter_map(adapt).collect())
+        let is_about_hooks =
+            |name: &str| ["core.hookspath", "hook.", "includeif."].iter().any(|it| name.starts_with(it));
+        Ok((wanted.filter_map(adapt).collect(), entries.iter().any(|(_, _, name, _)| is_about_hooks(name))))
     }
 
     /// Writes it to a git folder on this host, in place of the settings and hooks that are there.

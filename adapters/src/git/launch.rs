@@ -18,9 +18,8 @@ pub struct LaunchPoint {
     pub checkout: PathBuf,
     pub branch: String,
     pub commit: CommitId,
-    /// Modified and untracked paths where `branch` is checked out, which attempts will not see. At most 100, and
-    /// `flightdeck.toml` comes first if it is among them.
-    pub uncommitted: Vec<String>,
+    /// Whether `checkout` is the user's own, and has `branch` checked out.
+    is_on_branch: bool,
 }
 
 impl Repo {
@@ -41,19 +40,13 @@ impl Repo {
         if checkout == self.common_dir().await? {
             checkout = self.checkout_of(branch).await?.map_or(checkout, |found| found.path);
         }
-        let uncommitted = async {
-            if is_users && current == Some(branch) {
-                return self.uncommitted(&checkout).await;
-            }
-            match self.checkout_of(branch).await? {
-                Some(other) => self.uncommitted(&other.path).await,
-                None => Ok(Vec::new()),
-            }
-        };
-        let (uncommitted, lfs) = tokio::join!(uncommitted, self.require_lfs(&commit));
-        // Without its filter `git status` fails too, and says less.
-        lfs?;
-        Ok(LaunchPoint { uncommitted: uncommitted?, checkout, branch: branch.to_owned(), commit })
+        self.require_lfs(&commit).await?;
+        Ok(LaunchPoint {
+            is_on_branch: is_users && current == Some(branch),
+            checkout,
+            branch: branch.to_owned(),
+            commit,
+        })
     }
 
     async fn top_folder(&self, folder: &Path) -> Result<PathBuf, GitError> {
@@ -85,8 +78,15 @@ impl Repo {
         Ok(self.root.clone())
     }
 
-    async fn uncommitted(&self, checkout: &Path) -> Result<Vec<String>, GitError> {
-        let mut paths = self.git_at(checkout).status("--untracked-files=normal").await?.uncommitted;
+    /// Modified and untracked paths where the branch is checked out, which attempts will not see. At most 100, and
+    /// `flightdeck.toml` comes first if it is among them.
+    pub async fn uncommitted(&self, point: &LaunchPoint) -> Result<Vec<String>, GitError> {
+        let checkout = match point.is_on_branch {
+            true => Some(point.checkout.clone()),
+            false => self.checkout_of(&point.branch).await?.map(|other| other.path),
+        };
+        let Some(checkout) = checkout else { return Ok(Vec::new()) };
+        let mut paths = self.git_at(&checkout).status("--untracked-files=normal").await?.uncommitted;
         paths.sort_by_key(|path| path != Path::new(Recipe::FILE));
         Ok(paths.iter().take(LISTED).map(|path| shown(path)).collect())
     }

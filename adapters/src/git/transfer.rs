@@ -10,6 +10,7 @@ use super::{GitError, Repo};
 
 /// The most that is in memory, or on a link, at once.
 const PART: usize = 4 << 20;
+const MOST_LOOSE: u32 = 100;
 
 impl Repo {
     /// Has `to` keep `object`, and all that it reaches, under `refs/flightdeck/<folder>/`.
@@ -49,7 +50,10 @@ impl Repo {
 
     pub(super) async fn send_pack(&self, to: &Repo, pack: Git<'_>) -> Result<(), GitError> {
         if let (whole, false) = pack.clone().arg("--stdout").window(0, PART).await? {
-            return to.git().words("unpack-objects -q").stdin(whole).run().await;
+            // As git does for a fetch: a file for each of many objects is slow, and a pack for each few is litter.
+            let count = whole.get(8..12).and_then(|it| it.try_into().ok()).map_or(0, u32::from_be_bytes);
+            let take_in = if count < MOST_LOOSE { "unpack-objects -q" } else { "index-pack --stdin" };
+            return to.git().words(take_in).stdin(whole).run().await;
         }
         let here = self.common_dir().await?.join(scratch_name());
         let there = to.common_dir().await?.join(scratch_name());

@@ -90,7 +90,7 @@ impl Repo {
         }
         let mut complaint = None;
         let hooks = inheritance.setting("core.hookspath");
-        if new.hooks {
+        if new.hooks && inheritance.may_have_hook("post-checkout") {
             // As for `git worktree add`, a relative folder of hooks is that of the checkout, which has it whole.
             let hooks = hooks.filter(|folder| !folder.starts_with('~')).map(|folder| self.source.join(folder));
             let git = repo.git_at(path).with_hooks();

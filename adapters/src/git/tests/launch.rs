@@ -42,8 +42,9 @@ async fn a_launch_reports_uncommitted_work_and_changes_no_byte() {
     let before = project.sh("fingerprint");
     let point = project.repo.launch_point(&project.root.join("src"), None).await.unwrap();
     assert_eq!((&point.checkout, &*point.branch, &point.commit), (&project.root, "trunk", &project.trunk()));
-    assert_eq!(point.uncommitted.len(), 100);
-    assert_eq!(point.uncommitted[..2], ["flightdeck.toml", "a.txt"]);
+    let uncommitted = project.repo.uncommitted(&point).await.unwrap();
+    assert_eq!(uncommitted.len(), 100);
+    assert_eq!(uncommitted[..2], ["flightdeck.toml", "a.txt"]);
     assert_eq!(project.sh("fingerprint"), before);
 }
 
@@ -52,7 +53,8 @@ async fn uncommitted_work_is_that_of_the_checkout_of_the_base() {
     let project = Project::new();
     project.sh("git branch idle; git worktree add -q ../other; touch here ../other/there");
     for (base, uncommitted) in [("other", vec!["there"]), ("idle", vec![])] {
-        assert_eq!(project.repo.launch_point(&project.root, Some(base)).await.unwrap().uncommitted, uncommitted);
+        let point = project.repo.launch_point(&project.root, Some(base)).await.unwrap();
+        assert_eq!(project.repo.uncommitted(&point).await.unwrap(), uncommitted);
     }
 }
 

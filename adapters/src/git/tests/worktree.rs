@@ -46,6 +46,14 @@ async fn a_post_checkout_hook_that_fails_is_told_of_and_stops_nothing() {
 }
 
 #[tokio::test]
+async fn a_hook_that_only_the_global_settings_name_runs_too() {
+    let project = Project::new();
+    project
+        .sh(r#"script "$HOME/hooks/post-checkout" 'touch hooked'; git config --global core.hooksPath "$HOME/hooks""#);
+    assert_eq!(project.work("").await.sh("ls hooked"), "hooked");
+}
+
+#[tokio::test]
 async fn a_worktree_has_git_state_of_its_own_and_sees_the_users_branches_but_no_rivals() {
     let project = Project::new();
     project.sh("git remote add origin ../hub; git branch topic; git branch pkt/att_2; git tag v1

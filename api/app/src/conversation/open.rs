@@ -72,11 +72,9 @@ impl App {
             Some(typed) => Some(self.flight_row(typed).await?.id()),
             None => None,
         };
-        let mut resolve_agents = self.resolve_agents(&project, &new.crew, flight.as_ref()).await?;
-        let seat = resolve_agents
-            .seats
-            .pop()
-            .ok_or_else(|| Problem::invalid("a conversation takes one agent", "name one."))?;
+        let mut resolved = self.resolve_agents(&project, &new.crew, flight.as_ref()).await?;
+        let seat =
+            resolved.seats.pop().ok_or_else(|| Problem::invalid("a conversation takes one agent", "name one."))?;
         if new.session.is_some() && !seat.agent.driver.can(Capability::Resume) {
             return Err(unsupported(&seat.agent.name, "take up a session"));
         }
@@ -85,7 +83,7 @@ impl App {
         let (id, worktree) = (id::fresh::<ConversationId>(), id::fresh::<WorktreeId>());
         let (base, workplace, vault_name) = if new.worktree {
             let base = self.base(&project, Path::new(&new.project_path), &new.crew).await?;
-            resolve_agents.warnings.extend(base.warnings());
+            resolved.warnings.extend(base.warnings().await);
             (Some(base), Workplace::Worktree(worktree.clone()), worktree.as_str())
         } else {
             self.require_folder(&seat.placement.host, &new.project_path).await?;
@@ -96,11 +94,8 @@ impl App {
         self.environment_store
             .add(vault_name, &self.log.known.confide_from(new.crew.environment.clone(), typed))
             .await?;
-        let brief = if resolve_agents.has_memory {
-            self.recall(&project, &new.text, flight.as_ref()).await.brief
-        } else {
-            None
-        };
+        let brief =
+            if resolved.has_memory { self.recall(&project, &new.text, flight.as_ref()).await.brief } else { None };
         let (app, text) = (self.clone(), self.texts.keep(new.text).await?);
         let open = self.log.submit(origin, move |decision| {
             async move {
@@ -126,7 +121,7 @@ impl App {
             }
             .boxed()
         });
-        Ok((open.await?, resolve_agents.warnings))
+        Ok((open.await?, resolved.warnings))
     }
 
     /// Asks a read-only copy of a conversation's session, so that the conversation itself stays as it was.

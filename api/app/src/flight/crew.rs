@@ -13,6 +13,7 @@ use flightdeck_domain::mcp::McpGrant;
 use flightdeck_domain::project::{Folder, Project};
 use flightdeck_domain::worktree::{Owner, Plan, Recipe};
 use flightdeck_domain::{FlightId, Problem, ProjectId, Text, check};
+use futures::future::BoxFuture;
 use serde::Serialize;
 
 use crate::host::Placement;
@@ -70,6 +71,7 @@ pub(crate) struct ResolvedAgents {
 
 /// The commit that worktrees start from, and its recipe.
 pub(crate) struct Base {
+    repo: git::Repo,
     pub point: LaunchPoint,
     pub recipe: Recipe,
 }
@@ -92,17 +94,28 @@ impl Base {
         })
     }
 
-    pub fn warnings(&self) -> Vec<String> {
-        let (point, mut warnings) = (&self.point, Vec::new());
-        if !point.uncommitted.is_empty() {
-            let files = Files(point.uncommitted.iter().map(Into::into).collect());
-            warnings.push(format!("{} has uncommitted changes, which attempts will not see: {files}", point.branch));
-        }
-        if point.uncommitted.iter().any(|path| path == Recipe::FILE) {
+    /// It reads the whole checkout, so a launch waits for this only once its attempts are under way.
+    pub fn warnings(&self) -> BoxFuture<'static, Vec<String>> {
+        let (repo, point) = (self.repo.clone(), self.point.clone());
+        Box::pin(async move {
+            let uncommitted = match repo.uncommitted(&point).await {
+                Ok(paths) if paths.is_empty() => return Vec::new(),
+                Ok(paths) => paths,
+                Err(error) => {
+                    return vec![format!("cannot tell whether {} has uncommitted changes: {error}", point.branch)];
+                }
+            };
+            let files = Files(uncommitted.iter().map(Into::into).collect());
+            let mut warnings =
+                vec![format!("{} has uncommitted changes, which attempts will not see: {files}", point.branch)];
+            if uncommitted.iter().any(|path| path == Recipe::FILE) {
+                warnings.push(format!(
+                    "{} is read from the base commit, so commit it for its changes to apply",
+                    Recipe::FILE
+                ));
+            }
             warnings
-                .push(format!("{} is read from the base commit, so commit it for its changes to apply", Recipe::FILE));
-        }
-        warnings
+        })
     }
 }
 
@@ -134,9 +147,9 @@ impl App {
         let mut warnings =
             self.cost_warnings(seats.iter().map(|seat| seat.agent.clone()).collect(), flight.cloned()).await?;
         warnings.extend(self.guard_warnings(project, &seats).await?);
-        let mut resolve_agents = ResolvedAgents { seats, warnings, has_memory: profile.memory };
-        self.grant_mcp(project, &crew.environment, &mut resolve_agents).await?;
-        Ok(resolve_agents)
+        let mut resolved = ResolvedAgents { seats, warnings, has_memory: profile.memory };
+        self.grant_mcp(project, &crew.environment, &mut resolved).await?;
+        Ok(resolved)
     }
 
     /// A Flight's project, and the folder whose branch is its base.
@@ -169,9 +182,9 @@ impl App {
         let repo = self.repo_at(&project.host, Path::new(&project.path), &crew.environment);
         let point = repo.launch_point(from, crew.base_branch.as_deref()).await?;
         if let Some(recipe) = recipe {
-            return Ok(Base { point, recipe });
+            return Ok(Base { point, recipe, repo });
         }
-        Ok(Base { recipe: read_recipe(&repo, &point.commit, &point.branch).await?, point })
+        Ok(Base { recipe: read_recipe(&repo, &point.commit, &point.branch).await?, point, repo })
     }
 
     /// Each of `lines` as it is run from the top, if it was given in `folder`. A folder outside the project is none.

@@ -218,7 +218,6 @@ impl App {
                 "add one with `--check`.",
             ));
         }
-        warnings.extend(base.warnings());
         if let Some(forking) = &fork {
             base.point.commit = forking.seed.base.clone();
         }
@@ -269,10 +268,11 @@ impl App {
             self.environment_store.add(holder, &cleared.environment).await?;
         }
         let (app, warnings) = (self.clone(), cleared.warnings.clone());
+        let of_base = cleared.base.warnings();
         let launch = self.log.submit(origin, move |decision| {
             async move { decision.launch(&app.settings, target, cleared).await }.boxed()
         });
-        Ok(launched(launch.await?, warnings))
+        Ok(launched(launch.await?, [warnings, of_base.await].concat()))
     }
 }
 

@@ -35,10 +35,10 @@ impl App {
         &self,
         project: &Folder,
         caller: &Environment,
-        resolve_agents: &mut ResolvedAgents,
+        resolved: &mut ResolvedAgents,
     ) -> Result<()> {
         // What they name is on the project's machine.
-        let seats = resolve_agents.seats.iter_mut().filter(|seat| seat.placement.host == project.host);
+        let seats = resolved.seats.iter_mut().filter(|seat| seat.placement.host == project.host);
         let seats: Vec<_> =
             seats.filter(|seat| seat.agent.driver.can(Capability::Mcp) && admits_servers(&seat.conduct)).collect();
         if seats.is_empty() {
@@ -51,18 +51,16 @@ impl App {
             seat.mcp = theirs.map(|definition| definition.entry.grant.clone()).collect();
         }
         let untrusted = survey.servers.iter().filter(|server| server.standing.needs_trust());
-        resolve_agents
-            .warnings
-            .extend(untrusted.filter_map(|server| server.obstacle()).map(|problem| left_out(&problem)));
+        resolved.warnings.extend(untrusted.filter_map(|server| server.obstacle()).map(|problem| left_out(&problem)));
         let environment = self.hosts.get(&project.host).environment_for(caller);
         for definition in survey.active() {
             match definition.expand(&environment) {
                 Err(McpError::Unset(variable)) if comes_with_the_run(&variable) => {}
-                Err(error) => resolve_agents.warnings.push(unusable(definition.name(), &error)),
+                Err(error) => resolved.warnings.push(unusable(definition.name(), &error)),
                 Ok(_) => {}
             }
         }
-        resolve_agents.warnings.extend(survey.warnings);
+        resolved.warnings.extend(survey.warnings);
         Ok(())
     }
 

@@ -57,7 +57,7 @@ impl App {
             &crate::host::Placement::at_home(&project.host),
             Owner::Integration { flight: row.id() },
         )?;
-        let mut warnings = base.warnings();
+        let mut warnings = base.warnings().await;
         if gate.is_some() || !checks.is_empty() {
             let open = row.attempts.iter().filter(|attempt| !attempt.has_landed() && !attempt.is_given_up());
             warnings.extend(

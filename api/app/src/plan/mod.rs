@@ -57,7 +57,7 @@ impl App {
         let crew = LaunchOptions { base_branch, environment, ..LaunchOptions::default() };
         let base = self.base(&project, &from, &crew).await?;
         let warnings =
-            [self.cost_warnings(vec![reader.agent.clone()], Some(row.id())).await?, base.warnings()].concat();
+            [self.cost_warnings(vec![reader.agent.clone()], Some(row.id())).await?, base.warnings().await].concat();
         let plan = base.plan(
             &charter.project,
             &crate::host::Placement::at_home(&project.host),

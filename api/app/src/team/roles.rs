@@ -103,7 +103,7 @@ impl App {
         }
         let mut warnings = self.seat_for((project, name), &it, &change.environment).await?.1.warnings;
         if !it.shared {
-            warnings.extend(self.base_for(&it, &change.environment).await?.warnings());
+            warnings.extend(self.base_for(&it, &change.environment).await?.warnings().await);
         }
         Ok((it, warnings))
     }

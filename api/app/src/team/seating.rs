@@ -54,14 +54,14 @@ impl App {
             ..LaunchOptions::default()
         };
         let folder = self.folder_of(project).await?;
-        let mut resolve_agents = match self.resolve_agents(&folder, &crew, None).await {
+        let mut resolved = match self.resolve_agents(&folder, &crew, None).await {
             // In a worktree of its own, what it changes reaches nobody. So it may do without the template's profile.
             Err(problem) if problem.code == Code::Unsupported && settings.profile.is_none() && !settings.shared => {
                 self.resolve_agents(&folder, &LaunchOptions { profile: None, ..crew }, None).await?
             }
-            resolve_agents => resolve_agents?,
+            resolved => resolved?,
         };
-        let mut seat = resolve_agents.seats.pop().ok_or_else(|| internal("a role got no seat"))?;
+        let mut seat = resolved.seats.pop().ok_or_else(|| internal("a role got no seat"))?;
         let introduction = wording::introduction(name, template, seat.agent.driver.can(Capability::Mcp));
         let mut parts = Vec::from_iter(seat.agent.driver.can(Capability::Instructions).then_some(introduction));
         for text in seat.conduct.instructions.iter().chain(&settings.instructions) {
@@ -70,7 +70,7 @@ impl App {
         seat.conduct.instructions =
             self.optional_message("text of the instructions", parts.into_iter().reduce(|a, b| a + "\n\n" + &b)).await?;
         seat.conduct.effort = settings.effort;
-        seat.conduct.check(&seat.agent).map(|()| (seat, resolve_agents))
+        seat.conduct.check(&seat.agent).map(|()| (seat, resolved))
     }
 
     pub(super) async fn base_for(&self, settings: &RoleSettings, environment: &Environment) -> Result<Base> {
@@ -96,7 +96,7 @@ impl App {
             return Ok(None);
         }
         let environment = self.environment_store.get(&role.id).await?;
-        let (Seat { agent, conduct, mcp, .. }, resolve_agents) =
+        let (Seat { agent, conduct, mcp, .. }, resolved) =
             self.seat_for((&role.project, &role.name), &role.settings, &environment).await?;
         let before = rows.and_then(|rows| rows.conversation.terms.seating());
         let (workplace, plan) = match (self.spot_for(role, call, rows, &environment).await?, &before) {
@@ -127,7 +127,7 @@ impl App {
             conversation_of(role).to_string()
         };
         self.environment_store.add(&holder, &environment).await?;
-        Ok(Some(Arrangement { seating, plan, recap, has_memory: resolve_agents.has_memory }))
+        Ok(Some(Arrangement { seating, plan, recap, has_memory: resolved.has_memory }))
     }
 
     /// `None` is where it is.
