@@ -54,7 +54,7 @@ function MakeRule({ id, rules, takesPrefix }: { id: string; rules: string[]; tak
         act('answerPermission', {
           id,
           answer: 'ALWAYS',
-          scope: form.choice('scope', ['FLIGHT', 'PROJECT']),
+          scope: form.choice('scope', ['FLIGHT', 'PROJECT'] as const),
           prefix: form.optional('prefix'),
         })
       }
