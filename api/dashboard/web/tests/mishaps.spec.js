@@ -64,16 +64,17 @@ test('a landing is called off, and one that adds a secret asks why', async ({ pa
   await cli('accept', attempt);
   writeFileSync(`${REPO}/.git/hooks/pre-commit`, '#!/bin/sh\nsleep 300\n', { mode: 0o755 });
   await signIn(page, flight.shortId);
-  await expect(page.getByText('kept but not in the result: notes.log')).toBeVisible();
+  // The strip of what needs attention says some of this too.
+  const tile = page.getByRole('article');
+  await expect(tile).toContainText('kept but not in the result: notes.log');
   await button(page, 'Land').click();
   await confirm(page, 'Land');
-  await expect(page.getByText('adds a secret in leak:1').last()).toBeVisible();
-  await expect(page.getByText('--override')).toBeVisible();
+  await expect(tile).toContainText(/adds a secret in leak:1.*--override/);
   await button(page, 'Land').click();
   await confirm(page, 'Land', { 'Why land it all the same?': 'It is a dummy' });
   await button(page, 'Call off').click();
   await confirm(page, 'Call off');
-  await expect(page.getByText('landing was called off')).toBeVisible();
+  await expect(tile).toContainText('landing was called off');
   expect((await cli('show', attempt)).status).toBe('COMPLETED');
   await shell('rm', '.git/hooks/pre-commit');
 });
