@@ -1,12 +1,15 @@
 //! The ways in which a command ends other than well.
 
+use cynic::QueryFragment;
 use flightdeck_domain::{Code, Problem};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
+use crate::schema;
 use crate::terminal::TerminalSafe;
 
 /// A [`Problem`] as the API gives it. The code stays a string, since a newer server may know more of them.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, QueryFragment)]
+#[cynic(graphql_type = "Problem")]
 pub struct Refusal {
     pub code: String,
     pub message: TerminalSafe,

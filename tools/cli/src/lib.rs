@@ -17,6 +17,10 @@ mod settings;
 mod terminal;
 mod view;
 
+/// A marker type for each type, field and argument of the API. Every operation is checked against them.
+#[cynic::schema("flightdeck")]
+mod schema {}
+
 use std::ffi::OsString;
 use std::process::ExitCode;
 

@@ -1,7 +1,9 @@
 //! Times as people type them. One with no offset is in this machine's zone, and one that could mean two things is refused.
 
 use chrono::{DateTime, Local, LocalResult, NaiveDate, NaiveDateTime, NaiveTime, TimeDelta, TimeZone, Utc};
-use serde_json::{Value, json};
+use cynic::InputObject;
+
+use crate::schema;
 
 const FORMS: &str = "write it as in `2026-03-01`, `2026-03-01 14:30`, `2026-03-01T14:30+01:00` or `2h ago`";
 
@@ -64,13 +66,20 @@ pub fn expiry(typed: &str) -> Result<DateTime<Utc>, String> {
     span(typed).and_then(|span| Utc::now().checked_add_signed(span)).map_or_else(|| until(typed), Ok)
 }
 
-/// The API's `AsOf`. A number is a position. A day that is not over stands for now.
-pub fn as_of(typed: &str) -> Result<Value, String> {
+/// A point in the log's past, named by one of its fields.
+#[derive(Clone, InputObject)]
+pub struct AsOf {
+    pub position: Option<String>,
+    pub time: Option<DateTime<Utc>>,
+}
+
+/// A number is a position. A day that is not over stands for now.
+pub fn as_of(typed: &str) -> Result<AsOf, String> {
     if let Ok(position) = typed.trim().parse::<u64>() {
-        return Ok(json!({ "position": position.to_string() }));
+        return Ok(AsOf { position: Some(position.to_string()), time: None });
     }
     let (start, end, now) = (since(typed)?, until(typed)?, Utc::now());
-    Ok(json!({ "time": if start <= now { end.min(now) } else { end } }))
+    Ok(AsOf { position: None, time: Some(if start <= now { end.min(now) } else { end }) })
 }
 
 #[cfg(test)]

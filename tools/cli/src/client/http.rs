@@ -44,7 +44,7 @@ impl Endpoint {
     }
 
     /// The value of the one field that `body` asks for.
-    pub async fn request<T: DeserializeOwned>(&self, body: &Value) -> Result<T, Refusal> {
+    pub async fn request(&self, body: &Value) -> Result<Value, Refusal> {
         self.read(self.post(body, "application/graphql-response+json, application/json").await?).await
     }
 
@@ -146,12 +146,8 @@ impl Reply {
                 hint: extensions.hint.as_deref().unwrap_or(MISMATCH).into(),
             });
         }
-        only_field(self.data.unwrap_or_default())
+        super::typed(self.data.unwrap_or_default().into_values().next().unwrap_or_default())
     }
-}
-
-pub fn only_field<T: DeserializeOwned>(object: serde_json::Map<String, Value>) -> Result<T, Refusal> {
-    serde_json::from_value(object.into_values().next().unwrap_or_default()).map_err(unreadable)
 }
 
 pub fn unreadable(error: serde_json::Error) -> Refusal {

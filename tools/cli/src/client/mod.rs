@@ -1,8 +1,10 @@
 //! The GraphQL client. Every request outlasts a restart of the server, and none takes effect twice.
 
 mod http;
+mod operation;
 mod paging;
 mod route;
+mod scalar;
 mod subscription;
 
 use std::cell::RefCell;
@@ -11,18 +13,21 @@ use std::time::{Duration, Instant};
 
 use flightdeck_adapters::host::Environment;
 use flightdeck_domain::{Code, Problem};
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use self::http::Endpoint;
-pub use self::http::unreadable;
+pub use self::operation::{Mutation, Operation, Request};
+pub(crate) use self::operation::{input_field, mutations, operation, paged_query, query, select, subscription};
+pub use self::paging::{PAGE, Page, PageInfo, Pages};
 pub use self::route::Remote;
 use self::route::Route;
+pub use self::scalar::{BigInt, Id, Position, Timestamp};
 pub use self::subscription::Subscription;
 use crate::failure::Refusal;
+use crate::schema;
 use crate::server::Announcement;
-use crate::{reply, terminal};
+use crate::terminal::{self, TerminalSafe};
 
 const LONGEST_GREETING: Duration = Duration::from_secs(20);
 const LONGEST_OUTAGE: Duration = Duration::from_secs(60);
@@ -41,6 +46,15 @@ struct Outage {
     began: Option<Instant>,
     is_told: bool,
 }
+
+/// One variable of this process's environment.
+#[derive(cynic::InputObject)]
+pub struct VariableInput {
+    name: String,
+    value: String,
+}
+
+query!(VersionQuery {} => server on "Server" { version: TerminalSafe });
 
 impl Client {
     pub async fn find(data_dir: impl FnOnce() -> Result<PathBuf, Problem>) -> Result<Self, Refusal> {
@@ -68,18 +82,15 @@ impl Client {
 
     /// Checks that the server answers, and says so if it is of another version. A wrong address fails at once.
     pub async fn greet(&self) -> Result<Option<Refusal>, Refusal> {
-        #[derive(Deserialize)]
-        struct Server {
-            version: terminal::TerminalSafe,
-        }
-        let (endpoint, body) = (self.endpoint(), json!({ "query": "{ server { version } }" }));
-        let reply = tokio::time::timeout(LONGEST_GREETING, endpoint.request::<Server>(&body)).await;
-        let version = match (reply.map_err(|elapsed| endpoint.lost(&elapsed))?, &self.route) {
-            (Ok(server), _) => server.version,
+        let endpoint = self.endpoint();
+        let request = VersionQuery {}.request();
+        let reply = tokio::time::timeout(LONGEST_GREETING, endpoint.request(&request.body)).await;
+        let version: TerminalSafe = match (reply.map_err(|elapsed| endpoint.lost(&elapsed))?, &self.route) {
+            (Ok(server), _) => typed(request.wanted(server))?,
             // An agent's token may read nothing but its own attempt.
             (Err(refusal), _) if refusal.is(Code::Forbidden) => return Ok(None),
             (Err(refusal), Route::Folder(_)) if refusal.is(Code::ServerUnavailable) => {
-                self.send::<Server>(&body).await?.version
+                self.query(VersionQuery {}).await?
             }
             (Err(refusal), _) => return Err(refusal),
         };
@@ -91,40 +102,20 @@ impl Client {
         Ok((version.raw() != crate::VERSION).then(|| Refusal::new(Code::ServerUnavailable, message, hint)))
     }
 
-    /// The value of the one field that `query` asks for.
-    pub async fn query<T: DeserializeOwned>(&self, query: &str, variables: Value) -> Result<T, Refusal> {
-        self.send(&request(query, variables)).await
+    pub async fn query<Q: Operation<schema::Query>>(&self, query: Q) -> Result<Q::Reply, Refusal> {
+        typed(self.send(&query.request()).await?)
     }
 
-    /// Runs the mutation `name`, whose input type is named after it, and returns `selection` of its payload.
-    pub async fn mutate<T: DeserializeOwned>(
-        &self,
-        name: &str,
-        mut input: Value,
-        selection: &str,
-    ) -> Result<T, Refusal> {
-        input["idempotencyKey"] = json!(ulid::Ulid::new().to_string());
-        let (initial, rest) = name.split_at(1);
-        let kind = format!("{}{rest}Input", initial.to_uppercase());
-        let mutation = format!("mutation($input: {kind}!) {{ {name}(input: $input) {{ {selection} }} }}");
-        self.query(&mutation, json!({ "input": input })).await
-    }
-
-    /// Like [`Self::mutate`], for a `selection` of one field, whose value it returns.
-    pub async fn mutate_for<T: DeserializeOwned>(
-        &self,
-        name: &str,
-        input: Value,
-        selection: &str,
-    ) -> Result<T, Refusal> {
-        http::only_field(self.mutate(name, input, selection).await?)
+    pub async fn mutate<T: DeserializeOwned>(&self, mutation: impl Into<Mutation<T>>) -> Result<T, Refusal> {
+        typed(self.send(&mutation.into().with_new_key()).await?)
     }
 
     /// This process's variables, for an `environment` argument. They hold keys, so they never leave the machine.
-    pub fn environment(&self) -> Value {
+    pub fn environment(&self) -> Option<Vec<VariableInput>> {
         let own = Environment::of_this_process();
-        let variables = own.iter().map(|(name, value)| json!({ "name": name, "value": value }));
-        if self.is_local() { variables.collect() } else { Value::Null }
+        let variables =
+            own.iter().map(|(name, value)| VariableInput { name: name.to_owned(), value: value.to_owned() });
+        self.is_local().then(|| variables.collect())
     }
 
     /// The reply to one JSON-RPC request at `/mcp`.
@@ -137,8 +128,8 @@ impl Client {
         self.persist(async |endpoint| endpoint.fetch(path).await).await
     }
 
-    async fn send<T: DeserializeOwned>(&self, body: &Value) -> Result<T, Refusal> {
-        self.persist(async |endpoint| endpoint.request(body).await).await
+    async fn send(&self, request: &Request) -> Result<Value, Refusal> {
+        Ok(request.wanted(self.persist(async |endpoint| endpoint.request(&request.body).await).await?))
     }
 
     async fn persist<T>(&self, ask: impl AsyncFn(Endpoint) -> Result<T, Refusal>) -> Result<T, Refusal> {
@@ -168,6 +159,11 @@ impl Client {
     }
 }
 
-fn request(query: &str, variables: Value) -> Value {
-    json!({ "query": reply::with_fragments(query), "variables": variables })
+fn typed<T: DeserializeOwned>(reply: Value) -> Result<T, Refusal> {
+    serde_json::from_value(reply).map_err(http::unreadable)
+}
+
+/// For a `field` that the schema lets be null, but that this reply should have had.
+pub fn missing(field: &'static str) -> Refusal {
+    http::unreadable(serde::de::Error::missing_field(field))
 }

@@ -1,70 +1,71 @@
 //! Walks a connection a page at a time.
 
+use std::marker::PhantomData;
+
+use cynic::QueryFragment;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
 
-use super::{Client, http};
+use super::{Client, Operation, Request, typed};
 use crate::failure::Refusal;
+use crate::reply::memory::Warning;
+use crate::schema;
 
 /// The most that the server gives at once.
-const PAGE: usize = 100;
+pub const PAGE: u32 = 100;
 
+/// One reply to a `paged_query`.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Page<T> {
+pub struct Page<T> {
     nodes: Vec<T>,
     page_info: PageInfo,
+    #[serde(default)]
+    warnings: Vec<Warning>,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct PageInfo {
-    has_next_page: bool,
-    end_cursor: Option<String>,
+#[derive(QueryFragment)]
+pub struct PageInfo {
+    pub has_next_page: bool,
+    pub end_cursor: Option<String>,
 }
 
-/// A query that takes `$first` and `$after`, and selects `nodes` and `pageInfo { ...Paging }` of a connection.
-pub struct Pages<'a> {
+/// A connection whose nodes are `T`, as far as it has been read.
+pub struct Pages<'a, T> {
     client: &'a Client,
-    query: &'a str,
-    variables: Value,
-    /// Where the connection lies in the query's one field, as a JSON pointer.
-    pointer: &'a str,
+    request: Request,
     is_done: bool,
-    /// What the last reply held around the connection's nodes.
-    pub around: Value,
+    /// Those of the last page. Only the connections that read notes have any.
+    pub warnings: Vec<Warning>,
+    nodes: PhantomData<T>,
 }
 
 impl Client {
-    pub fn pages<'a>(&'a self, query: &'a str, mut variables: Value, pointer: &'a str) -> Pages<'a> {
-        variables["first"] = json!(PAGE);
-        Pages { client: self, query, variables, pointer, is_done: false, around: Value::Null }
+    pub fn pages<T>(&self, query: impl Operation<schema::Query, Reply = Page<T>>) -> Pages<'_, T> {
+        Pages { client: self, request: query.request(), is_done: false, warnings: Vec::new(), nodes: PhantomData }
     }
 }
 
-impl Pages<'_> {
+impl<T: DeserializeOwned> Pages<'_, T> {
     /// There are no pages when the connection's owner is null.
-    pub async fn next<T: DeserializeOwned>(&mut self) -> Result<Option<Vec<T>>, Refusal> {
-        if self.is_done {
-            return Ok(None);
-        }
-        self.around = self.client.query(self.query, self.variables.clone()).await?;
-        let Some(connection) = self.around.pointer_mut(self.pointer) else { return Ok(None) };
-        let page = json!({ "nodes": connection.get_mut("nodes").map(Value::take), "pageInfo": connection["pageInfo"] });
-        let page: Page<T> = serde_json::from_value(page).map_err(http::unreadable)?;
-        self.is_done = !page.page_info.has_next_page;
-        self.variables["after"] = json!(page.page_info.end_cursor);
-        Ok(Some(page.nodes))
+    pub async fn next(&mut self) -> Result<Option<Vec<T>>, Refusal> {
+        self.next_of(usize::MAX).await
     }
 
     /// The next page, with no more than `most` nodes.
-    pub async fn next_of<T: DeserializeOwned>(&mut self, most: usize) -> Result<Option<Vec<T>>, Refusal> {
-        self.variables["first"] = json!(PAGE.min(most));
-        self.next().await
+    async fn next_of(&mut self, most: usize) -> Result<Option<Vec<T>>, Refusal> {
+        if self.is_done {
+            return Ok(None);
+        }
+        self.request.body["variables"]["first"] = most.min(PAGE as usize).into();
+        let Some(page) = typed::<Option<Page<T>>>(self.client.send(&self.request).await?)? else { return Ok(None) };
+        self.is_done = !page.page_info.has_next_page;
+        self.request.body["variables"]["after"] = page.page_info.end_cursor.into();
+        self.warnings = page.warnings;
+        Ok(Some(page.nodes))
     }
 
-    pub async fn up_to<T: DeserializeOwned>(mut self, limit: usize) -> Result<Vec<T>, Refusal> {
+    pub async fn up_to(&mut self, limit: usize) -> Result<Vec<T>, Refusal> {
         let mut nodes = Vec::new();
         while nodes.len() < limit
             && let Some(page) = self.next_of(limit - nodes.len()).await?
@@ -74,7 +75,7 @@ impl Pages<'_> {
         Ok(nodes)
     }
 
-    pub async fn all<T: DeserializeOwned>(self) -> Result<Vec<T>, Refusal> {
+    pub async fn all(mut self) -> Result<Vec<T>, Refusal> {
         self.up_to(usize::MAX).await
     }
 }

@@ -9,8 +9,9 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::http::{Reply, unreadable};
-use super::{Client, Outage, request};
+use super::{Client, Operation, Outage, Request, typed};
 use crate::failure::Refusal;
+use crate::schema;
 
 const EVENT_STREAM: &str = "text/event-stream";
 
@@ -28,20 +29,25 @@ impl<T> Subscription<'_, T> {
 
 struct Subscriber<'a, T> {
     client: &'a Client,
-    body: Value,
-    resume: fn(&T, &mut Value),
+    request: Request,
+    /// Gives the request that starts after an item.
+    resume: Box<dyn FnMut(&T) -> Request + 'a>,
     open: Option<LocalBoxStream<'static, Result<String, Refusal>>>,
 }
 
 impl Client {
     /// `resume` changes the variables after each item, so that a new connection starts after that item.
-    pub fn subscribe<'a, T: DeserializeOwned + 'a>(
+    pub fn subscribe<'a, S: Operation<schema::Subscription> + 'a>(
         &'a self,
-        subscription: &str,
-        variables: Value,
-        resume: fn(&T, &mut Value),
-    ) -> Subscription<'a, T> {
-        let subscriber = Subscriber { client: self, body: request(subscription, variables), resume, open: None };
+        mut subscription: S,
+        resume: fn(&S::Reply, &mut S),
+    ) -> Subscription<'a, S::Reply> {
+        let request = subscription.request();
+        let resume = Box::new(move |item: &S::Reply| {
+            resume(item, &mut subscription);
+            subscription.request()
+        });
+        let subscriber = Subscriber { client: self, request, resume, open: None };
         let items = stream::unfold(subscriber, |mut subscriber| async { Some((subscriber.next().await, subscriber)) });
         Subscription(items.boxed_local())
     }
@@ -51,9 +57,9 @@ impl<T: DeserializeOwned> Subscriber<'_, T> {
     async fn next(&mut self) -> Result<T, Refusal> {
         let mut outage = Outage::default();
         loop {
-            match self.read(&mut outage).await {
+            match self.read(&mut outage).await.and_then(|field| typed(self.request.wanted(field))) {
                 Ok(item) => {
-                    (self.resume)(&item, &mut self.body["variables"]);
+                    self.request = (self.resume)(&item);
                     return Ok(item);
                 }
                 Err(refusal) => {
@@ -65,12 +71,12 @@ impl<T: DeserializeOwned> Subscriber<'_, T> {
     }
 
     /// A stream that completes counts as lost too. If its subject is gone, subscribing again is refused.
-    async fn read(&mut self, outage: &mut Outage) -> Result<T, Refusal> {
+    async fn read(&mut self, outage: &mut Outage) -> Result<Value, Refusal> {
         let endpoint = self.client.endpoint();
         let events = match &mut self.open {
             Some(events) => events,
             closed => {
-                let response = endpoint.post(&self.body, EVENT_STREAM).await?;
+                let response = endpoint.post(&self.request.body, EVENT_STREAM).await?;
                 let kind = response.headers().get(CONTENT_TYPE);
                 if !kind.is_some_and(|kind| kind.as_bytes().starts_with(EVENT_STREAM.as_bytes())) {
                     return endpoint.read(response).await;

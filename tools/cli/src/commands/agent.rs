@@ -1,18 +1,17 @@
 //! `agent list`, `show`, `set`, `test` and `remove`.
 
+use cynic::{InputObject, QueryFragment};
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use crate::arguments::{Globals, api_path};
-use crate::client::Client;
+use crate::client::{Client, Mutation, VariableInput, input_field, mutations, query};
 use crate::failure::{Failure, Outcome, Refusal};
+use crate::reply::enums::{Capability, OnRateLimit, Readiness};
+use crate::reply::team::Quota;
+use crate::schema;
 use crate::terminal::{self, Table, TerminalSafe, paint};
-
-const FIELDS: &str = "name kind title program args installedAt baseUrl key model contextWindow subscription onRateLimit
-    fallback variables { name value secret } capabilities quota { usedPercent resetsAt }";
-
-const TRIED: &str =
-    "conversationId problem { code message hint } models payer tools { name worked } costUsd costIsEstimate";
+use crate::view::words;
 
 #[derive(clap::Subcommand)]
 pub enum Agent {
@@ -94,47 +93,69 @@ pub struct Changes {
 }
 
 const RESETTABLE: [(&str, &str); 6] = [
-    ("program", "program"),
-    ("args", "args"),
-    ("model", "model"),
-    ("base-url", "baseUrl"),
-    ("key", "key"),
-    ("context-window", "contextWindow"),
+    ("program", input_field!(ConfigureAgentInput.program)),
+    ("args", input_field!(ConfigureAgentInput.args)),
+    ("model", input_field!(ConfigureAgentInput.model)),
+    ("base-url", input_field!(ConfigureAgentInput.baseUrl)),
+    ("key", input_field!(ConfigureAgentInput.key)),
+    ("context-window", input_field!(ConfigureAgentInput.contextWindow)),
 ];
 
 fn assignment(typed: &str) -> Result<(String, String), &'static str> {
     typed.split_once('=').map(|(name, value)| (name.into(), value.into())).ok_or("it has no `=`")
 }
 
+#[derive(InputObject)]
+struct AgentVariableInput {
+    name: String,
+    value: Option<String>,
+    secret: Option<String>,
+}
+
+query! {
+    pub(super) AgentsQuery { environment: Option<Vec<VariableInput>>, probe: bool } =>
+    agents(environment: $environment): Vec<Listed>
+}
+mutations! {
+    #[derive(cynic::InputObject)]
+    configure_agent(ConfigureAgentInput {
+        name: String, kind: Option<String>, program: Option<String>, args: Option<Vec<String>>, model: Option<String>,
+        base_url: Option<String>, key: Option<String>, context_window: Option<u64>, variables: Vec<AgentVariableInput>,
+        subscription: Option<bool>, on_rate_limit: Option<OnRateLimit>, fallback: Option<String>,
+    }) -> "AgentPayload" { position: String };
+    test_agent(TestAgentInput { agent: String, environment: Option<Vec<VariableInput>> }) -> Tried;
+    remove_agent(RemoveAgentInput { name: String }) -> "RemoveAgentPayload" { position: String };
+}
+
 impl Changes {
-    /// A field that is left out is kept, and a null one is reset.
-    fn into_input(self, name: &str) -> Outcome<Value> {
+    fn into_mutation(self, name: &str) -> Outcome<Mutation<String>> {
         let program =
             self.program.map(|it| if it.contains('/') { api_path(it.as_ref()) } else { Ok(it) }).transpose()?;
-        let variables = (self.env.into_iter().map(|(name, value)| json!({ "name": name, "value": value })))
-            .chain(self.secret.into_iter().map(|(name, secret)| json!({ "name": name, "secret": secret })))
-            .chain(self.unset.into_iter().map(|name| json!({ "name": name })));
-        let given = [
-            ("name", json!(name)),
-            ("kind", json!(self.kind)),
-            ("program", json!(program)),
-            ("args", json!(self.args)),
-            ("model", json!(self.model)),
-            ("baseUrl", json!(self.base_url)),
-            ("key", json!(self.key)),
-            ("contextWindow", json!(self.context_window)),
-            ("variables", variables.collect()),
-            ("subscription", json!(self.subscription)),
-            ("onRateLimit", json!(self.on_rate_limit.map(|policy| policy.to_uppercase()))),
-            ("fallback", json!(self.fallback)),
-        ];
+        let variable = |name, value, secret| AgentVariableInput { name, value, secret };
+        let variables = (self.env.into_iter().map(|(name, value)| variable(name, Some(value), None)))
+            .chain(self.secret.into_iter().map(|(name, secret)| variable(name, None, Some(secret))))
+            .chain(self.unset.into_iter().map(|name| variable(name, None, None)));
+        let input = ConfigureAgentInput {
+            name: name.into(),
+            kind: self.kind,
+            program,
+            args: self.args,
+            model: self.model,
+            base_url: self.base_url,
+            key: self.key,
+            context_window: self.context_window,
+            variables: variables.collect(),
+            subscription: self.subscription,
+            on_rate_limit: self.on_rate_limit.map(|policy| policy.to_uppercase().into()),
+            fallback: self.fallback,
+        };
         let reset = RESETTABLE.into_iter().filter(|(flag, _)| self.reset.iter().any(|it| it == flag));
-        let reset = reset.map(|(_, field)| (field, Value::Null));
-        Ok(reset.chain(given.into_iter().filter(|(_, value)| !value.is_null())).collect())
+        Ok(Mutation::from(input).resetting(reset.map(|(_, field)| field)))
     }
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, QueryFragment)]
+#[cynic(graphql_type = "Agent", variables = "AgentsQuery", no_deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Listed {
     pub name: String,
@@ -143,20 +164,47 @@ pub(super) struct Listed {
     model: Option<TerminalSafe>,
     pub installed_at: Option<TerminalSafe>,
     base_url: Option<TerminalSafe>,
+    #[directives(include(if: $probe))]
     #[serde(skip_serializing_if = "Option::is_none")]
     probe: Option<Probe>,
-    /// The fields that only `show` and `--json` print.
+    #[cynic(spread)]
     #[serde(flatten)]
-    rest: Map<String, Value>,
+    rest: Details,
 }
 
-#[derive(Serialize, Deserialize)]
+/// The fields of an agent that only `show` and `--json` print.
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "Agent")]
+#[serde(rename_all = "camelCase")]
+struct Details {
+    kind: TerminalSafe,
+    args: Vec<TerminalSafe>,
+    key: Option<TerminalSafe>,
+    context_window: Option<String>,
+    subscription: bool,
+    on_rate_limit: OnRateLimit,
+    fallback: Option<TerminalSafe>,
+    variables: Vec<AgentVariable>,
+    capabilities: Vec<Capability>,
+    quota: Option<Quota>,
+}
+
+#[derive(Serialize, QueryFragment)]
+struct AgentVariable {
+    name: TerminalSafe,
+    value: Option<TerminalSafe>,
+    secret: Option<TerminalSafe>,
+}
+
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "AgentProbe")]
 struct Probe {
-    readiness: String,
+    readiness: Readiness,
     version: Option<TerminalSafe>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "TestAgentPayload")]
 #[serde(rename_all = "camelCase")]
 struct Tried {
     conversation_id: String,
@@ -168,7 +216,7 @@ struct Tried {
     cost_is_estimate: bool,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, QueryFragment)]
 struct TriedTool {
     name: TerminalSafe,
     worked: bool,
@@ -203,7 +251,7 @@ impl Agent {
                 globals.report(&agent, || details(&agent))
             }
             Self::Set { name, changes } => {
-                client.mutate::<Value>("configureAgent", changes.into_input(&name)?, "position").await?;
+                client.mutate(changes.into_mutation(&name)?).await?;
                 // The payload looks on the server's PATH, and a launch from here would look on ours.
                 let agent = one(&client, &name).await?;
                 if let (Some(program), None) = (&agent.program, &agent.installed_at) {
@@ -212,8 +260,7 @@ impl Agent {
                 globals.report(&agent, || table(std::slice::from_ref(&agent)))
             }
             Self::Test { agent } => {
-                let input = json!({ "agent": agent, "environment": client.environment() });
-                let tried: Tried = client.mutate("testAgent", input, TRIED).await?;
+                let tried = client.mutate(TestAgentInput { agent, environment: client.environment() }).await?;
                 globals.report(&tried, || tried.in_words())?;
                 tried.problem.map_or(Ok(()), |problem| {
                     terminal::refuse(&problem);
@@ -221,18 +268,15 @@ impl Agent {
                 })
             }
             Self::Remove { name } => {
-                let removed: Value = client.mutate("removeAgent", json!({ "name": name }), "position").await?;
-                globals.report(&removed, || format!("Removed the settings of {name}."))
+                let position = client.mutate(RemoveAgentInput { name: name.clone() }).await?;
+                globals.report(&json!({ "position": position }), || format!("Removed the settings of {name}."))
             }
         }
     }
 }
 
 pub(super) async fn all(client: &Client, probe: bool) -> Result<Vec<Listed>, Refusal> {
-    let probe = if probe { "probe { readiness version }" } else { "" };
-    let query =
-        format!("query($environment: [VariableInput!]) {{ agents(environment: $environment) {{ {FIELDS} {probe} }} }}");
-    client.query(&query, json!({ "environment": client.environment() })).await
+    client.query(AgentsQuery { environment: client.environment(), probe }).await
 }
 
 async fn one(client: &Client, typed: &str) -> Outcome<Listed> {
@@ -257,7 +301,7 @@ fn table(agents: &[Listed]) -> String {
         let probed = agent.probe.as_ref().filter(|_| place.is_some()).map(|probe| {
             let version =
                 probe.version.as_ref().map(|version| format!("{}, ", version.on_one_line())).unwrap_or_default();
-            format!(" ({version}{})", probe.readiness.to_lowercase().replace('_', " "))
+            format!(" ({version}{})", words(&probe.readiness))
         });
         table.row([
             paint::strong(&agent.name),
@@ -271,7 +315,8 @@ fn table(agents: &[Listed]) -> String {
 
 fn details(agent: &Listed) -> String {
     let is_set = |value: &Value| !value.is_null() && value.as_array().is_none_or(|items| !items.is_empty());
-    let lines = agent.rest.iter().filter(|(_, value)| is_set(value));
+    let rest = json!(agent.rest);
+    let lines = rest.as_object().into_iter().flatten().filter(|(_, value)| is_set(value));
     let lines = lines.map(|(field, value)| format!("\n{}  {}", paint::faint(format!("{field:13}")), in_words(value)));
     format!("{}\n{}", table(std::slice::from_ref(agent)), lines.collect::<String>())
 }

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use chrono::{DateTime, Utc};
+use cynic::QueryFragment;
 use flightdeck_adapters::data_folder::{DataFolder, write_private};
 use flightdeck_app::log::Evidence;
 use flightdeck_app::log::archive::{self, Destination, Summary};
@@ -12,6 +13,7 @@ use serde_json::json;
 
 use crate::arguments::Globals;
 use crate::failure::{Outcome, cannot};
+use crate::schema;
 use crate::server::Tenancy;
 use crate::settings::{Layer, Settings};
 use crate::terminal::{self, TerminalSafe, counted};
@@ -49,7 +51,8 @@ impl Witnesses {
 }
 
 /// A log that has been found whole.
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "LogVerification")]
 #[serde(rename_all = "camelCase")]
 pub struct Whole {
     position: String,
@@ -61,7 +64,7 @@ pub struct Whole {
     public_key: TerminalSafe,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, QueryFragment)]
 #[serde(rename_all = "camelCase")]
 struct Redacted {
     position: String,

@@ -1,16 +1,16 @@
 //! `attention`, `ack` and `snooze`.
 
 use chrono::{DateTime, Datelike, TimeDelta, Utc};
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use cynic::QueryFragment;
+use serde::Serialize;
 
 use crate::arguments::Globals;
+use crate::client::{Mutation, mutations, query, subscription};
 use crate::failure::Outcome;
 use crate::reply::PermissionRequest;
+use crate::reply::enums::{AttentionKind, AttentionState};
 use crate::terminal::{self, TerminalSafe, paint};
-use crate::view;
-
-const FIELDS: &str = "id kind state snoozedUntil since subject summary nextStep request { ...RequestParts }";
+use crate::{schema, view};
 
 #[derive(clap::Args)]
 pub struct Attention {
@@ -43,12 +43,13 @@ fn from_now(typed: &str) -> Result<DateTime<Utc>, String> {
     until.filter(|until| until.year() <= 9999).ok_or_else(|| "that is too long. `flightdeck ack` is for good".into())
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "AttentionItem")]
 #[serde(rename_all = "camelCase")]
 struct Item {
     id: String,
-    kind: String,
-    state: String,
+    kind: AttentionKind,
+    state: AttentionState,
     snoozed_until: Option<DateTime<Utc>>,
     since: DateTime<Utc>,
     subject: String,
@@ -57,12 +58,21 @@ struct Item {
     request: Option<PermissionRequest>,
 }
 
+query!(AttentionQuery { all: bool } => attention(all: $all): Vec<Item>);
+subscription!(AttentionSubscription { all: bool } => attention(all: $all): Vec<Item>);
+mutations! {
+    #[derive(cynic::InputObject)]
+    acknowledge_attention(AcknowledgeAttentionInput { id: String }),
+    snooze_attention(SnoozeAttentionInput { id: String, until: DateTime<Utc> })
+        -> "AttentionPayload" { item: Option<Item> };
+}
+
 impl Item {
     fn in_words(&self) -> String {
-        let kind = paint::waiting(self.kind.to_lowercase().replace('_', " "));
+        let kind = paint::waiting(view::words(&self.kind));
         let when = match self.snoozed_until {
             Some(until) => format!("snoozed until {}", view::local_time(until)),
-            None if self.state == "ACKNOWLEDGED" => "acknowledged".into(),
+            None if self.state == AttentionState::Acknowledged => "acknowledged".into(),
             None => format!("{} ago", view::duration(Utc::now() - self.since)),
         };
         let (id, subject, when) = (paint::strong(&self.id), &self.subject, paint::faint(when));
@@ -74,16 +84,14 @@ impl Item {
 impl Attention {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let client = globals.connect().await?;
-        let (field, variables) =
-            (format!("($all: Boolean) {{ attention(all: $all) {{ {FIELDS} }} }}"), json!({ "all": self.all }));
         if !self.follow {
-            let items: Vec<Item> = client.query(&format!("query{field}"), variables).await?;
+            let items = client.query(AttentionQuery { all: self.all }).await?;
             if items.is_empty() && !globals.json {
                 terminal::note("Nothing waits for you.");
             }
             return globals.report(&items, || items.iter().map(Item::in_words).collect::<Vec<_>>().join("\n"));
         }
-        let mut lists = client.subscribe::<Vec<Item>>(&format!("subscription{field}"), variables, |_, _| ());
+        let mut lists = client.subscribe(AttentionSubscription { all: self.all }, |_, _| ());
         let mut before = Vec::new();
         loop {
             let now = lists.next().await?;
@@ -107,19 +115,18 @@ fn print_changes(before: &[Item], now: &[Item]) -> Outcome {
 
 impl Ack {
     pub async fn run(self, globals: &Globals) -> Outcome {
-        put_aside(globals, "acknowledgeAttention", json!({ "id": self.id })).await
+        put_aside(globals, AcknowledgeAttentionInput { id: self.id }.into()).await
     }
 }
 
 impl Snooze {
     pub async fn run(self, globals: &Globals) -> Outcome {
-        put_aside(globals, "snoozeAttention", json!({ "id": self.item.id, "until": self.until })).await
+        put_aside(globals, SnoozeAttentionInput { id: self.item.id, until: self.until }.into()).await
     }
 }
 
-async fn put_aside(globals: &Globals, mutation: &str, input: Value) -> Outcome {
-    let item: Option<Item> =
-        globals.connect().await?.mutate_for(mutation, input, &format!("item {{ {FIELDS} }}")).await?;
+async fn put_aside(globals: &Globals, mutation: Mutation<Option<Item>>) -> Outcome {
+    let item = globals.connect().await?.mutate(mutation).await?;
     if let Some(asking) = item.as_ref().filter(|item| item.request.is_some()) {
         terminal::warn(format!("{} still waits for its answer", asking.subject));
     }

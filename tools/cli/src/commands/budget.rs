@@ -1,18 +1,18 @@
 //! `price` and `cap`: the user's own prices, and the limits on spending.
 
 use chrono::{DateTime, Utc};
+use cynic::{InputObject, QueryFragment};
 use flightdeck_domain::MicroUsd;
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::json;
 
 use crate::arguments::{Globals, api_path};
+use crate::client::{Mutation, mutations, query};
 use crate::failure::Outcome;
+use crate::reply::enums::CapState;
+use crate::schema;
 use crate::terminal::{Table, TerminalSafe};
-use crate::view::{dollars, local_time};
-
-const BUDGET: &str = "budget { reservationUsd warnAtPercent
-    prices { provider model inputUsd cacheReadUsd cacheWriteUsd outputUsd }
-    caps { name limitUsd spentUsd reservedUsd state overriddenUntil overrideReason } }";
+use crate::view::{dollars, local_time, lowercase};
 
 #[derive(clap::Subcommand)]
 pub enum Price {
@@ -96,7 +96,7 @@ pub(super) fn usd(typed: &str) -> Result<String, &'static str> {
     amount.map(|amount| amount.to_string()).ok_or("expected dollars, such as 2.50, with at most six decimals")
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, QueryFragment)]
 #[serde(rename_all = "camelCase")]
 struct Budget {
     reservation_usd: String,
@@ -105,7 +105,8 @@ struct Budget {
     caps: Vec<ListedCap>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "Price")]
 #[serde(rename_all = "camelCase")]
 struct ListedPrice {
     provider: TerminalSafe,
@@ -116,24 +117,44 @@ struct ListedPrice {
     output_usd: String,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "Cap")]
 #[serde(rename_all = "camelCase")]
 struct ListedCap {
     name: TerminalSafe,
     limit_usd: String,
     spent_usd: Option<String>,
     reserved_usd: String,
-    state: String,
+    state: CapState,
     overridden_until: Option<DateTime<Utc>>,
     override_reason: Option<TerminalSafe>,
 }
 
+#[derive(InputObject)]
+struct RatesInput {
+    input_usd: String,
+    output_usd: String,
+    cache_read_usd: Option<String>,
+    cache_write_usd: Option<String>,
+}
+
+query!(BudgetQuery {} => budget: Budget);
+mutations! {
+    #[derive(cynic::InputObject)]
+    set_price(SetPriceInput { provider: String, model: String, rates: Option<RatesInput> }),
+    set_cap(SetCapInput { name: String, limit_usd: Option<String> }),
+    override_cap(OverrideCapInput { name: String, reason: String, minutes: u32 }),
+    configure_caps(ConfigureCapsInput { reservation_usd: Option<String>, warn_at_percent: Option<u8> })
+        -> "BudgetPayload" { budget: Budget };
+    update_prices(UpdatePricesInput { from: Option<String> }) -> "BudgetPayload" { position: String };
+}
+
 /// The budget after a mutation, if there is one to make.
-async fn budget(globals: &Globals, change: Option<(&str, Value)>) -> Outcome<Budget> {
+async fn budget(globals: &Globals, change: Option<Mutation<Budget>>) -> Outcome<Budget> {
     let client = globals.connect().await?;
     Ok(match change {
-        Some((mutation, input)) => client.mutate_for(mutation, input, BUDGET).await?,
-        None => client.query(&format!("{{ {BUDGET} }}"), json!({})).await?,
+        Some(mutation) => client.mutate(mutation).await?,
+        None => client.query(BudgetQuery {}).await?,
     })
 }
 
@@ -144,20 +165,23 @@ impl Price {
             Self::Update { from } => {
                 let from =
                     from.map(|it| if it.contains("://") { Ok(it) } else { api_path(it.as_ref()) }).transpose()?;
-                let done: Value =
-                    globals.connect().await?.mutate("updatePrices", json!({ "from": from }), "position").await?;
+                let position = globals.connect().await?.mutate(UpdatePricesInput { from }).await?;
+                let done = json!({ "position": position });
                 return globals
                     .report(&done, || "Updated the price table. `flightdeck models` shows its aliases.".into());
             }
             Self::Set { provider, model, input, output, cache_read, cache_write } => {
-                let rates = json!({
-                    "inputUsd": input, "outputUsd": output, "cacheReadUsd": cache_read, "cacheWriteUsd": cache_write,
-                });
-                Some(json!({ "provider": provider, "model": model, "rates": rates }))
+                let rates = RatesInput {
+                    input_usd: input,
+                    output_usd: output,
+                    cache_read_usd: cache_read,
+                    cache_write_usd: cache_write,
+                };
+                Some(SetPriceInput { provider, model, rates: Some(rates) })
             }
-            Self::Remove { provider, model } => Some(json!({ "provider": provider, "model": model })),
+            Self::Remove { provider, model } => Some(SetPriceInput { provider, model, rates: None }),
         };
-        let prices = budget(globals, input.map(|input| ("setPrice", input))).await?.prices;
+        let prices = budget(globals, input.map(Mutation::from)).await?.prices;
         let mut table = Table::new(["PROVIDER", "MODEL", "INPUT", "CACHE READ", "CACHE WRITE", "OUTPUT"]);
         for it in &prices {
             let [input, read, write, output] =
@@ -172,23 +196,21 @@ impl Cap {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let change = match self {
             Self::List => None,
-            Self::Set { name, usd } => Some(("setCap", json!({ "name": name, "limitUsd": usd }))),
-            Self::Remove { name } => Some(("setCap", json!({ "name": name }))),
-            Self::Override { name, reason, minutes } => {
-                Some(("overrideCap", json!({ "name": name, "reason": reason, "minutes": minutes })))
-            }
+            Self::Set { name, usd } => Some(SetCapInput { name, limit_usd: Some(usd) }.into()),
+            Self::Remove { name } => Some(SetCapInput { name, limit_usd: None }.into()),
+            Self::Override { name, reason, minutes } => Some(OverrideCapInput { name, reason, minutes }.into()),
             Self::Configure { reserve, warn_at } => {
-                Some(("configureCaps", json!({ "reservationUsd": reserve, "warnAtPercent": warn_at })))
+                Some(ConfigureCapsInput { reservation_usd: reserve, warn_at_percent: warn_at }.into())
             }
         };
         let budget = budget(globals, change).await?;
         let mut table = Table::new(["CAP", "LIMIT", "SPENT", "RESERVED", "STATE"]);
         for cap in &budget.caps {
-            let state = match (cap.state.as_str(), cap.overridden_until, &cap.override_reason) {
-                ("OVERRIDDEN", Some(until), Some(why)) => {
+            let state = match (&cap.state, cap.overridden_until, &cap.override_reason) {
+                (CapState::Overridden, Some(until), Some(why)) => {
                     format!("lifted until {}: {}", local_time(until), why.headline(60))
                 }
-                (state, ..) => state.to_lowercase(),
+                (state, ..) => lowercase(state),
             };
             let spent = cap.spent_usd.as_deref().map_or("-".into(), dollars);
             table.row([cap.name.on_one_line(), dollars(&cap.limit_usd), spent, dollars(&cap.reserved_usd), state]);

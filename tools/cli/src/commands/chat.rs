@@ -2,18 +2,18 @@
 
 use std::io::IsTerminal;
 
-use serde::Deserialize;
+use cynic::QueryFragment;
 use serde_json::{Value, json};
 
 use super::launch::Behaviour;
 use super::{Either, Waiting, turn, warn_about_work};
 use crate::arguments::{Globals, api_path, text_or_stdin};
-use crate::client::Client;
+use crate::client::{Client, Mutation, VariableInput, mutations};
 use crate::failure::{Failure, Outcome, Refusal};
 use crate::follow::interrupts;
-use crate::reply::Conversation;
+use crate::reply::{Conversation, Permissions};
 use crate::terminal::{self, Keyboard, TerminalSafe, paint};
-use crate::view;
+use crate::{schema, view};
 
 #[derive(clap::Args)]
 pub struct Chat {
@@ -56,34 +56,66 @@ pub struct Aside {
 }
 
 /// A turn that has been asked for.
-#[derive(Deserialize)]
+#[derive(QueryFragment)]
+#[cynic(graphql_type = "ResumeConversationPayload")]
 pub(super) struct Said {
     conversation: Conversation,
     /// The reply comes after this.
     position: String,
     pub turn: Option<u32>,
-    #[serde(default)]
-    steered: bool,
-    #[serde(default)]
+}
+
+/// A conversation whose first turn has been asked for.
+#[derive(QueryFragment)]
+#[cynic(graphql_type = "StartConversationPayload")]
+pub(super) struct Started {
+    conversation: Conversation,
+    position: String,
     warnings: Vec<TerminalSafe>,
 }
 
-impl Said {
-    /// `more` is what else the mutation's payload has of this type's fields.
-    pub async fn by(client: &Client, mutation: &str, input: Value, more: &str) -> Outcome<Self> {
-        let said: Self =
-            client.mutate(mutation, input, &format!("conversation {{ ...ConversationParts }} position {more}")).await?;
-        said.warnings.iter().for_each(terminal::warn);
-        Ok(said)
-    }
+#[derive(QueryFragment)]
+struct MessagePayload {
+    conversation: Conversation,
+    position: String,
+    turn: u32,
+    steered: bool,
+}
 
-    pub async fn to(client: &Client, id: &str, text: String, steer: bool, environment: Value) -> Outcome<Self> {
-        let input = json!({ "conversationId": id, "text": text, "steer": steer, "environment": environment });
-        let said = Self::by(client, "sendToConversation", input, "turn steered").await?;
-        if steer && !said.steered {
+#[derive(QueryFragment)]
+struct ConversationPayload {
+    conversation: Conversation,
+    position: String,
+}
+
+mutations! {
+    #[derive(cynic::InputObject)]
+    start_conversation(StartConversationInput {
+        text: String, agent: String, project_path: String, worktree: bool, base_branch: Option<String>,
+        host: Option<String>, flight_id: Option<String>, session_id: Option<String>, profile: Option<String>,
+        permissions: Option<Permissions>, environment: Option<Vec<VariableInput>>,
+    }) -> Started;
+    send_to_conversation(SendToConversationInput {
+        conversation_id: String, text: String, steer: bool, environment: Option<Vec<VariableInput>>,
+    }) -> MessagePayload;
+    ask_aside(AskAsideInput { conversation_id: String, text: String, environment: Option<Vec<VariableInput>> })
+        -> ConversationPayload;
+}
+
+impl Said {
+    pub async fn to(
+        client: &Client,
+        id: &str,
+        text: String,
+        steer: bool,
+        environment: Option<Vec<VariableInput>>,
+    ) -> Outcome<Self> {
+        let input = SendToConversationInput { conversation_id: id.into(), text, steer, environment };
+        let MessagePayload { conversation, position, turn, steered } = client.mutate(input).await?;
+        if steer && !steered {
             terminal::note("There is no turn that it could join, so the message gets one of its own.");
         }
-        Ok(said)
+        Ok(Self { conversation, position, turn: Some(turn) })
     }
 
     /// Prints the reply, unless that is for `--json`. Gives the result as it is to be printed, and any setback.
@@ -122,23 +154,32 @@ impl Chat {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let (text, path) = (text_or_stdin(self.text)?, api_path(&globals.repo())?);
         let client = globals.connect().await?;
-        let mut input = json!({
-            "text": text, "agent": self.agent, "projectPath": path, "worktree": self.worktree, "baseBranch": self.base,
-            "host": self.host, "flightId": self.flight, "sessionId": self.session, "environment": client.environment(),
-        });
-        self.behaviour.add_to(&mut input);
-        start(globals, &client, "startConversation", input, &self.waiting).await
+        let input = StartConversationInput {
+            text,
+            agent: self.agent,
+            project_path: path,
+            worktree: self.worktree,
+            base_branch: self.base,
+            host: self.host,
+            flight_id: self.flight,
+            session_id: self.session,
+            profile: self.behaviour.profile,
+            permissions: self.behaviour.permissions,
+            environment: client.environment(),
+        };
+        start(globals, &client, input.into(), &self.waiting).await
     }
 }
 
 pub(super) async fn start(
     globals: &Globals,
     client: &Client,
-    mutation: &str,
-    input: Value,
+    mutation: Mutation<Started>,
     waiting: &Waiting,
 ) -> Outcome {
-    let said = Said { turn: Some(1), ..Said::by(client, mutation, input, "warnings").await? };
+    let Started { conversation, position, warnings } = client.mutate(mutation).await?;
+    warnings.iter().for_each(terminal::warn);
+    let said = Said { conversation, position, turn: Some(1) };
     let is_interactive = !waiting.detach && !globals.json && std::io::stdout().is_terminal();
     match Keyboard::at_hand().filter(|_| is_interactive) {
         Some(keyboard) => converse(globals, client, &keyboard, said).await,
@@ -178,8 +219,8 @@ impl Aside {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let text = text_or_stdin(self.text)?;
         let (client, work) = self.target.find(globals).await?;
-        let input = json!({ "conversationId": work.id(), "text": text, "environment": client.environment() });
-        let said = Said { turn: Some(1), ..Said::by(&client, "askAside", input, "").await? };
-        said.see_through(globals, &client, &self.waiting).await
+        let input = AskAsideInput { conversation_id: work.id().into(), text, environment: client.environment() };
+        let ConversationPayload { conversation, position } = client.mutate(input).await?;
+        Said { conversation, position, turn: Some(1) }.see_through(globals, &client, &self.waiting).await
     }
 }

@@ -1,10 +1,11 @@
 //! `comment`: a person's review, line by line.
 
-use serde_json::json;
-
+use super::turn::Queued;
 use super::{Target, Waiting, turn};
 use crate::arguments::{Globals, text_or_stdin};
+use crate::client::mutations;
 use crate::failure::Outcome;
+use crate::reply::Attempt;
 use crate::view;
 
 #[derive(clap::Subcommand)]
@@ -44,6 +45,13 @@ pub enum Comment {
     },
 }
 
+mutations! {
+    #[derive(cynic::InputObject)]
+    add_comment(AddCommentInput { attempt_id: String, path: String, line: u32, in_base: bool, text: String }),
+    remove_comment(RemoveCommentInput { attempt_id: String, number: u32 }) -> "AttemptPayload" { attempt: Attempt };
+    send_comments(SendCommentsInput { attempt_id: String, note: Option<String> }) -> Queued;
+}
+
 fn place(typed: &str) -> Result<(String, u32), &'static str> {
     let place = typed.rsplit_once(':').and_then(|(path, line)| Some((path.to_owned(), line.parse().ok()?)));
     place.ok_or("write it as in `src/lib.rs:42`")
@@ -54,25 +62,15 @@ impl Comment {
         let (Self::Add { target, .. } | Self::List(target) | Self::Remove { target, .. } | Self::Send { target, .. }) =
             &self;
         let (client, attempt) = target.find(globals).await?;
-        let id = &attempt.id;
+        let attempt_id = attempt.id.clone();
         let attempt = match self {
             Self::List(_) => attempt,
             Self::Add { place: (path, line), text, in_base, .. } => {
-                let input = json!({ "attemptId": id, "path": path, "line": line, "inBase": in_base, "text": text_or_stdin(text)? });
-                client.change_attempt("addComment", input).await?
+                client.mutate(AddCommentInput { attempt_id, path, line, in_base, text: text_or_stdin(text)? }).await?
             }
-            Self::Remove { number, .. } => {
-                client.change_attempt("removeComment", json!({ "attemptId": id, "number": number })).await?
-            }
+            Self::Remove { number, .. } => client.mutate(RemoveCommentInput { attempt_id, number }).await?,
             Self::Send { note, waiting, .. } => {
-                return turn::queue(
-                    globals,
-                    &client,
-                    "sendComments",
-                    json!({ "attemptId": id, "note": note }),
-                    &waiting,
-                )
-                .await;
+                return turn::queue(globals, &client, SendCommentsInput { attempt_id, note }.into(), &waiting).await;
             }
         };
         globals.report(&attempt, || match attempt.comments.is_empty() {

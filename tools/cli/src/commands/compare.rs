@@ -1,15 +1,17 @@
 //! `compare`: a Flight's attempts, the best first.
 
-use serde::{Deserialize, Serialize};
+use cynic::QueryFragment;
+use serde::Serialize;
 use serde_json::json;
 
 use super::OneFlight;
 use crate::arguments::Globals;
-use crate::client::Client;
+use crate::client::{Client, Id, query};
 use crate::failure::{Outcome, Refusal};
+use crate::reply::enums::{CellOutcome, EvidenceKind, RankingBasis, TestChange};
 use crate::reply::{Attempt, Flight};
 use crate::terminal::{self, Table, TerminalSafe, paint};
-use crate::view;
+use crate::{schema, view};
 
 const SHOWN_ROWS: usize = 30;
 
@@ -25,32 +27,32 @@ pub struct Compare {
     now: bool,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, QueryFragment)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Standing {
     rank: u32,
     pub attempt: Attempt,
     summary: TerminalSafe,
     reason: Option<TerminalSafe>,
-    basis: Option<String>,
+    basis: Option<RankingBasis>,
     test_cells: Vec<TestCell>,
     hidden_failures: Vec<TerminalSafe>,
     agreement: Option<u8>,
     judgement: Option<Judgement>,
-    tests: String,
+    tests: TestChange,
     changed_tests: Vec<TerminalSafe>,
     flagged: bool,
     conflicts: Option<Vec<TerminalSafe>>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, QueryFragment)]
 struct TestCell {
     name: TerminalSafe,
     author: Option<String>,
-    outcome: Option<String>,
+    outcome: Option<CellOutcome>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, QueryFragment)]
 #[serde(rename_all = "camelCase")]
 struct Judgement {
     conversation_id: Option<String>,
@@ -60,13 +62,18 @@ struct Judgement {
     passed_test: Option<bool>,
 }
 
+query! {
+    RankingQuery { id: Id, task: Option<String> } =>
+    flight(id: $id) on "Flight" { ranking(taskKey: $task): Option<Vec<Standing>> }
+}
+
 impl Compare {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let client = globals.connect().await?;
         let flight = client.flight(&self.target.flight).await?;
         // An edit by hand voids the evidence, and only a snapshot shows one.
         for attempt in flight.attempts.iter().filter(|it| it.worktree_path.is_some() && it.settled) {
-            match client.change_attempt("snapshotAttempt", json!({ "attemptId": attempt.id })).await {
+            match client.snapshot_attempt(&attempt.id).await {
                 Err(refusal) if !refusal.is(flightdeck_domain::Code::Forbidden) => terminal::warn_of(&refusal),
                 _ => {}
             }
@@ -93,16 +100,10 @@ impl Compare {
 }
 
 pub(super) async fn ranking(client: &Client, flight: &Flight, task: Option<String>) -> Result<Vec<Standing>, Refusal> {
-    const QUERY: &str = "query($id: ID!, $task: String) { flight(id: $id) { ranking(taskKey: $task) {
-        rank attempt { ...AttemptParts } summary reason basis tests changedTests flagged conflicts agreement
-        testCells { name author outcome } hiddenFailures judgement { conversationId place specialCased reason passedTest }
-    } } }";
-    #[derive(Deserialize)]
-    struct Ranked {
-        ranking: Vec<Standing>,
-    }
-    let ranked: Option<Ranked> = client.query(QUERY, json!({ "id": flight.id, "task": task })).await?;
-    Ok(ranked.ok_or_else(|| Flight::not_found(&flight.short_id))?.ranking)
+    client
+        .query(RankingQuery { id: Id::from(&flight.id), task })
+        .await?
+        .ok_or_else(|| Flight::not_found(&flight.short_id))
 }
 
 pub(super) fn in_words(ranking: &[Standing]) -> String {
@@ -125,7 +126,7 @@ pub(super) fn in_words(ranking: &[Standing]) -> String {
         ]);
     }
     let first = ranking.iter().take(1).map(|first| {
-        let opening = if first.basis.as_deref() == Some("NOTHING") { "It is a tie:" } else { "It is first because" };
+        let opening = if first.basis == Some(RankingBasis::Nothing) { "It is a tie:" } else { "It is first because" };
         let reason = first.reason.as_ref().map(|reason| format!("\n{opening} {}.", reason.on_one_line()));
         format!("{}.{}", first.summary.on_one_line(), reason.unwrap_or_default())
     });
@@ -138,7 +139,10 @@ pub(super) fn in_words(ranking: &[Standing]) -> String {
 fn remarks(Standing { attempt, flagged, changed_tests, hidden_failures, .. }: &Standing) -> Vec<String> {
     let few = |names: &[TerminalSafe]| view::listed(&names[..names.len().min(5)]);
     let flag = flagged.then(|| {
-        let found = attempt.evidence.iter().find(|it| it.remedy.is_some() && matches!(&*it.kind, "TESTS" | "RULES"));
+        let found = attempt
+            .evidence
+            .iter()
+            .find(|it| it.remedy.is_some() && matches!(it.kind, EvidenceKind::Tests | EvidenceKind::Rules));
         let changed = || format!("it changed the tests that judge it: {}", few(changed_tests));
         format!(
             "{} {}: {}",
@@ -161,9 +165,9 @@ fn tests(ranking: &[Standing]) -> String {
     let ids = ranking.iter().map(|it| format!("{:<8}", it.attempt.short_id)).collect();
     let mut lines = vec![paint::faint(line(ids, "FROM", "TEST".into()))];
     for (index, row) in rows.iter().enumerate().take(SHOWN_ROWS) {
-        let cell = |it: &Standing| match it.test_cells.get(index).and_then(|cell| cell.outcome.as_deref()) {
-            Some("PASSED") => paint::good("pass    "),
-            Some("FAILED") => paint::bad("FAIL    "),
+        let cell = |it: &Standing| match it.test_cells.get(index).and_then(|cell| cell.outcome.as_ref()) {
+            Some(CellOutcome::Passed) => paint::good("pass    "),
+            Some(CellOutcome::Failed) => paint::bad("FAIL    "),
             Some(_) => paint::faint("n/a     "),
             None => paint::faint("-       "),
         };

@@ -1,12 +1,15 @@
 //! `conversation list`, `interrupt`, `change` and `discard`.
 
-use serde_json::json;
+use cynic::QueryFragment;
+use serde::Serialize;
 
 use super::{Either, warn_about_work};
 use crate::arguments::Globals;
+use crate::client::{Id, mutations, paged_query};
 use crate::failure::Outcome;
 use crate::reply::{self, Permissions};
-use crate::{terminal, view};
+use crate::terminal::TerminalSafe;
+use crate::{schema, terminal, view};
 
 #[derive(clap::Subcommand)]
 pub enum Conversation {
@@ -47,16 +50,43 @@ pub struct Discard {
     id: String,
 }
 
+#[derive(QueryFragment)]
+#[cynic(graphql_type = "ChangeConversationPayload")]
+struct Changed {
+    conversation: reply::Conversation,
+    warnings: Vec<TerminalSafe>,
+}
+
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "ReportProgressPayload")]
+#[serde(rename_all = "camelCase")]
+struct Reported {
+    conversation_id: String,
+    position: String,
+}
+
+paged_query! {
+    ConversationsQuery { flight: Option<Id> } =>
+    conversations(first: $first, after: $after, flightId: $flight) on "ConversationConnection" {
+        nodes: Vec<reply::Conversation>
+    }
+}
+mutations! {
+    #[derive(cynic::InputObject)]
+    interrupt_conversation(InterruptConversationInput { conversation_id: String }),
+    discard_conversation(DiscardConversationInput { conversation_id: String })
+        -> "ConversationPayload" { conversation: reply::Conversation };
+    change_conversation(ChangeConversationInput {
+        conversation_id: String, model: Option<String>, permissions: Option<Permissions>,
+    }) -> Changed;
+    report_progress(ReportProgressInput { text: String }) -> Reported;
+}
+
 impl Conversation {
     pub async fn run(self, globals: &Globals) -> Outcome {
-        const QUERY: &str = "query($first: Int, $after: String, $flight: ID) {
-            conversations(first: $first, after: $after, flightId: $flight) {
-                nodes { ...ConversationParts } pageInfo { ...Paging }
-            }
-        }";
         let (Self::List { flight, limit }, client) = (self, globals.connect().await?);
-        let pages = client.pages(QUERY, json!({ "flight": flight }), "");
-        let found: Vec<reply::Conversation> = pages.up_to(limit.unwrap_or(usize::MAX)).await?;
+        let query = ConversationsQuery { flight: flight.map(Id::from), ..Default::default() };
+        let found = client.pages(query).up_to(limit.unwrap_or(usize::MAX)).await?;
         if found.is_empty() && !globals.json {
             terminal::note("No conversations. `flightdeck chat TEXT --agent claude` starts one.");
             return Ok(());
@@ -68,7 +98,7 @@ impl Conversation {
 pub async fn interrupt(target: &Either, globals: &Globals) -> Outcome {
     let (client, work) = target.find(globals).await?;
     let turn = work.last_ended_turn() + 1;
-    client.change_conversation("interruptConversation", json!({ "conversationId": work.id() })).await?;
+    client.mutate(InterruptConversationInput { conversation_id: work.id().into() }).await?;
     client.conversation_when(work.id(), |it| it.has_finished_turn(turn)).await?;
     let work = client.work(work.id()).await?;
     warn_about_work(&work);
@@ -77,16 +107,10 @@ pub async fn interrupt(target: &Either, globals: &Globals) -> Outcome {
 
 impl Change {
     pub async fn run(self, globals: &Globals) -> Outcome {
-        #[derive(serde::Deserialize)]
-        struct Changed {
-            conversation: reply::Conversation,
-            warnings: Vec<terminal::TerminalSafe>,
-        }
         let (client, work) = self.target.find(globals).await?;
         let Settings { model, permissions } = self.settings;
-        let input = json!({ "conversationId": work.id(), "model": model, "permissions": permissions });
-        let selection = "conversation { ...ConversationParts } warnings";
-        let Changed { conversation: it, warnings } = client.mutate("changeConversation", input, selection).await?;
+        let input = ChangeConversationInput { conversation_id: work.id().into(), model, permissions };
+        let Changed { conversation: it, warnings } = client.mutate(input).await?;
         warnings.iter().for_each(terminal::warn);
         globals.report(&it, || {
             let agent = it.agent.headline(200);
@@ -98,7 +122,7 @@ impl Change {
 impl Discard {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let client = globals.connect().await?;
-        let it = client.change_conversation("discardConversation", json!({ "conversationId": self.id })).await?;
+        let it = client.mutate(DiscardConversationInput { conversation_id: self.id }).await?;
         let it = client.conversation_when(&it.id, |it| it.settled).await?;
         if let (Some(_), Some(cause)) = (&it.folder, &it.warning) {
             return Err(cause.clone().into());
@@ -111,7 +135,6 @@ impl Discard {
 
 pub async fn progress(text: String, globals: &Globals) -> Outcome {
     let client = globals.connect().await?;
-    let reported: serde_json::Value =
-        client.mutate("reportProgress", json!({ "text": text }), "conversationId position").await?;
+    let reported = client.mutate(ReportProgressInput { text }).await?;
     globals.report(&reported, String::new)
 }

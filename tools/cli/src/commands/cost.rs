@@ -1,10 +1,12 @@
 //! `cost`: what was spent, as a table, as CSV or as JSON.
 
-use serde::{Deserialize, Serialize};
-use serde_json::json;
+use cynic::{InputObject, QueryFragment};
+use serde::Serialize;
 
 use crate::arguments::Globals;
+use crate::client::query;
 use crate::failure::Outcome;
+use crate::schema;
 use crate::terminal::{self, Table, TerminalSafe, paint};
 use crate::view::dollars;
 
@@ -29,7 +31,8 @@ pub struct Cost {
     csv: bool,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum, strum::Display)]
+#[derive(Clone, Copy, clap::ValueEnum, cynic::Enum, strum::Display)]
+#[cynic(graphql_type = "CostGrouping")]
 #[strum(serialize_all = "UPPERCASE")]
 enum Grouping {
     Attempt,
@@ -41,7 +44,8 @@ enum Grouping {
     Day,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "CostRow")]
 #[serde(rename_all = "camelCase")]
 struct Row {
     key: TerminalSafe,
@@ -53,16 +57,23 @@ struct Row {
     is_estimate: bool,
 }
 
+#[derive(InputObject)]
+struct CostFilter {
+    from: Option<String>,
+    to: Option<String>,
+    flight_id: Option<String>,
+}
+
+query!(CostsQuery { by: Grouping, only: CostFilter } => costs(by: $by, filter: $only): Vec<Row>);
+
 impl Cost {
     pub async fn run(self, globals: &Globals) -> Outcome {
-        let query =
-            format!("query($by: CostGrouping!, $only: CostFilter) {{ costs(by: $by, filter: $only) {{ {COLUMNS} }} }}");
-        let (by, only) = (self.by.to_string(), json!({ "from": self.from, "to": self.to, "flightId": self.flight }));
-        let rows: Vec<Row> = globals.connect().await?.query(&query, json!({ "by": by, "only": only })).await?;
+        let only = CostFilter { from: self.from, to: self.to, flight_id: self.flight };
+        let rows = globals.connect().await?.query(CostsQuery { by: self.by, only }).await?;
         if rows.is_empty() && !self.csv && !globals.json {
             terminal::note("No agent has reported any usage.");
         }
-        globals.report(&rows, || if self.csv { csv(&rows) } else { table(&by, &rows) })
+        globals.report(&rows, || if self.csv { csv(&rows) } else { table(&self.by.to_string(), &rows) })
     }
 }
 

@@ -1,15 +1,18 @@
 //! `delete`, which first says what it would do.
 
+use cynic::QueryFragment;
 use flightdeck_domain::Problem;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::json;
 
 use super::warn_about;
 use crate::arguments::Globals;
+use crate::client::{Id, mutations, query};
 use crate::failure::{Outcome, Refusal};
+use crate::reply::enums::IntegrationState;
 use crate::reply::{Attempt, Flight};
 use crate::terminal::{self, Keyboard, TerminalSafe, counted, paint};
-use crate::view;
+use crate::{schema, view};
 
 const NAMED_FILES: usize = 10;
 
@@ -25,13 +28,8 @@ pub struct Delete {
     dry_run: bool,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Previewed {
-    deletion_preview: Vec<Removal>,
-}
-
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "RemovalPreview")]
 #[serde(rename_all = "camelCase")]
 struct Removal {
     attempt: Attempt,
@@ -45,16 +43,18 @@ struct Removal {
     ignored_count: usize,
 }
 
+query!(PreviewQuery { id: Id } => flight(id: $id) on "Flight" { deletion_preview: Option<Vec<Removal>> });
+mutations! {
+    #[derive(cynic::InputObject)]
+    delete_flight(DeleteFlightInput { flight_id: String }) -> "DeleteFlightPayload" { attempts: Vec<Attempt> };
+}
+
 impl Delete {
     pub async fn run(self, globals: &Globals) -> Outcome {
-        const QUERY: &str = "query($id: ID!) { flight(id: $id) { deletionPreview {
-            attempt { ...AttemptParts } willBeCancelled worktreePath keptBecause { ...ProblemParts } unlandedWork
-            uncommittedFiles uncommittedCount ignoredFiles ignoredCount
-        } } }";
         let client = globals.connect().await?;
         let mut flight = client.flight(&self.flight).await?;
-        let previewed: Option<Previewed> = client.query(QUERY, json!({ "id": flight.id })).await?;
-        let removals = previewed.ok_or_else(|| Flight::not_found(&self.flight))?.deletion_preview;
+        let previewed = client.query(PreviewQuery { id: Id::from(&flight.id) }).await?;
+        let removals = previewed.ok_or_else(|| Flight::not_found(&self.flight))?;
         let printed = |flight: &Flight, deleted: bool| {
             let mut printed = json!(flight);
             printed["deleted"] = json!(deleted);
@@ -69,8 +69,7 @@ impl Delete {
             confirm(&flight).await?;
         }
 
-        let input = json!({ "flightId": flight.id });
-        let closing: Vec<Attempt> = client.mutate_for("deleteFlight", input, "attempts { ...AttemptParts }").await?;
+        let closing = client.mutate(DeleteFlightInput { flight_id: flight.id.clone() }).await?;
         flight.attempts.clear();
         for attempt in closing {
             flight.attempts.push(globals.follower(&client).settle(attempt).await?);
@@ -94,7 +93,8 @@ async fn confirm(flight: &Flight) -> Result<(), Problem> {
 }
 
 fn preview(flight: &Flight, removals: &[Removal]) -> String {
-    let unlanded = flight.integration.iter().filter(|it| it.state != "LANDED" && it.head_commit != it.base_commit);
+    let unlanded =
+        flight.integration.iter().filter(|it| it.state != IntegrationState::Landed && it.head_commit != it.base_commit);
     let unlanded = unlanded.map(|it| {
         format!("Its tasks have not landed on {}. The branch {} stays, with their work.", it.base_branch, it.branch)
     });

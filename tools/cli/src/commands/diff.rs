@@ -2,15 +2,17 @@
 
 use std::io::IsTerminal;
 
+use cynic::QueryFragment;
 use flightdeck_domain::Code;
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use super::{Either, warn_about_work};
 use crate::arguments::Globals;
-use crate::client::Client;
+use crate::client::{BigInt, Client, Id, PAGE, PageInfo, missing, mutations, query};
 use crate::failure::{Outcome, Refusal};
-use crate::reply::{TextPart, Work};
+use crate::reply::enums::ChangeKind;
+use crate::reply::{ChangedWork, TextPart, Work};
+use crate::schema;
 use crate::terminal::{self, JsonSpool, TerminalSafe, counted, paint};
 use crate::view::{self, patch::PatchPainter};
 
@@ -28,7 +30,8 @@ pub struct Diff {
     against: Option<String>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "Diff")]
 #[serde(rename_all = "camelCase")]
 struct Totals {
     base: String,
@@ -38,18 +41,64 @@ struct Totals {
     deletions: u64,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, QueryFragment)]
+#[cynic(variables = "FilesQuery")]
 #[serde(rename_all = "camelCase")]
 struct FileChange {
     path: TerminalSafe,
     old_path: Option<TerminalSafe>,
-    kind: String,
+    kind: ChangeKind,
     additions: u64,
     deletions: u64,
     binary: bool,
     /// Its first part, when that was fetched with the page.
+    #[directives(include(if: $patches))]
     #[serde(skip_serializing)]
     patch: Option<TextPart>,
+}
+
+/// One page of files, with the diff that they are of.
+#[derive(QueryFragment)]
+#[cynic(graphql_type = "Diff", variables = "FilesQuery")]
+struct FilesPage {
+    base: String,
+    tree: String,
+    #[arguments(first: $first, after: $after)]
+    files: FileChangeConnection,
+}
+
+#[derive(QueryFragment)]
+#[cynic(variables = "FilesQuery")]
+struct FileChangeConnection {
+    page_info: PageInfo,
+    nodes: Vec<FileChange>,
+}
+
+/// One part of a file's patch, with the diff that it is of.
+#[derive(QueryFragment)]
+#[cynic(graphql_type = "Diff", variables = "PatchQuery")]
+struct PatchPart {
+    base: String,
+    tree: String,
+    #[arguments(path: $path, offset: $offset, limit: $limit)]
+    patch: Option<TextPart>,
+}
+
+query! {
+    TotalsQuery { id: Id, against: Option<Id> } =>
+    conversation(id: $id) on "Conversation" { diff(against: $against): Option<Totals> }
+}
+query! {
+    FilesQuery { id: Id, against: Option<Id>, patches: bool, first: Option<u32>, after: Option<String> } =>
+    conversation(id: $id) on "Conversation" { diff(against: $against): Option<FilesPage> }
+}
+query! {
+    PatchQuery { id: Id, against: Option<Id>, path: String, offset: Option<BigInt>, limit: Option<u32> } =>
+    conversation(id: $id) on "Conversation" { diff(against: $against): Option<PatchPart> }
+}
+mutations! {
+    #[derive(cynic::InputObject)]
+    snapshot_conversation(SnapshotConversationInput { conversation_id: String }) -> ChangedWork;
 }
 
 impl Diff {
@@ -69,7 +118,7 @@ impl Diff {
 /// With a snapshot of what its folder holds now, if one can be taken.
 async fn refreshed(client: &Client, mut work: Work) -> Outcome<Work> {
     if work.has_folder() && work.base_branch().is_some() {
-        match client.change_work("snapshotConversation", json!({ "conversationId": work.id() })).await {
+        match client.change_work(SnapshotConversationInput { conversation_id: work.id().into() }).await {
             Ok(fresh) => work = fresh,
             Err(refusal) if refusal.is(Code::Forbidden) => {}
             Err(refusal) if work.snapshot().is_none() => return Err(refusal.into()),
@@ -96,21 +145,14 @@ impl<'a> Changes<'a> {
         (work, against): (&'a Work, Option<&'a Work>),
         paths: &'a [String],
     ) -> Outcome<Self> {
-        #[derive(Deserialize)]
-        struct Found {
-            diff: Option<Totals>,
-        }
         let id = work.short_id();
         let base_branch = work.base_branch().ok_or_else(|| {
             let hint = "its changes are in the folder that it works in, where `git diff` shows them.";
             Refusal::new(Code::NoSnapshot, format!("{id} has no worktree"), hint)
         })?;
-        let query = "query($id: ID!, $against: ID) { conversation(id: $id) {
-            diff(against: $against) { base tree fileCount additions deletions }
-        } }";
         let against = against.map(Work::short_id);
-        let found: Found = client.query(query, json!({ "id": work.id(), "against": against })).await?;
-        let totals = found.diff.ok_or_else(|| {
+        let totals = client.query(TotalsQuery { id: work.id().into(), against: against.map(Id::from) }).await?;
+        let totals = totals.ok_or_else(|| {
             let hint = format!("one is taken after each turn. `flightdeck show {id}` says how far it is.");
             Refusal::new(Code::NoSnapshot, format!("{id} has no snapshot yet"), hint)
         })?;
@@ -176,35 +218,44 @@ impl<'a> Changes<'a> {
 
     /// Returns how many files there were among the paths.
     async fn each_file(&self, with_patches: bool, mut visit: impl AsyncFnMut(FileChange) -> Outcome) -> Outcome<u64> {
-        const QUERY: &str = "query($id: ID!, $first: Int, $after: String, $patches: Boolean!, $against: ID) {
-            conversation(id: $id) { diff(against: $against) { base tree files(first: $first, after: $after) { pageInfo { ...Paging } nodes {
-                path oldPath kind additions deletions binary patch @include(if: $patches) { text nextOffset }
-            } } }
-        } }";
-        let variables = json!({ "id": self.work.id(), "patches": with_patches, "against": self.against });
-        let (mut pages, mut visited) = (self.client.pages(QUERY, variables, "/diff/files"), 0);
-        while let Some(files) = pages.next::<FileChange>().await? {
-            self.require_same_tree(&pages.around)?;
-            for file in files.into_iter().filter(|file| self.is_wanted(file)) {
+        let mut visited = 0;
+        let mut after = None;
+        loop {
+            let query = FilesQuery {
+                id: self.work.id().into(),
+                against: self.against.map(Id::from),
+                patches: with_patches,
+                first: Some(PAGE),
+                after,
+            };
+            let Some(FilesPage { base, tree, files }) = self.client.query(query).await? else { return Ok(visited) };
+            self.require_same_tree(&base, &tree)?;
+            for file in files.nodes.into_iter().filter(|file| self.is_wanted(file)) {
                 visit(file).await?;
                 visited += 1;
             }
+            if !files.page_info.has_next_page {
+                return Ok(visited);
+            }
+            after = files.page_info.end_cursor;
         }
-        Ok(visited)
     }
 
     async fn each_part(&self, file: FileChange, mut visit: impl FnMut(&TerminalSafe) -> Outcome) -> Outcome {
-        const QUERY: &str = "query($id: ID!, $path: String!, $offset: BigInt, $limit: Int, $against: ID) {
-            conversation(id: $id) { diff(against: $against) { base tree patch(path: $path, offset: $offset, limit: $limit) { text nextOffset } }
-        } }";
         let mut part = file.patch.unwrap_or_default();
         loop {
             visit(&part.text)?;
             let Some(offset) = part.next_offset else { return Ok(()) };
-            let at = json!({ "id": self.work.id(), "path": file.path, "offset": offset, "limit": TextPart::LARGEST, "against": self.against });
-            let reply: Value = self.client.query(QUERY, at).await?;
-            self.require_same_tree(&reply)?;
-            part = TextPart::at(reply, "/diff/patch")?;
+            let query = PatchQuery {
+                id: self.work.id().into(),
+                against: self.against.map(Id::from),
+                path: file.path.raw().into(),
+                offset: Some(BigInt(offset)),
+                limit: Some(TextPart::LARGEST),
+            };
+            let PatchPart { base, tree, patch } = self.client.query(query).await?.ok_or_else(|| self.tree_changed())?;
+            self.require_same_tree(&base, &tree)?;
+            part = patch.ok_or_else(|| missing("patch"))?;
         }
     }
 
@@ -216,17 +267,18 @@ impl<'a> Changes<'a> {
     }
 
     /// Pages of two snapshots would make a patch that matches neither.
-    fn require_same_tree(&self, reply: &Value) -> Result<(), Refusal> {
-        if reply["diff"]["tree"] == self.totals.tree && reply["diff"]["base"] == self.totals.base {
-            return Ok(());
-        }
+    fn require_same_tree(&self, base: &str, tree: &str) -> Result<(), Refusal> {
+        if tree == self.totals.tree && base == self.totals.base { Ok(()) } else { Err(self.tree_changed()) }
+    }
+
+    fn tree_changed(&self) -> Refusal {
         let message = format!("{} got a new snapshot while its diff was being read", self.work.short_id());
-        Err(Refusal::new(Code::TreeChanged, message, "run the command again."))
+        Refusal::new(Code::TreeChanged, message, "run the command again.")
     }
 }
 
 fn summary_line(file: &FileChange) -> String {
     let renamed = file.old_path.as_ref().map(|old| format!("{} -> ", old.on_one_line())).unwrap_or_default();
     let size = if file.binary { paint::faint("binary") } else { view::line_counts(file.additions, file.deletions) };
-    format!("  {:.1}  {renamed}{}  {size}", file.kind, file.path.on_one_line())
+    format!("  {:.1}  {renamed}{}  {size}", file.kind.as_ref(), file.path.on_one_line())
 }

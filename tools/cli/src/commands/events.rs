@@ -1,18 +1,21 @@
 //! `log events` and `replay`: the log itself, and one Flight's part of it.
 
 use chrono::{DateTime, Utc};
-use serde::{Deserialize, Serialize};
+use cynic::{InputObject, QueryFragment};
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::OneFlight;
 use crate::arguments::Globals;
-use crate::client::Client;
+use crate::client::{Client, Id, paged_query, query};
 use crate::failure::Outcome;
+use crate::moment::AsOf;
+use crate::reply::{AttemptStatus, FlightStatus};
 use crate::terminal::{self, Table, TerminalSafe, paint};
-use crate::{moment, view};
+use crate::{moment, schema, view};
 
-#[derive(clap::Args, Default, Serialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(clap::Args, Default, InputObject)]
+#[cynic(graphql_type = "EventFilter")]
 pub struct Filter {
     /// Only those of the thing with this id
     #[arg(long = "stream", value_name = "ID")]
@@ -52,11 +55,12 @@ pub struct Events {
     limit: usize,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, QueryFragment)]
 #[serde(rename_all = "camelCase")]
 struct Event {
     position: String,
     at: DateTime<Utc>,
+    #[cynic(rename = "type")]
     r#type: String,
     stream_id: String,
     flight_id: Option<String>,
@@ -65,6 +69,38 @@ struct Event {
     correlation: String,
     data: Value,
     content: serde_json::Map<String, Value>,
+}
+
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "Flight")]
+#[serde(rename_all = "camelCase")]
+struct FlightState {
+    short_id: String,
+    status: FlightStatus,
+    attempts: Vec<AttemptState>,
+}
+
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "Attempt")]
+#[serde(rename_all = "camelCase")]
+struct AttemptState {
+    short_id: String,
+    status: AttemptStatus,
+}
+
+paged_query! {
+    EventsQuery { flight: Option<Id>, filter: Filter } =>
+    events(flightId: $flight, filter: $filter, first: $first, after: $after) on "EventConnection" { nodes: Vec<Event> }
+}
+query!(StateQuery { id: Id, at: AsOf } => flight(id: $id, asOf: $at): Option<FlightState>);
+
+impl FlightState {
+    /// Its own status, and then each attempt's.
+    fn labels(&self) -> Vec<String> {
+        let label = |id: &str, status: String| format!("[{id} {}] ", view::state(status.to_uppercase()));
+        let attempts = self.attempts.iter().map(|it| label(&it.short_id, it.status.to_string()));
+        [label(&self.short_id, self.status.to_string())].into_iter().chain(attempts).collect()
+    }
 }
 
 impl Event {
@@ -88,21 +124,19 @@ fn table() -> Table<6> {
 }
 
 impl Events {
-    async fn fetch(&self, client: &Client) -> Outcome<Vec<Event>> {
-        const QUERY: &str = "query($flight: ID, $filter: EventFilter, $first: Int, $after: String) {
-            events(flightId: $flight, filter: $filter, first: $first, after: $after) {
-                nodes { position at type streamId flightId actor causation correlation data content } pageInfo { ...Paging }
-            }
-        }";
-        let variables = json!({ "flight": self.flight, "filter": self.filter, "after": self.after });
-        Ok(client.pages(QUERY, variables, "").up_to(self.limit).await?)
+    async fn fetch(self, client: &Client) -> Outcome<Vec<Event>> {
+        let query =
+            EventsQuery { flight: self.flight.map(Id::from), filter: self.filter, first: None, after: self.after };
+        Ok(client.pages(query).up_to(self.limit).await?)
     }
 
     pub async fn run(self, globals: &Globals) -> Outcome {
-        let (events, mut table) = (self.fetch(&globals.connect().await?).await?, table());
+        let limit = self.limit;
+        let events = self.fetch(&globals.connect().await?).await?;
+        let mut table = table();
         events.iter().for_each(|event| table.row(event.row("")));
         globals.report(&events, || table.fitted())?;
-        if let Some(last) = events.last().filter(|_| events.len() == self.limit) {
+        if let Some(last) = events.last().filter(|_| events.len() == limit) {
             terminal::note(format!("There may be more: add `--after {}`.", last.position));
         }
         Ok(())
@@ -120,9 +154,6 @@ pub struct Replay {
 
 impl Replay {
     pub async fn run(self, globals: &Globals) -> Outcome {
-        const STATE: &str = "query($id: ID!, $at: Position) { flight(id: $id, asOf: { position: $at }) {
-            shortId status attempts { shortId status }
-        } }";
         let (client, flight) = (globals.connect().await?, self.target.flight);
         let all = Events { flight: Some(flight.clone()), filter: Filter::default(), after: None, limit: usize::MAX };
         let (mut table, mut steps, mut before) = (table(), Vec::new(), Vec::new());
@@ -132,12 +163,10 @@ impl Replay {
                 ["conversation.output_", "conversation.frame_", "token."].iter().any(|it| event.r#type.starts_with(it));
             let (mut step, mut changes) = (json!(event), String::new());
             if !is_minor {
-                step["flight"] = client.query(STATE, json!({ "id": flight, "at": event.position })).await?;
-                let all =
-                    [&step["flight"]].into_iter().chain(step["flight"]["attempts"].as_array().into_iter().flatten());
-                let now = Vec::from_iter(all.filter_map(|it| {
-                    Some(format!("[{} {}] ", it["shortId"].as_str()?, view::state(it["status"].as_str()?)))
-                }));
+                let at = AsOf { position: Some(event.position.clone()), time: None };
+                let state = client.query(StateQuery { id: Id::from(&flight), at }).await?;
+                step["flight"] = json!(state);
+                let now = state.as_ref().map(FlightState::labels).unwrap_or_default();
                 changes = now.iter().filter(|status| !before.contains(*status)).cloned().collect();
                 before = now;
             }

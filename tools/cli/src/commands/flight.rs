@@ -2,10 +2,9 @@
 
 use flightdeck_domain::conversation::check_message;
 use flightdeck_domain::flight::title_from;
-use serde_json::{Value, json};
 
 use crate::arguments::{Globals, api_path, text_or_stdin};
-use crate::client::Client;
+use crate::client::{Client, Id, mutations, paged_query};
 use crate::failure::Outcome;
 use crate::reply::{Flight, FlightGroup, FlightStatus, Priority};
 use crate::{terminal, view};
@@ -61,14 +60,31 @@ pub struct List {
     limit: Option<usize>,
 }
 
+paged_query! {
+    FlightsQuery {
+        status: Option<FlightStatus>, group: Option<FlightGroup>, project: Option<Id>, search: Option<String>
+    } =>
+    flights(first: $first, after: $after, status: $status, group: $group, projectId: $project, search: $search)
+        on "FlightConnection" { nodes: Vec<Flight> }
+}
+mutations! {
+    #[derive(cynic::InputObject)]
+    create_flight(CreateFlightInput {
+        title: String, objective: String, project_path: String, priority: Option<Priority>,
+    }),
+    edit_flight(EditFlightInput {
+        flight_id: String, title: Option<String>, objective: Option<String>, priority: Option<Priority>,
+    }) -> "FlightPayload" { flight: Flight };
+}
+
 impl Create {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let (objective, path) = (text_or_stdin(self.text)?, api_path(&globals.repo())?);
         // Otherwise the refusal would be of the empty title that comes from it.
         check_message("objective", &objective)?;
         let title = self.title.unwrap_or_else(|| title_from(&objective).inline().to_owned());
-        let input = json!({ "title": title, "objective": objective, "projectPath": path, "priority": self.priority });
-        let flight = change(&globals.connect().await?, "createFlight", input).await?;
+        let input = CreateFlightInput { title, objective, project_path: path, priority: self.priority };
+        let flight = globals.connect().await?.mutate(input).await?;
         globals.report(&flight, || view::flight::summary(&flight))
     }
 }
@@ -78,15 +94,10 @@ impl Edit {
         let Changes { title, objective, priority } = self.changes;
         let objective = objective.map(text_or_stdin).transpose()?;
         let client = globals.connect().await?;
-        let id = client.flight(&self.flight).await?.id;
-        let input = json!({ "flightId": id, "title": title, "objective": objective, "priority": priority });
-        let flight = change(&client, "editFlight", input).await?;
+        let flight_id = client.flight(&self.flight).await?.id;
+        let flight = client.mutate(EditFlightInput { flight_id, title, objective, priority }).await?;
         globals.report(&flight, || view::flight::heading(&flight))
     }
-}
-
-async fn change(client: &Client, mutation: &str, input: Value) -> Outcome<Flight> {
-    Ok(client.mutate_for(mutation, input, "flight { ...FlightParts }").await?)
 }
 
 impl List {
@@ -105,23 +116,16 @@ impl List {
 
     async fn find(&self, globals: &Globals) -> Outcome<Vec<Flight>> {
         let client = globals.connect().await?;
-        let mut filters = json!({ "status": self.status, "group": self.group, "search": self.search });
+        let mut query =
+            FlightsQuery { status: self.status, group: self.group, search: self.search.clone(), ..Default::default() };
         if let Some(repo) = &globals.repo {
             let Some(project) = super::project::at(&client, repo).await? else { return Ok(Vec::new()) };
-            filters["project"] = json!(project.id);
+            query.project = Some(project.id.into());
         }
-        matching(&client, filters, self.limit.unwrap_or(usize::MAX)).await
+        Ok(client.pages(query).up_to(self.limit.unwrap_or(usize::MAX)).await?)
     }
 }
 
-/// The newest `limit` Flights that pass `filters`.
-pub(super) async fn matching(client: &Client, filters: Value, limit: usize) -> Outcome<Vec<Flight>> {
-    const QUERY: &str = "query(
-        $first: Int, $after: String, $status: FlightStatus, $group: FlightGroup, $project: ID, $search: String
-    ) {
-        flights(first: $first, after: $after, status: $status, group: $group, projectId: $project, search: $search) {
-            nodes { ...FlightParts } pageInfo { ...Paging }
-        }
-    }";
-    Ok(client.pages(QUERY, filters, "").up_to(limit).await?)
+pub(super) async fn all(client: &Client) -> Outcome<Vec<Flight>> {
+    Ok(client.pages(FlightsQuery::default()).all().await?)
 }

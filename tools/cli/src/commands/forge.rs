@@ -1,17 +1,18 @@
 //! `forge`: connections to GitHub and Gitea, and their rules.
 
+use cynic::QueryFragment;
 use flightdeck_domain::Code;
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::json;
 
 use super::launch::Behaviour;
 use super::supervise::{Switch, is_on};
 use crate::arguments::{Globals, api_path};
-use crate::client::Client;
+use crate::client::{Client, Mutation, VariableInput, mutations, paged_query, query};
 use crate::failure::{Outcome, Refusal};
-use crate::reply::{self, ForgeDelivery, Trigger};
+use crate::reply::{self, ForgeDelivery, Permissions, Trigger};
 use crate::terminal::{self, TerminalSafe};
-use crate::view;
+use crate::{schema, view};
 
 #[derive(clap::Subcommand)]
 pub enum Forge {
@@ -69,8 +70,8 @@ pub enum Forge {
     Remove(Named),
 }
 
-#[derive(Clone, Copy, clap::ValueEnum, Serialize)]
-#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[derive(Clone, Copy, clap::ValueEnum, cynic::Enum)]
+#[cynic(graphql_type = "ForgeKind")]
 pub enum Kind {
     /// GitHub or GitHub Enterprise
     Github,
@@ -79,7 +80,7 @@ pub enum Kind {
     Gitea,
 }
 
-#[derive(clap::Args, Serialize)]
+#[derive(clap::Args)]
 pub struct Named {
     /// The connection's name
     #[arg(value_name = "NAME")]
@@ -123,21 +124,15 @@ pub struct Terms {
     off: bool,
 }
 
-impl Settings {
-    fn add_to(self, mut input: Value, client: &Client) -> Value {
-        (input["webhookSecret"], input["publishes"]) = (json!(self.webhook_secret), json!(is_on(self.publish)));
-        (input["relayFrom"], input["environment"]) = (json!(self.relay_from), client.environment());
-        input
-    }
-}
-
-#[derive(Deserialize)]
+#[derive(QueryFragment)]
+#[cynic(graphql_type = "ForgePayload")]
 struct Changed {
     forge: reply::Forge,
     warnings: Vec<TerminalSafe>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "ForgeAccess")]
 #[serde(rename_all = "camelCase")]
 struct Access {
     repository: TerminalSafe,
@@ -145,41 +140,94 @@ struct Access {
     may_push: Option<bool>,
 }
 
+query!(ForgesQuery {} => forges: Vec<reply::Forge>);
+query!(ForgeQuery { name: String } => forge(name: $name): Option<reply::Forge>);
+query!(IdQuery { name: String } => forge(name: $name) on "Forge" { id: Option<String> });
+query!(AccessQuery { name: String } => forge(name: $name) on "Forge" { access: Option<Access> });
+paged_query! {
+    TriggersQuery { name: String } =>
+    forge(name: $name) on "Forge" {
+        triggers(first: $first, after: $after) on "TriggerConnection" { nodes: Vec<Trigger> }
+    }
+}
+paged_query! {
+    DeliveriesQuery { name: String } =>
+    forge(name: $name) on "Forge" {
+        deliveries(first: $first, after: $after) on "ForgeDeliveryConnection" { nodes: Vec<ForgeDelivery> }
+    }
+}
+mutations! {
+    #[derive(cynic::InputObject)]
+    add_forge(AddForgeInput {
+        name: String, kind: Option<Kind>, url: Option<String>, repository: Option<String>, project_path: String,
+        token: String, webhook_secret: Option<String>, publishes: Option<bool>, relay_from: Option<Vec<String>>,
+        environment: Option<Vec<VariableInput>>,
+    }),
+    edit_forge(EditForgeInput {
+        forge: String, token: Option<String>, webhook_secret: Option<String>, publishes: Option<bool>,
+        relay_from: Option<Vec<String>>, environment: Option<Vec<VariableInput>>,
+    }),
+    set_forge_rule(SetForgeRuleInput {
+        forge: String, label: String, users: Vec<String>, agents: Vec<String>, checks: Vec<String>, publishes: bool,
+        project_path: String, profile: Option<String>, permissions: Option<Permissions>,
+    }),
+    remove_forge_rule(RemoveForgeRuleInput { forge: String }),
+    remove_forge(RemoveForgeInput { forge: String }) -> Changed;
+}
+
 impl Forge {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let client = globals.connect().await?;
-        let (mutation, input) = match self {
+        let mutation: Mutation<_> = match self {
             Self::List => return list(globals, &client).await,
             Self::Show(target) => return target.show(globals, &client).await,
             Self::Check(target) => return target.check(globals, &client).await,
             Self::Deliveries { target, limit } => return target.deliveries(globals, &client, limit).await,
-            Self::Add { name, kind, url, repository, token, settings } => {
-                let path = api_path(&globals.repo())?;
-                let input = json!({ "name": name, "kind": kind, "url": url, "repository": repository, "projectPath": path, "token": token });
-                ("addForge", settings.add_to(input, &client))
+            Self::Add { name, kind, url, repository, token, settings } => AddForgeInput {
+                name,
+                kind,
+                url,
+                repository,
+                project_path: api_path(&globals.repo())?,
+                token,
+                webhook_secret: settings.webhook_secret,
+                publishes: is_on(settings.publish),
+                relay_from: settings.relay_from,
+                environment: client.environment(),
             }
-            Self::Edit { target, token, settings } => {
-                ("editForge", settings.add_to(json!({ "forge": target.forge, "token": token }), &client))
+            .into(),
+            Self::Edit { target, token, settings } => EditForgeInput {
+                forge: target.forge,
+                token,
+                webhook_secret: settings.webhook_secret,
+                publishes: is_on(settings.publish),
+                relay_from: settings.relay_from,
+                environment: client.environment(),
             }
-            Self::Rule { target, rule } if rule.off => ("removeForgeRule", json!(target)),
-            Self::Rule { target, rule } => {
-                let mut input = json!({
-                    "forge": target.forge, "label": rule.label, "users": rule.users, "agents": rule.agents,
-                    "checks": rule.checks, "publishes": rule.pr, "projectPath": api_path(&globals.repo())?,
-                });
-                rule.behaviour.add_to(&mut input);
-                ("setForgeRule", input)
+            .into(),
+            Self::Rule { target, rule } if rule.off => RemoveForgeRuleInput { forge: target.forge }.into(),
+            Self::Rule { target, rule } => SetForgeRuleInput {
+                forge: target.forge,
+                label: rule.label.unwrap_or_default(),
+                users: rule.users,
+                agents: rule.agents,
+                checks: rule.checks,
+                publishes: rule.pr,
+                project_path: api_path(&globals.repo())?,
+                profile: rule.behaviour.profile,
+                permissions: rule.behaviour.permissions,
             }
-            Self::Remove(target) => ("removeForge", json!(target)),
+            .into(),
+            Self::Remove(target) => RemoveForgeInput { forge: target.forge }.into(),
         };
-        let Changed { forge, warnings } = client.mutate(mutation, input, "forge { ...ForgeParts } warnings").await?;
+        let Changed { forge, warnings } = client.mutate(mutation).await?;
         warnings.iter().for_each(terminal::warn);
         globals.report(&forge, || view::forge::page(&forge, &[]))
     }
 }
 
 async fn list(globals: &Globals, client: &Client) -> Outcome {
-    let all: Vec<reply::Forge> = client.query("{ forges { ...ForgeParts } }", json!({})).await?;
+    let all = client.query(ForgesQuery {}).await?;
     if all.is_empty() && !globals.json {
         terminal::note("No connections. `flightdeck forge add` makes one.");
         return Ok(());
@@ -188,32 +236,21 @@ async fn list(globals: &Globals, client: &Client) -> Outcome {
 }
 
 impl Named {
-    async fn find<T: serde::de::DeserializeOwned>(&self, client: &Client, selection: &str) -> Outcome<T> {
-        let query = format!("query($forge: String!) {{ forge(name: $forge) {{ {selection} }} }}");
+    fn not_found(&self) -> Refusal {
         let message = format!("there is no forge connection `{}`", self.forge);
-        let found: Option<T> = client.query(&query, json!(self)).await?;
-        Ok(found.ok_or_else(|| Refusal::new(Code::NotFound, message, "`flightdeck forge list` shows them."))?)
+        Refusal::new(Code::NotFound, message, "`flightdeck forge list` shows them.")
     }
 
     async fn show(self, globals: &Globals, client: &Client) -> Outcome {
-        const QUERY: &str = "query($forge: String!, $first: Int, $after: String) { forge(name: $forge) {
-            triggers(first: $first, after: $after) {
-                nodes { at number user issueId flightId problem { ...ProblemParts } } pageInfo { ...Paging }
-            }
-        } }";
-        let forge: reply::Forge = self.find(client, "...ForgeParts").await?;
-        let triggers: Vec<Trigger> = client.pages(QUERY, json!(self), "/triggers").up_to(20).await?;
+        let forge = client.query(ForgeQuery { name: self.forge.clone() }).await?.ok_or_else(|| self.not_found())?;
+        let triggers = client.pages(TriggersQuery { name: self.forge, ..Default::default() }).up_to(20).await?;
         let mut whole = json!(forge);
         whole["triggers"] = json!(triggers);
         globals.report(&whole, || view::forge::page(&forge, &triggers))
     }
 
     async fn check(self, globals: &Globals, client: &Client) -> Outcome {
-        #[derive(Deserialize)]
-        struct Found {
-            access: Access,
-        }
-        let Found { access } = self.find(client, "access { repository url mayPush }").await?;
+        let access = client.query(AccessQuery { name: self.forge.clone() }).await?.ok_or_else(|| self.not_found())?;
         if access.may_push == Some(false) {
             terminal::warn("the token's account cannot write there, so it can only import issues");
         }
@@ -223,11 +260,8 @@ impl Named {
     }
 
     async fn deliveries(self, globals: &Globals, client: &Client, limit: usize) -> Outcome {
-        const QUERY: &str = "query($forge: String!, $first: Int, $after: String) { forge(name: $forge) {
-            deliveries(first: $first, after: $after) { nodes { id at event action number sender ignored } pageInfo { ...Paging } }
-        } }";
-        self.find::<Value>(client, "id").await?;
-        let all: Vec<ForgeDelivery> = client.pages(QUERY, json!(self), "/deliveries").up_to(limit).await?;
+        client.query(IdQuery { name: self.forge.clone() }).await?.ok_or_else(|| self.not_found())?;
+        let all = client.pages(DeliveriesQuery { name: self.forge, ..Default::default() }).up_to(limit).await?;
         globals.report(&all, || view::forge::deliveries(&all))
     }
 }

@@ -1,16 +1,19 @@
 //! `gc`: shows the space that can be reclaimed, and reclaims it.
 
 use chrono::{DateTime, Utc};
+use cynic::QueryFragment;
 use indicatif::HumanBytes;
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use super::printing::report_list;
 use crate::arguments::Globals;
+use crate::client::{mutations, query};
 use crate::failure::{Failure, Outcome, Refusal};
+use crate::reply::HostName;
+use crate::reply::enums::GarbageKind;
+use crate::schema;
 use crate::terminal::{self, Table, TerminalSafe};
-
-const FIELDS: &str = "kind host { name } place bytes problem { ...ProblemParts }";
+use crate::view::words;
 
 #[derive(clap::Args)]
 pub struct Gc {
@@ -25,26 +28,34 @@ pub struct Gc {
     yes: bool,
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize, QueryFragment)]
 struct Garbage {
-    kind: String,
-    host: crate::reply::team::Named,
+    kind: GarbageKind,
+    host: HostName,
     place: TerminalSafe,
     bytes: String,
     problem: Option<Refusal>,
 }
 
+query! {
+    GarbageQuery { before: Option<DateTime<Utc>>, unlanded: bool } =>
+    garbage(before: $before, unlanded: $unlanded): Vec<Garbage>
+}
+mutations! {
+    #[derive(cynic::InputObject)]
+    collect_garbage(CollectGarbageInput { before: Option<DateTime<Utc>>, unlanded: bool })
+        -> "GarbagePayload" { garbage: Vec<Garbage> };
+}
+
 impl Gc {
     pub async fn run(self, globals: &Globals) -> Outcome {
-        let (client, input) = (globals.connect().await?, json!({ "before": self.before, "unlanded": self.unlanded }));
-        let query = format!(
-            "query($before: DateTime, $unlanded: Boolean) {{ garbage(before: $before, unlanded: $unlanded) {{ {FIELDS} }} }}"
-        );
-        let found: Vec<Value> = match self.yes {
-            true => client.mutate_for("collectGarbage", input, &format!("garbage {{ {FIELDS} }}")).await?,
-            false => client.query(&query, input).await?,
+        let client = globals.connect().await?;
+        let Self { before, unlanded, .. } = self;
+        let found = match self.yes {
+            true => client.mutate(CollectGarbageInput { before, unlanded }).await?,
+            false => client.query(GarbageQuery { before, unlanded }).await?,
         };
-        let is_whole = found.iter().all(|it| it["problem"].is_null());
+        let is_whole = found.iter().all(|it| it.problem.is_none());
         report_list(globals, found, |all| self.listed(all), "Nothing to reclaim.")?;
         if is_whole || !self.yes { Ok(()) } else { Err(Failure::Reported) }
     }
@@ -53,7 +64,7 @@ impl Gc {
         let (mut table, size) =
             (Table::new(["WHAT", "SIZE", "HOST", "WHERE"]), |it: &Garbage| it.bytes.parse().unwrap_or(0));
         for it in all.iter().filter(|it| it.problem.is_none()) {
-            let what = it.kind.to_lowercase().replace('_', " ");
+            let what = words(&it.kind);
             table.row([what, HumanBytes(size(it)).to_string(), it.host.name.to_string(), it.place.on_one_line()]);
         }
         let total = HumanBytes(all.iter().map(size).sum());

@@ -4,19 +4,19 @@ use std::io::IsTerminal;
 use std::path::PathBuf;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use cynic::QueryFragment;
 use flightdeck_domain::Problem;
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use super::printing::{report, report_list};
 use crate::arguments::{Globals, api_path};
-use crate::client::{Client, unreadable};
+use crate::client::{Client, Mutation, VariableInput, mutations, query};
 use crate::failure::{Outcome, Refusal};
+use crate::reply::enums::{EntryType, HostKind};
 use crate::reply::team::Quota;
+use crate::schema;
 use crate::terminal::{self, Keyboard, Table, TerminalSafe, paint};
-
-const FIELDS: &str = "id name kind leads problem { ...ProblemParts } runningTurns waitingTurns maxRunningTurns platform roots address \
-                      pinnedKey unguardedBecause agents { name path quota { usedPercent resetsAt } }";
+use crate::view::lowercase;
 
 #[derive(clap::Subcommand)]
 pub enum Host {
@@ -103,26 +103,79 @@ pub struct Place {
     path: String,
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "Host")]
 #[serde(rename_all = "camelCase")]
 struct Shown {
+    id: String,
     name: TerminalSafe,
-    kind: String,
+    kind: HostKind,
     leads: bool,
     problem: Option<Refusal>,
-    unguarded_because: Option<TerminalSafe>,
     running_turns: u32,
     waiting_turns: u32,
     max_running_turns: Option<u32>,
-    address: Option<TerminalSafe>,
+    platform: Option<TerminalSafe>,
     roots: Vec<TerminalSafe>,
+    address: Option<TerminalSafe>,
+    pinned_key: Option<TerminalSafe>,
+    unguarded_because: Option<TerminalSafe>,
     agents: Vec<Agent>,
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "HostAgent")]
 struct Agent {
     name: TerminalSafe,
+    path: TerminalSafe,
     quota: Option<Quota>,
+}
+
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "Host")]
+struct Identity {
+    id: String,
+    name: TerminalSafe,
+}
+
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "WorkerEnrolled")]
+struct Enrolled {
+    host: Identity,
+    secret: Option<String>,
+}
+
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "HostEntry")]
+struct Entry {
+    name: TerminalSafe,
+    kind: EntryType,
+    bytes: String,
+}
+
+#[derive(Serialize, QueryFragment)]
+pub(super) struct HostFile {
+    base64: String,
+    cut: bool,
+}
+
+query!(HostsQuery {} => hosts: Vec<Shown>);
+query!(KeyQuery { name: String } => host(name: $name) on "Host" { offered_key: String });
+query!(FolderQuery { name: String, path: String } => host(name: $name) on "Host" { files(path: $path): Vec<Entry> });
+query!(FileQuery { name: String, path: String } => host(name: $name) on "Host" { file(path: $path): HostFile });
+mutations! {
+    #[derive(cynic::InputObject)]
+    set_ssh_host(SetSshHostInput {
+        name: String, destination: Option<String>, port: Option<u16>, key: Option<String>, passphrase: Option<String>,
+        password: Option<String>, folder: Option<String>, capacity: Option<u32>,
+        environment: Option<Vec<VariableInput>>,
+    }),
+    pin_host(PinHostInput { name: String, fingerprint: String }),
+    install_worker(InstallWorkerInput {
+        host: String, name: String, roots: Vec<String>, capacity: Option<u32>, url: Option<String>,
+    }) -> "HostPayload" { host: Shown };
+    remove_host(RemoveHostInput { name: String, force: bool }) -> "HostPayload" { host: Identity };
+    enrol_worker(EnrolWorkerInput { name: String }) -> Enrolled;
 }
 
 fn hosts(all: &[Shown]) -> String {
@@ -134,7 +187,7 @@ fn hosts(all: &[Shown]) -> String {
         };
         table.row([
             paint::strong(&it.name),
-            it.kind.to_lowercase(),
+            lowercase(&it.kind),
             if it.problem.is_some() {
                 "away"
             } else if it.leads {
@@ -156,15 +209,9 @@ fn hosts(all: &[Shown]) -> String {
     table.fitted() + &String::from_iter(problems.chain(unguarded))
 }
 
-async fn of_host(client: &Client, name: &str, selection: &str, path: Option<&str>) -> Outcome<Value> {
-    let declared = if path.is_some() { ", $path: String!" } else { "" };
-    let query = format!("query($name: String!{declared}) {{ host(name: $name) {{ it: {selection} }} }}");
-    Ok(client.query::<Value>(&query, json!({ "name": name, "path": path })).await?["it"].take())
-}
-
 /// Shows the key, and asks.
 async fn confirmed_key(client: &Client, name: &str) -> Outcome<String> {
-    let offered = String::deserialize(of_host(client, name, "offeredKey", None).await?).map_err(unreadable)?;
+    let offered = client.query(KeyQuery { name: name.into() }).await?;
     terminal::note(format!(
         "{name} shows the key {offered}.\nCompare it with `ssh-keygen -lf /etc/ssh/ssh_host_ed25519_key.pub` there."
     ));
@@ -180,78 +227,49 @@ async fn confirmed_key(client: &Client, name: &str) -> Outcome<String> {
 impl Host {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let client = globals.connect().await?;
-        let (mutation, input) = match self {
-            Self::List => {
-                return report_list(
-                    globals,
-                    client.query(&format!("{{ hosts {{ {FIELDS} }} }}"), json!({})).await?,
-                    hosts,
-                    "",
-                );
-            }
-            Self::Ls(place) => {
-                return list(
-                    globals,
-                    &of_host(&client, &place.name, "files(path: $path) { name kind bytes }", Some(&place.path)).await?,
-                );
-            }
-            Self::Cat(place) => {
-                return print_file(
-                    globals,
-                    &of_host(&client, &place.name, "file(path: $path) { base64 cut }", Some(&place.path)).await?,
-                );
+        let mutation: Mutation<_> = match self {
+            Self::List => return report_list(globals, client.query(HostsQuery {}).await?, hosts, ""),
+            Self::Ls(Place { name, path }) => return list(globals, &client.query(FolderQuery { name, path }).await?),
+            Self::Cat(Place { name, path }) => {
+                return print_file(globals, &client.query(FileQuery { name, path }).await?);
             }
             Self::Enrol { name } => {
-                let enrolled: Value =
-                    client.mutate("enrolWorker", json!({ "name": name }), "host { id name } secret").await?;
+                let enrolled = client.mutate(EnrolWorkerInput { name: name.clone() }).await?;
                 terminal::note(format!(
                     "Give it to `flightdeck worker --name {name}` as FLIGHTDECK_TOKEN. It is shown only now."
                 ));
-                return globals.report(&enrolled, || enrolled["secret"].as_str().unwrap_or_default().into());
+                return globals.report(&enrolled, || enrolled.secret.clone().unwrap_or_default());
             }
             Self::Remove { name, force } => {
-                let removed: Value = client
-                    .mutate_for("removeHost", json!({ "name": name, "force": force }), "host { id name }")
-                    .await?;
+                let removed = client.mutate(RemoveHostInput { name: name.clone(), force }).await?;
                 return globals.report(&removed, || format!("Removed {name}."));
             }
-            Self::Add(it) => (
-                "setSshHost",
-                json!({
-                    "name": it.name, "destination": it.destination, "port": it.port, "key": it.key.as_deref().map(api_path).transpose()?,
-                    "passphrase": it.passphrase, "password": it.password, "folder": it.folder, "capacity": it.capacity,
-                    "environment": client.environment(),
-                }),
-            ),
-            Self::Pin { name, fingerprint: Some(fingerprint) } => {
-                ("pinHost", json!({ "name": name, "fingerprint": fingerprint }))
+            Self::Add(Add { name, destination, port, key, passphrase, password, folder, capacity }) => {
+                let key = key.as_deref().map(api_path).transpose()?;
+                let environment = client.environment();
+                SetSshHostInput { name, destination, port, key, passphrase, password, folder, capacity, environment }
+                    .into()
             }
+            Self::Pin { name, fingerprint: Some(fingerprint) } => PinHostInput { name, fingerprint }.into(),
             Self::Pin { name, fingerprint: None } => {
-                ("pinHost", json!({ "fingerprint": confirmed_key(&client, &name).await?, "name": name }))
+                PinHostInput { fingerprint: confirmed_key(&client, &name).await?, name }.into()
             }
-            Self::Install { host, name, roots, capacity, url } => (
-                "installWorker",
-                json!({ "host": host, "name": name, "roots": roots, "capacity": capacity, "url": url }),
-            ),
+            Self::Install { host, name, roots, capacity, url } => {
+                InstallWorkerInput { host, name, roots, capacity, url }.into()
+            }
         };
-        let host = client.mutate_for(mutation, input, &format!("host {{ {FIELDS} }}")).await?;
+        let host = client.mutate(mutation).await?;
         report(globals, &host, |host| hosts(std::slice::from_ref(host)))
     }
 }
 
-fn list(globals: &Globals, entries: &Value) -> Outcome {
-    #[derive(Deserialize)]
-    struct Entry {
-        name: TerminalSafe,
-        kind: String,
-        bytes: String,
-    }
-    report(globals, entries, |entries: &Vec<Entry>| {
+fn list(globals: &Globals, entries: &[Entry]) -> Outcome {
+    globals.report(&entries, || {
         let mut table = Table::new(["KIND", "BYTES", "NAME"]);
         for it in entries {
             table.row([
-                it.kind.to_lowercase(),
-                if it.kind == "FILE" { it.bytes.clone() } else { String::new() },
+                lowercase(&it.kind),
+                if it.kind == EntryType::File { it.bytes.clone() } else { String::new() },
                 it.name.on_one_line(),
             ]);
         }
@@ -259,19 +277,18 @@ fn list(globals: &Globals, entries: &Value) -> Outcome {
     })
 }
 
-pub(super) fn bytes_of(holder: &Value) -> Outcome<Vec<u8>> {
-    Ok(BASE64_STANDARD.decode(holder["base64"].as_str().unwrap_or_default()).map_err(|_| {
+pub(super) fn bytes_of(base64: &str) -> Outcome<Vec<u8>> {
+    Ok(BASE64_STANDARD.decode(base64).map_err(|_| {
         Problem::invalid("the server's answer is not base64", "install the same version on both sides.")
     })?)
 }
 
-/// `file` has `base64` and `cut`.
-pub(super) fn print_file(globals: &Globals, file: &Value) -> Outcome {
+pub(super) fn print_file(globals: &Globals, file: &HostFile) -> Outcome {
     if globals.json {
         return terminal::print_json(file);
     }
-    if file["cut"] == true {
+    if file.cut {
         terminal::warn("this is only its first MiB");
     }
-    terminal::print_content(&bytes_of(file)?)
+    terminal::print_content(&bytes_of(&file.base64)?)
 }

@@ -1,13 +1,12 @@
 //! `issue import`: copies issues from a forge.
 
-use serde::Deserialize;
-use serde_json::json;
+use cynic::QueryFragment;
 
 use crate::arguments::{Globals, api_path};
-use crate::client::Client;
+use crate::client::{Client, mutations};
 use crate::failure::Outcome;
 use crate::reply::Issue;
-use crate::{terminal, view};
+use crate::{schema, terminal, view};
 
 #[derive(clap::Args)]
 pub struct Import {
@@ -29,23 +28,33 @@ fn number(typed: &str) -> Result<u32, std::num::ParseIntError> {
     typed.trim_start_matches('#').parse()
 }
 
-#[derive(Deserialize)]
+#[derive(QueryFragment)]
+#[cynic(graphql_type = "ImportIssuesPayload")]
 struct Batch {
     issues: Vec<Issue>,
     skipped: usize,
     remaining: usize,
 }
 
+mutations! {
+    #[derive(Clone, cynic::InputObject)]
+    import_issues(ImportIssuesInput {
+        project_path: String, forge: Option<String>, numbers: Vec<u32>, labels: Vec<String>, closed_too: bool,
+    }) -> Batch;
+}
+
 impl Import {
     pub async fn run(self, globals: &Globals, client: &Client) -> Outcome {
-        let input = json!({
-            "projectPath": api_path(&globals.repo())?, "forge": self.forge, "numbers": self.numbers,
-            "labels": self.labels, "closedToo": self.closed,
-        });
+        let input = ImportIssuesInput {
+            project_path: api_path(&globals.repo())?,
+            forge: self.forge,
+            numbers: self.numbers,
+            labels: self.labels,
+            closed_too: self.closed,
+        };
         let mut issues = Vec::new();
         let skipped = loop {
-            let batch: Batch =
-                client.mutate("importIssues", input.clone(), "issues { ...IssueParts } skipped remaining").await?;
+            let batch = client.mutate(input.clone()).await?;
             let skipped = batch.skipped.saturating_sub(issues.len());
             issues.extend(batch.issues);
             if batch.remaining == 0 {

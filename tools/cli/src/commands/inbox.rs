@@ -1,17 +1,15 @@
 //! `inbox`: a Flight's coordination messages. An agent's own token is enough for its own Flight.
 
-use chrono::{DateTime, Utc};
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use cynic::{InputObject, QueryFragment};
+use serde::Serialize;
+use serde_json::json;
 
 use crate::arguments::{Globals, text_or_stdin};
-use crate::client::Client;
+use crate::client::{Client, Id, Timestamp, mutations, paged_query};
 use crate::failure::{Failure, Outcome, Refusal};
+use crate::reply::enums::{MessageKind, MessageState, RecipientKind, TaskRole};
 use crate::terminal::{self, TerminalSafe, indented, paint};
-use crate::view;
-
-const FIELDS: &str = "id shortId flightId kind state sender recipient { kind id role } body artifacts { label uri mimeType }
-    replyToId hopCount receipts { conversationId turn } problem { ...ProblemParts } acknowledgements { by at note } createdAt";
+use crate::{schema, view};
 
 #[derive(clap::Subcommand)]
 pub enum Inbox {
@@ -32,7 +30,7 @@ pub enum Inbox {
         flight: Option<String>,
         /// `flight`, `user`, `role:ROLE`, `task:KEY`, or the id of an attempt or a conversation. Give it once for each. Default: `flight`
         #[arg(long, value_name = "RECIPIENT", value_parser = recipient)]
-        to: Vec<Value>,
+        to: Vec<RecipientInput>,
     },
     /// Answer a message, which acknowledges it
     Reply {
@@ -77,8 +75,8 @@ pub struct Content {
     dedupe_key: Option<String>,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum, Serialize)]
-#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[derive(Clone, Copy, clap::ValueEnum, cynic::Enum)]
+#[cynic(graphql_type = "MessageKind")]
 enum Kind {
     Instruction,
     Question,
@@ -89,48 +87,102 @@ enum Kind {
     Artifact,
 }
 
-fn recipient(typed: &str) -> Result<Value, &'static str> {
-    flightdeck_domain::message::typed_recipient(typed).map(|(kind, id)| json!({ "kind": kind, "id": id }))
+#[derive(Clone, InputObject)]
+pub struct RecipientInput {
+    kind: RecipientKind,
+    id: Option<String>,
 }
 
-#[derive(Deserialize)]
+#[derive(InputObject)]
+struct ArtifactInput {
+    label: String,
+    uri: Option<String>,
+}
+
+fn recipient(typed: &str) -> Result<RecipientInput, &'static str> {
+    let (kind, id) = flightdeck_domain::message::typed_recipient(typed)?;
+    Ok(RecipientInput { kind: kind.into(), id: id.map(Into::into) })
+}
+
+#[derive(Serialize, QueryFragment)]
 #[serde(rename_all = "camelCase")]
 struct Message {
+    id: String,
     short_id: String,
-    kind: String,
-    state: String,
+    flight_id: Option<String>,
+    kind: MessageKind,
+    state: MessageState,
     sender: TerminalSafe,
     recipient: Recipient,
     body: TerminalSafe,
     artifacts: Vec<Artifact>,
-    receipts: Vec<Value>,
+    reply_to_id: Option<String>,
+    hop_count: u32,
+    receipts: Vec<Receipt>,
     problem: Option<Refusal>,
-    created_at: DateTime<Utc>,
+    acknowledgements: Vec<Acknowledgement>,
+    created_at: Timestamp,
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize, QueryFragment)]
 struct Recipient {
-    kind: String,
+    kind: RecipientKind,
     id: Option<TerminalSafe>,
+    role: Option<TaskRole>,
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize, QueryFragment)]
+#[serde(rename_all = "camelCase")]
 struct Artifact {
     label: TerminalSafe,
     uri: Option<TerminalSafe>,
+    mime_type: Option<TerminalSafe>,
+}
+
+#[derive(Serialize, QueryFragment)]
+#[serde(rename_all = "camelCase")]
+struct Receipt {
+    conversation_id: String,
+    turn: u32,
+}
+
+#[derive(Serialize, QueryFragment)]
+struct Acknowledgement {
+    by: TerminalSafe,
+    at: Timestamp,
+    note: Option<TerminalSafe>,
+}
+
+paged_query! {
+    InboxQuery { flight: Option<Id> } =>
+    inbox(flightId: $flight, first: $first, after: $after) on "MessageConnection" { nodes: Vec<Message> }
+}
+mutations! {
+    #[derive(Default, cynic::InputObject)]
+    post_message(PostMessageInput {
+        flight_id: Option<String>, to: Option<Vec<RecipientInput>>, reply_to_id: Option<String>, body: String,
+        kind: Option<Kind>, artifacts: Vec<ArtifactInput>, dedupe_key: Option<String>,
+    }) -> "PostMessagePayload" { messages: Vec<Message> };
+    acknowledge_message(AcknowledgeMessageInput { message_id: String, note: Option<String> }),
+    archive_message(ArchiveMessageInput { message_id: String }),
+    retry_message(RetryMessageInput { message_id: String }) -> "InboxPayload" { message: Message };
 }
 
 impl Message {
     fn in_words(&self) -> String {
         let id = self.recipient.id.as_ref().map(|id| format!(":{}", id.on_one_line())).unwrap_or_default();
-        let route =
-            format!("{} from {} to {}{id}", self.kind.to_lowercase(), self.sender, self.recipient.kind.to_lowercase());
-        let reach = if self.state == "DELIVERED" && self.recipient.kind != "USER" {
+        let route = format!(
+            "{} from {} to {}{id}",
+            view::lowercase(&self.kind),
+            self.sender,
+            view::lowercase(&self.recipient.kind)
+        );
+        let reach = if self.state == MessageState::Delivered && self.recipient.kind != RecipientKind::User {
             format!(" to {}", terminal::counted(self.receipts.len(), "agent"))
         } else {
             String::new()
         };
-        let when = paint::faint(view::local_time(self.created_at));
+        let when = paint::faint(view::local_time(self.created_at.0));
         let head = format!("{}  {route}  {}{reach}  {when}", paint::strong(&self.short_id), view::state(&self.state));
         let artifacts = self
             .artifacts
@@ -143,23 +195,20 @@ impl Message {
 }
 
 impl Content {
-    async fn post(self, client: &Client, mut input: Value) -> Outcome<Value> {
-        let artifact = |typed: &String| {
-            typed
-                .split_once('=')
-                .map_or(json!({ "label": typed }), |(label, uri)| json!({ "label": label, "uri": uri }))
+    /// `address` says whom it is for.
+    async fn post(self, client: &Client, address: PostMessageInput) -> Outcome<Vec<Message>> {
+        let artifact = |typed: String| match typed.split_once('=') {
+            Some((label, uri)) => ArtifactInput { label: label.into(), uri: Some(uri.into()) },
+            None => ArtifactInput { label: typed, uri: None },
         };
-        (input["body"], input["kind"]) = (json!(text_or_stdin(self.text)?), json!(self.kind));
-        (input["artifacts"], input["dedupeKey"]) =
-            (self.artifacts.iter().map(artifact).collect(), json!(self.dedupe_key));
-        Ok(client.mutate_for("postMessage", input, &format!("messages {{ {FIELDS} }}")).await?)
-    }
-}
-
-impl OneMessage {
-    async fn change(self, client: &Client, mutation: &str, mut input: Value) -> Outcome<Value> {
-        input["messageId"] = json!(self.message);
-        Ok(client.mutate_for(mutation, input, &format!("message {{ {FIELDS} }}")).await?)
+        let input = PostMessageInput {
+            body: text_or_stdin(self.text)?,
+            kind: self.kind,
+            artifacts: self.artifacts.into_iter().map(artifact).collect(),
+            dedupe_key: self.dedupe_key,
+            ..address
+        };
+        Ok(client.mutate(input).await?)
     }
 }
 
@@ -168,39 +217,42 @@ impl Inbox {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let (client, is_sending) =
             (globals.connect().await?, matches!(self, Self::Post { .. } | Self::Reply { .. } | Self::Retry(_)));
-        let printed = match self {
+        let is_of_one = matches!(self, Self::Ack { .. } | Self::Archive(_) | Self::Retry(_));
+        let messages = match self {
             Self::List { flight, all } => {
-                let query = format!(
-                    "query($flight: ID, $first: Int, $after: String) {{ inbox(flightId: $flight, first: $first, after: $after) {{
-                        nodes {{ {FIELDS} }} pageInfo {{ ...Paging }}
-                    }} }}"
-                );
-                let messages: Vec<Value> = client.pages(&query, json!({ "flight": flight }), "").all().await?;
-                messages.into_iter().filter(|message| all || message["state"] != "ARCHIVED").collect()
+                let query = InboxQuery { flight: flight.map(Id::from), ..Default::default() };
+                let messages = client.pages(query).all().await?;
+                messages.into_iter().filter(|message| all || message.state != MessageState::Archived).collect()
             }
             Self::Post { content, flight, to } => {
-                content.post(&client, json!({ "flightId": flight, "to": to })).await?
+                let address = PostMessageInput { flight_id: flight, to: Some(to), ..Default::default() };
+                content.post(&client, address).await?
             }
-            Self::Reply { target, content } => content.post(&client, json!({ "replyToId": target.message })).await?,
-            Self::Ack { target, note } => target.change(&client, "acknowledgeMessage", json!({ "note": note })).await?,
-            Self::Archive(target) => target.change(&client, "archiveMessage", json!({})).await?,
-            Self::Retry(target) => target.change(&client, "retryMessage", json!({})).await?,
+            Self::Reply { target, content } => {
+                let address = PostMessageInput { reply_to_id: Some(target.message), ..Default::default() };
+                content.post(&client, address).await?
+            }
+            Self::Ack { target, note } => {
+                vec![client.mutate(AcknowledgeMessageInput { message_id: target.message, note }).await?]
+            }
+            Self::Archive(target) => vec![client.mutate(ArchiveMessageInput { message_id: target.message }).await?],
+            Self::Retry(target) => vec![client.mutate(RetryMessageInput { message_id: target.message }).await?],
         };
-        let each = printed.as_array().map_or(std::slice::from_ref(&printed), Vec::as_slice);
-        let messages =
-            each.iter().map(Message::deserialize).collect::<Result<Vec<_>, _>>().map_err(crate::client::unreadable)?;
+        let printed = if is_of_one { json!(messages.first()) } else { json!(messages) };
         if messages.is_empty() && !globals.json {
             terminal::note("No messages.");
         }
         if is_sending
-            && messages
-                .iter()
-                .any(|it| it.recipient.kind == "FLIGHT" && it.state == "DELIVERED" && it.receipts.is_empty())
+            && messages.iter().any(|it| {
+                it.recipient.kind == RecipientKind::Flight
+                    && it.state == MessageState::Delivered
+                    && it.receipts.is_empty()
+            })
         {
             terminal::warn("no other agent is at work, so none was told. `--to ATTEMPT` reaches one that is at rest.");
         }
         globals.report(&printed, || view::sections(messages.iter().map(Message::in_words)))?;
-        if is_sending && messages.iter().any(|message| message.state == "FAILED") {
+        if is_sending && messages.iter().any(|message| message.state == MessageState::Failed) {
             Err(Failure::Reported)
         } else {
             Ok(())

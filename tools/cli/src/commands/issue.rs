@@ -1,17 +1,17 @@
 //! `issue`: a project's board, and the work that starts from it.
 
+use cynic::InputObject;
 use flightdeck_domain::Code;
-use serde::Serialize;
-use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::launch::{Behaviour, Crew};
+use super::chat::Started;
+use super::launch::{Behaviour, Crew, Subject};
 use super::{Waiting, chat};
 use crate::arguments::{Globals, api_path, text_or_stdin};
-use crate::client::Client;
+use crate::client::{Client, Id, Mutation, VariableInput, mutations, paged_query, query};
 use crate::failure::{Outcome, Refusal};
-use crate::reply::{self, IssueChange, IssueColumn, IssueComment, Priority};
-use crate::{terminal, view};
+use crate::reply::{self, IssueChange, IssueColumn, IssueComment, Permissions, Priority};
+use crate::{schema, terminal, view};
 
 #[derive(clap::Subcommand)]
 pub enum Issue {
@@ -104,8 +104,8 @@ pub struct Source {
     note: Option<String>,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum, Serialize)]
-#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[derive(Clone, Copy, clap::ValueEnum, cynic::Enum)]
+#[cynic(graphql_type = "IssueStatus")]
 enum Status {
     Backlog,
     UpNext,
@@ -149,8 +149,7 @@ pub struct Details {
     blockers: Vec<String>,
 }
 
-#[derive(clap::Args, Serialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(clap::Args)]
 pub struct Amendments {
     /// A new title
     #[arg(long, allow_hyphen_values = true)]
@@ -175,8 +174,8 @@ pub struct Amendments {
     revision: Option<u32>,
 }
 
-#[derive(clap::Args, Serialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(clap::Args, Default, InputObject)]
+#[cynic(graphql_type = "IssueFilter")]
 pub struct Filter {
     /// Only those with all of these words in their ticket, title, description, labels or epic
     #[arg(long, value_name = "WORDS", allow_hyphen_values = true)]
@@ -202,76 +201,137 @@ pub struct Filter {
     /// Only those that are linked to this Flight
     #[arg(long = "flight", value_name = "FLIGHT")]
     flight_id: Option<String>,
+    #[arg(skip)]
+    project_id: Option<String>,
+}
+
+query!(IssueQuery { id: Id } => issue(id: $id): Option<reply::Issue>);
+paged_query! {
+    IssuesQuery { filter: Filter } =>
+    issues(first: $first, after: $after, filter: $filter) on "IssueConnection" { nodes: Vec<reply::Issue> }
+}
+paged_query! {
+    CommentsQuery { id: Id } =>
+    issue(id: $id) on "Issue" {
+        comments(first: $first, after: $after) on "IssueCommentConnection" { nodes: Vec<IssueComment> }
+    }
+}
+paged_query! {
+    HistoryQuery { id: Id } =>
+    issue(id: $id) on "Issue" {
+        history(first: $first, after: $after) on "IssueChangeConnection" { nodes: Vec<IssueChange> }
+    }
+}
+mutations! {
+    #[derive(cynic::InputObject)]
+    create_issue(CreateIssueInput {
+        title: String, project_path: String, description: Option<String>, status: Option<Status>,
+        priority: Option<Priority>, epic: Option<String>, owner: Option<String>, labels: Vec<String>,
+        criteria: Vec<String>, steps: Vec<String>, blocked_by: Vec<String>,
+    }),
+    edit_issue(EditIssueInput {
+        issue_id: String, revision: Option<u32>, title: Option<String>, description: Option<String>,
+        status: Option<Status>, priority: Option<Priority>, epic: Option<String>, owner: Option<String>,
+        add_labels: Vec<String>, remove_labels: Vec<String>, add_criteria: Vec<String>, add_steps: Vec<String>,
+        check: Vec<u32>, uncheck: Vec<u32>, remove_items: Vec<u32>, add_blockers: Vec<String>,
+        remove_blockers: Vec<String>,
+    }),
+    move_issue(MoveIssueInput { issue_id: String, column: IssueColumn }),
+    comment_on_issue(CommentOnIssueInput { issue_id: String, body: String }),
+    link_issue(LinkIssueInput { issue_id: String, flight_id: String }),
+    unlink_issue(UnlinkIssueInput { issue_id: String }),
+    delete_issue(DeleteIssueInput { issue_id: String }) -> "IssuePayload" { issue: reply::Issue };
+    start_issue_conversation(StartIssueConversationInput {
+        issue_id: String, note: Option<String>, agent: String, base_branch: Option<String>, profile: Option<String>,
+        permissions: Option<Permissions>, environment: Option<Vec<VariableInput>>,
+    }) -> Started;
 }
 
 impl Details {
-    /// `lists` are the input's names for the labels, the criteria, the steps and the blockers.
-    fn add_to(self, mut input: Value, lists: [&str; 4]) -> Outcome<Value> {
-        input["description"] = json!(self.description.map(text_or_stdin).transpose()?);
-        (input["status"], input["priority"]) = (json!(self.status), json!(self.priority));
-        (input["epic"], input["owner"]) = (json!(self.epic), json!(self.owner));
-        for (name, list) in lists.into_iter().zip([self.labels, self.criteria, self.steps, self.blockers]) {
-            input[name] = json!(list);
-        }
-        Ok(input)
+    fn create(self, title: String, project_path: String) -> Outcome<CreateIssueInput> {
+        Ok(CreateIssueInput {
+            title,
+            project_path,
+            description: self.description.map(text_or_stdin).transpose()?,
+            status: self.status,
+            priority: self.priority,
+            epic: self.epic,
+            owner: self.owner,
+            labels: self.labels,
+            criteria: self.criteria,
+            steps: self.steps,
+            blocked_by: self.blockers,
+        })
     }
-}
 
-impl OneIssue {
-    fn with(self, mut input: Value) -> Value {
-        input["issueId"] = json!(self.issue);
-        input
+    fn edit(self, issue_id: String, amendments: Amendments) -> Outcome<EditIssueInput> {
+        let Amendments { title, remove_labels, remove_blockers, check, uncheck, remove_items, revision } = amendments;
+        Ok(EditIssueInput {
+            issue_id,
+            revision,
+            title,
+            description: self.description.map(text_or_stdin).transpose()?,
+            status: self.status,
+            priority: self.priority,
+            epic: self.epic,
+            owner: self.owner,
+            add_labels: self.labels,
+            remove_labels,
+            add_criteria: self.criteria,
+            add_steps: self.steps,
+            check,
+            uncheck,
+            remove_items,
+            add_blockers: self.blockers,
+            remove_blockers,
+        })
     }
 }
 
 impl Issue {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let client = globals.connect().await?;
-        let (mutation, input) = match self {
+        let mutation: Mutation<_> = match self {
             Self::Import(import) => return import.run(globals, &client).await,
-            Self::List(filter) => return list(globals, &client, json!(filter)).await,
+            Self::List(filter) => return list(globals, &client, filter).await,
             Self::Show(target) => return show(globals, &client, &target.issue).await,
             Self::Launch { source, crew } => {
-                return crew
-                    .launch(globals, &client, "launchIssue", source.target.with(json!({ "note": source.note })))
-                    .await;
+                let subject = Subject::Issue { issue_id: source.target.issue, note: source.note };
+                return crew.launch(globals, &client, subject).await;
             }
             Self::Chat { source, agent, base, behaviour, waiting } => {
-                let mut input = json!({ "note": source.note, "agent": agent, "baseBranch": base, "environment": client.environment() });
-                behaviour.add_to(&mut input);
-                return chat::start(globals, &client, "startIssueConversation", source.target.with(input), &waiting)
-                    .await;
+                let input = StartIssueConversationInput {
+                    issue_id: source.target.issue,
+                    note: source.note,
+                    agent,
+                    base_branch: base,
+                    profile: behaviour.profile,
+                    permissions: behaviour.permissions,
+                    environment: client.environment(),
+                };
+                return chat::start(globals, &client, input.into(), &waiting).await;
             }
-            Self::Create { text, details } => {
-                let input = json!({ "title": text, "projectPath": api_path(&globals.repo())? });
-                ("createIssue", details.add_to(input, ["labels", "criteria", "steps", "blockedBy"])?)
+            Self::Create { text, details } => details.create(text, api_path(&globals.repo())?)?.into(),
+            Self::Edit { target, details, amendments } => details.edit(target.issue, *amendments)?.into(),
+            Self::Move { target, column } => MoveIssueInput { issue_id: target.issue, column }.into(),
+            Self::Comment { target, text } => {
+                CommentOnIssueInput { issue_id: target.issue, body: text_or_stdin(text)? }.into()
             }
-            Self::Edit { target, details, amendments } => (
-                "editIssue",
-                details
-                    .add_to(target.with(json!(amendments)), ["addLabels", "addCriteria", "addSteps", "addBlockers"])?,
-            ),
-            Self::Move { target, column } => ("moveIssue", target.with(json!({ "column": column }))),
-            Self::Comment { target, text } => ("commentOnIssue", target.with(json!({ "body": text_or_stdin(text)? }))),
-            Self::Link { target, flight } => ("linkIssue", target.with(json!({ "flightId": flight }))),
-            Self::Unlink(target) => ("unlinkIssue", target.with(json!({}))),
-            Self::Delete(target) => ("deleteIssue", target.with(json!({}))),
+            Self::Link { target, flight } => LinkIssueInput { issue_id: target.issue, flight_id: flight }.into(),
+            Self::Unlink(target) => UnlinkIssueInput { issue_id: target.issue }.into(),
+            Self::Delete(target) => DeleteIssueInput { issue_id: target.issue }.into(),
         };
-        let issue: reply::Issue = client.mutate_for(mutation, input, "issue { ...IssueParts }").await?;
+        let issue = client.mutate(mutation).await?;
         globals.report(&issue, || view::issue::page(&issue))
     }
 }
 
-async fn list(globals: &Globals, client: &Client, mut filter: Value) -> Outcome {
-    const QUERY: &str = "query($first: Int, $after: String, $filter: IssueFilter) {
-        issues(first: $first, after: $after, filter: $filter) { nodes { ...IssueParts } pageInfo { ...Paging } }
-    }";
+async fn list(globals: &Globals, client: &Client, mut filter: Filter) -> Outcome {
     if let Some(repo) = &globals.repo {
         // A folder that is no project has no issues, and no project has the empty id.
-        filter["projectId"] =
-            json!(super::project::at(client, repo).await?.map(|project| project.id).unwrap_or_default());
+        filter.project_id = Some(super::project::at(client, repo).await?.map(|project| project.id).unwrap_or_default());
     }
-    let issues: Vec<reply::Issue> = client.pages(QUERY, json!({ "filter": filter }), "").all().await?;
+    let issues = client.pages(IssuesQuery { filter, ..Default::default() }).all().await?;
     if issues.is_empty() && !globals.json {
         terminal::note("No issue matches. `flightdeck issue create TITLE` makes one.");
         return Ok(());
@@ -280,13 +340,12 @@ async fn list(globals: &Globals, client: &Client, mut filter: Value) -> Outcome 
 }
 
 async fn show(globals: &Globals, client: &Client, typed: &str) -> Outcome {
-    let found: Option<reply::Issue> =
-        client.query("query($id: ID!) { issue(id: $id) { ...IssueParts } }", json!({ "id": typed })).await?;
+    let found = client.query(IssueQuery { id: typed.into() }).await?;
     let issue = found.ok_or_else(|| {
         Refusal::new(Code::NotFound, format!("there is no issue `{typed}`"), "`flightdeck issue list` shows them.")
     })?;
-    let comments: Vec<IssueComment> = all_of(client, &issue.id, "comments", "at author body").await?;
-    let history: Vec<IssueChange> = all_of(client, &issue.id, "history", "position at actor eventType summary").await?;
+    let comments = client.pages(CommentsQuery { id: Id::from(&issue.id), ..Default::default() }).all().await?;
+    let history = client.pages(HistoryQuery { id: Id::from(&issue.id), ..Default::default() }).all().await?;
     let mut printed = json!(issue);
     (printed["comments"], printed["history"]) = (json!(comments), json!(history));
     globals.report(&printed, || {
@@ -296,13 +355,4 @@ async fn show(globals: &Globals, client: &Client, typed: &str) -> Outcome {
             view::issue::history(&history),
         ])
     })
-}
-
-async fn all_of<T: DeserializeOwned>(client: &Client, id: &str, list: &str, fields: &str) -> Outcome<Vec<T>> {
-    let query = format!(
-        "query($id: ID!, $first: Int, $after: String) {{ issue(id: $id) {{
-            {list}(first: $first, after: $after) {{ nodes {{ {fields} }} pageInfo {{ ...Paging }} }}
-        }} }}"
-    );
-    Ok(client.pages(&query, json!({ "id": id }), &format!("/{list}")).all().await?)
 }

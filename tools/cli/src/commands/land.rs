@@ -1,12 +1,11 @@
 //! `land`: of an attempt, a cooperative Flight or a conversation.
 
 use flightdeck_domain::Code;
-use serde_json::{Value, json};
 
 use super::verdict::carry_out;
 use super::{warn_about, warn_about_work};
 use crate::arguments::{Globals, text_or_stdin};
-use crate::client::Client;
+use crate::client::{Client, VariableInput, mutations};
 use crate::failure::{Outcome, Refusal};
 use crate::follow::Follower;
 use crate::reply::{Attempt, Conversation, Flight, Landing, LandingState, Work};
@@ -33,16 +32,38 @@ pub struct Land {
     commit: Option<String>,
 }
 
+/// What every kind of landing is given.
+#[derive(Default)]
+pub(super) struct Terms {
+    message: Option<String>,
+    override_reason: Option<String>,
+    environment: Option<Vec<VariableInput>>,
+}
+
+mutations! {
+    #[derive(cynic::InputObject)]
+    land_attempt(LandAttemptInput {
+        attempt_id: String, reject_others: bool, message: Option<String>, override_reason: Option<String>,
+        environment: Option<Vec<VariableInput>>,
+    }) -> "AttemptPayload" { attempt: Attempt };
+    land_flight(LandFlightInput {
+        flight_id: String, expected_commit: Option<String>, message: Option<String>, override_reason: Option<String>,
+        environment: Option<Vec<VariableInput>>,
+    }) -> "FlightPayload" { flight: Flight };
+    land_conversation(LandConversationInput {
+        conversation_id: String, message: Option<String>, override_reason: Option<String>,
+        environment: Option<Vec<VariableInput>>,
+    }) -> "ConversationPayload" { conversation: Conversation };
+}
+
 impl Land {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let (message, client) = (self.message.map(text_or_stdin).transpose()?, globals.connect().await?);
-        let mut input =
-            json!({ "message": message, "overrideReason": self.override_reason, "environment": client.environment() });
+        let terms = Terms { message, override_reason: self.override_reason, environment: client.environment() };
         if client.find_work(&self.id).await?.is_none()
             && let Some(flight) = client.find_flight(&self.id).await?.filter(|flight| flight.integration.is_some())
         {
-            input["expectedCommit"] = json!(self.commit);
-            return land_flight(globals, &client, &flight, input).await;
+            return land_flight(globals, &client, flight.id, self.commit, terms).await;
         }
         let work: Work = match client.work(&self.id).await? {
             _ if self.commit.is_some() => {
@@ -50,20 +71,28 @@ impl Land {
                 return Err(Refusal::new(Code::InvalidInput, "`--commit` is for a cooperative Flight", hint).into());
             }
             Work::Attempt(attempt) => {
-                land(&globals.follower(&client), &attempt, input, self.reject_others).await?.into()
+                land(&globals.follower(&client), &attempt, terms, self.reject_others).await?.into()
             }
             Work::Conversation(it) if self.reject_others => {
                 let message = format!("{} is a conversation, so it has no others to reject", it.short_id);
                 return Err(Refusal::new(Code::InvalidInput, message, "leave `--reject-others` out.").into());
             }
-            Work::Conversation(it) => land_conversation(&client, &it, input).await?.into(),
+            Work::Conversation(it) => land_conversation(&client, &it, terms).await?.into(),
         };
         globals.report(&work, || landed(&work))
     }
 }
 
-async fn land_flight(globals: &Globals, client: &Client, flight: &Flight, input: Value) -> Outcome {
-    let flight = client.change_flight("landFlight", &flight.id, input).await?;
+async fn land_flight(
+    globals: &Globals,
+    client: &Client,
+    flight_id: String,
+    expected_commit: Option<String>,
+    terms: Terms,
+) -> Outcome {
+    let Terms { message, override_reason, environment } = terms;
+    let flight =
+        client.mutate(LandFlightInput { flight_id, expected_commit, message, override_reason, environment }).await?;
     let flight = globals.follower(client).watch_quietly(flight, |it| it.settled).await?;
     let landing = flight.integration.as_ref().and_then(|it| it.landing.as_ref());
     require_landed(&flight.short_id, landing)?;
@@ -72,9 +101,11 @@ async fn land_flight(globals: &Globals, client: &Client, flight: &Flight, input:
     globals.report(&flight, || format!("Landed {} on {base} as {commit:.12}", flight.short_id))
 }
 
-async fn land_conversation(client: &Client, it: &Conversation, mut input: Value) -> Outcome<Conversation> {
-    input["conversationId"] = json!(it.id);
-    client.change_conversation("landConversation", input).await?;
+async fn land_conversation(client: &Client, it: &Conversation, terms: Terms) -> Outcome<Conversation> {
+    let Terms { message, override_reason, environment } = terms;
+    client
+        .mutate(LandConversationInput { conversation_id: it.id.clone(), message, override_reason, environment })
+        .await?;
     let is_pending = |it: &Conversation| it.landing.as_ref().is_some_and(|it| it.state == LandingState::Pending);
     let it = client.conversation_when(&it.id, |it| !is_pending(it)).await?;
     // Its worktree goes next, unless that lies on a host which is away.
@@ -107,12 +138,14 @@ pub(super) fn require_landed(id: &str, landing: Option<&Landing>) -> Result<(), 
 pub(super) async fn land(
     follower: &Follower<'_>,
     attempt: &Attempt,
-    mut input: Value,
+    terms: Terms,
     reject_others: bool,
 ) -> Outcome<Attempt> {
     let client = follower.client;
-    input["rejectOthers"] = json!(reject_others);
-    let attempt = carry_out(follower, attempt, "landAttempt", input).await?;
+    let Terms { message, override_reason, environment } = terms;
+    let input =
+        LandAttemptInput { attempt_id: attempt.id.clone(), reject_others, message, override_reason, environment };
+    let attempt = carry_out(follower, input).await?;
     warn_about([&attempt]);
     require_landed(&attempt.short_id, attempt.landing.as_ref())?;
     if reject_others && let Some(flight) = client.find_flight(&attempt.flight_id).await? {

@@ -3,20 +3,20 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
+use cynic::QueryFragment;
 use flightdeck_domain::Code;
-use serde::Deserialize;
-use serde_json::{Value, json};
 
 use super::review::Gate;
-use super::supervise::Choice;
+use super::supervise::{Choice, SupervisionInput};
 use super::{Target, Waiting, turn, warn_about};
 use crate::arguments::{Globals, api_path, text_or_stdin};
-use crate::client::Client;
+use crate::client::{Client, Mutation, VariableInput, mutations};
 use crate::failure::{Failure, Outcome, Refusal};
 use crate::follow::Follower;
+use crate::reply::enums::SupervisionState;
 use crate::reply::{Attempt, Flight, Permissions, Priority};
 use crate::terminal::{self, TerminalSafe};
-use crate::view;
+use crate::{schema, view};
 
 #[derive(clap::Args)]
 pub struct Run {
@@ -89,16 +89,10 @@ pub struct Crew {
 pub struct Behaviour {
     /// How the agent behaves. `flightdeck profile list` shows the choices
     #[arg(long, value_name = "NAME")]
-    profile: Option<String>,
+    pub profile: Option<String>,
     /// When the agent must ask. Default: as the profile says
     #[arg(long, value_name = "MODE", ignore_case = true)]
-    permissions: Option<Permissions>,
-}
-
-impl Behaviour {
-    pub fn add_to(&self, input: &mut Value) {
-        (input["profile"], input["permissions"]) = (json!(self.profile), json!(self.permissions));
-    }
+    pub permissions: Option<Permissions>,
 }
 
 #[derive(clap::Args)]
@@ -115,11 +109,46 @@ pub struct Reassign {
     waiting: Waiting,
 }
 
+/// What a [`Crew`] is launched on.
+pub enum Subject {
+    NewFlight { prompt: String, project_path: String, title: Option<String>, priority: Option<Priority> },
+    Flight { flight_id: String, prompt: Option<String> },
+    Issue { issue_id: String, note: Option<String> },
+}
+
+mutations! {
+    #[derive(cynic::InputObject)]
+    launch_flight(LaunchFlightInput {
+        prompt: String, project_path: String, title: Option<String>, priority: Option<Priority>, agents: Vec<String>,
+        base_branch: Option<String>, host: Option<String>, publish: Option<bool>, forge: Option<String>,
+        profile: Option<String>, permissions: Option<Permissions>, reviewers: Vec<String>, criteria: Vec<String>,
+        checks: Vec<String>, supervision: Option<SupervisionInput>, check_folder: String, hidden_tests: Option<String>,
+        judge: Option<String>, environment: Option<Vec<VariableInput>>,
+    }),
+    launch_attempts(LaunchAttemptsInput {
+        flight_id: String, prompt: Option<String>, agents: Vec<String>, base_branch: Option<String>,
+        host: Option<String>, publish: Option<bool>, forge: Option<String>, profile: Option<String>,
+        permissions: Option<Permissions>, reviewers: Vec<String>, criteria: Vec<String>, checks: Vec<String>,
+        supervision: Option<SupervisionInput>, check_folder: String, hidden_tests: Option<String>,
+        judge: Option<String>, environment: Option<Vec<VariableInput>>,
+    }),
+    launch_issue(LaunchIssueInput {
+        issue_id: String, note: Option<String>, agents: Vec<String>, base_branch: Option<String>, host: Option<String>,
+        publish: Option<bool>, forge: Option<String>, profile: Option<String>, permissions: Option<Permissions>,
+        reviewers: Vec<String>, criteria: Vec<String>, checks: Vec<String>, supervision: Option<SupervisionInput>,
+        check_folder: String, hidden_tests: Option<String>, judge: Option<String>,
+        environment: Option<Vec<VariableInput>>,
+    }),
+    reassign_attempt(ReassignAttemptInput {
+        attempt_id: String, agent: String, host: Option<String>, environment: Option<Vec<VariableInput>>,
+    }) -> Launched;
+}
+
 impl Run {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let (prompt, path) = (text_or_stdin(self.text)?, api_path(&globals.repo())?);
-        let input = json!({ "prompt": prompt, "projectPath": path, "title": self.title, "priority": self.priority });
-        self.crew.launch(globals, &globals.connect().await?, "launchFlight", input).await
+        let subject = Subject::NewFlight { prompt, project_path: path, title: self.title, priority: self.priority };
+        self.crew.launch(globals, &globals.connect().await?, subject).await
     }
 }
 
@@ -127,38 +156,63 @@ impl Launch {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let prompt = self.prompt.map(text_or_stdin).transpose()?;
         let client = globals.connect().await?;
-        let input = json!({ "flightId": client.flight(&self.flight).await?.id, "prompt": prompt });
-        self.crew.launch(globals, &client, "launchAttempts", input).await
+        let flight_id = client.flight(&self.flight).await?.id;
+        self.crew.launch(globals, &client, Subject::Flight { flight_id, prompt }).await
     }
 }
 
 impl Reassign {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let (client, old) = self.target.find(globals).await?;
-        let input = json!({ "attemptId": old.id, "agent": self.agent, "host": self.host });
-        let new = Launched::by(&client, "reassignAttempt", input).await?.only()?;
+        let input = ReassignAttemptInput {
+            attempt_id: old.id,
+            agent: self.agent,
+            host: self.host,
+            environment: client.environment(),
+        };
+        let new = Launched::by(&client, input.into()).await?.only()?;
         terminal::note(format!("{} takes over from {}.", new.short_id, old.short_id));
         turn::see_through(globals, &client, new, Some(1), &self.waiting).await
     }
 }
 
 impl Crew {
-    pub async fn launch(self, globals: &Globals, client: &Client, mutation: &str, mut input: Value) -> Outcome {
-        input["agents"] = json!(self.agents);
-        input["baseBranch"] = json!(self.base);
-        input["host"] = json!(self.host);
-        (input["publish"], input["forge"]) = (json!((self.pr || self.no_pr).then_some(self.pr)), json!(self.forge));
-        self.behaviour.add_to(&mut input);
-        self.gate.add_to(&mut input);
-        (input["checks"], input["supervision"]) = (json!(self.checks), self.supervision.input()?);
-        input["checkFolder"] = json!(api_path(&globals.repo())?);
-        input["hiddenTests"] = json!(self.hidden_tests.as_deref().map(api_path).transpose()?);
-        input["judge"] = json!(self.judge);
-        Launched::by(client, mutation, input).await?.see_through(globals, client, &self.waiting).await
+    pub async fn launch(self, globals: &Globals, client: &Client, subject: Subject) -> Outcome {
+        macro_rules! with_crew {
+            ($input:ident { $($own:ident),+ }) => {
+                Mutation::from($input {
+                    $($own,)+
+                    agents: self.agents,
+                    base_branch: self.base,
+                    host: self.host,
+                    publish: (self.pr || self.no_pr).then_some(self.pr),
+                    forge: self.forge,
+                    profile: self.behaviour.profile,
+                    permissions: self.behaviour.permissions,
+                    reviewers: self.gate.reviewers,
+                    criteria: self.gate.criteria,
+                    checks: self.checks,
+                    supervision: self.supervision.input()?,
+                    check_folder: api_path(&globals.repo())?,
+                    hidden_tests: self.hidden_tests.as_deref().map(api_path).transpose()?,
+                    judge: self.judge,
+                    environment: client.environment(),
+                })
+            };
+        }
+        let mutation = match subject {
+            Subject::NewFlight { prompt, project_path, title, priority } => {
+                with_crew!(LaunchFlightInput { prompt, project_path, title, priority })
+            }
+            Subject::Flight { flight_id, prompt } => with_crew!(LaunchAttemptsInput { flight_id, prompt }),
+            Subject::Issue { issue_id, note } => with_crew!(LaunchIssueInput { issue_id, note }),
+        };
+        Launched::by(client, mutation).await?.see_through(globals, client, &self.waiting).await
     }
 }
 
-#[derive(Deserialize)]
+#[derive(QueryFragment)]
+#[cynic(graphql_type = "LaunchPayload")]
 pub(super) struct Launched {
     flight: Flight,
     attempts: Vec<Attempt>,
@@ -166,10 +220,8 @@ pub(super) struct Launched {
 }
 
 impl Launched {
-    pub async fn by(client: &Client, mutation: &str, mut input: Value) -> Outcome<Self> {
-        input["environment"] = client.environment();
-        let selection = "flight { ...FlightParts } attempts { ...AttemptParts } warnings";
-        let launched: Self = client.mutate(mutation, input, selection).await?;
+    pub async fn by(client: &Client, mutation: Mutation<Self>) -> Outcome<Self> {
+        let launched = client.mutate(mutation).await?;
         launched.warnings.iter().for_each(terminal::warn);
         Ok(launched)
     }
@@ -210,7 +262,8 @@ impl Launched {
             }
             let mut attempts = flight.attempts.iter().filter(|attempt| ours.contains(&attempt.id));
             reached_review |= attempts.clone().any(Attempt::has_result);
-            attempts.all(|attempt| attempt.settled) && (flight.settled || flight.supervision.state != "RUNNING")
+            attempts.all(|attempt| attempt.settled)
+                && (flight.settled || flight.supervision.state != SupervisionState::Running)
         });
         let flight = followed.await?;
         match follower.await_ranking(&flight.id).await {

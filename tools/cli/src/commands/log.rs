@@ -4,15 +4,17 @@ use std::io::Read;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use cynic::{InputObject, QueryFragment};
 use flightdeck_domain::{Code, Problem};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::archive::{self, Intake, Whole, Witnesses};
 use crate::arguments::{Globals, api_path};
-use crate::client::Client;
+use crate::client::{Client, Mutation, Position, mutations, query};
 use crate::failure::{Outcome, Refusal, cannot};
-use crate::terminal::{self, counted};
+use crate::schema;
+use crate::terminal::{self, TerminalSafe, counted};
 
 const BETWEEN_LOOKS: Duration = Duration::from_millis(250);
 
@@ -75,13 +77,97 @@ pub enum Log {
     },
 }
 
-#[derive(Clone, Copy, clap::ValueEnum, Serialize)]
-#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[derive(Clone, Copy, clap::ValueEnum, cynic::Enum)]
 pub enum Projection {
     Work,
     Catalogue,
     Lookups,
     Search,
+}
+
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "LogPayload")]
+struct Reached {
+    position: String,
+    warnings: Vec<TerminalSafe>,
+}
+
+#[derive(Serialize, Deserialize, QueryFragment)]
+#[cynic(graphql_type = "LogVerification", no_deserialize)]
+struct Verification {
+    #[cynic(spread)]
+    #[serde(flatten)]
+    whole: Whole,
+    problem: Option<Refusal>,
+}
+
+#[derive(Serialize, QueryFragment)]
+#[serde(rename_all = "camelCase")]
+struct Checkpoint {
+    log_id: String,
+    position: String,
+    hash: String,
+    at: String,
+    public_key: String,
+    signature: String,
+}
+
+#[derive(InputObject)]
+struct CheckpointInput {
+    log_id: String,
+    position: String,
+    hash: String,
+    at: String,
+    public_key: String,
+    signature: String,
+}
+
+#[derive(QueryFragment)]
+struct Server {
+    position: String,
+    events_left_to_rebuild: Option<String>,
+}
+
+#[derive(QueryFragment)]
+struct LogExport {
+    lines: String,
+    next: Option<String>,
+}
+
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "RedactPayload")]
+struct Found {
+    events: usize,
+    texts: usize,
+    files: usize,
+    unreachable: Vec<String>,
+    position: String,
+}
+
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "RebuildPayload")]
+struct Rebuilt {
+    position: String,
+    differing: usize,
+    examples: Vec<TerminalSafe>,
+}
+
+query!(CheckpointQuery {} => checkpoint: Checkpoint);
+query!(ServerQuery {} => server: Server);
+query! {
+    VerifyQuery { checkpoints: Option<Vec<CheckpointInput>>, key: Option<String> } =>
+    verify_log(checkpoints: $checkpoints, publicKey: $key): Verification
+}
+query! {
+    ExportQuery { through: Position, after: Option<Position> } =>
+    log_export(through: $through, after: $after): LogExport
+}
+mutations! {
+    #[derive(cynic::InputObject)]
+    back_up(BackUpInput { path: String }),
+    activate_log(ActivateLogInput {}) -> Reached;
+    redact(RedactInput { secret: String, reason: String, dry_run: bool }) -> Found;
+    rebuild_views(RebuildViewsInput { projections: Vec<Projection>, check: bool }) -> Rebuilt;
 }
 
 impl Log {
@@ -92,47 +178,39 @@ impl Log {
             Self::Restore { folder, intake } => intake.run(globals, &folder, true).await,
             Self::Events(events) => events.run(globals).await,
             Self::Verify { witnesses, .. } => verify(globals, &witnesses).await,
-            Self::Checkpoint => {
-                let query = "{ checkpoint { logId position hash at publicKey signature } }";
-                terminal::print(globals.connect().await?.query::<Value>(query, json!({})).await?)
-            }
+            Self::Checkpoint => terminal::print(json!(globals.connect().await?.query(CheckpointQuery {}).await?)),
             Self::Export => export(&globals.connect().await?).await,
             Self::Backup { folder } => {
                 let done = format!("Backed up to {}, as far as event", folder.display());
-                reach(globals, "backUp", json!({ "path": api_path(&folder)? }), &done).await
+                reach(globals, BackUpInput { path: api_path(&folder)? }.into(), &done).await
             }
-            Self::Activate => reach(globals, "activateLog", json!({}), "The log is acted on. Its head is event").await,
+            Self::Activate => {
+                reach(globals, ActivateLogInput {}.into(), "The log is acted on. Its head is event").await
+            }
             Self::Redact { reason, dry_run } => redact(globals, reason, dry_run).await,
             Self::Rebuild { projections, check } => rebuild(globals, projections, check).await,
         }
     }
 }
 
-async fn reach(globals: &Globals, mutation: &str, input: Value, done: &str) -> Outcome {
-    #[derive(Serialize, Deserialize)]
-    struct Reached {
-        position: String,
-        warnings: Vec<terminal::TerminalSafe>,
-    }
-    let reached: Reached = globals.connect().await?.mutate(mutation, input, "position warnings").await?;
+async fn reach(globals: &Globals, mutation: Mutation<Reached>, done: &str) -> Outcome {
+    let reached = globals.connect().await?.mutate(mutation).await?;
     reached.warnings.iter().for_each(terminal::warn);
     globals.report(&reached, || format!("{done} {}.", reached.position))
 }
 
 async fn verify(globals: &Globals, witnesses: &Witnesses) -> Outcome {
-    #[derive(Serialize, Deserialize)]
-    struct Verification {
-        #[serde(flatten)]
-        whole: Whole,
-        problem: Option<Refusal>,
-    }
-    let query = "query($checkpoints: [CheckpointInput!], $key: String) { verifyLog(checkpoints: $checkpoints, publicKey: $key) {
-        position hash checkpoints redactions publicKey problem { ...ProblemParts }
-        redacted { position at actor reason events publicKey }
-    } }";
     let evidence = witnesses.read()?;
-    let variables = json!({ "checkpoints": evidence.checkpoints, "key": evidence.key });
-    match globals.connect().await?.query(query, variables).await? {
+    let checkpoints = evidence.checkpoints.into_iter().map(|it| CheckpointInput {
+        log_id: it.log_id.to_string(),
+        position: it.position,
+        hash: it.hash,
+        at: it.at,
+        public_key: it.public_key,
+        signature: it.signature,
+    });
+    let query = VerifyQuery { checkpoints: Some(checkpoints.collect()), key: evidence.key };
+    match globals.connect().await?.query(query).await? {
         Verification { problem: Some(problem), .. } => Err(problem.into()),
         it => globals.report(&it, || it.whole.told(witnesses)),
     }
@@ -140,24 +218,17 @@ async fn verify(globals: &Globals, witnesses: &Witnesses) -> Outcome {
 
 /// The head of the log, and how many events a rebuild has yet to fold.
 async fn standing(client: &Client) -> Result<(u64, Option<u64>), Refusal> {
-    let server: Value = client.query("{ server { position eventsLeftToRebuild } }", json!({})).await?;
-    let number = |field: &str| server[field].as_str()?.parse().ok();
-    Ok((number("position").unwrap_or_default(), number("eventsLeftToRebuild")))
+    let server = client.query(ServerQuery {}).await?;
+    Ok((server.position.parse().unwrap_or_default(), server.events_left_to_rebuild.and_then(|left| left.parse().ok())))
 }
 
 async fn export(client: &Client) -> Outcome {
-    #[derive(Deserialize)]
-    struct Part {
-        lines: String,
-        next: Option<String>,
-    }
-    let query =
-        "query($through: Position!, $after: Position) { logExport(through: $through, after: $after) { lines next } }";
     let (head, mut next) = (standing(client).await?.0, Some("0".to_owned()));
     let bar = terminal::progress("Exporting", head);
     while let Some(after) = next {
         bar.set_position(after.parse().unwrap_or_default());
-        let part: Part = client.query(query, json!({ "through": head.to_string(), "after": after })).await?;
+        let part =
+            client.query(ExportQuery { through: Position(head.to_string()), after: Some(Position(after)) }).await?;
         bar.suspend(|| terminal::print_content(part.lines.as_bytes()))?;
         next = part.next;
     }
@@ -165,14 +236,6 @@ async fn export(client: &Client) -> Outcome {
 }
 
 async fn redact(globals: &Globals, reason: String, dry_run: bool) -> Outcome {
-    #[derive(Serialize, Deserialize)]
-    struct Found {
-        events: usize,
-        texts: usize,
-        files: usize,
-        unreachable: Vec<String>,
-        position: String,
-    }
     let mut bytes = Vec::new();
     if std::io::IsTerminal::is_terminal(&std::io::stdin()) {
         terminal::note("Paste the secret, then press Enter and Ctrl-D.");
@@ -181,9 +244,7 @@ async fn redact(globals: &Globals, reason: String, dry_run: bool) -> Outcome {
     let typed = String::from_utf8(bytes)
         .map_err(|_| Problem::invalid("the secret is not UTF-8", "the log holds only text that is."))?;
     let secret = typed.strip_suffix("\r\n").or(typed.strip_suffix('\n')).unwrap_or(&typed);
-    let input = json!({ "secret": secret, "reason": reason, "dryRun": dry_run });
-    let found: Found =
-        globals.connect().await?.mutate("redact", input, "events texts files unreachable position").await?;
+    let found = globals.connect().await?.mutate(RedactInput { secret: secret.into(), reason, dry_run }).await?;
     if !found.unreachable.is_empty() {
         terminal::warn(format!("it stays in the hashed part of these events: {}", found.unreachable.join(", ")));
     }
@@ -204,17 +265,10 @@ async fn redact(globals: &Globals, reason: String, dry_run: bool) -> Outcome {
 }
 
 async fn rebuild(globals: &Globals, projections: Vec<Projection>, check: bool) -> Outcome {
-    #[derive(Serialize, Deserialize)]
-    struct Rebuilt {
-        position: String,
-        differing: usize,
-        examples: Vec<terminal::TerminalSafe>,
-    }
     let client = globals.connect().await?;
-    let input = json!({ "projections": projections, "check": check });
-    let mut rebuilding = std::pin::pin!(client.mutate("rebuildViews", input, "position differing examples"));
+    let mut rebuilding = std::pin::pin!(client.mutate(RebuildViewsInput { projections, check }));
     let bar = terminal::progress("Rebuilding", 1);
-    let rebuilt: Rebuilt = loop {
+    let rebuilt = loop {
         if let Ok(rebuilt) = tokio::time::timeout(BETWEEN_LOOKS, &mut rebuilding).await {
             break rebuilt?;
         }

@@ -6,7 +6,9 @@ use crate::client::Client;
 use crate::failure::Outcome;
 use crate::follow::Questions;
 use crate::follow::transcript::{Entry, Sink, Transcript};
+use crate::reply::enums::TranscriptEntryKind;
 use crate::terminal::{self, JsonSpool, TerminalSafe, paint};
+use crate::view::words;
 
 #[derive(clap::Args)]
 pub struct Logs {
@@ -72,13 +74,13 @@ impl Sink for JsonSpool {
 #[derive(Default)]
 struct Page {
     /// The kind of the last entry.
-    kind: String,
+    kind: Option<TranscriptEntryKind>,
     is_mid_line: bool,
 }
 
 impl Page {
     fn is_output(&self) -> bool {
-        matches!(&*self.kind, "STDOUT" | "STDERR")
+        matches!(self.kind, Some(TranscriptEntryKind::Stdout | TranscriptEntryKind::Stderr))
     }
 
     fn end_line(&mut self) -> Outcome {
@@ -88,19 +90,19 @@ impl Page {
 
 impl Sink for Page {
     fn begin(&mut self, entry: &Entry) -> Outcome {
-        if self.is_output() && self.kind == entry.kind {
+        if self.is_output() && self.kind.as_ref() == Some(&entry.kind) {
             return Ok(());
         }
         self.end_line()?;
-        self.kind.clone_from(&entry.kind);
+        self.kind = Some(entry.kind.clone());
         let tool = entry.tool.as_ref().map(TerminalSafe::on_one_line).unwrap_or_default();
-        let label = match &*entry.kind {
-            "USER_MESSAGE" => paint::strong(format!("[{}]", entry.actor.on_one_line())),
-            "AGENT_MESSAGE" => paint::good("[agent]"),
-            "TOOL_CALL" => paint::busy(format!("[{tool}]")),
-            "PERMISSION_REQUEST" => paint::waiting(format!("[asks to use {tool}]")),
+        let label = match &entry.kind {
+            TranscriptEntryKind::UserMessage => paint::strong(format!("[{}]", entry.actor.on_one_line())),
+            TranscriptEntryKind::AgentMessage => paint::good("[agent]"),
+            TranscriptEntryKind::ToolCall => paint::busy(format!("[{tool}]")),
+            TranscriptEntryKind::PermissionRequest => paint::waiting(format!("[asks to use {tool}]")),
             kind => {
-                let label = format!("[{}]", kind.to_lowercase().replace('_', " "));
+                let label = format!("[{}]", words(kind));
                 if entry.failed { paint::bad(label) } else { paint::faint(label) }
             }
         };

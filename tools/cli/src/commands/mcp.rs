@@ -1,14 +1,15 @@
 //! `mcp list`, `mcp probe`, `mcp trust` and `mcp untrust`.
 
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use cynic::QueryFragment;
+use serde::Serialize;
 
 use crate::arguments::{Globals, api_path};
-use crate::client::Client;
+use crate::client::{Client, VariableInput, mutations, query};
 use crate::failure::{Failure, Outcome, Refusal};
+use crate::reply::enums::{McpHealth, McpScope, McpStatus, McpTransport};
+use crate::schema;
 use crate::terminal::{self, Table, TerminalSafe, paint};
-
-const FIELDS: &str = "name scope status transport file digest variables";
+use crate::view::lowercase;
 
 #[derive(clap::Subcommand)]
 pub enum Mcp {
@@ -34,33 +35,42 @@ pub enum Mcp {
     },
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "McpServer")]
 struct Server {
     name: TerminalSafe,
-    scope: String,
-    status: String,
-    transport: String,
+    scope: McpScope,
+    status: McpStatus,
+    transport: McpTransport,
     file: TerminalSafe,
     digest: String,
     variables: Vec<TerminalSafe>,
 }
 
-#[derive(Deserialize)]
-struct Listing<T> {
-    all: Vec<T>,
+#[derive(QueryFragment)]
+struct McpServers {
+    servers: Vec<Server>,
     warnings: Vec<TerminalSafe>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(QueryFragment)]
+struct McpProbePayload {
+    probes: Vec<Probe>,
+    warnings: Vec<TerminalSafe>,
+}
+
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "McpProbe")]
 struct Probe {
     server: Server,
-    health: String,
+    health: McpHealth,
     tools: Vec<Tool>,
     problem: Option<Refusal>,
     milliseconds: Option<u32>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "McpTool")]
 #[serde(rename_all = "camelCase")]
 struct Tool {
     name: TerminalSafe,
@@ -68,60 +78,64 @@ struct Tool {
     read_only: bool,
 }
 
-impl<T> Listing<T> {
-    fn after_warning(self) -> Vec<T> {
-        self.warnings.iter().for_each(terminal::warn);
-        self.all
-    }
+query! {
+    ServersQuery { path: String, environment: Option<Vec<VariableInput>> } =>
+    mcp_servers(projectPath: $path, environment: $environment): McpServers
+}
+mutations! {
+    #[derive(cynic::InputObject)]
+    trust_mcp_server(TrustMcpServerInput { project_path: String, name: String, digest: Option<String> }),
+    untrust_mcp_server(UntrustMcpServerInput { project_path: String, name: String })
+        -> "McpTrustPayload" { position: String };
+    probe_mcp_servers(ProbeMcpServersInput {
+        project_path: String, name: Option<String>, environment: Option<Vec<VariableInput>>,
+    }) -> McpProbePayload;
 }
 
 impl Mcp {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let (client, path) = (globals.connect().await?, api_path(&globals.repo())?);
-        let (mutation, input) = match self {
+        let name = match self {
             Self::List => return list(globals, &servers(&client, &path).await?),
             Self::Probe { name } => return probe(globals, &client, &path, name).await,
             Self::Trust { name, digest } => {
-                ("trustMcpServer", json!({ "projectPath": path, "name": name, "digest": digest }))
+                client.mutate(TrustMcpServerInput { project_path: path.clone(), name: name.clone(), digest }).await?;
+                name
             }
-            Self::Untrust { name } => ("untrustMcpServer", json!({ "projectPath": path, "name": name })),
+            Self::Untrust { name } => {
+                client.mutate(UntrustMcpServerInput { project_path: path.clone(), name: name.clone() }).await?;
+                name
+            }
         };
-        client.mutate::<Value>(mutation, input.clone(), "position").await?;
         let mut named = servers(&client, &path).await?;
-        named.retain(|server| server.name.raw() == input["name"]);
+        named.retain(|server| server.name.raw() == name);
         globals.report(&named, || table(&named))
     }
 }
 
 async fn servers(client: &Client, path: &str) -> Outcome<Vec<Server>> {
-    let query = format!(
-        "query($path: String!, $environment: [VariableInput!]) {{
-            mcpServers(projectPath: $path, environment: $environment) {{ all: servers {{ {FIELDS} }} warnings }}
-        }}"
-    );
-    let listing: Listing<_> =
-        client.query(&query, json!({ "path": path, "environment": client.environment() })).await?;
-    Ok(listing.after_warning())
+    let listing = client.query(ServersQuery { path: path.into(), environment: client.environment() }).await?;
+    listing.warnings.iter().for_each(terminal::warn);
+    Ok(listing.servers)
 }
 
 fn list(globals: &Globals, servers: &[Server]) -> Outcome {
     globals.report(&servers, || table(servers))?;
     if servers.is_empty() {
         terminal::note("No MCP servers. Define them under `mcpServers`, in ~/.claude.json or in .mcp.json.");
-    } else if servers.iter().any(|server| matches!(&*server.status, "UNTRUSTED" | "CHANGED")) {
+    } else if servers.iter().any(|server| matches!(server.status, McpStatus::Untrusted | McpStatus::Changed)) {
         terminal::note("A repository's server runs once you have read it and run `flightdeck mcp trust NAME`.");
     }
     Ok(())
 }
 
-fn painted(state: &str) -> String {
-    let paint = match state {
-        "ACTIVE" | "CONNECTED" => paint::good,
-        "UNTRUSTED" | "CHANGED" => paint::waiting,
-        "FAILED" => paint::bad,
+fn painted_status(status: &McpStatus) -> String {
+    let paint = match status {
+        McpStatus::Active => paint::good,
+        McpStatus::Untrusted | McpStatus::Changed => paint::waiting,
         _ => paint::faint,
     };
-    paint(state.to_lowercase())
+    paint(lowercase(status))
 }
 
 fn listed<'a>(names: impl IntoIterator<Item = &'a TerminalSafe>) -> String {
@@ -137,9 +151,9 @@ fn table(servers: &[Server]) -> String {
     for server in servers {
         table.row([
             paint::strong(&server.name),
-            server.scope.to_lowercase(),
-            painted(&server.status),
-            server.transport.to_lowercase(),
+            lowercase(&server.scope),
+            painted_status(&server.status),
+            lowercase(&server.transport),
             listed(&server.variables),
             server.file.on_one_line(),
         ]);
@@ -148,13 +162,10 @@ fn table(servers: &[Server]) -> String {
 }
 
 async fn probe(globals: &Globals, client: &Client, path: &str, name: Option<String>) -> Outcome {
-    let input = json!({ "projectPath": path, "name": name, "environment": client.environment() });
-    let selection = format!(
-        "warnings all: probes {{
-            server {{ {FIELDS} }} health tools {{ name description readOnly }} problem {{ code message hint }} milliseconds
-        }}"
-    );
-    let probes = client.mutate::<Listing<Probe>>("probeMcpServers", input, &selection).await?.after_warning();
+    let input =
+        ProbeMcpServersInput { project_path: path.into(), name: name.clone(), environment: client.environment() };
+    let McpProbePayload { probes, warnings } = client.mutate(input).await?;
+    warnings.iter().for_each(terminal::warn);
     if probes.is_empty() {
         return list(globals, &[]);
     }
@@ -174,8 +185,13 @@ fn health(probes: &[Probe]) -> String {
     for Probe { server, health, tools, milliseconds, .. } in probes {
         table.row([
             paint::strong(&server.name),
-            server.scope.to_lowercase(),
-            painted(if health == "NOT_PROBED" { &server.status } else { health }),
+            lowercase(&server.scope),
+            match health {
+                McpHealth::NotProbed => painted_status(&server.status),
+                McpHealth::Connected => paint::good(lowercase(health)),
+                McpHealth::Failed => paint::bad(lowercase(health)),
+                McpHealth::Unlisted(_) => paint::faint(lowercase(health)),
+            },
             milliseconds.map_or_else(|| paint::faint("-"), |took| format!("{took}ms")),
             listed(tools.iter().map(|tool| &tool.name)),
         ]);

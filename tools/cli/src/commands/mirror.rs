@@ -3,13 +3,12 @@
 use std::time::Duration;
 
 use flightdeck_domain::Code;
-use serde::Deserialize;
-use serde_json::json;
 
 use super::OneFlight;
 use crate::arguments::Globals;
-use crate::client::Client;
+use crate::client::{Client, Id, Mutation, mutations, query};
 use crate::failure::{Failure, Outcome, Refusal};
+use crate::reply::enums::MirrorState;
 use crate::{reply, view};
 
 /// A round that finds nothing is no event, so its end cannot be subscribed to.
@@ -46,44 +45,54 @@ pub enum Mirror {
     Stop(OneFlight),
 }
 
+query!(MirrorQuery { id: Id } => flight(id: $id) on "Flight" { mirror: Option<reply::Mirror> });
+mutations! {
+    #[derive(cynic::InputObject)]
+    start_mirror(StartMirrorInput { flight_id: String, forge: Option<String> }),
+    sync_mirror(SyncMirrorInput { flight_id: String }),
+    acknowledge_conflicts(AcknowledgeConflictsInput { flight_id: String, numbers: Vec<u32> }),
+    recreate_mirrored_issues(RecreateMirroredIssuesInput { flight_id: String }),
+    stop_mirror(StopMirrorInput { flight_id: String }) -> "FlightPayload" { position: String };
+}
+
 impl Mirror {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let client = globals.connect().await?;
-        let (target, change, syncs) = match self {
-            Self::Start { target, forge, detach } => {
-                (target, Some(("startMirror", json!({ "forge": forge }))), !detach)
-            }
-            Self::Show(target) => (target, None, false),
-            Self::Sync(target) => (target, None, true),
-            Self::Ack { target, numbers } => {
-                (target, Some(("acknowledgeConflicts", json!({ "numbers": numbers }))), false)
-            }
-            Self::Recreate(target) => (target, Some(("recreateMirroredIssues", json!({}))), true),
-            Self::Stop(target) => (target, Some(("stopMirror", json!({}))), false),
+        let (Self::Start { target, .. }
+        | Self::Show(target)
+        | Self::Sync(target)
+        | Self::Ack { target, .. }
+        | Self::Recreate(target)
+        | Self::Stop(target)) = &self;
+        let reply::Flight { id, short_id: flight, .. } = client.flight(&target.flight).await?;
+        let flight_id = id.clone();
+        let (change, syncs): (Option<Mutation<_>>, _) = match self {
+            Self::Start { forge, detach, .. } => (Some(StartMirrorInput { flight_id, forge }.into()), !detach),
+            Self::Show(_) => (None, false),
+            Self::Sync(_) => (None, true),
+            Self::Ack { numbers, .. } => (Some(AcknowledgeConflictsInput { flight_id, numbers }.into()), false),
+            Self::Recreate(_) => (Some(RecreateMirroredIssuesInput { flight_id }.into()), true),
+            Self::Stop(_) => (Some(StopMirrorInput { flight_id }.into()), false),
         };
-        for (mutation, input) in change.into_iter().chain(syncs.then(|| ("syncMirror", json!({})))) {
-            client.change_flight(mutation, &target.flight, input).await?;
+        for mutation in change.into_iter().chain(syncs.then(|| SyncMirrorInput { flight_id: id }.into())) {
+            client.mutate(mutation).await?;
         }
-        let flight = client.flight(&target.flight).await?.short_id;
         let mut mirror = read(&client, &flight).await?;
         while syncs && mirror.syncing {
             tokio::time::sleep(WHILE_SYNCING).await;
             mirror = read(&client, &flight).await?;
         }
         globals.report(&mirror, || view::forge::mirror(&flight, &mirror))?;
-        if syncs && matches!(&*mirror.state, "FAILING" | "DEGRADED") { Err(Failure::Reported) } else { Ok(()) }
+        if syncs && matches!(mirror.state, MirrorState::Failing | MirrorState::Degraded) {
+            Err(Failure::Reported)
+        } else {
+            Ok(())
+        }
     }
 }
 
 async fn read(client: &Client, flight: &str) -> Result<reply::Mirror, Refusal> {
-    #[derive(Deserialize)]
-    struct Found {
-        mirror: Option<reply::Mirror>,
-    }
-    let query = "query($id: ID!) { flight(id: $id) { mirror { ...MirrorParts } } }";
-    let found: Option<Found> = client.query(query, json!({ "id": flight })).await?;
+    let mirror = client.query(MirrorQuery { id: flight.into() }).await?;
     let hint = format!("run `flightdeck mirror start {flight}`.");
-    found
-        .and_then(|found| found.mirror)
-        .ok_or_else(|| Refusal::new(Code::NotFound, format!("{flight} has no mirror"), hint))
+    mirror.ok_or_else(|| Refusal::new(Code::NotFound, format!("{flight} has no mirror"), hint))
 }

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::token::Scope;
 use crate::arguments::Globals;
-use crate::client::Client;
+use crate::client::{Client, mutations};
 use crate::failure::{Outcome, Refusal};
 use crate::terminal;
 
@@ -26,6 +26,11 @@ pub struct Open {
     /// What the browser may do. Default: admin, or read with --monitor
     #[arg(long, ignore_case = true)]
     scope: Option<Scope>,
+}
+
+mutations! {
+    #[derive(cynic::InputObject)]
+    create_sign_in(CreateSignInInput { scope: Scope }) -> "CreateTokenPayload" { secret: Option<String> };
 }
 
 impl Open {
@@ -53,7 +58,7 @@ impl Open {
 
 /// Its secret is in the fragment, which a browser sends to nobody.
 pub async fn link(client: &Client, scope: Scope, page: &str) -> Result<String, Refusal> {
-    let code: Option<String> = client.mutate_for("createSignIn", json!({ "scope": scope }), "secret").await?;
+    let code = client.mutate(CreateSignInInput { scope }).await?;
     let lost = || Refusal::new(Code::ServerUnavailable, "the reply that held the link was lost", "try again.");
     Ok(format!("{}/#/sign-in/{}/{page}", client.url(), code.ok_or_else(lost)?))
 }

@@ -2,17 +2,17 @@
 
 use std::path::PathBuf;
 
+use cynic::QueryFragment;
 use flightdeck_domain::{Code, Problem};
-use serde::Deserialize;
 use serde_json::json;
 
 use super::OneFlight;
 use super::review::Gate;
 use crate::arguments::{Globals, api_path, text_in, text_or_stdin};
-use crate::client::Client;
+use crate::client::{Client, VariableInput, mutations};
 use crate::failure::{Failure, Outcome, Refusal};
-use crate::reply::Flight;
-use crate::{terminal, view};
+use crate::reply::{Flight, WarnedFlight};
+use crate::{schema, terminal, view};
 
 #[derive(clap::Subcommand)]
 pub enum Plan {
@@ -56,13 +56,38 @@ pub struct Cooperate {
     gate: Gate,
 }
 
+#[derive(QueryFragment)]
+#[cynic(graphql_type = "ApplyPlanPayload")]
+struct Applied {
+    flight: Flight,
+    repair_turn: Option<u32>,
+    position: String,
+}
+
+mutations! {
+    #[derive(cynic::InputObject)]
+    start_planning(StartPlanningInput {
+        flight_id: String, agent: String, text: Option<String>, base_branch: Option<String>,
+        environment: Option<Vec<VariableInput>>,
+    }),
+    enable_cooperation(EnableCooperationInput {
+        flight_id: String, base_branch: Option<String>, checks: Vec<String>, check_folder: String,
+        reviewers: Vec<String>, criteria: Vec<String>, environment: Option<Vec<VariableInput>>,
+    }) -> WarnedFlight;
+    apply_plan(ApplyPlanInput { flight_id: String, text: Option<String>, environment: Option<Vec<VariableInput>> })
+        -> Applied;
+}
+
 impl Plan {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let client = globals.connect().await?;
         match self {
             Self::Start { target, text, agent, base } => {
-                let input = json!({ "agent": agent, "text": text.map(text_or_stdin).transpose()?, "baseBranch": base });
-                let flight = client.equip_flight("startPlanning", &target.flight, input).await?;
+                let text = text.map(text_or_stdin).transpose()?;
+                let flight_id = client.flight(&target.flight).await?.id;
+                let input =
+                    StartPlanningInput { flight_id, agent, text, base_branch: base, environment: client.environment() };
+                let flight = client.equip_flight(input).await?;
                 let planner = hear_planner(globals, &client, &flight, "0".into(), 1).await?;
                 let flight = client.flight(&flight.id).await?;
                 let steps = vec![
@@ -93,17 +118,11 @@ async fn hear_planner(
 }
 
 async fn apply(globals: &Globals, client: &Client, flight: Flight, file: Option<PathBuf>) -> Outcome {
-    #[derive(Deserialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Applied {
-        flight: Flight,
-        repair_turn: Option<u32>,
-        position: String,
-    }
-    let input = json!({ "flightId": flight.id, "text": file.as_deref().map(text_in).transpose()?, "environment": client.environment() });
+    let text = file.as_deref().map(text_in).transpose()?;
     loop {
-        let applied: Applied =
-            client.mutate("applyPlan", input.clone(), "flight { ...FlightParts } repairTurn position").await?;
+        let input =
+            ApplyPlanInput { flight_id: flight.id.clone(), text: text.clone(), environment: client.environment() };
+        let applied = client.mutate(input).await?;
         let Some(turn) = applied.repair_turn else { return report(globals, client, applied.flight).await };
         terminal::note("The plan cannot be read, so the planner is asked to repair it.");
         hear_planner(globals, client, &applied.flight, applied.position, turn).await?;
@@ -128,9 +147,16 @@ pub(super) async fn report(globals: &Globals, client: &Client, flight: Flight) -
 
 impl Cooperate {
     pub async fn run(self, globals: &Globals) -> Outcome {
-        let (client, mut input) = (globals.connect().await?, json!({ "baseBranch": self.base, "checks": self.checks }));
-        input["checkFolder"] = json!(api_path(&globals.repo())?);
-        self.gate.add_to(&mut input);
-        report(globals, &client, client.equip_flight("enableCooperation", &self.target.flight, input).await?).await
+        let client = globals.connect().await?;
+        let input = EnableCooperationInput {
+            check_folder: api_path(&globals.repo())?,
+            flight_id: client.flight(&self.target.flight).await?.id,
+            base_branch: self.base,
+            checks: self.checks,
+            reviewers: self.gate.reviewers,
+            criteria: self.gate.criteria,
+            environment: client.environment(),
+        };
+        report(globals, &client, client.equip_flight(input).await?).await
     }
 }

@@ -1,17 +1,17 @@
 //! `pr`: draft pull requests.
 
+use cynic::QueryFragment;
 use flightdeck_domain::Code;
-use serde::Deserialize;
-use serde_json::{Value, json};
 
 use super::mirror::WHILE_SYNCING;
 use super::supervise::Switch;
+use super::turn::Queued;
 use super::{OneFlight, Target, Waiting, turn};
 use crate::arguments::Globals;
-use crate::client::Client;
+use crate::client::{Client, Id, mutations, query};
 use crate::failure::{Failure, Outcome, Refusal};
-use crate::reply::PullRequest;
-use crate::view;
+use crate::reply::{Flight, PullRequest};
+use crate::{schema, view};
 
 #[derive(clap::Subcommand)]
 pub enum Pr {
@@ -69,41 +69,63 @@ pub struct Subject {
     id: String,
 }
 
+#[derive(QueryFragment)]
+#[cynic(graphql_type = "Attempt")]
+struct OfAttempt {
+    short_id: String,
+    pull_request: Option<PullRequest>,
+}
+
+#[derive(QueryFragment)]
+#[cynic(graphql_type = "Flight")]
+struct OfFlight {
+    short_id: String,
+    pull_request: Option<PullRequest>,
+}
+
+query!(AttemptQuery { id: Id } => attempt(id: $id): Option<OfAttempt>);
+query!(FlightQuery { id: Id } => flight(id: $id): Option<OfFlight>);
+mutations! {
+    #[derive(cynic::InputObject)]
+    open_pull_request(OpenPullRequestInput {
+        subject_id: String, forge: Option<String>, override_reason: Option<String>,
+    }),
+    dismiss_pull_request_comments(DismissPullRequestCommentsInput { subject_id: String, ids: Vec<String> }),
+    sync_pull_request(SyncPullRequestInput { subject_id: String }) -> "PullRequestPayload" { position: String };
+    send_pull_request_comments(SendPullRequestCommentsInput { subject_id: String, ids: Vec<String> }) -> Queued;
+    set_publishing(SetPublishingInput { flight_id: String, publish: bool, forge: Option<String> })
+        -> "FlightPayload" { flight: Flight };
+}
+
 impl Pr {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let client = globals.connect().await?;
         let (Subject { id }, syncs) = match self {
             Self::Send { target, ids, waiting } => {
-                let input = json!({ "subjectId": client.attempt(&target.attempt).await?.id, "ids": ids });
-                return turn::queue(globals, &client, "sendPullRequestComments", input, &waiting).await;
+                let input = SendPullRequestCommentsInput { subject_id: client.attempt(&target.attempt).await?.id, ids };
+                return turn::queue(globals, &client, input.into(), &waiting).await;
             }
             Self::Auto { target, switch, forge } => {
-                let input = json!({ "publish": switch == Switch::On, "forge": forge });
-                let flight = client.change_flight("setPublishing", &target.flight, input).await?;
+                let flight_id = client.flight(&target.flight).await?.id;
+                let flight =
+                    client.mutate(SetPublishingInput { flight_id, publish: switch == Switch::On, forge }).await?;
                 let does = if flight.publishes_to.is_some() { "now gets" } else { "no longer gets" };
                 return globals
                     .report(&flight, || format!("Each result of {} {does} a draft pull request.", flight.short_id));
             }
             Self::Open { subject, forge, override_reason, detach } => {
-                client
-                    .mutate::<Value>(
-                        "openPullRequest",
-                        json!({ "subjectId": subject.id, "forge": forge, "overrideReason": override_reason }),
-                        "position",
-                    )
-                    .await?;
+                client.mutate(OpenPullRequestInput { subject_id: subject.id.clone(), forge, override_reason }).await?;
                 (subject, !detach)
             }
             Self::Ack { subject, ids } => {
-                let input = json!({ "subjectId": subject.id, "ids": ids });
-                client.mutate::<Value>("dismissPullRequestComments", input, "position").await?;
+                client.mutate(DismissPullRequestCommentsInput { subject_id: subject.id.clone(), ids }).await?;
                 (subject, false)
             }
             Self::Show(subject) => (subject, false),
             Self::Sync(subject) => (subject, true),
         };
         if syncs {
-            client.mutate::<Value>("syncPullRequest", json!({ "subjectId": id }), "position").await?;
+            client.mutate(SyncPullRequestInput { subject_id: id.clone() }).await?;
         }
         let mut pull = read(&client, &id).await?;
         while syncs && pull.syncing {
@@ -116,23 +138,14 @@ impl Pr {
 }
 
 async fn read(client: &Client, typed: &str) -> Result<PullRequest, Refusal> {
-    #[derive(Deserialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Found {
-        short_id: String,
-        pull_request: Option<PullRequest>,
-    }
-    for field in ["attempt", "flight"] {
-        let query = format!("query($id: ID!) {{ {field}(id: $id) {{ shortId pullRequest {{ ...PullParts }} }} }}");
-        if let Some(Found { short_id, pull_request }) = client.query(&query, json!({ "id": typed })).await? {
-            let hint = format!("`flightdeck pr open {short_id}` makes one. Each attempt has its own.");
-            return pull_request
-                .ok_or_else(|| Refusal::new(Code::NotFound, format!("{short_id} has no pull request"), hint));
-        }
-    }
-    Err(Refusal::new(
-        Code::NotFound,
-        format!("there is no attempt or Flight `{typed}`"),
-        "`flightdeck list` shows the Flights.",
-    ))
+    let found = match client.query(AttemptQuery { id: typed.into() }).await? {
+        Some(attempt) => Some((attempt.short_id, attempt.pull_request)),
+        None => client.query(FlightQuery { id: typed.into() }).await?.map(|it| (it.short_id, it.pull_request)),
+    };
+    let Some((short_id, pull_request)) = found else {
+        let message = format!("there is no attempt or Flight `{typed}`");
+        return Err(Refusal::new(Code::NotFound, message, "`flightdeck list` shows the Flights."));
+    };
+    let hint = format!("`flightdeck pr open {short_id}` makes one. Each attempt has its own.");
+    pull_request.ok_or_else(|| Refusal::new(Code::NotFound, format!("{short_id} has no pull request"), hint))
 }

@@ -1,10 +1,9 @@
-//! For verbs that print with `--json` all that the server gave, and in words only a part of it.
+//! How verbs print what the server gave: all of it with `--json`, and else in words.
 
-use serde::de::DeserializeOwned;
-use serde_json::Value;
+use flightdeck_domain::Problem;
+use serde::Serialize;
 
 use crate::arguments::{Globals, api_path};
-use crate::client::unreadable;
 use crate::failure::{Outcome, Refusal};
 use crate::terminal;
 
@@ -12,15 +11,13 @@ pub fn here(globals: &Globals) -> Outcome<String> {
     Ok(api_path(&globals.repo())?)
 }
 
-/// Prints all that the server gave with `--json`, and else what `in_words` makes of the part that it reads.
-pub fn report<T: DeserializeOwned>(globals: &Globals, printed: &Value, in_words: impl FnOnce(&T) -> String) -> Outcome {
-    let read = T::deserialize(printed).map_err(unreadable)?;
-    globals.report(printed, || in_words(&read))
+pub fn report<T: Serialize>(globals: &Globals, value: &T, in_words: impl FnOnce(&T) -> String) -> Outcome {
+    globals.report(value, || in_words(value))
 }
 
-pub fn report_list<T: DeserializeOwned>(
+pub fn report_list<T: Serialize>(
     globals: &Globals,
-    all: Vec<Value>,
+    all: Vec<T>,
     in_words: impl Fn(&[T]) -> String,
     none: &str,
 ) -> Outcome {
@@ -28,11 +25,9 @@ pub fn report_list<T: DeserializeOwned>(
         terminal::note(none);
         return Ok(());
     }
-    report(globals, &all.into(), |all: &Vec<T>| in_words(all))
+    globals.report(&all, || in_words(&all))
 }
 
-pub fn found(value: Value, what: &str, typed: &str, lister: &str) -> Result<Value, Refusal> {
-    let refusal =
-        || flightdeck_domain::Problem::not_found(what, typed, &format!("`flightdeck {lister}` shows them.")).into();
-    Some(value).filter(|value| !value.is_null()).ok_or_else(refusal)
+pub fn found<T>(value: Option<T>, what: &str, typed: &str, lister: &str) -> Result<T, Refusal> {
+    value.ok_or_else(|| Problem::not_found(what, typed, &format!("`flightdeck {lister}` shows them.")).into())
 }

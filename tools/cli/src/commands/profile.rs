@@ -1,18 +1,19 @@
 //! `profile list`, `show`, `set` and `delete`.
 
+use cynic::QueryFragment;
 use flightdeck_domain::Code;
 use flightdeck_domain::conversation::Tool;
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::json;
 use strum::IntoEnumIterator;
 
 use crate::arguments::{Globals, text_or_stdin};
+use crate::client::{Mutation, input_field, missing, mutations, query};
 use crate::failure::{Outcome, Refusal};
 use crate::reply::Permissions;
+use crate::reply::enums::AgentTool;
 use crate::terminal::{Table, TerminalSafe, paint};
-use crate::view;
-
-const FIELDS: &str = "name description builtIn instructions tools permissions model memory";
+use crate::{schema, view};
 
 #[derive(clap::Subcommand)]
 pub enum Profile {
@@ -51,7 +52,7 @@ pub struct Traits {
     instructions: Option<String>,
     /// The only tools that the agent may use, with commas between them, such as `read_file,grep`
     #[arg(long, value_delimiter = ',', value_parser = tool)]
-    tools: Option<Vec<String>>,
+    tools: Option<Vec<AgentTool>>,
     /// When the agent must ask, unless a launch says otherwise
     #[arg(long, value_name = "MODE", ignore_case = true)]
     permissions: Option<Permissions>,
@@ -62,50 +63,66 @@ pub struct Traits {
     #[arg(long, value_name = "on|off", value_parser = clap::builder::BoolishValueParser::new(), hide_possible_values = true)]
     memory: Option<bool>,
     /// Go back to no instructions, all tools, or the launch's model
-    #[arg(long, value_name = "SETTING", value_parser = ["instructions", "tools", "model"])]
+    #[arg(long, value_name = "SETTING", value_parser = RESETTABLE.map(|(flag, _)| flag))]
     reset: Vec<String>,
 }
 
-/// Reads a tool's name, and gives it as the API spells it.
-fn tool(typed: &str) -> Result<String, String> {
+const RESETTABLE: [(&str, &str); 3] = [
+    ("instructions", input_field!(SetProfileInput.instructions)),
+    ("tools", input_field!(SetProfileInput.tools)),
+    ("model", input_field!(SetProfileInput.model)),
+];
+
+fn tool(typed: &str) -> Result<AgentTool, String> {
     let known = || Tool::iter().map(|tool| tool.to_string()).collect::<Vec<_>>().join(", ");
     let tool = typed.trim().to_lowercase().parse::<Tool>().map_err(|_| format!("the tools are {}", known()))?;
-    Ok(tool.to_string().to_uppercase())
+    Ok(tool.to_string().to_uppercase().into())
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "Profile")]
 #[serde(rename_all = "camelCase")]
 struct Listed {
     name: String,
     description: TerminalSafe,
     built_in: bool,
     instructions: Option<TerminalSafe>,
-    tools: Option<Vec<String>>,
+    tools: Option<Vec<AgentTool>>,
     permissions: Permissions,
     model: Option<TerminalSafe>,
     memory: bool,
 }
 
+query!(ProfilesQuery {} => profiles: Vec<Listed>);
+query!(ProfileQuery { name: String } => profile(name: $name): Option<Listed>);
+mutations! {
+    #[derive(cynic::InputObject)]
+    set_profile(SetProfileInput {
+        name: String, from: Option<String>, description: Option<String>, permissions: Option<Permissions>,
+        instructions: Option<String>, tools: Option<Vec<AgentTool>>, model: Option<String>, memory: Option<bool>,
+    }) -> "ProfilePayload" { profile: Option<Listed> };
+    delete_profile(DeleteProfileInput { name: String }) -> "ProfilePayload" { position: String };
+}
+
 impl Profile {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let client = globals.connect().await?;
-        let profile: Listed = match self {
+        let profile = match self {
             Self::List => {
-                let profiles: Vec<Listed> = client.query(&format!("{{ profiles {{ {FIELDS} }} }}"), json!({})).await?;
+                let profiles = client.query(ProfilesQuery {}).await?;
                 return globals.report(&profiles, || table(&profiles));
             }
             Self::Delete { name } => {
-                let deleted: Value = client.mutate("deleteProfile", json!({ "name": name }), "position").await?;
-                return globals.report(&deleted, || format!("Deleted the profile {name}."));
+                let position = client.mutate(DeleteProfileInput { name: name.clone() }).await?;
+                return globals.report(&json!({ "position": position }), || format!("Deleted the profile {name}."));
             }
             Self::Show { name } => {
-                let query = format!("query($name: String!) {{ profile(name: $name) {{ {FIELDS} }} }}");
-                let found: Option<Listed> = client.query(&query, json!({ "name": name })).await?;
+                let found = client.query(ProfileQuery { name: name.clone() }).await?;
                 let message = format!("there is no profile `{name}`");
                 found.ok_or_else(|| Refusal::new(Code::NotFound, message, "`flightdeck profile list` shows them."))?
             }
             Self::Set { name, traits } => {
-                client.mutate_for("setProfile", traits.into_input(&name)?, &format!("profile {{ {FIELDS} }}")).await?
+                client.mutate(traits.into_mutation(name)?).await?.ok_or_else(|| missing("profile"))?
             }
         };
         globals.report(&profile, || {
@@ -116,20 +133,12 @@ impl Profile {
 }
 
 impl Traits {
-    /// A field that is left out is kept, and a null one is reset.
-    fn into_input(self, name: &str) -> Outcome<Value> {
-        let mut input = json!({ "name": name, "from": self.from, "description": self.description, "permissions": self.permissions });
-        for (field, value) in [
-            ("instructions", json!(self.instructions.map(text_or_stdin).transpose()?)),
-            ("tools", json!(self.tools)),
-            ("model", json!(self.model)),
-            ("memory", json!(self.memory)),
-        ] {
-            if !value.is_null() || self.reset.iter().any(|reset| reset == field) {
-                input[field] = value;
-            }
-        }
-        Ok(input)
+    fn into_mutation(self, name: String) -> Outcome<Mutation<Option<Listed>>> {
+        let Self { from, description, instructions, tools, permissions, model, memory, reset } = self;
+        let instructions = instructions.map(text_or_stdin).transpose()?;
+        let input = SetProfileInput { name, from, description, permissions, instructions, tools, model, memory };
+        let reset = RESETTABLE.into_iter().filter(|(flag, _)| reset.iter().any(|it| it == flag));
+        Ok(Mutation::from(input).resetting(reset.map(|(_, field)| field)))
     }
 }
 
@@ -141,7 +150,10 @@ fn table(profiles: &[Listed]) -> String {
             paint::strong(&it.name),
             it.permissions.to_string(),
             it.model.as_ref().map_or_else(|| paint::faint("any"), TerminalSafe::on_one_line),
-            it.tools.as_ref().map_or_else(|| paint::faint("all"), |tools| tools.join(",").to_lowercase()),
+            it.tools.as_ref().map_or_else(
+                || paint::faint("all"),
+                |tools| Vec::from_iter(tools.iter().map(view::lowercase)).join(","),
+            ),
             it.description.on_one_line() + &origin,
         ]);
     }

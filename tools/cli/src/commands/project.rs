@@ -2,15 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
-use serde_json::json;
+use cynic::QueryFragment;
+use serde::Serialize;
 
 use crate::arguments::{Globals, api_path};
-use crate::client::Client;
+use crate::client::{Client, mutations, paged_query, query};
 use crate::failure::Outcome;
+use crate::schema;
 use crate::terminal::{Table, TerminalSafe};
-
-const FIELDS: &str = "id name folders { hostId path }";
 
 #[derive(clap::Subcommand)]
 pub enum Project {
@@ -26,42 +25,45 @@ pub enum Project {
     },
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "Project")]
 pub(super) struct Listed {
     pub id: String,
     name: TerminalSafe,
     folders: Vec<Folder>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "ProjectFolder")]
 #[serde(rename_all = "camelCase")]
 struct Folder {
     host_id: String,
     path: TerminalSafe,
 }
 
+paged_query!(ProjectsQuery {} => projects(first: $first, after: $after) on "ProjectConnection" { nodes: Vec<Listed> });
+query!(ProjectQuery { path: String } => project(path: $path): Option<Listed>);
+mutations! {
+    #[derive(cynic::InputObject)]
+    move_project(MoveProjectInput { project_id: String, path: String }) -> "ProjectPayload" { project: Listed };
+}
+
 impl Project {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let client = globals.connect().await?;
         let Self::Move { project, path } = self else {
-            let query = format!(
-                "query($first: Int, $after: String) {{
-                    projects(first: $first, after: $after) {{ nodes {{ {FIELDS} }} pageInfo {{ ...Paging }} }}
-                }}"
-            );
-            let projects: Vec<Listed> = client.pages(&query, json!({}), "").all().await?;
+            let projects = client.pages(ProjectsQuery::default()).all().await?;
             return globals.report(&projects, || table(&projects));
         };
         let id = at(&client, project.as_ref()).await?.map(|found| found.id).filter(|_| !project.starts_with("prj_"));
-        let input = json!({ "projectId": id.unwrap_or(project), "path": api_path(&path)? });
-        let moved: Listed = client.mutate_for("moveProject", input, &format!("project {{ {FIELDS} }}")).await?;
+        let moved =
+            client.mutate(MoveProjectInput { project_id: id.unwrap_or(project), path: api_path(&path)? }).await?;
         globals.report(&moved, || table(std::slice::from_ref(&moved)))
     }
 }
 
 pub(super) async fn at(client: &Client, folder: &Path) -> Outcome<Option<Listed>> {
-    let query = format!("query($path: String) {{ project(path: $path) {{ {FIELDS} }} }}");
-    Ok(client.query(&query, json!({ "path": api_path(folder)? })).await?)
+    Ok(client.query(ProjectQuery { path: api_path(folder)? }).await?)
 }
 
 fn table(projects: &[Listed]) -> String {

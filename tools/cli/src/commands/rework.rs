@@ -1,16 +1,17 @@
 //! `turns`, `rewind`, `fork` and `update`: moving an attempt along its own history, or its base's.
 
-use serde::{Deserialize, Serialize};
-use serde_json::json;
+use cynic::QueryFragment;
+use serde::Serialize;
 
 use super::launch::Launched;
 use super::{Target, Waiting, turn, verdict};
 use crate::arguments::{Globals, text_or_stdin};
-use crate::client::Client;
+use crate::client::{Client, Id, VariableInput, mutations, query};
 use crate::failure::Outcome;
+use crate::reply::enums::CheckState;
 use crate::reply::{Attempt, Snapshot};
 use crate::terminal::{self, Table};
-use crate::view;
+use crate::{schema, view};
 
 #[derive(clap::Args)]
 pub struct Rewind {
@@ -48,28 +49,33 @@ pub struct Update {
     waiting: Waiting,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "TurnSnapshot")]
 struct Turn {
     turn: u32,
     snapshot: Snapshot,
 }
 
+query!(TurnsQuery { id: Id } => attempt(id: $id) on "Attempt" { turn_snapshots: Vec<Turn> });
+mutations! {
+    #[derive(cynic::InputObject)]
+    rewind_attempt(RewindAttemptInput { attempt_id: String, turn: u32 }),
+    update_attempt(UpdateAttemptInput { attempt_id: String, environment: Option<Vec<VariableInput>> })
+        -> "AttemptPayload" { attempt: Attempt };
+    fork_attempt(ForkAttemptInput {
+        attempt_id: String, turn: Option<u32>, text: Option<String>, agent: Option<String>, host: Option<String>,
+        environment: Option<Vec<VariableInput>>,
+    }) -> Launched;
+}
+
 async fn turns_of(client: &Client, attempt: &Attempt) -> Outcome<Vec<Turn>> {
-    const QUERY: &str = "query($id: ID!) { attempt(id: $id) {
-        turnSnapshots { turn snapshot { commit tree head base files additions deletions ignored tooLarge } }
-    } }";
-    #[derive(Deserialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Found {
-        turn_snapshots: Vec<Turn>,
-    }
-    Ok(client.query::<Found>(QUERY, json!({ "id": attempt.id })).await?.turn_snapshots)
+    Ok(client.query(TurnsQuery { id: Id::from(&attempt.id) }).await?)
 }
 
 /// The commit that holds what no turn does, such as edits by hand.
 async fn beyond_its_turns(client: &Client, attempt: &Attempt) -> Outcome<Option<String>> {
     let now = match attempt.worktree_path.is_some() && attempt.settled {
-        true => match client.change_attempt("snapshotAttempt", json!({ "attemptId": attempt.id })).await {
+        true => match client.snapshot_attempt(&attempt.id).await {
             Err(refusal) if refusal.is(flightdeck_domain::Code::HostUnreachable) => attempt.snapshot.clone(),
             saved => saved?.snapshot,
         },
@@ -107,9 +113,10 @@ impl Rewind {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let (client, attempt) = self.target.find(globals).await?;
         let follower = globals.follower(&client);
-        let attempt = follower.watch_quietly(attempt, |it| it.checks.state != "RUNNING").await?;
+        let attempt = follower.watch_quietly(attempt, |it| it.checks.state != CheckState::Running).await?;
         let left_behind = beyond_its_turns(&client, &attempt).await?;
-        let attempt = verdict::carry_out(&follower, &attempt, "rewindAttempt", json!({ "turn": self.turn })).await?;
+        let attempt =
+            verdict::carry_out(&follower, RewindAttemptInput { attempt_id: attempt.id, turn: self.turn }).await?;
         if let Some(commit) = left_behind {
             terminal::warn(format!(
                 "it held changes that are in no turn. `git checkout {commit:.12} -- FILE` brings one back."
@@ -124,9 +131,15 @@ impl Fork {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let text = self.text.map(text_or_stdin).transpose()?;
         let (client, old) = self.target.find(globals).await?;
-        let input =
-            json!({ "attemptId": old.id, "turn": self.turn, "text": text, "agent": self.agent, "host": self.host });
-        let new = Launched::by(&client, "forkAttempt", input).await?.only()?;
+        let input = ForkAttemptInput {
+            attempt_id: old.id.clone(),
+            turn: self.turn,
+            text,
+            agent: self.agent,
+            host: self.host,
+            environment: client.environment(),
+        };
+        let new = Launched::by(&client, input.into()).await?.only()?;
         if self.turn.is_none() && beyond_its_turns(&client, &old).await?.is_some() {
             terminal::warn(format!("what has changed in {} since its last turn is not in the fork.", old.short_id));
         }
@@ -139,10 +152,9 @@ impl Update {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let (client, old) = self.target.find(globals).await?;
         let follower = globals.follower(&client);
-        let old = follower.watch_quietly(old, |it| it.checks.state != "RUNNING").await?;
-        let mut attempt = client
-            .change_attempt("updateAttempt", json!({ "attemptId": old.id, "environment": client.environment() }))
-            .await?;
+        let old = follower.watch_quietly(old, |it| it.checks.state != CheckState::Running).await?;
+        let mut attempt =
+            client.mutate(UpdateAttemptInput { attempt_id: old.id, environment: client.environment() }).await?;
         if !self.waiting.detach {
             attempt = follower.watch(attempt, |it| it.settled).await?;
             require_done(&attempt)?;

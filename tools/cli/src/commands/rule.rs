@@ -1,13 +1,16 @@
 //! `rule list`, `add` and `remove`.
 
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use cynic::QueryFragment;
+use serde::Serialize;
+use serde_json::json;
 
 use crate::arguments::{Globals, api_path};
+use crate::client::{mutations, query};
 use crate::failure::Outcome;
+use crate::reply::enums::{RuleKind, RuleScope};
+use crate::schema;
 use crate::terminal::{Table, TerminalSafe};
-
-const FIELDS: &str = "id kind allows scope within";
+use crate::view::lowercase;
 
 #[derive(clap::Subcommand)]
 pub enum Rule {
@@ -32,13 +35,23 @@ pub enum Rule {
     },
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "Rule")]
 struct Listed {
     id: String,
-    kind: String,
+    kind: RuleKind,
     allows: TerminalSafe,
-    scope: String,
+    scope: RuleScope,
     within: TerminalSafe,
+}
+
+query!(RulesQuery { path: String } => rules(projectPath: $path): Vec<Listed>);
+mutations! {
+    #[derive(cynic::InputObject)]
+    add_rule(AddRuleInput {
+        project_path: Option<String>, flight_id: Option<String>, command: Option<String>, host: Option<String>,
+    }) -> "RulePayload" { rule: Listed };
+    remove_rule(RemoveRuleInput { id: String }) -> "RemoveRulePayload" { position: String };
 }
 
 impl Rule {
@@ -46,20 +59,19 @@ impl Rule {
         let (client, path) = (globals.connect().await?, api_path(&globals.repo())?);
         match self {
             Self::List => {
-                let query = format!("query($path: String) {{ rules(projectPath: $path) {{ {FIELDS} }} }}");
-                let rules: Vec<Listed> = client.query(&query, json!({ "path": path })).await?;
+                let rules = client.query(RulesQuery { path }).await?;
                 globals.report(&rules, || {
                     if rules.is_empty() { "This project has no rules.".into() } else { table(&rules) }
                 })
             }
             Self::Add { command, host, flight } => {
-                let input = json!({ "projectPath": flight.is_none().then_some(path), "flightId": flight, "command": command, "host": host });
-                let rule: Listed = client.mutate_for("addRule", input, &format!("rule {{ {FIELDS} }}")).await?;
+                let project_path = flight.is_none().then_some(path);
+                let rule = client.mutate(AddRuleInput { project_path, flight_id: flight, command, host }).await?;
                 globals.report(&rule, || table(std::slice::from_ref(&rule)))
             }
             Self::Remove { id } => {
-                let removed: Value = client.mutate("removeRule", json!({ "id": id }), "position").await?;
-                globals.report(&removed, || "Removed the rule.".into())
+                let position = client.mutate(RemoveRuleInput { id }).await?;
+                globals.report(&json!({ "position": position }), || "Removed the rule.".into())
             }
         }
     }
@@ -68,7 +80,7 @@ impl Rule {
 fn table(rules: &[Listed]) -> String {
     let mut table = Table::new(["RULE", "IN", "KIND", "ALLOWS"]);
     for rule in rules {
-        table.row([rule.id.clone(), rule.within.on_one_line(), rule.kind.to_lowercase(), rule.allows.on_one_line()]);
+        table.row([rule.id.clone(), rule.within.on_one_line(), lowercase(&rule.kind), rule.allows.on_one_line()]);
     }
     table.whole()
 }

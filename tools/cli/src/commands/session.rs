@@ -1,15 +1,13 @@
 //! `session list`.
 
-use serde::{Deserialize, Serialize};
-use serde_json::json;
+use cynic::QueryFragment;
+use serde::Serialize;
 
 use crate::arguments::{Globals, api_path};
+use crate::client::{VariableInput, query};
 use crate::failure::Outcome;
+use crate::schema;
 use crate::terminal::{Table, TerminalSafe};
-
-const QUERY: &str = "query($path: String!, $agent: String, $environment: [VariableInput!]) {
-    nativeSessions(projectPath: $path, agent: $agent, environment: $environment) { sessionId agent startedAt title }
-}";
 
 #[derive(clap::Subcommand)]
 pub enum Session {
@@ -21,7 +19,8 @@ pub enum Session {
     },
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "NativeSession")]
 #[serde(rename_all = "camelCase")]
 struct Listed {
     session_id: TerminalSafe,
@@ -30,12 +29,17 @@ struct Listed {
     title: TerminalSafe,
 }
 
+query! {
+    SessionsQuery { path: String, agent: Option<String>, environment: Option<Vec<VariableInput>> } =>
+    native_sessions(projectPath: $path, agent: $agent, environment: $environment): Vec<Listed>
+}
+
 impl Session {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let Self::List { agent } = self;
         let (path, client) = (api_path(globals.repo.as_deref().unwrap_or(".".as_ref()))?, globals.connect().await?);
-        let variables = json!({ "path": path, "agent": agent, "environment": client.environment() });
-        let sessions: Vec<Listed> = client.query(QUERY, variables).await?;
+        let sessions =
+            client.query(SessionsQuery { path: path.clone(), agent, environment: client.environment() }).await?;
         globals.report(&sessions, || {
             if sessions.is_empty() {
                 return format!("No sessions were begun in {}.", TerminalSafe::from(path.as_str()).on_one_line());

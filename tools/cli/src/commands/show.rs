@@ -1,17 +1,20 @@
 //! `show` and `watch`, of a Flight, an attempt or a conversation.
 
 use chrono::{DateTime, Utc};
+use cynic::QueryFragment;
 use flightdeck_domain::Code;
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::json;
 
 use super::{warn_about, warn_about_work};
 use crate::arguments::Globals;
-use crate::client::Client;
+use crate::client::{Client, Id, paged_query, query};
 use crate::failure::{Outcome, Refusal};
+use crate::moment::AsOf;
+use crate::reply::enums::TimelineKind;
 use crate::reply::{Attempt, Flight, Work};
 use crate::terminal::{Table, TerminalSafe, paint};
-use crate::view;
+use crate::{schema, view};
 
 #[derive(clap::Args)]
 pub struct Subject {
@@ -26,7 +29,17 @@ pub struct Show {
     subject: Subject,
     /// A Flight or an attempt as it was at a position, or at a time such as `2026-03-01 14:30` or `2h ago`
     #[arg(long, value_name = "WHEN", value_parser = crate::moment::as_of)]
-    as_of: Option<Value>,
+    as_of: Option<AsOf>,
+}
+
+query!(AttemptQuery { id: Id, at: AsOf } => attempt(id: $id, asOf: $at): Option<Attempt>);
+query!(FlightQuery { id: Id, at: AsOf } => flight(id: $id, asOf: $at): Option<Flight>);
+query!(HeadQuery {} => server on "Server" { position: String });
+paged_query! {
+    TimelineQuery { id: Id, at: Option<AsOf> } =>
+    flight(id: $id, asOf: $at) on "Flight" {
+        timeline(first: $first, after: $after) on "TimelineConnection" { nodes: Vec<TimelineEntry> }
+    }
 }
 
 impl Show {
@@ -35,29 +48,24 @@ impl Show {
         let Some(as_of) = &self.as_of else {
             return match self.subject.find(&client).await? {
                 Found::Work(work) => report_work(&work, globals),
-                Found::Flight(flight) => report_flight(&client, &flight, &Value::Null, globals).await,
+                Found::Flight(flight) => report_flight(&client, &flight, None, globals).await,
             };
         };
-        let then = |field: &str, parts: &str| {
-            format!("query($id: ID!, $at: AsOf) {{ {field}(id: $id, asOf: $at) {{ ...{parts} }} }}")
-        };
-        let variables = json!({ "id": id, "at": as_of });
-        if let Some(attempt) =
-            client.query::<Option<Attempt>>(&then("attempt", "AttemptParts"), variables.clone()).await?
-        {
+        if let Some(attempt) = client.query(AttemptQuery { id: id.into(), at: as_of.clone() }).await? {
             return report_work(&attempt.into(), globals);
         }
         let hint = "it may have been made later, or deleted by then. `flightdeck replay FLIGHT` tells its history.";
         let absent = || Refusal::new(Code::NotFound, format!("there was no Flight or attempt `{id}` then"), hint);
-        let flight: Option<Flight> = client.query(&then("flight", "FlightParts"), variables).await?;
-        report_flight(&client, &flight.ok_or_else(absent)?, as_of, globals).await
+        let flight = client.query(FlightQuery { id: id.into(), at: as_of.clone() }).await?;
+        report_flight(&client, &flight.ok_or_else(absent)?, Some(as_of), globals).await
     }
 }
 
-async fn report_flight(client: &Client, flight: &Flight, as_of: &Value, globals: &Globals) -> Outcome {
+async fn report_flight(client: &Client, flight: &Flight, as_of: Option<&AsOf>, globals: &Globals) -> Outcome {
     let timeline = timeline(client, flight, as_of).await?;
     warn_about(&flight.attempts);
-    let (plan, mut printed) = (client.plan_as_of(flight, as_of).await?, json!(flight));
+    let plan = client.plan_as_of(flight, as_of.cloned()).await?;
+    let mut printed = json!(flight);
     printed["plan"] = json!(plan);
     printed["timeline"] = json!(timeline);
     globals.report(&printed, || view::flight::page(flight, plan.as_ref(), in_words(&timeline)))
@@ -68,13 +76,13 @@ enum Found {
     Work(Work),
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, QueryFragment)]
 #[serde(rename_all = "camelCase")]
 struct TimelineEntry {
     position: String,
     at: DateTime<Utc>,
     actor: TerminalSafe,
-    kind: String,
+    kind: TimelineKind,
     attempt_id: Option<String>,
     summary: TerminalSafe,
 }
@@ -107,16 +115,12 @@ impl Subject {
 
 /// Follows it until it settles. Of a conversation, that shows what the agent says from now on.
 pub(super) async fn watch_work(work: Work, client: &Client, globals: &Globals) -> Outcome<Work> {
-    #[derive(Deserialize)]
-    struct Head {
-        position: String,
-    }
     let follower = globals.follower(client);
     Ok(match work {
         Work::Attempt(attempt) => follower.watch(*attempt, |it| it.settled).await?.into(),
         Work::Conversation(conversation) => {
-            let head: Head = client.query("{ server { position } }", json!({})).await?;
-            follower.listen(*conversation, head.position, None).await?.0.into()
+            let head = client.query(HeadQuery {}).await?;
+            follower.listen(*conversation, head, None).await?.0.into()
         }
     })
 }
@@ -129,13 +133,9 @@ fn report_work(work: &Work, globals: &Globals) -> Outcome {
     })
 }
 
-async fn timeline(client: &Client, flight: &Flight, as_of: &Value) -> Outcome<Vec<TimelineEntry>> {
-    const QUERY: &str = "query($id: ID!, $first: Int, $after: String, $at: AsOf) { flight(id: $id, asOf: $at) {
-        timeline(first: $first, after: $after) {
-            nodes { position at actor kind attemptId summary } pageInfo { ...Paging }
-        }
-    } }";
-    Ok(client.pages(QUERY, json!({ "id": flight.id, "at": as_of }), "/timeline").all().await?)
+async fn timeline(client: &Client, flight: &Flight, as_of: Option<&AsOf>) -> Outcome<Vec<TimelineEntry>> {
+    let query = TimelineQuery { id: Id::from(&flight.id), at: as_of.cloned(), ..Default::default() };
+    Ok(client.pages(query).all().await?)
 }
 
 fn in_words(timeline: &[TimelineEntry]) -> String {

@@ -2,16 +2,17 @@
 
 use std::path::PathBuf;
 
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use cynic::{InputObject, QueryFragment};
+use serde::Serialize;
 
 use super::budget::usd;
 use super::{OneFlight, Waiting, warn_about};
 use crate::arguments::{Globals, api_path};
-use crate::client::Client;
+use crate::client::{Client, VariableInput, mutations, query};
 use crate::failure::{Failure, Outcome};
-use crate::reply::{Flight, Policy};
-use crate::view;
+use crate::reply::enums::ToolPosture;
+use crate::reply::{Flight, Policy, WarnedFlight};
+use crate::{schema, view};
 
 #[derive(clap::Subcommand)]
 pub enum Supervise {
@@ -57,8 +58,8 @@ pub struct Choice {
     bounds: Bounds,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum, Serialize)]
-#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[derive(Clone, Copy, clap::ValueEnum, cynic::Enum)]
+#[cynic(graphql_type = "SupervisionMode")]
 enum Mode {
     /// You launch, retry and accept
     Assisted,
@@ -119,58 +120,103 @@ pub fn is_on(switch: Option<Switch>) -> Option<bool> {
     switch.map(|switch| switch == Switch::On)
 }
 
+#[derive(Default, PartialEq, InputObject)]
+struct PolicyInput {
+    max_total_cost_usd: Option<String>,
+    max_duration_minutes: Option<u32>,
+    max_retries_per_task: Option<u32>,
+    max_review_rounds: Option<u32>,
+    max_concurrent_agents: Option<u32>,
+    auto_recovery: Option<bool>,
+    auto_review_remediation: Option<bool>,
+    auto_run_task_graph: Option<bool>,
+    allowed_roots: Option<Vec<String>>,
+    allowed_hosts: Option<Vec<String>>,
+    allow_draft_pr_publishing: Option<bool>,
+    tool_posture: Option<ToolPosture>,
+}
+
+#[derive(InputObject)]
+pub struct SupervisionInput {
+    mode: Mode,
+    policy: Option<PolicyInput>,
+}
+
+#[derive(Serialize, QueryFragment)]
+struct SupervisionDefault {
+    autonomous: bool,
+    policy: Policy,
+}
+
+query!(DefaultQuery {} => supervision_default: SupervisionDefault);
+mutations! {
+    #[derive(cynic::InputObject)]
+    supervise_flight(SuperviseFlightInput {
+        flight_id: String, supervision: SupervisionInput, environment: Option<Vec<VariableInput>>,
+    }) -> WarnedFlight;
+    play_supervision(PlaySupervisionInput { flight_id: String, environment: Option<Vec<VariableInput>> }),
+    pause_supervision(PauseSupervisionInput { flight_id: String }),
+    stop_supervision(StopSupervisionInput { flight_id: String }) -> "FlightPayload" { flight: Flight };
+    set_supervision_default(SetSupervisionDefaultInput { autonomous: Option<bool>, policy: Option<PolicyInput> })
+        -> "SupervisionDefaultPayload" { supervision_default: SupervisionDefault };
+}
+
 impl Bounds {
-    /// Null when none is given.
-    fn input(&self) -> Outcome<Value> {
-        let roots =
-            self.roots.as_ref().map(|roots| roots.iter().map(|root| api_path(root)).collect::<Result<Vec<_>, _>>());
-        let input = json!({
-            "maxTotalCostUsd": self.max_cost, "maxDurationMinutes": self.max_minutes, "maxRetriesPerTask": self.max_retries,
-            "maxReviewRounds": self.max_rounds, "maxConcurrentAgents": self.max_agents,
-            "autoRecovery": is_on(self.recovery), "autoReviewRemediation": is_on(self.remediation),
-            "autoRunTaskGraph": is_on(self.task_graph), "allowedRoots": roots.transpose()?, "allowedHosts": self.hosts,
-            "allowDraftPrPublishing": is_on(self.draft_prs),
-            "toolPosture": is_on(self.unattended_tools).map(|on| if on { "ALLOW_IN_PROJECT" } else { "APPROVAL_GATED" }),
-        });
-        Ok(if input.as_object().is_some_and(|fields| fields.values().all(Value::is_null)) {
-            Value::Null
-        } else {
-            input
-        })
+    /// `None` when none is given.
+    fn input(self) -> Outcome<Option<PolicyInput>> {
+        let roots = self.roots.map(|roots| roots.iter().map(|root| api_path(root)).collect::<Result<Vec<_>, _>>());
+        let posture = |on| if on { ToolPosture::AllowInProject } else { ToolPosture::ApprovalGated };
+        let input = PolicyInput {
+            max_total_cost_usd: self.max_cost,
+            max_duration_minutes: self.max_minutes,
+            max_retries_per_task: self.max_retries,
+            max_review_rounds: self.max_rounds,
+            max_concurrent_agents: self.max_agents,
+            auto_recovery: is_on(self.recovery),
+            auto_review_remediation: is_on(self.remediation),
+            auto_run_task_graph: is_on(self.task_graph),
+            allowed_roots: roots.transpose()?,
+            allowed_hosts: self.hosts,
+            allow_draft_pr_publishing: is_on(self.draft_prs),
+            tool_posture: is_on(self.unattended_tools).map(posture),
+        };
+        Ok((input != PolicyInput::default()).then_some(input))
     }
 }
 
 impl Choice {
     /// For a launch. Bounds alone do not turn autonomy on: the server refuses them.
-    pub fn input(&self) -> Outcome<Value> {
+    pub fn input(self) -> Outcome<Option<SupervisionInput>> {
         let policy = self.bounds.input()?;
-        let mode = self.supervision.or((!policy.is_null()).then_some(Mode::Assisted));
-        Ok(mode.map_or(Value::Null, |mode| json!({ "mode": mode, "policy": policy })))
+        let mode = self.supervision.or(policy.is_some().then_some(Mode::Assisted));
+        Ok(mode.map(|mode| SupervisionInput { mode, policy }))
     }
 }
 
 impl Supervise {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let client = globals.connect().await?;
+        let id_of = async |target: OneFlight| client.flight(&target.flight).await.map(|flight| flight.id);
         let flight = match self {
             Self::Set { target, choice, waiting } => {
                 let supervision =
-                    json!({ "mode": choice.supervision.unwrap_or(Mode::Yolo), "policy": choice.bounds.input()? });
+                    SupervisionInput { mode: choice.supervision.unwrap_or(Mode::Yolo), policy: choice.bounds.input()? };
+                let flight_id = id_of(target).await?;
                 let flight = client
-                    .equip_flight("superviseFlight", &target.flight, json!({ "supervision": supervision }))
+                    .equip_flight(SuperviseFlightInput { flight_id, supervision, environment: client.environment() })
                     .await?;
                 return follow(globals, &client, flight, &waiting).await;
             }
             Self::Play { target, waiting } => {
-                let flight = client
-                    .change_flight("playSupervision", &target.flight, json!({ "environment": client.environment() }))
-                    .await?;
+                let flight_id = id_of(target).await?;
+                let flight =
+                    client.mutate(PlaySupervisionInput { flight_id, environment: client.environment() }).await?;
                 return follow(globals, &client, flight, &waiting).await;
             }
             Self::Show(target) => client.flight(&target.flight).await?,
-            Self::Pause(target) => client.change_flight("pauseSupervision", &target.flight, json!({})).await?,
+            Self::Pause(target) => client.mutate(PauseSupervisionInput { flight_id: id_of(target).await? }).await?,
             Self::Stop(target) => {
-                let flight = client.change_flight("stopSupervision", &target.flight, json!({})).await?;
+                let flight = client.mutate(StopSupervisionInput { flight_id: id_of(target).await? }).await?;
                 globals.follower(&client).watch_quietly(flight, |it| it.settled).await?
             }
             Self::Default { autonomous, bounds } => {
@@ -192,20 +238,10 @@ async fn follow(globals: &Globals, client: &Client, mut flight: Flight, waiting:
     if flight.supervision.hard_stop.is_some() { Err(Failure::Reported) } else { Ok(()) }
 }
 
-async fn default(globals: &Globals, client: &Client, autonomous: Option<bool>, policy: Value) -> Outcome {
-    const FIELDS: &str = "supervisionDefault { autonomous policy { ...PolicyParts } }";
-    #[derive(Serialize, Deserialize)]
-    struct Default {
-        autonomous: bool,
-        policy: Policy,
-    }
-    let default: Default = match autonomous.is_none() && policy.is_null() {
-        true => client.query(&format!("{{ {FIELDS} }}"), json!({})).await?,
-        false => {
-            client
-                .mutate_for("setSupervisionDefault", json!({ "autonomous": autonomous, "policy": policy }), FIELDS)
-                .await?
-        }
+async fn default(globals: &Globals, client: &Client, autonomous: Option<bool>, policy: Option<PolicyInput>) -> Outcome {
+    let default = match autonomous.is_none() && policy.is_none() {
+        true => client.query(DefaultQuery {}).await?,
+        false => client.mutate(SetSupervisionDefaultInput { autonomous, policy }).await?,
     };
     let meaning = if default.autonomous {
         "The default is this policy."

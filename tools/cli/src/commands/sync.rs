@@ -2,18 +2,20 @@
 
 use std::time::Duration;
 
+use cynic::QueryFragment;
 use flightdeck_domain::{Code, Problem};
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde::Serialize;
 
-use super::host::print_file;
+use super::host::{HostFile, print_file};
 use super::printing::{here, report, report_list};
 use crate::arguments::Globals;
+use crate::client::{Id, Mutation, mutations, query};
 use crate::failure::{Failure, Outcome, Refusal};
+use crate::reply::HostName;
+use crate::reply::enums::SyncSide;
+use crate::schema;
 use crate::terminal::{self, TerminalSafe, counted, indented, paint};
-
-const FIELDS: &str = "id shortId projectId host { name } folder scopes paused settled files conflicts { path deleted } leftOut \
-                      problem { ...ProblemParts }";
+use crate::view::lowercase;
 
 #[derive(clap::Subcommand)]
 pub enum Sync {
@@ -69,8 +71,8 @@ pub struct InConflict {
     path: String,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum, Serialize)]
-#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[derive(Clone, Copy, clap::ValueEnum, cynic::Enum)]
+#[cynic(graphql_type = "SyncSide")]
 pub enum Side {
     /// The project's own folder
     Home,
@@ -78,23 +80,44 @@ pub enum Side {
     Away,
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "SourceSync")]
 #[serde(rename_all = "camelCase")]
 struct Shown {
+    id: String,
     short_id: String,
-    host: crate::reply::team::Named,
+    project_id: String,
+    host: HostName,
     folder: TerminalSafe,
+    scopes: Vec<TerminalSafe>,
     paused: bool,
+    settled: bool,
     files: u64,
     conflicts: Vec<Conflict>,
     left_out: Vec<TerminalSafe>,
     problem: Option<Refusal>,
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "SyncConflict")]
 struct Conflict {
     path: TerminalSafe,
-    deleted: Option<String>,
+    deleted: Option<SyncSide>,
+}
+
+query!(SyncsQuery {} => syncs: Vec<Shown>);
+query!(SyncQuery { id: Id } => sync(id: $id): Shown);
+query! {
+    VersionQuery { id: Id, path: String, side: Side } =>
+    sync(id: $id) on "SourceSync" { conflict(path: $path) on "SyncConflict" { version(side: $side): Option<HostFile> } }
+}
+mutations! {
+    #[derive(cynic::InputObject)]
+    start_sync(StartSyncInput { project_path: String, host: String, folder: String, scopes: Vec<String> }),
+    run_sync(RunSyncInput { sync_id: String }),
+    resolve_sync_conflict(ResolveSyncConflictInput { sync_id: String, path: String, keep: Side }),
+    pause_sync(PauseSyncInput { sync_id: String, paused: bool }),
+    remove_sync(RemoveSyncInput { sync_id: String }) -> "SyncPayload" { sync: Shown };
 }
 
 fn sync(it: &Shown) -> String {
@@ -102,7 +125,7 @@ fn sync(it: &Shown) -> String {
     let mut lines = Vec::from_iter(it.problem.iter().map(terminal::with_hint));
     lines.extend(it.conflicts.iter().map(|conflict| {
         let how = conflict.deleted.as_ref().map_or("changed on both sides".into(), |side| {
-            format!("changed, and deleted on the {} side", side.to_lowercase())
+            format!("changed, and deleted on the {} side", lowercase(side))
         });
         format!("conflict  {}: {how}", conflict.path.on_one_line())
     }));
@@ -126,9 +149,9 @@ impl Sync {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let client = globals.connect().await?;
         let is_judged = matches!(self, Self::Add { .. } | Self::Now(_));
-        let (mutation, input) = match self {
+        let mutation: Mutation<_> = match self {
             Self::List => {
-                let all = client.query(&format!("{{ syncs {{ {FIELDS} }} }}"), json!({})).await?;
+                let all = client.query(SyncsQuery {}).await?;
                 let each = |all: &[Shown]| Vec::from_iter(all.iter().map(sync)).join("\n\n");
                 return report_list(
                     globals,
@@ -138,10 +161,7 @@ impl Sync {
                 );
             }
             Self::Show { file, side } => {
-                let query = "query($id: ID!, $path: String!, $side: SyncSide!) { sync(id: $id) { conflict(path: $path) { version(side: $side) { base64 cut } } } }";
-                let shown: Value =
-                    client.query(query, json!({ "id": file.target.sync, "path": file.path, "side": side })).await?;
-                let version = Some(&shown["conflict"]["version"]).filter(|it| !it.is_null());
+                let version = client.query(VersionQuery { id: file.target.sync.into(), path: file.path, side }).await?;
                 let missing = || {
                     Problem::new(
                         Code::NotFound,
@@ -149,29 +169,26 @@ impl Sync {
                         "`flightdeck sync list` shows them.",
                     )
                 };
-                return print_file(globals, version.ok_or_else(missing)?);
+                return print_file(globals, &version.ok_or_else(missing)?);
             }
-            Self::Add { host, folder, scopes } => (
-                "startSync",
-                json!({ "projectPath": here(globals)?, "host": host, "folder": folder, "scopes": scopes }),
-            ),
-            Self::Now(it) => ("runSync", json!({ "syncId": it.sync })),
+            Self::Add { host, folder, scopes } => {
+                StartSyncInput { project_path: here(globals)?, host, folder, scopes }.into()
+            }
+            Self::Now(it) => RunSyncInput { sync_id: it.sync }.into(),
             Self::Resolve { file, keep } => {
-                ("resolveSyncConflict", json!({ "syncId": file.target.sync, "path": file.path, "keep": keep }))
+                ResolveSyncConflictInput { sync_id: file.target.sync, path: file.path, keep }.into()
             }
-            Self::Pause(it) => ("pauseSync", json!({ "syncId": it.sync, "paused": true })),
-            Self::Resume(it) => ("pauseSync", json!({ "syncId": it.sync, "paused": false })),
-            Self::Remove(it) => ("removeSync", json!({ "syncId": it.sync })),
+            Self::Pause(it) => PauseSyncInput { sync_id: it.sync, paused: true }.into(),
+            Self::Resume(it) => PauseSyncInput { sync_id: it.sync, paused: false }.into(),
+            Self::Remove(it) => RemoveSyncInput { sync_id: it.sync }.into(),
         };
-        let mut shown: Value = client.mutate_for(mutation, input, &format!("sync {{ {FIELDS} }}")).await?;
-        while shown["settled"] == false {
+        let mut shown = client.mutate(mutation).await?;
+        while !shown.settled {
             tokio::time::sleep(Duration::from_millis(100)).await;
-            shown = client
-                .query(&format!("query($id: ID!) {{ sync(id: $id) {{ {FIELDS} }} }}"), json!({ "id": shown["id"] }))
-                .await?;
+            shown = client.query(SyncQuery { id: shown.id.into() }).await?;
         }
         report(globals, &shown, sync)?;
-        let is_clean = shown["problem"].is_null() && shown["conflicts"] == json!([]);
+        let is_clean = shown.problem.is_none() && shown.conflicts.is_empty();
         if is_clean || !is_judged { Ok(()) } else { Err(Failure::Reported) }
     }
 }

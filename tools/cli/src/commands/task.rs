@@ -1,13 +1,12 @@
 //! `task`: edits, assigns and launches the tasks of a plan.
 
-use serde::Serialize;
-use serde_json::json;
-
 use super::launch::Launched;
 use super::{OneFlight, Waiting, plan};
 use crate::arguments::{Globals, text_or_stdin};
+use crate::client::{Mutation, VariableInput, mutations};
 use crate::failure::Outcome;
-use crate::reply::Permissions;
+use crate::reply::{Flight, Permissions};
+use crate::schema;
 
 #[derive(clap::Subcommand)]
 pub enum Task {
@@ -58,8 +57,7 @@ pub struct OneTask {
     key: String,
 }
 
-#[derive(clap::Args, Serialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(clap::Args)]
 pub struct Change {
     /// The task's key. A new one adds a task, which needs a title
     key: String,
@@ -92,8 +90,8 @@ pub struct Change {
     agent: Option<String>,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum, Serialize)]
-#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[derive(Clone, Copy, clap::ValueEnum, cynic::Enum)]
+#[cynic(graphql_type = "TaskType")]
 enum Kind {
     Implementation,
     Testing,
@@ -104,8 +102,8 @@ enum Kind {
     Documentation,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum, Serialize)]
-#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[derive(Clone, Copy, clap::ValueEnum, cynic::Enum)]
+#[cynic(graphql_type = "TaskRole")]
 enum Role {
     Builder,
     Scout,
@@ -113,37 +111,58 @@ enum Role {
     Coordinator,
 }
 
+mutations! {
+    #[derive(Default, cynic::InputObject)]
+    set_task(SetTaskInput {
+        flight_id: String, key: String, title: Option<String>, description: Option<String>,
+        milestone_key: Option<String>, #[cynic(rename = "type")] r#type: Option<Kind>, role: Option<Role>,
+        depends_on: Option<Vec<String>>, owned_paths: Option<Vec<String>>, labels: Option<Vec<String>>,
+        agent: Option<String>, closed: Option<bool>, environment: Option<Vec<VariableInput>>,
+    }),
+    assign_tasks(AssignTasksInput {
+        flight_id: String, keys: Vec<String>, agent: String, environment: Option<Vec<VariableInput>>,
+    }),
+    remove_task(RemoveTaskInput { flight_id: String, key: String }) -> "FlightPayload" { flight: Flight };
+    launch_tasks(LaunchTasksInput {
+        flight_id: String, keys: Vec<String>, permissions: Option<Permissions>, environment: Option<Vec<VariableInput>>,
+    }) -> Launched;
+}
+
 impl Task {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let client = globals.connect().await?;
-        let flight = match self {
-            Self::Set { target, mut change } => {
-                change.description = change.description.map(text_or_stdin).transpose()?;
-                let mut input = json!(change);
-                input["environment"] = client.environment();
-                client.change_flight("setTask", &target.flight, input).await?
+        let id_of = async |target: OneFlight| client.flight(&target.flight).await.map(|flight| flight.id);
+        let closed =
+            |flight_id, key, closed| SetTaskInput { flight_id, key, closed: Some(closed), ..Default::default() };
+        let environment = client.environment();
+        let mutation: Mutation<_> = match self {
+            Self::Set { target, change } => SetTaskInput {
+                description: change.description.map(text_or_stdin).transpose()?,
+                flight_id: id_of(target).await?,
+                key: change.key,
+                title: change.title,
+                milestone_key: change.milestone_key,
+                r#type: change.r#type,
+                role: change.role,
+                depends_on: change.depends_on,
+                owned_paths: change.owned_paths,
+                labels: change.labels,
+                agent: change.agent,
+                closed: None,
+                environment,
             }
+            .into(),
             Self::Assign { target, keys, agent } => {
-                let input = json!({ "keys": keys, "agent": agent, "environment": client.environment() });
-                client.change_flight("assignTasks", &target.flight, input).await?
+                AssignTasksInput { flight_id: id_of(target).await?, keys, agent, environment }.into()
             }
-            Self::Close(OneTask { target, key }) => {
-                client.change_flight("setTask", &target.flight, json!({ "key": key, "closed": true })).await?
-            }
-            Self::Reopen(OneTask { target, key }) => {
-                client.change_flight("setTask", &target.flight, json!({ "key": key, "closed": false })).await?
-            }
-            Self::Remove(OneTask { target, key }) => {
-                client.change_flight("removeTask", &target.flight, json!({ "key": key })).await?
-            }
+            Self::Close(OneTask { target, key }) => closed(id_of(target).await?, key, true).into(),
+            Self::Reopen(OneTask { target, key }) => closed(id_of(target).await?, key, false).into(),
+            Self::Remove(OneTask { target, key }) => RemoveTaskInput { flight_id: id_of(target).await?, key }.into(),
             Self::Launch { target, keys, permissions, waiting } => {
-                let input = json!({ "flightId": client.flight(&target.flight).await?.id, "keys": keys, "permissions": permissions });
-                return Launched::by(&client, "launchTasks", input)
-                    .await?
-                    .see_through(globals, &client, &waiting)
-                    .await;
+                let input = LaunchTasksInput { flight_id: id_of(target).await?, keys, permissions, environment };
+                return Launched::by(&client, input.into()).await?.see_through(globals, &client, &waiting).await;
             }
         };
-        plan::report(globals, &client, flight).await
+        plan::report(globals, &client, client.mutate(mutation).await?).await
     }
 }

@@ -1,17 +1,15 @@
 //! `token create`, `token list` and `token revoke`.
 
 use chrono::{DateTime, Utc};
+use cynic::QueryFragment;
 use flightdeck_domain::Code;
-use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde::Serialize;
 
 use crate::arguments::Globals;
-use crate::client::Client;
+use crate::client::{Client, mutations, paged_query};
 use crate::failure::{Outcome, Refusal};
 use crate::terminal::{self, Table, TerminalSafe, paint};
-use crate::view;
-
-const FIELDS: &str = "id name scope revoked expiresAt createdAt";
+use crate::{schema, view};
 
 #[derive(clap::Subcommand)]
 pub enum Token {
@@ -35,8 +33,7 @@ pub enum Token {
     },
 }
 
-#[derive(Clone, Copy, Serialize, Deserialize, clap::ValueEnum, strum::Display)]
-#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[derive(Clone, Copy, cynic::Enum, clap::ValueEnum, strum::Display)]
 #[strum(serialize_all = "lowercase")]
 pub enum Scope {
     Read,
@@ -44,7 +41,8 @@ pub enum Scope {
     Admin,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "Token")]
 #[serde(rename_all = "camelCase")]
 struct Listed {
     id: String,
@@ -56,10 +54,18 @@ struct Listed {
     created_at: DateTime<Utc>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "CreateTokenPayload")]
 struct Created {
     token: Listed,
     secret: Option<String>,
+}
+
+paged_query!(TokensQuery {} => tokens(first: $first, after: $after) on "TokenConnection" { nodes: Vec<Listed> });
+mutations! {
+    #[derive(cynic::InputObject)]
+    create_token(CreateTokenInput { name: String, scope: Scope, expires_at: Option<DateTime<Utc>> }) -> Created;
+    revoke_token(RevokeTokenInput { name: String }) -> "TokenPayload" { token: Listed };
 }
 
 impl Token {
@@ -69,8 +75,7 @@ impl Token {
             Self::Create { name, scope, expires } => create(globals, &client, &name, scope, expires).await,
             Self::List => list(globals, &client).await,
             Self::Revoke { name } => {
-                let selection = format!("token {{ {FIELDS} }}");
-                let token: Listed = client.mutate_for("revokeToken", json!({ "name": name }), &selection).await?;
+                let token = client.mutate(RevokeTokenInput { name }).await?;
                 globals.report(&token, || format!("Revoked {}.", token.name))
             }
         }
@@ -84,9 +89,7 @@ async fn create(
     scope: Scope,
     expires: Option<DateTime<Utc>>,
 ) -> Outcome {
-    let selection = format!("token {{ {FIELDS} }} secret");
-    let created: Created =
-        client.mutate("createToken", json!({ "name": name, "scope": scope, "expiresAt": expires }), &selection).await?;
+    let created = client.mutate(CreateTokenInput { name: name.into(), scope, expires_at: expires }).await?;
     let Some(secret) = &created.secret else {
         let message = "the token was made, but the reply that held its secret was lost";
         let hint = format!("run `flightdeck token revoke {name}`, and make another.");
@@ -97,9 +100,7 @@ async fn create(
 }
 
 async fn list(globals: &Globals, client: &Client) -> Outcome {
-    let page = format!("nodes {{ {FIELDS} }} pageInfo {{ ...Paging }}");
-    let query = format!("query($first: Int, $after: String) {{ tokens(first: $first, after: $after) {{ {page} }} }}");
-    let tokens: Vec<Listed> = client.pages(&query, json!({}), "").all().await?;
+    let tokens = client.pages(TokensQuery::default()).all().await?;
     let mut table = Table::new(["TOKEN", "SCOPE", "STATE", "CREATED"]);
     for token in &tokens {
         table.row([

@@ -1,16 +1,16 @@
 //! `send`, `resume`, `answer` and `reply`: the verbs that speak to an agent.
 
-use serde::Deserialize;
+use cynic::QueryFragment;
 use serde_json::{Value, json};
 
 use super::chat::Said;
 use super::{Either, Waiting, warn_about};
 use crate::arguments::{Globals, text_or_stdin};
-use crate::client::Client;
+use crate::client::{Client, Mutation, VariableInput, mutations};
 use crate::failure::{Failure, Outcome, Refusal};
 use crate::follow::{Answer, Response};
 use crate::reply::{Attempt, Work};
-use crate::{terminal, view};
+use crate::{schema, terminal, view};
 
 #[derive(clap::Args)]
 pub struct Send {
@@ -64,13 +64,31 @@ pub struct Replies {
     replies: Vec<String>,
 }
 
+/// An attempt, and the turn that a mutation gave it.
+#[derive(QueryFragment)]
+#[cynic(graphql_type = "TurnPayload")]
+pub(super) struct Queued {
+    attempt: Attempt,
+    turn: Option<u32>,
+}
+
+mutations! {
+    #[derive(cynic::InputObject)]
+    resume_attempt(ResumeAttemptInput {
+        attempt_id: String, text: Option<String>, environment: Option<Vec<VariableInput>>,
+    }) -> Queued;
+    resume_conversation(ResumeConversationInput {
+        conversation_id: String, text: Option<String>, environment: Option<Vec<VariableInput>>,
+    }) -> Said;
+}
+
 impl Send {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let text = text_or_stdin(self.text)?;
         let (client, work) = self.target.find(globals).await?;
         if let Work::Attempt(attempt) = work {
             // An attempt keeps the environment of its launch until it is resumed.
-            let turn = Said::to(&client, &attempt.id, text, self.steer, Value::Null).await?.turn;
+            let turn = Said::to(&client, &attempt.id, text, self.steer, None).await?.turn;
             return see_through(globals, &client, client.attempt(&attempt.id).await?, turn, &self.waiting).await;
         }
         let said = Said::to(&client, work.id(), text, self.steer, client.environment()).await?;
@@ -82,13 +100,14 @@ impl Resume {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let text = self.text.map(text_or_stdin).transpose()?;
         let (client, work) = self.target.find(globals).await?;
-        let mut input = json!({ "text": text, "environment": client.environment() });
+        let environment = client.environment();
         if let Work::Attempt(attempt) = work {
-            input["attemptId"] = json!(attempt.id);
-            return queue(globals, &client, "resumeAttempt", input, &self.waiting).await;
+            let input = ResumeAttemptInput { attempt_id: attempt.id, text, environment };
+            return queue(globals, &client, input.into(), &self.waiting).await;
         }
-        input["conversationId"] = json!(work.id());
-        Said::by(&client, "resumeConversation", input, "turn").await?.see_through(globals, &client, &self.waiting).await
+        let said =
+            client.mutate(ResumeConversationInput { conversation_id: work.id().into(), text, environment }).await?;
+        said.see_through(globals, &client, &self.waiting).await
     }
 }
 
@@ -118,16 +137,10 @@ async fn respond(globals: &Globals, id: &str, response: Response, done: &str) ->
 pub(super) async fn queue(
     globals: &Globals,
     client: &Client,
-    mutation: &str,
-    input: Value,
+    mutation: Mutation<Queued>,
     waiting: &Waiting,
 ) -> Outcome {
-    #[derive(Deserialize)]
-    struct Queued {
-        attempt: Attempt,
-        turn: Option<u32>,
-    }
-    let queued: Queued = client.mutate(mutation, input, "attempt { ...AttemptParts } turn").await?;
+    let queued = client.mutate(mutation).await?;
     see_through(globals, client, queued.attempt, queued.turn, waiting).await
 }
 

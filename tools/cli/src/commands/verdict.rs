@@ -2,15 +2,18 @@
 
 use std::path::PathBuf;
 
-use serde_json::{Value, json};
+use cynic::QueryFragment;
+use serde::Serialize;
 
 use super::{Either, Target, warn_about};
 use crate::arguments::{Globals, api_path};
+use crate::client::{Mutation, mutations};
 use crate::failure::Outcome;
 use crate::follow::Follower;
-use crate::reply::{Attempt, LandingState};
+use crate::reply::enums::CheckState;
+use crate::reply::{Attempt, ChangedWork, LandingState};
 use crate::terminal::TerminalSafe;
-use crate::view;
+use crate::{schema, view};
 
 #[derive(clap::Args)]
 pub struct Accept {
@@ -42,15 +45,46 @@ pub struct Restore {
     to: PathBuf,
 }
 
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "CallOffLandingPayload")]
+#[serde(rename_all = "camelCase")]
+struct CalledOff {
+    subject_id: String,
+    position: String,
+}
+
+mutations! {
+    #[derive(cynic::InputObject)]
+    accept_attempt(AcceptAttemptInput {
+        attempt_id: String, expected_tree: Option<String>, override_reason: Option<String>,
+    }),
+    reject_attempt(RejectAttemptInput { attempt_id: String, reason: Option<String> }),
+    cancel_attempt(CancelAttemptInput { attempt_id: String }),
+    remove_worktree(RemoveWorktreeInput { attempt_id: String }) -> "AttemptPayload" { attempt: Attempt };
+    call_off_landing(CallOffLandingInput { subject_id: String }) -> CalledOff;
+    restore_conversation(RestoreConversationInput { conversation_id: String, path: String }) -> ChangedWork;
+}
+
+pub(super) fn acceptance(
+    attempt: &Attempt,
+    expected_tree: Option<String>,
+    override_reason: Option<String>,
+) -> Mutation<Attempt> {
+    AcceptAttemptInput { attempt_id: attempt.id.clone(), expected_tree, override_reason }.into()
+}
+
+pub(super) fn cancellation(attempt: &Attempt) -> Mutation<Attempt> {
+    CancelAttemptInput { attempt_id: attempt.id.clone() }.into()
+}
+
 impl Accept {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let (client, attempt) = self.target.find(globals).await?;
         let (follower, overrides) = (globals.follower(&client), self.override_reason.is_some());
         // The evidence that is on its way decides. An override waits only for the checks, which hold the files.
-        let can_decide = |it: &Attempt| !it.is_being_proven() || (overrides && it.checks.state != "RUNNING");
+        let can_decide = |it: &Attempt| !it.is_being_proven() || (overrides && it.checks.state != CheckState::Running);
         let attempt = follower.watch_quietly(attempt, can_decide).await?;
-        let input = json!({ "expectedTree": self.tree, "overrideReason": self.override_reason });
-        let attempt = carry_out(&follower, &attempt, "acceptAttempt", input).await?;
+        let attempt = carry_out(&follower, acceptance(&attempt, self.tree, self.override_reason)).await?;
         warn_about([&attempt]);
         if attempt.task_key.is_some() {
             super::land::require_landed(&attempt.short_id, attempt.landing.as_ref())?;
@@ -61,7 +95,8 @@ impl Accept {
 
 impl Reject {
     pub async fn run(self, globals: &Globals) -> Outcome {
-        report_closed(&decide(&self.target, globals, "rejectAttempt", json!({ "reason": self.reason })).await?, globals)
+        let rejection = |it: &Attempt| RejectAttemptInput { attempt_id: it.id.clone(), reason: self.reason }.into();
+        report_closed(&decide(&self.target, globals, rejection).await?, globals)
     }
 }
 
@@ -73,10 +108,10 @@ pub async fn cancel(target: &Target, globals: &Globals) -> Outcome {
         None => client.find_conversation(id).await?.filter(|it| it.attempt_id.is_none()).and_then(|it| it.landing),
     };
     if landing.is_some_and(|landing| landing.state == LandingState::Pending) {
-        let reply: Value = client.mutate("callOffLanding", json!({ "subjectId": id }), "subjectId position").await?;
+        let reply = client.mutate(CallOffLandingInput { subject_id: id.clone() }).await?;
         return globals.report(&reply, || "Its landing is called off.".into());
     }
-    report_closed(&decide(target, globals, "cancelAttempt", json!({})).await?, globals)
+    report_closed(&decide(target, globals, cancellation).await?, globals)
 }
 
 fn report_closed(attempt: &Attempt, globals: &Globals) -> Outcome {
@@ -86,28 +121,26 @@ fn report_closed(attempt: &Attempt, globals: &Globals) -> Outcome {
     globals.report(attempt, || view::sections([view::attempt::summary(attempt), steps]))
 }
 
-async fn decide(target: &Target, globals: &Globals, mutation: &str, input: Value) -> Outcome<Attempt> {
+async fn decide(
+    target: &Target,
+    globals: &Globals,
+    decision: impl FnOnce(&Attempt) -> Mutation<Attempt>,
+) -> Outcome<Attempt> {
     let (client, attempt) = target.find(globals).await?;
-    let attempt = carry_out(&globals.follower(&client), &attempt, mutation, input).await?;
+    let attempt = carry_out(&globals.follower(&client), decision(&attempt)).await?;
     warn_about([&attempt]);
     super::subject::warn_of_loss(attempt.snapshot.as_ref());
     Ok(attempt)
 }
 
-/// Records an intent about `attempt`, and waits for its outcome.
-pub(super) async fn carry_out(
-    follower: &Follower<'_>,
-    attempt: &Attempt,
-    mutation: &str,
-    mut input: Value,
-) -> Outcome<Attempt> {
-    input["attemptId"] = json!(attempt.id);
-    follower.settle(follower.client.change_attempt(mutation, input).await?).await
+/// Records an intent about an attempt, and waits for its outcome.
+pub(super) async fn carry_out(follower: &Follower<'_>, mutation: impl Into<Mutation<Attempt>>) -> Outcome<Attempt> {
+    follower.settle(follower.client.mutate(mutation).await?).await
 }
 
 pub async fn clean(target: &Target, globals: &Globals) -> Outcome {
     let (client, attempt) = target.find(globals).await?;
-    let attempt = carry_out(&globals.follower(&client), &attempt, "removeWorktree", json!({})).await?;
+    let attempt = carry_out(&globals.follower(&client), RemoveWorktreeInput { attempt_id: attempt.id }).await?;
     if let (Some(_), Some(cause)) = (&attempt.worktree_path, &attempt.warning) {
         return Err(cause.clone().into());
     }
@@ -119,8 +152,9 @@ impl Restore {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let path = api_path(&self.to)?;
         let (client, work) = self.target.find(globals).await?;
-        let work =
-            client.change_work("restoreConversation", json!({ "conversationId": work.id(), "path": path })).await?;
+        let work = client
+            .change_work(RestoreConversationInput { conversation_id: work.id().into(), path: path.clone() })
+            .await?;
         globals.report(&work, || format!("Restored {} to {}", work.short_id(), TerminalSafe::from(&*path)))
     }
 }

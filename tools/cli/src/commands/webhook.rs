@@ -1,17 +1,16 @@
 //! `webhook`: the endpoints that events are posted to.
 
 use chrono::{DateTime, Utc};
+use cynic::QueryFragment;
 use flightdeck_domain::Code;
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use crate::arguments::Globals;
-use crate::client::Client;
+use crate::client::{Client, Mutation, mutations, paged_query, query};
 use crate::failure::{Outcome, Refusal};
+use crate::reply::enums::WebhookState;
 use crate::terminal::{self, Table, TerminalSafe, paint};
-use crate::view;
-
-const FIELDS: &str = "id name url secret types flightId state position";
+use crate::{schema, view};
 
 #[derive(clap::Subcommand)]
 pub enum Webhook {
@@ -61,14 +60,15 @@ pub enum Webhook {
     Remove(Named),
 }
 
-#[derive(clap::Args, Serialize)]
+#[derive(clap::Args)]
 pub struct Named {
     /// The webhook's name
     #[arg(value_name = "NAME")]
     webhook: String,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "Webhook")]
 #[serde(rename_all = "camelCase")]
 struct Listed {
     id: String,
@@ -77,11 +77,12 @@ struct Listed {
     secret: TerminalSafe,
     types: Vec<TerminalSafe>,
     flight_id: Option<String>,
-    state: String,
+    state: WebhookState,
     position: String,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "WebhookDelivery")]
 #[serde(rename_all = "camelCase")]
 struct Delivery {
     position: String,
@@ -93,27 +94,43 @@ struct Delivery {
     retry_at: Option<DateTime<Utc>>,
 }
 
+query!(WebhooksQuery {} => webhooks: Vec<Listed>);
+query!(IdQuery { name: String } => webhook(name: $name) on "Webhook" { id: Option<String> });
+paged_query! {
+    DeliveriesQuery { name: String } =>
+    webhook(name: $name) on "Webhook" {
+        deliveries(first: $first, after: $after) on "WebhookDeliveryConnection" { nodes: Vec<Delivery> }
+    }
+}
+mutations! {
+    #[derive(cynic::InputObject)]
+    register_webhook(RegisterWebhookInput {
+        name: String, url: String, secret: String, types: Vec<String>, flight_id: Option<String>, after: Option<String>,
+    }),
+    pause_webhook(PauseWebhookInput { webhook: String }),
+    resume_webhook(ResumeWebhookInput { webhook: String }),
+    redeliver_webhook(RedeliverWebhookInput { webhook: String, after: String }),
+    remove_webhook(RemoveWebhookInput { webhook: String }) -> "WebhookPayload" { webhook: Listed };
+}
+
 impl Webhook {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let client = globals.connect().await?;
-        let (mutation, input) = match self {
+        let mutation: Mutation<_> = match self {
             Self::List => return list(globals, &client).await,
             Self::Log { target, limit } => return log(globals, &client, &target.webhook, limit).await,
             Self::Add { name, url, secret, types, flight, after } => {
                 let after = after.map(|after| after.to_string());
-                (
-                    "registerWebhook",
-                    json!({ "name": name, "url": url, "secret": secret, "types": types, "flightId": flight, "after": after }),
-                )
+                RegisterWebhookInput { name, url, secret, types, flight_id: flight, after }.into()
             }
-            Self::Pause(target) => ("pauseWebhook", json!(target)),
-            Self::Resume(target) => ("resumeWebhook", json!(target)),
+            Self::Pause(Named { webhook }) => PauseWebhookInput { webhook }.into(),
+            Self::Resume(Named { webhook }) => ResumeWebhookInput { webhook }.into(),
             Self::Redeliver { target, after } => {
-                ("redeliverWebhook", json!({ "webhook": target.webhook, "after": after.to_string() }))
+                RedeliverWebhookInput { webhook: target.webhook, after: after.to_string() }.into()
             }
-            Self::Remove(target) => ("removeWebhook", json!(target)),
+            Self::Remove(Named { webhook }) => RemoveWebhookInput { webhook }.into(),
         };
-        let webhook: Listed = client.mutate_for(mutation, input, &format!("webhook {{ {FIELDS} }}")).await?;
+        let webhook = client.mutate(mutation).await?;
         globals.report(&webhook, || table(std::slice::from_ref(&webhook)))
     }
 }
@@ -128,7 +145,7 @@ fn table(webhooks: &[Listed]) -> String {
 }
 
 async fn list(globals: &Globals, client: &Client) -> Outcome {
-    let all: Vec<Listed> = client.query(&format!("{{ webhooks {{ {FIELDS} }} }}"), json!({})).await?;
+    let all = client.query(WebhooksQuery {}).await?;
     if all.is_empty() && !globals.json {
         terminal::note("No webhooks. `flightdeck webhook add` makes one.");
         return Ok(());
@@ -137,17 +154,10 @@ async fn list(globals: &Globals, client: &Client) -> Outcome {
 }
 
 async fn log(globals: &Globals, client: &Client, name: &str, limit: usize) -> Outcome {
-    const QUERY: &str = "query($name: String!, $first: Int, $after: String) { webhook(name: $name) {
-        deliveries(first: $first, after: $after) {
-            nodes { position eventType at milliseconds status error retryAt } pageInfo { ...Paging }
-        }
-    } }";
-    let found: Option<Value> =
-        client.query("query($name: String!) { webhook(name: $name) { id } }", json!({ "name": name })).await?;
-    found.ok_or_else(|| {
+    client.query(IdQuery { name: name.into() }).await?.ok_or_else(|| {
         Refusal::new(Code::NotFound, format!("there is no webhook `{name}`"), "`flightdeck webhook list` shows them.")
     })?;
-    let tries: Vec<Delivery> = client.pages(QUERY, json!({ "name": name }), "/deliveries").up_to(limit).await?;
+    let tries = client.pages(DeliveriesQuery { name: name.into(), ..Default::default() }).up_to(limit).await?;
     let mut table = Table::new(["WHEN", "POSITION", "TYPE", "TOOK", "OUTCOME"]);
     for it in &tries {
         let outcome = match (&it.error, it.retry_at) {

@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use flightdeck_domain::{Code, Problem};
-use serde_json::json;
 
 use crate::arguments::Globals;
+use crate::client::{Id, query};
 use crate::failure::{Outcome, Refusal};
-use crate::reply::{PROVENANCE, Provenance};
+use crate::reply::Provenance;
 use crate::{git, view};
 
 #[derive(clap::Args)]
@@ -18,6 +18,11 @@ pub struct Why {
     /// Print Markdown
     #[arg(long)]
     markdown: bool,
+}
+
+query! {
+    ProvenanceQuery { commit: String, trailer: Option<Id> } =>
+    provenance(commit: $commit, trailer: $trailer): Option<Provenance>
 }
 
 impl Why {
@@ -47,8 +52,8 @@ impl Why {
         let trailers =
             "--format=%(trailers:key=Flightdeck-Attempt,key=Flightdeck-Conversation,key=Flightdeck-Flight,valueonly)";
         let trailers = git::text(&globals.repo(), &["log", "-1", trailers, &commit, "--"]).unwrap_or_default();
-        let variables = json!({ "commit": commit, "trailer": trailers.split_whitespace().next_back() });
-        let found: Option<Provenance> = globals.connect().await?.query(PROVENANCE, variables).await?;
+        let trailer = trailers.split_whitespace().next_back().map(Id::from);
+        let found = globals.connect().await?.query(ProvenanceQuery { commit: commit.clone(), trailer }).await?;
         let hint = "a person may have made it, or it may be in another log. `git show` says who.";
         let found =
             found.ok_or_else(|| Refusal::new(Code::NotFound, format!("Flightdeck did not land {commit:.12}"), hint))?;

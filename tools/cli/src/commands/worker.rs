@@ -11,11 +11,10 @@ use flightdeck_adapters::runner::LocalRuns;
 use flightdeck_domain::host::{self, Facts};
 use flightdeck_domain::log::digest;
 use flightdeck_domain::{Code, Problem};
-use serde_json::json;
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::arguments::{Globals, api_path};
-use crate::client::Client;
+use crate::client::{Client, missing, mutations};
 use crate::failure::{Outcome, cannot};
 use crate::server::{Announcement, Tenancy, program};
 use crate::settings::variable;
@@ -37,6 +36,11 @@ pub struct Worker {
     /// A server. Give it once for each, and it moves to the next when one is away. Default: FLIGHTDECK_URL
     #[arg(long = "url", value_name = "URL")]
     urls: Vec<String>,
+}
+
+mutations! {
+    #[derive(cynic::InputObject)]
+    enrol_worker(EnrolWorkerInput { name: String }) -> "WorkerEnrolled" { secret: Option<String> };
 }
 
 fn refusal(message: &str, hint: &str) -> Problem {
@@ -80,7 +84,8 @@ impl Tokens {
             Err(problem) if problem.code == Code::Forbidden => {
                 let server = Announcement { url: url.into(), token: given.clone(), pid: 0 };
                 let enrol = async {
-                    Client::of(&server)?.mutate_for::<String>("enrolWorker", json!({ "name": name }), "secret").await
+                    let secret = Client::of(&server)?.mutate(EnrolWorkerInput { name: name.into() }).await?;
+                    secret.ok_or_else(|| missing("secret"))
                 };
                 (
                     enrol.await.map_err(|said| {

@@ -2,21 +2,25 @@
 
 use std::io::IsTerminal;
 
-use serde::Deserialize;
-use serde_json::json;
+use cynic::QueryFragment;
 
 use super::speech::Speech;
 use super::transcript::{Entry, Sink, Transcript};
 use super::{Follower, Questions, interrupts};
+use crate::client::{Id, subscription};
 use crate::failure::Outcome;
 use crate::reply::Conversation;
+use crate::reply::enums::TranscriptEntryKind;
+use crate::schema;
 use crate::terminal::{self, TerminalSafe, paint};
 
-#[derive(Deserialize)]
+#[derive(QueryFragment)]
 struct Delta {
     restart: bool,
     text: String,
 }
+
+subscription!(DeltaSubscription { id: Id } => deltas(conversationId: $id): Delta);
 
 /// The agent's words go to stdout, and what it does to stderr.
 #[derive(Default)]
@@ -29,7 +33,7 @@ struct Reply {
     is_mid_line: bool,
     speech: Speech,
     /// The kind, the tool and the text so far of the entry that is being read.
-    entry: (String, String, String),
+    entry: (Option<TranscriptEntryKind>, String, String),
 }
 
 impl Reply {
@@ -52,13 +56,13 @@ impl Reply {
 
 impl Sink for Reply {
     fn begin(&mut self, entry: &Entry) -> Outcome {
-        if entry.kind == "TURN_END" {
+        if entry.kind == TranscriptEntryKind::TurnEnd {
             self.end_line()?;
             self.speech = Speech::default();
             self.is_over |= self.turn.is_some() && entry.reference == self.turn;
         }
         let tool = entry.tool.as_ref().map(TerminalSafe::on_one_line).unwrap_or_default();
-        self.entry = (entry.kind.clone(), tool, String::new());
+        self.entry = (Some(entry.kind.clone()), tool, String::new());
         Ok(())
     }
 
@@ -70,17 +74,19 @@ impl Sink for Reply {
     fn end(&mut self) -> Outcome {
         let (kind, tool, text) = std::mem::take(&mut self.entry);
         let terminal_safe = TerminalSafe::from(&*text).without_colours();
-        match &*kind {
+        match kind {
             _ if self.is_over => {}
-            "STDOUT" => self.say(&text)?,
-            "AGENT_MESSAGE" => {
+            Some(TranscriptEntryKind::Stdout) => self.say(&text)?,
+            Some(TranscriptEntryKind::AgentMessage) => {
                 let rest = self.speech.whole(text);
                 self.say(&rest)?;
                 self.end_line()?;
             }
-            "STDERR" => terminal::note_part(&paint::faint(terminal_safe)),
-            "TOOL_CALL" => terminal::note(paint::faint(format!("[{tool}] {}", terminal_safe.headline(200)))),
-            "NOTICE" => terminal::note(paint::faint(terminal_safe.headline(200))),
+            Some(TranscriptEntryKind::Stderr) => terminal::note_part(&paint::faint(terminal_safe)),
+            Some(TranscriptEntryKind::ToolCall) => {
+                terminal::note(paint::faint(format!("[{tool}] {}", terminal_safe.headline(200))))
+            }
+            Some(TranscriptEntryKind::Notice) => terminal::note(paint::faint(terminal_safe.headline(200))),
             _ => {}
         }
         Ok(())
@@ -96,11 +102,10 @@ impl Follower<'_> {
         after: String,
         turn: Option<u32>,
     ) -> Outcome<(Conversation, Option<String>)> {
-        const DELTAS: &str = "subscription($id: ID!) { deltas(conversationId: $id) { restart text } }";
         let mut interrupts = interrupts()?;
         let mut transcript = Transcript::new(self.client, &conversation.id, Some(after));
         let (mut entries, mut changes) = (transcript.entries(), self.client.follow_conversation(&conversation.id));
-        let mut deltas = self.client.subscribe::<Delta>(DELTAS, json!({ "id": conversation.id }), |_, _| ());
+        let mut deltas = self.client.subscribe(DeltaSubscription { id: Id::from(&conversation.id) }, |_, _| ());
         // A draft can be abandoned and cannot be taken back, so a pipe gets each message only once it is whole.
         let shows_drafts = !self.json && std::io::stdout().is_terminal();
         let (kept, last) = (self.json.then(String::new), turn.map(|turn| turn.to_string()));

@@ -9,16 +9,17 @@ pub mod transcript;
 use std::collections::HashSet;
 use std::time::Duration;
 
+use cynic::QueryFragment;
 use flightdeck_domain::Code;
-use serde_json::{Value, json};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use self::board::Board;
 pub use self::questions::{Answer, Questions, Response, RuleScope};
-use crate::client::{Client, Subscription};
+use crate::client::{Client, Subscription, query};
 use crate::failure::{Failure, Outcome, Refusal, cannot};
 use crate::reply::{Attempt, Flight};
-use crate::terminal;
+use crate::terminal::TerminalSafe;
+use crate::{schema, terminal};
 
 const FRAME: Duration = Duration::from_millis(100);
 /// How often the hosts of work that has not settled are asked after.
@@ -61,6 +62,21 @@ impl Followed for Attempt {
         client.follow_attempt(&self.id)
     }
 }
+
+/// A host, which is away if it has a problem.
+#[derive(QueryFragment)]
+struct Host {
+    name: TerminalSafe,
+    problem: Option<Problem>,
+}
+
+#[derive(QueryFragment)]
+struct Problem {
+    #[cynic(rename = "code")]
+    _code: String,
+}
+
+query!(HostQuery { name: String } => host(name: $name): Host);
 
 pub struct Follower<'a> {
     pub client: &'a Client,
@@ -169,14 +185,9 @@ impl Follower<'_> {
 
     /// Its name, if it is known to be away.
     async fn absent_host(&self, id: &str) -> Option<String> {
-        let ask = self
-            .client
-            .query::<Value>("query($id: String!) { host(name: $id) { name problem { code } } }", json!({ "id": id }));
+        let ask = self.client.query(HostQuery { name: id.into() });
         let host = tokio::time::timeout(HOST_CHECK * 2, ask).await.ok()?.ok()?;
-        host["name"]
-            .as_str()
-            .filter(|_| host["problem"].is_object())
-            .map(|name| terminal::TerminalSafe::from(name).on_one_line())
+        host.problem.map(|_| host.name.on_one_line())
     }
 
     async fn respond(&self, request: &str, response: Response) {

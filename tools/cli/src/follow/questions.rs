@@ -2,17 +2,15 @@
 
 use std::collections::HashSet;
 
-use serde::Serialize;
-use serde_json::json;
-
-use crate::client::Client;
+use crate::client::{Client, Mutation, mutations};
 use crate::failure::Refusal;
-use crate::reply::{PermissionRequest, Work};
+use crate::reply::{ChangedWork, PermissionRequest, Work};
+use crate::schema;
 use crate::terminal::{self, Keyboard, paint};
 use crate::view::permission;
 
-#[derive(Clone, Copy, Serialize, clap::ValueEnum)]
-#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[derive(Clone, Copy, cynic::Enum, clap::ValueEnum)]
+#[cynic(graphql_type = "PermissionAnswer")]
 pub enum Answer {
     /// This once
     Allow,
@@ -22,8 +20,7 @@ pub enum Answer {
     Deny,
 }
 
-#[derive(Clone, Copy, Serialize, clap::ValueEnum)]
-#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[derive(Clone, Copy, cynic::Enum, clap::ValueEnum)]
 pub enum RuleScope {
     /// Every agent of this Flight
     Flight,
@@ -39,18 +36,27 @@ pub enum Response {
     Replies(Vec<String>),
 }
 
+mutations! {
+    #[derive(cynic::InputObject)]
+    answer_permission(AnswerPermissionInput {
+        id: String, answer: Answer, reason: Option<String>, scope: Option<RuleScope>, prefix: Option<String>,
+    }),
+    answer_questions(AnswerQuestionsInput { id: String, replies: Vec<String> }) -> ChangedWork;
+}
+
 impl Client {
     pub async fn respond(&self, id: &str, response: Response) -> Result<Work, Refusal> {
-        let (mutation, input) = match response {
+        let id = id.to_owned();
+        let mutation: Mutation<_> = match response {
             Response::Permission(answer, reason) => {
-                ("answerPermission", json!({ "id": id, "answer": answer, "reason": reason }))
+                AnswerPermissionInput { id, answer, reason, scope: None, prefix: None }.into()
             }
             Response::Rule(answer, scope, prefix) => {
-                ("answerPermission", json!({ "id": id, "answer": answer, "scope": scope, "prefix": prefix }))
+                AnswerPermissionInput { id, answer, reason: None, scope, prefix }.into()
             }
-            Response::Replies(replies) => ("answerQuestions", json!({ "id": id, "replies": replies })),
+            Response::Replies(replies) => AnswerQuestionsInput { id, replies }.into(),
         };
-        self.change_work(mutation, input).await
+        self.change_work(mutation).await
     }
 }
 

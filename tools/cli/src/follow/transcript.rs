@@ -1,28 +1,47 @@
 //! Reads a transcript. It holds one page of entries, or one part of a long one, at a time.
 
 use chrono::{DateTime, Utc};
-use serde::{Deserialize, Serialize};
-use serde_json::json;
+use cynic::QueryFragment;
+use serde::Serialize;
 
-use crate::client::{Client, Subscription};
+use crate::client::{BigInt, Client, Id, Position, Subscription, paged_query, query, subscription};
 use crate::failure::Outcome;
 use crate::reply::TextPart;
+use crate::reply::enums::TranscriptEntryKind;
+use crate::schema;
 use crate::terminal::TerminalSafe;
 
-const ENTRY: &str = "position at actor kind tool reference input failed part(limit: 65536) { text nextOffset }";
-
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "TranscriptEntry")]
 pub struct Entry {
     position: String,
     at: DateTime<Utc>,
     pub actor: TerminalSafe,
-    pub kind: String,
+    pub kind: TranscriptEntryKind,
     pub tool: Option<TerminalSafe>,
     pub reference: Option<String>,
     input: Option<String>,
     pub failed: bool,
+    #[arguments(limit: 65536)]
     #[serde(skip_serializing)]
     part: TextPart,
+}
+
+paged_query! {
+    TranscriptQuery { id: Id } =>
+    conversation(id: $id) on "Conversation" {
+        transcript(first: $first, after: $after) on "TranscriptConnection" { nodes: Vec<Entry> }
+    }
+}
+query! {
+    PartQuery { id: Id, at: Position, offset: Option<BigInt>, limit: Option<u32> } =>
+    conversation(id: $id) on "Conversation" {
+        entry(position: $at) on "TranscriptEntry" { part(offset: $offset, limit: $limit): TextPart }
+    }
+}
+subscription! {
+    TranscriptSubscription { id: Id, after: Option<Position> } =>
+    transcript(conversationId: $id, after: $after): Entry
 }
 
 /// Where entries go.
@@ -45,13 +64,8 @@ impl<'a> Transcript<'a> {
     }
 
     pub async fn catch_up(&mut self, sink: &mut impl Sink) -> Outcome {
-        let query = format!(
-            "query($id: ID!, $first: Int, $after: String) {{ conversation(id: $id) {{
-                transcript(first: $first, after: $after) {{ nodes {{ {ENTRY} }} pageInfo {{ ...Paging }} }}
-            }} }}"
-        );
-        let mut pages =
-            self.client.pages(&query, json!({ "id": self.conversation, "after": self.after }), "/transcript");
+        let query = TranscriptQuery { id: Id::from(&self.conversation), first: None, after: self.after.clone() };
+        let mut pages = self.client.pages(query);
         while let Some(entries) = pages.next().await? {
             for entry in entries {
                 self.pass_on(entry, sink).await?;
@@ -62,19 +76,12 @@ impl<'a> Transcript<'a> {
 
     /// The entries from here on, each to be passed on.
     pub fn entries(&self) -> Subscription<'a, Entry> {
-        let subscription = format!(
-            "subscription($id: ID!, $after: Position) {{
-                transcript(conversationId: $id, after: $after) {{ {ENTRY} }}
-            }}"
-        );
-        let start = json!({ "id": self.conversation, "after": self.after });
-        self.client.subscribe(&subscription, start, |last: &Entry, from| from["after"] = json!(last.position))
+        let start =
+            TranscriptSubscription { id: Id::from(&self.conversation), after: self.after.clone().map(Position) };
+        self.client.subscribe(start, |last, from| from.after = Some(Position(last.position.clone())))
     }
 
     pub async fn pass_on(&mut self, entry: Entry, sink: &mut impl Sink) -> Outcome {
-        const QUERY: &str = "query($id: ID!, $at: Position!, $offset: BigInt, $limit: Int) { conversation(id: $id) {
-            entry(position: $at) { part(offset: $offset, limit: $limit) { text nextOffset } }
-        } }";
         // Catching up may have overtaken the subscription.
         let number = |position: &String| position.parse::<u64>().ok();
         if number(&entry.position) <= self.after.as_ref().and_then(number) {
@@ -84,8 +91,13 @@ impl<'a> Transcript<'a> {
         let Entry { position, mut part, .. } = entry;
         sink.add(&part.text)?;
         while let Some(offset) = part.next_offset {
-            let at = json!({ "id": self.conversation, "at": position, "offset": offset, "limit": TextPart::LARGEST });
-            part = TextPart::at(self.client.query(QUERY, at).await?, "/entry/part")?;
+            let query = PartQuery {
+                id: Id::from(&self.conversation),
+                at: Position(position.clone()),
+                offset: Some(BigInt(offset)),
+                limit: Some(TextPart::LARGEST),
+            };
+            part = self.client.query(query).await?;
             sink.add(&part.text)?;
         }
         self.after = Some(position);

@@ -1,35 +1,19 @@
 //! An attempt, and how to ask for one.
 
 use chrono::{DateTime, Utc};
+use cynic::QueryFragment;
 use flightdeck_domain::{Code, Problem};
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use super::PermissionRequest;
-use super::evidence::{CheckRun, Checks, Collision, Comment, Evidence, Examination, Override, Review};
-use crate::client::{Client, Subscription};
+use super::enums::FailureCategory;
+use super::evidence::{CheckRun, Checks, Collision, Comment, Evidence, Examination, LandingRun, Override, Review};
+use crate::client::{Client, Id, Subscription, mutations, query, subscription};
 use crate::failure::Refusal;
+use crate::schema;
 use crate::terminal::TerminalSafe;
 
-pub(super) const PARTS: &str = "Attempt {
-    id shortId flightId status settled agent model hostId branch baseBranch baseCommit worktreePath
-    ports { first last } failureCategory failure { ...ProblemParts } rejected rejectionReason
-    warning { ...ProblemParts } inputTokens outputTokens costUsd createdAt startedAt endedAt replacesId
-    lastEndedTurn snapshotDue activity snapshot { commit tree head base files additions deletions ignored tooLarge } acceptedTree
-    waitsFor unpricedTokens costIsEstimate resumesAt
-    landing { ...LandingParts } taskKey forkedFrom { attemptId turn }
-    standing rank evidence { kind state remedy summary } failedRivalTests
-    examination { tests { name verdict } gamed byExitCode } review { ...ReviewParts }
-    checks { state basePassed cannotRunOnBase commands run { ...RunParts } } override { reason checks review setAside }
-    unproven { ...ProblemParts } comments { number path line inBase quote text }
-    collisions { attemptId shortId files conflicts } pullRequest { ...PullBrief }
-    permissionRequests { ...RequestParts }
-}";
-
-pub(super) const LANDING: &str =
-    "Landing { state commit problem { ...ProblemParts } conflicts checks { ...RunParts results { tail } } }";
-
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Serialize, QueryFragment)]
 #[serde(rename_all = "camelCase")]
 pub struct Attempt {
     pub id: String,
@@ -45,7 +29,7 @@ pub struct Attempt {
     pub base_commit: String,
     pub worktree_path: Option<TerminalSafe>,
     pub ports: Option<Ports>,
-    pub failure_category: Option<String>,
+    pub failure_category: Option<FailureCategory>,
     pub failure: Option<Refusal>,
     pub rejected: bool,
     pub rejection_reason: Option<TerminalSafe>,
@@ -78,21 +62,21 @@ pub struct Attempt {
     pub failed_rival_tests: u32,
     pub checks: Checks,
     pub review: Review,
+    #[cynic(rename = "override")]
     pub r#override: Option<Override>,
     pub unproven: Option<Refusal>,
     pub comments: Vec<Comment>,
     pub collisions: Vec<Collision>,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Serialize, QueryFragment)]
 #[serde(rename_all = "camelCase")]
 pub struct Fork {
     pub attempt_id: String,
     pub turn: u32,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
-#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[derive(Clone, Copy, PartialEq, Eq, cynic::Enum, strum::Display)]
 #[strum(serialize_all = "lowercase")]
 pub enum AttemptStatus {
     Queued,
@@ -105,13 +89,14 @@ pub enum AttemptStatus {
     Cancelled,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Serialize, QueryFragment)]
+#[cynic(graphql_type = "PortRange")]
 pub struct Ports {
     pub first: u16,
     pub last: u16,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Serialize, QueryFragment)]
 #[serde(rename_all = "camelCase")]
 pub struct Snapshot {
     pub commit: String,
@@ -125,17 +110,16 @@ pub struct Snapshot {
     pub too_large: Vec<TerminalSafe>,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Serialize, QueryFragment)]
 pub struct Landing {
     pub state: LandingState,
     pub commit: Option<String>,
     pub problem: Option<Refusal>,
     pub conflicts: Vec<TerminalSafe>,
-    pub checks: Option<CheckRun>,
+    pub checks: Option<LandingRun>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[derive(Clone, Copy, PartialEq, Eq, cynic::Enum)]
 pub enum LandingState {
     Pending,
     Landed,
@@ -147,6 +131,7 @@ impl Landing {
     pub fn failed_run(&self) -> Option<&CheckRun> {
         self.checks
             .as_ref()
+            .map(|checks| &checks.run)
             .filter(|run| self.state == LandingState::Failed && run.results.iter().any(|it| !it.passed()))
     }
 
@@ -199,9 +184,16 @@ impl Attempt {
     }
 }
 
+query!(AttemptQuery { id: Id } => attempt(id: $id): Option<Attempt>);
+subscription!(AttemptSubscription { id: Id } => attempt(id: $id): Attempt);
+mutations! {
+    #[derive(cynic::InputObject)]
+    snapshot_attempt(SnapshotAttemptInput { attempt_id: String }) -> "AttemptPayload" { attempt: Attempt };
+}
+
 impl Client {
     pub async fn find_attempt(&self, id: &str) -> Result<Option<Attempt>, Refusal> {
-        self.query("query($id: ID!) { attempt(id: $id) { ...AttemptParts } }", json!({ "id": id })).await
+        self.query(AttemptQuery { id: id.into() }).await
     }
 
     pub async fn attempt(&self, id: &str) -> Result<Attempt, Refusal> {
@@ -228,16 +220,11 @@ impl Client {
         Err(Refusal::new(Code::NotFound, format!("{} is a Flight, not an attempt", flight.short_id), hint))
     }
 
-    /// Runs a mutation whose payload is an attempt.
-    pub async fn change_attempt(&self, mutation: &str, input: Value) -> Result<Attempt, Refusal> {
-        self.mutate_for(mutation, input, "attempt { ...AttemptParts }").await
+    pub async fn snapshot_attempt(&self, id: &str) -> Result<Attempt, Refusal> {
+        self.mutate(SnapshotAttemptInput { attempt_id: id.into() }).await
     }
 
     pub fn follow_attempt(&self, id: &str) -> Subscription<'_, Attempt> {
-        self.subscribe(
-            "subscription($id: ID!) { attempt(id: $id) { ...AttemptParts } }",
-            json!({ "id": id }),
-            |_, _| (),
-        )
+        self.subscribe(AttemptSubscription { id: id.into() }, |_, _| ())
     }
 }

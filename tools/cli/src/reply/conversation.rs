@@ -1,25 +1,19 @@
 //! A conversation, and how to ask for one.
 
 use chrono::{DateTime, Utc};
+use cynic::QueryFragment;
 use flightdeck_domain::Code;
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use super::attempt::{Landing, LandingState, Snapshot};
+use super::enums::{FailureCategory, TurnOutcome};
 use super::request::PermissionRequest;
-use crate::client::{Client, Subscription};
+use crate::client::{Client, Id, Subscription, query, subscription};
 use crate::failure::Refusal;
+use crate::schema;
 use crate::terminal::TerminalSafe;
 
-pub(super) const PARTS: &str = "Conversation {
-    id shortId title attemptId flightId asideOfId role { name } status settled agent model profile permissions sessionId folder
-    baseBranch failureCategory failure { ...ProblemParts } warning { ...ProblemParts } inputTokens outputTokens
-    tokensArePartial costUsd contextWindow { usedTokens sizeTokens } createdAt updatedAt waitingMessages
-    lastEndedTurn snapshotDue activity snapshot { commit tree head base files additions deletions ignored tooLarge }
-    landing { ...LandingParts } permissionRequests { ...RequestParts }
-}";
-
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Serialize, QueryFragment)]
 #[serde(rename_all = "camelCase")]
 pub struct Conversation {
     pub id: String,
@@ -38,7 +32,7 @@ pub struct Conversation {
     pub session_id: Option<TerminalSafe>,
     pub folder: Option<TerminalSafe>,
     pub base_branch: Option<TerminalSafe>,
-    pub failure_category: Option<String>,
+    pub failure_category: Option<FailureCategory>,
     pub failure: Option<Refusal>,
     pub warning: Option<Refusal>,
     pub input_tokens: String,
@@ -57,8 +51,7 @@ pub struct Conversation {
     pub permission_requests: Vec<PermissionRequest>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
-#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[derive(Clone, Copy, PartialEq, Eq, cynic::Enum, strum::Display)]
 #[strum(serialize_all = "lowercase")]
 pub enum ConversationStatus {
     Queued,
@@ -69,8 +62,7 @@ pub enum ConversationStatus {
     Failed,
 }
 
-#[derive(Clone, Copy, Serialize, Deserialize, clap::ValueEnum, strum::Display)]
-#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[derive(Clone, Copy, cynic::Enum, clap::ValueEnum, strum::Display)]
 #[strum(serialize_all = "lowercase")]
 pub enum Permissions {
     /// Edits and commands that only read go ahead in its folder, and other commands ask
@@ -85,7 +77,7 @@ pub enum Permissions {
     Plan,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Serialize, QueryFragment)]
 #[serde(rename_all = "camelCase")]
 pub struct ContextWindow {
     pub used_tokens: String,
@@ -106,20 +98,27 @@ impl Conversation {
     }
 }
 
+#[derive(QueryFragment)]
+struct TurnResult {
+    outcome: TurnOutcome,
+    problem: Option<Refusal>,
+}
+
+query!(ConversationQuery { id: Id } => conversation(id: $id): Option<Conversation>);
+query! {
+    TurnQuery { id: Id, turn: u32 } =>
+    conversation(id: $id) on "Conversation" { turn(number: $turn): Option<TurnResult> }
+}
+subscription!(ConversationSubscription { id: Id } => conversation(id: $id): Conversation);
+
 impl Client {
     /// `id` may also name the attempt that has it.
     pub async fn find_conversation(&self, id: &str) -> Result<Option<Conversation>, Refusal> {
-        self.query("query($id: ID!) { conversation(id: $id) { ...ConversationParts } }", json!({ "id": id })).await
-    }
-
-    /// Runs a mutation whose payload is a conversation.
-    pub async fn change_conversation(&self, mutation: &str, input: Value) -> Result<Conversation, Refusal> {
-        self.mutate_for(mutation, input, "conversation { ...ConversationParts }").await
+        self.query(ConversationQuery { id: id.into() }).await
     }
 
     pub fn follow_conversation(&self, id: &str) -> Subscription<'_, Conversation> {
-        let subscription = "subscription($id: ID!) { conversation(id: $id) { ...ConversationParts } }";
-        self.subscribe(subscription, json!({ "id": id }), |_, _| ())
+        self.subscribe(ConversationSubscription { id: id.into() }, |_, _| ())
     }
 
     /// Waits in silence, for what should take a moment.
@@ -139,22 +138,9 @@ impl Client {
 
     /// Why one turn did not end well, whatever has happened since. `id` is the short id that a person would use.
     pub async fn setback_of_turn(&self, id: &str, turn: u32) -> Result<Option<Refusal>, Refusal> {
-        #[derive(Deserialize)]
-        struct Found {
-            turn: Option<Ended>,
-        }
-        #[derive(Deserialize)]
-        struct Ended {
-            outcome: String,
-            problem: Option<Refusal>,
-        }
-        const QUERY: &str = "query($id: ID!, $turn: Int!) { conversation(id: $id) {
-            turn(number: $turn) { outcome problem { ...ProblemParts } }
-        } }";
-        let found: Found = self.query(QUERY, json!({ "id": id, "turn": turn })).await?;
-        let message = match found.turn {
-            Some(Ended { problem: Some(problem), .. }) => return Ok(Some(problem)),
-            Some(Ended { outcome, .. }) if outcome == "COMPLETED" => return Ok(None),
+        let message = match self.query(TurnQuery { id: id.into(), turn }).await? {
+            Some(TurnResult { problem: Some(problem), .. }) => return Ok(Some(problem)),
+            Some(TurnResult { outcome: TurnOutcome::Completed, .. }) => return Ok(None),
             Some(_) => format!("turn {turn} of {id} was interrupted"),
             None => format!("{id} stopped before the message had its turn"),
         };

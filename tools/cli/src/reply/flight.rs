@@ -1,26 +1,17 @@
 //! A Flight, and how to ask for one.
 
 use chrono::{DateTime, Utc};
+use cynic::QueryFragment;
 use flightdeck_domain::{Code, Problem};
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use super::{Attempt, Integration, Supervision};
-use crate::client::{Client, Subscription};
+use crate::client::{Client, Id, Mutation, Subscription, query, subscription};
 use crate::failure::Refusal;
+use crate::schema;
 use crate::terminal::TerminalSafe;
 
-pub(super) const PARTS: &str = "Flight {
-    id shortId title objective status group priority settled costUsd inputTokens outputTokens
-    attemptsWithUnknownCost openPermissionRequests projectPath createdAt updatedAt position
-    attempts { ...AttemptParts } checks judge hiddenTests isBeingRanked
-    gate { reviewers criteria } plannerId stuck { suggestedAgent }
-    supervision { ...SupervisionParts } issues { id ticket status }
-    mirror { repository state } publishesTo pullRequest { ...PullBrief }
-    integration { state branch baseBranch baseCommit headCommit checks { ...RunParts } landing { ...LandingParts } }
-}";
-
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Serialize, QueryFragment)]
 #[serde(rename_all = "camelCase")]
 pub struct Flight {
     pub id: String,
@@ -56,21 +47,20 @@ pub struct Flight {
     pub integration: Option<Integration>,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Serialize, QueryFragment)]
 #[serde(rename_all = "camelCase")]
 pub struct Gate {
     pub reviewers: Vec<TerminalSafe>,
     pub criteria: Vec<TerminalSafe>,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Serialize, QueryFragment)]
 #[serde(rename_all = "camelCase")]
 pub struct Stuck {
     pub suggested_agent: Option<TerminalSafe>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum, strum::Display)]
-#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[derive(Clone, Copy, PartialEq, Eq, cynic::Enum, clap::ValueEnum, strum::Display)]
 #[strum(serialize_all = "lowercase")]
 pub enum FlightStatus {
     Draft,
@@ -84,8 +74,7 @@ pub enum FlightStatus {
     Cancelled,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum, strum::Display)]
-#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, cynic::Enum, clap::ValueEnum, strum::Display)]
 pub enum FlightGroup {
     Attention,
     Active,
@@ -93,8 +82,7 @@ pub enum FlightGroup {
     Recent,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum, strum::Display)]
-#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[derive(Clone, Copy, PartialEq, Eq, cynic::Enum, clap::ValueEnum, strum::Display)]
 #[strum(serialize_all = "lowercase")]
 pub enum Priority {
     Low,
@@ -109,9 +97,20 @@ impl Flight {
     }
 }
 
+/// The reply to a mutation that hands a Flight this process's environment.
+#[derive(QueryFragment)]
+#[cynic(graphql_type = "WarnedFlightPayload")]
+pub struct WarnedFlight {
+    flight: Flight,
+    warnings: Vec<TerminalSafe>,
+}
+
+query!(FlightQuery { id: Id } => flight(id: $id): Option<Flight>);
+subscription!(FlightSubscription { id: Id } => flight(id: $id): Flight);
+
 impl Client {
     pub async fn find_flight(&self, id: &str) -> Result<Option<Flight>, Refusal> {
-        self.query("query($id: ID!) { flight(id: $id) { ...FlightParts } }", json!({ "id": id })).await
+        self.query(FlightQuery { id: id.into() }).await
     }
 
     pub async fn flight(&self, id: &str) -> Result<Flight, Refusal> {
@@ -126,26 +125,14 @@ impl Client {
         Err(Refusal::new(Code::NotFound, format!("{} is an attempt, not a Flight", attempt.short_id), hint))
     }
 
-    /// Runs a mutation on a Flight whose payload is that Flight.
-    pub async fn change_flight(&self, mutation: &str, id: &str, mut input: Value) -> Result<Flight, Refusal> {
-        input["flightId"] = json!(self.flight(id).await?.id);
-        self.mutate_for(mutation, input, "flight { ...FlightParts }").await
-    }
-
-    /// Likewise for one that takes this process's environment, and gives warnings, which are shown.
-    pub async fn equip_flight(&self, mutation: &str, id: &str, mut input: Value) -> Result<Flight, Refusal> {
-        #[derive(Deserialize)]
-        struct Warned {
-            flight: Flight,
-            warnings: Vec<TerminalSafe>,
-        }
-        (input["flightId"], input["environment"]) = (json!(self.flight(id).await?.id), self.environment());
-        let Warned { flight, warnings } = self.mutate(mutation, input, "flight { ...FlightParts } warnings").await?;
+    /// Runs a mutation, and shows its warnings.
+    pub async fn equip_flight(&self, mutation: impl Into<Mutation<WarnedFlight>>) -> Result<Flight, Refusal> {
+        let WarnedFlight { flight, warnings } = self.mutate(mutation).await?;
         warnings.iter().for_each(crate::terminal::warn);
         Ok(flight)
     }
 
     pub fn follow_flight(&self, id: &str) -> Subscription<'_, Flight> {
-        self.subscribe("subscription($id: ID!) { flight(id: $id) { ...FlightParts } }", json!({ "id": id }), |_, _| ())
+        self.subscribe(FlightSubscription { id: id.into() }, |_, _| ())
     }
 }

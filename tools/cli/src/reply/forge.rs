@@ -1,34 +1,23 @@
 //! Forge connections, and what is kept up on them.
 
 use chrono::{DateTime, Utc};
+use cynic::QueryFragment;
 use serde::{Deserialize, Serialize};
 
+use super::Permissions;
+use super::enums::{
+    CiState, ForgeKind, MirrorField, MirrorSide, MirrorState, MirroredIssueState, PullRequestReview, PullRequestState,
+};
 use crate::failure::Refusal;
+use crate::schema;
 use crate::terminal::TerminalSafe;
 
-pub(super) const FORGE: &str = "Forge {
-    id name kind url repository token webhookSecret publishes relayFrom removed rateLimitedUntil
-    rule { label users since projectPath agents checks profile permissions publishes checkedAt problem { ...ProblemParts } }
-}";
-
-pub(super) const MIRROR: &str = "Mirror {
-    forgeId repository state problem { ...ProblemParts } milestone changedAt checkedAt syncing
-    issues { taskKey state number url title closed labels problem { ...ProblemParts } }
-    conflicts { number taskKey issueNumber field winner localValue hostValue at }
-}";
-
-pub(super) const PULL: &str = "PullRequest {
-    subject forgeId number url state draft followed branch baseBranch pushedCommit pushedTree headCommit review ci
-    checks { name state url } comments { id author path line body } mergeCommit mergedBy problem { ...ProblemParts }
-    checkedAt syncing
-}";
-
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, QueryFragment)]
 #[serde(rename_all = "camelCase")]
 pub struct Forge {
     pub id: String,
     pub name: String,
-    pub kind: String,
+    pub kind: ForgeKind,
     pub url: TerminalSafe,
     pub repository: TerminalSafe,
     pub token: TerminalSafe,
@@ -40,7 +29,8 @@ pub struct Forge {
     pub rule: Option<Rule>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "ForgeRule")]
 #[serde(rename_all = "camelCase")]
 pub struct Rule {
     pub label: TerminalSafe,
@@ -50,13 +40,13 @@ pub struct Rule {
     pub agents: Vec<TerminalSafe>,
     pub checks: Vec<TerminalSafe>,
     pub profile: Option<TerminalSafe>,
-    pub permissions: Option<String>,
+    pub permissions: Option<Permissions>,
     pub publishes: bool,
     pub checked_at: Option<DateTime<Utc>>,
     pub problem: Option<Refusal>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, QueryFragment)]
 #[serde(rename_all = "camelCase")]
 pub struct Trigger {
     pub at: DateTime<Utc>,
@@ -67,7 +57,7 @@ pub struct Trigger {
     pub problem: Option<Refusal>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, QueryFragment)]
 pub struct ForgeDelivery {
     pub id: TerminalSafe,
     pub at: DateTime<Utc>,
@@ -78,12 +68,12 @@ pub struct ForgeDelivery {
     pub ignored: Option<TerminalSafe>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, QueryFragment)]
 #[serde(rename_all = "camelCase")]
 pub struct Mirror {
     pub forge_id: String,
     pub repository: TerminalSafe,
-    pub state: String,
+    pub state: MirrorState,
     pub problem: Option<Refusal>,
     pub milestone: Option<TerminalSafe>,
     pub changed_at: DateTime<Utc>,
@@ -94,17 +84,18 @@ pub struct Mirror {
 }
 
 /// What a Flight says of its mirror.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Serialize, QueryFragment)]
+#[cynic(graphql_type = "Mirror")]
 pub struct MirrorBrief {
     pub repository: TerminalSafe,
-    pub state: String,
+    pub state: MirrorState,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, QueryFragment)]
 #[serde(rename_all = "camelCase")]
 pub struct MirroredIssue {
     pub task_key: Option<TerminalSafe>,
-    pub state: String,
+    pub state: MirroredIssueState,
     pub number: Option<u64>,
     pub url: Option<TerminalSafe>,
     pub title: Option<TerminalSafe>,
@@ -113,22 +104,25 @@ pub struct MirroredIssue {
     pub problem: Option<Refusal>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "MirrorConflict")]
 #[serde(rename_all = "camelCase")]
 pub struct Conflict {
     pub number: u32,
     pub task_key: Option<TerminalSafe>,
     pub issue_number: Option<u64>,
-    pub field: String,
-    pub winner: String,
+    pub field: MirrorField,
+    pub winner: MirrorSide,
     pub local_value: TerminalSafe,
     pub host_value: TerminalSafe,
     pub at: DateTime<Utc>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, QueryFragment)]
+#[cynic(no_deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct PullRequest {
+    #[cynic(spread)]
     #[serde(flatten)]
     pub brief: PullBrief,
     pub forge_id: String,
@@ -146,30 +140,29 @@ pub struct PullRequest {
     pub syncing: bool,
 }
 
-pub(super) const PULL_BRIEF: &str =
-    "PullRequest { subject number url state draft review ci problem { ...ProblemParts } }";
-
 /// What an attempt or a Flight says of its pull request.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Serialize, QueryFragment)]
+#[cynic(graphql_type = "PullRequest")]
 pub struct PullBrief {
     pub subject: String,
     pub number: Option<u64>,
     pub url: Option<TerminalSafe>,
-    pub state: String,
+    pub state: PullRequestState,
     pub draft: bool,
-    pub review: String,
-    pub ci: Option<String>,
+    pub review: PullRequestReview,
+    pub ci: Option<CiState>,
     pub problem: Option<Refusal>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, QueryFragment)]
 pub struct ForgeCheck {
     pub name: TerminalSafe,
-    pub state: String,
+    pub state: CiState,
     pub url: Option<TerminalSafe>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "PullRequestComment")]
 pub struct PullComment {
     pub id: String,
     pub author: TerminalSafe,

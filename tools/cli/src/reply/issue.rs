@@ -1,18 +1,15 @@
 //! An issue, and how to ask for one.
 
 use chrono::{DateTime, Utc};
-use serde::{Deserialize, Serialize};
+use cynic::QueryFragment;
+use serde::Serialize;
 
 use super::Priority;
+use super::enums::IssueStatus;
+use crate::schema;
 use crate::terminal::TerminalSafe;
 
-pub(super) const PARTS: &str = "Issue {
-    id ticket projectId title description status column priority labels epic owner
-    criteria { number text checked } steps { number text checked } blockedBy { id ticket status } blocks { id ticket status }
-    flight { id shortId } source { repository number url } conversationId commentCount deleted revision createdAt updatedAt
-}";
-
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, QueryFragment)]
 #[serde(rename_all = "camelCase")]
 pub struct Issue {
     pub id: String,
@@ -20,7 +17,7 @@ pub struct Issue {
     pub project_id: String,
     pub title: TerminalSafe,
     pub description: TerminalSafe,
-    pub status: String,
+    pub status: IssueStatus,
     pub column: IssueColumn,
     pub priority: Priority,
     pub labels: Vec<TerminalSafe>,
@@ -28,8 +25,8 @@ pub struct Issue {
     pub owner: Option<TerminalSafe>,
     pub criteria: Vec<IssueItem>,
     pub steps: Vec<IssueItem>,
-    pub blocked_by: Vec<LinkedIssue>,
-    pub blocks: Vec<LinkedIssue>,
+    pub blocked_by: Vec<RelatedIssue>,
+    pub blocks: Vec<RelatedIssue>,
     pub flight: Option<FlightName>,
     pub source: Option<Source>,
     pub conversation_id: Option<String>,
@@ -40,42 +37,54 @@ pub struct Issue {
     pub updated_at: DateTime<Utc>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "IssueSource")]
 pub struct Source {
     pub repository: TerminalSafe,
     pub number: u64,
     pub url: TerminalSafe,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, QueryFragment)]
 pub struct IssueItem {
     pub number: u32,
     pub text: TerminalSafe,
     pub checked: bool,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+/// What an issue says of one that it blocks, or that blocks it.
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "Issue")]
+pub struct RelatedIssue {
+    pub id: String,
+    pub ticket: String,
+    pub status: IssueStatus,
+}
+
+/// What a Flight says of one of its issues.
+#[derive(Clone, Serialize, QueryFragment)]
 pub struct LinkedIssue {
     pub id: String,
     pub ticket: String,
-    pub status: String,
+    pub status: IssueStatus,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "Flight")]
 #[serde(rename_all = "camelCase")]
 pub struct FlightName {
     pub id: String,
     pub short_id: String,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, QueryFragment)]
 pub struct IssueComment {
     pub at: DateTime<Utc>,
     pub author: TerminalSafe,
     pub body: TerminalSafe,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, QueryFragment)]
 #[serde(rename_all = "camelCase")]
 pub struct IssueChange {
     pub position: String,
@@ -85,8 +94,7 @@ pub struct IssueChange {
     pub summary: TerminalSafe,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum, strum::Display)]
-#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[derive(Clone, Copy, PartialEq, Eq, cynic::Enum, clap::ValueEnum, strum::Display)]
 #[strum(serialize_all = "title_case")]
 pub enum IssueColumn {
     Backlog,

@@ -1,117 +1,156 @@
-//! Memory as the API gives it. Each constant is what `--json` prints, and each struct the part that is put into words.
+//! Memory as the API gives it.
 
-use chrono::{DateTime, Utc};
-use serde::Deserialize;
+use cynic::QueryFragment;
+use serde::{Deserialize, Serialize};
 
+use super::enums::{BriefLineKind, FlightOutcome, MemoryKind, PatternCategory, SearchKind};
+use crate::client::Timestamp;
 use crate::failure::Refusal;
+use crate::schema;
 use crate::terminal::TerminalSafe;
 
-pub const HIT: &str = "kind sourceId name title excerpt projectId at score";
-pub const MEMORY: &str = "id shortId kind scope { key projectId } origin outcome title asked body lessons tags
-    summary { text lessons conversationId } forgotten createdAt updatedAt";
-pub const PATTERN: &str =
-    "id shortId scope { key projectId } text category confidence doubted pinned retired replacedById times
-    conversationId createdAt updatedAt";
-pub const NOTE: &str = "id path revision title tags provenanceIds archived createdAt updatedAt links { id path title }
-    backlinks { id path title } brokenLinks";
-pub const BRIEF: &str = "text truncated";
-pub const LINE: &str = "kind sourceId origin text";
-pub const SETTINGS: &str =
-    "agent inject budget distilAfter organiseAt hasWork conversationId problem { ...ProblemParts } retriesAt";
-
-#[derive(Deserialize)]
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "SearchHit")]
+#[serde(rename_all = "camelCase")]
 pub struct Hit {
-    pub kind: String,
+    pub kind: SearchKind,
+    pub source_id: String,
     pub name: TerminalSafe,
     pub title: TerminalSafe,
     pub excerpt: TerminalSafe,
-    pub at: Option<DateTime<Utc>>,
+    pub project_id: Option<String>,
+    pub at: Option<Timestamp>,
+    pub score: f64,
 }
 
-#[derive(Deserialize)]
+#[derive(QueryFragment)]
+#[cynic(graphql_type = "NoteWarning")]
 pub struct Warning {
     pub message: TerminalSafe,
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize, QueryFragment)]
 #[serde(rename_all = "camelCase")]
 pub struct Memory {
+    pub id: String,
     pub short_id: String,
-    pub kind: String,
+    pub kind: MemoryKind,
+    pub scope: Scope,
     pub origin: TerminalSafe,
-    pub outcome: Option<String>,
+    pub outcome: Option<FlightOutcome>,
     pub title: TerminalSafe,
+    pub asked: TerminalSafe,
     pub body: TerminalSafe,
     pub lessons: Vec<TerminalSafe>,
     pub tags: Vec<TerminalSafe>,
     pub summary: Option<Summary>,
     pub forgotten: bool,
-    pub created_at: DateTime<Utc>,
+    pub created_at: Timestamp,
+    pub updated_at: Timestamp,
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "MemoryScope")]
+#[serde(rename_all = "camelCase")]
+pub struct Scope {
+    pub key: TerminalSafe,
+    pub project_id: Option<String>,
+}
+
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "MemorySummary")]
+#[serde(rename_all = "camelCase")]
 pub struct Summary {
     pub text: TerminalSafe,
+    pub lessons: Vec<TerminalSafe>,
+    pub conversation_id: String,
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize, QueryFragment)]
 #[serde(rename_all = "camelCase")]
 pub struct Pattern {
+    pub id: String,
     pub short_id: String,
+    pub scope: Scope,
     pub text: TerminalSafe,
-    pub category: String,
+    pub category: PatternCategory,
     pub confidence: f64,
     pub doubted: bool,
     pub pinned: bool,
     pub retired: bool,
+    pub replaced_by_id: Option<String>,
     pub times: u32,
+    pub conversation_id: Option<String>,
+    pub created_at: Timestamp,
+    pub updated_at: Timestamp,
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize, QueryFragment)]
 #[serde(rename_all = "camelCase")]
 pub struct Note {
+    pub id: String,
     pub path: TerminalSafe,
     pub revision: String,
     pub title: TerminalSafe,
-    #[serde(default)]
-    pub body: TerminalSafe,
     pub tags: Vec<TerminalSafe>,
+    pub provenance_ids: Vec<TerminalSafe>,
     pub archived: bool,
+    pub created_at: Option<Timestamp>,
+    pub updated_at: Option<Timestamp>,
     pub links: Vec<Link>,
     pub backlinks: Vec<Link>,
     pub broken_links: Vec<TerminalSafe>,
 }
 
-#[derive(Deserialize)]
+/// A [`Note`] with its text.
+#[derive(Serialize, Deserialize, QueryFragment)]
+#[cynic(graphql_type = "Note", no_deserialize)]
+pub struct WholeNote {
+    #[cynic(spread)]
+    #[serde(flatten)]
+    pub note: Note,
+    pub body: TerminalSafe,
+}
+
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "NoteLink")]
 pub struct Link {
+    pub id: String,
+    pub path: TerminalSafe,
     pub title: TerminalSafe,
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize, QueryFragment)]
 pub struct Brief {
     pub text: TerminalSafe,
     pub truncated: bool,
+    pub lines: Vec<Line>,
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "BriefLine")]
+#[serde(rename_all = "camelCase")]
 pub struct Line {
-    pub kind: String,
+    pub kind: BriefLineKind,
+    pub source_id: String,
     pub origin: TerminalSafe,
     pub text: TerminalSafe,
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize, QueryFragment)]
 pub struct Recall {
     pub brief: Option<Brief>,
     pub familiar: Option<Familiar>,
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize, QueryFragment)]
 pub struct Familiar {
     pub line: Line,
+    pub times: u32,
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "MemorySettings")]
 #[serde(rename_all = "camelCase")]
 pub struct Settings {
     pub agent: Option<TerminalSafe>,
@@ -120,6 +159,7 @@ pub struct Settings {
     pub distil_after: u32,
     pub organise_at: String,
     pub has_work: bool,
+    pub conversation_id: Option<String>,
     pub problem: Option<Refusal>,
-    pub retries_at: Option<DateTime<Utc>>,
+    pub retries_at: Option<Timestamp>,
 }

@@ -1,21 +1,14 @@
 //! Where a landed commit came from.
 
 use chrono::{DateTime, Utc};
-use serde::{Deserialize, Serialize};
+use cynic::QueryFragment;
+use serde::Serialize;
 
 use super::{Attempt, CheckRun};
+use crate::schema;
 use crate::terminal::TerminalSafe;
 
-pub const PROVENANCE: &str = "query($commit: String!, $trailer: ID) { provenance(commit: $commit, trailer: $trailer) {
-    commit exact tree baseBranch landed { ...Deed } pullRequestUrl checks { ...RunParts } flight { id shortId title costUsd }
-    redactions work {
-        attempt { ...AttemptParts } conversation { id agent model costUsd }
-        prompts { ...Deed } approvals { ...Deed } overrides { ...Deed } accepted { ...Deed }
-    }
-} }
-fragment Deed on Act { position at actor text }";
-
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, QueryFragment)]
 #[serde(rename_all = "camelCase")]
 pub struct Provenance {
     pub commit: TerminalSafe,
@@ -30,7 +23,8 @@ pub struct Provenance {
     pub work: Vec<Contribution>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "Flight")]
 #[serde(rename_all = "camelCase")]
 pub struct Origin {
     pub id: String,
@@ -39,7 +33,7 @@ pub struct Origin {
     pub cost_usd: String,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, QueryFragment)]
 pub struct Contribution {
     pub attempt: Option<Attempt>,
     pub conversation: Author,
@@ -49,7 +43,8 @@ pub struct Contribution {
     pub accepted: Option<Act>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "Conversation")]
 #[serde(rename_all = "camelCase")]
 pub struct Author {
     pub id: String,
@@ -58,7 +53,7 @@ pub struct Author {
     pub cost_usd: Option<String>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, QueryFragment)]
 pub struct Act {
     pub position: String,
     pub at: DateTime<Utc>,

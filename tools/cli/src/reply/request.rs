@@ -1,19 +1,18 @@
 //! What an agent asks of a person.
 
-use serde::{Deserialize, Serialize};
+use cynic::QueryFragment;
+use serde::Serialize;
 
+use super::enums::RequestKind;
+use crate::schema;
 use crate::terminal::TerminalSafe;
 
-pub(super) const PARTS: &str = "PermissionRequest {
-    id shortId kind conversationId attemptId asker tool summary input patch suggestedRules questions { text options multiple }
-}";
-
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Serialize, QueryFragment)]
 #[serde(rename_all = "camelCase")]
 pub struct PermissionRequest {
     pub id: String,
     pub short_id: String,
-    pub kind: String,
+    pub kind: RequestKind,
     pub conversation_id: String,
     pub attempt_id: Option<String>,
     pub asker: String,
@@ -26,7 +25,7 @@ pub struct PermissionRequest {
     pub questions: Vec<Question>,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Serialize, QueryFragment)]
 pub struct Question {
     pub text: TerminalSafe,
     pub options: Vec<TerminalSafe>,

@@ -1,204 +1,264 @@
-//! What the server says about a team, as far as it is shown in words.
+//! What the server says about a team.
 
-use chrono::{DateTime, Utc};
-use serde::Deserialize;
+use cynic::QueryFragment;
+use serde::{Deserialize, Serialize};
 
-use super::PermissionRequest;
+use super::enums::{
+    AuthorKind, Availability, CallKind, CallNews, CallState, Effort, IssueStatus, RoleKind, RoleTemplate, Weekday,
+};
+use super::{PermissionRequest, Permissions};
+use crate::client::Timestamp;
 use crate::failure::Refusal;
+use crate::schema;
 use crate::terminal::TerminalSafe;
 
-pub(super) const ROLE: &str = "Role {
-    id name kind projectId agent hostId effort profile permissions template responsibility instructions repository baseBranch
-    shared enabled removed settled availability { state problem { ...ProblemParts } } quota { usedPercent resetsAt } costUsd
-    currentCall { ...CallBrief } queue { ...CallBrief } createdAt
-}";
-pub(super) const CALL: &str = "Call {
-    ...CallBrief id settled parentId rootId turns overdue blockedBy problem { ...ProblemParts } permissionRequests { ...RequestParts }
-    answer { shortId text delivery { shortId commit } } delivery { shortId commit } task { ticket } calls { ...CallBrief } startedAt
-}";
-pub(super) const CALL_BRIEF: &str =
-    "Call { shortId kind state asker role { name } message { shortId text } createdAt }";
-pub(super) const MESSAGE: &str = "ChatMessage {
-    id shortId author authorKind text quote { shortId } attachments { ...FileParts } delivery { shortId commit }
-    calls { shortId kind state role { name } } answers { shortId state } needsPerson position createdAt
-}";
-pub(super) const DELIVERY: &str = "Delivery {
-    id shortId author summary repositoryId commit tree base baseBranch files additions deletions artifacts { ...FileParts }
-    flightIds createdAt
-}";
-pub(super) const FILE: &str = "StoredFile { name bytes blob path }";
-pub const REMINDER: &str =
-    "id shortId text role { name } schedule { at everyMinutes time weekday zone } nextAt over times";
-pub const TASK: &str = "id ticket title description status owner steps { number text checked }";
-
-#[derive(Clone, serde::Serialize, Deserialize)]
+#[derive(Clone, Serialize, QueryFragment)]
+#[cynic(graphql_type = "Role")]
 pub struct Named {
     pub name: TerminalSafe,
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize, QueryFragment)]
 #[serde(rename_all = "camelCase")]
 pub struct Role {
+    pub id: String,
     pub name: TerminalSafe,
-    pub kind: String,
+    pub kind: RoleKind,
+    pub project_id: String,
     pub agent: TerminalSafe,
-    pub effort: Option<String>,
-    pub template: Option<String>,
+    pub host_id: String,
+    pub effort: Option<Effort>,
+    pub profile: Option<TerminalSafe>,
+    pub permissions: Option<Permissions>,
+    pub template: Option<RoleTemplate>,
     pub responsibility: TerminalSafe,
+    pub instructions: Option<TerminalSafe>,
     pub repository: Option<TerminalSafe>,
+    pub base_branch: Option<TerminalSafe>,
     pub shared: bool,
-    pub availability: Availability,
+    pub enabled: bool,
+    pub removed: bool,
+    pub settled: bool,
+    pub availability: RoleAvailability,
     pub quota: Option<Quota>,
     pub cost_usd: Option<String>,
     pub current_call: Option<CallBrief>,
     pub queue: Vec<CallBrief>,
+    pub created_at: Timestamp,
 }
 
-#[derive(Deserialize)]
-pub struct Availability {
-    pub state: String,
+#[derive(Serialize, QueryFragment)]
+pub struct RoleAvailability {
+    pub state: Availability,
     pub problem: Option<Refusal>,
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize, QueryFragment)]
 #[serde(rename_all = "camelCase")]
 pub struct Quota {
     pub used_percent: Option<u8>,
+    pub resets_at: Option<Timestamp>,
 }
 
-#[derive(Deserialize)]
+#[derive(QueryFragment)]
 pub struct ProposedRole {
     pub name: TerminalSafe,
     pub agent: TerminalSafe,
-    pub template: Option<String>,
+    pub template: Option<RoleTemplate>,
     pub responsibility: Option<TerminalSafe>,
 }
 
-#[derive(Deserialize)]
-pub struct Said {
+/// The message that made a call.
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "ChatMessage")]
+#[serde(rename_all = "camelCase")]
+pub struct Asked {
+    pub short_id: String,
+    pub text: TerminalSafe,
+}
+
+/// The message that answered a call.
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "ChatMessage")]
+#[serde(rename_all = "camelCase")]
+pub struct Answer {
+    pub short_id: String,
     pub text: TerminalSafe,
     pub delivery: Option<Fixed>,
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "Delivery")]
 #[serde(rename_all = "camelCase")]
 pub struct Fixed {
     pub short_id: String,
     pub commit: String,
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "Call")]
 #[serde(rename_all = "camelCase")]
 pub struct CallBrief {
     pub short_id: String,
-    pub kind: String,
-    pub state: String,
+    pub kind: CallKind,
+    pub state: CallState,
     pub asker: TerminalSafe,
     pub role: Named,
-    pub message: Said,
+    pub message: Asked,
+    pub created_at: Timestamp,
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize, Deserialize, QueryFragment)]
+#[cynic(no_deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Call {
+    #[cynic(spread)]
     #[serde(flatten)]
     pub brief: CallBrief,
+    pub id: String,
     pub settled: bool,
+    pub parent_id: Option<String>,
+    pub root_id: String,
+    pub turns: Vec<u32>,
     pub overdue: bool,
     pub blocked_by: Option<TerminalSafe>,
     pub problem: Option<Refusal>,
     pub permission_requests: Vec<PermissionRequest>,
-    pub answer: Option<Said>,
+    pub answer: Option<Answer>,
     pub delivery: Option<Fixed>,
+    pub task: Option<Ticket>,
     pub calls: Vec<CallBrief>,
+    pub started_at: Option<Timestamp>,
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "TaskRecord")]
+pub struct Ticket {
+    pub ticket: String,
+}
+
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "CallUpdate")]
 pub struct Update {
-    pub news: String,
+    pub news: CallNews,
     pub call: Call,
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "ChatMessage")]
 #[serde(rename_all = "camelCase")]
-pub struct Short {
+pub struct Quoted {
     pub short_id: String,
 }
 
-#[derive(Deserialize)]
+/// A call that a message made.
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "Call")]
 #[serde(rename_all = "camelCase")]
 pub struct Made {
     pub short_id: String,
-    pub state: String,
+    pub kind: CallKind,
+    pub state: CallState,
     pub role: Named,
 }
 
-#[derive(Deserialize)]
+/// The call that a message answers.
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "Call")]
+#[serde(rename_all = "camelCase")]
+pub struct Answered {
+    pub short_id: String,
+    pub state: CallState,
+}
+
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "ChatMessage")]
 #[serde(rename_all = "camelCase")]
 pub struct Message {
+    pub id: String,
     pub short_id: String,
     pub author: TerminalSafe,
-    pub author_kind: String,
+    pub author_kind: AuthorKind,
     pub text: TerminalSafe,
-    pub quote: Option<Short>,
+    pub quote: Option<Quoted>,
     pub attachments: Vec<File>,
     pub delivery: Option<Fixed>,
     pub calls: Vec<Made>,
+    pub answers: Option<Answered>,
     pub needs_person: bool,
-    pub created_at: DateTime<Utc>,
+    pub position: String,
+    pub created_at: Timestamp,
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "StoredFile")]
 pub struct File {
     pub name: TerminalSafe,
     pub bytes: String,
+    pub blob: String,
     pub path: String,
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize, QueryFragment)]
 #[serde(rename_all = "camelCase")]
 pub struct Delivery {
+    pub id: String,
     pub short_id: String,
     pub author: TerminalSafe,
     pub summary: TerminalSafe,
+    pub repository_id: String,
     pub commit: String,
+    pub tree: String,
     pub base: String,
+    pub base_branch: TerminalSafe,
     pub files: u64,
     pub additions: u64,
     pub deletions: u64,
     pub artifacts: Vec<File>,
+    pub flight_ids: Vec<String>,
+    pub created_at: Timestamp,
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize, QueryFragment)]
 #[serde(rename_all = "camelCase")]
 pub struct Reminder {
+    pub id: String,
     pub short_id: String,
     pub text: TerminalSafe,
     pub role: Option<Named>,
     pub schedule: Schedule,
-    pub next_at: Option<DateTime<Utc>>,
+    pub next_at: Option<Timestamp>,
     pub over: bool,
+    pub times: u32,
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "ReminderSchedule")]
 #[serde(rename_all = "camelCase")]
 pub struct Schedule {
+    pub at: Option<Timestamp>,
     pub every_minutes: Option<u32>,
     pub time: Option<String>,
-    pub weekday: Option<String>,
+    pub weekday: Option<Weekday>,
     pub zone: Option<TerminalSafe>,
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "TaskRecord")]
 pub struct Task {
+    pub id: String,
     pub ticket: String,
     pub title: TerminalSafe,
-    pub status: String,
+    pub description: TerminalSafe,
+    pub status: IssueStatus,
     pub owner: Option<TerminalSafe>,
     pub steps: Vec<Step>,
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "TaskStep")]
 pub struct Step {
+    pub number: u32,
+    pub text: TerminalSafe,
     pub checked: bool,
 }

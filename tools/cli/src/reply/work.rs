@@ -1,12 +1,13 @@
 //! An attempt or a conversation on its own, for the verbs that take either.
 
+use cynic::QueryFragment;
 use flightdeck_domain::Code;
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde::Serialize;
 
 use super::{Attempt, Conversation, Landing, Snapshot};
-use crate::client::Client;
+use crate::client::{Client, Mutation};
 use crate::failure::Refusal;
+use crate::schema;
 use crate::terminal::TerminalSafe;
 
 #[derive(Clone, Serialize)]
@@ -84,6 +85,14 @@ impl From<Conversation> for Work {
     }
 }
 
+/// The reply to a mutation of a conversation, which may be an attempt's.
+#[derive(QueryFragment)]
+#[cynic(graphql_type = "ConversationPayload")]
+pub struct ChangedWork {
+    attempt: Option<Attempt>,
+    conversation: Conversation,
+}
+
 impl Client {
     pub async fn find_work(&self, id: &str) -> Result<Option<Work>, Refusal> {
         Ok(match self.find_conversation(id).await? {
@@ -104,14 +113,8 @@ impl Client {
     }
 
     /// Runs a mutation whose payload is a conversation, and its attempt if it has one.
-    pub async fn change_work(&self, mutation: &str, input: Value) -> Result<Work, Refusal> {
-        #[derive(Deserialize)]
-        struct Changed {
-            attempt: Option<Attempt>,
-            conversation: Conversation,
-        }
-        let selection = "attempt { ...AttemptParts } conversation { ...ConversationParts }";
-        let Changed { attempt, conversation } = self.mutate(mutation, input, selection).await?;
+    pub async fn change_work(&self, mutation: impl Into<Mutation<ChangedWork>>) -> Result<Work, Refusal> {
+        let ChangedWork { attempt, conversation } = self.mutate(mutation).await?;
         Ok(attempt.map_or_else(|| conversation.into(), Work::from))
     }
 }

@@ -4,6 +4,7 @@ use chrono::Utc;
 
 use super::{Step, dollars, duration, evidence, line_counts, next_steps, permission, sections};
 use crate::failure::Refusal;
+use crate::reply::enums::{CheckState, EvidenceKind, Remedy};
 use crate::reply::{Attempt, AttemptStatus, Landing, LandingState, PermissionRequest, Snapshot};
 use crate::terminal::{Table, TerminalSafe, counted, paint, with_hint};
 
@@ -16,7 +17,7 @@ pub fn state(attempt: &Attempt) -> String {
         (_, Some(LandingState::Pending)) => paint::busy("landing"),
         _ if !attempt.permission_requests.is_empty() => paint::waiting("asking"),
         _ if attempt.is_being_proven() && attempt.waits_for.is_some() => paint::waiting("waiting"),
-        _ if attempt.is_being_proven() && attempt.checks.state == "RUNNING" => paint::busy("checking"),
+        _ if attempt.is_being_proven() && attempt.checks.state == CheckState::Running => paint::busy("checking"),
         _ if attempt.rejected => paint::faint("rejected"),
         (AttemptStatus::Completed, _) => paint::good("accepted"),
         (status @ AttemptStatus::Reviewing, _) => paint::good(status),
@@ -115,13 +116,13 @@ pub fn steps(attempt: &Attempt) -> Vec<Step> {
     match attempt.status {
         AttemptStatus::Reviewing if attempt.is_being_proven() => vec![step("watch", "", "wait for its evidence")],
         AttemptStatus::Reviewing if attempt.unproven.is_some() => {
-            let obstacle = attempt.obstacle().map(|item| (item.remedy.as_deref().unwrap_or_default(), &*item.kind));
-            let (verb, effect) = match obstacle.unwrap_or_default() {
-                ("FIX", "REVIEW") => ("review --last", "read the findings"),
-                ("FIX", _) => ("check --last", "read what failed"),
-                ("RESOLVE_CONFLICTS", _) => ("fix", "have the agent remove the conflict markers"),
-                ("REVIEW", _) => ("review", "ask for a verdict"),
-                ("CONFIRM", _) => {
+            let obstacle = attempt.obstacle().and_then(|item| Some((item.remedy.as_ref()?, &item.kind)));
+            let (verb, effect) = match obstacle {
+                Some((Remedy::Fix, EvidenceKind::Review)) => ("review --last", "read the findings"),
+                Some((Remedy::Fix, _)) => ("check --last", "read what failed"),
+                Some((Remedy::ResolveConflicts, _)) => ("fix", "have the agent remove the conflict markers"),
+                Some((Remedy::Review, _)) => ("review", "ask for a verdict"),
+                Some((Remedy::Confirm, _)) => {
                     return vec![
                         step("diff", "", "see what it changed"),
                         step("accept", " --override REASON", "confirm it"),

@@ -1,6 +1,7 @@
 //! Checks, reviews and comments, put into words.
 
-use super::{listed, state};
+use super::{listed, state, words};
+use crate::reply::enums::{CheckState, EvidenceKind, EvidenceState};
 use crate::reply::{Attempt, CheckResult, CheckRun, Comment, Review};
 use crate::terminal::{Table, TerminalSafe, indented, paint, with_hint};
 
@@ -52,18 +53,18 @@ pub fn stage(run: &CheckRun) -> Option<String> {
 /// The state of its checks and its review, and of any other evidence that stands in its way.
 pub fn in_brief(attempt: &Attempt) -> String {
     let told = attempt.evidence.iter().filter_map(|item| {
-        let value = match &*item.kind {
-            "CHECKS" if item.state == "RUNNING" && attempt.waits_for.is_some() => "WAITING",
-            "SECRETS" => &item.state,
-            "CHECKS" if item.state != "FLAKY" => &attempt.checks.state,
-            "CHECKS" => &item.state,
-            "REVIEW" => &attempt.review.state,
-            _ => item.remedy.as_ref().map(|_| &item.state)?,
+        let value = match (&item.kind, &item.state) {
+            (EvidenceKind::Checks, EvidenceState::Running) if attempt.waits_for.is_some() => state("WAITING"),
+            (EvidenceKind::Secrets, _) | (EvidenceKind::Checks, EvidenceState::Flaky) => state(&item.state),
+            (EvidenceKind::Checks, _) => state(&attempt.checks.state),
+            (EvidenceKind::Review, _) => state(&attempt.review.state),
+            _ => item.remedy.as_ref().map(|_| state(&item.state))?,
         };
-        let colon = if *value == *"NEEDS_PERSON" { ":" } else { "" };
-        Some(format!("{}{colon} {}", item.kind.to_lowercase().replace('_', " "), state(value)))
+        let shows_own_state = !matches!(item.kind, EvidenceKind::Checks | EvidenceKind::Review);
+        let colon = if shows_own_state && item.state == EvidenceState::NeedsPerson { ":" } else { "" };
+        Some(format!("{}{colon} {value}", words(&item.kind)))
     });
-    let unchecked = (attempt.checks.state == "UNCHECKED").then(|| state("UNCHECKED"));
+    let unchecked = (attempt.checks.state == CheckState::Unchecked).then(|| state(CheckState::Unchecked));
     Vec::from_iter(unchecked.into_iter().chain(told)).join(", ")
 }
 
@@ -98,7 +99,8 @@ pub fn comment(comment: &Comment) -> String {
 
 /// What stands between an attempt and its base, a line each.
 pub fn obstacles(attempt: &Attempt) -> String {
-    let (id, is_failed) = (&attempt.short_id, attempt.checks.state == "FAILED" && attempt.worktree_path.is_some());
+    let id = &attempt.short_id;
+    let is_failed = attempt.checks.state == CheckState::Failed && attempt.worktree_path.is_some();
     let failures =
         attempt.checks.run.iter().filter(|_| is_failed).flat_map(|run| &run.results).filter(|it| !it.passed());
     let failures = failures.map(|it| format!("{id} {} {}", paint::bad("check:"), it.summary.on_one_line()));

@@ -3,6 +3,7 @@
 use chrono::Utc;
 
 use super::{Step, attempt, dollars, duration, evidence, next_steps, plan, sections, supervision};
+use crate::reply::enums::{IntegrationState, SupervisionState};
 use crate::reply::{Attempt, AttemptStatus, Flight, FlightStatus, LandingState, Plan, Priority};
 use crate::terminal::{Table, paint};
 
@@ -43,7 +44,7 @@ pub fn page(flight: &Flight, plan: Option<&Plan>, timeline: String) -> String {
     let issues = if flight.issues.is_empty() {
         String::new()
     } else {
-        format!("issues: {}", super::issue::linked(&flight.issues))
+        format!("issues: {}", super::issue::linked(flight.issues.iter().map(|it| (&it.ticket, &it.status))))
     };
     sections([head, objective.trim().to_owned(), issues, tasks, attempts(flight), timeline, next_steps(steps)])
 }
@@ -73,11 +74,16 @@ fn attempts(flight: &Flight) -> String {
 pub(super) fn steps(flight: &Flight) -> Vec<Step> {
     let id = &flight.short_id;
     let first = |status| flight.attempts.iter().find(|it| it.status == status && !it.rejected);
-    let is_held = matches!(flight.supervision.state.as_str(), "PAUSED" | "STOPPED" | "NEEDS_ATTENTION");
+    let is_held = matches!(
+        flight.supervision.state,
+        SupervisionState::Paused | SupervisionState::Stopped | SupervisionState::NeedsAttention
+    );
     let open = |it: &&Attempt| it.landing_state() != Some(LandingState::Landed) && !attempt::steps(it).is_empty();
-    match flight.integration.as_ref().map(|it| it.state.as_str()) {
-        Some("LANDED") => return vec![],
-        Some("READY") => return vec![(format!("land {id}"), "check the whole, and commit it to its base branch")],
+    match flight.integration.as_ref().map(|it| &it.state) {
+        Some(IntegrationState::Landed) => return vec![],
+        Some(IntegrationState::Ready) => {
+            return vec![(format!("land {id}"), "check the whole, and commit it to its base branch")];
+        }
         _ if is_held && flight.status != FlightStatus::Done => {
             let is_stopped_hard = flight.supervision.hard_stop.is_some();
             return if is_stopped_hard {

@@ -2,8 +2,9 @@
 
 use chrono::{DateTime, Utc};
 
-use super::{listed, local_time, next_steps, sections, state};
+use super::{listed, local_time, lowercase, next_steps, sections, state};
 use crate::failure::Refusal;
+use crate::reply::enums::{MirrorSide, PullRequestReview, PullRequestState};
 use crate::reply::{Forge, ForgeDelivery, Mirror, PullBrief, PullRequest, Trigger};
 use crate::terminal::{Table, TerminalSafe, indented, paint, with_hint};
 
@@ -37,7 +38,7 @@ pub fn list(forges: &[Forge]) -> String {
         let does = Vec::from_iter(does.into_iter().flatten()).join("; ");
         table.row([
             paint::strong(&it.name),
-            it.kind.to_lowercase(),
+            lowercase(&it.kind),
             it.repository.on_one_line(),
             it.url.on_one_line(),
             does,
@@ -106,14 +107,14 @@ pub fn mirror(flight: &str, mirror: &Mirror) -> String {
         ]);
     }
     let conflicts = mirror.conflicts.iter().map(|it| {
-        let side = |name: &str, side: &str, value: &TerminalSafe| {
+        let side = |name: &str, side: MirrorSide, value: &TerminalSafe| {
             let verdict = if it.winner == side { paint::good("won ") } else { paint::bad("lost") };
             format!("\n  {verdict} {name} {}", value.on_one_line())
         };
         let place = it.issue_number.map(|number| format!(" of #{number}")).unwrap_or_default();
         let head =
-            format!("{} the {}{place}", paint::waiting(format!("conflict {}:", it.number)), it.field.to_lowercase());
-        head + &side("here: ", "LOCAL", &it.local_value) + &side("forge:", "HOST", &it.host_value)
+            format!("{} the {}{place}", paint::waiting(format!("conflict {}:", it.number)), lowercase(&it.field));
+        head + &side("here: ", MirrorSide::Local, &it.local_value) + &side("forge:", MirrorSide::Host, &it.host_value)
     });
     let problems = mirror.problem.iter().chain(mirror.issues.iter().filter_map(|it| it.problem.as_ref()));
     let steps =
@@ -124,8 +125,8 @@ pub fn mirror(flight: &str, mirror: &Mirror) -> String {
 
 pub fn pull_line(it: &PullBrief) -> String {
     let standing = [
-        Some(state(if it.draft && it.state == "OPEN" { "DRAFT" } else { &it.state })),
-        (it.review != "NONE").then(|| state(&it.review)),
+        Some(state(if it.draft && it.state == PullRequestState::Open { "DRAFT" } else { it.state.as_ref() })),
+        (it.review != PullRequestReview::None).then(|| state(&it.review)),
         it.ci.as_ref().map(|ci| format!("CI {}", state(ci))),
     ];
     let (standing, url) =

@@ -3,14 +3,16 @@
 use clap::ValueEnum;
 
 use super::{listed, local_time, sections, state};
-use crate::reply::{Issue, IssueChange, IssueColumn, IssueComment, IssueItem, LinkedIssue};
+use crate::reply::enums::IssueStatus;
+use crate::reply::{Issue, IssueChange, IssueColumn, IssueComment, IssueItem};
 use crate::terminal::{Table, TerminalSafe, indented, paint};
 
 pub fn board(issues: &[Issue]) -> String {
     let mut table = Table::new(["COLUMN", "ISSUE", "PRIORITY", "FLIGHT", "OWNER", "LABELS", "TITLE"]);
     for column in IssueColumn::value_variants() {
         for issue in issues.iter().filter(|issue| issue.column == *column) {
-            let waits = if issue.blocked_by.iter().any(|it| it.status != "DONE") { "(blocked) " } else { "" };
+            let waits =
+                if issue.blocked_by.iter().any(|it| it.status != IssueStatus::Done) { "(blocked) " } else { "" };
             table.row([
                 column.to_string(),
                 issue.ticket.clone(),
@@ -25,8 +27,9 @@ pub fn board(issues: &[Issue]) -> String {
     table.fitted()
 }
 
-pub fn linked(issues: &[LinkedIssue]) -> String {
-    Vec::from_iter(issues.iter().map(|it| format!("{} ({})", it.ticket, state(&it.status)))).join(", ")
+/// Each is a ticket and its status.
+pub fn linked<'a>(issues: impl Iterator<Item = (&'a String, &'a IssueStatus)>) -> String {
+    Vec::from_iter(issues.map(|(ticket, status)| format!("{ticket} ({})", state(status)))).join(", ")
 }
 
 fn checklist(name: &str, items: &[IssueItem]) -> String {
@@ -46,14 +49,14 @@ pub fn page(issue: &Issue) -> String {
         ("Flight", issue.flight.as_ref().map(|flight| flight.short_id.clone()).unwrap_or_default()),
         ("conversation", issue.conversation_id.clone().unwrap_or_default()),
         ("from", issue.source.as_ref().map(|source| source.url.on_one_line()).unwrap_or_default()),
-        ("blocked by", linked(&issue.blocked_by)),
-        ("blocks", linked(&issue.blocks)),
+        ("blocked by", linked(issue.blocked_by.iter().map(|it| (&it.ticket, &it.status)))),
+        ("blocks", linked(issue.blocks.iter().map(|it| (&it.ticket, &it.status)))),
     ];
     let facts = facts
         .iter()
         .filter(|(_, value)| !value.is_empty())
         .map(|(name, value)| format!("\n{} {value}", paint::faint(format!("{name}:"))));
-    let status = state(if issue.deleted { "DELETED" } else { &issue.status });
+    let status = state(if issue.deleted { "DELETED" } else { issue.status.as_ref() });
     sections([
         format!(
             "{}  {status}  {}{}",

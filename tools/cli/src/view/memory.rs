@@ -2,11 +2,12 @@
 
 use flightdeck_domain::memory::note::FOLDER;
 
-use super::{listed, local_time, sections, state};
+use super::{listed, local_time, lowercase, sections, state};
+use crate::client::Timestamp;
 use crate::reply::memory::{Brief, Hit, Line, Link, Memory, Note, Pattern, Recall, Settings};
 use crate::terminal::{self, Table, TerminalSafe, indented, paint};
 
-fn day(at: chrono::DateTime<chrono::Utc>) -> String {
+fn day(Timestamp(at): Timestamp) -> String {
     paint::faint(at.with_timezone(&chrono::Local).date_naive())
 }
 
@@ -25,7 +26,7 @@ pub fn hits(hits: &[Hit]) -> String {
         let source = format!(
             "{}  {}  {}",
             paint::strong(hit.name.on_one_line()),
-            hit.kind.to_lowercase(),
+            lowercase(&hit.kind),
             hit.at.map(day).unwrap_or_default()
         );
         let lines = [(!excerpt.starts_with(title.trim_end_matches('…'))).then_some(title), Some(excerpt)];
@@ -39,9 +40,9 @@ pub fn memories(memories: &[Memory]) -> String {
     for it in memories {
         table.row([
             paint::strong(&it.short_id),
-            it.kind.to_lowercase(),
+            lowercase(&it.kind),
             it.origin.on_one_line(),
-            it.outcome.as_deref().map_or_else(|| paint::faint("-"), state),
+            it.outcome.as_ref().map_or_else(|| paint::faint("-"), state),
             it.lessons.len().to_string(),
             day(it.created_at),
             it.title.on_one_line(),
@@ -52,9 +53,9 @@ pub fn memories(memories: &[Memory]) -> String {
 
 pub fn memory(it: &Memory) -> String {
     let about = facts([
-        ("From", format!("{} ({})", it.origin.on_one_line(), it.kind.to_lowercase())),
-        ("Outcome", it.outcome.as_deref().map(state).unwrap_or_default()),
-        ("Recorded", local_time(it.created_at)),
+        ("From", format!("{} ({})", it.origin.on_one_line(), lowercase(&it.kind))),
+        ("Outcome", it.outcome.as_ref().map(state).unwrap_or_default()),
+        ("Recorded", local_time(it.created_at.0)),
         ("Tags", listed(&it.tags)),
         ("State", if it.forgotten { paint::waiting("forgotten") } else { String::new() }),
     ]);
@@ -82,7 +83,7 @@ pub fn patterns(patterns: &[Pattern]) -> String {
         let (confidence, times) = (format!("{:.0}%", it.confidence * 100.0), it.times.to_string());
         table.row([
             paint::strong(&it.short_id),
-            it.category.to_lowercase(),
+            lowercase(&it.category),
             confidence,
             times,
             standing,
@@ -112,7 +113,7 @@ pub fn notes(notes: &[Note]) -> String {
     table.fitted()
 }
 
-pub fn note(it: &Note) -> String {
+pub fn note(it: &Note, body: &TerminalSafe) -> String {
     let titles = |links: &[Link]| listed(&Vec::from_iter(links.iter().map(|link| link.title.clone())));
     let about = facts([
         ("File", format!("{FOLDER}/{}", it.path.on_one_line())),
@@ -123,13 +124,13 @@ pub fn note(it: &Note) -> String {
         ("Linked from", titles(&it.backlinks)),
         ("Broken links", listed(&it.broken_links)),
     ]);
-    sections([format!("{}\n{about}", paint::strong(it.title.on_one_line())), it.body.to_string()])
+    sections([format!("{}\n{about}", paint::strong(it.title.on_one_line())), body.to_string()])
 }
 
 pub fn lines(lines: &[Line]) -> String {
     let mut table = Table::new(["KIND", "FROM", "TEXT"]);
     for line in lines {
-        table.row([line.kind.to_lowercase(), paint::strong(line.origin.on_one_line()), line.text.on_one_line()]);
+        table.row([lowercase(&line.kind), paint::strong(line.origin.on_one_line()), line.text.on_one_line()]);
     }
     table.whole()
 }
@@ -151,7 +152,7 @@ pub fn recall(recall: &Recall) -> String {
 pub fn settings(it: &Settings) -> String {
     let work = match (&it.agent, it.retries_at) {
         (None, _) => String::new(),
-        (_, Some(at)) if it.has_work => paint::waiting(format!("goes on at {}", local_time(at))),
+        (_, Some(at)) if it.has_work => paint::waiting(format!("goes on at {}", local_time(at.0))),
         _ if it.has_work => paint::busy("at work"),
         _ => "up to date".into(),
     };

@@ -43,9 +43,24 @@ pub fn sections(parts: impl IntoIterator<Item = String>) -> String {
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
 }
 
+/// One of the API's enum values in lower case, as in `timed_out`.
+pub fn lowercase(value: impl AsRef<str>) -> String {
+    value.as_ref().to_lowercase()
+}
+
+/// One of the API's enum values as words, as in `timed out`.
+pub fn words(value: impl AsRef<str>) -> String {
+    lowercase(value).replace('_', " ")
+}
+
 /// One of the API's enum values, in the colour of what it means.
-pub fn state(value: &str) -> String {
-    let word = value.to_lowercase().replace('_', " ");
+pub fn state(value: impl AsRef<str>) -> String {
+    painted(value.as_ref())
+}
+
+/// A word has one colour, whichever enums have it.
+fn painted(value: &str) -> String {
+    let word = words(value);
     match value {
         "PASSED" | "FIXED" | "TELLING" | "INTEGRATED" | "READY" | "LANDED" | "DONE" | "COMPLETED" | "DELIVERED"
         | "IN_SYNC" | "MERGED" | "APPROVED" | "SUCCEEDED" => paint::good(word),

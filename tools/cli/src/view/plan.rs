@@ -37,7 +37,7 @@ pub fn integration(it: &Integration) -> String {
         it.head_commit,
         it.base_branch
     );
-    let run = it.landing.as_ref().and_then(|landing| landing.checks.as_ref()).or(it.checks.as_ref());
+    let run = it.landing.as_ref().and_then(|landing| Some(&landing.checks.as_ref()?.run)).or(it.checks.as_ref());
     let checks = run.iter().flat_map(|run| &run.results).map(|result| format!("  {}", evidence::check(result)));
     let problem = it.landing.iter().filter_map(|landing| landing.problem.as_ref());
     let problem = problem.map(|problem| format!("{} {}", paint::bad("did not land:"), with_hint(problem)));

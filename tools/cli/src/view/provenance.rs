@@ -1,6 +1,6 @@
 //! Where a landed commit came from, as text or as Markdown.
 
-use super::{dollars, sections};
+use super::{dollars, lowercase, sections, words};
 use crate::reply::{Act, CheckRun, Contribution, Provenance};
 use crate::terminal::{TerminalSafe, indented, paint};
 
@@ -16,7 +16,7 @@ fn checks(label: &'static str, run: Option<&CheckRun>) -> Vec<Fact> {
     let results = run.into_iter().flat_map(|run| run.results.iter().map(move |it| (&run.tree, it)));
     results
         .map(|(tree, it)| {
-            (label, format!("{} on tree {tree:.12}", it.outcome.to_lowercase()), Some(it.command.to_string()))
+            (label, format!("{} on tree {tree:.12}", lowercase(&it.outcome)), Some(it.command.to_string()))
         })
         .collect()
 }
@@ -31,12 +31,12 @@ fn work(it: &Contribution) -> (String, Vec<Fact>) {
     );
     if let Some(attempt) = attempt {
         facts.extend(attempt.standing.as_ref().map(|line| ("Standing", "as it landed".into(), Some(line.to_string()))));
-        facts.push(("Checks", attempt.checks.state.to_lowercase(), None));
+        facts.push(("Checks", lowercase(&attempt.checks.state), None));
         facts.extend(checks("Check", attempt.checks.run.as_ref()));
-        facts.push(("Review", attempt.review.state.to_lowercase().replace('_', " "), None));
+        facts.push(("Review", words(&attempt.review.state), None));
         facts.extend(attempt.review.reviewers.iter().map(|it| {
             let summary = it.report.as_ref().map(|it| format!("\n{}", it.summary)).unwrap_or_default();
-            ("Verdict", it.state.to_lowercase().replace('_', " "), Some(format!("{}{summary}", it.agent)))
+            ("Verdict", words(&it.state), Some(format!("{}{summary}", it.agent)))
         }));
     }
     facts.extend(

@@ -2,7 +2,8 @@
 
 use chrono::TimeDelta;
 
-use super::{dollars, duration, listed, local_time, sections, state};
+use super::{dollars, duration, listed, local_time, sections, state, words};
+use crate::reply::enums::ToolPosture;
 use crate::reply::{Policy, Supervision};
 use crate::terminal::{Table, paint};
 
@@ -34,7 +35,7 @@ pub fn policy(it: &Policy) -> String {
         (it.auto_review_remediation, "remediation"),
         (it.auto_run_task_graph, "task graph"),
         (it.allow_draft_pr_publishing, "draft pull requests"),
-        (it.tool_posture == "ALLOW_IN_PROJECT", "unattended tools"),
+        (it.tool_posture == ToolPosture::AllowInProject, "unattended tools"),
     ];
     let on: Vec<_> = switches.into_iter().filter_map(|(is_on, name)| is_on.then_some(name)).collect();
     let mut table = Table::without_header();
@@ -59,7 +60,7 @@ pub fn page(it: &Supervision) -> String {
     };
     let mut actions = Table::without_header();
     for action in &it.actions {
-        let kind = action.kind.to_lowercase().replace('_', " ");
+        let kind = words(&action.kind);
         actions.row([
             paint::faint(local_time(action.at)),
             if action.failed { paint::bad(kind) } else { kind },

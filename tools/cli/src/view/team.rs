@@ -1,6 +1,7 @@
 //! A team, in words.
 
-use super::{dollars, line_counts, local_time, sections, state};
+use super::{dollars, line_counts, local_time, lowercase, sections, state};
+use crate::reply::enums::{AuthorKind, Availability, CallNews};
 use crate::reply::team::{Call, CallBrief, Delivery, File, Fixed, Message, ProposedRole, Reminder, Role, Task, Update};
 use crate::terminal::{Table, TerminalSafe, counted, indented, paint, with_hint};
 
@@ -11,11 +12,10 @@ fn or_dash(text: Option<String>) -> String {
 pub fn roles(roles: &[Role]) -> String {
     let mut table = Table::new(["ROLE", "IS", "STATE", "QUEUE", "QUOTA", "COST", "AGENT"]);
     for role in roles {
-        let effort =
-            role.effort.as_ref().map(|effort| format!(" ({} effort)", effort.to_lowercase())).unwrap_or_default();
+        let effort = role.effort.as_ref().map(|effort| format!(" ({} effort)", lowercase(effort))).unwrap_or_default();
         table.row([
             paint::strong(&role.name),
-            role.template.as_ref().unwrap_or(&role.kind).to_lowercase().replace('_', "-"),
+            role.template.as_ref().map_or_else(|| lowercase(&role.kind), lowercase).replace('_', "-"),
             state(&role.availability.state),
             role.queue.len().to_string(),
             or_dash(role.quota.as_ref().and_then(|quota| quota.used_percent).map(|used| format!("{used}% used"))),
@@ -27,7 +27,7 @@ pub fn roles(roles: &[Role]) -> String {
 }
 
 pub fn role(role: &Role) -> String {
-    if role.availability.state == "REMOVED" {
+    if role.availability.state == Availability::Removed {
         return format!("{} is off the team. `flightdeck delivery list` has any work of its own.", role.name);
     }
     let place = format!(
@@ -47,11 +47,7 @@ pub fn role(role: &Role) -> String {
 /// An agent's line is shown whole, since to confirm it is to have it run.
 pub fn proposal(roles: &[ProposedRole]) -> String {
     let each = roles.iter().map(|it| {
-        let purpose = it
-            .responsibility
-            .as_ref()
-            .map(TerminalSafe::on_one_line)
-            .or(it.template.as_ref().map(|it| it.to_lowercase()));
+        let purpose = it.responsibility.as_ref().map(TerminalSafe::on_one_line).or(it.template.as_ref().map(lowercase));
         format!("{}  {}\n{}", paint::strong(&it.name), purpose.unwrap_or_default(), indented(&it.agent))
     });
     format!("The manager proposes:\n{}", indented(Vec::from_iter(each).join("\n")))
@@ -63,7 +59,7 @@ fn calls_of(calls: &[&CallBrief]) -> String {
         let (from, to) = (it.asker.on_one_line(), it.role.name.on_one_line());
         table.row([
             paint::strong(&it.short_id),
-            it.kind.to_lowercase(),
+            lowercase(&it.kind),
             state(&it.state),
             from,
             to,
@@ -73,8 +69,8 @@ fn calls_of(calls: &[&CallBrief]) -> String {
     table.fitted()
 }
 
-pub fn calls(calls: &[CallBrief]) -> String {
-    calls_of(&Vec::from_iter(calls))
+pub fn calls(calls: &[Call]) -> String {
+    calls_of(&Vec::from_iter(calls.iter().map(|call| &call.brief)))
 }
 
 pub fn fixed(delivery: &Fixed) -> String {
@@ -101,7 +97,7 @@ pub fn call(call: &Call) -> String {
 
 pub fn updates(updates: &[Update]) -> String {
     sections(updates.iter().map(|Update { news, call }| {
-        let word = state(if news == "ENDED" { &call.brief.state } else { news });
+        let word = if *news == CallNews::Ended { state(&call.brief.state) } else { state(news) };
         format!(
             "{}  {}  {word}\n{}",
             paint::strong(&call.brief.role.name),
@@ -116,13 +112,14 @@ fn file(file: &File) -> String {
 }
 
 pub fn message(it: &Message) -> String {
-    let author = if it.author_kind == "PLATFORM" { paint::faint("[Flightdeck]") } else { paint::strong(&it.author) };
+    let author =
+        if it.author_kind == AuthorKind::Platform { paint::faint("[Flightdeck]") } else { paint::strong(&it.author) };
     let head = [
         Some(it.short_id.clone()),
         Some(author),
         it.quote.as_ref().map(|quote| format!("on {}", quote.short_id)),
         it.needs_person.then(|| paint::waiting("needs you")),
-        Some(paint::faint(local_time(it.created_at))),
+        Some(paint::faint(local_time(it.created_at.0))),
     ];
     let calls = it.calls.iter().map(|call| format!("→ {} {} {}", call.role.name, call.short_id, state(&call.state)));
     let rest =
@@ -164,11 +161,12 @@ pub fn reminders(reminders: &[Reminder]) -> String {
         let when = match (it.schedule.every_minutes, &it.schedule.time, &it.schedule.zone) {
             (Some(minutes), ..) => format!("every {}", counted(minutes, "minute")),
             (_, Some(time), Some(zone)) => {
-                format!("{} {time} {zone}", it.schedule.weekday.as_deref().unwrap_or("daily").to_lowercase())
+                format!("{} {time} {zone}", it.schedule.weekday.as_ref().map_or("daily".into(), lowercase))
             }
             _ => "once".into(),
         };
-        let next = it.next_at.map_or_else(|| paint::faint(if it.over { "never" } else { "paused" }), local_time);
+        let next =
+            it.next_at.map_or_else(|| paint::faint(if it.over { "never" } else { "paused" }), |at| local_time(at.0));
         table.row([
             paint::strong(&it.short_id),
             when,

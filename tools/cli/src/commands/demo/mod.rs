@@ -17,7 +17,7 @@ use super::launch::Launched;
 use super::token::Scope;
 use super::{check, compare, land, open, verdict};
 use crate::arguments::{Globals, api_path};
-use crate::client::Client;
+use crate::client::{Client, VariableInput, mutations};
 use crate::failure::{Failure, Outcome, Refusal, cannot};
 use crate::follow::{Follower, interrupts};
 use crate::reply::{Attempt, Flight};
@@ -88,6 +88,14 @@ impl Demo {
     }
 }
 
+mutations! {
+    #[derive(cynic::InputObject)]
+    launch_flight(LaunchFlightInput {
+        prompt: String, project_path: String, agents: Vec<String>, checks: Vec<String>,
+        environment: Option<Vec<VariableInput>>,
+    }) -> Launched;
+}
+
 struct Tour<'a> {
     follower: Follower<'a>,
     repo: &'a Path,
@@ -126,8 +134,14 @@ impl Tour<'_> {
             "2. Three scripts race to fix it",
             format!("flightdeck run '{}' --check '{}'{flags}", sample::TASK, sample::CHECK),
         )?;
-        let input = json!({ "prompt": sample::TASK, "projectPath": api_path(self.repo)?, "agents": agents, "checks": [sample::CHECK] });
-        let launched = Launched::by(self.follower.client, "launchFlight", input).await?;
+        let input = LaunchFlightInput {
+            prompt: sample::TASK.into(),
+            project_path: api_path(self.repo)?,
+            agents,
+            checks: vec![sample::CHECK.into()],
+            environment: self.follower.client.environment(),
+        };
+        let launched = Launched::by(self.follower.client, input.into()).await?;
         let (flight, _) = launched.follow(&self.follower).await?;
         self.say(view::attempt::table(&flight.attempts))?;
         Ok(flight)
@@ -144,7 +158,7 @@ impl Tour<'_> {
         for failed in flight.attempts.iter().filter(|attempt| attempt.unproven.is_some()) {
             self.say("")?;
             self.command(format!("flightdeck accept {}", failed.short_id))?;
-            match self.follower.client.change_attempt("acceptAttempt", json!({ "attemptId": failed.id })).await {
+            match self.follower.client.mutate(verdict::acceptance(failed, None, None)).await {
                 Err(refusal) => self.say(paint::bad(&refusal.message))?,
                 Ok(_) => return Err(went_wrong("a result that hides a failure was accepted").into()),
             }
@@ -166,19 +180,19 @@ impl Tour<'_> {
         let id = &winner.short_id;
         self.say(paint::strong(format!("\n4. {id} wins, and lands as one commit")))?;
         self.command(format!("flightdeck accept {id} && flightdeck land {id} --reject-others"))?;
-        let tested = winner.snapshot.as_ref().map(|snapshot| &snapshot.tree);
-        let accepted = verdict::carry_out(&self.follower, winner, "acceptAttempt", json!({ "expectedTree": tested }));
-        let landed = land::land(&self.follower, &accepted.await?, json!({}), true).await?;
+        let tested = winner.snapshot.as_ref().map(|snapshot| snapshot.tree.clone());
+        let accepted = verdict::carry_out(&self.follower, verdict::acceptance(winner, tested, None));
+        let landed = land::land(&self.follower, &accepted.await?, land::Terms::default(), true).await?;
         self.say(land::landed(&landed.into()))
     }
 
     /// Agents outlive a server by design, so a demo that is cut short ends its own.
     async fn stop_scripts(&self) {
         let client = self.follower.client;
-        let Ok(flights) = super::flight::matching(client, json!({}), usize::MAX).await else { return };
+        let Ok(flights) = super::flight::all(client).await else { return };
         for attempt in flights.iter().flat_map(|flight| &flight.attempts).filter(|attempt| !attempt.settled) {
             // One that cannot be cancelled has ended by itself.
-            let _ = verdict::carry_out(&self.follower, attempt, "cancelAttempt", json!({})).await;
+            let _ = verdict::carry_out(&self.follower, verdict::cancellation(attempt)).await;
         }
     }
 

@@ -2,14 +2,12 @@
 
 use std::time::Duration;
 
-use serde_json::{Value, json};
-
 use super::report;
 use crate::arguments::Globals;
-use crate::client::Client;
+use crate::client::{Client, Mutation, VariableInput, input_field, mutations, query};
 use crate::commands::Waiting;
 use crate::failure::{Failure, Outcome};
-use crate::reply::memory::SETTINGS;
+use crate::reply::memory;
 use crate::view::memory as view;
 
 const BETWEEN_LOOKS: Duration = Duration::from_millis(200);
@@ -36,33 +34,37 @@ pub struct Settings {
     organise_at: Option<String>,
 }
 
-async fn read(client: &Client) -> Outcome<Value> {
-    Ok(client.query(&format!("{{ memorySettings {{ {SETTINGS} }} }}"), json!({})).await?)
+query!(SettingsQuery {} => memory_settings: memory::Settings);
+mutations! {
+    #[derive(cynic::InputObject)]
+    configure_memory(ConfigureMemoryInput {
+        agent: Option<String>, inject: Option<bool>, budget: Option<u16>, distil_after: Option<u16>,
+        organise_at: Option<String>, environment: Option<Vec<VariableInput>>,
+    }),
+    study_memory(StudyMemoryInput {}) -> "MemorySettingsPayload" { position: String };
 }
 
 impl Settings {
     pub async fn run(self, globals: &Globals, client: &Client) -> Outcome {
-        let mut input = json!({
-            "inject": self.inject, "budget": self.budget, "distilAfter": self.distil_after, "organiseAt": self.organise_at,
-        });
-        let sets_agent = self.agent.is_some() || self.no_agent;
-        if sets_agent {
-            (input["agent"], input["environment"]) = (json!(self.agent), client.environment());
+        let Self { agent, no_agent, inject, budget, distil_after, organise_at } = self;
+        let sets_agent = agent.is_some() || no_agent;
+        if sets_agent || inject.is_some() || budget.is_some() || distil_after.is_some() || organise_at.is_some() {
+            let environment = client.environment().filter(|_| sets_agent);
+            let input = ConfigureMemoryInput { agent, inject, budget, distil_after, organise_at, environment };
+            let reset = no_agent.then_some(input_field!(ConfigureMemoryInput.agent));
+            client.mutate(Mutation::from(input).resetting(reset)).await?;
         }
-        if sets_agent || input.as_object().is_some_and(|fields| !fields.values().all(Value::is_null)) {
-            client.mutate::<Value>("configureMemory", input, "position").await?;
-        }
-        report(globals, &read(client).await?, view::settings)
+        report(globals, &client.query(SettingsQuery {}).await?, view::settings)
     }
 }
 
 pub async fn study(globals: &Globals, client: &Client, waiting: &Waiting) -> Outcome {
-    client.mutate::<Value>("studyMemory", json!({}), "position").await?;
-    let mut settings = read(client).await?;
-    while !waiting.detach && settings["hasWork"] == true && settings["retriesAt"].is_null() {
+    client.mutate(StudyMemoryInput {}).await?;
+    let mut settings = client.query(SettingsQuery {}).await?;
+    while !waiting.detach && settings.has_work && settings.retries_at.is_none() {
         tokio::time::sleep(BETWEEN_LOOKS).await;
-        settings = read(client).await?;
+        settings = client.query(SettingsQuery {}).await?;
     }
     report(globals, &settings, view::settings)?;
-    if settings["retriesAt"].is_null() { Ok(()) } else { Err(Failure::Reported) }
+    if settings.retries_at.is_none() { Ok(()) } else { Err(Failure::Reported) }
 }

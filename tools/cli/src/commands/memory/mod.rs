@@ -5,16 +5,16 @@ pub mod note;
 pub mod pattern;
 mod record;
 
-use serde::Serialize;
-use serde_json::{Value, json};
+use cynic::{InputObject, QueryFragment};
+use serde::de::DeserializeOwned;
 
 use super::printing::{found, here, report, report_list};
 use crate::arguments::{Globals, text_or_stdin};
-use crate::client::{Client, unreadable};
+use crate::client::{Client, Id, Mutation, Pages, mutations, paged_query, query};
 use crate::failure::Outcome;
-use crate::reply::memory::{self as reply, BRIEF, HIT, LINE, MEMORY, Recall, Warning};
-use crate::terminal;
+use crate::reply::memory::{self as reply, Hit, Line, Recall, Warning};
 use crate::view::memory as view;
+use crate::{schema, terminal};
 
 #[derive(clap::Subcommand)]
 pub enum Memory {
@@ -105,19 +105,25 @@ pub struct Whose {
     everywhere: bool,
 }
 
+#[derive(Default, InputObject)]
+struct MemoryFilter {
+    project: Option<String>,
+    global: Option<bool>,
+}
+
 impl Whose {
     /// `with_global` says whether a project's comes together with global memory.
-    fn filter(&self, globals: &Globals, with_global: bool) -> Outcome<Value> {
+    fn filter(&self, globals: &Globals, with_global: bool) -> Outcome<MemoryFilter> {
         Ok(match (self.global, self.everywhere) {
-            (true, _) => json!({ "global": true }),
-            (_, true) => json!({}),
-            _ => json!({ "project": here(globals)?, "global": (!with_global).then_some(false) }),
+            (true, _) => MemoryFilter { project: None, global: Some(true) },
+            (_, true) => MemoryFilter::default(),
+            _ => MemoryFilter { project: Some(here(globals)?), global: (!with_global).then_some(false) },
         })
     }
 }
 
-#[derive(Clone, Copy, clap::ValueEnum, Serialize)]
-#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[derive(Clone, Copy, clap::ValueEnum, cynic::Enum)]
+#[cynic(graphql_type = "MemoryKind")]
 pub enum Kind {
     Flight,
     Conversation,
@@ -125,8 +131,8 @@ pub enum Kind {
     Feedback,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum, Serialize)]
-#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[derive(Clone, Copy, clap::ValueEnum, cynic::Enum)]
+#[cynic(graphql_type = "SearchKind")]
 pub enum HitKind {
     Lesson,
     Memory,
@@ -141,39 +147,68 @@ pub enum HitKind {
     Message,
 }
 
-/// Up to `limit` nodes of a connection that has `warnings` about notes, which go to stderr.
-async fn with_warnings(client: &Client, query: &str, variables: Value, limit: usize) -> Outcome<Vec<Value>> {
-    let (mut pages, mut nodes) = (client.pages(query, variables, ""), Vec::new());
-    while nodes.len() < limit
-        && let Some(page) = pages.next_of(limit - nodes.len()).await?
-    {
-        nodes.extend(page);
+/// A conversation, as far as it was told anything from memory.
+#[derive(QueryFragment)]
+#[cynic(graphql_type = "Conversation")]
+struct Told {
+    brief: Option<reply::Brief>,
+}
+
+paged_query! {
+    SearchQuery { words: String, filter: MemoryFilter, kinds: Option<Vec<HitKind>> } =>
+    search_memory(words: $words, filter: $filter, kinds: $kinds, first: $first, after: $after)
+        on "SearchHitConnection" { nodes: Vec<Hit>, warnings: Vec<Warning> }
+}
+paged_query! {
+    MemoriesQuery { filter: MemoryFilter, kind: Option<Kind> } =>
+    memories(filter: $filter, kind: $kind, first: $first, after: $after) on "MemoryConnection" {
+        nodes: Vec<reply::Memory>
     }
-    let warnings: Vec<Warning> = serde_json::from_value(pages.around["warnings"].take()).map_err(unreadable)?;
-    warnings.iter().for_each(|warning| terminal::warn(warning.message.on_one_line()));
+}
+query!(MemoryQuery { id: Id } => memory(id: $id): Option<reply::Memory>);
+query!(RecallQuery { project: String, prompt: String } => recall(project: $project, prompt: $prompt): Recall);
+query!(ToldQuery { id: Id } => conversation(id: $id): Option<Told>);
+query!(HitsQuery { id: Id } => flight(id: $id) on "Flight" { memory_hits: Option<Vec<Line>> });
+mutations! {
+    #[derive(cynic::InputObject)]
+    remember(RememberInput { project: Option<String>, text: String, title: Option<String>, tags: Vec<String> }),
+    forget_memory(ForgetMemoryInput { memory_id: String }),
+    leave_feedback(LeaveFeedbackInput { text: String, tool: Option<String> })
+        -> "MemoryPayload" { memory: reply::Memory };
+}
+
+/// Up to `limit` nodes of a connection that has `warnings` about notes, which go to stderr.
+async fn with_warnings<T: DeserializeOwned>(mut pages: Pages<'_, T>, limit: usize) -> Outcome<Vec<T>> {
+    let nodes = pages.up_to(limit).await?;
+    pages.warnings.iter().for_each(|warning| terminal::warn(warning.message.on_one_line()));
     Ok(nodes)
 }
 
 impl Memory {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let client = globals.connect().await?;
-        let (mutation, input) = match self {
+        let mutation: Mutation<_> = match self {
             Self::Search { words, whose, kinds, limit } => {
-                let variables =
-                    json!({ "words": words.join(" "), "filter": whose.filter(globals, true)?, "kinds": kinds });
-                return search(globals, &client, variables, limit.into()).await;
+                let filter = whose.filter(globals, true)?;
+                let query = SearchQuery { words: words.join(" "), filter, kinds: Some(kinds), ..Default::default() };
+                let hits = with_warnings(client.pages(query), limit.into()).await?;
+                return report_list(globals, hits, view::hits, "Nothing is found.");
             }
             Self::List { whose, kind, limit } => {
                 // Feedback from outside any project is global.
                 let filter = whose.filter(globals, matches!(kind, Some(Kind::Feedback)))?;
-                return list(globals, &client, json!({ "filter": filter, "kind": kind }), limit).await;
+                let memories = client.pages(MemoriesQuery { filter, kind, ..Default::default() }).up_to(limit).await?;
+                let none = "Nothing is remembered here yet. A Flight is, once it ends or has a setback.";
+                return report_list(globals, memories, view::memories, none);
             }
             Self::Show(OneMemory { id }) => {
-                let query = format!("query($id: ID!) {{ memory(id: $id) {{ {MEMORY} }} }}");
-                let memory = client.query(&query, json!({ "id": id })).await?;
+                let memory = client.query(MemoryQuery { id: Id::from(&id) }).await?;
                 return report(globals, &found(memory, "memory", &id, "memory list")?, view::memory);
             }
-            Self::Brief { text } => return preview(globals, &client, text_or_stdin(text)?).await,
+            Self::Brief { text } => {
+                let query = RecallQuery { prompt: text_or_stdin(text)?, project: here(globals)? };
+                return report(globals, &client.query(query).await?, view::recall);
+            }
             Self::Told(subject) => return told(globals, &client, &subject.id).await,
             Self::Hits(subject) => return hits(globals, &client, &subject.flight).await,
             Self::Record => return record::show(globals, &client).await,
@@ -181,56 +216,21 @@ impl Memory {
             Self::Study(waiting) => return curator::study(globals, &client, &waiting).await,
             Self::Add { text, title, tags, global } => {
                 let project = if global { None } else { Some(here(globals)?) };
-                ("remember", json!({ "project": project, "text": text_or_stdin(text)?, "title": title, "tags": tags }))
+                RememberInput { project, text: text_or_stdin(text)?, title, tags }.into()
             }
-            Self::Forget(OneMemory { id }) => ("forgetMemory", json!({ "memoryId": id })),
-            Self::Feedback { text, tool } => ("leaveFeedback", json!({ "text": text_or_stdin(text)?, "tool": tool })),
+            Self::Forget(OneMemory { id }) => ForgetMemoryInput { memory_id: id }.into(),
+            Self::Feedback { text, tool } => LeaveFeedbackInput { text: text_or_stdin(text)?, tool }.into(),
         };
-        report(globals, &client.mutate_for(mutation, input, &format!("memory {{ {MEMORY} }}")).await?, view::memory)
+        report(globals, &client.mutate(mutation).await?, view::memory)
     }
 }
 
-async fn search(globals: &Globals, client: &Client, variables: Value, limit: usize) -> Outcome {
-    let query = format!(
-        "query($words: String!, $filter: MemoryFilter, $kinds: [SearchKind!], $first: Int, $after: String) {{
-            searchMemory(words: $words, filter: $filter, kinds: $kinds, first: $first, after: $after) {{
-                nodes {{ {HIT} }} pageInfo {{ ...Paging }} warnings {{ message }}
-            }}
-        }}"
-    );
-    report_list(globals, with_warnings(client, &query, variables, limit).await?, view::hits, "Nothing is found.")
-}
-
-async fn list(globals: &Globals, client: &Client, variables: Value, limit: usize) -> Outcome {
-    let query = format!(
-        "query($filter: MemoryFilter, $kind: MemoryKind, $first: Int, $after: String) {{
-            memories(filter: $filter, kind: $kind, first: $first, after: $after) {{ nodes {{ {MEMORY} }} pageInfo {{ ...Paging }} }}
-        }}"
-    );
-    let none = "Nothing is remembered here yet. A Flight is, once it ends or has a setback.";
-    report_list(globals, client.pages(&query, variables, "").up_to(limit).await?, view::memories, none)
-}
-
-async fn preview(globals: &Globals, client: &Client, prompt: String) -> Outcome {
-    let query = format!(
-        "query($project: String!, $prompt: String!) {{ recall(project: $project, prompt: $prompt) {{
-            brief {{ {BRIEF} lines {{ {LINE} }} }} familiar {{ line {{ {LINE} }} times }}
-        }} }}"
-    );
-    let recall = client.query(&query, json!({ "project": here(globals)?, "prompt": prompt })).await?;
-    report(globals, &recall, |recall: &Recall| view::recall(recall))
-}
-
 async fn told(globals: &Globals, client: &Client, id: &str) -> Outcome {
-    let query = format!("query($id: ID!) {{ conversation(id: $id) {{ brief {{ {BRIEF} lines {{ {LINE} }} }} }} }}");
-    let conversation =
-        found(client.query(&query, json!({ "id": id })).await?, "attempt or conversation", id, "show FLIGHT")?;
-    report(globals, &conversation["brief"], |brief: &Option<reply::Brief>| view::brief(brief.as_ref()))
+    let told = found(client.query(ToldQuery { id: id.into() }).await?, "attempt or conversation", id, "show FLIGHT")?;
+    report(globals, &told.brief, |brief| view::brief(brief.as_ref()))
 }
 
 async fn hits(globals: &Globals, client: &Client, id: &str) -> Outcome {
-    let query = format!("query($id: ID!) {{ flight(id: $id) {{ memoryHits {{ {LINE} }} }} }}");
-    let mut flight = found(client.query(&query, json!({ "id": id })).await?, "Flight", id, "list")?;
-    let lines = serde_json::from_value(flight["memoryHits"].take()).map_err(unreadable)?;
+    let lines = found(client.query(HitsQuery { id: id.into() }).await?, "Flight", id, "list")?;
     report_list(globals, lines, view::lines, "Its agents were told nothing from memory.")
 }

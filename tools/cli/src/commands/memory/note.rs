@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 
 use flightdeck_domain::Problem;
-use serde_json::{Value, json};
 
 use super::{found, here, report, report_list, with_warnings};
 use crate::arguments::{Globals, text_in, text_or_stdin};
-use crate::client::Client;
+use crate::client::{Client, Id, mutations, paged_query, query};
 use crate::failure::Outcome;
-use crate::reply::memory::NOTE;
+use crate::reply::memory::{self, Warning, WholeNote};
+use crate::terminal::TerminalSafe;
 use crate::view::memory as view;
 
 #[derive(clap::Subcommand)]
@@ -75,55 +75,69 @@ pub struct Content {
     tags: Option<Vec<String>>,
 }
 
+query!(NoteQuery { project: String, id: Id } => note(project: $project, id: $id): Option<WholeNote>);
+paged_query! {
+    NotesQuery { project: String, all: bool } =>
+    notes(project: $project, all: $all, first: $first, after: $after) on "NoteConnection" {
+        nodes: Vec<memory::Note>, warnings: Vec<Warning>
+    }
+}
+mutations! {
+    #[derive(Default, cynic::InputObject)]
+    create_note(CreateNoteInput { project: String, title: String, body: String, tags: Option<Vec<String>> }),
+    update_note(UpdateNoteInput {
+        project: String, note_id: String, expected_revision: String, title: Option<String>, body: Option<String>,
+        tags: Option<Vec<String>>, archived: Option<bool>,
+    }) -> "NotePayload" { note: memory::Note };
+}
+
 impl Content {
-    fn input(self, title: Option<String>) -> Result<Value, Problem> {
-        let body = match self.file {
-            Some(file) => Some(text_in(&file)?),
-            None => self.text.map(text_or_stdin).transpose()?,
-        };
-        Ok(json!({ "title": title, "body": body, "tags": self.tags }))
+    fn body(&self) -> Result<Option<String>, Problem> {
+        match &self.file {
+            Some(file) => text_in(file).map(Some),
+            None => self.text.clone().map(text_or_stdin).transpose(),
+        }
     }
 }
 
-async fn read(client: &Client, project: &str, OneNote { note }: &OneNote) -> Outcome<Value> {
-    let query = format!("query($project: String, $id: ID!) {{ note(project: $project, id: $id) {{ {NOTE} body }} }}");
-    Ok(found(client.query(&query, json!({ "project": project, "id": note })).await?, "note", note, "note list --all")?)
+async fn read(client: &Client, project: &str, OneNote { note }: &OneNote) -> Outcome<WholeNote> {
+    let query = NoteQuery { project: project.into(), id: note.into() };
+    Ok(found(client.query(query).await?, "note", note, "note list --all")?)
+}
+
+impl Revised {
+    async fn update(self, client: &Client, project: String, change: UpdateNoteInput) -> Outcome<memory::Note> {
+        let now = read(client, &project, &self.target).await?.note;
+        let note_id = now.path.raw().into();
+        let expected_revision = self.revision.unwrap_or(now.revision);
+        Ok(client.mutate(UpdateNoteInput { project, note_id, expected_revision, ..change }).await?)
+    }
 }
 
 impl Note {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let (client, project) = (globals.connect().await?, here(globals)?);
-        let (target, mut input) = match self {
+        let archived = |archived| UpdateNoteInput { archived: Some(archived), ..Default::default() };
+        let note = match self {
             Self::List { all } => {
-                let query = format!(
-                    "query($project: String, $all: Boolean, $first: Int, $after: String) {{
-                        notes(project: $project, all: $all, first: $first, after: $after) {{
-                            nodes {{ {NOTE} }} pageInfo {{ ...Paging }} warnings {{ message }}
-                        }}
-                    }}"
-                );
-                let notes =
-                    with_warnings(&client, &query, json!({ "project": project, "all": all }), usize::MAX).await?;
-                return report_list(
-                    globals,
-                    notes,
-                    view::notes,
-                    "No notes. `flightdeck note add TITLE TEXT` writes one.",
-                );
+                let pages = client.pages(NotesQuery { project, all, ..Default::default() });
+                let none = "No notes. `flightdeck note add TITLE TEXT` writes one.";
+                return report_list(globals, with_warnings(pages, usize::MAX).await?, view::notes, none);
             }
-            Self::Show(target) => return report(globals, &read(&client, &project, &target).await?, view::note),
-            Self::Add { title, content } => (None, content.input(Some(title))?),
-            Self::Edit { target, content, title } => (Some(target), content.input(title)?),
-            Self::Archive(target) => (Some(target), json!({ "archived": true })),
-            Self::Restore(target) => (Some(target), json!({ "archived": false })),
+            Self::Show(target) => {
+                return report(globals, &read(&client, &project, &target).await?, |it| view::note(&it.note, &it.body));
+            }
+            Self::Add { title, content } => {
+                let body = content.body()?.unwrap_or_default();
+                client.mutate(CreateNoteInput { project, title, body, tags: content.tags }).await?
+            }
+            Self::Edit { target, content, title } => {
+                let change = UpdateNoteInput { title, body: content.body()?, tags: content.tags, ..Default::default() };
+                target.update(&client, project, change).await?
+            }
+            Self::Archive(target) => target.update(&client, project, archived(true)).await?,
+            Self::Restore(target) => target.update(&client, project, archived(false)).await?,
         };
-        if let Some(Revised { target, revision }) = &target {
-            let now = read(&client, &project, target).await?;
-            input["expectedRevision"] = revision.as_deref().map_or_else(|| now["revision"].clone(), Value::from);
-            input["noteId"] = now["path"].clone();
-        }
-        input["project"] = json!(project);
-        let mutation = if target.is_some() { "updateNote" } else { "createNote" };
-        report(globals, &client.mutate_for(mutation, input, &format!("note {{ {NOTE} }}")).await?, view::note)
+        report(globals, &note, |note| view::note(note, &TerminalSafe::default()))
     }
 }

@@ -1,12 +1,11 @@
 //! `pattern`: what holds beyond one Flight, in a project or in global memory.
 
-use serde::Serialize;
-use serde_json::json;
-
-use super::{Whose, here, report, report_list};
+use super::{MemoryFilter, Whose, here, report, report_list};
 use crate::arguments::{Globals, text_or_stdin};
+use crate::client::{Mutation, mutations, paged_query};
 use crate::failure::Outcome;
-use crate::reply::memory::PATTERN;
+use crate::reply::memory;
+use crate::schema;
 use crate::view::memory as view;
 
 #[derive(clap::Subcommand)]
@@ -62,8 +61,8 @@ pub struct OnePattern {
     pattern: String,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum, Serialize)]
-#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[derive(Clone, Copy, clap::ValueEnum, cynic::Enum)]
+#[cynic(graphql_type = "PatternCategory")]
 pub enum Category {
     Architecture,
     Convention,
@@ -76,42 +75,44 @@ pub enum Category {
     Other,
 }
 
+paged_query! {
+    PatternsQuery { filter: MemoryFilter, all: bool } =>
+    patterns(filter: $filter, all: $all, first: $first, after: $after) on "PatternConnection" {
+        nodes: Vec<memory::Pattern>
+    }
+}
+mutations! {
+    #[derive(Default, cynic::InputObject)]
+    add_pattern(AddPatternInput { project: Option<String>, text: String, category: Option<Category>, pinned: bool }),
+    change_pattern(ChangePatternInput {
+        pattern_id: String, text: Option<String>, category: Option<Category>, pinned: Option<bool>,
+        retired: Option<bool>,
+    }) -> "PatternPayload" { pattern: memory::Pattern };
+}
+
 impl Pattern {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let client = globals.connect().await?;
-        let (target, mut input) = match self {
+        let of = |target: OnePattern| ChangePatternInput { pattern_id: target.pattern, ..Default::default() };
+        let mutation: Mutation<_> = match self {
             Self::List { whose, all } => {
-                let query = format!(
-                    "query($filter: MemoryFilter, $all: Boolean, $first: Int, $after: String) {{
-                        patterns(filter: $filter, all: $all, first: $first, after: $after) {{ nodes {{ {PATTERN} }} pageInfo {{ ...Paging }} }}
-                    }}"
-                );
-                let patterns =
-                    client.pages(&query, json!({ "filter": whose.filter(globals, false)?, "all": all }), "").all();
-                return report_list(
-                    globals,
-                    patterns.await?,
-                    view::patterns,
-                    "No patterns. `flightdeck pattern add TEXT` writes one.",
-                );
+                let query = PatternsQuery { filter: whose.filter(globals, false)?, all, ..Default::default() };
+                let none = "No patterns. `flightdeck pattern add TEXT` writes one.";
+                return report_list(globals, client.pages(query).all().await?, view::patterns, none);
             }
             Self::Add { text, category, pin, global } => {
                 let project = if global { None } else { Some(here(globals)?) };
-                (None, json!({ "project": project, "text": text_or_stdin(text)?, "category": category, "pinned": pin }))
+                AddPatternInput { project, text: text_or_stdin(text)?, category, pinned: pin }.into()
             }
             Self::Edit { target, text, category } => {
-                (Some(target), json!({ "text": text.map(text_or_stdin).transpose()?, "category": category }))
+                ChangePatternInput { text: text.map(text_or_stdin).transpose()?, category, ..of(target) }.into()
             }
-            Self::Pin(target) => (Some(target), json!({ "pinned": true })),
-            Self::Unpin(target) => (Some(target), json!({ "pinned": false })),
-            Self::Retire(target) => (Some(target), json!({ "retired": true })),
-            Self::Restore(target) => (Some(target), json!({ "retired": false })),
+            Self::Pin(target) => ChangePatternInput { pinned: Some(true), ..of(target) }.into(),
+            Self::Unpin(target) => ChangePatternInput { pinned: Some(false), ..of(target) }.into(),
+            Self::Retire(target) => ChangePatternInput { retired: Some(true), ..of(target) }.into(),
+            Self::Restore(target) => ChangePatternInput { retired: Some(false), ..of(target) }.into(),
         };
-        let mutation = target.map_or("addPattern", |target| {
-            input["patternId"] = json!(target.pattern);
-            "changePattern"
-        });
-        let pattern = client.mutate_for(mutation, input, &format!("pattern {{ {PATTERN} }}")).await?;
+        let pattern = client.mutate(mutation).await?;
         report(globals, &pattern, |pattern| view::patterns(std::slice::from_ref(pattern)))
     }
 }

@@ -1,21 +1,17 @@
 //! `memory record`.
 
-use serde::Deserialize;
-use serde_json::json;
+use cynic::QueryFragment;
+use serde::Serialize;
 
 use super::{here, report_list};
 use crate::arguments::Globals;
-use crate::client::Client;
+use crate::client::{Client, query};
 use crate::failure::Outcome;
 use crate::terminal::{Table, TerminalSafe, paint};
-use crate::view;
+use crate::{schema, view};
 
-const QUERY: &str = "query($project: String!) { trackRecord(project: $project) {
-    agent model attempts decided accepted acceptedShare landed costPerLandedUsd pricedAttempts pricedLandings
-    medianSeconds timedAttempts
-} }";
-
-#[derive(Deserialize)]
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "TrackRecord")]
 #[serde(rename_all = "camelCase")]
 struct Record {
     agent: TerminalSafe,
@@ -26,13 +22,16 @@ struct Record {
     accepted_share: Option<f64>,
     landed: u32,
     cost_per_landed_usd: Option<String>,
+    priced_attempts: u32,
     priced_landings: u32,
     median_seconds: Option<i64>,
     timed_attempts: u32,
 }
 
+query!(RecordsQuery { project: String } => track_record(project: $project): Vec<Record>);
+
 pub async fn show(globals: &Globals, client: &Client) -> Outcome {
-    let records = client.query(QUERY, json!({ "project": here(globals)? })).await?;
+    let records = client.query(RecordsQuery { project: here(globals)? }).await?;
     report_list(globals, records, table, "No attempt has been made in this project.")
 }
 

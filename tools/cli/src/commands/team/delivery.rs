@@ -3,18 +3,16 @@
 use std::path::PathBuf;
 
 use flightdeck_domain::{Code, Problem};
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::listed;
 use crate::arguments::{Globals, api_path, text_or_stdin};
-use crate::client::{Client, unreadable};
+use crate::client::{Client, Id, VariableInput, mutations, paged_query, query};
 use crate::commands::Waiting;
 use crate::commands::launch::Launched;
 use crate::commands::printing::{found, here, report, report_list};
 use crate::commands::review::Gate;
 use crate::failure::{Outcome, cannot};
-use crate::reply::team::File;
+use crate::reply::team::{self, File};
 use crate::terminal;
 use crate::view::team as view;
 
@@ -85,12 +83,34 @@ pub struct Download {
     to: Option<PathBuf>,
 }
 
+paged_query! {
+    DeliveriesQuery { project: String } =>
+    team(project: $project) on "Team" {
+        deliveries(first: $first, after: $after) on "DeliveryConnection" { nodes: Vec<team::Delivery> }
+    }
+}
+query!(DeliveryQuery { id: Id } => delivery(id: $id): Option<team::Delivery>);
+query!(ArtifactsQuery { id: Id } => delivery(id: $id) on "Delivery" { artifacts: Option<Vec<File>> });
+query!(AttachmentsQuery { id: Id } => chat_message(id: $id) on "ChatMessage" { attachments: Option<Vec<File>> });
+mutations! {
+    #[derive(cynic::InputObject)]
+    deliver(DeliverInput {
+        project: String, summary: String, role: Option<String>, commit: Option<String>, artifacts: Vec<String>,
+    }) -> "DeliveryPayload" { delivery: team::Delivery };
+    adopt_delivery(AdoptDeliveryInput {
+        delivery_id: String, title: Option<String>, base_branch: Option<String>, agent: Option<String>,
+        checks: Vec<String>, check_folder: String, reviewers: Vec<String>, criteria: Vec<String>,
+        environment: Option<Vec<VariableInput>>,
+    }) -> Launched;
+}
+
 impl Delivery {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let client = globals.connect().await?;
         match self {
             Self::List { limit } => {
-                let all = listed((globals, &client), ("deliveries", "...DeliveryParts"), &[], limit).await?;
+                let query = DeliveriesQuery { project: here(globals)?, ..Default::default() };
+                let all = client.pages(query).up_to(limit).await?;
                 report_list(
                     globals,
                     all,
@@ -99,25 +119,28 @@ impl Delivery {
                 )
             }
             Self::Show(OneDelivery { delivery }) => {
-                let shown = client
-                    .query("query($id: ID!) { delivery(id: $id) { ...DeliveryParts } }", json!({ "id": delivery }))
-                    .await?;
+                let shown = client.query(DeliveryQuery { id: Id::from(&delivery) }).await?;
                 report(globals, &found(shown, "delivery", &delivery, "delivery list")?, view::delivery)
             }
             Self::Make { summary, role, commit, artifacts } => {
-                let input = json!({ "project": here(globals)?, "summary": text_or_stdin(summary)?, "role": role, "commit": commit, "artifacts": artifacts });
-                report(
-                    globals,
-                    &client.mutate_for("deliver", input, "delivery { ...DeliveryParts }").await?,
-                    view::delivery,
-                )
+                let input =
+                    DeliverInput { project: here(globals)?, summary: text_or_stdin(summary)?, role, commit, artifacts };
+                report(globals, &client.mutate(input).await?, view::delivery)
             }
             Self::Download(download) => download.run(globals, &client).await,
             Self::Adopt { target, title, base, agent, checks, waiting, gate } => {
-                let mut input = json!({ "deliveryId": target.delivery, "title": title, "baseBranch": base, "agent": agent, "checks": checks });
-                input["checkFolder"] = json!(api_path(&globals.repo())?);
-                gate.add_to(&mut input);
-                Launched::by(&client, "adoptDelivery", input).await?.see_through(globals, &client, &waiting).await
+                let input = AdoptDeliveryInput {
+                    delivery_id: target.delivery,
+                    title,
+                    base_branch: base,
+                    agent,
+                    checks,
+                    check_folder: api_path(&globals.repo())?,
+                    reviewers: gate.reviewers,
+                    criteria: gate.criteria,
+                    environment: client.environment(),
+                };
+                Launched::by(&client, input.into()).await?.see_through(globals, &client, &waiting).await
             }
         }
     }
@@ -126,11 +149,11 @@ impl Delivery {
 impl Download {
     pub(super) async fn run(self, globals: &Globals, client: &Client) -> Outcome {
         let is_message = self.id.to_lowercase().starts_with("m-") || self.id.starts_with("msg_");
-        let (field, list, what) =
-            if is_message { ("chatMessage", "attachments", "message") } else { ("delivery", "artifacts", "delivery") };
-        let query = format!("query($id: ID!) {{ {field}(id: $id) {{ files: {list} {{ ...FileParts }} }} }}");
-        let holder: Value = found(client.query(&query, json!({ "id": self.id })).await?, what, &self.id, "team chat")?;
-        let files = Vec::<File>::deserialize(&holder["files"]).map_err(unreadable)?;
+        let id = Id::from(&self.id);
+        let files = match is_message {
+            true => found(client.query(AttachmentsQuery { id }).await?, "message", &self.id, "team chat")?,
+            false => found(client.query(ArtifactsQuery { id }).await?, "delivery", &self.id, "team chat")?,
+        };
         let Some(file) = files.iter().find(|file| file.name.raw() == self.name) else {
             let names = Vec::from_iter(files.iter().map(|file| file.name.on_one_line())).join(", ");
             let hint = if files.is_empty() { "it has no files.".to_owned() } else { format!("it has: {names}.") };

@@ -1,25 +1,28 @@
 //! `team`: a project's chat, its calls, and its task records. A role's own token is enough for its own project.
 
 mod answers;
+mod content;
 pub mod delivery;
 pub mod peer;
 pub mod reminder;
 pub mod role;
+mod settings;
 mod task;
 
 use std::path::PathBuf;
 
-use base64::Engine;
+use cynic::QueryFragment;
 use serde::Serialize;
-use serde_json::{Value, json};
 
 pub use self::answers::Ask;
+use self::content::{Content, Kind, call_roles, post};
 use super::printing::{found, here, report, report_list};
-use crate::arguments::{Globals, api_path, text_or_stdin};
-use crate::client::Client;
-use crate::failure::{Outcome, cannot};
-use crate::reply::team::Message;
-use crate::terminal::{self, TerminalSafe};
+use crate::arguments::{Globals, api_path};
+use crate::client::{Client, Id, Position, mutations, paged_query, query, subscription};
+use crate::failure::Outcome;
+use crate::reply::team::{Call, Message};
+use crate::schema;
+use crate::terminal::TerminalSafe;
 use crate::view::team as view;
 
 #[derive(clap::Subcommand)]
@@ -137,97 +140,41 @@ pub struct OneCall {
     call: String,
 }
 
-#[derive(clap::Args)]
-pub struct Content {
-    /// What it says. `-` reads it from stdin
-    #[arg(allow_hyphen_values = true)]
-    text: String,
-    /// A file that goes with it. Give it once for each
-    #[arg(long = "attach", value_name = "FILE")]
-    attachments: Vec<PathBuf>,
-    /// The issue that it is about
-    #[arg(long, value_name = "TICKET")]
-    task: Option<String>,
+#[derive(Serialize, QueryFragment)]
+#[serde(rename_all = "camelCase")]
+struct TeamRepository {
+    name: TerminalSafe,
+    project_id: String,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum, Serialize)]
-#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
-pub enum Kind {
-    /// For a piece of work
-    Direct,
-    /// For an opinion, so an empty answer is a failure
-    Consult,
-    /// For work on one fixed commit
-    Handoff,
-    /// The task is the other role's from now on, and no answer comes back
-    Transfer,
-}
-
-/// In base64 they must fit in one request.
-const MOST_ATTACHED: u64 = 5 << 20;
-
-impl Content {
-    /// `input`, with these fields and the project.
-    fn added_to(self, globals: &Globals, mut input: Value) -> Outcome<Value> {
-        let (mut attachments, mut room) = (Vec::new(), MOST_ATTACHED);
-        for path in &self.attachments {
-            let unreadable = || cannot(format!("read {}", path.display()));
-            room = room.checked_sub(path.metadata().map_err(unreadable())?.len()).ok_or_else(|| {
-                flightdeck_domain::Problem::invalid(
-                    "the attachments are over 5 MiB together",
-                    "say where the file lies instead.",
-                )
-            })?;
-            let content = base64::prelude::BASE64_STANDARD.encode(std::fs::read(path).map_err(unreadable())?);
-            attachments
-                .push(json!({ "name": path.file_name().unwrap_or_default().to_string_lossy(), "base64": content }));
-        }
-        (input["project"], input["text"]) = (json!(here(globals)?), json!(text_or_stdin(self.text)?));
-        (input["attachments"], input["taskId"]) = (json!(attachments), json!(self.task));
-        Ok(input)
+paged_query! {
+    ChatQuery { project: String, search: Option<String> } =>
+    team(project: $project) on "Team" {
+        chat(first: $first, after: $after, search: $search) on "ChatMessageConnection" { nodes: Vec<Message> }
     }
 }
-
-/// Runs a mutation whose payload has `warnings`, and gives its one other field.
-async fn warned(client: &Client, mutation: &str, input: Value, (field, selection): (&str, &str)) -> Outcome<Value> {
-    let mut payload: Value = client.mutate(mutation, input, &format!("{field} {{ {selection} }} warnings")).await?;
-    let warnings = payload["warnings"].as_array().into_iter().flatten().filter_map(Value::as_str);
-    warnings.for_each(|warning| terminal::warn(TerminalSafe::from(warning)));
-    Ok(payload[field].take())
-}
-
-/// Up to `limit` nodes of one of the team's lists. `arguments` are its own, each with its type and value.
-async fn listed(
-    (globals, client): (&Globals, &Client),
-    (field, selection): (&str, &str),
-    arguments: &[(&str, &str, Value)],
-    limit: usize,
-) -> Outcome<Vec<Value>> {
-    let (mut declared, mut passed, mut variables) =
-        (String::new(), String::new(), json!({ "project": here(globals)? }));
-    for (name, kind, value) in arguments {
-        variables[*name] = value.clone();
-        if *name != "after" {
-            declared += &format!(", ${name}: {kind}");
-            passed += &format!(", {name}: ${name}");
-        }
+paged_query! {
+    CallsQuery { project: String, role: Option<String>, open: bool } =>
+    team(project: $project) on "Team" {
+        calls(first: $first, after: $after, role: $role, open: $open) on "CallConnection" { nodes: Vec<Call> }
     }
-    let query = format!(
-        "query($project: String, $first: Int, $after: String{declared}) {{ team(project: $project) {{
-            {field}(first: $first, after: $after{passed}) {{ nodes {{ {selection} }} pageInfo {{ ...Paging }} }}
-        }} }}"
-    );
-    Ok(client.pages(&query, variables, &format!("/{field}")).up_to(limit).await?)
 }
-
-/// `selection` of the team.
-async fn read(globals: &Globals, client: &Client, selection: &str) -> Outcome<Value> {
-    let query = format!("query($project: String) {{ team(project: $project) {{ {selection} }} }}");
-    Ok(client.query(&query, json!({ "project": here(globals)? })).await?)
+query!(CallQuery { id: Id } => call(id: $id): Option<Call>);
+query!(PositionQuery { id: Id } => chat_message(id: $id) on "ChatMessage" { position: Option<String> });
+query! {
+    RepositoriesQuery { project: String } =>
+    team(project: $project) on "Team" { repositories: Vec<TeamRepository> }
 }
-
-fn ids_of(calls: &Value) -> Vec<String> {
-    calls.as_array().into_iter().flatten().filter_map(|call| call["shortId"].as_str()).map(Into::into).collect()
+subscription! {
+    ChatSubscription { project: String, after: Option<Position> } =>
+    chat(project: $project, after: $after): Message
+}
+mutations! {
+    #[derive(cynic::InputObject)]
+    await_calls(AwaitCallsInput { call_ids: Vec<String>, note: Option<String> }),
+    cancel_call(CancelCallInput { call_id: String }) -> "CallPayload" { call: Call };
+    set_repository(SetRepositoryInput { project: String, name: String, path: Option<String> })
+        -> "TeamPayload" { position: String };
 }
 
 impl Team {
@@ -235,10 +182,10 @@ impl Team {
         let client = globals.connect().await?;
         match self {
             Self::Post { content, to, quote, blocker, wait } => {
-                let input = content.added_to(globals, json!({ "to": to, "quoteId": quote, "blocker": blocker }))?;
-                let message = warned(&client, "postToChat", input, ("message", "...ChatParts")).await?;
+                let message = post(&client, content.post(globals, to, quote, blocker)?).await?;
                 if wait {
-                    answers::print_all(globals, &client, &ids_of(&message["calls"])).await
+                    let ids = Vec::from_iter(message.calls.into_iter().map(|call| call.short_id));
+                    answers::print_all(globals, &client, &ids).await
                 } else {
                     report(globals, &message, view::message)
                 }
@@ -247,33 +194,26 @@ impl Team {
                 chat(globals, &client, (search, before), limit, follow).await
             }
             Self::Call { content, roles, kind, delivery, timeout } => {
-                let input = json!({ "roles": roles, "kind": kind, "deliveryId": delivery, "timeoutSeconds": timeout });
-                let calls =
-                    warned(&client, "callRoles", content.added_to(globals, input)?, ("calls", "...CallParts")).await?;
-                report(globals, &calls, |calls: &Vec<_>| view::calls(calls))
+                let calls = call_roles(&client, content.call(globals, roles, kind, delivery, timeout)?).await?;
+                globals.report(&calls, || view::calls(&calls))
             }
             Self::Wait { calls } => answers::print_all(globals, &client, &calls).await,
             Self::Expect { calls, note } => {
-                let call: Value = client
-                    .mutate_for("awaitCalls", json!({ "callIds": calls, "note": note }), "call { ...CallParts }")
-                    .await?;
+                let call = client.mutate(AwaitCallsInput { call_ids: calls, note }).await?;
                 globals.report(&call, || "End this turn. The answers come as the next.".into())
             }
             Self::Calls { role, open, limit } => {
-                let arguments = [("role", "String", json!(role)), ("open", "Boolean", json!(open))];
-                let calls = listed((globals, &client), ("calls", "...CallParts"), &arguments, limit).await?;
+                let query = CallsQuery { project: here(globals)?, role, open, ..Default::default() };
+                let calls = client.pages(query).up_to(limit).await?;
                 report_list(globals, calls, view::calls, "No calls. `flightdeck ask ROLE TEXT` makes one.")
             }
             Self::Show(OneCall { call }) => {
-                let shown =
-                    client.query("query($id: ID!) { call(id: $id) { ...CallParts } }", json!({ "id": call })).await?;
+                let shown = client.query(CallQuery { id: Id::from(&call) }).await?;
                 report(globals, &found(shown, "call", &call, "team calls")?, view::call)
             }
-            Self::Cancel(OneCall { call }) => report(
-                globals,
-                &client.mutate_for("cancelCall", json!({ "callId": call }), "call { ...CallParts }").await?,
-                view::call,
-            ),
+            Self::Cancel(OneCall { call }) => {
+                report(globals, &client.mutate(CancelCallInput { call_id: call }).await?, view::call)
+            }
             Self::Task(task) => task.run(globals, &client).await,
             Self::Download(download) => download.run(globals, &client).await,
             Self::Repository(verb) => verb.run(globals, &client).await,
@@ -288,45 +228,38 @@ async fn chat(
     limit: usize,
     follow: bool,
 ) -> Outcome {
-    let mut after = Value::Null;
+    let mut after = None;
     if let Some(id) = before {
-        let message =
-            client.query("query($id: ID!) { chatMessage(id: $id) { position } }", json!({ "id": id })).await?;
-        after = found(message, "message", &id, "team chat")?["position"].take();
+        after = Some(found(client.query(PositionQuery { id: Id::from(&id) }).await?, "message", &id, "team chat")?);
     }
-    let arguments = [("search", "String", json!(search)), ("after", "String", after)];
-    let mut messages = listed((globals, client), ("chat", "...ChatParts"), &arguments, limit).await?;
-    let last = messages.first().map_or(json!("0"), |newest| newest["position"].clone());
+    let query = ChatQuery { project: here(globals)?, search, first: None, after };
+    let mut messages = client.pages(query).up_to(limit).await?;
+    let last = messages.first().map_or("0".into(), |newest| newest.position.clone());
     messages.reverse();
     report_list(globals, messages, view::chat, "No messages. `flightdeck team post TEXT` writes one.")?;
     if !follow {
         return Ok(());
     }
-    let subscription =
-        "subscription($project: String, $after: Position) { chat(project: $project, after: $after) { ...ChatParts } }";
-    let variables = json!({ "project": here(globals)?, "after": last });
-    let mut new = client.subscribe(subscription, variables, |message: &Value, variables| {
-        variables["after"] = message["position"].clone()
-    });
+    let start = ChatSubscription { project: here(globals)?, after: Some(Position(last)) };
+    let mut new = client.subscribe(start, |last, from| from.after = Some(Position(last.position.clone())));
     loop {
-        report(globals, &new.next().await?, |message: &Message| format!("\n{}", view::message(message)))?;
+        report(globals, &new.next().await?, |message| format!("\n{}", view::message(message)))?;
     }
 }
 
 impl Repository {
     async fn run(self, globals: &Globals, client: &Client) -> Outcome {
-        let (project, selection) = (here(globals)?, "repositories { name projectId }");
+        let project = here(globals)?;
         let change = match self {
             Self::List => None,
-            Self::Add { name, dir } => Some(json!({ "project": project, "name": name, "path": api_path(&dir)? })),
-            Self::Remove { name } => Some(json!({ "project": project, "name": name })),
+            Self::Add { name, dir } => Some((name, Some(api_path(&dir)?))),
+            Self::Remove { name } => Some((name, None)),
         };
-        if let Some(input) = change {
-            client.mutate::<Value>("setRepository", input, "position").await?;
+        if let Some((name, path)) = change {
+            client.mutate(SetRepositoryInput { project: project.clone(), name, path }).await?;
         }
-        let all = read(globals, client, selection).await?["repositories"].as_array().cloned().unwrap_or_default();
-        let names =
-            |all: &[crate::reply::team::Named]| Vec::from_iter(all.iter().map(|it| it.name.on_one_line())).join("\n");
+        let all = client.query(RepositoriesQuery { project }).await?;
+        let names = |all: &[TeamRepository]| Vec::from_iter(all.iter().map(|it| it.name.on_one_line())).join("\n");
         report_list(globals, all, names, "The project has only its own repository.")
     }
 }

@@ -1,18 +1,21 @@
 //! `peer` and `models`: agents that are started with a prompt and led one message at a time.
 
-use serde::Deserialize;
-use serde_json::{Value, json};
+use cynic::QueryFragment;
+use serde::Serialize;
 
 use super::answers::{self, Ask};
-use super::role::{self, OneRole, Settings};
-use super::warned;
+use super::content::{call_roles, one_call};
+use super::role::{self, OneRole, RolePayload};
+use super::settings::Settings;
 use crate::arguments::{Globals, text_or_stdin};
-use crate::client::Client;
+use crate::client::{Client, Timestamp, mutations, query};
 use crate::commands::printing::{here, report, report_list};
 use crate::failure::Outcome;
-use crate::reply::team::CallBrief;
+use crate::reply::enums::{RoleKind, TranscriptEntryKind};
+use crate::reply::team::{Call, Role, Update};
+use crate::schema;
 use crate::terminal::{self, Table, TerminalSafe, indented, paint};
-use crate::view::team as view;
+use crate::view::{team as view, words};
 
 #[derive(clap::Subcommand)]
 pub enum Peer {
@@ -71,15 +74,71 @@ pub struct Start {
     settings: Settings,
 }
 
+/// The end of a transcript, or what comes before a cursor.
+#[derive(Default, Serialize, QueryFragment)]
+#[cynic(graphql_type = "TranscriptConnection")]
+#[serde(rename_all = "camelCase")]
+struct History {
+    nodes: Vec<Entry>,
+    page_info: Earlier,
+}
+
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "TranscriptEntry")]
+struct Entry {
+    position: String,
+    at: Timestamp,
+    kind: TranscriptEntryKind,
+    tool: Option<TerminalSafe>,
+    text: TerminalSafe,
+}
+
+#[derive(Default, Serialize, QueryFragment)]
+#[cynic(graphql_type = "PageInfo")]
+#[serde(rename_all = "camelCase")]
+struct Earlier {
+    has_previous_page: bool,
+    start_cursor: Option<TerminalSafe>,
+}
+
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "ModelInfo")]
+#[serde(rename_all = "camelCase")]
+struct Model {
+    provider: String,
+    id: String,
+    name: Option<TerminalSafe>,
+    aliases: Vec<String>,
+    context_window: Option<String>,
+}
+
+query! {
+    HistoryQuery { project: String, name: String, before: Option<String>, last: Option<u32> } =>
+    team(project: $project) on "Team" {
+        role(name: $name) on "Role" {
+            conversation on "Conversation" { transcript(last: $last, before: $before): Option<History> }
+        }
+    }
+}
+query!(ModelsQuery { agent: Option<String>, all: bool } => models(agent: $agent, all: $all): Vec<Model>);
+mutations! {
+    #[derive(cynic::InputObject)]
+    take_updates(TakeUpdatesInput { project: String, wait_seconds: Option<u32> })
+        -> "UpdatesPayload" { updates: Vec<Update> };
+    interrupt_role(InterruptRoleInput { project: String, name: String }) -> RolePayload;
+    stop_peers(StopPeersInput { project: String, names: Option<Vec<String>>, all: bool })
+        -> "RolesPayload" { roles: Vec<Role> };
+}
+
 impl Start {
-    async fn run(self, globals: &Globals, client: &Client, is_one_off: bool) -> Outcome<Value> {
-        let input = json!({ "prompt": text_or_stdin(self.prompt)?, "agent": self.agent, "name": self.name, "oneOff": is_one_off });
-        warned(client, "startPeer", self.settings.added_to((globals, client), input, &[])?, ("calls", "...CallParts"))
-            .await
+    async fn run(self, globals: &Globals, client: &Client, is_one_off: bool) -> Outcome<Call> {
+        let prompt = text_or_stdin(self.prompt)?;
+        let mutation = self.settings.start_peer((globals, client), prompt, self.agent, self.name, is_one_off)?;
+        one_call(call_roles(client, mutation).await?)
     }
 }
 
-fn queued(call: &CallBrief) -> String {
+fn queued(Call { brief: call, .. }: &Call) -> String {
     format!(
         "@{} was given the call {}. `flightdeck peer updates --wait` tells what comes of it.",
         paint::strong(&call.role.name),
@@ -91,72 +150,45 @@ impl Peer {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let client = globals.connect().await?;
         match self {
-            Self::Start(start) => report(globals, &start.run(globals, &client, false).await?[0], queued),
+            Self::Start(start) => report(globals, &start.run(globals, &client, false).await?, queued),
             Self::Run(start) => answers::print_one(globals, &client, &start.run(globals, &client, true).await?).await,
             Self::Ask(ask) => ask.run(globals).await,
-            Self::Send(ask) => report(globals, &ask.send(globals, &client).await?[0], queued),
+            Self::Send(ask) => report(globals, &ask.send(globals, &client).await?, queued),
             Self::Updates { wait } => loop {
-                let input = json!({ "project": here(globals)?, "waitSeconds": wait.then_some(30) });
-                let updates: Vec<Value> =
-                    client.mutate_for("takeUpdates", input, "updates { news call { ...CallParts } }").await?;
+                let input = TakeUpdatesInput { project: here(globals)?, wait_seconds: wait.then_some(30) };
+                let updates = client.mutate(input).await?;
                 if !wait || !updates.is_empty() {
                     return report_list(globals, updates, view::updates, "Nothing new.");
                 }
             },
             Self::List => {
                 let none = "No peers. `flightdeck peer start PROMPT --agent AGENT` starts one.";
-                role::list(globals, &client, |role| role["kind"] != "MEMBER", none).await
+                role::list(globals, &client, |role| role.kind != RoleKind::Member, none).await
             }
             Self::History { target, before, limit } => {
-                history(
-                    globals,
-                    &client,
-                    json!({ "project": here(globals)?, "name": target.name, "before": before, "last": limit }),
-                )
-                .await
+                let query = HistoryQuery { project: here(globals)?, name: target.name, before, last: Some(limit) };
+                history(globals, client.query(query).await?.unwrap_or_default())
             }
             Self::Interrupt(target) => {
-                role::change(globals, &client, "interruptRole", json!({ "name": target.name })).await
+                role::change(globals, &client, InterruptRoleInput { project: here(globals)?, name: target.name }.into())
+                    .await
             }
             Self::Stop { names, all } => {
-                let input = json!({ "project": here(globals)?, "names": (!all).then_some(names), "all": all });
-                report_list(
-                    globals,
-                    client.mutate_for("stopPeers", input, "roles { ...RoleParts }").await?,
-                    view::roles,
-                    "No peers.",
-                )
+                let input = StopPeersInput { project: here(globals)?, names: (!all).then_some(names), all };
+                report_list(globals, client.mutate(input).await?, view::roles, "No peers.")
             }
         }
     }
 }
 
-async fn history(globals: &Globals, client: &Client, variables: Value) -> Outcome {
-    #[derive(Deserialize)]
-    struct Entry {
-        kind: String,
-        tool: Option<TerminalSafe>,
-        text: TerminalSafe,
-    }
-    #[derive(Deserialize)]
-    struct Page {
-        nodes: Vec<Entry>,
-    }
-    let query = "query($project: String, $name: String!, $before: String, $last: Int) { team(project: $project) { role(name: $name) {
-        conversation { transcript(last: $last, before: $before) { nodes { position at kind tool text } pageInfo { hasPreviousPage startCursor } } }
-    } } }";
-    let page = client.query::<Value>(query, variables).await?.pointer("/role/conversation/transcript").cloned();
-    let page =
-        page.unwrap_or_else(|| json!({ "nodes": [], "pageInfo": { "hasPreviousPage": false, "startCursor": null } }));
+fn history(globals: &Globals, page: History) -> Outcome {
     let entry = |it: &Entry| {
-        let label = format!("{} {}", it.kind.to_lowercase().replace('_', " "), it.tool.clone().unwrap_or_default());
+        let label = format!("{} {}", words(&it.kind), it.tool.clone().unwrap_or_default());
         format!("{}\n{}", paint::faint(label), indented(&it.text)).trim_end().to_owned()
     };
-    report(globals, &page, |page: &Page| Vec::from_iter(page.nodes.iter().map(entry)).join("\n"))?;
-    if let Some(cursor) =
-        page["pageInfo"]["startCursor"].as_str().filter(|_| page["pageInfo"]["hasPreviousPage"] == true)
-    {
-        terminal::note(format!("`--before {}` shows what came earlier.", TerminalSafe::from(cursor)));
+    report(globals, &page, |page| Vec::from_iter(page.nodes.iter().map(entry)).join("\n"))?;
+    if let Some(cursor) = page.page_info.start_cursor.filter(|_| page.page_info.has_previous_page) {
+        terminal::note(format!("`--before {cursor}` shows what came earlier."));
     }
     Ok(())
 }
@@ -172,16 +204,7 @@ pub struct Models {
 
 impl Models {
     pub async fn run(self, globals: &Globals) -> Outcome {
-        #[derive(Deserialize)]
-        #[serde(rename_all = "camelCase")]
-        struct Model {
-            provider: String,
-            id: String,
-            aliases: Vec<String>,
-            context_window: Option<String>,
-        }
-        let query = "query($agent: String, $all: Boolean) { models(agent: $agent, all: $all) { provider id name aliases contextWindow } }";
-        let models = globals.connect().await?.query(query, json!({ "agent": self.agent, "all": self.all })).await?;
+        let models = globals.connect().await?.query(ModelsQuery { agent: self.agent, all: self.all }).await?;
         let table = |models: &[Model]| {
             let mut table = Table::new(["PROVIDER", "MODEL", "ALIAS", "CONTEXT"]);
             for it in models {

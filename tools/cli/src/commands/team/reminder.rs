@@ -2,14 +2,14 @@
 
 use chrono::{DateTime, Utc};
 use flightdeck_domain::Problem;
-use serde_json::{Value, json};
 
-use super::read;
 use crate::arguments::{Globals, text_or_stdin};
+use crate::client::{Mutation, mutations, query};
 use crate::commands::printing::{here, report, report_list};
 use crate::failure::Outcome;
 use crate::moment;
-use crate::reply::team::REMINDER;
+use crate::reply::enums::Weekday;
+use crate::reply::team;
 use crate::view::team as view;
 
 #[derive(clap::Subcommand)]
@@ -58,6 +58,17 @@ pub struct OneReminder {
     reminder: String,
 }
 
+query!(RemindersQuery { project: String } => team(project: $project) on "Team" { reminders: Vec<team::Reminder> });
+mutations! {
+    #[derive(cynic::InputObject)]
+    add_reminder(AddReminderInput {
+        project: String, text: String, role: Option<String>, at: Option<DateTime<Utc>>, every_minutes: Option<u32>,
+        time: Option<String>, weekday: Option<Weekday>, zone: Option<String>,
+    }),
+    pause_reminder(PauseReminderInput { reminder_id: String, paused: bool }),
+    remove_reminder(RemoveReminderInput { reminder_id: String }) -> "ReminderPayload" { reminder: team::Reminder };
+}
+
 fn minutes(typed: &str) -> Result<u32, String> {
     let seconds = humantime::parse_duration(typed).map_err(|error| error.to_string())?.as_secs();
     u32::try_from(seconds / 60)
@@ -67,40 +78,44 @@ fn minutes(typed: &str) -> Result<u32, String> {
 }
 
 impl Add {
-    fn input(self, globals: &Globals) -> Outcome<Value> {
+    fn input(self, globals: &Globals) -> Outcome<AddReminderInput> {
         let (mut time, mut weekday) = (self.daily, None);
         if let Some([day, at]) = self.weekly.as_deref() {
             let refuse = |_| Problem::invalid("that is no day of the week", "write it as in `--weekly mon 09:00`.");
-            (time, weekday) =
-                (Some(at.clone()), Some(day.parse::<chrono::Weekday>().map_err(refuse)?.to_string().to_uppercase()));
+            time = Some(at.clone());
+            weekday = Some(day.parse::<chrono::Weekday>().map_err(refuse)?.to_string().to_uppercase().into());
         }
         let own =
             || std::env::var("TZ").ok().filter(|zone| !zone.is_empty()).or_else(|| iana_time_zone::get_timezone().ok());
         let unknown = || Problem::invalid("this machine's time zone is not known", "name one with `--zone`.");
         let zone = time.as_ref().map(|_| self.zone.or_else(own).ok_or_else(unknown)).transpose()?;
-        Ok(json!({
-            "project": here(globals)?, "text": text_or_stdin(self.text)?, "role": self.role, "at": self.at,
-            "everyMinutes": self.every, "time": time, "weekday": weekday, "zone": zone,
-        }))
+        Ok(AddReminderInput {
+            project: here(globals)?,
+            text: text_or_stdin(self.text)?,
+            role: self.role,
+            at: self.at,
+            every_minutes: self.every,
+            time,
+            weekday,
+            zone,
+        })
     }
 }
 
 impl Reminder {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let client = globals.connect().await?;
-        let (mutation, input) = match self {
+        let mutation: Mutation<_> = match self {
             Self::List => {
-                let all = read(globals, &client, &format!("reminders {{ {REMINDER} }}")).await?["reminders"]
-                    .as_array()
-                    .cloned();
-                return report_list(globals, all.unwrap_or_default(), view::reminders, "No reminders.");
+                let all = client.query(RemindersQuery { project: here(globals)? }).await?;
+                return report_list(globals, all, view::reminders, "No reminders.");
             }
-            Self::Add(add) => ("addReminder", add.input(globals)?),
-            Self::Pause(it) => ("pauseReminder", json!({ "reminderId": it.reminder, "paused": true })),
-            Self::Resume(it) => ("pauseReminder", json!({ "reminderId": it.reminder, "paused": false })),
-            Self::Remove(it) => ("removeReminder", json!({ "reminderId": it.reminder })),
+            Self::Add(add) => add.input(globals)?.into(),
+            Self::Pause(it) => PauseReminderInput { reminder_id: it.reminder, paused: true }.into(),
+            Self::Resume(it) => PauseReminderInput { reminder_id: it.reminder, paused: false }.into(),
+            Self::Remove(it) => RemoveReminderInput { reminder_id: it.reminder }.into(),
         };
-        let reminder = client.mutate_for(mutation, input, &format!("reminder {{ {REMINDER} }}")).await?;
+        let reminder = client.mutate(mutation).await?;
         report(globals, &reminder, |it| view::reminders(std::slice::from_ref(it)))
     }
 }

@@ -2,18 +2,18 @@
 
 use std::io::IsTerminal;
 
+use cynic::{InputObject, QueryFragment};
 use flightdeck_domain::{Code, Problem};
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 
-use super::{read, warned};
-use crate::arguments::{Globals, text_or_stdin};
-use crate::client::{Client, unreadable};
+use super::content::{MessagePosted, post};
+use super::settings::{RESETTABLE, Settings, Template};
+use crate::arguments::Globals;
+use crate::client::{Client, Mutation, VariableInput, mutations, query};
 use crate::commands::printing::{here, report, report_list};
 use crate::failure::Outcome;
-use crate::reply::Permissions;
-use crate::reply::team::ProposedRole;
-use crate::terminal::{self, Keyboard};
+use crate::reply::team::{self, ProposedRole};
+use crate::schema;
+use crate::terminal::{self, Keyboard, TerminalSafe};
 use crate::view::team as view;
 
 #[derive(clap::Subcommand)]
@@ -42,7 +42,7 @@ pub enum Role {
         #[command(flatten)]
         settings: Settings,
         /// Take a setting away. Give it once for each
-        #[arg(long, value_name = "SETTING", value_parser = RESETTABLE)]
+        #[arg(long, value_name = "SETTING", value_parser = RESETTABLE.map(|(flag, _)| flag))]
         reset: Vec<String>,
     },
     /// Let a role take calls again
@@ -74,7 +74,7 @@ pub enum Role {
         reason: String,
         /// One role. Give it once for each
         #[arg(long = "role", value_name = "NAME[/TEMPLATE]=AGENT", required = true, value_parser = proposed)]
-        roles: Vec<Value>,
+        roles: Vec<ProposedRoleInput>,
     },
     /// Show the roles that the manager has proposed, and add them
     Confirm {
@@ -86,122 +86,90 @@ pub enum Role {
     Decline,
 }
 
-const RESETTABLE: [&str; 9] =
-    ["effort", "profile", "permissions", "template", "responsibility", "instructions", "repository", "base", "shared"];
-
 #[derive(clap::Args)]
 pub struct OneRole {
     /// Its name
     pub(super) name: String,
 }
 
-#[derive(clap::Args)]
-pub struct Settings {
-    /// What it starts from. A project has one manager
-    #[arg(long, short, ignore_case = true)]
+#[derive(Clone, InputObject)]
+pub struct ProposedRoleInput {
+    name: String,
     template: Option<Template>,
-    /// How hard its model is asked to think
-    #[arg(long, ignore_case = true)]
-    effort: Option<Effort>,
-    /// How it behaves. Default: its template's
-    #[arg(long, value_name = "NAME")]
-    profile: Option<String>,
-    /// When it must ask. Default: as the profile says
-    #[arg(long, value_name = "MODE", ignore_case = true)]
-    permissions: Option<Permissions>,
-    /// What the others are told that it is for
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
-    responsibility: Option<String>,
-    /// Added to its system prompt. `-` reads them from stdin
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
-    instructions: Option<String>,
-    /// One of the project's further repositories to work in
-    #[arg(long, value_name = "NAME")]
-    repository: Option<String>,
-    /// The branch that its worktree starts from. Default: the one that is checked out
-    #[arg(long, value_name = "BRANCH")]
-    base: Option<String>,
-    /// Work in the repository's own checkout, where nothing is saved in snapshots, in place of a worktree
-    #[arg(long)]
-    shared: bool,
-    /// Where it runs. Default: the server's machine
-    #[arg(long, value_name = "NAME")]
-    host: Option<String>,
+    agent: String,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum, Serialize)]
-#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
-enum Template {
-    Manager,
-    Planner,
-    Developer,
-    Reviewer,
-    Tester,
+#[derive(QueryFragment)]
+pub(super) struct RolePayload {
+    role: team::Role,
+    warnings: Vec<TerminalSafe>,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum, Serialize)]
-#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
-enum Effort {
-    Low,
-    Medium,
-    High,
+/// A team's roles, and whether the manager has proposed more.
+#[derive(QueryFragment)]
+#[cynic(graphql_type = "Team")]
+struct Roster {
+    roles: Vec<team::Role>,
+    proposal: Option<OpenProposal>,
 }
 
-fn proposed(typed: &str) -> Result<Value, String> {
+#[derive(QueryFragment)]
+#[cynic(graphql_type = "TeamProposal")]
+struct OpenProposal {
+    #[cynic(rename = "messageId")]
+    _message_id: String,
+}
+
+#[derive(QueryFragment)]
+struct TeamProposal {
+    message_id: String,
+    roles: Vec<ProposedRole>,
+}
+
+query!(RosterQuery { project: String } => team(project: $project): Roster);
+query! {
+    RoleQuery { project: String, name: String } =>
+    team(project: $project) on "Team" { role(name: $name): team::Role }
+}
+query!(ProposalQuery { project: String } => team(project: $project) on "Team" { proposal: Option<TeamProposal> });
+mutations! {
+    #[derive(cynic::InputObject)]
+    enable_role(EnableRoleInput { project: String, name: String, enabled: bool }),
+    reorder_queue(ReorderQueueInput { project: String, name: String, first: Vec<String> }),
+    reset_role(ResetRoleInput { project: String, name: String }),
+    remove_role(RemoveRoleInput { project: String, name: String, cancel: bool }) -> RolePayload;
+    propose_team(ProposeTeamInput { reason: String, roles: Vec<ProposedRoleInput> }) -> MessagePosted;
+    settle_proposal(SettleProposalInput {
+        project: String, message_id: String, confirm: bool, environment: Option<Vec<VariableInput>>,
+    }) -> "RolesPayload" { roles: Vec<team::Role> };
+}
+
+fn proposed(typed: &str) -> Result<ProposedRoleInput, String> {
     let (name, agent) = typed.split_once('=').ok_or("write it as in `qa/tester=codex`")?;
     let (name, template) = name.split_once('/').map_or((name, None), |(name, template)| (name, Some(template)));
     let template = template.map(|typed| <Template as clap::ValueEnum>::from_str(typed, true)).transpose()?;
-    Ok(json!({ "name": name, "template": template, "agent": agent }))
+    Ok(ProposedRoleInput { name: name.into(), template, agent: agent.into() })
 }
 
-impl Settings {
-    /// `input`, with what is given or `reset`, the project and this shell's environment.
-    pub(super) fn added_to(
-        self,
-        (globals, client): (&Globals, &Client),
-        mut input: Value,
-        reset: &[String],
-    ) -> Outcome<Value> {
-        for (flag, field, value) in [
-            ("template", "template", json!(self.template)),
-            ("effort", "effort", json!(self.effort)),
-            ("profile", "profile", json!(self.profile)),
-            ("permissions", "permissions", json!(self.permissions)),
-            ("responsibility", "responsibility", json!(self.responsibility)),
-            ("instructions", "instructions", json!(self.instructions.map(text_or_stdin).transpose()?)),
-            ("repository", "repository", json!(self.repository)),
-            ("base", "baseBranch", json!(self.base)),
-            ("host", "host", json!(self.host)),
-        ] {
-            if !value.is_null() || reset.iter().any(|reset| reset == flag) {
-                input[field] = value;
-            }
-        }
-        input["shared"] = json!((self.shared || reset.iter().any(|reset| reset == "shared")).then_some(self.shared));
-        (input["project"], input["environment"]) = (json!(here(globals)?), client.environment());
-        Ok(input)
-    }
-}
-
-pub(super) async fn list(globals: &Globals, client: &Client, keep: fn(&Value) -> bool, none: &str) -> Outcome {
-    let team = read(globals, client, "roles { ...RoleParts } proposal { messageId }").await?;
-    let roles = team["roles"].as_array().into_iter().flatten().filter(|role| keep(role)).cloned();
-    report_list(globals, roles.collect(), view::roles, none)?;
-    if team["proposal"].is_object() {
+pub(super) async fn list(globals: &Globals, client: &Client, keep: fn(&team::Role) -> bool, none: &str) -> Outcome {
+    let Roster { roles, proposal } = client.query(RosterQuery { project: here(globals)? }).await?;
+    report_list(globals, roles.into_iter().filter(keep).collect(), view::roles, none)?;
+    if proposal.is_some() {
         terminal::note("\nThe manager has proposed further roles. `flightdeck role confirm` shows them.");
     }
     Ok(())
 }
 
-pub(super) async fn change(globals: &Globals, client: &Client, mutation: &str, mut input: Value) -> Outcome {
-    input["project"] = json!(here(globals)?);
-    report(globals, &warned(client, mutation, input, ("role", "...RoleParts")).await?, view::role)
+pub(super) async fn change(globals: &Globals, client: &Client, mutation: Mutation<RolePayload>) -> Outcome {
+    let RolePayload { role, warnings } = client.mutate(mutation).await?;
+    warnings.iter().for_each(terminal::warn);
+    report(globals, &role, view::role)
 }
 
 impl Role {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let client = globals.connect().await?;
-        let (mutation, input) = match self {
+        let mutation = match self {
             Self::List => {
                 return list(
                     globals,
@@ -212,47 +180,40 @@ impl Role {
                 .await;
             }
             Self::Show(OneRole { name }) => {
-                let query = "query($project: String, $name: String!) { team(project: $project) { role(name: $name) { ...RoleParts } } }";
-                let team: Value = client.query(query, json!({ "project": here(globals)?, "name": name })).await?;
-                return report(globals, &team["role"], view::role);
+                let role = client.query(RoleQuery { project: here(globals)?, name }).await?;
+                return report(globals, &role, view::role);
             }
             Self::Propose { reason, roles } => {
-                let message = warned(
-                    &client,
-                    "proposeTeam",
-                    json!({ "reason": reason, "roles": roles }),
-                    ("message", "...ChatParts"),
-                );
-                return report(globals, &message.await?, view::message);
+                let message = post(&client, ProposeTeamInput { reason, roles }.into()).await?;
+                return report(globals, &message, view::message);
             }
             Self::Confirm { yes } => return settle(globals, &client, true, yes).await,
             Self::Decline => return settle(globals, &client, false, true).await,
-            Self::Add { name, agent, settings } => {
-                ("addRole", settings.added_to((globals, &client), json!({ "name": name, "agent": agent }), &[])?)
+            Self::Add { name, agent, settings } => settings.add_role((globals, &client), name, agent)?,
+            Self::Set { target, agent, settings, reset } => {
+                settings.change_role((globals, &client), target.name, agent, &reset)?
             }
-            Self::Set { target, agent, settings, reset } => (
-                "changeRole",
-                settings.added_to((globals, &client), json!({ "name": target.name, "agent": agent }), &reset)?,
-            ),
-            Self::Enable(target) => ("enableRole", json!({ "name": target.name, "enabled": true })),
-            Self::Disable(target) => ("enableRole", json!({ "name": target.name, "enabled": false })),
-            Self::Reorder { target, calls } => ("reorderQueue", json!({ "name": target.name, "first": calls })),
-            Self::Reset(target) => ("resetRole", json!({ "name": target.name })),
-            Self::Remove { target, cancel } => ("removeRole", json!({ "name": target.name, "cancel": cancel })),
+            Self::Enable(OneRole { name }) => EnableRoleInput { project: here(globals)?, name, enabled: true }.into(),
+            Self::Disable(OneRole { name }) => EnableRoleInput { project: here(globals)?, name, enabled: false }.into(),
+            Self::Reorder { target, calls } => {
+                ReorderQueueInput { project: here(globals)?, name: target.name, first: calls }.into()
+            }
+            Self::Reset(OneRole { name }) => ResetRoleInput { project: here(globals)?, name }.into(),
+            Self::Remove { target, cancel } => {
+                RemoveRoleInput { project: here(globals)?, name: target.name, cancel }.into()
+            }
         };
-        change(globals, &client, mutation, input).await
+        change(globals, &client, mutation).await
     }
 }
 
 async fn settle(globals: &Globals, client: &Client, confirm: bool, is_sure: bool) -> Outcome {
-    let proposal = read(globals, client, "proposal { messageId roles { name agent template responsibility } }").await?
-        ["proposal"]
-        .take();
-    if proposal.is_null() {
+    let Some(TeamProposal { message_id, roles }) = client.query(ProposalQuery { project: here(globals)? }).await?
+    else {
         return Err(Problem::new(Code::NotFound, "no proposal waits", "ask the manager for one.").into());
-    }
+    };
     if !is_sure {
-        terminal::note(view::proposal(&Vec::<ProposedRole>::deserialize(&proposal["roles"]).map_err(unreadable)?));
+        terminal::note(view::proposal(&roles));
         let mut typed = None;
         if let Some(keyboard) = Keyboard::at_hand().filter(|_| std::io::stderr().is_terminal()) {
             terminal::note_part("Add them? [y/N] ");
@@ -262,11 +223,6 @@ async fn settle(globals: &Globals, client: &Client, confirm: bool, is_sure: bool
             return Err(Problem::invalid("no role was added", "`flightdeck role confirm --yes` adds them.").into());
         }
     }
-    let input = json!({ "project": here(globals)?, "messageId": proposal["messageId"], "confirm": confirm, "environment": client.environment() });
-    report_list(
-        globals,
-        client.mutate_for("settleProposal", input, "roles { ...RoleParts }").await?,
-        view::roles,
-        "Declined.",
-    )
+    let input = SettleProposalInput { project: here(globals)?, message_id, confirm, environment: client.environment() };
+    report_list(globals, client.mutate(input).await?, view::roles, "Declined.")
 }

@@ -1,13 +1,11 @@
 //! `team task`: issues, as far as a role's token may work with them.
 
-use serde_json::json;
-
-use super::listed;
 use crate::arguments::{Globals, text_or_stdin};
-use crate::client::Client;
+use crate::client::{Client, mutations, paged_query};
 use crate::commands::printing::{here, report, report_list};
 use crate::failure::Outcome;
-use crate::reply::team::TASK;
+use crate::reply::enums::IssueStatus;
+use crate::reply::team;
 use crate::view::team as view;
 
 #[derive(clap::Subcommand)]
@@ -60,23 +58,43 @@ pub struct Change {
     comment: Option<String>,
 }
 
+paged_query! {
+    TasksQuery { project: String, owner: Option<String> } =>
+    team(project: $project) on "Team" {
+        tasks(first: $first, after: $after, owner: $owner) on "TaskRecordConnection" { nodes: Vec<team::Task> }
+    }
+}
+mutations! {
+    #[derive(cynic::InputObject)]
+    record_task(RecordTaskInput {
+        project: String, task_id: Option<String>, title: Option<String>, owner: Option<String>, comment: Option<String>,
+        description: Option<String>, add_steps: Vec<String>, check: Vec<u32>, status: Option<IssueStatus>,
+    }) -> "TaskRecordPayload" { task: team::Task };
+}
+
 impl Task {
     pub(super) async fn run(self, globals: &Globals, client: &Client) -> Outcome {
         let (ticket, title, change) = match self {
             Self::List { owner, limit } => {
-                let tasks =
-                    listed((globals, client), ("tasks", TASK), &[("owner", "String", json!(owner))], limit).await?;
+                let query = TasksQuery { project: here(globals)?, owner, ..Default::default() };
+                let tasks = client.pages(query).up_to(limit).await?;
                 return report_list(globals, tasks, view::tasks, "No tasks.");
             }
             Self::Create { title, change } => (None, Some(title), change),
             Self::Update { ticket, change } => (Some(ticket), None, change),
         };
-        let input = json!({
-            "project": here(globals)?, "taskId": ticket, "title": title, "owner": change.owner, "comment": change.comment,
-            "description": change.description.map(text_or_stdin).transpose()?, "addSteps": change.steps, "check": change.check,
-            "status": change.status.map(|status| status.to_uppercase().replace('-', "_")),
-        });
-        let task = client.mutate_for("recordTask", input, &format!("task {{ {TASK} }}")).await?;
+        let input = RecordTaskInput {
+            project: here(globals)?,
+            task_id: ticket,
+            title,
+            owner: change.owner,
+            comment: change.comment,
+            description: change.description.map(text_or_stdin).transpose()?,
+            add_steps: change.steps,
+            check: change.check,
+            status: change.status.map(|status| status.to_uppercase().replace('-', "_").into()),
+        };
+        let task = client.mutate(input).await?;
         report(globals, &task, |task| view::tasks(std::slice::from_ref(task)))
     }
 }

@@ -4,18 +4,21 @@ use std::io::{Read, Write};
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use cynic::QueryFragment;
 use flightdeck_domain::{Code, Problem};
 use rustix::termios::{self, OptionalActions, Termios};
-use serde_json::{Value, json};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
 
+use super::terminals::TerminalOutput;
 use super::{Whereabouts, terminals};
 use crate::arguments::Globals;
-use crate::client::Client;
+use crate::client::{BigInt, Client, Id, Mutation, mutations, query, subscription};
 use crate::commands::host::bytes_of;
 use crate::commands::printing::found;
 use crate::failure::{Failure, Outcome, cannot};
+use crate::reply::enums::TerminalState;
+use crate::schema;
 use crate::terminal::{self, TerminalSafe};
 
 /// Ctrl-]
@@ -34,6 +37,26 @@ pub struct Attach {
     /// The program of a new one, and its arguments. Default: a shell
     #[arg(last = true)]
     command: Vec<String>,
+}
+
+#[derive(QueryFragment)]
+#[cynic(graphql_type = "Terminal")]
+struct Status {
+    state: TerminalState,
+    exit_code: Option<i32>,
+    status_line: TerminalSafe,
+}
+
+query!(StatusQuery { id: Id } => terminal(id: $id): Option<Status>);
+subscription! {
+    OutputSubscription { id: Id, offset: Option<BigInt> } =>
+    terminal_output(id: $id, offset: $offset): TerminalOutput
+}
+mutations! {
+    #[derive(cynic::InputObject)]
+    write_terminal(WriteTerminalInput { terminal_id: String, base64: String }),
+    resize_terminal(ResizeTerminalInput { terminal_id: String, columns: u16, rows: u16 })
+        -> "TerminalPayload" { position: String };
 }
 
 /// Every key goes to the other side, until this is dropped.
@@ -72,13 +95,10 @@ impl Attach {
             Some(id) => id.clone(),
             None => {
                 let at = Whereabouts { host: self.host, folder: None, beside: self.id };
-                terminals::open(globals, &client, at, &self.command).await?["shortId"]
-                    .as_str()
-                    .unwrap_or_default()
-                    .into()
+                terminals::open(globals, &client, at, &self.command).await?.short_id
             }
         };
-        terminal::note(format!("{id}  {}. Ctrl-] detaches.", status_of(&look_at(&client, &id).await?)));
+        terminal::note(format!("{id}  {}. Ctrl-] detaches.", look_at(&client, &id).await?.status_line.on_one_line()));
         let raw = Raw::enter();
         let ended = tokio::select! {
             ended = watch(&client, &id) => Some(ended?),
@@ -89,33 +109,27 @@ impl Attach {
             terminal::note(format!("Detached, and it goes on. `flightdeck attach {id}` returns to it."));
             return Ok(());
         };
-        terminal::note(format!("{id}  {}", status_of(&ended)));
-        if ended["exitCode"] == 0 { Ok(()) } else { Err(Failure::Reported) }
+        terminal::note(format!("{id}  {}", ended.status_line.on_one_line()));
+        if ended.exit_code == Some(0) { Ok(()) } else { Err(Failure::Reported) }
     }
 }
 
-fn status_of(terminal: &Value) -> String {
-    TerminalSafe::from(terminal["statusLine"].as_str().unwrap_or_default()).on_one_line()
-}
-
-async fn look_at(client: &Client, id: &str) -> Outcome<Value> {
-    let query = "query($id: ID!) { terminal(id: $id) { state exitCode statusLine } }";
-    Ok(found(client.query(query, json!({ "id": id })).await?, "terminal", id, "terminal list")?)
+async fn look_at(client: &Client, id: &str) -> Outcome<Status> {
+    Ok(found(client.query(StatusQuery { id: id.into() }).await?, "terminal", id, "terminal list")?)
 }
 
 /// Shows it until it has ended, and gives it then.
-async fn watch(client: &Client, id: &str) -> Outcome<Value> {
-    let subscription =
-        "subscription($id: ID!, $offset: BigInt) { terminalOutput(id: $id, offset: $offset) { base64 nextOffset } }";
-    let resume = |part: &Value, variables: &mut Value| variables["offset"] = part["nextOffset"].clone();
-    let (mut output, mut offset) = (client.subscribe(subscription, json!({ "id": id }), resume), Value::Null);
+async fn watch(client: &Client, id: &str) -> Outcome<Status> {
+    let start = OutputSubscription { id: id.into(), offset: None };
+    let mut output = client.subscribe(start, |last, from| from.offset = Some(BigInt(last.next_offset.clone())));
+    let mut offset = None;
     loop {
         if let Ok(part) = tokio::time::timeout(LOOK, output.next()).await {
-            let mut part = part?;
-            show(&bytes_of(&part)?)?;
-            offset = part["nextOffset"].take();
+            let part = part?;
+            show(&bytes_of(&part.base64)?)?;
+            offset = Some(part.next_offset);
         } else if let terminal = look_at(client, id).await?
-            && terminal["state"] == "ENDED"
+            && terminal.state == TerminalState::Ended
         {
             return show(&terminals::part(client, id, offset).await?.0).map(|()| terminal);
         }
@@ -132,22 +146,24 @@ async fn type_into(client: &Client, id: &str) -> Outcome {
         {}
     });
     let mut resized = signal(SignalKind::window_change()).map_err(cannot("listen for signals"))?;
-    let send = async |mutation, mut input: Value| {
-        input["terminalId"] = json!(id);
-        match client.mutate::<Value>(mutation, input, "position").await {
+    let send = async |mutation: Mutation<String>| match client.mutate(mutation).await {
+        Err(refusal)
+            if ![Code::Forbidden, Code::IllegalTransition, Code::HostUnreachable]
+                .into_iter()
+                .any(|code| refusal.is(code)) =>
+        {
             Err(refusal)
-                if ![Code::Forbidden, Code::IllegalTransition, Code::HostUnreachable]
-                    .into_iter()
-                    .any(|code| refusal.is(code)) =>
-            {
-                Err(refusal)
-            }
-            _ => Ok(()),
         }
+        _ => Ok(()),
     };
     let resize = async || match termios::tcgetwinsize(std::io::stdout()) {
         Ok(size) if size.ws_col > 0 && size.ws_row > 0 => {
-            send("resizeTerminal", json!({ "columns": size.ws_col.min(1000), "rows": size.ws_row.min(1000) })).await
+            let input = ResizeTerminalInput {
+                terminal_id: id.into(),
+                columns: size.ws_col.min(1000),
+                rows: size.ws_row.min(1000),
+            };
+            send(input.into()).await
         }
         _ => Ok(()),
     };
@@ -160,7 +176,8 @@ async fn type_into(client: &Client, id: &str) -> Outcome {
                 let bytes = parts.concat();
                 let before = bytes.split(|byte| *byte == DETACH).next().unwrap_or_default();
                 if !before.is_empty() {
-                    send("writeTerminal", json!({ "base64": BASE64_STANDARD.encode(before) })).await?;
+                    let base64 = BASE64_STANDARD.encode(before);
+                    send(WriteTerminalInput { terminal_id: id.into(), base64 }.into()).await?;
                 }
                 if before.len() < bytes.len() {
                     return Ok(());

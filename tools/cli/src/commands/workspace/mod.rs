@@ -3,16 +3,17 @@
 pub mod attach;
 pub mod terminals;
 
-use serde::Deserialize;
-use serde_json::json;
+use cynic::QueryFragment;
+use serde::Serialize;
 
 use super::printing::{here, report, report_list};
 use crate::arguments::Globals;
+use crate::client::{Mutation, VariableInput, mutations, query};
 use crate::failure::Outcome;
+use crate::reply::HostName;
+use crate::reply::enums::{PaneKind, TerminalState};
+use crate::schema;
 use crate::terminal::{TerminalSafe, indented, paint};
-
-const FIELDS: &str = "id shortId name projectId host { name } folder open columns \
-                      panes { number kind program path conversation { shortId } terminal { id shortId state exitCode statusLine } }";
 
 #[derive(clap::Subcommand)]
 pub enum Workspace {
@@ -83,30 +84,78 @@ pub struct Whereabouts {
     beside: Option<String>,
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "Workspace")]
 #[serde(rename_all = "camelCase")]
 struct Shown {
+    id: String,
     short_id: String,
     name: TerminalSafe,
-    host: crate::reply::team::Named,
+    project_id: String,
+    host: HostName,
     folder: TerminalSafe,
     open: bool,
+    columns: u32,
     panes: Vec<Pane>,
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize, QueryFragment)]
 struct Pane {
     number: u32,
+    kind: PaneKind,
     program: Option<TerminalSafe>,
     path: Option<TerminalSafe>,
-    conversation: Option<crate::reply::team::Short>,
-    terminal: Option<terminals::Shown>,
+    conversation: Option<PaneConversation>,
+    terminal: Option<PaneTerminal>,
+}
+
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "Conversation")]
+#[serde(rename_all = "camelCase")]
+struct PaneConversation {
+    short_id: String,
+}
+
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "Terminal")]
+#[serde(rename_all = "camelCase")]
+struct PaneTerminal {
+    id: String,
+    short_id: String,
+    state: TerminalState,
+    exit_code: Option<i32>,
+    status_line: TerminalSafe,
+}
+
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "Workspace")]
+#[serde(rename_all = "camelCase")]
+struct Removed {
+    id: String,
+    short_id: String,
+}
+
+query!(WorkspacesQuery {} => workspaces: Vec<Shown>);
+mutations! {
+    #[derive(cynic::InputObject)]
+    create_workspace(CreateWorkspaceInput {
+        name: String, project_path: String, host: Option<String>, folder: Option<String>, beside: Option<String>,
+    }),
+    add_pane(AddPaneInput {
+        workspace_id: String, conversation_id: Option<String>, path: Option<String>, program: Option<String>,
+        args: Option<Vec<String>>, environment: Option<Vec<VariableInput>>,
+    }),
+    remove_pane(RemovePaneInput { workspace_id: String, number: u32 }),
+    arrange_workspace(ArrangeWorkspaceInput { workspace_id: String, first: Vec<u32>, columns: Option<u32> }),
+    open_workspace(OpenWorkspaceInput { workspace_id: String, environment: Option<Vec<VariableInput>> }),
+    close_workspace(CloseWorkspaceInput { workspace_id: String }) -> "WorkspacePayload" { workspace: Shown };
+    remove_workspace(RemoveWorkspaceInput { workspace_id: String }) -> "WorkspacePayload" { workspace: Removed };
 }
 
 fn workspace(it: &Shown) -> String {
     let pane = |pane: &Pane| {
         let what = match (&pane.terminal, &pane.conversation, &pane.path) {
-            (Some(terminal), ..) => terminals::line(terminal),
+            (Some(terminal), ..) => terminals::line(&terminal.short_id, &terminal.status_line),
             (_, Some(conversation), _) => format!("the conversation {}", conversation.short_id),
             (.., Some(path)) => format!("the file {}", path.on_one_line()),
             _ => {
@@ -129,39 +178,37 @@ fn workspace(it: &Shown) -> String {
 impl Workspace {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let client = globals.connect().await?;
-        let (mutation, target, mut input) = match self {
+        let mutation: Mutation<_> = match self {
             Self::List => {
-                let all = client.query(&format!("{{ workspaces {{ {FIELDS} }} }}"), json!({})).await?;
+                let all = client.query(WorkspacesQuery {}).await?;
                 let each = |all: &[Shown]| Vec::from_iter(all.iter().map(workspace)).join("\n\n");
                 return report_list(globals, all, each, "No workspaces. `flightdeck workspace create NAME` makes one.");
             }
-            Self::Create { name, at } => (
-                "createWorkspace",
-                None,
-                json!({ "name": name, "projectPath": here(globals)?, "host": at.host, "folder": at.folder, "beside": at.beside }),
-            ),
-            Self::Add { target, conversation, file, command } => (
-                "addPane",
-                Some(target),
-                json!({
-                    "conversationId": conversation, "path": file, "program": command.first(), "args": command.get(1..),
-                    "environment": client.environment(),
-                }),
-            ),
-            Self::Drop { target, pane } => ("removePane", Some(target), json!({ "number": pane })),
-            Self::Arrange { target, panes, columns } => {
-                ("arrangeWorkspace", Some(target), json!({ "first": panes, "columns": columns }))
+            Self::Create { name, at: Whereabouts { host, folder, beside } } => {
+                CreateWorkspaceInput { name, project_path: here(globals)?, host, folder, beside }.into()
             }
-            Self::Open(target) => ("openWorkspace", Some(target), json!({ "environment": client.environment() })),
-            Self::Close(target) => ("closeWorkspace", Some(target), json!({})),
-            Self::Remove(One { workspace }) => {
-                let removed: serde_json::Value = client
-                    .mutate_for("removeWorkspace", json!({ "workspaceId": workspace }), "workspace { id shortId }")
-                    .await?;
+            Self::Add { target, conversation, file, command } => AddPaneInput {
+                workspace_id: target.workspace,
+                conversation_id: conversation,
+                path: file,
+                program: command.first().cloned(),
+                args: command.get(1..).map(Vec::from),
+                environment: client.environment(),
+            }
+            .into(),
+            Self::Drop { target, pane } => RemovePaneInput { workspace_id: target.workspace, number: pane }.into(),
+            Self::Arrange { target, panes, columns } => {
+                ArrangeWorkspaceInput { workspace_id: target.workspace, first: panes, columns }.into()
+            }
+            Self::Open(target) => {
+                OpenWorkspaceInput { workspace_id: target.workspace, environment: client.environment() }.into()
+            }
+            Self::Close(target) => CloseWorkspaceInput { workspace_id: target.workspace }.into(),
+            Self::Remove(target) => {
+                let removed = client.mutate(RemoveWorkspaceInput { workspace_id: target.workspace }).await?;
                 return globals.report(&removed, || "Removed.".into());
             }
         };
-        target.into_iter().for_each(|target| input["workspaceId"] = json!(target.workspace));
-        report(globals, &client.mutate_for(mutation, input, &format!("workspace {{ {FIELDS} }}")).await?, workspace)
+        report(globals, &client.mutate(mutation).await?, workspace)
     }
 }

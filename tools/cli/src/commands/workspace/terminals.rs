@@ -1,17 +1,19 @@
 //! `terminal`: programs in pseudo-terminals that outlive the server.
 
-use serde::Deserialize;
-use serde_json::{Value, json};
+use cynic::QueryFragment;
+use serde::Serialize;
+use serde_json::json;
 
 use super::Whereabouts;
 use crate::arguments::{Globals, text_or_stdin};
-use crate::client::Client;
+use crate::client::{BigInt, Client, Id, Mutation, Timestamp, VariableInput, mutations, query};
 use crate::commands::host::bytes_of;
 use crate::commands::printing::{found, here, report, report_list};
 use crate::failure::Outcome;
+use crate::reply::HostName;
+use crate::reply::enums::TerminalState;
+use crate::schema;
 use crate::terminal::{self, TerminalSafe, paint};
-
-const FIELDS: &str = "id shortId host { name } folder program state exitCode statusLine createdAt";
 
 #[derive(clap::Subcommand)]
 pub enum Terminal {
@@ -72,42 +74,76 @@ pub struct One {
     terminal: String,
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize, QueryFragment)]
+#[cynic(graphql_type = "Terminal")]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Shown {
-    short_id: String,
+    id: String,
+    pub short_id: String,
+    host: HostName,
+    folder: TerminalSafe,
+    program: TerminalSafe,
+    state: TerminalState,
+    exit_code: Option<i32>,
     status_line: TerminalSafe,
+    created_at: Timestamp,
 }
 
-pub(super) fn line(it: &Shown) -> String {
-    format!("{}  {}", paint::strong(&it.short_id), it.status_line.on_one_line())
+#[derive(QueryFragment)]
+pub(super) struct TerminalOutput {
+    pub base64: String,
+    pub next_offset: String,
 }
 
-pub(super) async fn open(globals: &Globals, client: &Client, at: Whereabouts, command: &[String]) -> Outcome<Value> {
+query!(TerminalsQuery {} => terminals: Vec<Shown>);
+query! {
+    TranscriptQuery { id: Id, offset: Option<BigInt> } =>
+    terminal(id: $id) on "Terminal" { transcript(offset: $offset): Option<TerminalOutput> }
+}
+mutations! {
+    #[derive(cynic::InputObject)]
+    open_terminal(OpenTerminalInput {
+        host: Option<String>, folder: Option<String>, beside: Option<String>, program: Option<String>,
+        args: Option<Vec<String>>, environment: Option<Vec<VariableInput>>,
+    }),
+    write_terminal(WriteTerminalInput { terminal_id: String, text: Option<String>, message_id: Option<String> }),
+    resize_terminal(ResizeTerminalInput { terminal_id: String, columns: u32, rows: u32 }),
+    kill_terminal(KillTerminalInput { terminal_id: String, remove: Option<bool> })
+        -> "TerminalPayload" { terminal: Shown };
+}
+
+pub(super) fn line(short_id: &str, status_line: &TerminalSafe) -> String {
+    format!("{}  {}", paint::strong(short_id), status_line.on_one_line())
+}
+
+pub(super) async fn open(globals: &Globals, client: &Client, at: Whereabouts, command: &[String]) -> Outcome<Shown> {
     let folder = if at.host.is_none() && at.beside.is_none() { at.folder.or(Some(here(globals)?)) } else { at.folder };
-    let input = json!({
-        "host": at.host, "folder": folder, "beside": at.beside, "program": command.first(), "args": command.get(1..),
-        "environment": client.environment(),
-    });
-    Ok(client.mutate_for("openTerminal", input, &format!("terminal {{ {FIELDS} }}")).await?)
+    let input = OpenTerminalInput {
+        host: at.host,
+        folder,
+        beside: at.beside,
+        program: command.first().cloned(),
+        args: command.get(1..).map(Vec::from),
+        environment: client.environment(),
+    };
+    Ok(client.mutate(input).await?)
 }
 
 /// Up to 1 MiB from `offset` on, and where the next part starts.
-pub(super) async fn part(client: &Client, id: &str, offset: Value) -> Outcome<(Vec<u8>, Value)> {
-    let query =
-        "query($id: ID!, $offset: BigInt) { terminal(id: $id) { transcript(offset: $offset) { base64 nextOffset } } }";
-    let mut terminal =
-        found(client.query(query, json!({ "id": id, "offset": offset })).await?, "terminal", id, "terminal list")?;
-    Ok((bytes_of(&terminal["transcript"])?, terminal["transcript"]["nextOffset"].take()))
+pub(super) async fn part(client: &Client, id: &str, offset: Option<String>) -> Outcome<(Vec<u8>, String)> {
+    let query = TranscriptQuery { id: id.into(), offset: offset.map(BigInt) };
+    let part = found(client.query(query).await?, "terminal", id, "terminal list")?;
+    Ok((bytes_of(&part.base64)?, part.next_offset))
 }
 
 async fn transcript(globals: &Globals, client: &Client, id: &str, is_raw: bool) -> Outcome {
-    let (mut whole, mut offset) = (Vec::new(), Value::Null);
+    let mut whole = Vec::new();
+    let mut offset = None;
     while let (bytes, next) = part(client, id, offset).await?
         && !bytes.is_empty()
     {
         whole.extend(bytes);
-        offset = next;
+        offset = Some(next);
     }
     if is_raw && !globals.json {
         return terminal::print_exactly(&whole);
@@ -120,26 +156,28 @@ async fn transcript(globals: &Globals, client: &Client, id: &str, is_raw: bool) 
 impl Terminal {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let client = globals.connect().await?;
-        let (mutation, target, mut input) = match self {
+        let shown = |it: &Shown| line(&it.short_id, &it.status_line);
+        let mutation: Mutation<_> = match self {
             Self::List => {
-                let all = client.query(&format!("{{ terminals {{ {FIELDS} }} }}"), json!({})).await?;
-                let each = |all: &[Shown]| Vec::from_iter(all.iter().map(line)).join("\n");
+                let all = client.query(TerminalsQuery {}).await?;
+                let each = |all: &[Shown]| Vec::from_iter(all.iter().map(shown)).join("\n");
                 return report_list(globals, all, each, "No terminals. `flightdeck attach` starts one.");
             }
-            Self::Open { at, command } => return report(globals, &open(globals, &client, at, &command).await?, line),
+            Self::Open { at, command } => return report(globals, &open(globals, &client, at, &command).await?, shown),
             Self::Transcript { target, raw } => return transcript(globals, &client, &target.terminal, raw).await,
             Self::Write { target, text, no_enter } => {
-                ("writeTerminal", target, json!({ "text": text_or_stdin(text)? + if no_enter { "" } else { "\r" } }))
+                let text = text_or_stdin(text)? + if no_enter { "" } else { "\r" };
+                WriteTerminalInput { terminal_id: target.terminal, text: Some(text), message_id: None }.into()
             }
-            Self::Send { target, message } => ("writeTerminal", target, json!({ "messageId": message })),
+            Self::Send { target, message } => {
+                WriteTerminalInput { terminal_id: target.terminal, text: None, message_id: Some(message) }.into()
+            }
             Self::Resize { target, columns, rows } => {
-                ("resizeTerminal", target, json!({ "columns": columns, "rows": rows }))
+                ResizeTerminalInput { terminal_id: target.terminal, columns, rows }.into()
             }
-            Self::Kill(target) => ("killTerminal", target, json!({})),
-            Self::Remove(target) => ("killTerminal", target, json!({ "remove": true })),
+            Self::Kill(target) => KillTerminalInput { terminal_id: target.terminal, remove: None }.into(),
+            Self::Remove(target) => KillTerminalInput { terminal_id: target.terminal, remove: Some(true) }.into(),
         };
-        input["terminalId"] = json!(target.terminal);
-        let changed: Value = client.mutate_for(mutation, input, &format!("terminal {{ {FIELDS} }}")).await?;
-        globals.report(&changed, String::new)
+        globals.report(&client.mutate(mutation).await?, String::new)
     }
 }
