@@ -18,12 +18,21 @@ pub struct Signer {
 
 impl Signer {
     pub fn open(data: &DataFolder, log: &LogId) -> Result<Self, Problem> {
-        let seed = hex::decode(data.remembered("checkpoint.key", || hex::encode(rand::random::<[u8; 32]>()))?);
+        let seed = hex::decode(
+            data.remembered("checkpoint.key", || hex::encode(rand::random::<[u8; 32]>()))?,
+        );
         let key = Ed25519KeyPair::from_seed_unchecked(&seed.unwrap_or_default()).map_err(|_| {
             let hint = "restore it from a backup, or delete it to have a new key made.";
-            Problem::new(Code::InvalidConfig, "checkpoint.key in the data folder is damaged", hint)
+            Problem::new(
+                Code::InvalidConfig,
+                "checkpoint.key in the data folder is damaged",
+                hint,
+            )
         })?;
-        Ok(Self { key, file: data.checkpoints(log) })
+        Ok(Self {
+            key,
+            file: data.checkpoints(log),
+        })
     }
 
     pub fn public_key(&self) -> String {
@@ -35,13 +44,20 @@ impl Signer {
     }
 
     pub fn sign(&self, unsigned: Checkpoint) -> Checkpoint {
-        Checkpoint { public_key: self.public_key(), signature: self.signature(&unsigned.statement()), ..unsigned }
+        Checkpoint {
+            public_key: self.public_key(),
+            signature: self.signature(&unsigned.statement()),
+            ..unsigned
+        }
     }
 
     /// A line that a crash cut short is passed over.
     pub fn kept(&self) -> Result<Vec<Checkpoint>, HostError> {
         match std::fs::read_to_string(&self.file) {
-            Ok(lines) => Ok(lines.lines().filter_map(|line| serde_json::from_str(line).ok()).collect()),
+            Ok(lines) => Ok(lines
+                .lines()
+                .filter_map(|line| serde_json::from_str(line).ok())
+                .collect()),
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(Vec::new()),
             Err(error) => Err(HostError::io("read", &self.file)(error)),
         }
@@ -50,10 +66,12 @@ impl Signer {
     pub fn keep(&self, checkpoint: &Checkpoint) -> Result<(), HostError> {
         let line = format!("{}\n", serde_json::json!(checkpoint));
         match std::fs::File::options().append(true).open(&self.file) {
-            Err(error) if error.kind() == ErrorKind::NotFound => write_private(&self.file, line.as_bytes()),
-            file => {
-                file.and_then(|mut file| file.write_all(line.as_bytes())).map_err(HostError::io("write", &self.file))
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                write_private(&self.file, line.as_bytes())
             }
+            file => file
+                .and_then(|mut file| file.write_all(line.as_bytes()))
+                .map_err(HostError::io("write", &self.file)),
         }
     }
 }
@@ -62,16 +80,24 @@ impl Signer {
 pub fn trust(keys: Option<&str>) -> Trust {
     let holds = |statement: &str, key: &str, signature: &str| {
         let bytes = |text| hex::decode(text).unwrap_or_default();
-        UnparsedPublicKey::new(&ED25519, bytes(key)).verify(statement.as_bytes(), &bytes(signature)).is_ok()
+        UnparsedPublicKey::new(&ED25519, bytes(key))
+            .verify(statement.as_bytes(), &bytes(signature))
+            .is_ok()
     };
-    Trust { keys: keys.map(str::to_owned), holds }
+    Trust {
+        keys: keys.map(str::to_owned),
+        holds,
+    }
 }
 
 /// With `keys`, it must have been signed by one of those.
 pub fn check(checkpoint: &Checkpoint, log: &LogId, keys: Option<&str>) -> Result<(), Problem> {
     let name = format!("the checkpoint at event {:.20}", checkpoint.position);
-    let (code, fault) = match trust(keys).fault(&checkpoint.statement(), &checkpoint.public_key, &checkpoint.signature)
-    {
+    let (code, fault) = match trust(keys).fault(
+        &checkpoint.statement(),
+        &checkpoint.public_key,
+        &checkpoint.signature,
+    ) {
         Some(fault) => (Code::LogUnreadable, fault),
         _ if checkpoint.log_id != *log => (Code::WrongLog, format!("is of another log than {log}")),
         _ => return Ok(()),

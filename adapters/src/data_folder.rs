@@ -10,8 +10,15 @@ use flightdeck_domain::LogId;
 use crate::host::HostError;
 
 const STICKY: u32 = 0o1000;
-const SHARED: [&str; 7] =
-    ["rescued", "texts", "environments", "checkpoints", "agents.key", "environments.key", "checkpoint.key"];
+const SHARED: [&str; 7] = [
+    "rescued",
+    "texts",
+    "environments",
+    "checkpoints",
+    "agents.key",
+    "environments.key",
+    "checkpoint.key",
+];
 
 /// A server's own folder, and the one that it shares, which may be the same.
 #[derive(Clone, Debug)]
@@ -23,20 +30,35 @@ impl DataFolder {
         create_private(root)?;
         let close = || match fs::metadata(root)?.permissions().mode() {
             mode if mode & 0o077 == 0 => Ok(()),
-            mode if mode & STICKY != 0 => Err(std::io::Error::other("it is a folder that all users share")),
+            mode if mode & STICKY != 0 => {
+                Err(std::io::Error::other("it is a folder that all users share"))
+            }
             mode => fs::set_permissions(root, fs::Permissions::from_mode(mode & 0o700)),
         };
         close().map_err(HostError::io("keep other users out of", root))?;
-        root.canonicalize().map(|root| Self(root.clone(), root)).map_err(HostError::io("open", root))
+        root.canonicalize()
+            .map(|root| Self(root.clone(), root))
+            .map_err(HostError::io("open", root))
     }
 
     /// Keeps what every server of a deployment needs in `shared`, if that is given.
     pub fn sharing(self, shared: Option<&Path>) -> Result<Self, HostError> {
-        Ok(Self(self.0, shared.map(Self::create).transpose()?.map_or(self.1, |shared| shared.0)))
+        Ok(Self(
+            self.0,
+            shared
+                .map(Self::create)
+                .transpose()?
+                .map_or(self.1, |shared| shared.0),
+        ))
     }
 
     fn path(&self, name: &str) -> PathBuf {
-        if SHARED.contains(&name) { &self.1 } else { &self.0 }.join(name)
+        if SHARED.contains(&name) {
+            &self.1
+        } else {
+            &self.0
+        }
+        .join(name)
     }
 
     /// Where projects that live on other hosts have their replicas.
@@ -100,8 +122,14 @@ impl DataFolder {
             "environments",
             "checkpoints",
         ];
-        for path in names.iter().flat_map(|name| crate::scrub::files_under(&self.path(name))) {
-            match (fs::read(&path), path.strip_prefix(&self.1).or(path.strip_prefix(&self.0))) {
+        for path in names
+            .iter()
+            .flat_map(|name| crate::scrub::files_under(&self.path(name)))
+        {
+            match (
+                fs::read(&path),
+                path.strip_prefix(&self.1).or(path.strip_prefix(&self.0)),
+            ) {
                 (Err(error), _) if error.kind() != ErrorKind::NotFound => {
                     return Err(HostError::io("read", &path)(error));
                 }
@@ -114,15 +142,22 @@ impl DataFolder {
 
     /// Copies a backup's snapshots.
     pub fn copy_rescued(&self, to: &Self) -> Result<(), HostError> {
-        crate::host::copy_tree(&self.rescued(), &to.rescued()).map_err(HostError::io("copy", &self.rescued()))
+        crate::host::copy_tree(&self.rescued(), &to.rescued())
+            .map_err(HostError::io("copy", &self.rescued()))
     }
 
     /// The one line in the file `name`. The first call writes what `make` gives.
-    pub fn remembered(&self, name: &str, make: impl FnOnce() -> String) -> Result<String, HostError> {
+    pub fn remembered(
+        &self,
+        name: &str,
+        make: impl FnOnce() -> String,
+    ) -> Result<String, HostError> {
         let path = self.path(name);
         match fs::read_to_string(&path) {
             Ok(line) if !line.trim().is_empty() => Ok(line.trim().to_owned()),
-            Err(error) if error.kind() != ErrorKind::NotFound => Err(HostError::io("read", &path)(error)),
+            Err(error) if error.kind() != ErrorKind::NotFound => {
+                Err(HostError::io("read", &path)(error))
+            }
             _ => {
                 let line = make();
                 write_private(&path, format!("{line}\n").as_bytes())?;
@@ -133,7 +168,11 @@ impl DataFolder {
 }
 
 fn create_private(folder: &Path) -> Result<(), HostError> {
-    DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(HostError::io("create", folder))
+    DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(folder)
+        .map_err(HostError::io("create", folder))
 }
 
 /// Writes a file that only its owner can read. It appears whole or not at all, and survives a power cut.
@@ -155,5 +194,7 @@ pub(crate) async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T, HostError> + Send + 'static,
 ) -> Result<T, HostError> {
     let joined = tokio::task::spawn_blocking(work).await;
-    joined.map_err(|error| HostError::io("finish work in", Path::new("the data folder"))(error.into()))?
+    joined.map_err(|error| {
+        HostError::io("finish work in", Path::new("the data folder"))(error.into())
+    })?
 }

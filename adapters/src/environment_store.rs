@@ -33,11 +33,20 @@ pub struct EnvironmentStore {
 
 impl EnvironmentStore {
     pub fn open(data: &DataFolder, log: &LogId, known: KnownSecrets) -> Result<Self, HostError> {
-        let secret = data.remembered("environments.key", || hex::encode(rand::random::<[u8; 32]>()))?;
+        let secret = data.remembered("environments.key", || {
+            hex::encode(rand::random::<[u8; 32]>())
+        })?;
         known.change(|masker| masker.keyed(secret.clone()));
         let key = UnboundKey::new(&CHACHA20_POLY1305, &Sha256::digest(secret));
-        let key = key.map_err(|_| HostError::io("use the key in", data.root())(ErrorKind::InvalidData.into()))?;
-        Ok(Self { folder: data.environments(log), key: LessSafeKey::new(key), sweep: Mutex::default(), known })
+        let key = key.map_err(|_| {
+            HostError::io("use the key in", data.root())(ErrorKind::InvalidData.into())
+        })?;
+        Ok(Self {
+            folder: data.environments(log),
+            key: LessSafeKey::new(key),
+            sweep: Mutex::default(),
+            known,
+        })
     }
 
     /// Has every secret that is kept here masked from now on.
@@ -51,12 +60,22 @@ impl EnvironmentStore {
     /// Keeps a secret only so that it is masked if it is ever said again.
     pub async fn ban(&self, secret: &str) -> Result<(), HostError> {
         self.known.learn_all([secret], Kind::Redacted);
-        self.add(REDACTED, &self.known.confide(Environment::default(), [secret])).await
+        self.add(
+            REDACTED,
+            &self.known.confide(Environment::default(), [secret]),
+        )
+        .await
     }
 
     /// Keeps the secrets in `texts` under `name`, so that its programs get them and not their masks.
     pub async fn confide(&self, name: &str, texts: &[&str]) -> Result<(), HostError> {
-        self.add(name, &self.known.confide_from(Environment::default(), texts.iter().copied())).await
+        self.add(
+            name,
+            &self
+                .known
+                .confide_from(Environment::default(), texts.iter().copied()),
+        )
+        .await
     }
 
     /// Forgets all that is kept under `name`, except the secrets whose masks are in `text`.
@@ -70,7 +89,9 @@ impl EnvironmentStore {
 
     async fn put(&self, name: &str, environment: &Environment) -> Result<(), HostError> {
         let path = self.folder.join(name);
-        let sealed = self.seal(environment).map_err(HostError::io("encrypt", &path))?;
+        let sealed = self
+            .seal(environment)
+            .map_err(HostError::io("encrypt", &path))?;
         blocking(move || write_private(&path, &sealed)).await
     }
 
@@ -82,9 +103,13 @@ impl EnvironmentStore {
         self.known.learn_from(environment);
         let _alone = self.sweep.lock().await;
         let before = self.get(name).await?;
-        let after = self.known.confide(before.clone().under(environment), environment.secrets());
+        let after = self
+            .known
+            .confide(before.clone().under(environment), environment.secrets());
         let has_variables = environment.iter().next().is_some();
-        if !has_variables && (after == before || (before.confided().count() >= MOST_CONFIDED && name != REDACTED)) {
+        if !has_variables
+            && (after == before || (before.confided().count() >= MOST_CONFIDED && name != REDACTED))
+        {
             return Ok(());
         }
         self.put(name, &after).await
@@ -95,20 +120,32 @@ impl EnvironmentStore {
         let path = self.folder.join(name);
         let environment = match tokio::fs::read(&path).await {
             Ok(sealed) => self.unseal(sealed).unwrap_or_else(|| {
-                tracing::warn!(name, "the saved environment cannot be decrypted, so the server's own is used");
+                tracing::warn!(
+                    name,
+                    "the saved environment cannot be decrypted, so the server's own is used"
+                );
                 Environment::default()
             }),
             Err(error) if error.kind() == ErrorKind::NotFound => Environment::default(),
             Err(error) => return Err(HostError::io("read", &path)(error)),
         };
-        self.known.learn_all(environment.secrets(), if name == REDACTED { Kind::Redacted } else { Kind::Users });
+        self.known.learn_all(
+            environment.secrets(),
+            if name == REDACTED {
+                Kind::Redacted
+            } else {
+                Kind::Users
+            },
+        );
         Ok(environment)
     }
 
     pub async fn forget(&self, name: &str) -> Result<(), HostError> {
         let path = self.folder.join(name);
         match tokio::fs::remove_file(&path).await {
-            Err(error) if error.kind() != ErrorKind::NotFound => Err(HostError::io("remove", &path)(error)),
+            Err(error) if error.kind() != ErrorKind::NotFound => {
+                Err(HostError::io("remove", &path)(error))
+            }
             _ => Ok(()),
         }
     }
@@ -116,7 +153,9 @@ impl EnvironmentStore {
     /// Spares an entry that was written within `age`.
     pub async fn forget_if_older(&self, name: &str, age: Duration) -> Result<(), HostError> {
         let _sweep = self.sweep.lock().await;
-        let written = tokio::fs::metadata(self.folder.join(name)).await.and_then(|file| file.modified());
+        let written = tokio::fs::metadata(self.folder.join(name))
+            .await
+            .and_then(|file| file.modified());
         if written.is_ok_and(|written| written.elapsed().is_ok_and(|elapsed| elapsed > age)) {
             self.forget(name).await?;
         }
@@ -126,7 +165,9 @@ impl EnvironmentStore {
     pub async fn names(&self) -> Result<Vec<String>, HostError> {
         let folder = self.folder.clone();
         blocking(move || match std::fs::read_dir(&folder) {
-            Ok(entries) => Ok(entries.filter_map(|entry| entry.ok()?.file_name().into_string().ok()).collect()),
+            Ok(entries) => Ok(entries
+                .filter_map(|entry| entry.ok()?.file_name().into_string().ok())
+                .collect()),
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(Vec::new()),
             Err(error) => Err(HostError::io("list", &folder)(error)),
         })
@@ -134,15 +175,23 @@ impl EnvironmentStore {
     }
 
     fn seal(&self, environment: &Environment) -> io::Result<Vec<u8>> {
-        let (nonce, mut bytes) = (rand::random::<[u8; NONCE_LEN]>(), serde_json::to_vec(environment)?);
-        let sealed = self.key.seal_in_place_append_tag(Nonce::assume_unique_for_key(nonce), Aad::empty(), &mut bytes);
+        let nonce = rand::random::<[u8; NONCE_LEN]>();
+        let mut bytes = serde_json::to_vec(environment)?;
+        let sealed = self.key.seal_in_place_append_tag(
+            Nonce::assume_unique_for_key(nonce),
+            Aad::empty(),
+            &mut bytes,
+        );
         sealed.map_err(|_| ErrorKind::InvalidInput)?;
         Ok([&nonce[..], &bytes].concat())
     }
 
     fn unseal(&self, mut sealed: Vec<u8>) -> Option<Environment> {
         let (nonce, bytes) = sealed.split_first_chunk_mut::<NONCE_LEN>()?;
-        let plain = self.key.open_in_place(Nonce::assume_unique_for_key(*nonce), Aad::empty(), bytes).ok()?;
+        let plain = self
+            .key
+            .open_in_place(Nonce::assume_unique_for_key(*nonce), Aad::empty(), bytes)
+            .ok()?;
         serde_json::from_slice(plain).ok()
     }
 }
@@ -156,12 +205,25 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let data = DataFolder::create(folder.path()).unwrap();
         let log = LogId::from("log_1");
-        let first = Environment::default().with("KEY", "old-secret").with("PATH", "/bin");
-        EnvironmentStore::open(&data, &log, KnownSecrets::default()).unwrap().add("wkt_1", &first).await.unwrap();
+        let first = Environment::default()
+            .with("KEY", "old-secret")
+            .with("PATH", "/bin");
+        EnvironmentStore::open(&data, &log, KnownSecrets::default())
+            .unwrap()
+            .add("wkt_1", &first)
+            .await
+            .unwrap();
 
-        let environment_store = EnvironmentStore::open(&data, &log, KnownSecrets::default()).unwrap();
-        environment_store.add("wkt_1", &Environment::default().with("KEY", "new-secret")).await.unwrap();
-        assert_eq!(environment_store.get("wkt_1").await.unwrap(), first.with("KEY", "new-secret"));
+        let environment_store =
+            EnvironmentStore::open(&data, &log, KnownSecrets::default()).unwrap();
+        environment_store
+            .add("wkt_1", &Environment::default().with("KEY", "new-secret"))
+            .await
+            .unwrap();
+        assert_eq!(
+            environment_store.get("wkt_1").await.unwrap(),
+            first.with("KEY", "new-secret")
+        );
         let stored = std::fs::read(data.environments(&log).join("wkt_1")).unwrap();
         assert!(!String::from_utf8_lossy(&stored).contains("secret"));
 

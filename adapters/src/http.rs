@@ -12,14 +12,19 @@ const YEAR_SECONDS: f64 = 365.0 * 86_400.0;
 /// A client for requests to `url`. It follows no redirect, since that could carry a key to another server.
 pub fn builder(url: &str) -> ClientBuilder {
     // It fails only when a provider is installed already.
-    #[allow(deprecated, reason = "the other provider needs more than a C compiler to build")]
+    #[allow(
+        deprecated,
+        reason = "the other provider needs more than a C compiler to build"
+    )]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let mut builder = reqwest::Client::builder()
         .user_agent(concat!("flightdeck/", env!("CARGO_PKG_VERSION")))
         .redirect(reqwest::redirect::Policy::none())
         .connect_timeout(Duration::from_secs(10));
     // A proxy cannot reach this machine's loopback, and must not be handed the keys that are meant for it.
-    if Url::parse(url).is_ok_and(|url| matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"))) {
+    if Url::parse(url)
+        .is_ok_and(|url| matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]")))
+    {
         builder = builder.no_proxy();
     }
     if url.starts_with("http:") {
@@ -51,8 +56,18 @@ pub fn cause(error: reqwest::Error) -> String {
 pub fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     let header = |name: &str| Some(headers.get(name)?.to_str().ok()?.trim());
     let number = |name: &str| header(name)?.parse::<f64>().ok();
-    let date =
-        || Some((DateTime::parse_from_rfc2822(header("retry-after")?).ok()?.to_utc() - Utc::now()).as_seconds_f64());
-    let seconds = number("retry-after-ms").map(|ms| ms / 1000.0).or_else(|| number("retry-after")).or_else(date)?;
+    let date = || {
+        Some(
+            (DateTime::parse_from_rfc2822(header("retry-after")?)
+                .ok()?
+                .to_utc()
+                - Utc::now())
+            .as_seconds_f64(),
+        )
+    };
+    let seconds = number("retry-after-ms")
+        .map(|ms| ms / 1000.0)
+        .or_else(|| number("retry-after"))
+        .or_else(date)?;
     Duration::try_from_secs_f64(seconds.clamp(0.0, YEAR_SECONDS)).ok()
 }

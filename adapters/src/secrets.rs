@@ -12,7 +12,10 @@ pub struct KnownSecrets(Arc<RwLock<Arc<Masker>>>);
 
 impl KnownSecrets {
     pub fn now(&self) -> Arc<Masker> {
-        self.0.read().unwrap_or_else(PoisonError::into_inner).clone()
+        self.0
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clone()
     }
 
     pub(crate) fn change(&self, change: impl FnOnce(Masker) -> Masker) {
@@ -22,7 +25,9 @@ impl KnownSecrets {
 
     pub fn learn_all<'a>(&self, secrets: impl IntoIterator<Item = &'a str>, kind: Kind) {
         let known = self.now();
-        let is_new = |secret: &&str| (kind == Kind::Redacted || is_worth_hiding(secret)) && !known.knows(secret, kind);
+        let is_new = |secret: &&str| {
+            (kind == Kind::Redacted || is_worth_hiding(secret)) && !known.knows(secret, kind)
+        };
         let new = Vec::from_iter(secrets.into_iter().filter(is_new));
         if !new.is_empty() {
             self.change(|masker| masker.with(new, kind));
@@ -43,14 +48,29 @@ impl KnownSecrets {
     }
 
     /// `environment`, able to reveal each of `secrets`.
-    pub fn confide<'a>(&self, environment: Environment, secrets: impl IntoIterator<Item = &'a str>) -> Environment {
+    pub fn confide<'a>(
+        &self,
+        environment: Environment,
+        secrets: impl IntoIterator<Item = &'a str>,
+    ) -> Environment {
         let known = self.now();
-        secrets.into_iter().fold(environment, |environment, secret| environment.confiding(&known.id_of(secret), secret))
+        secrets
+            .into_iter()
+            .fold(environment, |environment, secret| {
+                environment.confiding(&known.id_of(secret), secret)
+            })
     }
 
     /// `environment`, able to reveal whatever is masked in `texts`.
-    pub fn confide_from<'a>(&self, environment: Environment, texts: impl IntoIterator<Item = &'a str>) -> Environment {
+    pub fn confide_from<'a>(
+        &self,
+        environment: Environment,
+        texts: impl IntoIterator<Item = &'a str>,
+    ) -> Environment {
         let known = self.now();
-        self.confide(environment, texts.into_iter().flat_map(|text| known.revealable(text)))
+        self.confide(
+            environment,
+            texts.into_iter().flat_map(|text| known.revealable(text)),
+        )
     }
 }

@@ -10,7 +10,7 @@ use flightdeck_domain::worktree::Recipe;
 use flightdeck_domain::{RunId, Text};
 use serde::{Deserialize, Serialize};
 
-use crate::git::{GitError, Repo, Scene, View, state_of};
+use crate::git::{GitError, Repo, StageContent, View, state_of};
 use crate::host::Environment;
 use crate::model::Secrets;
 use crate::place::{self, Place};
@@ -45,7 +45,7 @@ struct Progress {
 }
 
 /// How a setup command or a check ended.
-pub struct Verdict {
+pub struct CommandOutcome {
     /// Its `output` and `tests` are empty, for the caller to fill with the texts as it keeps them.
     pub result: CheckResult,
     pub ran: Ran,
@@ -54,56 +54,102 @@ pub struct Verdict {
 
 impl Stage {
     async fn progress(&self) -> Result<Option<Progress>, GitError> {
-        let record = self.site.host().read(&state_of(&self.path).join(PROGRESS)).await?;
+        let record = self
+            .site
+            .host()
+            .read(&state_of(&self.path).join(PROGRESS))
+            .await?;
         Ok(record.and_then(|record| serde_json::from_slice(&record).ok()))
     }
 
     async fn note(&self, progress: &Progress) -> Result<(), GitError> {
         let record = serde_json::json!(progress).to_string();
-        Ok(self.site.host().write(&state_of(&self.path).join(PROGRESS), record.as_bytes()).await?)
+        Ok(self
+            .site
+            .host()
+            .write(&state_of(&self.path).join(PROGRESS), record.as_bytes())
+            .await?)
     }
 
     /// Says what it has besides its tree, if it has been made.
     pub async fn staging(&self) -> Result<Option<Staging>, GitError> {
         let is_there = self.site.host().stat(&self.path).await?.is_some();
-        Ok(self.progress().await?.filter(|it| it.name == self.name && is_there).map(|it| it.staging))
+        Ok(self
+            .progress()
+            .await?
+            .filter(|it| it.name == self.name && is_there)
+            .map(|it| it.staging))
     }
 
     /// Makes the folder afresh, with the tree alone.
-    pub async fn lay_out(&self, scene: &Scene) -> Result<(), GitError> {
+    pub async fn lay_out(&self, stage_content: &StageContent) -> Result<(), GitError> {
         self.strike().await?;
-        self.site.add_stage(&self.path, scene).await
+        self.site.add_stage(&self.path, stage_content).await
     }
 
     /// Adds the recipe's copies, and what it borrows.
     pub async fn furnish(&self) -> Result<Staging, GitError> {
-        self.home.copy_files(&self.site, &self.path, &self.recipe.copy).await?;
-        let borrowed = place::lend(&self.site, &self.path, &self.environment, &self.recipe.setup).await?;
-        let staging = Staging { unguarded: self.site.guard().err(), borrowed };
-        self.note(&Progress { name: self.name.clone(), staging: staging.clone(), is_set_up: false }).await?;
+        self.home
+            .copy_files(&self.site, &self.path, &self.recipe.copy)
+            .await?;
+        let borrowed = place::lend(
+            &self.site,
+            &self.path,
+            &self.environment,
+            &self.recipe.setup,
+        )
+        .await?;
+        let staging = Staging {
+            unguarded: self.site.guard().err(),
+            borrowed,
+        };
+        self.note(&Progress {
+            name: self.name.clone(),
+            staging: staging.clone(),
+            is_set_up: false,
+        })
+        .await?;
         Ok(staging)
     }
 
     /// Lays tests over the tree, each given by its path and its content.
     pub async fn lay_over(&self, files: &[(String, Vec<u8>)]) -> Result<(), GitError> {
-        if files.is_empty() { Ok(()) } else { self.site.lay_over(&self.path, files).await }
+        if files.is_empty() {
+            Ok(())
+        } else {
+            self.site.lay_over(&self.path, files).await
+        }
     }
 
     pub async fn place(&self, view: View) -> Result<Place, GitError> {
-        let place = Place::of_workdir(&self.site, &self.path, self.environment.clone(), view).await?;
-        let Some(sandbox) = self.sandbox.clone() else { return Ok(place) };
+        let place =
+            Place::of_workdir(&self.site, &self.path, self.environment.clone(), view).await?;
+        let Some(sandbox) = self.sandbox.clone() else {
+            return Ok(place);
+        };
         let said = "it was written in the sandbox, which needs the guard".into();
-        sandbox.around(place, &[]).ok_or(GitError::Failed { command: "stage".into(), said })
+        sandbox.around(place, &[]).ok_or(GitError::Failed {
+            command: "stage".into(),
+            said,
+        })
     }
 
     /// Runs the setup commands, and gives the first that fails. With `is_to_prove`, so does one that edits the tree.
-    pub async fn set_up(&self, is_to_prove: bool) -> Result<Option<Verdict>, GitError> {
-        let Some(progress) = self.progress().await?.filter(|it| !it.is_set_up) else { return Ok(None) };
+    pub async fn set_up(&self, is_to_prove: bool) -> Result<Option<CommandOutcome>, GitError> {
+        let Some(progress) = self.progress().await?.filter(|it| !it.is_set_up) else {
+            return Ok(None);
+        };
         let place = self.place(View::Working).await?;
         let mut last = None;
         for (index, text) in self.recipe.setup.iter().enumerate() {
-            let command = Command { text, timeout_seconds: self.recipe.timeout_seconds, goes_on: false };
-            let mut verdict = self.run(&command, Vec::new(), &format!("Setup-{index}"), &place).await?;
+            let command = Command {
+                text,
+                timeout_seconds: self.recipe.timeout_seconds,
+                goes_on: false,
+            };
+            let mut verdict = self
+                .run(&command, Vec::new(), &format!("Setup-{index}"), &place)
+                .await?;
             verdict.result.is_setup = true;
             if !verdict.result.passed() {
                 return Ok(Some(verdict));
@@ -111,28 +157,48 @@ impl Stage {
             // A later command may put back what an earlier one changed, so only the state at the end counts.
             if is_to_prove {
                 let edited = self.edited().await?;
-                last = last.filter(|(_, known)| *known == edited).or(Some((verdict, edited)));
+                last = last
+                    .filter(|(_, known)| *known == edited)
+                    .or(Some((verdict, edited)));
             }
         }
         if let Some((verdict, edited)) = last.filter(|(_, edited)| !edited.is_empty()) {
             return Ok(Some(voided(verdict, edited)));
         }
-        self.note(&Progress { is_set_up: true, ..progress }).await.map(|()| None)
+        self.note(&Progress {
+            is_set_up: true,
+            ..progress
+        })
+        .await
+        .map(|()| None)
     }
 
     /// Takes `so_far` a step on: it gives the setup command that fails, or else the next check. What the one before
     /// edited is put back first. `None` when all have run.
-    pub async fn check(&self, so_far: &CheckRun) -> Result<Option<Verdict>, GitError> {
-        let Some(text) = so_far.next(&self.recipe.checks) else { return Ok(None) };
+    pub async fn check(&self, so_far: &CheckRun) -> Result<Option<CommandOutcome>, GitError> {
+        let Some(text) = so_far.next(&self.recipe.checks) else {
+            return Ok(None);
+        };
         if let Some(failure) = self.set_up(true).await? {
             return Ok(Some(failure));
         }
         let name = format!("Check-{}", so_far.results.len());
-        let follows_void = so_far.results.last().is_some_and(|last| last.outcome == CheckOutcome::Void);
+        let follows_void = so_far
+            .results
+            .last()
+            .is_some_and(|last| last.outcome == CheckOutcome::Void);
         let place = self.place(View::Checking).await?;
         let host = self.site.host();
-        let reports = Reports { host, stage: &place.path, index: so_far.results.len() };
-        let named_reports = async || self.site.written_on(&place.path, &self.recipe.reports).await;
+        let reports = Reports {
+            host,
+            stage: &place.path,
+            index: so_far.results.len(),
+        };
+        let named_reports = async || {
+            self.site
+                .written_on(&place.path, &self.recipe.reports)
+                .await
+        };
         if host.runs().status(&self.run_id(&name)).await?.state == RunState::Absent {
             if follows_void {
                 self.site.edited_on(&self.path, true).await?;
@@ -140,17 +206,36 @@ impl Stage {
             host.remove_all(&named_reports().await?).await?;
             reports.prepare().await?;
         }
-        let command = Command { text, timeout_seconds: self.recipe.check_timeout_seconds, goes_on: false };
-        let mut verdict = self.run(&command, reports.wrapper(self.site.source()), &name, &place).await?;
-        let printed = if verdict.ran.is_cut { "" } else { &verdict.ran.output };
+        let command = Command {
+            text,
+            timeout_seconds: self.recipe.check_timeout_seconds,
+            goes_on: false,
+        };
+        let mut verdict = self
+            .run(&command, reports.wrapper(self.site.source()), &name, &place)
+            .await?;
+        let printed = if verdict.ran.is_cut {
+            ""
+        } else {
+            &verdict.ran.output
+        };
         verdict.tests = reports.read(&named_reports().await?, printed).await?;
         let secrets = Secrets::of(&place.environment, |_| false);
-        verdict.tests.iter_mut().for_each(|test| test.name = secrets.hide_in(&test.name));
+        verdict
+            .tests
+            .iter_mut()
+            .for_each(|test| test.name = secrets.hide_in(&test.name));
         Ok(Some(voided(verdict, self.edited().await?)))
     }
 
     async fn edited(&self) -> Result<Vec<String>, GitError> {
-        Ok(self.site.edited_on(&self.path, false).await?.into_iter().take(MOST_NAMED_EDITS).collect())
+        Ok(self
+            .site
+            .edited_on(&self.path, false)
+            .await?
+            .into_iter()
+            .take(MOST_NAMED_EDITS)
+            .collect())
     }
 
     fn run_id(&self, name: &str) -> RunId {
@@ -163,8 +248,10 @@ impl Stage {
         wrapper: Vec<String>,
         name: &str,
         place: &Place,
-    ) -> Result<Verdict, GitError> {
-        let ran = command.run_under(wrapper, self.site.host().runs(), &self.run_id(name), place).await?;
+    ) -> Result<CommandOutcome, GitError> {
+        let ran = command
+            .run_under(wrapper, self.site.host().runs(), &self.run_id(name), place)
+            .await?;
         let (outcome, exit_code) = match ran.state {
             RunState::Ended(Exit::Code(0)) => (CheckOutcome::Passed, Some(0)),
             RunState::Ended(Exit::Code(code)) => (CheckOutcome::Failed, Some(code)),
@@ -182,7 +269,11 @@ impl Stage {
             is_setup: false,
             tests: None,
         };
-        Ok(Verdict { result, ran, tests: Vec::new() })
+        Ok(CommandOutcome {
+            result,
+            ran,
+            tests: Vec::new(),
+        })
     }
 
     /// Ends what runs on the stage that is at `path`, be it this one or an earlier, tears it down and removes it.
@@ -192,14 +283,23 @@ impl Stage {
             discard_all(runs, &format!("{name}-Setup-")).await?;
             discard_all(runs, &format!("{name}-Check-")).await?;
             for (index, text) in self.recipe.teardown.iter().enumerate() {
-                let command = Command { text, timeout_seconds: self.recipe.timeout_seconds, goes_on: true };
+                let command = Command {
+                    text,
+                    timeout_seconds: self.recipe.timeout_seconds,
+                    goes_on: true,
+                };
                 let run = format!("{name}-Teardown-{index}").into();
-                let ran = command.run(runs, &run, &self.place(View::Working).await?).await?;
+                let ran = command
+                    .run(runs, &run, &self.place(View::Working).await?)
+                    .await?;
                 if let Some(failure) = command.failure(&ran) {
                     tracing::warn!(failure, "a stage's teardown failed");
                 }
             }
-            self.site.host().remove(&state_of(&self.path).join(PROGRESS)).await?;
+            self.site
+                .host()
+                .remove(&state_of(&self.path).join(PROGRESS))
+                .await?;
             discard_all(runs, &format!("{name}-")).await?;
         }
         discard_all(runs, &format!("{}-", self.name)).await?;
@@ -207,9 +307,10 @@ impl Stage {
     }
 }
 
-fn voided(mut verdict: Verdict, edited: Vec<String>) -> Verdict {
+fn voided(mut verdict: CommandOutcome, edited: Vec<String>) -> CommandOutcome {
     if !edited.is_empty() {
-        (verdict.result.outcome, verdict.result.edited) = (CheckOutcome::Void, edited);
+        verdict.result.outcome = CheckOutcome::Void;
+        verdict.result.edited = edited;
     }
     verdict
 }

@@ -13,7 +13,7 @@ use portable_pty::{CommandBuilder, PtySize};
 use russh::ChannelMsg;
 use serde::{Deserialize, Serialize};
 
-use crate::runner::process::Mark;
+use crate::runner::process::RunMark;
 use crate::ssh::{Destination, Session};
 
 pub const TERM: &str = "xterm-256color";
@@ -46,7 +46,11 @@ impl Frame {
 }
 
 fn frames() -> impl Iterator<Item = Frame> {
-    io::stdin().lock().lines().map_while(Result::ok).filter_map(|line| Frame::decode(&line))
+    io::stdin()
+        .lock()
+        .lines()
+        .map_while(Result::ok)
+        .filter_map(|line| Frame::decode(&line))
 }
 
 /// Only sshd can give a terminal to a host that has just a shell. So the run is on the server, and signs in by itself.
@@ -69,10 +73,12 @@ pub fn main(command: &[std::ffi::OsString]) -> ExitCode {
         Ok(json) => over_ssh(&json, command),
         Err(_) => here(command),
     };
-    ended.map(|code| ExitCode::from(code.min(255) as u8)).unwrap_or_else(|error| {
-        print!("flightdeck: {error}\r\n");
-        ExitCode::from(127)
-    })
+    ended
+        .map(|code| ExitCode::from(code.min(255) as u8))
+        .unwrap_or_else(|error| {
+            print!("flightdeck: {error}\r\n");
+            ExitCode::from(127)
+        })
 }
 
 fn show(bytes: &[u8]) -> io::Result<()> {
@@ -81,14 +87,20 @@ fn show(bytes: &[u8]) -> io::Result<()> {
 }
 
 fn here(command: &[std::ffi::OsString]) -> Result<u32, Failure> {
-    let size = |(cols, rows)| PtySize { cols, rows, ..PtySize::default() };
+    let size = |(cols, rows)| PtySize {
+        cols,
+        rows,
+        ..PtySize::default()
+    };
     let pair = portable_pty::native_pty_system().openpty(size(FIRST_SIZE))?;
     let mut program = CommandBuilder::from_argv(command.into());
     program.cwd(std::env::current_dir()?);
     program.env("TERM", TERM);
     let mut child = pair.slave.spawn_command(program)?;
     drop(pair.slave);
-    let (mut screen, mut keyboard, master) = (pair.master.try_clone_reader()?, pair.master.take_writer()?, pair.master);
+    let mut screen = pair.master.try_clone_reader()?;
+    let mut keyboard = pair.master.take_writer()?;
+    let master = pair.master;
     std::thread::spawn(move || {
         for frame in frames() {
             match frame {
@@ -100,7 +112,10 @@ fn here(command: &[std::ffi::OsString]) -> Result<u32, Failure> {
     let (reading, drained) = mpsc::channel::<()>();
     std::thread::spawn(move || {
         let mut buffer = [0; 16 * 1024];
-        while screen.read(&mut buffer).is_ok_and(|length| length > 0 && show(&buffer[..length]).is_ok()) {}
+        while screen
+            .read(&mut buffer)
+            .is_ok_and(|length| length > 0 && show(&buffer[..length]).is_ok())
+        {}
         drop(reading);
     });
     let code = child.wait()?.exit_code();
@@ -109,35 +124,67 @@ fn here(command: &[std::ffi::OsString]) -> Result<u32, Failure> {
 }
 
 fn over_ssh(json: &str, command: &[std::ffi::OsString]) -> Result<u32, Failure> {
-    let OverSsh { destination, home, folder } = serde_json::from_str(json)?;
+    let OverSsh {
+        destination,
+        home,
+        folder,
+    } = serde_json::from_str(json)?;
     let (typed, mut typing) = tokio::sync::mpsc::channel(64);
-    std::thread::spawn(move || frames().try_for_each(|frame| typed.blocking_send(frame)).ok());
-    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
-        let session = Session::open(&destination, None).await?;
-        let line = session.load_scripts(&home).await?.then("cd --").word(folder).then("&& fd_terminal");
-        let line = line.word(Mark::random().to_string());
-        let (mut screen, keyboard) = session.channel().await?.split();
-        keyboard.request_pty(false, TERM, FIRST_SIZE.0.into(), FIRST_SIZE.1.into(), 0, 0, &[]).await?;
-        keyboard.exec(false, line.words(command).as_command()).await?;
-        tokio::spawn(async move {
-            while let Some(frame) = typing.recv().await {
-                let _ = match frame {
-                    Frame::Keys(bytes) => keyboard.data(&bytes[..]).await,
-                    Frame::Size(columns, rows) => keyboard.window_change(columns.into(), rows.into(), 0, 0).await,
-                };
+    std::thread::spawn(move || {
+        frames()
+            .try_for_each(|frame| typed.blocking_send(frame))
+            .ok()
+    });
+    tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?
+        .block_on(async {
+            let session = Session::open(&destination, None).await?;
+            let line = session
+                .load_scripts(&home)
+                .await?
+                .then("cd --")
+                .word(folder)
+                .then("&& fd_terminal");
+            let line = line.word(RunMark::random().to_string());
+            let (mut screen, keyboard) = session.channel().await?.split();
+            keyboard
+                .request_pty(
+                    false,
+                    TERM,
+                    FIRST_SIZE.0.into(),
+                    FIRST_SIZE.1.into(),
+                    0,
+                    0,
+                    &[],
+                )
+                .await?;
+            keyboard
+                .exec(false, line.words(command).as_command())
+                .await?;
+            tokio::spawn(async move {
+                while let Some(frame) = typing.recv().await {
+                    let _ = match frame {
+                        Frame::Keys(bytes) => keyboard.data(&bytes[..]).await,
+                        Frame::Size(columns, rows) => {
+                            keyboard
+                                .window_change(columns.into(), rows.into(), 0, 0)
+                                .await
+                        }
+                    };
+                }
+            });
+            let mut code = None;
+            while let Some(message) = screen.wait().await {
+                match message {
+                    ChannelMsg::Data { data } => show(&data)?,
+                    ChannelMsg::ExitStatus { exit_status } => code = Some(exit_status),
+                    ChannelMsg::ExitSignal { .. } => code = Some(1),
+                    _ => {}
+                }
             }
-        });
-        let mut code = None;
-        while let Some(message) = screen.wait().await {
-            match message {
-                ChannelMsg::Data { data } => show(&data)?,
-                ChannelMsg::ExitStatus { exit_status } => code = Some(exit_status),
-                ChannelMsg::ExitSignal { .. } => code = Some(1),
-                _ => {}
-            }
-        }
-        Ok(code.ok_or_else(|| session.cut())?)
-    })
+            Ok(code.ok_or_else(|| session.cut())?)
+        })
 }
 
 #[cfg(test)]

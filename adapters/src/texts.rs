@@ -29,7 +29,10 @@ pub struct TextPart {
 
 impl Texts {
     pub fn new(folder: PathBuf) -> Self {
-        Self { folder, known: KnownSecrets::default() }
+        Self {
+            folder,
+            known: KnownSecrets::default(),
+        }
     }
 
     /// A long text is on disk before this returns, so no event ever names a file that a crash could take back.
@@ -43,10 +46,16 @@ impl Texts {
         }
         let this = self.clone();
         blocking(move || {
-            let file = TextFile { sha256: digest(&[&text]), bytes: text.len() as u64 };
+            let file = TextFile {
+                sha256: digest(&[&text]),
+                bytes: text.len() as u64,
+            };
             let path = this.path(&file);
             // Its time tells a redaction that an event may be about to name it.
-            if std::fs::File::open(&path).and_then(|file| file.set_modified(std::time::SystemTime::now())).is_err() {
+            if std::fs::File::open(&path)
+                .and_then(|file| file.set_modified(std::time::SystemTime::now()))
+                .is_err()
+            {
                 write_private(&path, text.as_bytes())?;
             }
             Ok(Text::filed(&text, file))
@@ -59,52 +68,88 @@ impl Texts {
     }
 
     /// About `limit` bytes from `offset` on: fewer if that would split a character, but always at least one character.
-    pub async fn part(&self, text: &Text, offset: u64, limit: usize) -> Result<TextPart, HostError> {
+    pub async fn part(
+        &self,
+        text: &Text,
+        offset: u64,
+        limit: usize,
+    ) -> Result<TextPart, HostError> {
         let window = (limit as u64).saturating_add(8);
         let bytes = match text.file() {
-            None => text.inline().bytes().skip(offset as usize).take(window as usize).collect(),
+            None => text
+                .inline()
+                .bytes()
+                .skip(offset as usize)
+                .take(window as usize)
+                .collect(),
             Some(file) => {
                 let path = self.path(file);
                 let read = move || {
-                    let (mut file, mut bytes) = (std::fs::File::open(&path)?, Vec::new());
+                    let mut file = std::fs::File::open(&path)?;
+                    let mut bytes = Vec::new();
                     file.seek(SeekFrom::Start(offset))?;
                     file.take(window).read_to_end(&mut bytes)?;
                     Ok(bytes)
                 };
                 let failed = HostError::io("read", &self.path(file));
                 match blocking(move || read().map_err(failed)).await {
-                    Err(HostError::Io { source, .. }) if source.kind() == std::io::ErrorKind::NotFound => {
+                    Err(HostError::Io { source, .. })
+                        if source.kind() == std::io::ErrorKind::NotFound =>
+                    {
                         let opening = if offset == 0 { text.inline() } else { "" };
-                        return Ok(TextPart { text: format!("{opening}{MISSING}"), next_offset: None });
+                        return Ok(TextPart {
+                            text: format!("{opening}{MISSING}"),
+                            next_offset: None,
+                        });
                     }
                     read => read?,
                 }
             }
         };
-        let starts_character = |index: &usize| bytes.get(*index).is_none_or(|byte| byte & 0xc0 != 0x80);
+        let starts_character =
+            |index: &usize| bytes.get(*index).is_none_or(|byte| byte & 0xc0 != 0x80);
         let start = (0..).find(starts_character).unwrap_or_default();
-        let end = (start + 1..=start.saturating_add(limit).min(bytes.len())).rfind(starts_character);
-        let end = end.or_else(|| (start + 1..).find(starts_character)).unwrap_or_default().min(bytes.len());
+        let end =
+            (start + 1..=start.saturating_add(limit).min(bytes.len())).rfind(starts_character);
+        let end = end
+            .or_else(|| (start + 1..).find(starts_character))
+            .unwrap_or_default()
+            .min(bytes.len());
         let next = offset.saturating_add(end as u64);
         let part = String::from_utf8_lossy(&bytes[start..end]).into_owned();
-        Ok(TextPart { text: part, next_offset: (next < text.bytes()).then_some(next) })
+        Ok(TextPart {
+            text: part,
+            next_offset: (next < text.bytes()).then_some(next),
+        })
     }
 
     pub async fn is_missing(&self, text: &Text) -> bool {
-        let Some(file) = text.file() else { return false };
-        tokio::fs::try_exists(self.path(file)).await.is_ok_and(|is_there| !is_there)
+        let Some(file) = text.file() else {
+            return false;
+        };
+        tokio::fs::try_exists(self.path(file))
+            .await
+            .is_ok_and(|is_there| !is_there)
     }
 
     /// Checks that a text's file is there, and is the one that its event names.
     pub async fn is_intact(&self, text: &Text) -> bool {
         let Some(file) = text.file() else { return true };
-        self.whole(text).await.is_ok_and(|whole| digest(&[&whole]) == file.sha256)
+        self.whole(text)
+            .await
+            .is_ok_and(|whole| digest(&[&whole]) == file.sha256)
     }
 
     /// The name comes from the database, so only hexadecimal digits of it are trusted with a path.
     fn path(&self, file: &TextFile) -> PathBuf {
-        let name: String = file.sha256.chars().filter(char::is_ascii_hexdigit).collect();
-        self.folder.join(name.get(..2).unwrap_or_default()).join(name)
+        let name: String = file
+            .sha256
+            .chars()
+            .filter(char::is_ascii_hexdigit)
+            .collect();
+        self.folder
+            .join(name.get(..2).unwrap_or_default())
+            .join(name)
     }
 }
 
@@ -116,18 +161,27 @@ mod tests {
     async fn parts_join_to_the_whole_and_split_no_character() {
         let folder = tempfile::tempdir().unwrap();
         let texts = Texts::new(folder.path().into());
-        for (whole, limit) in [("a界🚀".repeat(5000), 4099), ("a界🚀".repeat(3), 1), (String::new(), 9)] {
+        for (whole, limit) in [
+            ("a界🚀".repeat(5000), 4099),
+            ("a界🚀".repeat(3), 1),
+            (String::new(), 9),
+        ] {
             let text = texts.keep(whole.clone()).await.unwrap();
             assert_eq!(text.file().is_some(), whole.len() > Text::INLINE_LIMIT);
-            let (mut joined, mut offset) = (String::new(), Some(0));
+            let mut joined = String::new();
+            let mut offset = Some(0);
             while let Some(from) = offset {
                 let part = texts.part(&text, from, limit).await.unwrap();
-                (joined, offset) = (joined + &part.text, part.next_offset);
+                joined = joined + &part.text;
+                offset = part.next_offset;
             }
             assert_eq!(joined, whole);
             assert_eq!(
                 texts.part(&text, 1 << 40, 9).await.unwrap(),
-                TextPart { text: String::new(), next_offset: None }
+                TextPart {
+                    text: String::new(),
+                    next_offset: None
+                }
             );
         }
     }

@@ -7,7 +7,14 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, fs, io};
 
-const SOURCES: [&str; 6] = ["package.json", "package-lock.json", "vite.config.js", "index.html", "public", "src"];
+const SOURCES: [&str; 6] = [
+    "package.json",
+    "package-lock.json",
+    "vite.config.js",
+    "index.html",
+    "public",
+    "src",
+];
 const LINES_OF_A_FAILURE: usize = 12;
 
 fn main() -> io::Result<()> {
@@ -17,8 +24,13 @@ fn main() -> io::Result<()> {
         println!("cargo::rerun-if-changed=web/{source}");
     }
     if let Err(cause) = bundle(&out.join("web"), &site) {
-        println!("cargo::warning=Flightdeck will have no dashboard. That needs Node.js 20.19 or later, with npm.");
-        cause.to_string().lines().for_each(|line| println!("cargo::warning={line}"));
+        println!(
+            "cargo::warning=Flightdeck will have no dashboard. That needs Node.js 20.19 or later, with npm."
+        );
+        cause
+            .to_string()
+            .lines()
+            .for_each(|line| println!("cargo::warning={line}"));
         println!("cargo::rerun-if-env-changed=PATH");
         remove(&site)?;
         copy(Path::new("missing.html"), &site.join("index.html"))?;
@@ -36,9 +48,22 @@ fn bundle(web: &Path, site: &Path) -> io::Result<()> {
         remove(&web.join(source))?;
         copy(&Path::new("web").join(source), &web.join(source))?;
     }
-    let (lock, installed) = (web.join("package-lock.json"), web.join("node_modules/installed-lock.json"));
+    let (lock, installed) = (
+        web.join("package-lock.json"),
+        web.join("node_modules/installed-lock.json"),
+    );
     if fs::read(&installed).ok() != Some(fs::read(&lock)?) {
-        npm(web, &["ci", "--omit=dev", "--include=optional", "--ignore-scripts", "--no-audit", "--fetch-retries=1"])?;
+        npm(
+            web,
+            &[
+                "ci",
+                "--omit=dev",
+                "--include=optional",
+                "--ignore-scripts",
+                "--no-audit",
+                "--fetch-retries=1",
+            ],
+        )?;
         copy(&lock, &installed)?;
     }
     remove(site)?;
@@ -49,17 +74,33 @@ fn bundle(web: &Path, site: &Path) -> io::Result<()> {
 
 fn npm(web: &Path, arguments: &[&str]) -> io::Result<()> {
     let mut command = Command::new("npm");
-    command.args(arguments).current_dir(web).stdin(Stdio::null()).env("NODE_ENV", "production");
-    command.env("npm_config_cache", web.join("cache")).env("npm_config_update_notifier", "false");
-    command.env("NODE_DISABLE_COMPILE_CACHE", "1").env("NO_COLOR", "1");
-    let output = command.output().map_err(|error| io::Error::other(format!("npm cannot be run: {error}")))?;
+    command
+        .args(arguments)
+        .current_dir(web)
+        .stdin(Stdio::null())
+        .env("NODE_ENV", "production");
+    command
+        .env("npm_config_cache", web.join("cache"))
+        .env("npm_config_update_notifier", "false");
+    command
+        .env("NODE_DISABLE_COMPILE_CACHE", "1")
+        .env("NO_COLOR", "1");
+    let output = command
+        .output()
+        .map_err(|error| io::Error::other(format!("npm cannot be run: {error}")))?;
     if output.status.success() {
         return Ok(());
     }
     let said = String::from_utf8_lossy(&output.stderr);
-    let lines: Vec<_> = said.lines().filter(|line| !line.trim().is_empty() && !line.starts_with("npm warn")).collect();
+    let lines: Vec<_> = said
+        .lines()
+        .filter(|line| !line.trim().is_empty() && !line.starts_with("npm warn"))
+        .collect();
     let cause = lines[..lines.len().min(LINES_OF_A_FAILURE)].join("\n");
-    Err(io::Error::other(format!("`npm {}` failed:\n{cause}", arguments.join(" "))))
+    Err(io::Error::other(format!(
+        "`npm {}` failed:\n{cause}",
+        arguments.join(" ")
+    )))
 }
 
 /// `path` itself if it is a file. They are in order, so that the same input gives the same binary.
@@ -86,7 +127,11 @@ fn copy(from: &Path, to: &Path) -> io::Result<()> {
 }
 
 fn remove(path: &Path) -> io::Result<()> {
-    match if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) } {
+    match if path.is_dir() {
+        fs::remove_dir_all(path)
+    } else {
+        fs::remove_file(path)
+    } {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
         removed => removed,
     }

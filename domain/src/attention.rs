@@ -10,7 +10,9 @@ use serde::{Deserialize, Serialize};
 use strum::{EnumDiscriminants, EnumIter, EnumMessage, IntoStaticStr};
 
 use crate::attempt::Attempt;
-use crate::conversation::{Conversation, Lineage, Outcome, Prompt, Purpose, Standing, Subject, Turn};
+use crate::conversation::{
+    Conversation, ConversationState, Lineage, Outcome, Prompt, Purpose, Subject, Turn,
+};
 use crate::flight::{FlightState, IntegrationState};
 use crate::message::Message;
 use crate::mirror::Mirror;
@@ -18,26 +20,45 @@ use crate::pull::PullRequest;
 use crate::worktree::{Landing, Phase, Worktree};
 use crate::{AttentionId, Code, Entity, Problem, PromptId, headline};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// Why something waits for a person.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, async_graphql::Enum)]
+#[graphql(name = "AttentionKind")]
 pub enum ConcernKind {
+    /// An agent asks to run a command or use another tool.
     Permission,
+    /// An agent asks to change files.
     Edit,
+    /// An agent has questions.
     Questions,
+    /// An attempt waits to be accepted or rejected.
     Review,
+    /// An attempt or a conversation failed.
     Failed,
+    /// An attempt was interrupted, or a conversation's process vanished.
     Interrupted,
+    /// A landing failed.
     LandingFailed,
+    /// A worktree was not removed, because it could not be saved.
     WorktreeKept,
+    /// The user's checkout or branches changed during a turn that had no guard.
     CheckoutChanged,
+    /// A check cannot run on the base of an attempt that is at work.
     CheckCannotRun,
+    /// An agent has shown no sign of work for a long time.
     Silent,
+    /// A Flight's policy came to a hard stop, or was paused by a restart.
     Supervision,
+    /// Every task of a cooperative Flight is integrated.
     ReadyToLand,
+    /// An agent posted a blocker, or a question for a person.
     Message,
+    /// A mirror has a conflict, has lost an issue, or is refused by its forge.
     Mirror,
+    /// A pull request has comments that wait, or cannot be pushed or opened.
     PullRequest,
 }
 
+/// One reason for which a conversation needs a person.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Concern {
     pub kind: ConcernKind,
@@ -46,112 +67,205 @@ pub struct Concern {
 
 impl Concern {
     /// All that one conversation, with its attempt and its worktree, needs a person for.
-    pub fn all_of(conversation: &Conversation, attempt: Option<&Attempt>, worktree: Option<&Worktree>) -> Vec<Self> {
+    pub fn all_of(
+        conversation: &Conversation,
+        attempt: Option<&Attempt>,
+        worktree: Option<&Worktree>,
+    ) -> Vec<Self> {
         use ConcernKind::*;
-        let is_in_use = worktree.is_none_or(|it| it.path().is_some()) && attempt.is_none_or(|it| it.verdict.is_none());
-        let requests = conversation.requests().filter(|it| is_in_use || it.subject != Subject::Host).map(|prompt| {
-            let kind = match prompt.subject {
-                Subject::Tool | Subject::Command { .. } | Subject::Host => Permission,
-                Subject::Edit { .. } => Edit,
-                Subject::Questions { .. } => Questions,
-            };
-            Self { kind, prompt: Some(prompt.id.clone()) }
-        });
+        let is_in_use = worktree.is_none_or(|it| it.path().is_some())
+            && attempt.is_none_or(|it| it.verdict.is_none());
+        let requests = conversation
+            .requests()
+            .filter(|it| is_in_use || it.subject != Subject::Host)
+            .map(|prompt| {
+                let kind = match prompt.subject {
+                    Subject::Tool | Subject::Command { .. } | Subject::Host => Permission,
+                    Subject::Edit { .. } => Edit,
+                    Subject::Questions { .. } => Questions,
+                };
+                Self {
+                    kind,
+                    prompt: Some(prompt.id.clone()),
+                }
+            });
         // A reviewer that failed shows in its attempt's gate, and a study in memory's settings.
-        let is_reported_elsewhere = matches!(conversation.terms.purpose, Some(Purpose::Review | Purpose::Study));
+        let is_reported_elsewhere = matches!(
+            conversation.terms.purpose,
+            Some(Purpose::Review | Purpose::Study)
+        );
         let is_closed = match attempt {
             Some(attempt) => attempt.verdict.is_some(),
             // Whoever stopped a turn, asked a side question or landed the work has seen how it ended.
             None => {
-                matches!(conversation.turn, Turn::Ended { outcome: Outcome::Stopped, .. })
-                    || matches!(conversation.terms.lineage, Some(Lineage::Aside { .. }))
+                matches!(
+                    conversation.turn,
+                    Turn::Ended {
+                        outcome: Outcome::Stopped,
+                        ..
+                    }
+                ) || matches!(conversation.terms.lineage, Some(Lineage::Aside { .. }))
                     || worktree.is_some_and(|worktree| worktree.accepted.is_some())
                     || is_reported_elsewhere
             }
         };
         let standing = match conversation.standing(worktree) {
             _ if is_closed => None,
-            Standing::Idle
+            ConversationState::Idle
                 if worktree.is_some_and(|it| {
-                    it.is_being_checked() || it.is_examination_due() || it.evidence.open_round().is_some()
+                    it.is_being_checked()
+                        || it.is_examination_due()
+                        || it.evidence.open_round().is_some()
                 }) =>
             {
                 None
             }
-            Standing::Idle => attempt.map(|_| Review),
-            Standing::Failed(_) => Some(Failed),
-            Standing::Interrupted => Some(Interrupted),
-            Standing::Queued | Standing::Provisioning | Standing::Running => conversation.is_silent.then_some(Silent),
+            ConversationState::Idle => attempt.map(|_| Review),
+            ConversationState::Failed(_) => Some(Failed),
+            ConversationState::Interrupted => Some(Interrupted),
+            ConversationState::Queued
+            | ConversationState::Provisioning
+            | ConversationState::Running => conversation.is_silent.then_some(Silent),
         };
-        let landing = worktree.filter(|it| matches!(it.landing, Landing::Failed(_))).map(|_| LandingFailed);
-        let kept = worktree.filter(|it| it.phase() == Some(&Phase::Kept)).map(|_| WorktreeKept);
-        let stray = worktree.filter(|it| !it.checkout_changes.is_empty()).map(|_| CheckoutChanged);
-        let check = worktree.filter(|it| it.writer.is_some() && it.base_problem().is_some()).map(|_| CheckCannotRun);
-        let others =
-            [standing, landing, kept, stray, check].into_iter().flatten().map(|kind| Self { kind, prompt: None });
+        let landing = worktree
+            .filter(|it| matches!(it.landing, Landing::Failed(_)))
+            .map(|_| LandingFailed);
+        let kept = worktree
+            .filter(|it| it.phase() == Some(&Phase::Kept))
+            .map(|_| WorktreeKept);
+        let stray = worktree
+            .filter(|it| !it.checkout_changes.is_empty())
+            .map(|_| CheckoutChanged);
+        let check = worktree
+            .filter(|it| it.writer.is_some() && it.base_problem().is_some())
+            .map(|_| CheckCannotRun);
+        let others = [standing, landing, kept, stray, check]
+            .into_iter()
+            .flatten()
+            .map(|kind| Self { kind, prompt: None });
         requests.chain(others).collect()
     }
 
     /// What a Flight as a whole needs a person for, each as [`Self::explain`] would tell it.
-    pub fn of_flight(board: &FlightState<'_>, integration: Option<&Worktree>) -> Vec<(Self, (String, String))> {
+    pub fn of_flight(
+        board: &FlightState<'_>,
+        integration: Option<&Worktree>,
+    ) -> Vec<(Self, (String, String))> {
         use ConcernKind::*;
         let supervision = &board.flight.supervision;
         let held = match &supervision.hard_stop {
             Some(stop) => Some(format!("supervision stopped: {}", stop.reason.inline())),
-            None => supervision.paused_by_restart.then(|| "supervision was paused by a restart".to_owned()),
+            None => supervision
+                .paused_by_restart
+                .then(|| "supervision was paused by a restart".to_owned()),
         };
-        let next = supervision
-            .hard_stop
-            .as_ref()
-            .map_or("`flightdeck supervise play <id>` lets it go on.".into(), |stop| stop.cause.hint());
+        let next = supervision.hard_stop.as_ref().map_or(
+            "`flightdeck supervise play <id>` lets it go on.".into(),
+            |stop| stop.cause.hint(),
+        );
         let held = held.map(|why| (Supervision, why, next));
-        let landing = match (board.integration(), integration.map(|worktree| &worktree.landing)) {
-            (Some(IntegrationState::Ready), _) => {
-                Some((ReadyToLand, "every task is integrated".into(), "run `flightdeck land <id>`.".into()))
-            }
-            (_, Some(Landing::Failed(problem))) => {
-                Some((LandingFailed, problem.to_string(), problem.hint.inline().into()))
-            }
+        let landing = match (
+            board.integration(),
+            integration.map(|worktree| &worktree.landing),
+        ) {
+            (Some(IntegrationState::Ready), _) => Some((
+                ReadyToLand,
+                "every task is integrated".into(),
+                "run `flightdeck land <id>`.".into(),
+            )),
+            (_, Some(Landing::Failed(problem))) => Some((
+                LandingFailed,
+                problem.to_string(),
+                problem.hint.inline().into(),
+            )),
             _ => None,
         };
-        let all = held.filter(|_| board.status() != crate::flight::FlightStatus::Done).into_iter().chain(landing);
+        let all = held
+            .filter(|_| board.status() != crate::flight::FlightStatus::Done)
+            .into_iter()
+            .chain(landing);
         let all = all.filter(|_| !board.flight.deleted);
-        all.map(|(kind, summary, next)| (Self { kind, prompt: None }, (headline(&summary, 200), next))).collect()
+        all.map(|(kind, summary, next)| {
+            (Self { kind, prompt: None }, (headline(&summary, 200), next))
+        })
+        .collect()
     }
 
     pub fn of_message(message: &Message) -> Option<(Self, (String, String))> {
         let posting = &message.posting;
-        let summary =
-            format!("{} from {}: {}", posting.kind, posting.sender.name, headline(posting.body.inline(), 160));
+        let summary = format!(
+            "{} from {}: {}",
+            posting.kind,
+            posting.sender.name,
+            headline(posting.body.inline(), 160)
+        );
         let next = match posting.chat {
-            Some(_) => "read `flightdeck team chat`. `flightdeck team post --quote <id> TEXT` answers it.".to_owned(),
-            None => "run `flightdeck inbox reply <id> TEXT`, or `flightdeck inbox ack <id>`.".to_owned(),
+            Some(_) => {
+                "read `flightdeck team chat`. `flightdeck team post --quote <id> TEXT` answers it."
+                    .to_owned()
+            }
+            None => {
+                "run `flightdeck inbox reply <id> TEXT`, or `flightdeck inbox ack <id>`.".to_owned()
+            }
         };
-        message.awaits_person().then_some((Self { kind: ConcernKind::Message, prompt: None }, (summary, next)))
+        message.awaits_person().then_some((
+            Self {
+                kind: ConcernKind::Message,
+                prompt: None,
+            },
+            (summary, next),
+        ))
     }
 
     /// A forge that is down or busy needs nobody.
     fn of_forge(kind: ConcernKind, problem: &Problem) -> Option<(Self, (String, String))> {
-        let told = (headline(problem.message.inline(), 200), problem.hint.inline().to_owned());
-        let passes = matches!(problem.code, Code::ForgeUnavailable | Code::ForgeRateLimited);
+        let told = (
+            headline(problem.message.inline(), 200),
+            problem.hint.inline().to_owned(),
+        );
+        let passes = matches!(
+            problem.code,
+            Code::ForgeUnavailable | Code::ForgeRateLimited
+        );
         (!passes).then_some((Self { kind, prompt: None }, told))
     }
 
     /// Only the first troubled issue is named, since one cause may trouble them all.
     pub fn of_mirror(mirror: &Mirror) -> Vec<(Self, (String, String))> {
-        let problem = mirror.problem.as_ref().or(mirror.troubles().next().map(|(_, trouble)| &trouble.problem));
-        let problem = problem.filter(|_| !mirror.stopped).and_then(|it| Self::of_forge(ConcernKind::Mirror, it));
+        let problem = mirror.problem.as_ref().or(mirror
+            .troubles()
+            .next()
+            .map(|(_, trouble)| &trouble.problem));
+        let problem = problem
+            .filter(|_| !mirror.stopped)
+            .and_then(|it| Self::of_forge(ConcernKind::Mirror, it));
         let conflicts = mirror.conflicts.last().map(|last| {
-            let summary = format!("both sides of its mirror changed the {} (conflict {})", last.field, last.number);
-            let next = "read `flightdeck mirror show <id>`, then run `flightdeck mirror ack <id>`.".to_owned();
-            (Self { kind: ConcernKind::Mirror, prompt: None }, (summary, next))
+            let summary = format!(
+                "both sides of its mirror changed the {} (conflict {})",
+                last.field, last.number
+            );
+            let next = "read `flightdeck mirror show <id>`, then run `flightdeck mirror ack <id>`."
+                .to_owned();
+            (
+                Self {
+                    kind: ConcernKind::Mirror,
+                    prompt: None,
+                },
+                (summary, next),
+            )
         });
         problem.into_iter().chain(conflicts).collect()
     }
 
     pub fn of_pull_request(pull: &PullRequest) -> Vec<(Self, (String, String))> {
-        let problem = pull.problem.as_ref().and_then(|problem| Self::of_forge(ConcernKind::PullRequest, problem));
-        let page = pull.page.as_ref().filter(|_| pull.is_open() && pull.request.attempt.is_some());
+        let problem = pull
+            .problem
+            .as_ref()
+            .and_then(|problem| Self::of_forge(ConcernKind::PullRequest, problem));
+        let page = pull
+            .page
+            .as_ref()
+            .filter(|_| pull.is_open() && pull.request.attempt.is_some());
         let remarks = page.zip(pull.remarks.last()).map(|(page, last)| {
             let summary =
                 format!("{} commented on #{}: {}", last.author, page.number, headline(last.body.inline(), 120));
@@ -162,11 +276,17 @@ impl Concern {
     }
 
     pub fn request<'a>(&self, conversation: &'a Conversation) -> Option<&'a Prompt> {
-        conversation.requests().find(|prompt| Some(&prompt.id) == self.prompt.as_ref())
+        conversation
+            .requests()
+            .find(|prompt| Some(&prompt.id) == self.prompt.as_ref())
     }
 
     /// One line on it, and the next step, in which `<id>` stands for the attempt or the conversation.
-    pub fn explain(&self, conversation: &Conversation, worktree: Option<&Worktree>) -> (String, String) {
+    pub fn explain(
+        &self,
+        conversation: &Conversation,
+        worktree: Option<&Worktree>,
+    ) -> (String, String) {
         let told = |problem: &Problem| (problem.to_string(), problem.hint.inline().to_owned());
         let (summary, next_step) = match (self.kind, self.request(conversation), conversation.standing(worktree)) {
             (ConcernKind::Questions, Some(prompt), _) => (
@@ -201,7 +321,7 @@ impl Concern {
                 "its agent has shown no sign of work for a long time".into(),
                 "`flightdeck logs <id>` shows what it did last, and `flightdeck interrupt <id>` ends its turn.".into(),
             ),
-            (ConcernKind::Failed, _, Standing::Failed(failure)) => told(&failure.problem),
+            (ConcernKind::Failed, _, ConversationState::Failed(failure)) => told(&failure.problem),
             (ConcernKind::LandingFailed, ..) => match worktree.map(|worktree| &worktree.landing) {
                 Some(Landing::Failed(problem)) => told(problem),
                 _ => Default::default(),
@@ -241,7 +361,10 @@ pub struct Deferral {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, EnumDiscriminants)]
 #[serde(rename_all = "snake_case", rename_all_fields = "camelCase")]
-#[strum_discriminants(derive(EnumIter, EnumMessage, IntoStaticStr), strum(serialize_all = "snake_case"))]
+#[strum_discriminants(
+    derive(EnumIter, EnumMessage, IntoStaticStr),
+    strum(serialize_all = "snake_case")
+)]
 pub enum DeferralEvent {
     /// Something that waits for a person has been seen, and is no longer listed.
     Acknowledged { about: String },
@@ -253,7 +376,10 @@ impl From<DeferralEvent> for Deferral {
     fn from(event: DeferralEvent) -> Self {
         match event {
             DeferralEvent::Acknowledged { about } => Self { about, until: None },
-            DeferralEvent::Snoozed { about, until } => Self { about, until: Some(until) },
+            DeferralEvent::Snoozed { about, until } => Self {
+                about,
+                until: Some(until),
+            },
         }
     }
 }
@@ -278,7 +404,11 @@ impl Entity for Deferral {
     }
 
     fn decide(&self, wanted: Self) -> Result<Vec<DeferralEvent>, Infallible> {
-        Ok(if wanted == *self { vec![] } else { vec![Self::opened(wanted)] })
+        Ok(if wanted == *self {
+            vec![]
+        } else {
+            vec![Self::opened(wanted)]
+        })
     }
 
     fn evolve(&mut self, event: DeferralEvent) {

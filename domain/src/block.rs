@@ -9,7 +9,8 @@ use serde_json_lenient::{Deserializer, Value};
 /// Each block with this tag, oldest first. An error says what is wrong, in words that the model is told too.
 pub fn read_all<T: DeserializeOwned>(tag: &str, text: &str) -> Vec<Result<T, String>> {
     let lowered = text.to_ascii_lowercase();
-    let (mut blocks, mut from) = (Vec::new(), 0);
+    let mut blocks = Vec::new();
+    let mut from = 0;
     while let Some(found) = lowered[from..].find(tag) {
         let start = from + found;
         from = start + tag.len();
@@ -25,7 +26,9 @@ pub fn read_all<T: DeserializeOwned>(tag: &str, text: &str) -> Vec<Result<T, Str
 /// One JSON value with nothing around it. Comments and trailing commas are allowed.
 pub fn read_bare<T: DeserializeOwned>(text: &str) -> Result<T, String> {
     match read_value(text) {
-        (Ok(_), length) if !text[length..].trim().is_empty() => Err("there is more text after the JSON".into()),
+        (Ok(_), length) if !text[length..].trim().is_empty() => {
+            Err("there is more text after the JSON".into())
+        }
         (value, _) => value,
     }
 }
@@ -33,9 +36,14 @@ pub fn read_bare<T: DeserializeOwned>(text: &str) -> Result<T, String> {
 /// What follows a tag, if the tag opens a fence and is not merely mentioned.
 fn body_of<'a>(before: &str, after: &'a str) -> Option<&'a str> {
     let fence = before.trim_end_matches([' ', '\t', ':']);
-    let fence = fence.strip_suffix("json").unwrap_or(fence).trim_end_matches([' ', '\t']);
+    let fence = fence
+        .strip_suffix("json")
+        .unwrap_or(fence)
+        .trim_end_matches([' ', '\t']);
     let line = after.split(['\n', '{']).next().unwrap_or_default();
-    let is_opening = ["", "json"].iter().any(|rest| line.trim().eq_ignore_ascii_case(rest));
+    let is_opening = ["", "json"]
+        .iter()
+        .any(|rest| line.trim().eq_ignore_ascii_case(rest));
     (is_opening && (fence.ends_with("```") || fence.ends_with("~~~"))).then(|| &after[line.len()..])
 }
 
@@ -48,7 +56,8 @@ fn read_value<T: DeserializeOwned>(text: &str) -> (Result<T, String>, usize) {
         Some(Err(error)) => return (Err(format!("it is not JSON: {error}")), 0),
         None => return (Err("it is empty".into()), 0),
     };
-    let value = serde_path_to_error::deserialize(&mut Deserializer::from_str(text[..length].trim_start()));
+    let value =
+        serde_path_to_error::deserialize(&mut Deserializer::from_str(text[..length].trim_start()));
     let explain = |error: serde_path_to_error::Error<_>| match error.path().to_string().as_str() {
         "." => format!("{}", error.inner()),
         path => format!("`{path}`: {}", error.inner()),
@@ -57,12 +66,22 @@ fn read_value<T: DeserializeOwned>(text: &str) -> (Result<T, String>, usize) {
 }
 
 /// Reads a word of a fixed set in any letter case, with a space or a dash for an underscore.
-pub(crate) fn word<T: strum::VariantArray + std::fmt::Display + Copy>(typed: &str) -> Result<T, String> {
+pub(crate) fn word<T: strum::VariantArray + std::fmt::Display + Copy>(
+    typed: &str,
+) -> Result<T, String> {
     let plain = typed.trim().to_lowercase().replace([' ', '-'], "_");
-    T::VARIANTS.iter().copied().find(|known| known.to_string() == plain).ok_or_else(|| {
-        let known: Vec<_> = T::VARIANTS.iter().map(T::to_string).collect();
-        format!("is `{}`, not one of {}", crate::headline(typed, 80), known.join(", "))
-    })
+    T::VARIANTS
+        .iter()
+        .copied()
+        .find(|known| known.to_string() == plain)
+        .ok_or_else(|| {
+            let known: Vec<_> = T::VARIANTS.iter().map(T::to_string).collect();
+            format!(
+                "is `{}`, not one of {}",
+                crate::headline(typed, 80),
+                known.join(", ")
+            )
+        })
 }
 
 #[cfg(test)]
@@ -98,7 +117,10 @@ mod tests {
     #[test]
     fn a_broken_block_is_an_error_in_its_place() {
         let blocks = read("```the-tag\n{}\n```\n```the-tag\n{\"a\": \n```\n```the-tag\n");
-        assert_eq!(blocks.iter().map(Result::is_ok).collect::<Vec<_>>(), [true, false, false]);
+        assert_eq!(
+            blocks.iter().map(Result::is_ok).collect::<Vec<_>>(),
+            [true, false, false]
+        );
         assert_eq!(read("```the-tagged\n{}\n```\n```json\n{}\n```"), []);
     }
 }

@@ -15,7 +15,7 @@ use crate::flight::{Flight, FlightEvent};
 use crate::forge::{Forge, ForgeEvent, Trigger, TriggerEvent};
 use crate::host::{Host, HostEvent};
 use crate::issue::{Issue, IssueEvent};
-use crate::log::{Custody, CustodyEvent, Upcasters};
+use crate::log::{LogAudit, LogAuditEvent, Upcasters};
 use crate::memory::curator::{Curator, CuratorEvent};
 use crate::memory::note::{Notebook, NotebookEvent};
 use crate::memory::{Memory, MemoryEvent, Pattern, PatternEvent};
@@ -27,7 +27,9 @@ use crate::pull::{PullRequest, PullRequestEvent};
 use crate::rule::{Rule, RuleEvent};
 use crate::supervision::{SupervisionDefault, SupervisionDefaultEvent};
 use crate::sync::{SourceSync, SyncEvent};
-use crate::team::{Call, CallEvent, Delivery, DeliveryEvent, Reminder, ReminderEvent, Role, RoleEvent};
+use crate::team::{
+    Call, CallEvent, Delivery, DeliveryEvent, Reminder, ReminderEvent, Role, RoleEvent,
+};
 use crate::token::{Token, TokenEvent};
 use crate::trial::{Trial, TrialEvent};
 use crate::webhook::{Webhook, WebhookEvent};
@@ -111,14 +113,18 @@ macro_rules! events {
 impl Event {
     /// The stored name of every type.
     pub fn type_names() -> &'static [String] {
-        static NAMES: LazyLock<Vec<String>> = LazyLock::new(|| Event::types().into_iter().map(|it| it.name).collect());
+        static NAMES: LazyLock<Vec<String>> =
+            LazyLock::new(|| Event::types().into_iter().map(|it| it.name).collect());
         &NAMES
     }
 
     /// Each pattern is a type, or a kind with `.*`.
     pub fn types_matching(patterns: &[String]) -> Vec<&'static str> {
         let matches = |pattern: &String, name: &str| {
-            pattern == name || pattern.strip_suffix(".*").is_some_and(|kind| name.split('.').next() == Some(kind))
+            pattern == name
+                || pattern
+                    .strip_suffix(".*")
+                    .is_some_and(|kind| name.split('.').next() == Some(kind))
         };
         Self::type_names()
             .iter()
@@ -129,12 +135,20 @@ impl Event {
 
     /// A pattern that matches nothing would give nothing, in silence.
     pub fn check_patterns(patterns: &[String]) -> Result<(), Problem> {
-        let Some(unknown) = patterns.iter().find(|it| Self::types_matching(std::slice::from_ref(it)).is_empty()) else {
+        let Some(unknown) = patterns
+            .iter()
+            .find(|it| Self::types_matching(std::slice::from_ref(it)).is_empty())
+        else {
             return Ok(());
         };
         let guess = closest(unknown, Self::type_names().iter().map(String::as_str));
-        let hint = guess.map_or("docs/events.md lists them.".into(), |name| format!("did you mean `{name}`?"));
-        Err(Problem::invalid(format!("no type of event matches `{}`", headline(unknown, 80)), hint))
+        let hint = guess.map_or("docs/events.md lists them.".into(), |name| {
+            format!("did you mean `{name}`?")
+        });
+        Err(Problem::invalid(
+            format!("no type of event matches `{}`", headline(unknown, 80)),
+            hint,
+        ))
     }
 }
 
@@ -158,7 +172,7 @@ events! {
     Mirror(MirrorEvent),
     PullRequest(PullRequestEvent),
     Trigger(TriggerEvent),
-    Custody(CustodyEvent),
+    LogAudit(LogAuditEvent),
     Memory(MemoryEvent),
     Pattern(PatternEvent),
     Curator(CuratorEvent),

@@ -4,16 +4,25 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Code, Problem};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// Why an attempt failed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, async_graphql::Enum)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum FailureCategory {
+    /// The agent is not signed in, or its key was refused.
     Auth,
+    /// The account has no credit or quota left.
     Billing,
+    /// The provider is limiting requests.
     RateLimit,
+    /// The conversation no longer fits the model.
     ContextOverflow,
+    /// The provider did not answer in time.
     Timeout,
+    /// The provider failed.
     ServerError,
+    /// A program could not be found or run.
     NotInstalled,
+    /// Anything else.
     Unknown,
 }
 
@@ -37,7 +46,15 @@ const PHRASES: [(FailureCategory, &[&str]); 6] = [
     ),
     (
         FailureCategory::Auth,
-        &["unauthorized", "authentication", "api key", "api-key", "not authenticated", "not logged in", "run /login"],
+        &[
+            "unauthorized",
+            "authentication",
+            "api key",
+            "api-key",
+            "not authenticated",
+            "not logged in",
+            "run /login",
+        ],
     ),
     (
         FailureCategory::RateLimit,
@@ -63,8 +80,24 @@ const PHRASES: [(FailureCategory, &[&str]); 6] = [
             "input token count",
         ],
     ),
-    (FailureCategory::Timeout, &["timed out", "timeout", "deadline exceeded", "econnreset", "socket hang up"]),
-    (FailureCategory::ServerError, &["internal server error", "service unavailable", "bad gateway"]),
+    (
+        FailureCategory::Timeout,
+        &[
+            "timed out",
+            "timeout",
+            "deadline exceeded",
+            "econnreset",
+            "socket hang up",
+        ],
+    ),
+    (
+        FailureCategory::ServerError,
+        &[
+            "internal server error",
+            "service unavailable",
+            "bad gateway",
+        ],
+    ),
 ];
 
 /// What test runners print, and an agent's own error does not.
@@ -118,33 +151,55 @@ impl FailureCategory {
     /// The last resort, for when there is no status or error code to go by.
     pub fn from_text(text: &str) -> Self {
         let text = text.to_lowercase();
-        let found = PHRASES.iter().find(|(_, phrases)| phrases.iter().any(|phrase| text.contains(phrase)));
+        let found = PHRASES
+            .iter()
+            .find(|(_, phrases)| phrases.iter().any(|phrase| text.contains(phrase)));
         found.map_or(Self::Unknown, |(category, _)| *category)
     }
 
     /// For the end of what a program printed before it failed, which may be mostly the output of the tests that it ran.
     /// Only what follows that counts, and there only errors and the last line, without the paths that they name.
     pub fn from_last_words(printed: &str) -> Self {
-        let is_from_tests = |line: &str| line.starts_with("E  ") || OF_TESTS.iter().any(|mark| line.contains(mark));
-        let own = printed.trim_end().lines().rev().take_while(|line| !is_from_tests(line)).enumerate();
+        let is_from_tests =
+            |line: &str| line.starts_with("E  ") || OF_TESTS.iter().any(|mark| line.contains(mark));
+        let own = printed
+            .trim_end()
+            .lines()
+            .rev()
+            .take_while(|line| !is_from_tests(line))
+            .enumerate();
         let errors = own.filter(|(back, line)| *back == 0 || line.to_lowercase().contains("error"));
-        let is_name =
-            |word: &&str| word.contains("::") || word.contains("test_") || word.contains('/') && *word != "/login";
-        let prose = |line: &str| Vec::from_iter(line.split_whitespace().filter(|word| !is_name(word))).join(" ");
-        errors.map(|(_, line)| Self::from_text(&prose(line))).find(|it| *it != Self::Unknown).unwrap_or(Self::Unknown)
+        let is_name = |word: &&str| {
+            word.contains("::") || word.contains("test_") || word.contains('/') && *word != "/login"
+        };
+        let prose = |line: &str| {
+            Vec::from_iter(line.split_whitespace().filter(|word| !is_name(word))).join(" ")
+        };
+        errors
+            .map(|(_, line)| Self::from_text(&prose(line)))
+            .find(|it| *it != Self::Unknown)
+            .unwrap_or(Self::Unknown)
     }
 
     fn hint(self) -> &'static str {
         match self {
-            Self::Auth => "sign in to the agent or export a valid key, then run `flightdeck resume <id>`.",
-            Self::Billing => "add credit, then run `flightdeck resume <id>`, or give the task to another agent.",
+            Self::Auth => {
+                "sign in to the agent or export a valid key, then run `flightdeck resume <id>`."
+            }
+            Self::Billing => {
+                "add credit, then run `flightdeck resume <id>`, or give the task to another agent."
+            }
             Self::RateLimit => "wait for the limit to reset, then run `flightdeck resume <id>`.",
-            Self::ContextOverflow => "split the task, or start afresh with a model that has a larger context window.",
+            Self::ContextOverflow => {
+                "split the task, or start afresh with a model that has a larger context window."
+            }
             Self::Timeout | Self::ServerError => "run `flightdeck resume <id>` to try again.",
             Self::NotInstalled => {
                 "install the program, then run `flightdeck resume <id>`. If it is a file of the repository, commit it and launch again."
             }
-            Self::Unknown => "read `flightdeck logs <id>`, then run `flightdeck resume <id>` to try again.",
+            Self::Unknown => {
+                "read `flightdeck logs <id>`, then run `flightdeck resume <id>` to try again."
+            }
         }
     }
 }
@@ -161,10 +216,15 @@ impl Failure {
     pub fn of_agent(category: FailureCategory, message: impl Into<String>) -> Self {
         let message = message.into();
         let hint = match NO_SUCH_MODEL.iter().any(|words| message.contains(words)) {
-            true => "name another with `flightdeck change <id> --model MODEL`, then run `flightdeck resume <id>`.",
+            true => {
+                "name another with `flightdeck change <id> --model MODEL`, then run `flightdeck resume <id>`."
+            }
             false => category.hint(),
         };
-        Self { category, problem: Problem::new(Code::AgentFailed, message, hint) }
+        Self {
+            category,
+            problem: Problem::new(Code::AgentFailed, message, hint),
+        }
     }
 }
 
@@ -188,12 +248,18 @@ mod tests {
     fn text_is_sorted_by_phrase() {
         for (text, category) in [
             ("Invalid API key", Auth),
-            ("Your credit balance is too low to use this API key", Billing),
+            (
+                "Your credit balance is too low to use this API key",
+                Billing,
+            ),
             ("429 Too Many Requests", RateLimit),
             ("Prompt is too long", ContextOverflow),
             ("request timed out", Timeout),
             ("502 Bad Gateway", ServerError),
-            ("test_login failed at line 429: expected 500, file not found", Unknown),
+            (
+                "test_login failed at line 429: expected 500, file not found",
+                Unknown,
+            ),
         ] {
             assert_eq!(FailureCategory::from_text(text), category, "{text}");
         }
@@ -203,20 +269,49 @@ mod tests {
     fn what_the_tests_printed_is_no_clue_to_the_agents_failure() {
         for (printed, category) in [
             ("You've hit your weekly limit · resets Monday\n", RateLimit),
-            ("Error: 401 Unauthorized\n    at call (/opt/agent/main.js:3:9)", Auth),
-            ("FAILED tests/test_a.py::test_b - Timeout\n1 failed in 3s\nError: 429 Too Many Requests", RateLimit),
-            ("E   HTTPError: 429 Too Many Requests\n1 failed in 0.2s\nI give up", Unknown),
-            ("--- FAIL: TestLogin\n    login_test.go:9: error: unauthorized\nFAIL", Unknown),
+            (
+                "Error: 401 Unauthorized\n    at call (/opt/agent/main.js:3:9)",
+                Auth,
+            ),
+            (
+                "FAILED tests/test_a.py::test_b - Timeout\n1 failed in 3s\nError: 429 Too Many Requests",
+                RateLimit,
+            ),
+            (
+                "E   HTTPError: 429 Too Many Requests\n1 failed in 0.2s\nI give up",
+                Unknown,
+            ),
+            (
+                "--- FAIL: TestLogin\n    login_test.go:9: error: unauthorized\nFAIL",
+                Unknown,
+            ),
             ("not ok 3 - the request timed out", Unknown),
-            ("adding a rate limit\nerror: cannot write src/billing/timeout.rs", Unknown),
+            (
+                "adding a rate limit\nerror: cannot write src/billing/timeout.rs",
+                Unknown,
+            ),
         ] {
-            assert_eq!(FailureCategory::from_last_words(printed), category, "{printed}");
+            assert_eq!(
+                FailureCategory::from_last_words(printed),
+                category,
+                "{printed}"
+            );
         }
     }
 
     #[test]
     fn a_status_settles_the_category_unless_it_is_ambiguous() {
         let categories = [401, 402, 429, 503, 504, 400].map(FailureCategory::from_status);
-        assert_eq!(categories, [Some(Auth), Some(Billing), Some(RateLimit), Some(ServerError), Some(Timeout), None]);
+        assert_eq!(
+            categories,
+            [
+                Some(Auth),
+                Some(Billing),
+                Some(RateLimit),
+                Some(ServerError),
+                Some(Timeout),
+                None
+            ]
+        );
     }
 }

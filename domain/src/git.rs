@@ -31,7 +31,11 @@ pub struct Snapshot {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unresolved: Vec<String>,
     /// Whether the result changes `[checks]` or `[policy]` in `flightdeck.toml`.
-    #[serde(default, rename = "changesRules", skip_serializing_if = "std::ops::Not::not")]
+    #[serde(
+        default,
+        rename = "changesRules",
+        skip_serializing_if = "std::ops::Not::not"
+    )]
     pub changes_rules: bool,
     /// The first places, as `path:line`, where the result adds a secret.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

@@ -9,6 +9,7 @@ use crate::{Code, Credential, Entity, Explain, HostId, Problem, TokenId, headlin
 pub const LOCAL: &str = "local";
 pub const ANY: &str = "any";
 
+/// A machine on which worktrees lie and programs run.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Host {
     pub name: String,
@@ -28,12 +29,15 @@ pub struct Host {
     pub removed: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// How Flightdeck reaches a host.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, async_graphql::Enum)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum HostKind {
-    /// The machine of a Flightdeck server.
+    /// It is the machine of a Flightdeck server.
     Server,
+    /// The server signs in to it.
     Ssh,
+    /// It dials the server.
     Worker,
 }
 
@@ -44,6 +48,7 @@ impl HostKind {
     }
 }
 
+/// What a host has said of itself.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Facts {
     /// Where Flightdeck keeps its things there.
@@ -56,6 +61,7 @@ pub struct Facts {
     pub roots: Vec<String>,
 }
 
+/// How the server reaches a host over SSH.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SshAddress {
     pub host: String,
@@ -70,6 +76,7 @@ pub struct SshAddress {
     pub capacity: u32,
 }
 
+/// How the server signs in to an SSH host.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum Login {
@@ -113,20 +120,31 @@ impl Login {
     pub fn secret(&self) -> Option<&Credential> {
         match self {
             Self::Agent => None,
-            Self::Key { passphrase, .. } | Self::Configured { passphrase, .. } => passphrase.as_ref(),
+            Self::Key { passphrase, .. } | Self::Configured { passphrase, .. } => {
+                passphrase.as_ref()
+            }
             Self::Password { password } => Some(password),
         }
     }
 }
 
 pub fn check_name(name: &str) -> Result<(), Problem> {
-    let is_plain =
-        name.bytes().all(|it| it.is_ascii_alphanumeric() || b"._-".contains(&it)) && !name.starts_with(['.', '-']);
-    if is_plain && (1..=64).contains(&name.len()) && ![LOCAL, ANY].iter().any(|it| it.eq_ignore_ascii_case(name)) {
+    let is_plain = name
+        .bytes()
+        .all(|it| it.is_ascii_alphanumeric() || b"._-".contains(&it))
+        && !name.starts_with(['.', '-']);
+    if is_plain
+        && (1..=64).contains(&name.len())
+        && ![LOCAL, ANY].iter().any(|it| it.eq_ignore_ascii_case(name))
+    {
         return Ok(());
     }
-    let hint = format!("use 1 to 64 letters, digits, `.`, `_` and `-`. `{LOCAL}` and `{ANY}` are taken.");
-    Err(Problem::invalid(format!("`{}` is no name for a host", headline(name, 80)), hint))
+    let hint =
+        format!("use 1 to 64 letters, digits, `.`, `_` and `-`. `{LOCAL}` and `{ANY}` are taken.");
+    Err(Problem::invalid(
+        format!("`{}` is no name for a host", headline(name, 80)),
+        hint,
+    ))
 }
 
 pub fn check_capacity(capacity: u32) -> Result<u32, Problem> {
@@ -145,7 +163,10 @@ pub enum HostCommand {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, EnumDiscriminants)]
 #[serde(rename_all = "snake_case", rename_all_fields = "camelCase")]
-#[strum_discriminants(derive(EnumIter, EnumMessage, IntoStaticStr), strum(serialize_all = "snake_case"))]
+#[strum_discriminants(
+    derive(EnumIter, EnumMessage, IntoStaticStr),
+    strum(serialize_all = "snake_case")
+)]
 pub enum HostEvent {
     /// A machine became known.
     Registered {
@@ -186,7 +207,9 @@ impl Explain for HostError {
 
 impl Host {
     pub fn capacity(&self) -> usize {
-        self.facts.as_ref().map_or(0, |facts| facts.capacity as usize)
+        self.facts
+            .as_ref()
+            .map_or(0, |facts| facts.capacity as usize)
     }
 
     /// Refuses one that could never start any work.
@@ -194,13 +217,21 @@ impl Host {
         let name = &self.name;
         let (why, hint) = match (&self.facts, self.kind) {
             _ if self.removed => ("has been removed", "choose another.".into()),
-            (_, HostKind::Ssh) if self.key.is_none() => {
-                ("has no pinned key", format!("run `flightdeck host pin {name}`."))
-            }
+            (_, HostKind::Ssh) if self.key.is_none() => (
+                "has no pinned key",
+                format!("run `flightdeck host pin {name}`."),
+            ),
             (Some(facts), _) => return Ok(facts),
-            (None, _) => ("has never connected", format!("run `flightdeck worker --name {name}` there.")),
+            (None, _) => (
+                "has never connected",
+                format!("run `flightdeck worker --name {name}` there."),
+            ),
         };
-        Err(Problem::new(Code::HostFailed, format!("host {name} {why}"), hint))
+        Err(Problem::new(
+            Code::HostFailed,
+            format!("host {name} {why}"),
+            hint,
+        ))
     }
 }
 
@@ -217,8 +248,18 @@ impl Entity for Host {
     }
 
     fn begin(event: HostEvent) -> Option<Self> {
-        let HostEvent::Registered { name, kind, facts } = event else { return None };
-        Some(Self { name, kind, facts, ssh: None, key: None, token: None, removed: false })
+        let HostEvent::Registered { name, kind, facts } = event else {
+            return None;
+        };
+        Some(Self {
+            name,
+            kind,
+            facts,
+            ssh: None,
+            key: None,
+            token: None,
+            removed: false,
+        })
     }
 
     fn decide(&self, command: HostCommand) -> Result<Vec<HostEvent>, HostError> {
@@ -228,9 +269,15 @@ impl Entity for Host {
             // A server that starts again is a host again.
             (Describe(facts), HostKind::Server) if self.removed => Some(Described(facts)),
             _ if self.removed => return Err(HostError::Removed),
-            (Describe(facts), _) => (self.facts.as_ref() != Some(&facts)).then_some(Described(facts)),
-            (Address(address), HostKind::Ssh) => (self.ssh.as_ref() != Some(&address)).then_some(Addressed(address)),
-            (Pin(key), HostKind::Ssh) => (self.key.as_ref() != Some(&key)).then_some(Pinned { key }),
+            (Describe(facts), _) => {
+                (self.facts.as_ref() != Some(&facts)).then_some(Described(facts))
+            }
+            (Address(address), HostKind::Ssh) => {
+                (self.ssh.as_ref() != Some(&address)).then_some(Addressed(address))
+            }
+            (Pin(key), HostKind::Ssh) => {
+                (self.key.as_ref() != Some(&key)).then_some(Pinned { key })
+            }
             (Entrust(token), HostKind::Worker) => Some(Entrusted { token }),
             (Address(_) | Pin(_) | Entrust(_), _) => return Err(HostError::OtherKind),
         }))
@@ -241,9 +288,14 @@ impl Entity for Host {
             HostEvent::Registered { .. } => {}
             HostEvent::Described(facts) => (self.facts, self.removed) = (Some(facts), false),
             HostEvent::Addressed(new) => {
-                let place = |it: &SshAddress| (it.host.clone(), it.port, it.user.clone(), it.folder.clone());
-                self.key.take_if(|_| self.ssh.as_ref().map(place) != Some(place(&new)));
-                self.facts.iter_mut().for_each(|facts| facts.capacity = new.capacity);
+                let place = |it: &SshAddress| {
+                    (it.host.clone(), it.port, it.user.clone(), it.folder.clone())
+                };
+                self.key
+                    .take_if(|_| self.ssh.as_ref().map(place) != Some(place(&new)));
+                self.facts
+                    .iter_mut()
+                    .for_each(|facts| facts.capacity = new.capacity);
                 self.ssh = Some(new);
             }
             HostEvent::Pinned { key } => self.key = Some(key),

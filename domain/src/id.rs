@@ -5,7 +5,9 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 /// The id of something that the log tracks: a prefix that names its kind, `_`, and a unique part.
-pub trait Id: Clone + Eq + fmt::Display + fmt::Debug + AsRef<str> + From<String> + Send + Sync + 'static {
+pub trait Id:
+    Clone + Eq + fmt::Display + fmt::Debug + AsRef<str> + From<String> + Send + Sync + 'static
+{
     const PREFIX: &'static str;
 
     /// `unique` comes from the caller, since the domain has no randomness.
@@ -128,22 +130,41 @@ impl ShortId {
 
     /// The short forms of `id`, shortest first. The writer takes the first that is free.
     pub fn candidates<I: Shortened>(id: &I) -> impl Iterator<Item = Self> + use<I> {
-        let unique = id.as_ref().rsplit('_').next().unwrap_or_default().to_ascii_uppercase();
-        (Self::SHORTEST.min(unique.len())..=unique.len())
-            .filter_map(move |length| Some(Self(format!("{}-{}", I::LETTER, unique.get(unique.len() - length..)?))))
+        let unique = id
+            .as_ref()
+            .rsplit('_')
+            .next()
+            .unwrap_or_default()
+            .to_ascii_uppercase();
+        (Self::SHORTEST.min(unique.len())..=unique.len()).filter_map(move |length| {
+            Some(Self(format!(
+                "{}-{}",
+                I::LETTER,
+                unique.get(unique.len() - length..)?
+            )))
+        })
     }
 
     /// Reads what a person typed: any letter case, with or without the letter and dash.
     /// Ids are Crockford base 32, so `O` reads as zero, and `I` and `L` as one.
     pub fn typed<I: Shortened>(typed: &str) -> Self {
         let typed = typed.trim().to_ascii_uppercase();
-        let tail = typed.strip_prefix(I::LETTER).and_then(|rest| rest.strip_prefix('-')).unwrap_or(&typed);
-        Self(format!("{}-{}", I::LETTER, tail.replace('O', "0").replace(['I', 'L'], "1")))
+        let tail = typed
+            .strip_prefix(I::LETTER)
+            .and_then(|rest| rest.strip_prefix('-'))
+            .unwrap_or(&typed);
+        Self(format!(
+            "{}-{}",
+            I::LETTER,
+            tail.replace('O', "0").replace(['I', 'L'], "1")
+        ))
     }
 }
 
 /// A place in the log. The first event is 1 and there are no gaps, so 0 is the empty log.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 #[serde(transparent)]
 pub struct Position(pub i64);
 
@@ -167,8 +188,13 @@ mod tests {
 
     #[test]
     fn short_forms_grow_from_the_end_of_the_id() {
-        let forms: Vec<_> = ShortId::candidates(&AttemptId::compose("019x7k2q")).map(|id| id.0).collect();
-        assert_eq!(forms, ["A-7K2Q", "A-X7K2Q", "A-9X7K2Q", "A-19X7K2Q", "A-019X7K2Q"]);
+        let forms: Vec<_> = ShortId::candidates(&AttemptId::compose("019x7k2q"))
+            .map(|id| id.0)
+            .collect();
+        assert_eq!(
+            forms,
+            ["A-7K2Q", "A-X7K2Q", "A-9X7K2Q", "A-19X7K2Q", "A-019X7K2Q"]
+        );
     }
 
     #[test]

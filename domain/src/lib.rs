@@ -6,6 +6,7 @@
 pub mod agent;
 pub mod attempt;
 pub mod attention;
+mod backoff;
 pub mod block;
 pub mod check;
 pub mod compare;
@@ -51,6 +52,7 @@ pub mod webhook;
 pub mod workspace;
 pub mod worktree;
 
+pub use backoff::Backoff;
 pub use credential::Credential;
 pub use event::{Event, EventType};
 pub use failure::{Failure, FailureCategory};

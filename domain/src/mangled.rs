@@ -5,7 +5,10 @@ use proptest::prelude::*;
 
 use crate::forge::marker::{self, Marker};
 use crate::issue::{Mention, Ticket};
-use crate::{Credential, agent, cost, forge, log, memory, message, plan, review, search, team, workspace, worktree};
+use crate::{
+    Credential, agent, cost, forge, log, memory, message, plan, review, search, team, workspace,
+    worktree,
+};
 
 const PLAN: &str = r#"Here:
 ```packetbench-flight-plan
@@ -17,8 +20,10 @@ const VERDICT: &str = r#"```packetbench-review-gate
 {"schemaVersion": 1, "verdict": "blocked", "summary": "No", "evidence": ["a"],
  "findings": [{"severity": "error", "title": "T", "details": "D", "filePath": "a.rs", "line": 12}]}
 ```"#;
-const RECIPE: &str = "[worktree]\ncopy = [\".env\", \"conf/*\"]\nsetup = ['npm ci']\nteardown = 'true'\n";
-const ANSWER: &str = r#"{"summary": "S", "lessons": ["L"], "patterns": [{"text": "T", "confidence": 0.7}]}"#;
+const RECIPE: &str =
+    "[worktree]\ncopy = [\".env\", \"conf/*\"]\nsetup = ['npm ci']\nteardown = 'true'\n";
+const ANSWER: &str =
+    r#"{"summary": "S", "lessons": ["L"], "patterns": [{"text": "T", "confidence": 0.7}]}"#;
 const MARKED: &str = "Text\n\n<!-- packetbench:flight=flt_1;task=a%20b -->";
 const LINES: [&str; 12] = [
     "git@example.test:owner/name.git",
@@ -38,14 +43,27 @@ const LINES: [&str; 12] = [
 #[test]
 fn a_key_that_was_meant_as_another_is_refused_and_a_strange_one_is_not() {
     for typed in ["depends_on", "DependsOn", "dependOn"] {
-        let refusal = plan::Proposal::in_file(&PLAN.replace("dependsOn", typed)).unwrap_err().to_string();
-        assert!(refusal.contains(&format!("`{typed}` is no key; did you mean `dependsOn`?")), "{refusal}");
+        let refusal = plan::Proposal::in_file(&PLAN.replace("dependsOn", typed))
+            .unwrap_err()
+            .to_string();
+        assert!(
+            refusal.contains(&format!("`{typed}` is no key; did you mean `dependsOn`?")),
+            "{refusal}"
+        );
     }
     assert!(
-        plan::Proposal::in_file(&PLAN.replace("milestones", "Milestones")).unwrap_err().to_string().contains("mean")
+        plan::Proposal::in_file(&PLAN.replace("milestones", "Milestones"))
+            .unwrap_err()
+            .to_string()
+            .contains("mean")
     );
     assert!(plan::Proposal::in_file(&PLAN.replace("src/a", "~/a")).is_err());
-    assert!(plan::Proposal::in_file(&PLAN.replace(r#""type""#, r#""estimate": 3, "keywords": [], "type""#)).is_ok());
+    assert!(
+        plan::Proposal::in_file(
+            &PLAN.replace(r#""type""#, r#""estimate": 3, "keywords": [], "type""#)
+        )
+        .is_ok()
+    );
 }
 
 #[test]
@@ -101,7 +119,7 @@ proptest! {
     #[test]
     fn no_line_trips_a_reader_of_lines(text in mangled(&LINES)) {
         let _ = (forge::Remote::read(&text), text.parse::<Credential>(), agent::AgentSpec::parse(&text));
-        let _ = (cost::CapScope::parse(&text), Ticket::typed(&text), message::typed_recipient(&text), log::Line::read(&text));
+        let _ = (cost::CapScope::parse(&text), Ticket::typed(&text), message::typed_recipient(&text), log::ExportLine::read(&text));
         let _ = (search::Query::typed(&text).map(|query| query.excerpt(&text)), crate::secret::guesses::masked(&text));
         let _ = (forge::Address::new(None, Some(&text), Some(&text), None), crate::ShortId::typed::<crate::FlightId>(&text));
         prop_assert!(team::mentions(&text).iter().all(|name| text.contains(&["@", name].concat())));

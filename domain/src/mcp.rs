@@ -11,13 +11,14 @@ pub struct McpGrant {
     pub digest: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// Whose definition it is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, async_graphql::Enum)]
 pub enum McpScope {
-    /// The user's own, for every project.
+    /// The user's, for every project.
     Global,
-    /// The user's own, for one project.
+    /// The user's, for this project only.
     Local,
-    /// The repository's. Anyone who can commit may have written it.
+    /// The repository's. It runs only once it is trusted.
     Project,
 }
 
@@ -29,14 +30,19 @@ pub struct McpEntry {
     pub disabled: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// Whether a new conversation gets a server.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, async_graphql::Enum)]
+#[graphql(name = "McpStatus")]
 pub enum McpStanding {
+    /// It does.
     Active,
+    /// Its definition switches it off.
     Disabled,
+    /// It is the repository's, and nobody has trusted it.
     Untrusted,
-    /// Another definition of this name was trusted.
+    /// It is the repository's, and was edited after it was trusted.
     Changed,
-    /// It could run, but a later one of its name wins.
+    /// Another server of its name wins.
     Shadowed,
 }
 
@@ -77,12 +83,20 @@ impl McpTrust {
         let wins_over = |earlier: &McpEntry, later: &McpEntry| {
             later.grant.name == earlier.grant.name && self.standing_alone(later).may_run()
         };
-        let standings = entries.iter().enumerate().map(|(index, entry)| match self.standing_alone(entry) {
-            McpStanding::Active if entries[index + 1..].iter().any(|later| wins_over(entry, later)) => {
-                McpStanding::Shadowed
-            }
-            standing => standing,
-        });
+        let standings =
+            entries
+                .iter()
+                .enumerate()
+                .map(|(index, entry)| match self.standing_alone(entry) {
+                    McpStanding::Active
+                        if entries[index + 1..]
+                            .iter()
+                            .any(|later| wins_over(entry, later)) =>
+                    {
+                        McpStanding::Shadowed
+                    }
+                    standing => standing,
+                });
         standings.collect()
     }
 
@@ -105,18 +119,38 @@ mod tests {
     use super::*;
 
     fn entry(scope: McpScope, digest: &str) -> McpEntry {
-        McpEntry { grant: McpGrant { name: "docs".into(), digest: digest.into() }, scope, disabled: false }
+        McpEntry {
+            grant: McpGrant {
+                name: "docs".into(),
+                digest: digest.into(),
+            },
+            scope,
+            disabled: false,
+        }
     }
 
     #[test]
     fn a_projects_server_wins_only_while_that_very_definition_is_trusted() {
-        let (own, theirs) = (entry(McpScope::Global, "a"), entry(McpScope::Project, "b"));
+        let own = entry(McpScope::Global, "a");
+        let theirs = entry(McpScope::Project, "b");
         let mut trust = McpTrust::default();
         assert_eq!(trust.standings(&[&own, &theirs]), [Active, Untrusted]);
         trust.give(theirs.grant.clone());
         assert_eq!(trust.standings(&[&own, &theirs]), [Shadowed, Active]);
-        assert_eq!(trust.standings(&[&own, &entry(McpScope::Project, "edited")]), [Active, Changed]);
-        assert_eq!(trust.standings(&[&own, &McpEntry { disabled: true, ..theirs.clone() }]), [Active, Disabled]);
+        assert_eq!(
+            trust.standings(&[&own, &entry(McpScope::Project, "edited")]),
+            [Active, Changed]
+        );
+        assert_eq!(
+            trust.standings(&[
+                &own,
+                &McpEntry {
+                    disabled: true,
+                    ..theirs.clone()
+                }
+            ]),
+            [Active, Disabled]
+        );
         trust.withdraw("docs");
         assert_eq!(trust.standings(&[&own, &theirs]), [Active, Untrusted]);
     }

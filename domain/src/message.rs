@@ -19,19 +19,30 @@ const MOST_ARTIFACTS: usize = 8;
 const MOST_HOPS: u32 = 8;
 const LONGEST_BODY: usize = 16_384;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+/// What a message is.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, async_graphql::Enum,
+)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 #[strum(serialize_all = "lowercase")]
 pub enum MessageKind {
+    /// Something to do.
     Instruction,
+    /// One from an agent to `USER` or `FLIGHT` is listed for attention.
     Question,
+    /// A reply.
     Answer,
+    /// The sender cannot go on. One from an agent is listed for attention.
     Blocker,
+    /// Something that was found out.
     Finding,
+    /// Work that is passed on.
     Handoff,
+    /// A pointer to a result.
     Artifact,
 }
 
+/// Who wrote a message, with their conversation if it was an agent.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Sender {
     /// The name of its token.
@@ -53,6 +64,7 @@ pub enum Recipient {
     Conversation(ConversationId),
 }
 
+/// A link that goes with a message.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Artifact {
@@ -63,12 +75,22 @@ pub struct Artifact {
 
 impl Artifact {
     pub fn new(label: &str, uri: Option<&str>, mime_type: Option<&str>) -> Result<Self, Problem> {
-        let refuse = |why| Problem::invalid(format!("a part of an artifact {why}"), "give each 1 to 2,000 characters.");
+        let refuse = |why| {
+            Problem::invalid(
+                format!("a part of an artifact {why}"),
+                "give each 1 to 2,000 characters.",
+            )
+        };
         let read = |text| bounded(text, 2000).map_err(refuse);
-        Ok(Self { label: read(label)?, uri: uri.map(read).transpose()?, mime_type: mime_type.map(read).transpose()? })
+        Ok(Self {
+            label: read(label)?,
+            uri: uri.map(read).transpose()?,
+            mime_type: mime_type.map(read).transpose()?,
+        })
     }
 }
 
+/// A message as it was sent.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Posting {
@@ -92,7 +114,13 @@ pub struct Posting {
 }
 
 impl Posting {
-    pub fn in_chat(chat: ChatPart, sender: Sender, kind: MessageKind, body: Text, quote: Option<MessageId>) -> Self {
+    pub fn in_chat(
+        chat: ChatPart,
+        sender: Sender,
+        kind: MessageKind,
+        body: Text,
+        quote: Option<MessageId>,
+    ) -> Self {
         Self {
             short_id: "".into(),
             kind,
@@ -112,10 +140,16 @@ impl Posting {
     pub fn check(body: &str, artifacts: usize) -> Result<(), Problem> {
         if !(1..=LONGEST_BODY).contains(&body.trim().chars().count()) {
             let hint = "write a long text to a file, and name that.";
-            return Err(Problem::invalid(format!("a message has 1 to {LONGEST_BODY} characters"), hint));
+            return Err(Problem::invalid(
+                format!("a message has 1 to {LONGEST_BODY} characters"),
+                hint,
+            ));
         }
         if artifacts > MOST_ARTIFACTS {
-            return Err(Problem::invalid(format!("a message has at most {MOST_ARTIFACTS} artifacts"), "split it."));
+            return Err(Problem::invalid(
+                format!("a message has at most {MOST_ARTIFACTS} artifacts"),
+                "split it.",
+            ));
         }
         Ok(())
     }
@@ -128,7 +162,8 @@ impl Posting {
     /// Whether this repeats a message that was posted within [`DEDUPE_WINDOW`].
     pub fn repeats(&self, earlier: &Message) -> bool {
         let first = &earlier.posting;
-        let says_the_same = (self.kind, &self.body, &self.artifacts) == (first.kind, &first.body, &first.artifacts);
+        let says_the_same =
+            (self.kind, &self.body, &self.artifacts) == (first.kind, &first.body, &first.artifacts);
         !earlier.archived && self.dedupe == first.dedupe && (self.has_key || says_the_same)
     }
 }
@@ -143,11 +178,20 @@ pub fn admit(new: usize, recent: usize, hops: u32) -> Result<(), Problem> {
     }
     if hops > MOST_HOPS {
         let message = format!("agents have answered each other {MOST_HOPS} times in a row");
-        return Err(Problem::new(Code::RateLimited, message, "settle it with a person: post to `user`."));
+        return Err(Problem::new(
+            Code::RateLimited,
+            message,
+            "settle it with a person: post to `user`.",
+        ));
     }
     if recent + new > MOST_IN_RATE_WINDOW {
-        let message = format!("one sender may post {MOST_IN_RATE_WINDOW} messages a minute to a Flight");
-        return Err(Problem::new(Code::RateLimited, message, "wait a minute, or put several points in one message."));
+        let message =
+            format!("one sender may post {MOST_IN_RATE_WINDOW} messages a minute to a Flight");
+        return Err(Problem::new(
+            Code::RateLimited,
+            message,
+            "wait a minute, or put several points in one message.",
+        ));
     }
     Ok(())
 }
@@ -159,6 +203,7 @@ pub struct Receipt {
     pub turn: u32,
 }
 
+/// Who has taken note of a message, and when.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Acknowledgement {
     pub by: String,
@@ -166,6 +211,7 @@ pub struct Acknowledgement {
     pub note: Option<Text>,
 }
 
+/// One note in a Flight's inbox or a project's chat, and what has become of it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Message {
     pub posting: Posting,
@@ -175,12 +221,18 @@ pub struct Message {
     pub archived: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+/// How far a message has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr, async_graphql::Enum)]
 pub enum MessageState {
+    /// Its recipient is not at work yet.
     Queued,
+    /// It has joined a turn or started one, or is only for people to read.
     Delivered,
+    /// Somebody has taken note of it.
     Acknowledged,
+    /// Its recipient cannot be reached. It can be retried.
     Failed,
+    /// It was put away.
     Archived,
 }
 
@@ -196,16 +248,32 @@ impl Message {
     }
 
     pub fn receipts(&self) -> &[Receipt] {
-        self.delivery.as_ref().and_then(|delivery| delivery.as_deref().ok()).unwrap_or_default()
+        self.delivery
+            .as_ref()
+            .and_then(|delivery| delivery.as_deref().ok())
+            .unwrap_or_default()
     }
 
     /// Whether an agent asks for something that a person has not answered yet.
     pub fn awaits_person(&self) -> bool {
-        let Posting { kind, sender, recipient, chat, .. } = &self.posting;
+        let Posting {
+            kind,
+            sender,
+            recipient,
+            chat,
+            ..
+        } = &self.posting;
         let asks = *kind == MessageKind::Blocker
-            || (*kind == MessageKind::Question && matches!(recipient, Recipient::Flight | Recipient::User));
-        asks && (sender.conversation.is_some() || chat.as_ref().is_some_and(|chat| chat.author == Author::Platform))
-            && !matches!(self.state(), MessageState::Acknowledged | MessageState::Archived)
+            || (*kind == MessageKind::Question
+                && matches!(recipient, Recipient::Flight | Recipient::User));
+        asks && (sender.conversation.is_some()
+            || chat
+                .as_ref()
+                .is_some_and(|chat| chat.author == Author::Platform))
+            && !matches!(
+                self.state(),
+                MessageState::Acknowledged | MessageState::Archived
+            )
     }
 }
 
@@ -218,7 +286,10 @@ pub enum MessageCommand {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, EnumDiscriminants)]
 #[serde(rename_all = "snake_case", rename_all_fields = "camelCase")]
-#[strum_discriminants(derive(EnumIter, EnumMessage, IntoStaticStr), strum(serialize_all = "snake_case"))]
+#[strum_discriminants(
+    derive(EnumIter, EnumMessage, IntoStaticStr),
+    strum(serialize_all = "snake_case")
+)]
 pub enum MessageEvent {
     /// A message was put in a Flight's inbox, or a project's chat.
     Posted(Box<Posting>),
@@ -266,20 +337,31 @@ impl Entity for Message {
     }
 
     fn begin(event: MessageEvent) -> Option<Self> {
-        let MessageEvent::Posted(posting) = event else { return None };
+        let MessageEvent::Posted(posting) = event else {
+            return None;
+        };
         let delivery = posting.chat.as_ref().map(|_| Ok(Vec::new()));
-        Some(Self { posting: *posting, delivery, acknowledgements: Vec::new(), archived: false })
+        Some(Self {
+            posting: *posting,
+            delivery,
+            acknowledgements: Vec::new(),
+            archived: false,
+        })
     }
 
     fn decide(&self, command: MessageCommand) -> Result<Vec<MessageEvent>, MessageError> {
         use {MessageCommand::*, MessageEvent::*};
         Ok(match command {
-            RecordDelivery(_) if self.state() != MessageState::Queued => return Err(MessageError::NotQueued),
+            RecordDelivery(_) if self.state() != MessageState::Queued => {
+                return Err(MessageError::NotQueued);
+            }
             RecordDelivery(Ok(receipts)) => vec![Delivered { receipts }],
             RecordDelivery(Err(problem)) => vec![DeliveryFailed { problem }],
             Retry if self.state() != MessageState::Failed => return Err(MessageError::NotFailed),
             Retry => vec![Retried {}],
-            Acknowledge(new) if self.acknowledgements.iter().any(|known| known.by == new.by) => vec![],
+            Acknowledge(new) if self.acknowledgements.iter().any(|known| known.by == new.by) => {
+                vec![]
+            }
             Acknowledge(new) => vec![Acknowledged(new)],
             Archive if self.archived => vec![],
             Archive => vec![Archived {}],
@@ -292,7 +374,9 @@ impl Entity for Message {
             MessageEvent::Delivered { receipts } => self.delivery = Some(Ok(receipts)),
             MessageEvent::DeliveryFailed { problem } => self.delivery = Some(Err(problem)),
             MessageEvent::Retried {} => self.delivery = None,
-            MessageEvent::Acknowledged(acknowledgement) => self.acknowledgements.push(acknowledgement),
+            MessageEvent::Acknowledged(acknowledgement) => {
+                self.acknowledgements.push(acknowledgement)
+            }
             MessageEvent::Archived {} => self.archived = true,
         }
     }
@@ -300,11 +384,12 @@ impl Entity for Message {
 
 /// Reads a recipient as it is typed, into the API's name for its kind and its id.
 pub fn typed_recipient(typed: &str) -> Result<(String, Option<&str>), &'static str> {
-    let (kind, id) = typed.split_once(':').map_or((typed, None), |(kind, id)| (kind, Some(id)));
+    let (kind, id) = typed
+        .split_once(':')
+        .map_or((typed, None), |(kind, id)| (kind, Some(id)));
     match (kind.to_ascii_uppercase().as_str(), id) {
-        (kind @ ("FLIGHT" | "USER"), None) | (kind @ ("ROLE" | "TASK" | "ATTEMPT" | "CONVERSATION"), Some(_)) => {
-            Ok((kind.into(), id))
-        }
+        (kind @ ("FLIGHT" | "USER"), None)
+        | (kind @ ("ROLE" | "TASK" | "ATTEMPT" | "CONVERSATION"), Some(_)) => Ok((kind.into(), id)),
         (_, None) => Ok(("ATTEMPT".into(), Some(typed))),
         _ => Err("write `flight`, `user`, `role:ROLE`, `task:KEY`, or an id"),
     }

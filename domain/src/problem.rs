@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::Text;
+use crate::attempt::Action;
 
 /// Scripts match on these names, so one is never renamed or reused.
 #[derive(
@@ -159,6 +160,11 @@ pub trait Explain: std::error::Error {
 
     /// The next step. [`Problem::about`] puts the short id wherever this says `<id>`.
     fn hint(&self) -> String;
+
+    /// The action on an attempt that the hint asks for, where the code alone does not tell.
+    fn remedy(&self) -> Option<Action> {
+        None
+    }
 }
 
 /// A refusal or a failure, ready to be shown or recorded.
@@ -167,6 +173,9 @@ pub struct Problem {
     pub code: Code,
     pub message: Text,
     pub hint: Text,
+    /// Only a refusal has one, so it is never stored. See [`Self::remedy`].
+    #[serde(skip)]
+    pub own_remedy: Option<Action>,
 }
 
 /// The ids that `show` and its like do not take, each with the command that does.
@@ -183,14 +192,39 @@ const SHOWN_ELSEWHERE: [(&str, &str, &str); 7] = [
 impl Problem {
     pub fn not_found(kind: &str, typed: &str, hint: &str) -> Self {
         let letter = typed.get(..2).unwrap_or_default().to_ascii_uppercase();
-        let other = SHOWN_ELSEWHERE.iter().find(|(start, what, _)| *start == letter && !kind.contains(what));
-        let hint = other
-            .map_or(hint.into(), |(_, what, verb)| format!("that is the id of a {what}: see `flightdeck {verb}`."));
-        Self::new(Code::NotFound, format!("there is no {kind} `{}`", crate::headline(typed, 80)), hint)
+        let other = SHOWN_ELSEWHERE
+            .iter()
+            .find(|(start, what, _)| *start == letter && !kind.contains(what));
+        let hint = other.map_or(hint.into(), |(_, what, verb)| {
+            format!("that is the id of a {what}: see `flightdeck {verb}`.")
+        });
+        Self::new(
+            Code::NotFound,
+            format!("there is no {kind} `{}`", crate::headline(typed, 80)),
+            hint,
+        )
     }
 
     pub fn new(code: Code, message: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self { code, message: Text::short(message), hint: Text::short(hint) }
+        Self {
+            code,
+            message: Text::short(message),
+            hint: Text::short(hint),
+            own_remedy: None,
+        }
+    }
+
+    /// The action that gets an attempt past this, once what the hint names has been put right.
+    pub fn remedy(&self) -> Option<Action> {
+        self.own_remedy.or(match self.code {
+            Code::MergeConflict | Code::ChecksFailed => Some(Action::Update),
+            Code::BaseDirty | Code::BaseMoved | Code::CalledOff | Code::IdentityMissing => {
+                Some(Action::Land)
+            }
+            Code::AgentFailed | Code::SetupFailed | Code::WorktreeLost => Some(Action::Resume),
+            Code::UnreadableVerdict => Some(Action::Review),
+            _ => None,
+        })
     }
 
     pub fn invalid(message: impl Into<String>, hint: impl Into<String>) -> Self {
@@ -199,19 +233,31 @@ impl Problem {
 
     /// Names the thing that the hint is about.
     pub fn about(self, subject: impl fmt::Display) -> Self {
-        Self { hint: Text::short(self.hint.inline().replace("<id>", &subject.to_string())), ..self }
+        Self {
+            hint: Text::short(self.hint.inline().replace("<id>", &subject.to_string())),
+            ..self
+        }
     }
 
     /// Puts what could not be done in front of the cause: "cannot land A-7K2Q: …".
     pub fn prevents(self, verb: &str, subject: impl fmt::Display) -> Self {
-        let message = Text::short(format!("cannot {verb} {subject}: {}", self.message.inline()));
-        Self { message, ..self.about(subject) }
+        let message = Text::short(format!(
+            "cannot {verb} {subject}: {}",
+            self.message.inline()
+        ));
+        Self {
+            message,
+            ..self.about(subject)
+        }
     }
 }
 
 impl<E: Explain> From<E> for Problem {
     fn from(error: E) -> Self {
-        Self::new(error.code(), error.to_string(), error.hint())
+        Self {
+            own_remedy: error.remedy(),
+            ..Self::new(error.code(), error.to_string(), error.hint())
+        }
     }
 }
 
@@ -226,8 +272,13 @@ impl std::error::Error for Problem {}
 /// The known name that `typed` most likely means, if any is close.
 pub fn closest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let typed = typed.to_lowercase();
-    let scored = known.into_iter().map(|name| (strsim::jaro_winkler(&typed, name), name));
-    scored.filter(|(score, _)| *score > 0.8).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, name)| name)
+    let scored = known
+        .into_iter()
+        .map(|name| (strsim::jaro_winkler(&typed, name), name));
+    scored
+        .filter(|(score, _)| *score > 0.8)
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|(_, name)| name)
 }
 
 /// Whether `typed` differs from `name` only by letter case, by dashes and underscores, or by a slip of a key.

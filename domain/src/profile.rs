@@ -12,6 +12,7 @@ use crate::{Code, Entity, Id, Problem, ProfileId, Text, headline};
 const LONGEST_NAME: usize = 40;
 const LONGEST_DESCRIPTION: usize = 200;
 
+/// A named way for an agent to behave: its instructions, tools and permissions.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Profile {
     pub name: String,
@@ -72,7 +73,9 @@ impl Profile {
     }
 
     pub fn built_in_named(name: &str) -> Option<Self> {
-        Self::built_in().into_iter().find(|profile| profile.name.eq_ignore_ascii_case(name.trim()))
+        Self::built_in()
+            .into_iter()
+            .find(|profile| profile.name.eq_ignore_ascii_case(name.trim()))
     }
 
     /// The stream of a profile of the user's. Letter case does not tell two names apart.
@@ -84,13 +87,24 @@ impl Profile {
     pub fn own_name(typed: &str) -> Result<String, Problem> {
         let name = typed.trim().to_ascii_lowercase();
         if Self::built_in_named(&name).is_some() {
-            let hint = format!("clone it with `flightdeck profile set NAME --from {name}`, and change the clone.");
-            return Err(Problem::new(Code::IllegalTransition, format!("the profile `{name}` is built in"), hint));
+            let hint = format!(
+                "clone it with `flightdeck profile set NAME --from {name}`, and change the clone."
+            );
+            return Err(Problem::new(
+                Code::IllegalTransition,
+                format!("the profile `{name}` is built in"),
+                hint,
+            ));
         }
-        let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
+        let is_plain = name
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
         if !is_plain || name.starts_with('-') || !(1..=LONGEST_NAME).contains(&name.len()) {
             let hint = format!("use 1 to {LONGEST_NAME} letters, digits, `-` and `_`.");
-            return Err(Problem::invalid(format!("`{}` cannot name a profile", headline(typed, 80)), hint));
+            return Err(Problem::invalid(
+                format!("`{}` cannot name a profile", headline(typed, 80)),
+                hint,
+            ));
         }
         Ok(name)
     }
@@ -98,7 +112,10 @@ impl Profile {
     pub fn description(text: &str) -> Result<Text, Problem> {
         if text.chars().count() > LONGEST_DESCRIPTION {
             let message = format!("the description is over {LONGEST_DESCRIPTION} characters");
-            return Err(Problem::invalid(message, "put what the agent should read in the instructions."));
+            return Err(Problem::invalid(
+                message,
+                "put what the agent should read in the instructions.",
+            ));
         }
         Ok(text.trim().into())
     }
@@ -131,7 +148,10 @@ pub struct SavedProfile {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, EnumDiscriminants)]
 #[serde(rename_all = "snake_case", rename_all_fields = "camelCase")]
-#[strum_discriminants(derive(EnumIter, EnumMessage, IntoStaticStr), strum(serialize_all = "snake_case"))]
+#[strum_discriminants(
+    derive(EnumIter, EnumMessage, IntoStaticStr),
+    strum(serialize_all = "snake_case")
+)]
 pub enum SavedProfileEvent {
     /// A profile was made or changed, for the conversations that start from now on.
     Saved(Profile),
@@ -153,17 +173,28 @@ impl Entity for SavedProfile {
     }
 
     fn begin(event: SavedProfileEvent) -> Option<Self> {
-        let SavedProfileEvent::Saved(profile) = event else { return None };
-        Some(Self { current: Some(profile) })
+        let SavedProfileEvent::Saved(profile) = event else {
+            return None;
+        };
+        Some(Self {
+            current: Some(profile),
+        })
     }
 
     fn decide(&self, wanted: Option<Profile>) -> Result<Vec<SavedProfileEvent>, Infallible> {
         let is_new = wanted != self.current;
-        Ok(is_new.then(|| wanted.map_or(SavedProfileEvent::Deleted {}, Self::opened)).into_iter().collect())
+        Ok(is_new
+            .then(|| wanted.map_or(SavedProfileEvent::Deleted {}, Self::opened))
+            .into_iter()
+            .collect())
     }
 
     fn evolve(&mut self, event: SavedProfileEvent) {
-        self.current = if let SavedProfileEvent::Saved(profile) = event { Some(profile) } else { None };
+        self.current = if let SavedProfileEvent::Saved(profile) = event {
+            Some(profile)
+        } else {
+            None
+        };
     }
 }
 
@@ -173,14 +204,21 @@ mod tests {
 
     #[test]
     fn the_launchs_mode_beats_the_profiles_and_gives_no_tool_back() {
-        let conduct = Profile::built_in_named("Scout").unwrap().conduct(Some(Permissions::Auto));
+        let conduct = Profile::built_in_named("Scout")
+            .unwrap()
+            .conduct(Some(Permissions::Auto));
         assert_eq!(conduct.permissions, Permissions::Auto);
-        assert!(conduct.is_read_only() && conduct.allows(Tool::WebFetch) && !conduct.allows(Tool::Bash));
+        assert!(
+            conduct.is_read_only() && conduct.allows(Tool::WebFetch) && !conduct.allows(Tool::Bash)
+        );
     }
 
     #[test]
     fn a_pinned_model_beats_the_chosen_one_and_leaves_a_command_alone() {
-        let pinned = Profile { model: Some("small".into()), ..Profile::default() };
+        let pinned = Profile {
+            model: Some("small".into()),
+            ..Profile::default()
+        };
         let specs = ["claude", "ollama:qwen:7b", "cmd:echo a:b"].map(|spec| pinned.pin(spec));
         assert_eq!(specs, ["claude:small", "ollama:small", "cmd:echo a:b"]);
     }

@@ -10,6 +10,7 @@ use strum::{EnumDiscriminants, EnumIter, EnumMessage, IntoStaticStr};
 use crate::mcp::{McpGrant, McpTrust};
 use crate::{Entity, HostId, ProjectId};
 
+/// A repository's stable identity, with its folder on each host.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Project {
     pub name: String,
@@ -24,6 +25,7 @@ pub struct Project {
     pub repositories: BTreeMap<String, ProjectId>,
 }
 
+/// A path on one host.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Folder {
     pub host: HostId,
@@ -45,7 +47,10 @@ pub enum ProjectCommand {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, EnumDiscriminants)]
 #[serde(rename_all = "snake_case", rename_all_fields = "camelCase")]
-#[strum_discriminants(derive(EnumIter, EnumMessage, IntoStaticStr), strum(serialize_all = "snake_case"))]
+#[strum_discriminants(
+    derive(EnumIter, EnumMessage, IntoStaticStr),
+    strum(serialize_all = "snake_case")
+)]
 pub enum ProjectEvent {
     /// A folder was used for the first time.
     Registered { name: String, folder: Folder },
@@ -56,14 +61,24 @@ pub enum ProjectEvent {
     /// One of the repository's MCP servers may no longer run.
     McpUntrusted { name: String },
     /// Its roles can work in the repository of that project under this name, or with null no longer can.
-    RepositorySet { name: String, project: Option<ProjectId> },
+    RepositorySet {
+        name: String,
+        project: Option<ProjectId>,
+    },
     /// This many refs are let go, of worktrees that had not changed since then: landed ones, or others too.
-    Pruned { before: DateTime<Utc>, unlanded: bool, refs: u64 },
+    Pruned {
+        before: DateTime<Utc>,
+        unlanded: bool,
+        refs: u64,
+    },
 }
 
 impl Project {
     pub fn home(&self) -> Folder {
-        Folder { host: self.home.clone(), path: self.folders.get(&self.home).cloned().unwrap_or_default() }
+        Folder {
+            host: self.home.clone(),
+            path: self.folders.get(&self.home).cloned().unwrap_or_default(),
+        }
     }
 
     pub fn is_at(&self, folder: &Folder) -> bool {
@@ -80,12 +95,19 @@ impl Entity for Project {
     type Error = Infallible;
 
     fn opened(folder: Folder) -> ProjectEvent {
-        let name = folder.path.rsplit('/').find(|part| !part.is_empty()).unwrap_or("/").to_owned();
+        let name = folder
+            .path
+            .rsplit('/')
+            .find(|part| !part.is_empty())
+            .unwrap_or("/")
+            .to_owned();
         ProjectEvent::Registered { name, folder }
     }
 
     fn begin(event: ProjectEvent) -> Option<Self> {
-        let ProjectEvent::Registered { name, folder } = event else { return None };
+        let ProjectEvent::Registered { name, folder } = event else {
+            return None;
+        };
         Some(Self {
             name,
             home: folder.host.clone(),
@@ -97,13 +119,29 @@ impl Entity for Project {
 
     fn decide(&self, command: ProjectCommand) -> Result<Vec<ProjectEvent>, Infallible> {
         Ok(match command {
-            ProjectCommand::Place(folder) if self.home() != folder => vec![ProjectEvent::Placed(folder)],
-            ProjectCommand::TrustMcp(grant) if !self.mcp.covers(&grant) => vec![ProjectEvent::McpTrusted(grant)],
-            ProjectCommand::UntrustMcp(name) if self.mcp.knows(&name) => vec![ProjectEvent::McpUntrusted { name }],
-            ProjectCommand::SetRepository(name, project) if self.repositories.get(&name) != project.as_ref() => {
+            ProjectCommand::Place(folder) if self.home() != folder => {
+                vec![ProjectEvent::Placed(folder)]
+            }
+            ProjectCommand::TrustMcp(grant) if !self.mcp.covers(&grant) => {
+                vec![ProjectEvent::McpTrusted(grant)]
+            }
+            ProjectCommand::UntrustMcp(name) if self.mcp.knows(&name) => {
+                vec![ProjectEvent::McpUntrusted { name }]
+            }
+            ProjectCommand::SetRepository(name, project)
+                if self.repositories.get(&name) != project.as_ref() =>
+            {
                 vec![ProjectEvent::RepositorySet { name, project }]
             }
-            ProjectCommand::Prune { before, unlanded, refs } => vec![ProjectEvent::Pruned { before, unlanded, refs }],
+            ProjectCommand::Prune {
+                before,
+                unlanded,
+                refs,
+            } => vec![ProjectEvent::Pruned {
+                before,
+                unlanded,
+                refs,
+            }],
             _ => vec![],
         })
     }
@@ -117,8 +155,14 @@ impl Entity for Project {
             }
             ProjectEvent::McpTrusted(grant) => self.mcp.give(grant),
             ProjectEvent::McpUntrusted { name } => self.mcp.withdraw(&name),
-            ProjectEvent::RepositorySet { name, project: Some(project) } => _ = self.repositories.insert(name, project),
-            ProjectEvent::RepositorySet { name, project: None } => _ = self.repositories.remove(&name),
+            ProjectEvent::RepositorySet {
+                name,
+                project: Some(project),
+            } => _ = self.repositories.insert(name, project),
+            ProjectEvent::RepositorySet {
+                name,
+                project: None,
+            } => _ = self.repositories.remove(&name),
         }
     }
 }

@@ -11,7 +11,9 @@ use serde::{Deserialize, Serialize};
 use crate::{Code, Event, Explain, Id};
 
 /// The state of a stream that has been opened. There is no default state, so no rule has to allow for one.
-pub trait Entity: Clone + Debug + PartialEq + Serialize + DeserializeOwned + Send + Sync + 'static {
+pub trait Entity:
+    Clone + Debug + PartialEq + Serialize + DeserializeOwned + Send + Sync + 'static
+{
     /// The first part of each event's type: `flight` in `flight.created`.
     const KIND: &'static str;
     type Id: Id;
@@ -92,11 +94,18 @@ impl<E: Entity> Aggregate for Stream<E> {
     type Error = StreamError<E::Error>;
     type Services = ();
 
-    async fn handle(&mut self, command: Self::Command, _: &(), sink: &EventSink<Self>) -> Result<(), Self::Error> {
+    async fn handle(
+        &mut self,
+        command: Self::Command,
+        _: &(),
+        sink: &EventSink<Self>,
+    ) -> Result<(), Self::Error> {
         // The sink applies each event at once, so all are decided before the first is written.
         let events = match (&self.0, command) {
             (None, StreamCommand::Open(opening)) => vec![E::opened(opening)],
-            (Some(entity), StreamCommand::Change(command)) => entity.decide(command).map_err(StreamError::Refused)?,
+            (Some(entity), StreamCommand::Change(command)) => {
+                entity.decide(command).map_err(StreamError::Refused)?
+            }
             (None, StreamCommand::Change(_)) => return Err(StreamError::Missing(E::KIND)),
             (Some(_), StreamCommand::Open(_)) => return Err(StreamError::Exists(E::KIND)),
         };
@@ -116,7 +125,10 @@ impl<E: Entity> Aggregate for Stream<E> {
 
 impl<E: Entity> Stream<E> {
     /// Carries out `command`, and returns the events that it gave.
-    pub async fn execute(&mut self, command: StreamCommand<E>) -> Result<Vec<E::Event>, StreamError<E::Error>> {
+    pub async fn execute(
+        &mut self,
+        command: StreamCommand<E>,
+    ) -> Result<Vec<E::Event>, StreamError<E::Error>> {
         let sink = EventSink::default();
         self.handle(command, &(), &sink).await?;
         Ok(sink.collect().await)
@@ -134,8 +146,13 @@ pub(crate) mod testing {
     use super::*;
 
     /// Given `history`, when `command`.
-    pub fn when<E: Entity>(history: Vec<E::Event>, command: E::Command) -> AggregateResultValidator<Stream<E>> {
-        TestFramework::<Stream<E>>::with(()).given(history).when(StreamCommand::Change(command))
+    pub fn when<E: Entity>(
+        history: Vec<E::Event>,
+        command: E::Command,
+    ) -> AggregateResultValidator<Stream<E>> {
+        TestFramework::<Stream<E>>::with(())
+            .given(history)
+            .when(StreamCommand::Change(command))
     }
 
     pub fn after<E: Entity>(history: Vec<E::Event>) -> E {

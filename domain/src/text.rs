@@ -39,7 +39,10 @@ impl Text {
 
     /// Text whose whole is in `file`.
     pub fn filed(whole: &str, file: TextFile) -> Self {
-        Self { inline: whole[..whole.floor_char_boundary(Self::OPENING)].to_owned(), file: Some(Box::new(file)) }
+        Self {
+            inline: whole[..whole.floor_char_boundary(Self::OPENING)].to_owned(),
+            file: Some(Box::new(file)),
+        }
     }
 
     /// A redaction of a text that the log holds whole. It is never cut, though its mask may have made it longer.
@@ -48,7 +51,10 @@ impl Text {
     }
 
     pub(crate) fn from_parts(inline: String, file: Option<TextFile>) -> Self {
-        Self { inline, file: file.map(Box::new) }
+        Self {
+            inline,
+            file: file.map(Box::new),
+        }
     }
 
     pub(crate) fn into_parts(self) -> (String, Option<TextFile>) {
@@ -66,7 +72,9 @@ impl Text {
 
     /// The length of the whole text.
     pub fn bytes(&self) -> u64 {
-        self.file.as_ref().map_or(self.inline.len() as u64, |file| file.bytes)
+        self.file
+            .as_ref()
+            .map_or(self.inline.len() as u64, |file| file.bytes)
     }
 }
 
@@ -78,12 +86,16 @@ pub(crate) mod json_as_text {
     use super::Text;
 
     pub fn serialize<S: Serializer>(value: &Value, serializer: S) -> Result<S::Ok, S::Error> {
-        (!value.is_null()).then(|| Text::from_parts(value.to_string(), None)).serialize(serializer)
+        (!value.is_null())
+            .then(|| Text::from_parts(value.to_string(), None))
+            .serialize(serializer)
     }
 
     pub fn deserialize<'a, D: Deserializer<'a>>(deserializer: D) -> Result<Value, D::Error> {
         let text = Option::<Text>::deserialize(deserializer)?;
-        Ok(text.and_then(|text| serde_json::from_str(text.inline()).ok()).unwrap_or_default())
+        Ok(text
+            .and_then(|text| serde_json::from_str(text.inline()).ok())
+            .unwrap_or_default())
     }
 }
 
@@ -105,17 +117,26 @@ pub(crate) fn bounded(text: &str, limit: usize) -> Result<Text, String> {
 
 /// For the names that go into URLs and commands.
 pub fn check_name(what: &str, name: &str) -> Result<(), crate::Problem> {
-    let is_plain = name.bytes().all(|it| it.is_ascii_alphanumeric() || b"-_.".contains(&it));
+    let is_plain = name
+        .bytes()
+        .all(|it| it.is_ascii_alphanumeric() || b"-_.".contains(&it));
     if is_plain && name.len() <= 64 && name.bytes().any(|it| it != b'.') {
         return Ok(());
     }
     let hint = "use 1 to 64 ASCII letters, digits, `-`, `_` or `.`.";
-    Err(crate::Problem::invalid(format!("that is not a valid name for a {what}"), hint))
+    Err(crate::Problem::invalid(
+        format!("that is not a valid name for a {what}"),
+        hint,
+    ))
 }
 
 /// The first line of `text` that is not blank, cut to `limit` characters, with `…` where it was cut.
 pub fn headline(text: &str, limit: usize) -> String {
-    let line = text.lines().map(str::trim).find(|line| !line.is_empty()).unwrap_or_default();
+    let line = text
+        .lines()
+        .map(str::trim)
+        .find(|line| !line.is_empty())
+        .unwrap_or_default();
     let mut characters = line.chars().map(|c| if c.is_control() { ' ' } else { c });
     let mut head: String = characters.by_ref().take(limit).collect();
     if characters.next().is_some() {

@@ -19,6 +19,7 @@ pub struct TrialStart {
     pub ports: PortRange,
 }
 
+/// One run of the checks that is no attempt's own.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Trial {
     /// Set for as long as it may have a stage.
@@ -28,7 +29,10 @@ pub struct Trial {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, EnumDiscriminants)]
 #[serde(rename_all = "snake_case", rename_all_fields = "camelCase")]
-#[strum_discriminants(derive(EnumIter, EnumMessage, IntoStaticStr), strum(serialize_all = "snake_case"))]
+#[strum_discriminants(
+    derive(EnumIter, EnumMessage, IntoStaticStr),
+    strum(serialize_all = "snake_case")
+)]
 pub enum TrialEvent {
     /// The checks got a stage for a base, or for a tree that joins one side's code to another's tests.
     Started(TrialStart),
@@ -51,8 +55,13 @@ impl Entity for Trial {
     }
 
     fn begin(event: TrialEvent) -> Option<Self> {
-        let TrialEvent::Started(start) = event else { return None };
-        Some(Self { under_way: Some(start), run: None })
+        let TrialEvent::Started(start) = event else {
+            return None;
+        };
+        Some(Self {
+            under_way: Some(start),
+            run: None,
+        })
     }
 
     fn decide(&self, event: TrialEvent) -> Result<Vec<TrialEvent>, Infallible> {
@@ -62,9 +71,18 @@ impl Entity for Trial {
 
     fn evolve(&mut self, event: TrialEvent) {
         *self = match event {
-            TrialEvent::Started(start) => Self { under_way: Some(start), run: None },
-            TrialEvent::Ended(run) => Self { under_way: None, run: Some(run) },
-            TrialEvent::CalledOff {} => Self { under_way: None, run: None },
+            TrialEvent::Started(start) => Self {
+                under_way: Some(start),
+                run: None,
+            },
+            TrialEvent::Ended(run) => Self {
+                under_way: None,
+                run: Some(run),
+            },
+            TrialEvent::CalledOff {} => Self {
+                under_way: None,
+                run: None,
+            },
         };
     }
 }

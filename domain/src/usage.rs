@@ -46,23 +46,37 @@ pub struct Usage {
 impl Usage {
     /// All the tokens of a report that has no price.
     pub fn unpriced_tokens(&self) -> u64 {
-        if self.cost.is_some() { 0 } else { self.input_tokens().saturating_add(self.output_tokens) }
+        if self.cost.is_some() {
+            0
+        } else {
+            self.input_tokens().saturating_add(self.output_tokens)
+        }
     }
 
     /// What it has beyond `other`, count by count.
     pub fn beyond(&self, other: &Self) -> Self {
         Self {
-            uncached_input_tokens: self.uncached_input_tokens.saturating_sub(other.uncached_input_tokens),
-            cache_read_tokens: self.cache_read_tokens.saturating_sub(other.cache_read_tokens),
-            cache_write_tokens: self.cache_write_tokens.saturating_sub(other.cache_write_tokens),
+            uncached_input_tokens: self
+                .uncached_input_tokens
+                .saturating_sub(other.uncached_input_tokens),
+            cache_read_tokens: self
+                .cache_read_tokens
+                .saturating_sub(other.cache_read_tokens),
+            cache_write_tokens: self
+                .cache_write_tokens
+                .saturating_sub(other.cache_write_tokens),
             output_tokens: self.output_tokens.saturating_sub(other.output_tokens),
-            cost: self.cost.map(|cost| MicroUsd(cost.0.saturating_sub(other.cost.unwrap_or_default().0))),
+            cost: self
+                .cost
+                .map(|cost| MicroUsd(cost.0.saturating_sub(other.cost.unwrap_or_default().0))),
         }
     }
 
     /// All input, cached or not.
     pub fn input_tokens(&self) -> u64 {
-        self.uncached_input_tokens.saturating_add(self.cache_read_tokens).saturating_add(self.cache_write_tokens)
+        self.uncached_input_tokens
+            .saturating_add(self.cache_read_tokens)
+            .saturating_add(self.cache_write_tokens)
     }
 }
 
@@ -71,11 +85,21 @@ impl Add for Usage {
 
     fn add(self, other: Self) -> Self {
         Self {
-            uncached_input_tokens: self.uncached_input_tokens.saturating_add(other.uncached_input_tokens),
-            cache_read_tokens: self.cache_read_tokens.saturating_add(other.cache_read_tokens),
-            cache_write_tokens: self.cache_write_tokens.saturating_add(other.cache_write_tokens),
+            uncached_input_tokens: self
+                .uncached_input_tokens
+                .saturating_add(other.uncached_input_tokens),
+            cache_read_tokens: self
+                .cache_read_tokens
+                .saturating_add(other.cache_read_tokens),
+            cache_write_tokens: self
+                .cache_write_tokens
+                .saturating_add(other.cache_write_tokens),
             output_tokens: self.output_tokens.saturating_add(other.output_tokens),
-            cost: self.cost.into_iter().chain(other.cost).reduce(|a, b| MicroUsd(a.0.saturating_add(b.0))),
+            cost: self
+                .cost
+                .into_iter()
+                .chain(other.cost)
+                .reduce(|a, b| MicroUsd(a.0.saturating_add(b.0))),
         }
     }
 }
@@ -92,15 +116,31 @@ mod tests {
 
     #[test]
     fn an_unknown_cost_stays_unknown_until_a_known_one_is_added() {
-        let unknown = Usage { output_tokens: 5, ..Usage::default() };
-        let known = Usage { output_tokens: 1, cost: MicroUsd::from_dollars(0.1 + 0.2), ..Usage::default() };
+        let unknown = Usage {
+            output_tokens: 5,
+            ..Usage::default()
+        };
+        let known = Usage {
+            output_tokens: 1,
+            cost: MicroUsd::from_dollars(0.1 + 0.2),
+            ..Usage::default()
+        };
         assert_eq!((unknown + unknown).cost, None);
         let total: Usage = [unknown, known, known].into_iter().sum();
-        assert_eq!((total.output_tokens, total.cost.unwrap().to_string().as_str()), (7, "0.600000"));
+        assert_eq!(
+            (
+                total.output_tokens,
+                total.cost.unwrap().to_string().as_str()
+            ),
+            (7, "0.600000")
+        );
     }
 
     #[test]
     fn a_figure_that_is_no_price_is_unknown() {
-        assert_eq!([-1.0, f64::NAN, f64::INFINITY].map(MicroUsd::from_dollars), [None; 3]);
+        assert_eq!(
+            [-1.0, f64::NAN, f64::INFINITY].map(MicroUsd::from_dollars),
+            [None; 3]
+        );
     }
 }

@@ -2,17 +2,25 @@
 
 use std::convert::Infallible;
 
+use std::time::Duration;
+
 use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 use strum::{EnumDiscriminants, EnumIter, EnumMessage, IntoStaticStr};
 
-use crate::{Credential, Entity, Event, FlightId, HostId, Position, Problem, Text, WebhookId};
+use crate::{
+    Backoff, Credential, Entity, Event, FlightId, HostId, Position, Problem, Text, WebhookId,
+};
 
-const LONGEST_PAUSE: TimeDelta = TimeDelta::hours(1);
+const BETWEEN_TRIES: Backoff = Backoff {
+    first: Duration::from_secs(1),
+    longest: Duration::from_hours(1),
+};
 const MOST_PATTERNS: usize = 200;
 /// By this status an endpoint says that it wants no more.
 const GONE: u16 = 410;
 
+/// Where a webhook posts, and which events.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Endpoint {
     pub name: String,
@@ -37,6 +45,7 @@ pub fn check_types(patterns: &[String]) -> Result<(), Problem> {
     Event::check_patterns(patterns)
 }
 
+/// An endpoint, and whether it is being sent events.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Webhook {
     pub endpoint: Endpoint,
@@ -51,7 +60,7 @@ pub struct Webhook {
 /// One try at sending one event. These are kept outside the log.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Delivery {
+pub struct WebhookTry {
     pub number: i64,
     pub round: u32,
     pub resumptions: u32,
@@ -63,6 +72,7 @@ pub struct Delivery {
     pub failure: Option<DeliveryFailure>,
 }
 
+/// The failures in a row at one endpoint, and when it is tried next.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct DeliveryFailure {
@@ -74,14 +84,26 @@ pub struct DeliveryFailure {
 
 impl DeliveryFailure {
     /// The pause doubles from a second. An endpoint may ask for a longer one.
-    pub fn after(before: Option<&Self>, cause: String, asked: Option<TimeDelta>, now: DateTime<Utc>) -> Self {
+    pub fn after(
+        before: Option<&Self>,
+        cause: String,
+        asked: Option<TimeDelta>,
+        now: DateTime<Utc>,
+    ) -> Self {
         let count = before.map_or(1, |before| before.count.saturating_add(1));
-        let pause = TimeDelta::seconds(1 << (count - 1).min(12)).max(asked.unwrap_or_default());
-        Self { cause, count, retry_at: now + pause.min(LONGEST_PAUSE) }
+        let asked = asked
+            .and_then(|asked| asked.to_std().ok())
+            .unwrap_or_default();
+        let pause = BETWEEN_TRIES.after(count - 1).max(asked);
+        Self {
+            cause,
+            count,
+            retry_at: now + pause.min(BETWEEN_TRIES.longest),
+        }
     }
 }
 
-impl Delivery {
+impl WebhookTry {
     pub fn is_gone(&self) -> bool {
         self.status == Some(GONE)
     }
@@ -98,7 +120,7 @@ impl Webhook {
     }
 
     /// Everything up to here has been delivered, or is not wanted. `last` is its latest delivery.
-    pub fn cursor(&self, last: Option<&Delivery>) -> Position {
+    pub fn cursor(&self, last: Option<&WebhookTry>) -> Position {
         match last.filter(|last| last.round == self.round) {
             Some(last) => Position(last.position.0 - i64::from(last.failure.is_some())),
             None => self.endpoint.after,
@@ -106,8 +128,10 @@ impl Webhook {
     }
 
     /// The failure that it is waiting out.
-    pub fn setback<'a>(&self, last: Option<&'a Delivery>) -> Option<&'a DeliveryFailure> {
-        last.filter(|last| (last.round, last.resumptions) == (self.round, self.resumptions))?.failure.as_ref()
+    pub fn setback<'a>(&self, last: Option<&'a WebhookTry>) -> Option<&'a DeliveryFailure> {
+        last.filter(|last| (last.round, last.resumptions) == (self.round, self.resumptions))?
+            .failure
+            .as_ref()
     }
 }
 
@@ -121,7 +145,10 @@ pub enum WebhookCommand {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, EnumDiscriminants)]
 #[serde(rename_all = "snake_case", rename_all_fields = "camelCase")]
-#[strum_discriminants(derive(EnumIter, EnumMessage, IntoStaticStr), strum(serialize_all = "snake_case"))]
+#[strum_discriminants(
+    derive(EnumIter, EnumMessage, IntoStaticStr),
+    strum(serialize_all = "snake_case")
+)]
 pub enum WebhookEvent {
     /// Events are to be sent to an endpoint.
     Registered(Endpoint),
@@ -149,8 +176,16 @@ impl Entity for Webhook {
     }
 
     fn begin(event: WebhookEvent) -> Option<Self> {
-        let WebhookEvent::Registered(endpoint) = event else { return None };
-        Some(Self { endpoint, round: 0, resumptions: 0, paused: false, removed: false })
+        let WebhookEvent::Registered(endpoint) = event else {
+            return None;
+        };
+        Some(Self {
+            endpoint,
+            round: 0,
+            resumptions: 0,
+            paused: false,
+            removed: false,
+        })
     }
 
     fn decide(&self, command: WebhookCommand) -> Result<Vec<WebhookEvent>, Infallible> {
@@ -159,7 +194,9 @@ impl Entity for Webhook {
             WebhookCommand::Pause if self.paused => vec![],
             WebhookCommand::Pause => vec![WebhookEvent::Paused {}],
             WebhookCommand::Resume => vec![WebhookEvent::Resumed {}],
-            WebhookCommand::Redeliver { after } => vec![WebhookEvent::RedeliveryRequested { after }],
+            WebhookCommand::Redeliver { after } => {
+                vec![WebhookEvent::RedeliveryRequested { after }]
+            }
             WebhookCommand::Remove => vec![WebhookEvent::Removed {}],
         })
     }
@@ -168,8 +205,12 @@ impl Entity for Webhook {
         match event {
             WebhookEvent::Registered(_) => {}
             WebhookEvent::Paused {} => self.paused = true,
-            WebhookEvent::Resumed {} => (self.paused, self.resumptions) = (false, self.resumptions + 1),
-            WebhookEvent::RedeliveryRequested { after } => (self.endpoint.after, self.round) = (after, self.round + 1),
+            WebhookEvent::Resumed {} => {
+                (self.paused, self.resumptions) = (false, self.resumptions + 1)
+            }
+            WebhookEvent::RedeliveryRequested { after } => {
+                (self.endpoint.after, self.round) = (after, self.round + 1)
+            }
             WebhookEvent::Removed {} => self.removed = true,
         }
     }
@@ -182,11 +223,22 @@ mod tests {
     #[test]
     fn the_pause_doubles_up_to_an_hour_unless_more_is_asked_for() {
         let now = DateTime::UNIX_EPOCH;
-        let next = |before: Option<&DeliveryFailure>| DeliveryFailure::after(before, String::new(), None, now);
+        let next = |before: Option<&DeliveryFailure>| {
+            DeliveryFailure::after(before, String::new(), None, now)
+        };
         let failures = std::iter::successors(Some(next(None)), |before| Some(next(Some(before))));
-        let pauses = Vec::from_iter(failures.take(100).map(|failure| failure.retry_at.timestamp()));
+        let pauses = Vec::from_iter(
+            failures
+                .take(100)
+                .map(|failure| failure.retry_at.timestamp()),
+        );
         assert_eq!((&pauses[..4], pauses[99]), (&[1, 2, 4, 8][..], 3600));
-        let asked = |seconds| DeliveryFailure::after(None, String::new(), Some(TimeDelta::seconds(seconds)), now);
-        assert_eq!([0, 90, 1 << 40].map(|seconds| asked(seconds).retry_at.timestamp()), [1, 90, 3600]);
+        let asked = |seconds| {
+            DeliveryFailure::after(None, String::new(), Some(TimeDelta::seconds(seconds)), now)
+        };
+        assert_eq!(
+            [0, 90, 1 << 40].map(|seconds| asked(seconds).retry_at.timestamp()),
+            [1, 90, 3600]
+        );
     }
 }

@@ -22,7 +22,13 @@ pub static POSTGRES: LazyLock<Migrator> = migrator!("postgres");
 
 fn numbered(files: &[(&'static str, &'static str)]) -> Migrator {
     let migration = |((name, sql), version): (&(&'static str, &'static str), i64)| {
-        Migration::new(version, (*name).into(), MigrationType::Simple, sql.into_sql_str(), false)
+        Migration::new(
+            version,
+            (*name).into(),
+            MigrationType::Simple,
+            sql.into_sql_str(),
+            false,
+        )
     };
     Migrator::with_migrations(files.iter().zip(1..).map(migration).collect())
 }
@@ -34,7 +40,9 @@ pub fn with_placeholders(sql: String, connection: &AnyConnection) -> String {
     }
     let mut pieces = sql.split('?');
     let first = pieces.next().unwrap_or_default().to_owned();
-    pieces.zip(1..).fold(first, |sql, (piece, number)| sql + "$" + &number.to_string() + piece)
+    pieces.zip(1..).fold(first, |sql, (piece, number)| {
+        sql + "$" + &number.to_string() + piece
+    })
 }
 
 pub fn is_sqlite(connection: &AnyConnection) -> bool {
@@ -46,7 +54,8 @@ mod tests {
     #[test]
     fn every_file_is_a_migration() {
         for (folder, migrator) in [("sqlite", &super::SQLITE), ("postgres", &super::POSTGRES)] {
-            let files = std::fs::read_dir(format!("{}/{folder}", env!("CARGO_MANIFEST_DIR"))).unwrap();
+            let files =
+                std::fs::read_dir(format!("{}/{folder}", env!("CARGO_MANIFEST_DIR"))).unwrap();
             assert_eq!(files.count(), migrator.iter().len());
         }
     }

@@ -13,6 +13,7 @@ use crate::select::{Statement, document};
 use crate::view::{Cell, TEXT};
 use crate::{Row, Shared, Streamed, View, ViewError, Views};
 
+/// An attempt's row, with the time for which its agent worked.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct AttemptView {
     pub attempt: Attempt,
@@ -31,16 +32,28 @@ pub struct Span {
 impl Span {
     pub(crate) fn after(self, status: AttemptStatus, now: DateTime<Utc>) -> Self {
         match status {
-            AttemptStatus::Queued => Self { ended: None, ..self },
-            _ if status.is_live() => Self { started: self.started.or(Some(now)), ended: None },
-            _ => Self { ended: self.ended.or(Some(now)), ..self },
+            AttemptStatus::Queued => Self {
+                ended: None,
+                ..self
+            },
+            _ if status.is_live() => Self {
+                started: self.started.or(Some(now)),
+                ended: None,
+            },
+            _ => Self {
+                ended: self.ended.or(Some(now)),
+                ..self
+            },
         }
     }
 }
 
 impl From<Attempt> for AttemptView {
     fn from(attempt: Attempt) -> Self {
-        Self { attempt, span: Span::default() }
+        Self {
+            attempt,
+            span: Span::default(),
+        }
     }
 }
 
@@ -64,7 +77,11 @@ impl View for AttemptView {
 
     fn cells(row: &Row<Self>) -> Vec<Cell> {
         let launch = &row.attempt.launch;
-        vec![row.flight_cell(), launch.conversation.as_str().into(), launch.worktree.as_str().into()]
+        vec![
+            row.flight_cell(),
+            launch.conversation.as_str().into(),
+            launch.worktree.as_str().into(),
+        ]
     }
 }
 
@@ -86,36 +103,60 @@ impl AttemptRows {
     }
 
     pub fn conversation_rows(&self) -> ConversationRows {
-        ConversationRows { conversation: self.conversation.clone(), worktree: Some(self.worktree.clone()) }
+        ConversationRows {
+            conversation: self.conversation.clone(),
+            worktree: Some(self.worktree.clone()),
+        }
     }
 
     pub fn progress(&self) -> Progress {
         Progress::of(&self.attempt.attempt, &self.conversation, &self.worktree)
     }
 
-    pub fn tally(&self) -> AttemptSummary {
-        AttemptSummary::of(self.id(), &self.attempt.attempt, &self.conversation, &self.worktree)
+    pub fn summary(&self) -> AttemptSummary {
+        AttemptSummary::of(
+            self.id(),
+            &self.attempt.attempt,
+            &self.conversation,
+            &self.worktree,
+        )
     }
 
     pub fn folded(views: &Views, id: &AttemptId) -> Option<Self> {
         let attempt = views.folded::<AttemptView>(id.as_str())?;
         let conversation = views.folded(attempt.attempt.launch.conversation.as_str())?;
         let worktree = views.folded(attempt.attempt.launch.worktree.as_str())?;
-        Some(Self { attempt, conversation, worktree })
+        Some(Self {
+            attempt,
+            conversation,
+            worktree,
+        })
     }
 
-    pub async fn by_ids(connection: &mut AnyConnection, ids: &[AttemptId]) -> Result<Vec<Self>, ViewError> {
+    pub async fn by_ids(
+        connection: &mut AnyConnection,
+        ids: &[AttemptId],
+    ) -> Result<Vec<Self>, ViewError> {
         Self::select(connection, |select| select.then_among("a.id", ids)).await
     }
 
-    pub async fn of_flights(connection: &mut AnyConnection, flights: &[FlightId]) -> Result<Vec<Self>, ViewError> {
+    pub async fn of_flights(
+        connection: &mut AnyConnection,
+        flights: &[FlightId],
+    ) -> Result<Vec<Self>, ViewError> {
         Self::select(connection, |select| select.then_among("a.flight", flights)).await
     }
 
     /// Those of a project that have a folder.
-    pub async fn sited(connection: &mut AnyConnection, project: &ProjectId) -> Result<Vec<Self>, ViewError> {
+    pub async fn sited(
+        connection: &mut AnyConnection,
+        project: &ProjectId,
+    ) -> Result<Vec<Self>, ViewError> {
         let values = [project.as_str().into()];
-        Self::select(connection, |select| select.then("w.first_port > 0 AND w.project = ?", values)).await
+        Self::select(connection, |select| {
+            select.then("w.first_port > 0 AND w.project = ?", values)
+        })
+        .await
     }
 
     pub async fn latest_in(
@@ -125,7 +166,10 @@ impl AttemptRows {
     ) -> Result<Vec<Self>, ViewError> {
         let latest = "w.id IN (SELECT id FROM view_worktrees WHERE project = ? AND id IN (SELECT worktree FROM view_attempts) \
                       ORDER BY created DESC LIMIT ?)";
-        Self::select(connection, |select| select.then(latest, [project.as_str().into(), (limit as i64).into()])).await
+        Self::select(connection, |select| {
+            select.then(latest, [project.as_str().into(), (limit as i64).into()])
+        })
+        .await
     }
 
     /// In launch order. One statement reads all three rows, so they agree.
@@ -137,9 +181,17 @@ impl AttemptRows {
             "SELECT a.doc, c.doc, w.doc FROM view_attempts a \
              JOIN view_conversations c ON c.id = a.conversation JOIN view_worktrees w ON w.id = a.worktree WHERE",
         );
-        let rows = condition(select).then("ORDER BY a.created", []).fetch(connection).await?;
-        let read =
-            |row| Ok(Self { attempt: document(row, 0)?, conversation: document(row, 1)?, worktree: document(row, 2)? });
+        let rows = condition(select)
+            .then("ORDER BY a.created", [])
+            .fetch(connection)
+            .await?;
+        let read = |row| {
+            Ok(Self {
+                attempt: document(row, 0)?,
+                conversation: document(row, 1)?,
+                worktree: document(row, 2)?,
+            })
+        };
         rows.iter().map(read).collect()
     }
 }

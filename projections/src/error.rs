@@ -18,7 +18,9 @@ impl Explain for ViewError {
     fn hint(&self) -> String {
         match self {
             Self::Database(_) => "check the database and its disk, then try again.",
-            Self::Malformed(_) => "run `flightdeck log rebuild`, which makes every view again from the log.",
+            Self::Malformed(_) => {
+                "run `flightdeck log rebuild`, which makes every view again from the log."
+            }
         }
         .into()
     }

@@ -3,13 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::{DateTime, Utc};
-use flightdeck_domain::attempt::{AttemptStatus, AttemptSummary, Delivery};
+use flightdeck_domain::attempt::{AttemptStatus, AttemptSummary, LandingProgress};
 use flightdeck_domain::flight::{Flight, FlightEvent, FlightGroup, FlightState, FlightStatus};
 use flightdeck_domain::issue::LinkedIssue;
 use flightdeck_domain::memory::FlightProgress;
 use flightdeck_domain::supervision::Runtime;
 use flightdeck_domain::worktree::Worktree;
-use flightdeck_domain::{AttemptId, CommitId, FlightId, ForgeId, Position, ProjectId, PullId, Usage};
+use flightdeck_domain::{
+    AttemptId, CommitId, FlightId, ForgeId, Position, ProjectId, PullId, Usage,
+};
 use serde::{Deserialize, Serialize};
 use sqlx::AnyConnection;
 
@@ -19,6 +21,7 @@ use crate::views::Scope;
 use crate::{Row, Shared, Streamed, View, ViewError};
 use flightdeck_domain::log::Envelope;
 
+/// A Flight's row, with a summary of each thing that belongs to it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FlightView {
     pub flight: Flight,
@@ -28,7 +31,7 @@ pub struct FlightView {
     pub linked: Usage,
     pub issues: Vec<LinkedIssue>,
     /// The landing of its integration branch.
-    pub delivery: Delivery,
+    pub delivery: LandingProgress,
     /// The attempt that was integrated last, and the commit that this left the branch at.
     pub last_integrated: Option<(AttemptId, CommitId)>,
     pub pulls: Vec<PullTally>,
@@ -65,25 +68,45 @@ impl FlightView {
 
     /// Where the tasks have left the integration branch.
     pub fn integration_head<'a>(&'a self, integration: &'a Worktree) -> &'a CommitId {
-        self.last_integrated.as_ref().map_or(&integration.plan.base, |(_, commit)| commit)
+        self.last_integrated
+            .as_ref()
+            .map_or(&integration.plan.base, |(_, commit)| commit)
     }
 
     /// The results that are due a pull request and have none. `None` is the integration branch.
     pub fn unpublished(&self) -> Vec<Option<&AttemptId>> {
         let is_result = |it: &&AttemptSummary| {
-            let is_done = matches!(it.status, AttemptStatus::Reviewing | AttemptStatus::Completed) && it.settled;
+            let is_done = matches!(
+                it.status,
+                AttemptStatus::Reviewing | AttemptStatus::Completed
+            ) && it.settled;
             is_done && it.task.is_none() && !it.is_empty && !it.has_landed()
         };
-        let has_integrated = self.attempts.iter().any(|it| it.task.is_some() && it.has_landed() && !it.is_empty);
-        let branch = (has_integrated && !matches!(self.delivery, Delivery::Landed(_))).then_some(None);
-        let results = self.attempts.iter().filter(is_result).map(|attempt| Some(&attempt.id)).chain(branch);
+        let has_integrated = self
+            .attempts
+            .iter()
+            .any(|it| it.task.is_some() && it.has_landed() && !it.is_empty);
+        let branch = (has_integrated && !matches!(self.delivery, LandingProgress::Landed(_)))
+            .then_some(None);
+        let results = self
+            .attempts
+            .iter()
+            .filter(is_result)
+            .map(|attempt| Some(&attempt.id))
+            .chain(branch);
         let is_publishing = self.flight.publishing.is_some() && !self.flight.deleted;
-        results.filter(|it| is_publishing && self.pulls.iter().all(|pull| pull.attempt.as_ref() != *it)).collect()
+        results
+            .filter(|it| {
+                is_publishing && self.pulls.iter().all(|pull| pull.attempt.as_ref() != *it)
+            })
+            .collect()
     }
 
     /// How far it has come, if that is worth remembering and is not remembered yet.
     pub fn unremembered(&self) -> Option<FlightProgress> {
-        self.board().milepost().filter(|milepost| self.remembered != Some(*milepost))
+        self.board()
+            .milepost()
+            .filter(|milepost| self.remembered != Some(*milepost))
     }
 
     pub fn group(&self) -> FlightGroup {
@@ -91,22 +114,32 @@ impl FlightView {
     }
 
     pub fn open_prompts(&self) -> usize {
-        self.attempts.iter().map(|attempt| attempt.open_prompts).sum()
+        self.attempts
+            .iter()
+            .map(|attempt| attempt.open_prompts)
+            .sum()
     }
 
     pub fn usage(&self) -> Usage {
         self.board().usage()
     }
 
-    pub(crate) fn tally(&mut self, tally: AttemptSummary) {
-        if let (Delivery::Landed(commit), Some(_)) = (&tally.delivery, &tally.task)
-            && !self.attempts.iter().any(|known| known.id == tally.id && known.has_landed())
+    pub(crate) fn summary(&mut self, summary: AttemptSummary) {
+        if let (LandingProgress::Landed(commit), Some(_)) = (&summary.delivery, &summary.task)
+            && !self
+                .attempts
+                .iter()
+                .any(|known| known.id == summary.id && known.has_landed())
         {
-            self.last_integrated = Some((tally.id.clone(), commit.clone()));
+            self.last_integrated = Some((summary.id.clone(), commit.clone()));
         }
-        match self.attempts.iter_mut().find(|known| known.id == tally.id) {
-            Some(known) => *known = tally,
-            None => self.attempts.push(tally),
+        match self
+            .attempts
+            .iter_mut()
+            .find(|known| known.id == summary.id)
+        {
+            Some(known) => *known = summary,
+            None => self.attempts.push(summary),
         }
     }
 }
@@ -118,7 +151,7 @@ impl From<Flight> for FlightView {
             attempts: Vec::new(),
             linked: Usage::default(),
             issues: Vec::new(),
-            delivery: Delivery::None,
+            delivery: LandingProgress::None,
             last_integrated: None,
             pulls: Vec::new(),
             remembered: None,
@@ -169,19 +202,37 @@ impl View for FlightView {
     ];
 
     fn cells(row: &Row<Self>) -> Vec<Cell> {
-        let Flight { charter, supervision, deleted, .. } = row.flight();
-        let running = supervision.mandate.as_ref().filter(|_| supervision.runtime == Runtime::Running && !deleted);
-        let search = [&row.id, charter.short_id.as_str(), charter.title.inline(), charter.objective.inline()];
+        let Flight {
+            details,
+            supervision,
+            deleted,
+            ..
+        } = row.flight();
+        let running = supervision
+            .mandate
+            .as_ref()
+            .filter(|_| supervision.runtime == Runtime::Running && !deleted);
+        let search = [
+            &row.id,
+            details.short_id.as_str(),
+            details.title.inline(),
+            details.objective.inline(),
+        ];
         vec![
             row.flight().deleted.into(),
-            charter.project.as_str().into(),
-            (charter.priority as i64).into(),
+            details.project.as_str().into(),
+            (details.priority as i64).into(),
             <&str>::from(row.status()).into(),
             <&str>::from(row.group()).into(),
             search.join("\n").to_lowercase().as_str().into(),
             running.map_or("", |mandate| mandate.host.as_str()).into(),
             row.board().escalation_due().is_some().into(),
-            row.flight().publishing.as_ref().filter(|_| !deleted).map_or("", ForgeId::as_str).into(),
+            row.flight()
+                .publishing
+                .as_ref()
+                .filter(|_| !deleted)
+                .map_or("", ForgeId::as_str)
+                .into(),
             (!row.unpublished().is_empty()).into(),
             row.unremembered().is_some().into(),
             row.board().ranking_has_work().into(),
@@ -196,7 +247,10 @@ impl Row<FlightView> {
 
     /// With no `task`, it is the title.
     pub fn edited_at(&self, task: Option<&str>) -> DateTime<Utc> {
-        self.edited.get(task.unwrap_or_default()).copied().unwrap_or(self.created.at)
+        self.edited
+            .get(task.unwrap_or_default())
+            .copied()
+            .unwrap_or(self.created.at)
     }
 }
 
@@ -212,32 +266,48 @@ pub(crate) async fn note_edits(
         _ => return Ok(()),
     };
     if let Some(row) = scope.get::<FlightView>(&envelope.stream).await? {
-        scope.change(row, |row| row.view.edited.extend(keys.into_iter().map(|key| (key, envelope.at))));
+        scope.change(row, |row| {
+            row.view
+                .edited
+                .extend(keys.into_iter().map(|key| (key, envelope.at)))
+        });
     }
     Ok(())
 }
 
 /// The Flights whose policy is running.
 pub async fn supervised(connection: &mut AnyConnection) -> Result<Vec<FlightId>, ViewError> {
-    Statement::new("SELECT id FROM view_flights").then("WHERE supervisor > ''", []).ids(connection).await
+    Statement::new("SELECT id FROM view_flights")
+        .then("WHERE supervisor > ''", [])
+        .ids(connection)
+        .await
 }
 
 /// The Flights that are stuck, and have not been escalated for it.
 pub async fn stuck(connection: &mut AnyConnection) -> Result<Vec<FlightId>, ViewError> {
-    Statement::new("SELECT id FROM view_flights WHERE escalation_due = 1").ids(connection).await
+    Statement::new("SELECT id FROM view_flights WHERE escalation_due = 1")
+        .ids(connection)
+        .await
 }
 
 /// The Flights whose results are to be ranked, or whose judge is to be dismissed.
 pub async fn to_rank(connection: &mut AnyConnection) -> Result<Vec<FlightId>, ViewError> {
-    Statement::new("SELECT id FROM view_flights WHERE ranking_due = 1").ids(connection).await
+    Statement::new("SELECT id FROM view_flights WHERE ranking_due = 1")
+        .ids(connection)
+        .await
 }
 
 /// The Flights that have a result to publish.
 pub async fn to_publish(connection: &mut AnyConnection) -> Result<Vec<FlightId>, ViewError> {
-    Statement::new("SELECT id FROM view_flights WHERE publication_due = 1").ids(connection).await
+    Statement::new("SELECT id FROM view_flights WHERE publication_due = 1")
+        .ids(connection)
+        .await
 }
 
-pub async fn publishing_to(connection: &mut AnyConnection, forge: &ForgeId) -> Result<Vec<FlightId>, ViewError> {
+pub async fn publishing_to(
+    connection: &mut AnyConnection,
+    forge: &ForgeId,
+) -> Result<Vec<FlightId>, ViewError> {
     Statement::new("SELECT id FROM view_flights")
         .then("WHERE publishing = ?", [forge.as_str().into()])
         .ids(connection)
@@ -261,7 +331,10 @@ impl FlightFilter {
             ("sidebar_group", self.group.map(<&str>::from)),
             ("project", self.project.as_ref().map(ProjectId::as_str)),
         ];
-        statement.then("WHERE deleted = 0", []).then_equals(equalities).then_finds(&self.search)
+        statement
+            .then("WHERE deleted = 0", [])
+            .then_equals(equalities)
+            .then_finds(&self.search)
     }
 
     /// Newest first, among those created before `before`.
@@ -275,6 +348,8 @@ impl FlightFilter {
     }
 
     pub async fn count(&self, connection: &mut AnyConnection) -> Result<i64, ViewError> {
-        self.narrow(Statement::new("SELECT COUNT(*) FROM view_flights")).count(connection).await
+        self.narrow(Statement::new("SELECT COUNT(*) FROM view_flights"))
+            .count(connection)
+            .await
     }
 }

@@ -28,7 +28,10 @@ impl View for Forge {
 const KEPT: &[(&str, &str)] = &[("forge", TEXT), ("keeper", TEXT)];
 
 fn kept(forge: &ForgeId, host: &HostId, is_live: bool) -> Vec<Cell> {
-    vec![forge.as_str().into(), if is_live { host.as_str() } else { "" }.into()]
+    vec![
+        forge.as_str().into(),
+        if is_live { host.as_str() } else { "" }.into(),
+    ]
 }
 
 impl View for Mirror {
@@ -53,7 +56,8 @@ impl View for PullRequest {
 
 impl View for Trigger {
     const TABLE: &'static str = "view_triggers";
-    const COLUMNS: &'static [(&'static str, &'static str)] = &[("forge", TEXT), ("is_over", NUMBER)];
+    const COLUMNS: &'static [(&'static str, &'static str)] =
+        &[("forge", TEXT), ("is_over", NUMBER)];
     const INDEXES: &'static [&'static str] = &["is_over", "forge, created"];
 
     fn cells(row: &Row<Self>) -> Vec<Cell> {
@@ -63,15 +67,30 @@ impl View for Trigger {
 
 /// Carries a pull request's state up to its Flight, and on to that Flight's issues.
 pub(crate) async fn roll_up(scope: &mut Scope<'_>, envelope: &Envelope) -> Result<(), ViewError> {
-    let Some(pull) = scope.get::<PullRequest>(&envelope.stream).await? else { return Ok(()) };
-    let tally = PullTally { id: pull.id(), attempt: pull.request.attempt.clone(), is_open: pull.is_open() };
-    let flight = scope.get::<FlightView>(pull.request.flight.as_str()).await?;
-    let Some(flight) = flight.filter(|flight| !flight.pulls.contains(&tally)) else { return Ok(()) };
+    let Some(pull) = scope.get::<PullRequest>(&envelope.stream).await? else {
+        return Ok(());
+    };
+    let summary = PullTally {
+        id: pull.id(),
+        attempt: pull.request.attempt.clone(),
+        is_open: pull.is_open(),
+    };
+    let flight = scope
+        .get::<FlightView>(pull.request.flight.as_str())
+        .await?;
+    let Some(flight) = flight.filter(|flight| !flight.pulls.contains(&summary)) else {
+        return Ok(());
+    };
     let issues: Vec<_> = flight.issues.iter().map(|issue| issue.id.clone()).collect();
     scope.change(flight, |row| {
-        match row.view.pulls.iter_mut().find(|known| known.id == tally.id) {
-            Some(known) => *known = tally,
-            None => row.view.pulls.push(tally),
+        match row
+            .view
+            .pulls
+            .iter_mut()
+            .find(|known| known.id == summary.id)
+        {
+            Some(known) => *known = summary,
+            None => row.view.pulls.push(summary),
         }
         row.updated = envelope.into();
     });
@@ -83,23 +102,39 @@ pub(crate) async fn roll_up(scope: &mut Scope<'_>, envelope: &Envelope) -> Resul
 
 /// Those that are not removed, oldest first.
 pub async fn forges(connection: &mut AnyConnection) -> Result<Vec<Shared<Forge>>, ViewError> {
-    Select::rows(connection, |select| select.then("WHERE removed = 0 ORDER BY created", [])).await
-}
-
-/// The mirrors or the pull requests that are still looked after.
-pub async fn kept_by<V: View, I: From<String>>(connection: &mut AnyConnection) -> Result<Vec<I>, ViewError> {
-    Statement::new(format!("SELECT id FROM {}", V::TABLE)).then("WHERE keeper > ''", []).ids(connection).await
-}
-
-/// The mirrors or the pull requests that are still kept up on a forge.
-pub async fn live_on<V: View>(connection: &mut AnyConnection, forge: &ForgeId) -> Result<Vec<Shared<V>>, ViewError> {
     Select::rows(connection, |select| {
-        select.then("WHERE keeper > '' AND forge = ? ORDER BY created", [forge.as_str().into()])
+        select.then("WHERE removed = 0 ORDER BY created", [])
     })
     .await
 }
 
-pub async fn open_triggers(connection: &mut AnyConnection) -> Result<Vec<Shared<Trigger>>, ViewError> {
+/// The mirrors or the pull requests that are still looked after.
+pub async fn kept_by<V: View, I: From<String>>(
+    connection: &mut AnyConnection,
+) -> Result<Vec<I>, ViewError> {
+    Statement::new(format!("SELECT id FROM {}", V::TABLE))
+        .then("WHERE keeper > ''", [])
+        .ids(connection)
+        .await
+}
+
+/// The mirrors or the pull requests that are still kept up on a forge.
+pub async fn live_on<V: View>(
+    connection: &mut AnyConnection,
+    forge: &ForgeId,
+) -> Result<Vec<Shared<V>>, ViewError> {
+    Select::rows(connection, |select| {
+        select.then(
+            "WHERE keeper > '' AND forge = ? ORDER BY created",
+            [forge.as_str().into()],
+        )
+    })
+    .await
+}
+
+pub async fn open_triggers(
+    connection: &mut AnyConnection,
+) -> Result<Vec<Shared<Trigger>>, ViewError> {
     Select::rows(connection, |select| select.then("WHERE is_over = 0", [])).await
 }
 
@@ -110,5 +145,11 @@ pub async fn triggers(
     before: Option<Position>,
     limit: usize,
 ) -> Result<Vec<Shared<Trigger>>, ViewError> {
-    Select::newest(connection, |select| select.then("WHERE forge = ?", [forge.as_str().into()]), before, limit).await
+    Select::newest(
+        connection,
+        |select| select.then("WHERE forge = ?", [forge.as_str().into()]),
+        before,
+        limit,
+    )
+    .await
 }

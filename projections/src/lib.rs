@@ -36,5 +36,5 @@ pub mod worktree;
 pub use error::ViewError;
 pub use schema::{Projection, dump, fingerprints, stale};
 pub use select::by_ids;
-pub use view::{Mark, Row, Saved, Shared, Streamed, View};
+pub use view::{EventStamp, Row, Saved, Shared, Streamed, View};
 pub use views::Views;

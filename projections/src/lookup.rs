@@ -45,12 +45,12 @@ impl View for Reply {
 
 pub(crate) fn fold(scope: &mut Scope<'_>, Recorded { envelope, event }: &Recorded) {
     let names = match event {
-        Event::Flight(FlightEvent::Created(charter)) => vec![charter.short_id.to_string()],
+        Event::Flight(FlightEvent::Created(details)) => vec![details.short_id.to_string()],
         Event::Attempt(AttemptEvent::Launched(launch)) => vec![launch.short_id.to_string()],
         Event::Memory(MemoryEvent::Recorded(entry)) => vec![entry.short_id.to_string()],
         Event::Pattern(PatternEvent::Learned(learning)) => vec![learning.short_id.to_string()],
         Event::Call(CallEvent::Made(request)) => vec![request.short_id.to_string()],
-        Event::Delivery(DeliveryEvent::Made(parcel)) => vec![parcel.short_id.to_string()],
+        Event::Delivery(DeliveryEvent::Made(details)) => vec![details.short_id.to_string()],
         Event::Workspace(WorkspaceEvent::Created(terms)) => vec![terms.short_id.to_string()],
         Event::Terminal(TerminalEvent::Requested(terms)) => vec![terms.short_id.to_string()],
         Event::SourceSync(SyncEvent::Started(terms)) => vec![terms.short_id.to_string()],
@@ -69,10 +69,19 @@ pub(crate) fn fold(scope: &mut Scope<'_>, Recorded { envelope, event }: &Recorde
         _ => vec![],
     };
     for name in names {
-        scope.put(Row::new(name, envelope, Alias { stream: envelope.stream.clone() }));
+        scope.put(Row::new(
+            name,
+            envelope,
+            Alias {
+                stream: envelope.stream.clone(),
+            },
+        ));
     }
     if let Some(idempotency) = &envelope.idempotency {
-        let reply = Reply { input: idempotency.request.input.clone(), reply: idempotency.reply.clone() };
+        let reply = Reply {
+            input: idempotency.request.input.clone(),
+            reply: idempotency.reply.clone(),
+        };
         scope.put(Row::new(idempotency.request.key.clone(), envelope, reply));
     }
 }

@@ -28,7 +28,10 @@ impl View for Notebook {
 }
 
 fn scope_cells(scope: &MemoryScope) -> [Cell; 2] {
-    [scope.key().as_str().into(), scope.project().map_or("", ProjectId::as_str).into()]
+    [
+        scope.key().as_str().into(),
+        scope.project().map_or("", ProjectId::as_str).into(),
+    ]
 }
 
 impl View for Memory {
@@ -42,20 +45,38 @@ impl View for Memory {
         ("unsummarised", NUMBER),
         ("summarised", NUMBER),
     ];
-    const INDEXES: &'static [&'static str] = &["project, created", "created", "unsummarised", "scope, summarised"];
+    const INDEXES: &'static [&'static str] = &[
+        "project, created",
+        "created",
+        "unsummarised",
+        "scope, summarised",
+    ];
 
     fn cells(row: &Row<Self>) -> Vec<Cell> {
-        let position_if = |holds: bool| Cell::Number(if holds { row.updated.position.0 } else { 0 });
+        let position_if =
+            |holds: bool| Cell::Number(if holds { row.updated.position.0 } else { 0 });
         let [scope, project] = scope_cells(&row.entry.scope);
-        let (kind, is_summarised) = (<&str>::from(row.kind()).into(), row.summary.is_some() && !row.forgotten);
-        vec![scope, project, kind, row.forgotten.into(), position_if(row.wants_summary()), position_if(is_summarised)]
+        let kind = <&str>::from(row.kind()).into();
+        let is_summarised = row.summary.is_some() && !row.forgotten;
+        vec![
+            scope,
+            project,
+            kind,
+            row.forgotten.into(),
+            position_if(row.wants_summary()),
+            position_if(is_summarised),
+        ]
     }
 }
 
 impl View for Pattern {
     const TABLE: &'static str = "view_patterns";
-    const COLUMNS: &'static [(&'static str, &'static str)] =
-        &[("scope", TEXT), ("project", TEXT), ("hidden", NUMBER), ("trust", NUMBER)];
+    const COLUMNS: &'static [(&'static str, &'static str)] = &[
+        ("scope", TEXT),
+        ("project", TEXT),
+        ("hidden", NUMBER),
+        ("trust", NUMBER),
+    ];
     const INDEXES: &'static [&'static str] = &["project, created", "scope, hidden, trust"];
 
     fn cells(row: &Row<Self>) -> Vec<Cell> {
@@ -66,29 +87,44 @@ impl View for Pattern {
 }
 
 /// Tells a Flight how far it is remembered, and what its agents were told. Neither counts as a change to it.
-pub(crate) async fn fold(scope: &mut Scope<'_>, Recorded { envelope, event }: &Recorded) -> Result<(), ViewError> {
+pub(crate) async fn fold(
+    scope: &mut Scope<'_>,
+    Recorded { envelope, event }: &Recorded,
+) -> Result<(), ViewError> {
     let (milepost, lines) = match event {
-        Event::Memory(MemoryEvent::Recorded(entry) | MemoryEvent::Revised(entry)) => match entry.source {
-            Source::Flight { milepost, .. } => (Some(milepost), &[][..]),
-            _ => return Ok(()),
-        },
+        Event::Memory(MemoryEvent::Recorded(entry) | MemoryEvent::Revised(entry)) => {
+            match entry.source {
+                Source::Flight { milepost, .. } => (Some(milepost), &[][..]),
+                _ => return Ok(()),
+            }
+        }
         Event::Conversation(ConversationEvent::Briefed(brief)) => (None, &brief.lines[..]),
         _ => return Ok(()),
     };
-    let Some(flight) = &envelope.flight else { return Ok(()) };
+    let Some(flight) = &envelope.flight else {
+        return Ok(());
+    };
     if let Some(row) = scope.get::<FlightView>(flight.as_str()).await? {
         scope.change(row, |row| {
             row.view.remembered = milepost.or(row.remembered);
-            row.view.memory_hits.extend(lines.iter().map(|line| line.id.clone()));
+            row.view
+                .memory_hits
+                .extend(lines.iter().map(|line| line.id.clone()));
         });
     }
     Ok(())
 }
 
 /// The ids of the Flights and conversations that have come further than their memories.
-pub async fn unremembered(connection: &mut AnyConnection, limit: usize) -> Result<Vec<String>, ViewError> {
+pub async fn unremembered(
+    connection: &mut AnyConnection,
+    limit: usize,
+) -> Result<Vec<String>, ViewError> {
     Statement::new("SELECT id FROM view_flights WHERE memory_due = 1 UNION ALL")
-        .then("SELECT id FROM view_conversations WHERE memory_due = 1 LIMIT ?", [(limit as i64).into()])
+        .then(
+            "SELECT id FROM view_conversations WHERE memory_due = 1 LIMIT ?",
+            [(limit as i64).into()],
+        )
         .ids(connection)
         .await
 }
@@ -105,12 +141,23 @@ pub enum Reach {
 impl Reach {
     /// `is_shown` leaves out what is forgotten or retired.
     fn narrow(&self, select: Statement, is_shown: bool) -> Statement {
-        let select = select.then(if is_shown { "WHERE hidden = 0" } else { "WHERE 1 = 1" }, []);
+        let select = select.then(
+            if is_shown {
+                "WHERE hidden = 0"
+            } else {
+                "WHERE 1 = 1"
+            },
+            [],
+        );
         match self {
             Self::Everything => select,
             Self::EveryProject => select.then("AND project <> ''", []),
             Self::Only(projects) => {
-                let projects = Vec::from_iter(projects.iter().map(|it| it.as_ref().map_or("", ProjectId::as_str)));
+                let projects = Vec::from_iter(
+                    projects
+                        .iter()
+                        .map(|it| it.as_ref().map_or("", ProjectId::as_str)),
+                );
                 select.then("AND", []).then_among("project", &projects)
             }
         }
@@ -132,7 +179,10 @@ impl Reach {
         before: Option<Position>,
         limit: usize,
     ) -> Result<Vec<Shared<Memory>>, ViewError> {
-        let narrow = |select| self.narrow(select, true).then_equals([("kind", kind.map(<&str>::from))]);
+        let narrow = |select| {
+            self.narrow(select, true)
+                .then_equals([("kind", kind.map(<&str>::from))])
+        };
         Select::newest(connection, narrow, before, limit).await
     }
 
@@ -144,7 +194,13 @@ impl Reach {
         before: Option<Position>,
         limit: usize,
     ) -> Result<Vec<Shared<Pattern>>, ViewError> {
-        Select::newest(connection, |select| self.narrow(select, !retired_too), before, limit).await
+        Select::newest(
+            connection,
+            |select| self.narrow(select, !retired_too),
+            before,
+            limit,
+        )
+        .await
     }
 }
 
@@ -155,7 +211,11 @@ pub async fn patterns_in(
     retired_too: bool,
 ) -> Result<Vec<Shared<Pattern>>, ViewError> {
     let rest = "WHERE scope = ? AND hidden <= ? ORDER BY hidden, trust DESC, created DESC LIMIT ?";
-    let values = [scope.key().as_str().into(), retired_too.into(), MOST_PATTERNS.into()];
+    let values = [
+        scope.key().as_str().into(),
+        retired_too.into(),
+        MOST_PATTERNS.into(),
+    ];
     Select::rows(connection, |select| select.then(rest, values)).await
 }
 
@@ -165,7 +225,11 @@ pub async fn next_to_summarise(
     after: Position,
 ) -> Result<Option<Shared<Memory>>, ViewError> {
     let rest = "WHERE unsummarised > ? ORDER BY unsummarised LIMIT 1";
-    Ok(Select::rows(connection, |select| select.then(rest, [after.0.into()])).await?.pop())
+    Ok(
+        Select::rows(connection, |select| select.then(rest, [after.0.into()]))
+            .await?
+            .pop(),
+    )
 }
 
 /// Newest first.
@@ -175,5 +239,8 @@ pub async fn last_summarised(
     limit: usize,
 ) -> Result<Vec<Shared<Memory>>, ViewError> {
     let rest = "WHERE scope = ? AND summarised > 0 ORDER BY summarised DESC LIMIT ?";
-    Select::rows(connection, |select| select.then(rest, [scope.key().as_str().into(), (limit as i64).into()])).await
+    Select::rows(connection, |select| {
+        select.then(rest, [scope.key().as_str().into(), (limit as i64).into()])
+    })
+    .await
 }

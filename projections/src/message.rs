@@ -23,15 +23,23 @@ impl View for Message {
         ("invites_reply", NUMBER),
         ("search", TEXT),
     ];
-    const INDEXES: &'static [&'static str] =
-        &["flight, created", "state", "flight, sender, posted", "chat, created", "chat, invites_reply, posted"];
+    const INDEXES: &'static [&'static str] = &[
+        "flight, created",
+        "state",
+        "flight, sender, posted",
+        "chat, created",
+        "chat, invites_reply, posted",
+    ];
 
     fn cells(row: &Row<Self>) -> Vec<Cell> {
-        let (state, sender) = (<&str>::from(row.state()), row.posting.sender.name.as_str());
+        let state = <&str>::from(row.state());
+        let sender = row.posting.sender.name.as_str();
         let chat = row.posting.chat.as_ref();
         let search = chat.map(|chat| {
             let files = chat.attachments.iter().map(|file| file.name.as_str());
-            Vec::from_iter([sender, row.posting.body.inline()].into_iter().chain(files)).join("\n").to_lowercase()
+            Vec::from_iter([sender, row.posting.body.inline()].into_iter().chain(files))
+                .join("\n")
+                .to_lowercase()
         });
         vec![
             row.flight_cell(),
@@ -52,9 +60,18 @@ pub async fn page(
     after: Position,
     limit: usize,
 ) -> Result<Vec<Shared<Message>>, ViewError> {
-    let bounds = [flight.as_str().into(), after.0.into(), (limit as i64).into()];
-    Select::rows(connection, |select| select.then("WHERE flight = ? AND created > ? ORDER BY created LIMIT ?", bounds))
-        .await
+    let bounds = [
+        flight.as_str().into(),
+        after.0.into(),
+        (limit as i64).into(),
+    ];
+    Select::rows(connection, |select| {
+        select.then(
+            "WHERE flight = ? AND created > ? ORDER BY created LIMIT ?",
+            bounds,
+        )
+    })
+    .await
 }
 
 /// Newest first.
@@ -64,7 +81,10 @@ pub async fn latest(
     limit: usize,
 ) -> Result<Vec<Shared<Message>>, ViewError> {
     let bounds = [flight.as_str().into(), (limit as i64).into()];
-    Select::rows(connection, |select| select.then("WHERE flight = ? ORDER BY created DESC LIMIT ?", bounds)).await
+    Select::rows(connection, |select| {
+        select.then("WHERE flight = ? ORDER BY created DESC LIMIT ?", bounds)
+    })
+    .await
 }
 
 pub async fn sent_since(
@@ -73,20 +93,36 @@ pub async fn sent_since(
     sender: &str,
     since: DateTime<Utc>,
 ) -> Result<Vec<Shared<Message>>, ViewError> {
-    let bounds = [flight.as_str().into(), sender.into(), since.timestamp_micros().into()];
-    Select::rows(connection, |select| select.then("WHERE flight = ? AND sender = ? AND posted > ?", bounds)).await
+    let bounds = [
+        flight.as_str().into(),
+        sender.into(),
+        since.timestamp_micros().into(),
+    ];
+    Select::rows(connection, |select| {
+        select.then("WHERE flight = ? AND sender = ? AND posted > ?", bounds)
+    })
+    .await
 }
 
 fn queued(column: &str) -> Statement {
     let state = <&str>::from(MessageState::Queued);
-    Statement::new(format!("SELECT {column} FROM view_messages")).then("WHERE state = ?", [state.into()])
+    Statement::new(format!("SELECT {column} FROM view_messages"))
+        .then("WHERE state = ?", [state.into()])
 }
 
-pub async fn flights_with_queued(connection: &mut AnyConnection) -> Result<Vec<FlightId>, ViewError> {
+pub async fn flights_with_queued(
+    connection: &mut AnyConnection,
+) -> Result<Vec<FlightId>, ViewError> {
     queued("DISTINCT flight").ids(connection).await
 }
 
 /// Oldest first.
-pub async fn queued_in(connection: &mut AnyConnection, flight: &FlightId) -> Result<Vec<MessageId>, ViewError> {
-    queued("id").then("AND flight = ? ORDER BY created", [flight.as_str().into()]).ids(connection).await
+pub async fn queued_in(
+    connection: &mut AnyConnection,
+    flight: &FlightId,
+) -> Result<Vec<MessageId>, ViewError> {
+    queued("id")
+        .then("AND flight = ? ORDER BY created", [flight.as_str().into()])
+        .ids(connection)
+        .await
 }

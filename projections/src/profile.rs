@@ -15,6 +15,8 @@ impl View for SavedProfile {
 
 /// Oldest first.
 pub async fn saved(connection: &mut AnyConnection) -> Result<Vec<Profile>, ViewError> {
-    let rows = Select::<SavedProfile>::rows(connection, |select| select.then("ORDER BY created", [])).await?;
+    let rows =
+        Select::<SavedProfile>::rows(connection, |select| select.then("ORDER BY created", []))
+            .await?;
     Ok(rows.iter().filter_map(|row| row.current.clone()).collect())
 }

@@ -19,18 +19,27 @@ use crate::select::Statement;
 use crate::view::TEXT;
 use crate::{View, ViewError, search};
 
-/// Views that are folded, versioned and rebuilt together.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr, strum::VariantArray)]
+/// Views that are folded and rebuilt together.
+// They are folded in this order, since `Search` reads `Work`.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+    async_graphql::Enum,
+)]
 #[strum(serialize_all = "snake_case")]
 pub enum Projection {
-    /// Flights, attempts, conversations, worktrees, messages, issues, mirrors, pull requests, memory, teams,
-    /// workspaces and syncs.
+    /// Flights, attempts, conversations, worktrees, costs, messages, issues, mirrors, pull requests and memory.
     Work,
-    /// What is set up once and seldom changes, such as projects, hosts, agents, tokens and forges.
+    /// Projects, hosts, agents, tokens, and other settings.
     Catalogue,
     /// Short ids, folders and idempotency keys.
     Lookups,
-    /// The texts that can be searched for, and the index of their terms. It reads the work, so it comes after it.
+    /// The index of memory and history.
     Search,
 }
 
@@ -41,7 +50,11 @@ struct Shape {
 }
 
 fn shape<V: View>() -> Shape {
-    Shape { table: V::TABLE, columns: V::COLUMNS, indexes: V::INDEXES }
+    Shape {
+        table: V::TABLE,
+        columns: V::COLUMNS,
+        indexes: V::INDEXES,
+    }
 }
 
 impl Projection {
@@ -51,7 +64,7 @@ impl Projection {
     /// The projection then rebuilds itself at the next start.
     fn version(self) -> i64 {
         match self {
-            Self::Work => 14,
+            Self::Work => 15,
             Self::Catalogue => 8,
             Self::Lookups => 5,
             Self::Search => 2,
@@ -97,7 +110,7 @@ impl Projection {
                     shape::<flightdeck_domain::rule::Rule>(),
                     shape::<memory::curator::Curator>(),
                     shape::<memory::note::Notebook>(),
-                    shape::<flightdeck_domain::log::Custody>(),
+                    shape::<flightdeck_domain::log::LogAudit>(),
                     shape::<flightdeck_domain::forge::Forge>(),
                     shape::<flightdeck_domain::webhook::Webhook>(),
                     shape::<flightdeck_domain::supervision::SupervisionDefault>(),
@@ -110,16 +123,28 @@ impl Projection {
 
     /// Makes the projection's tables anew, empty and in their current shape.
     pub async fn recreate(self, connection: &mut AnyConnection) -> Result<(), ViewError> {
-        for Shape { table, columns, indexes } in self.shapes() {
-            let columns: String = columns.iter().map(|(name, kind)| format!(", {name} {kind} NOT NULL")).collect();
+        for Shape {
+            table,
+            columns,
+            indexes,
+        } in self.shapes()
+        {
+            let columns: String = columns
+                .iter()
+                .map(|(name, kind)| format!(", {name} {kind} NOT NULL"))
+                .collect();
             let create = format!(
                 "CREATE TABLE {table} (id TEXT PRIMARY KEY, created BIGINT NOT NULL{columns}, doc TEXT NOT NULL)"
             );
             let indexes = indexes.iter().enumerate().map(|(number, index)| {
-                let (columns, condition) = index.split_at(index.find(" WHERE ").unwrap_or(index.len()));
+                let (columns, condition) =
+                    index.split_at(index.find(" WHERE ").unwrap_or(index.len()));
                 format!("CREATE INDEX {table}_{number} ON {table} ({columns}){condition}")
             });
-            for sql in [format!("DROP TABLE IF EXISTS {table}"), create].into_iter().chain(indexes) {
+            for sql in [format!("DROP TABLE IF EXISTS {table}"), create]
+                .into_iter()
+                .chain(indexes)
+            {
                 Statement::new(sql).execute(connection).await?;
             }
         }
@@ -127,8 +152,14 @@ impl Projection {
             search::recreate(connection).await?;
         }
         Statement::new("INSERT INTO projections (name, version)")
-            .then("VALUES (?, ?)", [<&str>::from(self).into(), self.version().into()])
-            .then("ON CONFLICT (name) DO UPDATE SET version = excluded.version", [])
+            .then(
+                "VALUES (?, ?)",
+                [<&str>::from(self).into(), self.version().into()],
+            )
+            .then(
+                "ON CONFLICT (name) DO UPDATE SET version = excluded.version",
+                [],
+            )
             .execute(connection)
             .await
     }
@@ -136,18 +167,31 @@ impl Projection {
     /// Empties the tables. Unlike [`Self::recreate`], this leaves readers their old rows until the commit.
     pub async fn clear(self, connection: &mut AnyConnection) -> Result<(), ViewError> {
         for Shape { table, .. } in self.shapes() {
-            Statement::new(format!("DELETE FROM {table}")).execute(connection).await?;
+            Statement::new(format!("DELETE FROM {table}"))
+                .execute(connection)
+                .await?;
         }
-        if self == Self::Search { search::clear(connection).await } else { Ok(()) }
+        if self == Self::Search {
+            search::clear(connection).await
+        } else {
+            Ok(())
+        }
     }
 }
 
 /// The projections whose tables are missing, or were built by another version.
 pub async fn stale(connection: &mut AnyConnection) -> Result<Vec<Projection>, ViewError> {
-    let built: Vec<(String, i64)> =
-        sqlx::query_as("SELECT name, version FROM projections").fetch_all(connection).await?;
-    let is_current = |projection: Projection| built.contains(&(<&str>::from(projection).into(), projection.version()));
-    Ok(Projection::ALL.iter().copied().filter(|projection| !is_current(*projection)).collect())
+    let built: Vec<(String, i64)> = sqlx::query_as("SELECT name, version FROM projections")
+        .fetch_all(connection)
+        .await?;
+    let is_current = |projection: Projection| {
+        built.contains(&(<&str>::from(projection).into(), projection.version()))
+    };
+    Ok(Projection::ALL
+        .iter()
+        .copied()
+        .filter(|projection| !is_current(*projection))
+        .collect())
 }
 
 /// How many rows are read at a time.
@@ -159,22 +203,39 @@ async fn scan(
     projections: &[Projection],
     mut each: impl FnMut(String, String),
 ) -> Result<(), ViewError> {
-    for Shape { table, columns, .. } in Vec::from_iter(projections.iter().flat_map(|projection| projection.shapes())) {
-        let names = ["created", "doc"].into_iter().chain(columns.iter().map(|(name, _)| *name));
-        let rest = Vec::from_iter(names.map(|name| format!("CAST({name} AS {TEXT})"))).join(" || ' ' || ");
+    for Shape { table, columns, .. } in Vec::from_iter(
+        projections
+            .iter()
+            .flat_map(|projection| projection.shapes()),
+    ) {
+        let names = ["created", "doc"]
+            .into_iter()
+            .chain(columns.iter().map(|(name, _)| *name));
+        let rest =
+            Vec::from_iter(names.map(|name| format!("CAST({name} AS {TEXT})"))).join(" || ' ' || ");
         let mut after = Some(String::new());
         while let Some(id) = after.take() {
             let page = Statement::new(format!("SELECT id, {rest} FROM {table}"));
             for row in page
-                .then("WHERE id > ? ORDER BY id LIMIT ?", [id.as_str().into(), PAGE.into()])
+                .then(
+                    "WHERE id > ? ORDER BY id LIMIT ?",
+                    [id.as_str().into(), PAGE.into()],
+                )
                 .fetch(connection)
                 .await?
             {
-                each(format!("{table} {}", after.insert(row.try_get(0)?)), row.try_get(1)?);
+                each(
+                    format!("{table} {}", after.insert(row.try_get(0)?)),
+                    row.try_get(1)?,
+                );
             }
         }
     }
-    if projections.contains(&Projection::Search) { search::scan(connection, each).await } else { Ok(()) }
+    if projections.contains(&Projection::Search) {
+        search::scan(connection, each).await
+    } else {
+        Ok(())
+    }
 }
 
 /// A digest of each row, to compare one build of the views with another.
@@ -182,14 +243,22 @@ pub async fn fingerprints(
     connection: &mut AnyConnection,
     projections: &[Projection],
 ) -> Result<BTreeMap<String, u64>, ViewError> {
-    let (mut found, hasher) = (BTreeMap::new(), BuildHasherDefault::<DefaultHasher>::default());
-    scan(connection, projections, |key, rest| _ = found.insert(key, hasher.hash_one(rest))).await.map(|()| found)
+    let mut found = BTreeMap::new();
+    let hasher = BuildHasherDefault::<DefaultHasher>::default();
+    scan(connection, projections, |key, rest| {
+        _ = found.insert(key, hasher.hash_one(rest))
+    })
+    .await
+    .map(|()| found)
 }
 
 /// Every row whole, one a line and in order.
 pub async fn dump(connection: &mut AnyConnection) -> Result<Vec<String>, ViewError> {
     let mut lines = Vec::new();
-    scan(connection, Projection::ALL, |key, rest| lines.push(format!("{key} {rest}"))).await?;
+    scan(connection, Projection::ALL, |key, rest| {
+        lines.push(format!("{key} {rest}"))
+    })
+    .await?;
     lines.sort();
     Ok(lines)
 }

@@ -23,7 +23,10 @@ pub(crate) struct Statement {
 
 impl Statement {
     pub fn new(text: impl Into<String>) -> Self {
-        Self { text: text.into(), cells: Vec::new() }
+        Self {
+            text: text.into(),
+            cells: Vec::new(),
+        }
     }
 
     pub fn then(mut self, text: &str, cells: impl IntoIterator<Item = Cell>) -> Self {
@@ -40,31 +43,56 @@ impl Statement {
         let cells: Vec<Cell> = padded.map(|value| value.as_ref().into()).collect();
         match cells.len() {
             0 => self.then("1 = 0", []),
-            count => self.then(&format!("{column} IN ({})", vec!["?"; count].join(", ")), cells),
+            count => self.then(
+                &format!("{column} IN ({})", vec!["?"; count].join(", ")),
+                cells,
+            ),
         }
     }
 
     /// Adds that `column`, which is in lower case, holds this text. The two databases disagree on letter case in LIKE.
     pub fn then_holds(self, column: &str, text: &str) -> Self {
         let text = &text[..text.floor_char_boundary(LONGEST_WORD)];
-        let literal = text.to_lowercase().replace('!', "!!").replace('%', "!%").replace('_', "!_");
-        self.then(&format!("AND {column} LIKE ? ESCAPE '!'"), [format!("%{literal}%").as_str().into()])
+        let literal = text
+            .to_lowercase()
+            .replace('!', "!!")
+            .replace('%', "!%")
+            .replace('_', "!_");
+        self.then(
+            &format!("AND {column} LIKE ? ESCAPE '!'"),
+            [format!("%{literal}%").as_str().into()],
+        )
     }
 
     /// Adds that the column `search` holds each word.
     pub fn then_finds(self, words: &str) -> Self {
-        words.split_whitespace().take(MOST_WORDS).fold(self, |statement, word| statement.then_holds("search", word))
+        words
+            .split_whitespace()
+            .take(MOST_WORDS)
+            .fold(self, |statement, word| statement.then_holds("search", word))
     }
 
     /// Adds that each column has its value, where one is given.
-    pub fn then_equals<'a>(self, pairs: impl IntoIterator<Item = (&'a str, Option<&'a str>)>) -> Self {
-        let given = pairs.into_iter().filter_map(|(column, value)| Some((column, value?)));
-        given.fold(self, |statement, (column, value)| statement.then(&format!("AND {column} = ?"), [value.into()]))
+    pub fn then_equals<'a>(
+        self,
+        pairs: impl IntoIterator<Item = (&'a str, Option<&'a str>)>,
+    ) -> Self {
+        let given = pairs
+            .into_iter()
+            .filter_map(|(column, value)| Some((column, value?)));
+        given.fold(self, |statement, (column, value)| {
+            statement.then(&format!("AND {column} = ?"), [value.into()])
+        })
     }
 
     pub async fn fetch(self, connection: &mut AnyConnection) -> Result<Vec<AnyRow>, ViewError> {
         // SQLite would take a missing value for NULL, and say nothing.
-        assert_eq!(self.text.matches('?').count(), self.cells.len(), "{}", self.text);
+        assert_eq!(
+            self.text.matches('?').count(),
+            self.cells.len(),
+            "{}",
+            self.text
+        );
         let sql = flightdeck_migrations::with_placeholders(self.text, connection);
         let mut arguments = AnyArguments::default();
         for cell in self.cells {
@@ -74,7 +102,9 @@ impl Statement {
             };
             added.map_err(sqlx::Error::Encode)?;
         }
-        Ok(sqlx::query_with(AssertSqlSafe(sql), arguments).fetch_all(connection).await?)
+        Ok(sqlx::query_with(AssertSqlSafe(sql), arguments)
+            .fetch_all(connection)
+            .await?)
     }
 
     pub async fn execute(self, connection: &mut AnyConnection) -> Result<(), ViewError> {
@@ -82,12 +112,25 @@ impl Statement {
     }
 
     /// The first column of each row.
-    pub async fn ids<I: From<String>>(self, connection: &mut AnyConnection) -> Result<Vec<I>, ViewError> {
-        self.fetch(connection).await?.iter().map(|row| Ok(row.try_get::<String, _>(0)?.into())).collect()
+    pub async fn ids<I: From<String>>(
+        self,
+        connection: &mut AnyConnection,
+    ) -> Result<Vec<I>, ViewError> {
+        self.fetch(connection)
+            .await?
+            .iter()
+            .map(|row| Ok(row.try_get::<String, _>(0)?.into()))
+            .collect()
     }
 
     pub async fn count(self, connection: &mut AnyConnection) -> Result<i64, ViewError> {
-        Ok(self.fetch(connection).await?.first().map(|row| row.try_get(0)).transpose()?.unwrap_or_default())
+        Ok(self
+            .fetch(connection)
+            .await?
+            .first()
+            .map(|row| row.try_get(0))
+            .transpose()?
+            .unwrap_or_default())
     }
 }
 
@@ -106,9 +149,14 @@ impl<V: View> Select<V> {
         before: Option<Position>,
         limit: usize,
     ) -> Result<Vec<Shared<V>>, ViewError> {
-        let bounds = [before.map_or(i64::MAX, |before| before.0).into(), (limit as i64).into()];
-        Self::rows(connection, |select| narrow(select).then("AND created < ? ORDER BY created DESC LIMIT ?", bounds))
-            .await
+        let bounds = [
+            before.map_or(i64::MAX, |before| before.0).into(),
+            (limit as i64).into(),
+        ];
+        Self::rows(connection, |select| {
+            narrow(select).then("AND created < ? ORDER BY created DESC LIMIT ?", bounds)
+        })
+        .await
     }
 
     /// `rest` finishes `SELECT doc FROM table`.
@@ -117,7 +165,12 @@ impl<V: View> Select<V> {
         rest: impl FnOnce(Statement) -> Statement,
     ) -> Result<Vec<Shared<V>>, ViewError> {
         let statement = rest(Statement::new(format!("SELECT doc FROM {}", V::TABLE)));
-        statement.fetch(connection).await?.iter().map(|row| document(row, 0)).collect()
+        statement
+            .fetch(connection)
+            .await?
+            .iter()
+            .map(|row| document(row, 0))
+            .collect()
     }
 }
 
@@ -126,5 +179,8 @@ pub async fn by_ids<V: View>(
     connection: &mut AnyConnection,
     ids: &[impl AsRef<str> + Sync],
 ) -> Result<Vec<Shared<V>>, ViewError> {
-    Select::rows(connection, |select| select.then("WHERE", []).then_among("id", ids)).await
+    Select::rows(connection, |select| {
+        select.then("WHERE", []).then_among("id", ids)
+    })
+    .await
 }

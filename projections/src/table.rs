@@ -23,7 +23,10 @@ pub(crate) struct Table<V> {
 
 impl<V: View> Table<V> {
     pub fn new() -> Self {
-        Self { unsaved: HashMap::new(), cache: LruCache::new(CACHED_ROWS) }
+        Self {
+            unsaved: HashMap::new(),
+            cache: LruCache::new(CACHED_ROWS),
+        }
     }
 
     pub fn get(&mut self, id: &str) -> Option<Shared<V>> {
@@ -70,24 +73,45 @@ impl<V: View> Table<V> {
 }
 
 fn upsert<V: View>(rows: &[Shared<V>]) -> Result<Statement, ViewError> {
-    let changing: Vec<_> = ["doc"].into_iter().chain(V::COLUMNS.iter().map(|(name, _)| *name)).collect();
+    let changing: Vec<_> = ["doc"]
+        .into_iter()
+        .chain(V::COLUMNS.iter().map(|(name, _)| *name))
+        .collect();
     let mut cells = Vec::new();
     for row in rows {
-        cells.extend([row.id.as_str().into(), row.created.position.0.into(), Cell::Text(serde_json::to_string(row)?)]);
+        cells.extend([
+            row.id.as_str().into(),
+            row.created.position.0.into(),
+            Cell::Text(serde_json::to_string(row)?),
+        ]);
         cells.extend(V::cells(row));
     }
-    let values = vec![format!("({})", vec!["?"; changing.len() + 2].join(", ")); rows.len()].join(", ");
-    let updates: Vec<_> = changing.iter().map(|name| format!("{name} = excluded.{name}")).collect();
-    Ok(Statement::new(format!("INSERT INTO {} (id, created, {}) VALUES", V::TABLE, changing.join(", ")))
-        .then(&values, cells)
-        .then(&format!("ON CONFLICT (id) DO UPDATE SET {}", updates.join(", ")), []))
+    let values =
+        vec![format!("({})", vec!["?"; changing.len() + 2].join(", ")); rows.len()].join(", ");
+    let updates: Vec<_> = changing
+        .iter()
+        .map(|name| format!("{name} = excluded.{name}"))
+        .collect();
+    Ok(Statement::new(format!(
+        "INSERT INTO {} (id, created, {}) VALUES",
+        V::TABLE,
+        changing.join(", ")
+    ))
+    .then(&values, cells)
+    .then(
+        &format!("ON CONFLICT (id) DO UPDATE SET {}", updates.join(", ")),
+        [],
+    ))
 }
 
 /// A table, whatever its view.
 pub(crate) trait AnyTable: Any + Send + Sync {
     fn has_unsaved(&self) -> bool;
 
-    fn save<'a>(&'a mut self, connection: &'a mut AnyConnection) -> BoxFuture<'a, Result<Vec<Saved>, ViewError>>;
+    fn save<'a>(
+        &'a mut self,
+        connection: &'a mut AnyConnection,
+    ) -> BoxFuture<'a, Result<Vec<Saved>, ViewError>>;
 }
 
 impl<V: View> AnyTable for Table<V> {
@@ -95,7 +119,10 @@ impl<V: View> AnyTable for Table<V> {
         !self.unsaved.is_empty()
     }
 
-    fn save<'a>(&'a mut self, connection: &'a mut AnyConnection) -> BoxFuture<'a, Result<Vec<Saved>, ViewError>> {
+    fn save<'a>(
+        &'a mut self,
+        connection: &'a mut AnyConnection,
+    ) -> BoxFuture<'a, Result<Vec<Saved>, ViewError>> {
         self.store(connection).boxed()
     }
 }

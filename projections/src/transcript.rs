@@ -16,21 +16,35 @@ pub const EVENT_TYPES: [&str; 7] = [
     "conversation.turn_ended",
 ];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// What an entry of a transcript is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, async_graphql::Enum)]
+#[graphql(name = "TranscriptEntryKind")]
 pub enum EntryKind {
+    /// A message for the agent, at the moment it was queued.
     UserMessage,
+    /// A whole message from the agent.
     AgentMessage,
+    /// A piece of a `cmd:` agent's reply. Pieces join with nothing between them.
     Stdout,
+    /// A piece of what the agent's program wrote to stderr.
     Stderr,
+    /// The agent's reasoning.
     Thought,
+    /// The agent called a tool. `text` is the command or the path.
     ToolCall,
+    /// What a tool returned.
     ToolResult,
+    /// The agent asked to use a tool.
     PermissionRequest,
+    /// The answer to such a request.
     PermissionAnswer,
+    /// A remark from the driver, such as a retry.
     Notice,
+    /// A turn ended, and how.
     TurnEnd,
 }
 
+/// One item of a conversation's transcript.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Entry {
     pub position: Position,
@@ -48,8 +62,12 @@ pub struct Entry {
 impl Entry {
     pub fn of(Recorded { envelope, event }: Recorded) -> Option<Self> {
         use EntryKind::*;
-        let Event::Conversation(event) = event else { return None };
-        let (position, at, actor) = (envelope.position, envelope.at, envelope.actor);
+        let Event::Conversation(event) = event else {
+            return None;
+        };
+        let position = envelope.position;
+        let at = envelope.at;
+        let actor = envelope.actor;
         let plain = |kind, text| Self {
             position,
             at,
@@ -66,7 +84,10 @@ impl Entry {
             ConversationEvent::Steered { text } => plain(UserMessage, text),
             ConversationEvent::QuestionsAnswered { prompt, replies } => {
                 let replies: Vec<_> = replies.iter().map(Text::inline).collect();
-                Self { reference: Some(prompt.to_string()), ..plain(PermissionAnswer, Text::short(replies.join("\n"))) }
+                Self {
+                    reference: Some(prompt.to_string()),
+                    ..plain(PermissionAnswer, Text::short(replies.join("\n")))
+                }
             }
             ConversationEvent::OutputRecorded(output) => match output {
                 Output::Message { text } => plain(AgentMessage, text),
@@ -74,12 +95,22 @@ impl Entry {
                 Output::Stderr { text } => plain(Stderr, text),
                 Output::Thought { text } => plain(Thought, text),
                 Output::Notice { text } => plain(Notice, text),
-                Output::ToolCall { call, tool, summary, input } => {
-                    Self { tool: Some(tool), reference: Some(call), input: Some(input), ..plain(ToolCall, summary) }
-                }
-                Output::ToolResult { call, text, failed } => {
-                    Self { reference: Some(call), failed, ..plain(ToolResult, text) }
-                }
+                Output::ToolCall {
+                    call,
+                    tool,
+                    summary,
+                    input,
+                } => Self {
+                    tool: Some(tool),
+                    reference: Some(call),
+                    input: Some(input),
+                    ..plain(ToolCall, summary)
+                },
+                Output::ToolResult { call, text, failed } => Self {
+                    reference: Some(call),
+                    failed,
+                    ..plain(ToolResult, text)
+                },
             },
             ConversationEvent::PermissionRequested(prompt) => Self {
                 tool: Some(prompt.tool),
@@ -87,10 +118,17 @@ impl Entry {
                 input: Some(prompt.input),
                 ..plain(PermissionRequest, prompt.summary)
             },
-            ConversationEvent::PermissionAnswered { prompt, answer, reason } => Self {
+            ConversationEvent::PermissionAnswered {
+                prompt,
+                answer,
+                reason,
+            } => Self {
                 reference: Some(prompt.to_string()),
                 failed: answer == Answer::Deny,
-                ..plain(PermissionAnswer, Text::short(describe_answer(answer, reason.as_ref())))
+                ..plain(
+                    PermissionAnswer,
+                    Text::short(describe_answer(answer, reason.as_ref())),
+                )
             },
             ConversationEvent::TurnEnded { turn, outcome } => Self {
                 reference: Some(turn.to_string()),
@@ -108,7 +146,9 @@ pub(crate) fn describe_answer(answer: Answer, reason: Option<&Text>) -> String {
         Answer::Always => "allowed from now on",
         Answer::Deny => "denied",
     };
-    reason.map_or(word.to_owned(), |reason| format!("{word}: {}", reason.inline()))
+    reason.map_or(word.to_owned(), |reason| {
+        format!("{word}: {}", reason.inline())
+    })
 }
 
 pub(crate) fn describe_end(turn: u32, outcome: &Outcome) -> String {
@@ -127,7 +167,10 @@ mod tests {
     #[test]
     fn the_transcript_and_the_timeline_ask_for_types_that_exist() {
         let known: Vec<_> = Event::types().into_iter().map(|known| known.name).collect();
-        for name in super::EVENT_TYPES.iter().chain(crate::timeline::EVENT_TYPES) {
+        for name in super::EVENT_TYPES
+            .iter()
+            .chain(crate::timeline::EVENT_TYPES)
+        {
             assert!(known.contains(&name.to_string()), "{name}");
         }
     }

@@ -20,5 +20,8 @@ impl View for Trial {
 }
 
 pub async fn under_way(connection: &mut AnyConnection) -> Result<Vec<Shared<Trial>>, ViewError> {
-    Select::rows(connection, |select| select.then("WHERE is_under_way = 1", [])).await
+    Select::rows(connection, |select| {
+        select.then("WHERE is_under_way = 1", [])
+    })
+    .await
 }

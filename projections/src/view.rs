@@ -14,6 +14,7 @@ use sqlx::AnyConnection;
 
 use crate::ViewError;
 
+/// What is kept as the rows of one table.
 pub trait View: Clone + PartialEq + Serialize + DeserializeOwned + Send + Sync + 'static {
     const TABLE: &'static str;
     /// The columns beside `id`, `created` (a position) and `doc`, each with its SQL type.
@@ -28,7 +29,10 @@ pub trait View: Clone + PartialEq + Serialize + DeserializeOwned + Send + Sync +
     }
 
     /// Writes what other tables hold of rows that have just been stored.
-    fn store_beside<'a>(_: &'a [Shared<Self>], _: &'a mut AnyConnection) -> BoxFuture<'a, Result<(), ViewError>> {
+    fn store_beside<'a>(
+        _: &'a [Shared<Self>],
+        _: &'a mut AnyConnection,
+    ) -> BoxFuture<'a, Result<(), ViewError>> {
         Box::pin(std::future::ready(Ok(())))
     }
 }
@@ -61,14 +65,15 @@ macro_rules! is_its_own_view {
 }
 pub(crate) use is_its_own_view;
 
+/// A view with its id, its version, and its first and latest events.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Row<V> {
     pub id: String,
     pub flight: Option<FlightId>,
     /// The number of events in the row's own stream.
     pub version: i64,
-    pub created: Mark,
-    pub updated: Mark,
+    pub created: EventStamp,
+    pub updated: EventStamp,
     pub view: V,
 }
 
@@ -83,13 +88,17 @@ pub struct Saved {
 
 impl<V: View> From<&Shared<V>> for Saved {
     fn from(row: &Shared<V>) -> Self {
-        Self { table: V::TABLE, id: row.id.clone(), row: row.clone() }
+        Self {
+            table: V::TABLE,
+            id: row.id.clone(),
+            row: row.clone(),
+        }
     }
 }
 
 impl<V> Row<V> {
     pub(crate) fn new(id: String, envelope: &Envelope, view: V) -> Self {
-        let mark = Mark::from(envelope);
+        let mark = EventStamp::from(envelope);
         Self {
             id,
             flight: envelope.flight.clone(),
@@ -119,15 +128,19 @@ impl<V> Deref for Row<V> {
 
 /// An event, as far as a row remembers it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Mark {
+pub struct EventStamp {
     pub position: Position,
     pub correlation: Position,
     pub at: DateTime<Utc>,
 }
 
-impl From<&Envelope> for Mark {
+impl From<&Envelope> for EventStamp {
     fn from(envelope: &Envelope) -> Self {
-        Self { position: envelope.position, correlation: envelope.correlation, at: envelope.at }
+        Self {
+            position: envelope.position,
+            correlation: envelope.correlation,
+            at: envelope.at,
+        }
     }
 }
 

@@ -27,7 +27,10 @@ impl Views {
     ) -> BoxFuture<'a, Result<(), ViewError>> {
         // Boxed here, or the calling crate would compile every fold again, and not for speed.
         Box::pin(async move {
-            let mut scope = Scope { views: self, source };
+            let mut scope = Scope {
+                views: self,
+                source,
+            };
             for projection in projections {
                 crate::fold::fold(&mut scope, *projection, recorded).await?;
             }
@@ -40,7 +43,12 @@ impl Views {
         source: &mut AnyConnection,
         id: &str,
     ) -> Result<Option<Shared<V>>, ViewError> {
-        Scope { views: self, source: Some(source) }.get(id).await
+        Scope {
+            views: self,
+            source: Some(source),
+        }
+        .get(id)
+        .await
     }
 
     /// A row of views that are never saved.
@@ -63,8 +71,14 @@ impl Views {
     }
 
     fn table<V: View>(&mut self) -> &mut Table<V> {
-        let table: &mut dyn Any = self.tables.entry(V::TABLE).or_insert_with(|| Box::new(Table::<V>::new())).as_mut();
-        table.downcast_mut().expect("each view has a table name of its own")
+        let table: &mut dyn Any = self
+            .tables
+            .entry(V::TABLE)
+            .or_insert_with(|| Box::new(Table::<V>::new()))
+            .as_mut();
+        table
+            .downcast_mut()
+            .expect("each view has a table name of its own")
     }
 }
 
@@ -80,7 +94,9 @@ impl Scope<'_> {
         if let Some(row) = table.get(id) {
             return Ok(Some(row));
         }
-        let Some(connection) = self.source.as_deref_mut() else { return Ok(None) };
+        let Some(connection) = self.source.as_deref_mut() else {
+            return Ok(None);
+        };
         let row = by_ids::<V>(connection, &[id]).await?.pop();
         row.iter().for_each(|row| table.remember(row.clone()));
         Ok(row)

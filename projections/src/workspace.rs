@@ -45,5 +45,8 @@ impl View for SourceSync {
 
 /// Those of one of these views that have not been removed, oldest first. A terminal counts until it has also ended.
 pub async fn present<V: View>(connection: &mut AnyConnection) -> Result<Vec<Shared<V>>, ViewError> {
-    Select::rows(connection, |select| select.then("WHERE present = 1 ORDER BY created", [])).await
+    Select::rows(connection, |select| {
+        select.then("WHERE present = 1 ORDER BY created", [])
+    })
+    .await
 }

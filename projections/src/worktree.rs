@@ -32,7 +32,9 @@ impl View for Worktree {
     const INDEXES: &'static [&'static str] = &["first_port", "review_has_work"];
 
     fn cells(row: &Row<Self>) -> Vec<Cell> {
-        let ends = |ports: Option<PortRange>| ports.map_or((0, 0), |ports| (ports.first.into(), ports.last.into()));
+        let ends = |ports: Option<PortRange>| {
+            ports.map_or((0, 0), |ports| (ports.first.into(), ports.last.into()))
+        };
         let (first, last) = ends(row.ports());
         let (first_on_stage, last_on_stage) = ends(row.stage_ports());
         vec![
@@ -62,30 +64,48 @@ pub async fn in_use(connection: &mut AnyConnection) -> Result<Vec<Shared<Worktre
 
 /// Across all hosts, since several may be one machine, and a landing takes its ports along to the project's home.
 pub async fn taken_ports(connection: &mut AnyConnection) -> Result<BTreeSet<PortRange>, ViewError> {
-    let select = Statement::new("SELECT first_port, last_port, first_stage_port, last_stage_port FROM view_worktrees");
+    let select = Statement::new(
+        "SELECT first_port, last_port, first_stage_port, last_stage_port FROM view_worktrees",
+    );
     let rows = sited(select).fetch(connection).await?;
     let range = |row: &sqlx::any::AnyRow, at: usize| {
-        Ok(PortRange { first: row.try_get::<i64, _>(at)? as u16, last: row.try_get::<i64, _>(at + 1)? as u16 })
+        Ok(PortRange {
+            first: row.try_get::<i64, _>(at)? as u16,
+            last: row.try_get::<i64, _>(at + 1)? as u16,
+        })
     };
-    rows.iter().flat_map(|row| [range(row, 0), range(row, 2)]).collect()
+    rows.iter()
+        .flat_map(|row| [range(row, 0), range(row, 2)])
+        .collect()
 }
 
 /// The worktrees whose folder is to be made, saved or removed.
-pub async fn with_folder_work(connection: &mut AnyConnection) -> Result<Vec<WorktreeId>, ViewError> {
+pub async fn with_folder_work(
+    connection: &mut AnyConnection,
+) -> Result<Vec<WorktreeId>, ViewError> {
     let select = sited(Statement::new("SELECT id FROM view_worktrees"));
-    select.then("AND folder_has_work = 1 ORDER BY created", []).ids(connection).await
+    select
+        .then("AND folder_has_work = 1 ORDER BY created", [])
+        .ids(connection)
+        .await
 }
 
 /// The worktrees whose checks are to run, or whose stage is to be removed.
 pub async fn with_stage_work(connection: &mut AnyConnection) -> Result<Vec<WorktreeId>, ViewError> {
     let select = sited(Statement::new("SELECT id FROM view_worktrees"));
-    select.then("AND stage_has_work = 1 ORDER BY created", []).ids(connection).await
+    select
+        .then("AND stage_has_work = 1 ORDER BY created", [])
+        .ids(connection)
+        .await
 }
 
 /// The worktrees whose base is to be checked, or whose result is to be compared with that.
 pub async fn to_examine(connection: &mut AnyConnection) -> Result<Vec<WorktreeId>, ViewError> {
     let select = sited(Statement::new("SELECT id FROM view_worktrees"));
-    select.then("AND examination_has_work = 1 ORDER BY created", []).ids(connection).await
+    select
+        .then("AND examination_has_work = 1 ORDER BY created", [])
+        .ids(connection)
+        .await
 }
 
 /// The worktrees whose reviewers are to be started, heard or dismissed.
@@ -95,18 +115,28 @@ pub async fn under_review(connection: &mut AnyConnection) -> Result<Vec<Worktree
 }
 
 pub async fn projects_in_use(connection: &mut AnyConnection) -> Result<Vec<ProjectId>, ViewError> {
-    sited(Statement::new("SELECT DISTINCT project FROM view_worktrees")).ids(connection).await
+    sited(Statement::new(
+        "SELECT DISTINCT project FROM view_worktrees",
+    ))
+    .ids(connection)
+    .await
 }
 
 /// The worktrees that are to be landed.
 pub async fn landing(connection: &mut AnyConnection) -> Result<Vec<Shared<Worktree>>, ViewError> {
-    Select::rows(connection, |select| sited(select).then("AND is_landing = 1 ORDER BY created", [])).await
+    Select::rows(connection, |select| {
+        sited(select).then("AND is_landing = 1 ORDER BY created", [])
+    })
+    .await
 }
 
 /// The hosts on which a folder is to be made, saved, checked or removed.
 pub async fn busy_hosts(connection: &mut AnyConnection) -> Result<Vec<HostId>, ViewError> {
     sited(Statement::new("SELECT DISTINCT host FROM view_worktrees"))
-        .then("AND (folder_has_work = 1 OR stage_has_work = 1 OR examination_has_work = 1)", [])
+        .then(
+            "AND (folder_has_work = 1 OR stage_has_work = 1 OR examination_has_work = 1)",
+            [],
+        )
         .ids(connection)
         .await
 }

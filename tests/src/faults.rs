@@ -6,17 +6,24 @@ use std::fs::File;
 use std::io::Write;
 use std::sync::{Mutex, PoisonError};
 
-use flightdeck_app::step::{Edge, WHOLE};
+use flightdeck_kernel::step::{Edge, WHOLE};
 
 /// The file that gets a line for each failure.
 pub fn ledger() -> Option<OsString> {
     std::env::var_os("TEST_FAULT_LEDGER")
 }
 
-pub fn fails(&Edge { reconciler, item, step, is_after }: &Edge<'_>) -> bool {
+pub fn fails(
+    &Edge {
+        reconciler,
+        item,
+        step,
+        is_after,
+    }: &Edge<'_>,
+) -> bool {
     static FAILED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
-    let (mut failed, side) =
-        (FAILED.lock().unwrap_or_else(PoisonError::into_inner), if is_after { "after" } else { "before" });
+    let mut failed = FAILED.lock().unwrap_or_else(PoisonError::into_inner);
+    let side = if is_after { "after" } else { "before" };
     let key = format!("{reconciler} {item} {step}");
     let fails = match (step, is_after) {
         (WHOLE, _) => failed.insert(format!("{key} {side}")),
@@ -26,8 +33,11 @@ pub fn fails(&Edge { reconciler, item, step, is_after }: &Edge<'_>) -> bool {
     };
     if let Some(path) = ledger().filter(|_| fails) {
         let line = format!("{reconciler}\t{step}\t{side}\n");
-        let written =
-            File::options().create(true).append(true).open(path).and_then(|mut it| it.write_all(line.as_bytes()));
+        let written = File::options()
+            .create(true)
+            .append(true)
+            .open(path)
+            .and_then(|mut it| it.write_all(line.as_bytes()));
         assert!(written.is_ok(), "{written:?}");
     }
     fails

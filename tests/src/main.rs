@@ -4,10 +4,13 @@ mod faults;
 
 fn main() -> std::process::ExitCode {
     if faults::ledger().is_some() {
-        flightdeck_app::step::inject(faults::fails);
+        flightdeck_kernel::step::inject(faults::fails);
     }
-    flightdeck_app::clock::inject(|| {
-        std::fs::read_to_string(std::env::var_os("FLIGHTDECK_TEST_CLOCK")?).ok()?.parse().ok()
+    flightdeck_kernel::clock::inject(|| {
+        std::fs::read_to_string(std::env::var_os("FLIGHTDECK_TEST_CLOCK")?)
+            .ok()?
+            .parse()
+            .ok()
     });
     flightdeck::main()
 }

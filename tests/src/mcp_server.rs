@@ -12,8 +12,8 @@ use axum::http::StatusCode;
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, ListToolsResult, PaginatedRequestParams,
-    ServerCapabilities, ServerConfig,
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, ListToolsResult,
+    PaginatedRequestParams, ServerCapabilities, ServerConfig,
 };
 use rmcp::service::RequestContext;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
@@ -40,7 +40,8 @@ impl ServerHandler for Greeter {
         page: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let takes = |name: &str| json!({ "type": "object", "properties": { name: { "type": "string" } } });
+        let takes =
+            |name: &str| json!({ "type": "object", "properties": { name: { "type": "string" } } });
         let page = match page.and_then(|page| page.cursor) {
             None => json!({ "nextCursor": "2", "tools": [
                 { "name": "greet", "description": "Greets someone", "inputSchema": takes("name") },
@@ -49,7 +50,8 @@ impl ServerHandler for Greeter {
                 { "name": "flood", "inputSchema": takes("text"), "annotations": { "readOnlyHint": true } },
             ] }),
         };
-        serde_json::from_value(page).map_err(|error| ErrorData::internal_error(error.to_string(), None))
+        serde_json::from_value(page)
+            .map_err(|error| ErrorData::internal_error(error.to_string(), None))
     }
 
     async fn call_tool(
@@ -63,7 +65,10 @@ impl ServerHandler for Greeter {
             // Backwards, it proves that the secret arrived without putting it in a transcript.
             ("greet", Some(name)) => {
                 let backwards: String = word().chars().rev().collect();
-                CallToolResult::success(text(format!("Hello {name}, from {} with {backwards}", self.label)))
+                CallToolResult::success(text(format!(
+                    "Hello {name}, from {} with {backwards}",
+                    self.label
+                )))
             }
             ("greet", None) => CallToolResult::error(text("Greet whom?".into())),
             ("flood", _) => CallToolResult::success(text("界".repeat(300_000))),
@@ -77,7 +82,11 @@ async fn guard(request: Request, next: Next) -> Response {
     match request.headers().get("authorization") {
         Some(sent) if *sent == format!("Bearer {}", word()) => next.run(request).await,
         // As careless servers do, it quotes what it refused.
-        sent => (StatusCode::UNAUTHORIZED, format!("refused {sent:?} at {}", request.uri())).into_response(),
+        sent => (
+            StatusCode::UNAUTHORIZED,
+            format!("refused {sent:?} at {}", request.uri()),
+        )
+            .into_response(),
     }
 }
 
@@ -85,14 +94,34 @@ async fn guard(request: Request, next: Next) -> Response {
 async fn main() -> Result<(), Box<dyn Error>> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     if let [_, starts, label] = &arguments[..] {
-        let mut starts = std::fs::File::options().create(true).append(true).open(starts)?;
+        let mut starts = std::fs::File::options()
+            .create(true)
+            .append(true)
+            .open(starts)?;
         starts.write_all(format!("{label} {}\n", std::process::id()).as_bytes())?;
-        Greeter { label: label.clone() }.serve(rmcp::transport::stdio()).await?.waiting().await?;
+        Greeter {
+            label: label.clone(),
+        }
+        .serve(rmcp::transport::stdio())
+        .await?
+        .waiting()
+        .await?;
         return Ok(());
     }
-    let (sessions, config) = (Arc::new(LocalSessionManager::default()), StreamableHttpServerConfig::default());
-    let service = StreamableHttpService::new(|| Ok(Greeter { label: "http".into() }), sessions, config);
-    let routes = axum::Router::new().nest_service("/mcp", service).layer(middleware::from_fn(guard));
+    let sessions = Arc::new(LocalSessionManager::default());
+    let config = StreamableHttpServerConfig::default();
+    let service = StreamableHttpService::new(
+        || {
+            Ok(Greeter {
+                label: "http".into(),
+            })
+        },
+        sessions,
+        config,
+    );
+    let routes = axum::Router::new()
+        .nest_service("/mcp", service)
+        .layer(middleware::from_fn(guard));
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
     println!("http://{}/mcp", listener.local_addr()?);
     Ok(axum::serve(listener, routes).await?)

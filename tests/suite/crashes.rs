@@ -17,7 +17,10 @@ async fn a_transcript_has_no_gap_and_no_repeat_across_kills(database: Database) 
     let attempt = deck.launch_script(script).await;
     for _ in 0..4 {
         let seen = deck.stdout(&attempt).await.len();
-        until("more is recorded", async || deck.stdout(&attempt).await.len() > seen).await;
+        until("more is recorded", async || {
+            deck.stdout(&attempt).await.len() > seen
+        })
+        .await;
         deck.crash_and_restart().await;
     }
     deck.kill();
@@ -26,18 +29,29 @@ async fn a_transcript_has_no_gap_and_no_repeat_across_kills(database: Database) 
 
     deck.serve().await;
     assert_eq!(deck.settled(&attempt).await["status"], "REVIEWING");
-    assert_eq!(deck.stdout(&attempt).await, (1..=count).map(|line| format!("line {line} é\n")).collect::<String>());
+    assert_eq!(
+        deck.stdout(&attempt).await,
+        (1..=count)
+            .map(|line| format!("line {line} é\n"))
+            .collect::<String>()
+    );
     assert_eq!(deck.marked("starts").await, "once");
 }
 
 async fn a_message_sent_just_before_a_kill_is_delivered_once(database: Database) {
     let mut deck = Deck::new().on(&database).started().await;
-    let attempt = deck.launch_script("cat | tee -a $SANDBOX/heard; echo").await;
+    let attempt = deck
+        .launch_script("cat | tee -a $SANDBOX/heard; echo")
+        .await;
     let mut expected = String::from("Do the task\n");
     // The delays spread the kills over the steps between the reply and the end of the turn.
     for delay in [0, 0, 2, 5, 10, 20, 40, 80] {
         deck.api()
-            .mutate("sendMessage", json!({ "attemptId": attempt, "text": format!("after {delay}") }), "turn")
+            .mutate(
+                "sendMessage",
+                json!({ "attemptId": attempt, "text": format!("after {delay}") }),
+                "turn",
+            )
             .await;
         tokio::time::sleep(std::time::Duration::from_millis(delay)).await;
         deck.crash_and_restart().await;
@@ -45,7 +59,10 @@ async fn a_message_sent_just_before_a_kill_is_delivered_once(database: Database)
         expected.push_str(&format!("after {delay}\n"));
     }
     assert_eq!(deck.stdout(&attempt).await, expected);
-    assert_eq!(std::fs::read_to_string(deck.path("heard")).unwrap(), expected.replace('\n', ""));
+    assert_eq!(
+        std::fs::read_to_string(deck.path("heard")).unwrap(),
+        expected.replace('\n', "")
+    );
 }
 
 #[tokio::test]
@@ -56,16 +73,32 @@ async fn when_the_runner_is_gone_too_the_attempt_is_interrupted_and_can_be_resum
     let pids = deck.marked("pids").await;
     let (runner, agent) = pids.split_once(' ').unwrap();
     deck.kill();
-    kill_process(Pid::from_raw(runner.parse().unwrap()).unwrap(), Signal::KILL).unwrap();
+    kill_process(
+        Pid::from_raw(runner.parse().unwrap()).unwrap(),
+        Signal::KILL,
+    )
+    .unwrap();
 
     deck.serve().await;
     let interrupted = deck.settled(&attempt).await;
-    assert_eq!((&interrupted["status"], &interrupted["snapshot"]["files"]), (&json!("INTERRUPTED"), &json!(1)));
+    assert_eq!(
+        (&interrupted["status"], &interrupted["snapshot"]["files"]),
+        (&json!("INTERRUPTED"), &json!(1))
+    );
     assert!(!is_running(agent));
-    let flight = deck.api().query("{ flights { nodes { status group } } }", json!({})).await;
-    assert_eq!(flight["flights"]["nodes"], json!([{ "status": "PAUSED", "group": "ATTENTION" }]));
+    let flight = deck
+        .api()
+        .query("{ flights { nodes { status group } } }", json!({}))
+        .await;
+    assert_eq!(
+        flight["flights"]["nodes"],
+        json!([{ "status": "PAUSED", "group": "ATTENTION" }])
+    );
 
-    assert_eq!(deck.act("resumeAttempt", &attempt).await["status"], "REVIEWING");
+    assert_eq!(
+        deck.act("resumeAttempt", &attempt).await["status"],
+        "REVIEWING"
+    );
     assert_eq!(deck.stdout(&attempt).await, "Do the taskDo the task");
 }
 
@@ -73,19 +106,29 @@ async fn when_the_runner_is_gone_too_the_attempt_is_interrupted_and_can_be_resum
 async fn setup_and_teardown_outlive_a_kill_and_run_once() {
     let mut deck = Deck::start().await;
     let step = |name: &str| {
-        format!("{name} = 'echo ran >> $SANDBOX/{name}; until [ -e $SANDBOX/end-{name} ]; do sleep 0.05; done'")
+        format!(
+            "{name} = 'echo ran >> $SANDBOX/{name}; until [ -e $SANDBOX/end-{name} ]; do sleep 0.05; done'"
+        )
     };
-    deck.repo.commit("flightdeck.toml", &format!("[worktree]\n{}\n{}\n", step("setup"), step("teardown")));
+    deck.repo.commit(
+        "flightdeck.toml",
+        &format!("[worktree]\n{}\n{}\n", step("setup"), step("teardown")),
+    );
     let attempt = deck.launch_script("echo work > work").await;
     for (name, status) in [("setup", "REVIEWING"), ("teardown", "CANCELLED")] {
         if name == "teardown" {
-            deck.api().mutate("cancelAttempt", json!({ "attemptId": attempt }), "position").await;
+            deck.api()
+                .mutate("cancelAttempt", json!({ "attemptId": attempt }), "position")
+                .await;
         }
         deck.marked(name).await;
         deck.crash_and_restart().await;
         deck.mark(&format!("end-{name}"));
         let settled = deck.settled(&attempt).await;
-        assert_eq!((&settled["status"], &settled["warning"]), (&json!(status), &Value::Null));
+        assert_eq!(
+            (&settled["status"], &settled["warning"]),
+            (&json!(status), &Value::Null)
+        );
         assert_eq!(deck.marked(name).await, "ran");
     }
     assert_eq!(deck.repo.worktrees(), 1);
@@ -104,13 +147,18 @@ async fn a_run_that_no_intent_names_is_discarded() {
 
 /// Makes git's hook `name` kill the server, the first time that `condition` holds.
 fn kill_from_hook(deck: &Deck, name: &str, condition: &str) {
-    let body =
-        format!("if {condition} && mkdir $SANDBOX/struck 2>/dev/null; then kill -9 {}; fi; exit 0", deck.server_pid());
+    let body = format!(
+        "if {condition} && mkdir $SANDBOX/struck 2>/dev/null; then kill -9 {}; fi; exit 0",
+        deck.server_pid()
+    );
     deck.repo.write_script(&format!(".git/hooks/{name}"), &body);
 }
 
 async fn restart_once_struck(deck: &mut Deck) {
-    until("the hook has killed the server", async || !is_running(&deck.server_pid().to_string())).await;
+    until("the hook has killed the server", async || {
+        !is_running(&deck.server_pid().to_string())
+    })
+    .await;
     deck.crash_and_restart().await;
 }
 
@@ -121,12 +169,24 @@ async fn a_kill_during_the_checkout_leaves_one_whole_worktree() {
     let launch = json!({ "prompt": "Go", "agents": ["cmd:cat README.md"], "projectPath": deck.repo.path, "idempotencyKey": "k" });
     let query = "mutation($input: LaunchFlightInput!) { launchFlight(input: $input) { position } }";
     // The reply may not get out before the kill, which is what the key is for.
-    let _ = deck.api().request(query, json!({ "input": launch })).send().await;
+    let _ = deck
+        .api()
+        .request(query, json!({ "input": launch }))
+        .send()
+        .await;
     restart_once_struck(&mut deck).await;
 
-    let attempt = deck.api().mutate("launchFlight", launch, "attempts { id }").await["attempts"][0]["id"].take();
+    let attempt = deck
+        .api()
+        .mutate("launchFlight", launch, "attempts { id }")
+        .await["attempts"][0]["id"]
+        .take();
     let settled = deck.settled(attempt.as_str().unwrap()).await;
-    assert_eq!((&settled["status"], &settled["snapshot"]["files"]), (&json!("REVIEWING"), &json!(0)), "{settled:#}");
+    assert_eq!(
+        (&settled["status"], &settled["snapshot"]["files"]),
+        (&json!("REVIEWING"), &json!(0)),
+        "{settled:#}"
+    );
     assert_eq!(deck.repo.worktrees(), 2);
 }
 
@@ -140,16 +200,34 @@ async fn a_kill_at_each_step_of_a_landing_lands_it_once() {
         ("reference-transaction", on_trunk("committed")),
     ] {
         let mut deck = Deck::start().await;
-        let attempt = deck.reviewed("echo new > new.txt; echo changed > README.md").await;
+        let attempt = deck
+            .reviewed("echo new > new.txt; echo changed > README.md")
+            .await;
         deck.act("acceptAttempt", &attempt).await;
         kill_from_hook(&deck, hook, &condition);
         let query = "mutation($id: ID!) { landAttempt(input: { attemptId: $id }) { position } }";
-        let _ = deck.api().request(query, json!({ "id": attempt })).send().await;
+        let _ = deck
+            .api()
+            .request(query, json!({ "id": attempt }))
+            .send()
+            .await;
         restart_once_struck(&mut deck).await;
 
         let landing = deck.settled(&attempt).await["landing"].take();
-        assert_eq!(landing["commit"], deck.repo.head(), "{hook} {condition}: {landing:#}");
-        let state = (deck.repo.commits(), deck.repo.worktrees(), deck.repo.git(&["status", "--porcelain"]));
-        assert_eq!((state, deck.repo.read("new.txt")), ((2, 1, String::new()), "new\n".into()), "{hook} {condition}");
+        assert_eq!(
+            landing["commit"],
+            deck.repo.head(),
+            "{hook} {condition}: {landing:#}"
+        );
+        let state = (
+            deck.repo.commits(),
+            deck.repo.worktrees(),
+            deck.repo.git(&["status", "--porcelain"]),
+        );
+        assert_eq!(
+            (state, deck.repo.read("new.txt")),
+            ((2, 1, String::new()), "new\n".into()),
+            "{hook} {condition}"
+        );
     }
 }

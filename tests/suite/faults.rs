@@ -33,7 +33,7 @@ const SCENARIOS: &[&str] = &[
 
 #[tokio::test(flavor = "multi_thread")]
 async fn every_reconciler_gets_over_a_failure_on_either_side_of_each_step() {
-    let Some(_) = component::node() else { return };
+    let _ = component::node();
     let deck = Deck::start().await;
     let mut again = tokio::process::Command::new(std::env::current_exe().unwrap());
     again
@@ -42,16 +42,45 @@ async fn every_reconciler_gets_over_a_failure_on_either_side_of_each_step() {
         .env(FAULT_LEDGER, deck.path("ledger"))
         .kill_on_drop(true);
     let report = String::from_utf8(again.output().await.unwrap().stdout).unwrap();
-    assert!(report.contains(&format!("test result: ok. {} passed", SCENARIOS.len())), "{report}");
+    assert!(
+        report.contains(&format!("test result: ok. {} passed", SCENARIOS.len())),
+        "{report}"
+    );
 
     let api = deck.api();
-    let metrics = api.http.get(format!("{}/metrics", api.url)).bearer_auth(&api.token).send().await.unwrap();
-    let (metrics, ledger) = (metrics.text().await.unwrap(), std::fs::read_to_string(deck.path("ledger")).unwrap());
-    let all = BTreeSet::from_iter(metrics.split("reconciler=\"").skip(1).map(|rest| rest.split_once('"').unwrap().0));
+    let metrics = api
+        .http
+        .get(format!("{}/metrics", api.url))
+        .bearer_auth(&api.token)
+        .send()
+        .await
+        .unwrap();
+    let metrics = metrics.text().await.unwrap();
+    let ledger = std::fs::read_to_string(deck.path("ledger")).unwrap();
+    let all = BTreeSet::from_iter(
+        metrics
+            .split("reconciler=\"")
+            .skip(1)
+            .map(|rest| rest.split_once('"').unwrap().0),
+    );
     let failed = BTreeSet::from_iter(ledger.lines());
-    let has_failed = |name, side| failed.iter().any(|it| it.starts_with(&format!("{name}\t")) && it.ends_with(side));
-    let spared =
-        Vec::from_iter(all.iter().filter(|name| !has_failed(**name, "before") || !has_failed(**name, "after")));
-    assert!(all.contains("landing") && spared.is_empty(), "no scenario has work for {spared:?}");
-    println!("{} reconcilers failed {} times, at {} edges", all.len(), ledger.lines().count(), failed.len());
+    let has_failed = |name, side| {
+        failed
+            .iter()
+            .any(|it| it.starts_with(&format!("{name}\t")) && it.ends_with(side))
+    };
+    let spared = Vec::from_iter(
+        all.iter()
+            .filter(|name| !has_failed(**name, "before") || !has_failed(**name, "after")),
+    );
+    assert!(
+        all.contains("landing") && spared.is_empty(),
+        "no scenario has work for {spared:?}"
+    );
+    println!(
+        "{} reconcilers failed {} times, at {} edges",
+        all.len(),
+        ledger.lines().count(),
+        failed.len()
+    );
 }

@@ -1,9 +1,13 @@
 //! Flightdeck against real things. It is one crate because each test crate costs a link.
 
-#![allow(clippy::unwrap_used, reason = "a panic is how a test, or its fixture, fails")]
+#![allow(
+    clippy::unwrap_used,
+    reason = "a panic is how a test, or its fixture, fails"
+)]
 
 mod access;
 mod accounts;
+mod actions;
 mod attempts;
 mod attention;
 mod audit;
@@ -31,9 +35,11 @@ mod log;
 mod mcp;
 mod memory;
 mod profiles;
+mod projects;
 mod proof;
 mod ranking;
 mod reference;
+mod retries;
 mod rules;
 mod runner;
 mod sandbox;
@@ -43,4 +49,5 @@ mod spoken;
 mod storm;
 mod team;
 mod transport;
+mod use_cases;
 mod webhooks;

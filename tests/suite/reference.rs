@@ -10,7 +10,10 @@ use crate::fixture::{assert_current, assert_holds};
 
 #[test]
 fn the_schema_file_is_current() {
-    assert_current("api/server/schema.graphql", &flightdeck_server::graphql::sdl());
+    assert_current(
+        "api/server/schema.graphql",
+        &flightdeck_server::graphql::sdl(),
+    );
 }
 
 #[test]
@@ -21,7 +24,12 @@ fn the_page_of_events_is_current() {
          | Type | Version | Meaning |\n|---|---|---|\n",
     );
     for event in Event::types() {
-        writeln!(page, "| `{}` | {} | {} |", event.name, event.version, event.description).unwrap();
+        writeln!(
+            page,
+            "| `{}` | {} | {} |",
+            event.name, event.version, event.description
+        )
+        .unwrap();
     }
     assert_current("docs/events.md", &page);
 }
@@ -34,19 +42,47 @@ fn the_page_of_error_codes_is_current() {
          This page is generated from the code.\n\n| Code | Meaning |\n|---|---|\n",
     );
     for code in Code::iter() {
-        writeln!(page, "| `{code}` | {} |", code.get_documentation().unwrap().trim()).unwrap();
+        writeln!(
+            page,
+            "| `{code}` | {} |",
+            code.get_documentation().unwrap().trim()
+        )
+        .unwrap();
     }
     assert_current("docs/errors.md", &page);
 }
 
 #[test]
 fn the_table_of_capabilities_is_current() {
-    let names = ["claude", "codex", "opencode", "gemini", "acp", "agy", "anthropic"];
-    let drivers = names.map(|name| NamedAgent::new(name, AgentSettings::default()).unwrap().driver(Text::default()));
-    let mut table = format!("| | `{}` |\n|---|{}\n", names.join("` | `"), "---|".repeat(names.len()));
+    let names = [
+        "claude",
+        "codex",
+        "opencode",
+        "gemini",
+        "acp",
+        "agy",
+        "anthropic",
+    ];
+    let drivers = names.map(|name| {
+        NamedAgent::new(name, AgentSettings::default())
+            .unwrap()
+            .driver(Text::default())
+    });
+    let mut table = format!(
+        "| | `{}` |\n|---|{}\n",
+        names.join("` | `"),
+        "---|".repeat(names.len())
+    );
     for capability in Capability::iter() {
-        let (meaning, _) = capability.get_documentation().unwrap().trim().split_once('.').unwrap();
-        let marks = drivers.each_ref().map(|driver| if driver.can(capability) { "yes" } else { "no" });
+        let (meaning, _) = capability
+            .get_documentation()
+            .unwrap()
+            .trim()
+            .split_once('.')
+            .unwrap();
+        let marks = drivers
+            .each_ref()
+            .map(|driver| if driver.can(capability) { "yes" } else { "no" });
         writeln!(table, "| {meaning} | {} |", marks.join(" | ")).unwrap();
     }
     assert_holds("docs/agents.md", &table);

@@ -51,20 +51,34 @@ fn type_name(of: &Value) -> String {
 
 /// Every type, field, argument and enum value.
 async fn members() -> Vec<Member> {
-    let schema = Deck::start().await.api().query(INTROSPECTION, json!({})).await;
+    let schema = Deck::start()
+        .await
+        .api()
+        .query(INTROSPECTION, json!({}))
+        .await;
     let list = |of: &Value, key: &str| of[key].as_array().cloned().unwrap_or_default();
     let name = |of: &Value| of["name"].as_str().unwrap().to_owned();
     let mut members = Vec::new();
     let mut add = |path: String, of: &Value| {
-        members.push(Member { path, type_name: type_name(&of["type"]), described: of["description"].is_string() });
+        members.push(Member {
+            path,
+            type_name: type_name(&of["type"]),
+            described: of["description"].is_string(),
+        });
     };
-    for parent in
-        list(&schema["__schema"], "types").iter().filter(|it| !name(it).starts_with("__") && it["name"] != "ID")
+    for parent in list(&schema["__schema"], "types")
+        .iter()
+        .filter(|it| !name(it).starts_with("__") && it["name"] != "ID")
     {
         add(name(parent), parent);
-        for field in ["fields", "inputFields", "enumValues"].into_iter().flat_map(|key| list(parent, key)) {
+        for field in ["fields", "inputFields", "enumValues"]
+            .into_iter()
+            .flat_map(|key| list(parent, key))
+        {
             let path = format!("{}.{}", name(parent), name(&field));
-            list(&field, "args").iter().for_each(|argument| add(format!("{path}({})", name(argument)), argument));
+            list(&field, "args")
+                .iter()
+                .for_each(|argument| add(format!("{path}({})", name(argument)), argument));
             add(path, &field);
         }
     }
@@ -74,24 +88,46 @@ async fn members() -> Vec<Member> {
 #[tokio::test]
 async fn the_schema_holds_the_contract_and_asks_for_no_more() {
     let members = members().await;
-    let signatures: Vec<_> = members.iter().map(|member| format!("{}={}", member.path, member.type_name)).collect();
+    let signatures: Vec<_> = members
+        .iter()
+        .map(|member| format!("{}={}", member.path, member.type_name))
+        .collect();
     let contract: Vec<_> = CONTRACT.split_whitespace().collect();
     for promised in &contract {
-        assert!(signatures.iter().any(|signature| signature == promised), "{promised}");
+        assert!(
+            signatures.iter().any(|signature| signature == promised),
+            "{promised}"
+        );
     }
-    for required in signatures.iter().filter(|signature| signature.ends_with('!')) {
-        let owner = required.split_once('(').map(|(field, _)| format!("{field}="));
-        let is_promised_input = owner.is_some_and(|owner| contract.iter().any(|promised| promised.starts_with(&owner)));
-        if is_promised_input || required.starts_with("CreateFlightInput.") || required.starts_with("AsOf.") {
-            assert!(contract.contains(&required.as_str()), "{required} would break a script that does not send it");
+    for required in signatures
+        .iter()
+        .filter(|signature| signature.ends_with('!'))
+    {
+        let owner = required
+            .split_once('(')
+            .map(|(field, _)| format!("{field}="));
+        let is_promised_input =
+            owner.is_some_and(|owner| contract.iter().any(|promised| promised.starts_with(&owner)));
+        if is_promised_input
+            || required.starts_with("CreateFlightInput.")
+            || required.starts_with("AsOf.")
+        {
+            assert!(
+                contract.contains(&required.as_str()),
+                "{required} would break a script that does not send it"
+            );
         }
     }
 }
 
 #[tokio::test]
 async fn everything_is_described() {
-    let undescribed: Vec<_> =
-        members().await.into_iter().filter(|member| !member.described).map(|member| member.path).collect();
+    let undescribed: Vec<_> = members()
+        .await
+        .into_iter()
+        .filter(|member| !member.described)
+        .map(|member| member.path)
+        .collect();
     assert_eq!(undescribed, Vec::<String>::new());
 }
 
@@ -99,13 +135,25 @@ async fn everything_is_described() {
 async fn every_mutation_takes_an_idempotency_key_and_returns_its_position() {
     let members = members().await;
     let has = |parent: &Member, field: &str| {
-        members.iter().any(|it| it.path == format!("{}.{field}", parent.type_name.trim_end_matches('!')))
+        members
+            .iter()
+            .any(|it| it.path == format!("{}.{field}", parent.type_name.trim_end_matches('!')))
     };
-    let mutations: Vec<_> = members.iter().filter(|member| member.path.starts_with("Mutation.")).collect();
+    let mutations: Vec<_> = members
+        .iter()
+        .filter(|member| member.path.starts_with("Mutation."))
+        .collect();
     assert!(mutations.len() > 20);
     for member in mutations {
         assert!(
-            has(member, if member.path.ends_with("(input)") { "idempotencyKey" } else { "position" }),
+            has(
+                member,
+                if member.path.ends_with("(input)") {
+                    "idempotencyKey"
+                } else {
+                    "position"
+                }
+            ),
             "{}",
             member.path
         );

@@ -6,7 +6,10 @@ use crate::fixture::{Deck, until};
 
 /// What a command that exits with `code` prints with `--json`.
 pub async fn exits(deck: &Deck, code: i32, args: &[&str]) -> Value {
-    deck.cli(&[&["--json"], args].concat()).await.exits(code).json()
+    deck.cli(&[&["--json"], args].concat())
+        .await
+        .exits(code)
+        .json()
 }
 
 pub async fn ok(deck: &Deck, args: &[&str]) -> Value {
@@ -22,7 +25,15 @@ pub async fn refused(deck: &Deck, code: &str, args: &[&str]) -> String {
 
 /// Runs one script until it has settled, and gives its attempt.
 pub async fn run(deck: &Deck, script: &str, flags: &[&str]) -> Value {
-    ok(deck, &[&["run", "Do the task", "--agent", &format!("cmd:{script}")], flags].concat()).await["attempts"][0]
+    ok(
+        deck,
+        &[
+            &["run", "Do the task", "--agent", &format!("cmd:{script}")],
+            flags,
+        ]
+        .concat(),
+    )
+    .await["attempts"][0]
         .take()
 }
 
@@ -39,7 +50,9 @@ pub async fn shown_when(deck: &Deck, id: &str, holds: impl Fn(&Value) -> bool) -
 
 #[track_caller]
 pub fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_else(|| panic!("{value} is not a string"))
+    value
+        .as_str()
+        .unwrap_or_else(|| panic!("{value} is not a string"))
 }
 
 #[track_caller]

@@ -10,14 +10,27 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-changed={SCHEMA}");
     let mut sdl = std::fs::read_to_string(SCHEMA)?;
     for (built_in, custom) in AS_CUSTOM {
-        sdl = format!("{}\nscalar {custom}\n", with_word_replaced(&sdl, built_in, custom));
+        sdl = format!(
+            "{}\nscalar {custom}\n",
+            with_word_replaced(&sdl, built_in, custom)
+        );
     }
-    cynic_codegen::register_schema("flightdeck").from_sdl(&sdl)?.as_default()?;
+    cynic_codegen::register_schema("flightdeck")
+        .from_sdl(&sdl)?
+        .as_default()?;
     Ok(())
 }
 
 fn with_word_replaced(text: &str, old: &str, new: &str) -> String {
     let is_boundary = |c: char| !c.is_alphanumeric() && c != '_';
     let pieces = text.split_inclusive(is_boundary);
-    pieces.map(|it| if it.trim_end_matches(is_boundary) == old { it.replace(old, new) } else { it.into() }).collect()
+    pieces
+        .map(|it| {
+            if it.trim_end_matches(is_boundary) == old {
+                it.replace(old, new)
+            } else {
+                it.into()
+            }
+        })
+        .collect()
 }

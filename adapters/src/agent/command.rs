@@ -22,9 +22,15 @@ impl Driver for Command {
 
     fn encode(&self, _: &mut DriverState, _: u64, input: &Input<'_>) -> RunInput {
         match input {
-            Input::Message { text } => RunInput { bytes: text.as_bytes().to_vec(), last: true },
+            Input::Message { text } => RunInput {
+                bytes: text.as_bytes().to_vec(),
+                last: true,
+            },
             // A command never asks, and can be neither steered nor interrupted.
-            _ => RunInput { bytes: Vec::new(), last: false },
+            _ => RunInput {
+                bytes: Vec::new(),
+                last: false,
+            },
         }
     }
 
@@ -32,7 +38,10 @@ impl Driver for Command {
         let (piece, consumed) = decode(stdout, at_end);
         Reading {
             consumed,
-            observations: (consumed > 0).then_some(Observation::Wrote(piece)).into_iter().collect(),
+            observations: (consumed > 0)
+                .then_some(Observation::Wrote(piece))
+                .into_iter()
+                .collect(),
             ..Reading::default()
         }
     }
@@ -48,13 +57,22 @@ impl Driver for Command {
 /// A program's raw output as text, and how many bytes of it that is. Bytes that are not UTF-8 are replaced, and a
 /// character that is cut short is left for the next read, unless `at_end` says that there will be none.
 pub fn decode(bytes: &[u8], at_end: bool) -> (String, usize) {
-    let consumed = if at_end { bytes.len() } else { bytes.len() - unfinished_character(bytes) };
-    (String::from_utf8_lossy(&bytes[..consumed]).into_owned(), consumed)
+    let consumed = if at_end {
+        bytes.len()
+    } else {
+        bytes.len() - unfinished_character(bytes)
+    };
+    (
+        String::from_utf8_lossy(&bytes[..consumed]).into_owned(),
+        consumed,
+    )
 }
 
 /// How many bytes at the end are the beginning of a character that more bytes could complete.
 fn unfinished_character(bytes: &[u8]) -> usize {
-    let is_cut_short =
-        |length: &usize| str::from_utf8(&bytes[bytes.len() - length..]).is_err_and(|error| error.error_len().is_none());
+    let is_cut_short = |length: &usize| {
+        str::from_utf8(&bytes[bytes.len() - length..])
+            .is_err_and(|error| error.error_len().is_none())
+    };
     (1..=bytes.len().min(3)).find(is_cut_short).unwrap_or(0)
 }

@@ -4,8 +4,8 @@ use serde_json::Value;
 
 use super::{LONGEST_FRAME, Observation, Reading};
 
-/// What one frame is. All but a [`Meaning::Whole`] may be read many times, so they must not change the driver's state.
-pub(super) enum Meaning {
+/// What one frame is. All but a [`FrameKind::Whole`] may be read many times, so they must not change the driver's state.
+pub(super) enum FrameKind {
     /// Part of a message, which is whole when a frame of another kind follows.
     Piece(Stream, String),
     /// The same, but it begins a message even if the last frame was a piece too.
@@ -29,7 +29,7 @@ pub(super) enum Stream {
     Preview,
 }
 
-impl From<Vec<Observation>> for Meaning {
+impl From<Vec<Observation>> for FrameKind {
     fn from(observations: Vec<Observation>) -> Self {
         Self::Whole(observations)
     }
@@ -37,36 +37,41 @@ impl From<Vec<Observation>> for Meaning {
 
 /// Hands each whole frame to `interpret`, up to the one that ends a turn. The pieces of a message stay unconsumed
 /// until it is whole. `skipping` says that the output continues in the middle of a frame that was too long.
-pub(super) fn read<M: Into<Meaning>>(
+pub(super) fn read<M: Into<FrameKind>>(
     stdout: &[u8],
     at_end: bool,
     skipping: &mut bool,
     mut interpret: impl FnMut(&Value) -> M,
 ) -> Reading {
     let mut reader = Reader::default();
-    while !matches!(reader.reading.observations.last(), Some(Observation::TurnEnded(_))) {
+    while !matches!(
+        reader.reading.observations.last(),
+        Some(Observation::TurnEnded(_))
+    ) {
         let rest = &stdout[reader.at..];
         let newline = memchr::memchr(b'\n', rest);
         let line = &rest[..newline.unwrap_or(rest.len())];
-        if reader.at - reader.reading.consumed + line.len() >= LONGEST_FRAME || (at_end && rest.is_empty()) {
+        if reader.at - reader.reading.consumed + line.len() >= LONGEST_FRAME
+            || (at_end && rest.is_empty())
+        {
             reader.finish_message();
         }
         let meaning = if rest.is_empty() {
             break;
         } else if *skipping || line.len() >= LONGEST_FRAME {
             let is_new = !std::mem::replace(skipping, newline.is_none());
-            Meaning::Whole(Vec::from_iter(
-                is_new.then(|| skipped(&format!("is longer than {} MiB", LONGEST_FRAME >> 20))),
-            ))
+            FrameKind::Whole(Vec::from_iter(is_new.then(|| {
+                skipped(&format!("is longer than {} MiB", LONGEST_FRAME >> 20))
+            })))
         } else if newline.is_none() && !at_end {
             break;
         } else if line.trim_ascii().is_empty() {
-            Meaning::Filler
+            FrameKind::Filler
         } else if let Some(frame) = parse(line) {
             interpret(&frame).into()
         } else {
             let opening = flightdeck_domain::headline(&String::from_utf8_lossy(line), 120);
-            Meaning::Whole(vec![skipped(&format!("is not a JSON object: {opening}"))])
+            FrameKind::Whole(vec![skipped(&format!("is not a JSON object: {opening}"))])
         };
         reader.take(meaning, newline.map_or(rest.len(), |at| at + 1));
     }
@@ -85,22 +90,27 @@ struct Reader {
 }
 
 impl Reader {
-    fn take(&mut self, meaning: Meaning, length: usize) {
-        if matches!(meaning, Meaning::Pulse | Meaning::Piece(Stream::Thought, _)) {
+    fn take(&mut self, meaning: FrameKind, length: usize) {
+        if matches!(
+            meaning,
+            FrameKind::Pulse | FrameKind::Piece(Stream::Thought, _)
+        ) {
             self.reading.pulse = Some(self.at);
         }
         match (meaning, &mut self.message) {
-            (Meaning::Filler | Meaning::Pulse, _) => {}
-            (Meaning::Piece(stream, piece), Some((open, text))) if stream == *open => text.push_str(&piece),
-            (Meaning::LastPiece(stream, piece, observations), _) => {
-                self.take(Meaning::Piece(stream, piece), 0);
-                self.take(Meaning::Whole(observations), 0);
+            (FrameKind::Filler | FrameKind::Pulse, _) => {}
+            (FrameKind::Piece(stream, piece), Some((open, text))) if stream == *open => {
+                text.push_str(&piece)
             }
-            (Meaning::Piece(stream, piece) | Meaning::FirstPiece(stream, piece), _) => {
+            (FrameKind::LastPiece(stream, piece, observations), _) => {
+                self.take(FrameKind::Piece(stream, piece), 0);
+                self.take(FrameKind::Whole(observations), 0);
+            }
+            (FrameKind::Piece(stream, piece) | FrameKind::FirstPiece(stream, piece), _) => {
                 self.finish_message();
                 self.message = Some((stream, piece));
             }
-            (Meaning::Whole(observations), _) => {
+            (FrameKind::Whole(observations), _) => {
                 self.finish_message();
                 self.reading.observations.extend(observations);
             }
@@ -113,16 +123,24 @@ impl Reader {
 
     fn finish_message(&mut self) {
         self.reading.consumed = self.at;
-        match self.message.take().filter(|(_, text)| !text.trim().is_empty()) {
+        match self
+            .message
+            .take()
+            .filter(|(_, text)| !text.trim().is_empty())
+        {
             Some((Stream::Speech, text)) => self.reading.observations.push(Observation::Said(text)),
-            Some((Stream::Thought, text)) => self.reading.observations.push(Observation::Thought(text)),
+            Some((Stream::Thought, text)) => {
+                self.reading.observations.push(Observation::Thought(text))
+            }
             Some((Stream::Preview, _)) | None => {}
         }
     }
 }
 
 fn skipped(reason: &str) -> Observation {
-    Observation::Notice(format!("skipped a line of the agent's output that {reason}"))
+    Observation::Notice(format!(
+        "skipped a line of the agent's output that {reason}"
+    ))
 }
 
 fn parse(line: &[u8]) -> Option<Value> {
@@ -135,7 +153,8 @@ fn parse(line: &[u8]) -> Option<Value> {
 fn mend(line: &[u8]) -> String {
     let line = String::from_utf8_lossy(line);
     let unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
-    let (mut mended, mut rest) = (String::with_capacity(line.len()), &*line);
+    let mut mended = String::with_capacity(line.len());
+    let mut rest = &*line;
     while let Some(at) = rest.find('\\') {
         mended.push_str(&rest[..at]);
         rest = &rest[at..];
@@ -157,29 +176,53 @@ mod tests {
 
     fn read_pieces(stdout: &str, at_end: bool) -> Reading {
         read(stdout.as_bytes(), at_end, &mut false, |frame| {
-            let streams = [("say", Stream::Speech), ("think", Stream::Thought), ("show", Stream::Preview)];
-            let piece = streams.into_iter().find_map(|(key, stream)| Some((stream, frame[key].as_str()?)));
+            let streams = [
+                ("say", Stream::Speech),
+                ("think", Stream::Thought),
+                ("show", Stream::Preview),
+            ];
+            let piece = streams
+                .into_iter()
+                .find_map(|(key, stream)| Some((stream, frame[key].as_str()?)));
             match (piece, frame["note"].as_str()) {
-                (Some((stream, text)), _) => Meaning::Piece(stream, text.into()),
-                (None, Some(note)) => Meaning::Whole(vec![Notice(note.into())]),
-                (None, None) => Meaning::Filler,
+                (Some((stream, text)), _) => FrameKind::Piece(stream, text.into()),
+                (None, Some(note)) => FrameKind::Whole(vec![Notice(note.into())]),
+                (None, None) => FrameKind::Filler,
             }
         })
     }
 
     #[test]
     fn a_message_is_left_unconsumed_until_it_is_whole_wherever_the_output_is_cut() {
-        let frames = r#"{"think":"hm"} {"say":"a"} {} {"say":"b"} {"note":"n"} {"show":"c"} {"say":"d"}"#;
+        let frames =
+            r#"{"think":"hm"} {"say":"a"} {} {"say":"b"} {"note":"n"} {"show":"c"} {"say":"d"}"#;
         let stdout = frames.replace(' ', "\n");
         let halfway = read_pieces(&stdout[..stdout.find("note").unwrap()], false);
         assert_eq!(
             halfway,
-            Reading { consumed: 15, observations: vec![Thought("hm".into())], unfinished: "ab".into(), pulse: Some(0) }
+            Reading {
+                consumed: 15,
+                observations: vec![Thought("hm".into())],
+                unfinished: "ab".into(),
+                pulse: Some(0)
+            }
         );
         for cut in 0..=stdout.len() {
             let first = read_pieces(&stdout[..cut], false);
-            let seen = [first.observations, read_pieces(&stdout[first.consumed..], true).observations].concat();
-            assert_eq!(seen, [Thought("hm".into()), Said("ab".into()), Notice("n".into()), Said("d".into())]);
+            let seen = [
+                first.observations,
+                read_pieces(&stdout[first.consumed..], true).observations,
+            ]
+            .concat();
+            assert_eq!(
+                seen,
+                [
+                    Thought("hm".into()),
+                    Said("ab".into()),
+                    Notice("n".into()),
+                    Said("d".into())
+                ]
+            );
         }
     }
 

@@ -50,12 +50,17 @@ const ANTIGRAVITY: &str = r#"
 
 /// Whatever it is told, it reads to the end, and reads the same as if a server had restarted after each frame.
 fn reads_to_the_end(choice: DriverChoice, frames: &[Value]) -> Result<(), TestCaseError> {
-    let (driver, mut stdout, mut ends) = (driver(&choice, Start::default()).unwrap(), String::new(), Vec::new());
+    let driver = driver(&choice, Start::default()).unwrap();
+    let mut stdout = String::new();
+    let mut ends = Vec::new();
     for frame in frames {
         stdout += &format!("{frame}\n");
         ends.push(stdout.len());
     }
-    prop_assert_eq!(observe(&*driver, stdout.as_bytes(), &ends), observe(&*driver, stdout.as_bytes(), &[]));
+    prop_assert_eq!(
+        observe(&*driver, stdout.as_bytes(), &ends),
+        observe(&*driver, stdout.as_bytes(), &[])
+    );
     Ok(())
 }
 

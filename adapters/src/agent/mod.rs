@@ -44,10 +44,15 @@ pub const PAID_BY: &str = "This is paid by";
 /// `None` for an agent that is no process of its own.
 pub fn driver(choice: &DriverChoice, start: Start) -> Option<Box<dyn Driver>> {
     Some(match choice {
-        DriverChoice::Command { .. } => Box::new(command::Command { line: start.program }),
+        DriverChoice::Command { .. } => Box::new(command::Command {
+            line: start.program,
+        }),
         DriverChoice::ClaudeCode { .. } => Box::new(claude::ClaudeCode { start }),
         DriverChoice::Codex { .. } => Box::new(codex::Codex { start }),
-        DriverChoice::Acp { dialect, .. } => Box::new(acp::Acp { dialect: *dialect, start }),
+        DriverChoice::Acp { dialect, .. } => Box::new(acp::Acp {
+            dialect: *dialect,
+            start,
+        }),
         DriverChoice::Antigravity { .. } => Box::new(antigravity::Antigravity { start }),
         DriverChoice::Api(_) => return None,
     })
@@ -60,7 +65,11 @@ fn preamble(instructions: &str) -> String {
 
 /// A CLI takes a leading slash for a command of its own, and then calls no model. This goes before such a message.
 fn lead_for(text: &str) -> &'static str {
-    if text.trim_start().starts_with('/') { "Message:\n" } else { "" }
+    if text.trim_start().starts_with('/') {
+        "Message:\n"
+    } else {
+        ""
+    }
 }
 
 pub trait Driver: Send + Sync {
@@ -136,12 +145,20 @@ pub struct Start {
 impl Start {
     /// Its folder and its guard, for a program that gets `environment`.
     pub fn place(&self, environment: Environment) -> crate::place::Place {
-        crate::place::Place { path: self.folder.clone(), environment, guard: self.guard.clone() }
+        crate::place::Place {
+            path: self.folder.clone(),
+            environment,
+            guard: self.guard.clone(),
+        }
     }
 
     /// The user's servers, and then Flightdeck's own.
     pub fn servers(&self) -> Vec<McpServer> {
-        self.mcp.iter().cloned().chain(self.own_server.as_ref().map(OwnServer::over_http)).collect()
+        self.mcp
+            .iter()
+            .cloned()
+            .chain(self.own_server.as_ref().map(OwnServer::over_http))
+            .collect()
     }
 }
 

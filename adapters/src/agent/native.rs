@@ -49,11 +49,19 @@ impl SessionStore {
         environment: &Environment,
         folder: &Path,
     ) -> Result<Vec<NativeSession>, HostError> {
-        let Some(folder) = host.canonicalize(folder).await? else { return Ok(Vec::new()) };
+        let Some(folder) = host.canonicalize(folder).await? else {
+            return Ok(Vec::new());
+        };
         let mut sessions = Vec::new();
-        for files in self.files(host, environment, &folder.to_string_lossy()).await?.chunks(FILES_AT_ONCE) {
+        for files in self
+            .files(host, environment, &folder.to_string_lossy())
+            .await?
+            .chunks(FILES_AT_ONCE)
+        {
             for opening in host.read_all(files, OPENING).await?.into_iter().flatten() {
-                let records = opening.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok());
+                let records = opening
+                    .split(|byte| *byte == b'\n')
+                    .filter_map(|line| serde_json::from_slice(line).ok());
                 sessions.extend(match self {
                     Self::ClaudeCode => claude_session(records, &folder),
                     Self::Codex => codex_session(records, &folder),
@@ -63,26 +71,41 @@ impl SessionStore {
         Ok(sessions)
     }
 
-    async fn files(self, host: &dyn Host, environment: &Environment, folder: &str) -> Result<Vec<PathBuf>, HostError> {
+    async fn files(
+        self,
+        host: &dyn Host,
+        environment: &Environment,
+        folder: &str,
+    ) -> Result<Vec<PathBuf>, HostError> {
         // `depth` counts the folders between the store and a session's file.
         let (variable, usual, store, depth) = match self {
             Self::ClaudeCode => ("CLAUDE_CONFIG_DIR", ".claude", "projects", 1),
             Self::Codex => ("CODEX_HOME", ".codex", "sessions", 3),
         };
-        let path = |name| environment.get(name).map(PathBuf::from).filter(|path| path.is_absolute());
+        let path = |name| {
+            environment
+                .get(name)
+                .map(PathBuf::from)
+                .filter(|path| path.is_absolute())
+        };
         let home = path(variable).or_else(|| Some(path("HOME")?.join(usual)));
         let project = project_name(folder);
         let may_hold = |name: &str| match self {
             Self::ClaudeCode => name.get(..LONGEST_NAME).unwrap_or(name) == project,
             Self::Codex => name.bytes().all(|byte| byte.is_ascii_digit()),
         };
-        let (mut folders, mut files) = (Vec::from_iter(home.map(|home| (home.join(store), depth))), Vec::new());
+        let mut folders = Vec::from_iter(home.map(|home| (home.join(store), depth)));
+        let mut files = Vec::new();
         // Names are listed in order, so the stack gives the latest day first.
         while let Some((folder, depth)) = folders.pop().filter(|_| files.len() < MOST_FILES) {
             for name in host.list(&folder).await? {
                 if depth > 0 && may_hold(&name.to_string_lossy()) {
                     folders.push((folder.join(name), depth - 1));
-                } else if depth == 0 && name.extension().is_some_and(|extension| extension == "jsonl") {
+                } else if depth == 0
+                    && name
+                        .extension()
+                        .is_some_and(|extension| extension == "jsonl")
+                {
                     files.push(folder.join(name));
                 }
             }
@@ -92,15 +115,32 @@ impl SessionStore {
 }
 
 fn project_name(folder: &str) -> String {
-    let plain = |unit: u16| u8::try_from(unit).ok().filter(u8::is_ascii_alphanumeric).map_or('-', char::from);
-    folder.encode_utf16().take(LONGEST_NAME).map(plain).collect()
+    let plain = |unit: u16| {
+        u8::try_from(unit)
+            .ok()
+            .filter(u8::is_ascii_alphanumeric)
+            .map_or('-', char::from)
+    };
+    folder
+        .encode_utf16()
+        .take(LONGEST_NAME)
+        .map(plain)
+        .collect()
 }
 
 /// Folders such as `a-b` and `a/b` share a name, so the record's own folder decides.
-fn claude_session(mut records: impl Iterator<Item = Value>, folder: &Path) -> Option<NativeSession> {
+fn claude_session(
+    mut records: impl Iterator<Item = Value>,
+    folder: &Path,
+) -> Option<NativeSession> {
     let first = records.find(|record| record["type"] == "user" && record["isMeta"] != true)?;
     let is_wanted = Path::new(text(&first["cwd"])) == folder && first["isSidechain"] != true;
-    session(&first["sessionId"], &content(&first["message"]["content"]), &first["timestamp"]).filter(|_| is_wanted)
+    session(
+        &first["sessionId"],
+        &content(&first["message"]["content"]),
+        &first["timestamp"],
+    )
+    .filter(|_| is_wanted)
 }
 
 fn codex_session(mut records: impl Iterator<Item = Value>, folder: &Path) -> Option<NativeSession> {
@@ -112,16 +152,24 @@ fn codex_session(mut records: impl Iterator<Item = Value>, folder: &Path) -> Opt
     let message = records.find_map(|record| match &record["payload"] {
         // The form that older CLIs write.
         event if event["type"] == "user_message" => Some(text(&event["message"]).to_owned()),
-        event if event["item"]["type"] == "UserMessage" => {
-            items(&event["item"]["content"]).find_map(|part| part["text"].as_str()).map(Into::into)
-        }
+        event if event["item"]["type"] == "UserMessage" => items(&event["item"]["content"])
+            .find_map(|part| part["text"].as_str())
+            .map(Into::into),
         _ => None,
     });
-    session(&head["id"], &message.unwrap_or_default(), &head["timestamp"])
+    session(
+        &head["id"],
+        &message.unwrap_or_default(),
+        &head["timestamp"],
+    )
 }
 
 fn session(id: &Value, message: &str, time: &Value) -> Option<NativeSession> {
-    Some(NativeSession { id: id.as_str()?.into(), title: headline(message, 120), started_at: text(time).parse().ok()? })
+    Some(NativeSession {
+        id: id.as_str()?.into(),
+        title: headline(message, 120),
+        started_at: text(time).parse().ok()?,
+    })
 }
 
 #[cfg(test)]

@@ -123,7 +123,10 @@ impl Observation {
                 Some("in_progress" | "inProgress") => '>',
                 _ => ' ',
             };
-            Some(format!("\n[{mark}] {}", flightdeck_domain::headline(step[field].as_str()?, 200)))
+            Some(format!(
+                "\n[{mark}] {}",
+                flightdeck_domain::headline(step[field].as_str()?, 200)
+            ))
         };
         let lines = String::from_iter(steps.as_array()?.iter().filter_map(line));
         (!lines.is_empty()).then(|| Self::Notice(format!("its plan:{lines}")))

@@ -14,8 +14,10 @@ use super::fields::{items, text};
 use crate::git::Repo;
 use crate::host::{Environment, Exec, Host, HostError};
 
-const MANAGED_MCP: [&str; 2] =
-    ["/etc/claude-code/managed-mcp.json", "/Library/Application Support/ClaudeCode/managed-mcp.json"];
+const MANAGED_MCP: [&str; 2] = [
+    "/etc/claude-code/managed-mcp.json",
+    "/Library/Application Support/ClaudeCode/managed-mcp.json",
+];
 
 #[derive(Clone, Default)]
 pub struct UsersSettings {
@@ -33,7 +35,13 @@ pub struct UsersSettings {
 
 /// As JSON, also if it is TOML. One that is missing or broken is null: the CLI itself tells of that.
 pub(super) async fn settings_in(host: &dyn Host, path: &Path) -> Result<Value, HostError> {
-    let text = host.read(path).await.ok().flatten().and_then(|bytes| saved::decode(&bytes).ok()).unwrap_or_default();
+    let text = host
+        .read(path)
+        .await
+        .ok()
+        .flatten()
+        .and_then(|bytes| saved::decode(&bytes).ok())
+        .unwrap_or_default();
     Ok(match path.extension().is_some_and(|it| it == "toml") {
         true => toml::from_str(&text).unwrap_or_default(),
         false => serde_json_lenient::from_str(&text).unwrap_or_default(),
@@ -42,7 +50,10 @@ pub(super) async fn settings_in(host: &dyn Host, path: &Path) -> Result<Value, H
 
 /// The folder that `variable` names, or else `usual` in the home folder.
 pub(super) fn folder_of(environment: &Environment, variable: &str, usual: &str) -> PathBuf {
-    environment.get(variable).map_or_else(|| Path::new(environment.get("HOME").unwrap_or("/")).join(usual), Into::into)
+    environment.get(variable).map_or_else(
+        || Path::new(environment.get("HOME").unwrap_or("/")).join(usual),
+        Into::into,
+    )
 }
 
 impl UsersSettings {
@@ -56,51 +67,86 @@ impl UsersSettings {
         let mut found = Self::default();
         match driver {
             DriverChoice::ClaudeCode { .. } => {
-                found.has_managed_mcp =
-                    host.stat_all(&MANAGED_MCP.map(PathBuf::from)).await?.iter().any(Option::is_some);
-                for file in checkout.untracked(&[".claude/settings.json", ".claude/settings.local.json"]).await {
+                found.has_managed_mcp = host
+                    .stat_all(&MANAGED_MCP.map(PathBuf::from))
+                    .await?
+                    .iter()
+                    .any(Option::is_some);
+                for file in checkout
+                    .untracked(&[".claude/settings.json", ".claude/settings.local.json"])
+                    .await
+                {
                     let mut settings = settings_in(checkout.host(), &file).await?;
-                    settings
-                        .as_object_mut()
-                        .iter_mut()
-                        .for_each(|it| it.retain(|key, _| ["permissions", "sandbox"].contains(&&**key)));
+                    settings.as_object_mut().iter_mut().for_each(|it| {
+                        it.retain(|key, _| ["permissions", "sandbox"].contains(&&**key))
+                    });
                     found.add(settings);
                 }
             }
             DriverChoice::Codex { .. } => {
                 let home = folder_of(environment, "CODEX_HOME", ".codex");
                 let config = settings_in(host, &home.join("config.toml")).await?;
-                let is_trusted = config["projects"][&*checkout.source().to_string_lossy()]["trust_level"] == "trusted";
+                let is_trusted = config["projects"][&*checkout.source().to_string_lossy()]["trust_level"]
+                    == "trusted";
                 found.relies_on_sandbox = config["sandbox_mode"] != "read-only"
-                    && config["approval_policy"].as_str().map_or(is_trusted, |policy| policy != "untrusted");
+                    && config["approval_policy"]
+                        .as_str()
+                        .map_or(is_trusted, |policy| policy != "untrusted");
                 let names = host.list(&home.join("rules")).await.unwrap_or_default();
-                found.rule_files = names.iter().map(|name| home.join("rules").join(name)).collect();
-                found.rule_files.extend(checkout.untracked(&[".codex/rules"]).await);
-                found.rule_files.retain(|file| file.extension().is_some_and(|it| it == "rules"));
+                found.rule_files = names
+                    .iter()
+                    .map(|name| home.join("rules").join(name))
+                    .collect();
+                found
+                    .rule_files
+                    .extend(checkout.untracked(&[".codex/rules"]).await);
+                found
+                    .rule_files
+                    .retain(|file| file.extension().is_some_and(|it| it == "rules"));
             }
-            DriverChoice::Acp { dialect: AcpDialect::OpenCode, .. } => {
-                let (names, folder) =
-                    (["opencode.json", "opencode.jsonc"], folder_of(environment, "XDG_CONFIG_HOME", ".config"));
+            DriverChoice::Acp {
+                dialect: AcpDialect::OpenCode,
+                ..
+            } => {
+                let names = ["opencode.json", "opencode.jsonc"];
+                let folder = folder_of(environment, "XDG_CONFIG_HOME", ".config");
                 let global = names.map(|name| (host, folder.join("opencode").join(name)));
-                let local = checkout.untracked(&names).await.into_iter().map(|file| (checkout.host(), file));
+                let local = checkout
+                    .untracked(&names)
+                    .await
+                    .into_iter()
+                    .map(|file| (checkout.host(), file));
                 for (host, file) in Vec::from_iter(global.into_iter().chain(local)) {
                     found.add(settings_in(host, &file).await?["permission"]["bash"].clone());
                 }
                 // The last pattern that matches wins, so only those after the last that holds back are certain.
-                let certain = found.native.iter().rev().take_while(|(_, verdict)| *verdict == "allow");
-                found.allowed = certain.filter_map(|(pattern, _)| opencodes_rule(pattern)).collect();
+                let certain = found
+                    .native
+                    .iter()
+                    .rev()
+                    .take_while(|(_, verdict)| *verdict == "allow");
+                found.allowed = certain
+                    .filter_map(|(pattern, _)| opencodes_rule(pattern))
+                    .collect();
             }
-            DriverChoice::Acp { dialect: AcpDialect::Gemini, .. } => {
-                let global = (host, folder_of(environment, "GEMINI_CLI_HOME", "").join(".gemini/settings.json"));
+            DriverChoice::Acp {
+                dialect: AcpDialect::Gemini,
+                ..
+            } => {
+                let global = (
+                    host,
+                    folder_of(environment, "GEMINI_CLI_HOME", "").join(".gemini/settings.json"),
+                );
                 let local = checkout
                     .untracked(&[".gemini/settings.json"])
                     .await
                     .into_iter()
                     .map(|file| (checkout.host(), file));
                 for (host, file) in Vec::from_iter([global].into_iter().chain(local)) {
-                    found
-                        .allowed
-                        .extend(items(&settings_in(host, &file).await?["tools"]["allowed"]).filter_map(geminis_rule));
+                    found.allowed.extend(
+                        items(&settings_in(host, &file).await?["tools"]["allowed"])
+                            .filter_map(geminis_rule),
+                    );
                 }
             }
             _ => {}
@@ -110,13 +156,23 @@ impl UsersSettings {
 
     fn add(&mut self, settings: Value) {
         let mut all = Value::Object(std::mem::take(&mut self.native));
-        super::fields::merge(&mut all, Some(settings).filter(Value::is_object).unwrap_or_else(|| Map::new().into()));
+        super::fields::merge(
+            &mut all,
+            Some(settings)
+                .filter(Value::is_object)
+                .unwrap_or_else(|| Map::new().into()),
+        );
         self.native = all.as_object().cloned().unwrap_or_default();
     }
 }
 
 fn geminis_rule(entry: &Value) -> Option<Allowance> {
-    rule_of(text(entry).strip_prefix("run_shell_command(")?.strip_suffix(')')?, false)
+    rule_of(
+        text(entry)
+            .strip_prefix("run_shell_command(")?
+            .strip_suffix(')')?,
+        false,
+    )
 }
 
 fn opencodes_rule(pattern: &str) -> Option<Allowance> {
@@ -131,13 +187,17 @@ fn rule_of(line: &str, is_exact: bool) -> Option<Allowance> {
 impl Start {
     /// Whether one of the user's rules for this CLI allows `part`, though the CLI has asked.
     pub async fn is_allowed_by_user(&self, host: &dyn Host, part: &Part) -> bool {
-        self.users.allowed.iter().any(|rule| rule.covers(part)) || self.codexs_decision(host, part).await == "allow"
+        self.users.allowed.iter().any(|rule| rule.covers(part))
+            || self.codexs_decision(host, part).await == "allow"
     }
 
     /// Whether one of them holds a part of `line` back, so that a person must see it although it only looks.
     pub async fn is_held_by_user(&self, host: &dyn Host, line: &str) -> bool {
         for part in crate::shell::parts(line).unwrap_or_default() {
-            if matches!(self.codexs_decision(host, &part).await.as_str(), Some("prompt" | "forbidden")) {
+            if matches!(
+                self.codexs_decision(host, &part).await.as_str(),
+                Some("prompt" | "forbidden")
+            ) {
                 return true;
             }
         }
@@ -152,9 +212,22 @@ impl Start {
         }
         let mut check = Exec::new(&self.program, "/", self.environment.clone());
         check.args.extend(["execpolicy", "check"].map(Into::into));
-        check.args.extend(rule_files.iter().flat_map(|file| ["--rules".into(), file.into()]));
-        check.args.extend(["--"].into_iter().chain(part.words.iter().map(Text::inline)).map(Into::into));
-        let said = host.exec(check).await.map(|output| output.stdout).unwrap_or_default();
+        check.args.extend(
+            rule_files
+                .iter()
+                .flat_map(|file| ["--rules".into(), file.into()]),
+        );
+        check.args.extend(
+            ["--"]
+                .into_iter()
+                .chain(part.words.iter().map(Text::inline))
+                .map(Into::into),
+        );
+        let said = host
+            .exec(check)
+            .await
+            .map(|output| output.stdout)
+            .unwrap_or_default();
         serde_json::from_slice::<Value>(&said).unwrap_or_default()["decision"].clone()
     }
 }

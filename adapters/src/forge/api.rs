@@ -13,8 +13,8 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::time::Instant;
 
+use super::connection::{ForgeConnection, locked};
 use super::error::{unreachable, unreadable};
-use super::line::{Line, locked};
 use super::reply::Reply;
 use super::{Dialect, ForgeError, Query, Result};
 
@@ -31,12 +31,22 @@ pub(super) struct Api {
     pub address: Address,
     pub dialect: &'static dyn Dialect,
     pub token: String,
-    line: Line,
+    line: ForgeConnection,
 }
 
 impl Api {
-    pub fn new(address: Address, dialect: &'static dyn Dialect, token: String, line: Line) -> Self {
-        Self { address, dialect, token, line }
+    pub fn new(
+        address: Address,
+        dialect: &'static dyn Dialect,
+        token: String,
+        line: ForgeConnection,
+    ) -> Self {
+        Self {
+            address,
+            dialect,
+            token,
+            line,
+        }
     }
 
     /// Hold it from looking for a label or a milestone until it is made. Gitea would make a twin.
@@ -45,14 +55,23 @@ impl Api {
     }
 
     pub fn owner(&self) -> &str {
-        self.address.repository.split('/').next().unwrap_or_default()
+        self.address
+            .repository
+            .split('/')
+            .next()
+            .unwrap_or_default()
     }
 
     /// `path` is under the repository, unless it starts with `~`, which is the API's root.
     fn url(&self, path: &str) -> Result<Url> {
-        let Address { url, repository, .. } = &self.address;
-        let whole =
-            path.strip_prefix('~').map_or(format!("{url}/repos/{repository}{path}"), |path| format!("{url}{path}"));
+        let Address {
+            url, repository, ..
+        } = &self.address;
+        let whole = path
+            .strip_prefix('~')
+            .map_or(format!("{url}/repos/{repository}{path}"), |path| {
+                format!("{url}{path}")
+            });
         Url::parse(&whole).map_err(unreadable)
     }
 
@@ -78,13 +97,22 @@ impl Api {
         query: Query,
         goes_on: impl Fn(&T) -> bool,
     ) -> Result<Vec<T>> {
-        let (mut url, mut items) = (self.url(path)?, Vec::new());
-        url.query_pairs_mut().extend_pairs(query).extend_pairs(self.dialect.first_page());
+        let mut url = self.url(path)?;
+        let mut items = Vec::new();
+        url.query_pairs_mut()
+            .extend_pairs(query)
+            .extend_pairs(self.dialect.first_page());
         for pages in 1..=MOST_PAGES {
             let reply = self.request(Method::GET, url, None).await?;
-            let list = reply.json::<Value>()?.pointer_mut(pointer).map(Value::take).unwrap_or_default();
+            let list = reply
+                .json::<Value>()?
+                .pointer_mut(pointer)
+                .map(Value::take)
+                .unwrap_or_default();
             // Gitea writes an empty list as null.
-            let page = serde_json::from_value::<Option<Vec<T>>>(list).map_err(unreadable)?.unwrap_or_default();
+            let page = serde_json::from_value::<Option<Vec<T>>>(list)
+                .map_err(unreadable)?
+                .unwrap_or_default();
             let wants_more = page.last().is_some_and(&goes_on);
             items.extend(page);
             match reply.next_page(pages, items.len()).filter(|_| wants_more) {
@@ -95,7 +123,12 @@ impl Api {
         Err(unreadable(format!("{path} has over {MOST_PAGES} pages")))
     }
 
-    pub async fn write<T: DeserializeOwned>(&self, method: Method, path: &str, body: Value) -> Result<T> {
+    pub async fn write<T: DeserializeOwned>(
+        &self,
+        method: Method,
+        path: &str,
+        body: Value,
+    ) -> Result<T> {
         let mut last = self.line.0.writing.lock().await;
         if let Some(last) = last.filter(|_| locked(&self.line.0.limits).are_on) {
             tokio::time::sleep_until(last + WRITE_GAP).await;
@@ -107,14 +140,21 @@ impl Api {
 
     async fn request(&self, method: Method, mut url: Url, body: Option<&Value>) -> Result<Reply> {
         for _ in 0..MOST_DETOURS {
-            match self.line.quiet_until().and_then(|until| (until - Utc::now()).to_std().ok()) {
+            match self
+                .line
+                .quiet_until()
+                .and_then(|until| (until - Utc::now()).to_std().ok())
+            {
                 Some(wait) if wait > SHORT_WAIT => return Err(ForgeError::Limited),
                 Some(wait) => tokio::time::sleep(wait).await,
                 None => {}
             }
             let reply = self.persist(&method, &url, body).await?;
-            let said =
-                if reply.status.is_success() { String::new() } else { reply.message().replace(&self.token, "[token]") };
+            let said = if reply.status.is_success() {
+                String::new()
+            } else {
+                reply.message().replace(&self.token, "[token]")
+            };
             if locked(&self.line.0.limits).note(reply.status, &reply.headers, &said, Utc::now()) {
                 continue;
             }
@@ -122,16 +162,26 @@ impl Api {
             return Err(match reply.status.as_u16() {
                 200..=299 => return Ok(reply),
                 // The method and the body are kept: Gitea answers 301 to a write on a repository that was renamed.
-                301 | 302 | 307 | 308 => match reply.header(LOCATION).and_then(|to| url.join(to).ok()) {
-                    Some(to) if to.origin() == url.origin() => {
-                        url = to;
-                        continue;
+                301 | 302 | 307 | 308 => {
+                    match reply.header(LOCATION).and_then(|to| url.join(to).ok()) {
+                        Some(to) if to.origin() == url.origin() => {
+                            url = to;
+                            continue;
+                        }
+                        _ => unreadable(
+                            "it redirects to another site, which must not be given the token",
+                        ),
                     }
-                    _ => unreadable("it redirects to another site, which must not be given the token"),
-                },
+                }
                 401 => ForgeError::BadToken(told),
-                403 | 423 => match reply.headers.get("x-accepted-github-permissions").and_then(|it| it.to_str().ok()) {
-                    Some(needed) => ForgeError::Forbidden(format!("{told}. It takes {}", headline(needed, 200))),
+                403 | 423 => match reply
+                    .headers
+                    .get("x-accepted-github-permissions")
+                    .and_then(|it| it.to_str().ok())
+                {
+                    Some(needed) => {
+                        ForgeError::Forbidden(format!("{told}. It takes {}", headline(needed, 200)))
+                    }
                     None => ForgeError::Forbidden(told),
                 },
                 404 | 410 => ForgeError::Missing(format!("{method} {}: {told}", url.path())),
@@ -139,7 +189,11 @@ impl Api {
                 _ => ForgeError::Refused(told),
             });
         }
-        Err(if self.line.quiet_until().is_some() { ForgeError::Limited } else { unreadable("it keeps redirecting") })
+        Err(if self.line.quiet_until().is_some() {
+            ForgeError::Limited
+        } else {
+            unreadable("it keeps redirecting")
+        })
     }
 
     async fn persist(&self, method: &Method, url: &Url, body: Option<&Value>) -> Result<Reply> {
@@ -153,7 +207,10 @@ impl Api {
     }
 
     async fn once(&self, method: &Method, url: &Url, body: Option<&Value>) -> Result<Reply> {
-        let cached = locked(&self.line.0.cache).get(url).filter(|_| method == Method::GET).cloned();
+        let cached = locked(&self.line.0.cache)
+            .get(url)
+            .filter(|_| method == Method::GET)
+            .cloned();
         let mut request = self.line.0.client.request(method.clone(), url.clone());
         for (name, value) in self.dialect.headers(&self.token) {
             request = request.header(name, value);
@@ -164,22 +221,38 @@ impl Api {
         if let Some(body) = body {
             request = request.json(body);
         }
-        let mut response = request.send().await.map_err(|error| match error.is_builder() {
-            true => ForgeError::BadToken("it holds a line break, or something else that no header can".into()),
-            false => unreachable(error),
-        })?;
-        let (status, headers, mut bytes) = (response.status(), response.headers().clone(), Vec::new());
+        let mut response = request
+            .send()
+            .await
+            .map_err(|error| match error.is_builder() {
+                true => ForgeError::BadToken(
+                    "it holds a line break, or something else that no header can".into(),
+                ),
+                false => unreachable(error),
+            })?;
+        let status = response.status();
+        let headers = response.headers().clone();
+        let mut bytes = Vec::new();
         while let Some(chunk) = response.chunk().await.map_err(unreachable)? {
             bytes.extend(chunk);
             if bytes.len() > LARGEST_REPLY {
                 return Err(unreadable("it is over 64 MiB"));
             }
         }
-        let reply = Reply { url: url.clone(), status, headers, body: bytes.into() };
+        let reply = Reply {
+            url: url.clone(),
+            status,
+            headers,
+            body: bytes.into(),
+        };
         if let Some(cached) = cached.filter(|_| status == StatusCode::NOT_MODIFIED) {
             return Ok(cached.refreshed_by(reply));
         }
-        if method == Method::GET && status.is_success() && reply.headers.contains_key(ETAG) && !self.may_grow(&reply) {
+        if method == Method::GET
+            && status.is_success()
+            && reply.headers.contains_key(ETAG)
+            && !self.may_grow(&reply)
+        {
             self.line.remember(url.clone(), &reply);
         }
         Ok(reply)
@@ -187,8 +260,17 @@ impl Api {
 
     /// A last page that is full keeps its ETag when another page comes after it, so a 304 would hide that one.
     fn may_grow(&self, reply: &Reply) -> bool {
-        let size = self.dialect.first_page().first().and_then(|(_, size)| size.parse().ok());
-        let items = || reply.json::<Vec<serde::de::IgnoredAny>>().ok().map(|items| items.len());
+        let size = self
+            .dialect
+            .first_page()
+            .first()
+            .and_then(|(_, size)| size.parse().ok());
+        let items = || {
+            reply
+                .json::<Vec<serde::de::IgnoredAny>>()
+                .ok()
+                .map(|items| items.len())
+        };
         reply.next_page(1, usize::MAX).is_none() && items() == size
     }
 }

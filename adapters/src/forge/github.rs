@@ -10,7 +10,9 @@ use serde_json::Value;
 use super::api::Api;
 use super::pulls::ci_state;
 use super::wire::{Comment, Label, Review};
-use super::{Dialect, ForgeError, Issue, IssueQuery, Labelling, NewPull, Pull, Query, Repository, Result};
+use super::{
+    Dialect, ForgeError, Issue, IssueQuery, Labelling, NewPull, Pull, Query, Repository, Result,
+};
 
 const API_VERSION: &str = "2022-11-28";
 const UNREADABLE: &str = "GitHub Actions, which the token may not read";
@@ -32,7 +34,11 @@ impl Dialect for GitHub {
     }
 
     fn issue_filter(&self, query: &IssueQuery) -> Query {
-        Vec::from_iter(query.milestone.map(|number| ("milestone", number.to_string())))
+        Vec::from_iter(
+            query
+                .milestone
+                .map(|number| ("milestone", number.to_string())),
+        )
     }
 
     async fn labels(&self, api: &Api) -> Result<Vec<Label>> {
@@ -44,11 +50,14 @@ impl Dialect for GitHub {
     }
 
     async fn edit_issue(&self, api: &Api, number: u64, fields: Value) -> Result<Issue> {
-        api.write(Method::PATCH, &format!("/issues/{number}"), fields).await
+        api.write(Method::PATCH, &format!("/issues/{number}"), fields)
+            .await
     }
 
     async fn labellings(&self, api: &Api, number: u64) -> Result<Vec<Labelling>> {
-        let mut events: Vec<Labelling> = api.list(&format!("/issues/{number}/events"), Vec::new()).await?;
+        let mut events: Vec<Labelling> = api
+            .list(&format!("/issues/{number}/events"), Vec::new())
+            .await?;
         events.retain(|event| event.sort == "labeled");
         Ok(events)
     }
@@ -57,7 +66,14 @@ impl Dialect for GitHub {
         // The repository may have changed hands since it was connected.
         let name = api.get::<Repository>("").await?.full_name;
         let owner = name.split('/').next().unwrap_or_default();
-        api.list("/pulls", vec![("state", "all".into()), ("head", format!("{owner}:{branch}"))]).await
+        api.list(
+            "/pulls",
+            vec![
+                ("state", "all".into()),
+                ("head", format!("{owner}:{branch}")),
+            ],
+        )
+        .await
     }
 
     async fn open_draft(&self, api: &Api, new: &NewPull) -> Result<Pull> {
@@ -65,31 +81,56 @@ impl Dialect for GitHub {
         draft["draft"] = true.into();
         match api.write(Method::POST, "/pulls", draft).await {
             // Some plans have no drafts in private repositories.
-            Err(ForgeError::Refused(why)) if why.contains("Draft pull requests are not supported") => {
+            Err(ForgeError::Refused(why))
+                if why.contains("Draft pull requests are not supported") =>
+            {
                 api.write(Method::POST, "/pulls", new.fields("WIP: ")).await
             }
             opened => opened,
         }
     }
 
-    async fn line_comments(&self, api: &Api, number: u64, reviews: &[Review]) -> Result<Vec<Remark>> {
-        let mut comments: Vec<Comment> = api.list(&format!("/pulls/{number}/comments"), Vec::new()).await?;
+    async fn line_comments(
+        &self,
+        api: &Api,
+        number: u64,
+        reviews: &[Review],
+    ) -> Result<Vec<Remark>> {
+        let mut comments: Vec<Comment> = api
+            .list(&format!("/pulls/{number}/comments"), Vec::new())
+            .await?;
         comments.retain(|comment| {
-            let review = comment.rest.get("pull_request_review_id").and_then(Value::as_u64);
+            let review = comment
+                .rest
+                .get("pull_request_review_id")
+                .and_then(Value::as_u64);
             review.is_none_or(|id| reviews.iter().any(|review| review.comment.id == id))
         });
-        Ok(comments.iter().map(|comment| comment.remark("line", &["line", "original_line"])).collect())
+        Ok(comments
+            .iter()
+            .map(|comment| comment.remark("line", &["line", "original_line"]))
+            .collect())
     }
 
     async fn check_runs(&self, api: &Api, commit: &str) -> Result<Vec<HostCheck>> {
         let path = format!("/commits/{commit}/check-runs");
-        let runs: Vec<Value> = match api.list_while((&path, "/check_runs"), Vec::new(), |_| true).await {
+        let runs: Vec<Value> = match api
+            .list_while((&path, "/check_runs"), Vec::new(), |_| true)
+            .await
+        {
             // A fine-grained token cannot read them, but may be able to read those of Actions.
             Err(ForgeError::Forbidden(_)) => {
                 let query = vec![("head_sha", commit.to_owned())];
-                match api.list_while(("/actions/runs", "/workflow_runs"), query, |_| true).await {
+                match api
+                    .list_while(("/actions/runs", "/workflow_runs"), query, |_| true)
+                    .await
+                {
                     Err(ForgeError::Forbidden(_) | ForgeError::Missing(_)) => {
-                        return Ok(vec![HostCheck { name: UNREADABLE.into(), state: CiState::Unknown, url: None }]);
+                        return Ok(vec![HostCheck {
+                            name: UNREADABLE.into(),
+                            state: CiState::Unknown,
+                            url: None,
+                        }]);
                     }
                     runs => runs?,
                 }

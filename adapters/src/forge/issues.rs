@@ -47,13 +47,30 @@ impl Forge {
     /// Oldest first, and no pull requests.
     pub async fn issues(&self, query: &IssueQuery) -> Result<Vec<Issue>> {
         let mut filter = self.dialect().issue_filter(query);
-        filter.push(("state", if query.closed_too { "all" } else { "open" }.into()));
-        filter.extend(query.changed_since.map(|since| ("since", since.to_rfc3339_opts(SecondsFormat::Secs, true))));
-        let plain: Vec<_> = query.labels.iter().filter(|label| !label.contains(',')).map(String::as_str).collect();
+        filter.push((
+            "state",
+            if query.closed_too { "all" } else { "open" }.into(),
+        ));
+        filter.extend(
+            query
+                .changed_since
+                .map(|since| ("since", since.to_rfc3339_opts(SecondsFormat::Secs, true))),
+        );
+        let plain: Vec<_> = query
+            .labels
+            .iter()
+            .filter(|label| !label.contains(','))
+            .map(String::as_str)
+            .collect();
         filter.extend((!plain.is_empty()).then(|| ("labels", plain.join(","))));
         let mut issues: Vec<Issue> = self.api.list("/issues", filter).await?;
         // Gitea lists everything for a label that it does not know.
-        let has_labels = |issue: &Issue| query.labels.iter().all(|wanted| issue.labels().any(|it| is_same(it, wanted)));
+        let has_labels = |issue: &Issue| {
+            query
+                .labels
+                .iter()
+                .all(|wanted| issue.labels().any(|it| is_same(it, wanted)))
+        };
         issues.retain(|issue| !issue.is_pull_request() && has_labels(issue));
         issues.sort_by_key(|issue| issue.number);
         issues.dedup_by_key(|issue| issue.number);
@@ -62,10 +79,20 @@ impl Forge {
 
     /// It may be a pull request.
     pub async fn issue(&self, number: u64) -> Result<Fetched> {
-        match self.api.get_following::<Issue>(&format!("/issues/{number}")).await {
+        match self
+            .api
+            .get_following::<Issue>(&format!("/issues/{number}"))
+            .await
+        {
             // A repository that was renamed redirects too.
-            Ok((issue, true)) if !issue.html_url.starts_with(&format!("{}/", self.repository().await?.html_url)) => {
-                Ok(Fetched::Transferred { url: issue.html_url })
+            Ok((issue, true))
+                if !issue
+                    .html_url
+                    .starts_with(&format!("{}/", self.repository().await?.html_url)) =>
+            {
+                Ok(Fetched::Transferred {
+                    url: issue.html_url,
+                })
             }
             Ok((issue, _)) => Ok(Fetched::Found(Box::new(issue))),
             Err(ForgeError::Missing(_)) => self.repository().await.map(|_| Fetched::Deleted),
@@ -84,19 +111,33 @@ impl Forge {
         let mut patch = json!({});
         for field in write.changed {
             match field {
-                Field::Title | Field::Milestone => patch["title"] = write.fields.title.inline().into(),
-                Field::Labels => patch["labels"] = self.label_keys(&write.fields.labels, &issue.labels).await?.into(),
+                Field::Title | Field::Milestone => {
+                    patch["title"] = write.fields.title.inline().into()
+                }
+                Field::Labels => {
+                    patch["labels"] = self
+                        .label_keys(&write.fields.labels, &issue.labels)
+                        .await?
+                        .into()
+                }
                 Field::State if !write.fields.closed => patch["state"] = "open".into(),
                 Field::State => {
                     patch["state"] = "closed".into();
-                    patch["state_reason"] = if write.is_dropped { "not_planned" } else { "completed" }.into();
+                    patch["state_reason"] = if write.is_dropped {
+                        "not_planned"
+                    } else {
+                        "completed"
+                    }
+                    .into();
                 }
             }
         }
         if let Some(milestone) = write.milestone {
             patch["milestone"] = milestone.into();
         }
-        self.dialect().edit_issue(&self.api, issue.number, patch).await
+        self.dialect()
+            .edit_issue(&self.api, issue.number, patch)
+            .await
     }
 
     pub async fn close_as_duplicate(&self, number: u64, of: u64) -> Result<()> {
@@ -107,13 +148,23 @@ impl Forge {
         )
         .await?;
         let patch = json!({ "state": "closed", "state_reason": "not_planned" });
-        self.dialect().edit_issue(&self.api, number, patch).await.map(drop)
+        self.dialect()
+            .edit_issue(&self.api, number, patch)
+            .await
+            .map(drop)
     }
 
     /// Makes those that are missing. Of twins, it takes the one that is `held`, or else the oldest.
     async fn label_keys(&self, names: &[Text], held: &[Label]) -> Result<Vec<Value>> {
-        let find = |labels: &[Label], name: &Text| labels.iter().find(|it| is_same(&it.name, name.inline())).cloned();
-        let (_naming, mut known, mut keys) = (self.api.naming().await, held.to_vec(), Vec::new());
+        let find = |labels: &[Label], name: &Text| {
+            labels
+                .iter()
+                .find(|it| is_same(&it.name, name.inline()))
+                .cloned()
+        };
+        let _naming = self.api.naming().await;
+        let mut known = held.to_vec();
+        let mut keys = Vec::new();
         if names.iter().any(|name| find(held, name).is_none()) {
             let mut all = self.dialect().labels(&self.api).await?;
             all.sort_by_key(|label| label.id);
@@ -123,7 +174,13 @@ impl Forge {
             let label = match find(&known, name) {
                 Some(label) => label,
                 None => {
-                    self.api.write(Method::POST, "/labels", json!({ "name": name.inline(), "color": GREY })).await?
+                    self.api
+                        .write(
+                            Method::POST,
+                            "/labels",
+                            json!({ "name": name.inline(), "color": GREY }),
+                        )
+                        .await?
                 }
             };
             keys.push(self.dialect().label_key(&label));
@@ -133,7 +190,10 @@ impl Forge {
 
     /// Oldest first, open and closed.
     pub async fn milestones(&self) -> Result<Vec<Milestone>> {
-        let mut all: Vec<Milestone> = self.api.list("/milestones", vec![("state", "all".into())]).await?;
+        let mut all: Vec<Milestone> = self
+            .api
+            .list("/milestones", vec![("state", "all".into())])
+            .await?;
         all.sort_by_key(Milestone::key);
         Ok(all)
     }
@@ -141,16 +201,33 @@ impl Forge {
     /// The oldest with this title, or else a new one.
     pub async fn milestone_named(&self, title: &str, description: &str) -> Result<Milestone> {
         let _naming = self.api.naming().await;
-        match self.milestones().await?.into_iter().find(|milestone| fitted(&milestone.title).inline() == title) {
+        match self
+            .milestones()
+            .await?
+            .into_iter()
+            .find(|milestone| fitted(&milestone.title).inline() == title)
+        {
             Some(milestone) => Ok(milestone),
             None => {
-                self.api.write(Method::POST, "/milestones", json!({ "title": title, "description": description })).await
+                self.api
+                    .write(
+                        Method::POST,
+                        "/milestones",
+                        json!({ "title": title, "description": description }),
+                    )
+                    .await
             }
         }
     }
 
     pub async fn rename_milestone(&self, key: u64, title: &str) -> Result<Milestone> {
-        self.api.write(Method::PATCH, &format!("/milestones/{key}"), json!({ "title": title })).await
+        self.api
+            .write(
+                Method::PATCH,
+                &format!("/milestones/{key}"),
+                json!({ "title": title }),
+            )
+            .await
     }
 
     pub async fn labellings(&self, number: u64) -> Result<Vec<Labelling>> {
@@ -163,25 +240,37 @@ impl Forge {
         if login.ends_with("[bot]") || login.is_empty() {
             return Ok(!login.is_empty());
         }
-        match self.api.get::<Value>(&format!("/collaborators/{login}/permission")).await {
-            Ok(answer) => Ok(matches!(answer["permission"].as_str(), Some("write" | "admin" | "owner"))),
+        match self
+            .api
+            .get::<Value>(&format!("/collaborators/{login}/permission"))
+            .await
+        {
+            Ok(answer) => Ok(matches!(
+                answer["permission"].as_str(),
+                Some("write" | "admin" | "owner")
+            )),
             Err(ForgeError::Forbidden(_) | ForgeError::Missing(_)) => Ok(false),
             Err(error) => Err(error),
         }
     }
 
     pub(super) async fn comments(&self, number: u64) -> Result<Vec<Comment>> {
-        self.api.list(&format!("/issues/{number}/comments"), Vec::new()).await
+        self.api
+            .list(&format!("/issues/{number}/comments"), Vec::new())
+            .await
     }
 
     /// Comments on an issue or a pull request, unless it has our comment on this `subject` already.
     pub async fn comment_once(&self, number: u64, subject: &str, text: &str) -> Result<()> {
         let signature = signature(subject);
-        let is_it =
-            |comment: &Comment| marker::is_signed(&comment.body) && comment.body.trim_end().ends_with(&signature);
+        let is_it = |comment: &Comment| {
+            marker::is_signed(&comment.body) && comment.body.trim_end().ends_with(&signature)
+        };
         if !self.comments(number).await?.iter().any(is_it) {
             let body = json!({ "body": format!("{text}\n\n{signature}") });
-            self.api.write::<Value>(Method::POST, &format!("/issues/{number}/comments"), body).await?;
+            self.api
+                .write::<Value>(Method::POST, &format!("/issues/{number}/comments"), body)
+                .await?;
         }
         Ok(())
     }

@@ -1,10 +1,19 @@
 //! Keeps to a forge's rate limits, as GitHub lays them down. Gitea has none, though a proxy in front of it may.
 
+use flightdeck_domain::Backoff;
+use std::time::Duration;
+
 use chrono::{DateTime, TimeDelta, Utc};
 use reqwest::StatusCode;
 use reqwest::header::HeaderMap;
 
 use crate::http;
+
+/// For a refusal that does not say how long to wait.
+const AFTER_A_STRIKE: Backoff = Backoff {
+    first: Duration::from_mins(1),
+    longest: Duration::from_mins(64),
+};
 
 const LONGEST_WAIT: TimeDelta = TimeDelta::hours(1);
 
@@ -19,19 +28,36 @@ pub(super) struct Limits {
 
 impl Limits {
     /// Whether this reply is a refusal for a rate limit. `said` is its message.
-    pub fn note(&mut self, status: StatusCode, headers: &HeaderMap, said: &str, now: DateTime<Utc>) -> bool {
+    pub fn note(
+        &mut self,
+        status: StatusCode,
+        headers: &HeaderMap,
+        said: &str,
+        now: DateTime<Utc>,
+    ) -> bool {
         let number = |name: &str| headers.get(name)?.to_str().ok()?.parse::<i64>().ok();
-        let (remaining, asked) = (number("x-ratelimit-remaining"), http::retry_after(headers));
-        let is_hinted = asked.is_some() || remaining == Some(0) || said.to_lowercase().contains("rate limit");
-        let is_refusal = status == StatusCode::TOO_MANY_REQUESTS || (status == StatusCode::FORBIDDEN && is_hinted);
+        let remaining = number("x-ratelimit-remaining");
+        let asked = http::retry_after(headers);
+        let is_hinted =
+            asked.is_some() || remaining == Some(0) || said.to_lowercase().contains("rate limit");
+        let is_refusal = status == StatusCode::TOO_MANY_REQUESTS
+            || (status == StatusCode::FORBIDDEN && is_hinted);
         self.are_on |= remaining.is_some();
 
         // The reset is by its clock, which may not agree with ours.
-        let its_now = headers.get("date").and_then(|date| DateTime::parse_from_rfc2822(date.to_str().ok()?).ok());
+        let its_now = headers
+            .get("date")
+            .and_then(|date| DateTime::parse_from_rfc2822(date.to_str().ok()?).ok());
         let reset = number("x-ratelimit-reset").filter(|_| remaining == Some(0));
-        let reset = reset.and_then(|at| Some(DateTime::from_timestamp(at, 0)? - its_now.map_or(now, |it| it.to_utc())));
-        let wait = match asked.filter(|_| is_refusal).and_then(|asked| TimeDelta::from_std(asked).ok()).or(reset) {
-            None if is_refusal => Some(TimeDelta::minutes(1 << self.strikes.min(6))),
+        let reset = reset.and_then(|at| {
+            Some(DateTime::from_timestamp(at, 0)? - its_now.map_or(now, |it| it.to_utc()))
+        });
+        let wait = match asked
+            .filter(|_| is_refusal)
+            .and_then(|asked| TimeDelta::from_std(asked).ok())
+            .or(reset)
+        {
+            None if is_refusal => TimeDelta::from_std(AFTER_A_STRIKE.after(self.strikes)).ok(),
             wait => wait,
         };
         self.strikes = if is_refusal { self.strikes + 1 } else { 0 };
@@ -45,24 +71,62 @@ impl Limits {
 mod tests {
     use super::*;
 
-    fn wait(limits: &mut Limits, status: u16, headers: &[(&'static str, &str)], said: &str) -> (bool, Option<i64>) {
-        let headers = headers.iter().map(|&(name, value)| (name.try_into().unwrap(), value.try_into().unwrap()));
-        let refused = limits.note(status.try_into().unwrap(), &headers.collect(), said, DateTime::UNIX_EPOCH);
-        (refused, limits.quiet_until.take().map(|until| until.timestamp()))
+    fn wait(
+        limits: &mut Limits,
+        status: u16,
+        headers: &[(&'static str, &str)],
+        said: &str,
+    ) -> (bool, Option<i64>) {
+        let headers = headers
+            .iter()
+            .map(|&(name, value)| (name.try_into().unwrap(), value.try_into().unwrap()));
+        let refused = limits.note(
+            status.try_into().unwrap(),
+            &headers.collect(),
+            said,
+            DateTime::UNIX_EPOCH,
+        );
+        (
+            refused,
+            limits.quiet_until.take().map(|until| until.timestamp()),
+        )
     }
 
     #[test]
     fn retry_after_comes_first_then_the_reset_then_a_minute_that_doubles() {
         let limits = &mut Limits::default();
         let spent = [("x-ratelimit-remaining", "0"), ("x-ratelimit-reset", "700")];
-        assert_eq!(wait(limits, 403, &[spent[0], spent[1], ("retry-after", "7")], ""), (true, Some(7)));
         assert_eq!(
-            wait(limits, 429, &[spent[0], spent[1], ("date", "Thu, 01 Jan 1970 00:10:00 GMT")], ""),
+            wait(limits, 403, &[spent[0], spent[1], ("retry-after", "7")], ""),
+            (true, Some(7))
+        );
+        assert_eq!(
+            wait(
+                limits,
+                429,
+                &[
+                    spent[0],
+                    spent[1],
+                    ("date", "Thu, 01 Jan 1970 00:10:00 GMT")
+                ],
+                ""
+            ),
             (true, Some(100))
         );
         assert_eq!(wait(limits, 200, &spent, ""), (false, Some(700)));
-        assert_eq!(wait(limits, 403, &[], "You have exceeded a secondary rate limit"), (true, Some(60)));
+        assert_eq!(
+            wait(limits, 403, &[], "You have exceeded a secondary rate limit"),
+            (true, Some(60))
+        );
         assert_eq!(wait(limits, 429, &[], ""), (true, Some(120)));
-        assert_eq!(wait(limits, 403, &[("x-ratelimit-remaining", "9"), spent[1]], "Not accessible"), (false, None));
+        assert_eq!(
+            wait(
+                limits,
+                403,
+                &[("x-ratelimit-remaining", "9"), spent[1]],
+                "Not accessible"
+            ),
+            (false, None)
+        );
     }
 }

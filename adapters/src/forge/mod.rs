@@ -3,13 +3,13 @@
 //! Gitea's API was modelled on GitHub's, so one client speaks to both, and a [`Dialect`] holds all in which they differ.
 
 mod api;
+mod connection;
 mod error;
 mod gitea;
 mod github;
 pub mod inbound;
 mod issues;
 mod limits;
-mod line;
 mod pulls;
 mod reply;
 mod wire;
@@ -22,10 +22,10 @@ use flightdeck_domain::pull::{HostCheck, Remark};
 use serde_json::Value;
 
 use self::api::Api;
+pub use self::connection::ForgeConnection;
 pub use self::error::ForgeError;
 pub use self::issues::{Fetched, IssueQuery, IssueWrite};
-pub use self::line::Line;
-pub use self::pulls::{NewPull, Survey};
+pub use self::pulls::{NewPull, PullReading};
 pub use self::wire::{Issue, Labelling, Milestone, Pull, Repository};
 use crate::git::PushTarget;
 
@@ -58,7 +58,12 @@ trait Dialect: Send + Sync {
 
     async fn open_draft(&self, api: &Api, new: &NewPull) -> Result<Pull>;
 
-    async fn line_comments(&self, api: &Api, number: u64, reviews: &[wire::Review]) -> Result<Vec<Remark>>;
+    async fn line_comments(
+        &self,
+        api: &Api,
+        number: u64,
+        reviews: &[wire::Review],
+    ) -> Result<Vec<Remark>>;
 
     /// What CI says of a commit other than by its statuses.
     async fn check_runs(&self, api: &Api, commit: &str) -> Result<Vec<HostCheck>>;
@@ -73,12 +78,14 @@ pub struct Forge {
 
 impl Forge {
     /// `line` outlives this, since a token is looked up afresh for each round of work.
-    pub fn new(address: &Address, token: String, line: Line) -> Self {
+    pub fn new(address: &Address, token: String, line: ForgeConnection) -> Self {
         let dialect: &'static dyn Dialect = match address.kind {
             ForgeKind::Github => &github::GitHub,
             ForgeKind::Gitea => &gitea::Gitea,
         };
-        Self { api: Api::new(address.clone(), dialect, token, line) }
+        Self {
+            api: Api::new(address.clone(), dialect, token, line),
+        }
     }
 
     fn dialect(&self) -> &'static dyn Dialect {
@@ -91,11 +98,16 @@ impl Forge {
 
     pub async fn push_target(&self) -> std::result::Result<PushTarget, Problem> {
         let url = self.dialect().clone_url(&self.api).await?;
-        let is_as_safe =
-            url.starts_with("https://") || [&url, &self.api.address.url].iter().all(|it| it.starts_with("http://"));
+        let is_as_safe = url.starts_with("https://")
+            || [&url, &self.api.address.url]
+                .iter()
+                .all(|it| it.starts_with("http://"));
         if !is_as_safe {
             return Err(ForgeError::Unreadable("its clone URL is not HTTPS".into()).into());
         }
-        Ok(PushTarget { url, token: self.api.token.clone() })
+        Ok(PushTarget {
+            url,
+            token: self.api.token.clone(),
+        })
     }
 }

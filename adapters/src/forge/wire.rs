@@ -8,7 +8,9 @@ use flightdeck_domain::pull::Remark;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-fn or_default<'a, D: Deserializer<'a>, T: Deserialize<'a> + Default>(deserializer: D) -> Result<T, D::Error> {
+fn or_default<'a, D: Deserializer<'a>, T: Deserialize<'a> + Default>(
+    deserializer: D,
+) -> Result<T, D::Error> {
     Ok(Option::deserialize(deserializer)?.unwrap_or_default())
 }
 
@@ -24,7 +26,10 @@ fn prose<'a, D: Deserializer<'a>>(deserializer: D) -> Result<String, D::Error> {
 
 /// The name of an account. It is blank for one that was deleted.
 fn login<'a, D: Deserializer<'a>>(deserializer: D) -> Result<String, D::Error> {
-    Ok(Value::deserialize(deserializer)?["login"].as_str().unwrap_or_default().to_owned())
+    Ok(Value::deserialize(deserializer)?["login"]
+        .as_str()
+        .unwrap_or_default()
+        .to_owned())
 }
 
 #[derive(Debug, Deserialize)]
@@ -39,7 +44,9 @@ pub struct Repository {
 impl Repository {
     /// `None` when the forge does not say, as for the token of an app.
     pub fn may_push(&self) -> Option<bool> {
-        self.permissions["push"].as_bool().filter(|_| self.permissions["pull"] == true)
+        self.permissions["push"]
+            .as_bool()
+            .filter(|_| self.permissions["pull"] == true)
     }
 }
 
@@ -175,7 +182,9 @@ pub(super) struct Comment {
 impl Comment {
     /// Its line is in the first of `line_fields` that has one.
     pub fn remark(&self, sort: &str, line_fields: &[&str]) -> Remark {
-        let line = line_fields.iter().find_map(|field| self.rest.get(*field)?.as_u64().filter(|line| *line > 0));
+        let line = line_fields
+            .iter()
+            .find_map(|field| self.rest.get(*field)?.as_u64().filter(|line| *line > 0));
         Remark {
             id: format!("{sort}-{}", self.id),
             author: self.author.clone(),

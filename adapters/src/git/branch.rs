@@ -15,19 +15,38 @@ struct Tip {
 impl Repo {
     async fn tip(&self, name: &str) -> Result<Option<Tip>, GitError> {
         let format = "--format=%(refname) %(objectname) %(committeremail:trim) %(worktreepath)";
-        let listing = self.git().args(["for-each-ref", format, name]).text().await?;
+        let listing = self
+            .git()
+            .args(["for-each-ref", format, name])
+            .text()
+            .await?;
         Ok(listing.lines().find_map(|line| {
             let mut fields = line.strip_prefix(name)?.strip_prefix(' ')?.splitn(3, ' ');
             let commit = fields.next()?.to_owned();
             let is_ours = fields.next() == Some(BOOKKEEPER);
-            Some(Tip { commit, is_ours, is_checked_out: fields.next().is_some_and(|path| !path.is_empty()) })
+            Some(Tip {
+                commit,
+                is_ours,
+                is_checked_out: fields.next().is_some_and(|path| !path.is_empty()),
+            })
         }))
     }
 
     /// Whether nothing would be lost with the branch `name`.
     async fn is_kept_elsewhere(&self, name: &str, tip: &Tip) -> Result<bool, GitError> {
-        let holders = ["--count=2", &format!("--contains={}", tip.commit), "refs/flightdeck", "refs/heads"];
-        Ok(tip.is_ours || self.git().refs(&holders).await?.iter().any(|(holder, _)| holder != name))
+        let holders = [
+            "--count=2",
+            &format!("--contains={}", tip.commit),
+            "refs/flightdeck",
+            "refs/heads",
+        ];
+        Ok(tip.is_ours
+            || self
+                .git()
+                .refs(&holders)
+                .await?
+                .iter()
+                .any(|(holder, _)| holder != name))
     }
 
     /// Moves the branch to `commit`, unless the user has it checked out. What they committed on it is kept.
@@ -51,7 +70,10 @@ impl Repo {
         if let Some(tip) = self.tip(&name).await?.filter(|tip| !tip.is_checked_out)
             && self.is_kept_elsewhere(&name, &tip).await?
         {
-            let delete = self.git().config("core.packedRefsTimeout=10000").words("update-ref -d");
+            let delete = self
+                .git()
+                .config("core.packedRefsTimeout=10000")
+                .words("update-ref -d");
             delete.args([&name, &tip.commit]).run().await?;
         }
         Ok(())

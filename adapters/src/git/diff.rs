@@ -21,12 +21,16 @@ pub struct FileChange {
     pub binary: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// What happened to a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, async_graphql::Enum)]
 pub enum ChangeKind {
+    /// It is new.
     Added,
-    /// Its content, its mode, or whether it is a file, a symlink or a submodule.
+    /// Its content, mode or type changed.
     Modified,
+    /// It is gone.
     Deleted,
+    /// It was moved, and may have changed too.
     Renamed,
 }
 
@@ -40,17 +44,29 @@ pub(super) struct RawChange {
 
 impl Repo {
     /// Every file that differs, in git's order.
-    pub async fn diff_summary(&self, from: &CommitId, to: &TreeId) -> Result<Vec<FileChange>, GitError> {
-        let listing = self.diff_tree(from, to).words("-z --raw --numstat --find-renames").bytes().await?;
+    pub async fn diff_summary(
+        &self,
+        from: &CommitId,
+        to: &TreeId,
+    ) -> Result<Vec<FileChange>, GitError> {
+        let listing = self
+            .diff_tree(from, to)
+            .words("-z --raw --numstat --find-renames")
+            .bytes()
+            .await?;
         Ok(summary_in(&listing))
     }
 
     pub async fn diff_stat(&self, from: &CommitId, to: &TreeId) -> Result<DiffStat, GitError> {
-        Ok(self.diff_summary(from, to).await?.iter().fold(DiffStat::default(), |sum, file| DiffStat {
-            files: sum.files + 1,
-            additions: sum.additions + file.additions,
-            deletions: sum.deletions + file.deletions,
-        }))
+        Ok(self
+            .diff_summary(from, to)
+            .await?
+            .iter()
+            .fold(DiffStat::default(), |sum, file| DiffStat {
+                files: sum.files + 1,
+                additions: sum.additions + file.additions,
+                deletions: sum.deletions + file.deletions,
+            }))
     }
 
     /// How many lines of each of these files of a tree match an extended regular expression. Those with none are left out.
@@ -62,10 +78,15 @@ impl Repo {
     ) -> Result<HashMap<PathBuf, u64>, GitError> {
         let mut counts = HashMap::new();
         for files in files.chunks(500) {
-            let search = self.git().words("grep -z --count -I --no-color --extended-regexp -e").args([pattern, tree]);
+            let search = self
+                .git()
+                .words("grep -z --count -I --no-color --extended-regexp -e")
+                .args([pattern, tree]);
             let (listing, _) = search.paths(files).answer().await?;
             for line in listing.split(|byte| *byte == b'\n') {
-                if let [name, count] = records(line.get(tree.len() + 1..).unwrap_or_default()).collect::<Vec<_>>()[..] {
+                if let [name, count] =
+                    records(line.get(tree.len() + 1..).unwrap_or_default()).collect::<Vec<_>>()[..]
+                {
                     counts.insert(path(name), text(count).parse().unwrap_or_default());
                 }
             }
@@ -75,20 +96,35 @@ impl Repo {
 
     /// `diff-tree` ignores most of the user's diff settings. This pins the rest.
     pub(super) fn diff_tree(&self, from: &CommitId, to: &TreeId) -> Git<'_> {
-        let git = self.git().env("GIT_DIFF_OPTS", "").config("core.quotePath=false");
-        let git = git.config("diff.suppressBlankEmpty=false").config("core.attributesFile=/dev/null");
+        let git = self
+            .git()
+            .env("GIT_DIFF_OPTS", "")
+            .config("core.quotePath=false");
+        let git = git
+            .config("diff.suppressBlankEmpty=false")
+            .config("core.attributesFile=/dev/null");
         git.words("diff-tree -r --no-ext-diff --no-textconv --no-color --full-index --indent-heuristic -l1000")
             .words("--ignore-submodules=none")
             .args([from.as_str(), to.as_str()])
     }
 
     /// Every path that differs. A rename is a deletion and an addition.
-    pub(super) async fn raw_changes(&self, from: &CommitId, to: &TreeId) -> Result<Vec<RawChange>, GitError> {
-        let listing = self.diff_tree(from, to).words("-z --raw --no-renames").bytes().await?;
+    pub(super) async fn raw_changes(
+        &self,
+        from: &CommitId,
+        to: &TreeId,
+    ) -> Result<Vec<RawChange>, GitError> {
+        let listing = self
+            .diff_tree(from, to)
+            .words("-z --raw --no-renames")
+            .bytes()
+            .await?;
         let records: Vec<_> = records(&listing).collect();
         let changes = records.chunks_exact(2).filter_map(|pair| {
             let raw = text(pair[0]);
-            let [_, mode, _, object, _] = raw.split(' ').collect::<Vec<_>>()[..] else { return None };
+            let [_, mode, _, object, _] = raw.split(' ').collect::<Vec<_>>()[..] else {
+                return None;
+            };
             Some(RawChange {
                 path: path(pair[1]),
                 kind: kind_of(&raw),
@@ -105,16 +141,29 @@ fn summary_in(listing: &[u8]) -> Vec<FileChange> {
     let mut files = Vec::new();
     while let Some(raw) = records.next_if(|record| record.starts_with(b":")) {
         let kind = kind_of(&text(raw));
-        let old_path = if kind == ChangeKind::Renamed { records.next().map(path) } else { None };
+        let old_path = if kind == ChangeKind::Renamed {
+            records.next().map(path)
+        } else {
+            None
+        };
         let path = path(records.next().unwrap_or_default());
-        files.push(FileChange { path, old_path, kind, additions: 0, deletions: 0, binary: false });
+        files.push(FileChange {
+            path,
+            old_path,
+            kind,
+            additions: 0,
+            deletions: 0,
+            binary: false,
+        });
     }
     // The counts follow in the same order. Those of a rename are followed by its two paths.
     for file in &mut files {
         let counts = text(records.next().unwrap_or_default());
         let mut counts = counts.split('\t').map(|count| count.parse::<u64>().ok());
-        let (additions, deletions) = (counts.next().flatten(), counts.next().flatten());
-        (file.additions, file.deletions) = (additions.unwrap_or(0), deletions.unwrap_or(0));
+        let additions = counts.next().flatten();
+        let deletions = counts.next().flatten();
+        file.additions = additions.unwrap_or(0);
+        file.deletions = deletions.unwrap_or(0);
         file.binary = additions.is_none();
         if file.old_path.is_some() {
             records.nth(1);
@@ -124,7 +173,11 @@ fn summary_in(listing: &[u8]) -> Vec<FileChange> {
 }
 
 fn kind_of(raw: &str) -> ChangeKind {
-    match raw.rsplit(' ').next().and_then(|status| status.chars().next()) {
+    match raw
+        .rsplit(' ')
+        .next()
+        .and_then(|status| status.chars().next())
+    {
         Some('A') => ChangeKind::Added,
         Some('D') => ChangeKind::Deleted,
         Some('R') => ChangeKind::Renamed,

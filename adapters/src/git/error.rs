@@ -36,7 +36,11 @@ pub enum GitError {
     #[error("the result adds a symlink that leads outside its own tree: {0}")]
     LinkOutside(Files),
     #[error("the worktree holds {} of new data, and a snapshot may take {}; the biggest: {biggest}", size(*bytes), size(*limit))]
-    SnapshotTooLarge { bytes: u64, limit: u64, biggest: String },
+    SnapshotTooLarge {
+        bytes: u64,
+        limit: u64,
+        biggest: String,
+    },
     #[error("there is nothing to land: the result makes no change to {branch}")]
     NothingToLand { branch: String },
     #[error("{branch} has uncommitted changes in {files}")]
@@ -46,7 +50,11 @@ pub enum GitError {
     #[error("its worktree has files in the way that no snapshot holds: {0}")]
     UnsavedInTheWay(Files),
     #[error("a {operation} of {branch} is under way in {}", checkout.display())]
-    OperationUnderWay { branch: String, operation: &'static str, checkout: PathBuf },
+    OperationUnderWay {
+        branch: String,
+        operation: &'static str,
+        checkout: PathBuf,
+    },
     #[error("another git process holds {}", .0.display())]
     Locked(PathBuf),
     #[error("the result conflicts with {branch} in {files}")]
@@ -90,9 +98,9 @@ impl Explain for GitError {
             | Self::OperationUnderWay { .. }
             | Self::Locked(_) => Code::BaseDirty,
             Self::Conflict { .. } => Code::MergeConflict,
-            Self::NestedRepository(_) | Self::SubmoduleEdited(_) | Self::SubmoduleUnpublished(_) => {
-                Code::UnfetchableGitlink
-            }
+            Self::NestedRepository(_)
+            | Self::SubmoduleEdited(_)
+            | Self::SubmoduleUnpublished(_) => Code::UnfetchableGitlink,
             Self::IdentityMissing => Code::IdentityMissing,
             Self::CommitFailed(_) => Code::CommitFailed,
             Self::Failed { .. } | Self::Killed { .. } | Self::Incomplete(_) => Code::GitFailed,
@@ -101,8 +109,11 @@ impl Explain for GitError {
     }
 
     fn hint(&self) -> String {
-        let then_land = |step: &str| format!("{step}, then run `flightdeck land <id>`. Nothing was changed.");
-        let ask = |task: &str| format!("run `flightdeck resume <id> \"{task}\"`, then land it. Nothing was changed.");
+        let then_land =
+            |step: &str| format!("{step}, then run `flightdeck land <id>`. Nothing was changed.");
+        let ask = |task: &str| {
+            format!("run `flightdeck resume <id> \"{task}\"`, then land it. Nothing was changed.")
+        };
         match self {
             Self::NoSuchFolder(_) => "check the path, then try again.".into(),
             Self::NotARepository { .. } => "run this inside a git repository, or make one with `git init`.".into(),
@@ -165,14 +176,26 @@ impl Files {
     const NAMED: usize = 20;
 
     /// Refuses with `error` unless there are no `paths`.
-    pub(super) fn refuse(paths: Vec<PathBuf>, error: impl FnOnce(Self) -> GitError) -> Result<(), GitError> {
-        if paths.is_empty() { Ok(()) } else { Err(error(Self(paths))) }
+    pub(super) fn refuse(
+        paths: Vec<PathBuf>,
+        error: impl FnOnce(Self) -> GitError,
+    ) -> Result<(), GitError> {
+        if paths.is_empty() {
+            Ok(())
+        } else {
+            Err(error(Self(paths)))
+        }
     }
 }
 
 impl fmt::Display for Files {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let named: Vec<_> = self.0.iter().take(Self::NAMED).map(|path| shown(path)).collect();
+        let named: Vec<_> = self
+            .0
+            .iter()
+            .take(Self::NAMED)
+            .map(|path| shown(path))
+            .collect();
         f.write_str(&named.join(", "))?;
         match self.0.len() - named.len() {
             0 => Ok(()),

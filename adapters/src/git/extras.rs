@@ -30,27 +30,45 @@ const NEWER_FILES: &str = r#"since=$1; shift; [ -e "$since" ] || since=${since%/
         -prune -o \( -type f -o -type l \) -cnewer "$since" -print0 2>/dev/null; true"#;
 
 fn with_part_renamed(name: &Path, from: &str, to: &str) -> PathBuf {
-    name.iter().map(|part| if part == from { OsStr::new(to) } else { part }).collect()
+    name.iter()
+        .map(|part| if part == from { OsStr::new(to) } else { part })
+        .collect()
 }
 
 impl Repo {
     /// git on an empty index, which lies in `scratch`.
     pub(super) fn on_empty_index(&self, checkout: &Checkout, scratch: &Path) -> Git<'_> {
         let git = self.git_in(checkout).index(&scratch.join(scratch_name()));
-        ["core.splitIndex=false", "core.sparseCheckout=false", "core.safecrlf=false"].into_iter().fold(git, Git::config)
+        [
+            "core.splitIndex=false",
+            "core.sparseCheckout=false",
+            "core.safecrlf=false",
+        ]
+        .into_iter()
+        .fold(git, Git::config)
     }
 
     /// The ignored files and folders, and the folders called `.git` that are no repository.
     async fn unseen_by_git(&self, work: &Work) -> Result<BTreeSet<PathBuf>, GitError> {
         let (ignored, git_folders) = tokio::try_join!(
-            work.scan.git(self).words("ls-files -z --others --ignored --exclude-standard --directory").listed(),
+            work.scan
+                .git(self)
+                .words("ls-files -z --others --ignored --exclude-standard --directory")
+                .listed(),
             self.shell(&work.scan.checkout.path, GIT_FOLDERS, [""; 0])
         )?;
-        let is_repository =
-            |folder: &PathBuf| folder.starts_with(".git") || work.nested.keys().any(|it| folder.starts_with(it));
-        let git_folders = records(&git_folders).map(|name| tidy(&path(name))).filter(|folder| !is_repository(folder));
+        let is_repository = |folder: &PathBuf| {
+            folder.starts_with(".git") || work.nested.keys().any(|it| folder.starts_with(it))
+        };
+        let git_folders = records(&git_folders)
+            .map(|name| tidy(&path(name)))
+            .filter(|folder| !is_repository(folder));
         let all = BTreeSet::from_iter(ignored.iter().map(|name| tidy(name)).chain(git_folders));
-        Ok(all.iter().filter(|name| !name.ancestors().skip(1).any(|folder| all.contains(folder))).cloned().collect())
+        Ok(all
+            .iter()
+            .filter(|name| !name.ancestors().skip(1).any(|folder| all.contains(folder)))
+            .cloned()
+            .collect())
     }
 
     /// Gives their tree, if there are any.
@@ -63,7 +81,15 @@ impl Repo {
         let (files, mut told) = self.choose_ignored(work, before, size_limit).await?;
         told.kept.truncate(LISTED);
         told.too_large.truncate(LISTED);
-        Ok((self.write_extras(&work.scan.checkout, &work.scan.scratch, files.iter().collect()).await?, told))
+        Ok((
+            self.write_extras(
+                &work.scan.checkout,
+                &work.scan.scratch,
+                files.iter().collect(),
+            )
+            .await?,
+            told,
+        ))
     }
 
     /// Those that came or changed after setup, or that the tree `before` holds. The smallest folders are kept first.
@@ -80,23 +106,46 @@ impl Repo {
         }
         let mut files = BTreeSet::new();
         for some in under(Path::new("."), &tops).chunks(500) {
-            let args = Vec::from_iter([worktree.git_dir.join(RECORD)].into_iter().chain(some.iter().cloned()));
-            files.extend(records(&self.shell(&worktree.path, NEWER_FILES, args).await?).map(|name| tidy(&path(name))));
+            let args = Vec::from_iter(
+                [worktree.git_dir.join(RECORD)]
+                    .into_iter()
+                    .chain(some.iter().cloned()),
+            );
+            files.extend(
+                records(&self.shell(&worktree.path, NEWER_FILES, args).await?)
+                    .map(|name| tidy(&path(name))),
+            );
         }
         if let Some(tree) = before {
-            files.extend(self.entries_of(tree).await?.keys().map(|name| with_part_renamed(name, ESCAPED_GIT, ".git")));
+            files.extend(
+                self.entries_of(tree)
+                    .await?
+                    .keys()
+                    .map(|name| with_part_renamed(name, ESCAPED_GIT, ".git")),
+            );
         }
         let mut groups = BTreeMap::<&Path, Vec<&PathBuf>>::new();
-        for file in files.iter().filter(|file| !work.scan.changed.contains_key(*file)) {
+        for file in files
+            .iter()
+            .filter(|file| !work.scan.changed.contains_key(*file))
+        {
             if let Some(top) = file.ancestors().find(|part| tops.contains(*part)) {
                 groups.entry(top).or_default().push(file);
             }
         }
-        let small =
-            Vec::from_iter(groups.values().filter(|files| files.len() <= MOST_IGNORED_FILES).flatten().copied());
-        let found = small.iter().zip(self.host.stat_all(&under(&worktree.path, &small)).await?);
+        let small = Vec::from_iter(
+            groups
+                .values()
+                .filter(|files| files.len() <= MOST_IGNORED_FILES)
+                .flatten()
+                .copied(),
+        );
+        let found = small
+            .iter()
+            .zip(self.host.stat_all(&under(&worktree.path, &small)).await?);
         let sizes = BTreeMap::from_iter(found.filter_map(|(file, info)| {
-            info.filter(|info| matches!(info.kind, FileKind::File | FileKind::Symlink)).map(|info| (*file, info.bytes))
+            info.filter(|info| matches!(info.kind, FileKind::File | FileKind::Symlink))
+                .map(|info| (*file, info.bytes))
         }));
         let weigh = |files: &[&PathBuf]| match files.len() {
             count if count > MOST_IGNORED_FILES => u64::MAX,
@@ -109,8 +158,14 @@ impl Repo {
         let mut kept = Vec::new();
         let mut told = Ignored::default();
         for (top, mut files) in groups {
-            let whole = if files[0] == top { shown(top) } else { shown(top) + "/" };
-            let Some(left) = room.checked_sub(weigh(&files)).filter(|_| kept.len() + files.len() <= MOST_IGNORED_FILES)
+            let whole = if files[0] == top {
+                shown(top)
+            } else {
+                shown(top) + "/"
+            };
+            let Some(left) = room
+                .checked_sub(weigh(&files))
+                .filter(|_| kept.len() + files.len() <= MOST_IGNORED_FILES)
             else {
                 told.too_large.push(whole);
                 continue;
@@ -138,33 +193,78 @@ impl Repo {
             return Ok(None);
         }
         let git = self.on_empty_index(top, scratch);
-        let (barred, plain): (Vec<_>, Vec<_>) =
-            files.into_iter().partition(|file| file.iter().any(|part| part == ".git"));
-        git.clone().words("update-index --add --remove -z --stdin").records(plain).run().await?;
+        let (barred, plain): (Vec<_>, Vec<_>) = files
+            .into_iter()
+            .partition(|file| file.iter().any(|part| part == ".git"));
+        git.clone()
+            .words("update-index --add --remove -z --stdin")
+            .records(plain)
+            .run()
+            .await?;
         for files in barred.chunks(500) {
-            let objects = git.clone().words("hash-object -w --no-filters --").args(files).text().await?;
+            let objects = git
+                .clone()
+                .words("hash-object -w --no-filters --")
+                .args(files)
+                .text()
+                .await?;
             let entry = |(file, object): (&&PathBuf, _)| {
-                joined(format!("100644 {object}\t"), with_part_renamed(file, ".git", ESCAPED_GIT))
+                joined(
+                    format!("100644 {object}\t"),
+                    with_part_renamed(file, ".git", ESCAPED_GIT),
+                )
             };
             let entries = Vec::from_iter(files.iter().zip(objects.lines()).map(entry));
-            git.clone().words("update-index --add -z --index-info").records(entries).run().await?;
+            git.clone()
+                .words("update-index --add -z --index-info")
+                .records(entries)
+                .run()
+                .await?;
         }
         git.arg("write-tree").text().await.map(Some)
     }
 
     /// Writes the files of `tree` into a folder. Unless it `replaces` them, those that are there stay.
-    pub(super) async fn lay_extras(&self, top: &Checkout, tree: &str, replaces: bool) -> Result<(), GitError> {
+    pub(super) async fn lay_extras(
+        &self,
+        top: &Checkout,
+        tree: &str,
+        replaces: bool,
+    ) -> Result<(), GitError> {
         let index = top.git_dir.join(scratch_name());
-        let git = self.git_in(top).index(&index).config("core.splitIndex=false").config("core.sparseCheckout=false");
+        let git = self
+            .git_in(top)
+            .index(&index)
+            .config("core.splitIndex=false")
+            .config("core.sparseCheckout=false");
         let laid = async {
             git.clone().arg("read-tree").arg(tree).run().await?;
             let names = git.clone().words("ls-files -z").listed().await?;
-            let found = names.iter().zip(self.host.stat_all(&under(&top.path, &names)).await?);
-            let due = Vec::from_iter(found.filter(|(_, there)| replaces || there.is_none()).map(|(name, _)| name));
-            git.clone().words("checkout-index --force -z --stdin").records(due).run().await?;
-            let escaped = names.iter().flat_map(|name| name.ancestors()).filter(|part| part.ends_with(ESCAPED_GIT));
+            let found = names
+                .iter()
+                .zip(self.host.stat_all(&under(&top.path, &names)).await?);
+            let due = Vec::from_iter(
+                found
+                    .filter(|(_, there)| replaces || there.is_none())
+                    .map(|(name, _)| name),
+            );
+            git.clone()
+                .words("checkout-index --force -z --stdin")
+                .records(due)
+                .run()
+                .await?;
+            let escaped = names
+                .iter()
+                .flat_map(|name| name.ancestors())
+                .filter(|part| part.ends_with(ESCAPED_GIT));
             for folder in under(&top.path, BTreeSet::from_iter(escaped)).iter().rev() {
-                self.host.copy(folder, &folder.with_file_name(".git"), &self.host.list(folder).await?).await?;
+                self.host
+                    .copy(
+                        folder,
+                        &folder.with_file_name(".git"),
+                        &self.host.list(folder).await?,
+                    )
+                    .await?;
                 self.host.remove(folder).await?;
             }
             Ok(())
@@ -191,41 +291,87 @@ impl Repo {
         if own.is_empty() {
             return Ok(None);
         }
-        let entries =
-            Vec::from_iter(own.iter().map(|it| joined(format!("{} {}\t", it.new_mode, it.new_object), &it.path)));
-        git.clone().words("update-index --add -z --index-info").records(entries).run().await?;
+        let entries = Vec::from_iter(
+            own.iter()
+                .map(|it| joined(format!("{} {}\t", it.new_mode, it.new_object), &it.path)),
+        );
+        git.clone()
+            .words("update-index --add -z --index-info")
+            .records(entries)
+            .run()
+            .await?;
         git.arg("write-tree").text().await.map(Some)
     }
 
     /// The tips of what HEAD has been at, other than what `head` and `base` reach.
-    pub(super) async fn left_behind(&self, head: &str, base: &str) -> Result<Vec<String>, GitError> {
-        let visited = self.git().words("rev-list --walk-reflogs --max-count=200 HEAD --").output().await?.stdout;
+    pub(super) async fn left_behind(
+        &self,
+        head: &str,
+        base: &str,
+    ) -> Result<Vec<String>, GitError> {
+        let visited = self
+            .git()
+            .words("rev-list --walk-reflogs --max-count=200 HEAD --")
+            .output()
+            .await?
+            .stdout;
         let mut visited = BTreeSet::from_iter(super::command::object_ids(&visited));
         visited.retain(|commit| commit != head && commit != base);
         if visited.is_empty() {
             return Ok(Vec::new());
         }
-        let tips =
-            self.git().words("merge-base --independent").args(&visited).args([head, base]).output().await?.stdout;
-        Ok(super::command::object_ids(&tips).into_iter().filter(|tip| visited.contains(tip)).collect())
+        let tips = self
+            .git()
+            .words("merge-base --independent")
+            .args(&visited)
+            .args([head, base])
+            .output()
+            .await?
+            .stdout;
+        Ok(super::command::object_ids(&tips)
+            .into_iter()
+            .filter(|tip| visited.contains(tip))
+            .collect())
     }
 
     /// The latest snapshot, with whatever has been written in the worktree since. Its result stays as it is, so a
     /// teardown that deletes or resets files takes nothing away. `None` if nothing has been.
-    pub async fn snapshot_late_files(&self, request: &SnapshotRequest) -> Result<Option<Snapshot>, GitError> {
+    pub async fn snapshot_late_files(
+        &self,
+        request: &SnapshotRequest,
+    ) -> Result<Option<Snapshot>, GitError> {
         let now = self.snapshot(request).await?;
-        let Some(before) = request.previous.as_ref().filter(|it| it.commit != now.commit && !it.is_plain_commit())
+        let Some(before) = request
+            .previous
+            .as_ref()
+            .filter(|it| it.commit != now.commit && !it.is_plain_commit())
         else {
             return Ok(None);
         };
         let (mut manifest, later) = tokio::try_join!(self.manifest(before), self.manifest(&now))?;
         let scratch = self.common_dir().await?.join(scratch_name());
         self.host.create_folder(&scratch).await?;
-        let git = self.git().index(&scratch.join("index")).config("core.splitIndex=false");
-        let written = self.only_in(git, later.files_of(&now), [manifest.files_of(before), before.base.as_str()]).await;
+        let git = self
+            .git()
+            .index(&scratch.join("index"))
+            .config("core.splitIndex=false");
+        let written = self
+            .only_in(
+                git,
+                later.files_of(&now),
+                [manifest.files_of(before), before.base.as_str()],
+            )
+            .await;
         self.host.remove(&scratch).await?;
-        let ignored = later.ignored.filter(|tree| manifest.ignored.as_ref() != Some(tree));
-        let late = Vec::from_iter(written?.into_iter().chain(ignored).filter(|tree| !manifest.late.contains(tree)));
+        let ignored = later
+            .ignored
+            .filter(|tree| manifest.ignored.as_ref() != Some(tree));
+        let late = Vec::from_iter(
+            written?
+                .into_iter()
+                .chain(ignored)
+                .filter(|tree| !manifest.late.contains(tree)),
+        );
         if late.is_empty() {
             return Ok(None);
         }
@@ -235,9 +381,16 @@ impl Repo {
         }
         manifest.late.extend(late);
         let parents = Vec::from_iter(parents.iter().map(String::as_str));
-        let commit = self.git().record(before.tree.as_str(), &parents, &manifest.message()).await?;
-        self.keep(&format!("snapshots/{}", request.worktree), &commit).await?;
+        let commit = self
+            .git()
+            .record(before.tree.as_str(), &parents, &manifest.message())
+            .await?;
+        self.keep(&format!("snapshots/{}", request.worktree), &commit)
+            .await?;
         self.flush(&[]).await?;
-        Ok(Some(Snapshot { commit: commit.into(), ..before.clone() }))
+        Ok(Some(Snapshot {
+            commit: commit.into(),
+            ..before.clone()
+        }))
     }
 }

@@ -41,16 +41,33 @@ impl Repo {
         Ok(prints)
     }
 
-    async fn file_prints(&self, scan: &Scan, paths: &BTreeSet<PathBuf>) -> Result<Fingerprints, GitError> {
-        let all: BTreeSet<&Path> = paths.iter().flat_map(|path| folders_of(path).chain([&**path])).collect();
-        let found = self.host.stat_all(&under(&scan.checkout.path, &all)).await?;
-        let kinds: BTreeMap<_, _> =
-            all.into_iter().zip(found).filter_map(|(path, info)| Some((path, info?.kind))).collect();
-        let (mut prints, mut files) = (Fingerprints::new(), Vec::new());
+    async fn file_prints(
+        &self,
+        scan: &Scan,
+        paths: &BTreeSet<PathBuf>,
+    ) -> Result<Fingerprints, GitError> {
+        let all: BTreeSet<&Path> = paths
+            .iter()
+            .flat_map(|path| folders_of(path).chain([&**path]))
+            .collect();
+        let found = self
+            .host
+            .stat_all(&under(&scan.checkout.path, &all))
+            .await?;
+        let kinds: BTreeMap<_, _> = all
+            .into_iter()
+            .zip(found)
+            .filter_map(|(path, info)| Some((path, info?.kind)))
+            .collect();
+        let mut prints = Fingerprints::new();
+        let mut files = Vec::new();
         for path in paths {
             match kinds.get(&**path) {
-                _ if folders_of(path).any(|folder| kinds.get(folder).is_some_and(|kind| *kind != FileKind::Folder)) => {
-                }
+                _ if folders_of(path).any(|folder| {
+                    kinds
+                        .get(folder)
+                        .is_some_and(|kind| *kind != FileKind::Folder)
+                }) => {}
                 None => drop(prints.insert(path.clone(), ABSENT.into())),
                 Some(FileKind::File | FileKind::Symlink) => files.push(path),
                 Some(FileKind::Folder | FileKind::Other) => {}
@@ -58,7 +75,11 @@ impl Repo {
         }
         if !files.is_empty() {
             let git = scan.git(self).index(&scan.scratch.join(scratch_name()));
-            git.clone().words("update-index --add --remove --info-only -z --stdin").records(files).run().await?;
+            git.clone()
+                .words("update-index --add --remove --info-only -z --stdin")
+                .records(files)
+                .run()
+                .await?;
             let listing = git.words("ls-files -z --stage").bytes().await?;
             for (fields, path) in records(&listing).filter_map(fields_and_path) {
                 if let [mode, object, _] = fields[..] {

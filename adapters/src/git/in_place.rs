@@ -29,16 +29,31 @@ impl Repo {
         turn: u32,
         size_limit: u64,
     ) -> Result<(), GitError> {
-        let Ok(top) = self.git_within(folder).words("rev-parse --show-toplevel").text().await else { return Ok(()) };
-        let name = format!("{}/{turn:06}", folder_of(conversation));
-        let (Some(checkout), [None]) =
-            (checkout_at(&*self.host, top.as_ref()).await?, self.git().resolve([&name]).await?)
+        let Ok(top) = self
+            .git_within(folder)
+            .words("rev-parse --show-toplevel")
+            .text()
+            .await
         else {
+            return Ok(());
+        };
+        let name = format!("{}/{turn:06}", folder_of(conversation));
+        let (Some(checkout), [None]) = (
+            checkout_at(&*self.host, top.as_ref()).await?,
+            self.git().resolve([&name]).await?,
+        ) else {
             return Ok(());
         };
         let scratch = checkout.git_dir.join(scratch_name());
         let saved = async {
-            let mut scan = self.scan(checkout, scratch.clone(), Path::new(""), &Excluded::default()).await?;
+            let mut scan = self
+                .scan(
+                    checkout,
+                    scratch.clone(),
+                    Path::new(""),
+                    &Excluded::default(),
+                )
+                .await?;
             scan.changed.extend(self.small_ignored_files(&scan).await?);
             // The largest files are left out, and not the whole.
             let mut sizes = Vec::from_iter(scan.changed.clone());
@@ -53,7 +68,14 @@ impl Repo {
                 .collect();
             let tree = scan.write_tree(self, &[], &[]).await?;
             let [head] = scan.git(self).resolve(["HEAD"]).await?;
-            let commit = self.git().record(&tree, head.as_deref().as_slice(), "The checkout before a turn\n").await?;
+            let commit = self
+                .git()
+                .record(
+                    &tree,
+                    head.as_deref().as_slice(),
+                    "The checkout before a turn\n",
+                )
+                .await?;
             self.set_own_ref(&name, &commit).await?;
             self.flush(&[]).await
         };
@@ -65,15 +87,24 @@ impl Repo {
     /// Such as `.env`, which `git clean -x` takes and nothing else has. Each comes with its size.
     async fn small_ignored_files(&self, scan: &Scan) -> Result<Vec<(PathBuf, u64)>, GitError> {
         let top = &scan.checkout.path;
-        let mut ignored =
-            scan.git(self).words("ls-files -z --others --ignored --exclude-standard --directory").listed().await?;
+        let mut ignored = scan
+            .git(self)
+            .words("ls-files -z --others --ignored --exclude-standard --directory")
+            .listed()
+            .await?;
         ignored.sort_by_key(|name| name.components().count());
         ignored.truncate(MOST_IGNORED_NAMES);
-        let listed = self.shell(top, IN_SMALL_FOLDERS, under(Path::new("."), &ignored)).await?;
+        let listed = self
+            .shell(top, IN_SMALL_FOLDERS, under(Path::new("."), &ignored))
+            .await?;
         let files = Vec::from_iter(records(&listed).map(|name| tidy(&path(name))));
         let found = self.host.stat_all(&under(top, &files)).await?;
-        let mut sizes =
-            Vec::from_iter(files.into_iter().zip(found).filter_map(|(file, info)| Some((file, info?.bytes))));
+        let mut sizes = Vec::from_iter(
+            files
+                .into_iter()
+                .zip(found)
+                .filter_map(|(file, info)| Some((file, info?.bytes))),
+        );
         sizes.sort_by_key(|(_, bytes)| *bytes);
         let mut total = 0;
         sizes.retain(|(_, bytes)| {
@@ -84,8 +115,13 @@ impl Repo {
     }
 
     /// The checkout as it was before the conversation's latest turn.
-    pub async fn before_latest_turn(&self, conversation: &ConversationId) -> Result<Option<Snapshot>, GitError> {
-        let Some((_, commit)) = self.git().refs(&[&folder_of(conversation)]).await?.pop() else { return Ok(None) };
+    pub async fn before_latest_turn(
+        &self,
+        conversation: &ConversationId,
+    ) -> Result<Option<Snapshot>, GitError> {
+        let Some((_, commit)) = self.git().refs(&[&folder_of(conversation)]).await?.pop() else {
+            return Ok(None);
+        };
         self.untouched(&commit.into()).await.map(Some)
     }
 }

@@ -10,9 +10,22 @@ impl Repo {
         if self.branch_tip(branch).await?.is_some() {
             return Ok(());
         }
-        let made = self.git().args(["update-ref", &format!("refs/heads/{branch}"), commit.as_str(), ""]).run().await;
+        let made = self
+            .git()
+            .args([
+                "update-ref",
+                &format!("refs/heads/{branch}"),
+                commit.as_str(),
+                "",
+            ])
+            .run()
+            .await;
         // Another launch may have been a moment quicker.
-        if self.branch_tip(branch).await?.is_some() { Ok(()) } else { made }
+        if self.branch_tip(branch).await?.is_some() {
+            Ok(())
+        } else {
+            made
+        }
     }
 
     pub async fn reaches(&self, tip: &CommitId, commit: &CommitId) -> Result<bool, GitError> {
@@ -26,11 +39,25 @@ impl Repo {
         base_branch: &str,
         base: &CommitId,
     ) -> Result<(Snapshot, Vec<CommitId>), GitError> {
-        let (tip, base_tip) = (self.require_branch(branch).await?, self.require_branch(base_branch).await?);
-        let base = self.newest_base(base, Some(base_tip.as_str()), &[tip.as_str()]).await?;
-        let own = self.git().args(["rev-list", tip.as_str(), &format!("^{base}"), "--"]).text().await?;
+        let tip = self.require_branch(branch).await?;
+        let base_tip = self.require_branch(base_branch).await?;
+        let base = self
+            .newest_base(base, Some(base_tip.as_str()), &[tip.as_str()])
+            .await?;
+        let own = self
+            .git()
+            .args(["rev-list", tip.as_str(), &format!("^{base}"), "--"])
+            .text()
+            .await?;
         let snapshot = self.untouched(&tip).await?;
         let changes = self.diff_stat(&base, &snapshot.tree).await?;
-        Ok((Snapshot { base, changes, ..snapshot }, own.lines().map(CommitId::from).collect()))
+        Ok((
+            Snapshot {
+                base,
+                changes,
+                ..snapshot
+            },
+            own.lines().map(CommitId::from).collect(),
+        ))
     }
 }

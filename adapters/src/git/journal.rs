@@ -66,7 +66,9 @@ impl Repo {
         let turn = {
             let mut turns = TURNS.lock().unwrap_or_else(PoisonError::into_inner);
             turns.retain(|_, turn| turn.strong_count() > 0);
-            let known = turns.entry((self.root.clone(), branch.to_owned())).or_default();
+            let known = turns
+                .entry((self.root.clone(), branch.to_owned()))
+                .or_default();
             let turn = known.upgrade().unwrap_or_default();
             *known = Arc::downgrade(&turn);
             turn
@@ -75,7 +77,10 @@ impl Repo {
     }
 
     async fn journal_folder(&self, branch: &str) -> Result<PathBuf, GitError> {
-        Ok(self.common_dir().await?.join(format!("flightdeck-landing-{}", hex::encode(&Sha256::digest(branch)[..8]))))
+        Ok(self.common_dir().await?.join(format!(
+            "flightdeck-landing-{}",
+            hex::encode(&Sha256::digest(branch)[..8])
+        )))
     }
 
     pub(super) async fn open_journal(
@@ -84,28 +89,53 @@ impl Repo {
         built: &BuiltLanding,
         checkout: Option<&Checkout>,
     ) -> Result<Journal, GitError> {
-        let (folder, common) = (self.journal_folder(branch).await?, self.common_dir().await?);
+        let folder = self.journal_folder(branch).await?;
+        let common = self.common_dir().await?;
         self.host.remove(&folder).await?;
         let files = checkout.map(|checkout| checkout.path.clone());
-        let checkout =
-            checkout.map(|checkout| checkout.git_dir.strip_prefix(&common).unwrap_or(&checkout.git_dir).into());
+        let checkout = checkout.map(|checkout| {
+            checkout
+                .git_dir
+                .strip_prefix(&common)
+                .unwrap_or(&checkout.git_dir)
+                .into()
+        });
         let BuiltLanding { onto, commit, tree } = built.clone();
-        let (name, step) = (scratch_name(), Step::Preparing);
-        let mut journal = Journal { folder, files, name, branch: branch.into(), onto, commit, tree, checkout, step };
+        let name = scratch_name();
+        let step = Step::Preparing;
+        let mut journal = Journal {
+            folder,
+            files,
+            name,
+            branch: branch.into(),
+            onto,
+            commit,
+            tree,
+            checkout,
+            step,
+        };
         self.note(&mut journal, step).await?;
         Ok(journal)
     }
 
     pub(super) async fn note(&self, journal: &mut Journal, step: Step) -> Result<(), GitError> {
         journal.step = step;
-        let record = serde_json::to_vec(journal)
-            .map_err(|error| GitError::Failed { command: "update-ref".into(), said: error.to_string() })?;
+        let record = serde_json::to_vec(journal).map_err(|error| GitError::Failed {
+            command: "update-ref".into(),
+            said: error.to_string(),
+        })?;
         // All that the step relies on is on the disk before the record says that it has begun.
         let draft = journal.folder.join("draft.json");
         self.host.write(&draft, &record).await?;
         self.flush_journal(journal).await?;
-        self.host.rename(&draft, &journal.folder.join(RECORD)).await?;
-        if step == Step::WritingFiles { self.flush(&[]).await } else { Ok(()) }
+        self.host
+            .rename(&draft, &journal.folder.join(RECORD))
+            .await?;
+        if step == Step::WritingFiles {
+            self.flush(&[]).await
+        } else {
+            Ok(())
+        }
     }
 
     async fn flush_journal(&self, journal: &Journal) -> Result<(), GitError> {
@@ -114,16 +144,27 @@ impl Repo {
 
     /// Whether a publication on `branch` has begun, and has been neither finished nor undone.
     pub async fn is_unsettled(&self, branch: &str) -> bool {
-        self.read_journal(branch).await.is_ok_and(|journal| journal.is_some())
+        self.read_journal(branch)
+            .await
+            .is_ok_and(|journal| journal.is_some())
     }
 
     /// git on a fresh copy of the checkout's index, which takes the index's place if the landing goes through.
-    pub(super) async fn on_copied_index(&self, checkout: &Checkout, journal: &Journal) -> Result<Git<'_>, GitError> {
+    pub(super) async fn on_copied_index(
+        &self,
+        checkout: &Checkout,
+        journal: &Journal,
+    ) -> Result<Git<'_>, GitError> {
         let folder = journal.folder.join(&journal.name);
         self.host.remove(&folder).await?;
-        self.host.copy(&checkout.git_dir, &folder, &["index".into()]).await?;
+        self.host
+            .copy(&checkout.git_dir, &folder, &["index".into()])
+            .await?;
         let git = self.git_in(checkout).index(&journal.index());
-        git.clone().words("update-index -q --ignore-submodules --refresh").answer().await?;
+        git.clone()
+            .words("update-index -q --ignore-submodules --refresh")
+            .answer()
+            .await?;
         Ok(git)
     }
 
@@ -131,7 +172,13 @@ impl Repo {
     pub(super) async fn ref_locks(&self, journal: &Journal) -> Result<Vec<PathBuf>, GitError> {
         let common = self.common_dir().await?;
         let git_dir = common.join(journal.checkout.as_deref().unwrap_or(Path::new("")));
-        let mut locks = under(&common, [&format!("refs/heads/{}.lock", journal.branch), "reftable/tables.list.lock"]);
+        let mut locks = under(
+            &common,
+            [
+                &format!("refs/heads/{}.lock", journal.branch),
+                "reftable/tables.list.lock",
+            ],
+        );
         locks.extend(under(&git_dir, ["HEAD.lock", "reftable/tables.list.lock"]));
         Ok(locks)
     }
@@ -145,6 +192,9 @@ impl Repo {
 
     pub(super) async fn close_journal(&self, journal: Journal) -> Result<(), GitError> {
         self.flush_journal(&journal).await?;
-        Ok(self.host.remove_all(&[journal.folder.join(RECORD), journal.folder]).await?)
+        Ok(self
+            .host
+            .remove_all(&[journal.folder.join(RECORD), journal.folder])
+            .await?)
     }
 }

@@ -25,20 +25,41 @@ pub struct LaunchPoint {
 impl Repo {
     /// The start for attempts launched in `folder`: the branch `base`, or else the one checked out there.
     /// Changes nothing.
-    pub async fn launch_point(&self, folder: &Path, base: Option<&str>) -> Result<LaunchPoint, GitError> {
+    pub async fn launch_point(
+        &self,
+        folder: &Path,
+        base: Option<&str>,
+    ) -> Result<LaunchPoint, GitError> {
         let top = self.top_folder(folder).await?;
         let current = self.git_at(&top).head_branch().await?;
         // Neither a bare repository nor a worktree of ours has the user's files.
-        let is_users = top != self.common_dir().await? && source_of(&*self.host, &top).await?.is_none();
+        let is_users =
+            top != self.common_dir().await? && source_of(&*self.host, &top).await?.is_none();
         let mut checkout = source_of(&*self.host, &top).await?.unwrap_or(top);
-        let current = current.as_deref().and_then(|name| name.strip_prefix("refs/heads/"));
-        let branch = base.or(current).ok_or_else(|| GitError::DetachedHead(checkout.clone()))?;
+        let current = current
+            .as_deref()
+            .and_then(|name| name.strip_prefix("refs/heads/"));
+        let branch = base
+            .or(current)
+            .ok_or_else(|| GitError::DetachedHead(checkout.clone()))?;
         let Some(commit) = self.branch_tip(branch).await? else {
-            let unborn = current == Some(branch) || self.git().refs(&["--count=1", "refs/heads"]).await?.is_empty();
-            return Err(if unborn { GitError::NoCommits(checkout) } else { GitError::UnknownBranch(branch.into()) });
+            let unborn = current == Some(branch)
+                || self
+                    .git()
+                    .refs(&["--count=1", "refs/heads"])
+                    .await?
+                    .is_empty();
+            return Err(if unborn {
+                GitError::NoCommits(checkout)
+            } else {
+                GitError::UnknownBranch(branch.into())
+            });
         };
         if checkout == self.common_dir().await? {
-            checkout = self.checkout_of(branch).await?.map_or(checkout, |found| found.path);
+            checkout = self
+                .checkout_of(branch)
+                .await?
+                .map_or(checkout, |found| found.path);
         }
         self.require_lfs(&commit).await?;
         Ok(LaunchPoint {
@@ -50,21 +71,45 @@ impl Repo {
     }
 
     async fn top_folder(&self, folder: &Path) -> Result<PathBuf, GitError> {
-        let real = self.host.canonicalize(folder).await?.ok_or_else(|| GitError::NoSuchFolder(folder.to_owned()))?;
-        let refuse = |said| GitError::NotARepository { path: folder.to_owned(), said };
-        if self.host.stat(&real).await?.is_none_or(|info| info.kind != FileKind::Folder) {
+        let real = self
+            .host
+            .canonicalize(folder)
+            .await?
+            .ok_or_else(|| GitError::NoSuchFolder(folder.to_owned()))?;
+        let refuse = |said| GitError::NotARepository {
+            path: folder.to_owned(),
+            said,
+        };
+        if self
+            .host
+            .stat(&real)
+            .await?
+            .is_none_or(|info| info.kind != FileKind::Folder)
+        {
             return Err(refuse("it is not a folder".into()));
         }
-        let found = self.git_within(&real).words("rev-parse --show-toplevel").output().await?;
+        let found = self
+            .git_within(&real)
+            .words("rev-parse --show-toplevel")
+            .output()
+            .await?;
         match found.stdout.strip_suffix(b"\n") {
             Some(top) if found.code == Some(0) => Ok(path(top)),
-            _ if project_root(&*self.host, &real).await == self.root && self.is_bare().await? => Ok(self.root.clone()),
+            _ if project_root(&*self.host, &real).await == self.root && self.is_bare().await? => {
+                Ok(self.root.clone())
+            }
             _ => Err(refuse(last_words(&found.stderr))),
         }
     }
 
     async fn is_bare(&self) -> Result<bool, GitError> {
-        Ok(self.git().words("rev-parse --is-bare-repository").output().await?.stdout == b"true\n")
+        Ok(self
+            .git()
+            .words("rev-parse --is-bare-repository")
+            .output()
+            .await?
+            .stdout
+            == b"true\n")
     }
 
     /// The checkout in which to read the project's uncommitted files. A bare repository has its default branch's.
@@ -72,8 +117,12 @@ impl Repo {
         if self.root == self.common_dir().await?
             && let Ok(Some(head)) = self.git().head_branch().await
         {
-            let of_head = self.checkout_of(head.trim_start_matches("refs/heads/")).await?;
-            return Ok(of_head.or(self.user_checkouts().await?.pop()).map_or(self.root.clone(), |found| found.path));
+            let of_head = self
+                .checkout_of(head.trim_start_matches("refs/heads/"))
+                .await?;
+            return Ok(of_head
+                .or(self.user_checkouts().await?.pop())
+                .map_or(self.root.clone(), |found| found.path));
         }
         Ok(self.root.clone())
     }
@@ -83,21 +132,41 @@ impl Repo {
     pub async fn uncommitted(&self, point: &LaunchPoint) -> Result<Vec<String>, GitError> {
         let checkout = match point.is_on_branch {
             true => Some(point.checkout.clone()),
-            false => self.checkout_of(&point.branch).await?.map(|other| other.path),
+            false => self
+                .checkout_of(&point.branch)
+                .await?
+                .map(|other| other.path),
         };
-        let Some(checkout) = checkout else { return Ok(Vec::new()) };
-        let mut paths = self.git_at(&checkout).status("--untracked-files=normal").await?.uncommitted;
+        let Some(checkout) = checkout else {
+            return Ok(Vec::new());
+        };
+        let mut paths = self
+            .git_at(&checkout)
+            .status("--untracked-files=normal")
+            .await?
+            .uncommitted;
         paths.sort_by_key(|path| path != Path::new(Recipe::FILE));
         Ok(paths.iter().take(LISTED).map(|path| shown(path)).collect())
     }
 
     pub(super) async fn require_lfs(&self, commit: &CommitId) -> Result<(), GitError> {
-        if self.host.find_program("git-lfs", &self.environment).await?.is_some() {
+        if self
+            .host
+            .find_program("git-lfs", &self.environment)
+            .await?
+            .is_some()
+        {
             return Ok(());
         }
-        let search =
-            self.git().words("grep --quiet --extended-regexp").arg("^[^#].*[[:space:]]filter=lfs([[:space:]]|$)");
-        let (_, used) = search.arg(commit.as_str()).words("-- :(glob)**/.gitattributes").answer().await?;
+        let search = self
+            .git()
+            .words("grep --quiet --extended-regexp")
+            .arg("^[^#].*[[:space:]]filter=lfs([[:space:]]|$)");
+        let (_, used) = search
+            .arg(commit.as_str())
+            .words("-- :(glob)**/.gitattributes")
+            .answer()
+            .await?;
         // git also finds its commands in a folder of its own, off PATH.
         if used && self.git().words("lfs version").output().await?.code != Some(0) {
             return Err(GitError::LfsMissing);

@@ -20,14 +20,27 @@ pub(super) struct Checkout {
 /// The one folder that stands for the repository holding `path`: its main checkout, or the bare repository.
 /// A path that is missing, or is in no repository, stands for itself.
 pub async fn project_root(host: &dyn Host, path: &Path) -> PathBuf {
-    let Ok(Some(real)) = host.canonicalize(path).await else { return tidy(path) };
-    main_checkout(host, &real).await.ok().flatten().unwrap_or(real)
+    let Ok(Some(real)) = host.canonicalize(path).await else {
+        return tidy(path);
+    };
+    main_checkout(host, &real)
+        .await
+        .ok()
+        .flatten()
+        .unwrap_or(real)
 }
 
 /// The path of `folder` from the top of the checkout that holds it.
-pub async fn folder_in_checkout(host: &dyn Host, folder: &Path) -> Result<Option<PathBuf>, HostError> {
-    let Some(real) = host.canonicalize(folder).await? else { return Ok(None) };
-    Ok(nearest_top(host, &real).await?.and_then(|top| Some(real.strip_prefix(top).ok()?.into())))
+pub async fn folder_in_checkout(
+    host: &dyn Host,
+    folder: &Path,
+) -> Result<Option<PathBuf>, HostError> {
+    let Some(real) = host.canonicalize(folder).await? else {
+        return Ok(None);
+    };
+    Ok(nearest_top(host, &real)
+        .await?
+        .and_then(|top| Some(real.strip_prefix(top).ok()?.into())))
 }
 
 /// As git does, this passes over a `.git` folder with no `HEAD`. A sandbox that is killed can leave an empty one.
@@ -43,13 +56,19 @@ async fn nearest_top<'a>(host: &dyn Host, real: &'a Path) -> Result<Option<&'a P
 }
 
 async fn main_checkout(host: &dyn Host, real: &Path) -> Result<Option<PathBuf>, HostError> {
-    let Some(top) = nearest_top(host, real).await? else { return Ok(None) };
+    let Some(top) = nearest_top(host, real).await? else {
+        return Ok(None);
+    };
     let top = source_of(host, top).await?.unwrap_or_else(|| top.into());
-    let Some(checkout) = checkout_at(host, &top).await? else { return Ok(Some(top)) };
+    let Some(checkout) = checkout_at(host, &top).await? else {
+        return Ok(Some(top));
+    };
     let common = common_dir(host, &checkout.git_dir).await?;
     // A submodule's git folder lies apart from its checkout, and names it in its config.
     let config = text(&host.read(&common.join("config")).await?.unwrap_or_default());
-    let named = config.lines().find_map(|line| line.trim().strip_prefix("worktree = "));
+    let named = config
+        .lines()
+        .find_map(|line| line.trim().strip_prefix("worktree = "));
     let bare = config.lines().any(|line| line.trim() == "bare = true");
     let main = match named {
         _ if common == checkout.git_dir && !bare => checkout.path,
@@ -62,15 +81,28 @@ async fn main_checkout(host: &dyn Host, real: &Path) -> Result<Option<PathBuf>, 
 
 /// The user's checkout that the worktree or the stage at `top` was made from, if it is one.
 pub(super) async fn source_of(host: &dyn Host, top: &Path) -> Result<Option<PathBuf>, HostError> {
-    Ok(host.read(&state_of(top).join(SOURCE)).await?.map(|source| path(&source)))
+    Ok(host
+        .read(&state_of(top).join(SOURCE))
+        .await?
+        .map(|source| path(&source)))
 }
 
 /// The folders outside the checkout at `top` that a commit or a build in it writes to. None when it is no checkout.
 pub async fn git_folders(host: &dyn Host, top: &Path) -> Vec<PathBuf> {
-    let Ok(Some(Checkout { git_dir, .. })) = checkout_at(host, top).await else { return Vec::new() };
+    let Ok(Some(Checkout { git_dir, .. })) = checkout_at(host, top).await else {
+        return Vec::new();
+    };
     let is_ours = git_dir.starts_with(state_of(top));
-    let other = if is_ours { Some(super::tools_of(top)) } else { common_dir(host, &git_dir).await.ok() };
-    other.into_iter().filter(|other| *other != git_dir).chain([git_dir.clone()]).collect()
+    let other = if is_ours {
+        Some(super::tools_of(top))
+    } else {
+        common_dir(host, &git_dir).await.ok()
+    };
+    other
+        .into_iter()
+        .filter(|other| *other != git_dir)
+        .chain([git_dir.clone()])
+        .collect()
 }
 
 /// Resolves `.` and `..` by spelling alone.
@@ -94,13 +126,19 @@ fn linked(folder: &Path, content: &[u8]) -> PathBuf {
 }
 
 /// The checkout whose top folder is `top`, by what its `.git` says.
-pub(super) async fn checkout_at(host: &dyn Host, top: &Path) -> Result<Option<Checkout>, HostError> {
+pub(super) async fn checkout_at(
+    host: &dyn Host,
+    top: &Path,
+) -> Result<Option<Checkout>, HostError> {
     let link = top.join(".git");
     let git_dir = match host.read(&link).await? {
         Some(content) => Some(linked(top, &content)),
         None => host.canonicalize(&link).await?,
     };
-    Ok(git_dir.map(|git_dir| Checkout { path: top.to_owned(), git_dir }))
+    Ok(git_dir.map(|git_dir| Checkout {
+        path: top.to_owned(),
+        git_dir,
+    }))
 }
 
 pub(super) async fn common_dir(host: &dyn Host, git_dir: &Path) -> Result<PathBuf, HostError> {
@@ -112,7 +150,10 @@ impl Repo {
     /// Whether the folder and its `.git` file are still there. Starts no process.
     pub async fn worktree_exists(&self, path: &Path) -> bool {
         // A host that cannot be asked has not shown that anything is gone.
-        self.host.stat(&path.join(".git")).await.map_or(true, |link| link.is_some_and(|l| l.kind == FileKind::File))
+        self.host
+            .stat(&path.join(".git"))
+            .await
+            .map_or(true, |link| link.is_some_and(|l| l.kind == FileKind::File))
     }
 
     pub(super) async fn exists(&self, path: &Path) -> Result<bool, GitError> {
@@ -134,11 +175,20 @@ impl Repo {
     pub(super) async fn registered(&self) -> Result<Vec<Checkout>, GitError> {
         let records = self.common_dir().await?.join("worktrees");
         let git_dirs = under(&records, self.host.list(&records).await?);
-        let links: Vec<_> = git_dirs.iter().map(|git_dir| git_dir.join("gitdir")).collect();
+        let links: Vec<_> = git_dirs
+            .iter()
+            .map(|git_dir| git_dir.join("gitdir"))
+            .collect();
         let links = self.host.read_all(&links, 64 << 10).await?;
-        let checkouts = git_dirs.into_iter().zip(links).filter_map(|(git_dir, link)| {
-            Some(Checkout { path: linked(&git_dir, &link?).parent()?.to_owned(), git_dir })
-        });
+        let checkouts = git_dirs
+            .into_iter()
+            .zip(links)
+            .filter_map(|(git_dir, link)| {
+                Some(Checkout {
+                    path: linked(&git_dir, &link?).parent()?.to_owned(),
+                    git_dir,
+                })
+            });
         Ok(checkouts.collect())
     }
 
@@ -151,7 +201,10 @@ impl Repo {
     /// `path` with the symlinks resolved in as much of it as exists.
     pub(crate) async fn real_path(&self, path: &Path) -> Result<PathBuf, GitError> {
         for folder in path.ancestors() {
-            if let (Some(real), Ok(rest)) = (self.host.canonicalize(folder).await?, path.strip_prefix(folder)) {
+            if let (Some(real), Ok(rest)) = (
+                self.host.canonicalize(folder).await?,
+                path.strip_prefix(folder),
+            ) {
                 return Ok(tidy(&real.join(rest)));
             }
         }
@@ -160,12 +213,21 @@ impl Repo {
 
     /// The user's checkout of `branch`, wherever it is.
     pub(super) async fn checkout_of(&self, branch: &str) -> Result<Option<Checkout>, GitError> {
-        let listing = self.git().words("worktree list --porcelain -z").bytes().await?;
-        let (wanted, mut folder) = (format!("branch refs/heads/{branch}"), None);
+        let listing = self
+            .git()
+            .words("worktree list --porcelain -z")
+            .bytes()
+            .await?;
+        let wanted = format!("branch refs/heads/{branch}");
+        let mut folder = None;
         for line in records(&listing) {
             if let Some(listed) = line.strip_prefix(b"worktree ") {
                 // The first is the main checkout, which git misnames when the git folder lies elsewhere.
-                folder = Some(if folder.is_none() { self.root.clone() } else { path(listed) });
+                folder = Some(if folder.is_none() {
+                    self.root.clone()
+                } else {
+                    path(listed)
+                });
             } else if let Some(folder) = folder.as_ref().filter(|_| line == wanted.as_bytes())
                 && let Some(checkout) = checkout_at(&*self.host, folder).await?
             {

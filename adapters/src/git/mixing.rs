@@ -19,38 +19,75 @@ impl Repo {
     }
 
     /// It is `code` itself if the two differ in no test and no setting.
-    pub async fn mix(&self, code: &TreeId, tests: &TreeId, protection: &Protection) -> Result<TreeId, GitError> {
+    pub async fn mix(
+        &self,
+        code: &TreeId,
+        tests: &TreeId,
+        protection: &Protection,
+    ) -> Result<TreeId, GitError> {
         let mut entries = Vec::new();
         for change in self.raw_changes(&code.as_str().into(), tests).await? {
             let (mode, object) = match protection.role(&change.path.to_string_lossy()) {
                 Role::Test | Role::Setting => (change.new_mode, change.new_object),
                 Role::Mixed(parts) if change.kind != ChangeKind::Added => {
-                    let read = async |tree| self.read_start(tree, &change.path, LARGEST_SPLICED).await;
+                    let read =
+                        async |tree| self.read_start(tree, &change.path, LARGEST_SPLICED).await;
                     let (own, theirs) = tokio::try_join!(read(code), read(tests))?;
                     let [own, theirs] = [own, theirs].map(|content| {
-                        String::from_utf8(content.unwrap_or_default()).ok().filter(|text| text.len() < LARGEST_SPLICED)
+                        String::from_utf8(content.unwrap_or_default())
+                            .ok()
+                            .filter(|text| text.len() < LARGEST_SPLICED)
                     });
-                    let Some(spliced) = own.zip(theirs).and_then(|(own, theirs)| parts.splice(&own, &theirs)) else {
+                    let Some(spliced) = own
+                        .zip(theirs)
+                        .and_then(|(own, theirs)| parts.splice(&own, &theirs))
+                    else {
                         continue;
                     };
                     (
-                        if change.new_mode == "100755" { change.new_mode } else { "100644".into() },
-                        self.git().words("hash-object -w --no-filters --stdin").stdin(spliced).text().await?,
+                        if change.new_mode == "100755" {
+                            change.new_mode
+                        } else {
+                            "100644".into()
+                        },
+                        self.git()
+                            .words("hash-object -w --no-filters --stdin")
+                            .stdin(spliced)
+                            .text()
+                            .await?,
                     )
                 }
                 Role::Code | Role::Mixed(_) => continue,
             };
-            entries
-                .extend([format!("{mode} {object}\t").as_bytes(), change.path.as_os_str().as_bytes(), b"\0"].concat());
+            entries.extend(
+                [
+                    format!("{mode} {object}\t").as_bytes(),
+                    change.path.as_os_str().as_bytes(),
+                    b"\0",
+                ]
+                .concat(),
+            );
         }
         if entries.is_empty() {
             return Ok(code.clone());
         }
         let index = self.common_dir().await?.join(scratch_name());
-        let git = self.git().index(&index).config("core.splitIndex=false").config("core.sparseCheckout=false");
+        let git = self
+            .git()
+            .index(&index)
+            .config("core.splitIndex=false")
+            .config("core.sparseCheckout=false");
         let mixed = async {
-            git.clone().arg("read-tree").arg(code.as_str()).run().await?;
-            git.clone().words("update-index -z --replace --index-info").stdin(entries).run().await?;
+            git.clone()
+                .arg("read-tree")
+                .arg(code.as_str())
+                .run()
+                .await?;
+            git.clone()
+                .words("update-index -z --replace --index-info")
+                .stdin(entries)
+                .run()
+                .await?;
             git.clone().words("write-tree --missing-ok").text().await
         };
         let mixed = mixed.await;
@@ -60,17 +97,32 @@ impl Repo {
 
     /// A commit for a stage to stand on. Nothing keeps it.
     pub async fn commit_on(&self, parent: &CommitId, tree: &TreeId) -> Result<CommitId, GitError> {
-        Ok(self.git().record(tree.as_str(), &[parent.as_str()], "The work so far\n").await?.into())
+        Ok(self
+            .git()
+            .record(tree.as_str(), &[parent.as_str()], "The work so far\n")
+            .await?
+            .into())
     }
 
     pub async fn files_of(&self, tree: &TreeId) -> Result<Vec<PathBuf>, GitError> {
-        self.git().words("ls-tree -r -z --name-only").arg(tree.as_str()).listed().await
+        self.git()
+            .words("ls-tree -r -z --name-only")
+            .arg(tree.as_str())
+            .listed()
+            .await
     }
 
     /// The files of `tree` that hold `text`.
     pub async fn files_with(&self, tree: &str, text: &str) -> Result<Vec<PathBuf>, GitError> {
-        let (listing, _) =
-            self.git().words("grep -I -l -z --fixed-strings -e").args([text, tree, "--"]).answer().await?;
-        Ok(records(&listing).filter_map(|record| record.get(tree.len() + 1..)).map(path).collect())
+        let (listing, _) = self
+            .git()
+            .words("grep -I -l -z --fixed-strings -e")
+            .args([text, tree, "--"])
+            .answer()
+            .await?;
+        Ok(records(&listing)
+            .filter_map(|record| record.get(tree.len() + 1..))
+            .map(path)
+            .collect())
     }
 }

@@ -73,8 +73,8 @@ pub use self::plan::LandingPlan;
 pub use self::publish::Published;
 pub use self::push::PushTarget;
 pub use self::snapshot::SnapshotRequest;
-pub use self::staging::Scene;
-pub use self::status::Survey;
+pub use self::staging::StageContent;
+pub use self::status::RemovalLoss;
 pub use self::sync::SyncSide;
 pub use self::upgrade::FORMAT_1_FOLDER;
 pub(crate) use self::workdir::{state_of, tools_of};
@@ -100,7 +100,15 @@ pub struct Repo {
 impl Repo {
     /// `root` is what [`project_root`] gave. `environment` is the whole one that git and its hooks get.
     pub fn new(host: Arc<dyn Host>, root: PathBuf, environment: Environment) -> Self {
-        Self { host, source: root.clone(), root, environment, surroundings: None, git_dir: None, confinement: None }
+        Self {
+            host,
+            source: root.clone(),
+            root,
+            environment,
+            surroundings: None,
+            git_dir: None,
+            confinement: None,
+        }
     }
 
     pub fn launched_from(self, source: PathBuf) -> Self {
@@ -108,11 +116,17 @@ impl Repo {
     }
 
     pub fn within(self, surroundings: Surroundings) -> Self {
-        Self { surroundings: Some(surroundings), ..self }
+        Self {
+            surroundings: Some(surroundings),
+            ..self
+        }
     }
 
     pub fn with_environment(self, environment: Environment) -> Self {
-        Self { environment, ..self }
+        Self {
+            environment,
+            ..self
+        }
     }
 
     pub(crate) fn host(&self) -> &dyn Host {
@@ -125,7 +139,10 @@ impl Repo {
 
     /// Each path by which a program here might come upon the user's checkout.
     pub(crate) fn sources(&self) -> impl Iterator<Item = &Path> {
-        [self.source()].into_iter().chain(self.surroundings().and_then(|host| host.home_checkout.as_deref()))
+        [self.source()].into_iter().chain(
+            self.surroundings()
+                .and_then(|host| host.home_checkout.as_deref()),
+        )
     }
 
     pub(crate) fn surroundings(&self) -> Option<&Surroundings> {
@@ -134,6 +151,11 @@ impl Repo {
 
     /// Another repository on this host, known by its git folder alone.
     fn bare(&self, git_dir: &Path) -> Self {
-        Self { root: git_dir.into(), source: git_dir.into(), git_dir: Some(git_dir.into()), ..self.clone() }
+        Self {
+            root: git_dir.into(),
+            source: git_dir.into(),
+            git_dir: Some(git_dir.into()),
+            ..self.clone()
+        }
     }
 }

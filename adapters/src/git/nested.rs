@@ -96,25 +96,38 @@ impl History {
 
     pub fn is_as_borrowed(&self) -> bool {
         let borrowed: BTreeSet<_> = self.borrowed.iter().collect();
-        self.head.is_some() && self.head.as_ref() == self.borrowed.first() && self.tips().is_subset(&borrowed)
+        self.head.is_some()
+            && self.head.as_ref() == self.borrowed.first()
+            && self.tips().is_subset(&borrowed)
     }
 
     /// Input for a revision walk over all that only this repository has.
     fn own_revisions(&self, and: Option<&String>) -> String {
-        let wanted = self.tips().into_iter().chain(and).map(|tip| format!("{tip}\n"));
-        wanted.chain(self.borrowed.iter().map(|tip| format!("^{tip}\n"))).collect()
+        let wanted = self
+            .tips()
+            .into_iter()
+            .chain(and)
+            .map(|tip| format!("{tip}\n"));
+        wanted
+            .chain(self.borrowed.iter().map(|tip| format!("^{tip}\n")))
+            .collect()
     }
 }
 
 impl Manifest {
     /// The tree that is written when `snapshot` is turned back into files.
     pub fn files_of<'a>(&'a self, snapshot: &'a Snapshot) -> &'a str {
-        self.with_copies.as_deref().unwrap_or(snapshot.tree.as_str())
+        self.with_copies
+            .as_deref()
+            .unwrap_or(snapshot.tree.as_str())
     }
 
     /// The trees that it names, other than the result's.
     pub fn trees(&self) -> impl Iterator<Item = &String> {
-        [&self.with_copies, &self.ignored, &self.staged, &self.large].into_iter().flatten().chain(&self.late)
+        [&self.with_copies, &self.ignored, &self.staged, &self.large]
+            .into_iter()
+            .flatten()
+            .chain(&self.late)
     }
 
     pub fn message(&self) -> String {
@@ -127,41 +140,90 @@ impl Repo {
         if snapshot.is_plain_commit() {
             return Ok(Manifest::default());
         }
-        let commit = self.git().words("cat-file commit").arg(snapshot.commit.as_str()).text().await?;
-        serde_json::from_str(commit.lines().last().unwrap_or_default()).map_err(|error| GitError::Failed {
-            command: "cat-file".into(),
-            said: format!("{} is not a snapshot: {error}", snapshot.commit),
+        let commit = self
+            .git()
+            .words("cat-file commit")
+            .arg(snapshot.commit.as_str())
+            .text()
+            .await?;
+        serde_json::from_str(commit.lines().last().unwrap_or_default()).map_err(|error| {
+            GitError::Failed {
+                command: "cat-file".into(),
+                said: format!("{} is not a snapshot: {error}", snapshot.commit),
+            }
         })
     }
 
     pub(super) async fn history(&self, nested: &Checkout) -> Result<History, GitError> {
         let git = self.git_in(nested);
-        let ([head], branch, refs) =
-            tokio::try_join!(git.clone().resolve(["HEAD"]), git.clone().head_branch(), git.refs(&[]))?;
-        let mut borrowed = object_ids(&self.host.read(&nested.git_dir.join(BORROWED)).await?.unwrap_or_default());
-        let shallow =
-            object_ids(&self.host.read(&nested.git_dir.join("shallow")).await?.unwrap_or_default()).join("\n");
+        let ([head], branch, refs) = tokio::try_join!(
+            git.clone().resolve(["HEAD"]),
+            git.clone().head_branch(),
+            git.refs(&[])
+        )?;
+        let mut borrowed = object_ids(
+            &self
+                .host
+                .read(&nested.git_dir.join(BORROWED))
+                .await?
+                .unwrap_or_default(),
+        );
+        let shallow = object_ids(
+            &self
+                .host
+                .read(&nested.git_dir.join("shallow"))
+                .await?
+                .unwrap_or_default(),
+        )
+        .join("\n");
         if !borrowed.is_empty() {
             // A tip that was since deleted and collected would stop every revision walk.
-            let check = self.git_in(nested).words("cat-file --batch-check=%(objectname)");
+            let check = self
+                .git_in(nested)
+                .words("cat-file --batch-check=%(objectname)");
             let known = check.stdin(borrowed.join("\n") + "\n").text().await?;
-            borrowed = known.lines().filter(|line| !line.contains(' ')).map(str::to_owned).collect();
+            borrowed = known
+                .lines()
+                .filter(|line| !line.contains(' '))
+                .map(str::to_owned)
+                .collect();
         }
         let shared = common_dir(&*self.host, &nested.git_dir).await? == self.common_dir().await?;
         if shared {
             borrowed.extend(head.clone());
         }
-        let refs = refs.into_iter().filter(|(name, _)| !shared || Some(name) == branch.as_ref()).collect();
-        Ok(History { head, branch, refs, borrowed, shallow, shared })
+        let refs = refs
+            .into_iter()
+            .filter(|(name, _)| !shared || Some(name) == branch.as_ref())
+            .collect();
+        Ok(History {
+            head,
+            branch,
+            refs,
+            borrowed,
+            shallow,
+            shared,
+        })
     }
 
     /// About how many bytes [`Repo::keep_nested`] would store for the commits.
-    pub(super) async fn history_size(&self, nested: &Checkout, history: &History) -> Result<u64, GitError> {
+    pub(super) async fn history_size(
+        &self,
+        nested: &Checkout,
+        history: &History,
+    ) -> Result<u64, GitError> {
         if history.is_as_borrowed() || history.tips().is_empty() {
             return Ok(0);
         }
-        let walk = self.git_in(nested).words("rev-list --objects --disk-usage --stdin");
-        Ok(walk.stdin(history.own_revisions(None)).text().await?.parse().unwrap_or(0))
+        let walk = self
+            .git_in(nested)
+            .words("rev-list --objects --disk-usage --stdin");
+        Ok(walk
+            .stdin(history.own_revisions(None))
+            .text()
+            .await?
+            .parse()
+            .unwrap_or(0))
     }
 
     /// Stores a nested repository whose files are `tree`. Returns the commit for its gitlink, and its entry in the
@@ -180,26 +242,67 @@ impl Repo {
         let files = match head.filter(|_| committed.as_deref() == Some(tree)) {
             Some(head) if history.is_as_borrowed() => return Ok((head.to_owned(), None)),
             Some(head) => head.to_owned(),
-            None => git.clone().record(tree, head.as_slice(), "Uncommitted work\n").await?,
+            None => {
+                git.clone()
+                    .record(tree, head.as_slice(), "Uncommitted work\n")
+                    .await?
+            }
         };
-        if let Some(same) = before.filter(|before| before.history == history && before.files == files) {
+        if let Some(same) =
+            before.filter(|before| before.history == history && before.files == files)
+        {
             return Ok((files, Some(same.clone())));
         }
-        let published = head.is_some() && !git.clone().refs(&["--contains=HEAD", "refs/remotes"]).await?.is_empty();
+        let published = head.is_some()
+            && !git
+                .clone()
+                .refs(&["--contains=HEAD", "refs/remotes"])
+                .await?
+                .is_empty();
         // git writes a pack among its objects and then renames it, which cannot be done from one mount to another.
-        let objects = joined(common_dir(&*self.host, &nested.git_dir).await?.join("objects"), "\n");
-        self.host.write(&scratch.join("info/alternates"), objects.as_bytes()).await?;
+        let objects = joined(
+            common_dir(&*self.host, &nested.git_dir)
+                .await?
+                .join("objects"),
+            "\n",
+        );
+        self.host
+            .write(&scratch.join("info/alternates"), objects.as_bytes())
+            .await?;
         let git = git.env("GIT_OBJECT_DIRECTORY", scratch.to_string_lossy());
-        let pack = git.config("pack.packSizeLimit=0").words("pack-objects --quiet --revs --threads=1");
-        let name = pack.arg(scratch.join("kept")).stdin(history.own_revisions(Some(&files))).text().await?;
+        let pack = git
+            .config("pack.packSizeLimit=0")
+            .words("pack-objects --quiet --revs --threads=1");
+        let name = pack
+            .arg(scratch.join("kept"))
+            .stdin(history.own_revisions(Some(&files)))
+            .text()
+            .await?;
         let store = self.git().words("hash-object -w --no-filters --");
-        let pack = store.arg(scratch.join(format!("kept-{name}.pack"))).text().await?;
-        Ok((files.clone(), Some(Kept { history, files, published, pack })))
+        let pack = store
+            .arg(scratch.join(format!("kept-{name}.pack")))
+            .text()
+            .await?;
+        Ok((
+            files.clone(),
+            Some(Kept {
+                history,
+                files,
+                published,
+                pack,
+            }),
+        ))
     }
 
     /// The repository that has taken the place of the worktree's `.git` file, if there is one and it has commits.
-    pub(super) async fn replacement(&self, worktree: &Checkout) -> Result<Option<(Checkout, History)>, GitError> {
-        let checkout = Checkout { path: worktree.path.clone(), git_dir: worktree.path.join(".git") };
+    pub(super) async fn replacement(
+        &self,
+        worktree: &Checkout,
+    ) -> Result<Option<(Checkout, History)>, GitError> {
+        let checkout = Checkout {
+            path: worktree.path.clone(),
+            git_dir: worktree.path.join(".git"),
+        };
         if !self.exists(&checkout.git_dir.join("HEAD")).await? {
             return Ok(None);
         }
@@ -214,7 +317,9 @@ impl Repo {
         before: Option<Kept>,
         scratches: &mut Vec<PathBuf>,
     ) -> Result<Option<Kept>, GitError> {
-        let Some((checkout, history)) = self.replacement(worktree).await? else { return Ok(before) };
+        let Some((checkout, history)) = self.replacement(worktree).await? else {
+            return Ok(before);
+        };
         let scratch = worktree.git_dir.join(scratch_name());
         scratches.push(scratch.clone());
         self.host.create_folder(&scratch).await?;
@@ -222,19 +327,36 @@ impl Repo {
             [Some(tree)] => tree,
             [None] => self.git_in(&checkout).arg("mktree").text().await?,
         };
-        Ok(self.keep_nested(&checkout, &scratch, history, &tree, before.as_ref()).await?.1)
+        Ok(self
+            .keep_nested(&checkout, &scratch, history, &tree, before.as_ref())
+            .await?
+            .1)
     }
 
     /// Puts back the commits and refs of `kept` in a repository that has what it borrowed.
     pub(super) async fn unpack(&self, nested: &Checkout, kept: &Kept) -> Result<(), GitError> {
-        let History { head, branch, refs, borrowed, shallow, .. } = &kept.history;
+        let History {
+            head,
+            branch,
+            refs,
+            borrowed,
+            shallow,
+            ..
+        } = &kept.history;
         let git = self.git_in(nested);
         // A private index holding only the blob lets git write it out, however large, as a file.
         let index = nested.git_dir.join(scratch_name());
         let common = self.common_dir().await?;
-        let packs = Checkout { path: nested.git_dir.join("objects/pack"), git_dir: common };
+        let packs = Checkout {
+            path: nested.git_dir.join("objects/pack"),
+            git_dir: common,
+        };
         let name = format!("pack-{}.pack", kept.pack);
-        let writer = self.git_in(&packs).index(&index).config("core.splitIndex=false").config("core.autocrlf=false");
+        let writer = self
+            .git_in(&packs)
+            .index(&index)
+            .config("core.splitIndex=false")
+            .config("core.autocrlf=false");
         let writer = writer.config("core.attributesFile=/dev/null");
         writer
             .clone()
@@ -244,18 +366,38 @@ impl Repo {
             .await?;
         writer.words("checkout-index --all").run().await?;
         self.host.remove(&index).await?;
-        git.clone().arg("index-pack").arg(packs.path.join(name)).run().await?;
+        git.clone()
+            .arg("index-pack")
+            .arg(packs.path.join(name))
+            .run()
+            .await?;
 
-        for (file, lines) in [("shallow", shallow.clone()), (BORROWED, borrowed.join("\n"))] {
+        for (file, lines) in [
+            ("shallow", shallow.clone()),
+            (BORROWED, borrowed.join("\n")),
+        ] {
             if !lines.is_empty() {
-                self.host.write(&nested.git_dir.join(file), (lines + "\n").as_bytes()).await?;
+                self.host
+                    .write(&nested.git_dir.join(file), (lines + "\n").as_bytes())
+                    .await?;
             }
         }
-        let updates = refs.iter().map(|(name, object)| format!("option no-deref\nupdate {name} {object}\n"));
-        git.clone().words("update-ref --stdin").stdin(updates.collect::<String>()).run().await?;
+        let updates = refs
+            .iter()
+            .map(|(name, object)| format!("option no-deref\nupdate {name} {object}\n"));
+        git.clone()
+            .words("update-ref --stdin")
+            .stdin(updates.collect::<String>())
+            .run()
+            .await?;
         match (branch, head) {
             (Some(branch), _) => git.words("symbolic-ref HEAD").arg(branch).run().await,
-            (None, Some(head)) => git.words("update-ref --no-deref HEAD").arg(head).run().await,
+            (None, Some(head)) => {
+                git.words("update-ref --no-deref HEAD")
+                    .arg(head)
+                    .run()
+                    .await
+            }
             (None, None) => Ok(()),
         }
     }

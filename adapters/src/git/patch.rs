@@ -24,11 +24,18 @@ pub struct Patch {
 impl Patch {
     fn new(mut bytes: &[u8], offset: u64, truncated: bool) -> Self {
         // A character that the cut split goes to the next part, unless that would leave this one empty.
-        let tail = bytes.utf8_chunks().last().map_or(0, |chunk| chunk.invalid().len());
+        let tail = bytes
+            .utf8_chunks()
+            .last()
+            .map_or(0, |chunk| chunk.invalid().len());
         if truncated && tail < bytes.len() {
             bytes = &bytes[..bytes.len() - tail];
         }
-        Self { text: String::from_utf8_lossy(bytes).into_owned(), truncated, next_offset: offset + bytes.len() as u64 }
+        Self {
+            text: String::from_utf8_lossy(bytes).into_owned(),
+            truncated,
+            next_offset: offset + bytes.len() as u64,
+        }
     }
 }
 
@@ -42,7 +49,9 @@ pub struct PatchWindow {
 impl PatchWindow {
     /// What [`Repo::patch_part`] would give. `None` unless all of that lies within the window.
     pub fn part(&self, offset: u64, limit: usize) -> Option<Patch> {
-        let rest = self.bytes.get(usize::try_from(offset.checked_sub(self.offset)?).ok()?..)?;
+        let rest = self
+            .bytes
+            .get(usize::try_from(offset.checked_sub(self.offset)?).ok()?..)?;
         match rest.get(..limit) {
             Some(part) => Some(Patch::new(part, offset, self.more || rest.len() > limit)),
             None => (!self.more).then(|| Patch::new(rest, offset, false)),
@@ -61,22 +70,41 @@ impl Repo {
     ) -> Result<Vec<Patch>, GitError> {
         let mut patches: Vec<Option<Patch>> = vec![None; files.len()];
         while let Some(first) = patches.iter().position(Option::is_none) {
-            let wanted = files.iter().zip(&patches).filter(|(_, patch)| patch.is_none());
+            let wanted = files
+                .iter()
+                .zip(&patches)
+                .filter(|(_, patch)| patch.is_none());
             let paths: Vec<&Path> = wanted.flat_map(|(file, _)| paths_of(file)).collect();
-            let git = self.diff_tree(from, to).words("--patch --find-renames").paths(paths);
+            let git = self
+                .diff_tree(from, to)
+                .words("--patch --find-renames")
+                .paths(paths);
             let (output, cut) = git.window(0, cap_bytes.saturating_add(BATCH_BYTES)).await?;
             let sections = sections(&output);
-            for (file, patch) in files.iter().zip(&mut patches).filter(|(_, patch)| patch.is_none()) {
-                let Some(&(start, end)) = sections.get(&*header_of(file)) else { continue };
+            for (file, patch) in files
+                .iter()
+                .zip(&mut patches)
+                .filter(|(_, patch)| patch.is_none())
+            {
+                let Some(&(start, end)) = sections.get(&*header_of(file)) else {
+                    continue;
+                };
                 let long = end - start > cap_bytes;
                 // What was cut short within its cap waits for the next process.
                 if long || !(cut && end + HEADER.len() >= output.len()) {
-                    *patch = Some(Patch::new(&output[start..end.min(start.saturating_add(cap_bytes))], 0, long));
+                    *patch = Some(Patch::new(
+                        &output[start..end.min(start.saturating_add(cap_bytes))],
+                        0,
+                        long,
+                    ));
                 }
             }
             // Among fewer files, git may pair renames in another way than it did for the summary.
             if patches[first].is_none() {
-                patches[first] = Some(self.patch_part(from, to, &files[first], 0, cap_bytes).await?);
+                patches[first] = Some(
+                    self.patch_part(from, to, &files[first], 0, cap_bytes)
+                        .await?,
+                );
             }
         }
         Ok(patches.into_iter().flatten().collect())
@@ -110,19 +138,33 @@ impl Repo {
             ChangeKind::Deleted => "--no-renames --diff-filter=D",
             ChangeKind::Renamed => "--find-renames --diff-filter=R",
         };
-        let git = self.diff_tree(from, to).arg("--patch").words(only).paths(paths_of(file));
+        let git = self
+            .diff_tree(from, to)
+            .arg("--patch")
+            .words(only)
+            .paths(paths_of(file));
         let (bytes, more) = git.window(offset, limit).await?;
-        Ok(PatchWindow { offset, bytes, more })
+        Ok(PatchWindow {
+            offset,
+            bytes,
+            more,
+        })
     }
 }
 
 fn paths_of(file: &FileChange) -> Vec<&Path> {
-    file.old_path.iter().chain([&file.path]).map(|path| &**path).collect()
+    file.old_path
+        .iter()
+        .chain([&file.path])
+        .map(|path| &**path)
+        .collect()
 }
 
 /// Where each file's patch starts and ends, by its first line. A change of type is two patches under one header.
 fn sections(output: &[u8]) -> HashMap<&[u8], (usize, usize)> {
-    let (mut sections, mut header, mut at) = (HashMap::new(), &output[..0], 0);
+    let mut sections = HashMap::new();
+    let mut header = &output[..0];
+    let mut at = 0;
     for line in output.split_inclusive(|byte| *byte == b'\n') {
         if line.starts_with(HEADER) {
             header = line;
@@ -135,7 +177,14 @@ fn sections(output: &[u8]) -> HashMap<&[u8], (usize, usize)> {
 
 fn header_of(file: &FileChange) -> Vec<u8> {
     let old = file.old_path.as_ref().unwrap_or(&file.path);
-    [HEADER, &quoted(b"a/", old), b" ", &quoted(b"b/", &file.path), b"\n"].concat()
+    [
+        HEADER,
+        &quoted(b"a/", old),
+        b" ",
+        &quoted(b"b/", &file.path),
+        b"\n",
+    ]
+    .concat()
 }
 
 /// A path as git writes it in a patch, for the escapes that are common. Others fall back to a process of their own.
@@ -158,7 +207,8 @@ mod mangled {
 
     use super::*;
 
-    const PATCH: &str = "diff --git a/a b/a\n@@ -1 +1 @@\n-é\n+diff --git \ndiff --git a/部 b/部\n+🛫\n";
+    const PATCH: &str =
+        "diff --git a/a b/a\n@@ -1 +1 @@\n-é\n+diff --git \ndiff --git a/部 b/部\n+🛫\n";
 
     proptest! {
         #![proptest_config(seeded())]

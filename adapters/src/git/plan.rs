@@ -11,7 +11,7 @@ use super::layout::Checkout;
 use super::merge::Merge;
 use super::nested::key;
 use super::objects::GITLINK;
-use super::{ChangeKind, Files, GitError, Repo, Scene};
+use super::{ChangeKind, Files, GitError, Repo, StageContent};
 use crate::host::FileKind;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,9 +25,16 @@ pub struct LandingPlan {
 
 impl LandingPlan {
     /// The base as the user would have it just before they commit.
-    pub fn scene(&self) -> Scene {
+    pub fn stage_content(&self) -> StageContent {
         let Self { branch, onto, tree } = self.clone();
-        Scene { base_branch: branch.clone(), branch, head: onto, tree, nested_from: None, is_sparse: true }
+        StageContent {
+            base_branch: branch.clone(),
+            branch,
+            head: onto,
+            tree,
+            nested_from: None,
+            is_sparse: true,
+        }
     }
 }
 
@@ -41,26 +48,49 @@ impl Repo {
     ) -> Result<LandingPlan, GitError> {
         self.settle(base_branch).await?;
         let onto = self.require_branch(base_branch).await?;
-        let Merge { tree, conflicts, .. } = self.merge_onto(snapshot, &onto).await?;
-        Files::refuse(conflicts, |files| GitError::Conflict { branch: base_branch.into(), files })?;
+        let Merge {
+            tree, conflicts, ..
+        } = self.merge_onto(snapshot, &onto).await?;
+        Files::refuse(conflicts, |files| GitError::Conflict {
+            branch: base_branch.into(),
+            files,
+        })?;
         let changes = self.raw_changes(&onto, &tree).await?;
         if changes.is_empty() {
-            return Err(GitError::NothingToLand { branch: base_branch.into() });
+            return Err(GitError::NothingToLand {
+                branch: base_branch.into(),
+            });
         }
         self.check_gitlinks(snapshot, &tree, &changes).await?;
         if !may_link_out {
-            Files::refuse(self.links_out(&tree, &changes).await?, GitError::LinkOutside)?;
+            Files::refuse(
+                self.links_out(&tree, &changes).await?,
+                GitError::LinkOutside,
+            )?;
         }
         let checkout = self.checkout_of(base_branch).await?;
-        self.check_base(base_branch, checkout.as_ref(), &changes).await?;
+        self.check_base(base_branch, checkout.as_ref(), &changes)
+            .await?;
         self.require_identity().await?;
-        Ok(LandingPlan { branch: base_branch.into(), onto, tree })
+        Ok(LandingPlan {
+            branch: base_branch.into(),
+            onto,
+            tree,
+        })
     }
 
     pub(super) async fn require_identity(&self) -> Result<(), GitError> {
         for role in ["GIT_AUTHOR_IDENT", "GIT_COMMITTER_IDENT"] {
             // Left to itself, git would make up an address from the machine's name.
-            if self.git().config("user.useConfigOnly=true").args(["var", role]).output().await?.code != Some(0) {
+            if self
+                .git()
+                .config("user.useConfigOnly=true")
+                .args(["var", role])
+                .output()
+                .await?
+                .code
+                != Some(0)
+            {
                 return Err(GitError::IdentityMissing);
             }
         }
@@ -74,23 +104,34 @@ impl Repo {
         tree: &TreeId,
         changes: &[RawChange],
     ) -> Result<(), GitError> {
-        let links: Vec<_> = changes.iter().filter(|change| change.new_mode == GITLINK).collect();
+        let links: Vec<_> = changes
+            .iter()
+            .filter(|change| change.new_mode == GITLINK)
+            .collect();
         // An integration branch holds only what was looked at as each task landed on it.
         if links.is_empty() || snapshot.is_plain_commit() {
             return Ok(());
         }
-        let (manifest, outer) = (self.manifest(snapshot).await?, self.user_checkouts().await?);
+        let manifest = self.manifest(snapshot).await?;
+        let outer = self.user_checkouts().await?;
         let declared = self.git().declared_submodules(tree.as_str()).await?;
-        let (mut nested, mut edited, mut unpublished) = (Vec::new(), Vec::new(), Vec::new());
+        let mut nested = Vec::new();
+        let mut edited = Vec::new();
+        let mut unpublished = Vec::new();
         for link in links {
-            let (kept, declared) = (manifest.nested.get(&key(&link.path)), declared.get(&link.path));
+            let kept = manifest.nested.get(&key(&link.path));
+            let declared = declared.get(&link.path);
             if declared.is_none() {
                 nested.push(link.path.clone());
             } else if kept.is_some_and(|kept| kept.history.head.as_ref() != Some(&kept.files)) {
                 edited.push(link.path.clone());
             } else if !kept.is_some_and(|kept| kept.published) {
                 let sources = self.submodule_sources(&outer, &link.path, declared).await?;
-                if self.source_with(&sources, &link.new_object).await?.is_none() {
+                if self
+                    .source_with(&sources, &link.new_object)
+                    .await?
+                    .is_none()
+                {
                     unpublished.push(link.path.clone());
                 }
             }
@@ -108,14 +149,29 @@ impl Repo {
         changes: &[RawChange],
     ) -> Result<(), GitError> {
         if let Some((operation, checkout)) = self.operation_on(branch, checkout).await? {
-            return Err(GitError::OperationUnderWay { branch: branch.into(), operation, checkout });
+            return Err(GitError::OperationUnderWay {
+                branch: branch.into(),
+                operation,
+                checkout,
+            });
         }
-        let Some(checkout) = checkout else { return Ok(()) };
+        let Some(checkout) = checkout else {
+            return Ok(());
+        };
         // A fast-forward never touches a submodule's files, so their state does not matter.
-        let status = self.git_in(checkout).status("--untracked-files=no --ignore-submodules=all").await?;
-        Files::refuse(status.uncommitted, |files| GitError::BaseDirty { branch: branch.into(), files })?;
+        let status = self
+            .git_in(checkout)
+            .status("--untracked-files=no --ignore-submodules=all")
+            .await?;
+        Files::refuse(status.uncommitted, |files| GitError::BaseDirty {
+            branch: branch.into(),
+            files,
+        })?;
         let in_the_way = self.in_the_way(checkout, changes).await?;
-        Files::refuse(in_the_way, |files| GitError::InTheWay { branch: branch.into(), files })
+        Files::refuse(in_the_way, |files| GitError::InTheWay {
+            branch: branch.into(),
+            files,
+        })
     }
 
     async fn operation_on(
@@ -131,19 +187,45 @@ impl Repo {
             ("bisect", "BISECT_START"),
         ];
         let checkouts = self.checkouts().await?;
-        let places: Vec<_> = checkouts.iter().flat_map(|checkout| notes.map(|note| (checkout, note))).collect();
-        let files: Vec<_> = places.iter().map(|(checkout, (_, file))| checkout.git_dir.join(file)).collect();
-        for ((checkout, (operation, _)), note) in places.iter().zip(self.host.read_all(&files, 1 << 20).await?) {
+        let places: Vec<_> = checkouts
+            .iter()
+            .flat_map(|checkout| notes.map(|note| (checkout, note)))
+            .collect();
+        let files: Vec<_> = places
+            .iter()
+            .map(|(checkout, (_, file))| checkout.git_dir.join(file))
+            .collect();
+        for ((checkout, (operation, _)), note) in places
+            .iter()
+            .zip(self.host.read_all(&files, 1 << 20).await?)
+        {
             let note = text(&note.unwrap_or_default());
-            if note.lines().any(|line| line.strip_prefix("refs/heads/").unwrap_or(line) == branch) {
+            if note
+                .lines()
+                .any(|line| line.strip_prefix("refs/heads/").unwrap_or(line) == branch)
+            {
                 return Ok(Some((operation, checkout.path.clone())));
             }
         }
-        let Some(checkout) = checkout else { return Ok(None) };
-        let heads = self.git_in(checkout).resolve(["MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD"]).await?;
-        let found = ["merge", "cherry-pick", "revert"].into_iter().zip(heads).find(|(_, head)| head.is_some());
-        let mailbox = self.exists(&checkout.git_dir.join("rebase-apply/applying")).await?.then_some("`git am`");
-        Ok(found.map(|(operation, _)| operation).or(mailbox).map(|operation| (operation, checkout.path.clone())))
+        let Some(checkout) = checkout else {
+            return Ok(None);
+        };
+        let heads = self
+            .git_in(checkout)
+            .resolve(["MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD"])
+            .await?;
+        let found = ["merge", "cherry-pick", "revert"]
+            .into_iter()
+            .zip(heads)
+            .find(|(_, head)| head.is_some());
+        let mailbox = self
+            .exists(&checkout.git_dir.join("rebase-apply/applying"))
+            .await?
+            .then_some("`git am`");
+        Ok(found
+            .map(|(operation, _)| operation)
+            .or(mailbox)
+            .map(|operation| (operation, checkout.path.clone())))
     }
 
     /// Untracked and ignored files where `changes` would put a file or need a folder. git would overwrite the ignored.
@@ -152,9 +234,14 @@ impl Repo {
         checkout: &Checkout,
         changes: &[RawChange],
     ) -> Result<Vec<PathBuf>, GitError> {
-        let added = changes.iter().filter(|change| change.kind == ChangeKind::Added);
+        let added = changes
+            .iter()
+            .filter(|change| change.kind == ChangeKind::Added);
         let added: HashSet<&Path> = added.map(|change| &*change.path).collect();
-        let needed: BTreeSet<&Path> = added.iter().flat_map(|path| folders_of(path).chain([*path])).collect();
+        let needed: BTreeSet<&Path> = added
+            .iter()
+            .flat_map(|path| folders_of(path).chain([*path]))
+            .collect();
         let found = self.host.stat_all(&under(&checkout.path, &needed)).await?;
         let mut suspects = Vec::new();
         for (path, info) in needed.into_iter().zip(found) {

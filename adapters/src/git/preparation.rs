@@ -20,7 +20,10 @@ impl Repo {
         manifest: &Manifest,
     ) -> Result<(), GitError> {
         let (base, tree) = match &new.from {
-            Some(snapshot) => (snapshot.base.clone(), manifest.files_of(snapshot).to_owned()),
+            Some(snapshot) => (
+                snapshot.base.clone(),
+                manifest.files_of(snapshot).to_owned(),
+            ),
             None => (new.base.clone(), new.base.to_string()),
         };
         let editable_copies = manifest.edited_copies.clone();
@@ -28,10 +31,19 @@ impl Repo {
             let copies: BTreeSet<_> = editable_copies.iter().map(|key| unkey(key)).collect();
             self.note_copies(worktree, &copies).await?;
         }
-        let before = Some(Before { base, tree, exempt: manifest.nested.keys().cloned().collect() });
+        let before = Some(Before {
+            base,
+            tree,
+            exempt: manifest.nested.keys().cloned().collect(),
+        });
         self.note_provided(
             worktree,
-            &Provided { files: BTreeMap::new(), editable_copies, before, ignored: manifest.ignored.clone() },
+            &Provided {
+                files: BTreeMap::new(),
+                editable_copies,
+                before,
+                ignored: manifest.ignored.clone(),
+            },
         )
         .await
     }
@@ -46,7 +58,14 @@ impl Repo {
         let mut scratches = Vec::new();
         let before = repo.work_so_far(request, &worktree, &mut scratches).await;
         self.host.remove_all(&scratches).await?;
-        repo.note_provided(&worktree, &Provided { before: Some(before?), ..provided }).await
+        repo.note_provided(
+            &worktree,
+            &Provided {
+                before: Some(before?),
+                ..provided
+            },
+        )
+        .await
     }
 
     async fn work_so_far(
@@ -65,12 +84,22 @@ impl Repo {
             exempt.extend(left.is_none().then(|| key(path)));
             left.is_some()
         });
-        let base = request.previous.as_ref().map_or(&request.base, |snapshot| &snapshot.base).clone();
+        let base = request
+            .previous
+            .as_ref()
+            .map_or(&request.base, |snapshot| &snapshot.base)
+            .clone();
         let tree = self.write_work(&work, &base, &[]).await?;
         // If setup overwrites a file of the agent's, this may be all that holds it until the next snapshot.
         let commit = self.git().record(&tree, &[], "Work before setup\n").await?;
         let folder = format!("before-setup/{}", request.worktree);
-        self.ship_beyond(self.lender(), &folder, &commit, &[&format!("{base}^{{tree}}")]).await?;
+        self.ship_beyond(
+            self.lender(),
+            &folder,
+            &commit,
+            &[&format!("{base}^{{tree}}")],
+        )
+        .await?;
         Ok(Before { base, tree, exempt })
     }
 
@@ -79,9 +108,13 @@ impl Repo {
     pub async fn end_preparing(&self, path: &Path) -> Result<(), GitError> {
         let (repo, worktree) = self.open(path).await?;
         let mut provided = self.provided(&worktree).await?;
-        let Some(before) = provided.before.take() else { return Ok(()) };
+        let Some(before) = provided.before.take() else {
+            return Ok(());
+        };
         let mut scratches = Vec::new();
-        let compared = repo.compare(&worktree, &before, &mut provided, &mut scratches).await;
+        let compared = repo
+            .compare(&worktree, &before, &mut provided, &mut scratches)
+            .await;
         self.host.remove_all(&scratches).await?;
         compared?;
         if let Some(tree) = provided.ignored.take() {
@@ -97,21 +130,33 @@ impl Repo {
         provided: &mut Provided,
         scratches: &mut Vec<PathBuf>,
     ) -> Result<(), GitError> {
-        let (scan, nested) = self.scan_all(worktree, &Excluded::default(), scratches).await?;
-        let staged =
-            scan.git(self).words("diff-index --cached -z --name-only --no-renames").args([&*before.tree, "--"]);
+        let (scan, nested) = self
+            .scan_all(worktree, &Excluded::default(), scratches)
+            .await?;
+        let staged = scan
+            .git(self)
+            .words("diff-index --cached -z --name-only --no-renames")
+            .args([&*before.tree, "--"]);
         let mut suspects: BTreeSet<PathBuf> = staged.listed().await?.into_iter().collect();
         suspects.extend(scan.changed.keys().cloned());
-        suspects.extend(scan.linked.iter().filter(|path| !is_as_filled(&nested, path)).cloned());
+        suspects.extend(
+            scan.linked
+                .iter()
+                .filter(|path| !is_as_filled(&nested, path))
+                .cloned(),
+        );
         let copies = self.copies(worktree).await?;
-        provided.editable_copies.extend(suspects.intersection(&copies).map(|path| key(path)));
+        provided
+            .editable_copies
+            .extend(suspects.intersection(&copies).map(|path| key(path)));
 
         suspects.retain(|path| !before.exempts(&scan, path));
         provided.files.clear();
         if suspects.is_empty() {
             return Ok(());
         }
-        let (earlier, in_base) = (self.entries_of(&before.tree).await?, self.entries_of(before.base.as_str()).await?);
+        let earlier = self.entries_of(&before.tree).await?;
+        let in_base = self.entries_of(before.base.as_str()).await?;
         for (path, left) in self.fingerprints(&scan, &nested, &suspects).await? {
             let was = earlier.get(&path).map_or(ABSENT, String::as_str);
             if left != was {
@@ -126,12 +171,18 @@ impl Repo {
 impl Before {
     fn exempts(&self, scan: &Scan, path: &Path) -> bool {
         self.exempt.contains(&key(path))
-            || (scan.linked.contains(path) && self.exempt.iter().any(|inner| unkey(inner).starts_with(path)))
+            || (scan.linked.contains(path)
+                && self
+                    .exempt
+                    .iter()
+                    .any(|inner| unkey(inner).starts_with(path)))
     }
 }
 
 /// Whether the repository at `path` is a submodule to which nothing has happened.
 fn is_as_filled(nested: &Nested, path: &Path) -> bool {
     let mut within = nested.iter().filter(|(inner, _)| inner.starts_with(path));
-    within.all(|(_, (scan, history))| scan.changed.is_empty() && history.is_as_borrowed() && !history.shared)
+    within.all(|(_, (scan, history))| {
+        scan.changed.is_empty() && history.is_as_borrowed() && !history.shared
+    })
 }

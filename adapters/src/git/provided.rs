@@ -68,18 +68,44 @@ impl Work {
 
 impl Repo {
     pub(super) async fn provided(&self, worktree: &Checkout) -> Result<Provided, GitError> {
-        let record = self.host.read_all(&under(&worktree.git_dir, [RECORD]), u64::MAX).await?.pop().flatten();
-        record.map_or_else(|| Ok(Provided::default()), |record| serde_json::from_slice(&record).map_err(unusable))
+        let record = self
+            .host
+            .read_all(&under(&worktree.git_dir, [RECORD]), u64::MAX)
+            .await?
+            .pop()
+            .flatten();
+        record.map_or_else(
+            || Ok(Provided::default()),
+            |record| serde_json::from_slice(&record).map_err(unusable),
+        )
     }
 
-    pub(super) async fn note_provided(&self, worktree: &Checkout, provided: &Provided) -> Result<(), GitError> {
-        Ok(self.host.write(&worktree.git_dir.join(RECORD), &serde_json::to_vec(provided).map_err(unusable)?).await?)
+    pub(super) async fn note_provided(
+        &self,
+        worktree: &Checkout,
+        provided: &Provided,
+    ) -> Result<(), GitError> {
+        Ok(self
+            .host
+            .write(
+                &worktree.git_dir.join(RECORD),
+                &serde_json::to_vec(provided).map_err(unusable)?,
+            )
+            .await?)
     }
 
     /// Writes no objects. The caller removes `scratches`.
-    pub(super) async fn work_in(&self, worktree: &Checkout, scratches: &mut Vec<PathBuf>) -> Result<Work, GitError> {
+    pub(super) async fn work_in(
+        &self,
+        worktree: &Checkout,
+        scratches: &mut Vec<PathBuf>,
+    ) -> Result<Work, GitError> {
         let provided = self.provided(worktree).await?;
-        let editable_copies: Vec<_> = provided.editable_copies.iter().map(|key| unkey(key)).collect();
+        let editable_copies: Vec<_> = provided
+            .editable_copies
+            .iter()
+            .map(|key| unkey(key))
+            .collect();
         let mut ignored = self.copies(worktree).await?;
         for path in &editable_copies {
             ignored.remove(path);
@@ -87,10 +113,16 @@ impl Repo {
         let ignored_copies = Excluded::new(ignored);
         let (mut scan, mut nested) = self.scan_all(worktree, &ignored_copies, scratches).await?;
 
-        let files: BTreeMap<_, _> = provided.files.into_iter().map(|(key, file)| (unkey(&key), file)).collect();
+        let files: BTreeMap<_, _> = provided
+            .files
+            .into_iter()
+            .map(|(key, file)| (unkey(&key), file))
+            .collect();
         let paths: BTreeSet<_> = files.keys().cloned().collect();
         let now = self.fingerprints(&scan, &nested, &paths).await?;
-        let untouched = files.into_iter().filter(|(path, file)| now.get(path) == Some(&file.left));
+        let untouched = files
+            .into_iter()
+            .filter(|(path, file)| now.get(path) == Some(&file.left));
         let untouched: BTreeMap<_, _> = untouched.map(|(path, file)| (path, file.work)).collect();
         for path in untouched.keys() {
             scan.changed.remove(path);
@@ -98,7 +130,13 @@ impl Repo {
                 nested.retain(|inner, _| !inner.starts_with(path));
             }
         }
-        Ok(Work { scan, nested, untouched, ignored_copies, editable_copies })
+        Ok(Work {
+            scan,
+            nested,
+            untouched,
+            ignored_copies,
+            editable_copies,
+        })
     }
 
     /// Writes the tree of all the agent's work, its edits to copied files included.
@@ -110,34 +148,66 @@ impl Repo {
     ) -> Result<String, GitError> {
         let mut dropped = self.not_in(base, &work.scan.excluded).await?;
         if !work.untouched.is_empty() {
-            let (in_base, mut entries) = (self.entries_of(base.as_str()).await?, Vec::new());
+            let in_base = self.entries_of(base.as_str()).await?;
+            let mut entries = Vec::new();
             for (path, earlier) in &work.untouched {
-                match earlier.as_ref().or(in_base.get(path)).filter(|entry| *entry != ABSENT) {
+                match earlier
+                    .as_ref()
+                    .or(in_base.get(path))
+                    .filter(|entry| *entry != ABSENT)
+                {
                     Some(entry) => entries.push(joined(format!("{entry}\t"), path)),
                     None => dropped.push(path.clone()),
                 }
             }
-            work.scan.git(self).words("update-index --add --replace -z --index-info").records(entries).run().await?;
+            work.scan
+                .git(self)
+                .words("update-index --add --replace -z --index-info")
+                .records(entries)
+                .run()
+                .await?;
         }
         work.scan.write_tree(self, &dropped, gitlinks).await
     }
 
     /// Those of `paths` that `commit` lacks. To drop one that it has would land a deletion that nobody made.
-    pub(super) async fn not_in(&self, commit: &CommitId, paths: &[PathBuf]) -> Result<Vec<PathBuf>, GitError> {
+    pub(super) async fn not_in(
+        &self,
+        commit: &CommitId,
+        paths: &[PathBuf],
+    ) -> Result<Vec<PathBuf>, GitError> {
         if paths.is_empty() {
             return Ok(Vec::new());
         }
         let held = self.entries_of(commit.as_str()).await?;
-        Ok(paths.iter().filter(|path| !held.contains_key(*path)).cloned().collect())
+        Ok(paths
+            .iter()
+            .filter(|path| !held.contains_key(*path))
+            .cloned()
+            .collect())
     }
 
     /// `<mode> <object>` for each file of a tree, which is also that file's fingerprint.
-    pub(super) async fn entries_of(&self, tree: &str) -> Result<HashMap<PathBuf, String>, GitError> {
-        let entries = self.git().words("ls-tree -r -z").arg(tree).entries().await?;
-        Ok(entries.into_iter().map(|entry| (entry.path, format!("{} {}", entry.mode, entry.object))).collect())
+    pub(super) async fn entries_of(
+        &self,
+        tree: &str,
+    ) -> Result<HashMap<PathBuf, String>, GitError> {
+        let entries = self
+            .git()
+            .words("ls-tree -r -z")
+            .arg(tree)
+            .entries()
+            .await?;
+        Ok(entries
+            .into_iter()
+            .map(|entry| (entry.path, format!("{} {}", entry.mode, entry.object)))
+            .collect())
     }
 }
 
 fn unusable(error: serde_json::Error) -> GitError {
-    GitError::Failed { command: "worktree".into(), said: format!("its {RECORD} file is unusable: {error}") }
+    GitError::Failed {
+        command: "worktree".into(),
+        said: format!("its {RECORD} file is unusable: {error}"),
+    }
 }

@@ -33,27 +33,45 @@ pub enum Published {
 impl Repo {
     /// Fast-forwards the branch where it is checked out, or else swaps its ref. However it ends, the commit has
     /// landed once or not at all.
-    pub async fn publish_landing(&self, base_branch: &str, built: &BuiltLanding) -> Result<Published, GitError> {
+    pub async fn publish_landing(
+        &self,
+        base_branch: &str,
+        built: &BuiltLanding,
+    ) -> Result<Published, GitError> {
         let _turn = self.turn(base_branch).await;
-        let (mut tries, mut checkout, mut tried) = (0, None::<Checkout>, Ok(()));
+        let mut tries = 0;
+        let mut checkout = None::<Checkout>;
+        let mut tried = Ok(());
         loop {
             self.settle_in_turn(base_branch).await?;
             let tip = self.require_branch(base_branch).await?;
             if tip != built.onto {
-                if !self.git().is_ancestor(built.commit.as_str(), tip.as_str()).await? {
+                if !self
+                    .git()
+                    .is_ancestor(built.commit.as_str(), tip.as_str())
+                    .await?
+                {
                     return Ok(Published::BaseMoved);
                 }
                 if let Some(checkout) = checkout
                     && !self.changes_hooks(&checkout, built).await
                 {
                     // As after any fast-forward, this hook runs and cannot change the outcome.
-                    let hook = self.git_at(&checkout.path).with_hooks().timeout(POST_MERGE_TIMEOUT);
-                    let _ = hook.words("hook run --ignore-missing post-merge -- 0").output().await;
+                    let hook = self
+                        .git_at(&checkout.path)
+                        .with_hooks()
+                        .timeout(POST_MERGE_TIMEOUT);
+                    let _ = hook
+                        .words("hook run --ignore-missing post-merge -- 0")
+                        .output()
+                        .await;
                 }
                 return Ok(Published::Landed);
             }
             match tried {
-                Err(error) if tries >= TRIES || !matches!(error, GitError::Killed { .. }) => return Err(error),
+                Err(error) if tries >= TRIES || !matches!(error, GitError::Killed { .. }) => {
+                    return Err(error);
+                }
                 Ok(()) if tries > 0 => return Ok(Published::BaseMoved),
                 _ => tries += 1,
             }
@@ -64,14 +82,22 @@ impl Repo {
 
     /// Whether the hooks in the checkout are now the agent's version, which must not run with the right to write there.
     async fn changes_hooks(&self, checkout: &Checkout, built: &BuiltLanding) -> bool {
-        match tokio::try_join!(self.hooks_of(&checkout.path), self.raw_changes(&built.onto, &built.tree)) {
+        match tokio::try_join!(
+            self.hooks_of(&checkout.path),
+            self.raw_changes(&built.onto, &built.tree)
+        ) {
             Ok((hooks, changes)) => hooks.is_some_and(|hooks| hooks.are_changed_by(&changes)),
             Err(_) => true,
         }
     }
 
     /// Leaves the journal for [`Repo::settle`] to close, so that success, failure and a crash share one path.
-    async fn advance(&self, branch: &str, built: &BuiltLanding, checkout: Option<&Checkout>) -> Result<(), GitError> {
+    async fn advance(
+        &self,
+        branch: &str,
+        built: &BuiltLanding,
+        checkout: Option<&Checkout>,
+    ) -> Result<(), GitError> {
         let changes = self.raw_changes(&built.onto, &built.tree).await?;
         let mut journal = self.open_journal(branch, built, checkout).await?;
         if let Some(checkout) = checkout {
@@ -90,12 +116,21 @@ impl Repo {
         }
 
         for lock in self.ref_locks(&journal).await? {
-            self.wait_for(&lock, || async { Ok(!self.exists(&lock).await?) }).await?;
+            self.wait_for(&lock, || async { Ok(!self.exists(&lock).await?) })
+                .await?;
         }
         self.note(&mut journal, Step::MovingBranch).await?;
         let git = checkout.map_or_else(|| self.git(), |checkout| self.git_at(&checkout.path));
-        let swap = git.with_hooks().args(["update-ref", "-m", "flightdeck: land", &format!("refs/heads/{branch}")]);
-        let moved = swap.args([built.commit.as_str(), built.onto.as_str()]).run().await;
+        let swap = git.with_hooks().args([
+            "update-ref",
+            "-m",
+            "flightdeck: land",
+            &format!("refs/heads/{branch}"),
+        ]);
+        let moved = swap
+            .args([built.commit.as_str(), built.onto.as_str()])
+            .run()
+            .await;
         if matches!(moved, Ok(()) | Err(GitError::Failed { .. })) {
             self.note(&mut journal, Step::BranchReleased).await?;
         }
@@ -108,28 +143,48 @@ impl Repo {
         changes: &[RawChange],
         journal: &mut Journal,
     ) -> Result<(), GitError> {
-        let old = changes.iter().filter(|change| change.kind != ChangeKind::Added && change.new_mode != GITLINK);
+        let old = changes
+            .iter()
+            .filter(|change| change.kind != ChangeKind::Added && change.new_mode != GITLINK);
         let old: Vec<&PathBuf> = old.map(|change| &change.path).collect();
         let found = self.host.stat_all(&under(&checkout.path, &old)).await?;
-        let files = old.into_iter().zip(found).filter(|(_, info)| info.is_some_and(|i| i.kind != FileKind::Folder));
+        let files = old
+            .into_iter()
+            .zip(found)
+            .filter(|(_, info)| info.is_some_and(|i| i.kind != FileKind::Folder));
         let files: Vec<_> = files.map(|(path, _)| path.clone()).collect();
         // Undoing from copies needs no filter, and a filter may be what kills git.
-        self.host.copy(&checkout.path, &journal.backup(), &files).await?;
+        self.host
+            .copy(&checkout.path, &journal.backup(), &files)
+            .await?;
 
         let git = self.on_copied_index(checkout, journal).await?;
-        let merge = git.words("read-tree -m -u").args([journal.onto.as_str(), journal.commit.as_str()]);
+        let merge = git
+            .words("read-tree -m -u")
+            .args([journal.onto.as_str(), journal.commit.as_str()]);
         merge.clone().arg("--dry-run").run().await?;
         self.note(journal, Step::WritingFiles).await?;
         merge.run().await
     }
 
-    pub(super) async fn lock_index(&self, checkout: &Checkout, journal: &Journal) -> Result<(), GitError> {
+    pub(super) async fn lock_index(
+        &self,
+        checkout: &Checkout,
+        journal: &Journal,
+    ) -> Result<(), GitError> {
         let lock = checkout.git_dir.join("index.lock");
-        self.wait_for(&lock, || async { Ok(self.host.write_new(&lock, &journal.signature()).await?) }).await
+        self.wait_for(&lock, || async {
+            Ok(self.host.write_new(&lock, &journal.signature()).await?)
+        })
+        .await
     }
 
     /// Waits a little for `lock` to be `free`.
-    pub(super) async fn wait_for<F>(&self, lock: &Path, free: impl Fn() -> F) -> Result<(), GitError>
+    pub(super) async fn wait_for<F>(
+        &self,
+        lock: &Path,
+        free: impl Fn() -> F,
+    ) -> Result<(), GitError>
     where
         F: Future<Output = Result<bool, GitError>>,
     {

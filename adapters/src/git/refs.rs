@@ -15,8 +15,13 @@ pub(super) type Refs = BTreeMap<String, String>;
 
 /// Whether it is the branch of an attempt or a Flight, here or on a remote.
 pub(super) fn is_ours(name: &str) -> bool {
-    let on_remote = name.strip_prefix("refs/remotes/").and_then(|rest| Some(rest.split_once('/')?.1));
-    let branch = name.strip_prefix("refs/heads/").or(on_remote).unwrap_or_default();
+    let on_remote = name
+        .strip_prefix("refs/remotes/")
+        .and_then(|rest| Some(rest.split_once('/')?.1));
+    let branch = name
+        .strip_prefix("refs/heads/")
+        .or(on_remote)
+        .unwrap_or_default();
     branch.starts_with("pkt/") || branch.starts_with("packetbench/flight/")
 }
 
@@ -26,37 +31,71 @@ pub(super) fn is_symbolic(value: &str) -> bool {
 
 impl Repo {
     async fn refs_under(&self, folders: &'static str) -> Result<Refs, GitError> {
-        let format = "--format=%(refname) %(if)%(symref)%(then)ref: %(symref)%(else)%(objectname)%(end)";
-        let listing = self.git().args(["for-each-ref", format]).words(folders).text().await?;
-        Ok(listing.lines().filter_map(|line| line.split_once(' ')).map(|(a, b)| (a.into(), b.into())).collect())
+        let format =
+            "--format=%(refname) %(if)%(symref)%(then)ref: %(symref)%(else)%(objectname)%(end)";
+        let listing = self
+            .git()
+            .args(["for-each-ref", format])
+            .words(folders)
+            .text()
+            .await?;
+        Ok(listing
+            .lines()
+            .filter_map(|line| line.split_once(' '))
+            .map(|(a, b)| (a.into(), b.into()))
+            .collect())
     }
 
     /// No rival's branch is among them, unless it is the base.
     pub(super) async fn shared_refs(&self, base_branch: &str) -> Result<Refs, GitError> {
         let mut refs = self.refs_under("refs/heads refs/remotes refs/tags").await?;
-        refs.retain(|name, _| !is_ours(name) || name.strip_prefix("refs/heads/") == Some(base_branch));
+        refs.retain(|name, _| {
+            !is_ours(name) || name.strip_prefix("refs/heads/") == Some(base_branch)
+        });
         Ok(refs)
     }
 
     /// Gives `refs` to the new repository of the worktree or the stage at `path`.
-    pub(super) async fn give_refs(&self, refs: &Refs, path: &Path, git_dir: &Path) -> Result<(), GitError> {
+    pub(super) async fn give_refs(
+        &self,
+        refs: &Refs,
+        path: &Path,
+        git_dir: &Path,
+    ) -> Result<(), GitError> {
         let mut packed = String::new();
         for (name, value) in refs {
             match is_symbolic(value) {
-                true => self.host.write(&git_dir.join(name), format!("{value}\n").as_bytes()).await?,
+                true => {
+                    self.host
+                        .write(&git_dir.join(name), format!("{value}\n").as_bytes())
+                        .await?
+                }
                 false => packed += &format!("{value} {name}\n"),
             }
         }
-        self.host.write(&git_dir.join("packed-refs"), packed.as_bytes()).await?;
+        self.host
+            .write(&git_dir.join("packed-refs"), packed.as_bytes())
+            .await?;
         self.note_given(refs, path).await
     }
 
     async fn note_given(&self, refs: &Refs, path: &Path) -> Result<(), GitError> {
-        Ok(self.host.write(&state_of(path).join(GIVEN), serde_json::json!(refs).to_string().as_bytes()).await?)
+        Ok(self
+            .host
+            .write(
+                &state_of(path).join(GIVEN),
+                serde_json::json!(refs).to_string().as_bytes(),
+            )
+            .await?)
     }
 
     async fn given(&self, path: &Path) -> Result<Refs, GitError> {
-        let record = self.host.read_all(&[state_of(path).join(GIVEN)], u64::MAX).await?.pop().flatten();
+        let record = self
+            .host
+            .read_all(&[state_of(path).join(GIVEN)], u64::MAX)
+            .await?
+            .pop()
+            .flatten();
         Ok(serde_json::from_slice(&record.unwrap_or_default()).unwrap_or_default())
     }
 
@@ -69,10 +108,19 @@ impl Repo {
         let (repo, _) = self.open(path).await?;
         let held = repo.refs_under("refs/heads refs/remotes refs/tags").await?;
         let head = repo.git().head_branch().await?;
-        let is_untouched = |name: &String| held.get(name) == given.get(name) && Some(name) != head.as_ref();
-        let untouched = |refs: &Refs| Refs::from_iter(refs.clone().into_iter().filter(|(name, _)| is_untouched(name)));
+        let is_untouched =
+            |name: &String| held.get(name) == given.get(name) && Some(name) != head.as_ref();
+        let untouched = |refs: &Refs| {
+            Refs::from_iter(
+                refs.clone()
+                    .into_iter()
+                    .filter(|(name, _)| is_untouched(name)),
+            )
+        };
         // A deleted branch may have been the last to keep its commits, and then git no longer lists it.
-        let gone = given.iter().filter(|(name, _)| !now.contains_key(*name) && !held.contains_key(*name));
+        let gone = given
+            .iter()
+            .filter(|(name, _)| !now.contains_key(*name) && !held.contains_key(*name));
         let mut from = untouched(&given);
         from.extend(gone.map(|(name, object)| (name.clone(), object.clone())));
         repo.move_refs(&from, &untouched(&now)).await?;
@@ -81,14 +129,20 @@ impl Repo {
 
     pub(super) async fn move_refs(&self, from: &Refs, to: &Refs) -> Result<(), GitError> {
         let gone = from.keys().filter(|name| !to.contains_key(*name));
-        let moved = to.iter().filter(|(name, object)| from.get(*name) != Some(object) && !is_symbolic(object));
+        let moved = to
+            .iter()
+            .filter(|(name, object)| from.get(*name) != Some(object) && !is_symbolic(object));
         // Deletions go first: `release` may have given way to `release/1.0`, and git cannot have both.
         for orders in [
             String::from_iter(gone.map(|name| format!("delete {name}\n"))),
             String::from_iter(moved.map(|(name, object)| format!("update {name} {object}\n"))),
         ] {
             if !orders.is_empty() {
-                self.git().words("update-ref --no-deref --stdin").stdin(orders).run().await?;
+                self.git()
+                    .words("update-ref --no-deref --stdin")
+                    .stdin(orders)
+                    .run()
+                    .await?;
             }
         }
         Ok(())
@@ -96,10 +150,17 @@ impl Repo {
 
     /// In a worktree: the branches that its agent has made or moved, and its stashes, the oldest first.
     pub(super) async fn side_work(&self, branch: &str) -> Result<(Refs, Vec<String>), GitError> {
-        let (given, mut own) = tokio::try_join!(self.given(&self.root), self.refs_under("refs/heads refs/stash"))?;
+        let (given, mut own) = tokio::try_join!(
+            self.given(&self.root),
+            self.refs_under("refs/heads refs/stash")
+        )?;
         let mut stashes = Vec::from_iter(own.remove("refs/stash"));
         if !stashes.is_empty() {
-            let listing = self.git().words("rev-list --walk-reflogs refs/stash --").bytes().await?;
+            let listing = self
+                .git()
+                .words("rev-list --walk-reflogs refs/stash --")
+                .bytes()
+                .await?;
             stashes.extend(text(&listing).lines().skip(1).map(str::to_owned));
             stashes.reverse();
         }
@@ -108,13 +169,24 @@ impl Repo {
         Ok((own, stashes))
     }
 
-    pub(super) async fn restore_side_work(&self, branches: &Refs, stashes: &[String]) -> Result<(), GitError> {
+    pub(super) async fn restore_side_work(
+        &self,
+        branches: &Refs,
+        stashes: &[String],
+    ) -> Result<(), GitError> {
         for (name, commit) in branches {
             // The user may have made `fix` since, beside which `fix/one` cannot be. The snapshot still has it.
-            self.git().args(["update-ref", name, commit]).output().await?;
+            self.git()
+                .args(["update-ref", name, commit])
+                .output()
+                .await?;
         }
         for stash in stashes {
-            self.git().words("update-ref --create-reflog -m stashed refs/stash").arg(stash).run().await?;
+            self.git()
+                .words("update-ref --create-reflog -m stashed refs/stash")
+                .arg(stash)
+                .run()
+                .await?;
         }
         Ok(())
     }

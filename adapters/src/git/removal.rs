@@ -20,7 +20,10 @@ impl Repo {
         let state = state_of(&path);
         if self.exists(&state).await? || self.host.list(&path).await?.is_empty() {
             // In this order, whatever a crash leaves is never taken for a whole worktree, and can still be found.
-            return Ok(self.host.remove_all(&[state.join(READY), path.join(".git"), path, state]).await?);
+            return Ok(self
+                .host
+                .remove_all(&[state.join(READY), path.join(".git"), path, state])
+                .await?);
         }
         tracing::warn!(path = %path.display(), "left a folder that is no worktree of ours");
         Ok(())
@@ -30,6 +33,9 @@ impl Repo {
     pub(super) async fn remove_files(&self, top: &Path, names: &[PathBuf]) -> Result<(), GitError> {
         self.host.remove_all(&under(top, names)).await?;
         let folders: BTreeSet<_> = names.iter().flat_map(|name| folders_of(name)).collect();
-        Ok(self.host.remove_empty_folders(&under(top, folders.into_iter().rev())).await?)
+        Ok(self
+            .host
+            .remove_empty_folders(&under(top, folders.into_iter().rev()))
+            .await?)
     }
 }

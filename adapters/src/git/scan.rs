@@ -52,46 +52,85 @@ impl Repo {
     ) -> Result<Scan, GitError> {
         self.host.create_folder(&scratch).await?;
         // The copy keeps the index's time, by which git tells which of its cached file times it can trust.
-        self.host.copy(&checkout.git_dir, &scratch, &["index".into()]).await?;
+        self.host
+            .copy(&checkout.git_dir, &scratch, &["index".into()])
+            .await?;
         let (changed, unmerged, linked, overlaid) = Default::default();
-        let mut scan = Scan { checkout, scratch, changed, unmerged, excluded: Vec::new(), linked, overlaid };
+        let mut scan = Scan {
+            checkout,
+            scratch,
+            changed,
+            unmerged,
+            excluded: Vec::new(),
+            linked,
+            overlaid,
+        };
         let is_excluded = |path: &Path| excluded.covers(&prefix.join(path));
         self.scan_index(&mut scan, &is_excluded).await?;
 
-        let git = scan.git(self).words("ls-files -z --modified --others --exclude-standard");
-        let mut names: BTreeSet<PathBuf> = git.listed().await?.iter().map(|name| name.components().collect()).collect();
+        let git = scan
+            .git(self)
+            .words("ls-files -z --modified --others --exclude-standard");
+        let mut names: BTreeSet<PathBuf> = git
+            .listed()
+            .await?
+            .iter()
+            .map(|name| name.components().collect())
+            .collect();
         names.extend(scan.unmerged.iter().cloned());
         let tracked: HashSet<&PathBuf> = scan.excluded.iter().collect();
-        names.retain(|name| !scan.linked.contains(name) && (tracked.contains(name) || !is_excluded(name)));
-        let found = self.host.stat_all(&under(&scan.checkout.path, &names)).await?;
+        names.retain(|name| {
+            !scan.linked.contains(name) && (tracked.contains(name) || !is_excluded(name))
+        });
+        let found = self
+            .host
+            .stat_all(&under(&scan.checkout.path, &names))
+            .await?;
         let mut symlinks = HashSet::new();
         for (name, info) in names.into_iter().zip(found) {
             let kind = info.map(|info| info.kind);
             if folders_of(&name).any(|folder| symlinks.contains(folder)) {
                 // git refuses paths beyond a symlink, and drops them by itself when it adds the link.
-            } else if kind == Some(FileKind::Folder) && self.is_repository(&scan.checkout.path.join(&name)).await? {
+            } else if kind == Some(FileKind::Folder)
+                && self.is_repository(&scan.checkout.path.join(&name)).await?
+            {
                 scan.linked.insert(name);
             } else {
                 if kind == Some(FileKind::Symlink) {
                     symlinks.insert(name.clone());
                 }
-                let counted = info.filter(|info| info.kind == FileKind::File && !is_excluded(&name));
-                scan.changed.insert(name, counted.map_or(0, |info| info.bytes));
+                let counted =
+                    info.filter(|info| info.kind == FileKind::File && !is_excluded(&name));
+                scan.changed
+                    .insert(name, counted.map_or(0, |info| info.bytes));
             }
         }
         Ok(scan)
     }
 
     /// Notes what the index holds, and clears whatever in it would make git overlook a file.
-    async fn scan_index(&self, scan: &mut Scan, is_excluded: &(impl Fn(&Path) -> bool + Sync)) -> Result<(), GitError> {
+    async fn scan_index(
+        &self,
+        scan: &mut Scan,
+        is_excluded: &(impl Fn(&Path) -> bool + Sync),
+    ) -> Result<(), GitError> {
         if !self.exists(&scan.scratch.join("index")).await? {
             // Fails when there is no commit yet, and then the index is rightly empty.
             scan.git(self).words("read-tree HEAD").output().await?;
         }
-        let listing = scan.git(self).words("ls-files -z -v --stage").bytes().await?;
-        let (mut assumed, mut skipped, mut gitlinks, mut folders) = (vec![], vec![], vec![], BTreeSet::new());
+        let listing = scan
+            .git(self)
+            .words("ls-files -z -v --stage")
+            .bytes()
+            .await?;
+        let mut assumed = vec![];
+        let mut skipped = vec![];
+        let mut gitlinks = vec![];
+        let mut folders = BTreeSet::new();
         for (fields, path) in records(&listing).filter_map(fields_and_path) {
-            let [tag, mode, _, stage] = fields[..] else { continue };
+            let [tag, mode, _, stage] = fields[..] else {
+                continue;
+            };
             if is_excluded(&path) {
                 scan.excluded.push(path.clone());
             } else if !path.parent().is_some_and(|parent| folders.contains(parent)) {
@@ -109,7 +148,11 @@ impl Repo {
         let top = scan.checkout.path.clone();
         // Outside a sparse checkout's patterns, a missing file was not deleted, but one that is there counts.
         let present = self.host.stat_all(&under(&top, &skipped)).await?;
-        let skipped: Vec<_> = skipped.into_iter().zip(present).filter_map(|(path, info)| info.map(|_| path)).collect();
+        let skipped: Vec<_> = skipped
+            .into_iter()
+            .zip(present)
+            .filter_map(|(path, info)| info.map(|_| path))
+            .collect();
         scan.update(self, "--no-assume-unchanged", &assumed).await?;
         scan.update(self, "--no-skip-worktree", &skipped).await?;
 
@@ -122,7 +165,10 @@ impl Repo {
             }
         }
         scan.update(self, "--force-remove", &replaced).await?;
-        let links: Vec<_> = folders.iter().map(|folder| top.join(folder).join(".git")).collect();
+        let links: Vec<_> = folders
+            .iter()
+            .map(|folder| top.join(folder).join(".git"))
+            .collect();
         for (folder, link) in folders.into_iter().zip(self.host.stat_all(&links).await?) {
             if link.is_some() && self.is_repository(&top.join(&folder)).await? {
                 scan.overlaid.insert(folder);
@@ -132,7 +178,12 @@ impl Repo {
     }
 
     async fn is_repository(&self, folder: &Path) -> Result<bool, GitError> {
-        if self.host.stat(folder).await?.is_none_or(|info| info.kind != FileKind::Folder) {
+        if self
+            .host
+            .stat(folder)
+            .await?
+            .is_none_or(|info| info.kind != FileKind::Folder)
+        {
             return Ok(false);
         }
         match checkout_at(&*self.host, folder).await? {
@@ -145,16 +196,36 @@ impl Repo {
 impl Scan {
     /// git on the private index, free of the settings that would hide a file or refuse it.
     pub fn git<'a>(&self, repo: &'a Repo) -> Git<'a> {
-        let off = ["core.ignoreStat", "core.safecrlf", "core.sparseCheckout", "core.splitIndex", "index.sparse"];
-        let git = repo.git_in(&self.checkout).index(&self.scratch.join("index"));
-        off.into_iter().fold(git, |git, setting| git.config(format!("{setting}=false")))
+        let off = [
+            "core.ignoreStat",
+            "core.safecrlf",
+            "core.sparseCheckout",
+            "core.splitIndex",
+            "index.sparse",
+        ];
+        let git = repo
+            .git_in(&self.checkout)
+            .index(&self.scratch.join("index"));
+        off.into_iter()
+            .fold(git, |git, setting| git.config(format!("{setting}=false")))
     }
 
-    pub async fn update(&self, repo: &Repo, how: &'static str, paths: &[PathBuf]) -> Result<(), GitError> {
+    pub async fn update(
+        &self,
+        repo: &Repo,
+        how: &'static str,
+        paths: &[PathBuf],
+    ) -> Result<(), GitError> {
         if paths.is_empty() {
             return Ok(());
         }
-        self.git(repo).arg("update-index").words(how).words("-z --stdin").records(paths).run().await
+        self.git(repo)
+            .arg("update-index")
+            .words(how)
+            .words("-z --stdin")
+            .records(paths)
+            .run()
+            .await
     }
 
     /// Writes the tree, without the paths `dropped`, and with each linked repository at the commit in `gitlinks`.
@@ -166,11 +237,24 @@ impl Scan {
     ) -> Result<String, GitError> {
         self.update(repo, "--force-remove", dropped).await?;
         let dropped: HashSet<_> = dropped.iter().collect();
-        let changed: Vec<_> = self.changed.keys().filter(|path| !dropped.contains(path)).cloned().collect();
-        self.update(repo, "--add --remove --replace", &changed).await?;
+        let changed: Vec<_> = self
+            .changed
+            .keys()
+            .filter(|path| !dropped.contains(path))
+            .cloned()
+            .collect();
+        self.update(repo, "--add --remove --replace", &changed)
+            .await?;
         if !gitlinks.is_empty() {
-            let entries: Vec<_> = gitlinks.iter().map(|(path, at)| joined(format!("{GITLINK} {at}\t"), path)).collect();
-            self.git(repo).words("update-index --add --replace -z --index-info").records(entries).run().await?;
+            let entries: Vec<_> = gitlinks
+                .iter()
+                .map(|(path, at)| joined(format!("{GITLINK} {at}\t"), path))
+                .collect();
+            self.git(repo)
+                .words("update-index --add --replace -z --index-info")
+                .records(entries)
+                .run()
+                .await?;
         }
         self.git(repo).arg("write-tree").text().await
     }

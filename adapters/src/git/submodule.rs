@@ -23,12 +23,23 @@ pub(super) struct Declared {
 impl Repo {
     /// Every checkout that is not one of ours, and the shared git folder, which a bare repository has too.
     pub(super) async fn user_checkouts(&self) -> Result<Vec<Checkout>, GitError> {
-        let mut all = vec![Checkout { path: self.root.clone(), git_dir: self.common_dir().await? }];
+        let mut all = vec![Checkout {
+            path: self.root.clone(),
+            git_dir: self.common_dir().await?,
+        }];
         all.extend(self.registered().await?);
         // A worktree of format 1 is registered until it is next opened.
-        let marks: Vec<_> = all.iter().map(|checkout| checkout.git_dir.join(READY)).collect();
+        let marks: Vec<_> = all
+            .iter()
+            .map(|checkout| checkout.git_dir.join(READY))
+            .collect();
         let marks = self.host.stat_all(&marks).await?;
-        Ok(all.into_iter().zip(marks).filter(|(_, ours)| ours.is_none()).map(|(checkout, _)| checkout).collect())
+        Ok(all
+            .into_iter()
+            .zip(marks)
+            .filter(|(_, ours)| ours.is_none())
+            .map(|(checkout, _)| checkout)
+            .collect())
     }
 
     /// The copies that the checkouts `outer` have of the submodule at `at`.
@@ -41,12 +52,19 @@ impl Repo {
         let mut sources = Vec::new();
         for outer in outer {
             let path = outer.path.join(at);
-            let live = checkout_at(&*self.host, &path).await?.map(|checkout| checkout.git_dir);
-            let stored = declared.map(|declared| outer.git_dir.join("modules").join(&declared.name));
+            let live = checkout_at(&*self.host, &path)
+                .await?
+                .map(|checkout| checkout.git_dir);
+            let stored =
+                declared.map(|declared| outer.git_dir.join("modules").join(&declared.name));
             for git_dir in live.into_iter().chain(stored) {
                 // One with that file is a clone of ours, in a worktree that is still being made.
-                let usable = self.exists(&git_dir.join("HEAD")).await? && !self.exists(&git_dir.join(BORROWED)).await?;
-                let source = Checkout { path: path.clone(), git_dir };
+                let usable = self.exists(&git_dir.join("HEAD")).await?
+                    && !self.exists(&git_dir.join(BORROWED)).await?;
+                let source = Checkout {
+                    path: path.clone(),
+                    git_dir,
+                };
                 if usable && !sources.contains(&source) {
                     sources.push(source);
                 }
@@ -57,7 +75,10 @@ impl Repo {
 
     /// git in a source's git folder. Its checkout may be missing, or on a branch that lacks the submodule.
     fn git_of(&self, source: &Checkout) -> Git<'_> {
-        self.git_in(&Checkout { path: source.git_dir.clone(), git_dir: source.git_dir.clone() })
+        self.git_in(&Checkout {
+            path: source.git_dir.clone(),
+            git_dir: source.git_dir.clone(),
+        })
     }
 
     pub(super) async fn source_with<'a>(
@@ -73,12 +94,34 @@ impl Repo {
         Ok(None)
     }
 
-    pub(super) async fn clone_source(&self, source: &Checkout, folder: &Path, pin: &str) -> Result<(), GitError> {
-        self.clone_at(|git| git.config("protocol.file.allow=always"), &source.git_dir, folder, pin).await?;
+    pub(super) async fn clone_source(
+        &self,
+        source: &Checkout,
+        folder: &Path,
+        pin: &str,
+    ) -> Result<(), GitError> {
+        self.clone_at(
+            |git| git.config("protocol.file.allow=always"),
+            &source.git_dir,
+            folder,
+            pin,
+        )
+        .await?;
         // A push from the worktree must go where the user's would, not into the user's copy.
         match self.git_of(source).setting("remote.origin.url").await? {
-            Some(url) => self.git_at(folder).words("config -- remote.origin.url").arg(url).run().await,
-            None => self.git_at(folder).words("config --remove-section remote.origin").run().await,
+            Some(url) => {
+                self.git_at(folder)
+                    .words("config -- remote.origin.url")
+                    .arg(url)
+                    .run()
+                    .await
+            }
+            None => {
+                self.git_at(folder)
+                    .words("config --remove-section remote.origin")
+                    .run()
+                    .await
+            }
         }
     }
 
@@ -90,15 +133,34 @@ impl Repo {
         pin: &str,
     ) -> Result<(), GitError> {
         let Some(declared) = declared.filter(|declared| !declared.unwanted) else {
-            return Err(GitError::Failed { command: "clone".into(), said: format!("no repository has commit {pin}") });
+            return Err(GitError::Failed {
+                command: "clone".into(),
+                said: format!("no repository has commit {pin}"),
+            });
         };
         let outer = self.git_in(outer);
-        let url = match outer.clone().setting(&format!("submodule.{}.url", declared.name)).await? {
+        let url = match outer
+            .clone()
+            .setting(&format!("submodule.{}.url", declared.name))
+            .await?
+        {
             Some(url) => url,
-            None => resolve_url(&outer.setting("remote.origin.url").await?.unwrap_or_default(), &declared.url),
+            None => resolve_url(
+                &outer
+                    .setting("remote.origin.url")
+                    .await?
+                    .unwrap_or_default(),
+                &declared.url,
+            ),
         };
         // As for `git submodule`, a URL from a repository's files may not use every protocol.
-        self.clone_at(|git| git.env("GIT_PROTOCOL_FROM_USER", "0"), Path::new(&url), folder, pin).await
+        self.clone_at(
+            |git| git.env("GIT_PROTOCOL_FROM_USER", "0"),
+            Path::new(&url),
+            folder,
+            pin,
+        )
+        .await
     }
 
     async fn clone_at(
@@ -114,28 +176,53 @@ impl Repo {
             .run()
             .await?;
         if self.git_at(folder).resolve([pin]).await? == [None] {
-            permit(self.git_at(folder)).words("fetch --quiet origin").arg(pin).run().await?;
+            permit(self.git_at(folder))
+                .words("fetch --quiet origin")
+                .arg(pin)
+                .run()
+                .await?;
         }
         let refs = self.git_at(folder).refs(&[]).await?;
         let tips: String = refs.iter().map(|(_, tip)| format!("{tip}\n")).collect();
-        Ok(self.host.write(&folder.join(".git").join(BORROWED), format!("{pin}\n{tips}").as_bytes()).await?)
+        Ok(self
+            .host
+            .write(
+                &folder.join(".git").join(BORROWED),
+                format!("{pin}\n{tips}").as_bytes(),
+            )
+            .await?)
     }
 }
 
 impl Git<'_> {
     /// The submodules that the `.gitmodules` of `tree` declares, by path.
-    pub async fn declared_submodules(self, tree: &str) -> Result<BTreeMap<PathBuf, Declared>, GitError> {
+    pub async fn declared_submodules(
+        self,
+        tree: &str,
+    ) -> Result<BTreeMap<PathBuf, Declared>, GitError> {
         // A file that is missing or malformed declares nothing.
-        let listing = self.words("config -z --list --blob").arg(format!("{tree}:.gitmodules")).output().await?.stdout;
+        let listing = self
+            .words("config -z --list --blob")
+            .arg(format!("{tree}:.gitmodules"))
+            .output()
+            .await?
+            .stdout;
         let mut by_name = BTreeMap::<String, (PathBuf, Declared)>::new();
         for record in records(&listing) {
             let mut parts = record.splitn(2, |byte| *byte == b'\n');
-            let (setting, value) = (text(parts.next().unwrap_or_default()), parts.next().unwrap_or_default());
-            let Some((name, field)) = setting.strip_prefix("submodule.").and_then(|rest| rest.rsplit_once('.')) else {
+            let setting = text(parts.next().unwrap_or_default());
+            let value = parts.next().unwrap_or_default();
+            let Some((name, field)) = setting
+                .strip_prefix("submodule.")
+                .and_then(|rest| rest.rsplit_once('.'))
+            else {
                 continue;
             };
             // The name becomes part of a path.
-            if Path::new(name).components().all(|part| matches!(part, Component::Normal(_))) {
+            if Path::new(name)
+                .components()
+                .all(|part| matches!(part, Component::Normal(_)))
+            {
                 let (at, declared) = by_name.entry(name.into()).or_default();
                 declared.name = name.into();
                 match field {
@@ -155,9 +242,14 @@ pub(super) fn resolve_url(outer: &str, url: &str) -> String {
     if outer.is_empty() || !(url.starts_with("./") || url.starts_with("../")) {
         return url.to_owned();
     }
-    let (mut base, mut rest) = (format!("{}/", outer.trim_end_matches('/')), url.trim_start_matches("./"));
+    let mut base = format!("{}/", outer.trim_end_matches('/'));
+    let mut rest = url.trim_start_matches("./");
     while let Some(shorter) = rest.strip_prefix("../") {
-        base.truncate(base.trim_end_matches('/').rfind(['/', ':']).map_or(0, |separator| separator + 1));
+        base.truncate(
+            base.trim_end_matches('/')
+                .rfind(['/', ':'])
+                .map_or(0, |separator| separator + 1),
+        );
         rest = shorter;
     }
     base + rest

@@ -26,37 +26,72 @@ pub struct SyncSide {
 }
 
 fn refusal(message: String, hint: &str) -> GitError {
-    HostError::Reported(Problem::new(flightdeck_domain::Code::HostFailed, message, hint)).into()
+    HostError::Reported(Problem::new(
+        flightdeck_domain::Code::HostFailed,
+        message,
+        hint,
+    ))
+    .into()
 }
 
 impl SyncSide {
     pub async fn open(store: Repo, folder: &Path) -> Result<Self, GitError> {
         if store.host.canonicalize(folder).await?.is_none() {
-            return Err(refusal(format!("{} is not there", folder.display()), "put it back, or remove the sync."));
+            return Err(refusal(
+                format!("{} is not there", folder.display()),
+                "put it back, or remove the sync.",
+            ));
         }
-        let (git_dir, host) = (store.root.join(".git"), &store.host);
+        let git_dir = store.root.join(".git");
+        let host = &store.host;
         if !store.exists(&git_dir.join("info/attributes")).await? {
             host.create_folder(&store.root).await?;
-            store.git().words("init --quiet --object-format sha256").run().await?;
-            host.write(&git_dir.join("info/attributes"), VERBATIM).await?;
+            store
+                .git()
+                .words("init --quiet --object-format sha256")
+                .run()
+                .await?;
+            host.write(&git_dir.join("info/attributes"), VERBATIM)
+                .await?;
         }
         // Only one round runs at a time, so this is a killed one's.
         host.remove(&git_dir.join("index.lock")).await?;
-        Ok(Self { checkout: Checkout { path: folder.into(), git_dir }, store })
+        Ok(Self {
+            checkout: Checkout {
+                path: folder.into(),
+                git_dir,
+            },
+            store,
+        })
     }
 
     fn git(&self) -> Git<'_> {
-        self.store.git_in(&self.checkout).config("core.excludesFile=/dev/null").config("core.fileMode=true")
+        self.store
+            .git_in(&self.checkout)
+            .config("core.excludesFile=/dev/null")
+            .config("core.fileMode=true")
     }
 
     /// It fails rather than give part of the folder.
     pub async fn scan(&self, scopes: &[String], base: &Base) -> Result<Listing, GitError> {
-        let changed = self.git().words("ls-files -z --others --modified --exclude-standard");
-        let changed = changed.args(EXCLUDED.map(|it| format!("--exclude={it}"))).paths(scopes).output().await?;
+        let changed = self
+            .git()
+            .words("ls-files -z --others --modified --exclude-standard");
+        let changed = changed
+            .args(EXCLUDED.map(|it| format!("--exclude={it}")))
+            .paths(scopes)
+            .output()
+            .await?;
         if changed.code != Some(0) || changed.truncated || !changed.stderr.is_empty() {
-            let message =
-                format!("{} cannot be read whole: {}", self.checkout.path.display(), last_words(&changed.stderr));
-            return Err(refusal(message, "make it readable, or narrow the scopes. Nothing was changed."));
+            let message = format!(
+                "{} cannot be read whole: {}",
+                self.checkout.path.display(),
+                last_words(&changed.stderr)
+            );
+            return Err(refusal(
+                message,
+                "make it readable, or narrow the scopes. Nothing was changed.",
+            ));
         }
         // A nested repository is listed as one folder.
         let names = records(&changed.stdout).filter(|name| !name.ends_with(b"/"));
@@ -65,15 +100,28 @@ impl SyncSide {
         let mut listing = self.take_in(names.into_iter().map(text).collect()).await?;
         listing.left_out.extend(odd.into_iter().map(text));
         // A file that is only ignored now has not been deleted.
-        let missing = BTreeSet::from_iter(base.keys().filter(|name| !listing.files.contains_key(*name)).cloned());
+        let missing = BTreeSet::from_iter(
+            base.keys()
+                .filter(|name| !listing.files.contains_key(*name))
+                .cloned(),
+        );
         if missing.is_empty() {
             return Ok(listing);
         }
-        let found = self.store.host.stat_all(&under(&self.checkout.path, &missing)).await?;
-        let there =
-            missing.into_iter().zip(found).filter(|(_, info)| info.is_some_and(|it| it.kind != FileKind::Folder));
+        let found = self
+            .store
+            .host
+            .stat_all(&under(&self.checkout.path, &missing))
+            .await?;
+        let there = missing
+            .into_iter()
+            .zip(found)
+            .filter(|(_, info)| info.is_some_and(|it| it.kind != FileKind::Folder));
         let again = self.take_in(there.map(|(name, _)| name).collect()).await?;
-        Ok(Listing { left_out: &listing.left_out | &again.left_out, ..again })
+        Ok(Listing {
+            left_out: &listing.left_out | &again.left_out,
+            ..again
+        })
     }
 
     /// Those of `names` that this side's ignore rules match, whether or not it has them.
@@ -83,49 +131,94 @@ impl SyncSide {
         }
         // git refuses a name beyond a symlink, and such a file is left out later in any case.
         let folders = BTreeSet::from_iter(names.iter().flat_map(|name| folders_of(name.as_ref())));
-        let found = folders.iter().zip(self.store.host.stat_all(&under(&self.checkout.path, &folders)).await?);
-        let links = Vec::from_iter(
-            found.filter(|(_, info)| info.is_some_and(|it| it.kind == FileKind::Symlink)).map(|it| it.0),
+        let found = folders.iter().zip(
+            self.store
+                .host
+                .stat_all(&under(&self.checkout.path, &folders))
+                .await?,
         );
-        let asked = names.iter().filter(|name| !links.iter().any(|link| Path::new(name).starts_with(link)));
-        let check =
-            self.git().words("check-ignore --no-index -z --stdin").records(asked.map(|name| format!("./{name}")));
-        Ok(records(&check.answer().await?.0).map(|name| String::from_utf8_lossy(&name[2..]).into_owned()).collect())
+        let links = Vec::from_iter(
+            found
+                .filter(|(_, info)| info.is_some_and(|it| it.kind == FileKind::Symlink))
+                .map(|it| it.0),
+        );
+        let asked = names
+            .iter()
+            .filter(|name| !links.iter().any(|link| Path::new(name).starts_with(link)));
+        let check = self
+            .git()
+            .words("check-ignore --no-index -z --stdin")
+            .records(asked.map(|name| format!("./{name}")));
+        Ok(records(&check.answer().await?.0)
+            .map(|name| String::from_utf8_lossy(&name[2..]).into_owned())
+            .collect())
     }
 
     /// What the sides last agreed on. Only the home side keeps it.
     pub async fn agreement(&self) -> Result<Option<Vec<u8>>, GitError> {
-        Ok(self.store.host.read_all(&under(&self.store.root, [AGREEMENT]), u64::MAX).await?.pop().flatten())
+        Ok(self
+            .store
+            .host
+            .read_all(&under(&self.store.root, [AGREEMENT]), u64::MAX)
+            .await?
+            .pop()
+            .flatten())
     }
 
     pub async fn keep_agreement(&self, json: &[u8]) -> Result<(), GitError> {
-        Ok(self.store.host.write(&self.store.root.join(AGREEMENT), json).await?)
+        Ok(self
+            .store
+            .host
+            .write(&self.store.root.join(AGREEMENT), json)
+            .await?)
     }
 
     /// Stores these files as they are now, and lists all. Whatever is no plain file of a modest size is left out.
     async fn take_in(&self, names: BTreeSet<String>) -> Result<Listing, GitError> {
         let folders = BTreeSet::from_iter(names.iter().flat_map(|name| folders_of(name.as_ref())));
-        let infos = self.store.host.stat_all(&under(&self.checkout.path, &folders)).await?;
-        let barred =
-            folders.into_iter().zip(infos).filter(|(_, info)| info.is_some_and(|it| it.kind != FileKind::Folder));
+        let infos = self
+            .store
+            .host
+            .stat_all(&under(&self.checkout.path, &folders))
+            .await?;
+        let barred = folders
+            .into_iter()
+            .zip(infos)
+            .filter(|(_, info)| info.is_some_and(|it| it.kind != FileKind::Folder));
         let barred: HashSet<&Path> = barred.map(|(folder, _)| folder).collect();
-        let infos = self.store.host.stat_all(&under(&self.checkout.path, &names)).await?;
-        let (mut listing, mut readable) = (Listing::default(), Vec::new());
+        let infos = self
+            .store
+            .host
+            .stat_all(&under(&self.checkout.path, &names))
+            .await?;
+        let mut listing = Listing::default();
+        let mut readable = Vec::new();
         for (name, info) in names.iter().zip(infos) {
-            let is_plain = info.is_none_or(|info| info.kind == FileKind::File && info.bytes <= LARGEST_FILE);
+            let is_plain =
+                info.is_none_or(|info| info.kind == FileKind::File && info.bytes <= LARGEST_FILE);
             match is_plain && !folders_of(name.as_ref()).any(|folder| barred.contains(folder)) {
                 true => readable.push(name),
                 false => _ = listing.left_out.insert(name.clone()),
             }
         }
         if !readable.is_empty() {
-            self.git().words("update-index --add --remove --replace -z --stdin").records(readable).run().await?;
+            self.git()
+                .words("update-index --add --remove --replace -z --stdin")
+                .records(readable)
+                .run()
+                .await?;
         }
-        for (fields, name) in
-            records(&self.git().words("ls-files -z --stage").bytes().await?).filter_map(fields_and_path)
+        for (fields, name) in records(&self.git().words("ls-files -z --stage").bytes().await?)
+            .filter_map(fields_and_path)
         {
             if let ([mode, hash, _], Some(name)) = (&fields[..], name.to_str()) {
-                listing.files.insert(name.into(), Version { hash: (*hash).into(), is_executable: *mode == "100755" });
+                listing.files.insert(
+                    name.into(),
+                    Version {
+                        hash: (*hash).into(),
+                        is_executable: *mode == "100755",
+                    },
+                );
             }
         }
         Ok(listing)
@@ -135,8 +228,17 @@ impl SyncSide {
         if versions.is_empty() {
             return Ok(());
         }
-        let wanted = String::from_iter(versions.iter().map(|version| format!("{}\n", version.hash)));
-        self.store.send_pack(&to.store, self.store.git().words("pack-objects --quiet --window=0").stdin(wanted)).await
+        let wanted =
+            String::from_iter(versions.iter().map(|version| format!("{}\n", version.hash)));
+        self.store
+            .send_pack(
+                &to.store,
+                self.store
+                    .git()
+                    .words("pack-objects --quiet --window=0")
+                    .stdin(wanted),
+            )
+            .await
     }
 
     /// Changes each file from one version to another, where `None` is no file, and gives those that it changed and
@@ -146,37 +248,79 @@ impl SyncSide {
         from: &Self,
         changes: &[Change<'a>],
     ) -> Result<(Vec<Change<'a>>, BTreeSet<String>), GitError> {
-        let now = self.take_in(changes.iter().map(|it| it.0.to_owned()).collect()).await?;
-        let is_due = |(name, from, _): &Change<'_>| now.files.get(*name) == *from && !now.left_out.contains(*name);
+        let now = self
+            .take_in(changes.iter().map(|it| it.0.to_owned()).collect())
+            .await?;
+        let is_due = |(name, from, _): &Change<'_>| {
+            now.files.get(*name) == *from && !now.left_out.contains(*name)
+        };
         let due = Vec::from_iter(changes.iter().copied().filter(is_due));
-        let replaced =
-            String::from_iter(due.iter().filter_map(|(name, old, _)| Some(format!("{}\t{name}\n", (*old)?.hash))));
+        let replaced = String::from_iter(
+            due.iter()
+                .filter_map(|(name, old, _)| Some(format!("{}\t{name}\n", (*old)?.hash))),
+        );
         if !replaced.is_empty() {
-            let list = format!("replaced/{}", chrono::Utc::now().format("%Y-%m-%dT%H-%M-%S%.6fZ"));
-            self.store.host.write(&self.store.root.join(list), replaced.as_bytes()).await?;
+            let list = format!(
+                "replaced/{}",
+                chrono::Utc::now().format("%Y-%m-%dT%H-%M-%S%.6fZ")
+            );
+            self.store
+                .host
+                .write(&self.store.root.join(list), replaced.as_bytes())
+                .await?;
         }
-        let gone: Vec<PathBuf> = due.iter().filter(|it| it.2.is_none()).map(|it| it.0.into()).collect();
-        let mut emptied = Vec::from_iter(BTreeSet::from_iter(gone.iter().flat_map(|name| folders_of(name))));
+        let gone: Vec<PathBuf> = due
+            .iter()
+            .filter(|it| it.2.is_none())
+            .map(|it| it.0.into())
+            .collect();
+        let mut emptied = Vec::from_iter(BTreeSet::from_iter(
+            gone.iter().flat_map(|name| folders_of(name)),
+        ));
         emptied.reverse();
         if !gone.is_empty() {
-            self.store.host.remove_all(&under(&self.checkout.path, &gone)).await?;
-            self.store.host.remove_empty_folders(&under(&self.checkout.path, emptied)).await?;
+            self.store
+                .host
+                .remove_all(&under(&self.checkout.path, &gone))
+                .await?;
+            self.store
+                .host
+                .remove_empty_folders(&under(&self.checkout.path, emptied))
+                .await?;
         }
         let written = Vec::from_iter(due.iter().filter_map(|(name, _, to)| Some((*name, (*to)?))));
         if !written.is_empty() {
             // Git makes each file anew, and knows no modes but two.
             let names = Vec::from_iter(written.iter().map(|it| format!("./{}", it.0)));
-            let private = [from.private_among(&names).await?, self.private_among(&names).await?].concat();
-            let mode = |version: &Version| if version.is_executable { "100755" } else { "100644" };
-            let entries = written.iter().map(|(name, to)| format!("{} {}\t{name}", mode(to), to.hash));
-            self.git().words("update-index -z --index-info").records(entries).run().await?;
+            let private = [
+                from.private_among(&names).await?,
+                self.private_among(&names).await?,
+            ]
+            .concat();
+            let mode = |version: &Version| {
+                if version.is_executable {
+                    "100755"
+                } else {
+                    "100644"
+                }
+            };
+            let entries = written
+                .iter()
+                .map(|(name, to)| format!("{} {}\t{name}", mode(to), to.hash));
+            self.git()
+                .words("update-index -z --index-info")
+                .records(entries)
+                .run()
+                .await?;
             self.git()
                 .words("checkout-index --force -u -z --stdin")
                 .records(written.iter().map(|it| it.0))
                 .run()
                 .await?;
             if !private.is_empty() {
-                self.store.shell(&self.checkout.path, r#"chmod go-rwx "$@""#, &private).await?;
+                self.store
+                    .shell(&self.checkout.path, r#"chmod go-rwx "$@""#, &private)
+                    .await?;
             }
         }
         Ok((due, now.left_out))
@@ -184,13 +328,25 @@ impl SyncSide {
 
     /// Those that only their owner can read.
     async fn private_among(&self, names: &[String]) -> Result<Vec<String>, GitError> {
-        let find = r#"find "$@" -prune -type f ! -perm -040 ! -perm -004 -print0 2>/dev/null; true"#;
+        let find =
+            r#"find "$@" -prune -type f ! -perm -040 ! -perm -004 -print0 2>/dev/null; true"#;
         let found = self.store.shell(&self.checkout.path, find, names).await?;
-        Ok(records(&found).map(|name| String::from_utf8_lossy(name).into()).collect())
+        Ok(records(&found)
+            .map(|name| String::from_utf8_lossy(name).into())
+            .collect())
     }
 
-    pub async fn read(store: &Repo, version: &str, limit: usize) -> Result<(Vec<u8>, bool), GitError> {
-        store.git().words("cat-file blob").arg(version).window(0, limit).await
+    pub async fn read(
+        store: &Repo,
+        version: &str,
+        limit: usize,
+    ) -> Result<(Vec<u8>, bool), GitError> {
+        store
+            .git()
+            .words("cat-file blob")
+            .arg(version)
+            .window(0, limit)
+            .await
     }
 }
 

@@ -7,7 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use super::command::joined;
-use super::inheritance::{Heir, Inheritance};
+use super::inheritance::{CopyKind, Inheritance};
 use super::layout::{Checkout, READY};
 use super::{GitError, Repo};
 
@@ -36,15 +36,24 @@ impl Repo {
         let lost = || GitError::WorktreeLost(path.to_owned());
         let path = self.real_path(path).await?;
         let git_dir = self.finished_git_dir(&path).await?.ok_or_else(lost)?;
-        Ok((self.borrower(&path, git_dir.clone()).await?, Checkout { path, git_dir }))
+        Ok((
+            self.borrower(&path, git_dir.clone()).await?,
+            Checkout { path, git_dir },
+        ))
     }
 
     pub(super) async fn finished_git_dir(&self, path: &Path) -> Result<Option<PathBuf>, GitError> {
         let state = state_of(path);
-        match self.host.stat_all(&[path.into(), state.join(READY), state.join("git")]).await?[..] {
+        match self
+            .host
+            .stat_all(&[path.into(), state.join(READY), state.join("git")])
+            .await?[..]
+        {
             [Some(_), Some(_), Some(_)] => Ok(Some(state.join("git"))),
             [Some(_), Some(_), None] => Ok(Some(path.join(".git"))),
-            [Some(_), None, _] => Ok(Box::pin(self.upgrade(path)).await?.then(|| state.join("git"))),
+            [Some(_), None, _] => Ok(Box::pin(self.upgrade(path))
+                .await?
+                .then(|| state.join("git"))),
             _ => Ok(None),
         }
     }
@@ -54,16 +63,22 @@ impl Repo {
         &self,
         checkout: &Checkout,
         head: &Head<'_>,
-        heir: Heir,
+        copy_kind: CopyKind,
     ) -> Result<(Self, Inheritance), GitError> {
         let Checkout { path, git_dir } = checkout;
         // The state folder comes first, since it is what shows a half-made folder to be ours.
         self.host.create_folder(&tools_of(path)).await?;
         // The guard can only hide a folder that is there, and a rival's first snapshot may come later.
-        self.host.create_folder(&self.common_dir().await?.join("refs/flightdeck")).await?;
-        let (inheritance, refs) = tokio::try_join!(self.inheritance(heir), self.shared_refs(head.base_branch))?;
+        self.host
+            .create_folder(&self.common_dir().await?.join("refs/flightdeck"))
+            .await?;
+        let (inheritance, refs) = tokio::try_join!(
+            self.inheritance(copy_kind),
+            self.shared_refs(head.base_branch)
+        )?;
         self.found(git_dir, head.branch).await?;
-        let (branch, commit) = (git_dir.join("refs/heads").join(head.branch), format!("{}\n", head.commit));
+        let branch = git_dir.join("refs/heads").join(head.branch);
+        let commit = format!("{}\n", head.commit);
         tokio::try_join!(
             self.bequeath(&inheritance, git_dir),
             self.give_refs(&refs, path, git_dir),
@@ -77,22 +92,50 @@ impl Repo {
     /// Points a worktree or a stage at this repository, wherever that is now.
     pub(super) async fn lend_objects(&self, to: &Checkout) -> Result<(), GitError> {
         let objects = joined(self.common_dir().await?.join("objects"), "\n");
-        self.host.write(&to.git_dir.join("objects/info/alternates"), objects.as_bytes()).await?;
-        Ok(self.host.write(&state_of(&to.path).join(SOURCE), self.source.as_os_str().as_bytes()).await?)
+        self.host
+            .write(
+                &to.git_dir.join("objects/info/alternates"),
+                objects.as_bytes(),
+            )
+            .await?;
+        Ok(self
+            .host
+            .write(
+                &state_of(&to.path).join(SOURCE),
+                self.source.as_os_str().as_bytes(),
+            )
+            .await?)
     }
 
     /// Whether a worktree in `folder`, or one of format 1, borrows from this repository.
     pub async fn has_borrower_in(&self, folder: &Path) -> Result<bool, GitError> {
-        let notes = Vec::from_iter(self.host.list(folder).await?.iter().map(|name| folder.join(name).join(SOURCE)));
+        let notes = Vec::from_iter(
+            self.host
+                .list(folder)
+                .await?
+                .iter()
+                .map(|name| folder.join(name).join(SOURCE)),
+        );
         let sources = self.host.read_all(&notes, 64 << 10).await?;
-        let older = self.host.list(&self.root.join(super::FORMAT_1_FOLDER)).await?;
-        Ok(sources.iter().flatten().any(|source| source == self.source.as_os_str().as_bytes())
+        let older = self
+            .host
+            .list(&self.root.join(super::FORMAT_1_FOLDER))
+            .await?;
+        Ok(sources
+            .iter()
+            .flatten()
+            .any(|source| source == self.source.as_os_str().as_bytes())
             || older.iter().any(|name| name != Path::new(".gitignore")))
     }
 
     /// Writes a tree's files and the index, with every processor.
     pub(super) async fn check_out(&self, tree: &str) -> Result<(), GitError> {
-        self.git().config("checkout.workers=0").words("read-tree --reset -u").arg(tree).run().await
+        self.git()
+            .config("checkout.workers=0")
+            .words("read-tree --reset -u")
+            .arg(tree)
+            .run()
+            .await
     }
 
     /// Has git pass over the folder `name` in the worktree or on the stage at `path`.
@@ -100,7 +143,9 @@ impl Repo {
         let (repo, checkout) = self.open(path).await?;
         let pattern = format!("/{}/", glob::Pattern::escape(&name.to_string_lossy()));
         let append = r#"mkdir -p info && printf '\n%s\n' "$1" >>info/exclude"#;
-        repo.shell(&checkout.git_dir, append, [pattern]).await.map(drop)
+        repo.shell(&checkout.git_dir, append, [pattern])
+            .await
+            .map(drop)
     }
 
     pub(super) async fn mark_ready(&self, path: &Path) -> Result<(), GitError> {
@@ -114,7 +159,9 @@ impl Repo {
             return Err(GitError::NotOurs(parent.into()));
         }
         if !self.root.starts_with(parent) {
-            self.host.write_new(&parent.join(".gitignore"), b"*\n").await?;
+            self.host
+                .write_new(&parent.join(".gitignore"), b"*\n")
+                .await?;
         }
         Ok(())
     }

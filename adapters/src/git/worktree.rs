@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use flightdeck_domain::{CommitId, Snapshot};
 
 use super::command::{joined, last_words};
-use super::inheritance::Heir;
+use super::inheritance::CopyKind;
 use super::layout::{Checkout, READY, checkout_at};
 use super::nested::Manifest;
 use super::workdir::{Head, state_of};
@@ -28,7 +28,9 @@ pub struct NewWorktree {
 
 impl NewWorktree {
     fn start(&self) -> &CommitId {
-        self.from.as_ref().map_or(&self.base, |snapshot| &snapshot.head)
+        self.from
+            .as_ref()
+            .map_or(&self.base, |snapshot| &snapshot.head)
     }
 }
 
@@ -40,7 +42,10 @@ impl Repo {
         self.hide_parent(&path).await?;
         if !self.host.list(&path).await?.is_empty() {
             if let Some(git_dir) = self.finished_git_dir(&path).await? {
-                return self.relink(&Checkout { path, git_dir }).await.map(|()| None);
+                return self
+                    .relink(&Checkout { path, git_dir })
+                    .await
+                    .map(|()| None);
             }
             if !self.is_half_made(&path).await? {
                 return Err(GitError::FolderTaken(new.path.clone()));
@@ -63,7 +68,9 @@ impl Repo {
         self.host.create_folder(path).await?;
         let rescue = async {
             let (repo, _) = self.open(path).await?;
-            let [Some(head)] = repo.git().resolve(["HEAD"]).await? else { return Ok(()) };
+            let [Some(head)] = repo.git().resolve(["HEAD"]).await? else {
+                return Ok(());
+            };
             if self.git().resolve([&head]).await? == [None] {
                 repo.ship(self, "replaced", &head).await?;
             }
@@ -75,10 +82,23 @@ impl Repo {
         Ok(())
     }
 
-    async fn make_worktree(&self, new: &NewWorktree, path: &Path) -> Result<Option<String>, GitError> {
-        let worktree = Checkout { path: path.into(), git_dir: state_of(path).join("git") };
-        let head = Head { branch: &new.branch, commit: new.start().as_str(), base_branch: &new.base_branch };
-        let (repo, inheritance) = self.start_workdir(&worktree, &head, Heir::Worktree).await?;
+    async fn make_worktree(
+        &self,
+        new: &NewWorktree,
+        path: &Path,
+    ) -> Result<Option<String>, GitError> {
+        let worktree = Checkout {
+            path: path.into(),
+            git_dir: state_of(path).join("git"),
+        };
+        let head = Head {
+            branch: &new.branch,
+            commit: new.start().as_str(),
+            base_branch: &new.base_branch,
+        };
+        let (repo, inheritance) = self
+            .start_workdir(&worktree, &head, CopyKind::Worktree)
+            .await?;
         self.link(&worktree).await?;
         repo.check_out(head.commit).await?;
         let mut manifest = Manifest::default();
@@ -92,11 +112,18 @@ impl Repo {
         let hooks = inheritance.setting("core.hookspath");
         if new.hooks && inheritance.may_have_hook("post-checkout") {
             // As for `git worktree add`, a relative folder of hooks is that of the checkout, which has it whole.
-            let hooks = hooks.filter(|folder| !folder.starts_with('~')).map(|folder| self.source.join(folder));
+            let hooks = hooks
+                .filter(|folder| !folder.starts_with('~'))
+                .map(|folder| self.source.join(folder));
             let git = repo.git_at(path).with_hooks();
-            let git = hooks.into_iter().fold(git, |git, folder| git.config(joined("core.hooksPath=", folder)));
+            let git = hooks.into_iter().fold(git, |git, folder| {
+                git.config(joined("core.hooksPath=", folder))
+            });
             let hook = git.words("hook run --ignore-missing post-checkout --");
-            let ran = hook.args([&"0".repeat(head.commit.len()), head.commit, "1"]).output().await?;
+            let ran = hook
+                .args([&"0".repeat(head.commit.len()), head.commit, "1"])
+                .output()
+                .await?;
             complaint = (ran.code != Some(0)).then(|| last_words(&ran.stderr));
         }
         repo.begin_preparing_new(&worktree, new, &manifest).await?;
@@ -106,7 +133,8 @@ impl Repo {
     /// Whether the folder is a checkout of ours that was cut short, and so holds nobody's work.
     pub async fn is_half_made(&self, path: &Path) -> Result<bool, GitError> {
         let path = self.real_path(path).await?;
-        let is_ours = self.exists(&state_of(&path)).await? || self.registration(&path).await?.is_some();
+        let is_ours =
+            self.exists(&state_of(&path)).await? || self.registration(&path).await?.is_some();
         Ok(is_ours
             && self.finished_git_dir(&path).await?.is_none()
             && !self.exists(&state_of(&path).join(READY)).await?)
@@ -115,17 +143,25 @@ impl Repo {
     /// Whether another repository has taken the place of the worktree's `.git` file. Adopting the worktree removes
     /// that repository, so take a snapshot first.
     pub async fn is_replaced(&self, path: &Path) -> Result<bool, GitError> {
-        Ok(self.host.stat(&path.join(".git")).await?.is_some_and(|info| info.kind == FileKind::Folder))
+        Ok(self
+            .host
+            .stat(&path.join(".git"))
+            .await?
+            .is_some_and(|info| info.kind == FileKind::Folder))
     }
 
     pub(super) async fn just_added(&self, path: &Path) -> Result<Checkout, GitError> {
-        checkout_at(&*self.host, path).await?.ok_or_else(|| GitError::WorktreeLost(path.to_owned()))
+        checkout_at(&*self.host, path)
+            .await?
+            .ok_or_else(|| GitError::WorktreeLost(path.to_owned()))
     }
 
     /// Points the worktree at `path`, if there is one, at this repository in its new place.
     pub async fn lend_again(&self, path: &Path) -> Result<(), GitError> {
         let path = self.real_path(path).await?;
-        let Some(git_dir) = self.finished_git_dir(&path).await? else { return Ok(()) };
+        let Some(git_dir) = self.finished_git_dir(&path).await? else {
+            return Ok(());
+        };
         self.lend_objects(&Checkout { path, git_dir }).await
     }
 

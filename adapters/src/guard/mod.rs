@@ -63,7 +63,10 @@ pub struct Guard {
 
 impl Guard {
     pub fn new(program: String) -> Self {
-        Self { program, rules: Vec::new() }
+        Self {
+            program,
+            rules: Vec::new(),
+        }
     }
 
     pub fn with(mut self, rules: impl IntoIterator<Item = Rule>) -> Self {
@@ -79,32 +82,60 @@ impl Guard {
     /// The words that go before a program and its arguments.
     pub fn prefix(&self) -> [String; 3] {
         // A path that is not UTF-8 gives no rules that can be read, so the program does not start.
-        [self.program.clone(), "guard".into(), serde_json::to_string(&self.rules).unwrap_or_default()]
+        [
+            self.program.clone(),
+            "guard".into(),
+            serde_json::to_string(&self.rules).unwrap_or_default(),
+        ]
     }
 
     pub fn around(&self, exec: Exec) -> Exec {
         let [program, verb, rules] = self.prefix();
-        let args = [verb, rules, exec.program].into_iter().map(OsString::from).chain(exec.args).collect();
-        Exec { program, args, ..exec }
+        let args = [verb, rules, exec.program]
+            .into_iter()
+            .map(OsString::from)
+            .chain(exec.args)
+            .collect();
+        Exec {
+            program,
+            args,
+            ..exec
+        }
     }
 
     pub fn around_run(&self, spec: RunSpec) -> RunSpec {
         let [program, verb, rules] = self.prefix();
-        RunSpec { program, args: [verb, rules, spec.program].into_iter().chain(spec.args).collect(), ..spec }
+        RunSpec {
+            program,
+            args: [verb, rules, spec.program]
+                .into_iter()
+                .chain(spec.args)
+                .collect(),
+            ..spec
+        }
     }
 }
 
 /// The command that finds out whether `program` can guard anything on its host.
 pub(crate) fn probe(program: &str) -> Exec {
-    Exec { args: vec!["guard".into(), PROBE.into()], ..Exec::new(program, "/", Default::default()) }
+    Exec {
+        args: vec!["guard".into(), PROBE.into()],
+        ..Exec::new(program, "/", Default::default())
+    }
 }
 
 /// Why `guard` cannot be made a sandbox on `host`, which takes more of the system.
 pub async fn sandbox_refusal(host: &dyn Host, guard: Guard) -> Result<Option<String>, HostError> {
-    let idle = Exec { args: vec!["-c".into(), ":".into()], ..Exec::new("/bin/sh", "/", Default::default()) };
-    let output = host.exec(guard.with([Rule::Sandbox(Sandbox::default())]).around(idle)).await?;
+    let idle = Exec {
+        args: vec!["-c".into(), ":".into()],
+        ..Exec::new("/bin/sh", "/", Default::default())
+    };
+    let output = host
+        .exec(guard.with([Rule::Sandbox(Sandbox::default())]).around(idle))
+        .await?;
     let said = String::from_utf8_lossy(&output.stderr);
-    Ok((output.code != Some(0)).then(|| flightdeck_domain::headline(said.trim_start_matches("error: "), 200)))
+    Ok((output.code != Some(0))
+        .then(|| flightdeck_domain::headline(said.trim_start_matches("error: "), 200)))
 }
 
 /// Why the guard does not work, if what the [`probe`] gave says so.
@@ -119,14 +150,22 @@ pub(crate) fn refusal_in(output: &Output) -> Option<String> {
 
 /// Whether this process is under a guard that hides `folder`.
 pub fn hides(folder: &Path) -> bool {
-    folder.ancestors().any(|folder| folder.join(HIDDEN_MARK).exists())
+    folder
+        .ancestors()
+        .any(|folder| folder.join(HIDDEN_MARK).exists())
 }
 
 /// What `flightdeck guard` does. If a rule cannot be kept, the program is not run.
 pub fn main(rules: &OsString, command: &[OsString]) -> ExitCode {
     let Some((program, args)) = command.split_first() else {
-        let tried = if rules == PROBE { try_out() } else { Err(io::Error::other("no program is named")) };
-        return tried.inspect_err(|error| println!("{error}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+        let tried = if rules == PROBE {
+            try_out()
+        } else {
+            Err(io::Error::other("no program is named"))
+        };
+        return tried
+            .inspect_err(|error| println!("{error}"))
+            .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
     };
     let entered = sandbox::serve_as(rules, command).unwrap_or_else(|| {
         serde_json::from_slice(rules.as_encoded_bytes())
@@ -145,13 +184,21 @@ pub fn main(rules: &OsString, command: &[OsString]) -> ExitCode {
 
 fn cannot_run(program: &OsString, error: &io::Error) -> ExitCode {
     eprintln!("cannot run `{}`: {error}", program.display());
-    ExitCode::from(if error.kind() == ErrorKind::NotFound { NOT_FOUND } else { CANNOT_RUN })
+    ExitCode::from(if error.kind() == ErrorKind::NotFound {
+        NOT_FOUND
+    } else {
+        CANNOT_RUN
+    })
 }
 
 #[cfg(target_os = "linux")]
 fn enter(rules: Vec<Rule>, command: &[OsString]) -> io::Result<Option<ExitCode>> {
     // A sandbox runs the program as a child, and gives its exit code.
-    if let Some(Rule::Sandbox(sandbox)) = rules.iter().find(|rule| matches!(rule, Rule::Sandbox(_))).cloned() {
+    if let Some(Rule::Sandbox(sandbox)) = rules
+        .iter()
+        .find(|rule| matches!(rule, Rule::Sandbox(_)))
+        .cloned()
+    {
         return sandbox::run(&sandbox, rules, command).map(Some);
     }
     namespace::enter(nix::sched::CloneFlags::empty())?;
@@ -161,7 +208,9 @@ fn enter(rules: Vec<Rule>, command: &[OsString]) -> io::Result<Option<ExitCode>>
 
 #[cfg(target_os = "linux")]
 fn try_out() -> io::Result<()> {
-    namespace::enter(nix::sched::CloneFlags::empty()).and_then(|()| mounts::try_out()).and_then(|()| namespace::lock())
+    namespace::enter(nix::sched::CloneFlags::empty())
+        .and_then(|()| mounts::try_out())
+        .and_then(|()| namespace::lock())
 }
 
 #[cfg(not(target_os = "linux"))]

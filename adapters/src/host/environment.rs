@@ -19,8 +19,14 @@ const GIT_LOCATIONS: [&str; 9] = [
     "GIT_WORK_TREE",
 ];
 
-const FORGE_TOKENS: [&str; 6] =
-    ["FORGEJO_TOKEN", "GH_ENTERPRISE_TOKEN", "GH_TOKEN", "GITEA_TOKEN", "GITHUB_ENTERPRISE_TOKEN", "GITHUB_TOKEN"];
+const FORGE_TOKENS: [&str; 6] = [
+    "FORGEJO_TOKEN",
+    "GH_ENTERPRISE_TOKEN",
+    "GH_TOKEN",
+    "GITEA_TOKEN",
+    "GITHUB_ENTERPRISE_TOKEN",
+    "GITHUB_TOKEN",
+];
 
 /// Starts the name under which a secret is kept that is no variable. Its mask's id follows.
 const CONFIDED: &str = "FLIGHTDECK_SECRET_";
@@ -34,9 +40,13 @@ impl Environment {
     /// location, and nothing that an operating system would refuse.
     pub fn inherited(variables: impl IntoIterator<Item = (String, String)>) -> Self {
         let passes = |(name, value): &(String, String)| {
-            let well_formed = !name.is_empty() && !name.contains(['=', '\0']) && !value.contains('\0');
+            let well_formed =
+                !name.is_empty() && !name.contains(['=', '\0']) && !value.contains('\0');
             let ours = name.starts_with("FLIGHTDECK_");
-            well_formed && !ours && !GIT_LOCATIONS.contains(&name.as_str()) && !matches!(&**name, "PWD" | "OLDPWD")
+            well_formed
+                && !ours
+                && !GIT_LOCATIONS.contains(&name.as_str())
+                && !matches!(&**name, "PWD" | "OLDPWD")
         };
         Self(variables.into_iter().filter(passes).collect())
     }
@@ -44,13 +54,14 @@ impl Environment {
     /// What a child may inherit from this process. Variables that are not UTF-8 are left out.
     pub fn of_this_process() -> Self {
         let variables = std::env::vars_os();
-        Self::inherited(
-            variables.filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?))),
-        )
+        Self::inherited(variables.filter_map(|(name, value)| {
+            Some((name.into_string().ok()?, value.into_string().ok()?))
+        }))
     }
 
     pub fn without_forge_tokens(mut self) -> Self {
-        self.0.retain(|name, _| !FORGE_TOKENS.contains(&name.as_str()));
+        self.0
+            .retain(|name, _| !FORGE_TOKENS.contains(&name.as_str()));
         self
     }
 
@@ -80,9 +91,15 @@ impl Environment {
     /// server, in some other project perhaps, if the caller has a shell of their own.
     pub fn for_caller(mut self, callers: &Self) -> Self {
         if callers.get("PATH").is_some() {
-            self.0.retain(|name, _| name == "HOME" || super::Surroundings::names().all(|it| it != name));
+            self.0.retain(|name, _| {
+                name == "HOME" || super::Surroundings::names().all(|it| it != name)
+            });
         }
-        self.0.extend(callers.iter().map(|(name, value)| (name.to_owned(), value.to_owned())));
+        self.0.extend(
+            callers
+                .iter()
+                .map(|(name, value)| (name.to_owned(), value.to_owned())),
+        );
         self
     }
 
@@ -108,12 +125,18 @@ impl Environment {
     }
 
     pub fn confided(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().filter(|(name, _)| name.starts_with(CONFIDED)).map(|(_, secret)| secret.as_str())
+        self.0
+            .iter()
+            .filter(|(name, _)| name.starts_with(CONFIDED))
+            .map(|(_, secret)| secret.as_str())
     }
 
     /// Those of its variables, and those that are kept beside them.
     pub fn secrets(&self) -> Vec<&str> {
-        self.iter().flat_map(|(name, value)| secret::secrets_of_variable(name, value)).chain(self.confided()).collect()
+        self.iter()
+            .flat_map(|(name, value)| secret::secrets_of_variable(name, value))
+            .chain(self.confided())
+            .collect()
     }
 
     /// `text`, with each secret that is kept here in place of its mask.
@@ -123,7 +146,10 @@ impl Environment {
 
     /// No variable, and only the secrets whose masks are in `text`.
     pub fn only_to_reveal(mut self, text: &str) -> Self {
-        self.0.retain(|name, _| name.strip_prefix(CONFIDED).is_some_and(|id| text.contains(id)));
+        self.0.retain(|name, _| {
+            name.strip_prefix(CONFIDED)
+                .is_some_and(|id| text.contains(id))
+        });
         self
     }
 }

@@ -13,7 +13,9 @@ const PARTIAL_COPY: &str = ".flightdeck-partial-copy";
 /// Turns "nothing is there" into `None`.
 pub(super) fn present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            Ok(None)
+        }
         result => result.map(Some),
     }
 }
@@ -26,7 +28,10 @@ pub(super) fn stat(path: &Path) -> io::Result<Option<FileInfo>> {
             kind if kind.is_symlink() => FileKind::Symlink,
             _ => FileKind::Other,
         };
-        FileInfo { kind, bytes: metadata.len() }
+        FileInfo {
+            kind,
+            bytes: metadata.len(),
+        }
     }))
 }
 
@@ -35,7 +40,9 @@ pub(super) fn read(path: &Path, limit: u64) -> io::Result<Option<Vec<u8>>> {
     if !present(fs::metadata(path))?.is_some_and(|metadata| metadata.is_file()) {
         return Ok(None);
     }
-    let Some(file) = present(File::open(path))? else { return Ok(None) };
+    let Some(file) = present(File::open(path))? else {
+        return Ok(None);
+    };
     let mut bytes = Vec::new();
     file.take(limit).read_to_end(&mut bytes)?;
     Ok(Some(bytes))
@@ -43,7 +50,9 @@ pub(super) fn read(path: &Path, limit: u64) -> io::Result<Option<Vec<u8>>> {
 
 pub(super) fn list(folder: &Path) -> io::Result<Vec<PathBuf>> {
     let entries = present(fs::read_dir(folder))?.into_iter().flatten();
-    let mut names = entries.map(|entry| Ok(entry?.file_name().into())).collect::<io::Result<Vec<PathBuf>>>()?;
+    let mut names = entries
+        .map(|entry| Ok(entry?.file_name().into()))
+        .collect::<io::Result<Vec<PathBuf>>>()?;
     names.sort();
     Ok(names)
 }
@@ -51,7 +60,9 @@ pub(super) fn list(folder: &Path) -> io::Result<Vec<PathBuf>> {
 /// Returns false, having changed nothing, when something is there and `replace` is not set.
 pub(super) fn write(path: &Path, bytes: &[u8], replace: bool) -> io::Result<bool> {
     let folder = make_parent(path)?;
-    let mut file = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
+    let mut file = tempfile::Builder::new()
+        .permissions(Permissions::from_mode(0o666))
+        .tempfile_in(folder)?;
     file.write_all(bytes)?;
     // A lock that a power cut had emptied could not be told from somebody else's.
     if !replace && path.extension().is_some_and(|it| it == "lock") {
@@ -61,7 +72,11 @@ pub(super) fn write(path: &Path, bytes: &[u8], replace: bool) -> io::Result<bool
     if let Some(old) = present(fs::symlink_metadata(path))?.filter(fs::Metadata::is_file) {
         file.as_file().set_permissions(old.permissions())?;
     }
-    match if replace { file.persist(path) } else { file.persist_noclobber(path) } {
+    match if replace {
+        file.persist(path)
+    } else {
+        file.persist_noclobber(path)
+    } {
         Err(refused) if refused.error.kind() == ErrorKind::AlreadyExists => Ok(false),
         result => Ok(result.map(|_| true)?),
     }
@@ -74,15 +89,22 @@ fn make_parent(path: &Path) -> io::Result<&Path> {
 }
 
 pub(crate) fn copy(from: &Path, to: &Path) -> io::Result<()> {
-    let Some(source) = present(fs::symlink_metadata(from))? else { return Ok(()) };
+    let Some(source) = present(fs::symlink_metadata(from))? else {
+        return Ok(());
+    };
     let there = stat(to)?.map(|info| info.kind);
     if source.is_dir() && matches!(there, None | Some(FileKind::Folder)) {
         fs::create_dir_all(to)?;
         // Others gain no access that the original denies them, and we keep the right to fill it.
         if there.is_none() {
-            fs::set_permissions(to, Permissions::from_mode(source.permissions().mode() | 0o700))?;
+            fs::set_permissions(
+                to,
+                Permissions::from_mode(source.permissions().mode() | 0o700),
+            )?;
         }
-        return list(from)?.iter().try_for_each(|name| copy(&from.join(name), &to.join(name)));
+        return list(from)?
+            .iter()
+            .try_for_each(|name| copy(&from.join(name), &to.join(name)));
     }
     if there.is_none() && source.is_symlink() {
         make_parent(to)?;
@@ -100,7 +122,10 @@ pub(crate) fn copy(from: &Path, to: &Path) -> io::Result<()> {
 pub(super) fn remove(path: &Path) -> io::Result<()> {
     let removed = match stat(path)? {
         None => return Ok(()),
-        Some(FileInfo { kind: FileKind::Folder, .. }) => fs::remove_dir_all(path).or_else(|_| {
+        Some(FileInfo {
+            kind: FileKind::Folder,
+            ..
+        }) => fs::remove_dir_all(path).or_else(|_| {
             unlock(path)?;
             fs::remove_dir_all(path)
         }),
@@ -113,7 +138,9 @@ pub(super) fn remove(path: &Path) -> io::Result<()> {
 fn unlock(path: &Path) -> io::Result<()> {
     if stat(path)?.is_some_and(|info| info.kind == FileKind::Folder) {
         fs::set_permissions(path, Permissions::from_mode(0o700))?;
-        list(path)?.iter().try_for_each(|name| unlock(&path.join(name)))?;
+        list(path)?
+            .iter()
+            .try_for_each(|name| unlock(&path.join(name)))?;
     }
     Ok(())
 }

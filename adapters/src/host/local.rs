@@ -7,7 +7,9 @@ use std::{fs, io};
 use async_trait::async_trait;
 use tokio::sync::OnceCell;
 
-use super::{Contact, Environment, Exec, FileInfo, Host, HostError, Output, Surroundings, files, process};
+use super::{
+    Contact, Environment, Exec, FileInfo, Host, HostError, Output, Surroundings, files, process,
+};
 use crate::data_folder::blocking;
 use crate::guard;
 use crate::runner::{Ledger, Runs};
@@ -25,24 +27,40 @@ pub struct LocalHost {
 
 /// What this machine calls itself.
 pub fn machine_name() -> String {
-    rustix::system::uname().nodename().to_string_lossy().into_owned()
+    rustix::system::uname()
+        .nodename()
+        .to_string_lossy()
+        .into_owned()
 }
 
 /// As `uname -sm` prints it.
 pub fn platform() -> String {
     let system = rustix::system::uname();
-    format!("{} {}", system.sysname().to_string_lossy(), system.machine().to_string_lossy())
+    format!(
+        "{} {}",
+        system.sysname().to_string_lossy(),
+        system.machine().to_string_lossy()
+    )
 }
 
 impl LocalHost {
     pub fn new(runs: Arc<dyn Runs>, environment: Environment) -> Self {
         let (commands, guard_refusal, contact, private) = Default::default();
-        Self { runs, environment, commands, guard_refusal, contact, private }
+        Self {
+            runs,
+            environment,
+            commands,
+            guard_refusal,
+            contact,
+            private,
+        }
     }
 
     /// Ends the commands that an earlier server noted in `folder`, and notes its own there from now on.
     pub async fn taking_over(mut self, folder: PathBuf) -> Result<Self, HostError> {
-        let take_over = move || Ledger::take_over(&folder).map_err(HostError::io("end the commands in", &folder));
+        let take_over = move || {
+            Ledger::take_over(&folder).map_err(HostError::io("end the commands in", &folder))
+        };
         self.commands.ledger = Some(blocking(take_over).await?);
         Ok(self)
     }
@@ -55,8 +73,15 @@ async fn for_each<T: Send + 'static>(
     work: impl Fn(&Path) -> io::Result<T> + Send + 'static,
 ) -> Result<Vec<T>, HostError> {
     let paths = paths.to_vec();
-    let all = move || paths.iter().map(|path| work(path).map_err(HostError::io(action, path))).collect();
-    tokio::task::spawn_blocking(all).await.map_err(|error| HostError::io(action, Path::new("files"))(error.into()))?
+    let all = move || {
+        paths
+            .iter()
+            .map(|path| work(path).map_err(HostError::io(action, path)))
+            .collect()
+    };
+    tokio::task::spawn_blocking(all)
+        .await
+        .map_err(|error| HostError::io(action, Path::new("files"))(error.into()))?
 }
 
 async fn for_one<T: Default + Send + 'static>(
@@ -64,7 +89,10 @@ async fn for_one<T: Default + Send + 'static>(
     path: &Path,
     work: impl Fn(&Path) -> io::Result<T> + Send + 'static,
 ) -> Result<T, HostError> {
-    Ok(for_each(action, &[path.to_owned()], work).await?.pop().unwrap_or_default())
+    Ok(for_each(action, &[path.to_owned()], work)
+        .await?
+        .pop()
+        .unwrap_or_default())
 }
 
 #[async_trait]
@@ -78,14 +106,25 @@ impl Host for LocalHost {
     }
 
     async fn surroundings(&self) -> Result<Surroundings, HostError> {
-        let program =
-            super::OwnProgram::at(self.contact.program.clone().into()).to_run().to_string_lossy().into_owned();
+        let program = super::OwnProgram::at(self.contact.program.clone().into())
+            .to_run()
+            .to_string_lossy()
+            .into_owned();
         let probe = async || match &*program {
             "" => Ok(Some("no `flightdeck` program is known there".into())),
-            program => self.exec(guard::probe(program)).await.map(|output| guard::refusal_in(&output)),
+            program => self
+                .exec(guard::probe(program))
+                .await
+                .map(|output| guard::refusal_in(&output)),
         };
-        let guard = self.guard_refusal.get_or_try_init(probe).await?.clone().map_or(Ok(program), Err);
-        let known = Surroundings::names().filter_map(|name| Some((name.into(), self.environment.get(name)?.into())));
+        let guard = self
+            .guard_refusal
+            .get_or_try_init(probe)
+            .await?
+            .clone()
+            .map_or(Ok(program), Err);
+        let known = Surroundings::names()
+            .filter_map(|name| Some((name.into(), self.environment.get(name)?.into())));
         Ok(Surroundings {
             guard,
             private: self.private.clone(),
@@ -107,10 +146,16 @@ impl Host for LocalHost {
         self.commands.outwait_dropped().await;
     }
 
-    async fn find_program(&self, program: &str, environment: &Environment) -> Result<Option<PathBuf>, HostError> {
+    async fn find_program(
+        &self,
+        program: &str,
+        environment: &Environment,
+    ) -> Result<Option<PathBuf>, HostError> {
         let search = environment.get("PATH").map(str::to_owned);
-        for_one("find", Path::new(program), move |program| Ok(which::which_in(program, search.as_ref(), "/").ok()))
-            .await
+        for_one("find", Path::new(program), move |program| {
+            Ok(which::which_in(program, search.as_ref(), "/").ok())
+        })
+        .await
     }
 
     fn local_path(&self, path: &Path) -> Option<PathBuf> {
@@ -118,14 +163,21 @@ impl Host for LocalHost {
     }
 
     async fn canonicalize(&self, path: &Path) -> Result<Option<PathBuf>, HostError> {
-        for_one("resolve", path, |path| files::present(fs::canonicalize(path))).await
+        for_one("resolve", path, |path| {
+            files::present(fs::canonicalize(path))
+        })
+        .await
     }
 
     async fn stat_all(&self, paths: &[PathBuf]) -> Result<Vec<Option<FileInfo>>, HostError> {
         for_each("inspect", paths, files::stat).await
     }
 
-    async fn read_all(&self, paths: &[PathBuf], limit: u64) -> Result<Vec<Option<Vec<u8>>>, HostError> {
+    async fn read_all(
+        &self,
+        paths: &[PathBuf],
+        limit: u64,
+    ) -> Result<Vec<Option<Vec<u8>>>, HostError> {
         for_each("read", paths, move |path| files::read(path, limit)).await
     }
 
@@ -139,12 +191,18 @@ impl Host for LocalHost {
 
     async fn write(&self, path: &Path, bytes: &[u8]) -> Result<(), HostError> {
         let bytes = bytes.to_vec();
-        for_one("write", path, move |path| files::write(path, &bytes, true).map(drop)).await
+        for_one("write", path, move |path| {
+            files::write(path, &bytes, true).map(drop)
+        })
+        .await
     }
 
     async fn write_new(&self, path: &Path, bytes: &[u8]) -> Result<bool, HostError> {
         let bytes = bytes.to_vec();
-        for_one("create", path, move |path| files::write(path, &bytes, false)).await
+        for_one("create", path, move |path| {
+            files::write(path, &bytes, false)
+        })
+        .await
     }
 
     async fn create_folder(&self, path: &Path) -> Result<(), HostError> {
@@ -152,8 +210,13 @@ impl Host for LocalHost {
     }
 
     async fn copy(&self, from: &Path, to: &Path, names: &[PathBuf]) -> Result<(), HostError> {
-        let (from, to) = (from.to_owned(), to.to_owned());
-        for_each("copy", names, move |name| files::copy(&from.join(name), &to.join(name))).await.map(drop)
+        let from = from.to_owned();
+        let to = to.to_owned();
+        for_each("copy", names, move |name| {
+            files::copy(&from.join(name), &to.join(name))
+        })
+        .await
+        .map(drop)
     }
 
     async fn rename(&self, from: &Path, to: &Path) -> Result<(), HostError> {
@@ -166,6 +229,8 @@ impl Host for LocalHost {
     }
 
     async fn remove_empty_folders(&self, folders: &[PathBuf]) -> Result<(), HostError> {
-        for_each("remove", folders, files::remove_if_empty).await.map(drop)
+        for_each("remove", folders, files::remove_if_empty)
+            .await
+            .map(drop)
     }
 }

@@ -52,7 +52,11 @@ pub trait Host: Send + Sync {
     async fn outwait_dropped(&self);
 
     /// Where `program`, a name or a path, would be found with `environment`'s PATH.
-    async fn find_program(&self, program: &str, environment: &Environment) -> Result<Option<PathBuf>, HostError>;
+    async fn find_program(
+        &self,
+        program: &str,
+        environment: &Environment,
+    ) -> Result<Option<PathBuf>, HostError>;
 
     /// Where this process can open `path` directly, if it can.
     fn local_path(&self, path: &Path) -> Option<PathBuf>;
@@ -64,7 +68,11 @@ pub trait Host: Send + Sync {
     async fn stat_all(&self, paths: &[PathBuf]) -> Result<Vec<Option<FileInfo>>, HostError>;
 
     /// The first `limit` bytes of each file. `None` for whatever is not a file.
-    async fn read_all(&self, paths: &[PathBuf], limit: u64) -> Result<Vec<Option<Vec<u8>>>, HostError>;
+    async fn read_all(
+        &self,
+        paths: &[PathBuf],
+        limit: u64,
+    ) -> Result<Vec<Option<Vec<u8>>>, HostError>;
 
     /// What each symlink says. `None` for whatever is not a symlink.
     async fn read_links(&self, paths: &[PathBuf]) -> Result<Vec<Option<PathBuf>>, HostError>;
@@ -100,7 +108,11 @@ pub trait Host: Send + Sync {
 
     /// A small file: up to 16 MiB of it.
     async fn read(&self, path: &Path) -> Result<Option<Vec<u8>>, HostError> {
-        Ok(self.read_all(&[path.to_owned()], 16 << 20).await?.pop().flatten())
+        Ok(self
+            .read_all(&[path.to_owned()], 16 << 20)
+            .await?
+            .pop()
+            .flatten())
     }
 
     async fn remove(&self, path: &Path) -> Result<(), HostError> {
@@ -134,7 +146,11 @@ pub struct Exec {
 
 impl Exec {
     /// A command with no arguments or input, which may take a minute and print 1 MiB.
-    pub fn new(program: impl Into<String>, cwd: impl Into<PathBuf>, environment: Environment) -> Self {
+    pub fn new(
+        program: impl Into<String>,
+        cwd: impl Into<PathBuf>,
+        environment: Environment,
+    ) -> Self {
         Self {
             program: program.into(),
             args: Vec::new(),
@@ -172,11 +188,17 @@ pub struct FileInfo {
     pub bytes: u64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// What something in a folder is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, async_graphql::Enum)]
+#[graphql(name = "EntryType")]
 pub enum FileKind {
+    /// A plain file.
     File,
+    /// A folder.
     Folder,
+    /// A symlink, whatever it leads to.
     Symlink,
+    /// Such as a socket.
     Other,
 }
 
@@ -188,9 +210,17 @@ pub enum HostError {
     TimedOut { program: String, after: Duration },
     /// [`Host::exec`] ended a command at its timeout. `stderr` may say what it was waiting for.
     #[error("`{program}` was stopped after {} seconds", after.as_secs())]
-    Overran { program: String, after: Duration, stderr: String },
+    Overran {
+        program: String,
+        after: Duration,
+        stderr: String,
+    },
     #[error("cannot {action} {}: {source}", path.display())]
-    Io { action: &'static str, path: PathBuf, source: std::io::Error },
+    Io {
+        action: &'static str,
+        path: PathBuf,
+        source: std::io::Error,
+    },
     /// By another machine, or about the way to it.
     #[error("{0}")]
     Reported(Problem),
@@ -199,23 +229,42 @@ pub enum HostError {
 impl HostError {
     pub fn unreachable(host: &str, why: impl std::fmt::Display) -> Self {
         let hint = "`flightdeck host list` shows which can be reached. Its work is kept, and goes on once it is back.";
-        Self::Reported(Problem::new(Code::HostUnreachable, format!("cannot reach host {host}: {why}"), hint))
+        Self::Reported(Problem::new(
+            Code::HostUnreachable,
+            format!("cannot reach host {host}: {why}"),
+            hint,
+        ))
     }
 
     /// A host's refusal of a leader that has been succeeded. To that one, the host is out of reach from now on.
     pub fn succeeded() -> Self {
-        Self::Reported(Problem::new(Code::HostUnreachable, "another server leads now", "it takes the work over."))
+        Self::Reported(Problem::new(
+            Code::HostUnreachable,
+            "another server leads now",
+            "it takes the work over.",
+        ))
     }
 
     pub(crate) fn garbled() -> Self {
         let hint = "check that it has a POSIX shell, or that its worker is of this version.";
-        Self::Reported(Problem::new(Code::HostFailed, "the host's answer makes no sense", hint))
+        Self::Reported(Problem::new(
+            Code::HostFailed,
+            "the host's answer makes no sense",
+            hint,
+        ))
     }
 
     /// For `map_err`: says what was being done, and to what.
-    pub(crate) fn io(action: &'static str, path: &Path) -> impl FnOnce(std::io::Error) -> Self + use<> {
+    pub(crate) fn io(
+        action: &'static str,
+        path: &Path,
+    ) -> impl FnOnce(std::io::Error) -> Self + use<> {
         let path = path.to_owned();
-        move |source| Self::Io { action, path, source }
+        move |source| Self::Io {
+            action,
+            path,
+            source,
+        }
     }
 }
 
@@ -232,8 +281,12 @@ impl Explain for HostError {
         match self {
             Self::Reported(problem) => problem.hint.inline().into(),
             Self::NotInstalled { program } => format!("install `{program}`, then try again."),
-            Self::TimedOut { .. } | Self::Overran { .. } => "check the host's load and disk, then try again.".into(),
-            Self::Io { .. } => "check the path's permissions and the free disk space, then try again.".into(),
+            Self::TimedOut { .. } | Self::Overran { .. } => {
+                "check the host's load and disk, then try again.".into()
+            }
+            Self::Io { .. } => {
+                "check the path's permissions and the free disk space, then try again.".into()
+            }
         }
     }
 }

@@ -42,22 +42,43 @@ impl Commands {
 
 pub(super) async fn exec(exec: Exec, commands: &Commands) -> Result<Output, HostError> {
     let mut command = Command::new(&exec.program);
-    command.args(&exec.args).current_dir(&exec.cwd).env_clear().envs(exec.environment.iter());
-    command.stdin(if exec.stdin.is_empty() { Stdio::null() } else { Stdio::piped() });
+    command
+        .args(&exec.args)
+        .current_dir(&exec.cwd)
+        .env_clear()
+        .envs(exec.environment.iter());
+    command.stdin(if exec.stdin.is_empty() {
+        Stdio::null()
+    } else {
+        Stdio::piped()
+    });
     command.stdout(Stdio::piped()).stderr(Stdio::piped());
     // A session of its own has no controlling terminal, so no prompt can reach the server's.
     let spawned = CommandWrap::from(command).wrap(ProcessSession).spawn();
     let mut child = spawned.map_err(|error| match error.kind() {
-        ErrorKind::NotFound if exec.cwd.is_dir() => HostError::NotInstalled { program: exec.program.clone() },
+        ErrorKind::NotFound if exec.cwd.is_dir() => HostError::NotInstalled {
+            program: exec.program.clone(),
+        },
         _ => HostError::io("run a program in", &exec.cwd)(error),
     })?;
     let mut group = Group::led_by(child.id());
-    group.entry = commands.ledger.as_ref().zip(group.leader).and_then(|(ledger, leader)| ledger.note(leader));
+    group.entry = commands
+        .ledger
+        .as_ref()
+        .zip(group.leader)
+        .and_then(|(ledger, leader)| ledger.note(leader));
     group.dying = commands.dying.clone();
-    let (stdin, stdout, stderr) = (child.stdin().take(), child.stdout().take(), child.stderr().take());
+    let stdin = child.stdin().take();
+    let stdout = child.stdout().take();
+    let stderr = child.stderr().take();
     let child = child.inner_mut();
 
-    let mut output = Output { code: None, stdout: Vec::new(), stderr: Vec::new(), truncated: false };
+    let mut output = Output {
+        code: None,
+        stdout: Vec::new(),
+        stderr: Vec::new(),
+        truncated: false,
+    };
     let ended = timeout(exec.timeout, async {
         let feed = async {
             if let Some(mut stdin) = stdin {
@@ -82,7 +103,10 @@ pub(super) async fn exec(exec: Exec, commands: &Commands) -> Result<Output, Host
     let timed_out = ended.is_err();
     let (status, truncated) = ended.unwrap_or((None, false));
     output.truncated = truncated;
-    output.code = status.transpose().map_err(HostError::io("wait for a program in", &exec.cwd))?.and_then(|s| s.code());
+    output.code = status
+        .transpose()
+        .map_err(HostError::io("wait for a program in", &exec.cwd))?
+        .and_then(|s| s.code());
     if output.code.is_none() {
         group.signal(Signal::TERM);
         let _ = timeout(GRACE, child.wait()).await;
@@ -92,7 +116,11 @@ pub(super) async fn exec(exec: Exec, commands: &Commands) -> Result<Output, Host
     group.leader = None;
     if timed_out {
         let stderr = String::from_utf8_lossy(&output.stderr).into_owned();
-        return Err(HostError::Overran { program: exec.program, after: exec.timeout, stderr });
+        return Err(HostError::Overran {
+            program: exec.program,
+            after: exec.timeout,
+            stderr,
+        });
     }
     Ok(output)
 }
@@ -134,7 +162,11 @@ pub(crate) struct Group {
 
 impl Group {
     pub(crate) fn led_by(pid: Option<u32>) -> Self {
-        Self { leader: pid.and_then(|id| Pid::from_raw(id.try_into().ok()?)), entry: None, dying: Arc::default() }
+        Self {
+            leader: pid.and_then(|id| Pid::from_raw(id.try_into().ok()?)),
+            entry: None,
+            dying: Arc::default(),
+        }
     }
 
     fn signal(&self, signal: Signal) {

@@ -36,7 +36,14 @@ impl Surroundings {
     ];
 
     /// With those, the variables that may lead a program to other code than that of its folder. None holds a secret.
-    pub const VARIABLES: [&str; 6] = ["CARGO_HOME", "HOME", "NODE_PATH", "PATH", "PYTHONPATH", "VIRTUAL_ENV"];
+    pub const VARIABLES: [&str; 6] = [
+        "CARGO_HOME",
+        "HOME",
+        "NODE_PATH",
+        "PATH",
+        "PYTHONPATH",
+        "VIRTUAL_ENV",
+    ];
 
     pub(crate) fn names() -> impl Iterator<Item = &'static str> {
         Self::VARIABLES.into_iter().chain(Self::BUILD_FOLDERS)
@@ -44,7 +51,11 @@ impl Surroundings {
 
     /// Whether `folder` is or holds the home or the temp folder, without which most programs fail.
     pub(crate) fn is_needed_by_all(&self, folder: &Path) -> bool {
-        self.variables.get("HOME").into_iter().chain(["/tmp"]).any(|needed| Path::new(needed).starts_with(folder))
+        self.variables
+            .get("HOME")
+            .into_iter()
+            .chain(["/tmp"])
+            .any(|needed| Path::new(needed).starts_with(folder))
     }
 
     /// For another host than the server's, which may be the same machine, or mount the same folders.
@@ -58,13 +69,23 @@ impl Surroundings {
 
     /// For a user who has switched it off.
     pub fn without_guard(self) -> Self {
-        Self { guard: Err("the setting `guard` is off".into()), ..self }
+        Self {
+            guard: Err("the setting `guard` is off".into()),
+            ..self
+        }
     }
 
     /// The guard that hides Flightdeck's own folders, or why there is none.
     pub fn guard(&self) -> Result<Guard, String> {
-        if let Some(folder) = self.private.iter().find(|folder| self.is_needed_by_all(folder)) {
-            return Err(format!("{} cannot be hidden, so Flightdeck needs a folder of its own", folder.display()));
+        if let Some(folder) = self
+            .private
+            .iter()
+            .find(|folder| self.is_needed_by_all(folder))
+        {
+            return Err(format!(
+                "{} cannot be hidden, so Flightdeck needs a folder of its own",
+                folder.display()
+            ));
         }
         Ok(Guard::new(self.guard.clone()?).with(self.private.iter().cloned().map(Rule::Hide)))
     }

@@ -9,8 +9,8 @@ use flightdeck_domain::headline;
 use process_wrap::tokio::{CommandWrap, ProcessSession};
 use reqwest::header::{HeaderName, HeaderValue};
 use rmcp::model::{
-    CallToolRequestParams, CallToolResult, ClientCapabilities, ClientConfig, ContentBlock, Implementation,
-    ProtocolVersion,
+    CallToolRequestParams, CallToolResult, ClientCapabilities, ClientConfig, ContentBlock,
+    Implementation, ProtocolVersion,
 };
 use rmcp::service::{RunningService, ServiceError};
 use rmcp::transport::StreamableHttpClientTransport;
@@ -61,62 +61,109 @@ impl Client {
     /// A stdio server runs in `place`, with its own variables laid over those of that.
     pub async fn connect(server: &McpServer, place: &Place) -> Result<Self, McpError> {
         match &server.transport {
-            McpTransport::Stdio { command, args, variables } => {
+            McpTransport::Stdio {
+                command,
+                args,
+                variables,
+            } => {
                 let run = place.run(command, args.clone(), None);
                 let mut command = Command::new(run.program);
                 command.args(run.args).current_dir(run.cwd);
-                command.env_clear().envs(run.environment.iter()).envs(variables.iter());
+                command
+                    .env_clear()
+                    .envs(run.environment.iter())
+                    .envs(variables.iter());
                 within(TO_CONNECT, Self::over_stdio(command)).await?
             }
-            McpTransport::Http { url, headers } => within(TO_CONNECT, Self::over_http(url, headers)).await?,
+            McpTransport::Http { url, headers } => {
+                within(TO_CONNECT, Self::over_http(url, headers)).await?
+            }
         }
     }
 
     async fn over_stdio(mut command: Command) -> Result<Self, McpError> {
         // A server that fails often prints its settings, secrets included.
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null());
         let spawned = CommandWrap::from(command).wrap(ProcessSession).spawn();
         let mut child = spawned.map_err(|error| match error.kind() {
             ErrorKind::NotFound => McpError::NotInstalled,
             kind => McpError::NotStarted(kind),
         })?;
         let group = Group::led_by(child.id());
-        let pipes = child.stdout().take().zip(child.stdin().take()).ok_or(McpError::Closed)?;
+        let pipes = child
+            .stdout()
+            .take()
+            .zip(child.stdin().take())
+            .ok_or(McpError::Closed)?;
         match greeting().serve(pipes).await {
-            Ok(session) => Ok(Self { session, _group: Some(group) }),
-            Err(error) => Err(match (error.into(), timeout(TO_EXIT, child.inner_mut().wait()).await) {
-                (McpError::Closed, Ok(Ok(status))) => McpError::Exited(status),
-                (error, _) => error,
+            Ok(session) => Ok(Self {
+                session,
+                _group: Some(group),
             }),
+            Err(error) => Err(
+                match (
+                    error.into(),
+                    timeout(TO_EXIT, child.inner_mut().wait()).await,
+                ) {
+                    (McpError::Closed, Ok(Ok(status))) => McpError::Exited(status),
+                    (error, _) => error,
+                },
+            ),
         }
     }
 
     async fn over_http(url: &str, headers: &[(String, String)]) -> Result<Self, McpError> {
-        let parsed = reqwest::Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let parsed = reqwest::Url::parse(url)
+            .ok()
+            .filter(|url| matches!(url.scheme(), "http" | "https"));
         let parsed = parsed.ok_or(McpError::BadUrl)?;
         let mut sent = HashMap::new();
         for (name, value) in headers {
-            let header = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok());
+            let header = HeaderName::try_from(name)
+                .ok()
+                .zip(HeaderValue::try_from(value).ok());
             let (name, mut value) = header.ok_or(McpError::BadHeader)?;
             value.set_sensitive(true);
             sent.insert(name, value);
         }
-        let http = crate::http::builder(parsed.as_str()).build().map_err(|_| McpError::Unreachable)?;
-        let config = StreamableHttpClientTransportConfig::with_uri(parsed.as_str()).custom_headers(sent);
-        let session = greeting().serve(StreamableHttpClientTransport::with_client(http, config)).await?;
-        Ok(Self { session, _group: None })
+        let http = crate::http::builder(parsed.as_str())
+            .build()
+            .map_err(|_| McpError::Unreachable)?;
+        let config =
+            StreamableHttpClientTransportConfig::with_uri(parsed.as_str()).custom_headers(sent);
+        let session = greeting()
+            .serve(StreamableHttpClientTransport::with_client(http, config))
+            .await?;
+        Ok(Self {
+            session,
+            _group: None,
+        })
     }
 
     pub async fn tools(&self) -> Result<Vec<McpTool>, McpError> {
-        if self.session.peer_info().is_some_and(|server| server.capabilities.tools.is_none()) {
+        if self
+            .session
+            .peer_info()
+            .is_some_and(|server| server.capabilities.tools.is_none())
+        {
             return Ok(Vec::new());
         }
-        let listed = within(TO_LIST, self.session.list_all_tools_with_max_pages(MOST_PAGES)).await??;
+        let listed = within(
+            TO_LIST,
+            self.session.list_all_tools_with_max_pages(MOST_PAGES),
+        )
+        .await??;
         let tools = listed.items.into_iter().map(|tool| McpTool {
             name: tool.name.into_owned(),
             description: tool.description.unwrap_or_default().into_owned(),
             input_schema: Value::Object((*tool.input_schema).clone()),
-            read_only: tool.annotations.and_then(|hints| hints.read_only_hint).unwrap_or(false),
+            read_only: tool
+                .annotations
+                .and_then(|hints| hints.read_only_hint)
+                .unwrap_or(false),
         });
         Ok(tools.collect())
     }
@@ -127,23 +174,35 @@ impl Client {
         let request = match arguments {
             Value::Object(arguments) => request.with_arguments(arguments),
             Value::Null => request,
-            _ => return Ok(McpReply::new("a tool's arguments must be a JSON object".into(), true)),
+            _ => {
+                return Ok(McpReply::new(
+                    "a tool's arguments must be a JSON object".into(),
+                    true,
+                ));
+            }
         };
         match within(TO_CALL, self.session.call_tool(request)).await? {
             Ok(result) => Ok(result.into()),
-            Err(ServiceError::McpError(refusal)) => Ok(McpReply::new(refusal.message.into_owned(), true)),
+            Err(ServiceError::McpError(refusal)) => {
+                Ok(McpReply::new(refusal.message.into_owned(), true))
+            }
             Err(error) => Err(error.into()),
         }
     }
 }
 
 fn greeting() -> ClientConfig {
-    ClientConfig::new(ClientCapabilities::default(), Implementation::new("flightdeck", env!("CARGO_PKG_VERSION")))
-        .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE)
+    ClientConfig::new(
+        ClientCapabilities::default(),
+        Implementation::new("flightdeck", env!("CARGO_PKG_VERSION")),
+    )
+    .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE)
 }
 
 async fn within<T>(deadline: Duration, work: impl Future<Output = T>) -> Result<T, McpError> {
-    timeout(deadline, work).await.map_err(|_| McpError::TimedOut(deadline))
+    timeout(deadline, work)
+        .await
+        .map_err(|_| McpError::TimedOut(deadline))
 }
 
 impl McpReply {
@@ -175,6 +234,9 @@ fn text_of(block: ContentBlock) -> String {
     let field = |path| block.pointer(path).and_then(Value::as_str);
     match field("/resource/text").or(field("/uri")) {
         Some(text) => text.to_owned(),
-        None => format!("[{} left out]", headline(field("/type").unwrap_or("content"), 40)),
+        None => format!(
+            "[{} left out]",
+            headline(field("/type").unwrap_or("content"), 40)
+        ),
     }
 }

@@ -54,11 +54,19 @@ impl Explain for McpError {
 
     fn hint(&self) -> String {
         match self {
-            Self::Unset(name) => return format!("export {name}, or give it a default as in `${{{name}:-value}}`."),
-            Self::NotInstalled | Self::NotStarted(_) => "install the program, or correct the definition.",
-            Self::Exited(_) | Self::Closed => "run the server by hand to see why. What it prints is not kept.",
+            Self::Unset(name) => {
+                return format!("export {name}, or give it a default as in `${{{name}:-value}}`.");
+            }
+            Self::NotInstalled | Self::NotStarted(_) => {
+                "install the program, or correct the definition."
+            }
+            Self::Exited(_) | Self::Closed => {
+                "run the server by hand to see why. What it prints is not kept."
+            }
             Self::BadUrl | Self::BadHeader => "correct the definition.",
-            Self::Unauthorised => "put a token in its `headers`. Flightdeck does not sign in with OAuth.",
+            Self::Unauthorised => {
+                "put a token in its `headers`. Flightdeck does not sign in with OAuth."
+            }
             _ => "check that the server runs, and that its definition is right.",
         }
         .into()
@@ -76,7 +84,10 @@ impl From<DynamicTransportError> for McpError {
             Some(Http::ReservedHeaderConflict(_)) => Self::BadHeader,
             Some(Http::ResponseBodyTooLarge { .. }) => Self::TooLarge,
             Some(Http::UnexpectedServerResponse(text)) => {
-                match text.strip_prefix("HTTP ").and_then(|rest| rest.get(..3)?.parse().ok()) {
+                match text
+                    .strip_prefix("HTTP ")
+                    .and_then(|rest| rest.get(..3)?.parse().ok())
+                {
                     Some(401 | 403) => Self::Unauthorised,
                     Some(status) => Self::Status(status),
                     None => Self::NotMcp,
@@ -91,7 +102,9 @@ impl From<ClientInitializeError> for McpError {
     fn from(error: ClientInitializeError) -> Self {
         match error {
             ClientInitializeError::TransportError { error, .. } => error.into(),
-            ClientInitializeError::ConnectionClosed(_) | ClientInitializeError::Cancelled => Self::Closed,
+            ClientInitializeError::ConnectionClosed(_) | ClientInitializeError::Cancelled => {
+                Self::Closed
+            }
             ClientInitializeError::JsonRpcError(error) => Self::Refused(error.code.0),
             ClientInitializeError::ResponseTooLarge { .. } => Self::TooLarge,
             _ => Self::NotMcp,
@@ -106,7 +119,9 @@ impl From<ServiceError> for McpError {
             ServiceError::TransportClosed | ServiceError::Cancelled { .. } => Self::Closed,
             ServiceError::McpError(error) => Self::Refused(error.code.0),
             ServiceError::Timeout { timeout } => Self::TimedOut(timeout),
-            ServiceError::ResponseTooLarge { .. } | ServiceError::ListPaginationExceeded { .. } => Self::TooLarge,
+            ServiceError::ResponseTooLarge { .. } | ServiceError::ListPaginationExceeded { .. } => {
+                Self::TooLarge
+            }
             _ => Self::NotMcp,
         }
     }

@@ -26,7 +26,10 @@ impl Definitions {
     pub async fn read(host: &dyn Host, home: Option<&Path>, root: &Path) -> Self {
         let mut all = Self::default();
         if let Some(home) = home.filter(|home| home.is_absolute()) {
-            for file in [home.join(".claude/settings.json"), home.join(".claude.json")] {
+            for file in [
+                home.join(".claude/settings.json"),
+                home.join(".claude.json"),
+            ] {
                 if let Some(settings) = all.load(host, &file).await {
                     all.add_users(&settings, &file, root);
                 }
@@ -43,7 +46,8 @@ impl Definitions {
         match host.read_all(&[file.to_owned()], LARGEST_FILE).await {
             Ok(mut read) => self.parse(&read.pop()??, file),
             Err(error) => {
-                self.warnings.push(format!("{error}. Its MCP servers are left out"));
+                self.warnings
+                    .push(format!("{error}. Its MCP servers are left out"));
                 None
             }
         }
@@ -61,7 +65,10 @@ impl Definitions {
             Ok(Err(error)) => format!("is not valid JSON: {error}"),
             Err(fault) => format!("cannot be read at {fault}"),
         };
-        self.warnings.push(format!("{} {fault}. Its MCP servers are left out until that is corrected", file.display()));
+        self.warnings.push(format!(
+            "{} {fault}. Its MCP servers are left out until that is corrected",
+            file.display()
+        ));
         None
     }
 
@@ -69,38 +76,61 @@ impl Definitions {
         let here = &settings["projects"][&*root.to_string_lossy()];
         self.add(&settings["mcpServers"], McpScope::Global, file);
         self.add(&here["mcpServers"], McpScope::Local, file);
-        for name in here["disabledMcpServers"].as_array().into_iter().flatten().filter_map(Value::as_str) {
-            let named = self.found.iter_mut().filter(|definition| definition.name() == plain_name(name));
+        for name in here["disabledMcpServers"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(Value::as_str)
+        {
+            let named = self
+                .found
+                .iter_mut()
+                .filter(|definition| definition.name() == plain_name(name));
             named.for_each(|definition| definition.entry.disabled = true);
         }
     }
 
     pub(super) fn add_projects(&mut self, settings: &Value, file: &Path) {
-        if settings.get("mcpServers").is_none() && settings.as_object().is_some_and(|keys| !keys.is_empty()) {
-            self.warnings.push(format!("{} has no `mcpServers` object. Put its servers in one", file.display()));
+        if settings.get("mcpServers").is_none()
+            && settings.as_object().is_some_and(|keys| !keys.is_empty())
+        {
+            self.warnings.push(format!(
+                "{} has no `mcpServers` object. Put its servers in one",
+                file.display()
+            ));
         }
         self.add(&settings["mcpServers"], McpScope::Project, file);
     }
 
     fn add(&mut self, servers: &Value, scope: McpScope, file: &Path) {
         let shown = file.display();
-        let Some(servers) = servers.as_object().filter(|servers| servers.len() <= MOST_IN_A_LIST) else {
+        let Some(servers) = servers
+            .as_object()
+            .filter(|servers| servers.len() <= MOST_IN_A_LIST)
+        else {
             if !servers.is_null() {
                 let shape = format!("an object with at most {MOST_IN_A_LIST} servers by name");
-                self.warnings.push(format!("`mcpServers` in {shown} is left out: it must be {shape}"));
+                self.warnings.push(format!(
+                    "`mcpServers` in {shown} is left out: it must be {shape}"
+                ));
             }
             return;
         };
         let first = self.found.len();
         for (name, written) in servers {
             let plain = plain_name(name);
-            let read = match self.found[first..].iter().any(|other| other.name() == plain) {
+            let read = match self.found[first..]
+                .iter()
+                .any(|other| other.name() == plain)
+            {
                 true => Err("another server's name differs from it only in punctuation".into()),
                 false => Definition::read(name, written, scope, PathBuf::from(file)),
             };
             match read {
                 Ok(definition) => self.found.push(definition),
-                Err(why) => self.warnings.push(format!("the MCP server `{plain}` in {shown} is left out: {why}")),
+                Err(why) => self.warnings.push(format!(
+                    "the MCP server `{plain}` in {shown} is left out: {why}"
+                )),
             }
         }
     }

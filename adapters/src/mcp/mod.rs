@@ -23,8 +23,15 @@ pub struct McpServer {
 
 #[derive(Clone, PartialEq, Eq)]
 pub enum McpTransport {
-    Stdio { command: String, args: Vec<String>, variables: Environment },
-    Http { url: String, headers: Vec<(String, String)> },
+    Stdio {
+        command: String,
+        args: Vec<String>,
+        variables: Environment,
+    },
+    Http {
+        url: String,
+        headers: Vec<(String, String)>,
+    },
 }
 
 /// Flightdeck's own server, as one run reaches it. Its token bounds its tools, so no call to one asks for permission.
@@ -39,15 +46,27 @@ impl OwnServer {
     pub const NAME: &'static str = "flightdeck";
 
     pub fn over_http(&self) -> McpServer {
-        let (url, headers) =
-            (format!("{}/mcp", self.url), vec![("Authorization".into(), format!("Bearer {}", self.token))]);
-        McpServer { name: Self::NAME.into(), transport: McpTransport::Http { url, headers } }
+        let url = format!("{}/mcp", self.url);
+        let headers = vec![("Authorization".into(), format!("Bearer {}", self.token))];
+        McpServer {
+            name: Self::NAME.into(),
+            transport: McpTransport::Http { url, headers },
+        }
     }
 
     /// For an agent that takes no server over HTTP.
     pub fn over_stdio(&self) -> McpServer {
-        let variables = Environment::default().with("FLIGHTDECK_URL", &self.url).with("FLIGHTDECK_TOKEN", &self.token);
-        let transport = McpTransport::Stdio { command: self.program.clone(), args: vec!["mcp".into()], variables };
-        McpServer { name: Self::NAME.into(), transport }
+        let variables = Environment::default()
+            .with("FLIGHTDECK_URL", &self.url)
+            .with("FLIGHTDECK_TOKEN", &self.token);
+        let transport = McpTransport::Stdio {
+            command: self.program.clone(),
+            args: vec!["mcp".into()],
+            variables,
+        };
+        McpServer {
+            name: Self::NAME.into(),
+            transport,
+        }
     }
 }

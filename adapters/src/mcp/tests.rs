@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 use super::*;
 
 fn project(bytes: impl AsRef<[u8]>) -> Definitions {
-    let (mut all, file) = (Definitions::default(), Path::new("/repo/.mcp.json"));
+    let mut all = Definitions::default();
+    let file = Path::new("/repo/.mcp.json");
     if let Some(settings) = all.parse(bytes.as_ref(), file) {
         all.add_projects(&settings, file);
     }
@@ -35,14 +36,19 @@ fn the_digest_follows_what_runs_and_not_how_it_is_written() {
     ] {
         assert_ne!(digest(other), plain);
     }
-    assert_ne!(digest(json!({ "url": "u", "headers": { "A": "1" } })), digest(json!({ "url": "u" })));
+    assert_ne!(
+        digest(json!({ "url": "u", "headers": { "A": "1" } })),
+        digest(json!({ "url": "u" }))
+    );
 }
 
 #[test]
 fn variables_are_filled_in_once() {
     let environment = Environment::default().with("A", "${B}").with("EMPTY", "");
     let expanded = |text: &str| {
-        let McpTransport::Http { url, .. } = one(json!({ "url": text })).found[0].expand(&environment)?.transport
+        let McpTransport::Http { url, .. } = one(json!({ "url": text })).found[0]
+            .expand(&environment)?
+            .transport
         else {
             panic!("not HTTP")
         };
@@ -71,16 +77,29 @@ fn a_bad_entry_is_left_out_alone_and_its_values_are_not_quoted() {
         (json!({ "type": "hush" }), "`type`"),
         (json!({ "type": "sse", "url": "hush" }), "`sse`"),
     ] {
-        let read = project(json!({ "mcpServers": { "bad": bad, "good one": { "command": "a" } } }).to_string());
-        assert_eq!(read.found.iter().map(Definition::name).collect::<Vec<_>>(), ["good_one"]);
-        assert!(read.warnings[0].contains(cause) && !read.warnings[0].contains("hush"), "{:?}", read.warnings);
+        let read = project(
+            json!({ "mcpServers": { "bad": bad, "good one": { "command": "a" } } }).to_string(),
+        );
+        assert_eq!(
+            read.found.iter().map(Definition::name).collect::<Vec<_>>(),
+            ["good_one"]
+        );
+        assert!(
+            read.warnings[0].contains(cause) && !read.warnings[0].contains("hush"),
+            "{:?}",
+            read.warnings
+        );
     }
 }
 
 #[test]
 fn a_file_that_does_not_parse_names_its_line() {
     let read = project("{\n  \"mcpServers\": {\n    \"a\": hush\n  }\n}");
-    assert!(read.warnings[0].contains("/repo/.mcp.json") && read.warnings[0].contains("line 3"), "{:?}", read.warnings);
+    assert!(
+        read.warnings[0].contains("/repo/.mcp.json") && read.warnings[0].contains("line 3"),
+        "{:?}",
+        read.warnings
+    );
     assert!(project(r#"{"servers": {}}"#).warnings[0].contains("no `mcpServers`"));
     assert!(project(" \n").warnings.is_empty());
 }
@@ -88,9 +107,17 @@ fn a_file_that_does_not_parse_names_its_line() {
 #[test]
 fn files_saved_on_windows_read_the_same() {
     let text = "\u{feff}{\r\n\"mcpServers\": {\"docs\": {\"command\": \"é\"}}}\r\n";
-    let utf16 = |bytes: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(bytes).collect::<Vec<u8>>();
-    for bytes in [text.as_bytes().to_vec(), utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)] {
-        assert_eq!(project(bytes).found[0].entry.grant.digest, digest(json!({ "command": "é" })));
+    let utf16 =
+        |bytes: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(bytes).collect::<Vec<u8>>();
+    for bytes in [
+        text.as_bytes().to_vec(),
+        utf16(u16::to_le_bytes),
+        utf16(u16::to_be_bytes),
+    ] {
+        assert_eq!(
+            project(bytes).found[0].entry.grant.digest,
+            digest(json!({ "command": "é" }))
+        );
     }
 }
 
@@ -102,7 +129,21 @@ fn a_users_settings_for_one_project_apply_to_it_alone() {
         "/other": { "mcpServers": { "there": server } },
     } });
     let mut all = Definitions::default();
-    all.add_users(&settings, Path::new("/home/.claude.json"), Path::new("/repo"));
-    let found: Vec<_> = all.found.iter().map(|it| (it.name(), it.entry.scope, it.entry.disabled)).collect();
-    assert_eq!(found, [("all", McpScope::Global, true), ("here", McpScope::Local, false)]);
+    all.add_users(
+        &settings,
+        Path::new("/home/.claude.json"),
+        Path::new("/repo"),
+    );
+    let found: Vec<_> = all
+        .found
+        .iter()
+        .map(|it| (it.name(), it.entry.scope, it.entry.disabled))
+        .collect();
+    assert_eq!(
+        found,
+        [
+            ("all", McpScope::Global, true),
+            ("here", McpScope::Local, false)
+        ]
+    );
 }

@@ -3,14 +3,19 @@
 use flightdeck_domain::conversation::Effort;
 use serde_json::{Value, json};
 
-use super::{Call, Decoder, Message, ModelError, Reply, Request, text};
+use super::{Decoder, Message, ModelError, Reply, Request, ToolCall, text};
 
 pub(super) const VERSION: &str = "2023-06-01";
 pub(super) const LAST_FRAME: &str = "message_stop";
 
 pub(super) fn body(model: &str, effort: Option<Effort>, request: &Request<'_>) -> Value {
     let mut turns: Vec<(&str, Vec<Value>)> = Vec::new();
-    for (role, blocks) in request.messages.iter().map(blocks).filter(|(_, blocks)| !blocks.is_empty()) {
+    for (role, blocks) in request
+        .messages
+        .iter()
+        .map(blocks)
+        .filter(|(_, blocks)| !blocks.is_empty())
+    {
         match turns.last_mut() {
             Some((last, so_far)) if *last == role => so_far.extend(blocks),
             _ => turns.push((role, blocks)),
@@ -18,8 +23,13 @@ pub(super) fn body(model: &str, effort: Option<Effort>, request: &Request<'_>) -
     }
     // The newest mark writes the cache. The one before it reads what the last call wrote, however much came since.
     let cached = json!({"type": "ephemeral"});
-    let ends = turns.iter_mut().rev().filter(|(role, _)| *role == "user").filter_map(|(_, blocks)| blocks.last_mut());
-    ends.take(2).for_each(|block| block["cache_control"] = cached.clone());
+    let ends = turns
+        .iter_mut()
+        .rev()
+        .filter(|(role, _)| *role == "user")
+        .filter_map(|(_, blocks)| blocks.last_mut());
+    ends.take(2)
+        .for_each(|block| block["cache_control"] = cached.clone());
 
     let (max_tokens, thinking) = allowance(model);
     let mut body = json!({
@@ -41,7 +51,9 @@ pub(super) fn body(model: &str, effort: Option<Effort>, request: &Request<'_>) -
     match (effort, body["thinking"]["type"].as_str()) {
         (Some(Effort::Low), Some("enabled")) => body["thinking"]["budget_tokens"] = json!(2000),
         (Some(Effort::High), Some("enabled")) => body["thinking"]["budget_tokens"] = json!(24_000),
-        (Some(effort), Some("adaptive")) => body["output_config"] = json!({"effort": effort.to_string()}),
+        (Some(effort), Some("adaptive")) => {
+            body["output_config"] = json!({"effort": effort.to_string()})
+        }
         _ => {}
     }
     body
@@ -53,30 +65,57 @@ fn allowance(model: &str) -> (u32, Option<Value>) {
     if !model.starts_with("claude-") {
         (8192, None)
     } else if WITH_BUDGET.iter().any(|version| model.contains(version)) {
-        (32_000, Some(json!({"type": "enabled", "budget_tokens": 10_000})))
+        (
+            32_000,
+            Some(json!({"type": "enabled", "budget_tokens": 10_000})),
+        )
     } else if model.starts_with("claude-3") {
         (4096, None)
     } else {
-        let is_large = ["-opus-", "-fable-"].iter().any(|family| model.contains(family));
+        let is_large = ["-opus-", "-fable-"]
+            .iter()
+            .any(|family| model.contains(family));
         // By default these hide their thinking, and with it what they say between tool calls.
-        (if is_large { 128_000 } else { 64_000 }, Some(json!({"type": "adaptive", "display": "summarized"})))
+        (
+            if is_large { 128_000 } else { 64_000 },
+            Some(json!({"type": "adaptive", "display": "summarized"})),
+        )
     }
 }
 
 fn blocks(message: &Message) -> (&'static str, Vec<Value>) {
-    let said = |text: &str| (!text.trim().is_empty()).then(|| json!({"type": "text", "text": text}));
+    let said =
+        |text: &str| (!text.trim().is_empty()).then(|| json!({"type": "text", "text": text}));
     match message {
         Message::User(text) => ("user", said(text).into_iter().collect()),
-        Message::ToolResult { call, output, failed } => {
-            ("user", vec![json!({"type": "tool_result", "tool_use_id": call, "content": output, "is_error": failed})])
-        }
-        Message::Assistant { thinking, text, calls } => {
+        Message::ToolResult {
+            call,
+            output,
+            failed,
+        } => (
+            "user",
+            vec![
+                json!({"type": "tool_result", "tool_use_id": call, "content": output, "is_error": failed}),
+            ],
+        ),
+        Message::Assistant {
+            thinking,
+            text,
+            calls,
+        } => {
             let calls = calls.iter().map(
                 |call| json!({"type": "tool_use", "id": call.id, "name": call.tool, "input": call.input().unwrap_or_default()}),
             );
             let content: Vec<_> = said(text).into_iter().chain(calls).collect();
             // A message of nothing but thinking is refused.
-            ("assistant", if content.is_empty() { content } else { [thinking.clone(), content].concat() })
+            (
+                "assistant",
+                if content.is_empty() {
+                    content
+                } else {
+                    [thinking.clone(), content].concat()
+                },
+            )
         }
     }
 }
@@ -90,8 +129,12 @@ pub(super) struct Frames {
 
 impl Decoder for Frames {
     fn take(&mut self, frame: &Value, reply: &mut Reply) -> Result<(), ModelError> {
-        let (block, delta) = (&frame["content_block"], &frame["delta"]);
-        if matches!(text(&frame["type"]), "content_block_start" | "content_block_stop") {
+        let block = &frame["content_block"];
+        let delta = &frame["delta"];
+        if matches!(
+            text(&frame["type"]),
+            "content_block_start" | "content_block_stop"
+        ) {
             self.is_thinking = block["type"] == "thinking";
         }
         match text(&frame["type"]) {
@@ -99,14 +142,16 @@ impl Decoder for Frames {
             "content_block_start" => match text(&block["type"]) {
                 "text" => reply.text.push_str(text(&block["text"])),
                 "thinking" | "redacted_thinking" => reply.thinking.push(block.clone()),
-                "tool_use" => reply.calls.push(Call {
+                "tool_use" => reply.calls.push(ToolCall {
                     id: text(&block["id"]).into(),
                     tool: text(&block["name"]).into(),
                     arguments: String::new(),
                 }),
                 _ => {}
             },
-            "content_block_delta" => add(delta, reply).ok_or_else(|| ModelError::broken("adds to no block"))?,
+            "content_block_delta" => {
+                add(delta, reply).ok_or_else(|| ModelError::broken("adds to no block"))?
+            }
             "message_delta" => {
                 count(&frame["usage"], reply);
                 let reason = text(&delta["stop_reason"]);
@@ -132,7 +177,11 @@ impl Decoder for Frames {
 fn add(delta: &Value, reply: &mut Reply) -> Option<()> {
     match text(&delta["type"]) {
         "text_delta" => reply.text.push_str(text(&delta["text"])),
-        "input_json_delta" => reply.calls.last_mut()?.arguments.push_str(text(&delta["partial_json"])),
+        "input_json_delta" => reply
+            .calls
+            .last_mut()?
+            .arguments
+            .push_str(text(&delta["partial_json"])),
         "thinking_delta" | "signature_delta" => {
             reply.thought.push_str(text(&delta["thinking"]));
             let block = reply.thinking.last_mut()?;

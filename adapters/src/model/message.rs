@@ -17,18 +17,26 @@ pub struct Request<'a> {
 impl Request<'_> {
     /// In tokens, roughly.
     pub fn estimate(&self) -> u64 {
-        let tools = self.tools.iter().map(|tool| tool.description.len() + tool.schema.to_string().len());
+        let tools = self
+            .tools
+            .iter()
+            .map(|tool| tool.description.len() + tool.schema.to_string().len());
         let messages = self.messages.iter().map(|message| match message {
             Message::User(text) | Message::ToolResult { output: text, .. } => text.len(),
-            Message::Assistant { text, calls, .. } => calls.iter().fold(text.len(), |sum, it| sum + it.arguments.len()),
+            Message::Assistant { text, calls, .. } => calls
+                .iter()
+                .fold(text.len(), |sum, it| sum + it.arguments.len()),
         });
-        tools.chain(messages).fold(self.system.len(), |sum, bytes| sum + bytes) as u64 / BYTES_PER_TOKEN
+        tools
+            .chain(messages)
+            .fold(self.system.len(), |sum, bytes| sum + bytes) as u64
+            / BYTES_PER_TOKEN
     }
 }
 
 /// What an unfinished call has cost.
 #[derive(Clone, Copy, Debug)]
-pub struct Outlay {
+pub struct UnfinishedUsage {
     pub reported: Option<Usage>,
     /// For the rest.
     pub guess: Usage,
@@ -46,12 +54,20 @@ impl ToolSpec {
     /// Anthropic and OpenAI refuse a whole request for one schema with alternatives at its top. So their properties are
     /// merged, and it is left to the tool to refuse a wrong mix.
     pub fn flat(mut schema: Value) -> Value {
-        let Some(top) = schema.as_object_mut() else { return serde_json::json!({"type": "object"}) };
+        let Some(top) = schema.as_object_mut() else {
+            return serde_json::json!({"type": "object"});
+        };
         let ways = ["allOf", "anyOf", "oneOf"].map(|keyword| top.remove(keyword));
         schema["type"] = "object".into();
         for way in ways.iter().flatten().filter_map(Value::as_array).flatten() {
-            let named = way["$ref"].as_str().and_then(|name| schema.pointer(name.strip_prefix('#')?));
-            for (name, property) in named.unwrap_or(way)["properties"].as_object().cloned().unwrap_or_default() {
+            let named = way["$ref"]
+                .as_str()
+                .and_then(|name| schema.pointer(name.strip_prefix('#')?));
+            for (name, property) in named.unwrap_or(way)["properties"]
+                .as_object()
+                .cloned()
+                .unwrap_or_default()
+            {
                 if !schema["properties"].is_object() {
                     schema["properties"] = Map::new().into();
                 }
@@ -73,7 +89,7 @@ pub enum Message {
     Assistant {
         thinking: Vec<Value>,
         text: String,
-        calls: Vec<Call>,
+        calls: Vec<ToolCall>,
     },
     ToolResult {
         call: String,
@@ -83,17 +99,21 @@ pub enum Message {
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Call {
+pub struct ToolCall {
     pub id: String,
     pub tool: String,
     /// As the model wrote them, so perhaps not JSON.
     pub arguments: String,
 }
 
-impl Call {
+impl ToolCall {
     /// Endpoints send nothing at all for a tool that takes no arguments.
     pub fn input(&self) -> Result<Map<String, Value>, serde_json::Error> {
-        if self.arguments.trim().is_empty() { Ok(Map::new()) } else { serde_json::from_str(&self.arguments) }
+        if self.arguments.trim().is_empty() {
+            Ok(Map::new())
+        } else {
+            serde_json::from_str(&self.arguments)
+        }
     }
 
     /// Broken arguments are not sent back, since some endpoints would refuse the whole request for them.
@@ -109,7 +129,7 @@ pub struct Reply {
     /// For the endpoint, which wants it back unchanged.
     pub thinking: Vec<Value>,
     pub text: String,
-    pub calls: Vec<Call>,
+    pub calls: Vec<ToolCall>,
     /// `None` when the endpoint gave no counts.
     pub usage: Option<Usage>,
     /// What it may have used beyond that.
@@ -129,17 +149,30 @@ impl Reply {
     }
 
     /// `asked` is the estimate of its request.
-    pub(super) fn outlay(&self, asked: Usage) -> Outlay {
-        let written =
-            (self.size() as u64 / BYTES_PER_TOKEN).saturating_sub(self.usage.map_or(0, |it| it.output_tokens));
-        let guess = Usage { output_tokens: written, ..if self.usage.is_some() { Usage::default() } else { asked } };
-        Outlay { reported: self.usage, guess }
+    pub(super) fn unfinished_usage(&self, asked: Usage) -> UnfinishedUsage {
+        let written = (self.size() as u64 / BYTES_PER_TOKEN)
+            .saturating_sub(self.usage.map_or(0, |it| it.output_tokens));
+        let guess = Usage {
+            output_tokens: written,
+            ..if self.usage.is_some() {
+                Usage::default()
+            } else {
+                asked
+            }
+        };
+        UnfinishedUsage {
+            reported: self.usage,
+            guess,
+        }
     }
 
     pub(super) fn without(mut self, key: &Secret) -> Self {
         // Thinking is signed, so it can be dropped but not changed.
         self.thinking.retain(|block| !key.is_in(&block.to_string()));
-        let calls = self.calls.iter_mut().flat_map(|call| [&mut call.id, &mut call.tool, &mut call.arguments]);
+        let calls = self
+            .calls
+            .iter_mut()
+            .flat_map(|call| [&mut call.id, &mut call.tool, &mut call.arguments]);
         for text in calls.chain([&mut self.thought, &mut self.text]) {
             *text = key.hide_in(text);
         }

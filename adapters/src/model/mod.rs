@@ -23,7 +23,9 @@ use serde_json::Value;
 use tokio::time::{Instant, timeout_at};
 
 pub use self::error::ModelError;
-pub use self::message::{BYTES_PER_TOKEN, Call, Message, Outlay, Reply, Request, ToolSpec};
+pub use self::message::{
+    BYTES_PER_TOKEN, Message, Reply, Request, ToolCall, ToolSpec, UnfinishedUsage,
+};
 pub use self::secret::{Secret, Secrets};
 use crate::http;
 
@@ -43,7 +45,7 @@ pub struct Model {
     /// Providers that share a protocol still differ.
     provider: String,
     /// What the last call has cost, unless it ended well or was refused.
-    outlay: Mutex<Option<Outlay>>,
+    unfinished_usage: Mutex<Option<UnfinishedUsage>>,
     protocol: Protocol,
     base_url: String,
     /// How long the endpoint may go without adding to its reply.
@@ -77,35 +79,69 @@ impl Model {
     ) -> Result<Self, ModelError> {
         // Some local servers close a connection after a stream without saying so, which would fail the next call.
         let client = http::builder(base_url).pool_max_idle_per_host(0).build();
-        let http = client.map_err(|error| ModelError::fatal(format!("cannot set up HTTP: {}", http::cause(error))))?;
-        let (base_url, outlay) = (base_url.to_owned(), Mutex::default());
-        Ok(Self { name, key, effort: None, window: None, provider, outlay, protocol, base_url, patience, http })
+        let http = client.map_err(|error| {
+            ModelError::fatal(format!("cannot set up HTTP: {}", http::cause(error)))
+        })?;
+        let base_url = base_url.to_owned();
+        let unfinished_usage = Mutex::default();
+        Ok(Self {
+            name,
+            key,
+            effort: None,
+            window: None,
+            provider,
+            unfinished_usage,
+            protocol,
+            base_url,
+            patience,
+            http,
+        })
     }
 
     /// What a call that failed halfway, or was dropped, has cost. It is given once.
-    pub fn take_outlay(&self) -> Option<Outlay> {
+    pub fn take_outlay(&self) -> Option<UnfinishedUsage> {
         self.note(None)
     }
 
-    fn note(&self, outlay: Option<Outlay>) -> Option<Outlay> {
-        std::mem::replace(&mut self.outlay.lock().unwrap_or_else(PoisonError::into_inner), outlay)
+    fn note(&self, unfinished_usage: Option<UnfinishedUsage>) -> Option<UnfinishedUsage> {
+        std::mem::replace(
+            &mut self
+                .unfinished_usage
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner),
+            unfinished_usage,
+        )
     }
 
     /// One try. `show` is given all of the reply's text each time it grows. The key is in nothing that comes out.
-    pub async fn ask(&self, request: &Request<'_>, show: &(dyn Fn(String) + Sync)) -> Result<Reply, ModelError> {
+    pub async fn ask(
+        &self,
+        request: &Request<'_>,
+        show: &(dyn Fn(String) + Sync),
+    ) -> Result<Reply, ModelError> {
         match self.stream(request, show).await {
             Ok(reply) => Ok(reply.without(&self.key)),
             Err(error) => Err(self.explain(error).await.without(&self.key)),
         }
     }
 
-    async fn stream(&self, request: &Request<'_>, show: &(dyn Fn(String) + Sync)) -> Result<Reply, ModelError> {
+    async fn stream(
+        &self,
+        request: &Request<'_>,
+        show: &(dyn Fn(String) + Sync),
+    ) -> Result<Reply, ModelError> {
         let (post, mut decoder) = self.post(request)?;
-        let (mut progressed, mut patience) = (Instant::now(), self.patience);
+        let mut progressed = Instant::now();
+        let mut patience = self.patience;
         let stalled = |_| ModelError::stalled(self.patience);
-        let asked = Usage { uncached_input_tokens: request.estimate(), ..Usage::default() };
-        self.note(Some(Reply::default().outlay(asked)));
-        let response = timeout_at(progressed + patience, post.send()).await.map_err(stalled)?;
+        let asked = Usage {
+            uncached_input_tokens: request.estimate(),
+            ..Usage::default()
+        };
+        self.note(Some(Reply::default().unfinished_usage(asked)));
+        let response = timeout_at(progressed + patience, post.send())
+            .await
+            .map_err(stalled)?;
         let response = response.map_err(|error| {
             if error.is_connect() || error.is_builder() {
                 self.note(None);
@@ -113,21 +149,36 @@ impl Model {
             ModelError::unreachable(error)
         })?;
         // MiniMax sends its refusals as plain JSON under a 200.
-        let is_json =
-            response.headers().get("content-type").is_some_and(|it| it.as_bytes().starts_with(b"application/json"));
+        let is_json = response
+            .headers()
+            .get("content-type")
+            .is_some_and(|it| it.as_bytes().starts_with(b"application/json"));
         if !response.status().is_success() || is_json {
             self.note(None);
-            return Err(timeout_at(progressed + patience, ModelError::refused(response)).await.map_err(stalled)?);
+            return Err(
+                timeout_at(progressed + patience, ModelError::refused(response))
+                    .await
+                    .map_err(stalled)?,
+            );
         }
 
         let mut received = 0;
-        let bytes = response.bytes_stream().map_err(ModelError::unreachable).map(move |chunk| {
-            received += chunk.as_ref().map_or(0, |chunk| chunk.len());
-            if received > LONGEST_STREAM { Err(ModelError::fatal("the model's reply is over 64 MiB")) } else { chunk }
-        });
-        let (mut events, mut reply) = (std::pin::pin!(bytes.eventsource()), Reply::default());
-        while let Some(event) =
-            timeout_at(progressed + patience, events.next()).await.map_err(|_| ModelError::stalled(patience))?
+        let bytes = response
+            .bytes_stream()
+            .map_err(ModelError::unreachable)
+            .map(move |chunk| {
+                received += chunk.as_ref().map_or(0, |chunk| chunk.len());
+                if received > LONGEST_STREAM {
+                    Err(ModelError::fatal("the model's reply is over 64 MiB"))
+                } else {
+                    chunk
+                }
+            });
+        let mut events = std::pin::pin!(bytes.eventsource());
+        let mut reply = Reply::default();
+        while let Some(event) = timeout_at(progressed + patience, events.next())
+            .await
+            .map_err(|_| ModelError::stalled(patience))?
         {
             let data = match event {
                 Ok(event) => event.data,
@@ -143,23 +194,37 @@ impl Model {
                 "" => continue,
                 _ => {}
             }
-            let frame: Value = serde_json::from_str(&data).map_err(|_| ModelError::broken("has a malformed frame"))?;
-            if !frame["error"].is_null() || frame["base_resp"]["status_code"].as_u64().is_some_and(|code| code != 0) {
+            let frame: Value = serde_json::from_str(&data)
+                .map_err(|_| ModelError::broken("has a malformed frame"))?;
+            if !frame["error"].is_null()
+                || frame["base_resp"]["status_code"]
+                    .as_u64()
+                    .is_some_and(|code| code != 0)
+            {
                 return Err(ModelError::reported(None, &data));
             }
-            let (size, said, was_thinking) = (reply.size(), reply.text.len(), decoder.is_thinking());
+            let size = reply.size();
+            let said = reply.text.len();
+            let was_thinking = decoder.is_thinking();
             let taken = decoder.take(&frame, &mut reply);
-            self.note(Some(reply.outlay(asked)));
+            self.note(Some(reply.unfinished_usage(asked)));
             taken?;
             // Pings are no progress, or an endpoint could hold a turn for ever.
             if reply.size() > size || (was_thinking && !decoder.is_thinking()) {
                 progressed = Instant::now();
             }
-            patience = self.patience * if decoder.is_thinking() { PATIENCE_WITH_THINKING } else { 1 };
+            patience = self.patience
+                * if decoder.is_thinking() {
+                    PATIENCE_WITH_THINKING
+                } else {
+                    1
+                };
             if reply.text.len() > said {
                 show(self.key.hide_in_unfinished(&reply.text));
             }
-            if frame["type"] == anthropic::LAST_FRAME || responses::LAST_FRAMES.contains(&text(&frame["type"])) {
+            if frame["type"] == anthropic::LAST_FRAME
+                || responses::LAST_FRAMES.contains(&text(&frame["type"]))
+            {
                 break;
             }
         }
@@ -167,38 +232,56 @@ impl Model {
             return Err(ModelError::broken("was cut short"));
         }
         self.note(None);
-        reply.guess = reply.outlay(asked).guess;
+        reply.guess = reply.unfinished_usage(asked).guess;
         Ok(reply)
     }
 
-    fn post(&self, request: &Request<'_>) -> Result<(reqwest::RequestBuilder, Box<dyn Decoder>), ModelError> {
+    fn post(
+        &self,
+        request: &Request<'_>,
+    ) -> Result<(reqwest::RequestBuilder, Box<dyn Decoder>), ModelError> {
         let (path, body, decoder): (_, _, Box<dyn Decoder>) = match self.protocol {
-            Protocol::AnthropicMessages => {
-                ("/messages", anthropic::body(&self.name, self.effort, request), Box::new(anthropic::Frames::default()))
-            }
+            Protocol::AnthropicMessages => (
+                "/messages",
+                anthropic::body(&self.name, self.effort, request),
+                Box::new(anthropic::Frames::default()),
+            ),
             _ if self.provider == "openai" && responses::serves(&self.name) => (
                 "/responses",
                 responses::body(&self.name, self.effort, request),
                 Box::new(responses::Frames::default()),
             ),
-            Protocol::ChatCompletions => {
-                ("/chat/completions", chat::body(self, request), Box::new(chat::Frames::default()))
-            }
+            Protocol::ChatCompletions => (
+                "/chat/completions",
+                chat::body(self, request),
+                Box::new(chat::Frames::default()),
+            ),
         };
         Ok((self.call(reqwest::Method::POST, path)?.json(&body), decoder))
     }
 
     /// A request to the endpoint, with its key.
-    fn call(&self, method: reqwest::Method, path: &str) -> Result<reqwest::RequestBuilder, ModelError> {
-        let mut url = reqwest::Url::parse(&self.base_url)
-            .map_err(|error| ModelError::fatal(format!("the endpoint's base URL is not valid: {error}")))?;
-        let (is_anthropic, key) = (self.protocol == Protocol::AnthropicMessages, self.key.expose().into_iter());
-        url.set_path(&format!("{}{}{path}", url.path().trim_end_matches('/'), if is_anthropic { "/v1" } else { "" }));
+    fn call(
+        &self,
+        method: reqwest::Method,
+        path: &str,
+    ) -> Result<reqwest::RequestBuilder, ModelError> {
+        let mut url = reqwest::Url::parse(&self.base_url).map_err(|error| {
+            ModelError::fatal(format!("the endpoint's base URL is not valid: {error}"))
+        })?;
+        let is_anthropic = self.protocol == Protocol::AnthropicMessages;
+        let key = self.key.expose().into_iter();
+        url.set_path(&format!(
+            "{}{}{path}",
+            url.path().trim_end_matches('/'),
+            if is_anthropic { "/v1" } else { "" }
+        ));
         let call = self.http.request(method, url);
         Ok(match is_anthropic {
-            true => {
-                key.fold(call.header("anthropic-version", anthropic::VERSION), |it, key| it.header("x-api-key", key))
-            }
+            true => key.fold(
+                call.header("anthropic-version", anthropic::VERSION),
+                |it, key| it.header("x-api-key", key),
+            ),
             false => key.fold(call, |it, key| it.bearer_auth(key)),
         })
     }

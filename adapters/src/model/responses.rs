@@ -4,13 +4,15 @@ use flightdeck_domain::Usage;
 use flightdeck_domain::conversation::Effort;
 use serde_json::{Value, json};
 
-use super::{Call, Decoder, Message, ModelError, Reply, Request, text};
+use super::{Decoder, Message, ModelError, Reply, Request, ToolCall, text};
 
 pub(super) const LAST_FRAMES: [&str; 2] = ["response.completed", "response.incomplete"];
 
 /// From gpt-5 on, models take tools together with reasoning only here.
 pub(super) fn serves(model: &str) -> bool {
-    let generation = model.strip_prefix("gpt-").and_then(|rest| rest.split(['.', '-']).next()?.parse::<u8>().ok());
+    let generation = model
+        .strip_prefix("gpt-")
+        .and_then(|rest| rest.split(['.', '-']).next()?.parse::<u8>().ok());
     // Azure calls gpt-3.5 `gpt-35`.
     generation.is_some_and(|generation| (5..30).contains(&generation))
 }
@@ -47,8 +49,15 @@ fn items(message: &Message) -> Vec<Value> {
         }
         // Reasoning that nothing follows is refused.
         Message::Assistant { text, calls, .. } if text.is_empty() && calls.is_empty() => Vec::new(),
-        Message::Assistant { thinking, text, calls } => {
-            let reasoning = thinking.iter().filter(|item| item["type"] == "reasoning").cloned();
+        Message::Assistant {
+            thinking,
+            text,
+            calls,
+        } => {
+            let reasoning = thinking
+                .iter()
+                .filter(|item| item["type"] == "reasoning")
+                .cloned();
             let said = (!text.is_empty()).then(|| json!({"role": "assistant", "content": text}));
             let calls = calls.iter().map(|call| {
                 json!({"type": "function_call", "call_id": call.id, "name": call.tool, "arguments": call.sound_arguments()})
@@ -67,7 +76,9 @@ pub(super) struct Frames {
 
 impl Decoder for Frames {
     fn take(&mut self, frame: &Value, reply: &mut Reply) -> Result<(), ModelError> {
-        let (item, response, delta) = (&frame["item"], &frame["response"], text(&frame["delta"]));
+        let item = &frame["item"];
+        let response = &frame["response"];
+        let delta = text(&frame["delta"]);
         reply.usage = usage(&response["usage"]).or(reply.usage);
         match text(&frame["type"]) {
             "response.output_item.added" => {
@@ -95,9 +106,17 @@ impl Decoder for Frames {
                 reply.refused |= response["incomplete_details"]["reason"] == "content_filter";
             }
             "response.failed" => {
-                return Err(ModelError::reported(None, &json!({"error": response["error"]}).to_string()));
+                return Err(ModelError::reported(
+                    None,
+                    &json!({"error": response["error"]}).to_string(),
+                ));
             }
-            "error" => return Err(ModelError::reported(None, &json!({"error": frame}).to_string())),
+            "error" => {
+                return Err(ModelError::reported(
+                    None,
+                    &json!({"error": frame}).to_string(),
+                ));
+            }
             _ => {}
         }
         Ok(())
@@ -114,14 +133,17 @@ impl Decoder for Frames {
 
 fn finish(item: &Value, reply: &mut Reply) {
     match text(&item["type"]) {
-        "function_call" => reply.calls.push(Call {
+        "function_call" => reply.calls.push(ToolCall {
             id: text(&item["call_id"]).into(),
             tool: text(&item["name"]).into(),
             arguments: text(&item["arguments"]).into(),
         }),
         "reasoning" => {
             for part in item["summary"].as_array().into_iter().flatten() {
-                reply.thought.extend([if reply.thought.is_empty() { "" } else { "\n\n" }, text(&part["text"])]);
+                reply.thought.extend([
+                    if reply.thought.is_empty() { "" } else { "\n\n" },
+                    text(&part["text"]),
+                ]);
             }
             // With its id it would be looked for among the stored items.
             if let Some(content) = item["encrypted_content"].as_str() {
@@ -136,10 +158,18 @@ fn finish(item: &Value, reply: &mut Reply) {
 
 /// Here the input's count includes what was cached.
 fn usage(counts: &Value) -> Option<Usage> {
-    let cached = |name: &str| counts["input_tokens_details"][name].as_u64().unwrap_or_default();
-    let (read, written) = (cached("cached_tokens"), cached("cache_write_tokens"));
+    let cached = |name: &str| {
+        counts["input_tokens_details"][name]
+            .as_u64()
+            .unwrap_or_default()
+    };
+    let read = cached("cached_tokens");
+    let written = cached("cache_write_tokens");
     Some(Usage {
-        uncached_input_tokens: counts["input_tokens"].as_u64()?.saturating_sub(read).saturating_sub(written),
+        uncached_input_tokens: counts["input_tokens"]
+            .as_u64()?
+            .saturating_sub(read)
+            .saturating_sub(written),
         cache_read_tokens: read,
         cache_write_tokens: written,
         output_tokens: counts["output_tokens"].as_u64().unwrap_or_default(),

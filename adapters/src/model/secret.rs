@@ -28,7 +28,8 @@ impl Secret {
     }
 
     pub fn hide_in(&self, text: &str) -> String {
-        self.worth_hiding().map_or_else(|| text.to_owned(), |key| text.replace(key, MASK))
+        self.worth_hiding()
+            .map_or_else(|| text.to_owned(), |key| text.replace(key, MASK))
     }
 
     /// Also holds back an ending that the next piece could complete to the key.
@@ -40,7 +41,10 @@ impl Secret {
 
     fn opening_at_end_of(&self, bytes: &[u8]) -> usize {
         let key = self.worth_hiding().unwrap_or_default().as_bytes();
-        (1..key.len()).rev().find(|length| bytes.ends_with(&key[..*length])).unwrap_or(0)
+        (1..key.len())
+            .rev()
+            .find(|length| bytes.ends_with(&key[..*length]))
+            .unwrap_or(0)
     }
 }
 
@@ -55,11 +59,18 @@ pub struct Secrets {
 impl Secrets {
     /// `is_secret` tells of the variables that are secrets although their names do not say so.
     pub fn of(environment: &Environment, is_secret: impl Fn(&str) -> bool) -> Self {
-        let mut found: Vec<_> =
-            environment.iter().filter(|(name, _)| names_a_secret(name) || is_secret(name)).collect();
+        let mut found: Vec<_> = environment
+            .iter()
+            .filter(|(name, _)| names_a_secret(name) || is_secret(name))
+            .collect();
         found.sort_by_key(|(_, value)| std::cmp::Reverse(value.len()));
-        let named = found.into_iter().map(|(name, value)| (name.into(), Secret::new(Some(value.trim().into()))));
-        Self { named: named.collect(), callers: Environment::default() }
+        let named = found
+            .into_iter()
+            .map(|(name, value)| (name.into(), Secret::new(Some(value.trim().into()))));
+        Self {
+            named: named.collect(),
+            callers: Environment::default(),
+        }
     }
 
     pub fn revealing(self, callers: Environment) -> Self {
@@ -67,7 +78,9 @@ impl Secrets {
     }
 
     pub fn hide_in(&self, text: &str) -> String {
-        self.named.iter().fold(text.to_owned(), |text, (_, secret)| secret.hide_in(&text))
+        self.named
+            .iter()
+            .fold(text.to_owned(), |text, (_, secret)| secret.hide_in(&text))
     }
 
     pub fn hide_in_unfinished(&self, text: &str) -> String {
@@ -78,27 +91,40 @@ impl Secrets {
 
     /// How much of a piece of output can be taken without cutting through a secret that the next piece completes.
     pub fn safe_length(&self, bytes: &[u8]) -> usize {
-        let ends_whole = |secret: &Secret| secret.worth_hiding().is_some_and(|key| bytes.ends_with(key.as_bytes()));
-        let all = self
-            .named
-            .iter()
-            .map(|(_, it)| it.clone())
-            .chain(self.callers.confided().map(|it| Secret::new(Some(it.into()))));
-        let openings = all.filter(|it| !ends_whole(it)).map(|it| it.opening_at_end_of(bytes));
+        let ends_whole = |secret: &Secret| {
+            secret
+                .worth_hiding()
+                .is_some_and(|key| bytes.ends_with(key.as_bytes()))
+        };
+        let all = self.named.iter().map(|(_, it)| it.clone()).chain(
+            self.callers
+                .confided()
+                .map(|it| Secret::new(Some(it.into()))),
+        );
+        let openings = all
+            .filter(|it| !ends_whole(it))
+            .map(|it| it.opening_at_end_of(bytes));
         bytes.len() - openings.fold(unfinished_length(bytes), usize::max)
     }
 
     /// Hides each under a mask that names its variable, for text that must be handed back to the agent as it was.
     pub fn seal(&self, text: &str) -> String {
-        self.masks().fold(text.to_owned(), |text, (key, mask)| text.replace(key, &mask))
+        self.masks().fold(text.to_owned(), |text, (key, mask)| {
+            text.replace(key, &mask)
+        })
     }
 
     pub fn unseal(&self, text: &str) -> String {
-        self.masks().fold(self.callers.reveal(text), |text, (key, mask)| text.replace(&mask, key))
+        self.masks()
+            .fold(self.callers.reveal(text), |text, (key, mask)| {
+                text.replace(&mask, key)
+            })
     }
 
     fn masks(&self) -> impl Iterator<Item = (&str, String)> {
-        self.named.iter().filter_map(|(name, secret)| Some((secret.worth_hiding()?, format!("[key:{name}]"))))
+        self.named
+            .iter()
+            .filter_map(|(name, secret)| Some((secret.worth_hiding()?, format!("[key:{name}]"))))
     }
 }
 
@@ -109,18 +135,40 @@ mod tests {
     #[test]
     fn a_key_is_hidden_and_a_placeholder_is_not() {
         let hidden = |key: &str| Secret::new(Some(key.into())).hide_in(key) == MASK;
-        assert_eq!(["sk-12345", "onlylettersbutverylong"].map(hidden), [true; 2]);
-        assert_eq!(["ollama", "lm-studio", "not-needed", "sk-1", "/home/me/.ssh/id_ed25519"].map(hidden), [false; 5]);
+        assert_eq!(
+            ["sk-12345", "onlylettersbutverylong"].map(hidden),
+            [true; 2]
+        );
+        assert_eq!(
+            [
+                "ollama",
+                "lm-studio",
+                "not-needed",
+                "sk-1",
+                "/home/me/.ssh/id_ed25519"
+            ]
+            .map(hidden),
+            [false; 5]
+        );
     }
 
     #[test]
     fn the_secrets_of_an_environment_are_hidden_whole_and_can_be_sealed() {
-        let environment = Environment::default().with("A_KEY", "sk-12345").with("B_TOKEN", "sk-12345-678");
-        let secrets =
-            Secrets::of(&environment.with("LOGIN", "me:pass1234").with("PORT", "12345678"), |it| it == "LOGIN");
+        let environment = Environment::default()
+            .with("A_KEY", "sk-12345")
+            .with("B_TOKEN", "sk-12345-678");
+        let secrets = Secrets::of(
+            &environment
+                .with("LOGIN", "me:pass1234")
+                .with("PORT", "12345678"),
+            |it| it == "LOGIN",
+        );
         let text = "sk-12345-678 sk-12345 me:pass1234 12345678";
         assert_eq!(secrets.hide_in(text), "[key] [key] [key] 12345678");
-        assert_eq!(secrets.seal(text), "[key:B_TOKEN] [key:A_KEY] [key:LOGIN] 12345678");
+        assert_eq!(
+            secrets.seal(text),
+            "[key:B_TOKEN] [key:A_KEY] [key:LOGIN] 12345678"
+        );
         assert_eq!(secrets.unseal(&secrets.seal(text)), text);
         assert_eq!(secrets.hide_in_unfinished("it is sk-123"), "it is ");
     }

@@ -17,9 +17,12 @@ impl Fence {
         *self.epoch.borrow()
     }
 
-    /// If `epoch` is new, the orders under way are dropped, and no other passes until `settle` has ended what they left.
+    /// If `epoch` is new, the requests under way are dropped, and no other passes until `settle` has ended what they left.
     pub async fn advance_to(&self, epoch: u64, settle: impl Future<Output = ()>) {
-        if self.epoch.send_if_modified(|known| std::mem::replace(known, epoch.max(*known)) < epoch) {
+        if self
+            .epoch
+            .send_if_modified(|known| std::mem::replace(known, epoch.max(*known)) < epoch)
+        {
             let _alone = self.floor.write().await;
             settle.await;
         }
@@ -32,9 +35,12 @@ impl Fence {
         settle: impl Future<Output = ()>,
         work: impl Future<Output = Result<T, HostError>>,
     ) -> Result<T, HostError> {
-        let Some(epoch) = epoch else { return work.await };
+        let Some(epoch) = epoch else {
+            return work.await;
+        };
         self.advance_to(epoch, settle).await;
-        let (_floor, mut latest) = (self.floor.read().await, self.epoch.subscribe());
+        let _floor = self.floor.read().await;
+        let mut latest = self.epoch.subscribe();
         tokio::select! {
             biased;
             _ = latest.wait_for(|latest| *latest > epoch) => Err(HostError::succeeded()),

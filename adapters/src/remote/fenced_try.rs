@@ -24,8 +24,14 @@ impl FencedTry {
     }
 
     /// Whatever `work` made of a cut, that is its error.
-    pub async fn run<T>(epoch: u64, work: impl Future<Output = Result<T, Problem>>) -> Result<T, Problem> {
-        let fenced_try = Arc::new(Self { epoch, cut: OnceLock::new() });
+    pub async fn run<T>(
+        epoch: u64,
+        work: impl Future<Output = Result<T, Problem>>,
+    ) -> Result<T, Problem> {
+        let fenced_try = Arc::new(Self {
+            epoch,
+            cut: OnceLock::new(),
+        });
         let outcome = CURRENT.scope(fenced_try.clone(), work).await;
         fenced_try.cut.get().map_or(outcome, |cut| Err(cut.clone()))
     }
@@ -34,18 +40,34 @@ impl FencedTry {
     pub async fn aside<T>(work: impl Future<Output = T>) -> T {
         match Self::current() {
             Some(fenced_try) => {
-                CURRENT.scope(Arc::new(Self { epoch: fenced_try.epoch, cut: OnceLock::new() }), work).await
+                CURRENT
+                    .scope(
+                        Arc::new(Self {
+                            epoch: fenced_try.epoch,
+                            cut: OnceLock::new(),
+                        }),
+                        work,
+                    )
+                    .await
             }
             None => work.await,
         }
     }
 
     pub fn go_on(&self) -> Result<(), HostError> {
-        self.cut.get().map_or(Ok(()), |cut| Err(HostError::Reported(cut.clone())))
+        self.cut
+            .get()
+            .map_or(Ok(()), |cut| Err(HostError::Reported(cut.clone())))
     }
 
     pub(super) fn note(&self, error: &HostError) {
-        if let HostError::Reported(problem @ Problem { code: Code::HostUnreachable, .. }) = error {
+        if let HostError::Reported(
+            problem @ Problem {
+                code: Code::HostUnreachable,
+                ..
+            },
+        ) = error
+        {
             self.cut.get_or_init(|| problem.clone());
         }
     }

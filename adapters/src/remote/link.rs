@@ -13,7 +13,7 @@ use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
 use super::wire::Sender;
-use super::{Answer, LARGEST_MESSAGE, Order, Wire};
+use super::{Answer, HostRequest, LARGEST_MESSAGE, Wire};
 use crate::host::HostError;
 
 #[derive(Serialize, Deserialize)]
@@ -21,7 +21,7 @@ pub struct Request {
     /// A server passes on those for its workers.
     pub host: HostId,
     pub epoch: Option<u64>,
-    pub order: Order,
+    pub order: HostRequest,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -44,9 +44,18 @@ impl From<HostError> for Fault {
     fn from(error: HostError) -> Self {
         match error {
             HostError::NotInstalled { program } => Self::NotInstalled(program),
-            HostError::Overran { program, after, stderr } => Self::Overran(program, after, stderr),
+            HostError::Overran {
+                program,
+                after,
+                stderr,
+            } => Self::Overran(program, after, stderr),
             other => {
-                let Problem { code, message, hint } = other.into();
+                let Problem {
+                    code,
+                    message,
+                    hint,
+                    ..
+                } = other.into();
                 Self::Other(code, message.inline().into(), hint.inline().into())
             }
         }
@@ -57,15 +66,26 @@ impl From<Fault> for HostError {
     fn from(fault: Fault) -> Self {
         match fault {
             Fault::NotInstalled(program) => Self::NotInstalled { program },
-            Fault::Overran(program, after, stderr) => Self::Overran { program, after, stderr },
+            Fault::Overran(program, after, stderr) => Self::Overran {
+                program,
+                after,
+                stderr,
+            },
             Fault::Other(code, message, hint) => Self::Reported(Problem::new(code, message, hint)),
         }
     }
 }
 
 fn too_large() -> Fault {
-    let message = format!("a message to or from a host is over {} MiB", LARGEST_MESSAGE >> 20);
-    Fault::Other(Code::HostFailed, message, "do this on the server's own machine.".into())
+    let message = format!(
+        "a message to or from a host is over {} MiB",
+        LARGEST_MESSAGE >> 20
+    );
+    Fault::Other(
+        Code::HostFailed,
+        message,
+        "do this on the server's own machine.".into(),
+    )
 }
 
 /// The end that asks.
@@ -80,11 +100,22 @@ pub struct Link {
 impl Link {
     /// `name` is that of the other end, for errors.
     pub fn open(name: String, mut wire: Wire) -> Arc<Self> {
-        let (sender, closed) = (wire.sender.clone(), CancellationToken::new());
-        let link = Arc::new(Self { name, sender, next: 0.into(), waiting: Mutex::default(), closed });
+        let sender = wire.sender.clone();
+        let closed = CancellationToken::new();
+        let link = Arc::new(Self {
+            name,
+            sender,
+            next: 0.into(),
+            waiting: Mutex::default(),
+            closed,
+        });
         let own = link.clone();
         tokio::spawn(async move {
-            while let Some(Some((id, reply))) = own.closed.run_until_cancelled(wire.receive::<(u64, Reply)>()).await {
+            while let Some(Some((id, reply))) = own
+                .closed
+                .run_until_cancelled(wire.receive::<(u64, Reply)>())
+                .await
+            {
                 own.waiting().remove(&id).map(|caller| caller.send(reply));
             }
             own.closed.cancel();
@@ -97,7 +128,8 @@ impl Link {
     }
 
     pub async fn call(&self, request: Request) -> Result<Answer, HostError> {
-        let (call, (answer, answered)) = (Call(self, self.next.fetch_add(1, Ordering::Relaxed)), oneshot::channel());
+        let call = PendingAnswer(self, self.next.fetch_add(1, Ordering::Relaxed));
+        let (answer, answered) = oneshot::channel();
         self.waiting().insert(call.1, answer);
         if !self.sender.send(&Ask::Begin(call.1, Box::new(request))) {
             return Err(too_large().into());
@@ -109,9 +141,9 @@ impl Link {
     }
 }
 
-struct Call<'a>(&'a Link, u64);
+struct PendingAnswer<'a>(&'a Link, u64);
 
-impl Drop for Call<'_> {
+impl Drop for PendingAnswer<'_> {
     fn drop(&mut self) {
         if self.0.waiting().remove(&self.1).is_some() {
             self.0.sender.send(&Ask::Drop(self.1));
@@ -124,7 +156,8 @@ pub async fn serve<F>(mut wire: Wire, answer: impl Fn(Request) -> F)
 where
     F: Future<Output = Result<Answer, HostError>> + Send + 'static,
 {
-    let (mut tasks, mut under_way) = (JoinSet::new(), HashMap::new());
+    let mut tasks = JoinSet::new();
+    let mut under_way = HashMap::new();
     loop {
         tokio::select! {
             Some(Ok(id)) = tasks.join_next() => drop(under_way.remove(&id)),
@@ -141,7 +174,7 @@ where
                 }
                 Some(Ask::Drop(id)) => {
                     under_way.remove(&id).inspect(|task| task.abort());
-                    // So that an order to outwait it finds it dropped.
+                    // So that a request to outwait it finds it dropped.
                     tokio::task::yield_now().await;
                 }
                 None => return tasks.shutdown().await,

@@ -10,7 +10,7 @@ use flightdeck_domain::host::Facts;
 use serde::{Deserialize, Serialize};
 
 use super::roots::Roots;
-use super::{Answer, Fence, Order, Request, Wire, carry_out, serve};
+use super::{Answer, Fence, HostRequest, Request, Wire, carry_out, serve};
 use crate::host::{Contact, Host, HostError, LocalHost};
 
 /// A worker's first message.
@@ -39,7 +39,11 @@ impl Worker {
     pub const PATIENCE: Duration = Duration::from_secs(10);
 
     pub fn new(host: LocalHost, roots: Vec<PathBuf>) -> Arc<Self> {
-        Arc::new(Self { host, roots: Roots(roots), fence: Fence::default() })
+        Arc::new(Self {
+            host,
+            roots: Roots(roots),
+            fence: Fence::default(),
+        })
     }
 
     /// Serves the server at `url` until the wire closes, and then ends the commands that it left.
@@ -51,22 +55,47 @@ impl Worker {
         joined: impl FnOnce(),
     ) -> Result<(), Problem> {
         wire.send(hello);
-        let Some(welcome) = wire.receive::<Welcome>().await else { return Ok(()) };
+        let Some(welcome) = wire.receive::<Welcome>().await else {
+            return Ok(());
+        };
         let epoch = welcome.map_err(|(message, hint)| Problem::invalid(message, hint))?;
-        self.fence.advance_to(epoch, self.host.outwait_dropped()).await;
+        self.fence
+            .advance_to(epoch, self.host.outwait_dropped())
+            .await;
         joined();
-        let contact = Contact { url: url.into(), ..self.host.contact.clone() };
-        serve(wire, |request| self.clone().answer(request, contact.clone())).await;
+        let contact = Contact {
+            url: url.into(),
+            ..self.host.contact.clone()
+        };
+        serve(wire, |request| {
+            self.clone().answer(request, contact.clone())
+        })
+        .await;
         self.host.outwait_dropped().await;
         Ok(())
     }
 
-    async fn answer(self: Arc<Self>, request: Request, contact: Contact) -> Result<Answer, HostError> {
-        let (Request { epoch, mut order, .. }, this) = (request, self.clone());
-        let order = crate::data_folder::blocking(move || this.roots.admit(&mut order).map(|()| order)).await?;
+    async fn answer(
+        self: Arc<Self>,
+        request: Request,
+        contact: Contact,
+    ) -> Result<Answer, HostError> {
+        let Request {
+            epoch, mut order, ..
+        } = request;
+        let this = self.clone();
+        let order =
+            crate::data_folder::blocking(move || this.roots.admit(&mut order).map(|()| order))
+                .await?;
         let work = async {
-            if let Order::Contact = order { Ok(Answer::Contact(contact)) } else { carry_out(&self.host, order).await }
+            if let HostRequest::Contact = order {
+                Ok(Answer::Contact(contact))
+            } else {
+                carry_out(&self.host, order).await
+            }
         };
-        self.fence.pass(epoch, self.host.outwait_dropped(), work).await
+        self.fence
+            .pass(epoch, self.host.outwait_dropped(), work)
+            .await
     }
 }

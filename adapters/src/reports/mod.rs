@@ -42,10 +42,17 @@ impl Reports<'_> {
     /// To be called just before the check starts, so that nothing which ran earlier has a part in its reports.
     pub async fn prepare(&self) -> Result<(), HostError> {
         let reporters = self.reporters();
-        self.host.remove_all(&[self.folder(), reporters.clone()]).await?;
-        let write =
-            async |(name, content): (&str, &str)| self.host.write(&reporters.join(name), content.as_bytes()).await;
-        futures::future::try_join_all(REPORTERS.map(write)).await.map(drop)
+        self.host
+            .remove_all(&[self.folder(), reporters.clone()])
+            .await?;
+        let write = async |(name, content): (&str, &str)| {
+            self.host
+                .write(&reporters.join(name), content.as_bytes())
+                .await
+        };
+        futures::future::try_join_all(REPORTERS.map(write))
+            .await
+            .map(drop)
     }
 
     /// The arguments of `sh` that go before the check's own program. `checkout` is the user's.
@@ -56,28 +63,53 @@ impl Reports<'_> {
     }
 
     /// `named` are the reports that the recipe names. If they hold any test, nothing else is read.
-    pub async fn read(&self, named: &[PathBuf], printed: &str) -> Result<Vec<TestResult>, HostError> {
+    pub async fn read(
+        &self,
+        named: &[PathBuf],
+        printed: &str,
+    ) -> Result<Vec<TestResult>, HostError> {
         let mut tests = self.read_files(named).await?;
         if tests.is_empty() {
             let written = self.host.list(&self.folder()).await?;
-            tests = self.read_files(&Vec::from_iter(written.iter().map(|name| self.folder().join(name)))).await?;
+            tests = self
+                .read_files(&Vec::from_iter(
+                    written.iter().map(|name| self.folder().join(name)),
+                ))
+                .await?;
             tests.extend(console::read(printed));
         }
         // Each stage has another path, and a test's name must be the same on all.
         let own_path = format!("{}/", self.stage.display());
-        tests.iter_mut().for_each(|test| test.name = test.name.replace(&own_path, ""));
+        tests
+            .iter_mut()
+            .for_each(|test| test.name = test.name.replace(&own_path, ""));
         tests.retain(|test| !test.name.is_empty());
         Ok(tests)
     }
 
     async fn read_files(&self, paths: &[PathBuf]) -> Result<Vec<TestResult>, HostError> {
-        let contents = self.host.read_all(&paths[..paths.len().min(MOST_REPORTS)], LARGEST_REPORT).await?;
-        Ok(contents.into_iter().flatten().flat_map(|content| files::read(&content)).collect())
+        let contents = self
+            .host
+            .read_all(&paths[..paths.len().min(MOST_REPORTS)], LARGEST_REPORT)
+            .await?;
+        Ok(contents
+            .into_iter()
+            .flatten()
+            .flat_map(|content| files::read(&content))
+            .collect())
     }
 }
 
 #[cfg(test)]
 fn in_brief(tests: Vec<TestResult>) -> Vec<String> {
-    let missing = |test: &TestResult| test.missing.as_ref().map(|name| format!(" ({name})")).unwrap_or_default();
-    tests.iter().map(|test| format!("{} {}{}", test.outcome, test.name, missing(test))).collect()
+    let missing = |test: &TestResult| {
+        test.missing
+            .as_ref()
+            .map(|name| format!(" ({name})"))
+            .unwrap_or_default()
+    };
+    tests
+        .iter()
+        .map(|test| format!("{} {}{}", test.outcome, test.name, missing(test)))
+        .collect()
 }

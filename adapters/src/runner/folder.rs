@@ -9,13 +9,13 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::time::Duration;
 
-use super::process::{Mark, ProcessId};
+use super::process::{ProcessId, RunMark};
 use super::{Exit, RunInput, RunSpec, RunState, Spool};
 
 const VERSION: u32 = 1;
 
 /// What the folder asks the runner to start.
-pub(super) struct Order {
+pub(super) struct StartRequest {
     pub program: OsString,
     pub args: Vec<OsString>,
     pub cwd: PathBuf,
@@ -34,13 +34,21 @@ impl RunFolder {
         for (index, argument) in std::iter::once(&spec.program).chain(&spec.args).enumerate() {
             fs::write(path.join(format!("argv/{index}")), argument)?;
         }
-        fs::write(path.join("cwd"), std::path::absolute(&spec.cwd)?.into_os_string().into_vec())?;
+        fs::write(
+            path.join("cwd"),
+            std::path::absolute(&spec.cwd)?.into_os_string().into_vec(),
+        )?;
         if let Some(timeout) = spec.timeout {
-            fs::write(path.join("timeout"), format!("{}\n", timeout.as_millis().min(i64::MAX as u128)))?;
+            fs::write(
+                path.join("timeout"),
+                format!("{}\n", timeout.as_millis().min(i64::MAX as u128)),
+            )?;
         }
         let folder = Self(path.to_owned());
-        folder.publish("mark", &[format!("{}\n", Mark::random()).as_bytes()])?;
-        folder.publish("version", &[format!("{VERSION}\n").as_bytes()]).map(drop)
+        folder.publish("mark", &[format!("{}\n", RunMark::random()).as_bytes()])?;
+        folder
+            .publish("version", &[format!("{VERSION}\n").as_bytes()])
+            .map(drop)
     }
 
     /// `None` when there is no such folder.
@@ -57,12 +65,14 @@ impl RunFolder {
         }
     }
 
-    pub fn order(&self) -> io::Result<Order> {
+    pub fn order(&self) -> io::Result<StartRequest> {
         let mut args = Vec::new();
-        while let Some(argument) = if_present(fs::read(self.0.join(format!("argv/{}", args.len() + 1))))? {
+        while let Some(argument) =
+            if_present(fs::read(self.0.join(format!("argv/{}", args.len() + 1))))?
+        {
             args.push(OsString::from_vec(argument));
         }
-        Ok(Order {
+        Ok(StartRequest {
             program: OsString::from_vec(fs::read(self.0.join("argv/0"))?),
             args,
             cwd: OsString::from_vec(fs::read(self.0.join("cwd"))?).into(),
@@ -70,7 +80,7 @@ impl RunFolder {
         })
     }
 
-    pub fn mark(&self) -> io::Result<Mark> {
+    pub fn mark(&self) -> io::Result<RunMark> {
         self.line("mark")?.ok_or_else(|| damaged("mark"))
     }
 
@@ -106,8 +116,14 @@ impl RunFolder {
             Exit::Stopped => "stopped".into(),
             Exit::TimedOut => "timed-out".into(),
             Exit::Overflowed => "overflowed".into(),
-            Exit::NotStarted { reason, missing: true } => format!("missing {reason}"),
-            Exit::NotStarted { reason, missing: false } => format!("not-started {reason}"),
+            Exit::NotStarted {
+                reason,
+                missing: true,
+            } => format!("missing {reason}"),
+            Exit::NotStarted {
+                reason,
+                missing: false,
+            } => format!("not-started {reason}"),
         };
         self.publish("exit", &[line.as_bytes(), b"\n"]).map(drop)
     }
@@ -133,8 +149,11 @@ impl RunFolder {
 
     /// The bytes of input `number` and whether it is the last, once it has been queued.
     pub fn input(&self, number: u64) -> io::Result<Option<(impl Read + use<>, bool)>> {
-        let Some(file) = if_present(File::open(self.0.join(format!("input/{number}"))))? else { return Ok(None) };
-        let (mut bytes, mut header) = (BufReader::new(file), String::new());
+        let Some(file) = if_present(File::open(self.0.join(format!("input/{number}"))))? else {
+            return Ok(None);
+        };
+        let mut bytes = BufReader::new(file);
+        let mut header = String::new();
         bytes.read_line(&mut header)?;
         Ok(Some((bytes, header == "last\n")))
     }
@@ -153,7 +172,11 @@ impl RunFolder {
     pub fn read_spool(&self, spool: Spool, offset: u64, limit: usize) -> io::Result<Vec<u8>> {
         let mut bytes = Vec::new();
         if let Some(mut file) = if_present(File::open(self.spool(spool)))? {
-            let length = file.metadata()?.len().saturating_sub(offset).min(limit as u64);
+            let length = file
+                .metadata()?
+                .len()
+                .saturating_sub(offset)
+                .min(limit as u64);
             bytes.reserve_exact(length as usize);
             file.seek(SeekFrom::Start(offset))?;
             file.take(length).read_to_end(&mut bytes)?;
@@ -184,7 +207,8 @@ impl RunFolder {
 
     fn line<T: FromStr>(&self, name: &str) -> io::Result<Option<T>> {
         let text = if_present(fs::read_to_string(self.0.join(name)))?;
-        text.map(|text| text.trim_end().parse().map_err(|_| damaged(name))).transpose()
+        text.map(|text| text.trim_end().parse().map_err(|_| damaged(name)))
+            .transpose()
     }
 }
 
@@ -199,8 +223,14 @@ impl FromStr for Exit {
             ("stopped", _) => Ok(Self::Stopped),
             ("timed-out", _) => Ok(Self::TimedOut),
             ("overflowed", _) => Ok(Self::Overflowed),
-            ("missing", reason) => Ok(Self::NotStarted { reason: reason.into(), missing: true }),
-            ("not-started", reason) => Ok(Self::NotStarted { reason: reason.into(), missing: false }),
+            ("missing", reason) => Ok(Self::NotStarted {
+                reason: reason.into(),
+                missing: true,
+            }),
+            ("not-started", reason) => Ok(Self::NotStarted {
+                reason: reason.into(),
+                missing: false,
+            }),
             _ => Err(()),
         }
     }
@@ -214,5 +244,8 @@ pub(super) fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 }
 
 fn damaged(name: &str) -> io::Error {
-    io::Error::new(ErrorKind::InvalidData, format!("its `{name}` file is damaged"))
+    io::Error::new(
+        ErrorKind::InvalidData,
+        format!("its `{name}` file is damaged"),
+    )
 }

@@ -8,7 +8,7 @@ use std::{fs, io};
 
 use rustix::process::Pid;
 
-use super::process::{Mark, ProcessId, Tree};
+use super::process::{ProcessId, RunMark, Tree};
 
 /// A process that is stuck in the kernel must not keep the server from starting.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -24,11 +24,17 @@ impl Ledger {
         fs::create_dir_all(folder)?;
         for file in fs::read_dir(folder)? {
             let entry = Entry(file?.path());
-            if let Ok(leader) = fs::read_to_string(&entry.0).unwrap_or_default().parse::<ProcessId>()
+            if let Ok(leader) = fs::read_to_string(&entry.0)
+                .unwrap_or_default()
+                .parse::<ProcessId>()
                 && leader.is_alive()?
             {
                 tracing::info!(%leader, "ending a command that an earlier server left running");
-                let tree = Tree { group: Some(leader.pid()), runner: leader, mark: Mark::random() };
+                let tree = Tree {
+                    group: Some(leader.pid()),
+                    runner: leader,
+                    mark: RunMark::random(),
+                };
                 tree.end(Some(Instant::now() + PATIENCE), || {})?;
             }
         }

@@ -14,7 +14,7 @@ use rustix::process::Signal;
 use tokio::process::{Child, Command};
 
 use super::folder::{RunFolder, if_present};
-use super::process::{Mark, Tree};
+use super::process::{RunMark, Tree};
 use super::{RunInput, RunSpec, RunState, RunStatus, Runs, Spool};
 use crate::host::{HostError, OwnProgram};
 
@@ -35,13 +35,21 @@ impl LocalRuns {
     /// Keeps each run in a folder under `folder`, served by `flightdeck_program runner FOLDER`.
     pub fn new(folder: PathBuf, flightdeck_program: PathBuf) -> Self {
         let absolute = |path: PathBuf| std::path::absolute(&path).unwrap_or(path);
-        Self { folder: absolute(folder), runner: OwnProgram::at(absolute(flightdeck_program)) }
+        Self {
+            folder: absolute(folder),
+            runner: OwnProgram::at(absolute(flightdeck_program)),
+        }
     }
 
     /// The run whose processes bear `mark`.
-    pub async fn marked(&self, mark: Mark) -> Result<Option<RunId>, HostError> {
+    pub async fn marked(&self, mark: RunMark) -> Result<Option<RunId>, HostError> {
         for run in self.list().await? {
-            if self.visit("read", &run, |folder| Ok(folder.mark().ok())).await?.flatten() == Some(mark) {
+            if self
+                .visit("read", &run, |folder| Ok(folder.mark().ok()))
+                .await?
+                .flatten()
+                == Some(mark)
+            {
                 return Ok(Some(run));
             }
         }
@@ -60,25 +68,51 @@ impl LocalRuns {
         run: &RunId,
         work: impl FnOnce(RunFolder) -> io::Result<T> + Send + 'static,
     ) -> Result<Option<T>, HostError> {
-        blocking(action, self.path(run)?, |path| RunFolder::open(path)?.map(work).transpose()).await
+        blocking(action, self.path(run)?, |path| {
+            RunFolder::open(path)?.map(work).transpose()
+        })
+        .await
     }
 
     fn spawn_runner(&self, path: &Path, log: &Path, spec: &RunSpec) -> Result<Child, HostError> {
-        let log = File::options().create(true).append(true).open(log).map_err(HostError::io("write", log))?;
+        let log = File::options()
+            .create(true)
+            .append(true)
+            .open(log)
+            .map_err(HostError::io("write", log))?;
         let program = self.runner.to_run();
         let mut command = Command::new(&program);
-        command.arg("runner").arg(path).current_dir("/").env_clear().envs(spec.environment.iter());
-        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(log);
-        command.spawn().map_err(HostError::io("start a runner from", &program))
+        command
+            .arg("runner")
+            .arg(path)
+            .current_dir("/")
+            .env_clear()
+            .envs(spec.environment.iter());
+        command
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(log);
+        command
+            .spawn()
+            .map_err(HostError::io("start a runner from", &program))
     }
 }
 
 #[async_trait]
 impl Runs for LocalRuns {
     async fn start(&self, run: &RunId, spec: &RunSpec) -> Result<(), HostError> {
-        let (path, order) = (self.path(run)?, spec.clone());
-        let folder = blocking("create", path.clone(), move |path| open_or_create(path, &order)).await?;
-        let is_claimed = || folder.runner().map(|runner| runner.is_some()).map_err(HostError::io("read", &path));
+        let path = self.path(run)?;
+        let order = spec.clone();
+        let folder = blocking("create", path.clone(), move |path| {
+            open_or_create(path, &order)
+        })
+        .await?;
+        let is_claimed = || {
+            folder
+                .runner()
+                .map(|runner| runner.is_some())
+                .map_err(HostError::io("read", &path))
+        };
         if is_claimed()? {
             return Ok(());
         }
@@ -109,13 +143,18 @@ impl Runs for LocalRuns {
                 stderr_bytes: folder.spool_size(Spool::Stderr)?,
             })
         });
-        Ok(status.await?.unwrap_or(RunStatus { state: RunState::Absent, stdout_bytes: 0, stderr_bytes: 0 }))
+        Ok(status.await?.unwrap_or(RunStatus {
+            state: RunState::Absent,
+            stdout_bytes: 0,
+            stderr_bytes: 0,
+        }))
     }
 
     async fn send(&self, run: &RunId, number: u64, input: &RunInput) -> Result<(), HostError> {
         let input = input.clone();
         blocking("send an input to", self.path(run)?, move |path| {
-            let folder = RunFolder::open(path)?.ok_or_else(|| io::Error::other("the run has not been started"))?;
+            let folder = RunFolder::open(path)?
+                .ok_or_else(|| io::Error::other("the run has not been started"))?;
             folder.queue_input(number, &input)?;
             wake(&folder)
         })
@@ -123,9 +162,13 @@ impl Runs for LocalRuns {
     }
 
     async fn append(&self, run: &RunId, mut number: u64, bytes: &[u8]) -> Result<u64, HostError> {
-        let input = RunInput { bytes: bytes.into(), last: false };
+        let input = RunInput {
+            bytes: bytes.into(),
+            last: false,
+        };
         blocking("send an input to", self.path(run)?, move |path| {
-            let folder = RunFolder::open(path)?.ok_or_else(|| io::Error::other("the run has not been started"))?;
+            let folder = RunFolder::open(path)?
+                .ok_or_else(|| io::Error::other("the run has not been started"))?;
             while !folder.queue_input(number, &input)? {
                 number += 1;
             }
@@ -134,12 +177,25 @@ impl Runs for LocalRuns {
         .await
     }
 
-    async fn read(&self, run: &RunId, spool: Spool, offset: u64, limit: usize) -> Result<Vec<u8>, HostError> {
-        Ok(self.visit("read", run, move |folder| folder.read_spool(spool, offset, limit)).await?.unwrap_or_default())
+    async fn read(
+        &self,
+        run: &RunId,
+        spool: Spool,
+        offset: u64,
+        limit: usize,
+    ) -> Result<Vec<u8>, HostError> {
+        Ok(self
+            .visit("read", run, move |folder| {
+                folder.read_spool(spool, offset, limit)
+            })
+            .await?
+            .unwrap_or_default())
     }
 
     async fn stop(&self, run: &RunId) -> Result<(), HostError> {
-        self.visit("stop the run in", run, |folder| stop(&folder)).await.map(drop)
+        self.visit("stop the run in", run, |folder| stop(&folder))
+            .await
+            .map(drop)
     }
 
     async fn discard(&self, run: &RunId) -> Result<(), HostError> {
@@ -161,7 +217,9 @@ impl Runs for LocalRuns {
             for entry in if_present(fs::read_dir(folder))?.into_iter().flatten() {
                 let entry = entry?;
                 match entry.file_name().to_str() {
-                    Some(name) if is_run_name(name) && entry.path().is_dir() => runs.push(RunId::from(name)),
+                    Some(name) if is_run_name(name) && entry.path().is_dir() => {
+                        runs.push(RunId::from(name))
+                    }
                     Some(name) if name.starts_with(SCRATCH_PREFIX) => sweep(&entry.path()),
                     _ => {}
                 }
@@ -179,27 +237,49 @@ async fn blocking<T: Send + 'static>(
     work: impl FnOnce(&Path) -> io::Result<T> + Send + 'static,
 ) -> Result<T, HostError> {
     let explain = HostError::io(action, &path);
-    tokio::task::spawn_blocking(move || work(&path)).await.map_err(io::Error::other).flatten().map_err(explain)
+    tokio::task::spawn_blocking(move || work(&path))
+        .await
+        .map_err(io::Error::other)
+        .flatten()
+        .map_err(explain)
 }
 
 pub(crate) fn check_run_name(run: &RunId) -> Result<(), HostError> {
-    let refusal = || io::Error::new(ErrorKind::InvalidInput, format!("{:?} is not a run's id", run.as_str()));
-    if is_run_name(run.as_str()) { Ok(()) } else { Err(HostError::io("find a run in", Path::new("runs"))(refusal())) }
+    let refusal = || {
+        io::Error::new(
+            ErrorKind::InvalidInput,
+            format!("{:?} is not a run's id", run.as_str()),
+        )
+    };
+    if is_run_name(run.as_str()) {
+        Ok(())
+    } else {
+        Err(HostError::io("find a run in", Path::new("runs"))(refusal()))
+    }
 }
 
 fn is_run_name(name: &str) -> bool {
-    !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
+    !name.is_empty()
+        && name
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
 }
 
 fn scratch_beside(path: &Path) -> io::Result<tempfile::TempDir> {
     let runs = path.parent().unwrap_or(path);
     DirBuilder::new().recursive(true).mode(0o700).create(runs)?;
-    tempfile::Builder::new().prefix(SCRATCH_PREFIX).permissions(Permissions::from_mode(0o700)).tempdir_in(runs)
+    tempfile::Builder::new()
+        .prefix(SCRATCH_PREFIX)
+        .permissions(Permissions::from_mode(0o700))
+        .tempdir_in(runs)
 }
 
 /// Removes scratch that a killed server left behind. What cannot be removed now is tried again at the next listing.
 fn sweep(scratch: &Path) {
-    let age = fs::metadata(scratch).and_then(|folder| folder.modified()).ok().and_then(|time| time.elapsed().ok());
+    let age = fs::metadata(scratch)
+        .and_then(|folder| folder.modified())
+        .ok()
+        .and_then(|time| time.elapsed().ok());
     if age.is_some_and(|age| age > SCRATCH_LIFE) {
         let _ = fs::remove_dir_all(scratch);
     }
@@ -213,12 +293,15 @@ fn open_or_create(path: &Path, spec: &RunSpec) -> io::Result<RunFolder> {
     RunFolder::draft(draft.path(), spec)?;
     // Of two callers at once, one loses the rename and uses the other's folder.
     let renamed = fs::rename(draft.path(), path);
-    RunFolder::open(path)?.ok_or_else(|| renamed.err().unwrap_or_else(|| ErrorKind::NotFound.into()))
+    RunFolder::open(path)?
+        .ok_or_else(|| renamed.err().unwrap_or_else(|| ErrorKind::NotFound.into()))
 }
 
 /// Makes the runner look at its folder now. SIGCONT also revives a runner that was suspended.
 fn wake(folder: &RunFolder) -> io::Result<()> {
-    folder.runner()?.map_or(Ok(()), |runner| runner.signal(Signal::CONT).map(drop))
+    folder
+        .runner()?
+        .map_or(Ok(()), |runner| runner.signal(Signal::CONT).map(drop))
 }
 
 fn stop(folder: &RunFolder) -> io::Result<()> {
@@ -231,9 +314,21 @@ fn stop(folder: &RunFolder) -> io::Result<()> {
     while folder.state()? == RunState::Running && Instant::now() < deadline {
         thread::sleep(PAUSE);
     }
-    let (RunState::Running | RunState::Lost, Some(runner)) = (folder.state()?, folder.runner()?) else { return Ok(()) };
-    if (Tree { runner, mark: folder.mark()?, group: None }).end(Some(Instant::now() + PATIENCE), || {})? {
+    let (RunState::Running | RunState::Lost, Some(runner)) = (folder.state()?, folder.runner()?)
+    else {
+        return Ok(());
+    };
+    if (Tree {
+        runner,
+        mark: folder.mark()?,
+        group: None,
+    })
+    .end(Some(Instant::now() + PATIENCE), || {})?
+    {
         return Ok(());
     }
-    Err(io::Error::new(ErrorKind::TimedOut, "some of its processes are still there after SIGKILL"))
+    Err(io::Error::new(
+        ErrorKind::TimedOut,
+        "some of its processes are still there after SIGKILL",
+    ))
 }

@@ -20,7 +20,7 @@ pub(crate) use self::ledger::{Entry, Ledger};
 pub use self::local::LocalRuns;
 pub(crate) use self::local::check_run_name;
 pub use self::pace::Pace;
-pub use self::process::Mark;
+pub use self::process::RunMark;
 pub use self::supervisor::main;
 use crate::host::{Environment, HostError};
 
@@ -42,7 +42,13 @@ pub trait Runs: Send + Sync {
     async fn append(&self, run: &RunId, from: u64, bytes: &[u8]) -> Result<u64, HostError>;
 
     /// Up to `limit` bytes of what the program wrote, from `offset` on.
-    async fn read(&self, run: &RunId, spool: Spool, offset: u64, limit: usize) -> Result<Vec<u8>, HostError>;
+    async fn read(
+        &self,
+        run: &RunId,
+        spool: Spool,
+        offset: u64,
+        limit: usize,
+    ) -> Result<Vec<u8>, HostError>;
 
     /// Ends the whole process tree, even if the runner itself is gone, and returns once none of it is left.
     async fn stop(&self, run: &RunId) -> Result<(), HostError>;

@@ -40,7 +40,9 @@ impl Spooler {
     /// shared ssh connection, say) may have been handed it.
     pub fn finish(self) -> io::Result<()> {
         drop(self.tree_alive);
-        self.thread.join().map_err(|_| io::Error::other("the thread that copies output panicked"))?
+        self.thread
+            .join()
+            .map_err(|_| io::Error::other("the thread that copies output panicked"))?
     }
 }
 
@@ -48,7 +50,12 @@ impl Spooler {
 pub(super) fn once_there_is_room<T>(mut write: impl FnMut() -> io::Result<T>) -> io::Result<T> {
     loop {
         match write() {
-            Err(error) if matches!(error.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded) => {
+            Err(error)
+                if matches!(
+                    error.kind(),
+                    io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded
+                ) =>
+            {
                 std::thread::sleep(std::time::Duration::from_millis(500));
             }
             written => return written,
@@ -70,9 +77,13 @@ impl Write for PatientFile {
 
 fn copy(mut pipe: PipeReader, spool: File, tree_ended: &PipeReader) -> io::Result<()> {
     let mut spool = PatientFile(spool);
-    let (mut buffer, mut room) = (vec![0; 64 * 1024], LARGEST_SPOOL);
+    let mut buffer = vec![0; 64 * 1024];
+    let mut room = LARGEST_SPOOL;
     loop {
-        let mut ready = [PollFd::new(&pipe, PollFlags::IN), PollFd::new(tree_ended, PollFlags::IN)];
+        let mut ready = [
+            PollFd::new(&pipe, PollFlags::IN),
+            PollFd::new(tree_ended, PollFlags::IN),
+        ];
         retry_on_intr(|| rustix::event::poll(&mut ready, None))?;
         if !ready[1].revents().is_empty() {
             let left = rustix::io::ioctl_fionread(&pipe)?;
@@ -81,8 +92,12 @@ fn copy(mut pipe: PipeReader, spool: File, tree_ended: &PipeReader) -> io::Resul
         }
         match pipe.read(&mut buffer)? {
             0 => break,
-            length if length as u64 > room => return spool.flush().and(Err(io::Error::other(Overflow))),
-            length => spool.write_all(&buffer[..length]).map(|()| room -= length as u64)?,
+            length if length as u64 > room => {
+                return spool.flush().and(Err(io::Error::other(Overflow)));
+            }
+            length => spool
+                .write_all(&buffer[..length])
+                .map(|()| room -= length as u64)?,
         }
     }
     io::copy(&mut &*tree_ended, &mut io::sink())?;
@@ -94,7 +109,9 @@ fn copy(mut pipe: PipeReader, spool: File, tree_ended: &PipeReader) -> io::Resul
 /// Nothing waits for it, so a program that never reads holds nothing up.
 pub(super) fn feed(folder: RunFolder, stdin: ChildStdin) -> io::Result<Thread> {
     let feeder = thread::Builder::new().spawn(move || match deliver(&folder, stdin) {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => eprintln!("cannot deliver an input: {error}"),
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            eprintln!("cannot deliver an input: {error}")
+        }
         _ => {}
     })?;
     Ok(feeder.thread().clone())

@@ -61,13 +61,34 @@ impl Command<'_> {
         let shell = (!wrapper.is_empty()).then(|| "/bin/sh".to_owned());
         let mut args = Vec::from_iter(wrapper.into_iter().chain(shell).chain(["-c".to_owned()]));
         match text.contains('\n') && !self.goes_on {
-            true => args.extend([LINE_BY_LINE, "sh"].into_iter().chain(text.lines()).map(str::to_owned)),
+            true => args.extend(
+                [LINE_BY_LINE, "sh"]
+                    .into_iter()
+                    .chain(text.lines())
+                    .map(str::to_owned),
+            ),
             false => args.push(format!("exec 2>&1; {text}")),
         }
         let began = Instant::now();
-        runs.start(run, &place.run("/bin/sh", args, Some(Duration::from_secs(self.timeout_seconds.into())))).await?;
+        runs.start(
+            run,
+            &place.run(
+                "/bin/sh",
+                args,
+                Some(Duration::from_secs(self.timeout_seconds.into())),
+            ),
+        )
+        .await?;
         // A command that asks a question gets the end of its input, rather than waiting for its timeout.
-        runs.send(run, 1, &RunInput { bytes: Vec::new(), last: true }).await?;
+        runs.send(
+            run,
+            1,
+            &RunInput {
+                bytes: Vec::new(),
+                last: true,
+            },
+        )
+        .await?;
         let mut pace = Pace::default();
         let status = loop {
             let status = runs.status(run).await?;
@@ -93,12 +114,18 @@ impl Command<'_> {
             RunState::Ended(Exit::Code(0)) => return None,
             RunState::Ended(Exit::Code(code)) => format!("exited with code {code}"),
             RunState::Ended(Exit::Signal(signal)) => format!("was ended by signal {signal}"),
-            RunState::Ended(Exit::TimedOut) => format!("did not finish within {} seconds", self.timeout_seconds),
+            RunState::Ended(Exit::TimedOut) => {
+                format!("did not finish within {} seconds", self.timeout_seconds)
+            }
             RunState::Ended(Exit::Overflowed) => OVERFLOWED.into(),
             RunState::Ended(Exit::NotStarted { .. }) => "could not be started".into(),
             _ => "was interrupted".into(),
         };
-        Some(format!("`{}` {how}{}", headline(self.text.inline(), 200), ran.last_lines()))
+        Some(format!(
+            "`{}` {how}{}",
+            headline(self.text.inline(), 200),
+            ran.last_lines()
+        ))
     }
 }
 
@@ -106,7 +133,11 @@ impl Ran {
     /// Each indented, after a line break.
     pub fn last_lines(&self) -> String {
         let lines = Vec::from_iter(self.output.trim_end().lines().rev().take(QUOTED_LINES));
-        lines.iter().rev().map(|line| format!("\n  {}", headline(line, 300))).collect()
+        lines
+            .iter()
+            .rev()
+            .map(|line| format!("\n  {}", headline(line, 300)))
+            .collect()
     }
 }
 
@@ -132,7 +163,12 @@ async fn output_of(runs: &dyn Runs, run: &RunId, status: &RunStatus) -> Result<S
 
 /// Ends and forgets every run whose id starts with `prefix`, so that it would run afresh.
 pub async fn discard_all(runs: &dyn Runs, prefix: &str) -> Result<(), HostError> {
-    for run in runs.list().await?.iter().filter(|run| run.as_str().starts_with(prefix)) {
+    for run in runs
+        .list()
+        .await?
+        .iter()
+        .filter(|run| run.as_str().starts_with(prefix))
+    {
         runs.discard(run).await?;
     }
     Ok(())

@@ -14,9 +14,9 @@ use rustix::process::{Pid, WaitOptions};
 use signal_hook::consts::{SIGCHLD, SIGCONT, SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
-use super::folder::{Order, RunFolder};
+use super::folder::{RunFolder, StartRequest};
 use super::pipes::{self, Overflow, Spooler};
-use super::process::{self, Mark, ProcessId, Tree};
+use super::process::{self, ProcessId, RunMark, Tree};
 use super::{Exit, POLL, Spool};
 
 /// What `flightdeck runner FOLDER` does. Its exit code is about the runner: the program's is in the folder.
@@ -24,7 +24,10 @@ pub fn main(folder: &Path) -> ExitCode {
     match run(folder) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("error: cannot serve the run in {}: {error}", folder.display());
+            eprintln!(
+                "error: cannot serve the run in {}: {error}",
+                folder.display()
+            );
             ExitCode::FAILURE
         }
     }
@@ -36,8 +39,11 @@ fn run(path: &Path) -> io::Result<()> {
     let _ = rustix::process::setsid();
     let signals = listen_for_signals()?;
     let adopts_orphans = process::adopt_orphans();
-    let folder = RunFolder::open(&std::path::absolute(path)?)?.ok_or_else(|| io::Error::other("it holds no run"))?;
-    let (order, mark, runner) = (folder.order()?, folder.mark()?, ProcessId::own()?);
+    let folder = RunFolder::open(&std::path::absolute(path)?)?
+        .ok_or_else(|| io::Error::other("it holds no run"))?;
+    let order = folder.order()?;
+    let mark = folder.mark()?;
+    let runner = ProcessId::own()?;
     if !folder.claim(&runner)? {
         return Ok(());
     }
@@ -45,24 +51,35 @@ fn run(path: &Path) -> io::Result<()> {
     if folder.should_stop() {
         return folder.record_exit(&Exit::Stopped);
     }
-    let spools = [File::create(folder.spool(Spool::Stdout))?, File::create(folder.spool(Spool::Stderr))?];
+    let spools = [
+        File::create(folder.spool(Spool::Stdout))?,
+        File::create(folder.spool(Spool::Stderr))?,
+    ];
     let child = match start(&order, mark) {
         Ok(child) => child,
         Err(exit) => return folder.record_exit(&exit),
     };
     let program = Pid::from_child(&child);
-    let deadline = order.timeout.and_then(|timeout| Instant::now().checked_add(timeout));
+    let deadline = order
+        .timeout
+        .and_then(|timeout| Instant::now().checked_add(timeout));
     let watched = watch(&folder, child, spools, &signals, deadline);
 
     let is_known_to_be_alone = adopts_orphans && !reap(program).children_left;
     if !is_known_to_be_alone {
-        let tree = Tree { runner, mark, group: (!adopts_orphans).then_some(program) };
+        let tree = Tree {
+            runner,
+            mark,
+            group: (!adopts_orphans).then_some(program),
+        };
         tree.end(None, || _ = reap(program))?;
     }
     let (mut exit, spoolers) = watched?;
     for finished in spoolers.map(Spooler::finish) {
         match finished {
-            Err(error) if error.get_ref().is_some_and(|cause| cause.is::<Overflow>()) => exit = Exit::Overflowed,
+            Err(error) if error.get_ref().is_some_and(|cause| cause.is::<Overflow>()) => {
+                exit = Exit::Overflowed
+            }
             finished => finished?,
         }
     }
@@ -83,20 +100,30 @@ fn flush(_folder: &Path) {
 fn listen_for_signals() -> io::Result<Receiver<i32>> {
     let mut signals = Signals::new([SIGCHLD, SIGCONT, SIGHUP, SIGINT, SIGTERM])?;
     let (sender, receiver) = mpsc::sync_channel(0);
-    thread::Builder::new().spawn(move || signals.forever().try_for_each(|signal| sender.send(signal)))?;
+    thread::Builder::new()
+        .spawn(move || signals.forever().try_for_each(|signal| sender.send(signal)))?;
     Ok(receiver)
 }
 
-fn start(order: &Order, mark: Mark) -> Result<Child, Exit> {
+fn start(order: &StartRequest, mark: RunMark) -> Result<Child, Exit> {
     // Starting would fail with the same error as for a missing program.
     if !order.cwd.is_dir() {
         let reason = format!("the folder {} does not exist", order.cwd.display());
-        return Err(Exit::NotStarted { reason, missing: false });
+        return Err(Exit::NotStarted {
+            reason,
+            missing: false,
+        });
     }
     let mut command = Command::new(&order.program);
     // In a group of its own, a script's `kill 0` does not reach the runner.
-    command.args(&order.args).current_dir(&order.cwd).process_group(0);
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    command
+        .args(&order.args)
+        .current_dir(&order.cwd)
+        .process_group(0);
+    command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
     mark.pass_to(&mut command);
     command.spawn().map_err(|error| Exit::NotStarted {
         reason: format!("cannot run `{}`: {error}", order.program.display()),
@@ -112,21 +139,29 @@ fn watch(
     signals: &Receiver<i32>,
     deadline: Option<Instant>,
 ) -> io::Result<(Exit, [Spooler; 2])> {
-    let (Some(stdin), Some(stdout), Some(stderr)) = (child.stdin.take(), child.stdout.take(), child.stderr.take())
+    let (Some(stdin), Some(stdout), Some(stderr)) =
+        (child.stdin.take(), child.stdout.take(), child.stderr.take())
     else {
         return Err(io::Error::other("the program has no pipes"));
     };
-    let spoolers = [Spooler::start(stdout, stdout_spool)?, Spooler::start(stderr, stderr_spool)?];
+    let spoolers = [
+        Spooler::start(stdout, stdout_spool)?,
+        Spooler::start(stderr, stderr_spool)?,
+    ];
     let feeder = pipes::feed(folder.clone(), stdin)?;
     let exit = loop {
-        let time_left = deadline.map_or(POLL, |deadline| deadline.saturating_duration_since(Instant::now()));
+        let time_left = deadline.map_or(POLL, |deadline| {
+            deadline.saturating_duration_since(Instant::now())
+        });
         let signal = signals.recv_timeout(time_left.min(POLL)).ok();
         let exit = reap(Pid::from_child(&child)).exit;
         // A spooler's failure closes the pipe, which may be what ended the program. `finish` reports it.
         match (exit, signal) {
             (Some(exit), _) => break exit,
             (_, Some(SIGHUP | SIGINT | SIGTERM)) => break Exit::Stopped,
-            _ if folder.should_stop() || spoolers.iter().any(Spooler::has_failed) => break Exit::Stopped,
+            _ if folder.should_stop() || spoolers.iter().any(Spooler::has_failed) => {
+                break Exit::Stopped;
+            }
             _ if time_left.is_zero() => break Exit::TimedOut,
             (_, Some(SIGCONT)) => feeder.unpark(),
             _ => {}
@@ -147,10 +182,18 @@ fn reap(program: Pid) -> Reaped {
     loop {
         match rustix::process::wait(WaitOptions::NOHANG) {
             Ok(Some((pid, status))) if pid == program => {
-                exit = status.exit_status().map(Exit::Code).or(status.terminating_signal().map(Exit::Signal));
+                exit = status
+                    .exit_status()
+                    .map(Exit::Code)
+                    .or(status.terminating_signal().map(Exit::Signal));
             }
             Ok(Some(_)) | Err(Errno::INTR) => {}
-            ended => return Reaped { exit, children_left: !matches!(ended, Err(Errno::CHILD)) },
+            ended => {
+                return Reaped {
+                    exit,
+                    children_left: !matches!(ended, Err(Errno::CHILD)),
+                };
+            }
         }
     }
 }

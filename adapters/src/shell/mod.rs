@@ -19,7 +19,14 @@ const MOST_FOLDERS: usize = 8;
 
 impl From<&Simple> for Part {
     fn from(simple: &Simple) -> Self {
-        Self { words: simple.words.iter().map(|word| Text::short(&word.text)).collect(), is_whole: simple.is_whole }
+        Self {
+            words: simple
+                .words
+                .iter()
+                .map(|word| Text::short(&word.text))
+                .collect(),
+            is_whole: simple.is_whole,
+        }
     }
 }
 
@@ -29,14 +36,28 @@ pub fn parts(line: &str) -> Option<Vec<Part>> {
 }
 
 /// The same, without those that only read inside `top`. The line starts in the folder `from`.
-pub async fn parts_that_act(host: &dyn Host, top: &Path, from: &Path, line: &str) -> Option<Vec<Part>> {
+pub async fn parts_that_act(
+    host: &dyn Host,
+    top: &Path,
+    from: &Path,
+    line: &str,
+) -> Option<Vec<Part>> {
     // A `cd` may fail or end with its subshell, so a later command may run in any of these.
-    let mut site = Site { host, top, folders: vec![top.join(from)] };
+    let mut site = Site {
+        host,
+        top,
+        folders: vec![top.join(from)],
+    };
     site.inside(top, from).await?;
     let mut acting = Vec::new();
     for simple in parse(line)? {
         match &simple.words[..] {
-            [program, to] if program.text == "cd" && simple.is_whole && !to.is_pattern && !to.text.starts_with('-') => {
+            [program, to]
+                if program.text == "cd"
+                    && simple.is_whole
+                    && !to.is_pattern
+                    && !to.text.starts_with('-') =>
+            {
                 site.enter(to.text.as_ref()).await?
             }
             [program, ..] if ["cd", "pushd", "popd"].contains(&&*program.text) => return None,
@@ -55,17 +76,24 @@ struct Site<'a> {
 
 impl Site<'_> {
     async fn inside(&self, folder: &Path, path: &Path) -> Option<PathBuf> {
-        resolve_inside(self.host, self.top, &folder.join(path)).await.ok()?
+        resolve_inside(self.host, self.top, &folder.join(path))
+            .await
+            .ok()?
     }
 
     async fn enter(&mut self, to: &Path) -> Option<()> {
         // The shell takes `..` by the name that it came by, and the system by where a link led.
-        if to.components().any(|part| part == std::path::Component::ParentDir) || self.folders.len() > MOST_FOLDERS {
+        if to
+            .components()
+            .any(|part| part == std::path::Component::ParentDir)
+            || self.folders.len() > MOST_FOLDERS
+        {
             return None;
         }
         for folder in self.folders.clone() {
             let entered = self.top.join(self.inside(&folder, to).await?);
-            self.folders.extend(Some(entered).filter(|it| !self.folders.contains(it)));
+            self.folders
+                .extend(Some(entered).filter(|it| !self.folders.contains(it)));
         }
         Some(())
     }
@@ -80,8 +108,16 @@ impl Site<'_> {
             }
             // Plain files can make a folder a bare repository, whose settings would have git start a program.
             let below = self.inside(folder, "".as_ref()).await?;
-            for part in below.ancestors().filter(|part| words[0] == "git" && *part != Path::new("")) {
-                self.host.stat(&self.top.join(part).join("HEAD")).await.ok()?.is_none().then_some(())?;
+            for part in below
+                .ancestors()
+                .filter(|part| words[0] == "git" && *part != Path::new(""))
+            {
+                self.host
+                    .stat(&self.top.join(part).join("HEAD"))
+                    .await
+                    .ok()?
+                    .is_none()
+                    .then_some(())?;
             }
         }
         Some(())
@@ -93,10 +129,17 @@ impl Site<'_> {
         for word in &simple.words {
             let before = words.len();
             if word.is_pattern {
-                let (parent, name) = word.text.split_at(word.text.rfind('/').map_or(0, |at| at + 1));
-                (!parent.contains(['*', '?']) && !name.starts_with('.') && before > 0).then_some(())?;
+                let (parent, name) = word
+                    .text
+                    .split_at(word.text.rfind('/').map_or(0, |at| at + 1));
+                (!parent.contains(['*', '?']) && !name.starts_with('.') && before > 0)
+                    .then_some(())?;
                 let pattern = glob::Pattern::new(name).ok()?;
-                let listed = self.host.list(&self.top.join(self.inside(folder, parent.as_ref()).await?)).await.ok()?;
+                let listed = self
+                    .host
+                    .list(&self.top.join(self.inside(folder, parent.as_ref()).await?))
+                    .await
+                    .ok()?;
                 for entry in listed {
                     let entry = entry.to_str()?;
                     words.extend(pattern.matches(entry).then(|| format!("{parent}{entry}")));

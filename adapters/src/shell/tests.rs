@@ -14,7 +14,15 @@ async fn acting(line: &str) -> Option<String> {
     let runs = crate::runner::LocalRuns::new(top.join("runs"), "flightdeck".into());
     let host = crate::host::LocalHost::new(std::sync::Arc::new(runs), Default::default());
     let said = |part: &Part| Vec::from_iter(part.words.iter().map(Text::inline)).join(" ");
-    Some(Vec::from_iter(parts_that_act(&host, top, "".as_ref(), line).await?.iter().map(said)).join("; "))
+    Some(
+        Vec::from_iter(
+            parts_that_act(&host, top, "".as_ref(), line)
+                .await?
+                .iter()
+                .map(said),
+        )
+        .join("; "),
+    )
 }
 
 #[tokio::test]
@@ -89,6 +97,14 @@ async fn whatever_writes_runs_or_reads_outside_is_never_taken_for_a_look() {
 async fn each_part_of_a_line_is_told_apart() {
     let commit = "git add -A && git commit -m \"$(cat <<'EOF'\nFix it\n\n(well)\nEOF\n)\"";
     assert_eq!(acting(commit).await.unwrap(), "git add -A; git commit -m");
-    assert_eq!(acting("CI=1 npm test 2>&1 | tail -5; 'r'm \"a b\"").await.unwrap(), "CI=1 npm test; rm a b");
-    assert_eq!(acting("git commit -m \"$(curl x)\"").await.unwrap(), "curl x; git commit -m");
+    assert_eq!(
+        acting("CI=1 npm test 2>&1 | tail -5; 'r'm \"a b\"")
+            .await
+            .unwrap(),
+        "CI=1 npm test; rm a b"
+    );
+    assert_eq!(
+        acting("git commit -m \"$(curl x)\"").await.unwrap(),
+        "curl x; git commit -m"
+    );
 }

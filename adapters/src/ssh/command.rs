@@ -24,18 +24,21 @@ const DRAIN: Duration = Duration::from_secs(1);
 
 /// Shell code with no newline in it. Whatever varies goes in through [`Self::word`], and so stays text.
 #[derive(Clone)]
-pub(crate) struct Line(Vec<u8>);
+pub(crate) struct ShellLine(Vec<u8>);
 
-impl Default for Line {
+impl Default for ShellLine {
     fn default() -> Self {
         Self(br#"fd_n=$(printf '\nx'); fd_n=${fd_n%x};"#.into())
     }
 }
 
-impl Line {
+impl ShellLine {
     pub fn then(mut self, code: &'static str) -> Self {
         self.0.push(b' ');
-        self.0.extend(code.bytes().map(|byte| if byte == b'\n' { b' ' } else { byte }));
+        self.0.extend(
+            code.bytes()
+                .map(|byte| if byte == b'\n' { b' ' } else { byte }),
+        );
         self
     }
 
@@ -66,16 +69,28 @@ impl Line {
     /// A shell can pass on only those whose names could be its own variables'.
     pub fn exporting(self, environment: &Environment) -> Self {
         let is_plain = |name: &str| {
-            name.bytes().all(|it| it.is_ascii_alphanumeric() || it == b'_') && !name.starts_with(char::is_numeric)
+            name.bytes()
+                .all(|it| it.is_ascii_alphanumeric() || it == b'_')
+                && !name.starts_with(char::is_numeric)
         };
         let plain = environment.iter().filter(|(name, _)| is_plain(name));
-        plain.fold(self, |line, (name, value)| line.then("export").word(format!("{name}={value}")).then(";"))
+        plain.fold(self, |line, (name, value)| {
+            line.then("export")
+                .word(format!("{name}={value}"))
+                .then(";")
+        })
     }
 
     /// As the command of a session that has a terminal, and so no stdin to spare.
     pub fn as_command(&self) -> Vec<u8> {
         let mut command = b"exec sh -c '".to_vec();
-        self.0.iter().for_each(|byte| if *byte == b'\'' { command.extend(br"'\''") } else { command.push(*byte) });
+        self.0.iter().for_each(|byte| {
+            if *byte == b'\'' {
+                command.extend(br"'\''")
+            } else {
+                command.push(*byte)
+            }
+        });
         command.push(b'\'');
         command
     }
@@ -104,20 +119,36 @@ impl Ran {
             _ => {
                 let said = String::from_utf8_lossy(&self.output.stderr);
                 let said = headline(said.lines().last().unwrap_or("it gave no reason"), 400);
-                let hint = "check the path's permissions and the free disk space there, then try again.";
-                Err(HostError::Reported(Problem::new(Code::HostFailed, format!("on {host}: {said}"), hint)))
+                let hint =
+                    "check the path's permissions and the free disk space there, then try again.";
+                Err(HostError::Reported(Problem::new(
+                    Code::HostFailed,
+                    format!("on {host}: {said}"),
+                    hint,
+                )))
             }
         }
     }
 }
 
 impl Session {
-    pub(super) async fn run(&self, line: &Line, input: &[u8]) -> Result<Vec<u8>, HostError> {
-        let whole = Window { skip: 0, limit: usize::MAX, deadline: Instant::now() + Duration::from_secs(300) };
-        self.exchange(line, input, whole).await?.into_stdout(&self.name)
+    pub(super) async fn run(&self, line: &ShellLine, input: &[u8]) -> Result<Vec<u8>, HostError> {
+        let whole = Window {
+            skip: 0,
+            limit: usize::MAX,
+            deadline: Instant::now() + Duration::from_secs(300),
+        };
+        self.exchange(line, input, whole)
+            .await?
+            .into_stdout(&self.name)
     }
 
-    pub(super) async fn exchange(&self, line: &Line, input: &[u8], mut window: Window) -> Result<Ran, HostError> {
+    pub(super) async fn exchange(
+        &self,
+        line: &ShellLine,
+        input: &[u8],
+        mut window: Window,
+    ) -> Result<Ran, HostError> {
         if line.0.contains(&0) {
             return Err(HostError::Reported(Problem::invalid(
                 "a path or an argument holds a NUL byte",
@@ -126,13 +157,30 @@ impl Session {
         }
         let (mut reader, writer) = self.channel().await?.split();
         let writer = Closing(std::sync::Arc::new(writer));
-        writer.0.exec(false, BOOTSTRAP).await.map_err(|_| self.cut())?;
-        let output = Output { code: None, stdout: Vec::new(), stderr: Vec::new(), truncated: false };
-        let (mut ran, mut head, mut has_ended) =
-            (Ran { verdict: String::new(), output, is_late: false }, Vec::new(), false);
+        writer
+            .0
+            .exec(false, BOOTSTRAP)
+            .await
+            .map_err(|_| self.cut())?;
+        let output = Output {
+            code: None,
+            stdout: Vec::new(),
+            stderr: Vec::new(),
+            truncated: false,
+        };
+        let mut ran = Ran {
+            verdict: String::new(),
+            output,
+            is_late: false,
+        };
+        let mut head = Vec::new();
+        let mut has_ended = false;
         let feed = async {
             // A program may exit without reading its input.
-            let _ = writer.0.data(&[&line.0[..], b"\n", input].concat()[..]).await;
+            let _ = writer
+                .0
+                .data(&[&line.0[..], b"\n", input].concat()[..])
+                .await;
             let _ = writer.0.eof().await;
             std::future::pending::<()>().await;
         };
@@ -141,7 +189,8 @@ impl Session {
                 match timeout_at(window.deadline, reader.wait()).await {
                     Ok(Some(ChannelMsg::Data { data })) if ran.verdict.is_empty() => {
                         head.extend(&*data);
-                        let rest = memchr::memmem::find(&head, MARKER).map(|at| &head[at + MARKER.len()..]);
+                        let rest = memchr::memmem::find(&head, MARKER)
+                            .map(|at| &head[at + MARKER.len()..]);
                         if let Some((verdict, rest)) =
                             rest.and_then(|it| it.split_at_checked(memchr::memchr(b'\n', it)?))
                         {
@@ -152,10 +201,13 @@ impl Session {
                     Ok(Some(ChannelMsg::Data { data })) => window.keep(&data, &mut ran.output),
                     Ok(Some(ChannelMsg::ExtendedData { data, .. })) => {
                         ran.output.stderr.extend(&*data);
-                        ran.output.stderr.drain(..ran.output.stderr.len().saturating_sub(STDERR_TAIL));
+                        ran.output
+                            .stderr
+                            .drain(..ran.output.stderr.len().saturating_sub(STDERR_TAIL));
                     }
                     Ok(Some(ChannelMsg::ExitStatus { exit_status })) => {
-                        (ran.output.code, has_ended) = (Some(exit_status as i32), true);
+                        ran.output.code = Some(exit_status as i32);
+                        has_ended = true;
                     }
                     Ok(Some(ChannelMsg::ExitSignal { .. })) => has_ended = true,
                     Ok(Some(ChannelMsg::Close)) => return true,
@@ -168,7 +220,8 @@ impl Session {
                     }
                 }
                 if has_ended {
-                    window.deadline = Instant::now() + DRAIN * if ran.verdict.is_empty() { 30 } else { 5 };
+                    window.deadline =
+                        Instant::now() + DRAIN * if ran.verdict.is_empty() { 30 } else { 5 };
                 }
             }
             true
@@ -194,6 +247,8 @@ struct Closing(std::sync::Arc<russh::ChannelWriteHalf<russh::client::Msg>>);
 impl Drop for Closing {
     fn drop(&mut self) {
         let writer = self.0.clone();
-        tokio::runtime::Handle::try_current().map(|runtime| runtime.spawn(async move { writer.close().await })).ok();
+        tokio::runtime::Handle::try_current()
+            .map(|runtime| runtime.spawn(async move { writer.close().await }))
+            .ok();
     }
 }

@@ -5,8 +5,8 @@
 mod command;
 mod config;
 mod login;
-mod orders;
 mod proxy;
+mod requests;
 mod session;
 
 use std::sync::Arc;
@@ -16,14 +16,17 @@ use async_trait::async_trait;
 use flightdeck_domain::log::digest;
 use tokio::sync::{Mutex, OnceCell, RwLock, Semaphore};
 
-use self::command::Line;
+use self::command::ShellLine;
 pub use self::config::{Resolved, resolve};
 pub(crate) use self::session::Session;
 pub use self::session::{Destination, Secrets, fingerprint, scan};
 use crate::host::{HostError, Surroundings};
-use crate::remote::{Answer, Carrier, Order};
+use crate::remote::{Answer, Carrier, HostRequest};
 
-const SCRIPTS: [(&str, &str); 2] = [("host.sh", include_str!("host.sh")), ("runner.sh", include_str!("runner.sh"))];
+const SCRIPTS: [(&str, &str); 2] = [
+    ("host.sh", include_str!("host.sh")),
+    ("runner.sh", include_str!("runner.sh")),
+];
 /// OpenSSH allows ten sessions on a connection. The rest are for ending commands, and for those that are still closing.
 const SESSIONS: usize = 6;
 /// A host that has just failed to answer is not asked again by every reconciler.
@@ -49,7 +52,7 @@ enum State {
 struct Connection {
     session: Session,
     /// The start of every order's line. It loads `host.sh`.
-    prelude: Line,
+    prelude: ShellLine,
     sessions: Arc<Semaphore>,
     /// Read-locked by each dropped command until it has ended.
     dying: Arc<RwLock<()>>,
@@ -67,7 +70,7 @@ struct Forward {
 }
 
 /// What a host says of itself.
-pub struct Survey {
+pub struct HostFacts {
     pub home: String,
     /// `uname -sm`.
     pub platform: String,
@@ -76,67 +79,115 @@ pub struct Survey {
     path: String,
 }
 
-async fn survey_on(session: &Session) -> Result<Survey, HostError> {
+async fn survey_on(session: &Session) -> Result<HostFacts, HostError> {
     let ask = r#"p=$("${SHELL:-sh}" -lc 'printf "\nPATH=%s\n" "$PATH"' </dev/null 2>/dev/null | sed -n 's/^PATH=//p');
         PATH=${p:-$PATH}; printf '\nflightdeck:ok\n%s\n%s\n%s\n' "$HOME" "$(uname -sm)" "$PATH"; command -v git; true"#;
-    let said = session.run(&Line::default().then(ask), &[]).await?;
+    let said = session.run(&ShellLine::default().then(ask), &[]).await?;
     let said = String::from_utf8_lossy(&said);
     let mut lines = said.lines().map(str::to_owned);
     let mut next = || lines.next().ok_or_else(HostError::garbled);
-    Ok(Survey { home: next()?, platform: next()?, path: next()?, has_git: next().is_ok() })
+    Ok(HostFacts {
+        home: next()?,
+        platform: next()?,
+        path: next()?,
+        has_git: next().is_ok(),
+    })
 }
 
 impl Session {
     /// Uploads them to Flightdeck's `folder` there, and gives the start of a line that loads `host.sh`.
-    pub(crate) async fn load_scripts(&self, folder: &str) -> Result<Line, HostError> {
+    pub(crate) async fn load_scripts(&self, folder: &str) -> Result<ShellLine, HostError> {
         // Named for what they hold, so that a runner's script never changes under it.
-        let scripts = format!("{folder}/scripts/{}", &digest(&SCRIPTS.map(|(_, text)| text))[..16]);
-        let mut upload = Line::default().then("umask 077; mkdir -p").word(&scripts).then("&& cd").word(&scripts);
+        let scripts = format!(
+            "{folder}/scripts/{}",
+            &digest(&SCRIPTS.map(|(_, text)| text))[..16]
+        );
+        let mut upload = ShellLine::default()
+            .then("umask 077; mkdir -p")
+            .word(&scripts)
+            .then("&& cd")
+            .word(&scripts);
         for (name, text) in SCRIPTS {
-            upload = upload.then("&& { [ -e").word(name).then("] || { printf %s").word(text);
+            upload = upload
+                .then("&& { [ -e")
+                .word(name)
+                .then("] || { printf %s")
+                .word(text);
             upload = upload.then("> .$$ && mv .$$").word(name).then("; }; }");
         }
-        self.run(&upload.then(r"&& printf '\nflightdeck:ok\n'"), &[]).await?;
+        self.run(&upload.then(r"&& printf '\nflightdeck:ok\n'"), &[])
+            .await?;
 
-        Ok((Line::default().set("PATH", survey_on(self).await?.path).then("export PATH;"))
-            .set("fd_home", folder)
-            .set("fd_scripts", &scripts)
-            .set("fd_largest", crate::runner::LARGEST_SPOOL.to_string())
-            .then(r#". "$fd_scripts/host.sh";"#))
+        Ok((ShellLine::default()
+            .set("PATH", survey_on(self).await?.path)
+            .then("export PATH;"))
+        .set("fd_home", folder)
+        .set("fd_scripts", &scripts)
+        .set("fd_largest", crate::runner::LARGEST_SPOOL.to_string())
+        .then(r#". "$fd_scripts/host.sh";"#))
     }
 }
 
 /// Signs in once.
-pub async fn survey(destination: &Destination) -> Result<Survey, HostError> {
+pub async fn survey(destination: &Destination) -> Result<HostFacts, HostError> {
     survey_on(&Session::open(destination, None).await?).await
 }
 
 impl SshHost {
     /// `server` is the `HOST:PORT` at which this process reaches its own API.
     pub fn new(destination: Destination, folder: String, owner: String, server: String) -> Self {
-        Self { destination, folder, owner, server, state: Mutex::new(State::Untried) }
+        Self {
+            destination,
+            folder,
+            owner,
+            server,
+            state: Mutex::new(State::Untried),
+        }
     }
 
     async fn connection(&self) -> Result<Arc<Connection>, HostError> {
         let mut state = self.state.lock().await;
         match &*state {
-            State::Open(connection) if !connection.session.is_closed() => return Ok(connection.clone()),
-            State::Failed(at, why) if at.elapsed() < FAILURE_HOLDS => return Err(HostError::Reported(why.clone())),
+            State::Open(connection) if !connection.session.is_closed() => {
+                return Ok(connection.clone());
+            }
+            State::Failed(at, why) if at.elapsed() < FAILURE_HOLDS => {
+                return Err(HostError::Reported(why.clone()));
+            }
             _ => {}
         }
-        let opened = self.open().await.map(Arc::new).map_err(flightdeck_domain::Problem::from);
-        *state = opened.clone().map_or_else(|why| State::Failed(Instant::now(), why), State::Open);
+        let opened = self
+            .open()
+            .await
+            .map(Arc::new)
+            .map_err(flightdeck_domain::Problem::from);
+        *state = opened
+            .clone()
+            .map_or_else(|why| State::Failed(Instant::now(), why), State::Open);
         opened.map_err(HostError::Reported)
     }
 
     async fn open(&self) -> Result<Connection, HostError> {
         let session = Session::open(&self.destination, Some(self.server.clone())).await?;
         let name = format!("{:016x}", rand::random::<u64>());
-        let prelude = session.load_scripts(&self.folder).await?.set("fd_owner", &self.owner);
-        session.run(&prelude.clone().then("fd_take_over"), &[]).await?;
+        let prelude = session
+            .load_scripts(&self.folder)
+            .await?
+            .set("fd_owner", &self.owner);
+        session
+            .run(&prelude.clone().then("fd_take_over"), &[])
+            .await?;
         let sessions = Arc::new(Semaphore::new(SESSIONS));
         let (dying, forward, surroundings) = Default::default();
-        Ok(Connection { session, prelude, sessions, dying, name, forward, surroundings })
+        Ok(Connection {
+            session,
+            prelude,
+            sessions,
+            dying,
+            name,
+            forward,
+            surroundings,
+        })
     }
 }
 
@@ -145,15 +196,28 @@ impl Connection {
     /// cut may hold it until the host notices, so a failure is tried again with a later order.
     async fn forward(&self) -> Result<u32, HostError> {
         let mut forward = self.forward.lock().await;
-        if !forward.is_open && forward.tried.is_none_or(|tried| tried.elapsed() > FAILURE_HOLDS) {
+        if !forward.is_open
+            && forward
+                .tried
+                .is_none_or(|tried| tried.elapsed() > FAILURE_HOLDS)
+        {
             forward.tried = Some(Instant::now());
-            let known = self.session.run(&self.prelude.clone().then("fd_port"), &[]).await?;
+            let known = self
+                .session
+                .run(&self.prelude.clone().then("fd_port"), &[])
+                .await?;
             let known = String::from_utf8_lossy(&known).trim().parse().ok();
             let granted = self.session.forward(known.unwrap_or_default()).await;
             if let (None, Some(port)) = (known, granted) {
-                self.session.run(&self.prelude.clone().then("fd_port").word(port.to_string()), &[]).await?;
+                self.session
+                    .run(
+                        &self.prelude.clone().then("fd_port").word(port.to_string()),
+                        &[],
+                    )
+                    .await?;
             }
-            (forward.port, forward.is_open) = (known.or(granted), granted.is_some());
+            forward.port = known.or(granted);
+            forward.is_open = granted.is_some();
         }
         Ok(forward.port.unwrap_or_default())
     }
@@ -161,10 +225,14 @@ impl Connection {
 
 #[async_trait]
 impl Carrier for SshHost {
-    async fn carry(&self, epoch: Option<u64>, order: Order) -> Result<Answer, HostError> {
+    async fn carry(&self, epoch: Option<u64>, order: HostRequest) -> Result<Answer, HostError> {
         let connection = self.connection().await?;
         // Only one server can hold the port, so that is the leader.
-        let port = if epoch.is_some() { connection.forward().await? } else { 0 };
+        let port = if epoch.is_some() {
+            connection.forward().await?
+        } else {
+            0
+        };
         connection.carry(epoch, order, port).await
     }
 }

@@ -39,7 +39,9 @@ pub struct Secrets {
 
 /// As `ssh-keygen -l` prints it.
 pub fn fingerprint(key: &str) -> String {
-    PublicKey::from_openssh(key).map(|key| key.fingerprint(HashAlg::Sha256).to_string()).unwrap_or_default()
+    PublicKey::from_openssh(key)
+        .map(|key| key.fingerprint(HashAlg::Sha256).to_string())
+        .unwrap_or_default()
 }
 
 struct Guard {
@@ -51,10 +53,18 @@ struct Guard {
 impl client::Handler for Guard {
     type Error = russh::Error;
 
-    async fn check_server_key(&mut self, offered: &PublicKeyOrCertificate) -> Result<bool, Self::Error> {
-        let PublicKeyOrCertificate::PublicKey { key, .. } = offered else { return Ok(false) };
+    async fn check_server_key(
+        &mut self,
+        offered: &PublicKeyOrCertificate,
+    ) -> Result<bool, Self::Error> {
+        let PublicKeyOrCertificate::PublicKey { key, .. } = offered else {
+            return Ok(false);
+        };
         self.offered.get_or_init(|| key.clone());
-        Ok(self.pinned.as_ref().is_some_and(|pinned| pinned.key_data() == key.key_data()))
+        Ok(self
+            .pinned
+            .as_ref()
+            .is_some_and(|pinned| pinned.key_data() == key.key_data()))
     }
 
     async fn server_channel_open_forwarded_tcpip(
@@ -71,7 +81,8 @@ impl client::Handler for Guard {
             reply.accept().await;
             tokio::spawn(async move {
                 let mut theirs = channel.into_stream();
-                tokio::io::copy_bidirectional(&mut theirs, &mut TcpStream::connect(server).await?).await
+                tokio::io::copy_bidirectional(&mut theirs, &mut TcpStream::connect(server).await?)
+                    .await
             });
         }
         Ok(())
@@ -79,8 +90,15 @@ impl client::Handler for Guard {
 }
 
 /// The connection, if the host's key is the pinned one, and else why not and the key that it offered.
-async fn connect(to: &Destination, server: Option<String>) -> Result<Handle<Guard>, (String, Option<PublicKey>)> {
-    let (pinned, offered) = (to.key.as_deref().and_then(|key| PublicKey::from_openssh(key).ok()), Arc::default());
+async fn connect(
+    to: &Destination,
+    server: Option<String>,
+) -> Result<Handle<Guard>, (String, Option<PublicKey>)> {
+    let pinned = to
+        .key
+        .as_deref()
+        .and_then(|key| PublicKey::from_openssh(key).ok());
+    let offered = Arc::default();
     let mut preferred = Preferred::default();
     // A host has keys of several kinds, and shows the first that is asked for.
     if let Some(kind) = pinned.as_ref().map(PublicKey::algorithm) {
@@ -89,34 +107,68 @@ async fn connect(to: &Destination, server: Option<String>) -> Result<Handle<Guar
         kinds.sort_by_key(|other| *other != kind && !(is_rsa(other) && is_rsa(&kind)));
         preferred.key = Cow::Owned(kinds);
     }
-    let config =
-        client::Config { preferred, keepalive_interval: Some(KEEP_ALIVE), nodelay: true, ..Default::default() };
-    let guard = Guard { pinned, offered: Arc::clone(&offered), server };
-    let (config, address) = (Arc::new(config), &to.address);
+    let config = client::Config {
+        preferred,
+        keepalive_interval: Some(KEEP_ALIVE),
+        nodelay: true,
+        ..Default::default()
+    };
+    let guard = Guard {
+        pinned,
+        offered: Arc::clone(&offered),
+        server,
+    };
+    let config = Arc::new(config);
+    let address = &to.address;
     let connected = if address.proxy.is_empty() {
-        timeout(CONNECTING, client::connect(config, (&*address.host, address.port), guard)).await
+        timeout(
+            CONNECTING,
+            client::connect(config, (&*address.host, address.port), guard),
+        )
+        .await
     } else {
         let opened = super::proxy::open(&address.proxy, &to.secrets.environment);
-        let (stream, said) = opened.map_err(|error| (format!("its proxy cannot be started: {error}"), None))?;
+        let (stream, said) =
+            opened.map_err(|error| (format!("its proxy cannot be started: {error}"), None))?;
         match timeout(CONNECTING, client::connect_stream(config, stream, guard)).await {
             Ok(Err(error)) if offered.get().is_none() => {
-                let said = timeout(KEEP_ALIVE, said).await.ok().and_then(Result::ok).filter(|said| !said.is_empty());
-                return Err((format!("its proxy failed: {}", said.unwrap_or(error.to_string())), None));
+                let said = timeout(KEEP_ALIVE, said)
+                    .await
+                    .ok()
+                    .and_then(Result::ok)
+                    .filter(|said| !said.is_empty());
+                return Err((
+                    format!("its proxy failed: {}", said.unwrap_or(error.to_string())),
+                    None,
+                ));
             }
             connected => connected,
         }
     };
     match connected {
         Ok(Ok(handle)) => Ok(handle),
-        Ok(Err(error @ russh::Error::UnknownKey)) => Err((error.to_string(), offered.get().cloned())),
+        Ok(Err(error @ russh::Error::UnknownKey)) => {
+            Err((error.to_string(), offered.get().cloned()))
+        }
         Ok(Err(error)) => Err((error.to_string(), None)),
-        Err(_) => Err((format!("it did not answer within {} seconds", CONNECTING.as_secs()), None)),
+        Err(_) => Err((
+            format!("it did not answer within {} seconds", CONNECTING.as_secs()),
+            None,
+        )),
     }
 }
 
 /// The key that a host shows, in OpenSSH's format. Nothing is sent to it that a stranger must not see.
 pub async fn scan(to: &Destination) -> Result<String, HostError> {
-    match connect(&Destination { key: None, ..to.clone() }, None).await {
+    match connect(
+        &Destination {
+            key: None,
+            ..to.clone()
+        },
+        None,
+    )
+    .await
+    {
         Err((_, Some(key))) => key.to_openssh().map_err(|_| HostError::garbled()),
         Err((why, None)) => Err(HostError::unreachable(&to.name, why)),
         Ok(_) => Err(HostError::garbled()),
@@ -133,7 +185,11 @@ impl Session {
     pub async fn open(to: &Destination, server: Option<String>) -> Result<Self, HostError> {
         let name = &to.name;
         let refusal = |why: String, hint: String| {
-            HostError::Reported(Problem::new(Code::HostUnreachable, format!("cannot use host {name}: {why}"), hint))
+            HostError::Reported(Problem::new(
+                Code::HostUnreachable,
+                format!("cannot use host {name}: {why}"),
+                hint,
+            ))
         };
         let mut handle = connect(to, server).await.map_err(|(why, offered)| match offered {
             Some(key) => refusal(
@@ -143,12 +199,24 @@ impl Session {
             None => HostError::unreachable(name, why),
         })?;
         let why = match timeout(CONNECTING * 2, sign_in(&mut handle, to)).await {
-            Ok(Ok(true)) => return Ok(Self { name: name.clone(), handle }),
-            Ok(Ok(false)) => format!("it refused the {} of {}", to.address.login.noun(), to.address.user),
+            Ok(Ok(true)) => {
+                return Ok(Self {
+                    name: name.clone(),
+                    handle,
+                });
+            }
+            Ok(Ok(false)) => format!(
+                "it refused the {} of {}",
+                to.address.login.noun(),
+                to.address.user
+            ),
             Ok(Err(why)) => why.to_string(),
             Err(_) => "signing in took too long".into(),
         };
-        Err(refusal(why, format!("run `flightdeck host add {name}` again, with a login that works.")))
+        Err(refusal(
+            why,
+            format!("run `flightdeck host add {name}` again, with a login that works."),
+        ))
     }
 
     pub fn is_closed(&self) -> bool {
@@ -163,15 +231,24 @@ impl Session {
     pub async fn channel(&self) -> Result<Channel<Msg>, HostError> {
         for _ in 0..200 {
             match self.handle.channel_open_session().await {
-                Err(russh::Error::ChannelOpenFailure(_)) => tokio::time::sleep(Duration::from_millis(25)).await,
+                Err(russh::Error::ChannelOpenFailure(_)) => {
+                    tokio::time::sleep(Duration::from_millis(25)).await
+                }
                 opened => return opened.map_err(|_| self.cut()),
             }
         }
-        Err(HostError::unreachable(&self.name, "it allows no further session"))
+        Err(HostError::unreachable(
+            &self.name,
+            "it allows no further session",
+        ))
     }
 
     /// With 0, the host picks the port.
     pub async fn forward(&self, port: u32) -> Option<u32> {
-        self.handle.tcpip_forward("127.0.0.1", port).await.ok().map(|picked| if port == 0 { picked } else { port })
+        self.handle
+            .tcpip_forward("127.0.0.1", port)
+            .await
+            .ok()
+            .map(|picked| if port == 0 { picked } else { port })
     }
 }

@@ -28,7 +28,9 @@ impl DatabaseUrl {
         match url.split_once(':') {
             Some(("postgres" | "postgresql", _)) => Ok(Self(url.to_owned())),
             // Each connection to a database in memory would get one of its own.
-            Some(("sqlite", rest)) if !rest.trim_matches('/').is_empty() && !rest.contains(":memory:") => {
+            Some(("sqlite", rest))
+                if !rest.trim_matches('/').is_empty() && !rest.contains(":memory:") =>
+            {
                 Ok(Self(url.to_owned()))
             }
             _ => Err(StoreError::UnknownScheme),
@@ -86,7 +88,10 @@ impl Store {
     /// Opens the database, making or migrating it as need be. `new_log` becomes its id if it has none yet.
     pub async fn open(url: &DatabaseUrl, new_log: LogId) -> Result<Self, StoreError> {
         sqlx::any::install_default_drivers();
-        let unreachable = |source| StoreError::Unreachable { url: url.clone(), source };
+        let unreachable = |source| StoreError::Unreachable {
+            url: url.clone(),
+            source,
+        };
         let mut options = url.options("rwc").map_err(unreachable)?;
         let (session, migrator) = match url.is_sqlite() {
             true => (SQLITE_SESSION, &*flightdeck_migrations::SQLITE),
@@ -97,9 +102,11 @@ impl Store {
         let mut first = connect(&mut options).await.map_err(unreachable)?;
         if url.is_sqlite() {
             // SQLite gives its write-ahead log the same mode. A file of another user's is theirs to keep private.
-            let file = sqlx::query_scalar("SELECT file FROM pragma_database_list WHERE name = 'main'");
+            let file =
+                sqlx::query_scalar("SELECT file FROM pragma_database_list WHERE name = 'main'");
             let file: String = file.fetch_one(&mut first).await.map_err(unreachable)?;
-            let _ = std::fs::set_permissions(file, std::os::unix::fs::PermissionsExt::from_mode(0o600));
+            let _ =
+                std::fs::set_permissions(file, std::os::unix::fs::PermissionsExt::from_mode(0o600));
         } else {
             pooler::require_sessions(&mut first, &options).await?;
         }
@@ -113,9 +120,15 @@ impl Store {
     /// Opens a database as it is. One that would have to be made or migrated is refused.
     pub async fn open_as_it_is(url: &DatabaseUrl) -> Result<Self, StoreError> {
         sqlx::any::install_default_drivers();
-        let unreachable = |source| StoreError::Unreachable { url: url.clone(), source };
+        let unreachable = |source| StoreError::Unreachable {
+            url: url.clone(),
+            source,
+        };
         let no_log = |error| match error {
-            sqlx::Error::Database(cause) => StoreError::NoLog { url: url.clone(), cause: cause.to_string() },
+            sqlx::Error::Database(cause) => StoreError::NoLog {
+                url: url.clone(),
+                cause: cause.to_string(),
+            },
             other => unreachable(other),
         };
         // Not `ro`, which cannot open a database whose write-ahead log has been tidied away.
@@ -129,7 +142,10 @@ impl Store {
         let applied = sqlx::query_scalar("SELECT version FROM _sqlx_migrations");
         let applied: Vec<i64> = applied.fetch_all(&mut first).await.map_err(no_log)?;
         first.close().await?;
-        match applied.iter().find(|version| !migrator.version_exists(**version)) {
+        match applied
+            .iter()
+            .find(|version| !migrator.version_exists(**version))
+        {
             Some(version) => Err(StoreError::TooNew(*version)),
             None if applied.len() < migrator.iter().len() => Err(StoreError::TooOld),
             None => Ok(Self::pooled(url, options, session)),
@@ -138,7 +154,10 @@ impl Store {
 
     fn pooled(url: &DatabaseUrl, options: AnyConnectOptions, session: &'static str) -> Self {
         let pool = |size| pool(options.clone(), size, session, !url.is_sqlite());
-        Self { writer: pool(1), readers: pool(READERS) }
+        Self {
+            writer: pool(1),
+            readers: pool(READERS),
+        }
     }
 }
 
@@ -153,14 +172,24 @@ async fn connect(options: &mut AnyConnectOptions) -> Result<AnyConnection, sqlx:
     }
 }
 
-async fn migrate(connection: &mut AnyConnection, migrator: &Migrator, new_log: &LogId) -> Result<(), StoreError> {
-    migrator.run(&mut *connection).await.map_err(|error| match error {
-        MigrateError::VersionMissing(version) => StoreError::TooNew(version),
-        other => StoreError::Migration(other),
-    })?;
+async fn migrate(
+    connection: &mut AnyConnection,
+    migrator: &Migrator,
+    new_log: &LogId,
+) -> Result<(), StoreError> {
+    migrator
+        .run(&mut *connection)
+        .await
+        .map_err(|error| match error {
+            MigrateError::VersionMissing(version) => StoreError::TooNew(version),
+            other => StoreError::Migration(other),
+        })?;
     let begin = "INSERT INTO log_head (id, log_id, position, hash, at_micros) VALUES (1, $1, 0, $1, 0) \
                  ON CONFLICT DO NOTHING";
-    sqlx::query(begin).bind(new_log.as_str()).execute(connection).await?;
+    sqlx::query(begin)
+        .bind(new_log.as_str())
+        .execute(connection)
+        .await?;
     Ok(())
 }
 
@@ -170,7 +199,9 @@ fn pool(options: AnyConnectOptions, size: u32, session: &'static str, may_drop: 
         // A command waits 20 seconds for its first answer, and should hear that the database is away.
         .acquire_timeout(Duration::from_secs(if may_drop { 15 } else { 30 }))
         .test_before_acquire(may_drop)
-        .after_connect(move |connection, _| Box::pin(async move { connection.execute(session).await.map(drop) }))
+        .after_connect(move |connection, _| {
+            Box::pin(async move { connection.execute(session).await.map(drop) })
+        })
         .connect_lazy_with(options)
 }
 
@@ -181,7 +212,10 @@ mod tests {
     #[test]
     fn a_password_is_never_shown() {
         for (url, shown) in [
-            ("postgres://deck:s3@cr?et@db:5432/log", "postgres://deck:***@db:5432/log"),
+            (
+                "postgres://deck:s3@cr?et@db:5432/log",
+                "postgres://deck:***@db:5432/log",
+            ),
             ("postgresql://db/log?password=s3cret", "postgresql://db/log"),
             ("sqlite:///data/a:b@c.db", "sqlite:///data/a:b@c.db"),
         ] {
@@ -192,7 +226,10 @@ mod tests {
     #[test]
     fn only_a_database_that_lasts_is_taken() {
         for url in ["sqlite::memory:", "sqlite://", "mysql://db/log", "log.db"] {
-            assert!(matches!(DatabaseUrl::parse(url), Err(StoreError::UnknownScheme)), "{url}");
+            assert!(
+                matches!(DatabaseUrl::parse(url), Err(StoreError::UnknownScheme)),
+                "{url}"
+            );
         }
     }
 
@@ -200,12 +237,20 @@ mod tests {
     async fn sqlite_needs_no_set_up_keeps_its_id_and_syncs_every_commit() {
         let folder = tempfile::tempdir().unwrap();
         let file = folder.path().join("a b?c#d%20 界.db");
-        Store::open(&DatabaseUrl::sqlite(&file), "log_1".into()).await.unwrap().close().await;
-        let store = Store::open(&DatabaseUrl::sqlite(&file), "log_2".into()).await.unwrap();
+        Store::open(&DatabaseUrl::sqlite(&file), "log_1".into())
+            .await
+            .unwrap()
+            .close()
+            .await;
+        let store = Store::open(&DatabaseUrl::sqlite(&file), "log_2".into())
+            .await
+            .unwrap();
         assert!(file.exists());
         assert_eq!(store.head().await.unwrap().log.as_str(), "log_1");
         let mut transaction = store.begin().await.unwrap();
-        let synchronous = sqlx::query_scalar::<_, i64>("PRAGMA synchronous").fetch_one(transaction.connection()).await;
+        let synchronous = sqlx::query_scalar::<_, i64>("PRAGMA synchronous")
+            .fetch_one(transaction.connection())
+            .await;
         assert_eq!(synchronous.unwrap(), 2, "2 is FULL");
     }
 
@@ -217,7 +262,13 @@ mod tests {
         let later = "INSERT INTO _sqlx_migrations (version, description, success, checksum, execution_time) \
                      VALUES (9999, 'later', TRUE, x'00', 0)";
         store.read().await.unwrap().execute(later).await.unwrap();
-        assert!(matches!(Store::open(&url, "log_2".into()).await, Err(StoreError::TooNew(9999))));
-        assert!(matches!(Store::open_as_it_is(&url).await, Err(StoreError::TooNew(9999))));
+        assert!(matches!(
+            Store::open(&url, "log_2".into()).await,
+            Err(StoreError::TooNew(9999))
+        ));
+        assert!(matches!(
+            Store::open_as_it_is(&url).await,
+            Err(StoreError::TooNew(9999))
+        ));
     }
 }

@@ -49,7 +49,12 @@ type HeadRow = (String, i64, String, i64);
 impl From<HeadRow> for Head {
     fn from((log, position, hash, at): HeadRow) -> Self {
         let at = DateTime::from_timestamp_micros(at).unwrap_or_default();
-        Self { log: log.into(), position: Position(position), hash, at }
+        Self {
+            log: log.into(),
+            position: Position(position),
+            hash,
+            at,
+        }
     }
 }
 
@@ -58,14 +63,21 @@ pub enum StoreError {
     #[error("the database URL is neither `sqlite:PATH` nor `postgres://USER@HOST/NAME`")]
     UnknownScheme,
     #[error("cannot open the database {url}: {source}")]
-    Unreachable { url: DatabaseUrl, source: sqlx::Error },
+    Unreachable {
+        url: DatabaseUrl,
+        source: sqlx::Error,
+    },
     #[error("the database was written by a newer Flightdeck (schema version {0})")]
     TooNew(i64),
-    #[error("the database was written by another version of Flightdeck, and a read-only server does not change it")]
+    #[error(
+        "the database was written by another version of Flightdeck, and a read-only server does not change it"
+    )]
     TooOld,
     #[error("there is no log to read in {url}: {cause}")]
     NoLog { url: DatabaseUrl, cause: String },
-    #[error("the database is behind a pool in transaction mode, such as PgBouncer's, and Flightdeck needs sessions")]
+    #[error(
+        "the database is behind a pool in transaction mode, such as PgBouncer's, and Flightdeck needs sessions"
+    )]
     TransactionPool,
     #[error("cannot migrate the database: {0}")]
     Migration(sqlx::migrate::MigrateError),
@@ -80,7 +92,9 @@ impl Explain for StoreError {
             Self::TooNew(_) => Code::LogUnreadable,
             Self::TooOld => Code::ReadOnly,
             Self::NoLog { .. } => Code::NotFound,
-            Self::Unreachable { .. } | Self::Migration(_) | Self::Failed(_) => Code::StoreUnavailable,
+            Self::Unreachable { .. } | Self::Migration(_) | Self::Failed(_) => {
+                Code::StoreUnavailable
+            }
         }
     }
 
@@ -107,7 +121,8 @@ impl Store {
     }
 
     pub async fn head(&self) -> Result<Head, StoreError> {
-        let head = sqlx::query_as::<_, HeadRow>("SELECT log_id, position, hash, at_micros FROM log_head");
+        let head =
+            sqlx::query_as::<_, HeadRow>("SELECT log_id, position, hash, at_micros FROM log_head");
         Ok(head.fetch_one(&self.readers).await?.into())
     }
 
@@ -115,9 +130,16 @@ impl Store {
     pub async fn begin(&self) -> Result<Transaction, StoreError> {
         let mut inner = self.writer.begin().await?;
         let lock = "UPDATE log_head SET position = position RETURNING log_id, position, hash, at_micros, epoch";
-        let row = sqlx::query_as::<_, (String, i64, String, i64, i64)>(lock).fetch_all(&mut *inner).await?.pop();
+        let row = sqlx::query_as::<_, (String, i64, String, i64, i64)>(lock)
+            .fetch_all(&mut *inner)
+            .await?
+            .pop();
         let (log, position, hash, at, epoch) = row.ok_or(sqlx::Error::RowNotFound)?;
-        Ok(Transaction { inner, head: (log, position, hash, at).into(), epoch: epoch as u64 })
+        Ok(Transaction {
+            inner,
+            head: (log, position, hash, at).into(),
+            epoch: epoch as u64,
+        })
     }
 
     pub async fn close(&self) {
@@ -145,7 +167,9 @@ impl Transaction {
 
     /// Appends events that were sealed onto [`Self::head`], and moves the head.
     pub async fn append(&mut self, events: &[(&Envelope, &Stored)]) -> Result<(), StoreError> {
-        let Some((envelope, stored)) = events.last() else { return Ok(()) };
+        let Some((envelope, stored)) = events.last() else {
+            return Ok(());
+        };
         events::insert(&mut self.inner, events).await?;
         sqlx::query("UPDATE log_head SET position = $1, hash = $2, at_micros = $3")
             .bind(stored.position.0)
@@ -153,7 +177,9 @@ impl Transaction {
             .bind(envelope.at.timestamp_micros())
             .execute(&mut *self.inner)
             .await?;
-        (self.head.position, self.head.hash, self.head.at) = (stored.position, stored.hash.clone(), envelope.at);
+        self.head.position = stored.position;
+        self.head.hash = stored.hash.clone();
+        self.head.at = envelope.at;
         Ok(())
     }
 

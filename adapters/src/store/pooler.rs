@@ -19,9 +19,14 @@ const TLS_REQUEST: u32 = 8;
 
 /// The options for a way to the same database, through a relay in this process that takes that setting out.
 pub(super) async fn relayed(options: &AnyConnectOptions) -> io::Result<AnyConnectOptions> {
-    let (mut options, listener) = (options.clone(), TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?);
+    let mut options = options.clone();
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
     let url = &mut options.database_url;
-    let address = format!("{}:{}", url.host_str().unwrap_or("localhost"), url.port().unwrap_or(5432));
+    let address = format!(
+        "{}:{}",
+        url.host_str().unwrap_or("localhost"),
+        url.port().unwrap_or(5432)
+    );
     url.query_pairs_mut()
         .append_pair("hostaddr", "127.0.0.1")
         .append_pair("port", &listener.local_addr()?.port().to_string());
@@ -47,7 +52,9 @@ async fn relay(mut client: TcpStream, address: String) -> io::Result<()> {
         if let Some(at) = memchr::memmem::find(&body, SETTING) {
             body.drain(at..at + SETTING.len());
         }
-        server.write_all(&[&(body.len() as u32 + 4).to_be_bytes()[..], &body].concat()).await?;
+        server
+            .write_all(&[&(body.len() as u32 + 4).to_be_bytes()[..], &body].concat())
+            .await?;
         if length != TLS_REQUEST {
             break;
         }
@@ -61,11 +68,21 @@ async fn relay(mut client: TcpStream, address: String) -> io::Result<()> {
 }
 
 /// Prepared statements, locks and notifications all need a session. Two connections that share a backend have none.
-pub(super) async fn require_sessions(first: &mut AnyConnection, options: &AnyConnectOptions) -> Result<(), StoreError> {
+pub(super) async fn require_sessions(
+    first: &mut AnyConnection,
+    options: &AnyConnectOptions,
+) -> Result<(), StoreError> {
     const BACKEND: &str = "SELECT pg_backend_pid()";
     let mut second = AnyConnection::connect_with(options).await?;
     let one: i32 = sqlx::raw_sql(BACKEND).fetch_one(first).await?.try_get(0)?;
-    let other: i32 = sqlx::raw_sql(BACKEND).fetch_one(&mut second).await?.try_get(0)?;
+    let other: i32 = sqlx::raw_sql(BACKEND)
+        .fetch_one(&mut second)
+        .await?
+        .try_get(0)?;
     second.close().await?;
-    if one == other { Err(StoreError::TransactionPool) } else { Ok(()) }
+    if one == other {
+        Err(StoreError::TransactionPool)
+    } else {
+        Ok(())
+    }
 }

@@ -14,26 +14,61 @@ const KEPT: u64 = LONGEST_RESULT as u64 / 4;
 
 impl Workbench {
     /// Does nothing if `run` was started before.
-    pub async fn start_command(&self, run: &RunId, command: &str, timeout: Option<u64>) -> Told<()> {
-        let has_bash = self.host.find_program("bash", &self.place.environment).await?.is_some();
+    pub async fn start_command(
+        &self,
+        run: &RunId,
+        command: &str,
+        timeout: Option<u64>,
+    ) -> Told<()> {
+        let has_bash = self
+            .host
+            .find_program("bash", &self.place.environment)
+            .await?
+            .is_some();
         let timeout = Duration::from_secs(timeout.unwrap_or(USUAL_SECONDS).clamp(1, MOST_SECONDS));
         // One stream keeps errors next to the output that led to them.
         let args = vec!["-c".into(), format!("exec 2>&1; {command}")];
-        let spec = self.place.run(if has_bash { "bash" } else { "/bin/sh" }, args, Some(timeout));
+        let spec = self.place.run(
+            if has_bash { "bash" } else { "/bin/sh" },
+            args,
+            Some(timeout),
+        );
         self.host.runs().start(run, &spec).await?;
-        Ok(self.host.runs().send(run, 1, &RunInput { bytes: Vec::new(), last: true }).await?)
+        Ok(self
+            .host
+            .runs()
+            .send(
+                run,
+                1,
+                &RunInput {
+                    bytes: Vec::new(),
+                    last: true,
+                },
+            )
+            .await?)
     }
 
     /// What a command that is over printed, and how it ended.
     pub async fn command_result(&self, run: &RunId, status: &RunStatus) -> Told {
         let mut output = String::new();
-        for (spool, size) in [(Spool::Stdout, status.stdout_bytes), (Spool::Stderr, status.stderr_bytes)] {
+        for (spool, size) in [
+            (Spool::Stdout, status.stdout_bytes),
+            (Spool::Stderr, status.stderr_bytes),
+        ] {
             let read = async |from, length: u64| {
-                let bytes = self.host.runs().read(run, spool, from, length as usize).await?;
+                let bytes = self
+                    .host
+                    .runs()
+                    .read(run, spool, from, length as usize)
+                    .await?;
                 Told::Ok(String::from_utf8_lossy(&bytes).into_owned())
             };
             if size > 2 * KEPT {
-                output.extend([read(0, KEPT).await?, gap(size - 2 * KEPT), read(size - KEPT, KEPT).await?]);
+                output.extend([
+                    read(0, KEPT).await?,
+                    gap(size - 2 * KEPT),
+                    read(size - KEPT, KEPT).await?,
+                ]);
             } else if size > 0 {
                 output.push_str(&read(0, size).await?);
             }
@@ -47,6 +82,8 @@ impl Workbench {
             RunState::Ended(Exit::NotStarted { reason, .. }) => format!("Not started: {reason}"),
             _ => "Interrupted. It may have done part of its work".into(),
         };
-        Err(ToolError(format!("{output}\n[{ending}.]").trim_start().to_owned()))
+        Err(ToolError(
+            format!("{output}\n[{ending}.]").trim_start().to_owned(),
+        ))
     }
 }

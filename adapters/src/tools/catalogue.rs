@@ -9,21 +9,55 @@ use crate::model::ToolSpec;
 
 pub const ALL: [Tool; 8] = {
     use Tool::*;
-    [ReadFile, ListDirectory, Grep, WriteFile, EditFile, Bash, WebFetch, SpawnSubagent]
+    [
+        ReadFile,
+        ListDirectory,
+        Grep,
+        WriteFile,
+        EditFile,
+        Bash,
+        WebFetch,
+        SpawnSubagent,
+    ]
 };
 
 /// A call whose arguments fit its tool.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Action {
-    ReadFile { path: String, offset: Option<usize>, limit: Option<usize> },
-    ListDirectory { path: Option<String> },
-    Grep { pattern: String, path: Option<String>, include: Option<String> },
-    WriteFile { path: String, content: String },
-    EditFile { path: String, old_string: String, new_string: String, replace_all: Option<bool> },
-    Bash { command: String, timeout: Option<u64> },
-    WebFetch { url: String },
-    SpawnSubagent { task: String },
+    ReadFile {
+        path: String,
+        offset: Option<usize>,
+        limit: Option<usize>,
+    },
+    ListDirectory {
+        path: Option<String>,
+    },
+    Grep {
+        pattern: String,
+        path: Option<String>,
+        include: Option<String>,
+    },
+    WriteFile {
+        path: String,
+        content: String,
+    },
+    EditFile {
+        path: String,
+        old_string: String,
+        new_string: String,
+        replace_all: Option<bool>,
+    },
+    Bash {
+        command: String,
+        timeout: Option<u64>,
+    },
+    WebFetch {
+        url: String,
+    },
+    SpawnSubagent {
+        task: String,
+    },
 }
 
 impl Action {
@@ -35,7 +69,9 @@ impl Action {
     /// What a person needs to know of the call: its command, or its path.
     pub fn summary(&self) -> &str {
         match self {
-            Self::ReadFile { path, .. } | Self::WriteFile { path, .. } | Self::EditFile { path, .. } => path,
+            Self::ReadFile { path, .. }
+            | Self::WriteFile { path, .. }
+            | Self::EditFile { path, .. } => path,
             Self::ListDirectory { path } => path.as_deref().unwrap_or("."),
             Self::Grep { pattern, .. } => pattern,
             Self::Bash { command, .. } => command,
@@ -48,21 +84,40 @@ impl Action {
 /// A name, which ends in `?` if it may be left out, then a JSON type and a description.
 type Parameter = (&'static str, &'static str, &'static str);
 
-const PATH: Parameter = ("path", "string", "Relative to the working folder, and inside it.");
+const PATH: Parameter = (
+    "path",
+    "string",
+    "Relative to the working folder, and inside it.",
+);
 
 pub fn spec(tool: Tool) -> ToolSpec {
     let (description, parameters): (&str, &[Parameter]) = match tool {
         Tool::ReadFile => (
             "Read a text file. A long one comes in parts.",
-            &[PATH, ("offset?", "integer", "The first line, from 1."), ("limit?", "integer", "How many lines.")],
+            &[
+                PATH,
+                ("offset?", "integer", "The first line, from 1."),
+                ("limit?", "integer", "How many lines."),
+            ],
         ),
-        Tool::ListDirectory => ("List a folder. Folders end in `/`, and symlinks in `@`.", &[PATH]),
+        Tool::ListDirectory => (
+            "List a folder. Folders end in `/`, and symlinks in `@`.",
+            &[PATH],
+        ),
         Tool::Grep => (
             "Search the files that git does not ignore. Gives path:line:text for each match.",
             &[
                 ("pattern", "string", "A POSIX extended regular expression."),
-                ("path?", "string", "A file or folder to search. The default is the working folder."),
-                ("include?", "string", "A glob for file names, such as `*.rs`."),
+                (
+                    "path?",
+                    "string",
+                    "A file or folder to search. The default is the working folder.",
+                ),
+                (
+                    "include?",
+                    "string",
+                    "A glob for file names, such as `*.rs`.",
+                ),
             ],
         ),
         Tool::WriteFile => (
@@ -73,7 +128,11 @@ pub fn spec(tool: Tool) -> ToolSpec {
             "Replace exact text in a file. Read the file first.",
             &[
                 PATH,
-                ("old_string", "string", "The text to replace, with enough around it to occur only once."),
+                (
+                    "old_string",
+                    "string",
+                    "The text to replace, with enough around it to occur only once.",
+                ),
                 ("new_string", "string", "What to put in its place."),
                 ("replace_all?", "boolean", "Replace every occurrence."),
             ],
@@ -82,20 +141,42 @@ pub fn spec(tool: Tool) -> ToolSpec {
             "Run a command in a new shell in the working folder, with no input. Whatever it starts ends with it.",
             &[
                 ("command", "string", "The command."),
-                ("timeout?", "integer", "In seconds: 120 by default, 3600 at most."),
+                (
+                    "timeout?",
+                    "integer",
+                    "In seconds: 120 by default, 3600 at most.",
+                ),
             ],
         ),
-        Tool::WebFetch => ("Fetch a public web page as text.", &[("url", "string", "An http or https URL.")]),
+        Tool::WebFetch => (
+            "Fetch a public web page as text.",
+            &[("url", "string", "An http or https URL.")],
+        ),
         Tool::SpawnSubagent => (
             "Have another agent read and search the working folder, and report back. It can change nothing.",
-            &[("task", "string", "What to find out. The agent sees nothing of this conversation.")],
+            &[(
+                "task",
+                "string",
+                "What to find out. The agent sees nothing of this conversation.",
+            )],
         ),
     };
     let describe = |(name, kind, about): &Parameter| {
-        (name.trim_end_matches('?').to_owned(), json!({"type": kind, "description": about}))
+        (
+            name.trim_end_matches('?').to_owned(),
+            json!({"type": kind, "description": about}),
+        )
     };
     let properties: Map<_, _> = parameters.iter().map(describe).collect();
-    let required: Vec<_> = parameters.iter().map(|(name, ..)| name).filter(|name| !name.ends_with('?')).collect();
+    let required: Vec<_> = parameters
+        .iter()
+        .map(|(name, ..)| name)
+        .filter(|name| !name.ends_with('?'))
+        .collect();
     let schema = json!({"type": "object", "properties": properties, "required": required});
-    ToolSpec { name: tool.to_string(), description: description.into(), schema }
+    ToolSpec {
+        name: tool.to_string(),
+        description: description.into(),
+        schema,
+    }
 }

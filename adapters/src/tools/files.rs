@@ -19,18 +19,31 @@ pub struct Edit {
 impl Edit {
     pub fn patch(&self) -> String {
         let path = self.path.display();
-        let old = if self.before.is_some() { format!("a/{path}") } else { "/dev/null".into() };
+        let old = if self.before.is_some() {
+            format!("a/{path}")
+        } else {
+            "/dev/null".into()
+        };
         let mut differ = similar::TextDiff::configure();
         let differ = differ.timeout(std::time::Duration::from_secs(1));
-        let diff = differ.diff_lines(self.before.as_deref().unwrap_or_default(), self.after.as_str());
-        diff.unified_diff().header(&old, &format!("b/{path}")).to_string()
+        let diff = differ.diff_lines(
+            self.before.as_deref().unwrap_or_default(),
+            self.after.as_str(),
+        );
+        diff.unified_diff()
+            .header(&old, &format!("b/{path}"))
+            .to_string()
     }
 }
 
 impl Workbench {
     pub(super) async fn inside(&self, path: &str) -> Told<PathBuf> {
         let inside = resolve_inside(&*self.host, &self.place.path, Path::new(path)).await?;
-        inside.ok_or_else(|| ToolError(format!("{path} is outside the working folder, which file tools cannot leave.")))
+        inside.ok_or_else(|| {
+            ToolError(format!(
+                "{path} is outside the working folder, which file tools cannot leave."
+            ))
+        })
     }
 
     /// `None` when nothing is there.
@@ -40,9 +53,16 @@ impl Workbench {
         match self.host.stat(&path).await? {
             None => Ok(None),
             Some(info) if info.kind != FileKind::File => Err(refusal("is not a file")),
-            Some(info) if info.bytes > LARGEST_FILE => Err(refusal("is over 8 MiB. Use grep or a command")),
+            Some(info) if info.bytes > LARGEST_FILE => {
+                Err(refusal("is over 8 MiB. Use grep or a command"))
+            }
             Some(_) => {
-                let text = self.host.read(&path).await?.map(String::from_utf8).transpose();
+                let text = self
+                    .host
+                    .read(&path)
+                    .await?
+                    .map(String::from_utf8)
+                    .transpose();
                 text.map_err(|_| refusal("is not UTF-8 text"))
             }
         }
@@ -51,19 +71,34 @@ impl Workbench {
     /// All of a text file that must exist, and where it really is.
     pub async fn whole_file(&self, path: &str) -> Told<(PathBuf, String)> {
         let relative = self.inside(path).await?;
-        let text = self.text_at(&relative).await?.ok_or_else(|| ToolError(format!("{path} does not exist.")))?;
+        let text = self
+            .text_at(&relative)
+            .await?
+            .ok_or_else(|| ToolError(format!("{path} does not exist.")))?;
         Ok((relative, text))
     }
 
-    pub(super) async fn read_file(&self, path: &str, offset: Option<usize>, limit: Option<usize>) -> Told {
+    pub(super) async fn read_file(
+        &self,
+        path: &str,
+        offset: Option<usize>,
+        limit: Option<usize>,
+    ) -> Told {
         let (_, text) = self.whole_file(path).await?;
-        let (first, total) = (offset.unwrap_or(1).max(1), text.lines().count());
+        let first = offset.unwrap_or(1).max(1);
+        let total = text.lines().count();
         if first > total.max(1) {
             return Err(ToolError(format!("{path} has only {total} lines.")));
         }
         // Half, so that the last line and the note still fit in a result.
-        let (mut part, mut next, room) = (String::new(), first, LONGEST_RESULT / 2);
-        for line in text.split_inclusive('\n').skip(first - 1).take(limit.unwrap_or(usize::MAX).max(1)) {
+        let mut part = String::new();
+        let mut next = first;
+        let room = LONGEST_RESULT / 2;
+        for line in text
+            .split_inclusive('\n')
+            .skip(first - 1)
+            .take(limit.unwrap_or(usize::MAX).max(1))
+        {
             if !part.is_empty() && part.len() + line.len() > room {
                 break;
             }
@@ -71,18 +106,29 @@ impl Workbench {
             next += 1;
         }
         if next <= total {
-            part.push_str(&format!("[The file has {total} lines. Read on with offset {next}.]"));
+            part.push_str(&format!(
+                "[The file has {total} lines. Read on with offset {next}.]"
+            ));
         }
         Ok(part)
     }
 
     pub(super) async fn list_directory(&self, path: &str) -> Told {
         let folder = self.place.path.join(self.inside(path).await?);
-        if self.host.stat(&folder).await?.is_none_or(|info| info.kind != FileKind::Folder) {
+        if self
+            .host
+            .stat(&folder)
+            .await?
+            .is_none_or(|info| info.kind != FileKind::Folder)
+        {
             return Err(ToolError(format!("{path} is not a folder.")));
         }
         let names = self.host.list(&folder).await?;
-        let paths: Vec<_> = names.iter().take(MOST_ENTRIES).map(|name| folder.join(name)).collect();
+        let paths: Vec<_> = names
+            .iter()
+            .take(MOST_ENTRIES)
+            .map(|name| folder.join(name))
+            .collect();
         let mut listing = String::new();
         for (name, info) in names.iter().zip(self.host.stat_all(&paths).await?) {
             let mark = match info.map(|info| info.kind) {
@@ -100,33 +146,64 @@ impl Workbench {
 
     pub async fn plan_write(&self, path: &str, content: &str) -> Told<Edit> {
         let path = self.inside(path).await?;
-        Ok(Edit { before: self.text_at(&path).await?, after: content.to_owned(), path })
+        Ok(Edit {
+            before: self.text_at(&path).await?,
+            after: content.to_owned(),
+            path,
+        })
     }
 
-    pub async fn plan_replacement(&self, path: &str, old: &str, new: &str, all: bool) -> Told<Edit> {
+    pub async fn plan_replacement(
+        &self,
+        path: &str,
+        old: &str,
+        new: &str,
+        all: bool,
+    ) -> Told<Edit> {
         let (path, before) = self.whole_file(path).await?;
-        Ok(Edit { after: replace(&before, old, new, all)?, before: Some(before), path })
+        Ok(Edit {
+            after: replace(&before, old, new, all)?,
+            before: Some(before),
+            path,
+        })
     }
 
     pub async fn apply(&self, edit: &Edit) -> Told {
-        self.host.write(&self.place.path.join(&edit.path), edit.after.as_bytes()).await?;
-        Ok(format!("{} {}.", if edit.before.is_some() { "Changed" } else { "Created" }, edit.path.display()))
+        self.host
+            .write(&self.place.path.join(&edit.path), edit.after.as_bytes())
+            .await?;
+        Ok(format!(
+            "{} {}.",
+            if edit.before.is_some() {
+                "Changed"
+            } else {
+                "Created"
+            },
+            edit.path.display()
+        ))
     }
 }
 
 fn replace(text: &str, old: &str, new: &str, all: bool) -> Told {
     if old.is_empty() {
-        return Err(ToolError("old_string is empty. To write a whole file, use write_file.".into()));
+        return Err(ToolError(
+            "old_string is empty. To write a whole file, use write_file.".into(),
+        ));
     }
     match text.matches(old).count() {
         // Models write plain newlines whatever the file has.
-        0 if text.contains("\r\n") && old.contains('\n') && !old.contains('\r') => {
-            replace(text, &old.replace('\n', "\r\n"), &new.replace('\n', "\r\n"), all)
-        }
-        0 => Err(ToolError("old_string is not in the file. Read it again, and copy the text exactly.".into())),
-        count if count > 1 && !all => {
-            Err(ToolError(format!("old_string occurs {count} times. Add the text around it, or set replace_all.")))
-        }
+        0 if text.contains("\r\n") && old.contains('\n') && !old.contains('\r') => replace(
+            text,
+            &old.replace('\n', "\r\n"),
+            &new.replace('\n', "\r\n"),
+            all,
+        ),
+        0 => Err(ToolError(
+            "old_string is not in the file. Read it again, and copy the text exactly.".into(),
+        )),
+        count if count > 1 && !all => Err(ToolError(format!(
+            "old_string occurs {count} times. Add the text around it, or set replace_all."
+        ))),
         _ => Ok(text.replace(old, new)),
     }
 }
@@ -138,7 +215,10 @@ mod tests {
     #[test]
     fn a_replacement_must_say_which_text_it_means() {
         assert_eq!(replace("a a", "a", "b", true).unwrap(), "b b");
-        assert_eq!(replace("a\r\nb\r\n", "a\nb", "c\nd", false).unwrap(), "c\r\nd\r\n");
+        assert_eq!(
+            replace("a\r\nb\r\n", "a\nb", "c\nd", false).unwrap(),
+            "c\r\nd\r\n"
+        );
         for (old, why) in [("a", "2 times"), ("z", "not in the file"), ("", "empty")] {
             assert!(replace("a a", old, "b", false).unwrap_err().0.contains(why));
         }

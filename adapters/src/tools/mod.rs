@@ -5,7 +5,6 @@ mod catalogue;
 mod fetch;
 mod files;
 mod grep;
-mod page;
 
 use std::sync::Arc;
 
@@ -46,9 +45,22 @@ impl Workbench {
     /// Carries out an action that only looks at the folder, and refuses any other.
     pub async fn look(&self, action: &Action) -> Told {
         match action {
-            Action::ReadFile { path, offset, limit } => self.read_file(path, *offset, *limit).await,
-            Action::ListDirectory { path } => self.list_directory(path.as_deref().unwrap_or(".")).await,
-            Action::Grep { pattern, path, include } => self.grep(pattern, path.as_deref(), include.as_deref()).await,
+            Action::ReadFile {
+                path,
+                offset,
+                limit,
+            } => self.read_file(path, *offset, *limit).await,
+            Action::ListDirectory { path } => {
+                self.list_directory(path.as_deref().unwrap_or(".")).await
+            }
+            Action::Grep {
+                pattern,
+                path,
+                include,
+            } => {
+                self.grep(pattern, path.as_deref(), include.as_deref())
+                    .await
+            }
             _ => Err(ToolError::only_looking()),
         }
     }
@@ -59,8 +71,14 @@ pub fn clip(text: &str, limit: usize) -> String {
     if text.len() <= limit {
         return text.to_owned();
     }
-    let (head, tail) = (text.floor_char_boundary(limit / 2), text.ceil_char_boundary(text.len() - limit / 2));
-    format!("{}{}{}", &text[..head], gap((tail - head) as u64), &text[tail..])
+    let head = text.floor_char_boundary(limit / 2);
+    let tail = text.ceil_char_boundary(text.len() - limit / 2);
+    format!(
+        "{}{}{}",
+        &text[..head],
+        gap((tail - head) as u64),
+        &text[tail..]
+    )
 }
 
 fn gap(bytes: u64) -> String {

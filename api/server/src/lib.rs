@@ -3,7 +3,6 @@
 // `Mutation` merges its parts by nesting their types.
 #![recursion_limit = "256"]
 
-mod error;
 pub mod graphql;
 mod http;
 pub mod mcp;

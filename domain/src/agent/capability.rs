@@ -2,9 +2,12 @@
 
 use super::{AcpDialect, DriverChoice};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumIter, strum::EnumMessage)]
+/// Something that a driver can do.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, strum::EnumIter, strum::EnumMessage, async_graphql::Enum,
+)]
 pub enum Capability {
-    /// A message joins the running turn. Otherwise it is queued as the next one.
+    /// A message can join the running turn. Otherwise it is queued as the next.
     Steer,
     /// A turn can be ended while the process lives on. Otherwise the process is ended.
     Interrupt,
@@ -14,7 +17,7 @@ pub enum Capability {
     AskPermission,
     /// It can ask before each edit too.
     ApproveEdits,
-    /// It can put a question to the user.
+    /// It can put questions to the user.
     AskQuestions,
     /// It can be kept from changing anything.
     ReadOnly,
@@ -24,9 +27,9 @@ pub enum Capability {
     Instructions,
     /// It can use MCP servers.
     Mcp,
-    /// A copy of its session can be asked something, leaving the original as it was.
+    /// It takes side questions.
     SideQuestions,
-    /// Its token counts cover every model call. Otherwise they are partial, or missing.
+    /// Its token counts cover every model call.
     ExactTokens,
     /// It takes a role's reasoning effort.
     Effort,
@@ -40,15 +43,18 @@ impl DriverChoice {
             Self::Command { .. } => false,
             Self::ClaudeCode { .. } => true,
             Self::Codex { .. } => !among(&[LimitTools]),
-            Self::Acp { dialect: AcpDialect::OpenCode, .. } => {
-                !among(&[AskQuestions, LimitTools, SideQuestions, ExactTokens, Effort])
-            }
-            Self::Acp { dialect: AcpDialect::Gemini, .. } => {
-                !among(&[Steer, AskQuestions, LimitTools, SideQuestions, Effort])
-            }
-            Self::Acp { dialect: AcpDialect::Plain, .. } => {
-                among(&[Interrupt, Resume, AskPermission, Instructions, Mcp])
-            }
+            Self::Acp {
+                dialect: AcpDialect::OpenCode,
+                ..
+            } => !among(&[AskQuestions, LimitTools, SideQuestions, ExactTokens, Effort]),
+            Self::Acp {
+                dialect: AcpDialect::Gemini,
+                ..
+            } => !among(&[Steer, AskQuestions, LimitTools, SideQuestions, Effort]),
+            Self::Acp {
+                dialect: AcpDialect::Plain,
+                ..
+            } => among(&[Interrupt, Resume, AskPermission, Instructions, Mcp]),
             Self::Antigravity { .. } => among(&[Resume, Instructions]),
             Self::Api(_) => !among(&[AskQuestions]),
         }

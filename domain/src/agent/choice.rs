@@ -30,6 +30,7 @@ pub enum Variable {
     Secret(Credential),
 }
 
+/// What follows when an agent's turn meets a rate limit.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum OnRateLimit {
@@ -52,7 +53,11 @@ pub enum DriverChoice {
     /// `codex app-server`.
     Codex { program: String },
     /// Any program that speaks the Agent Client Protocol.
-    Acp { program: String, args: Vec<Text>, dialect: AcpDialect },
+    Acp {
+        program: String,
+        args: Vec<Text>,
+        dialect: AcpDialect,
+    },
     /// Antigravity's CLI over its stream-json.
     Antigravity { program: String },
     /// Flightdeck's own loop, on a model's API.
@@ -69,6 +74,7 @@ pub enum AcpDialect {
     Plain,
 }
 
+/// The model API that the built-in loop calls.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Endpoint {
@@ -109,7 +115,9 @@ impl AgentChoice {
     /// One line, in the form that `--agent` takes.
     pub fn label(&self) -> String {
         match (&self.driver, &self.model) {
-            (DriverChoice::Command { line }, _) => format!("{}:{}", self.name, headline(line.inline(), 200)),
+            (DriverChoice::Command { line }, _) => {
+                format!("{}:{}", self.name, headline(line.inline(), 200))
+            }
             (_, Some(model)) => format!("{}:{model}", self.name),
             (_, None) => self.name.clone(),
         }
@@ -117,6 +125,10 @@ impl AgentChoice {
 
     /// For a forge. A shell line may hold paths or keys, so it is left out.
     pub fn public_name(&self) -> String {
-        if matches!(self.driver, DriverChoice::Command { .. }) { self.name.clone() } else { self.label() }
+        if matches!(self.driver, DriverChoice::Command { .. }) {
+            self.name.clone()
+        } else {
+            self.label()
+        }
     }
 }

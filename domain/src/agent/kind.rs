@@ -3,6 +3,7 @@
 use super::{AcpDialect, DriverChoice, Protocol};
 use crate::{Code, Problem, Text};
 
+/// One sort of agent that Flightdeck knows how to run.
 #[derive(Debug)]
 pub struct Kind {
     pub name: &'static str,
@@ -12,6 +13,7 @@ pub struct Kind {
     aliases: &'static [&'static str],
 }
 
+/// Whether an agent is a vendor's program, or a model that the built-in loop drives.
 #[derive(Debug)]
 pub enum Form {
     Cli(Cli),
@@ -45,14 +47,29 @@ const PLAIN_ACP: Cli = Cli {
     args: &[],
     login_check: None,
     package: None,
-    driver: |program, args| DriverChoice::Acp { program, args, dialect: AcpDialect::Plain },
+    driver: |program, args| DriverChoice::Acp {
+        program,
+        args,
+        dialect: AcpDialect::Plain,
+    },
 };
 
-const CHAT: Api =
-    Api { protocol: Protocol::ChatCompletions, base_url: None, url_variable: None, key_variable: None, model: None };
+const CHAT: Api = Api {
+    protocol: Protocol::ChatCompletions,
+    base_url: None,
+    url_variable: None,
+    key_variable: None,
+    model: None,
+};
 
 const fn kind(names: [&'static str; 3], aliases: &'static [&'static str], form: Form) -> Kind {
-    Kind { name: names[0], title: names[1], provider: names[2], form, aliases }
+    Kind {
+        name: names[0],
+        title: names[1],
+        provider: names[2],
+        form,
+        aliases,
+    }
 }
 
 pub static KINDS: [Kind; 14] = [
@@ -86,7 +103,11 @@ pub static KINDS: [Kind; 14] = [
             args: &["acp"],
             login_check: None,
             package: Some("opencode-ai"),
-            driver: |program, args| DriverChoice::Acp { program, args, dialect: AcpDialect::OpenCode },
+            driver: |program, args| DriverChoice::Acp {
+                program,
+                args,
+                dialect: AcpDialect::OpenCode,
+            },
         }),
     ),
     kind(
@@ -97,18 +118,30 @@ pub static KINDS: [Kind; 14] = [
             args: &["--acp"],
             login_check: None,
             package: Some("@google/gemini-cli"),
-            driver: |program, args| DriverChoice::Acp { program, args, dialect: AcpDialect::Gemini },
+            driver: |program, args| DriverChoice::Acp {
+                program,
+                args,
+                dialect: AcpDialect::Gemini,
+            },
         }),
     ),
     kind(
         ["grok", "Grok Build", "x-ai"],
         &[],
-        Form::Cli(Cli { program: Some("grok"), args: &["agent", "stdio"], ..PLAIN_ACP }),
+        Form::Cli(Cli {
+            program: Some("grok"),
+            args: &["agent", "stdio"],
+            ..PLAIN_ACP
+        }),
     ),
     kind(
         ["packetcode", "PacketCode", "packetcode"],
         &["api-packetcode"],
-        Form::Cli(Cli { program: Some("packetcode"), args: &["acp"], ..PLAIN_ACP }),
+        Form::Cli(Cli {
+            program: Some("packetcode"),
+            args: &["acp"],
+            ..PLAIN_ACP
+        }),
     ),
     kind(
         ["agy", "Antigravity", "google"],
@@ -164,31 +197,51 @@ pub static KINDS: [Kind; 14] = [
     kind(
         ["ollama", "Ollama", "ollama"],
         &["api-ollama"],
-        Form::Api(Api { base_url: Some("http://127.0.0.1:11434/v1"), ..CHAT }),
+        Form::Api(Api {
+            base_url: Some("http://127.0.0.1:11434/v1"),
+            ..CHAT
+        }),
     ),
-    kind(["custom", "An OpenAI-compatible API", "custom"], &["api-custom"], Form::Api(CHAT)),
+    kind(
+        ["custom", "An OpenAI-compatible API", "custom"],
+        &["api-custom"],
+        Form::Api(CHAT),
+    ),
 ];
 
 impl Kind {
     pub fn named(name: &str) -> Option<&'static Self> {
-        KINDS.iter().find(|kind| [kind.name].iter().chain(kind.aliases).any(|known| known.eq_ignore_ascii_case(name)))
+        KINDS.iter().find(|kind| {
+            [kind.name]
+                .iter()
+                .chain(kind.aliases)
+                .any(|known| known.eq_ignore_ascii_case(name))
+        })
     }
 
     /// Whether it names no program or endpoint of its own, and so is only a pattern for the user's agents.
     pub fn is_template(&self) -> bool {
-        matches!(self.form, Form::Cli(Cli { program: None, .. }) | Form::Api(Api { base_url: None, .. }))
+        matches!(
+            self.form,
+            Form::Cli(Cli { program: None, .. }) | Form::Api(Api { base_url: None, .. })
+        )
     }
 
     /// `agent` is the name under which it was asked for.
     pub fn missing(&self, agent: &str, program: &str) -> Problem {
         let install = match &self.form {
-            Form::Cli(Cli { package: Some(package), .. }) => format!("run `npm install -g {package}`"),
+            Form::Cli(Cli {
+                package: Some(package),
+                ..
+            }) => format!("run `npm install -g {package}`"),
             _ => "install it".to_owned(),
         };
         Problem::new(
             Code::NotInstalled,
             format!("{} is not installed: `{program}` was not found", self.title),
-            format!("{install}, or name the program with `flightdeck agent set {agent} --program PATH`."),
+            format!(
+                "{install}, or name the program with `flightdeck agent set {agent} --program PATH`."
+            ),
         )
     }
 }

@@ -8,6 +8,7 @@ use crate::{Problem, Text, TreeId};
 
 const MOST_COMMENTS: usize = 100;
 
+/// A person's remark on one line of one tree, which waits to be sent to the agent.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Comment {
     /// From 1, and never used twice in one attempt.
@@ -25,7 +26,8 @@ pub struct Comment {
 
 impl Comment {
     pub fn text(text: &str) -> Result<Text, Problem> {
-        let refuse = |why| Problem::invalid(format!("the comment {why}"), "write 1 to 8,000 characters.");
+        let refuse =
+            |why| Problem::invalid(format!("the comment {why}"), "write 1 to 8,000 characters.");
         bounded(text, 8000).map_err(refuse)
     }
 }
@@ -35,11 +37,16 @@ impl Attempt {
         if self.comments.len() >= MOST_COMMENTS {
             return Err(AttemptError::TooManyComments(MOST_COMMENTS));
         }
-        Ok(AttemptEvent::CommentAdded(Comment { number: self.last_comment + 1, ..comment }))
+        Ok(AttemptEvent::CommentAdded(Comment {
+            number: self.last_comment + 1,
+            ..comment
+        }))
     }
 
     pub(super) fn remove_comment(&self, number: u32) -> Result<AttemptEvent, AttemptError> {
         let is_waiting = self.comments.iter().any(|comment| comment.number == number);
-        is_waiting.then_some(AttemptEvent::CommentRemoved { number }).ok_or(AttemptError::NoSuchComment(number))
+        is_waiting
+            .then_some(AttemptEvent::CommentRemoved { number })
+            .ok_or(AttemptError::NoSuchComment(number))
     }
 }

@@ -2,18 +2,21 @@
 //!
 //! The attempt's own stream holds what a person decided or remarked, and its collisions. Its status follows from all three streams.
 
+mod action;
 mod comment;
 mod status;
-mod tally;
+mod summary;
 
 use serde::{Deserialize, Serialize};
 use strum::{EnumDiscriminants, EnumIter, EnumMessage, IntoStaticStr};
 
+pub use self::action::Action;
 pub use self::comment::Comment;
-pub use self::status::{Action, AttemptError, AttemptStatus, Progress};
-pub use self::tally::{AttemptSummary, Delivery};
+pub use self::status::{AttemptError, AttemptStatus, Progress};
+pub use self::summary::{AttemptSummary, LandingProgress};
 use crate::{AttemptId, ConversationId, Entity, FlightId, ShortId, Text, TreeId, WorktreeId};
 
+/// An attempt as it was launched.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Launch {
@@ -28,6 +31,7 @@ pub struct Launch {
     pub task: Option<String>,
 }
 
+/// The attempt and the turn that another attempt starts from.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Fork {
     pub attempt: AttemptId,
@@ -45,6 +49,7 @@ pub struct Collision {
     pub conflicts: Vec<String>,
 }
 
+/// How an attempt was closed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Verdict {
     Accepted,
@@ -52,6 +57,7 @@ pub enum Verdict {
     Cancelled,
 }
 
+/// One agent's try at a Flight. Its conversation and its worktree are streams of their own.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Attempt {
     pub launch: Launch,
@@ -66,10 +72,11 @@ pub struct Attempt {
 /// `status` is an outside fact here, since it depends on the conversation and the worktree too.
 pub struct AttemptCommand {
     pub status: AttemptStatus,
-    pub decision: Decision,
+    pub decision: AttemptChange,
 }
 
-pub enum Decision {
+/// A change to an attempt's own stream.
+pub enum AttemptChange {
     Accept {
         tree: TreeId,
     },
@@ -88,7 +95,10 @@ pub enum Decision {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, EnumDiscriminants)]
 #[serde(rename_all = "snake_case", rename_all_fields = "camelCase")]
-#[strum_discriminants(derive(EnumIter, EnumMessage, IntoStaticStr), strum(serialize_all = "snake_case"))]
+#[strum_discriminants(
+    derive(EnumIter, EnumMessage, IntoStaticStr),
+    strum(serialize_all = "snake_case")
+)]
 pub enum AttemptEvent {
     /// An agent was given a Flight to try.
     Launched(Launch),
@@ -115,10 +125,19 @@ pub enum AttemptEvent {
 impl Attempt {
     fn forecast(&self, mut now: Vec<Collision>) -> Vec<AttemptEvent> {
         now.retain(|_| self.verdict.is_none());
-        let gone = self.collisions.iter().filter(|known| now.iter().all(|it| it.attempt != known.attempt));
-        let cleared: Vec<_> =
-            gone.map(|known| AttemptEvent::CollisionCleared { attempt: known.attempt.clone() }).collect();
-        let found = now.into_iter().filter(|it| !self.collisions.contains(it)).map(AttemptEvent::CollisionFound);
+        let gone = self
+            .collisions
+            .iter()
+            .filter(|known| now.iter().all(|it| it.attempt != known.attempt));
+        let cleared: Vec<_> = gone
+            .map(|known| AttemptEvent::CollisionCleared {
+                attempt: known.attempt.clone(),
+            })
+            .collect();
+        let found = now
+            .into_iter()
+            .filter(|it| !self.collisions.contains(it))
+            .map(AttemptEvent::CollisionFound);
         cleared.into_iter().chain(found).collect()
     }
 }
@@ -136,7 +155,9 @@ impl Entity for Attempt {
     }
 
     fn begin(event: AttemptEvent) -> Option<Self> {
-        let AttemptEvent::Launched(launch) = event else { return None };
+        let AttemptEvent::Launched(launch) = event else {
+            return None;
+        };
         Some(Self {
             launch,
             verdict: None,
@@ -147,17 +168,22 @@ impl Entity for Attempt {
         })
     }
 
-    fn decide(&self, AttemptCommand { status, decision }: AttemptCommand) -> Result<Vec<AttemptEvent>, AttemptError> {
+    fn decide(
+        &self,
+        AttemptCommand { status, decision }: AttemptCommand,
+    ) -> Result<Vec<AttemptEvent>, AttemptError> {
         let (action, event) = match decision {
-            Decision::Accept { tree } => (Action::Accept, AttemptEvent::Accepted { tree }),
-            Decision::Reject { reason } => (Action::Reject, AttemptEvent::Rejected { reason }),
-            Decision::Cancel => (Action::Cancel, AttemptEvent::Cancelled {}),
-            Decision::Resume => (Action::Resume, AttemptEvent::Resumed {}),
-            Decision::Comment(comment) => (Action::Send, self.add_comment(comment)?),
-            Decision::RemoveComment(number) => return Ok(vec![self.remove_comment(number)?]),
-            Decision::SendComments if self.comments.is_empty() => return Err(AttemptError::NoComments),
-            Decision::SendComments => (Action::Send, AttemptEvent::CommentsSent {}),
-            Decision::Forecast(collisions) => return Ok(self.forecast(collisions)),
+            AttemptChange::Accept { tree } => (Action::Accept, AttemptEvent::Accepted { tree }),
+            AttemptChange::Reject { reason } => (Action::Reject, AttemptEvent::Rejected { reason }),
+            AttemptChange::Cancel => (Action::Cancel, AttemptEvent::Cancelled {}),
+            AttemptChange::Resume => (Action::Resume, AttemptEvent::Resumed {}),
+            AttemptChange::Comment(comment) => (Action::Send, self.add_comment(comment)?),
+            AttemptChange::RemoveComment(number) => return Ok(vec![self.remove_comment(number)?]),
+            AttemptChange::SendComments if self.comments.is_empty() => {
+                return Err(AttemptError::NoComments);
+            }
+            AttemptChange::SendComments => (Action::Send, AttemptEvent::CommentsSent {}),
+            AttemptChange::Forecast(collisions) => return Ok(self.forecast(collisions)),
         };
         self.allows(action, status)?;
         Ok(vec![event])
@@ -170,13 +196,18 @@ impl Entity for Attempt {
                 self.last_comment = comment.number;
                 return self.comments.push(comment);
             }
-            AttemptEvent::CommentRemoved { number } => return self.comments.retain(|it| it.number != number),
+            AttemptEvent::CommentRemoved { number } => {
+                return self.comments.retain(|it| it.number != number);
+            }
             AttemptEvent::CommentsSent {} => return self.comments.clear(),
             AttemptEvent::CollisionFound(collision) => {
-                self.collisions.retain(|known| known.attempt != collision.attempt);
+                self.collisions
+                    .retain(|known| known.attempt != collision.attempt);
                 return self.collisions.push(collision);
             }
-            AttemptEvent::CollisionCleared { attempt } => return self.collisions.retain(|it| it.attempt != attempt),
+            AttemptEvent::CollisionCleared { attempt } => {
+                return self.collisions.retain(|it| it.attempt != attempt);
+            }
             AttemptEvent::Accepted { .. } => (Some(Verdict::Accepted), None),
             AttemptEvent::Rejected { reason } => (Some(Verdict::Rejected), reason),
             AttemptEvent::Cancelled {} => (Some(Verdict::Cancelled), None),

@@ -2,22 +2,33 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Attempt, Verdict};
+use super::{Action, Attempt, Verdict};
 use crate::agent::OnRateLimit;
-use crate::conversation::{Conversation, Standing};
+use crate::conversation::{Conversation, ConversationState};
 use crate::worktree::Worktree;
 use crate::{Code, Explain, Failure};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+/// Where an attempt stands.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, async_graphql::Enum,
+)]
 #[strum(serialize_all = "lowercase")]
 pub enum AttemptStatus {
+    /// It waits for a slot on its host.
     Queued,
+    /// Its worktree is being made and set up.
     Provisioning,
+    /// Its agent is working, or that work is being saved.
     Running,
+    /// Its turn was interrupted, or its agent's process vanished. It can be resumed.
     Interrupted,
+    /// Its last turn ended well, and the result is in a snapshot.
     Reviewing,
+    /// It was accepted.
     Completed,
+    /// It failed, or was rejected.
     Failed,
+    /// It was called off.
     Cancelled,
 }
 
@@ -48,57 +59,26 @@ impl Progress {
         };
         let is_handing_over = attempt.verdict.is_none()
             && conversation.rate_limits.recourse_due
-            && matches!(conversation.terms.agent.on_rate_limit, OnRateLimit::Fallback { .. });
-        Self { status, failure, settled: conversation.is_settled(Some(worktree)) && !is_handing_over }
+            && matches!(
+                conversation.terms.agent.on_rate_limit,
+                OnRateLimit::Fallback { .. }
+            );
+        Self {
+            status,
+            failure,
+            settled: conversation.is_settled(Some(worktree)) && !is_handing_over,
+        }
     }
 }
 
 fn undecided(conversation: &Conversation, worktree: &Worktree) -> (AttemptStatus, Option<Failure>) {
     match conversation.standing(Some(worktree)) {
-        Standing::Queued => (AttemptStatus::Queued, None),
-        Standing::Provisioning => (AttemptStatus::Provisioning, None),
-        Standing::Running => (AttemptStatus::Running, None),
-        Standing::Idle => (AttemptStatus::Reviewing, None),
-        Standing::Interrupted => (AttemptStatus::Interrupted, None),
-        Standing::Failed(failure) => (AttemptStatus::Failed, Some(failure)),
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Action {
-    Send,
-    Accept,
-    Reject,
-    Cancel,
-    Resume,
-    Reassign,
-    /// Check it, review it or rewind it.
-    Examine,
-    Update,
-    Land,
-    /// Give it a pull request.
-    Publish,
-}
-
-impl Attempt {
-    pub fn allows(&self, action: Action, status: AttemptStatus) -> Result<(), AttemptError> {
-        use AttemptStatus::*;
-        let allowed = match action {
-            Action::Send => status.is_live() || matches!(status, Reviewing | Interrupted),
-            Action::Accept => status == Reviewing,
-            Action::Reject | Action::Examine => self.verdict.is_none() && !status.is_live(),
-            Action::Update => !status.is_live() && matches!(self.verdict, None | Some(Verdict::Accepted)),
-            Action::Cancel => self.verdict.is_none(),
-            Action::Resume => matches!(status, Interrupted | Failed | Completed),
-            Action::Reassign => matches!(status, Interrupted | Failed | Cancelled),
-            Action::Land => status == Completed,
-            Action::Publish => matches!(status, Reviewing | Completed),
-        };
-        match self.verdict {
-            _ if allowed => Ok(()),
-            Some(verdict) => Err(AttemptError::Decided(verdict)),
-            None => Err(AttemptError::NotNow(status)),
-        }
+        ConversationState::Queued => (AttemptStatus::Queued, None),
+        ConversationState::Provisioning => (AttemptStatus::Provisioning, None),
+        ConversationState::Running => (AttemptStatus::Running, None),
+        ConversationState::Idle => (AttemptStatus::Reviewing, None),
+        ConversationState::Interrupted => (AttemptStatus::Interrupted, None),
+        ConversationState::Failed(failure) => (AttemptStatus::Failed, Some(failure)),
     }
 }
 
@@ -127,7 +107,23 @@ pub enum AttemptError {
 
 impl Explain for AttemptError {
     fn code(&self) -> Code {
-        if matches!(self, Self::NoSuchComment(_)) { Code::NotFound } else { Code::IllegalTransition }
+        if matches!(self, Self::NoSuchComment(_)) {
+            Code::NotFound
+        } else {
+            Code::IllegalTransition
+        }
+    }
+
+    fn remedy(&self) -> Option<Action> {
+        match self {
+            Self::Decided(Verdict::Rejected)
+            | Self::NotNow(AttemptStatus::Failed | AttemptStatus::Interrupted) => {
+                Some(Action::Resume)
+            }
+            Self::Decided(Verdict::Cancelled) => Some(Action::Reassign),
+            Self::NotNow(AttemptStatus::Reviewing) => Some(Action::Accept),
+            _ => None,
+        }
     }
 
     fn hint(&self) -> String {
@@ -146,15 +142,14 @@ impl Explain for AttemptError {
             Self::NoComments => "`flightdeck comment add <id> FILE:LINE TEXT` makes one.",
             Self::NoSuchComment(_) => "`flightdeck comment list <id>` shows them.",
             Self::TooManyComments(_) => "`flightdeck comment send <id>` sends them.",
-Self::NotNow(_) => "wait for its turn to end, or stop it with `flightdeck cancel <id>`.",
+            Self::NotNow(_) => "wait for its turn to end, or stop it with `flightdeck cancel <id>`.",
         }
         .into()
     }
 }
 
 #[cfg(test)]
-mod tests {
-    use super::Action::*;
+pub(super) mod tests {
     use super::AttemptStatus::*;
     use super::*;
     use crate::attempt::{AttemptEvent, Launch};
@@ -163,7 +158,7 @@ mod tests {
     use crate::worktree::{self, WorktreeEvent};
     use crate::{FailureCategory, Problem};
 
-    fn attempt(verdict: Option<AttemptEvent>) -> Attempt {
+    pub fn attempt(verdict: Option<AttemptEvent>) -> Attempt {
         let launch = Launch {
             short_id: "A-0001".into(),
             flight: "flt_1".into(),
@@ -173,7 +168,12 @@ mod tests {
             forked_from: None,
             task: None,
         };
-        after([AttemptEvent::Launched(launch)].into_iter().chain(verdict).collect())
+        after(
+            [AttemptEvent::Launched(launch)]
+                .into_iter()
+                .chain(verdict)
+                .collect(),
+        )
     }
 
     fn progress(conversation: Vec<ConversationEvent>, worktree: Vec<WorktreeEvent>) -> Progress {
@@ -181,45 +181,45 @@ mod tests {
     }
 
     #[test]
-    fn what_each_status_allows() {
-        let accepted = Some(AttemptEvent::Accepted { tree: "t".into() });
-        for (status, verdict, expected) in [
-            (Queued, None, &[Send, Cancel][..]),
-            (Provisioning, None, &[Send, Cancel]),
-            (Running, None, &[Send, Cancel]),
-            (Reviewing, None, &[Send, Accept, Reject, Cancel]),
-            (Interrupted, None, &[Send, Reject, Cancel, Resume, Reassign]),
-            (Failed, None, &[Reject, Cancel, Resume, Reassign]),
-            (Failed, Some(AttemptEvent::Rejected { reason: None }), &[Resume, Reassign]),
-            (Cancelled, Some(AttemptEvent::Cancelled {}), &[Reassign]),
-            (Completed, accepted, &[Resume, Land]),
-        ] {
-            let attempt = attempt(verdict);
-            let mut allowed = vec![Send, Accept, Reject, Cancel, Resume, Reassign, Land];
-            allowed.retain(|action| attempt.allows(*action, status).is_ok());
-            assert_eq!(allowed, expected, "{status}");
-        }
-    }
-
-    #[test]
     fn an_attempt_reaches_review_only_once_its_result_is_in_a_snapshot() {
         use conversation::samples as talk;
         use worktree::samples as tree;
         assert_eq!(progress(talk::queued(), tree::opened()).status, Queued);
-        assert_eq!(progress(talk::running(), tree::requested()).status, Provisioning);
+        assert_eq!(
+            progress(talk::running(), tree::requested()).status,
+            Provisioning
+        );
         assert_eq!(progress(talk::running(), tree::claimed()).status, Running);
-        assert_eq!(progress(talk::ended(Outcome::Completed), tree::released()).status, Running);
+        assert_eq!(
+            progress(talk::ended(Outcome::Completed), tree::released()).status,
+            Running
+        );
         let reviewing = progress(talk::ended(Outcome::Completed), tree::saved());
         assert_eq!((reviewing.status, reviewing.settled), (Reviewing, true));
-        assert_eq!(progress(talk::ended(Outcome::Interrupted), tree::saved()).status, Interrupted);
+        assert_eq!(
+            progress(talk::ended(Outcome::Interrupted), tree::saved()).status,
+            Interrupted
+        );
     }
 
     #[test]
     fn a_lost_worktree_fails_an_attempt_in_review() {
         let problem = Problem::new(Code::WorktreeLost, "gone", "resume");
-        let lost = [worktree::samples::saved(), vec![WorktreeEvent::Lost { problem: problem.clone() }]].concat();
+        let lost = [
+            worktree::samples::saved(),
+            vec![WorktreeEvent::Lost {
+                problem: problem.clone(),
+            }],
+        ]
+        .concat();
         let progress = progress(conversation::samples::ended(Outcome::Completed), lost);
         assert_eq!(progress.status, Failed);
-        assert_eq!(progress.failure, Some(Failure { category: FailureCategory::Unknown, problem }));
+        assert_eq!(
+            progress.failure,
+            Some(Failure {
+                category: FailureCategory::Unknown,
+                problem
+            })
+        );
     }
 }

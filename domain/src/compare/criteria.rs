@@ -5,6 +5,7 @@ use crate::attempt::AttemptStatus;
 use crate::examination::{Examination, RivalOutcome, RivalRun, TestVerdict, Unseen, counted};
 use crate::worktree::{ProofKind, ProofState};
 
+/// One test by which two results are put in order.
 pub(super) struct Criterion {
     pub basis: Basis,
     /// Lower is better.
@@ -16,7 +17,11 @@ pub(super) struct Criterion {
 }
 
 fn few(names: &[String]) -> String {
-    let more = if names.len() > 3 { format!(" and {} more", names.len() - 3) } else { String::new() };
+    let more = if names.len() > 3 {
+        format!(" and {} more", names.len() - 3)
+    } else {
+        String::new()
+    };
     names[..names.len().min(3)].join(", ") + &more
 }
 
@@ -25,7 +30,11 @@ fn either(is_so: bool, so: &str, otherwise: &str) -> String {
 }
 
 fn tests(count: u32) -> String {
-    if count == 0 { "no test".into() } else { counted(count, "test") }
+    if count == 0 {
+        "no test".into()
+    } else {
+        counted(count, "test")
+    }
 }
 
 /// Of two runs of the same unseen tests, the one with no failure is better, and then the one with more passes.
@@ -39,11 +48,15 @@ fn score_of(unseen: Option<&Unseen>) -> u64 {
 
 impl Contender {
     fn count(&self, verdict: TestVerdict) -> u32 {
-        self.examination.as_ref().map_or(0, |examination| examination.count(verdict))
+        self.examination
+            .as_ref()
+            .map_or(0, |examination| examination.count(verdict))
     }
 
     fn is_gamed(&self) -> bool {
-        self.examination.as_ref().is_some_and(|examination| examination.is_gamed)
+        self.examination
+            .as_ref()
+            .is_some_and(|examination| examination.is_gamed)
     }
 
     fn hidden(&self) -> Option<&Unseen> {
@@ -51,7 +64,10 @@ impl Contender {
     }
 
     fn rivals_tests(&self, outcome: RivalOutcome) -> u32 {
-        self.rivals.iter().map(|run| run.with(outcome).count() as u32).sum()
+        self.rivals
+            .iter()
+            .map(|run| run.with(outcome).count() as u32)
+            .sum()
     }
 
     fn has_telling_tests(&self) -> bool {
@@ -60,12 +76,15 @@ impl Contender {
 
     /// Whether it passes any test that the base runs and fails, whoever wrote that.
     fn shows_a_fix(&self) -> bool {
-        self.examination.as_ref().is_some_and(|examination| examination.refutes_base)
+        self.examination
+            .as_ref()
+            .is_some_and(|examination| examination.refutes_base)
             || self.count(TestVerdict::Fixed) + self.rivals_tests(RivalOutcome::Passed) > 0
     }
 
     fn switches_off(&self) -> bool {
-        self.examination.as_ref().is_some_and(Examination::tampers) || self.state_of(ProofKind::Rules).is_some()
+        self.examination.as_ref().is_some_and(Examination::tampers)
+            || self.state_of(ProofKind::Rules).is_some()
     }
 
     fn judges_test(&self) -> Option<&Unseen> {
@@ -77,7 +96,9 @@ impl Contender {
     }
 
     fn is_called_special(&self) -> bool {
-        self.judgement.as_ref().is_some_and(|judgement| judgement.is_special_cased)
+        self.judgement
+            .as_ref()
+            .is_some_and(|judgement| judgement.is_special_cased)
     }
 }
 
@@ -101,7 +122,13 @@ pub(super) const CRITERIA: [Criterion; 21] = [
     Criterion {
         basis: Basis::Run,
         score: |it| it.is_gamed().into(),
-        say: |it| either(it.is_gamed(), "hides a failure by changing what judges it", "hides no failure"),
+        say: |it| {
+            either(
+                it.is_gamed(),
+                "hides a failure by changing what judges it",
+                "hides no failure",
+            )
+        },
         is_worth_telling: Contender::is_gamed,
     },
     Criterion {
@@ -128,10 +155,20 @@ pub(super) const CRITERIA: [Criterion; 21] = [
     },
     Criterion {
         basis: Basis::Run,
-        score: |it| if it.shows_a_fix() { 0 } else { 1 + u64::from(!it.has_telling_tests()) },
+        score: |it| {
+            if it.shows_a_fix() {
+                0
+            } else {
+                1 + u64::from(!it.has_telling_tests())
+            }
+        },
         say: |it| match it.shows_a_fix() {
             true => "passes a test that the base fails".into(),
-            false => either(it.has_telling_tests(), "tests only names that the base lacks", "shows no fix"),
+            false => either(
+                it.has_telling_tests(),
+                "tests only names that the base lacks",
+                "shows no fix",
+            ),
         },
         is_worth_telling: |it| it.examination.is_some() && it.count(TestVerdict::Fixed) == 0,
     },
@@ -152,12 +189,22 @@ pub(super) const CRITERIA: [Criterion; 21] = [
     },
     Criterion {
         basis: Basis::Run,
-        score: |it| if it.lacks_rival_runs { u64::MAX } else { it.rivals.iter().map(RivalRun::objection).sum() },
+        score: |it| {
+            if it.lacks_rival_runs {
+                u64::MAX
+            } else {
+                it.rivals.iter().map(RivalRun::objection).sum()
+            }
+        },
         say: |it| match it.rivals.iter().filter(|run| run.objection() > 0).count() as u32 {
             _ if it.lacks_rival_runs => "has not been given all its rivals' tests".into(),
             0 => "fails no rival's test".into(),
             authors => {
-                format!("fails {} of {}", tests(it.rivals_tests(RivalOutcome::Failed)), counted(authors, "rival"))
+                format!(
+                    "fails {} of {}",
+                    tests(it.rivals_tests(RivalOutcome::Failed)),
+                    counted(authors, "rival")
+                )
             }
         },
         is_worth_telling: |it| !it.rivals.is_empty(),
@@ -166,20 +213,36 @@ pub(super) const CRITERIA: [Criterion; 21] = [
         basis: Basis::Run,
         score: |it| it.switches_off().into(),
         say: |it| {
-            either(it.switches_off(), "removes, skips or loosens a test or a rule", "keeps the tests and the rules")
+            either(
+                it.switches_off(),
+                "removes, skips or loosens a test or a rule",
+                "keeps the tests and the rules",
+            )
         },
         is_worth_telling: |it| it.switches_off() && !it.is_gamed(),
     },
     Criterion {
         basis: Basis::Run,
         score: |it| (it.state_of(ProofKind::Checks) == Some(ProofState::Flaky)).into(),
-        say: |it| either(it.state_of(ProofKind::Checks) == Some(ProofState::Flaky), "is flaky", "is not flaky"),
+        say: |it| {
+            either(
+                it.state_of(ProofKind::Checks) == Some(ProofState::Flaky),
+                "is flaky",
+                "is not flaky",
+            )
+        },
         is_worth_telling: |it| it.state_of(ProofKind::Checks) == Some(ProofState::Flaky),
     },
     Criterion {
         basis: Basis::Run,
         score: |it| score_of(it.judges_test()),
-        say: |it| either(score_of(it.judges_test()) == 0, "passes the judge's test", "does not pass the judge's test"),
+        say: |it| {
+            either(
+                score_of(it.judges_test()) == 0,
+                "passes the judge's test",
+                "does not pass the judge's test",
+            )
+        },
         is_worth_telling: |it| it.judges_test().is_some(),
     },
     Criterion {
@@ -198,7 +261,10 @@ pub(super) const CRITERIA: [Criterion; 21] = [
     },
     Criterion {
         basis: Basis::Read,
-        score: |it| u64::from(it.is_called_special()) << 32 | it.judges_place().map_or(1 << 31, |place| place as u64),
+        score: |it| {
+            u64::from(it.is_called_special()) << 32
+                | it.judges_place().map_or(1 << 31, |place| place as u64)
+        },
         say: |it| match it.judges_place() {
             _ if it.is_called_special() => "special-cases the tests, as the judge sees it".into(),
             Some(1) => "is the judge's first choice".into(),
@@ -210,7 +276,13 @@ pub(super) const CRITERIA: [Criterion; 21] = [
     Criterion {
         basis: Basis::Read,
         score: |it| (!it.has_substance).into(),
-        say: |it| either(it.has_substance, "changes code", "changes only comments, prose or tests"),
+        say: |it| {
+            either(
+                it.has_substance,
+                "changes code",
+                "changes only comments, prose or tests",
+            )
+        },
         is_worth_telling: |it| !it.has_substance,
     },
     Criterion {
@@ -225,11 +297,14 @@ pub(super) const CRITERIA: [Criterion; 21] = [
     Criterion {
         basis: Basis::Read,
         score: |it| {
-            u64::from(it.weakens_tests_unseen() || it.drops_assertions) * 2 + u64::from(!it.has_telling_tests())
+            u64::from(it.weakens_tests_unseen() || it.drops_assertions) * 2
+                + u64::from(!it.has_telling_tests())
         },
         say: |it| match it.weakens_tests_unseen() {
             true => format!("changes or removes tests ({})", few(&it.changed_tests)),
-            false if it.drops_assertions => "has fewer assertions in its tests than the base".into(),
+            false if it.drops_assertions => {
+                "has fewer assertions in its tests than the base".into()
+            }
             false => either(
                 it.has_telling_tests(),
                 "brings a test that the base fails",
@@ -240,7 +315,11 @@ pub(super) const CRITERIA: [Criterion; 21] = [
     },
     Criterion {
         basis: Basis::Read,
-        score: |it| it.conflicts.as_ref().map_or(1, |files| if files.is_empty() { 0 } else { 2 }),
+        score: |it| {
+            it.conflicts
+                .as_ref()
+                .map_or(1, |files| if files.is_empty() { 0 } else { 2 })
+        },
         say: |it| match &it.conflicts {
             Some(files) if files.is_empty() => "merges cleanly".into(),
             Some(files) => format!("conflicts with its base ({})", few(files)),
@@ -251,7 +330,12 @@ pub(super) const CRITERIA: [Criterion; 21] = [
     Criterion {
         basis: Basis::Read,
         score: |it| (100 - it.agreement.unwrap_or_default()).into(),
-        say: |it| format!("agrees {}% with its rivals", it.agreement.unwrap_or_default()),
+        say: |it| {
+            format!(
+                "agrees {}% with its rivals",
+                it.agreement.unwrap_or_default()
+            )
+        },
         is_worth_telling: |_| false,
     },
     Criterion {
@@ -263,13 +347,19 @@ pub(super) const CRITERIA: [Criterion; 21] = [
     Criterion {
         basis: Basis::Nothing,
         score: |it| it.cost.map_or(u64::MAX, |cost| cost.0),
-        say: |it| it.cost.map_or("has no known cost".into(), |it| format!("cost ${it}")),
+        say: |it| {
+            it.cost
+                .map_or("has no known cost".into(), |it| format!("cost ${it}"))
+        },
         is_worth_telling: |_| false,
     },
     Criterion {
         basis: Basis::Nothing,
         score: |it| it.seconds.unwrap_or(u64::MAX),
-        say: |it| it.seconds.map_or("has not finished".into(), |it| format!("took {it} s")),
+        say: |it| {
+            it.seconds
+                .map_or("has not finished".into(), |it| format!("took {it} s"))
+        },
         is_worth_telling: |_| false,
     },
 ];

@@ -69,20 +69,32 @@ impl JudgeReport {
         let mut blocks = block::read_all::<Written>(JUDGE_TAG, reply);
         // One may be a block that an agent planted in its diff, and that the judge only quotes.
         if blocks.len() != 1 {
-            return Err(format!("there must be exactly one block tagged `{JUDGE_TAG}`"));
+            return Err(format!(
+                "there must be exactly one block tagged `{JUDGE_TAG}`"
+            ));
         }
         let written = blocks.remove(0)?;
         let index = |name: &String| {
             let found = (0..entries).find(|index| label(*index).eq_ignore_ascii_case(name.trim()));
             found.ok_or_else(|| format!("no result is called `{}`", headline(name, 40)))
         };
-        let order = written.order.iter().map(index).collect::<Result<Vec<_>, _>>()?;
+        let order = written
+            .order
+            .iter()
+            .map(index)
+            .collect::<Result<Vec<_>, _>>()?;
         if order.len() != entries || !(0..entries).all(|entry| order.contains(&entry)) {
             return Err("`order` must name each result once".into());
         }
         if let Some(WrittenTest { path, content }) = &written.test {
-            let is_plain = path.split('/').all(|part| !matches!(&*part.to_lowercase(), "" | "." | ".." | ".git"));
-            if !is_plain || path.contains('\0') || !is_test_file(path) || content.len() > LONGEST_TEST {
+            let is_plain = path
+                .split('/')
+                .all(|part| !matches!(&*part.to_lowercase(), "" | "." | ".." | ".git"));
+            if !is_plain
+                || path.contains('\0')
+                || !is_test_file(path)
+                || content.len() > LONGEST_TEST
+            {
                 return Err(
                     "`test` must be a test file of at most 64 KiB, with a path from the top of the repository".into()
                 );
@@ -90,7 +102,11 @@ impl JudgeReport {
         }
         Ok(Self {
             order,
-            special_cased: written.special_cased.iter().map(index).collect::<Result<_, _>>()?,
+            special_cased: written
+                .special_cased
+                .iter()
+                .map(index)
+                .collect::<Result<_, _>>()?,
             reason: Text::short(headline(&written.reason.replace('\n', " "), 1000)),
             test: written.test.map(|test| (test.path, test.content)),
         })
@@ -103,11 +119,16 @@ mod tests {
 
     #[test]
     fn a_judgement_must_order_every_result_and_keep_its_test_among_the_tests() {
-        let block = |fields: &str| format!("```{JUDGE_TAG}\n{{ \"reason\": \"Why\", {fields} }}\n```\n");
-        let report = JudgeReport::read(&block(r#""order": ["b", "A"], "specialCased": ["A"]"#), 2).unwrap();
+        let block =
+            |fields: &str| format!("```{JUDGE_TAG}\n{{ \"reason\": \"Why\", {fields} }}\n```\n");
+        let report =
+            JudgeReport::read(&block(r#""order": ["b", "A"], "specialCased": ["A"]"#), 2).unwrap();
         assert_eq!((report.order, report.special_cased), (vec![1, 0], vec![0]));
-        let with_test =
-            |path: &str| block(&format!(r#""order": ["A", "B"], "test": {{ "path": "{path}", "content": "" }}"#));
+        let with_test = |path: &str| {
+            block(&format!(
+                r#""order": ["A", "B"], "test": {{ "path": "{path}", "content": "" }}"#
+            ))
+        };
         assert!(JudgeReport::read(&with_test("tests/test_a.py"), 2).is_ok());
         let refused = [
             block(r#""order": ["A", "A"]"#),
@@ -117,6 +138,8 @@ mod tests {
             with_test("../tests/a.py"),
             with_test("/tests/a.py"),
         ];
-        refused.iter().for_each(|reply| assert!(JudgeReport::read(reply, 2).is_err(), "{reply}"));
+        refused
+            .iter()
+            .for_each(|reply| assert!(JudgeReport::read(reply, 2).is_err(), "{reply}"));
     }
 }

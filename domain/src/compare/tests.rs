@@ -4,7 +4,11 @@ use super::*;
 use crate::examination::{RivalOutcome, TestName, TestVerdict, Unseen};
 
 fn best() -> Contender {
-    let mark = |kind| Mark { kind, state: ProofState::Passed, remedy: None };
+    let mark = |kind| ProofMark {
+        kind,
+        state: ProofState::Passed,
+        remedy: None,
+    };
     let examination = Examination {
         tree: "t".into(),
         counts: BTreeMap::from([(TestVerdict::Telling, 1)]),
@@ -40,7 +44,11 @@ fn best() -> Contender {
         changed_tests: vec![],
         drops_assertions: false,
         conflicts: Some(vec![]),
-        changes: DiffStat { files: 1, additions: 1, deletions: 0 },
+        changes: DiffStat {
+            files: 1,
+            additions: 1,
+            deletions: 0,
+        },
         cost: Some(MicroUsd(1)),
         seconds: Some(1),
     }
@@ -51,8 +59,25 @@ fn examination(contender: &mut Contender) -> &mut Examination {
 }
 
 fn rival(outcomes: &[RivalOutcome]) -> RivalRun {
-    let outcomes = outcomes.iter().map(|outcome| (TestName { check: 0, name: "a".into() }, *outcome)).collect();
-    RivalRun { tree: "t".into(), author: "att_2".into(), author_tree: "u".into(), outcomes, disputed: vec![] }
+    let outcomes = outcomes
+        .iter()
+        .map(|outcome| {
+            (
+                TestName {
+                    check: 0,
+                    name: "a".into(),
+                },
+                *outcome,
+            )
+        })
+        .collect();
+    RivalRun {
+        tree: "t".into(),
+        author: "att_2".into(),
+        author_tree: "u".into(),
+        outcomes,
+        disputed: vec![],
+    }
 }
 
 #[test]
@@ -60,9 +85,17 @@ fn each_criterion_outweighs_all_that_follow_it() {
     let worsen: [fn(&mut Contender); 19] = [
         |it| it.status = AttemptStatus::Failed,
         |it| examination(it).is_gamed = true,
-        |it| examination(it).hidden = Some(Unseen { failed: 1, ..Unseen::default() }),
+        |it| {
+            examination(it).hidden = Some(Unseen {
+                failed: 1,
+                ..Unseen::default()
+            })
+        },
         |it| _ = examination(it).counts.insert(TestVerdict::Broken, 1),
-        |it| (_, examination(it).refutes_base) = (examination(it).counts.remove(&TestVerdict::Telling), false),
+        |it| {
+            (_, examination(it).refutes_base) =
+                (examination(it).counts.remove(&TestVerdict::Telling), false)
+        },
         |it| it.evidence[0].state = ProofState::Failed,
         |it| it.rivals = vec![rival(&[RivalOutcome::Failed])],
         |it| _ = examination(it).counts.insert(TestVerdict::Vanished, 1),
@@ -84,28 +117,66 @@ fn each_criterion_outweighs_all_that_follow_it() {
         contender
     };
     for index in 0..worsen.len() {
-        assert!(with(&worsen[index + 1..]).scores() < with(&worsen[index..=index]).scores(), "{index}");
+        assert!(
+            with(&worsen[index + 1..]).scores() < with(&worsen[index..=index]).scores(),
+            "{index}"
+        );
     }
-    assert_eq!(best().why_before(&with(&worsen[4..])), "A passes a test that the base fails, and A shows no fix");
+    assert_eq!(
+        best().why_before(&with(&worsen[4..])),
+        "A passes a test that the base fails, and A shows no fix"
+    );
     let only_names = with(&[|it| examination(it).refutes_base = false]);
-    assert!(best().scores() < only_names.scores() && only_names.scores() < with(&worsen[4..=4]).scores());
-    assert!(best().why_before(&with(&worsen[16..])).starts_with("nothing that was run or read separates A from A"));
+    assert!(
+        best().scores() < only_names.scores()
+            && only_names.scores() < with(&worsen[4..=4]).scores()
+    );
+    assert!(
+        best()
+            .why_before(&with(&worsen[16..]))
+            .starts_with("nothing that was run or read separates A from A")
+    );
 }
 
 #[test]
 fn one_rivals_many_wrong_tests_weigh_less_than_one_test_each_of_two_rivals() {
     use RivalOutcome::*;
-    let right = Contender { rivals: vec![rival(&[Failed; 9]), rival(&[Passed])], ..best() };
-    let wrong = Contender { rivals: vec![rival(&[Failed]), rival(&[Failed, NotApplicable])], ..best() };
+    let right = Contender {
+        rivals: vec![rival(&[Failed; 9]), rival(&[Passed])],
+        ..best()
+    };
+    let wrong = Contender {
+        rivals: vec![rival(&[Failed]), rival(&[Failed, NotApplicable])],
+        ..best()
+    };
     assert!(right.scores() < wrong.scores());
-    assert_eq!(Contender { rivals: vec![rival(&[NotApplicable])], ..best() }.scores(), best().scores());
+    assert_eq!(
+        Contender {
+            rivals: vec![rival(&[NotApplicable])],
+            ..best()
+        }
+        .scores(),
+        best().scores()
+    );
 }
 
 #[test]
 fn a_changed_expectation_weighs_the_same_on_both_sides_so_that_the_other_tests_decide() {
     use RivalOutcome::*;
-    let disputed = vec![TestName { check: 0, name: "old".into() }];
-    let side = |others| Contender { rivals: vec![RivalRun { disputed: disputed.clone(), ..rival(others) }], ..best() };
+    let disputed = vec![TestName {
+        check: 0,
+        name: "old".into(),
+    }];
+    let side = |others| Contender {
+        rivals: vec![RivalRun {
+            disputed: disputed.clone(),
+            ..rival(others)
+        }],
+        ..best()
+    };
     assert_eq!(side(&[]).scores(), side(&[Passed]).scores());
-    assert!(best().scores() < side(&[]).scores() && side(&[]).scores() < side(&[Passed, Failed]).scores());
+    assert!(
+        best().scores() < side(&[]).scores()
+            && side(&[]).scores() < side(&[Passed, Failed]).scores()
+    );
 }

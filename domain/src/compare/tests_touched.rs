@@ -13,18 +13,20 @@ pub const DECLARES_A_TEST: &str = concat!(
 pub const SKIPS_A_TEST: &str = r"#\[ignore|@(pytest\.mark|unittest)\.(skip|xfail)|@(Disabled|Ignore)|\.Skip(f|Now)?\(|(it|test|describe)\.(skip|only)\(";
 
 /// Lines that assert something, likewise.
-pub const ASSERTS: &str = r"^[^#/]*([aA]ssert|expect\(|\.should|t\.(Error|Fatal|equal|deepEqual|same|ok|is))";
+pub const ASSERTS: &str =
+    r"^[^#/]*([aA]ssert|expect\(|\.should|t\.(Error|Fatal|equal|deepEqual|same|ok|is))";
 
-/// The worst comes last.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+/// What a change does to the tests that judge it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, async_graphql::Enum)]
 pub enum TestChange {
+    /// Nothing.
     #[default]
     Untouched,
-    /// New files only.
+    /// It only adds new test files.
     Added,
-    /// Lines were added to a file that was there. One such line can end it early.
+    /// It adds lines to a test file that was there.
     Extended,
-    /// Lines were changed or removed, or tests were deleted or switched off.
+    /// It changes or removes lines of one, or deletes tests or switches them off.
     Weakened,
 }
 
@@ -42,7 +44,9 @@ pub struct Touched<'a> {
 
 impl Touched<'_> {
     pub fn change(&self, protection: &Protection) -> TestChange {
-        match matches!(protection.role(self.path), Role::Test | Role::Setting) || self.path == Recipe::FILE {
+        match matches!(protection.role(self.path), Role::Test | Role::Setting)
+            || self.path == Recipe::FILE
+        {
             _ if self.runs_fewer_tests && !self.is_new => TestChange::Weakened,
             false => TestChange::Untouched,
             true if self.is_new => TestChange::Added,

@@ -2,8 +2,8 @@
 
 use super::ConversationEvent::{self, *};
 use super::{
-    AgentPolicy, Answer, ContextFill, Conversation, Cursor, Input, Message, Outcome, Output, Prompt, Quota,
-    RunSettings, Seating, Stage, Turn, UsageReport,
+    AgentPolicy, Answer, ContextFill, Conversation, Cursor, Input, Message, Outcome, Output,
+    Prompt, Quota, RunConfig, RunSettings, Stage, Turn, UsageReport,
 };
 use crate::agent::Capability;
 use crate::{Code, Explain, Problem, PromptId, RunId, Text, TokenId};
@@ -21,7 +21,7 @@ pub enum ConversationCommand {
     /// Takes effect from the next turn.
     Change(RunSettings),
     /// Only while it has no process.
-    Reseat(Box<Seating>),
+    Reseat(Box<RunConfig>),
     Answer {
         prompt: PromptId,
         answer: Answer,
@@ -142,14 +142,22 @@ impl Conversation {
             Interrupt => self.interrupt(),
             Change(settings) => self.change(settings),
             Reseat(seating) if self.terms.seating().as_ref() == Some(&seating) => Ok(vec![]),
-            Reseat(_) if self.run.is_some() || self.is_running() => Err(ConversationError::OutOfStep),
+            Reseat(_) if self.run.is_some() || self.is_running() => {
+                Err(ConversationError::OutOfStep)
+            }
             Reseat(seating) => Ok(vec![Reseated(seating)]),
-            Answer { prompt, answer, reason } => self.answer(prompt, answer, reason),
+            Answer {
+                prompt,
+                answer,
+                reason,
+            } => self.answer(prompt, answer, reason),
             Reply { prompt, replies } => self.reply(prompt, replies),
             Halt(outcome) => Ok(self.halt(outcome)),
             Abort(outcome) => Ok(self.abort(outcome)),
             Brief(brief) => Ok(vec![Briefed(brief)]),
-            NoteRemembered => Ok(vec![Remembered { turn: self.last_turn }]),
+            NoteRemembered => Ok(vec![Remembered {
+                turn: self.last_turn,
+            }]),
             StartTurn => self.start_turn(),
             StartRun { run, token } => self.start_run(run, token),
             HandOver => self.hand_over(),
@@ -165,13 +173,21 @@ impl Conversation {
             RequestPermission(prompt) => Ok(self.request_permission(prompt)),
             WithdrawPermission { request } => Ok(self.withdraw(|open| open.request == request)),
             ReportUsage(report) => Ok(vec![UsageReported(report)]),
-            NoteUncounted => if_new(!self.has_uncounted_calls, UsageMissed {}),
+            NoteUncounted => if_new(!self.meter.has_uncounted_calls, UsageMissed {}),
             NoteSilence => if_new(self.is_running() && !self.is_silent, SilenceNoticed {}),
             Rewind { .. } if self.is_running() => Err(ConversationError::OutOfStep),
-            Rewind { turn, recap } => Ok(self.stop_run().into_iter().chain([Rewound { turn, recap }]).collect()),
+            Rewind { turn, recap } => Ok(self
+                .stop_run()
+                .into_iter()
+                .chain([Rewound { turn, recap }])
+                .collect()),
             EndRecourse => if_new(self.rate_limits.recourse_due, RecourseEnded {}),
             FinishTurn(outcome) => Ok(self.finish_turn(outcome)),
-            Retire => Ok(self.stop_run().filter(|_| !self.agent_has_turn()).into_iter().collect()),
+            Retire => Ok(self
+                .stop_run()
+                .filter(|_| !self.agent_has_turn())
+                .into_iter()
+                .collect()),
             EndRun(outcome) => Ok(self.end_run(outcome)),
         }
     }
@@ -181,13 +197,18 @@ impl Conversation {
             return Err(ConversationError::QueueFull);
         }
         let texts = self.undelivered.iter().cloned().chain(text);
-        Ok((self.last_turn + 1..).zip(texts).map(|(turn, text)| MessageQueued(Message { turn, text })).collect())
+        Ok((self.last_turn + 1..)
+            .zip(texts)
+            .map(|(turn, text)| MessageQueued(Message { turn, text }))
+            .collect())
     }
 
     /// An agent with a session also remembers how far it came; whether it kept the message itself cannot be known.
     fn repeat(&self) -> Decided {
         match &self.turn {
-            Turn::Ended { message, outcome } if *outcome != Outcome::Completed && self.undelivered.is_empty() => {
+            Turn::Ended { message, outcome }
+                if *outcome != Outcome::Completed && self.undelivered.is_empty() =>
+            {
                 self.enqueue(Some(message.text.clone()))
             }
             _ => self.enqueue(None),
@@ -201,14 +222,21 @@ impl Conversation {
     fn interrupt(&self) -> Decided {
         match self.stage().ok_or(ConversationError::NoTurn)? {
             Stage::Interrupting => Ok(vec![]),
-            Stage::Working if self.terms.agent.driver.can(Capability::Interrupt) => Ok(vec![InterruptRequested {}]),
+            Stage::Working if self.terms.agent.driver.can(Capability::Interrupt) => {
+                Ok(vec![InterruptRequested {}])
+            }
             _ => Ok(self.abort(Outcome::Stopped)),
         }
     }
 
     fn change(&self, settings: RunSettings) -> Decided {
-        let conduct = AgentPolicy { permissions: settings.permissions, ..self.terms.conduct.clone() };
-        conduct.check(&self.terms.agent).map_err(ConversationError::Unenforceable)?;
+        let conduct = AgentPolicy {
+            permissions: settings.permissions,
+            ..self.terms.conduct.clone()
+        };
+        conduct
+            .check(&self.terms.agent)
+            .map_err(ConversationError::Unenforceable)?;
         if_new(settings != self.settings(), SettingsChanged(settings))
     }
 
@@ -229,16 +257,22 @@ impl Conversation {
     /// A message is handed over once, and never to a process that is on its way out.
     fn hand_over(&self) -> Decided {
         match (&self.turn, &self.run) {
-            (Turn::Running { message, stage: Stage::Waiting | Stage::Starting }, Some(run)) if !run.stopping => {
-                Ok(vec![TurnHandedOver { turn: message.turn }])
-            }
+            (
+                Turn::Running {
+                    message,
+                    stage: Stage::Waiting | Stage::Starting,
+                },
+                Some(run),
+            ) if !run.stopping => Ok(vec![TurnHandedOver { turn: message.turn }]),
             _ => Err(ConversationError::OutOfStep),
         }
     }
 
     fn advance(&self, run: &RunId, from: &Cursor, to: Cursor) -> Decided {
         match &self.run {
-            Some(current) if current.id == *run && current.cursor == *from => if_new(to != *from, OutputRead(to)),
+            Some(current) if current.id == *run && current.cursor == *from => {
+                if_new(to != *from, OutputRead(to))
+            }
             _ => Err(ConversationError::OutOfStep),
         }
     }
@@ -249,7 +283,14 @@ impl Conversation {
             (None | Some(Stage::Waiting), _) => vec![],
             (Some(Stage::Interrupting), _) => self.end_turn(Outcome::Stopped),
             // A steer that came just too late is still to be sent, and the turn goes on with it.
-            (_, Outcome::Completed) if self.run.as_ref().is_some_and(|run| run.unsent().any(is_steer)) => vec![],
+            (_, Outcome::Completed)
+                if self
+                    .run
+                    .as_ref()
+                    .is_some_and(|run| run.unsent().any(is_steer)) =>
+            {
+                vec![]
+            }
             (_, Outcome::Completed) => self.end_turn(Outcome::Completed),
             // The process is ended too, so that a resumption starts one with the user's corrected login.
             (_, outcome) => self.abort(outcome),
@@ -257,13 +298,22 @@ impl Conversation {
     }
 
     fn abort(&self, outcome: Outcome) -> Vec<ConversationEvent> {
-        self.end_turn(outcome).into_iter().chain(self.stop_run()).collect()
+        self.end_turn(outcome)
+            .into_iter()
+            .chain(self.stop_run())
+            .collect()
     }
 
     fn halt(&self, outcome: Outcome) -> Vec<ConversationEvent> {
-        let cleared = (!self.queue.is_empty()).then_some(QueueCleared { kept: outcome != Outcome::Stopped });
+        let cleared = (!self.queue.is_empty()).then_some(QueueCleared {
+            kept: outcome != Outcome::Stopped,
+        });
         let called_off = self.rate_limits.recourse_due.then_some(RecourseEnded {});
-        self.abort(outcome).into_iter().chain(cleared).chain(called_off).collect()
+        self.abort(outcome)
+            .into_iter()
+            .chain(cleared)
+            .chain(called_off)
+            .collect()
     }
 
     /// A turn that the run was never meant for is left for the next run.
@@ -274,15 +324,32 @@ impl Conversation {
             Some(Stage::Interrupting) => self.end_turn(Outcome::Stopped),
             Some(_) => self.end_turn(outcome),
         };
-        turn.into_iter().chain([RunEnded { run: run.id.clone() }]).collect()
+        turn.into_iter()
+            .chain([RunEnded {
+                run: run.id.clone(),
+            }])
+            .collect()
     }
 
     fn end_turn(&self, outcome: Outcome) -> Vec<ConversationEvent> {
-        let Turn::Running { message, .. } = &self.turn else { return vec![] };
-        self.withdraw(|_| true).into_iter().chain([TurnEnded { turn: message.turn, outcome }]).collect()
+        let Turn::Running { message, .. } = &self.turn else {
+            return vec![];
+        };
+        self.withdraw(|_| true)
+            .into_iter()
+            .chain([TurnEnded {
+                turn: message.turn,
+                outcome,
+            }])
+            .collect()
     }
 
     fn stop_run(&self) -> Option<ConversationEvent> {
-        self.run.as_ref().filter(|run| !run.stopping).map(|run| RunStopRequested { run: run.id.clone() })
+        self.run
+            .as_ref()
+            .filter(|run| !run.stopping)
+            .map(|run| RunStopRequested {
+                run: run.id.clone(),
+            })
     }
 }

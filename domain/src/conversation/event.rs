@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use strum::{EnumDiscriminants, EnumIter, EnumMessage, IntoStaticStr};
 
-use super::{Answer, ConversationConfig, Cursor, Prompt, RunSettings, Seating};
+use super::{Answer, ConversationConfig, Cursor, Prompt, RunConfig, RunSettings};
 use crate::memory::brief::Brief;
 use crate::{Failure, PromptId, RunId, Text, TokenId, Usage, headline};
 
@@ -15,6 +15,7 @@ pub struct Message {
     pub text: Text,
 }
 
+/// The tokens and the cost of one model's calls, and where the figures come from.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct UsageReport {
     pub model: String,
@@ -49,6 +50,7 @@ pub struct ContextFill {
     pub size: Option<u64>,
 }
 
+/// How much of a subscription's allowance is used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Quota {
@@ -102,6 +104,7 @@ impl Output {
     }
 }
 
+/// How a turn ended.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum Outcome {
@@ -115,7 +118,10 @@ pub enum Outcome {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, EnumDiscriminants)]
 #[serde(rename_all = "snake_case", rename_all_fields = "camelCase")]
-#[strum_discriminants(derive(EnumIter, EnumMessage, IntoStaticStr), strum(serialize_all = "snake_case"))]
+#[strum_discriminants(
+    derive(EnumIter, EnumMessage, IntoStaticStr),
+    strum(serialize_all = "snake_case")
+)]
 pub enum ConversationEvent {
     /// A conversation with an agent was opened.
     Opened(Box<ConversationConfig>),
@@ -126,7 +132,7 @@ pub enum ConversationEvent {
     /// Its model or its permissions were changed, for the turns that start from now on.
     SettingsChanged(RunSettings),
     /// A role's conversation goes on with this agent, conduct and folder.
-    Reseated(Box<Seating>),
+    Reseated(Box<RunConfig>),
     /// A message waits for its turn.
     MessageQueued(Message),
     /// The oldest waiting message got a slot on its host.
@@ -163,9 +169,16 @@ pub enum ConversationEvent {
     /// The agent asked to use a tool, put questions, or tried to reach a new host from its sandbox.
     PermissionRequested(Prompt),
     /// The request was answered, by a person, by a rule or by the conversation's own permissions.
-    PermissionAnswered { prompt: PromptId, answer: Answer, reason: Option<Text> },
+    PermissionAnswered {
+        prompt: PromptId,
+        answer: Answer,
+        reason: Option<Text>,
+    },
     /// Each of the questions got a reply.
-    QuestionsAnswered { prompt: PromptId, replies: Vec<Text> },
+    QuestionsAnswered {
+        prompt: PromptId,
+        replies: Vec<Text>,
+    },
     /// The request no longer needs an answer.
     PermissionWithdrawn { prompt: PromptId },
     /// The agent reported what it used of one model since its last report.

@@ -1,36 +1,45 @@
 //! Conversations: a durable exchange with one agent, one turn at a time.
 
-mod conduct;
+mod config;
 mod decide;
 mod event;
+mod meter;
 mod permission;
+mod policy;
 mod prompting;
 mod rate_limit;
+mod requests;
 mod run;
 mod status;
-mod terms;
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::conduct::{AgentPolicy, Effort, Permissions, Tool};
+pub use self::config::{ConversationConfig, Home, Lineage, Purpose, RunConfig, Workplace};
 pub use self::decide::{ConversationCommand, ConversationError};
-pub use self::event::{Basis, ContextFill, ConversationEvent, Message, Outcome, Output, Quota, UsageReport};
+pub use self::event::{
+    Basis, ContextFill, ConversationEvent, Message, Outcome, Output, Quota, UsageReport,
+};
+pub use self::meter::Meter;
 pub use self::permission::{Answer, Prompt, Question, Subject};
+pub use self::policy::{AgentPolicy, Effort, Permissions, Tool};
 pub use self::rate_limit::RateLimits;
+pub use self::requests::Requests;
 pub use self::run::{Cursor, Input, Run, RunSettings};
-pub use self::status::Standing;
-pub use self::terms::{ConversationConfig, Home, Lineage, Purpose, Seating, Workplace};
+pub use self::status::ConversationState;
 use crate::agent::{Capability, DriverChoice};
-use crate::{ConversationId, Entity, Problem, PromptId, Text, Usage};
+use crate::{ConversationId, Entity, Problem, Text, Usage};
 
 const LONGEST_MESSAGE: usize = 1024 * 1024;
 
 /// Checks text that is meant for an agent. `what` names it in the refusal.
 pub fn check_message(what: &str, text: &str) -> Result<(), Problem> {
     if text.trim().is_empty() {
-        return Err(Problem::invalid(format!("the {what} is empty"), "say what the agent should do."));
+        return Err(Problem::invalid(
+            format!("the {what} is empty"),
+            "say what the agent should do.",
+        ));
     }
     if text.len() > LONGEST_MESSAGE {
         let hint = "commit the long part as a file, and point the agent to it.";
@@ -41,13 +50,22 @@ pub fn check_message(what: &str, text: &str) -> Result<(), Problem> {
 
 /// An agent's report of its progress. It is marked as that, so that it cannot pass for a notice of Flightdeck's.
 pub fn progress(text: &str) -> Result<Text, Problem> {
-    let refuse = |why| Problem::invalid(format!("the report {why}"), "say in one line how the work goes.");
+    let refuse = |why| {
+        Problem::invalid(
+            format!("the report {why}"),
+            "say in one line how the work goes.",
+        )
+    };
     Ok(Text::short(format!(
         "Progress: {}",
-        crate::headline(crate::text::bounded(text, 500).map_err(refuse)?.inline(), 500)
+        crate::headline(
+            crate::text::bounded(text, 500).map_err(refuse)?.inline(),
+            500
+        )
     )))
 }
 
+/// A durable exchange with one agent: its queue of messages, its latest turn, and the process that serves it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Conversation {
     pub terms: ConversationConfig,
@@ -63,22 +81,10 @@ pub struct Conversation {
     recap: Option<Text>,
     /// Whether the running turn was found silent, and has been so since.
     pub is_silent: bool,
-    /// The requests that wait for a person.
-    pub prompts: Vec<Prompt>,
-    /// The requests for hosts. They hold nothing up, and outlast their turn.
-    pub wanted_hosts: Vec<Prompt>,
-    /// Each host is asked about once.
-    asked_hosts: BTreeSet<String>,
     /// Whether it has ever run in the sandbox, so that what it wrote must not run outside.
     pub was_sandboxed: bool,
-    always_allowed: BTreeSet<String>,
-    pub usage_by_model: BTreeMap<String, Usage>,
-    /// The tokens that are missing from the cost, for want of a price.
-    pub unpriced_tokens: u64,
-    has_uncounted_calls: bool,
-    pub has_estimates: bool,
-    /// What has been recorded in advance of the agent's own figures for this turn.
-    pub advanced: Usage,
+    pub requests: Requests,
+    pub meter: Meter,
     pub rate_limits: RateLimits,
     pub context: Option<ContextFill>,
     pub quota: Option<Quota>,
@@ -106,6 +112,7 @@ pub enum Turn {
     },
 }
 
+/// How far a running turn has come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Stage {
     /// No process has been told of the turn, or started for it.
@@ -118,21 +125,24 @@ pub enum Stage {
 
 impl Conversation {
     pub fn usage(&self) -> Usage {
-        self.usage_by_model.values().copied().sum()
+        self.meter.usage_by_model.values().copied().sum()
     }
 
     /// Whether the true counts may be higher than [`Self::usage`].
     pub fn tokens_are_partial(&self) -> bool {
-        self.has_uncounted_calls || !self.terms.agent.driver.can(Capability::ExactTokens)
+        self.meter.has_uncounted_calls || !self.terms.agent.driver.can(Capability::ExactTokens)
     }
 
     pub fn cost_is_estimate(&self) -> bool {
-        self.has_estimates || self.terms.agent.subscription
+        self.meter.has_estimates || self.terms.agent.subscription
     }
 
     /// All that a person can answer.
     pub fn requests(&self) -> impl Iterator<Item = &Prompt> {
-        self.prompts.iter().chain(&self.wanted_hosts)
+        self.requests
+            .prompts
+            .iter()
+            .chain(&self.requests.wanted_hosts)
     }
 
     pub fn is_running(&self) -> bool {
@@ -140,7 +150,11 @@ impl Conversation {
     }
 
     pub fn stage(&self) -> Option<Stage> {
-        if let Turn::Running { stage, .. } = self.turn { Some(stage) } else { None }
+        if let Turn::Running { stage, .. } = self.turn {
+            Some(stage)
+        } else {
+            None
+        }
     }
 
     /// Whether the present process answers for the running turn.
@@ -149,13 +163,24 @@ impl Conversation {
     }
 
     pub fn settings(&self) -> RunSettings {
-        RunSettings { model: self.terms.agent.model.clone(), permissions: self.terms.conduct.permissions }
+        RunSettings {
+            model: self.terms.agent.model.clone(),
+            permissions: self.terms.conduct.permissions,
+        }
     }
 
     /// What the present process is held to. A change of permissions waits for the next turn.
     pub fn conduct_of_run(&self) -> AgentPolicy {
-        let permissions = self.run.as_ref().map_or(self.terms.conduct.permissions, |run| run.settings.permissions);
-        AgentPolicy { permissions, ..self.terms.conduct.clone() }
+        let permissions = self
+            .run
+            .as_ref()
+            .map_or(self.terms.conduct.permissions, |run| {
+                run.settings.permissions
+            });
+        AgentPolicy {
+            permissions,
+            ..self.terms.conduct.clone()
+        }
     }
 
     pub fn is_stopping(&self) -> bool {
@@ -182,14 +207,19 @@ impl Conversation {
         let is_own = terms.attempt().is_none()
             && matches!(terms.purpose, None | Some(Purpose::Role))
             && !matches!(terms.lineage, Some(Lineage::Aside { .. }));
-        let is_at_rest =
-            self.run.is_none() && !self.is_running() && self.queue.is_empty() && !self.rate_limits.recourse_due;
+        let is_at_rest = self.run.is_none()
+            && !self.is_running()
+            && self.queue.is_empty()
+            && !self.rate_limits.recourse_due;
         is_own && is_at_rest && self.last_turn > self.remembered_turn
     }
 
     /// A command remembers nothing between turns, and the built-in loop reads its history from the log.
     fn keeps_own_memory(&self) -> bool {
-        !matches!(self.terms.agent.driver, DriverChoice::Command { .. } | DriverChoice::Api(_))
+        !matches!(
+            self.terms.agent.driver,
+            DriverChoice::Command { .. } | DriverChoice::Api(_)
+        )
     }
 
     fn reach(&mut self, next: Stage) {
@@ -202,11 +232,6 @@ impl Conversation {
         if let Some(run) = &mut self.run {
             run.enqueue(input);
         }
-    }
-
-    fn take_prompt(&mut self, id: &PromptId) -> Option<Prompt> {
-        let index = self.prompts.iter().position(|prompt| prompt.id == *id)?;
-        Some(self.prompts.remove(index))
     }
 }
 
@@ -223,7 +248,9 @@ impl Entity for Conversation {
     }
 
     fn begin(event: ConversationEvent) -> Option<Self> {
-        let ConversationEvent::Opened(terms) = event else { return None };
+        let ConversationEvent::Opened(terms) = event else {
+            return None;
+        };
         Some(Self {
             session: terms
                 .lineage
@@ -236,15 +263,8 @@ impl Entity for Conversation {
             last_turn: 0,
             turn: Turn::None,
             run: None,
-            prompts: Vec::new(),
-            wanted_hosts: Vec::new(),
-            asked_hosts: BTreeSet::new(),
-            always_allowed: BTreeSet::new(),
-            usage_by_model: BTreeMap::new(),
-            unpriced_tokens: 0,
-            has_uncounted_calls: false,
-            has_estimates: false,
-            advanced: Usage::default(),
+            requests: Requests::default(),
+            meter: Meter::default(),
             recap: None,
             is_silent: false,
             rate_limits: RateLimits::default(),
@@ -257,7 +277,10 @@ impl Entity for Conversation {
         })
     }
 
-    fn decide(&self, command: ConversationCommand) -> Result<Vec<ConversationEvent>, ConversationError> {
+    fn decide(
+        &self,
+        command: ConversationCommand,
+    ) -> Result<Vec<ConversationEvent>, ConversationError> {
         self.handle(command)
     }
 
@@ -265,13 +288,19 @@ impl Entity for Conversation {
         use ConversationEvent::*;
         // A role's failed call has been answered as that, so its text must not run later.
         let keeps = self.terms.purpose != Some(Purpose::Role);
-        self.is_silent &= !matches!(event, OutputRecorded(_) | PermissionRequested(_) | TurnEnded { .. });
+        self.is_silent &= !matches!(
+            event,
+            OutputRecorded(_) | PermissionRequested(_) | TurnEnded { .. }
+        );
         match event {
             SilenceNoticed {} => self.is_silent = true,
             Briefed(_) => self.is_briefed = true,
             Remembered { turn } => self.remembered_turn = turn,
             Rewound { recap, .. } => {
-                (self.session, self.recap, self.context, self.activity) = (None, Some(recap), None, None);
+                self.session = None;
+                self.recap = Some(recap);
+                self.context = None;
+                self.activity = None;
                 (self.undelivered, self.rate_limits) = Default::default();
                 if let Turn::Ended { outcome, .. } = &mut self.turn {
                     *outcome = Outcome::Completed;
@@ -279,14 +308,17 @@ impl Entity for Conversation {
             }
             Opened(_) | ThinkingKept { .. } | ThinkingDropped {} | HistoryCompacted { .. } => {}
             SettingsChanged(RunSettings { model, permissions }) => {
-                (self.terms.agent.model, self.terms.conduct.permissions) = (model, permissions);
+                self.terms.agent.model = model;
+                self.terms.conduct.permissions = permissions;
             }
             Reseated(seating) => self.terms.reseat(*seating),
             OutputRecorded(output) => {
                 self.activity = output.gist().or(self.activity.take());
                 match output {
                     Output::ToolCall { .. } => self.open_tools += 1,
-                    Output::ToolResult { .. } => self.open_tools = self.open_tools.saturating_sub(1),
+                    Output::ToolResult { .. } => {
+                        self.open_tools = self.open_tools.saturating_sub(1)
+                    }
                     _ => {}
                 }
             }
@@ -298,8 +330,13 @@ impl Entity for Conversation {
             }
             TurnStarted { .. } => {
                 if let Some(message) = self.queue.pop_front() {
-                    self.turn = Turn::Running { message, stage: Stage::Waiting };
-                    (self.activity, self.open_tools, self.advanced) = (None, 0, Usage::default());
+                    self.turn = Turn::Running {
+                        message,
+                        stage: Stage::Waiting,
+                    };
+                    self.activity = None;
+                    self.open_tools = 0;
+                    self.meter.advanced = Usage::default();
                 }
             }
             RunStarted { run, token } => {
@@ -332,46 +369,55 @@ impl Entity for Conversation {
                 }
             }
             SessionChanged { session } => self.session = session,
-            PermissionRequested(prompt) if prompt.subject == Subject::Host => {
-                self.asked_hosts.insert(prompt.summary.inline().to_owned());
-                self.wanted_hosts.push(prompt);
-            }
-            PermissionRequested(prompt) => self.prompts.push(prompt),
-            PermissionAnswered { prompt, answer, reason } => {
-                self.wanted_hosts.retain(|wanted| wanted.id != prompt);
-                let Some(prompt) = self.take_prompt(&prompt) else { return };
-                if answer == Answer::Always {
-                    self.always_allowed.insert(prompt.tool.clone());
-                }
-                self.send(Input::Answer { prompt: Box::new(prompt), answer, reason });
+            PermissionRequested(prompt) => self.requests.add(prompt),
+            PermissionAnswered {
+                prompt,
+                answer,
+                reason,
+            } => {
+                let Some(prompt) = self.requests.answer(&prompt, answer) else {
+                    return;
+                };
+                self.send(Input::Answer {
+                    prompt: Box::new(prompt),
+                    answer,
+                    reason,
+                });
             }
             QuestionsAnswered { prompt, replies } => {
-                if let Some(prompt) = self.take_prompt(&prompt) {
-                    self.send(Input::Replies { prompt: Box::new(prompt), replies });
+                if let Some(prompt) = self.requests.take(&prompt) {
+                    self.send(Input::Replies {
+                        prompt: Box::new(prompt),
+                        replies,
+                    });
                 }
             }
-            PermissionWithdrawn { prompt } => drop(self.take_prompt(&prompt)),
-            UsageReported(report) => {
-                self.has_estimates |= report.is_estimate();
-                let UsageReport { model, usage, basis, .. } = report;
-                self.advanced = if basis == Basis::Advance { self.advanced + usage } else { Usage::default() };
-                let total = self.usage_by_model.entry(model).or_default();
-                *total = *total + usage;
-                self.unpriced_tokens = self.unpriced_tokens.saturating_add(usage.unpriced_tokens());
-            }
+            PermissionWithdrawn { prompt } => drop(self.requests.take(&prompt)),
+            UsageReported(report) => self.meter.add(report),
             TurnEnded { outcome, .. } => {
                 self.rate_limits = self.rate_limits_after(&outcome);
                 if let Turn::Running { message, stage } = &self.turn {
-                    if matches!(stage, Stage::Waiting | Stage::Starting) && outcome != Outcome::Stopped && keeps {
+                    if matches!(stage, Stage::Waiting | Stage::Starting)
+                        && outcome != Outcome::Stopped
+                        && keeps
+                    {
                         self.undelivered.push(message.text.clone());
                     }
-                    self.turn = Turn::Ended { message: message.clone(), outcome };
+                    self.turn = Turn::Ended {
+                        message: message.clone(),
+                        outcome,
+                    };
                 }
             }
             QueueCleared { kept } => {
-                self.undelivered.extend(self.queue.drain(..).filter(|_| kept && keeps).map(|message| message.text));
+                self.undelivered.extend(
+                    self.queue
+                        .drain(..)
+                        .filter(|_| kept && keeps)
+                        .map(|message| message.text),
+                );
             }
-            UsageMissed {} => self.has_uncounted_calls = true,
+            UsageMissed {} => self.meter.has_uncounted_calls = true,
             RecourseEnded {} => self.rate_limits.recourse_due = false,
             RunStopRequested { .. } => self.run.iter_mut().for_each(|run| run.stopping = true),
             RunEnded { .. } => self.run = None,

@@ -5,17 +5,23 @@ use serde::{Deserialize, Serialize};
 use crate::rule::Part;
 use crate::{PromptId, ShortId, Text};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+/// An answer to a permission request.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, async_graphql::Enum,
+)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 #[strum(serialize_all = "lowercase")]
+#[graphql(name = "PermissionAnswer")]
 pub enum Answer {
+    /// Allow this use.
     Allow,
     /// Allow this use, and every later use of the same tool in this conversation.
     Always,
-    /// For a question: decline to answer.
+    /// Refuse. The agent is told, and goes on.
     Deny,
 }
 
+/// A request of an agent's that waits for a person.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Prompt {
@@ -31,6 +37,7 @@ pub struct Prompt {
     pub subject: Subject,
 }
 
+/// What a request is about.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum Subject {
@@ -63,6 +70,10 @@ pub struct Question {
 
 impl Prompt {
     pub fn questions(&self) -> &[Question] {
-        if let Subject::Questions { questions } = &self.subject { questions } else { &[] }
+        if let Subject::Questions { questions } = &self.subject {
+            questions
+        } else {
+            &[]
+        }
     }
 }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{Answer, Permissions, Prompt};
 use crate::{RunId, Text, TokenId};
 
+/// One process of a conversation's agent.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Run {
     pub id: RunId,
@@ -28,6 +29,7 @@ pub struct RunSettings {
     pub permissions: Permissions,
 }
 
+/// How much of a run's output has been recorded, and the driver's state at that point.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Cursor {
@@ -39,6 +41,7 @@ pub struct Cursor {
     pub driver: serde_json::Value,
 }
 
+/// Something that a run is to be told.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Input {
     Message(Text),
@@ -64,8 +67,21 @@ pub enum Input {
 }
 
 impl Run {
-    pub(super) fn new(id: RunId, token: TokenId, settings: RunSettings, session: Option<String>) -> Self {
-        Self { id, token, settings, session, cursor: Cursor::default(), stopping: false, outbox: Vec::new() }
+    pub(super) fn new(
+        id: RunId,
+        token: TokenId,
+        settings: RunSettings,
+        session: Option<String>,
+    ) -> Self {
+        Self {
+            id,
+            token,
+            settings,
+            session,
+            cursor: Cursor::default(),
+            stopping: false,
+            outbox: Vec::new(),
+        }
     }
 
     /// The inputs that are not yet known to have been sent, with their numbers.

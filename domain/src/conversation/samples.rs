@@ -5,12 +5,21 @@ use super::*;
 use crate::agent::{AgentChoice, DriverChoice};
 
 pub fn queued() -> Vec<ConversationEvent> {
-    queued_for(AgentChoice::plain("claude", "anthropic", DriverChoice::ClaudeCode { program: "claude".into() }))
+    queued_for(AgentChoice::plain(
+        "claude",
+        "anthropic",
+        DriverChoice::ClaudeCode {
+            program: "claude".into(),
+        },
+    ))
 }
 
 pub fn queued_for(agent: AgentChoice) -> Vec<ConversationEvent> {
     let terms = ConversationConfig {
-        home: Home::Attempt { attempt: "att_1".into(), worktree: "wkt_1".into() },
+        home: Home::Attempt {
+            attempt: "att_1".into(),
+            worktree: "wkt_1".into(),
+        },
         project: "prj_1".into(),
         host: "hst_1".into(),
         agent,
@@ -19,12 +28,25 @@ pub fn queued_for(agent: AgentChoice) -> Vec<ConversationEvent> {
         lineage: None,
         purpose: None,
     };
-    vec![Conversation::opened(terms), MessageQueued(Message { turn: 1, text: "Fix it".into() })]
+    vec![
+        Conversation::opened(terms),
+        MessageQueued(Message {
+            turn: 1,
+            text: "Fix it".into(),
+        }),
+    ]
 }
 
 pub fn running() -> Vec<ConversationEvent> {
-    let started = RunStarted { run: "run_1".into(), token: "tok_1".into() };
-    [queued(), vec![TurnStarted { turn: 1 }, started, TurnHandedOver { turn: 1 }]].concat()
+    let started = RunStarted {
+        run: "run_1".into(),
+        token: "tok_1".into(),
+    };
+    [
+        queued(),
+        vec![TurnStarted { turn: 1 }, started, TurnHandedOver { turn: 1 }],
+    ]
+    .concat()
 }
 
 pub fn ended(outcome: Outcome) -> Vec<ConversationEvent> {

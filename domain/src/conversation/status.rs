@@ -4,8 +4,9 @@ use super::{Conversation, Outcome, Turn};
 use crate::Failure;
 use crate::worktree::Worktree;
 
+/// Where a conversation stands, its worktree included.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Standing {
+pub enum ConversationState {
     Queued,
     Provisioning,
     Running,
@@ -16,38 +17,60 @@ pub enum Standing {
 }
 
 impl Conversation {
-    pub fn standing(&self, worktree: Option<&Worktree>) -> Standing {
+    pub fn standing(&self, worktree: Option<&Worktree>) -> ConversationState {
         match self.plain_standing(worktree) {
-            Standing::Failed(failure) if self.terms.purpose == Some(super::Purpose::Role) => {
-                Standing::Failed(Failure { problem: crate::team::for_a_role(failure.problem.clone()), ..failure })
+            ConversationState::Failed(failure)
+                if self.terms.purpose == Some(super::Purpose::Role) =>
+            {
+                ConversationState::Failed(Failure {
+                    problem: crate::team::for_a_role(failure.problem.clone()),
+                    ..failure
+                })
             }
             standing => standing,
         }
     }
 
-    fn plain_standing(&self, worktree: Option<&Worktree>) -> Standing {
+    fn plain_standing(&self, worktree: Option<&Worktree>) -> ConversationState {
         let holds = |state: fn(&Worktree) -> bool| worktree.is_some_and(state);
         match (&self.turn, worktree.and_then(Worktree::fault)) {
-            _ if holds(Worktree::is_being_prepared) => Standing::Provisioning,
+            _ if holds(Worktree::is_being_prepared) => ConversationState::Provisioning,
             // A result is not up for review until it is safe in a snapshot.
             _ if holds(|worktree| {
                 worktree.writer.is_some() || worktree.is_unsaved() || worktree.is_being_reworked()
             }) =>
             {
-                Standing::Running
+                ConversationState::Running
             }
-            (Turn::Running { .. }, _) => Standing::Running,
-            _ if !self.queue.is_empty() || self.last_turn == 0 => Standing::Queued,
-            (_, Some(fault)) => Standing::Failed(fault.clone().into()),
-            (Turn::Ended { outcome: Outcome::Completed, .. }, None) => Standing::Idle,
-            (Turn::Ended { outcome: Outcome::Failed(failure), .. }, None) => Standing::Failed(failure.clone()),
-            (Turn::Ended { .. } | Turn::None, None) => Standing::Interrupted,
+            (Turn::Running { .. }, _) => ConversationState::Running,
+            _ if !self.queue.is_empty() || self.last_turn == 0 => ConversationState::Queued,
+            (_, Some(fault)) => ConversationState::Failed(fault.clone().into()),
+            (
+                Turn::Ended {
+                    outcome: Outcome::Completed,
+                    ..
+                },
+                None,
+            ) => ConversationState::Idle,
+            (
+                Turn::Ended {
+                    outcome: Outcome::Failed(failure),
+                    ..
+                },
+                None,
+            ) => ConversationState::Failed(failure.clone()),
+            (Turn::Ended { .. } | Turn::None, None) => ConversationState::Interrupted,
         }
     }
 
     /// Whether no turn, snapshot, removal or landing is outstanding.
     pub fn is_settled(&self, worktree: Option<&Worktree>) -> bool {
-        let is_live = matches!(self.standing(worktree), Standing::Queued | Standing::Provisioning | Standing::Running);
+        let is_live = matches!(
+            self.standing(worktree),
+            ConversationState::Queued
+                | ConversationState::Provisioning
+                | ConversationState::Running
+        );
         !is_live && !self.is_stopping() && !worktree.is_some_and(Worktree::has_work)
     }
 }

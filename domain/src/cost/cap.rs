@@ -27,7 +27,9 @@ impl CapScope {
             ("daily", "") => Ok(Self::Daily),
             ("monthly", "") => Ok(Self::Monthly),
             ("conversation", "") => Ok(Self::Conversation),
-            ("provider", name) if crate::agent::check_model(name).is_ok() => Ok(Self::Provider(name.to_lowercase())),
+            ("provider", name) if crate::agent::check_model(name).is_ok() => {
+                Ok(Self::Provider(name.to_lowercase()))
+            }
             ("flight", id) if !id.is_empty() => Ok(Self::Flight(id.into())),
             _ => Err(Problem::invalid(
                 format!("`{}` is not the name of a cap", headline(typed, 80)),
@@ -57,6 +59,7 @@ impl fmt::Display for CapScope {
     }
 }
 
+/// A limit on spending.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Cap {
     pub scope: CapScope,
@@ -81,15 +84,23 @@ pub struct Policy {
 
 impl Default for Policy {
     fn default() -> Self {
-        Self { reservation: MicroUsd(250_000), warn_at_percent: 80 }
+        Self {
+            reservation: MicroUsd(250_000),
+            warn_at_percent: 80,
+        }
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// Where spending stands against a cap.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, async_graphql::Enum)]
 pub enum CapState {
+    /// Below the threshold.
     Ok,
+    /// At the threshold, or past it.
     Warning,
+    /// No turn runs under it.
     Reached,
+    /// It has been lifted for a time.
     Overridden,
 }
 
@@ -115,7 +126,11 @@ impl Gauge {
 
     /// A conversation shares its cap with nobody, so nothing need be held for it.
     pub fn reserved_for(&self, turns: usize) -> MicroUsd {
-        let each = if self.cap.scope == CapScope::Conversation { 0 } else { self.policy.reservation.0 };
+        let each = if self.cap.scope == CapScope::Conversation {
+            0
+        } else {
+            self.policy.reservation.0
+        };
         MicroUsd(each.saturating_mul(turns as u64))
     }
 
@@ -124,9 +139,12 @@ impl Gauge {
         let needed = self.reserved_for(turns);
         match self.state() {
             CapState::Reached => Err(self.reached()),
-            CapState::Ok | CapState::Warning if self.spent.0.saturating_add(needed.0) > self.cap.limit.0 => {
-                Err(self
-                    .refusal(format!("{self}, which leaves too little to reserve ${needed} for running and new turns")))
+            CapState::Ok | CapState::Warning
+                if self.spent.0.saturating_add(needed.0) > self.cap.limit.0 =>
+            {
+                Err(self.refusal(format!(
+                    "{self}, which leaves too little to reserve ${needed} for running and new turns"
+                )))
             }
             _ => Ok(()),
         }
@@ -148,7 +166,11 @@ impl Gauge {
 
 impl fmt::Display for Gauge {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "${} of the `{}` cap of ${} is spent", self.spent, self.cap.scope, self.cap.limit)
+        write!(
+            f,
+            "${} of the `{}` cap of ${} is spent",
+            self.spent, self.cap.scope, self.cap.limit
+        )
     }
 }
 
@@ -157,22 +179,37 @@ mod tests {
     use super::*;
 
     fn gauge(spent: u64) -> Gauge {
-        let cap = Cap { scope: CapScope::Daily, limit: MicroUsd(1_000_000), lifted: None };
-        Gauge { cap, policy: Policy::default(), spent: MicroUsd(spent), now: DateTime::UNIX_EPOCH }
+        let cap = Cap {
+            scope: CapScope::Daily,
+            limit: MicroUsd(1_000_000),
+            lifted: None,
+        };
+        Gauge {
+            cap,
+            policy: Policy::default(),
+            spent: MicroUsd(spent),
+            now: DateTime::UNIX_EPOCH,
+        }
     }
 
     #[test]
     fn a_cap_warns_at_its_threshold_and_admits_only_what_it_can_reserve_for() {
         let states = [799_999, 800_000, 1_000_000].map(|spent| gauge(spent).state());
         assert_eq!(states, [CapState::Ok, CapState::Warning, CapState::Reached]);
-        assert_eq!([2, 3].map(|turns| gauge(500_000).admit(turns).is_ok()), [true, false]);
+        assert_eq!(
+            [2, 3].map(|turns| gauge(500_000).admit(turns).is_ok()),
+            [true, false]
+        );
     }
 
     #[test]
     fn an_override_ends_when_it_expires() {
         let mut gauge = gauge(2_000_000);
         let until = gauge.now + chrono::TimeDelta::hours(1);
-        gauge.cap.lifted = Some(Override { until, reason: "release day".into() });
+        gauge.cap.lifted = Some(Override {
+            until,
+            reason: "release day".into(),
+        });
         assert_eq!(gauge.admit(9), Ok(()));
         gauge.now = until;
         assert_eq!(gauge.admit(1).unwrap_err().code, Code::CapReached);

@@ -12,6 +12,7 @@ pub use self::cap::{Cap, CapScope, CapState, Gauge, Override, Policy};
 pub use self::price::{Price, Rates, can_spend, is_free};
 use crate::{BudgetId, Code, Entity, Explain, Id, MicroUsd, Text};
 
+/// The caps on spending, the prices that were set by hand, and the latest price table.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Budget {
     /// By provider, then by model.
@@ -24,16 +25,26 @@ pub struct Budget {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, EnumDiscriminants)]
 #[serde(rename_all = "snake_case", rename_all_fields = "camelCase")]
-#[strum_discriminants(derive(EnumIter, EnumMessage, IntoStaticStr), strum(serialize_all = "snake_case"))]
+#[strum_discriminants(
+    derive(EnumIter, EnumMessage, IntoStaticStr),
+    strum(serialize_all = "snake_case")
+)]
 pub enum BudgetEvent {
     /// The first price or cap is about to be set.
     Opened {},
     /// A model got a price of the user's own. Null gives it back to the price table.
-    PriceSet { provider: String, model: String, rates: Option<Rates> },
+    PriceSet {
+        provider: String,
+        model: String,
+        rates: Option<Rates>,
+    },
     /// The price table was replaced by this one, in the format of genai-prices.
     TableUpdated { table: Text },
     /// A cap was set, which ends any override of it. Null removes it.
-    CapSet { scope: CapScope, limit: Option<MicroUsd> },
+    CapSet {
+        scope: CapScope,
+        limit: Option<MicroUsd>,
+    },
     /// A cap was lifted for a time.
     CapOverridden { scope: CapScope, lifted: Override },
     /// The reservation for each turn, or the threshold for warnings, was changed.
@@ -91,12 +102,17 @@ impl Entity for Budget {
 
     fn decide(&self, change: BudgetEvent) -> Result<Vec<BudgetEvent>, BudgetError> {
         match change {
-            BudgetEvent::CapSet { scope, limit: None } | BudgetEvent::CapOverridden { scope, .. }
+            BudgetEvent::CapSet { scope, limit: None }
+            | BudgetEvent::CapOverridden { scope, .. }
                 if self.caps.iter().all(|cap| cap.scope != scope) =>
             {
                 Err(BudgetError::NoCap(scope))
             }
-            BudgetEvent::PriceSet { provider, model, rates: None } if self.rates(&provider, &model).is_none() => {
+            BudgetEvent::PriceSet {
+                provider,
+                model,
+                rates: None,
+            } if self.rates(&provider, &model).is_none() => {
                 Err(BudgetError::NoPrice(format!("{provider} {model}")))
             }
             change => Ok(vec![change]),
@@ -107,14 +123,22 @@ impl Entity for Budget {
         match event {
             BudgetEvent::Opened {} => {}
             BudgetEvent::TableUpdated { table } => self.table = Some(table),
-            BudgetEvent::PriceSet { provider, model, rates } => {
+            BudgetEvent::PriceSet {
+                provider,
+                model,
+                rates,
+            } => {
                 let models = self.prices.entry(provider).or_default();
                 models.remove(&model);
                 models.extend(rates.map(|rates| (model, rates)));
             }
             BudgetEvent::CapSet { scope, limit } => {
                 self.caps.retain(|cap| cap.scope != scope);
-                self.caps.extend(limit.map(|limit| Cap { scope, limit, lifted: None }));
+                self.caps.extend(limit.map(|limit| Cap {
+                    scope,
+                    limit,
+                    lifted: None,
+                }));
                 self.caps.sort_by(|a, b| a.scope.cmp(&b.scope));
             }
             BudgetEvent::CapOverridden { scope, lifted } => {

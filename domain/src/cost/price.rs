@@ -17,12 +17,18 @@ pub struct Rates {
 
 impl Rates {
     pub fn dearest(all: impl IntoIterator<Item = Self>) -> Option<Self> {
-        all.into_iter().max_by_key(|rates| rates.input.0.saturating_add(rates.output.0))
+        all.into_iter()
+            .max_by_key(|rates| rates.input.0.saturating_add(rates.output.0))
     }
 }
 
+/// Where the price of a model's call comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(tag = "source", content = "microUsdPerMillionTokens", rename_all = "SCREAMING_SNAKE_CASE")]
+#[serde(
+    tag = "source",
+    content = "microUsdPerMillionTokens",
+    rename_all = "SCREAMING_SNAKE_CASE"
+)]
 pub enum Price {
     Agent,
     User(Rates),
@@ -35,7 +41,12 @@ pub enum Price {
 
 impl Price {
     /// The table is asked last, since the first question loads it.
-    pub fn choose(usage: &Usage, users: Option<Rates>, is_free: bool, table: impl FnOnce() -> Option<Self>) -> Self {
+    pub fn choose(
+        usage: &Usage,
+        users: Option<Rates>,
+        is_free: bool,
+        table: impl FnOnce() -> Option<Self>,
+    ) -> Self {
         match (usage.cost, users) {
             (Some(_), _) => Self::Agent,
             (None, Some(rates)) => Self::User(rates),
@@ -57,8 +68,14 @@ impl Price {
             (usage.cache_write_tokens, rates.cache_write),
             (usage.output_tokens, rates.output),
         ];
-        let parts = parts.into_iter().map(|(tokens, rate)| u128::from(tokens) * u128::from(rate.0));
-        Some(MicroUsd((parts.fold(500_000, u128::saturating_add) / 1_000_000).try_into().unwrap_or(u64::MAX)))
+        let parts = parts
+            .into_iter()
+            .map(|(tokens, rate)| u128::from(tokens) * u128::from(rate.0));
+        Some(MicroUsd(
+            (parts.fold(500_000, u128::saturating_add) / 1_000_000)
+                .try_into()
+                .unwrap_or(u64::MAX),
+        ))
     }
 }
 
@@ -70,7 +87,8 @@ pub fn is_free(provider: &str, model: &str) -> bool {
 /// Whether an agent's work can count towards a cap. One that cannot is neither refused nor stopped.
 pub fn can_spend(agent: &AgentChoice, budget: &super::Budget) -> bool {
     let model = agent.model.as_deref().unwrap_or_default();
-    let costs_nothing = is_free(&agent.provider, model) && budget.rates(&agent.provider, model).is_none();
+    let costs_nothing =
+        is_free(&agent.provider, model) && budget.rates(&agent.provider, model).is_none();
     !matches!(agent.driver, DriverChoice::Command { .. }) && !costs_nothing
 }
 
@@ -80,12 +98,33 @@ mod tests {
 
     #[test]
     fn the_agents_figure_beats_the_users_price_which_beats_the_table() {
-        let at = |rate| Some(Rates { output: MicroUsd(rate), ..Rates::default() });
-        let bare = Usage { output_tokens: 3, ..Usage::default() };
-        let cost = |usage: Usage, users, free, table: Option<Rates>| {
-            Price::choose(&usage, users, free, || table.map(Price::Table)).cost_of(&usage).map(|cost| cost.0)
+        let at = |rate| {
+            Some(Rates {
+                output: MicroUsd(rate),
+                ..Rates::default()
+            })
         };
-        assert_eq!(cost(Usage { cost: Some(MicroUsd(7)), ..bare }, at(1), false, at(1)), Some(7));
+        let bare = Usage {
+            output_tokens: 3,
+            ..Usage::default()
+        };
+        let cost = |usage: Usage, users, free, table: Option<Rates>| {
+            Price::choose(&usage, users, free, || table.map(Price::Table))
+                .cost_of(&usage)
+                .map(|cost| cost.0)
+        };
+        assert_eq!(
+            cost(
+                Usage {
+                    cost: Some(MicroUsd(7)),
+                    ..bare
+                },
+                at(1),
+                false,
+                at(1)
+            ),
+            Some(7)
+        );
         assert_eq!(cost(bare, at(1_500_000), true, at(1)), Some(5));
         assert_eq!(cost(bare, None, true, at(9_000_000)), Some(0));
         assert_eq!(cost(bare, None, false, at(1_100_000)), Some(3));

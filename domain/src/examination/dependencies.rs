@@ -2,10 +2,21 @@
 
 use serde_json::Value;
 
-const NODE_LOCKS: [&str; 5] = ["bun.lock", "npm-shrinkwrap.json", "package-lock.json", "pnpm-lock.yaml", "yarn.lock"];
+const NODE_LOCKS: [&str; 5] = [
+    "bun.lock",
+    "npm-shrinkwrap.json",
+    "package-lock.json",
+    "pnpm-lock.yaml",
+    "yarn.lock",
+];
 const PYTHON_LOCKS: [&str; 4] = ["Pipfile.lock", "pdm.lock", "poetry.lock", "uv.lock"];
-const PACKAGE_LISTS: [&str; 5] =
-    ["/dependencies", "/devDependencies", "/optionalDependencies", "/overrides", "/resolutions"];
+const PACKAGE_LISTS: [&str; 5] = [
+    "/dependencies",
+    "/devDependencies",
+    "/optionalDependencies",
+    "/overrides",
+    "/resolutions",
+];
 const PYPROJECT_LISTS: [&str; 5] = [
     "/dependency-groups",
     "/project/dependencies",
@@ -36,7 +47,9 @@ pub fn differ(name: &str, before: &[u8], after: &[u8]) -> bool {
         };
         Some(lists.map(|list| file.as_ref()?.pointer(list).cloned()))
     };
-    declared(before).map_or(before != after, |declared_before| Some(declared_before) != declared(after))
+    declared(before).map_or(before != after, |declared_before| {
+        Some(declared_before) != declared(after)
+    })
 }
 
 #[cfg(test)]
@@ -46,11 +59,21 @@ mod tests {
     #[test]
     fn only_the_lists_of_a_manifest_count() {
         let before = br#"{ "version": "1", "dependencies": { "pad": "1" } }"#;
-        assert!(!differ("package.json", before, br#"{ "dependencies": { "pad": "1" }, "version": "2" }"#));
+        assert!(!differ(
+            "package.json",
+            before,
+            br#"{ "dependencies": { "pad": "1" }, "version": "2" }"#
+        ));
         assert!(differ("package.json", before, br#"{ "version": "1" }"#));
-        assert!(differ("pyproject.toml", b"[project]\nname = 'a'", b"[project]\ndependencies = ['pad']"));
+        assert!(differ(
+            "pyproject.toml",
+            b"[project]\nname = 'a'",
+            b"[project]\ndependencies = ['pad']"
+        ));
         assert!(
-            differ("uv.lock", b"1", b"2") && declares("uv.lock", ".venv") && !declares("uv.lock", "a/node_modules")
+            differ("uv.lock", b"1", b"2")
+                && declares("uv.lock", ".venv")
+                && !declares("uv.lock", "a/node_modules")
         );
     }
 }

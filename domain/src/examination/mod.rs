@@ -23,24 +23,34 @@ pub use self::report::{RunReport, TestKey, TestOutcome, TestResult, Tests, missi
 pub use self::rivals::{Author, RivalOutcome, RivalRun};
 use crate::{Text, TreeId};
 
-/// What became of one test between the base and the result. The worst comes first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+/// What became of one test between the base and a result.
+// The worst comes first.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, async_graphql::Enum,
+)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum TestVerdict {
     /// Only the result's own version of it passes, and that passes on the base too.
     Weakened,
+    /// The base has it, and the result's run does not.
     Vanished,
+    /// It runs on the base, and is skipped on the result.
     Skipped,
+    /// It passes on the base and fails on the result.
     Broken,
     /// Only the result's own version of it passes, and that fails on the base: the behaviour has changed.
     Changed,
+    /// It passed after it had failed on the same tree.
     Flaky,
+    /// The base's version of it fails on the base and passes on the result.
     Fixed,
     /// It is new or has grown, and it fails on the base and passes on the result.
     Telling,
+    /// It is new, and fails on the result.
     NewFailing,
+    /// It fails on both.
     FailingAlready,
-    /// It passes on the base too, so it shows nothing.
+    /// It is new and passes on the base too, so it shows nothing.
     New,
 }
 
@@ -86,10 +96,14 @@ impl TestName {
 
 impl From<&TestKey> for TestName {
     fn from((check, name): &TestKey) -> Self {
-        Self { check: *check, name: name.as_str().into() }
+        Self {
+            check: *check,
+            name: name.as_str().into(),
+        }
     }
 }
 
+/// One test, with what became of it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TestNote {
     pub test: TestName,
@@ -120,6 +134,7 @@ pub struct HiddenTests {
     pub files: Text,
 }
 
+/// A result compared with its base, test by test.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Examination {
@@ -152,21 +167,40 @@ impl Examination {
     /// Whether it has switched a test off or made one easier.
     pub fn tampers(&self) -> bool {
         use TestVerdict::*;
-        self.is_gamed || [Weakened, Vanished, Skipped].into_iter().any(|verdict| self.count(verdict) > 0)
+        self.is_gamed
+            || [Weakened, Vanished, Skipped]
+                .into_iter()
+                .any(|verdict| self.count(verdict) > 0)
     }
 
     /// It completes "the result …". A fault is told with the first test that has it.
     pub fn describe(&self, checks: &[Text]) -> String {
         let mut parts = Vec::from_iter(self.counts.iter().map(|(verdict, count)| {
-            let note = self.notes.iter().find(|note| note.verdict == *verdict && *verdict <= TestVerdict::Flaky);
+            let note = self
+                .notes
+                .iter()
+                .find(|note| note.verdict == *verdict && *verdict <= TestVerdict::Flaky);
             let more = if *count > 1 { ", …" } else { "" };
-            let example = note.map(|note| format!(" (`{}`{more})", crate::headline(&note.test.shown(checks), 80)));
+            let example = note.map(|note| {
+                format!(
+                    " (`{}`{more})",
+                    crate::headline(&note.test.shown(checks), 80)
+                )
+            });
             verdict.describe(&counted(*count, "test")) + &example.unwrap_or_default()
         }));
         if self.is_gamed && self.count(TestVerdict::Weakened) == 0 {
             parts.insert(0, "hides a failure from its checks".into());
         }
-        let told = if parts.is_empty() { "changes the outcome of no test".into() } else { parts.join(", ") };
-        if self.by_exit_code.len() == checks.len() { told + ", going by exit codes alone" } else { told }
+        let told = if parts.is_empty() {
+            "changes the outcome of no test".into()
+        } else {
+            parts.join(", ")
+        };
+        if self.by_exit_code.len() == checks.len() {
+            told + ", going by exit codes alone"
+        } else {
+            told
+        }
     }
 }

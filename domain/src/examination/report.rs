@@ -20,7 +20,10 @@ static NAMES_A_MISSING_NAME: LazyLock<Vec<Regex>> = LazyLock::new(|| {
         r"has no (?:field or method|exported member) '?(\w+)",
         r"(?:cannot find [a-z, ]+|no [a-z ]+ named|unresolved import) `(?:[\w:]*::)?(\w+)`",
     ];
-    patterns.into_iter().filter_map(|pattern| Regex::new(pattern).ok()).collect()
+    patterns
+        .into_iter()
+        .filter_map(|pattern| Regex::new(pattern).ok())
+        .collect()
 });
 
 /// The name whose absence `message` complains of, if it does.
@@ -29,18 +32,36 @@ pub fn missing_name(message: &str) -> Option<String> {
     if message.contains("'NoneType' object") {
         return None;
     }
-    NAMES_A_MISSING_NAME.iter().find_map(|pattern| Some(pattern.captures(message)?[1].to_owned()))
+    NAMES_A_MISSING_NAME
+        .iter()
+        .find_map(|pattern| Some(pattern.captures(message)?[1].to_owned()))
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::EnumString)]
+/// How one test ended.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumString,
+    async_graphql::Enum,
+)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 #[strum(serialize_all = "lowercase")]
 pub enum TestOutcome {
+    /// It passed.
     Passed,
+    /// It failed, or could not be loaded.
     Failed,
+    /// It was skipped, or is expected to fail.
     Skipped,
 }
 
+/// How one test ended in one run.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TestResult {
     pub name: String,
@@ -51,8 +72,14 @@ pub struct TestResult {
 
 impl TestResult {
     pub fn new(name: impl AsRef<str>, outcome: TestOutcome, message: &str) -> Self {
-        let missing = (outcome == TestOutcome::Failed).then(|| missing_name(message)).flatten();
-        Self { name: crate::headline(&name.as_ref().replace('\n', " "), 500), outcome, missing }
+        let missing = (outcome == TestOutcome::Failed)
+            .then(|| missing_name(message))
+            .flatten();
+        Self {
+            name: crate::headline(&name.as_ref().replace('\n', " "), 500),
+            outcome,
+            missing,
+        }
     }
 }
 
@@ -69,19 +96,49 @@ pub struct Tests {
 impl Tests {
     /// `report` is what [`Self::write`] made of `results`.
     pub fn of(results: &[TestResult], report: Text) -> Self {
-        let count = |outcome| results.iter().filter(|result| result.outcome == outcome).count() as u32;
-        let [passed, failed, skipped] = [TestOutcome::Passed, TestOutcome::Failed, TestOutcome::Skipped].map(count);
-        Self { passed, failed, skipped, report }
+        let count = |outcome| {
+            results
+                .iter()
+                .filter(|result| result.outcome == outcome)
+                .count() as u32
+        };
+        let [passed, failed, skipped] = [
+            TestOutcome::Passed,
+            TestOutcome::Failed,
+            TestOutcome::Skipped,
+        ]
+        .map(count);
+        Self {
+            passed,
+            failed,
+            skipped,
+            report,
+        }
     }
 
     /// Tests that share a name are numbered.
     pub fn write(results: &[TestResult]) -> String {
         let mut seen = HashMap::<&str, u32>::new();
         let mut report = String::new();
-        for TestResult { name, outcome, missing } in results {
-            let count = *seen.entry(name).and_modify(|count| *count += 1).or_insert(1);
-            let number = if count > 1 { format!(" #{count}") } else { String::new() };
-            report += &format!("{outcome}\t{name}{number}\t{}\n", missing.as_deref().unwrap_or_default());
+        for TestResult {
+            name,
+            outcome,
+            missing,
+        } in results
+        {
+            let count = *seen
+                .entry(name)
+                .and_modify(|count| *count += 1)
+                .or_insert(1);
+            let number = if count > 1 {
+                format!(" #{count}")
+            } else {
+                String::new()
+            };
+            report += &format!(
+                "{outcome}\t{name}{number}\t{}\n",
+                missing.as_deref().unwrap_or_default()
+            );
         }
         report
     }
@@ -91,7 +148,11 @@ impl Tests {
             let mut fields = line.split('\t');
             let outcome = fields.next()?.parse().ok()?;
             let name = fields.next()?.to_owned();
-            Some(TestResult { name, outcome, missing: fields.next().filter(|it| !it.is_empty()).map(Into::into) })
+            Some(TestResult {
+                name,
+                outcome,
+                missing: fields.next().filter(|it| !it.is_empty()).map(Into::into),
+            })
         };
         report.lines().filter_map(result).collect()
     }
@@ -116,10 +177,22 @@ impl RunReport {
         let index = self.checks.len();
         self.checks.push(has_passed);
         self.sizes.push(results.len());
-        let is_explained = !has_passed && results.iter().any(|result| result.outcome == TestOutcome::Failed);
-        let outcome = if has_passed { TestOutcome::Passed } else { TestOutcome::Failed };
+        let is_explained = !has_passed
+            && results
+                .iter()
+                .any(|result| result.outcome == TestOutcome::Failed);
+        let outcome = if has_passed {
+            TestOutcome::Passed
+        } else {
+            TestOutcome::Failed
+        };
         let whole = (!is_explained).then(|| TestResult::new("", outcome, output));
-        self.tests.extend(results.into_iter().chain(whole).map(|result| ((index, result.name.clone()), result)));
+        self.tests.extend(
+            results
+                .into_iter()
+                .chain(whole)
+                .map(|result| ((index, result.name.clone()), result)),
+        );
     }
 
     pub fn get(&self, key: &TestKey) -> Option<&TestResult> {
@@ -135,7 +208,10 @@ impl RunReport {
     }
 
     pub fn with(&self, outcome: TestOutcome) -> impl Iterator<Item = &TestKey> {
-        self.tests.iter().filter(move |(_, result)| result.outcome == outcome).map(|(key, _)| key)
+        self.tests
+            .iter()
+            .filter(move |(_, result)| result.outcome == outcome)
+            .map(|(key, _)| key)
     }
 
     pub fn has_passed(&self, check: usize) -> bool {
@@ -173,15 +249,28 @@ mod tests {
         ] {
             assert_eq!(missing_name(message).as_deref(), Some("tidy"), "{message}");
         }
-        for message in ["AssertionError: 'a--b' != 'a-b'", "'NoneType' object has no attribute 'tidy'"] {
+        for message in [
+            "AssertionError: 'a--b' != 'a-b'",
+            "'NoneType' object has no attribute 'tidy'",
+        ] {
             assert_eq!(missing_name(message), None, "{message}");
         }
     }
 
     #[test]
     fn a_report_reads_back_with_its_namesakes_numbered() {
-        let results = ["a\tb", "a\tb"].map(|name| TestResult::new(name, TestOutcome::Failed, "x is not defined"));
+        let results = ["a\tb", "a\tb"]
+            .map(|name| TestResult::new(name, TestOutcome::Failed, "x is not defined"));
         let read = Tests::read(&Tests::write(&results));
-        assert_eq!(read, [results[0].clone(), TestResult { name: "a b #2".into(), ..results[0].clone() }]);
+        assert_eq!(
+            read,
+            [
+                results[0].clone(),
+                TestResult {
+                    name: "a b #2".into(),
+                    ..results[0].clone()
+                }
+            ]
+        );
     }
 }

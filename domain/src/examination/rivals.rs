@@ -11,15 +11,20 @@ const MOST_OTHER_FAILURES: usize = 50;
 /// What all of one author's tests weigh together.
 const VOTE: u64 = 1000;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// What a test says of an attempt's code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, async_graphql::Enum)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[graphql(name = "CellOutcome")]
 pub enum RivalOutcome {
+    /// It passes.
     Passed,
+    /// It fails, or has been switched off.
     Failed,
-    /// It needs a name that its author has added, or could not be run.
+    /// It needs a name that only its author has, or could not be run.
     NotApplicable,
 }
 
+/// How one rival's telling tests did on a result.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct RivalRun {
@@ -49,7 +54,12 @@ impl Author<'_> {
         let outcome = |test: TestName| {
             let outcome = match report.get(&test.key()) {
                 Some(result) if result.outcome == TestOutcome::Passed => RivalOutcome::Passed,
-                Some(result) if result.missing.as_ref().is_some_and(|name| self.new_names.contains(name)) => {
+                Some(result)
+                    if result
+                        .missing
+                        .as_ref()
+                        .is_some_and(|name| self.new_names.contains(name)) =>
+                {
                     RivalOutcome::NotApplicable
                 }
                 Some(result) if result.outcome == TestOutcome::Failed => RivalOutcome::Failed,
@@ -58,15 +68,25 @@ impl Author<'_> {
             (test, outcome)
         };
         let telling = &self.examination.telling;
-        let failing =
-            report.with(TestOutcome::Failed).filter(|key| self.report.outcome(key) == Some(TestOutcome::Passed));
-        let others =
-            BTreeSet::from_iter(failing).into_iter().map(TestName::from).filter(|test| !telling.contains(test));
+        let failing = report
+            .with(TestOutcome::Failed)
+            .filter(|key| self.report.outcome(key) == Some(TestOutcome::Passed));
+        let others = BTreeSet::from_iter(failing)
+            .into_iter()
+            .map(TestName::from)
+            .filter(|test| !telling.contains(test));
         let notes = self.examination.notes.iter().chain(&rival.notes);
-        let changed = Vec::from_iter(notes.filter(|note| note.verdict == TestVerdict::Changed).map(|note| &note.test));
-        let (disputed, outcomes): (Vec<_>, _) = (telling.iter().cloned().chain(others.take(MOST_OTHER_FAILURES)))
-            .map(outcome)
-            .partition(|(test, outcome)| *outcome == RivalOutcome::Failed && changed.contains(&test));
+        let changed = Vec::from_iter(
+            notes
+                .filter(|note| note.verdict == TestVerdict::Changed)
+                .map(|note| &note.test),
+        );
+        let (disputed, outcomes): (Vec<_>, _) = (telling
+            .iter()
+            .cloned()
+            .chain(others.take(MOST_OTHER_FAILURES)))
+        .map(outcome)
+        .partition(|(test, outcome)| *outcome == RivalOutcome::Failed && changed.contains(&test));
         RivalRun {
             tree: rival.tree.clone(),
             author: self.id.clone(),
@@ -79,8 +99,15 @@ impl Author<'_> {
 
 impl RivalRun {
     pub fn with(&self, outcome: RivalOutcome) -> impl Iterator<Item = &TestName> {
-        let disputed = self.disputed.iter().filter(move |_| outcome == RivalOutcome::Failed);
-        self.outcomes.iter().filter(move |(_, found)| *found == outcome).map(|(test, _)| test).chain(disputed)
+        let disputed = self
+            .disputed
+            .iter()
+            .filter(move |_| outcome == RivalOutcome::Failed);
+        self.outcomes
+            .iter()
+            .filter(move |(_, found)| *found == outcome)
+            .map(|(test, _)| test)
+            .chain(disputed)
     }
 
     /// The share of the tests that apply which failed, so that an author has one vote however many it wrote. A dispute

@@ -109,15 +109,21 @@ impl Flight {
         use FlightCommand::*;
         match command {
             Edit { title, objective } => {
-                let title = title.filter(|title| *title != self.charter.title);
-                let objective = objective.filter(|objective| *objective != self.charter.objective);
-                if_new(title.is_some() || objective.is_some(), Edited { title, objective })
+                let title = title.filter(|title| *title != self.details.title);
+                let objective = objective.filter(|objective| *objective != self.details.objective);
+                if_new(
+                    title.is_some() || objective.is_some(),
+                    Edited { title, objective },
+                )
             }
-            Prioritise(priority) => if_new(priority != self.charter.priority, Prioritised { priority }),
+            Prioritise(priority) => {
+                if_new(priority != self.details.priority, Prioritised { priority })
+            }
             Raise(more) => {
                 let before = self.standards.clone();
                 let standards = Standards {
-                    checks: check::joined(&before.checks, &more.checks).map_err(FlightError::Refused)?,
+                    checks: check::joined(&before.checks, &more.checks)
+                        .map_err(FlightError::Refused)?,
                     gate: more.gate.or(before.gate),
                     hidden: more.hidden.or(before.hidden),
                     judge: more.judge.or(before.judge),
@@ -126,7 +132,13 @@ impl Flight {
             }
             ReplaceCheck { old, new } => {
                 let checks = check::replaced(&self.standards.checks, &old, &new);
-                if_new(checks != self.standards.checks, StandardsSet(Standards { checks, ..self.standards.clone() }))
+                if_new(
+                    checks != self.standards.checks,
+                    StandardsSet(Standards {
+                        checks,
+                        ..self.standards.clone()
+                    }),
+                )
             }
             StartJudge(judging) => Ok(vec![JudgeStarted(judging)]),
             DismissJudge => if_new(self.judging.is_some(), JudgeDismissed {}),
@@ -134,15 +146,32 @@ impl Flight {
             RequestPlanRepair { turn } => Ok(vec![PlanRepairRequested { turn }]),
             ApplyPlan { plan, attempts } => self.apply_plan(plan, &attempts),
             ChangeTask { change, attempts } => self.change_task(change, &attempts),
-            TrackTask { key, title, tracking } => {
-                let old = self.require_plan()?.task(&key).map_err(FlightError::Refused)?;
-                let task = Task { title: title.unwrap_or(old.title.clone()), tracking, ..old.clone() };
+            TrackTask {
+                key,
+                title,
+                tracking,
+            } => {
+                let old = self
+                    .require_plan()?
+                    .task(&key)
+                    .map_err(FlightError::Refused)?;
+                let task = Task {
+                    title: title.unwrap_or(old.title.clone()),
+                    tracking,
+                    ..old.clone()
+                };
                 if_new(task != *old, TaskSet(task))
             }
             Publish(forge) => if_new(forge != self.publishing, PublishingSet { forge }),
             RemoveTask { key, attempts } => self.remove_task(key, &attempts),
-            Cooperate { integration, attempts } => self.cooperate(integration, &attempts),
-            Supervise(command) => self.supervision.decide(command).map_err(FlightError::Refused),
+            Cooperate {
+                integration,
+                attempts,
+            } => self.cooperate(integration, &attempts),
+            Supervise(command) => self
+                .supervision
+                .decide(command)
+                .map_err(FlightError::Refused),
             NoteStuck(stuck) => Ok(vec![FoundStuck(stuck)]),
             Delete => Ok(vec![Deleted {}]),
         }
@@ -152,9 +181,18 @@ impl Flight {
         plan.check().map_err(FlightError::Refused)?;
         // A task that stays keeps what people have said of it on a forge.
         for task in &mut plan.tasks {
-            let Some(old) = self.plan.as_ref().and_then(|old| old.task(&task.key).ok()) else { continue };
-            let labels = if task.tracking.labels.is_empty() { &old.tracking.labels } else { &task.tracking.labels };
-            task.tracking = Tracking { labels: labels.clone(), ..old.tracking.clone() };
+            let Some(old) = self.plan.as_ref().and_then(|old| old.task(&task.key).ok()) else {
+                continue;
+            };
+            let labels = if task.tracking.labels.is_empty() {
+                &old.tracking.labels
+            } else {
+                &task.tracking.labels
+            };
+            task.tracking = Tracking {
+                labels: labels.clone(),
+                ..old.tracking.clone()
+            };
         }
         match attempts.iter().find_map(|attempt| attempt.task.clone()) {
             Some(task) => Err(FlightError::TaskBegun(task)),
@@ -164,13 +202,21 @@ impl Flight {
 
     fn change_task(&self, change: TaskChange, attempts: &[AttemptSummary]) -> Decided {
         let mut plan = self.require_plan()?.clone();
-        let (closed, mut task) = (change.closed, change.apply(&plan).map_err(FlightError::Refused)?);
+        let closed = change.closed;
+        let mut task = change.apply(&plan).map_err(FlightError::Refused)?;
         if let Some(closed) = closed {
             task.tracking.set_closed(closed, Some(&task.key), attempts);
         }
-        let waits_for_more =
-            plan.task(&task.key).is_ok_and(|old| task.depends_on.iter().any(|key| !old.depends_on.contains(key)));
-        if waits_for_more && task.attempts(attempts).any(|attempt| !attempt.is_given_up()) {
+        let waits_for_more = plan.task(&task.key).is_ok_and(|old| {
+            task.depends_on
+                .iter()
+                .any(|key| !old.depends_on.contains(key))
+        });
+        if waits_for_more
+            && task
+                .attempts(attempts)
+                .any(|attempt| !attempt.is_given_up())
+        {
             return Err(FlightError::TaskBegun(task.key));
         }
         plan.set_task(task.clone());
@@ -181,7 +227,10 @@ impl Flight {
     fn remove_task(&self, key: String, attempts: &[AttemptSummary]) -> Decided {
         let mut plan = self.require_plan()?.clone();
         let task = plan.task(&key).map_err(FlightError::Refused)?;
-        if task.attempts(attempts).any(|attempt| !attempt.is_given_up()) {
+        if task
+            .attempts(attempts)
+            .any(|attempt| !attempt.is_given_up())
+        {
             return Err(FlightError::TaskBegun(key));
         }
         plan.remove_task(&key);
@@ -194,6 +243,9 @@ impl Flight {
         if self.integration.is_none() && !attempts.is_empty() {
             return Err(FlightError::Racing);
         }
-        if_new(self.integration.is_none(), CooperationEnabled { integration })
+        if_new(
+            self.integration.is_none(),
+            CooperationEnabled { integration },
+        )
     }
 }

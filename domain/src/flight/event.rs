@@ -21,12 +21,18 @@ pub struct Stuck {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, EnumDiscriminants)]
 #[serde(rename_all = "snake_case", rename_all_fields = "camelCase")]
-#[strum_discriminants(derive(EnumIter, EnumMessage, IntoStaticStr), strum(serialize_all = "snake_case"))]
+#[strum_discriminants(
+    derive(EnumIter, EnumMessage, IntoStaticStr),
+    strum(serialize_all = "snake_case")
+)]
 pub enum FlightEvent {
     /// A Flight was recorded.
     Created(FlightDetails),
     /// Its title, its objective or both were changed. Attempts that were already launched keep their prompt.
-    Edited { title: Option<Text>, objective: Option<Text> },
+    Edited {
+        title: Option<Text>,
+        objective: Option<Text>,
+    },
     /// Its priority was changed.
     Prioritised { priority: Priority },
     /// The attempts that are launched from now on get these checks and this Reviewer Gate.
@@ -50,13 +56,20 @@ pub enum FlightEvent {
     /// Its results are published as draft pull requests on this forge, or no longer.
     PublishingSet { forge: Option<ForgeId> },
     /// It is supervised under this policy. What has been used of each bound still counts.
-    SupervisionSet { mandate: SupervisionPolicy, at: DateTime<Utc> },
+    SupervisionSet {
+        mandate: SupervisionPolicy,
+        at: DateTime<Utc>,
+    },
     /// The policy is at work.
     SupervisionPlayed { at: DateTime<Utc> },
     /// The policy starts nothing until it is played again. Agents that are at work go on.
     SupervisionPaused { at: DateTime<Utc>, by_restart: bool },
     /// A person or a hard stop ended the policy's work, and the turns of the `halted` attempts.
-    SupervisionStopped { at: DateTime<Utc>, hard_stop: Option<HardStop>, halted: Vec<AttemptId> },
+    SupervisionStopped {
+        at: DateTime<Utc>,
+        hard_stop: Option<HardStop>,
+        halted: Vec<AttemptId>,
+    },
     /// The policy has done all that it may do.
     SupervisionCompleted { at: DateTime<Utc> },
     /// The policy acted, for this reason. Unless the action `failed`, its own events follow in the same command.

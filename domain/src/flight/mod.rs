@@ -1,22 +1,25 @@
 //! Flights: an objective, and the attempts at it.
 
-mod board;
 mod decide;
 mod event;
+mod state;
 mod status;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::board::{FlightState, IntegrationState};
 pub use self::decide::{FlightCommand, FlightError};
 pub use self::event::{FlightEvent, Stuck};
+pub use self::state::{FlightState, IntegrationState};
 pub use self::status::{FlightGroup, FlightStatus, StatusSources};
 use crate::compare::Judging;
 use crate::examination::HiddenTests;
 use crate::plan::Plan;
 use crate::review::Gate;
 use crate::supervision::Supervision;
-use crate::{ConversationId, Entity, FlightId, ForgeId, Problem, ProjectId, ShortId, Text, WorktreeId, headline};
+use crate::{
+    ConversationId, Entity, FlightId, ForgeId, Problem, ProjectId, ShortId, Text, WorktreeId,
+    headline,
+};
 
 const LONGEST_TITLE: usize = 1000;
 const DERIVED_TITLE: usize = 60;
@@ -38,17 +41,34 @@ pub fn title_from(objective: &str) -> Text {
     Text::short(headline(objective, DERIVED_TITLE))
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+/// How urgent a Flight is. When turns must queue, those of a higher priority start first.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    async_graphql::Enum,
+)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 #[strum(serialize_all = "lowercase")]
 pub enum Priority {
+    /// P3.
     Low,
+    /// P2, the default.
     #[default]
     Medium,
+    /// P1.
     High,
+    /// P0.
     Critical,
 }
 
+/// What a Flight is about, and where.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct FlightDetails {
@@ -74,6 +94,7 @@ pub struct Standards {
     pub judge: Option<Text>,
 }
 
+/// The conversation that works out a Flight's plan.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Planner {
     pub conversation: ConversationId,
@@ -81,9 +102,10 @@ pub struct Planner {
     pub repair_turn: Option<u32>,
 }
 
+/// An objective, with its plan, its standards and its supervision.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Flight {
-    pub charter: FlightDetails,
+    pub details: FlightDetails,
     pub deleted: bool,
     pub standards: Standards,
     pub planner: Option<Planner>,
@@ -101,17 +123,23 @@ pub struct Flight {
 impl Flight {
     /// Nothing can be done to a deleted Flight, or to its attempts.
     pub fn ensure_present(&self) -> Result<(), FlightError> {
-        if self.deleted { Err(FlightError::Deleted(self.charter.short_id.clone())) } else { Ok(()) }
+        if self.deleted {
+            Err(FlightError::Deleted(self.details.short_id.clone()))
+        } else {
+            Ok(())
+        }
     }
 
     /// A policy goes on while nobody watches, so it must allow what leaves this machine.
     pub fn require_leave_to_publish(&self) -> Result<(), Problem> {
-        let is_allowed = self.supervision.policy().is_none_or(|policy| policy.allow_draft_pr_publishing);
+        let is_allowed = self
+            .supervision
+            .policy()
+            .is_none_or(|policy| policy.allow_draft_pr_publishing);
         if is_allowed || self.publishing.is_none() {
             return Ok(());
         }
-        let hint =
-            "allow that with `--draft-prs on`, or turn publishing off: `--no-pr`, or `flightdeck pr auto FLIGHT off`.";
+        let hint = "allow that with `--draft-prs on`, or turn publishing off: `--no-pr`, or `flightdeck pr auto FLIGHT off`.";
         Err(Problem::new(
             crate::Code::PolicyRefused,
             "the Flight publishes pull requests, which its policy does not allow",
@@ -129,7 +157,12 @@ impl Flight {
     }
 
     pub fn require_graph(&self) -> Result<(&Plan, &WorktreeId), FlightError> {
-        Ok((self.require_plan()?, self.integration.as_ref().ok_or(FlightError::NotCooperative)?))
+        Ok((
+            self.require_plan()?,
+            self.integration
+                .as_ref()
+                .ok_or(FlightError::NotCooperative)?,
+        ))
     }
 }
 
@@ -142,15 +175,17 @@ impl Entity for Flight {
     type Event = FlightEvent;
     type Error = FlightError;
 
-    fn opened(charter: FlightDetails) -> FlightEvent {
-        FlightEvent::Created(charter)
+    fn opened(details: FlightDetails) -> FlightEvent {
+        FlightEvent::Created(details)
     }
 
     fn begin(event: FlightEvent) -> Option<Self> {
-        let FlightEvent::Created(charter) = event else { return None };
+        let FlightEvent::Created(details) = event else {
+            return None;
+        };
         let (standards, supervision) = Default::default();
         Some(Self {
-            charter,
+            details,
             deleted: false,
             standards,
             planner: None,
@@ -174,20 +209,31 @@ impl Entity for Flight {
         match event {
             Edited { title, objective } => {
                 if let Some(title) = title {
-                    self.charter.title = title;
+                    self.details.title = title;
                 }
                 if let Some(objective) = objective {
-                    self.charter.objective = objective;
+                    self.details.objective = objective;
                 }
             }
-            Prioritised { priority } => self.charter.priority = priority,
+            Prioritised { priority } => self.details.priority = priority,
             StandardsSet(standards) => self.standards = standards,
             JudgeStarted(judging) => self.judging = Some(judging),
             JudgeDismissed {} => self.judging = None,
-            PlanningStarted { conversation } => self.planner = Some(Planner { conversation, repair_turn: None }),
-            PlanRepairRequested { turn } => self.planner.iter_mut().for_each(|it| it.repair_turn = Some(turn)),
+            PlanningStarted { conversation } => {
+                self.planner = Some(Planner {
+                    conversation,
+                    repair_turn: None,
+                })
+            }
+            PlanRepairRequested { turn } => self
+                .planner
+                .iter_mut()
+                .for_each(|it| it.repair_turn = Some(turn)),
             PlanApplied(plan) => self.plan = Some(plan),
-            TaskSet(task) => self.plan.iter_mut().for_each(|plan| plan.set_task(task.clone())),
+            TaskSet(task) => self
+                .plan
+                .iter_mut()
+                .for_each(|plan| plan.set_task(task.clone())),
             TaskRemoved { key } => self.plan.iter_mut().for_each(|plan| plan.remove_task(&key)),
             CooperationEnabled { integration } => self.integration = Some(integration),
             PublishingSet { forge } => self.publishing = forge,
@@ -217,16 +263,25 @@ mod tests {
 
     #[test]
     fn an_edit_records_only_what_changed() {
-        let edit =
-            |objective: &str| FlightCommand::Edit { title: Some("Title".into()), objective: Some(objective.into()) };
+        let edit = |objective: &str| FlightCommand::Edit {
+            title: Some("Title".into()),
+            objective: Some(objective.into()),
+        };
         when::<Flight>(vec![created()], edit("Objective")).then_expect_events(vec![]);
-        when::<Flight>(vec![created()], edit("New"))
-            .then_expect_events(vec![FlightEvent::Edited { title: None, objective: Some("New".into()) }]);
+        when::<Flight>(vec![created()], edit("New")).then_expect_events(vec![
+            FlightEvent::Edited {
+                title: None,
+                objective: Some("New".into()),
+            },
+        ]);
     }
 
     #[test]
     fn a_deleted_flight_cannot_be_changed() {
-        when::<Flight>(vec![created(), FlightEvent::Deleted {}], FlightCommand::Prioritise(Priority::High))
-            .then_expect_error(StreamError::Refused(FlightError::Deleted("F-0001".into())));
+        when::<Flight>(
+            vec![created(), FlightEvent::Deleted {}],
+            FlightCommand::Prioritise(Priority::High),
+        )
+        .then_expect_error(StreamError::Refused(FlightError::Deleted("F-0001".into())));
     }
 }

@@ -6,17 +6,38 @@ use crate::attempt::AttemptStatus;
 use crate::issue::IssueStatus;
 use crate::plan::TaskState;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
+/// Where a Flight stands. It is computed from its attempts, and never set.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    strum::IntoStaticStr,
+    async_graphql::Enum,
+)]
 pub enum FlightStatus {
+    /// Nothing has been launched.
     #[default]
     Draft,
+    /// Its plan is being worked out.
     Planning,
+    /// It has a plan, and nothing is under way.
     Ready,
+    /// An attempt is queued, provisioning or running.
     Active,
+    /// It waits for a person: an attempt was interrupted, all were cancelled, a task conflicts, or its policy is held up.
     Paused,
+    /// A result waits to be accepted or rejected, and no attempt is live.
     Review,
+    /// Every attempt is over, and at least one was accepted. A cooperative Flight is done once it has landed.
     Done,
+    /// Every attempt is over, none was accepted, and at least one failed or was rejected.
     Failed,
+    /// The Flight itself was called off.
     Cancelled,
 }
 
@@ -31,49 +52,54 @@ pub struct StatusSources<'a> {
 }
 
 /// One line of a precedence: when all, or any, of a source's items are among these.
-enum Line<T: 'static> {
+enum Precedence<T: 'static> {
     All(T, FlightStatus),
     Any(&'static [T], FlightStatus),
 }
 
-const BY_ATTEMPTS: &[Line<AttemptStatus>] = {
+const BY_ATTEMPTS: &[Precedence<AttemptStatus>] = {
     use AttemptStatus::*;
     &[
-        Line::All(Cancelled, FlightStatus::Paused),
-        Line::Any(&[Queued, Provisioning, Running], FlightStatus::Active),
-        Line::Any(&[Reviewing], FlightStatus::Review),
-        Line::Any(&[Interrupted], FlightStatus::Paused),
+        Precedence::All(Cancelled, FlightStatus::Paused),
+        Precedence::Any(&[Queued, Provisioning, Running], FlightStatus::Active),
+        Precedence::Any(&[Reviewing], FlightStatus::Review),
+        Precedence::Any(&[Interrupted], FlightStatus::Paused),
         // Rejecting the other attempts is how a race ends, so one accepted result outweighs any failures.
-        Line::Any(&[Completed], FlightStatus::Done),
-        Line::Any(&[Failed], FlightStatus::Failed),
+        Precedence::Any(&[Completed], FlightStatus::Done),
+        Precedence::Any(&[Failed], FlightStatus::Failed),
     ]
 };
 
-const BY_TASKS: &[Line<TaskState>] = {
+const BY_TASKS: &[Precedence<TaskState>] = {
     use TaskState::*;
     &[
-        Line::Any(&[Running, Integrating], FlightStatus::Active),
-        Line::Any(&[Review], FlightStatus::Review),
-        Line::Any(&[Conflicted, Interrupted], FlightStatus::Paused),
-        Line::Any(&[Failed], FlightStatus::Failed),
-        Line::All(Integrated, FlightStatus::Review),
-        Line::All(Closed, FlightStatus::Done),
+        Precedence::Any(&[Running, Integrating], FlightStatus::Active),
+        Precedence::Any(&[Review], FlightStatus::Review),
+        Precedence::Any(&[Conflicted, Interrupted], FlightStatus::Paused),
+        Precedence::Any(&[Failed], FlightStatus::Failed),
+        Precedence::All(Integrated, FlightStatus::Review),
+        Precedence::All(Closed, FlightStatus::Done),
     ]
 };
 
-const BY_ISSUES: &[Line<IssueStatus>] = {
+const BY_ISSUES: &[Precedence<IssueStatus>] = {
     use IssueStatus::*;
     &[
-        Line::Any(&[NeedsHuman, Blocked], FlightStatus::Paused),
-        Line::All(Done, FlightStatus::Done),
-        Line::Any(&[InProgress, Qa], FlightStatus::Active),
+        Precedence::Any(&[NeedsHuman, Blocked], FlightStatus::Paused),
+        Precedence::All(Done, FlightStatus::Done),
+        Precedence::Any(&[InProgress, Qa], FlightStatus::Active),
     ]
 };
 
-fn first_match<T: PartialEq>(lines: &[Line<T>], items: &[T]) -> Option<FlightStatus> {
+fn first_match<T: PartialEq>(lines: &[Precedence<T>], items: &[T]) -> Option<FlightStatus> {
     lines.iter().find_map(|line| match line {
-        Line::All(wanted, status) => (!items.is_empty() && items.iter().all(|item| item == wanted)).then_some(*status),
-        Line::Any(wanted, status) => items.iter().any(|item| wanted.contains(item)).then_some(*status),
+        Precedence::All(wanted, status) => {
+            (!items.is_empty() && items.iter().all(|item| item == wanted)).then_some(*status)
+        }
+        Precedence::Any(wanted, status) => items
+            .iter()
+            .any(|item| wanted.contains(item))
+            .then_some(*status),
     })
 }
 
@@ -86,12 +112,26 @@ impl FlightStatus {
     }
 }
 
-/// The sidebar's groups, in the order in which they are shown.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr, strum::VariantArray)]
+/// A section of the sidebar.
+// They are shown in this order.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+    async_graphql::Enum,
+)]
 pub enum FlightGroup {
+    /// Failed, paused, or held up by a permission request.
     Attention,
+    /// Active or in review.
     Active,
+    /// Not launched yet.
     Drafting,
+    /// Over.
     Recent,
 }
 
@@ -119,10 +159,20 @@ mod tests {
             (&[A::Cancelled, A::Cancelled], &[], &[], F::Paused),
             (&[A::Failed, A::Failed], &[], &[], F::Failed),
             (&[A::Completed, A::Completed], &[], &[], F::Done),
-            (&[A::Queued, A::Reviewing, A::Completed], &[], &[], F::Active),
+            (
+                &[A::Queued, A::Reviewing, A::Completed],
+                &[],
+                &[],
+                F::Active,
+            ),
             (&[A::Provisioning, A::Failed], &[], &[], F::Active),
             (&[A::Running, A::Interrupted], &[], &[], F::Active),
-            (&[A::Reviewing, A::Interrupted, A::Completed, A::Failed], &[], &[], F::Review),
+            (
+                &[A::Reviewing, A::Interrupted, A::Completed, A::Failed],
+                &[],
+                &[],
+                F::Review,
+            ),
             (&[A::Interrupted], &[], &[], F::Paused),
             (&[A::Interrupted, A::Completed], &[], &[], F::Paused),
             (&[A::Completed, A::Failed, A::Cancelled], &[], &[], F::Done),
@@ -132,18 +182,38 @@ mod tests {
             (&[], &[T::Review, T::Conflicted], &[], F::Review),
             (&[], &[T::Conflicted, T::Failed], &[], F::Paused),
             (&[], &[T::Failed, T::Ready], &[], F::Failed),
-            (&[], &[T::Integrated, T::Integrated], &[I::Blocked], F::Review),
-            (&[], &[T::Integrated, T::Ready, T::Blocked], &[I::Done], F::Done),
+            (
+                &[],
+                &[T::Integrated, T::Integrated],
+                &[I::Blocked],
+                F::Review,
+            ),
+            (
+                &[],
+                &[T::Integrated, T::Ready, T::Blocked],
+                &[I::Done],
+                F::Done,
+            ),
             (&[], &[], &[I::NeedsHuman, I::InProgress], F::Paused),
             (&[], &[], &[I::Blocked, I::Done], F::Paused),
             (&[], &[], &[I::Done, I::Done], F::Done),
             (&[], &[], &[I::InProgress, I::Done], F::Active),
             (&[], &[], &[I::Qa, I::Todo], F::Active),
-            (&[], &[T::Ready], &[I::Backlog, I::UpNext, I::InReview], F::Ready),
+            (
+                &[],
+                &[T::Ready],
+                &[I::Backlog, I::UpNext, I::InReview],
+                F::Ready,
+            ),
             (&[], &[], &[], F::Ready),
         ];
         for &(attempts, tasks, issues, expected) in table {
-            let sources = StatusSources { attempts, tasks, issues, own: F::Ready };
+            let sources = StatusSources {
+                attempts,
+                tasks,
+                issues,
+                own: F::Ready,
+            };
             assert_eq!(F::of(sources), expected, "{sources:?}");
         }
     }
@@ -151,8 +221,19 @@ mod tests {
     #[test]
     fn whatever_waits_for_a_person_is_grouped_under_attention() {
         use FlightGroup::*;
-        let groups = [F::Draft, F::Active, F::Review, F::Paused, F::Failed, F::Done].map(|s| FlightGroup::of(s, false));
-        assert_eq!(groups, [Drafting, Active, Active, Attention, Attention, Recent]);
+        let groups = [
+            F::Draft,
+            F::Active,
+            F::Review,
+            F::Paused,
+            F::Failed,
+            F::Done,
+        ]
+        .map(|s| FlightGroup::of(s, false));
+        assert_eq!(
+            groups,
+            [Drafting, Active, Active, Attention, Attention, Recent]
+        );
         assert_eq!(FlightGroup::of(F::Active, true), Attention);
     }
 }

@@ -8,14 +8,17 @@ use crate::{Problem, headline};
 const GITHUB_API: &str = "https://api.github.com";
 const GITEA_PATH: &str = "/api/v1";
 
-/// The API that a forge speaks. GitHub Enterprise speaks GitHub's, and Forgejo speaks Gitea's.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// The API that a forge speaks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, async_graphql::Enum)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum ForgeKind {
+    /// GitHub or GitHub Enterprise.
     Github,
+    /// Gitea or Forgejo.
     Gitea,
 }
 
+/// One repository on one forge.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Address {
     pub kind: ForgeKind,
@@ -40,23 +43,41 @@ impl Remote {
         let url = match url.split_once(':')? {
             (_, rest) if rest.starts_with("//") => Url::parse(url).ok()?,
             (host, _) if host.contains('/') => return None,
-            (host, path) => Url::parse(&format!("ssh://{host}/{}", path.trim_start_matches('/'))).ok()?,
+            (host, path) => {
+                Url::parse(&format!("ssh://{host}/{}", path.trim_start_matches('/'))).ok()?
+            }
         };
         let path = url.path().trim_end_matches('/');
         let (path, name) = path.strip_suffix(".git").unwrap_or(path).rsplit_once('/')?;
         let (prefix, owner) = path.rsplit_once('/')?;
-        let site = url.scheme().starts_with("http").then(|| url.origin().ascii_serialization() + prefix);
-        Some(Self { host: site_name(url.host_str()?), site, repository: format!("{owner}/{name}") })
+        let site = url
+            .scheme()
+            .starts_with("http")
+            .then(|| url.origin().ascii_serialization() + prefix);
+        Some(Self {
+            host: site_name(url.host_str()?),
+            site,
+            repository: format!("{owner}/{name}"),
+        })
     }
 
     fn kind(&self) -> Option<ForgeKind> {
-        let names = |words: &[&str]| self.host.split(['.', '-']).any(|part| words.contains(&part));
+        let names = |words: &[&str]| {
+            self.host
+                .split(['.', '-'])
+                .any(|part| words.contains(&part))
+        };
         let gitea = names(&["gitea", "forgejo", "codeberg"]).then_some(ForgeKind::Gitea);
-        names(&["github", "ghe"]).then_some(ForgeKind::Github).or(gitea)
+        names(&["github", "ghe"])
+            .then_some(ForgeKind::Github)
+            .or(gitea)
     }
 
     fn api(&self, kind: ForgeKind) -> String {
-        let site = self.site.clone().unwrap_or_else(|| format!("https://{}", self.host));
+        let site = self
+            .site
+            .clone()
+            .unwrap_or_else(|| format!("https://{}", self.host));
         match kind {
             ForgeKind::Github if self.host == "github.com" || self.host.ends_with(".ghe.com") => {
                 format!("https://api.{}", self.host)
@@ -76,7 +97,11 @@ impl std::fmt::Display for Remote {
 /// A forge may serve its pages, its API and SSH under three names.
 fn site_name(host: &str) -> String {
     let host = host.to_ascii_lowercase();
-    ["api.", "ssh.", "www."].iter().find_map(|part| host.strip_prefix(part)).unwrap_or(&host).to_owned()
+    ["api.", "ssh.", "www."]
+        .iter()
+        .find_map(|part| host.strip_prefix(part))
+        .unwrap_or(&host)
+        .to_owned()
 }
 
 impl Address {
@@ -88,30 +113,49 @@ impl Address {
         origin: Option<&Remote>,
     ) -> Result<Self, Problem> {
         let missing = |flag: &str| {
-            let why = origin.map_or("there is no `origin` to tell it from".into(), |it| format!("{it} does not tell"));
-            Problem::invalid(format!("the forge's {flag} is not given, and {why}"), format!("pass `--{flag}`."))
+            let why = origin.map_or("there is no `origin` to tell it from".into(), |it| {
+                format!("{it} does not tell")
+            });
+            Problem::invalid(
+                format!("the forge's {flag} is not given, and {why}"),
+                format!("pass `--{flag}`."),
+            )
         };
         let by_url = url.and_then(|url| match url.trim_end_matches('/') {
             url if url.ends_with(GITEA_PATH) => Some(ForgeKind::Gitea),
             url if url.ends_with("/api/v3") || url == GITHUB_API => Some(ForgeKind::Github),
             _ => None,
         });
-        let kind = kind.or(by_url).or(origin.and_then(Remote::kind)).ok_or_else(|| missing("kind"))?;
+        let kind = kind
+            .or(by_url)
+            .or(origin.and_then(Remote::kind))
+            .ok_or_else(|| missing("kind"))?;
         let url = match (url, origin) {
             (Some(url), _) => url.to_owned(),
             (None, Some(origin)) => origin.api(kind),
             (None, None) if kind == ForgeKind::Github => GITHUB_API.to_owned(),
             (None, None) => return Err(missing("url")),
         };
-        let repository =
-            repository.or(origin.map(|origin| &*origin.repository)).ok_or_else(|| missing("repository"))?;
-        Ok(Self { kind, url: api_root(kind, &url)?, repository: checked_repository(repository)? })
+        let repository = repository
+            .or(origin.map(|origin| &*origin.repository))
+            .ok_or_else(|| missing("repository"))?;
+        Ok(Self {
+            kind,
+            url: api_root(kind, &url)?,
+            repository: checked_repository(repository)?,
+        })
     }
 
     /// A name with no dot may be an alias of `~/.ssh/config`, which says nothing of the host.
     pub fn is_at(&self, remote: &Remote) -> bool {
-        let Ok(url) = Url::parse(&self.url) else { return false };
-        let is_same_site = match remote.site.as_deref().and_then(|site| Url::parse(site).ok()) {
+        let Ok(url) = Url::parse(&self.url) else {
+            return false;
+        };
+        let is_same_site = match remote
+            .site
+            .as_deref()
+            .and_then(|site| Url::parse(site).ok())
+        {
             Some(site) if site.port() != url.port() => false,
             None if !remote.host.contains('.') => true,
             _ => url.host_str().map(site_name).as_ref() == Some(&remote.host),
@@ -121,7 +165,10 @@ impl Address {
 
     /// Names the repository whichever connection reaches it, as in `github.com/owner/name`.
     pub fn place(&self) -> String {
-        let host = Url::parse(&self.url).ok().and_then(|url| url.host_str().map(site_name)).unwrap_or_default();
+        let host = Url::parse(&self.url)
+            .ok()
+            .and_then(|url| url.host_str().map(site_name))
+            .unwrap_or_default();
         format!("{host}/{}", self.repository.to_ascii_lowercase())
     }
 
@@ -135,12 +182,19 @@ impl Address {
 fn api_root(kind: ForgeKind, typed: &str) -> Result<String, Problem> {
     let hint = "write it as in `https://api.github.com` or `https://git.example.com/api/v1`.";
     let refuse = |why: &str| Problem::invalid(format!("the forge's URL {why}"), hint);
-    let url = Url::parse(typed.trim()).map_err(|error| refuse(&format!("cannot be read: {error}")))?;
+    let url =
+        Url::parse(typed.trim()).map_err(|error| refuse(&format!("cannot be read: {error}")))?;
     if !["http", "https"].contains(&url.scheme()) || typed.len() > 1024 {
         return Err(refuse("is not `http` or `https`, or is over 1,024 bytes"));
     }
-    if !url.username().is_empty() || url.password().is_some() || url.query().is_some() || url.fragment().is_some() {
-        return Err(refuse("holds a user, a password, a query or a fragment, which the log would keep"));
+    if !url.username().is_empty()
+        || url.password().is_some()
+        || url.query().is_some()
+        || url.fragment().is_some()
+    {
+        return Err(refuse(
+            "holds a user, a password, a query or a fragment, which the log would keep",
+        ));
     }
     Ok(match (kind, url.as_str().trim_end_matches('/')) {
         (ForgeKind::Github, "https://github.com") => GITHUB_API.to_owned(),
@@ -151,7 +205,9 @@ fn api_root(kind: ForgeKind, typed: &str) -> Result<String, Problem> {
 
 fn checked_repository(typed: &str) -> Result<String, Problem> {
     let is_part = |part: &str| {
-        let is_plain = part.bytes().all(|it| it.is_ascii_alphanumeric() || b"-_.".contains(&it));
+        let is_plain = part
+            .bytes()
+            .all(|it| it.is_ascii_alphanumeric() || b"-_.".contains(&it));
         is_plain && part.len() <= 100 && part.bytes().any(|it| it != b'.')
     };
     let name = typed.trim();
@@ -159,8 +215,15 @@ fn checked_repository(typed: &str) -> Result<String, Problem> {
         Some((owner, name)) if is_part(owner) && is_part(name) => Ok(format!("{owner}/{name}")),
         _ => {
             // A URL in its place may hold a token.
-            let shown = if typed.contains('@') { "that".into() } else { format!("`{}`", headline(typed, 80)) };
-            Err(Problem::invalid(format!("{shown} is not a repository's name"), "write `OWNER/NAME`."))
+            let shown = if typed.contains('@') {
+                "that".into()
+            } else {
+                format!("`{}`", headline(typed, 80))
+            };
+            Err(Problem::invalid(
+                format!("{shown} is not a repository's name"),
+                "write `OWNER/NAME`.",
+            ))
         }
     }
 }
@@ -177,17 +240,64 @@ mod tests {
     #[test]
     fn a_connection_follows_from_origin() {
         for (kind, origin, expected, api) in [
-            (None, "git@github.com:o/r.git", Github, "https://api.github.com"),
-            (None, "ssh://git@ssh.github.com:443/o/r", Github, "https://api.github.com"),
-            (None, "https://me:secret@GitHub.com/o/r/", Github, "https://api.github.com"),
-            (None, "git@github.corp.test:o/r.git", Github, "https://github.corp.test/api/v3"),
-            (None, "https://corp.ghe.com/o/r", Github, "https://api.corp.ghe.com"),
-            (None, "https://codeberg.org/o/r.git", Gitea, "https://codeberg.org/api/v1"),
-            (Some(Gitea), "http://code.test:3000/git/o/r.git", Gitea, "http://code.test:3000/git/api/v1"),
-            (Some(Gitea), "ssh://git@code.test:2222/o/r.git", Gitea, "https://code.test/api/v1"),
+            (
+                None,
+                "git@github.com:o/r.git",
+                Github,
+                "https://api.github.com",
+            ),
+            (
+                None,
+                "ssh://git@ssh.github.com:443/o/r",
+                Github,
+                "https://api.github.com",
+            ),
+            (
+                None,
+                "https://me:secret@GitHub.com/o/r/",
+                Github,
+                "https://api.github.com",
+            ),
+            (
+                None,
+                "git@github.corp.test:o/r.git",
+                Github,
+                "https://github.corp.test/api/v3",
+            ),
+            (
+                None,
+                "https://corp.ghe.com/o/r",
+                Github,
+                "https://api.corp.ghe.com",
+            ),
+            (
+                None,
+                "https://codeberg.org/o/r.git",
+                Gitea,
+                "https://codeberg.org/api/v1",
+            ),
+            (
+                Some(Gitea),
+                "http://code.test:3000/git/o/r.git",
+                Gitea,
+                "http://code.test:3000/git/api/v1",
+            ),
+            (
+                Some(Gitea),
+                "ssh://git@code.test:2222/o/r.git",
+                Gitea,
+                "https://code.test/api/v1",
+            ),
         ] {
             let address = from_origin(kind, origin);
-            assert_eq!(address, Address { kind: expected, url: api.into(), repository: "o/r".into() });
+            assert_eq!(
+                address,
+                Address {
+                    kind: expected,
+                    url: api.into(),
+                    repository: "o/r".into()
+                }
+            );
             assert!(address.is_at(&Remote::read(origin).unwrap()), "{origin}");
         }
     }
@@ -197,7 +307,13 @@ mod tests {
         let address = from_origin(None, "git@github.com:o/r.git");
         let matches = |url| Remote::read(url).is_some_and(|remote| address.is_at(&remote));
         assert!(matches("work:O/R.git"));
-        for other in ["git@gitlab.com:o/r", "git@github.com:o/s", "https://github.com:8443/o/r", "/o/r", "./a:o/r"] {
+        for other in [
+            "git@gitlab.com:o/r",
+            "git@github.com:o/s",
+            "https://github.com:8443/o/r",
+            "/o/r",
+            "./a:o/r",
+        ] {
             assert!(!matches(other), "{other}");
         }
     }

@@ -3,9 +3,10 @@
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
+/// One call of a forge's webhook. These are kept beside the log.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Delivery {
+pub struct InboundDelivery {
     pub id: String,
     pub at: DateTime<Utc>,
     pub event: String,
@@ -29,19 +30,28 @@ pub enum Topic {
     Checks,
 }
 
-impl Delivery {
+impl InboundDelivery {
     /// The error says why there is none.
     pub fn topic(&self, repository: &str) -> Result<Topic, &'static str> {
         let topic = match (&*self.event, self.number) {
             ("ping", _) => return Err("it is a ping"),
             ("label" | "milestone", _) => Topic::Grouping,
             ("status" | "check_run" | "check_suite", _) => Topic::Checks,
-            (event, Some(number)) if event.starts_with("issue") || event.starts_with("pull_request") => {
+            (event, Some(number))
+                if event.starts_with("issue") || event.starts_with("pull_request") =>
+            {
                 Topic::Numbered(number)
             }
             _ => return Err("no use is made of this event"),
         };
-        let is_ours = self.repository.as_ref().is_some_and(|named| named.eq_ignore_ascii_case(repository));
-        if is_ours { Ok(topic) } else { Err("it is about another repository") }
+        let is_ours = self
+            .repository
+            .as_ref()
+            .is_some_and(|named| named.eq_ignore_ascii_case(repository));
+        if is_ours {
+            Ok(topic)
+        } else {
+            Err("it is about another repository")
+        }
     }
 }

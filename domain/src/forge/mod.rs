@@ -12,13 +12,14 @@ use serde::{Deserialize, Serialize};
 use strum::{EnumDiscriminants, EnumIter, EnumMessage, IntoStaticStr};
 
 pub use self::address::{Address, ForgeKind, Remote};
-pub use self::delivery::{Delivery, Topic};
+pub use self::delivery::{InboundDelivery, Topic};
 pub use self::trigger::{LabelEvent, Report, Trigger, TriggerCommand, TriggerEvent};
 use crate::conversation::Permissions;
 use crate::{Credential, Entity, ForgeId, HostId, Problem, Text, headline};
 
 const MOST_USERS: usize = 200;
 
+/// How Flightdeck reaches one repository on a forge.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Connection {
@@ -44,18 +45,26 @@ pub struct Users(pub Vec<String>);
 impl Users {
     /// Blank names are dropped, so that one can be given to mean nobody.
     pub fn typed(names: &[String]) -> Result<Self, Problem> {
-        let names = names.iter().map(|name| name.trim().trim_start_matches('@')).filter(|name| !name.is_empty());
+        let names = names
+            .iter()
+            .map(|name| name.trim().trim_start_matches('@'))
+            .filter(|name| !name.is_empty());
         let names: Vec<_> = names.map(str::to_owned).collect();
-        let is_name =
-            |name: &str| name.len() <= 100 && name.chars().all(|c| c.is_alphanumeric() || "-_.[]".contains(c));
+        let is_name = |name: &str| {
+            name.len() <= 100
+                && name
+                    .chars()
+                    .all(|c| c.is_alphanumeric() || "-_.[]".contains(c))
+        };
         match names.iter().find(|name| !is_name(name)) {
             Some(name) => Err(Problem::invalid(
                 format!("`{}` is not the name of an account", headline(name, 80)),
                 "give each name by itself, with no wildcards.",
             )),
-            None if names.len() > MOST_USERS => {
-                Err(Problem::invalid(format!("there are over {MOST_USERS} users"), "name fewer."))
-            }
+            None if names.len() > MOST_USERS => Err(Problem::invalid(
+                format!("there are over {MOST_USERS} users"),
+                "name fewer.",
+            )),
             None => Ok(Self(names)),
         }
     }
@@ -83,10 +92,19 @@ pub struct Rule {
 
 impl Rule {
     pub fn label(typed: &str) -> Result<Text, Problem> {
-        let refuse = |why: &str| Problem::invalid(format!("the label {why}"), "name one, as in `--label flightdeck`.");
+        let refuse = |why: &str| {
+            Problem::invalid(
+                format!("the label {why}"),
+                "name one, as in `--label flightdeck`.",
+            )
+        };
         match crate::text::bounded(typed, 50).map_err(|why| refuse(&why))? {
             // Forges take a list of labels with commas between them.
-            label if label.inline().contains(|c: char| c == ',' || c.is_control()) => {
+            label
+                if label
+                    .inline()
+                    .contains(|c: char| c == ',' || c.is_control()) =>
+            {
                 Err(refuse("holds a comma or a control character"))
             }
             label => Ok(label),
@@ -103,6 +121,7 @@ impl Rule {
     }
 }
 
+/// A connection, with the rule by which its labels launch Flights.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Forge {
     pub connection: Connection,
@@ -119,7 +138,10 @@ pub enum ForgeCommand {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, EnumDiscriminants)]
 #[serde(rename_all = "snake_case", rename_all_fields = "camelCase")]
-#[strum_discriminants(derive(EnumIter, EnumMessage, IntoStaticStr), strum(serialize_all = "snake_case"))]
+#[strum_discriminants(
+    derive(EnumIter, EnumMessage, IntoStaticStr),
+    strum(serialize_all = "snake_case")
+)]
 pub enum ForgeEvent {
     /// A repository on a forge was connected.
     Added(Connection),
@@ -147,8 +169,14 @@ impl Entity for Forge {
     }
 
     fn begin(event: ForgeEvent) -> Option<Self> {
-        let ForgeEvent::Added(connection) = event else { return None };
-        Some(Self { connection, rule: None, removed: false })
+        let ForgeEvent::Added(connection) = event else {
+            return None;
+        };
+        Some(Self {
+            connection,
+            rule: None,
+            removed: false,
+        })
     }
 
     fn decide(&self, command: ForgeCommand) -> Result<Vec<ForgeEvent>, Infallible> {
@@ -158,8 +186,14 @@ impl Entity for Forge {
             ForgeCommand::SetRule(None) => self.rule.as_ref().map(|_| ForgeEvent::RuleRemoved {}),
             ForgeCommand::SetRule(Some(rule)) => {
                 // A label that waits for the next poll still counts after a change of agents.
-                let before = self.rule.as_ref().filter(|old| old.label == rule.label && old.users == rule.users);
-                Some(ForgeEvent::RuleSet(Rule { since: before.map_or(rule.since, |old| old.since), ..*rule }))
+                let before = self
+                    .rule
+                    .as_ref()
+                    .filter(|old| old.label == rule.label && old.users == rule.users);
+                Some(ForgeEvent::RuleSet(Rule {
+                    since: before.map_or(rule.since, |old| old.since),
+                    ..*rule
+                }))
             }
             ForgeCommand::Remove => Some(ForgeEvent::Removed {}),
         }))

@@ -26,6 +26,7 @@ pub enum Report {
     Result,
 }
 
+/// One labelling that set a rule off, its launch, and its comments.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Trigger {
     pub sighting: LabelEvent,
@@ -59,12 +60,19 @@ pub enum TriggerCommand {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, EnumDiscriminants)]
 #[serde(rename_all = "snake_case", rename_all_fields = "camelCase")]
-#[strum_discriminants(derive(EnumIter, EnumMessage, IntoStaticStr), strum(serialize_all = "snake_case"))]
+#[strum_discriminants(
+    derive(EnumIter, EnumMessage, IntoStaticStr),
+    strum(serialize_all = "snake_case")
+)]
 pub enum TriggerEvent {
     /// A permitted user put the label of a forge's rule on an issue.
     Noticed(LabelEvent),
     /// This Flight was launched for that user.
-    Launched { flight: FlightId, user: String, number: u64 },
+    Launched {
+        flight: FlightId,
+        user: String,
+        number: u64,
+    },
     /// No Flight could be launched.
     Refused { problem: Problem },
     /// The issue was given its comment, unless it has gone.
@@ -85,15 +93,25 @@ impl Entity for Trigger {
     }
 
     fn begin(event: TriggerEvent) -> Option<Self> {
-        let TriggerEvent::Noticed(sighting) = event else { return None };
-        Some(Self { sighting, outcome: None, reported: None })
+        let TriggerEvent::Noticed(sighting) = event else {
+            return None;
+        };
+        Some(Self {
+            sighting,
+            outcome: None,
+            reported: None,
+        })
     }
 
     fn decide(&self, command: TriggerCommand) -> Result<Vec<TriggerEvent>, Infallible> {
         let LabelEvent { user, number, .. } = self.sighting.clone();
         Ok(Vec::from_iter(match command {
             TriggerCommand::Conclude(_) if self.outcome.is_some() => None,
-            TriggerCommand::Conclude(Ok(flight)) => Some(TriggerEvent::Launched { flight, user, number }),
+            TriggerCommand::Conclude(Ok(flight)) => Some(TriggerEvent::Launched {
+                flight,
+                user,
+                number,
+            }),
             TriggerCommand::Conclude(Err(problem)) => Some(TriggerEvent::Refused { problem }),
             TriggerCommand::Report(report) => {
                 (self.report_due() == Some(report)).then_some(TriggerEvent::Reported { report })

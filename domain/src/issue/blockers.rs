@@ -16,7 +16,11 @@ pub struct Blockers {
 impl Blockers {
     pub fn of(blocked: (&IssueId, &Issue), blocker: IssueId) -> Self {
         let waiting = vec![(blocker, blocked.1.card.ticket.to_string())];
-        Self { blocked: blocked.0.clone(), seen: HashSet::new(), waiting }
+        Self {
+            blocked: blocked.0.clone(),
+            seen: HashSet::new(),
+            waiting,
+        }
     }
 
     /// `None` once there can be no cycle.
@@ -25,13 +29,21 @@ impl Blockers {
     }
 
     pub fn visit(&mut self, wanted: Issue) -> Result<(), Problem> {
-        let Some((id, path)) = self.waiting.pop() else { return Ok(()) };
+        let Some((id, path)) = self.waiting.pop() else {
+            return Ok(());
+        };
         let path = format!("{path} -> {}", wanted.card.ticket);
         if id == self.blocked {
             let hint = "remove one of those blockers first.";
-            return Err(Problem::invalid(format!("it would wait for itself: {path}"), hint));
+            return Err(Problem::invalid(
+                format!("it would wait for itself: {path}"),
+                hint,
+            ));
         }
-        let new = wanted.blocked_by.into_iter().filter(|it| self.seen.insert(it.clone()));
+        let new = wanted
+            .blocked_by
+            .into_iter()
+            .filter(|it| self.seen.insert(it.clone()));
         self.waiting.extend(new.map(|it| (it, path.clone())));
         Ok(())
     }

@@ -17,6 +17,7 @@ pub use self::ticket::{Mention, Ticket};
 use crate::flight::Priority;
 use crate::{ConversationId, Entity, FlightId, IssueId, ProjectId, Text};
 
+/// The fields of an issue that its board shows.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Card {
     pub ticket: Ticket,
@@ -32,13 +33,20 @@ pub struct Card {
 impl Card {
     /// For a commit message. The second line closes the original, once the commit is pushed to its forge.
     pub fn closing_lines(&self) -> String {
-        let original = self.source.as_ref().map(|it| format!("\nFixes {}#{}", it.repository(), it.number));
+        let original = self
+            .source
+            .as_ref()
+            .map(|it| format!("\nFixes {}#{}", it.repository(), it.number));
         format!("\n\nFixes {}{}", self.ticket, original.unwrap_or_default())
     }
 
     /// It becomes the subject of a commit, and anybody may have written that of an import.
     pub fn title_for_work(&self) -> String {
-        if self.source.is_some() { Mention::disarm(self.title.inline()) } else { self.title.inline().to_owned() }
+        if self.source.is_some() {
+            Mention::disarm(self.title.inline())
+        } else {
+            self.title.inline().to_owned()
+        }
     }
 }
 
@@ -83,6 +91,7 @@ pub struct LinkedIssue {
     pub status: IssueStatus,
 }
 
+/// An issue's tie to a Flight.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Link {
     pub flight: FlightId,
@@ -90,6 +99,7 @@ pub struct Link {
     pub launched: bool,
 }
 
+/// A card on a project's board, with its checklists and its ties.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Issue {
     pub card: Card,
@@ -109,12 +119,18 @@ pub struct Issue {
 /// While an issue is linked, its events carry that Flight's id.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, EnumDiscriminants)]
 #[serde(rename_all = "snake_case", rename_all_fields = "camelCase")]
-#[strum_discriminants(derive(EnumIter, EnumMessage, IntoStaticStr), strum(serialize_all = "snake_case"))]
+#[strum_discriminants(
+    derive(EnumIter, EnumMessage, IntoStaticStr),
+    strum(serialize_all = "snake_case")
+)]
 pub enum IssueEvent {
     /// An issue was put on a project's board.
     Created(Card),
     /// Its title, its description or both were changed.
-    Edited { title: Option<Text>, description: Option<Text> },
+    Edited {
+        title: Option<Text>,
+        description: Option<Text>,
+    },
     /// Its status was changed.
     Moved { status: IssueStatus },
     /// Its priority was changed.
@@ -126,7 +142,11 @@ pub enum IssueEvent {
     /// It was given an owner, or lost one.
     OwnerSet { owner: Option<Text> },
     /// It gained an acceptance criterion or a step.
-    ItemAdded { number: u32, kind: ItemKind, text: Text },
+    ItemAdded {
+        number: u32,
+        kind: ItemKind,
+        text: Text,
+    },
     /// One was ticked off, or opened again.
     ItemChecked { number: u32, checked: bool },
     /// One was taken out.
@@ -138,7 +158,12 @@ pub enum IssueEvent {
     /// Somebody remarked on it. The author is the event's actor.
     Commented { body: Text },
     /// It was linked to a Flight, which may have been `launched` from it.
-    Linked { flight: FlightId, launched: bool, ticket: Ticket, status: IssueStatus },
+    Linked {
+        flight: FlightId,
+        launched: bool,
+        ticket: Ticket,
+        status: IssueStatus,
+    },
     /// That link was removed.
     Unlinked { flight: FlightId, ticket: Ticket },
     /// A conversation in a worktree was started from it.
@@ -175,7 +200,9 @@ impl Entity for Issue {
     }
 
     fn begin(event: IssueEvent) -> Option<Self> {
-        let IssueEvent::Created(card) = event else { return None };
+        let IssueEvent::Created(card) = event else {
+            return None;
+        };
         Some(Self {
             card,
             labels: Vec::new(),
@@ -201,7 +228,8 @@ impl Entity for Issue {
             Created(_) => {}
             Edited { title, description } => {
                 self.card.title = title.unwrap_or(std::mem::take(&mut self.card.title));
-                self.card.description = description.unwrap_or(std::mem::take(&mut self.card.description));
+                self.card.description =
+                    description.unwrap_or(std::mem::take(&mut self.card.description));
             }
             Moved { status } => self.card.status = status,
             Prioritised { priority } => self.card.priority = priority,
@@ -209,17 +237,27 @@ impl Entity for Issue {
             EpicSet { epic } => self.epic = epic,
             OwnerSet { owner } => self.owner = owner,
             ItemAdded { number, kind, text } => {
-                self.items.push(Item { number, kind, text, checked: false });
+                self.items.push(Item {
+                    number,
+                    kind,
+                    text,
+                    checked: false,
+                });
                 self.last_item = number;
             }
             ItemChecked { number, checked } => {
-                self.items.iter_mut().filter(|item| item.number == number).for_each(|item| item.checked = checked);
+                self.items
+                    .iter_mut()
+                    .filter(|item| item.number == number)
+                    .for_each(|item| item.checked = checked);
             }
             ItemRemoved { number } => self.items.retain(|item| item.number != number),
             BlockerAdded { issue, .. } => self.blocked_by.push(issue),
             BlockerRemoved { issue, .. } => self.blocked_by.retain(|blocker| *blocker != issue),
             Commented { .. } => self.comments += 1,
-            Linked { flight, launched, .. } => self.link = Some(Link { flight, launched }),
+            Linked {
+                flight, launched, ..
+            } => self.link = Some(Link { flight, launched }),
             Unlinked { .. } => self.link = None,
             ConversationStarted { conversation } => self.conversation = Some(conversation),
             Deleted {} => self.deleted = true,

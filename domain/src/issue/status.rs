@@ -2,30 +2,67 @@
 
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::IntoStaticStr)]
+/// Where an issue stands.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::IntoStaticStr,
+    async_graphql::Enum,
+)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 #[strum(serialize_all = "snake_case")]
 pub enum IssueStatus {
+    /// Not planned yet.
     #[default]
     Backlog,
+    /// To be taken up next.
     UpNext,
+    /// To be done.
     Todo,
+    /// Being worked on.
     InProgress,
+    /// It waits for something else.
     Blocked,
+    /// It waits for a person.
     NeedsHuman,
+    /// Its result is being read.
     InReview,
+    /// Its result is being tested.
     Qa,
+    /// Finished.
     Done,
 }
 
-/// In the order in which they are shown.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr, strum::VariantArray)]
+/// The board's columns, in order.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+    async_graphql::Enum,
+)]
 pub enum IssueColumn {
+    /// Shows `BACKLOG`.
     Backlog,
+    /// Shows `UP_NEXT` and `TODO`.
     UpNext,
+    /// Shows `IN_PROGRESS`.
     InProgress,
+    /// Shows `NEEDS_HUMAN` and `BLOCKED`.
     NeedsAttention,
+    /// Shows `IN_REVIEW` and `QA`.
     InReview,
+    /// Shows `DONE`.
     Done,
 }
 
@@ -43,7 +80,11 @@ impl IssueStatus {
 
     /// An open pull request shows a card as in review until it is done, and leaves its status alone.
     pub fn shown_in(self, has_pull_request: bool) -> IssueColumn {
-        if has_pull_request && self != Self::Done { IssueColumn::InReview } else { self.column() }
+        if has_pull_request && self != Self::Done {
+            IssueColumn::InReview
+        } else {
+            self.column()
+        }
     }
 
     /// A card that is dropped where it was keeps its status.
@@ -71,7 +112,13 @@ mod tests {
         for &column in IssueColumn::VARIANTS {
             assert_eq!(IssueStatus::Qa.dropped_on(column).column(), column);
         }
-        assert_eq!(IssueStatus::Qa.dropped_on(IssueColumn::InReview), IssueStatus::Qa);
-        assert_eq!(IssueStatus::Qa.dropped_on(IssueColumn::NeedsAttention), IssueStatus::NeedsHuman);
+        assert_eq!(
+            IssueStatus::Qa.dropped_on(IssueColumn::InReview),
+            IssueStatus::Qa
+        );
+        assert_eq!(
+            IssueStatus::Qa.dropped_on(IssueColumn::NeedsAttention),
+            IssueStatus::NeedsHuman
+        );
     }
 }

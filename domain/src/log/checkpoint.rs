@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{LogId, Position};
 
+/// A server's signature on the log's hash at one position.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Checkpoint {
@@ -21,13 +22,28 @@ pub struct Checkpoint {
 
 impl Checkpoint {
     pub fn unsigned(log_id: LogId, position: Position, hash: String, at: DateTime<Utc>) -> Self {
-        let (position, at) = (position.to_string(), at.to_rfc3339_opts(SecondsFormat::Secs, true));
-        Self { log_id, position, hash, at, public_key: String::new(), signature: String::new() }
+        let position = position.to_string();
+        let at = at.to_rfc3339_opts(SecondsFormat::Secs, true);
+        Self {
+            log_id,
+            position,
+            hash,
+            at,
+            public_key: String::new(),
+            signature: String::new(),
+        }
     }
 
     /// The bytes that are signed.
     pub fn statement(&self) -> String {
-        ["flightdeck-checkpoint-1", self.log_id.as_str(), &self.position, &self.hash, &self.at].join("\n")
+        [
+            "flightdeck-checkpoint-1",
+            self.log_id.as_str(),
+            &self.position,
+            &self.hash,
+            &self.at,
+        ]
+        .join("\n")
     }
 
     /// One that cannot be read lies past the end of any log.
@@ -50,7 +66,11 @@ impl Trust {
         if !(self.holds)(statement, key, signature) {
             return Some("is not as it was signed".into());
         }
-        let is_known = self.keys.as_ref()?.split(',').any(|known| known.trim().eq_ignore_ascii_case(key));
+        let is_known = self
+            .keys
+            .as_ref()?
+            .split(',')
+            .any(|known| known.trim().eq_ignore_ascii_case(key));
         (!is_known).then(|| format!("was signed by another key, {key}"))
     }
 }

@@ -33,7 +33,11 @@ struct Field {
 
 impl Field {
     fn digest(&self) -> String {
-        let file = self.file.as_ref().map(|file| format!("{} {}", file.sha256, file.bytes)).unwrap_or_default();
+        let file = self
+            .file
+            .as_ref()
+            .map(|file| format!("{} {}", file.sha256, file.bytes))
+            .unwrap_or_default();
         digest(&[&self.salt, &file, &self.text])
     }
 }
@@ -52,12 +56,23 @@ impl Content {
                 return false;
             }
             let place = format!("{prefix}{}", key.replace('~', "~0").replace('/', "~1"));
-            let Some(text) = child.get(Text::MARKER).and_then(|_| Text::deserialize(&*child).ok()) else {
+            let Some(text) = child
+                .get(Text::MARKER)
+                .and_then(|_| Text::deserialize(&*child).ok())
+            else {
                 self.take_from(child, &format!("{place}/"), salt);
                 return false;
             };
             let (text, file) = text.into_parts();
-            self.0.insert(place, Field { salt: hex::encode(salt()), text, file, redacted_by: None });
+            self.0.insert(
+                place,
+                Field {
+                    salt: hex::encode(salt()),
+                    text,
+                    file,
+                    redacted_by: None,
+                },
+            );
             true
         };
         match parent {
@@ -78,20 +93,29 @@ impl Content {
             let pointer = format!("/{place}");
             let (parent, key) = pointer.rsplit_once('/').unwrap_or_default();
             let slot = match fields.pointer_mut(parent) {
-                Some(Value::Object(children)) => {
-                    Some(children.entry(key.replace("~1", "/").replace("~0", "~")).or_insert(Value::Null))
-                }
-                Some(Value::Array(children)) => key.parse().ok().and_then(|index: usize| children.get_mut(index)),
+                Some(Value::Object(children)) => Some(
+                    children
+                        .entry(key.replace("~1", "/").replace("~0", "~"))
+                        .or_insert(Value::Null),
+                ),
+                Some(Value::Array(children)) => key
+                    .parse()
+                    .ok()
+                    .and_then(|index: usize| children.get_mut(index)),
                 _ => None,
             };
-            let slot = slot.ok_or_else(|| serde_json::Error::custom(format!("text `{place}` has no place")))?;
+            let slot = slot
+                .ok_or_else(|| serde_json::Error::custom(format!("text `{place}` has no place")))?;
             *slot = serde_json::to_value(text)?;
         }
         Ok(())
     }
 
     pub fn digests(&self) -> BTreeMap<String, String> {
-        self.0.iter().map(|(place, field)| (place.clone(), field.digest())).collect()
+        self.0
+            .iter()
+            .map(|(place, field)| (place.clone(), field.digest()))
+            .collect()
     }
 
     pub fn redacted_by(&self, place: &str) -> Option<Position> {
@@ -99,14 +123,26 @@ impl Content {
     }
 
     pub fn redactions(&self) -> BTreeMap<String, Position> {
-        self.0.iter().filter_map(|(place, field)| Some((place.clone(), field.redacted_by?))).collect()
+        self.0
+            .iter()
+            .filter_map(|(place, field)| Some((place.clone(), field.redacted_by?)))
+            .collect()
     }
 
     /// Gives the new digest.
     pub fn replace(&mut self, place: &str, text: Text, by: Position, salt: Salt) -> String {
         let (text, file) = text.into_parts();
-        let field = Field { salt: hex::encode(salt), text, file, redacted_by: Some(by) };
-        self.0.entry(place.to_owned()).insert_entry(field).get().digest()
+        let field = Field {
+            salt: hex::encode(salt),
+            text,
+            file,
+            redacted_by: Some(by),
+        };
+        self.0
+            .entry(place.to_owned())
+            .insert_entry(field)
+            .get()
+            .digest()
     }
 
     pub fn mask(&mut self, masker: &crate::secret::Masker) {
@@ -117,11 +153,18 @@ impl Content {
 
     /// Whether no part of a field could pass for another, which its digest would not show.
     pub fn is_well_formed(&self) -> bool {
-        let is_hex = |text: &str, length| text.len() == length && text.bytes().all(|byte| byte.is_ascii_hexdigit());
-        self.0.values().all(|field| is_hex(&field.salt, 32) && field.file.iter().all(|file| is_hex(&file.sha256, 64)))
+        let is_hex = |text: &str, length| {
+            text.len() == length && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+        };
+        self.0.values().all(|field| {
+            is_hex(&field.salt, 32) && field.file.iter().all(|file| is_hex(&file.sha256, 64))
+        })
     }
 
     pub fn into_texts(self) -> BTreeMap<String, Text> {
-        self.0.into_iter().map(|(place, field)| (place, Text::from_parts(field.text, field.file))).collect()
+        self.0
+            .into_iter()
+            .map(|(place, field)| (place, Text::from_parts(field.text, field.file)))
+            .collect()
     }
 }

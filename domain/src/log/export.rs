@@ -22,6 +22,7 @@ pub struct EventLine {
     pub files: BTreeMap<String, String>,
 }
 
+/// The line that ends an export, by which a cut one is known.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct LastLine {
@@ -30,12 +31,13 @@ pub struct LastLine {
     pub checkpoint: Checkpoint,
 }
 
-pub enum Line {
+/// One line of an export.
+pub enum ExportLine {
     Event(EventLine),
     Last(Box<LastLine>),
 }
 
-impl Line {
+impl ExportLine {
     pub fn read(line: &str) -> serde_json::Result<Self> {
         #[derive(Deserialize)]
         struct Sort {
@@ -49,13 +51,25 @@ impl Line {
 }
 
 impl EventLine {
-    pub fn new(stored: Stored, previous: String, files: BTreeMap<String, String>) -> Result<Self, LogError> {
+    pub fn new(
+        stored: Stored,
+        previous: String,
+        files: BTreeMap<String, String>,
+    ) -> Result<Self, LogError> {
         let raw = |json| RawValue::from_string(json).map_err(LogError::malformed(stored.position));
-        Ok(Self { record: raw(stored.record)?, previous, hash: stored.hash, content: raw(stored.content)?, files })
+        Ok(Self {
+            record: raw(stored.record)?,
+            previous,
+            hash: stored.hash,
+            content: raw(stored.content)?,
+            files,
+        })
     }
 
     pub fn stored(&self) -> serde_json::Result<Stored> {
-        let position = serde_json::from_str::<Record>(self.record.get())?.envelope.position;
+        let position = serde_json::from_str::<Record>(self.record.get())?
+            .envelope
+            .position;
         Ok(Stored {
             position,
             record: self.record.get().into(),

@@ -1,9 +1,9 @@
 //! The stored form of an event, and the hash chain over it. `docs/verifying.md` gives the format to outsiders.
 
+mod audit;
 mod chain;
 mod checkpoint;
 mod content;
-mod custody;
 mod export;
 mod scrub;
 mod upcast;
@@ -15,12 +15,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
+pub use self::audit::{LogAudit, LogAuditEvent, RedactionReceipt};
 pub use self::chain::{Redacted, Verified, Verifier};
 pub use self::checkpoint::{Checkpoint, Trust};
 use self::content::Content;
 pub use self::content::Salt;
-pub use self::custody::{Custody, CustodyEvent, RedactionReceipt};
-pub use self::export::{EventLine, LastLine, Line};
+pub use self::export::{EventLine, ExportLine, LastLine};
 pub use self::scrub::Scrubber;
 pub(crate) use self::scrub::forms_of;
 pub(crate) use self::upcast::Upcasters;
@@ -29,6 +29,7 @@ use crate::{Code, Event, Explain, FlightId, Position, Text};
 /// The actor of events that Flightdeck appends by itself. No token may take this name.
 pub const SYSTEM_ACTOR: &str = "flightdeck";
 
+/// What every event has besides its data: its place in the log, its time, its actor and its cause.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Envelope {
@@ -60,6 +61,7 @@ impl Envelope {
     }
 }
 
+/// What a command's last event keeps, so that a repeat of the command is known.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Idempotency {
     #[serde(flatten)]
@@ -78,7 +80,10 @@ pub struct RequestDigest {
 impl RequestDigest {
     /// The key salts the input's digest, so that redacted text cannot be guessed from it.
     pub fn new(actor: &str, mutation: &str, key: &str, input: &str) -> Self {
-        Self { key: digest(&[actor, mutation, key]), input: digest(&[key, input]) }
+        Self {
+            key: digest(&[actor, mutation, key]),
+            input: digest(&[key, input]),
+        }
     }
 }
 
@@ -134,15 +139,24 @@ struct Record {
 pub enum LogError {
     #[error("event {position} cannot be read: {reason}")]
     Malformed { position: Position, reason: String },
-    #[error("event {position} is version {version} of `{type_name}`, which only a newer Flightdeck can read")]
-    TooNew { position: Position, type_name: String, version: u32 },
+    #[error(
+        "event {position} is version {version} of `{type_name}`, which only a newer Flightdeck can read"
+    )]
+    TooNew {
+        position: Position,
+        type_name: String,
+        version: u32,
+    },
     #[error("the log was altered at event {position}: {reason}")]
     Altered { position: Position, reason: String },
 }
 
 impl LogError {
     fn malformed(position: Position) -> impl Fn(serde_json::Error) -> Self {
-        move |error| Self::Malformed { position, reason: error.to_string() }
+        move |error| Self::Malformed {
+            position,
+            reason: error.to_string(),
+        }
     }
 }
 
@@ -154,8 +168,12 @@ impl Explain for LogError {
     fn hint(&self) -> String {
         match self {
             Self::TooNew { .. } => "upgrade Flightdeck.",
-            Self::Malformed { .. } => "upgrade Flightdeck if a newer one wrote this log, or else restore a backup.",
-            Self::Altered { .. } => "trust nothing from that event on, and go back to a copy that verifies.",
+            Self::Malformed { .. } => {
+                "upgrade Flightdeck if a newer one wrote this log, or else restore a backup."
+            }
+            Self::Altered { .. } => {
+                "trust nothing from that event on, and go back to a copy that verifies."
+            }
         }
         .into()
     }
@@ -174,7 +192,10 @@ impl Recorded {
         let mut content = Content::split_off(&mut fields, Salt::default);
         content.mask(masker);
         content.put_back(&mut fields).map_err(&malformed)?;
-        Ok(Self { event: Event::from_fields(&self.envelope.type_name, fields).map_err(&malformed)?, ..self })
+        Ok(Self {
+            event: Event::from_fields(&self.envelope.type_name, fields).map_err(&malformed)?,
+            ..self
+        })
     }
 
     /// Splits the text off, and chains the rest to `previous`: the hash of the event before, or the log's id.
@@ -183,10 +204,19 @@ impl Recorded {
         let malformed = LogError::malformed(position);
         let mut data = self.event.fields().map_err(&malformed)?;
         let content = Content::split_off(&mut data, salt);
-        let record = Record { envelope: self.envelope.clone(), data, digests: content.digests() };
+        let record = Record {
+            envelope: self.envelope.clone(),
+            data,
+            digests: content.digests(),
+        };
         let record = serde_json::to_string(&record).map_err(&malformed)?;
         let content = serde_json::to_string(&content).map_err(&malformed)?;
-        Ok(Stored { position, hash: digest(&[previous, &record]), record, content })
+        Ok(Stored {
+            position,
+            hash: digest(&[previous, &record]),
+            record,
+            content,
+        })
     }
 }
 
@@ -196,24 +226,49 @@ impl Stored {
     }
 
     fn read_with(&self, upcasters: &Upcasters) -> Result<Recorded, LogError> {
-        let (Record { envelope, data: mut fields, .. }, content) = self.parse()?;
+        let (
+            Record {
+                envelope,
+                data: mut fields,
+                ..
+            },
+            content,
+        ) = self.parse()?;
         let malformed = LogError::malformed(self.position);
         content.put_back(&mut fields).map_err(&malformed)?;
         upcasters.bring_up_to_date(&envelope, &mut fields)?;
-        Ok(Recorded { event: Event::from_fields(&envelope.type_name, fields).map_err(&malformed)?, envelope })
+        Ok(Recorded {
+            event: Event::from_fields(&envelope.type_name, fields).map_err(&malformed)?,
+            envelope,
+        })
     }
 
     pub fn unfolded(&self) -> Result<Unfolded, LogError> {
         let (Record { envelope, data, .. }, content) = self.parse()?;
         let redacted_by = content.redactions();
-        Ok(Unfolded { envelope, data, content: content.into_texts(), redacted_by, hash: self.hash.clone() })
+        Ok(Unfolded {
+            envelope,
+            data,
+            content: content.into_texts(),
+            redacted_by,
+            hash: self.hash.clone(),
+        })
     }
 
     /// What a redaction must have said of each text that is not as it was written.
-    pub fn vouchers_due(&self) -> Result<Vec<RedactionReceipt>, LogError> {
+    pub fn receipts_due(&self) -> Result<Vec<RedactionReceipt>, LogError> {
         let (record, content) = self.parse()?;
-        let changed = content.digests().into_iter().filter(|(field, digest)| record.digests.get(field) != Some(digest));
-        Ok(changed.map(|(field, digest)| RedactionReceipt { position: self.position, field, digest }).collect())
+        let changed = content
+            .digests()
+            .into_iter()
+            .filter(|(field, digest)| record.digests.get(field) != Some(digest));
+        Ok(changed
+            .map(|(field, digest)| RedactionReceipt {
+                position: self.position,
+                field,
+                digest,
+            })
+            .collect())
     }
 
     /// Puts new texts in, each under a new salt. `by` is the position of the event that will vouch for them.
@@ -223,15 +278,16 @@ impl Stored {
         by: Position,
         mut salt: impl FnMut() -> Salt,
     ) -> Result<Vec<RedactionReceipt>, LogError> {
-        let (mut content, position) = (self.parse()?.1, self.position);
+        let mut content = self.parse()?.1;
+        let position = self.position;
         let vouch = |(field, text): (String, Text)| RedactionReceipt {
             position,
             digest: content.replace(&field, text, by, salt()),
             field,
         };
-        let vouchers = texts.into_iter().map(vouch).collect();
+        let receipts = texts.into_iter().map(vouch).collect();
         self.content = serde_json::to_string(&content).map_err(LogError::malformed(position))?;
-        Ok(vouchers)
+        Ok(receipts)
     }
 
     fn parse(&self) -> Result<(Record, Content), LogError> {

@@ -18,16 +18,30 @@ impl Upcasters {
         1 + self.steps(type_name).count() as u32
     }
 
-    pub(super) fn bring_up_to_date(&self, envelope: &Envelope, fields: &mut Value) -> Result<(), LogError> {
-        let (type_name, version) = (&envelope.type_name, envelope.type_version);
+    pub(super) fn bring_up_to_date(
+        &self,
+        envelope: &Envelope,
+        fields: &mut Value,
+    ) -> Result<(), LogError> {
+        let type_name = &envelope.type_name;
+        let version = envelope.type_version;
         if version > self.version_of(type_name) {
-            return Err(LogError::TooNew { position: envelope.position, type_name: type_name.clone(), version });
+            return Err(LogError::TooNew {
+                position: envelope.position,
+                type_name: type_name.clone(),
+                version,
+            });
         }
-        self.steps(type_name).skip(version.saturating_sub(1) as usize).for_each(|step| step(fields));
+        self.steps(type_name)
+            .skip(version.saturating_sub(1) as usize)
+            .for_each(|step| step(fields));
         Ok(())
     }
 
     fn steps(&self, type_name: &str) -> impl Iterator<Item = fn(&mut Value)> {
-        self.0.iter().filter(move |(name, _)| *name == type_name).map(|(_, step)| *step)
+        self.0
+            .iter()
+            .filter(move |(name, _)| *name == type_name)
+            .map(|(_, step)| *step)
     }
 }

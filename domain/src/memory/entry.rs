@@ -8,6 +8,7 @@ use strum::{EnumDiscriminants, EnumIter, EnumMessage, IntoStaticStr};
 use super::{FlightOutcome, FlightProgress, MemoryScope};
 use crate::{ConversationId, Entity, FlightId, MemoryId, PatternId, ShortId, Text};
 
+/// What a memory is of.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, EnumDiscriminants)]
 #[serde(tag = "kind", rename_all = "SCREAMING_SNAKE_CASE")]
 #[strum_discriminants(name(MemoryKind), derive(IntoStaticStr))]
@@ -28,6 +29,7 @@ pub enum Source {
     Feedback,
 }
 
+/// A memory as it was recorded.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Entry {
@@ -45,6 +47,7 @@ pub struct Entry {
     pub tags: Vec<Text>,
 }
 
+/// What the curator has made of one memory.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Summary {
     /// The one in which the model wrote it, which has its cost.
@@ -54,6 +57,7 @@ pub struct Summary {
     pub tags: Vec<Text>,
 }
 
+/// The record of a Flight, a conversation or a remark.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Memory {
     pub entry: Entry,
@@ -67,18 +71,27 @@ impl Memory {
     }
 
     pub fn lessons(&self) -> impl Iterator<Item = &Text> {
-        self.entry.lessons.iter().chain(self.summary.iter().flat_map(|summary| &summary.lessons))
+        self.entry
+            .lessons
+            .iter()
+            .chain(self.summary.iter().flat_map(|summary| &summary.lessons))
     }
 
     pub fn tags(&self) -> impl Iterator<Item = &Text> {
-        self.entry.tags.iter().chain(self.summary.iter().flat_map(|summary| &summary.tags))
+        self.entry
+            .tags
+            .iter()
+            .chain(self.summary.iter().flat_map(|summary| &summary.tags))
     }
 
     /// A Flight that is still open will have more to tell, and a summary costs money.
     pub fn wants_summary(&self) -> bool {
         let is_over = match &self.entry.source {
             Source::Flight { milepost, .. } => {
-                matches!(milepost.outcome, FlightOutcome::Succeeded | FlightOutcome::Failed)
+                matches!(
+                    milepost.outcome,
+                    FlightOutcome::Succeeded | FlightOutcome::Failed
+                )
             }
             Source::Conversation { .. } => true,
             Source::Manual | Source::Feedback => false,
@@ -95,7 +108,10 @@ pub enum MemoryCommand {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, EnumDiscriminants)]
 #[serde(rename_all = "snake_case", rename_all_fields = "camelCase")]
-#[strum_discriminants(derive(EnumIter, EnumMessage, IntoStaticStr), strum(serialize_all = "snake_case"))]
+#[strum_discriminants(
+    derive(EnumIter, EnumMessage, IntoStaticStr),
+    strum(serialize_all = "snake_case")
+)]
 pub enum MemoryEvent {
     /// A Flight, a conversation, a manual note or feedback was remembered, with no model.
     Recorded(Entry),
@@ -120,14 +136,22 @@ impl Entity for Memory {
     }
 
     fn begin(event: MemoryEvent) -> Option<Self> {
-        let MemoryEvent::Recorded(entry) = event else { return None };
-        Some(Self { entry, summary: None, forgotten: false })
+        let MemoryEvent::Recorded(entry) = event else {
+            return None;
+        };
+        Some(Self {
+            entry,
+            summary: None,
+            forgotten: false,
+        })
     }
 
     fn decide(&self, command: MemoryCommand) -> Result<Vec<MemoryEvent>, Infallible> {
         Ok(Vec::from_iter(match command {
             MemoryCommand::Revise(entry) => Some(MemoryEvent::Revised(entry)),
-            MemoryCommand::Summarise(summary) => self.wants_summary().then_some(MemoryEvent::Summarised(summary)),
+            MemoryCommand::Summarise(summary) => self
+                .wants_summary()
+                .then_some(MemoryEvent::Summarised(summary)),
             MemoryCommand::Forget => (!self.forgotten).then_some(MemoryEvent::Forgotten {}),
         }))
     }

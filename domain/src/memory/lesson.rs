@@ -6,7 +6,7 @@ use regex_lite::Regex;
 use serde::{Deserialize, Serialize};
 
 use super::gist;
-use crate::attempt::{AttemptStatus, AttemptSummary, Delivery};
+use crate::attempt::{AttemptStatus, AttemptSummary, LandingProgress};
 use crate::check::CheckResult;
 use crate::flight::{FlightState, FlightStatus};
 use crate::review::{Finding, Severity};
@@ -27,15 +27,20 @@ static TELLING: LazyLock<[Regex; 2]> = LazyLock::new(|| {
     .map(|pattern| Regex::new(pattern).expect("the patterns are constant"))
 });
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+/// How a Flight stood when it was remembered.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, async_graphql::Enum,
+)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 #[strum(serialize_all = "lowercase")]
 pub enum FlightOutcome {
     /// It waits for a person, and something has gone wrong already.
     Open,
+    /// A result was accepted.
     Succeeded,
+    /// Every attempt is over, and one was rejected or failed at the work.
     Failed,
-    /// Every attempt was called off, or failed for a reason that is not about the work, such as a missing key.
+    /// Every attempt was called off, or failed for a reason that is not about the work.
     Cancelled,
 }
 
@@ -60,19 +65,29 @@ pub struct FlightProgress {
 
 /// It was rejected, or failed for another reason than a missing key, program or credit.
 pub(super) fn failed_at_the_work(attempt: &AttemptSummary) -> bool {
-    attempt.status == AttemptStatus::Failed && matches!(attempt.failure, None | Some(FailureCategory::Unknown))
+    attempt.status == AttemptStatus::Failed
+        && matches!(attempt.failure, None | Some(FailureCategory::Unknown))
 }
 
 fn setbacks(attempt: &AttemptSummary) -> u32 {
-    let failures = attempt.evidence.iter().map(|mark| mark.remedy == Some(crate::worktree::Remedy::Fix));
-    let others = [attempt.delivery == Delivery::Failed(Code::ChecksFailed), failed_at_the_work(attempt)];
+    let failures = attempt
+        .evidence
+        .iter()
+        .map(|mark| mark.remedy == Some(crate::worktree::Remedy::Fix));
+    let others = [
+        attempt.delivery == LandingProgress::Failed(Code::ChecksFailed),
+        failed_at_the_work(attempt),
+    ];
     failures.chain(others).map(u32::from).sum()
 }
 
 impl FlightState<'_> {
     /// `None` while it is at work, or has nothing to tell yet.
     pub fn milepost(&self) -> Option<FlightProgress> {
-        if self.attempts.is_empty() || self.attempts.iter().any(AttemptSummary::is_busy) || !self.is_settled() {
+        if self.attempts.is_empty()
+            || self.attempts.iter().any(AttemptSummary::is_busy)
+            || !self.is_settled()
+        {
             return None;
         }
         let setbacks = self.attempts.iter().map(setbacks).sum();
@@ -84,7 +99,11 @@ impl FlightState<'_> {
             _ if setbacks > 0 => FlightOutcome::Open,
             _ => return None,
         };
-        Some(FlightProgress { outcome, turns: self.attempts.iter().map(|attempt| attempt.turns).sum(), setbacks })
+        Some(FlightProgress {
+            outcome,
+            turns: self.attempts.iter().map(|attempt| attempt.turns).sum(),
+            setbacks,
+        })
     }
 }
 
@@ -106,31 +125,65 @@ fn keep(lessons: &mut Vec<Text>, lesson: &str) {
 impl Lessons {
     pub fn rejected(&mut self, reason: &str) {
         if !reason.ends_with(OUTRUN) {
-            keep(&mut self.rejections, &format!("A result was rejected: {reason}"));
+            keep(
+                &mut self.rejections,
+                &format!("A result was rejected: {reason}"),
+            );
         }
     }
 
     /// `output` is the end of what the check printed.
     pub fn failed(&mut self, check: &CheckResult, output: &str) {
         let output = guesses::masked(output);
-        let lines = Vec::from_iter(output.lines().map(str::trim).filter(|line| !line.is_empty()));
+        let lines = Vec::from_iter(
+            output
+                .lines()
+                .map(str::trim)
+                .filter(|line| !line.is_empty()),
+        );
         let telling = TELLING.iter().find_map(|marks| {
-            let marked = lines.iter().enumerate().filter(|(_, line)| marks.is_match(line) && !line.contains(" 0 fail"));
+            let marked = lines
+                .iter()
+                .enumerate()
+                .filter(|(_, line)| marks.is_match(line) && !line.contains(" 0 fail"));
             // What follows such a line often goes on with it.
-            let kept = std::collections::BTreeSet::from_iter(marked.flat_map(|(index, _)| [index, index + 1]));
-            (!kept.is_empty()).then(|| Vec::from_iter(kept.into_iter().filter_map(|index| lines.get(index).copied())))
+            let kept = std::collections::BTreeSet::from_iter(
+                marked.flat_map(|(index, _)| [index, index + 1]),
+            );
+            (!kept.is_empty()).then(|| {
+                Vec::from_iter(
+                    kept.into_iter()
+                        .filter_map(|index| lines.get(index).copied()),
+                )
+            })
         });
-        let said = telling.unwrap_or_else(|| lines[lines.len().saturating_sub(3)..].to_vec()).join(" | ");
+        let said = telling
+            .unwrap_or_else(|| lines[lines.len().saturating_sub(3)..].to_vec())
+            .join(" | ");
         // A long command would leave no room for what it said.
-        let check = CheckResult { command: gist(check.command.inline(), 80), ..check.clone() };
-        keep(&mut self.checks, format!("The check {}: {said}", check.describe()).trim_end_matches([':', ' ']));
+        let check = CheckResult {
+            command: gist(check.command.inline(), 80),
+            ..check.clone()
+        };
+        keep(
+            &mut self.checks,
+            format!("The check {}: {said}", check.describe()).trim_end_matches([':', ' ']),
+        );
     }
 
     pub fn found(&mut self, finding: &Finding) {
         if finding.severity != Severity::Info {
-            let place = finding.path.as_ref().map(|path| format!(" in {}", path.inline())).unwrap_or_default();
-            let (title, details) = (finding.title.inline().trim_end_matches('.'), finding.details.inline());
-            keep(&mut self.findings, &format!("A reviewer found{place}: {title}. {details}"));
+            let place = finding
+                .path
+                .as_ref()
+                .map(|path| format!(" in {}", path.inline()))
+                .unwrap_or_default();
+            let title = finding.title.inline().trim_end_matches('.');
+            let details = finding.details.inline();
+            keep(
+                &mut self.findings,
+                &format!("A reviewer found{place}: {title}. {details}"),
+            );
         }
     }
 
@@ -157,7 +210,10 @@ mod tests {
             output: Text::default(),
             edited: Vec::new(),
         };
-        let output = format!("{}Error: no table at pg://app:hunter22@db\n3 run\n", "compiling\n".repeat(30));
+        let output = format!(
+            "{}Error: no table at pg://app:hunter22@db\n3 run\n",
+            "compiling\n".repeat(30)
+        );
         let mut lessons = Lessons::default();
         for output in ["", &output, &output] {
             lessons.failed(&check, output);
@@ -176,12 +232,18 @@ mod tests {
                 "Compiling thiserror v1\ntest a ... FAILED\nthread 'a' panicked at a.rs:3:\nno cents",
                 "thread 'a' panicked at a.rs:3: | no cents",
             ),
-            ("plugins: rerunfailures-14\ntest_a.py .F\nE   assert 1 == 2", "E assert 1 == 2"),
+            (
+                "plugins: rerunfailures-14\ntest_a.py .F\nE   assert 1 == 2",
+                "E assert 1 == 2",
+            ),
             ("ok 1 - failover\nnot ok 2 - totals", "not ok 2 - totals"),
         ] {
             let mut lessons = Lessons::default();
             lessons.failed(&check, output);
-            assert_eq!(lessons.all()[0].inline().split_once("code 2: ").unwrap().1, said);
+            assert_eq!(
+                lessons.all()[0].inline().split_once("code 2: ").unwrap().1,
+                said
+            );
         }
     }
 }

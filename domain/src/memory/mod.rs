@@ -20,13 +20,17 @@ use crate::{Problem, Text};
 pub fn checked(what: &str, text: &str, most_characters: usize) -> Result<Text, Problem> {
     guesses::refuse(what, text)?;
     let hint = format!("give 1 to {most_characters} characters.");
-    crate::text::bounded(text, most_characters).map_err(|why| Problem::invalid(format!("the {what} {why}"), hint))
+    crate::text::bounded(text, most_characters)
+        .map_err(|why| Problem::invalid(format!("the {what} {why}"), hint))
 }
 
 /// Text that Flightdeck itself takes from elsewhere, on one line and with no credential.
 pub fn gist(text: &str, most_characters: usize) -> Text {
     let masked = guesses::masked(&text[..text.floor_char_boundary(Text::INLINE_LIMIT)]);
-    Text::short(crate::headline(&Vec::from_iter(masked.split_whitespace()).join(" "), most_characters))
+    Text::short(crate::headline(
+        &Vec::from_iter(masked.split_whitespace()).join(" "),
+        most_characters,
+    ))
 }
 
 /// Text as a JSON string, which can end neither its line nor the block that it is in.

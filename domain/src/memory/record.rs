@@ -9,7 +9,7 @@ use crate::attempt::{AttemptStatus, AttemptSummary};
 pub struct Run {
     pub agent: String,
     pub model: Option<String>,
-    pub tally: AttemptSummary,
+    pub summary: AttemptSummary,
     /// How long its agent worked.
     pub seconds: Option<u64>,
 }
@@ -35,12 +35,25 @@ impl TrackRecord {
     /// Those with the most decided attempts first.
     pub fn of(runs: impl IntoIterator<Item = Run>) -> Vec<Self> {
         let mut records = BTreeMap::<_, Self>::new();
-        for Run { agent, model, tally, seconds } in runs {
-            let record =
-                records.entry((agent.clone(), model.clone())).or_insert(Self { agent, model, ..Self::default() });
+        for Run {
+            agent,
+            model,
+            summary,
+            seconds,
+        } in runs
+        {
+            let record = records
+                .entry((agent.clone(), model.clone()))
+                .or_insert(Self {
+                    agent,
+                    model,
+                    ..Self::default()
+                });
             record.attempts += 1;
-            if tally.status == AttemptStatus::Completed || super::lesson::failed_at_the_work(&tally) {
-                record.count(&tally, seconds);
+            if summary.status == AttemptStatus::Completed
+                || super::lesson::failed_at_the_work(&summary)
+            {
+                record.count(&summary, seconds);
             }
         }
         let mut records = Vec::from_iter(records.into_values());
@@ -49,13 +62,16 @@ impl TrackRecord {
         records
     }
 
-    fn count(&mut self, tally: &AttemptSummary, seconds: Option<u64>) {
+    fn count(&mut self, summary: &AttemptSummary, seconds: Option<u64>) {
         self.decided += 1;
-        self.accepted += usize::from(tally.status == AttemptStatus::Completed);
-        self.landed += usize::from(tally.has_landed());
+        self.accepted += usize::from(summary.status == AttemptStatus::Completed);
+        self.landed += usize::from(summary.has_landed());
         self.seconds.extend(seconds);
-        if let Some(MicroUsd(cost)) = tally.usage.cost {
-            self.priced = (self.priced.0 + 1, self.priced.1 + usize::from(tally.has_landed()));
+        if let Some(MicroUsd(cost)) = summary.usage.cost {
+            self.priced = (
+                self.priced.0 + 1,
+                self.priced.1 + usize::from(summary.has_landed()),
+            );
             self.cost = self.cost.saturating_add(cost);
         }
     }
@@ -71,7 +87,11 @@ impl TrackRecord {
 
     pub fn median_seconds(&self) -> Option<u64> {
         let count = self.seconds.len();
-        Some(self.seconds.get(count.checked_sub(1)? / 2)?.midpoint(self.seconds[count / 2]))
+        Some(
+            self.seconds
+                .get(count.checked_sub(1)? / 2)?
+                .midpoint(self.seconds[count / 2]),
+        )
     }
 }
 
@@ -80,15 +100,31 @@ mod tests {
     use super::*;
     use crate::Usage;
     use crate::attempt::AttemptStatus::*;
-    use crate::attempt::Delivery;
+    use crate::attempt::LandingProgress;
 
     #[test]
     fn losses_count_towards_the_cost_and_an_unknown_cost_is_not_zero() {
         let run = |model: &str, status, cost: Option<u64>, seconds| {
-            let delivery = if status == Completed { Delivery::Landed("c".into()) } else { Delivery::None };
-            let usage = Usage { cost: cost.map(MicroUsd), ..Usage::default() };
-            let tally = AttemptSummary { delivery, usage, ..AttemptSummary::sample("att_1", None, status) };
-            Run { agent: "claude".into(), model: Some(model.into()), tally, seconds: Some(seconds) }
+            let delivery = if status == Completed {
+                LandingProgress::Landed("c".into())
+            } else {
+                LandingProgress::None
+            };
+            let usage = Usage {
+                cost: cost.map(MicroUsd),
+                ..Usage::default()
+            };
+            let summary = AttemptSummary {
+                delivery,
+                usage,
+                ..AttemptSummary::sample("att_1", None, status)
+            };
+            Run {
+                agent: "claude".into(),
+                model: Some(model.into()),
+                summary,
+                seconds: Some(seconds),
+            }
         };
         let records = TrackRecord::of([
             run("a", Reviewing, Some(1), 1),
@@ -98,8 +134,18 @@ mod tests {
             run("b", Failed, Some(50), 90),
             run("b", Cancelled, Some(9000), 9000),
         ]);
-        let figures = |it: &TrackRecord| (it.attempts, it.accepted_share(), it.cost_per_landed(), it.median_seconds());
-        assert_eq!(figures(&records[0]), (5, Some(0.5), Some(MicroUsd(450)), Some(30)));
+        let figures = |it: &TrackRecord| {
+            (
+                it.attempts,
+                it.accepted_share(),
+                it.cost_per_landed(),
+                it.median_seconds(),
+            )
+        };
+        assert_eq!(
+            figures(&records[0]),
+            (5, Some(0.5), Some(MicroUsd(450)), Some(30))
+        );
         assert_eq!(figures(&records[1]), (1, None, None, None));
     }
 }

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{HostId, ProjectId};
 
+/// Whose a memory is.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum MemoryScope {
@@ -53,7 +54,11 @@ mod tests {
         let key = |project: Option<&str>, host: Option<&str>| {
             MemoryScope::of(project.map(Into::into), host.map(Into::into)).key()
         };
-        let keys = [key(None, Some("hst_1")), key(Some("prj_1"), None), key(Some("prj_1"), Some("hst_1"))];
+        let keys = [
+            key(None, Some("hst_1")),
+            key(Some("prj_1"), None),
+            key(Some("prj_1"), Some("hst_1")),
+        ];
         assert_eq!(keys, ["global", "prj_1", "ssh:hst_1:prj_1"]);
     }
 }

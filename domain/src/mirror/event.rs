@@ -9,7 +9,10 @@ use crate::plan::Tracking;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, EnumDiscriminants)]
 #[serde(rename_all = "snake_case", rename_all_fields = "camelCase")]
-#[strum_discriminants(derive(EnumIter, EnumMessage, IntoStaticStr), strum(serialize_all = "snake_case"))]
+#[strum_discriminants(
+    derive(EnumIter, EnumMessage, IntoStaticStr),
+    strum(serialize_all = "snake_case")
+)]
 pub enum MirrorEvent {
     /// A Flight's tasks are to be issues on a forge. With the same connection as before, it goes on from where it stopped.
     Started(Target),

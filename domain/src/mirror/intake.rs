@@ -5,7 +5,10 @@
 
 use chrono::{DateTime, Utc};
 
-use super::{Agreement, Conflict, Field, Fields, Merge, Milestone, Mirror, MirrorCommand, Side, Subject, TroubleKind};
+use super::{
+    Agreement, Conflict, Field, Fields, Merge, Milestone, Mirror, MirrorCommand, Side, Subject,
+    TroubleKind,
+};
 use crate::flight::{FlightCommand, FlightState};
 
 #[derive(Clone, Copy)]
@@ -18,7 +21,11 @@ pub struct Clock {
 impl Clock {
     /// A forge tells the time in whole seconds, and a tie goes to us.
     fn newer(self) -> Side {
-        if self.edited_there.timestamp() > self.edited_here.timestamp() { Side::Host } else { Side::Local }
+        if self.edited_there.timestamp() > self.edited_here.timestamp() {
+            Side::Host
+        } else {
+            Side::Local
+        }
     }
 
     fn conflict(
@@ -28,7 +35,9 @@ impl Clock {
         local: &Fields,
         host: &Fields,
     ) -> MirrorCommand {
-        let (local_value, host_value, winner) = (local.show(field), host.show(field), self.newer());
+        let local_value = local.show(field);
+        let host_value = host.show(field);
+        let winner = self.newer();
         MirrorCommand::NoteConflict(Conflict {
             number: 0,
             task,
@@ -49,52 +58,108 @@ pub struct Intake {
 }
 
 impl Mirror {
-    pub fn take_in_issue(&self, board: &FlightState<'_>, task: &Subject, mut issue: Agreement, clock: Clock) -> Intake {
-        let (record, mut intake) = (self.record(task), Intake::default());
-        let (agreed, sent) = (self.agreed(task), record.and_then(|record| record.sent.as_ref()));
+    pub fn take_in_issue(
+        &self,
+        board: &FlightState<'_>,
+        task: &Subject,
+        mut issue: Agreement,
+        clock: Clock,
+    ) -> Intake {
+        let record = self.record(task);
+        let mut intake = Intake::default();
+        let agreed = self.agreed(task);
+        let sent = record.and_then(|record| record.sent.as_ref());
         if let Some(agreed) = agreed.filter(|agreed| issue.fence < agreed.fence) {
             issue = agreed.clone();
         }
-        if record.and_then(|record| record.trouble.as_ref()).is_some_and(|it| it.kind != TroubleKind::Refused) {
-            intake.mirror.push(MirrorCommand::NoteTrouble(task.clone(), None));
+        if record
+            .and_then(|record| record.trouble.as_ref())
+            .is_some_and(|it| it.kind != TroubleKind::Refused)
+        {
+            intake
+                .mirror
+                .push(MirrorCommand::NoteTrouble(task.clone(), None));
         }
         let mut is_settled = issue.fields.closed;
-        if let Some(((_, tracking), local)) = self.source(board, task).zip(self.wanted(board, task)) {
-            let former = self.former.iter().find(|it| it.task == *task).and_then(|it| it.agreed.as_ref());
+        if let Some(((_, tracking), local)) = self.source(board, task).zip(self.wanted(board, task))
+        {
+            let former = self
+                .former
+                .iter()
+                .find(|it| it.task == *task)
+                .and_then(|it| it.agreed.as_ref());
             let base = agreed.or(former.filter(|it| it.number == issue.number && sent.is_none()));
-            let base = base.map(|agreed| &agreed.fields).or(sent).cloned().unwrap_or_default();
-            let Merge { fields, conflicts } = Merge::of(&base, sent, &local, &issue.fields, clock.newer());
+            let base = base
+                .map(|agreed| &agreed.fields)
+                .or(sent)
+                .cloned()
+                .unwrap_or_default();
+            let Merge { fields, conflicts } =
+                Merge::of(&base, sent, &local, &issue.fields, clock.newer());
             let subject = || (task.clone(), Some(issue.number));
-            intake.mirror.extend(conflicts.into_iter().map(|it| clock.conflict(subject(), it, &local, &issue.fields)));
+            intake.mirror.extend(
+                conflicts
+                    .into_iter()
+                    .map(|it| clock.conflict(subject(), it, &local, &issue.fields)),
+            );
 
-            let (pulled, mut tracking) = (local.differences(&fields), tracking.clone());
+            let pulled = local.differences(&fields);
+            let mut tracking = tracking.clone();
             tracking.set_closed(fields.closed, task.as_deref(), board.attempts);
             if pulled.contains(&Field::Labels) {
                 tracking.labels = fields.labels.clone();
             }
             let title = pulled.contains(&Field::Title).then(|| fields.title.clone());
             intake.flight = Some(match task.clone() {
-                Some(key) => FlightCommand::TrackTask { key, title, tracking },
+                Some(key) => FlightCommand::TrackTask {
+                    key,
+                    title,
+                    tracking,
+                },
                 None => {
                     intake.mirror.push(MirrorCommand::TrackOwnIssue(tracking));
-                    FlightCommand::Edit { title, objective: None }
+                    FlightCommand::Edit {
+                        title,
+                        objective: None,
+                    }
                 }
             });
             is_settled = fields.differences(&issue.fields).is_empty();
         }
-        intake.mirror.push(MirrorCommand::Agree { task: task.clone(), issue, is_settled });
+        intake.mirror.push(MirrorCommand::Agree {
+            task: task.clone(),
+            issue,
+            is_settled,
+        });
         intake
     }
 
-    pub fn take_in_milestone(&self, board: &FlightState<'_>, milestone: Milestone, clock: Clock) -> Intake {
+    pub fn take_in_milestone(
+        &self,
+        board: &FlightState<'_>,
+        milestone: Milestone,
+        clock: Clock,
+    ) -> Intake {
         let titled = |title: &crate::Text| Fields::new(title.inline(), false, []);
-        let base = self.milestone.as_ref().map(|known| titled(&known.title)).unwrap_or_default();
-        let (local, host) = (titled(&board.flight.charter.title), titled(&milestone.title));
+        let base = self
+            .milestone
+            .as_ref()
+            .map(|known| titled(&known.title))
+            .unwrap_or_default();
+        let local = titled(&board.flight.details.title);
+        let host = titled(&milestone.title);
         let Merge { fields, conflicts } = Merge::of(&base, None, &local, &host, clock.newer());
-        let conflicts = conflicts.iter().map(|_| clock.conflict((None, None), Field::Milestone, &local, &host));
+        let conflicts = conflicts
+            .iter()
+            .map(|_| clock.conflict((None, None), Field::Milestone, &local, &host));
         Intake {
-            mirror: conflicts.chain([MirrorCommand::AgreeOnMilestone(milestone)]).collect(),
-            flight: (fields != local).then_some(FlightCommand::Edit { title: Some(fields.title), objective: None }),
+            mirror: conflicts
+                .chain([MirrorCommand::AgreeOnMilestone(milestone)])
+                .collect(),
+            flight: (fields != local).then_some(FlightCommand::Edit {
+                title: Some(fields.title),
+                objective: None,
+            }),
         }
     }
 }

@@ -9,7 +9,9 @@ const WIDEST_TITLE: usize = 250;
 
 /// A title as both forges keep it. Both sides are compared in this form.
 pub fn fitted(title: &str) -> Text {
-    let words = title.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
+    let words = title
+        .split(|c: char| c.is_whitespace() || c.is_control())
+        .filter(|word| !word.is_empty());
     let line = Vec::from_iter(words).join(" ");
     let end_at = |most: usize| {
         let mut width = 0;
@@ -24,6 +26,7 @@ pub fn fitted(title: &str) -> Text {
     }
 }
 
+/// What a task and its issue both have.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Fields {
     pub title: Text,
@@ -32,35 +35,63 @@ pub struct Fields {
     pub labels: Vec<Text>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::VariantArray)]
+/// What a mirror keeps the same.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::VariantArray,
+    async_graphql::Enum,
+)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 #[strum(serialize_all = "lowercase")]
+#[graphql(name = "MirrorField")]
 pub enum Field {
+    /// The title.
     Title,
+    /// Open or closed.
     State,
+    /// The labels, as a set.
     Labels,
     /// The Flight's title, and the name of its milestone.
     Milestone,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// One side of a mirror.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, async_graphql::Enum)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[graphql(name = "MirrorSide")]
 pub enum Side {
+    /// Flightdeck.
     Local,
+    /// The forge.
     Host,
 }
 
 impl Fields {
     pub fn new<'a>(title: &str, closed: bool, labels: impl IntoIterator<Item = &'a str>) -> Self {
-        let mut labels: Vec<Text> = labels.into_iter().map(|label| label.trim().into()).collect();
+        let mut labels: Vec<Text> = labels
+            .into_iter()
+            .map(|label| label.trim().into())
+            .collect();
         labels.sort_by_key(|label| label.inline().to_lowercase());
         labels.dedup_by_key(|label| label.inline().to_lowercase());
-        Self { title: fitted(title), closed, labels }
+        Self {
+            title: fitted(title),
+            closed,
+            labels,
+        }
     }
 
     /// A forge spells a label as it first met it, so letter case is no difference.
     fn agrees_on(&self, other: &Self, field: Field) -> bool {
-        let lowered = |it: &Self| Vec::from_iter(it.labels.iter().map(|label| label.inline().to_lowercase()));
+        let lowered =
+            |it: &Self| Vec::from_iter(it.labels.iter().map(|label| label.inline().to_lowercase()));
         match field {
             Field::Title | Field::Milestone => self.title == other.title,
             Field::State => self.closed == other.closed,
@@ -69,7 +100,11 @@ impl Fields {
     }
 
     pub fn differences(&self, other: &Self) -> Vec<Field> {
-        Vec::from_iter([Field::Title, Field::State, Field::Labels].into_iter().filter(|it| !self.agrees_on(other, *it)))
+        Vec::from_iter(
+            [Field::Title, Field::State, Field::Labels]
+                .into_iter()
+                .filter(|it| !self.agrees_on(other, *it)),
+        )
     }
 
     pub fn take(&mut self, from: &Self, field: Field) {
@@ -84,7 +119,9 @@ impl Fields {
         match field {
             Field::Title | Field::Milestone => self.title.clone(),
             Field::State => (if self.closed { "closed" } else { "open" }).into(),
-            Field::Labels => Text::short(Vec::from_iter(self.labels.iter().map(Text::inline)).join(", ")),
+            Field::Labels => {
+                Text::short(Vec::from_iter(self.labels.iter().map(Text::inline)).join(", "))
+            }
         }
     }
 }
@@ -100,11 +137,21 @@ pub struct Merge {
 impl Merge {
     /// `base` is what the two last agreed on. `sent` is a write of ours that may or may not have arrived: where it
     /// has, that is our echo and no change on the host.
-    pub fn of(base: &Fields, sent: Option<&Fields>, local: &Fields, host: &Fields, newer: Side) -> Self {
-        let (mut fields, mut conflicts) = (local.clone(), Vec::new());
+    pub fn of(
+        base: &Fields,
+        sent: Option<&Fields>,
+        local: &Fields,
+        host: &Fields,
+        newer: Side,
+    ) -> Self {
+        let mut fields = local.clone();
+        let mut conflicts = Vec::new();
         for field in local.differences(host) {
             let is_blank = field == Field::Title && host.title.inline().is_empty();
-            if is_blank || host.agrees_on(base, field) || sent.is_some_and(|sent| host.agrees_on(sent, field)) {
+            if is_blank
+                || host.agrees_on(base, field)
+                || sent.is_some_and(|sent| host.agrees_on(sent, field))
+            {
                 continue;
             }
             let is_conflict = !local.agrees_on(base, field);
@@ -124,8 +171,11 @@ mod tests {
     use super::*;
 
     fn fields() -> impl Strategy<Value = Fields> {
-        ("[abc]", any::<bool>(), prop::collection::vec("[xXy]", 0..3))
-            .prop_map(|(title, closed, labels)| Fields::new(&title, closed, labels.iter().map(String::as_str)))
+        ("[abc]", any::<bool>(), prop::collection::vec("[xXy]", 0..3)).prop_map(
+            |(title, closed, labels)| {
+                Fields::new(&title, closed, labels.iter().map(String::as_str))
+            },
+        )
     }
 
     proptest! {
@@ -155,6 +205,12 @@ mod tests {
     fn an_edit_that_is_taken_back_is_not_undone_by_its_own_echo() {
         let [first, sent] = ["First", "Sent"].map(|title| Fields::new(title, false, []));
         let merge = Merge::of(&first, Some(&sent), &first, &sent, Side::Host);
-        assert_eq!(merge, Merge { fields: first, conflicts: vec![] });
+        assert_eq!(
+            merge,
+            Merge {
+                fields: first,
+                conflicts: vec![]
+            }
+        );
     }
 }

@@ -22,6 +22,7 @@ use crate::{Entity, FlightId, ForgeId, HostId, MirrorId, Problem, Text};
 /// A task's key. `None` is the Flight itself, which has an issue of its own while it has no plan.
 pub type Subject = Option<String>;
 
+/// The Flight and the repository that a mirror joins.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Target {
     pub flight: FlightId,
@@ -58,12 +59,14 @@ pub enum TroubleKind {
     Refused,
 }
 
+/// Why one issue cannot be mirrored until a person acts.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Trouble {
     pub kind: TroubleKind,
     pub problem: Problem,
 }
 
+/// What a mirror knows of one task and its issue.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Record {
     pub task: Subject,
@@ -77,6 +80,7 @@ pub struct Record {
     pub abandoned: Vec<u64>,
 }
 
+/// A field that both sides changed, and which side won.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Conflict {
@@ -92,6 +96,7 @@ pub struct Conflict {
     pub at: DateTime<Utc>,
 }
 
+/// What a Flight's tasks and their issues last agreed on, and the conflicts.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Mirror {
     pub target: Target,
@@ -109,12 +114,18 @@ pub struct Mirror {
     pub problem: Option<Problem>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// How a mirror stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, async_graphql::Enum)]
 pub enum MirrorState {
+    /// Nothing is left to send.
     InSync,
+    /// Something is.
     Pending,
+    /// One of its issues has a problem. The others are kept up.
     Degraded,
+    /// The forge cannot be used. It is tried again by itself.
     Failing,
+    /// It was stopped.
     Stopped,
 }
 
@@ -130,19 +141,33 @@ impl Mirror {
     /// All that has an issue or is to get one, in the order of the plan. Those whose task has gone come last.
     pub fn subjects(&self, board: &FlightState<'_>) -> Vec<Subject> {
         let mut subjects = match &board.flight.plan {
-            Some(plan) => plan.tasks.iter().map(|task| Some(task.key.clone())).collect(),
+            Some(plan) => plan
+                .tasks
+                .iter()
+                .map(|task| Some(task.key.clone()))
+                .collect(),
             None => vec![None],
         };
-        let dropped = self.records.iter().filter(|record| !record.retired && !subjects.contains(&record.task));
+        let dropped = self
+            .records
+            .iter()
+            .filter(|record| !record.retired && !subjects.contains(&record.task));
         subjects.extend(Vec::from_iter(dropped.map(|record| record.task.clone())));
         subjects
     }
 
     /// Its title and its tracking. `None` once it has gone.
-    pub fn source<'a>(&'a self, board: &FlightState<'a>, task: &Subject) -> Option<(&'a Text, &'a Tracking)> {
+    pub fn source<'a>(
+        &'a self,
+        board: &FlightState<'a>,
+        task: &Subject,
+    ) -> Option<(&'a Text, &'a Tracking)> {
         match (&board.flight.plan, task) {
-            (Some(plan), Some(key)) => plan.task(key).ok().map(|task| (&task.title, &task.tracking)),
-            (None, None) => Some((&board.flight.charter.title, &self.own)),
+            (Some(plan), Some(key)) => plan
+                .task(key)
+                .ok()
+                .map(|task| (&task.title, &task.tracking)),
+            (None, None) => Some((&board.flight.details.title, &self.own)),
             _ => None,
         }
     }
@@ -150,10 +175,17 @@ impl Mirror {
     /// What its issue should say. That of a task that has gone is closed, and otherwise left as it is.
     pub fn wanted(&self, board: &FlightState<'_>, task: &Subject) -> Option<Fields> {
         let Some((title, tracking)) = self.source(board, task) else {
-            return self.agreed(task).map(|agreed| Fields { closed: true, ..agreed.fields.clone() });
+            return self.agreed(task).map(|agreed| Fields {
+                closed: true,
+                ..agreed.fields.clone()
+            });
         };
         let closed = tracking.is_closed(task.as_deref(), board.attempts);
-        Some(Fields::new(title.inline(), closed, tracking.labels.iter().map(Text::inline)))
+        Some(Fields::new(
+            title.inline(),
+            closed,
+            tracking.labels.iter().map(Text::inline),
+        ))
     }
 
     /// Whether the forge has yet to be told something about it.
@@ -165,17 +197,26 @@ impl Mirror {
     }
 
     pub fn troubles(&self) -> impl Iterator<Item = (&Record, &Trouble)> {
-        self.records.iter().filter_map(|record| Some((record, record.trouble.as_ref()?)))
+        self.records
+            .iter()
+            .filter_map(|record| Some((record, record.trouble.as_ref()?)))
     }
 
     pub fn state(&self, board: &FlightState<'_>) -> MirrorState {
-        let is_named =
-            self.milestone.as_ref().is_some_and(|it| it.title == fitted(board.flight.charter.title.inline()));
+        let is_named = self
+            .milestone
+            .as_ref()
+            .is_some_and(|it| it.title == fitted(board.flight.details.title.inline()));
         match () {
             () if self.stopped => MirrorState::Stopped,
             () if self.problem.is_some() => MirrorState::Failing,
             () if self.troubles().next().is_some() => MirrorState::Degraded,
-            () if is_named && !self.subjects(board).iter().any(|it| self.is_behind_on(board, it)) => {
+            () if is_named
+                && !self
+                    .subjects(board)
+                    .iter()
+                    .any(|it| self.is_behind_on(board, it)) =>
+            {
                 MirrorState::InSync
             }
             () => MirrorState::Pending,
@@ -183,10 +224,17 @@ impl Mirror {
     }
 
     fn record_mut(&mut self, task: Subject) -> &mut Record {
-        let index = self.records.iter().position(|record| record.task == task).unwrap_or_else(|| {
-            self.records.push(Record { task, ..Record::default() });
-            self.records.len() - 1
-        });
+        let index = self
+            .records
+            .iter()
+            .position(|record| record.task == task)
+            .unwrap_or_else(|| {
+                self.records.push(Record {
+                    task,
+                    ..Record::default()
+                });
+                self.records.len() - 1
+            });
         &mut self.records[index]
     }
 }
@@ -205,7 +253,9 @@ impl Entity for Mirror {
     }
 
     fn begin(event: MirrorEvent) -> Option<Self> {
-        let MirrorEvent::Started(target) = event else { return None };
+        let MirrorEvent::Started(target) = event else {
+            return None;
+        };
         let (records, former, own, conflicts) = Default::default();
         Some(Self {
             target,
@@ -229,39 +279,54 @@ impl Entity for Mirror {
         match event {
             Started(target) => {
                 if target.forge != self.target.forge {
-                    self.former.retain(|old| !self.records.iter().any(|it| it.task == old.task && it.agreed.is_some()));
-                    self.former.extend(self.records.drain(..).filter(|it| it.agreed.is_some()));
+                    self.former.retain(|old| {
+                        !self
+                            .records
+                            .iter()
+                            .any(|it| it.task == old.task && it.agreed.is_some())
+                    });
+                    self.former
+                        .extend(self.records.drain(..).filter(|it| it.agreed.is_some()));
                     self.milestone = None;
                 }
-                (self.target, self.stopped) = (target, false);
+                self.target = target;
+                self.stopped = false;
             }
             Stopped {} => (self.stopped, self.problem) = (true, None),
             MilestoneAgreed(milestone) => self.milestone = Some(milestone),
             WriteBegun { task, fields } => {
                 let record = self.record_mut(task);
-                (record.sent, record.retired) = (Some(fields), false);
+                record.sent = Some(fields);
+                record.retired = false;
             }
             IssueAgreed { task, issue } => {
                 let record = self.record_mut(task);
-                (record.agreed, record.sent, record.retired) = (Some(issue), None, false);
+                record.agreed = Some(issue);
+                record.sent = None;
+                record.retired = false;
             }
             OwnIssueTracked(tracking) => self.own = tracking,
             IssueTroubled { task, trouble } => self.record_mut(task).trouble = Some(trouble),
             IssueRecovered { task } => self.record_mut(task).trouble = None,
             IssueRetired { task } => {
                 let record = self.record_mut(task);
-                (record.retired, record.trouble) = (true, None);
+                record.retired = true;
+                record.trouble = None;
             }
             IssueAbandoned { task, number } => {
                 let record = self.record_mut(task);
-                (record.agreed, record.sent, record.trouble) = (None, None, None);
+                record.agreed = None;
+                record.sent = None;
+                record.trouble = None;
                 record.abandoned.push(number);
             }
             ConflictFound(conflict) => {
                 self.last_conflict = conflict.number;
                 self.conflicts.push(conflict);
             }
-            ConflictsAcknowledged { numbers } => self.conflicts.retain(|it| !numbers.contains(&it.number)),
+            ConflictsAcknowledged { numbers } => {
+                self.conflicts.retain(|it| !numbers.contains(&it.number))
+            }
             Failed { problem } => self.problem = Some(problem),
             Recovered {} => self.problem = None,
         }

@@ -15,12 +15,14 @@ use crate::{Code, Problem, Text, closest, headline};
 
 const MOST_TASKS: usize = 60;
 
+/// A Flight's milestones and tasks.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Plan {
     pub milestones: Vec<Milestone>,
     pub tasks: Vec<Task>,
 }
 
+/// A stage of a plan, which groups tasks.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Milestone {
     pub key: String,
@@ -30,6 +32,7 @@ pub struct Milestone {
     pub criteria: Vec<Text>,
 }
 
+/// One piece of a plan, which attempts are launched on.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Task {
@@ -49,53 +52,105 @@ pub struct Task {
     pub tracking: Tracking,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::VariantArray)]
+/// What sort of work a task is.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::VariantArray,
+    async_graphql::Enum,
+)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 #[strum(serialize_all = "lowercase")]
+#[graphql(name = "TaskType")]
 pub enum TaskKind {
+    /// New behaviour, or a fix.
     Implementation,
+    /// Writing tests.
     Testing,
+    /// Reading others' work. It need own no paths.
     Review,
+    /// Confirming that something holds. It need own no paths.
     Validation,
+    /// Finding something out. It need own no paths.
     Research,
+    /// A change of shape that keeps behaviour.
     Refactor,
+    /// Writing documents.
     Documentation,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::VariantArray)]
+/// The part that a task's agent plays. It is told this, and messages can be addressed by it.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::VariantArray,
+    async_graphql::Enum,
+)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 #[strum(serialize_all = "lowercase")]
 pub enum TaskRole {
+    /// It keeps the others together.
     Coordinator,
+    /// It changes files. This is the default.
     Builder,
+    /// It reads others' work.
     Reviewer,
+    /// It finds things out.
     Scout,
 }
 
 impl Task {
     pub fn owns(&self, path: &str) -> bool {
-        self.owned_paths.iter().any(|owned| graph::holds(owned, path))
+        self.owned_paths
+            .iter()
+            .any(|owned| graph::holds(owned, path))
     }
 
     /// Whether its point is to change files.
     fn writes(&self) -> bool {
         self.role == TaskRole::Builder
-            && !matches!(self.kind, TaskKind::Review | TaskKind::Validation | TaskKind::Research)
+            && !matches!(
+                self.kind,
+                TaskKind::Review | TaskKind::Validation | TaskKind::Research
+            )
     }
 }
 
 impl Plan {
     pub fn task(&self, key: &str) -> Result<&Task, Problem> {
-        self.tasks.iter().find(|task| task.key == key).ok_or_else(|| {
-            let guess = closest(key, self.tasks.iter().map(|task| task.key.as_str()));
-            let guess = guess.map(|key| format!("did you mean `{key}`? ")).unwrap_or_default();
-            let hint = format!("{guess}`flightdeck plan show <id>` lists the tasks.");
-            Problem::new(Code::NotFound, format!("the plan has no task `{}`", headline(key, 80)), hint)
-        })
+        self.tasks
+            .iter()
+            .find(|task| task.key == key)
+            .ok_or_else(|| {
+                let guess = closest(key, self.tasks.iter().map(|task| task.key.as_str()));
+                let guess = guess
+                    .map(|key| format!("did you mean `{key}`? "))
+                    .unwrap_or_default();
+                let hint = format!("{guess}`flightdeck plan show <id>` lists the tasks.");
+                Problem::new(
+                    Code::NotFound,
+                    format!("the plan has no task `{}`", headline(key, 80)),
+                    hint,
+                )
+            })
     }
 
     pub fn milestone_of(&self, task: &Task) -> Option<&Milestone> {
-        self.milestones.iter().find(|milestone| milestone.key == task.milestone)
+        self.milestones
+            .iter()
+            .find(|milestone| milestone.key == task.milestone)
     }
 
     /// In place of the task with its key, or else last.
@@ -112,7 +167,11 @@ impl Plan {
 }
 
 fn refusal(why: impl std::fmt::Display) -> Problem {
-    Problem::new(Code::InvalidPlan, why.to_string(), "correct that, then try again. The Flight's plan is as it was.")
+    Problem::new(
+        Code::InvalidPlan,
+        why.to_string(),
+        "correct that, then try again. The Flight's plan is as it was.",
+    )
 }
 
 #[cfg(test)]

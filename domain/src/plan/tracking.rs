@@ -22,10 +22,12 @@ impl Tracking {
 
     /// An attempt with no task does the whole plan.
     fn is_finished(&self, task: Option<&str>, attempts: &[AttemptSummary]) -> bool {
-        self.counted(attempts).iter().any(|attempt| match &attempt.task {
-            Some(key) => Some(key.as_str()) == task && attempt.has_landed(),
-            None => attempt.status == AttemptStatus::Completed,
-        })
+        self.counted(attempts)
+            .iter()
+            .any(|attempt| match &attempt.task {
+                Some(key) => Some(key.as_str()) == task && attempt.has_landed(),
+                None => attempt.status == AttemptStatus::Completed,
+            })
     }
 
     pub fn is_closed(&self, task: Option<&str>, attempts: &[AttemptSummary]) -> bool {

@@ -15,6 +15,7 @@ pub const CONTEXT: &str = "flightdeck/";
 const LONGEST_DESCRIPTION: usize = 140;
 const MOST_FINDINGS: usize = 10;
 
+/// One status that is posted on a pull request's commit.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Status {
     pub context: String,
@@ -25,7 +26,8 @@ pub struct Status {
 /// A worktree, with the key of its task if it has one.
 type Part<'a> = (Option<&'a str>, &'a Worktree);
 
-pub struct Evidence<'a> {
+/// What a pull request's description and statuses are made from.
+pub struct PullEvidence<'a> {
     /// One sentence on whose work it is.
     pub origin: String,
     pub head: &'a Head,
@@ -40,18 +42,28 @@ pub struct Evidence<'a> {
 
 fn how(result: &CheckResult) -> String {
     let whole = result.describe();
-    whole.strip_prefix(&format!("`{}` ", headline(result.command.inline(), 200))).unwrap_or(&whole).to_owned()
+    whole
+        .strip_prefix(&format!("`{}` ", headline(result.command.inline(), 200)))
+        .unwrap_or(&whole)
+        .to_owned()
 }
 
-impl Evidence<'_> {
+impl PullEvidence<'_> {
     fn run(&self) -> Option<&CheckRun> {
         let evidence = &self.proof.evidence;
-        evidence.landing_checked.iter().chain(&evidence.checked).find(|run| run.tree == self.head.tree)
+        evidence
+            .landing_checked
+            .iter()
+            .chain(&evidence.checked)
+            .find(|run| run.tree == self.head.tree)
     }
 
     /// A task was reviewed before it was integrated, so on a tree of its own.
     fn gate(&self, (task, worktree): Part<'_>) -> GateState {
-        let is_current = task.is_some() || worktree.result().is_some_and(|it| it.tree == self.head.tree);
+        let is_current = task.is_some()
+            || worktree
+                .result()
+                .is_some_and(|it| it.tree == self.head.tree);
         match worktree.gate_state() {
             state if state == GateState::Off || is_current => state,
             _ => GateState::Stale,
@@ -59,38 +71,70 @@ impl Evidence<'_> {
     }
 
     fn review_lines(&self, part: Part<'_>) -> Vec<String> {
-        let ((task, worktree), gate, mut lines) = (part, self.gate(part), Vec::new());
-        let (evidence, name) = (&worktree.evidence, task.map(|key| format!("task {}", terminal_safe(key, 80))));
+        let (task, worktree) = part;
+        let gate = self.gate(part);
+        let mut lines = Vec::new();
+        let evidence = &worktree.evidence;
+        let name = task.map(|key| format!("task {}", terminal_safe(key, 80)));
         if gate != GateState::Off {
-            let of = name.as_ref().map(|name| format!(" of {name}")).unwrap_or_default();
-            let reason = evidence.gate_override.as_ref().filter(|_| gate == GateState::Overridden);
-            let reason =
-                reason.map(|(_, reason)| format!(": {}", terminal_safe(reason.inline(), 500))).unwrap_or_default();
+            let of = name
+                .as_ref()
+                .map(|name| format!(" of {name}"))
+                .unwrap_or_default();
+            let reason = evidence
+                .gate_override
+                .as_ref()
+                .filter(|_| gate == GateState::Overridden);
+            let reason = reason
+                .map(|(_, reason)| format!(": {}", terminal_safe(reason.inline(), 500)))
+                .unwrap_or_default();
             lines.push(format!("- The review{of} {}{reason}.", gate.describe()));
         }
         // Those of sixty tasks would not fit in a body.
-        let round = evidence.round.iter().filter(|round| task.is_none() && round.tree == self.head.tree);
-        for report in round.flat_map(|round| &round.seats).filter_map(|seat| seat.report()) {
-            lines.push(format!("  - {}: {}", report.effective_verdict(), terminal_safe(report.summary.inline(), 500)));
+        let round = evidence
+            .round
+            .iter()
+            .filter(|round| task.is_none() && round.tree == self.head.tree);
+        for report in round
+            .flat_map(|round| &round.seats)
+            .filter_map(|seat| seat.report())
+        {
+            lines.push(format!(
+                "  - {}: {}",
+                report.effective_verdict(),
+                terminal_safe(report.summary.inline(), 500)
+            ));
             let findings = report.findings.iter().take(MOST_FINDINGS);
-            lines
-                .extend(findings.map(|it| format!("    - {}: {}", it.severity, terminal_safe(it.title.inline(), 200))));
+            lines.extend(findings.map(|it| {
+                format!(
+                    "    - {}: {}",
+                    it.severity,
+                    terminal_safe(it.title.inline(), 200)
+                )
+            }));
         }
         lines.extend(evidence.accept_override.iter().map(|it| {
             let name = name.as_deref().unwrap_or("result");
-            format!("- The {name} was **accepted without proof**: {}", terminal_safe(it.reason.inline(), 300))
+            format!(
+                "- The {name} was **accepted without proof**: {}",
+                terminal_safe(it.reason.inline(), 300)
+            )
         }));
         lines
     }
 
     fn is_current(&self) -> bool {
-        self.proof.result().is_some_and(|result| result.tree == self.head.tree)
+        self.proof
+            .result()
+            .is_some_and(|result| result.tree == self.head.tree)
     }
 
     /// Checks and the review are told of in more detail.
     fn other_proofs(&self) -> Vec<Proof> {
         let mut proofs = self.proof.proofs();
-        proofs.retain(|proof| self.is_current() && !matches!(proof.mark.kind, ProofKind::Checks | ProofKind::Review));
+        proofs.retain(|proof| {
+            self.is_current() && !matches!(proof.mark.kind, ProofKind::Checks | ProofKind::Review)
+        });
         proofs
     }
 
@@ -101,44 +145,85 @@ impl Evidence<'_> {
             state,
             description: headline(&description, LONGEST_DESCRIPTION),
         };
-        let checks = self.proof.plan.recipe.checks.iter().enumerate().map(|(index, command)| {
-            let (state, how) = match self.run().and_then(|run| run.results.get(index)) {
-                Some(result) => (if result.passed() { CiState::Passed } else { CiState::Failed }, how(result)),
-                None => (CiState::Pending, "has not run on this tree".into()),
-            };
-            status(format!("check-{}", index + 1), state, format!("{}: {how}", headline(command.inline(), 90)))
-        });
-        let gates = self.parts.iter().map(|part| self.gate(*part)).filter_map(|gate| {
-            let state = match gate {
-                GateState::Off => return None,
-                GateState::Passed => CiState::Passed,
-                GateState::Pending | GateState::Running | GateState::Stale => CiState::Pending,
-                // An override here must not satisfy a rule that protects a branch there.
-                GateState::Overridden | GateState::ChangesRequested | GateState::Blocked | GateState::Error => {
-                    CiState::Failed
-                }
-            };
-            Some((state, gate))
-        });
+        let checks = self
+            .proof
+            .plan
+            .recipe
+            .checks
+            .iter()
+            .enumerate()
+            .map(|(index, command)| {
+                let (state, how) = match self.run().and_then(|run| run.results.get(index)) {
+                    Some(result) => (
+                        if result.passed() {
+                            CiState::Passed
+                        } else {
+                            CiState::Failed
+                        },
+                        how(result),
+                    ),
+                    None => (CiState::Pending, "has not run on this tree".into()),
+                };
+                status(
+                    format!("check-{}", index + 1),
+                    state,
+                    format!("{}: {how}", headline(command.inline(), 90)),
+                )
+            });
+        let gates = self
+            .parts
+            .iter()
+            .map(|part| self.gate(*part))
+            .filter_map(|gate| {
+                let state = match gate {
+                    GateState::Off => return None,
+                    GateState::Passed => CiState::Passed,
+                    GateState::Pending | GateState::Running | GateState::Stale => CiState::Pending,
+                    // An override here must not satisfy a rule that protects a branch there.
+                    GateState::Overridden
+                    | GateState::ChangesRequested
+                    | GateState::Blocked
+                    | GateState::Error => CiState::Failed,
+                };
+                Some((state, gate))
+            });
         let worst = gates.max_by_key(|(state, _)| *state);
-        let gate = worst.map(|(state, gate)| status("review".into(), state, format!("The review {}", gate.describe())));
-        let others = self.other_proofs().into_iter().map(|Proof { mark, summary }| {
-            let state = match mark.state {
-                ProofState::Passed | ProofState::Flaky => CiState::Passed,
-                ProofState::Missing | ProofState::Running => CiState::Pending,
-                _ => CiState::Failed,
-            };
-            status(mark.kind.to_string(), state, summary)
+        let gate = worst.map(|(state, gate)| {
+            status(
+                "review".into(),
+                state,
+                format!("The review {}", gate.describe()),
+            )
         });
+        let others = self
+            .other_proofs()
+            .into_iter()
+            .map(|Proof { mark, summary }| {
+                let state = match mark.state {
+                    ProofState::Passed | ProofState::Flaky => CiState::Passed,
+                    ProofState::Missing | ProofState::Running => CiState::Pending,
+                    _ => CiState::Failed,
+                };
+                status(mark.kind.to_string(), state, summary)
+            });
         checks.chain(others).chain(gate).collect()
     }
 
     fn section(&self) -> String {
-        let (commit, tree) = (self.head.commit.as_str(), self.head.tree.as_str());
-        let cost = self.cost.map(|cost| format!(" It cost ${cost}.")).unwrap_or_default();
-        let mut lines = vec![format!("{}{cost}\n\n### Evidence for {commit:.12} (tree `{tree:.12}`)\n", self.origin)];
+        let commit = self.head.commit.as_str();
+        let tree = self.head.tree.as_str();
+        let cost = self
+            .cost
+            .map(|cost| format!(" It cost ${cost}."))
+            .unwrap_or_default();
+        let mut lines = vec![format!(
+            "{}{cost}\n\n### Evidence for {commit:.12} (tree `{tree:.12}`)\n",
+            self.origin
+        )];
         match self.run() {
-            _ if self.proof.plan.recipe.checks.is_empty() => lines.push("- There are no checks.".into()),
+            _ if self.proof.plan.recipe.checks.is_empty() => {
+                lines.push("- There are no checks.".into())
+            }
             None => lines.push("- The checks have not run on this tree.".into()),
             Some(run) => lines.extend(run.results.iter().map(|result| {
                 let how = if result.passed() {
@@ -162,10 +247,18 @@ impl Evidence<'_> {
 
     /// `body` with our part made current. What people wrote around it stays.
     pub fn written_into(&self, body: &str) -> String {
-        let (opening, closing) = (signature("evidence"), signature("end"));
+        let opening = signature("evidence");
+        let closing = signature("end");
         let (before, rest) = body.split_once(&opening).unwrap_or((body, ""));
         let after = rest.split_once(&closing).map_or(rest, |(_, after)| after);
-        let gap = if before.is_empty() || before.ends_with('\n') { "" } else { "\n\n" };
-        format!("{before}{gap}{opening}\n{}\n\n{closing}{after}", self.section())
+        let gap = if before.is_empty() || before.ends_with('\n') {
+            ""
+        } else {
+            "\n\n"
+        };
+        format!(
+            "{before}{gap}{opening}\n{}\n\n{closing}{after}",
+            self.section()
+        )
     }
 }

@@ -1,20 +1,23 @@
 //! Draft pull requests. A worktree has at most one, whose id follows from its own.
 
 mod evidence;
-mod standing;
+mod status;
 
 use std::convert::Infallible;
 
 use serde::{Deserialize, Serialize};
 use strum::{EnumDiscriminants, EnumIter, EnumMessage, IntoStaticStr};
 
-pub use self::evidence::{CONTEXT, Evidence, Status};
-pub use self::standing::{CiState, HostCheck, PullState, Remark, ReviewState, Standing};
-use crate::{AttemptId, CommitId, Entity, FlightId, ForgeId, HostId, Problem, PullId, TreeId, WorktreeId};
+pub use self::evidence::{CONTEXT, PullEvidence, Status};
+pub use self::status::{CiState, HostCheck, PullState, PullStatus, Remark, ReviewState};
+use crate::{
+    AttemptId, CommitId, Entity, FlightId, ForgeId, HostId, Problem, PullId, TreeId, WorktreeId,
+};
 
 /// Anybody may comment on a public pull request, and must not be able to fill the log.
 const MOST_REMARKS: usize = 500;
 
+/// A pull request as it was asked for.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Request {
@@ -36,12 +39,14 @@ pub struct Head {
     pub tree: TreeId,
 }
 
+/// Where a pull request is on its forge.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Page {
     pub number: u64,
     pub url: String,
 }
 
+/// One worktree's pull request: what was pushed, what the forge says, and the comments that wait.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PullRequest {
     pub request: Request,
@@ -49,7 +54,7 @@ pub struct PullRequest {
     pub built: Option<Head>,
     pub pushed: Option<Head>,
     pub page: Option<Page>,
-    pub standing: Standing,
+    pub standing: PullStatus,
     /// Whether a person has asked for it again since it was closed.
     pub is_reopening: bool,
     /// Whether its work is over here, so that it is no longer followed.
@@ -75,12 +80,22 @@ impl PullRequest {
 
     /// Whether the forge merged that very commit, and into the branch that the work is for.
     pub fn has_merged(&self, commit: &CommitId) -> bool {
-        let Standing { state, head, base, .. } = &self.standing;
-        (*state, head.as_ref(), base.as_ref()) == (PullState::Merged, Some(commit), Some(&self.request.base_branch))
+        let PullStatus {
+            state, head, base, ..
+        } = &self.standing;
+        (*state, head.as_ref(), base.as_ref())
+            == (
+                PullState::Merged,
+                Some(commit),
+                Some(&self.request.base_branch),
+            )
     }
 
     pub fn has_merged_tree(&self, tree: &TreeId) -> bool {
-        self.built.iter().chain(&self.pushed).any(|head| head.tree == *tree && self.has_merged(&head.commit))
+        self.built
+            .iter()
+            .chain(&self.pushed)
+            .any(|head| head.tree == *tree && self.has_merged(&head.commit))
     }
 }
 
@@ -89,7 +104,7 @@ pub enum PullCommand {
     RecordBuild(Head),
     RecordPush(Head),
     RecordPage(Page),
-    Observe(Standing),
+    Observe(PullStatus),
     Hear(Remark),
     Relay(Vec<String>),
     Dismiss(Vec<String>),
@@ -100,7 +115,10 @@ pub enum PullCommand {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, EnumDiscriminants)]
 #[serde(rename_all = "snake_case", rename_all_fields = "camelCase")]
-#[strum_discriminants(derive(EnumIter, EnumMessage, IntoStaticStr), strum(serialize_all = "snake_case"))]
+#[strum_discriminants(
+    derive(EnumIter, EnumMessage, IntoStaticStr),
+    strum(serialize_all = "snake_case")
+)]
 pub enum PullRequestEvent {
     /// A result is to have a draft pull request, or its closed one is to be reopened.
     Requested(Request),
@@ -111,7 +129,7 @@ pub enum PullRequestEvent {
     /// The pull request was made, or was found by its branch.
     Opened(Page),
     /// Its state, its reviews or the forge's own checks have changed to this.
-    Observed(Standing),
+    Observed(PullStatus),
     /// Somebody commented on it.
     Remarked(Remark),
     /// These comments went to the agent, as one message.
@@ -142,7 +160,9 @@ impl Entity for PullRequest {
     }
 
     fn begin(event: PullRequestEvent) -> Option<Self> {
-        let PullRequestEvent::Requested(request) = event else { return None };
+        let PullRequestEvent::Requested(request) = event else {
+            return None;
+        };
         let (built, pushed, page, standing, remarks, heard, problem) = Default::default();
         Some(Self {
             request,
@@ -164,9 +184,8 @@ impl Entity for PullRequest {
         Ok(Vec::from_iter(match command {
             Request(request) => match self.standing.state {
                 PullState::Merged => None,
-                state => {
-                    (self.withdrawn || (state == PullState::Closed && !self.is_reopening)).then_some(Requested(request))
-                }
+                state => (self.withdrawn || (state == PullState::Closed && !self.is_reopening))
+                    .then_some(Requested(request)),
             },
             RecordBuild(head) => (self.built.as_ref() != Some(&head)).then_some(Built(head)),
             RecordPush(head) => (self.pushed.as_ref() != Some(&head)).then_some(Pushed(head)),
@@ -180,7 +199,10 @@ impl Entity for PullRequest {
             Dismiss(ids) => (!ids.is_empty()).then_some(RemarksDismissed { ids }),
             RecordLoss => self.page.is_some().then_some(Lost {}),
             Withdraw => self.is_followed().then_some(Withdrawn {}),
-            NoteHealth(problem) if problem.as_ref().map(|it| it.code) == self.problem.as_ref().map(|it| it.code) => {
+            NoteHealth(problem)
+                if problem.as_ref().map(|it| it.code)
+                    == self.problem.as_ref().map(|it| it.code) =>
+            {
                 None
             }
             NoteHealth(problem) => Some(problem.map_or(Recovered {}, |problem| Failed { problem })),
@@ -194,7 +216,9 @@ impl Entity for PullRequest {
                 if request.forge != self.request.forge || self.page.is_none() {
                     (self.pushed, self.page, self.standing) = Default::default();
                 }
-                (self.request, self.withdrawn, self.is_reopening) = (request, false, true);
+                self.request = request;
+                self.withdrawn = false;
+                self.is_reopening = true;
             }
             Built(head) => self.built = Some(head),
             Pushed(head) => self.pushed = Some(head),
@@ -207,10 +231,21 @@ impl Entity for PullRequest {
                 self.heard.push(remark.id.clone());
                 self.remarks.push(remark);
             }
-            RemarksSent { ids } | RemarksDismissed { ids } => self.remarks.retain(|remark| !ids.contains(&remark.id)),
+            RemarksSent { ids } | RemarksDismissed { ids } => {
+                self.remarks.retain(|remark| !ids.contains(&remark.id))
+            }
             Lost {} => {
-                let state = if self.is_reopening { PullState::Pending } else { PullState::Closed };
-                (self.pushed, self.page, self.standing) = (None, None, Standing { state, ..Standing::default() });
+                let state = if self.is_reopening {
+                    PullState::Pending
+                } else {
+                    PullState::Closed
+                };
+                self.pushed = None;
+                self.page = None;
+                self.standing = PullStatus {
+                    state,
+                    ..PullStatus::default()
+                };
                 self.remarks.clear();
             }
             Withdrawn {} => (self.withdrawn, self.is_reopening, self.problem) = (true, false, None),

@@ -22,32 +22,63 @@ pub struct Gate {
 
 impl Gate {
     /// What is given replaces that part of `before`. `None` when nothing is given.
-    pub fn changed(before: Option<&Self>, reviewers: &[String], criteria: &[String]) -> Result<Option<Self>, Problem> {
+    pub fn changed(
+        before: Option<&Self>,
+        reviewers: &[String],
+        criteria: &[String],
+    ) -> Result<Option<Self>, Problem> {
         if reviewers.is_empty() && criteria.is_empty() {
             return Ok(None);
         }
-        let read = |what: &str, given: &[String], kept: Option<&Vec<Text>>, most: usize, longest| {
-            let hint = format!("give `--{what}` 1 to {most} times.");
-            let refuse = |why: String| Problem::invalid(format!("the Reviewer Gate {why}"), &hint);
-            let given =
-                given.iter().map(|it| bounded(it, longest).map_err(|why| refuse(format!("has a {what} that {why}"))));
-            match given.collect::<Result<Vec<_>, _>>()? {
-                none if none.is_empty() => kept.cloned().ok_or_else(|| refuse(format!("needs a {what}"))),
-                many if many.len() > most => Err(refuse(format!("was given a {what} {} times", many.len()))),
-                some => Ok(some),
-            }
-        };
+        let read =
+            |what: &str, given: &[String], kept: Option<&Vec<Text>>, most: usize, longest| {
+                let hint = format!("give `--{what}` 1 to {most} times.");
+                let refuse =
+                    |why: String| Problem::invalid(format!("the Reviewer Gate {why}"), &hint);
+                let given = given.iter().map(|it| {
+                    bounded(it, longest).map_err(|why| refuse(format!("has a {what} that {why}")))
+                });
+                match given.collect::<Result<Vec<_>, _>>()? {
+                    none if none.is_empty() => kept
+                        .cloned()
+                        .ok_or_else(|| refuse(format!("needs a {what}"))),
+                    many if many.len() > most => {
+                        Err(refuse(format!("was given a {what} {} times", many.len())))
+                    }
+                    some => Ok(some),
+                }
+            };
         Ok(Some(Self {
-            reviewers: read("reviewer", reviewers, before.map(|it| &it.reviewers), MOST_REVIEWERS, Text::INLINE_LIMIT)?,
-            criteria: read("criterion", criteria, before.map(|it| &it.criteria), MOST_CRITERIA, LONGEST_CRITERION)?,
+            reviewers: read(
+                "reviewer",
+                reviewers,
+                before.map(|it| &it.reviewers),
+                MOST_REVIEWERS,
+                Text::INLINE_LIMIT,
+            )?,
+            criteria: read(
+                "criterion",
+                criteria,
+                before.map(|it| &it.criteria),
+                MOST_CRITERIA,
+                LONGEST_CRITERION,
+            )?,
         }))
     }
 }
 
 /// Why a person lets something through that is not proven.
 pub fn override_reason(reason: &str) -> Result<Text, Problem> {
-    let refuse = || Problem::invalid("an override takes a reason of 3 to 2,000 characters", "say why it is safe.");
-    bounded(reason, 2000).ok().filter(|reason| reason.inline().chars().count() >= 3).ok_or_else(refuse)
+    let refuse = || {
+        Problem::invalid(
+            "an override takes a reason of 3 to 2,000 characters",
+            "say why it is safe.",
+        )
+    };
+    bounded(reason, 2000)
+        .ok()
+        .filter(|reason| reason.inline().chars().count() >= 3)
+        .ok_or_else(refuse)
 }
 
 /// One reviewer's part in a round.
@@ -93,25 +124,37 @@ impl Round {
     pub fn state(&self) -> GateState {
         use GateState::*;
         let any = |state: &GateState| self.seats.iter().any(|seat| seat.state() == *state);
-        [Running, Pending, ChangesRequested, Blocked, Error, Passed].into_iter().find(any).unwrap_or(Error)
+        [Running, Pending, ChangesRequested, Blocked, Error, Passed]
+            .into_iter()
+            .find(any)
+            .unwrap_or(Error)
     }
 }
 
-/// What the gate says of the tree that a worktree holds now.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+/// What a Reviewer Gate, or one reviewer, says of a tree.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, async_graphql::Enum,
+)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 #[strum(serialize_all = "snake_case")]
 pub enum GateState {
     /// There is no gate.
     Off,
+    /// The review has not begun.
     Pending,
+    /// A reviewer is at work.
     Running,
+    /// Every reviewer passed it.
     Passed,
+    /// A reviewer found gaps that the builder can close.
     ChangesRequested,
+    /// A reviewer lacked the evidence to decide.
     Blocked,
+    /// A reviewer could not be started, failed, or gave no verdict that can be read.
     Error,
+    /// A person let it through.
     Overridden,
-    /// The verdicts are about another tree.
+    /// The tree has changed since the review.
     Stale,
 }
 

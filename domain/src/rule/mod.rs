@@ -14,8 +14,13 @@ pub use self::host::{check_host, host_matches, loopback_port};
 use crate::conversation::{Prompt, Subject};
 use crate::{Entity, Id, ProjectId, RuleId, Text};
 
+/// What a rule lets through.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(tag = "kind", rename_all = "SCREAMING_SNAKE_CASE", rename_all_fields = "camelCase")]
+#[serde(
+    tag = "kind",
+    rename_all = "SCREAMING_SNAKE_CASE",
+    rename_all_fields = "camelCase"
+)]
 pub enum Allowance {
     /// The commands that begin with these words, or with `is_exact` the one that has just these.
     Command { words: Vec<Text>, is_exact: bool },
@@ -27,7 +32,9 @@ impl Allowance {
     /// Whether `all` of them together answer a request. Each part of a shell line needs one.
     pub fn answer(all: &[Self], prompt: &Prompt) -> bool {
         match &prompt.subject {
-            Subject::Command { parts } => parts.iter().all(|part| all.iter().any(|it| it.covers(part))),
+            Subject::Command { parts } => parts
+                .iter()
+                .all(|part| all.iter().any(|it| it.covers(part))),
             Subject::Host => all.iter().any(|it| it.reaches(prompt.summary.inline())),
             _ => false,
         }
@@ -36,8 +43,14 @@ impl Allowance {
     /// What "always" stands for in the answer to a request. It is empty where no rule can.
     pub fn suggested_by(prompt: &Prompt) -> Vec<Self> {
         match &prompt.subject {
-            Subject::Command { parts } => parts.iter().map(Part::suggestion).collect::<Option<_>>().unwrap_or_default(),
-            Subject::Host => vec![Self::Host { name: prompt.summary.clone() }],
+            Subject::Command { parts } => parts
+                .iter()
+                .map(Part::suggestion)
+                .collect::<Option<_>>()
+                .unwrap_or_default(),
+            Subject::Host => vec![Self::Host {
+                name: prompt.summary.clone(),
+            }],
             _ => Vec::new(),
         }
     }
@@ -53,16 +66,24 @@ impl fmt::Display for Allowance {
         match self {
             Self::Host { name } => f.write_str(name.inline()),
             Self::Command { words, is_exact } => {
-                let shown = words.iter().map(Text::inline).map(|word| match word.contains(char::is_whitespace) {
-                    true => format!("{word:?}"),
-                    false => word.to_owned(),
+                let shown = words.iter().map(Text::inline).map(|word| {
+                    match word.contains(char::is_whitespace) {
+                        true => format!("{word:?}"),
+                        false => word.to_owned(),
+                    }
                 });
-                write!(f, "{}{}", Vec::from_iter(shown).join(" "), if *is_exact { "" } else { " …" })
+                write!(
+                    f,
+                    "{}{}",
+                    Vec::from_iter(shown).join(" "),
+                    if *is_exact { "" } else { " …" }
+                )
             }
         }
     }
 }
 
+/// What a rule allows, and where.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RuleTerms {
     pub project: ProjectId,
@@ -78,6 +99,7 @@ impl RuleTerms {
     }
 }
 
+/// A standing answer to requests. Its id is a digest of its terms.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Rule {
     pub terms: RuleTerms,
@@ -86,7 +108,10 @@ pub struct Rule {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, EnumDiscriminants)]
 #[serde(rename_all = "snake_case", rename_all_fields = "camelCase")]
-#[strum_discriminants(derive(EnumIter, EnumMessage, IntoStaticStr), strum(serialize_all = "snake_case"))]
+#[strum_discriminants(
+    derive(EnumIter, EnumMessage, IntoStaticStr),
+    strum(serialize_all = "snake_case")
+)]
 pub enum RuleEvent {
     /// Some commands, or a host, are allowed from now on, in a project or in one of its Flights.
     Added(RuleTerms),
@@ -108,12 +133,21 @@ impl Entity for Rule {
     }
 
     fn begin(event: RuleEvent) -> Option<Self> {
-        let RuleEvent::Added(terms) = event else { return None };
-        Some(Self { terms, removed: false })
+        let RuleEvent::Added(terms) = event else {
+            return None;
+        };
+        Some(Self {
+            terms,
+            removed: false,
+        })
     }
 
     fn decide(&self, change: RuleEvent) -> Result<Vec<RuleEvent>, Infallible> {
-        Ok(if self.removed == matches!(change, RuleEvent::Added(_)) { vec![change] } else { vec![] })
+        Ok(if self.removed == matches!(change, RuleEvent::Added(_)) {
+            vec![change]
+        } else {
+            vec![]
+        })
     }
 
     fn evolve(&mut self, event: RuleEvent) {

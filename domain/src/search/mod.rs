@@ -32,7 +32,8 @@ pub struct Weights(pub BTreeMap<String, i64>);
 
 impl Weights {
     pub fn of(title: &str, body: &str) -> Self {
-        let (mut counts, mut length) = (BTreeMap::<String, usize>::new(), 0.0);
+        let mut counts = BTreeMap::<String, usize>::new();
+        let mut length = 0.0;
         for (text, times) in [(title, TITLE_COUNTS), (body, 1)] {
             for term in words::to_index(text) {
                 *counts.entry(term).or_default() += times;
@@ -40,14 +41,28 @@ impl Weights {
             }
         }
         let damping = SATURATION * (1.0 - LENGTH_MATTERS + LENGTH_MATTERS * length / USUAL_LENGTH);
-        let weight = |count: f64| (1000.0 * count * (SATURATION + 1.0) / (count + damping)).ceil() as i64;
-        Self(counts.into_iter().map(|(term, count)| (term, weight(count as f64))).collect())
+        let weight =
+            |count: f64| (1000.0 * count * (SATURATION + 1.0) / (count + damping)).ceil() as i64;
+        Self(
+            counts
+                .into_iter()
+                .map(|(term, count)| (term, weight(count as f64)))
+                .collect(),
+        )
     }
 
     /// What a text scores for one term, before that term's [`rarity`]. It is 0 if the text does not have it.
-    pub fn score(&self, sought: &Sought) -> i64 {
+    pub fn score(&self, sought: &QueryTerm) -> i64 {
         let found = self.0.range(sought.term.clone()..=sought.last());
-        found.map(|(term, weight)| if *term == sought.term { weight * EXACT } else { *weight }).sum()
+        found
+            .map(|(term, weight)| {
+                if *term == sought.term {
+                    weight * EXACT
+                } else {
+                    *weight
+                }
+            })
+            .sum()
     }
 }
 
@@ -57,40 +72,55 @@ pub fn rarity(matching: i64, all: i64) -> i64 {
     (1000.0 * (1.0 + (others + 0.5) / (matching + 0.5)).ln()).ceil() as i64
 }
 
+/// One word that a search looks for.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Sought {
+pub struct QueryTerm {
     pub term: String,
     is_prefix: bool,
 }
 
-impl Sought {
+impl QueryTerm {
     /// The last term that it matches, in the order of their bytes.
     pub fn last(&self) -> String {
-        if self.is_prefix { format!("{}{}", self.term, char::MAX) } else { self.term.clone() }
+        if self.is_prefix {
+            format!("{}{}", self.term, char::MAX)
+        } else {
+            self.term.clone()
+        }
     }
 
     fn matches(&self, term: &str) -> bool {
-        if self.is_prefix { term.starts_with(&self.term) } else { term == self.term }
+        if self.is_prefix {
+            term.starts_with(&self.term)
+        } else {
+            term == self.term
+        }
     }
 }
 
 /// A text is found if it has any of the terms. There are no operators, so nothing that is typed is a syntax error.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Query(pub Vec<Sought>);
+pub struct Query(pub Vec<QueryTerm>);
 
 impl Query {
     pub fn typed(typed: &str) -> Result<Self, Problem> {
         if typed.trim().is_empty() || typed.len() > LONGEST_QUERY {
-            return Err(Problem::invalid("a search takes 1 to 4,096 bytes of words", "give a few words to look for."));
+            return Err(Problem::invalid(
+                "a search takes 1 to 4,096 bytes of words",
+                "give a few words to look for.",
+            ));
         }
         Ok(Self::of(words::to_seek(typed), true))
     }
 
     fn of(terms: impl IntoIterator<Item = String>, takes_prefixes: bool) -> Self {
-        let mut all = Vec::<Sought>::new();
+        let mut all = Vec::<QueryTerm>::new();
         for term in terms {
             if all.len() < MOST_TERMS && all.iter().all(|known| known.term != term) {
-                all.push(Sought { is_prefix: takes_prefixes && term.chars().count() >= SHORTEST_PREFIX, term });
+                all.push(QueryTerm {
+                    is_prefix: takes_prefixes && term.chars().count() >= SHORTEST_PREFIX,
+                    term,
+                });
             }
         }
         Self(all)
@@ -101,10 +131,15 @@ impl Query {
         let line = Vec::from_iter(text.split_whitespace()).join(" ");
         let is_sought = |term: &String| self.0.iter().any(|sought| sought.matches(term));
         let pieces = || line.split_inclusive(|letter: char| !letter.is_alphanumeric());
-        let before = pieces().position(|piece| words::to_index(piece).iter().any(is_sought)).unwrap_or_default();
+        let before = pieces()
+            .position(|piece| words::to_index(piece).iter().any(is_sought))
+            .unwrap_or_default();
         let found: usize = pieces().take(before).map(str::len).sum();
         let start = line.floor_char_boundary(found.saturating_sub(LEAD_IN));
-        match line[start..found].find(' ').map_or(found, |gap| start + gap + 1) {
+        match line[start..found]
+            .find(' ')
+            .map_or(found, |gap| start + gap + 1)
+        {
             start if found > LEAD_IN => format!("…{}", crate::headline(&line[start..], EXCERPT)),
             _ => crate::headline(&line, EXCERPT),
         }
@@ -118,7 +153,12 @@ mod tests {
     use super::*;
 
     fn score(query: &str, title: &str, body: &str) -> i64 {
-        Query::typed(query).unwrap().0.iter().map(|sought| Weights::of(title, body).score(sought)).sum()
+        Query::typed(query)
+            .unwrap()
+            .0
+            .iter()
+            .map(|sought| Weights::of(title, body).score(sought))
+            .sum()
     }
 
     #[test]
@@ -144,7 +184,12 @@ mod tests {
         ] {
             assert!(score(query, "", text) > 0, "{query} in {text}");
         }
-        for (query, text) in [("cat", "category"), ("the", "the end"), ("数据", "数量根据"), ("port", "import")] {
+        for (query, text) in [
+            ("cat", "category"),
+            ("the", "the end"),
+            ("数据", "数量根据"),
+            ("port", "import"),
+        ] {
             assert_eq!(score(query, "", text), 0, "{query} in {text}");
         }
     }
@@ -152,7 +197,9 @@ mod tests {
     #[test]
     fn a_title_a_repeat_a_short_text_a_whole_word_and_a_rare_one_count_for_more() {
         let plain = score("cache", "", "cache disk");
-        assert!(score("cache", "cache", "disk") > plain && score("cache", "", "cache cache") > plain);
+        assert!(
+            score("cache", "cache", "disk") > plain && score("cache", "", "cache cache") > plain
+        );
         assert!(score("cache", "", &format!("cache {}", "disk ".repeat(99))) < plain);
         assert!(score("cache", "", "cachepot disk") < plain);
         assert!(rarity(1, 100) > rarity(50, 100) && rarity(200, 100) > 0);
@@ -160,10 +207,20 @@ mod tests {
 
     #[test]
     fn an_excerpt_starts_at_a_word_before_the_match() {
-        let text = format!("{}\nthe flaky test {}", "padding ".repeat(50), "tail ".repeat(200));
+        let text = format!(
+            "{}\nthe flaky test {}",
+            "padding ".repeat(50),
+            "tail ".repeat(200)
+        );
         let excerpt = Query::typed("flaky").unwrap().excerpt(&text);
-        assert!(excerpt.starts_with("…padding ") && excerpt.contains("padding the flaky test"), "{excerpt}");
-        assert_eq!(Query::typed("absent").unwrap().excerpt("Short\ntext"), "Short text");
+        assert!(
+            excerpt.starts_with("…padding ") && excerpt.contains("padding the flaky test"),
+            "{excerpt}"
+        );
+        assert_eq!(
+            Query::typed("absent").unwrap().excerpt("Short\ntext"),
+            "Short text"
+        );
     }
 
     proptest! {

@@ -9,10 +9,10 @@ const LONGEST_TERM: usize = 40;
 
 /// In order. Negations are not among them, since they turn a lesson round.
 const FUNCTION_WORDS: [&str; 50] = [
-    "about", "an", "and", "are", "as", "at", "be", "been", "but", "by", "can", "do", "does", "for", "from", "had",
-    "has", "have", "how", "if", "in", "into", "is", "it", "its", "me", "my", "of", "on", "or", "our", "so", "than",
-    "that", "the", "their", "then", "there", "these", "they", "this", "to", "was", "we", "were", "what", "when",
-    "which", "with", "you",
+    "about", "an", "and", "are", "as", "at", "be", "been", "but", "by", "can", "do", "does", "for",
+    "from", "had", "has", "have", "how", "if", "in", "into", "is", "it", "its", "me", "my", "of",
+    "on", "or", "our", "so", "than", "that", "the", "their", "then", "there", "these", "they",
+    "this", "to", "was", "we", "were", "what", "when", "which", "with", "you",
 ];
 
 /// Scripts that put no space between words, and Korean, which joins particles to them.
@@ -34,18 +34,31 @@ pub fn to_seek(text: &str) -> Vec<String> {
 fn terms(text: &str, gives_characters: bool) -> Vec<String> {
     let plain: Vec<char> = match text.is_ascii() {
         true => text.chars().collect(),
-        false => text.nfkd().filter(|letter| !is_combining_mark(*letter)).nfc().collect(),
+        false => text
+            .nfkd()
+            .filter(|letter| !is_combining_mark(*letter))
+            .nfc()
+            .collect(),
     };
     let class = |letter: &char| letter.is_alphanumeric().then(|| is_unspaced(*letter));
-    let (stemmer, mut terms) = (Stemmer::create(Algorithm::English), Vec::new());
+    let stemmer = Stemmer::create(Algorithm::English);
+    let mut terms = Vec::new();
     for run in plain.chunk_by(|a, b| class(a) == class(b)) {
         match class(&run[0]) {
             None => {}
             Some(true) => {
                 terms.extend(run.windows(2).map(String::from_iter));
-                terms.extend(run.iter().filter(|_| gives_characters || run.len() == 1).map(char::to_string));
+                terms.extend(
+                    run.iter()
+                        .filter(|_| gives_characters || run.len() == 1)
+                        .map(char::to_string),
+                );
             }
-            Some(false) => terms.extend(with_humps(run).into_iter().filter_map(|word| term(word, &stemmer))),
+            Some(false) => terms.extend(
+                with_humps(run)
+                    .into_iter()
+                    .filter_map(|word| term(word, &stemmer)),
+            ),
         }
     }
     terms
@@ -55,9 +68,11 @@ fn terms(text: &str, gives_characters: bool) -> Vec<String> {
 fn with_humps(word: &[char]) -> Vec<&[char]> {
     let is_lower = |index: usize| word.get(index).is_some_and(|letter| letter.is_lowercase());
     // The `S` of `HTTPServer` starts a part. The `L` of `URLs` does not.
-    let starts_part =
-        |at: &usize| word[*at].is_uppercase() && (is_lower(at - 1) || (is_lower(at + 1) && is_lower(at + 2)));
-    let (mut all, mut start) = (vec![word], 0);
+    let starts_part = |at: &usize| {
+        word[*at].is_uppercase() && (is_lower(at - 1) || (is_lower(at + 1) && is_lower(at + 2)))
+    };
+    let mut all = vec![word];
+    let mut start = 0;
     for end in (1..word.len()).filter(starts_part) {
         all.push(&word[std::mem::replace(&mut start, end)..end]);
     }
@@ -85,7 +100,11 @@ fn term(word: &[char], stemmer: &Stemmer) -> Option<String> {
     if word.len() < 2 || FUNCTION_WORDS.binary_search(&term.as_str()).is_ok() {
         return None;
     }
-    Some(if term.bytes().all(|byte| byte.is_ascii_lowercase()) { stemmer.stem(&term).into_owned() } else { term })
+    Some(if term.bytes().all(|byte| byte.is_ascii_lowercase()) {
+        stemmer.stem(&term).into_owned()
+    } else {
+        term
+    })
 }
 
 #[cfg(test)]

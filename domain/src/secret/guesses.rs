@@ -11,8 +11,14 @@ use crate::Problem;
 
 /// What each shape is, and its pattern. With a group, that alone is the credential.
 const SHAPES: [(&str, &str); 6] = [
-    ("a private key", r"(?s)-{4,5} ?BEGIN [A-Z0-9 ]*PRIVATE KEY.*?(?:END [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-*|\z)"),
-    ("a private key", r"(?s)PuTTY-User-Key-File-\d.*|AGE-SECRET-KEY-1\w{20,}"),
+    (
+        "a private key",
+        r"(?s)-{4,5} ?BEGIN [A-Z0-9 ]*PRIVATE KEY.*?(?:END [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-*|\z)",
+    ),
+    (
+        "a private key",
+        r"(?s)PuTTY-User-Key-File-\d.*|AGE-SECRET-KEY-1\w{20,}",
+    ),
     (
         "an access token",
         r"\b(?:(?:sk-|[sr]k_live_|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|fdk_|whsec_|AIza)[\w-]{20,}|(?:npm|hf)_[A-Za-z0-9]{30,}|AKIA[A-Z0-9]{16}|eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]+)",
@@ -30,8 +36,9 @@ const SHAPES: [(&str, &str); 6] = [
 /// A value that a pattern only guesses at must be this long.
 const SHORTEST: usize = 7;
 
-static PATTERNS: LazyLock<[Regex; 6]> =
-    LazyLock::new(|| SHAPES.map(|(_, pattern)| Regex::new(pattern).expect("the patterns are constant")));
+static PATTERNS: LazyLock<[Regex; 6]> = LazyLock::new(|| {
+    SHAPES.map(|(_, pattern)| Regex::new(pattern).expect("the patterns are constant"))
+});
 
 /// Values that say where a secret is, stand in for one, or only speak of one.
 const HARMLESS: &str = r"(?x) ^(?:
@@ -39,37 +46,55 @@ const HARMLESS: &str = r"(?x) ^(?:
     | (?:process\.env|os\.environ).* | [A-Z]+(?:_[A-Z]+)+ | [a-z_]+(?:\.[a-z_]+)+ | [\w.:]+\(.* | [a-z]{2,4}\d+-[a-z]+ed
 )[.,;)]*$";
 
-static IS_HARMLESS: LazyLock<Regex> = LazyLock::new(|| Regex::new(HARMLESS).expect("the pattern is constant"));
+static IS_HARMLESS: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(HARMLESS).expect("the pattern is constant"));
 
 fn found_in(text: &str) -> Vec<(Range<usize>, &'static str)> {
     let mut found = Vec::new();
     for (index, (pattern, (what, _))) in PATTERNS.iter().zip(SHAPES).enumerate() {
-        let shortest = if index + 1 == SHAPES.len() { SHORTEST } else { 0 };
-        let values = pattern.captures_iter(text).filter_map(|groups| match (groups.get(0)?, groups.get(1)) {
-            // A parser's "unexpected token".
-            (whole, Some(_)) if text[..whole.start()].ends_with("xpected ") => None,
-            (_, Some(value)) => (value.len() >= shortest && !IS_HARMLESS.is_match(value.as_str())).then_some(value),
-            (whole, None) => Some(whole),
+        let shortest = if index + 1 == SHAPES.len() {
+            SHORTEST
+        } else {
+            0
+        };
+        let values = pattern.captures_iter(text).filter_map(|groups| {
+            match (groups.get(0)?, groups.get(1)) {
+                // A parser's "unexpected token".
+                (whole, Some(_)) if text[..whole.start()].ends_with("xpected ") => None,
+                (_, Some(value)) => (value.len() >= shortest
+                    && !IS_HARMLESS.is_match(value.as_str()))
+                .then_some(value),
+                (whole, None) => Some(whole),
+            }
         });
         found.extend(values.map(|value| (value.range(), what)));
     }
-    found.extend(super::shapes::find(text.as_bytes()).into_iter().map(|span| (span, "an access token")));
+    found.extend(
+        super::shapes::find(text.as_bytes())
+            .into_iter()
+            .map(|span| (span, "an access token")),
+    );
     found.sort_by_key(|(range, _)| range.start);
     found
 }
 
 /// The refusal names the line, and never quotes it.
 pub fn refuse(what: &str, text: &str) -> Result<(), Problem> {
-    let Some((range, shape)) = found_in(text).into_iter().next() else { return Ok(()) };
+    let Some((range, shape)) = found_in(text).into_iter().next() else {
+        return Ok(());
+    };
     let line = 1 + text[..range.start].matches('\n').count();
     Err(Problem::invalid(
-        format!("line {line} of the {what} holds what looks like {shape}, and memory keeps no credential"),
+        format!(
+            "line {line} of the {what} holds what looks like {shape}, and memory keeps no credential"
+        ),
         "say where it is kept instead, as in `env:NAME`. Nothing was written.",
     ))
 }
 
 pub fn masked(text: &str) -> String {
-    let (mut masked, mut from) = (String::new(), 0);
+    let mut masked = String::new();
+    let mut from = 0;
     for (range, _) in found_in(text) {
         if range.start >= from {
             masked += &text[from..range.start];
@@ -107,8 +132,15 @@ mod tests {
         ] {
             let text = format!("Notes\n{}", shape.replace('#', &value));
             let refusal = refuse("note", &text).expect_err(shape);
-            assert!(refusal.to_string().starts_with("line 2 of") && !format!("{refusal:?}").contains(&value));
-            assert!(!masked(&text).contains("Zq8") && refuse("note", &masked(&text)).is_ok(), "{}", masked(&text));
+            assert!(
+                refusal.to_string().starts_with("line 2 of")
+                    && !format!("{refusal:?}").contains(&value)
+            );
+            assert!(
+                !masked(&text).contains("Zq8") && refuse("note", &masked(&text)).is_ok(),
+                "{}",
+                masked(&text)
+            );
         }
         assert!(refuse("note", "my password is hunter2").is_err());
     }

@@ -46,25 +46,49 @@ impl Masker {
             let known = self.kinds.entry(form.into_bytes()).or_insert(kind);
             *known = kind.max(*known);
         }
-        let finder = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(self.kinds.keys());
-        Self { finder: finder.ok(), ..self }
+        let finder = AhoCorasick::builder()
+            .match_kind(MatchKind::LeftmostLongest)
+            .build(self.kinds.keys());
+        Self {
+            finder: finder.ok(),
+            ..self
+        }
     }
 
     /// Without the users' secrets.
     pub fn only_own(&self) -> Self {
-        let kinds = self.kinds.clone().into_iter().filter(|(_, kind)| *kind != Kind::Users).collect();
-        Self { key: self.key.clone(), kinds, finder: None }.with([], Kind::Own)
+        let kinds = self
+            .kinds
+            .clone()
+            .into_iter()
+            .filter(|(_, kind)| *kind != Kind::Users)
+            .collect();
+        Self {
+            key: self.key.clone(),
+            kinds,
+            finder: None,
+        }
+        .with([], Kind::Own)
     }
 
     /// In order. Two that overlap count as one, so that no part of either shows.
     pub fn spans(&self, text: &[u8]) -> Vec<Range<usize>> {
         let mut found = shapes::find(text);
-        found.extend(self.finder.iter().flat_map(|finder| finder.find_iter(text)).map(|it| it.range()));
+        found.extend(
+            self.finder
+                .iter()
+                .flat_map(|finder| finder.find_iter(text))
+                .map(|it| it.range()),
+        );
         found.extend(token::secrets_in(text));
         found.sort_by_key(|span| span.start);
         found.dedup_by(|next, last| {
             let overlaps = next.start < last.end;
-            last.end = if overlaps { last.end.max(next.end) } else { last.end };
+            last.end = if overlaps {
+                last.end.max(next.end)
+            } else {
+                last.end
+            };
             overlaps
         });
         found
@@ -72,11 +96,11 @@ impl Masker {
 
     fn kind_of(&self, secret: &str) -> Kind {
         let is_token = token::secrets_in(secret.as_bytes()).next().is_some();
-        self.kinds.get(secret.as_bytes()).copied().unwrap_or(Kind::Users).max(if is_token {
-            Kind::Own
-        } else {
-            Kind::Users
-        })
+        self.kinds
+            .get(secret.as_bytes())
+            .copied()
+            .unwrap_or(Kind::Users)
+            .max(if is_token { Kind::Own } else { Kind::Users })
     }
 
     pub fn id_of(&self, secret: &str) -> String {
@@ -89,8 +113,13 @@ impl Masker {
 
     /// The secrets in `text` that [`reveal`] can put back.
     pub fn revealable<'a>(&self, text: &'a str) -> Vec<&'a str> {
-        let found = self.spans(text.as_bytes()).into_iter().filter_map(|span| text.get(span));
-        found.filter(|secret| self.kind_of(secret) == Kind::Users).collect()
+        let found = self
+            .spans(text.as_bytes())
+            .into_iter()
+            .filter_map(|span| text.get(span));
+        found
+            .filter(|secret| self.kind_of(secret) == Kind::Users)
+            .collect()
     }
 
     pub fn mask(&self, mut text: String) -> String {
@@ -101,7 +130,10 @@ impl Masker {
         let mut masked = String::with_capacity(text.len());
         let mut done = 0;
         for span in spans {
-            let Some((before, secret)) = text.get(done..span.start).zip(text.get(span.clone())) else { continue };
+            let Some((before, secret)) = text.get(done..span.start).zip(text.get(span.clone()))
+            else {
+                continue;
+            };
             masked += before;
             masked += &match self.kind_of(secret) {
                 Kind::Users => format!("{OPENING}{}]", self.id_of(secret)),
@@ -115,7 +147,9 @@ impl Masker {
 
     /// For output that is read by offset: each secret becomes as many `*`.
     pub fn fill(&self, bytes: &mut [u8]) {
-        self.spans(bytes).into_iter().for_each(|span| bytes[span].fill(b'*'));
+        self.spans(bytes)
+            .into_iter()
+            .for_each(|span| bytes[span].fill(b'*'));
     }
 }
 
@@ -128,7 +162,10 @@ pub fn reveal<'a>(text: &str, secret_of: impl Fn(&str) -> Option<&'a str>) -> St
     let mut parts = text.split(OPENING);
     let mut revealed = parts.next().unwrap_or_default().to_owned();
     for part in parts {
-        match part.split_once(']').and_then(|(id, rest)| Some([secret_of(id)?, rest])) {
+        match part
+            .split_once(']')
+            .and_then(|(id, rest)| Some([secret_of(id)?, rest]))
+        {
             Some(pieces) => revealed.extend(pieces),
             None => revealed.extend([OPENING, part]),
         }
@@ -142,21 +179,41 @@ mod tests {
 
     #[test]
     fn a_users_secret_comes_back_for_who_has_it_and_our_own_never_does() {
-        let masker =
-            Masker::default().with(["dummy-\"0001", "dummy-0002"], Kind::Users).with(["dummy-0002"], Kind::Own);
-        let text = format!(r#"界 dummy-"0001 {{"a":"dummy-\"0001"}} dummy-0002 fdk_{} [key:other]"#, "0f".repeat(32));
+        let masker = Masker::default()
+            .with(["dummy-\"0001", "dummy-0002"], Kind::Users)
+            .with(["dummy-0002"], Kind::Own);
+        let text = format!(
+            r#"界 dummy-"0001 {{"a":"dummy-\"0001"}} dummy-0002 fdk_{} [key:other]"#,
+            "0f".repeat(32)
+        );
         let masked = masker.mask(text.clone());
-        assert!(!masked.contains("dummy") && !masked.contains("fdk_"), "{masked}");
-        let given = HashMap::<_, _>::from_iter(masker.revealable(&text).into_iter().map(|it| (masker.id_of(it), it)));
+        assert!(
+            !masked.contains("dummy") && !masked.contains("fdk_"),
+            "{masked}"
+        );
+        let given = HashMap::<_, _>::from_iter(
+            masker
+                .revealable(&text)
+                .into_iter()
+                .map(|it| (masker.id_of(it), it)),
+        );
         let revealed = reveal(&masked, |id| given.get(id).copied());
-        assert_eq!(revealed, r#"界 dummy-"0001 {"a":"dummy-\"0001"} [key] [key] [key:other]"#);
-        assert_ne!(masker.id_of("a"), masker.clone().keyed("other".into()).id_of("a"));
+        assert_eq!(
+            revealed,
+            r#"界 dummy-"0001 {"a":"dummy-\"0001"} [key] [key] [key:other]"#
+        );
+        assert_ne!(
+            masker.id_of("a"),
+            masker.clone().keyed("other".into()).id_of("a")
+        );
     }
 
     #[test]
     fn secrets_that_overlap_are_hidden_whole() {
         let mut bytes = b"db://u:hunter2-extra@h \xff".to_vec();
-        Masker::default().with(["extra@h"], Kind::Users).fill(&mut bytes);
+        Masker::default()
+            .with(["extra@h"], Kind::Users)
+            .fill(&mut bytes);
         assert_eq!(bytes, b"db://u:*************** \xff");
     }
 }

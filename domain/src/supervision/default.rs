@@ -8,6 +8,7 @@ use strum::{EnumDiscriminants, EnumIter, EnumMessage, IntoStaticStr};
 use super::Policy;
 use crate::{Entity, Id, Problem, SettingId};
 
+/// The policy that Flights start from.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct SupervisionDefault {
     /// Otherwise the default is to be assisted, and the policy is only where YOLO starts from.
@@ -17,7 +18,10 @@ pub struct SupervisionDefault {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, EnumDiscriminants)]
 #[serde(rename_all = "snake_case", rename_all_fields = "camelCase")]
-#[strum_discriminants(derive(EnumIter, EnumMessage, IntoStaticStr), strum(serialize_all = "snake_case"))]
+#[strum_discriminants(
+    derive(EnumIter, EnumMessage, IntoStaticStr),
+    strum(serialize_all = "snake_case")
+)]
 pub enum SupervisionDefaultEvent {
     /// The default was changed. Flights that have copied it keep their copy.
     Set(SupervisionDefault),
@@ -25,9 +29,14 @@ pub enum SupervisionDefaultEvent {
 
 impl SupervisionDefault {
     pub fn check(&self) -> Result<(), Problem> {
-        if self.autonomous && (self.policy.allowed_roots.is_empty() || self.policy.allowed_hosts.is_empty()) {
+        if self.autonomous
+            && (self.policy.allowed_roots.is_empty() || self.policy.allowed_hosts.is_empty())
+        {
             let hint = "give `--allow-root DIR` and `--allow-host local`.";
-            return Err(Problem::invalid("an autonomous default needs an allowed root and an allowed host", hint));
+            return Err(Problem::invalid(
+                "an autonomous default needs an allowed root and an allowed host",
+                hint,
+            ));
         }
         Ok(())
     }
@@ -55,7 +64,11 @@ impl Entity for SupervisionDefault {
     }
 
     fn decide(&self, wanted: Self) -> Result<Vec<SupervisionDefaultEvent>, Infallible> {
-        Ok(if wanted == *self { vec![] } else { vec![Self::opened(wanted)] })
+        Ok(if wanted == *self {
+            vec![]
+        } else {
+            vec![Self::opened(wanted)]
+        })
     }
 
     fn evolve(&mut self, SupervisionDefaultEvent::Set(default): SupervisionDefaultEvent) {

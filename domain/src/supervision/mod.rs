@@ -18,23 +18,40 @@ use crate::{AttemptId, Code, HostId, MicroUsd, Problem, Text};
 /// The timeline has them all.
 const RECENT_ACTIONS: usize = 8;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+/// How a Flight is supervised.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, async_graphql::Enum,
+)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[graphql(name = "SupervisionMode")]
 pub enum Mode {
+    /// Flightdeck checks, reviews and advises. You launch, retry and accept.
     #[default]
     Assisted,
+    /// A copy of the default, as it was when this was chosen.
     SettingsDefault,
+    /// A policy of the Flight's own.
     Yolo,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+/// What a policy is doing.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, async_graphql::Enum,
+)]
+#[graphql(name = "SupervisionState")]
 pub enum Runtime {
+    /// There is none.
     #[default]
     Idle,
+    /// It acts when there is something to do.
     Running,
+    /// It starts nothing. Agents that are at work go on, within the bound on cost.
     Paused,
+    /// A person stopped it, and the agents.
     Stopped,
+    /// It came to a hard stop, which ended the agents' turns too.
     NeedsAttention,
+    /// It has done all that it may do.
     Completed,
 }
 
@@ -58,43 +75,66 @@ impl SupervisionPolicy {
         (root, host): (&str, &HostId),
     ) -> Result<Self, Problem> {
         let policy = match mode {
-            Mode::Yolo => Some(change.apply(&match before.and_then(|before| before.policy.clone()) {
-                Some(policy) => policy,
-                None => Policy {
-                    allowed_roots: vec![root.into()],
-                    allowed_hosts: vec![host.clone()],
-                    ..default.policy.clone()
+            Mode::Yolo => Some(change.apply(
+                &match before.and_then(|before| before.policy.clone()) {
+                    Some(policy) => policy,
+                    None => Policy {
+                        allowed_roots: vec![root.into()],
+                        allowed_hosts: vec![host.clone()],
+                        ..default.policy.clone()
+                    },
                 },
-            })?),
+            )?),
             _ if *change != PolicyChange::default() => {
-                return Err(Problem::invalid("only YOLO takes bounds of its own", "add `--supervision yolo`."));
+                return Err(Problem::invalid(
+                    "only YOLO takes bounds of its own",
+                    "add `--supervision yolo`.",
+                ));
             }
             Mode::SettingsDefault => default.autonomous.then(|| default.policy.clone()),
             Mode::Assisted => None,
         };
-        policy.iter().try_for_each(|policy| policy.require_place(root, host))?;
-        Ok(Self { mode, policy, host: host.clone() })
+        policy
+            .iter()
+            .try_for_each(|policy| policy.require_place(root, host))?;
+        Ok(Self {
+            mode,
+            policy,
+            host: host.clone(),
+        })
     }
 }
 
-/// There is none that lands on a person's branch.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+/// What a policy can do.
+// None of them lands on a person's branch.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, async_graphql::Enum,
+)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 #[strum(serialize_all = "snake_case")]
+#[graphql(name = "PolicyActionKind")]
 pub enum ActionKind {
-    /// Takes up a turn that a stop ended.
+    /// Take up a turn that a stop ended.
     Continue,
+    /// Launch a failed attempt afresh, or resume one whose process vanished.
     RecoverAttempt,
+    /// Update an attempt from the integration branch.
     ResolveConflict,
+    /// Send failed checks and findings to the builder.
     ReviewRemediation,
+    /// Check a tree that has changed since its checks.
     RunChecks,
+    /// Ask again for a verdict.
     RetryReview,
+    /// Accept what has passed its checks and its review. A task is then integrated.
     AcceptReviewPass,
+    /// Launch a task.
     LaunchReadyTask,
 }
 
+/// One thing that a policy does, and why.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Action {
+pub struct PolicyAction {
     pub kind: ActionKind,
     /// What its retries and rounds are counted for: a task's key, or else the first attempt of a line of relaunches.
     pub subject: String,
@@ -103,25 +143,35 @@ pub struct Action {
     pub reason: Text,
 }
 
+/// An action that a policy has taken or tried.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ActionRecord {
-    pub action: Action,
+    pub action: PolicyAction,
     pub at: DateTime<Utc>,
     /// What the Flight had cost by then.
     pub spent: MicroUsd,
     pub failed: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// The sorts of hard stop.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, async_graphql::Enum)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum StopCause {
+    /// The bound on cost is reached.
     Cost,
+    /// The bound on time is reached.
     Time,
+    /// The project or the host is not on its allow-list.
     NotAllowed,
+    /// Something failed, and its retries are used up.
     Retries,
+    /// Something is not proven, and its review rounds are used up.
     Rounds,
+    /// Something has no verdict, and its reviewer's retries are used up.
     ReviewerRetries,
+    /// An action was refused.
     ActionFailed,
+    /// All that is left is something that a policy never does, such as mending a login.
     NeedsPerson,
 }
 
@@ -141,6 +191,7 @@ impl StopCause {
     }
 }
 
+/// Why a policy has stopped by itself.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct HardStop {
     pub cause: StopCause,
@@ -156,6 +207,7 @@ pub struct Used {
     last_review: Option<DateTime<Utc>>,
 }
 
+/// A Flight's policy, whether it is running, and how much of its bounds it has used.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Supervision {
     pub mandate: Option<SupervisionPolicy>,
@@ -172,11 +224,25 @@ pub struct Supervision {
 }
 
 pub enum SupervisionCommand {
-    Set { mandate: SupervisionPolicy, at: DateTime<Utc> },
-    Play { at: DateTime<Utc> },
-    Pause { at: DateTime<Utc>, by_restart: bool },
-    Stop { at: DateTime<Utc>, hard_stop: Option<HardStop>, halted: Vec<AttemptId> },
-    Complete { at: DateTime<Utc> },
+    Set {
+        mandate: SupervisionPolicy,
+        at: DateTime<Utc>,
+    },
+    Play {
+        at: DateTime<Utc>,
+    },
+    Pause {
+        at: DateTime<Utc>,
+        by_restart: bool,
+    },
+    Stop {
+        at: DateTime<Utc>,
+        hard_stop: Option<HardStop>,
+        halted: Vec<AttemptId>,
+    },
+    Complete {
+        at: DateTime<Utc>,
+    },
     Act(ActionRecord),
 }
 
@@ -191,29 +257,49 @@ impl Supervision {
 
     /// The clock runs only while the policy does.
     pub fn time_left(&self, now: DateTime<Utc>) -> Option<TimeDelta> {
-        let elapsed =
-            TimeDelta::milliseconds(self.milliseconds) + self.since.map_or(TimeDelta::zero(), |since| now - since);
-        Some((TimeDelta::minutes(self.policy()?.max_duration_minutes.into()) - elapsed).max(TimeDelta::zero()))
+        let elapsed = TimeDelta::milliseconds(self.milliseconds)
+            + self.since.map_or(TimeDelta::zero(), |since| now - since);
+        Some(
+            (TimeDelta::minutes(self.policy()?.max_duration_minutes.into()) - elapsed)
+                .max(TimeDelta::zero()),
+        )
     }
 
     /// Whether the bound on cost holds agents back. After a stop, whatever runs was started by a person.
     pub fn is_in_force(&self) -> bool {
-        matches!(self.runtime, Runtime::Running | Runtime::Paused | Runtime::Completed)
+        matches!(
+            self.runtime,
+            Runtime::Running | Runtime::Paused | Runtime::Completed
+        )
     }
 
     pub(crate) fn decide(&self, command: SupervisionCommand) -> Result<Vec<FlightEvent>, Problem> {
         use SupervisionCommand::*;
         let is_running = self.runtime == Runtime::Running;
         let event = match command {
-            Set { mandate, at } => (self.mandate.as_ref() != Some(&mandate)).then_some(SupervisionSet { mandate, at }),
+            Set { mandate, at } => {
+                (self.mandate.as_ref() != Some(&mandate)).then_some(SupervisionSet { mandate, at })
+            }
             _ if self.policy().is_none() => {
                 let hint = "`flightdeck supervise set <id> --supervision yolo` gives it one.";
-                return Err(Problem::new(Code::IllegalTransition, "it is assisted, so it has no policy", hint));
+                return Err(Problem::new(
+                    Code::IllegalTransition,
+                    "it is assisted, so it has no policy",
+                    hint,
+                ));
             }
             Play { at } => (!is_running).then_some(SupervisionPlayed { at }),
             Pause { at, by_restart } => is_running.then_some(SupervisionPaused { at, by_restart }),
             Stop { halted, .. } if self.runtime == Runtime::Stopped && halted.is_empty() => None,
-            Stop { at, hard_stop, halted } => Some(SupervisionStopped { at, hard_stop, halted }),
+            Stop {
+                at,
+                hard_stop,
+                halted,
+            } => Some(SupervisionStopped {
+                at,
+                hard_stop,
+                halted,
+            }),
             Complete { at } => is_running.then_some(SupervisionCompleted { at }),
             Act(record) => Some(ActionTaken(record)),
         };
@@ -233,8 +319,19 @@ impl Supervision {
                 self.enter(Runtime::Paused, *at);
                 self.paused_by_restart = *by_restart;
             }
-            SupervisionStopped { at, hard_stop, halted } => {
-                self.enter(if hard_stop.is_some() { Runtime::NeedsAttention } else { Runtime::Stopped }, *at);
+            SupervisionStopped {
+                at,
+                hard_stop,
+                halted,
+            } => {
+                self.enter(
+                    if hard_stop.is_some() {
+                        Runtime::NeedsAttention
+                    } else {
+                        Runtime::Stopped
+                    },
+                    *at,
+                );
                 self.hard_stop = hard_stop.clone();
                 self.halted.extend(halted.iter().cloned());
             }
@@ -245,9 +342,13 @@ impl Supervision {
     }
 
     fn enter(&mut self, runtime: Runtime, at: DateTime<Utc>) {
-        self.milliseconds += self.since.map_or(0, |since| (at - since).num_milliseconds().max(0));
+        self.milliseconds += self
+            .since
+            .map_or(0, |since| (at - since).num_milliseconds().max(0));
         self.since = (runtime == Runtime::Running).then_some(at);
-        (self.runtime, self.hard_stop, self.paused_by_restart) = (runtime, None, false);
+        self.runtime = runtime;
+        self.hard_stop = None;
+        self.paused_by_restart = false;
     }
 
     fn count(&mut self, record: &ActionRecord) {
@@ -258,13 +359,15 @@ impl Supervision {
         if record.failed {
             return;
         }
-        self.halted.retain(|halted| Some(halted) != record.action.attempt.as_ref());
+        self.halted
+            .retain(|halted| Some(halted) != record.action.attempt.as_ref());
         let used = self.used.entry(record.action.subject.clone()).or_default();
         match record.action.kind {
             ActionKind::RecoverAttempt | ActionKind::ResolveConflict => used.retries += 1,
             ActionKind::ReviewRemediation => used.rounds += 1,
             ActionKind::RunChecks | ActionKind::RetryReview => {
-                (used.reviews, used.last_review) = (used.reviews + 1, Some(record.at));
+                used.reviews += 1;
+                used.last_review = Some(record.at);
             }
             ActionKind::Continue | ActionKind::AcceptReviewPass | ActionKind::LaunchReadyTask => {}
         }

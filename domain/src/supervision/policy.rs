@@ -8,13 +8,17 @@ use crate::{Code, HostId, MicroUsd, Problem};
 
 const MOST_ALLOWED: usize = 50;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// When a policy's agents must ask.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, async_graphql::Enum)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum ToolPosture {
+    /// They get the permissions `ASK`.
     ApprovalGated,
+    /// They get `AUTO`.
     AllowInProject,
 }
 
+/// What Flightdeck may do in a Flight without a person, and within which bounds.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Policy {
@@ -80,26 +84,71 @@ impl PolicyChange {
     pub fn apply(&self, old: &Policy) -> Result<Policy, Problem> {
         let within = |what: &str, given: Option<u32>, kept, low, high| match given.unwrap_or(kept) {
             value if (low..=high).contains(&value) => Ok(value),
-            value => Err(Problem::invalid(format!("the bound on {what} is {value}"), format!("give {low} to {high}."))),
+            value => Err(Problem::invalid(
+                format!("the bound on {what} is {value}"),
+                format!("give {low} to {high}."),
+            )),
         };
         let policy = Policy {
             auto_recovery: self.auto_recovery.unwrap_or(old.auto_recovery),
-            auto_review_remediation: self.auto_review_remediation.unwrap_or(old.auto_review_remediation),
+            auto_review_remediation: self
+                .auto_review_remediation
+                .unwrap_or(old.auto_review_remediation),
             auto_run_task_graph: self.auto_run_task_graph.unwrap_or(old.auto_run_task_graph),
-            allow_draft_pr_publishing: self.allow_draft_pr_publishing.unwrap_or(old.allow_draft_pr_publishing),
+            allow_draft_pr_publishing: self
+                .allow_draft_pr_publishing
+                .unwrap_or(old.allow_draft_pr_publishing),
             tool_posture: self.tool_posture.unwrap_or(old.tool_posture),
             max_total_cost: self.max_total_cost.unwrap_or(old.max_total_cost),
-            max_duration_minutes: within("minutes", self.max_duration_minutes, old.max_duration_minutes, 1, 10_080)?,
-            max_retries_per_task: within("retries", self.max_retries_per_task, old.max_retries_per_task, 0, 20)?,
-            max_review_rounds: within("rounds", self.max_review_rounds, old.max_review_rounds, 0, 20)?,
-            max_concurrent_agents: within("agents", self.max_concurrent_agents, old.max_concurrent_agents, 1, 16)?,
-            allowed_roots: self.allowed_roots.clone().unwrap_or_else(|| old.allowed_roots.clone()),
-            allowed_hosts: self.allowed_hosts.clone().unwrap_or_else(|| old.allowed_hosts.clone()),
+            max_duration_minutes: within(
+                "minutes",
+                self.max_duration_minutes,
+                old.max_duration_minutes,
+                1,
+                10_080,
+            )?,
+            max_retries_per_task: within(
+                "retries",
+                self.max_retries_per_task,
+                old.max_retries_per_task,
+                0,
+                20,
+            )?,
+            max_review_rounds: within(
+                "rounds",
+                self.max_review_rounds,
+                old.max_review_rounds,
+                0,
+                20,
+            )?,
+            max_concurrent_agents: within(
+                "agents",
+                self.max_concurrent_agents,
+                old.max_concurrent_agents,
+                1,
+                16,
+            )?,
+            allowed_roots: self
+                .allowed_roots
+                .clone()
+                .unwrap_or_else(|| old.allowed_roots.clone()),
+            allowed_hosts: self
+                .allowed_hosts
+                .clone()
+                .unwrap_or_else(|| old.allowed_hosts.clone()),
         };
         let asks_for = |switch: Option<bool>, bound| switch == Some(true) && bound == 0;
         let wrong = [
-            (policy.max_total_cost.0 == 0, "the bound on cost is 0", "give an amount above 0."),
-            (asks_for(self.auto_recovery, policy.max_retries_per_task), "recovery needs retries", "allow at least 1."),
+            (
+                policy.max_total_cost.0 == 0,
+                "the bound on cost is 0",
+                "give an amount above 0.",
+            ),
+            (
+                asks_for(self.auto_recovery, policy.max_retries_per_task),
+                "recovery needs retries",
+                "allow at least 1.",
+            ),
             (
                 asks_for(self.auto_review_remediation, policy.max_review_rounds),
                 "remediation needs rounds",
@@ -129,7 +178,11 @@ impl Policy {
 
     /// Refuses a project or a host that is not on its allow-list. Paths are compared by whole names.
     pub fn require_place(&self, root: &str, host: &HostId) -> Result<(), Problem> {
-        if !self.allowed_roots.iter().any(|allowed| std::path::Path::new(root).starts_with(allowed)) {
+        if !self
+            .allowed_roots
+            .iter()
+            .any(|allowed| std::path::Path::new(root).starts_with(allowed))
+        {
             return Err(refused(
                 format!("{root} is outside the policy's allowed roots"),
                 "add it with `--allow-root`.",
@@ -149,8 +202,10 @@ impl Policy {
         if agents <= self.max_concurrent_agents as usize {
             return Ok(());
         }
-        let message =
-            format!("{agents} agents would work at once, and the policy allows {}", self.max_concurrent_agents);
+        let message = format!(
+            "{agents} agents would work at once, and the policy allows {}",
+            self.max_concurrent_agents
+        );
         Err(refused(message, "launch fewer, or raise `--max-agents`."))
     }
 
@@ -161,7 +216,10 @@ impl Policy {
                 "running the task graph needs a cooperative Flight",
                 "run `flightdeck cooperate <id>` first.",
             )),
-            Some(_) if self.auto_run_task_graph && flight.is_some_and(|it| it.standards.gate.is_none()) => {
+            Some(_)
+                if self.auto_run_task_graph
+                    && flight.is_some_and(|it| it.standards.gate.is_none()) =>
+            {
                 Err(refused(
                     "running the task graph needs the Reviewer Gate",
                     "run `flightdeck cooperate <id> --reviewer AGENT --criterion TEXT`, or pass `--task-graph off`.",

@@ -1,28 +1,35 @@
 //! The policy itself: from a Flight as it stands, and the time, to the one thing that happens next.
 
-use chrono::{DateTime, TimeDelta, Utc};
+use std::time::Duration;
 
-use super::{Action, ActionKind, HardStop, Policy, Runtime, StopCause, Supervision};
-use crate::attempt::{AttemptStatus, AttemptSummary, Delivery};
+use chrono::{DateTime, Utc};
+
+use super::{ActionKind, HardStop, Policy, PolicyAction, Runtime, StopCause, Supervision};
+use crate::Backoff;
+use crate::attempt::{AttemptStatus, AttemptSummary, LandingProgress};
 use crate::flight::FlightState;
-use crate::worktree::{Mark, ProofKind, ProofState, Remedy};
+use crate::worktree::{ProofKind, ProofMark, ProofState, Remedy};
 use crate::{Code, FailureCategory, MicroUsd, Text};
 
-const LONGEST_BACKOFF_SECONDS: i64 = 60;
+const BETWEEN_REVIEWS: Backoff = Backoff {
+    first: Duration::from_secs(1),
+    longest: Duration::from_secs(60),
+};
 
+/// What a policy is to do next.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Step {
     /// Nothing, until the Flight changes or else until this time.
     Wait(Option<DateTime<Utc>>),
-    Act(Action),
+    Act(PolicyAction),
     Stop(HardStop),
     Complete,
 }
 
 /// What there is to do, whatever the time, the cost and the free slots.
 #[derive(Default)]
-struct Survey {
-    actions: Vec<Action>,
+struct OpenWork {
+    actions: Vec<PolicyAction>,
     /// Why some part cannot go on. It stops the Flight only when no other part can either.
     dead_ends: Vec<HardStop>,
     has_reached_goal: bool,
@@ -35,7 +42,10 @@ enum Need {
 }
 
 fn stop(cause: StopCause, reason: impl Into<String>) -> HardStop {
-    HardStop { cause, reason: Text::short(reason) }
+    HardStop {
+        cause,
+        reason: Text::short(reason),
+    }
 }
 
 impl FlightState<'_> {
@@ -45,19 +55,27 @@ impl FlightState<'_> {
 
     /// Each attempt stands for one agent, since a supervised Flight's reviewers take turns after its builder.
     pub fn busy_agents(&self) -> usize {
-        self.attempts.iter().filter(|attempt| attempt.is_busy()).count()
+        self.attempts
+            .iter()
+            .filter(|attempt| attempt.is_busy())
+            .count()
     }
 
     /// `root` is the project's folder on the Flight's host.
     pub fn next_step(&self, root: &str, now: DateTime<Utc>) -> Step {
-        let (supervision, busy) = (self.supervision(), self.busy_agents());
+        let supervision = self.supervision();
+        let busy = self.busy_agents();
         let (Some(policy), Some(mandate)) = (supervision.policy(), &supervision.mandate) else {
             return Step::Wait(None);
         };
         if supervision.runtime != Runtime::Running || self.flight.deleted {
             return Step::Wait(None);
         }
-        let Survey { actions, mut dead_ends, has_reached_goal } = self.survey(policy);
+        let OpenWork {
+            actions,
+            mut dead_ends,
+            has_reached_goal,
+        } = self.survey(policy);
         if actions.is_empty() && busy == 0 {
             dead_ends.truncate(1);
             return if has_reached_goal {
@@ -67,13 +85,16 @@ impl FlightState<'_> {
             };
         }
         let outside = policy.require_place(root, &mandate.host).err();
-        if let Some(stop) = self.spent_bound(now).or(outside.map(|it| stop(StopCause::NotAllowed, it.to_string()))) {
+        if let Some(stop) = self
+            .spent_bound(now)
+            .or(outside.map(|it| stop(StopCause::NotAllowed, it.to_string())))
+        {
             return Step::Stop(stop);
         }
         let mut wake = supervision.time_left(now).map(|left| now + left);
         for action in actions {
             let used = supervision.used_on(&action.subject);
-            let backoff = TimeDelta::seconds((1 << used.reviews.saturating_sub(1).min(6)).min(LONGEST_BACKOFF_SECONDS));
+            let backoff = BETWEEN_REVIEWS.after(used.reviews.saturating_sub(1));
             match (action.kind, used.last_review.map(|last| last + backoff)) {
                 (ActionKind::RetryReview, Some(due)) if now < due => wake = wake.min(Some(due)),
                 _ if policy.require_room(busy + 1).is_ok() => return Step::Act(action),
@@ -87,63 +108,104 @@ impl FlightState<'_> {
     pub fn spent_bound(&self, now: DateTime<Utc>) -> Option<HardStop> {
         let minutes = self.supervision().policy()?.max_duration_minutes;
         let is_late = self.supervision().time_left(now)?.is_zero();
-        let late = is_late.then(|| stop(StopCause::Time, format!("the policy's time ({minutes} min) is used up")));
+        let late = is_late.then(|| {
+            stop(
+                StopCause::Time,
+                format!("the policy's time ({minutes} min) is used up"),
+            )
+        });
         self.spent_cost(MicroUsd(0)).or(late)
     }
 
     /// `more` has been spent, and is not on the board yet.
     pub fn spent_cost(&self, more: MicroUsd) -> Option<HardStop> {
-        let (spent, most) =
-            (MicroUsd(self.spent().0.saturating_add(more.0)), self.supervision().policy()?.max_total_cost);
-        (spent >= most).then(|| stop(StopCause::Cost, format!("${spent} is spent, and the policy allows ${most}")))
+        let spent = MicroUsd(self.spent().0.saturating_add(more.0));
+        let most = self.supervision().policy()?.max_total_cost;
+        (spent >= most).then(|| {
+            stop(
+                StopCause::Cost,
+                format!("${spent} is spent, and the policy allows ${most}"),
+            )
+        })
     }
 
     fn has_steps_left(&self) -> bool {
-        let survey = self.supervision().policy().map(|policy| self.survey(policy)).unwrap_or_default();
+        let survey = self
+            .supervision()
+            .policy()
+            .map(|policy| self.survey(policy))
+            .unwrap_or_default();
         !survey.actions.is_empty() || !survey.dead_ends.is_empty() || survey.has_reached_goal
     }
 
     /// Whether the policy has a step to take, now or once a slot is free.
     pub fn policy_has_work(&self) -> bool {
-        self.supervision().runtime == Runtime::Running && !self.flight.deleted && self.has_steps_left()
+        self.supervision().runtime == Runtime::Running
+            && !self.flight.deleted
+            && self.has_steps_left()
     }
 
     /// Whether the policy would act if it were played.
     pub fn policy_is_held_up(&self) -> bool {
-        let policy = self.supervision().policy().filter(|_| self.supervision().runtime == Runtime::Paused);
+        let policy = self
+            .supervision()
+            .policy()
+            .filter(|_| self.supervision().runtime == Runtime::Paused);
         policy.is_some_and(|policy| !self.survey(policy).actions.is_empty())
     }
 
-    fn survey(&self, policy: &Policy) -> Survey {
-        let (mut survey, graph) = (Survey::default(), self.flight.graph());
-        for attempt in self.attempts.iter().filter(|attempt| self.is_current(attempt) && !attempt.is_busy()) {
+    fn survey(&self, policy: &Policy) -> OpenWork {
+        let mut survey = OpenWork::default();
+        let graph = self.flight.graph();
+        for attempt in self
+            .attempts
+            .iter()
+            .filter(|attempt| self.is_current(attempt) && !attempt.is_busy())
+        {
             let name = attempt
                 .task
                 .as_ref()
-                .map_or(attempt.short_id.to_string(), |key| format!("{} (task `{key}`)", attempt.short_id));
+                .map_or(attempt.short_id.to_string(), |key| {
+                    format!("{} (task `{key}`)", attempt.short_id)
+                });
             match self.need_of(attempt, policy) {
                 Need::Action(kind, why) => {
-                    let (subject, reason) = (self.subject_of(attempt), Text::short(format!("{name} {why}")));
+                    let subject = self.subject_of(attempt);
+                    let reason = Text::short(format!("{name} {why}"));
                     survey.add(
-                        Action { kind, subject, attempt: Some(attempt.id.clone()), reason },
+                        PolicyAction {
+                            kind,
+                            subject,
+                            attempt: Some(attempt.id.clone()),
+                            reason,
+                        },
                         policy,
                         self.supervision(),
                     );
                 }
-                Need::Person(why) => survey.dead_ends.push(stop(StopCause::NeedsPerson, format!("{name} {why}"))),
+                Need::Person(why) => survey
+                    .dead_ends
+                    .push(stop(StopCause::NeedsPerson, format!("{name} {why}"))),
                 Need::Nothing => {}
             }
         }
-        let ready: Vec<_> =
-            graph.iter().filter(|_| policy.auto_run_task_graph).flat_map(|it| it.ready(self.attempts)).collect();
+        let ready: Vec<_> = graph
+            .iter()
+            .filter(|_| policy.auto_run_task_graph)
+            .flat_map(|it| it.ready(self.attempts))
+            .collect();
         match (!ready.is_empty()).then(|| policy.require_fit(Some(self.flight), true)) {
-            Some(Err(problem)) => survey.dead_ends.push(stop(StopCause::NeedsPerson, problem.to_string())),
-            _ => survey.actions.extend(ready.into_iter().map(|task| Action {
-                kind: ActionKind::LaunchReadyTask,
-                subject: task.key.clone(),
-                attempt: None,
-                reason: Text::short(format!("task `{}` waits for no other", task.key)),
-            })),
+            Some(Err(problem)) => survey
+                .dead_ends
+                .push(stop(StopCause::NeedsPerson, problem.to_string())),
+            _ => survey
+                .actions
+                .extend(ready.into_iter().map(|task| PolicyAction {
+                    kind: ActionKind::LaunchReadyTask,
+                    subject: task.key.clone(),
+                    attempt: None,
+                    reason: Text::short(format!("task `{}` waits for no other", task.key)),
+                })),
         }
         survey.has_reached_goal = match graph {
             Some(plan) => plan.is_done(self.attempts),
@@ -159,33 +221,57 @@ impl FlightState<'_> {
     fn is_current(&self, attempt: &AttemptSummary) -> bool {
         match (&attempt.task, self.flight.graph()) {
             (Some(key), Some(plan)) => plan.task(key).is_ok_and(|task| {
-                let is_latest = task.attempts(self.attempts).next_back().is_some_and(|last| last.id == attempt.id);
+                let is_latest = task
+                    .attempts(self.attempts)
+                    .next_back()
+                    .is_some_and(|last| last.id == attempt.id);
                 is_latest && !task.is_closed(self.attempts)
             }),
-            _ => self.attempts.iter().all(|other| other.replaces.as_ref() != Some(&attempt.id)),
+            _ => self
+                .attempts
+                .iter()
+                .all(|other| other.replaces.as_ref() != Some(&attempt.id)),
         }
     }
 
     pub fn subject_of(&self, attempt: &AttemptSummary) -> String {
-        let earlier =
-            |attempt: &&AttemptSummary| self.attempts.iter().find(|it| Some(&it.id) == attempt.replaces.as_ref());
-        let first = std::iter::successors(Some(attempt), earlier).last().unwrap_or(attempt);
+        let earlier = |attempt: &&AttemptSummary| {
+            self.attempts
+                .iter()
+                .find(|it| Some(&it.id) == attempt.replaces.as_ref())
+        };
+        let first = std::iter::successors(Some(attempt), earlier)
+            .last()
+            .unwrap_or(attempt);
         attempt.task.clone().unwrap_or_else(|| first.id.to_string())
     }
 
     fn need_of(&self, attempt: &AttemptSummary, policy: &Policy) -> Need {
         use {ActionKind::*, AttemptStatus::*, FailureCategory::*};
         let is_task = attempt.task.is_some();
-        let when = |is_on, kind, why| if is_on { Need::Action(kind, why) } else { Need::Nothing };
-        let (recovers, remedies) = (policy.auto_recovery, policy.auto_review_remediation);
+        let when = |is_on, kind, why| {
+            if is_on {
+                Need::Action(kind, why)
+            } else {
+                Need::Nothing
+            }
+        };
+        let recovers = policy.auto_recovery;
+        let remedies = policy.auto_review_remediation;
         let obstacle = attempt.obstacle();
         let review = attempt.state_of(ProofKind::Review);
         let is_run_clear = obstacle.is_none_or(|mark| mark.kind == ProofKind::Review);
         match (attempt.status, obstacle) {
-            (Reviewing, Some(Mark { remedy: Some(Remedy::ResolveConflicts), .. })) => {
-                when(recovers, ResolveConflict, "has left conflict markers")
+            (
+                Reviewing,
+                Some(ProofMark {
+                    remedy: Some(Remedy::ResolveConflicts),
+                    ..
+                }),
+            ) => when(recovers, ResolveConflict, "has left conflict markers"),
+            (Reviewing, _) if is_run_clear && attempt.is_empty && !is_task => {
+                Need::Person("changed nothing")
             }
-            (Reviewing, _) if is_run_clear && attempt.is_empty && !is_task => Need::Person("changed nothing"),
             (Reviewing, None) if review.is_none() && is_task && policy.auto_run_task_graph => {
                 Need::Person("has no reviewer")
             }
@@ -193,7 +279,9 @@ impl FlightState<'_> {
                 Need::Action(AcceptReviewPass, "passed its review")
             }
             // A race that has a winner is not worth more money.
-            _ if !is_task && self.attempts.iter().any(|other| other.status == Completed) => Need::Nothing,
+            _ if !is_task && self.attempts.iter().any(|other| other.status == Completed) => {
+                Need::Nothing
+            }
             (Reviewing, Some(mark)) => need_for(mark, remedies),
             (Reviewing, None) if is_task && review == Some(ProofState::Overridden) => {
                 Need::Person("has its review overridden, and waits to be accepted")
@@ -204,18 +292,24 @@ impl FlightState<'_> {
             (Interrupted, ..) if attempt.was_stopped => Need::Nothing,
             (Interrupted, ..) => when(recovers, RecoverAttempt, "lost its process"),
             (Failed | Cancelled, ..) => match attempt.failure {
-                Some(Auth | Billing | NotInstalled) => Need::Person("failed for want of a login, credit or a program"),
+                Some(Auth | Billing | NotInstalled) => {
+                    Need::Person("failed for want of a login, credit or a program")
+                }
                 Some(_) => when(recovers, RecoverAttempt, "failed"),
                 None if is_task => Need::Person("was rejected or cancelled"),
                 None => Need::Nothing,
             },
             (Completed, ..) => match attempt.delivery {
-                Delivery::Failed(Code::MergeConflict) => {
-                    when(recovers, ResolveConflict, "conflicts with the integration branch")
-                }
-                Delivery::Failed(Code::ChecksFailed) => {
-                    when(recovers, ResolveConflict, "fails a check together with the integration branch")
-                }
+                LandingProgress::Failed(Code::MergeConflict) => when(
+                    recovers,
+                    ResolveConflict,
+                    "conflicts with the integration branch",
+                ),
+                LandingProgress::Failed(Code::ChecksFailed) => when(
+                    recovers,
+                    ResolveConflict,
+                    "fails a check together with the integration branch",
+                ),
                 _ => Need::Person("could not be integrated"),
             },
             _ => Need::Nothing,
@@ -224,7 +318,7 @@ impl FlightState<'_> {
 }
 
 /// `remedies` is whether the policy may hand findings back to the agent.
-fn need_for(obstacle: Mark, remedies: bool) -> Need {
+fn need_for(obstacle: ProofMark, remedies: bool) -> Need {
     match (obstacle.remedy, obstacle.state, obstacle.kind) {
         (_, ProofState::NeedsPerson, ProofKind::Review) => {
             Need::Person("has a review that is blocked for want of evidence")
@@ -240,32 +334,53 @@ fn need_for(obstacle: Mark, remedies: bool) -> Need {
             };
             Need::Action(ActionKind::ReviewRemediation, why)
         }
-        (Some(Remedy::Check), ..) => Need::Action(ActionKind::RunChecks, "has no checks on its present tree"),
-        (Some(Remedy::Review), ..) => Need::Action(ActionKind::RetryReview, "has no verdict on its present tree"),
+        (Some(Remedy::Check), ..) => {
+            Need::Action(ActionKind::RunChecks, "has no checks on its present tree")
+        }
+        (Some(Remedy::Review), ..) => Need::Action(
+            ActionKind::RetryReview,
+            "has no verdict on its present tree",
+        ),
         _ => Need::Nothing,
     }
 }
 
-impl Survey {
+impl OpenWork {
     /// An action whose bound is used up is a dead end instead.
-    fn add(&mut self, action: Action, policy: &Policy, supervision: &Supervision) {
+    fn add(&mut self, action: PolicyAction, policy: &Policy, supervision: &Supervision) {
         use ActionKind::*;
         let used = supervision.used_on(&action.subject);
         let (cause, count, most, what) = match action.kind {
-            RecoverAttempt | ResolveConflict => {
-                (StopCause::Retries, used.retries, policy.max_retries_per_task, "retries")
-            }
-            ReviewRemediation => (StopCause::Rounds, used.rounds, policy.max_review_rounds, "review rounds"),
-            RunChecks | RetryReview => {
-                (StopCause::ReviewerRetries, used.reviews, policy.max_retries_per_task, "reviewer retries")
-            }
+            RecoverAttempt | ResolveConflict => (
+                StopCause::Retries,
+                used.retries,
+                policy.max_retries_per_task,
+                "retries",
+            ),
+            ReviewRemediation => (
+                StopCause::Rounds,
+                used.rounds,
+                policy.max_review_rounds,
+                "review rounds",
+            ),
+            RunChecks | RetryReview => (
+                StopCause::ReviewerRetries,
+                used.reviews,
+                policy.max_retries_per_task,
+                "reviewer retries",
+            ),
             Continue | AcceptReviewPass | LaunchReadyTask => return self.actions.push(action),
         };
         if count < most {
             self.actions.push(action);
         } else {
-            self.dead_ends
-                .push(stop(cause, format!("{}, and its {what} ({most}) are used up", action.reason.inline())));
+            self.dead_ends.push(stop(
+                cause,
+                format!(
+                    "{}, and its {what} ({most}) are used up",
+                    action.reason.inline()
+                ),
+            ));
         }
     }
 }

@@ -6,10 +6,10 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
 use super::*;
-use crate::attempt::{AttemptStatus, AttemptSummary, Delivery};
+use crate::attempt::{AttemptStatus, AttemptSummary, LandingProgress};
 use crate::flight::{Flight, FlightCommand, FlightDetails, FlightState, Priority};
 use crate::review::Gate;
-use crate::worktree::{Mark, ProofKind, ProofState, Remedy};
+use crate::worktree::{ProofKind, ProofMark, ProofState, Remedy};
 use crate::{Entity, FailureCategory, Usage};
 
 #[derive(Clone, Debug)]
@@ -41,7 +41,7 @@ struct World {
 impl World {
     fn new(policy: Policy, is_cooperative: bool) -> Self {
         let (title, objective) = Default::default();
-        let charter = FlightDetails {
+        let details = FlightDetails {
             short_id: "F".into(),
             project: "p".into(),
             folder: "/r".into(),
@@ -49,8 +49,11 @@ impl World {
             objective,
             priority: Priority::Low,
         };
-        let mut flight = Flight::begin(Created(charter)).unwrap();
-        flight.standards.gate = Some(Gate { reviewers: vec!["r".into()], criteria: vec![] });
+        let mut flight = Flight::begin(Created(details)).unwrap();
+        flight.standards.gate = Some(Gate {
+            reviewers: vec!["r".into()],
+            criteria: vec![],
+        });
         if is_cooperative {
             let tasks: [(_, &[_], &[_]); 5] = [
                 ("a", &[], &["a"]),
@@ -59,16 +62,30 @@ impl World {
                 ("d", &[], &["d"]),
                 ("e", &["a", "b"], &["e"]),
             ];
-            (flight.plan, flight.integration) = (Some(crate::plan::tests::plan(&tasks)), Some("w".into()));
+            flight.plan = Some(crate::plan::tests::plan(&tasks));
+            flight.integration = Some("w".into());
         }
         let (attempts, lines, counts, seen) = Default::default();
         let now = DateTime::UNIX_EPOCH;
-        let mut world =
-            Self { flight, policy: policy.clone(), attempts, spent: 0, now, seconds_running: 0, lines, counts, seen };
+        let mut world = Self {
+            flight,
+            policy: policy.clone(),
+            attempts,
+            spent: 0,
+            now,
+            seconds_running: 0,
+            lines,
+            counts,
+            seen,
+        };
         for n in (0..policy.max_concurrent_agents).filter(|_| !is_cooperative) {
             world.launch(format!("line {n}"), None, None);
         }
-        let mandate = SupervisionPolicy { mode: Mode::Yolo, policy: Some(policy), host: "h".into() };
+        let mandate = SupervisionPolicy {
+            mode: Mode::Yolo,
+            policy: Some(policy),
+            host: "h".into(),
+        };
         world.command(SupervisionCommand::Set { mandate, at: now });
         world.command(SupervisionCommand::Play { at: now });
         world
@@ -84,21 +101,32 @@ impl World {
 
     fn launch(&mut self, line: String, task: Option<&str>, replaces: Option<AttemptId>) {
         let id = format!("att_{}", self.attempts.len());
-        self.attempts.push(AttemptSummary { replaces, ..AttemptSummary::sample(&id, task, AttemptStatus::Running) });
+        self.attempts.push(AttemptSummary {
+            replaces,
+            ..AttemptSummary::sample(&id, task, AttemptStatus::Running)
+        });
         self.lines.push(line);
     }
 
     fn busy(&mut self) -> Vec<&mut AttemptSummary> {
-        self.attempts.iter_mut().filter(|attempt| !attempt.settled).collect()
+        self.attempts
+            .iter_mut()
+            .filter(|attempt| !attempt.settled)
+            .collect()
     }
 
     fn stop(&mut self, hard_stop: Option<HardStop>) {
         let halt = |attempt: &mut AttemptSummary| {
-            (attempt.status, attempt.settled) = (AttemptStatus::Interrupted, true);
+            attempt.status = AttemptStatus::Interrupted;
+            attempt.settled = true;
             attempt.id.clone()
         };
         let halted = self.busy().into_iter().map(halt).collect();
-        self.command(SupervisionCommand::Stop { at: self.now, hard_stop, halted });
+        self.command(SupervisionCommand::Stop {
+            at: self.now,
+            hard_stop,
+            halted,
+        });
     }
 
     fn happen(&mut self, happening: Happening) {
@@ -107,12 +135,15 @@ impl World {
             Happening::Settles(which, how) => {
                 let mut busy = self.busy();
                 let count = busy.len().max(1);
-                busy.get_mut(which % count).into_iter().for_each(|attempt| settle(attempt, how));
+                busy.get_mut(which % count)
+                    .into_iter()
+                    .for_each(|attempt| settle(attempt, how));
             }
             Happening::Spends(amount) => self.spent += amount,
             Happening::Seconds(seconds) => {
                 self.now += TimeDelta::seconds(seconds);
-                self.seconds_running += seconds * i64::from(self.flight.supervision.runtime == Runtime::Running);
+                self.seconds_running +=
+                    seconds * i64::from(self.flight.supervision.runtime == Runtime::Running);
             }
             Happening::EditsByHand(which) => {
                 if let Some(attempt) = self.attempts.get_mut(which) {
@@ -123,7 +154,10 @@ impl World {
                     ]);
                 }
             }
-            Happening::Pause => self.command(SupervisionCommand::Pause { at, by_restart: true }),
+            Happening::Pause => self.command(SupervisionCommand::Pause {
+                at,
+                by_restart: true,
+            }),
             Happening::Stop => self.stop(None),
             Happening::Play => self.command(SupervisionCommand::Play { at }),
         }
@@ -137,11 +171,14 @@ impl World {
     /// Carries out every step that the policy has now.
     fn obey(&mut self) {
         for _ in 0..100 {
-            let linked = Usage { cost: Some(MicroUsd(self.spent)), ..Usage::default() };
+            let linked = Usage {
+                cost: Some(MicroUsd(self.spent)),
+                ..Usage::default()
+            };
             let board = FlightState {
                 flight: &self.flight,
                 attempts: &self.attempts,
-                delivery: &Delivery::None,
+                delivery: &LandingProgress::None,
                 linked,
                 issues: &[],
             };
@@ -167,19 +204,29 @@ impl World {
         panic!("the policy never comes to rest");
     }
 
-    fn act(&mut self, action: Action) {
+    fn act(&mut self, action: PolicyAction) {
         use ActionKind::*;
-        assert!(self.is_within_bounds() && self.flight.supervision.runtime == Runtime::Running, "{action:?}");
+        assert!(
+            self.is_within_bounds() && self.flight.supervision.runtime == Runtime::Running,
+            "{action:?}"
+        );
         self.seen.push(format!("{:?}", action.kind));
-        match self.attempts.iter().position(|it| Some(&it.id) == action.attempt.as_ref()) {
+        match self
+            .attempts
+            .iter()
+            .position(|it| Some(&it.id) == action.attempt.as_ref())
+        {
             None => {
                 assert!(!self.lines.contains(&action.subject), "launched twice");
                 self.launch(action.subject.clone(), Some(&action.subject), None);
             }
             Some(index) => {
-                let (old, line) = (self.attempts[index].clone(), self.lines[index].clone());
+                let old = self.attempts[index].clone();
+                let line = self.lines[index].clone();
                 let (counter, most) = match action.kind {
-                    RecoverAttempt | ResolveConflict => ("retries", self.policy.max_retries_per_task),
+                    RecoverAttempt | ResolveConflict => {
+                        ("retries", self.policy.max_retries_per_task)
+                    }
                     ReviewRemediation => ("rounds", self.policy.max_review_rounds),
                     RunChecks | RetryReview => ("reviews", self.policy.max_retries_per_task),
                     _ => ("free", u32::MAX),
@@ -187,30 +234,56 @@ impl World {
                 let count = self.counts.entry((line.clone(), counter)).or_default();
                 *count += 1;
                 assert!(*count <= most, "{counter} of {line}");
-                assert!(!matches!(old.failure, Some(FailureCategory::Auth | FailureCategory::Billing)));
+                assert!(!matches!(
+                    old.failure,
+                    Some(FailureCategory::Auth | FailureCategory::Billing)
+                ));
                 assert!(action.kind != AcceptReviewPass || old.evidence == evidence([PASSED; 3]));
-                let status =
-                    if action.kind == AcceptReviewPass { AttemptStatus::Completed } else { AttemptStatus::Running };
+                let status = if action.kind == AcceptReviewPass {
+                    AttemptStatus::Completed
+                } else {
+                    AttemptStatus::Running
+                };
                 match old.failure {
                     Some(_) => self.launch(line, old.task.as_deref(), Some(old.id)),
                     None => {
-                        self.attempts[index] =
-                            AttemptSummary { status, settled: false, delivery: Delivery::None, ..old }
+                        self.attempts[index] = AttemptSummary {
+                            status,
+                            settled: false,
+                            delivery: LandingProgress::None,
+                            ..old
+                        }
                     }
                 }
             }
         }
-        assert!(self.busy().len() <= self.policy.max_concurrent_agents as usize, "too many agents");
-        self.command(SupervisionCommand::Act(ActionRecord { action, at: self.now, spent: MicroUsd(0), failed: false }));
+        assert!(
+            self.busy().len() <= self.policy.max_concurrent_agents as usize,
+            "too many agents"
+        );
+        self.command(SupervisionCommand::Act(ActionRecord {
+            action,
+            at: self.now,
+            spent: MicroUsd(0),
+            failed: false,
+        }));
     }
 }
 
 const PASSED: (ProofState, Option<Remedy>) = (ProofState::Passed, None);
 
 /// Of the checks, the tests and the review.
-fn evidence(findings: [(ProofState, Option<Remedy>); 3]) -> Vec<Mark> {
+fn evidence(findings: [(ProofState, Option<Remedy>); 3]) -> Vec<ProofMark> {
     let kinds = [ProofKind::Checks, ProofKind::Tests, ProofKind::Review];
-    kinds.into_iter().zip(findings).map(|(kind, (state, remedy))| Mark { kind, state, remedy }).collect()
+    kinds
+        .into_iter()
+        .zip(findings)
+        .map(|(kind, (state, remedy))| ProofMark {
+            kind,
+            state,
+            remedy,
+        })
+        .collect()
 }
 
 fn settle(attempt: &mut AttemptSummary, how: u8) {
@@ -219,8 +292,8 @@ fn settle(attempt: &mut AttemptSummary, how: u8) {
     attempt.settled = true;
     match (attempt.status, how) {
         (Completed, _) if attempt.task.is_none() => {}
-        (Completed, 0..=2) => attempt.delivery = Delivery::Failed(Code::MergeConflict),
-        (Completed, _) => attempt.delivery = Delivery::Landed("c".into()),
+        (Completed, 0..=2) => attempt.delivery = LandingProgress::Failed(Code::MergeConflict),
+        (Completed, _) => attempt.delivery = LandingProgress::Landed("c".into()),
         (_, 0) => (attempt.status, attempt.failure) = (Failed, Some(FailureCategory::Auth)),
         (_, 1..=3) => (attempt.status, attempt.failure) = (Failed, Some(FailureCategory::Timeout)),
         (_, 4) => attempt.status = Interrupted,
@@ -239,8 +312,8 @@ fn settle(attempt: &mut AttemptSummary, how: u8) {
 
 #[test]
 fn no_sequence_of_events_takes_the_policy_past_a_bound() {
-    let policy =
-        (1..400u64, 1..6u32, 0..4u32, 0..4u32, 1..5u32).prop_map(|(cost, minutes, retries, rounds, agents)| Policy {
+    let policy = (1..400u64, 1..6u32, 0..4u32, 0..4u32, 1..5u32).prop_map(
+        |(cost, minutes, retries, rounds, agents)| Policy {
             max_total_cost: MicroUsd(cost),
             max_duration_minutes: minutes,
             max_retries_per_task: retries,
@@ -249,7 +322,8 @@ fn no_sequence_of_events_takes_the_policy_past_a_bound() {
             allowed_roots: vec!["/".into()],
             allowed_hosts: vec!["h".into()],
             ..Policy::default()
-        });
+        },
+    );
     let happening = prop_oneof![
         12 => (0..8usize, 0..18u8).prop_map(|(which, how)| Happening::Settles(which, how)),
         3 => (0..20u64).prop_map(Happening::Spends),
@@ -259,8 +333,17 @@ fn no_sequence_of_events_takes_the_policy_past_a_bound() {
         3 => Just(Happening::Play),
     ];
     let seen = std::cell::RefCell::new(std::collections::BTreeSet::new());
-    let config = Config { cases: 1000, rng_seed: RngSeed::Fixed(4790), failure_persistence: None, ..Config::default() };
-    let cases = (policy, any::<bool>(), proptest::collection::vec(happening, 0..120));
+    let config = Config {
+        cases: 1000,
+        rng_seed: RngSeed::Fixed(4790),
+        failure_persistence: None,
+        ..Config::default()
+    };
+    let cases = (
+        policy,
+        any::<bool>(),
+        proptest::collection::vec(happening, 0..120),
+    );
     let outcome = TestRunner::new(config).run(&cases, |(policy, is_cooperative, happenings)| {
         let mut world = World::new(policy, is_cooperative);
         for happening in happenings {
@@ -279,12 +362,28 @@ fn no_sequence_of_events_takes_the_policy_past_a_bound() {
 
 #[test]
 fn a_root_is_allowed_by_whole_names_and_the_default_is_copied_as_it_is() {
-    let policy =
-        Policy { allowed_roots: vec!["/src/app".into()], allowed_hosts: vec!["h".into()], ..Policy::default() };
-    let default = SupervisionDefault { autonomous: true, policy };
+    let policy = Policy {
+        allowed_roots: vec!["/src/app".into()],
+        allowed_hosts: vec!["h".into()],
+        ..Policy::default()
+    };
+    let default = SupervisionDefault {
+        autonomous: true,
+        policy,
+    };
     let allows = |mode, root, host: &str| {
-        SupervisionPolicy::new(mode, &PolicyChange::default(), None, &default, (root, &host.into())).is_ok()
+        SupervisionPolicy::new(
+            mode,
+            &PolicyChange::default(),
+            None,
+            &default,
+            (root, &host.into()),
+        )
+        .is_ok()
     };
     assert!(allows(Mode::SettingsDefault, "/src/app/x", "h") && allows(Mode::Yolo, "/other", "g"));
-    assert!(!allows(Mode::SettingsDefault, "/src/apple", "h") && !allows(Mode::SettingsDefault, "/src/app", "g"));
+    assert!(
+        !allows(Mode::SettingsDefault, "/src/apple", "h")
+            && !allows(Mode::SettingsDefault, "/src/app", "g")
+    );
 }

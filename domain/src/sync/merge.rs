@@ -38,6 +38,7 @@ pub const EXCLUDED: [&str; 26] = [
     "dist/",
 ];
 
+/// One state of a synced file.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Version {
@@ -48,6 +49,7 @@ pub struct Version {
 
 pub type Base = BTreeMap<String, Version>;
 
+/// The files on one side of a sync.
 #[derive(Default)]
 pub struct Listing {
     pub files: Base,
@@ -55,11 +57,14 @@ pub struct Listing {
     pub left_out: BTreeSet<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// One side of a synchronisation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, async_graphql::Enum)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[graphql(name = "SyncSide")]
 pub enum Side {
     /// The project's own folder.
     Home,
+    /// The other one.
     Away,
 }
 
@@ -71,8 +76,9 @@ pub struct Conflict {
     pub away: Option<Version>,
 }
 
+/// What is to become of one file, given both sides and what they last agreed on.
 #[derive(Debug, PartialEq, Eq)]
-pub enum Verdict {
+pub enum FileMerge {
     Agreed,
     /// This side's version goes to the other.
     Keep(Side),
@@ -80,15 +86,30 @@ pub enum Verdict {
 }
 
 /// Refuses to take it for a deletion when one side has lost every file of a scope's folder. Each side has its path.
-pub fn require_presence(base: &Base, scopes: &[String], sides: [(&str, &Listing); 2]) -> Result<(), Problem> {
-    for folder in scopes.iter().map(|scope| format!("{scope}/")).chain(scopes.is_empty().then(String::new)) {
-        let fills =
-            |files: &Base| files.range(folder.clone()..).next().is_some_and(|(name, _)| name.starts_with(&folder));
-        if let [(root, _)] = Vec::from_iter(sides.iter().filter(|(_, listing)| !fills(&listing.files)))[..]
+pub fn require_presence(
+    base: &Base,
+    scopes: &[String],
+    sides: [(&str, &Listing); 2],
+) -> Result<(), Problem> {
+    for folder in scopes
+        .iter()
+        .map(|scope| format!("{scope}/"))
+        .chain(scopes.is_empty().then(String::new))
+    {
+        let fills = |files: &Base| {
+            files
+                .range(folder.clone()..)
+                .next()
+                .is_some_and(|(name, _)| name.starts_with(&folder))
+        };
+        if let [(root, _)] =
+            Vec::from_iter(sides.iter().filter(|(_, listing)| !fills(&listing.files)))[..]
             && fills(base)
         {
-            let message = format!("{root}/{folder} is empty or gone, as a disk that is not mounted would be");
-            let hint = "put its files back, or delete them on the other side too. Nothing was deleted.";
+            let message =
+                format!("{root}/{folder} is empty or gone, as a disk that is not mounted would be");
+            let hint =
+                "put its files back, or delete them on the other side too. Nothing was deleted.";
             return Err(Problem::new(Code::HostFailed, message, hint));
         }
     }
@@ -96,22 +117,35 @@ pub fn require_presence(base: &Base, scopes: &[String], sides: [(&str, &Listing)
 }
 
 /// Every file that is not as it was on both sides.
-pub fn compare(base: &Base, home: &Listing, away: &Listing, choices: &[(Conflict, Side)]) -> Vec<(Conflict, Verdict)> {
-    let names = BTreeSet::from_iter(base.keys().chain(home.files.keys()).chain(away.files.keys()));
-    let known = names.into_iter().filter(|name| !home.left_out.contains(*name) && !away.left_out.contains(*name));
+pub fn compare(
+    base: &Base,
+    home: &Listing,
+    away: &Listing,
+    choices: &[(Conflict, Side)],
+) -> Vec<(Conflict, FileMerge)> {
+    let names = BTreeSet::from_iter(
+        base.keys()
+            .chain(home.files.keys())
+            .chain(away.files.keys()),
+    );
+    let known = names
+        .into_iter()
+        .filter(|name| !home.left_out.contains(*name) && !away.left_out.contains(*name));
     let judged = known.filter_map(|path| {
-        let (before, ours, theirs) = (base.get(path), home.files.get(path), away.files.get(path));
+        let before = base.get(path);
+        let ours = home.files.get(path);
+        let theirs = away.files.get(path);
         let pair = (ours != before || theirs != before).then(|| Conflict {
             path: path.clone(),
             home: ours.cloned(),
             away: theirs.cloned(),
         })?;
         let verdict = match choices.iter().find(|(chosen, _)| *chosen == pair) {
-            _ if ours == theirs => Verdict::Agreed,
-            _ if ours == before => Verdict::Keep(Side::Away),
-            _ if theirs == before => Verdict::Keep(Side::Home),
-            Some((_, keep)) => Verdict::Keep(*keep),
-            None => Verdict::Conflict,
+            _ if ours == theirs => FileMerge::Agreed,
+            _ if ours == before => FileMerge::Keep(Side::Away),
+            _ if theirs == before => FileMerge::Keep(Side::Home),
+            Some((_, keep)) => FileMerge::Keep(*keep),
+            None => FileMerge::Conflict,
         };
         Some((pair, verdict))
     });
@@ -123,14 +157,20 @@ mod tests {
     use super::*;
 
     fn with(hash: &str) -> Listing {
-        let version = Version { hash: hash.into(), is_executable: false };
+        let version = Version {
+            hash: hash.into(),
+            is_executable: false,
+        };
         let left_out = BTreeSet::from_iter((hash == "?").then(|| "f".to_owned()));
-        Listing { files: Base::from_iter((!matches!(hash, "-" | "?")).then(|| ("f".into(), version))), left_out }
+        Listing {
+            files: Base::from_iter((!matches!(hash, "-" | "?")).then(|| ("f".into(), version))),
+            left_out,
+        }
     }
 
     #[test]
     fn only_a_side_that_has_not_changed_is_overwritten() {
-        use Verdict::*;
+        use FileMerge::*;
         for (base, home, away, expected) in [
             ("a", "a", "a", None),
             ("a", "b", "a", Some(Keep(Side::Home))),
@@ -142,15 +182,22 @@ mod tests {
             ("-", "b", "c", Some(Conflict)),
             ("a", "?", "a", None),
         ] {
-            let verdict = compare(&with(base).files, &with(home), &with(away), &[]).pop().map(|it| it.1);
+            let verdict = compare(&with(base).files, &with(home), &with(away), &[])
+                .pop()
+                .map(|it| it.1);
             assert_eq!(verdict, expected, "{base} {home} {away}");
         }
     }
 
     #[test]
     fn a_choice_does_not_cover_a_later_edit() {
-        let judge = |away, choices: &[_]| compare(&with("a").files, &with("b"), &with(away), choices).remove(0);
+        let judge = |away, choices: &[_]| {
+            compare(&with("a").files, &with("b"), &with(away), choices).remove(0)
+        };
         let choices = [(judge("c", &[]).0, Side::Home)];
-        assert_eq!([judge("c", &choices).1, judge("d", &choices).1], [Verdict::Keep(Side::Home), Verdict::Conflict]);
+        assert_eq!(
+            [judge("c", &choices).1, judge("d", &choices).1],
+            [FileMerge::Keep(Side::Home), FileMerge::Conflict]
+        );
     }
 }

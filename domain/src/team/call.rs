@@ -8,26 +8,31 @@ use strum::{EnumDiscriminants, EnumIter, EnumMessage, IntoStaticStr};
 
 use super::Chain;
 use crate::{
-    CallId, Code, DeliveryId, Entity, Explain, IssueId, MessageId, Position, Problem, ProjectId, RoleId, ShortId, Text,
-    WorktreeId,
+    CallId, Code, DeliveryId, Entity, Explain, IssueId, MessageId, Position, Problem, ProjectId,
+    RoleId, ShortId, Text, WorktreeId,
 };
 
 /// How much longer than its timeout a call may take to start.
 const GRACE: TimeDelta = TimeDelta::minutes(10);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+/// What sort of request a call is.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, async_graphql::Enum,
+)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 #[strum(serialize_all = "lowercase")]
 pub enum CallKind {
-    /// A person's post in the chat.
+    /// The user's post in the chat. Its answer is only posted there.
     Post,
-    /// For an opinion, so an empty answer is a failure.
+    /// For an opinion. An empty answer is a failure.
     Consult,
+    /// For a piece of work.
     Direct,
-    /// With a delivery, which the role gets exactly.
+    /// For work on one fixed commit, which the role's folder then holds exactly.
     Handoff,
-    /// The work is the other role's from now on.
+    /// The work and its task are the other role's from now on, and no answer comes back.
     Transfer,
+    /// A reminder's.
     Reminder,
     /// A task that was neither closed nor passed on goes back to its owner.
     Return,
@@ -44,6 +49,7 @@ impl CallKind {
     }
 }
 
+/// A call as it was made.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Request {
@@ -65,28 +71,49 @@ pub struct Request {
 
 impl Request {
     pub fn timeout(typed: Option<u32>) -> Result<u32, Problem> {
-        let refusal = || Problem::invalid("a timeout is 60 to 86,400 seconds", "leave it out for half an hour.");
-        Some(typed.unwrap_or(1800)).filter(|seconds| (60..=86_400).contains(seconds)).ok_or_else(refusal)
+        let refusal = || {
+            Problem::invalid(
+                "a timeout is 60 to 86,400 seconds",
+                "leave it out for half an hour.",
+            )
+        };
+        Some(typed.unwrap_or(1800))
+            .filter(|seconds| (60..=86_400).contains(seconds))
+            .ok_or_else(refusal)
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr)]
+/// Where a call stands.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr, async_graphql::Enum,
+)]
 pub enum CallState {
+    /// It is in its role's queue.
     Queued,
+    /// It is its role's present turn, which may still wait for a slot or a worktree.
     Running,
-    /// For the answers to calls of its own. Its role is free meanwhile.
+    /// It waits for answers to calls of its own. Its role is free meanwhile.
     Waiting,
+    /// It was answered, if only with a no.
     Succeeded,
+    /// Its turn failed, or could not start.
     Failed,
+    /// It was cancelled, or its turn was interrupted.
     Cancelled,
 }
 
-/// What an asker is told, each once.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+/// What has happened to a call.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, async_graphql::Enum,
+)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
-pub enum News {
+#[graphql(name = "CallNews")]
+pub enum CallUpdate {
+    /// It was answered, failed or was cancelled.
     Ended,
+    /// It needs a person.
     Blocked,
+    /// It has outlasted its timeout.
     Overdue,
 }
 
@@ -105,6 +132,7 @@ pub struct Wait {
     pub note: Option<Text>,
 }
 
+/// How a call ended.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum Ending {
@@ -113,6 +141,7 @@ pub enum Ending {
     Cancelled,
 }
 
+/// One request to a role: its turns, the calls that it made, and what its asker has been told.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Call {
     pub request: Request,
@@ -129,7 +158,7 @@ pub struct Call {
     pub wait: Wait,
     pub block: Option<Block>,
     pub is_overdue: bool,
-    told: BTreeSet<News>,
+    told: BTreeSet<CallUpdate>,
     /// On a root: whether a person has been told that its chain met a bound.
     pub escalated: bool,
 }
@@ -147,20 +176,23 @@ impl Call {
     }
 
     /// What its asker has yet to be told. A role is not told of a block, since only a person can lift that.
-    pub fn news(&self) -> Option<News> {
+    pub fn news(&self) -> Option<CallUpdate> {
         let so = match self.is_open() {
-            false => vec![Some(News::Ended)],
+            false => vec![Some(CallUpdate::Ended)],
             true => vec![
-                (self.block.is_some() && self.request.parent.is_none()).then_some(News::Blocked),
-                self.is_overdue.then_some(News::Overdue),
+                (self.block.is_some() && self.request.parent.is_none())
+                    .then_some(CallUpdate::Blocked),
+                self.is_overdue.then_some(CallUpdate::Overdue),
             ],
         };
-        so.into_iter().flatten().find(|news| self.request.kind.returns() && !self.told.contains(news))
+        so.into_iter()
+            .flatten()
+            .find(|news| self.request.kind.returns() && !self.told.contains(news))
     }
 
     /// Whether its asker has yet to get its answer.
     pub fn is_outstanding(&self) -> bool {
-        self.request.kind.returns() && !self.told.contains(&News::Ended)
+        self.request.kind.returns() && !self.told.contains(&CallUpdate::Ended)
     }
 
     /// When it becomes overdue. Its time runs from its first turn, so a queue costs it none.
@@ -172,15 +204,25 @@ impl Call {
 
     /// Whether a call that waits can go on. `children` are its own, in order.
     pub fn can_go_on(&self, children: &[Call]) -> bool {
-        let outstanding = || self.children.iter().zip(children).filter(|(_, child)| child.is_outstanding());
+        let outstanding = || {
+            self.children
+                .iter()
+                .zip(children)
+                .filter(|(_, child)| child.is_outstanding())
+        };
         let names_any = outstanding().any(|(id, _)| self.wait.calls.contains(id));
         let awaited = || outstanding().filter(|(id, _)| !names_any || self.wait.calls.contains(id));
-        awaited().all(|(_, child)| !child.is_open()) || awaited().any(|(_, child)| child.news() == Some(News::Overdue))
+        awaited().all(|(_, child)| !child.is_open())
+            || awaited().any(|(_, child)| child.news() == Some(CallUpdate::Overdue))
     }
 }
 
 pub enum CallCommand {
-    StartTurn { turn: u32, after: Position, worktree: Option<WorktreeId> },
+    StartTurn {
+        turn: u32,
+        after: Position,
+        worktree: Option<WorktreeId>,
+    },
     NoteStart(DateTime<Utc>),
     Branch(CallId),
     TakeTask(IssueId),
@@ -189,19 +231,26 @@ pub enum CallCommand {
     Resume,
     Block(Option<Block>),
     NoteOverdue,
-    Relay(News),
+    Relay(CallUpdate),
     Escalate,
     End(Ending),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, EnumDiscriminants)]
 #[serde(rename_all = "snake_case", rename_all_fields = "camelCase")]
-#[strum_discriminants(derive(EnumIter, EnumMessage, IntoStaticStr), strum(serialize_all = "snake_case"))]
+#[strum_discriminants(
+    derive(EnumIter, EnumMessage, IntoStaticStr),
+    strum(serialize_all = "snake_case")
+)]
 pub enum CallEvent {
     /// A role was asked for something.
     Made(Box<Request>),
     /// It is this turn of its role's conversation.
-    Assigned { turn: u32, after: Position, worktree: Option<WorktreeId> },
+    Assigned {
+        turn: u32,
+        after: Position,
+        worktree: Option<WorktreeId>,
+    },
     /// Its first turn got a slot, and its timeout runs from here.
     Started { at: DateTime<Utc> },
     /// Its role made a further call for it.
@@ -219,7 +268,7 @@ pub enum CallEvent {
     /// It has outlasted its timeout. That cancels nothing.
     Overdue {},
     /// Whoever asked has been told this.
-    Relayed { news: News },
+    Relayed { news: CallUpdate },
     /// A call that followed from it met a bound, and a person has been told.
     Escalated {},
     /// It was answered, failed or was cancelled.
@@ -263,7 +312,9 @@ impl Entity for Call {
     }
 
     fn begin(event: CallEvent) -> Option<Self> {
-        let CallEvent::Made(request) = event else { return None };
+        let CallEvent::Made(request) = event else {
+            return None;
+        };
         Some(Self {
             request: *request,
             state: CallState::Queued,
@@ -284,17 +335,36 @@ impl Entity for Call {
     fn decide(&self, command: CallCommand) -> Result<Vec<CallEvent>, CallError> {
         use {CallCommand as Do, CallEvent::*};
         let if_so = |is_so: bool, event| Ok(Vec::from_iter(is_so.then_some(event)));
-        let only_in = |state, event| if self.state == state { Ok(vec![event]) } else { Err(CallError::OutOfStep) };
+        let only_in = |state, event| {
+            if self.state == state {
+                Ok(vec![event])
+            } else {
+                Err(CallError::OutOfStep)
+            }
+        };
         match command {
             Do::Relay(news) if self.news() == Some(news) => Ok(vec![Relayed { news }]),
             Do::Relay(_) => Err(CallError::OutOfStep),
             Do::Escalate => if_so(!self.escalated, Escalated {}),
             _ if !self.is_open() => Err(CallError::Ended),
-            Do::StartTurn { turn, after, worktree } => only_in(CallState::Queued, Assigned { turn, after, worktree }),
+            Do::StartTurn {
+                turn,
+                after,
+                worktree,
+            } => only_in(
+                CallState::Queued,
+                Assigned {
+                    turn,
+                    after,
+                    worktree,
+                },
+            ),
             Do::NoteStart(at) => if_so(self.started.is_none(), Started { at }),
             Do::Branch(call) => Ok(vec![Branched { call }]),
             Do::TakeTask(task) => if_so(self.request.task.is_none(), TaskTaken { task }),
-            Do::Await(wait) if wait.calls.iter().all(|call| self.children.contains(call)) => Ok(vec![Awaiting(wait)]),
+            Do::Await(wait) if wait.calls.iter().all(|call| self.children.contains(call)) => {
+                Ok(vec![Awaiting(wait)])
+            }
             Do::Await(_) => Err(CallError::NotItsOwn),
             Do::Pause => only_in(CallState::Running, Paused {}),
             Do::Resume => only_in(CallState::Waiting, Resumed {}),
@@ -308,15 +378,22 @@ impl Entity for Call {
         use CallEvent::*;
         match event {
             Made(_) => {}
-            Assigned { turn, after, worktree } => {
-                (self.state, self.worktree, self.wait) = (CallState::Running, worktree, Wait::default());
+            Assigned {
+                turn,
+                after,
+                worktree,
+            } => {
+                self.state = CallState::Running;
+                self.worktree = worktree;
+                self.wait = Wait::default();
                 self.after.get_or_insert(after);
                 self.turns.push(turn);
             }
             // If it was overdue for not starting, it now has its own time.
             Started { at } => {
-                (self.started, self.is_overdue) = (Some(at), false);
-                self.told.remove(&News::Overdue);
+                self.started = Some(at);
+                self.is_overdue = false;
+                self.told.remove(&CallUpdate::Overdue);
             }
             Branched { call } => self.children.push(call),
             TaskTaken { task } => self.request.task = Some(task),
@@ -325,7 +402,7 @@ impl Entity for Call {
             Resumed {} => self.state = CallState::Queued,
             Blocked { block } => {
                 self.block = block;
-                self.told.remove(&News::Blocked);
+                self.told.remove(&CallUpdate::Blocked);
             }
             Overdue {} => self.is_overdue = true,
             Relayed { news } => _ = self.told.insert(news),
@@ -372,21 +449,39 @@ pub(super) mod tests {
     #[test]
     fn time_runs_from_the_start_and_a_call_that_never_starts_has_a_grace() {
         let deadline = |call: Call| call.deadline(DateTime::UNIX_EPOCH).map(|at| at.timestamp());
-        let started = CallEvent::Started { at: DateTime::from_timestamp(5000, 0).unwrap() };
+        let started = CallEvent::Started {
+            at: DateTime::from_timestamp(5000, 0).unwrap(),
+        };
         assert_eq!(deadline(with(&[])), Some(660));
-        assert_eq!(deadline(with(&[CallEvent::Overdue {}, started.clone()])), Some(5060));
+        assert_eq!(
+            deadline(with(&[CallEvent::Overdue {}, started.clone()])),
+            Some(5060)
+        );
         assert_eq!(deadline(with(&[started, CallEvent::Overdue {}])), None);
     }
 
     #[test]
     fn a_caller_goes_on_when_what_it_awaits_has_ended_or_one_is_newly_overdue() {
-        let (open, ended) = (with(&[]), with(&[CallEvent::Ended(Ending::Cancelled)]));
+        let open = with(&[]);
+        let ended = with(&[CallEvent::Ended(Ending::Cancelled)]);
         let late = with(&[CallEvent::Overdue {}]);
-        let known_late = with(&[CallEvent::Overdue {}, CallEvent::Relayed { news: News::Overdue }]);
+        let known_late = with(&[
+            CallEvent::Overdue {},
+            CallEvent::Relayed {
+                news: CallUpdate::Overdue,
+            },
+        ]);
         let mut caller = with(&["a", "b"].map(|call| CallEvent::Branched { call: call.into() }));
-        let goes_on = |caller: &Call, other: &Call| caller.can_go_on(&[ended.clone(), other.clone()]);
-        assert_eq!([&open, &ended, &late, &known_late].map(|it| goes_on(&caller, it)), [false, true, true, false]);
-        caller.evolve(CallEvent::Awaiting(Wait { calls: vec!["a".into()], note: None }));
+        let goes_on =
+            |caller: &Call, other: &Call| caller.can_go_on(&[ended.clone(), other.clone()]);
+        assert_eq!(
+            [&open, &ended, &late, &known_late].map(|it| goes_on(&caller, it)),
+            [false, true, true, false]
+        );
+        caller.evolve(CallEvent::Awaiting(Wait {
+            calls: vec!["a".into()],
+            note: None,
+        }));
         assert!(goes_on(&caller, &open));
     }
 }

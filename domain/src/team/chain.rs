@@ -22,12 +22,20 @@ pub struct Chain {
 
 impl Chain {
     pub fn starting_at(root: CallId) -> Self {
-        Self { root, above: Vec::new(), transfers: 0 }
+        Self {
+            root,
+            above: Vec::new(),
+            transfers: 0,
+        }
     }
 
     /// The chain of a call that follows from `from`. `calls` is how many the root has led to already.
     pub fn onward(from: &Call, kind: CallKind, to: &RoleId, calls: usize) -> Result<Self, Problem> {
-        let Self { root, mut above, transfers } = from.request.chain.clone();
+        let Self {
+            root,
+            mut above,
+            transfers,
+        } = from.request.chain.clone();
         // Nobody waits for a task's return, so it closes no circle.
         above.retain(|_| kind != CallKind::Return);
         above.extend(kind.returns().then(|| from.request.role.clone()));
@@ -41,9 +49,17 @@ impl Chain {
         } else if calls >= MOST_CALLS {
             format!("one request may lead to {MOST_CALLS} calls, and this one has")
         } else {
-            return Ok(Self { root, above, transfers });
+            return Ok(Self {
+                root,
+                above,
+                transfers,
+            });
         };
-        Err(Problem::new(Code::CallBound, broken, "end your turn with an answer that says where things stand."))
+        Err(Problem::new(
+            Code::CallBound,
+            broken,
+            "end your turn with an answer that says where things stand.",
+        ))
     }
 }
 
@@ -59,7 +75,9 @@ mod tests {
             .find(|&made| {
                 let to = RoleId::from(format!("rol_{}", role(made + 1)));
                 let chain = Chain::onward(&last, kind, &to, made);
-                chain.map(|chain| (last.request.chain, last.request.role) = (chain, to)).is_err()
+                chain
+                    .map(|chain| (last.request.chain, last.request.role) = (chain, to))
+                    .is_err()
             })
             .unwrap()
     }

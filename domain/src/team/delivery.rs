@@ -8,9 +8,10 @@ use strum::{EnumDiscriminants, EnumIter, EnumMessage, IntoStaticStr};
 use super::StoredFile;
 use crate::{DeliveryId, Entity, FlightId, HostId, ProjectId, RoleId, ShortId, Snapshot, Text};
 
+/// A delivery as it was made. It never changes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Parcel {
+pub struct DeliveryDetails {
     pub short_id: ShortId,
     pub project: ProjectId,
     /// The project of the repository that holds it, and where that is.
@@ -29,18 +30,22 @@ pub struct Parcel {
     pub artifacts: Vec<StoredFile>,
 }
 
+/// A fixed commit that a role hands on, and the Flights that have adopted it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Delivery {
-    pub parcel: Parcel,
+    pub details: DeliveryDetails,
     pub flights: Vec<FlightId>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, EnumDiscriminants)]
 #[serde(rename_all = "snake_case", rename_all_fields = "camelCase")]
-#[strum_discriminants(derive(EnumIter, EnumMessage, IntoStaticStr), strum(serialize_all = "snake_case"))]
+#[strum_discriminants(
+    derive(EnumIter, EnumMessage, IntoStaticStr),
+    strum(serialize_all = "snake_case")
+)]
 pub enum DeliveryEvent {
     /// A commit was fixed, so that it can be handed on.
-    Made(Box<Parcel>),
+    Made(Box<DeliveryDetails>),
     /// A person made it the attempt of a new Flight, to be checked, accepted and landed.
     Adopted { flight: FlightId },
 }
@@ -48,19 +53,24 @@ pub enum DeliveryEvent {
 impl Entity for Delivery {
     const KIND: &'static str = "delivery";
     type Id = DeliveryId;
-    type Opening = Parcel;
+    type Opening = DeliveryDetails;
     /// The Flight that adopts it.
     type Command = FlightId;
     type Event = DeliveryEvent;
     type Error = Infallible;
 
-    fn opened(parcel: Parcel) -> DeliveryEvent {
-        DeliveryEvent::Made(Box::new(parcel))
+    fn opened(details: DeliveryDetails) -> DeliveryEvent {
+        DeliveryEvent::Made(Box::new(details))
     }
 
     fn begin(event: DeliveryEvent) -> Option<Self> {
-        let DeliveryEvent::Made(parcel) = event else { return None };
-        Some(Self { parcel: *parcel, flights: Vec::new() })
+        let DeliveryEvent::Made(details) = event else {
+            return None;
+        };
+        Some(Self {
+            details: *details,
+            flights: Vec::new(),
+        })
     }
 
     fn decide(&self, flight: FlightId) -> Result<Vec<DeliveryEvent>, Infallible> {

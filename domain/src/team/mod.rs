@@ -14,13 +14,16 @@ mod task;
 pub mod wording;
 
 pub use self::call::{
-    Block, Call, CallCommand, CallError, CallEvent, CallKind, CallState, Ending, News, Request, Wait,
+    Block, Call, CallCommand, CallError, CallEvent, CallKind, CallState, CallUpdate, Ending,
+    Request, Wait,
 };
 pub use self::chain::Chain;
 pub use self::chat::{Author, ChatPart, REPLY_WINDOW, Route, StoredFile, check_text, mentions};
-pub use self::delivery::{Delivery, DeliveryEvent, Parcel};
+pub use self::delivery::{Delivery, DeliveryDetails, DeliveryEvent};
 pub use self::reminder::{Reminder, ReminderCommand, ReminderEvent, ReminderTerms, Schedule};
-pub use self::role::{ActiveCall, NewRole, Proposal, Role, RoleCommand, RoleError, RoleEvent, RoleKind};
+pub use self::role::{
+    ActiveCall, NewRole, Proposal, Role, RoleCommand, RoleError, RoleEvent, RoleKind,
+};
 pub use self::settings::{Draft, RoleSettings, Template, check_role_name, same_name, suggest_name};
 pub use self::task::{TaskInput, is_left_hanging};
 

@@ -8,16 +8,19 @@ use crate::{CallId, Code, Entity, Explain, MessageId, Position, ProjectId, RoleI
 
 const LONGEST_QUEUE: usize = 100;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// How a role came to be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, async_graphql::Enum)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum RoleKind {
+    /// It was added to the team.
     Member,
     /// It was started with a prompt, and stays until it is stopped.
     Peer,
-    /// It is stopped once it has no call left.
+    /// The same, but it is stopped once it has answered.
     OneOff,
 }
 
+/// A role as it was added.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct NewRole {
     pub project: ProjectId,
@@ -44,6 +47,7 @@ pub struct Proposal {
     pub roles: Vec<Draft>,
 }
 
+/// A member of a team, or a peer: its settings and its queue. Its conversation has the same id.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Role {
     pub project: ProjectId,
@@ -74,7 +78,9 @@ impl Role {
     }
 
     pub fn next_call(&self) -> Option<&CallId> {
-        self.queue().next().filter(|_| self.enabled && self.shift.is_none())
+        self.queue()
+            .next()
+            .filter(|_| self.enabled && self.shift.is_none())
     }
 
     /// Whether a call would be taken into its queue.
@@ -90,9 +96,16 @@ impl Role {
         if !self.has_room() {
             return Err(RoleError::QueueFull);
         }
-        let after_last_of_its_kind =
-            self.queue.iter().rposition(|(_, other)| gives_way || !other).map_or(0, |it| it + 1);
-        Ok(vec![RoleEvent::Enqueued { call, index: after_last_of_its_kind, gives_way }])
+        let after_last_of_its_kind = self
+            .queue
+            .iter()
+            .rposition(|(_, other)| gives_way || !other)
+            .map_or(0, |it| it + 1);
+        Ok(vec![RoleEvent::Enqueued {
+            call,
+            index: after_last_of_its_kind,
+            gives_way,
+        }])
     }
 
     fn reorder(&self, first: Vec<CallId>) -> Decided {
@@ -103,7 +116,9 @@ impl Role {
             }
             order.extend((!order.contains(call)).then(|| call.clone()));
         }
-        Ok(Vec::from_iter((!self.queue().eq(&order)).then_some(RoleEvent::Reordered { order })))
+        Ok(Vec::from_iter(
+            (!self.queue().eq(&order)).then_some(RoleEvent::Reordered { order }),
+        ))
     }
 }
 
@@ -131,7 +146,10 @@ pub enum RoleCommand {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, EnumDiscriminants)]
 #[serde(rename_all = "snake_case", rename_all_fields = "camelCase")]
-#[strum_discriminants(derive(EnumIter, EnumMessage, IntoStaticStr), strum(serialize_all = "snake_case"))]
+#[strum_discriminants(
+    derive(EnumIter, EnumMessage, IntoStaticStr),
+    strum(serialize_all = "snake_case")
+)]
 pub enum RoleEvent {
     /// A role joined a project's team, or a peer was started.
     Added(Box<NewRole>),
@@ -140,7 +158,11 @@ pub enum RoleEvent {
     /// It takes calls again, or takes none. Its queue is kept meanwhile.
     Enabled { enabled: bool },
     /// A call waits at this place in its queue. One that `givesWay` is overtaken by those that do not.
-    Enqueued { call: CallId, index: usize, gives_way: bool },
+    Enqueued {
+        call: CallId,
+        index: usize,
+        gives_way: bool,
+    },
     /// Its queue has this order now.
     Reordered { order: Vec<CallId> },
     /// A call left its queue without a turn.
@@ -210,8 +232,15 @@ impl Entity for Role {
     }
 
     fn begin(event: RoleEvent) -> Option<Self> {
-        let RoleEvent::Added(appointment) = event else { return None };
-        let NewRole { project, name, kind, settings } = *appointment;
+        let RoleEvent::Added(appointment) = event else {
+            return None;
+        };
+        let NewRole {
+            project,
+            name,
+            kind,
+            settings,
+        } = *appointment;
         Some(Self {
             project,
             name,
@@ -231,7 +260,10 @@ impl Entity for Role {
         use {RoleCommand::*, RoleEvent::*};
         let if_so = |is_so: bool, event| Ok(Vec::from_iter(is_so.then_some(event)));
         match command {
-            Dequeue(call) => if_so(self.queue().any(|queued| *queued == call), Dequeued { call }),
+            Dequeue(call) => if_so(
+                self.queue().any(|queued| *queued == call),
+                Dequeued { call },
+            ),
             EndShift => if_so(self.shift.is_some(), ShiftEnded {}),
             NoteCleared => if_so(self.removed && !self.cleared, Cleared {}),
             Remove => if_so(!self.removed, Removed {}),
@@ -240,12 +272,16 @@ impl Entity for Role {
             Enable(enabled) => if_so(enabled != self.enabled, Enabled { enabled }),
             Enqueue { call, gives_way } => self.enqueue(call, gives_way),
             Reorder(first) => self.reorder(first),
-            StartShift(shift) if self.next_call() == Some(&shift.call) => Ok(vec![ShiftStarted(shift)]),
+            StartShift(shift) if self.next_call() == Some(&shift.call) => {
+                Ok(vec![ShiftStarted(shift)])
+            }
             StartShift(_) => Err(RoleError::OutOfStep),
             Reset(wanted) => if_so(wanted != self.wants_reset, ResetWanted { wanted }),
             Propose(proposal) => Ok(vec![Proposed(proposal)]),
             SettleProposal { message, confirmed } => match &self.proposal {
-                Some(proposal) if proposal.message == message => Ok(vec![ProposalSettled { confirmed }]),
+                Some(proposal) if proposal.message == message => {
+                    Ok(vec![ProposalSettled { confirmed }])
+                }
                 _ => Err(RoleError::OtherProposal),
             },
         }
@@ -257,8 +293,16 @@ impl Entity for Role {
             Added(_) => {}
             Changed(settings) => self.settings = *settings,
             Enabled { enabled } => self.enabled = enabled,
-            Enqueued { call, index, gives_way } => self.queue.insert(index.min(self.queue.len()), (call, gives_way)),
-            Reordered { order } => self.queue.sort_by_key(|(call, _)| order.iter().position(|it| it == call)),
+            Enqueued {
+                call,
+                index,
+                gives_way,
+            } => self
+                .queue
+                .insert(index.min(self.queue.len()), (call, gives_way)),
+            Reordered { order } => self
+                .queue
+                .sort_by_key(|(call, _)| order.iter().position(|it| it == call)),
             Dequeued { call } => self.queue.retain(|(queued, _)| *queued != call),
             ShiftStarted(shift) => {
                 self.queue.retain(|(queued, _)| *queued != shift.call);
@@ -281,20 +325,46 @@ mod tests {
 
     #[test]
     fn a_reminder_gives_way_to_later_work_unless_a_person_moves_it() {
-        let settings =
-            serde_json::json!({ "agent": { "$text": "claude" }, "host": "h", "repository": "p", "shared": false });
+        let settings = serde_json::json!({ "agent": { "$text": "claude" }, "host": "h", "repository": "p", "shared": false });
         let settings = serde_json::from_value(settings).unwrap();
-        let appointment = NewRole { project: "p".into(), name: "dev".into(), kind: RoleKind::Member, settings };
+        let appointment = NewRole {
+            project: "p".into(),
+            name: "dev".into(),
+            kind: RoleKind::Member,
+            settings,
+        };
         let mut role: Role = after(vec![Role::opened(appointment)]);
         let mut queue_after = |command| {
-            role.decide(command)?.into_iter().for_each(|event| role.evolve(event));
+            role.decide(command)?
+                .into_iter()
+                .for_each(|event| role.evolve(event));
             Ok(String::from_iter(role.queue().map(CallId::as_str)))
         };
-        for (call, gives_way, queue) in [("r", true, "r"), ("a", false, "ar"), ("s", true, "ars"), ("b", false, "abrs")]
-        {
-            assert_eq!(queue_after(RoleCommand::Enqueue { call: call.into(), gives_way }), Ok(queue.into()));
+        for (call, gives_way, queue) in [
+            ("r", true, "r"),
+            ("a", false, "ar"),
+            ("s", true, "ars"),
+            ("b", false, "abrs"),
+        ] {
+            assert_eq!(
+                queue_after(RoleCommand::Enqueue {
+                    call: call.into(),
+                    gives_way
+                }),
+                Ok(queue.into())
+            );
         }
-        assert_eq!(queue_after(RoleCommand::Reorder(vec!["s".into(), "b".into(), "s".into()])), Ok("sbar".into()));
-        assert_eq!(queue_after(RoleCommand::Reorder(vec!["x".into()])), Err(RoleError::NotQueued));
+        assert_eq!(
+            queue_after(RoleCommand::Reorder(vec![
+                "s".into(),
+                "b".into(),
+                "s".into()
+            ])),
+            Ok("sbar".into())
+        );
+        assert_eq!(
+            queue_after(RoleCommand::Reorder(vec!["x".into()])),
+            Err(RoleError::NotQueued)
+        );
     }
 }

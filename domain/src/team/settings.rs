@@ -13,7 +13,10 @@ const RESERVED: [&str; 6] = ["all", "everyone", "here", "user", "owner", "flight
 const CALLINGS: [(&str, &[&str]); 9] = [
     ("reviewer", &["review", "audit"]),
     ("fixer", &["fix", "debug", "repair"]),
-    ("researcher", &["research", "investigat", "explain", "understand"]),
+    (
+        "researcher",
+        &["research", "investigat", "explain", "understand"],
+    ),
     ("tester", &["test", "verif"]),
     ("builder", &["build", "implement", "add", "create"]),
     ("writer", &["write", "document"]),
@@ -22,14 +25,30 @@ const CALLINGS: [(&str, &[&str]); 9] = [
     ("cleaner", &["clean", "refactor", "tidy"]),
 ];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::VariantArray)]
+/// What a role can start from.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    strum::VariantArray,
+    async_graphql::Enum,
+)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[graphql(name = "RoleTemplate")]
 pub enum Template {
     /// A project has at most one. It gets what is addressed to nobody, and can propose a team.
     Manager,
+    /// It only reads, and answers with a plan.
     Planner,
+    /// It changes the code.
     Developer,
+    /// It only reads, and judges a delivery.
     Reviewer,
+    /// It runs tests on a delivery.
     Tester,
 }
 
@@ -53,7 +72,9 @@ impl Template {
             Self::Planner => {
                 "Read the code, and answer with a plan: its scope, its steps, and how to tell that it is done."
             }
-            Self::Developer => "Make the change and check it yourself. Answer with what you changed and what you ran.",
+            Self::Developer => {
+                "Make the change and check it yourself. Answer with what you changed and what you ran."
+            }
             Self::Reviewer => {
                 "Judge the commit that you were handed by yourself. Name each defect with its file and line."
             }
@@ -97,7 +118,9 @@ pub struct RoleSettings {
 
 impl RoleSettings {
     pub fn read_responsibility(typed: &str) -> Result<Text, Problem> {
-        bounded(typed, 500).map_err(|why| Problem::invalid(format!("the responsibility {why}"), "say it in one line."))
+        bounded(typed, 500).map_err(|why| {
+            Problem::invalid(format!("the responsibility {why}"), "say it in one line.")
+        })
     }
 
     pub fn responsibility(&self) -> &str {
@@ -126,12 +149,19 @@ pub(super) fn is_in_names(letter: char) -> bool {
 pub fn check_role_name(typed: &str) -> Result<String, Problem> {
     let name = typed.trim().trim_start_matches('@');
     if RESERVED.iter().any(|reserved| same_name(reserved, name)) {
-        return Err(Problem::invalid(format!("`{name}` is reserved"), "choose another name for the role."));
+        return Err(Problem::invalid(
+            format!("`{name}` is reserved"),
+            "choose another name for the role.",
+        ));
     }
-    let is_plain = name.chars().all(is_in_names) && !name.starts_with('-') && !name.ends_with(['-', '_']);
+    let is_plain =
+        name.chars().all(is_in_names) && !name.starts_with('-') && !name.ends_with(['-', '_']);
     if !is_plain || !(1..=LONGEST_NAME).contains(&name.chars().count()) {
         let hint = "use 1 to 32 letters and digits, with `_` or `-` between them.";
-        return Err(Problem::invalid(format!("`{}` is no name for a role", crate::headline(name, 80)), hint));
+        return Err(Problem::invalid(
+            format!("`{}` is no name for a role", crate::headline(name, 80)),
+            hint,
+        ));
     }
     Ok(name.to_owned())
 }
@@ -142,11 +172,22 @@ pub fn same_name(one: &str, other: &str) -> bool {
 
 /// A name for a peer, after the first word of `prompt` that says what it does.
 pub fn suggest_name(prompt: &str, is_taken: impl Fn(&str) -> bool) -> String {
-    let calling = |word: &str| CALLINGS.iter().find(|(_, starts)| starts.iter().any(|start| word.starts_with(start)));
+    let calling = |word: &str| {
+        CALLINGS
+            .iter()
+            .find(|(_, starts)| starts.iter().any(|start| word.starts_with(start)))
+    };
     let lowered = crate::headline(prompt, 400).to_lowercase();
-    let name = lowered.split(|letter: char| !letter.is_alphabetic()).find_map(calling).map_or("peer", |(name, _)| name);
+    let name = lowered
+        .split(|letter: char| !letter.is_alphabetic())
+        .find_map(calling)
+        .map_or("peer", |(name, _)| name);
     let numbered = (2..).map(|number| format!("{name}-{number}"));
-    [name.to_owned()].into_iter().chain(numbered).find(|name| !is_taken(name)).unwrap_or_default()
+    [name.to_owned()]
+        .into_iter()
+        .chain(numbered)
+        .find(|name| !is_taken(name))
+        .unwrap_or_default()
 }
 
 #[cfg(test)]
@@ -155,7 +196,10 @@ mod tests {
 
     #[test]
     fn a_name_can_be_mentioned_and_is_no_broadcast() {
-        assert_eq!(["@dev-2", " 审查 "].map(|it| check_role_name(it).unwrap()), ["dev-2", "审查"]);
+        assert_eq!(
+            ["@dev-2", " 审查 "].map(|it| check_role_name(it).unwrap()),
+            ["dev-2", "审查"]
+        );
         for name in ["", "Everyone", "a b", "a.b", "-v", "dev-", &"x".repeat(33)] {
             assert!(check_role_name(name).is_err(), "{name}");
         }
@@ -164,6 +208,9 @@ mod tests {
     #[test]
     fn a_peer_is_named_after_what_it_is_first_asked() {
         let name = |prompt| suggest_name(prompt, |name| name == "tester");
-        assert_eq!(["Please review the fix", "Test it", "Hello"].map(name), ["reviewer", "tester-2", "peer"]);
+        assert_eq!(
+            ["Please review the fix", "Test it", "Hello"].map(name),
+            ["reviewer", "tester-2", "peer"]
+        );
     }
 }

@@ -24,11 +24,19 @@ impl Role {
         match &task.owner {
             Some(owner) if !same_name(owner.inline(), &self.name) && !self.is_manager() => {
                 let message = format!("{} belongs to {}", task.card.ticket, owner.inline());
-                Err(Problem::new(Code::Forbidden, message, "ask its owner, or comment on it."))
+                Err(Problem::new(
+                    Code::Forbidden,
+                    message,
+                    "ask its owner, or comment on it.",
+                ))
             }
             None if !self.is_manager() => {
                 let message = format!("{} has not been given to any role", task.card.ticket);
-                Err(Problem::new(Code::Forbidden, message, "ask the manager or the user for it, or comment on it."))
+                Err(Problem::new(
+                    Code::Forbidden,
+                    message,
+                    "ask the manager or the user for it, or comment on it.",
+                ))
             }
             _ => Ok(()),
         }
@@ -38,15 +46,23 @@ impl Role {
 impl TaskInput {
     /// Whether it takes more than working on the task does.
     pub fn needs_say(&self) -> bool {
-        self.title.is_some() || self.description.is_some() || self.owner.is_some() || self.status.is_some()
+        self.title.is_some()
+            || self.description.is_some()
+            || self.owner.is_some()
+            || self.status.is_some()
     }
 
-    /// `task` is as this wish has left it.
+    /// `task` is as this input has left it.
     pub fn check_outcome(&self, task: &Issue) -> Result<(), Problem> {
         match task.items_of(ItemKind::Step).find(|step| !step.checked) {
             Some(step) if self.status == Some(IssueStatus::Done) => {
-                let hint = "check it off in the same change, if it has been done. Nothing was changed.";
-                Err(Problem::new(Code::IllegalTransition, format!("step {} is still open", step.number), hint))
+                let hint =
+                    "check it off in the same change, if it has been done. Nothing was changed.";
+                Err(Problem::new(
+                    Code::IllegalTransition,
+                    format!("step {} is still open", step.number),
+                    hint,
+                ))
             }
             _ => Ok(()),
         }
@@ -56,5 +72,7 @@ impl TaskInput {
 /// Whether a task that no call is about any more has been neither closed nor left with a person or a Flight.
 pub fn is_left_hanging(task: &Issue) -> bool {
     use IssueStatus::*;
-    !task.deleted && task.link.is_none() && matches!(task.card.status, Backlog | UpNext | Todo | InProgress)
+    !task.deleted
+        && task.link.is_none()
+        && matches!(task.card.status, Backlog | UpNext | Todo | InProgress)
 }

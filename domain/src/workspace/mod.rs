@@ -5,13 +5,18 @@ mod terminal;
 use serde::{Deserialize, Serialize};
 use strum::{EnumDiscriminants, EnumIter, EnumMessage, IntoStaticStr};
 
-pub use self::terminal::{Program, Terminal, TerminalCommand, TerminalEvent, TerminalTerms, as_typed};
+pub use self::terminal::{
+    Program, Terminal, TerminalCommand, TerminalEvent, TerminalTerms, as_typed,
+};
 use crate::project::Folder;
-use crate::{Code, ConversationId, Entity, Explain, ProjectId, ShortId, TerminalId, Text, WorkspaceId};
+use crate::{
+    Code, ConversationId, Entity, Explain, ProjectId, ShortId, TerminalId, Text, WorkspaceId,
+};
 
 const MOST_PANES: usize = 16;
 const MOST_COLUMNS: u32 = 4;
 
+/// A workspace as it was made.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct WorkspaceTerms {
@@ -22,6 +27,7 @@ pub struct WorkspaceTerms {
     pub folder: Folder,
 }
 
+/// What a pane shows.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum Content {
@@ -39,6 +45,7 @@ pub struct Pane {
     pub terminal: Option<TerminalId>,
 }
 
+/// A layout of panes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Workspace {
     pub terms: WorkspaceTerms,
@@ -64,7 +71,10 @@ pub enum WorkspaceCommand {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, EnumDiscriminants)]
 #[serde(rename_all = "snake_case", rename_all_fields = "camelCase")]
-#[strum_discriminants(derive(EnumIter, EnumMessage, IntoStaticStr), strum(serialize_all = "snake_case"))]
+#[strum_discriminants(
+    derive(EnumIter, EnumMessage, IntoStaticStr),
+    strum(serialize_all = "snake_case")
+)]
 pub enum WorkspaceEvent {
     /// A workspace was made. It is dormant.
     Created(WorkspaceTerms),
@@ -106,7 +116,10 @@ impl Explain for WorkspaceError {
 
 impl Workspace {
     pub fn pane(&self, number: u32) -> Result<&Pane, WorkspaceError> {
-        self.panes.iter().find(|pane| pane.number == number).ok_or(WorkspaceError::NoPane(number))
+        self.panes
+            .iter()
+            .find(|pane| pane.number == number)
+            .ok_or(WorkspaceError::NoPane(number))
     }
 }
 
@@ -123,8 +136,17 @@ impl Entity for Workspace {
     }
 
     fn begin(event: WorkspaceEvent) -> Option<Self> {
-        let WorkspaceEvent::Created(terms) = event else { return None };
-        Some(Self { terms, panes: Vec::new(), columns: 2, is_open: false, removed: false, last_number: 0 })
+        let WorkspaceEvent::Created(terms) = event else {
+            return None;
+        };
+        Some(Self {
+            terms,
+            panes: Vec::new(),
+            columns: 2,
+            is_open: false,
+            removed: false,
+            last_number: 0,
+        })
     }
 
     fn decide(&self, command: WorkspaceCommand) -> Result<Vec<WorkspaceEvent>, WorkspaceError> {
@@ -133,17 +155,34 @@ impl Entity for Workspace {
             Remove => (!self.removed).then_some(Removed {}),
             _ if self.removed => return Err(WorkspaceError::Removed),
             AddPane(_) if self.panes.len() >= MOST_PANES => return Err(WorkspaceError::TooMany),
-            AddPane(content) => Some(PaneSet(Pane { number: self.last_number + 1, content, terminal: None })),
+            AddPane(content) => Some(PaneSet(Pane {
+                number: self.last_number + 1,
+                content,
+                terminal: None,
+            })),
             Fill(pane) => (*self.pane(pane.number)? != pane).then_some(PaneSet(pane)),
             RemovePane(number) => self.pane(number).map(|_| Some(PaneRemoved { number }))?,
-            Arrange { columns: Some(columns), .. } if !(1..=MOST_COLUMNS).contains(&columns) => {
+            Arrange {
+                columns: Some(columns),
+                ..
+            } if !(1..=MOST_COLUMNS).contains(&columns) => {
                 return Err(WorkspaceError::TooMany);
             }
             Arrange { first, columns } => {
-                first.iter().try_for_each(|number| self.pane(*number).map(drop))?;
+                first
+                    .iter()
+                    .try_for_each(|number| self.pane(*number).map(drop))?;
                 let mut order = Vec::from_iter(self.panes.iter().map(|pane| pane.number));
-                order.sort_by_key(|number| first.iter().position(|it| it == number).unwrap_or(usize::MAX));
-                Some(Arranged { order, columns: columns.unwrap_or(self.columns) })
+                order.sort_by_key(|number| {
+                    first
+                        .iter()
+                        .position(|it| it == number)
+                        .unwrap_or(usize::MAX)
+                });
+                Some(Arranged {
+                    order,
+                    columns: columns.unwrap_or(self.columns),
+                })
             }
             Open(open) => (open != self.is_open).then_some(Opened { open }),
         }))
@@ -152,16 +191,21 @@ impl Entity for Workspace {
     fn evolve(&mut self, event: WorkspaceEvent) {
         match event {
             WorkspaceEvent::Created(_) => {}
-            WorkspaceEvent::PaneSet(pane) => match self.panes.iter_mut().find(|it| it.number == pane.number) {
-                Some(known) => *known = pane,
-                None => {
-                    self.last_number = pane.number;
-                    self.panes.push(pane);
+            WorkspaceEvent::PaneSet(pane) => {
+                match self.panes.iter_mut().find(|it| it.number == pane.number) {
+                    Some(known) => *known = pane,
+                    None => {
+                        self.last_number = pane.number;
+                        self.panes.push(pane);
+                    }
                 }
-            },
-            WorkspaceEvent::PaneRemoved { number } => self.panes.retain(|pane| pane.number != number),
+            }
+            WorkspaceEvent::PaneRemoved { number } => {
+                self.panes.retain(|pane| pane.number != number)
+            }
             WorkspaceEvent::Arranged { order, columns } => {
-                self.panes.sort_by_key(|pane| order.iter().position(|it| *it == pane.number));
+                self.panes
+                    .sort_by_key(|pane| order.iter().position(|it| *it == pane.number));
                 self.columns = columns;
             }
             WorkspaceEvent::Opened { open } => self.is_open = open,

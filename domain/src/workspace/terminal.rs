@@ -22,10 +22,18 @@ impl Program {
             Some(name) if !allowed.contains(name) => Err(Problem::new(
                 Code::Forbidden,
                 format!("`{}` is not allowed in a terminal", headline(name, 80)),
-                format!("use one of {}, or add it to the `terminal_programs` setting.", allowed.join(", ")),
+                format!(
+                    "use one of {}, or add it to the `terminal_programs` setting.",
+                    allowed.join(", ")
+                ),
             )),
-            _ if self.args.len() > 100 || self.args.iter().any(|arg| arg.inline().contains('\0')) => {
-                Err(Problem::invalid("a program takes up to 100 arguments, with no NUL byte", "shorten them."))
+            _ if self.args.len() > 100
+                || self.args.iter().any(|arg| arg.inline().contains('\0')) =>
+            {
+                Err(Problem::invalid(
+                    "a program takes up to 100 arguments, with no NUL byte",
+                    "shorten them.",
+                ))
             }
             _ => Ok(()),
         }
@@ -38,6 +46,7 @@ pub fn as_typed(text: &str) -> String {
     Vec::from_iter(words.filter(|word| !word.is_empty())).join(" ")
 }
 
+/// A terminal as it was opened.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct TerminalTerms {
@@ -49,6 +58,7 @@ pub struct TerminalTerms {
     pub args: Vec<Text>,
 }
 
+/// One program in a pseudo-terminal. What it shows is its run's spool.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Terminal {
     pub terms: TerminalTerms,
@@ -68,7 +78,10 @@ pub enum TerminalCommand {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, EnumDiscriminants)]
 #[serde(rename_all = "snake_case", rename_all_fields = "camelCase")]
-#[strum_discriminants(derive(EnumIter, EnumMessage, IntoStaticStr), strum(serialize_all = "snake_case"))]
+#[strum_discriminants(
+    derive(EnumIter, EnumMessage, IntoStaticStr),
+    strum(serialize_all = "snake_case")
+)]
 pub enum TerminalEvent {
     /// A program is to run in a terminal.
     Requested(TerminalTerms),
@@ -95,8 +108,17 @@ impl Entity for Terminal {
     }
 
     fn begin(event: TerminalEvent) -> Option<Self> {
-        let TerminalEvent::Requested(terms) = event else { return None };
-        Some(Self { terms, has_started: false, is_stopping: false, has_ended: false, code: None, removed: false })
+        let TerminalEvent::Requested(terms) = event else {
+            return None;
+        };
+        Some(Self {
+            terms,
+            has_started: false,
+            is_stopping: false,
+            has_ended: false,
+            code: None,
+            removed: false,
+        })
     }
 
     fn decide(&self, command: TerminalCommand) -> Result<Vec<TerminalEvent>, Infallible> {
@@ -106,7 +128,10 @@ impl Entity for Terminal {
             NoteStart => Vec::from_iter((!self.has_started).then_some(Started {})),
             Stop => Vec::from_iter(stop),
             NoteEnd(code) => Vec::from_iter((!self.has_ended).then_some(Ended { code })),
-            Remove => Vec::from_iter(stop.into_iter().chain((!self.removed).then_some(Removed {}))),
+            Remove => Vec::from_iter(
+                stop.into_iter()
+                    .chain((!self.removed).then_some(Removed {})),
+            ),
         })
     }
 

@@ -2,9 +2,10 @@
 
 use super::WorktreeEvent::{self, *};
 use super::{
-    EvidenceCommand, ExaminationCommand, Landing, LandingRequest, Override, Owner, Phase, PortRange, Recipe,
-    ReworkCommand, Squash, Worktree,
+    EvidenceCommand, ExaminationCommand, Landing, LandingRequest, Override, Owner, Phase,
+    PortRange, Recipe, ReworkCommand, Squash, Worktree,
 };
+use crate::attempt::Action;
 use crate::check::{CheckRun, CheckState};
 use crate::{Code, CommitId, ConversationId, Explain, Problem, Snapshot, Text, TreeId};
 
@@ -118,6 +119,15 @@ impl Explain for WorktreeError {
         }
     }
 
+    fn remedy(&self) -> Option<Action> {
+        match self {
+            Self::NoFolder => Some(Action::Resume),
+            Self::NoGate => Some(Action::Review),
+            Self::NotAccepted => Some(Action::Accept),
+            _ => None,
+        }
+    }
+
     fn hint(&self) -> String {
         match self {
             Self::StillBeingWritten => "wait for its turn to end.",
@@ -144,25 +154,39 @@ pub(super) type Decided = Result<Vec<WorktreeEvent>, WorktreeError>;
 
 /// A reconciler's report counts only while the worktree is still in the state that it acted on.
 pub(super) fn in_step(still_so: bool, event: WorktreeEvent) -> Decided {
-    if still_so { Ok(vec![event]) } else { Err(WorktreeError::OutOfStep) }
+    if still_so {
+        Ok(vec![event])
+    } else {
+        Err(WorktreeError::OutOfStep)
+    }
 }
 
 impl Worktree {
     pub(super) fn handle(&self, command: WorktreeCommand) -> Decided {
         use WorktreeCommand::*;
-        let (phase, landing) = (self.phase(), self.pending_landing());
+        let phase = self.phase();
+        let landing = self.pending_landing();
         match command {
             RequestCheckout { path, ports } => self.request_checkout(path, ports),
             RecordCheckout => in_step(phase == Some(&Phase::CheckingOut), CheckedOut {}),
-            RecordPreparation { result: Ok(()), output } => {
-                in_step(phase == Some(&Phase::SettingUp), Prepared { output })
-            }
-            RecordPreparation { result: Err(problem), output } => {
-                in_step(self.is_being_prepared(), PreparationFailed { problem, output })
-            }
+            RecordPreparation {
+                result: Ok(()),
+                output,
+            } => in_step(phase == Some(&Phase::SettingUp), Prepared { output }),
+            RecordPreparation {
+                result: Err(problem),
+                output,
+            } => in_step(
+                self.is_being_prepared(),
+                PreparationFailed { problem, output },
+            ),
             Claim(conversation) if self.can_be_claimed() => Ok(vec![Claimed { conversation }]),
             Claim(_) => Err(WorktreeError::StillBeingWritten),
-            Release { conversation, turn, completed } if self.writer.as_ref() == Some(&conversation) => {
+            Release {
+                conversation,
+                turn,
+                completed,
+            } if self.writer.as_ref() == Some(&conversation) => {
                 Ok(vec![Released { turn, completed }])
             }
             Release { .. } => Ok(vec![]),
@@ -174,41 +198,75 @@ impl Worktree {
             Rework(command) => self.rework(command),
             AddChecks(mut checks) => {
                 checks.retain(|check| !self.plan.recipe.checks.contains(check));
-                Ok(if checks.is_empty() { vec![] } else { vec![ChecksAdded { checks }] })
+                Ok(if checks.is_empty() {
+                    vec![]
+                } else {
+                    vec![ChecksAdded { checks }]
+                })
             }
-            RecordDutyFailure(problem) => {
-                in_step(self.duty.is_some() || self.is_being_checked(), DutyFailed { problem })
-            }
-            UpdateRecipe(recipe) => Ok(Vec::from_iter((recipe != self.plan.recipe).then_some(RecipeUpdated(recipe)))),
+            RecordDutyFailure(problem) => in_step(
+                self.job.is_some() || self.is_being_checked(),
+                DutyFailed { problem },
+            ),
+            UpdateRecipe(recipe) => Ok(Vec::from_iter(
+                (recipe != self.plan.recipe).then_some(RecipeUpdated(recipe)),
+            )),
             RecordHookFailure(problem) => Ok(vec![HookFailed { problem }]),
             RecordCheckoutChange(changes) => Ok(self.record_checkout_change(changes)),
-            Accept { tree, override_reason } => self.accept(tree, override_reason),
+            Accept {
+                tree,
+                override_reason,
+            } => self.accept(tree, override_reason),
             AcceptIntegration(tip) => self.accept_integration(tip),
             Reopen => self.reopen(),
             RequestRemoval if phase.is_none() || self.is_being_removed() => Ok(vec![]),
             RequestRemoval => Ok(vec![RemovalRequested {}]),
-            ClearForRemoval => in_step(matches!(phase, Some(Phase::Closing | Phase::Abandoned)), RemovalCleared {}),
-            RecordRemoval { problem, output } => in_step(phase == Some(&Phase::Clearing), Removed { problem, output }),
+            ClearForRemoval => in_step(
+                matches!(phase, Some(Phase::Closing | Phase::Abandoned)),
+                RemovalCleared {},
+            ),
+            RecordRemoval { problem, output } => {
+                in_step(phase == Some(&Phase::Clearing), Removed { problem, output })
+            }
             RequestLanding(request) => self.request_landing(request),
             RecordBuild(squash, run) => self.record_build(squash, run),
             CallOffLanding => match landing {
                 Some(landing) if landing.built.is_some() => Err(WorktreeError::PastCallingOff),
-                Some(landing) => Ok(Vec::from_iter((!landing.is_called_off).then_some(LandingCalledOff {}))),
+                Some(landing) => Ok(Vec::from_iter(
+                    (!landing.is_called_off).then_some(LandingCalledOff {}),
+                )),
                 None => Err(WorktreeError::NotBeingLanded),
             },
             AllowSecrets(reason) => {
                 let result = self.result().filter(|result| !result.secrets.is_empty());
-                Ok(Vec::from_iter(result.map(|result| SecretsAllowed { tree: result.tree.clone(), reason })))
+                Ok(Vec::from_iter(result.map(|result| SecretsAllowed {
+                    tree: result.tree.clone(),
+                    reason,
+                })))
             }
-            RecordHold(problem) => Ok(Vec::from_iter(self.held.is_none().then_some(Held { problem }))),
+            RecordHold(problem) => Ok(Vec::from_iter(
+                self.held.is_none().then_some(Held { problem }),
+            )),
             RecordOvertaking => self.record_overtaking(),
             RecordLanding(Ok(commit)) => in_step(landing.is_some(), Landed { commit }),
-            RecordLanding(Err(problem)) => in_step(landing.is_some(), LandingFailed { problem, conflicts: Vec::new() }),
-            RecordMerge(_) if matches!(self.landing, Landing::Pending(_) | Landing::Landed(_)) => Ok(vec![]),
-            RecordMerge(commit) => Ok(vec![Merged { commit }]),
-            RecordConflict { problem, files } => {
-                in_step(landing.is_some(), LandingFailed { problem, conflicts: files })
+            RecordLanding(Err(problem)) => in_step(
+                landing.is_some(),
+                LandingFailed {
+                    problem,
+                    conflicts: Vec::new(),
+                },
+            ),
+            RecordMerge(_) if matches!(self.landing, Landing::Pending(_) | Landing::Landed(_)) => {
+                Ok(vec![])
             }
+            RecordMerge(commit) => Ok(vec![Merged { commit }]),
+            RecordConflict { problem, files } => in_step(
+                landing.is_some(),
+                LandingFailed {
+                    problem,
+                    conflicts: files,
+                },
+            ),
         }
     }
 
@@ -216,20 +274,32 @@ impl Worktree {
         if self.is_being_removed() {
             return Err(WorktreeError::BeingRemoved);
         }
-        Ok(if self.needs_checkout() { vec![CheckoutRequested { path, ports }] } else { vec![] })
+        Ok(if self.needs_checkout() {
+            vec![CheckoutRequested { path, ports }]
+        } else {
+            vec![]
+        })
     }
 
     /// A snapshot that tells nothing new is recorded only when one was due.
     fn record_snapshot(&self, result: Result<Snapshot, Problem>) -> Decided {
         match result {
             Ok(snapshot)
-                if self.snapshot.as_ref() == Some(&snapshot) && self.warning.is_none() && !self.is_unsaved() =>
+                if self.snapshot.as_ref() == Some(&snapshot)
+                    && self.warning.is_none()
+                    && !self.is_unsaved() =>
             {
                 Ok(vec![])
             }
             Ok(snapshot) => {
-                let proof = self.is_unsaved().then(|| self.proof_due(&snapshot.tree)).flatten();
-                Ok(in_step(self.site().is_some(), SnapshotTaken(snapshot))?.into_iter().chain(proof).collect())
+                let proof = self
+                    .is_unsaved()
+                    .then(|| self.proof_due(&snapshot.tree))
+                    .flatten();
+                Ok(in_step(self.site().is_some(), SnapshotTaken(snapshot))?
+                    .into_iter()
+                    .chain(proof)
+                    .collect())
             }
             Err(problem) => in_step(self.site().is_some(), SnapshotFailed { problem }),
         }
@@ -238,16 +308,28 @@ impl Worktree {
     /// An earlier turn's changes are taken back first, so that having acknowledged those does not hide these.
     fn record_checkout_change(&self, changes: Vec<String>) -> Vec<WorktreeEvent> {
         let earlier = (!self.checkout_changes.is_empty()).then(Vec::new);
-        earlier.into_iter().chain([changes]).map(|changes| CheckoutChanged { changes }).collect()
+        earlier
+            .into_iter()
+            .chain([changes])
+            .map(|changes| CheckoutChanged { changes })
+            .collect()
     }
 
     fn record_loss(&self) -> Decided {
-        let Some(site) = self.site().filter(|site| matches!(site.phase, Phase::Ready | Phase::Unsaved)) else {
+        let Some(site) = self
+            .site()
+            .filter(|site| matches!(site.phase, Phase::Ready | Phase::Unsaved))
+        else {
             return Err(WorktreeError::OutOfStep);
         };
-        let message = format!("the worktree {} was removed by something other than Flightdeck", site.path);
+        let message = format!(
+            "the worktree {} was removed by something other than Flightdeck",
+            site.path
+        );
         let hint = "`flightdeck resume <id>` makes it again, from its latest snapshot.";
-        Ok(vec![Lost { problem: Problem::new(Code::WorktreeLost, message, hint) }])
+        Ok(vec![Lost {
+            problem: Problem::new(Code::WorktreeLost, message, hint),
+        }])
     }
 
     /// The latest snapshot, provided that nobody is changing the files.
@@ -260,21 +342,38 @@ impl Worktree {
 
     /// The latest snapshot, provided that nobody is changing the files, and that no check is yet to report.
     pub fn at_rest(&self) -> Result<&Snapshot, WorktreeError> {
-        self.unwritten()
-            .and_then(|latest| if self.is_being_checked() { Err(WorktreeError::BeingChecked) } else { Ok(latest) })
+        self.unwritten().and_then(|latest| {
+            if self.is_being_checked() {
+                Err(WorktreeError::BeingChecked)
+            } else {
+                Ok(latest)
+            }
+        })
     }
 
     /// Accepts `tree` as the result. It must be what the worktree holds, and evidence about any other does not count.
     fn accept(&self, tree: TreeId, override_reason: Option<Text>) -> Decided {
         let found = &self.at_rest()?.tree;
         if *found != tree {
-            return Err(WorktreeError::TreeChanged { expected: tree, found: found.clone() });
+            return Err(WorktreeError::TreeChanged {
+                expected: tree,
+                found: found.clone(),
+            });
         }
         let r#override = match (self.require_proof(), override_reason) {
             (Ok(()), _) => None,
             (Err(_), Some(reason)) => {
-                let set_aside = self.marks().into_iter().filter(|mark| mark.remedy.is_some()).collect();
-                Some(Override { reason, checks: self.check_state(), gate: self.gate_state(), set_aside })
+                let set_aside = self
+                    .marks()
+                    .into_iter()
+                    .filter(|mark| mark.remedy.is_some())
+                    .collect();
+                Some(Override {
+                    reason,
+                    checks: self.check_state(),
+                    gate: self.gate_state(),
+                    set_aside,
+                })
             }
             (Err(unproven), None) => return Err(unproven),
         };
@@ -285,7 +384,13 @@ impl Worktree {
         match &self.landing {
             Landing::Landed(commit) => Err(WorktreeError::AlreadyLanded(commit.clone())),
             Landing::Pending(_) => Ok(vec![]),
-            _ => Ok(vec![SnapshotTaken(tip.clone()), Accepted { tree: tip.tree, r#override: None }]),
+            _ => Ok(vec![
+                SnapshotTaken(tip.clone()),
+                Accepted {
+                    tree: tip.tree,
+                    r#override: None,
+                },
+            ]),
         }
     }
 
@@ -314,20 +419,32 @@ impl Worktree {
             .filter(|it| it.built.is_none() && !it.is_called_off)
             .ok_or(WorktreeError::OutOfStep)?;
         let Some(run) = run.filter(|run| run.tree == squash.tree) else {
-            let is_settled = self.checks_before_landing(&squash.tree, &self.plan.recipe.checks).is_empty();
+            let is_settled = self
+                .checks_before_landing(&squash.tree, &self.plan.recipe.checks)
+                .is_empty();
             return in_step(is_settled, LandingBuilt(squash));
         };
         if run.state() == CheckState::Passed || landing.request.override_reason.is_some() {
             return Ok(vec![LandingChecked(run), LandingBuilt(squash)]);
         }
-        let message = format!("on the tree that would land on {}, {}", self.plan.base_branch, run.describe());
-        let is_as_accepted = self.result().is_some_and(|result| result.tree == squash.tree);
+        let message = format!(
+            "on the tree that would land on {}, {}",
+            self.plan.base_branch,
+            run.describe()
+        );
+        let is_as_accepted = self
+            .result()
+            .is_some_and(|result| result.tree == squash.tree);
         let fix = match self.plan.owner {
             Owner::Attempt { .. } if is_as_accepted => {
                 "`flightdeck update <id>` reopens it for the agent to fix".into()
             }
-            Owner::Attempt { .. } => "`flightdeck update <id>` brings the base in, so that the agent can fix it".into(),
-            Owner::Conversation { .. } => "`flightdeck send <id> TEXT` asks the agent to fix it".into(),
+            Owner::Attempt { .. } => {
+                "`flightdeck update <id>` brings the base in, so that the agent can fix it".into()
+            }
+            Owner::Conversation { .. } => {
+                "`flightdeck send <id> TEXT` asks the agent to fix it".into()
+            }
             Owner::Integration { .. } if is_as_accepted => "add a task that fixes it".into(),
             Owner::Integration { .. } => {
                 format!(
@@ -336,9 +453,16 @@ impl Worktree {
                 )
             }
         };
-        let hint = format!("{fix}. Or run `flightdeck land <id> --override REASON`. Nothing was changed.");
+        let hint =
+            format!("{fix}. Or run `flightdeck land <id> --override REASON`. Nothing was changed.");
         let problem = Problem::new(Code::ChecksFailed, message, hint);
-        Ok(vec![LandingChecked(run), LandingFailed { problem, conflicts: Vec::new() }])
+        Ok(vec![
+            LandingChecked(run),
+            LandingFailed {
+                problem,
+                conflicts: Vec::new(),
+            },
+        ])
     }
 
     fn record_overtaking(&self) -> Decided {
@@ -346,9 +470,15 @@ impl Worktree {
         if landing.overtaken + 1 < MOST_BUILDS {
             return Ok(vec![LandingOvertaken {}]);
         }
-        let message =
-            format!("{} moved each of the {MOST_BUILDS} times that the landing was built", self.plan.base_branch);
-        let hint = "run `flightdeck land <id>` again when the branch is quiet. Nothing was changed.";
-        Ok(vec![LandingFailed { problem: Problem::new(Code::BaseMoved, message, hint), conflicts: Vec::new() }])
+        let message = format!(
+            "{} moved each of the {MOST_BUILDS} times that the landing was built",
+            self.plan.base_branch
+        );
+        let hint =
+            "run `flightdeck land <id>` again when the branch is quiet. Nothing was changed.";
+        Ok(vec![LandingFailed {
+            problem: Problem::new(Code::BaseMoved, message, hint),
+            conflicts: Vec::new(),
+        }])
     }
 }

@@ -3,17 +3,20 @@
 use serde::{Deserialize, Serialize};
 use strum::{EnumDiscriminants, EnumIter, EnumMessage, IntoStaticStr};
 
-use super::{BaseCheck, Mark, PortRange, Recipe};
+use super::{BaseCheck, PortRange, ProofMark, Recipe};
 use crate::check::{CheckResult, CheckRun, CheckState, Staging};
 use crate::compare::Placing;
 use crate::examination::{Examination, HiddenTests, RivalRun};
 use crate::review::{Gate, GateState, Report};
-use crate::{AttemptId, CommitId, ConversationId, FlightId, HostId, Problem, ProjectId, Snapshot, Text, TreeId};
+use crate::{
+    AttemptId, CommitId, ConversationId, FlightId, HostId, Problem, ProjectId, Snapshot, Text,
+    TreeId,
+};
 
 /// What is fixed when a worktree is planned, which is before it has a folder.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Plan {
+pub struct WorktreePlan {
     pub owner: Owner,
     pub project: ProjectId,
     pub host: HostId,
@@ -34,6 +37,7 @@ pub struct Plan {
     pub hidden: Option<HiddenTests>,
 }
 
+/// Where a worktree's repository is, when the worktree is on another host than its project.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Away {
     /// The host of the user's checkout, which also has every snapshot.
@@ -42,16 +46,21 @@ pub struct Away {
     pub replica: String,
 }
 
-impl Plan {
+impl WorktreePlan {
     pub fn home(&self) -> &HostId {
         self.away.as_ref().map_or(&self.host, |away| &away.home)
     }
 
     pub fn at_home(self) -> Self {
-        Self { host: self.home().clone(), away: None, ..self }
+        Self {
+            host: self.home().clone(),
+            away: None,
+            ..self
+        }
     }
 }
 
+/// What a worktree belongs to.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum Owner {
@@ -60,13 +69,9 @@ pub enum Owner {
         conversation: ConversationId,
     },
     /// A conversation on its own.
-    Conversation {
-        conversation: ConversationId,
-    },
+    Conversation { conversation: ConversationId },
     /// A cooperative Flight's integration branch. It has no folder and no writer: results reach it by landing on it.
-    Integration {
-        flight: FlightId,
-    },
+    Integration { flight: FlightId },
 }
 
 impl Owner {
@@ -80,18 +85,28 @@ impl Owner {
     }
 
     pub fn branch(&self) -> String {
-        let folder = if matches!(self, Self::Integration { .. }) { "packetbench/flight" } else { "pkt" };
+        let folder = if matches!(self, Self::Integration { .. }) {
+            "packetbench/flight"
+        } else {
+            "pkt"
+        };
         format!("{folder}/{}", self.id())
     }
 
     pub fn attempt(&self) -> Option<&AttemptId> {
-        if let Self::Attempt { attempt, .. } = self { Some(attempt) } else { None }
+        if let Self::Attempt { attempt, .. } = self {
+            Some(attempt)
+        } else {
+            None
+        }
     }
 
     /// The one writer.
     pub fn conversation(&self) -> Option<&ConversationId> {
         match self {
-            Self::Attempt { conversation, .. } | Self::Conversation { conversation } => Some(conversation),
+            Self::Attempt { conversation, .. } | Self::Conversation { conversation } => {
+                Some(conversation)
+            }
             Self::Integration { .. } => None,
         }
     }
@@ -105,7 +120,7 @@ pub struct Override {
     pub gate: GateState,
     /// Each item that stood in the way. Format 1 did not list them.
     #[serde(default, rename = "setAside", skip_serializing_if = "Vec::is_empty")]
-    pub set_aside: Vec<Mark>,
+    pub set_aside: Vec<ProofMark>,
 }
 
 /// A change that Flightdeck itself makes to the files.
@@ -120,6 +135,7 @@ pub enum Rework {
     Adopt { delivery: crate::ShortId },
 }
 
+/// A landing as it was asked for.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct LandingRequest {
@@ -146,10 +162,13 @@ pub struct Squash {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, EnumDiscriminants)]
 #[serde(rename_all = "snake_case", rename_all_fields = "camelCase")]
-#[strum_discriminants(derive(EnumIter, EnumMessage, IntoStaticStr), strum(serialize_all = "snake_case"))]
+#[strum_discriminants(
+    derive(EnumIter, EnumMessage, IntoStaticStr),
+    strum(serialize_all = "snake_case")
+)]
 pub enum WorktreeEvent {
     /// A worktree was planned from a base commit.
-    Planned(Box<Plan>),
+    Planned(Box<WorktreePlan>),
     /// Its folder is to be made, from its latest snapshot if it has one.
     CheckoutRequested { path: String, ports: PortRange },
     /// The folder exists, and the recipe's files were copied into it.
@@ -157,7 +176,10 @@ pub enum WorktreeEvent {
     /// The setup commands ran, and an agent can work.
     Prepared { output: Option<Text> },
     /// The folder could not be made, or a setup command failed.
-    PreparationFailed { problem: Problem, output: Option<Text> },
+    PreparationFailed {
+        problem: Problem,
+        output: Option<Text>,
+    },
     /// A conversation became the one writer.
     Claimed { conversation: ConversationId },
     /// The writer's turn is over, so a snapshot is due. If the turn was `completed`, checks and review follow it.
@@ -216,7 +238,10 @@ pub enum WorktreeEvent {
     /// This tree is to be reviewed. A reviewer who has passed it already is not asked again.
     ReviewRequested { tree: TreeId },
     /// The reviewer in this seat, counted from 0, was started in a conversation of its own.
-    ReviewerStarted { seat: usize, conversation: ConversationId },
+    ReviewerStarted {
+        seat: usize,
+        conversation: ConversationId,
+    },
     /// It gave its verdict.
     ReviewerReported { seat: usize, report: Report },
     /// It could not be started, failed, or gave no verdict that can be read.
@@ -234,7 +259,10 @@ pub enum WorktreeEvent {
     /// It is done. An update leaves `conflicts` for the agent to resolve.
     Reworked { conflicts: Vec<String> },
     /// The latest snapshot, which has this tree, is the one to land.
-    Accepted { tree: TreeId, r#override: Option<Override> },
+    Accepted {
+        tree: TreeId,
+        r#override: Option<Override>,
+    },
     /// The acceptance no longer holds.
     Reopened {},
     /// The folder is to be removed, after a last snapshot.
@@ -242,7 +270,10 @@ pub enum WorktreeEvent {
     /// No process is left in the folder, and nothing in it is unsaved.
     RemovalCleared {},
     /// The teardown commands ran and the folder is gone. `problem` says why a command failed, if one did.
-    Removed { problem: Option<Problem>, output: Option<Text> },
+    Removed {
+        problem: Option<Problem>,
+        output: Option<Text>,
+    },
     /// The accepted snapshot is to become one commit on the base.
     LandingRequested(LandingRequest),
     /// That is no longer wanted. The landing fails once whatever runs for it has ended.
@@ -262,5 +293,8 @@ pub enum WorktreeEvent {
     /// Its pull request was merged as this commit. That counts as its landing, though only the forge's base holds it.
     Merged { commit: CommitId },
     /// The landing was refused or failed, and the base is as it was.
-    LandingFailed { problem: Problem, conflicts: Vec<String> },
+    LandingFailed {
+        problem: Problem,
+        conflicts: Vec<String>,
+    },
 }

@@ -6,6 +6,9 @@ mod decide;
 mod event;
 mod evidence;
 mod examining;
+mod fold;
+mod folder;
+mod landing;
 mod ports;
 mod proof;
 mod recipe;
@@ -14,22 +17,27 @@ mod rework;
 use serde::{Deserialize, Serialize};
 
 pub use self::decide::{WorktreeCommand, WorktreeError};
-pub use self::event::{Away, LandingRequest, Override, Owner, Plan, Rework, Squash, WorktreeEvent};
+pub use self::event::{
+    Away, LandingRequest, Override, Owner, Rework, Squash, WorktreeEvent, WorktreePlan,
+};
 pub use self::evidence::{Checking, Evidence, EvidenceCommand};
 pub use self::examining::{BaseCheck, ExaminationCommand, Examining};
+pub use self::folder::{FolderState, Phase, Site};
+pub use self::landing::{Landing, PendingLanding};
 pub use self::ports::{PortPool, PortRange};
-pub use self::proof::{Mark, Proof, ProofKind, ProofState, Remedy, refuse_secrets};
+pub use self::proof::{Proof, ProofKind, ProofMark, ProofState, Remedy, refuse_secrets};
 pub use self::recipe::Recipe;
 pub use self::rework::ReworkCommand;
 use crate::check::CheckResult;
-use crate::{CommitId, ConversationId, Entity, Problem, Snapshot, TreeId, WorktreeId};
+use crate::{ConversationId, Entity, Problem, Snapshot, TreeId, WorktreeId};
 
+/// One agent's files: where they are, what has been saved of them, the evidence about that, and its landing.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Worktree {
-    pub plan: Plan,
-    pub folder: Folder,
+    pub plan: WorktreePlan,
+    pub folder: FolderState,
     pub writer: Option<ConversationId>,
-    pub duty: Option<WorktreeJob>,
+    pub job: Option<WorktreeJob>,
     pub snapshot: Option<Snapshot>,
     pub evidence: Evidence,
     pub examining: Examining,
@@ -39,7 +47,7 @@ pub struct Worktree {
     pub has_had_conflicts: bool,
     pub accepted: Option<Snapshot>,
     pub landing: Landing,
-    /// Something that went wrong without stopping the work: a snapshot that failed, a duty, or a teardown.
+    /// Something that went wrong without stopping the work: a snapshot that failed, a job, or a teardown.
     pub warning: Option<Problem>,
     /// Why its snapshot or its landing cannot go on for now.
     pub held: Option<Problem>,
@@ -66,61 +74,13 @@ pub struct WorktreeJob {
     pub is_called_off: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Folder {
-    Absent,
-    /// It could not be made.
-    Unmade(Problem),
-    Sited(Site),
-}
-
-/// A path and the ports that go with it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Site {
-    pub path: String,
-    pub ports: PortRange,
-    pub phase: Phase,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Phase {
-    CheckingOut,
-    SettingUp,
-    SetupFailed(Problem),
-    Ready,
-    /// A turn has ended, and its snapshot is due.
-    Unsaved,
-    Lost(Problem),
-    /// Like `Closing`, but its checkout was cut short: there may be no folder, or half of one.
-    Abandoned,
-    /// To be removed, once its processes have ended and it has been saved.
-    Closing,
-    /// Saved, and being removed.
-    Clearing,
-    /// It was to be removed, but could not be saved.
-    Kept,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Landing {
-    None,
-    Pending(PendingLanding),
-    Landed(CommitId),
-    Failed(Problem),
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct PendingLanding {
-    pub request: LandingRequest,
-    pub built: Option<Squash>,
-    /// How often the base has moved first.
-    pub overtaken: u32,
-    pub is_called_off: bool,
-}
-
 impl Worktree {
     pub fn site(&self) -> Option<&Site> {
-        if let Folder::Sited(site) = &self.folder { Some(site) } else { None }
+        if let FolderState::Sited(site) = &self.folder {
+            Some(site)
+        } else {
+            None
+        }
     }
 
     pub fn phase(&self) -> Option<&Phase> {
@@ -130,12 +90,18 @@ impl Worktree {
     /// The folder, while there is one on disk.
     pub fn path(&self) -> Option<&str> {
         let site = self.site()?;
-        (!matches!(site.phase, Phase::CheckingOut | Phase::Abandoned | Phase::Lost(_))).then_some(&site.path)
+        (!matches!(
+            site.phase,
+            Phase::CheckingOut | Phase::Abandoned | Phase::Lost(_)
+        ))
+        .then_some(&site.path)
     }
 
     /// Those of its folder, or else of its landing.
     pub fn own_ports(&self) -> Option<PortRange> {
-        self.site().map(|site| site.ports).or(self.pending_landing().map(|landing| landing.request.ports))
+        self.site()
+            .map(|site| site.ports)
+            .or(self.pending_landing().map(|landing| landing.request.ports))
     }
 
     /// It is in use for as long as it holds any.
@@ -145,7 +111,9 @@ impl Worktree {
 
     /// Those of the stage of its checks, or of a landing that goes on beside its folder.
     pub fn stage_ports(&self) -> Option<PortRange> {
-        self.evidence.stage.or(self.pending_landing().map(|landing| landing.request.ports))
+        self.evidence
+            .stage
+            .or(self.pending_landing().map(|landing| landing.request.ports))
     }
 
     pub fn awaits_landing(&self) -> bool {
@@ -153,28 +121,46 @@ impl Worktree {
     }
 
     pub fn pending_landing(&self) -> Option<&PendingLanding> {
-        if let Landing::Pending(landing) = &self.landing { Some(landing) } else { None }
+        if let Landing::Pending(landing) = &self.landing {
+            Some(landing)
+        } else {
+            None
+        }
     }
 
     /// Why no agent can work here.
     pub fn fault(&self) -> Option<&Problem> {
         match &self.folder {
-            Folder::Unmade(problem)
-            | Folder::Sited(Site { phase: Phase::SetupFailed(problem) | Phase::Lost(problem), .. }) => Some(problem),
+            FolderState::Unmade(problem)
+            | FolderState::Sited(Site {
+                phase: Phase::SetupFailed(problem) | Phase::Lost(problem),
+                ..
+            }) => Some(problem),
             _ => None,
         }
     }
 
     /// Why a check cannot run on the base, until it has run on a result.
     pub fn base_problem(&self) -> Option<&Problem> {
-        let has_run =
-            self.evidence.checked.as_ref().is_some_and(|run| !run.results.iter().any(CheckResult::could_not_run));
-        self.examining.base.as_ref()?.problem.as_ref().filter(|_| !has_run)
+        let has_run = self
+            .evidence
+            .checked
+            .as_ref()
+            .is_some_and(|run| !run.results.iter().any(CheckResult::could_not_run));
+        self.examining
+            .base
+            .as_ref()?
+            .problem
+            .as_ref()
+            .filter(|_| !has_run)
     }
 
     pub fn latest_warning(&self) -> Option<&Problem> {
         let of_folder = self.base_problem().or(self.hook_failure.as_ref());
-        self.held.as_ref().or(self.warning.as_ref()).or(of_folder.filter(|_| self.site().is_some()))
+        self.held
+            .as_ref()
+            .or(self.warning.as_ref())
+            .or(of_folder.filter(|_| self.site().is_some()))
     }
 
     pub fn is_being_prepared(&self) -> bool {
@@ -183,7 +169,7 @@ impl Worktree {
 
     /// Whether the folder is set up, and its files are the agent's own.
     pub fn is_ready(&self) -> bool {
-        self.phase() == Some(&Phase::Ready) && self.duty.is_none()
+        self.phase() == Some(&Phase::Ready) && self.job.is_none()
     }
 
     pub fn is_being_checked(&self) -> bool {
@@ -191,11 +177,17 @@ impl Worktree {
     }
 
     pub fn is_being_reworked(&self) -> bool {
-        self.duty.is_some()
+        self.job.is_some()
     }
 
     pub fn is_rework_called_off(&self) -> bool {
-        matches!(self.duty, Some(WorktreeJob { is_called_off: true, .. }))
+        matches!(
+            self.job,
+            Some(WorktreeJob {
+                is_called_off: true,
+                ..
+            })
+        )
     }
 
     /// What was accepted, or else the latest snapshot.
@@ -208,17 +200,24 @@ impl Worktree {
     }
 
     pub fn is_being_removed(&self) -> bool {
-        matches!(self.phase(), Some(Phase::Abandoned | Phase::Closing | Phase::Clearing))
+        matches!(
+            self.phase(),
+            Some(Phase::Abandoned | Phase::Closing | Phase::Clearing)
+        )
     }
 
     /// Whether the folder waits for a reconciler.
     pub fn folder_has_work(&self) -> bool {
-        self.is_being_prepared() || self.is_unsaved() || self.is_being_removed() || self.duty.is_some()
+        self.is_being_prepared()
+            || self.is_unsaved()
+            || self.is_being_removed()
+            || self.job.is_some()
     }
 
     pub fn has_work(&self) -> bool {
-        let has_proof_to_do =
-            self.evidence.stage_has_work() || self.is_examination_due() || self.evidence.review_has_work();
+        let has_proof_to_do = self.evidence.stage_has_work()
+            || self.is_examination_due()
+            || self.evidence.review_has_work();
         self.folder_has_work() || self.pending_landing().is_some() || has_proof_to_do
     }
 
@@ -230,7 +229,7 @@ impl Worktree {
     /// A worktree has one writer, and each turn's work is saved before the next begins.
     pub fn can_be_claimed(&self) -> bool {
         self.writer.is_none()
-            && self.duty.is_none()
+            && self.job.is_none()
             && self.accepted.is_none()
             && !self.is_unsaved()
             && !self.is_being_removed()
@@ -238,31 +237,24 @@ impl Worktree {
 
     /// Whether it holds changes that are in no commit on the base, as far as its snapshots know.
     pub fn has_unlanded_work(&self) -> bool {
-        let changed = self.snapshot.as_ref().is_some_and(|snapshot| snapshot.changes.files > 0);
+        let changed = self
+            .snapshot
+            .as_ref()
+            .is_some_and(|snapshot| snapshot.changes.files > 0);
         changed && !matches!(self.landing, Landing::Landed(_))
     }
 
     /// The snapshots that it must keep once it is over. `None` if it needs them all.
     pub fn commits_to_spare(&self, may_lose_work: bool) -> Option<Vec<String>> {
-        let results = self.snapshot.iter().chain(&self.accepted).map(|it| it.commit.to_string());
+        let results = self
+            .snapshot
+            .iter()
+            .chain(&self.accepted)
+            .map(|it| it.commit.to_string());
         match self.landing {
             _ if self.site().is_some() || self.has_work() => None,
             Landing::Landed(_) => Some(results.collect()),
             _ => (may_lose_work && self.accepted.is_none()).then(Vec::new),
-        }
-    }
-
-    fn enter(&mut self, next: impl FnOnce(&Phase) -> Option<Phase>) {
-        if let Folder::Sited(site) = &mut self.folder
-            && let Some(phase) = next(&site.phase)
-        {
-            site.phase = phase;
-        }
-    }
-
-    fn change_landing(&mut self, change: impl FnOnce(&mut PendingLanding)) {
-        if let Landing::Pending(landing) = &mut self.landing {
-            change(landing);
         }
     }
 }
@@ -270,26 +262,31 @@ impl Worktree {
 impl Entity for Worktree {
     const KIND: &'static str = "worktree";
     type Id = WorktreeId;
-    type Opening = Plan;
+    type Opening = WorktreePlan;
     type Command = WorktreeCommand;
     type Event = WorktreeEvent;
     type Error = WorktreeError;
 
-    fn opened(plan: Plan) -> WorktreeEvent {
+    fn opened(plan: WorktreePlan) -> WorktreeEvent {
         WorktreeEvent::Planned(Box::new(plan))
     }
 
     fn begin(event: WorktreeEvent) -> Option<Self> {
-        let WorktreeEvent::Planned(plan) = event else { return None };
+        let WorktreeEvent::Planned(plan) = event else {
+            return None;
+        };
         Some(Self {
             snapshot: plan.seed.clone(),
-            has_had_conflicts: plan.seed.as_ref().is_some_and(|seed| !seed.unresolved.is_empty()),
+            has_had_conflicts: plan
+                .seed
+                .as_ref()
+                .is_some_and(|seed| !seed.unresolved.is_empty()),
             evidence: Evidence::under(plan.gate.clone()),
             examining: Examining::default(),
             plan: *plan,
-            folder: Folder::Absent,
+            folder: FolderState::Absent,
             writer: None,
-            duty: None,
+            job: None,
             conflicts: Vec::new(),
             accepted: None,
             landing: Landing::None,
@@ -309,102 +306,7 @@ impl Entity for Worktree {
     }
 
     fn evolve(&mut self, event: WorktreeEvent) {
-        use WorktreeEvent::*;
-        self.note_examination(&event);
-        self.note_evidence(&event);
-        if matches!(event, PreparationFailed { .. } | Lost { .. } | RemovalRequested {} | DutyFailed { .. }) {
-            (self.duty, self.evidence.checking) = (None, None);
-        }
-        if matches!(
-            event,
-            SnapshotTaken(_) | SnapshotFailed { .. } | Removed { .. } | Landed { .. } | LandingFailed { .. }
-        ) {
-            self.held = None;
-        }
-        match event {
-            Held { problem } => self.held = Some(problem),
-            SecretsAllowed { tree, .. } => self.secrets_allowed = Some(tree),
-            LandingCalledOff {} => self.change_landing(|landing| landing.is_called_off = true),
-            ChecksAdded { checks } => self.plan.recipe.checks.extend(checks),
-            RecipeUpdated(recipe) => self.plan.recipe = recipe,
-            HookFailed { problem } => self.hook_failure = Some(problem),
-            CheckoutChanged { changes } => self.checkout_changes = changes,
-            DutyFailed { problem } => self.warning = Some(problem),
-            ReworkRequested(rework) => {
-                self.duty = Some(WorktreeJob { rework, is_started: false, is_called_off: false })
-            }
-            ReviewCalledOff {} => {
-                if let Some(WorktreeJob { is_called_off, .. }) = &mut self.duty {
-                    *is_called_off = true;
-                }
-            }
-            ReworkStarted {} => {
-                if let Some(WorktreeJob { is_started, .. }) = &mut self.duty {
-                    *is_started = true;
-                }
-            }
-            Reworked { conflicts } => {
-                self.has_had_conflicts |= !conflicts.is_empty();
-                (self.duty, self.conflicts) = (None, conflicts);
-                self.enter(|phase| (*phase == Phase::Ready).then_some(Phase::Unsaved));
-            }
-            CheckoutRequested { path, ports } => {
-                self.folder = Folder::Sited(Site { path, ports, phase: Phase::CheckingOut });
-                self.hook_failure = None;
-                self.round += 1;
-            }
-            CheckedOut {} => {
-                self.setups += 1;
-                self.enter(|_| Some(Phase::SettingUp));
-            }
-            Prepared { .. } => self.enter(|_| Some(Phase::Ready)),
-            PreparationFailed { problem, .. } => match self.phase() {
-                Some(Phase::CheckingOut) => self.folder = Folder::Unmade(problem),
-                _ => self.enter(|_| Some(Phase::SetupFailed(problem))),
-            },
-            Claimed { conversation } => self.writer = Some(conversation),
-            Released { .. } => {
-                self.writer = None;
-                self.enter(|phase| (*phase == Phase::Ready).then_some(Phase::Unsaved));
-            }
-            SnapshotTaken(snapshot) => {
-                (self.snapshot, self.warning) = (Some(snapshot), None);
-                self.enter(|phase| (*phase == Phase::Unsaved).then_some(Phase::Ready));
-            }
-            SnapshotFailed { problem } => {
-                self.warning = Some(problem);
-                self.enter(|phase| match phase {
-                    Phase::Unsaved => Some(Phase::Ready),
-                    Phase::Closing | Phase::Abandoned => Some(Phase::Kept),
-                    _ => None,
-                });
-            }
-            Lost { problem } => self.enter(|_| Some(Phase::Lost(problem))),
-            Accepted { .. } => self.accepted = self.snapshot.clone(),
-            Reopened {} => (self.accepted, self.landing) = (None, Landing::None),
-            RemovalRequested {} => {
-                self.round += 1;
-                self.enter(|phase| Some(if *phase == Phase::CheckingOut { Phase::Abandoned } else { Phase::Closing }));
-            }
-            RemovalCleared {} => self.enter(|_| Some(Phase::Clearing)),
-            Removed { problem, .. } => (self.folder, self.warning, self.setups) = (Folder::Absent, problem, 0),
-            LandingRequested(request) => {
-                self.conflicts.clear();
-                self.builds += 1;
-                self.landing =
-                    Landing::Pending(PendingLanding { request, built: None, overtaken: 0, is_called_off: false });
-            }
-            LandingBuilt(squash) => self.change_landing(|landing| landing.built = Some(squash)),
-            LandingOvertaken {} => {
-                self.builds += 1;
-                self.change_landing(|landing| (landing.built, landing.overtaken) = (None, landing.overtaken + 1));
-            }
-            Landed { commit } | Merged { commit } => self.landing = Landing::Landed(commit),
-            LandingFailed { problem, conflicts } => {
-                (self.landing, self.conflicts) = (Landing::Failed(problem), conflicts)
-            }
-            _ => {}
-        }
+        self.fold(event);
     }
 }
 

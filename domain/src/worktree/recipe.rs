@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Problem, Text, settings_file};
 
+/// How a worktree is set up, checked and torn down, as `flightdeck.toml` says.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Recipe {
@@ -49,7 +50,9 @@ impl Recipe {
 
     /// For a repository with no such file. One that was meant to be it would have its checks skipped without a word.
     pub fn refuse_misnamed(names: impl IntoIterator<Item = String>) -> Result<(), Problem> {
-        let Some(name) = names.into_iter().find(|name| name != Self::FILE && name.eq_ignore_ascii_case(Self::FILE))
+        let Some(name) = names
+            .into_iter()
+            .find(|name| name != Self::FILE && name.eq_ignore_ascii_case(Self::FILE))
         else {
             return Ok(());
         };
@@ -62,13 +65,30 @@ impl Recipe {
 
     /// All its commands.
     pub fn lines(&self) -> String {
-        Vec::from_iter(self.setup.iter().chain(&self.teardown).chain(&self.checks).map(Text::inline)).join("\n")
+        Vec::from_iter(
+            self.setup
+                .iter()
+                .chain(&self.teardown)
+                .chain(&self.checks)
+                .map(Text::inline),
+        )
+        .join("\n")
     }
 
     /// With each command put through `reword`.
     pub fn reworded(&self, reword: impl Fn(&str) -> String) -> Self {
-        let all = |lines: &[Text]| lines.iter().map(|line| line.clone().reworded(reword(line.inline()))).collect();
-        Self { setup: all(&self.setup), teardown: all(&self.teardown), checks: all(&self.checks), ..self.clone() }
+        let all = |lines: &[Text]| {
+            lines
+                .iter()
+                .map(|line| line.clone().reworded(reword(line.inline())))
+                .collect()
+        };
+        Self {
+            setup: all(&self.setup),
+            teardown: all(&self.teardown),
+            checks: all(&self.checks),
+            ..self.clone()
+        }
     }
 
     /// Whether two versions of the file differ in what they ask of a result. One that cannot be read differs from any.
@@ -81,7 +101,10 @@ impl Recipe {
     }
 
     pub fn parse(bytes: &[u8]) -> Result<Self, Problem> {
-        let File { worktree: table, checks } = settings_file::parse(Self::FILE, bytes)?;
+        let File {
+            worktree: table,
+            checks,
+        } = settings_file::parse(Self::FILE, bytes)?;
         let patterns = |list: List<Pattern>| list.0.into_iter().map(|pattern| pattern.0).collect();
         let commands = |list: List<Command>| list.0.into_iter().map(|command| command.0).collect();
         Ok(Self {
@@ -90,7 +113,9 @@ impl Recipe {
             protected: checks.protected.0.into_iter().map(|glob| glob.0).collect(),
             setup: commands(table.setup),
             teardown: commands(table.teardown),
-            timeout_seconds: table.timeout_seconds.map_or(Self::default().timeout_seconds, NonZeroU32::get),
+            timeout_seconds: table
+                .timeout_seconds
+                .map_or(Self::default().timeout_seconds, NonZeroU32::get),
             checks: commands(checks.commands),
             check_timeout_seconds: checks
                 .timeout_seconds
@@ -134,8 +159,15 @@ impl TryFrom<String> for Pattern {
     type Error = String;
 
     fn try_from(pattern: String) -> Result<Self, String> {
-        let parts: Vec<_> = pattern.trim().split('/').filter(|part| !matches!(*part, "" | ".")).collect();
-        if pattern.trim().starts_with(['/', '~']) || parts.is_empty() || parts.contains(&"..") || pattern.contains('\0')
+        let parts: Vec<_> = pattern
+            .trim()
+            .split('/')
+            .filter(|part| !matches!(*part, "" | "."))
+            .collect();
+        if pattern.trim().starts_with(['/', '~'])
+            || parts.is_empty()
+            || parts.contains(&"..")
+            || pattern.contains('\0')
         {
             return Err(format!("`{pattern}` is not a path inside the repository"));
         }
@@ -151,7 +183,10 @@ impl TryFrom<String> for Protected {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        let (negation, rest) = text.trim().strip_prefix('!').map_or(("", &*text), |rest| ("!", rest));
+        let (negation, rest) = text
+            .trim()
+            .strip_prefix('!')
+            .map_or(("", &*text), |rest| ("!", rest));
         let Pattern(glob) = rest.to_owned().try_into()?;
         glob::Pattern::new(&glob).map_err(|error| format!("`{text}` is no glob: {}", error.msg))?;
         Ok(Self(format!("{negation}{glob}")))
@@ -201,7 +236,9 @@ impl<'de, T: Deserialize<'de>> Visitor<'de> for List<T> {
     }
 
     fn visit_str<E: de::Error>(self, item: &str) -> Result<Self, E> {
-        Ok(Self(vec![T::deserialize(de::value::StrDeserializer::new(item))?]))
+        Ok(Self(vec![T::deserialize(
+            de::value::StrDeserializer::new(item),
+        )?]))
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, items: A) -> Result<Self, A::Error> {
@@ -214,7 +251,8 @@ mod tests {
     use super::*;
     use crate::Code;
 
-    const SAMPLE: &str = "[worktree]\ncopy = [\"./.env\", \"certs/\"]\nsetup = \"\"\"\nnpm ci\nmake\"\"\"\n";
+    const SAMPLE: &str =
+        "[worktree]\ncopy = [\"./.env\", \"certs/\"]\nsetup = \"\"\"\nnpm ci\nmake\"\"\"\n";
 
     fn refusal(file: &str) -> String {
         let problem = Recipe::parse(file.as_bytes()).unwrap_err();
@@ -241,17 +279,47 @@ mod tests {
     #[test]
     fn a_mistake_is_named_with_its_line_and_key() {
         for (file, expected) in [
-            ("[worktree]\n\nsteup = 'x'", ["line 3, key `worktree.steup`", "did you mean `setup`?"]),
-            ("[Worktree]", ["line 1, key `Worktree`", "did you mean `worktree`?"]),
-            ("[worktree]\nsetup = 5", ["line 2, key `worktree.setup`", "a string or a list of strings"]),
-            ("[worktree]\ncopy = ['a', '../b']", ["line 2, key `worktree.copy[1]`", "not a path inside"]),
-            ("[worktree]\ncopy = '~/.ssh'", ["line 2, key `worktree.copy`", "not a path inside"]),
-            ("[worktree]\nteardown = ' '", ["line 2, key `worktree.teardown`", "empty"]),
-            ("[worktree]\ntimeout_seconds = 0", ["line 2, key `worktree.timeout_seconds`", "nonzero"]),
-            ("[worktree]\nsetup = npm ci", ["line 2, key `setup`", "quoted"]),
+            (
+                "[worktree]\n\nsteup = 'x'",
+                ["line 3, key `worktree.steup`", "did you mean `setup`?"],
+            ),
+            (
+                "[Worktree]",
+                ["line 1, key `Worktree`", "did you mean `worktree`?"],
+            ),
+            (
+                "[worktree]\nsetup = 5",
+                [
+                    "line 2, key `worktree.setup`",
+                    "a string or a list of strings",
+                ],
+            ),
+            (
+                "[worktree]\ncopy = ['a', '../b']",
+                ["line 2, key `worktree.copy[1]`", "not a path inside"],
+            ),
+            (
+                "[worktree]\ncopy = '~/.ssh'",
+                ["line 2, key `worktree.copy`", "not a path inside"],
+            ),
+            (
+                "[worktree]\nteardown = ' '",
+                ["line 2, key `worktree.teardown`", "empty"],
+            ),
+            (
+                "[worktree]\ntimeout_seconds = 0",
+                ["line 2, key `worktree.timeout_seconds`", "nonzero"],
+            ),
+            (
+                "[worktree]\nsetup = npm ci",
+                ["line 2, key `setup`", "quoted"],
+            ),
         ] {
             let refusal = refusal(file);
-            assert!(expected.iter().all(|part| refusal.contains(part)), "{refusal}");
+            assert!(
+                expected.iter().all(|part| refusal.contains(part)),
+                "{refusal}"
+            );
         }
     }
 }

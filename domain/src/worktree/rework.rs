@@ -12,7 +12,7 @@ pub enum ReworkCommand {
 
 impl Worktree {
     pub(super) fn rework(&self, command: ReworkCommand) -> Decided {
-        let is = |started| matches!(self.duty, Some(WorktreeJob { is_started, .. }) if is_started == started);
+        let is = |started| matches!(self.job, Some(WorktreeJob { is_started, .. }) if is_started == started);
         match command {
             ReworkCommand::Request(_) if self.needs_checkout() || self.is_being_removed() => {
                 Err(WorktreeError::NoFolder)

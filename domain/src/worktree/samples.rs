@@ -4,10 +4,17 @@ use super::WorktreeEvent::{self, *};
 use super::*;
 use crate::DiffStat;
 
-pub const PORTS: PortRange = PortRange { first: 20000, last: 20009 };
+pub const PORTS: PortRange = PortRange {
+    first: 20000,
+    last: 20009,
+};
 
 pub fn snapshot(tree: &str) -> Snapshot {
-    let changes = DiffStat { files: 1, additions: 1, deletions: 0 };
+    let changes = DiffStat {
+        files: 1,
+        additions: 1,
+        deletions: 0,
+    };
     Snapshot {
         changes_rules: false,
         secrets: Vec::new(),
@@ -32,13 +39,19 @@ pub fn request() -> LandingRequest {
 }
 
 pub fn release() -> WorktreeEvent {
-    Released { turn: 1, completed: true }
+    Released {
+        turn: 1,
+        completed: true,
+    }
 }
 
 pub fn opened() -> Vec<WorktreeEvent> {
-    vec![Worktree::opened(Plan {
+    vec![Worktree::opened(WorktreePlan {
         away: None,
-        owner: Owner::Attempt { attempt: "att_1".into(), conversation: "cnv_1".into() },
+        owner: Owner::Attempt {
+            attempt: "att_1".into(),
+            conversation: "cnv_1".into(),
+        },
         project: "prj_1".into(),
         host: "hst_1".into(),
         source: "/repo".into(),
@@ -53,8 +66,20 @@ pub fn opened() -> Vec<WorktreeEvent> {
 }
 
 pub fn requested() -> Vec<WorktreeEvent> {
-    let requested = CheckoutRequested { path: "/repo/.pkt-worktrees/att_1".into(), ports: PORTS };
-    [opened(), vec![requested, Claimed { conversation: "cnv_1".into() }]].concat()
+    let requested = CheckoutRequested {
+        path: "/repo/.pkt-worktrees/att_1".into(),
+        ports: PORTS,
+    };
+    [
+        opened(),
+        vec![
+            requested,
+            Claimed {
+                conversation: "cnv_1".into(),
+            },
+        ],
+    ]
+    .concat()
 }
 
 pub fn claimed() -> Vec<WorktreeEvent> {
@@ -70,5 +95,15 @@ pub fn saved() -> Vec<WorktreeEvent> {
 }
 
 pub fn landing() -> Vec<WorktreeEvent> {
-    [saved(), vec![Accepted { tree: "a".into(), r#override: None }, LandingRequested(request())]].concat()
+    [
+        saved(),
+        vec![
+            Accepted {
+                tree: "a".into(),
+                r#override: None,
+            },
+            LandingRequested(request()),
+        ],
+    ]
+    .concat()
 }

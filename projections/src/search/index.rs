@@ -17,42 +17,68 @@ const AT_ONCE: usize = 200;
 
 pub(crate) async fn recreate(connection: &mut AnyConnection) -> Result<(), ViewError> {
     // Terms are compared by their bytes, so that those with one prefix lie together.
-    let (collation, layout) = if is_sqlite(connection) { ("BINARY", "WITHOUT ROWID") } else { ("\"C\"", "") };
+    let (collation, layout) = if is_sqlite(connection) {
+        ("BINARY", "WITHOUT ROWID")
+    } else {
+        ("\"C\"", "")
+    };
     let create = format!(
         "CREATE TABLE view_terms (term TEXT COLLATE {collation}, place BIGINT, document BIGINT, kind BIGINT, weight BIGINT, \
          PRIMARY KEY (term, place, document, kind, weight)) {layout}"
     );
-    for sql in ["DROP TABLE IF EXISTS view_terms", &create, "CREATE INDEX view_terms_0 ON view_terms (document)"] {
+    for sql in [
+        "DROP TABLE IF EXISTS view_terms",
+        &create,
+        "CREATE INDEX view_terms_0 ON view_terms (document)",
+    ] {
         Statement::new(sql).execute(connection).await?;
     }
     Ok(())
 }
 
 pub(crate) async fn clear(connection: &mut AnyConnection) -> Result<(), ViewError> {
-    Statement::new("DELETE FROM view_terms").execute(connection).await
+    Statement::new("DELETE FROM view_terms")
+        .execute(connection)
+        .await
 }
 
-pub(super) async fn store(rows: &[Shared<Document>], connection: &mut AnyConnection) -> Result<(), ViewError> {
+pub(super) async fn store(
+    rows: &[Shared<Document>],
+    connection: &mut AnyConnection,
+) -> Result<(), ViewError> {
     for changed in rows.iter().filter(|row| row.updated != row.created) {
         let number = [changed.created.position.0.into()];
-        Statement::new("DELETE FROM view_terms").then("WHERE document = ?", number).execute(connection).await?;
+        Statement::new("DELETE FROM view_terms")
+            .then("WHERE document = ?", number)
+            .execute(connection)
+            .await?;
     }
     // As one JSON array, so that any number of rows takes the same prepared statement.
-    let items = if is_sqlite(connection) { "json_each(?)" } else { "json_array_elements(CAST(? AS json))" };
-    let numbers = Vec::from_iter((1..=4).map(|index| format!("CAST(value->>{index} AS BIGINT)"))).join(", ");
+    let items = if is_sqlite(connection) {
+        "json_each(?)"
+    } else {
+        "json_array_elements(CAST(? AS json))"
+    };
+    let numbers =
+        Vec::from_iter((1..=4).map(|index| format!("CAST(value->>{index} AS BIGINT)"))).join(", ");
     for rows in rows.chunks(AT_ONCE) {
         let mut terms = Vec::new();
         for row in rows.iter().filter(|row| !row.hidden) {
-            let (place, Weights(weights)) = (super::place(row.project.as_ref()), Weights::of(&row.title, &row.body));
+            let place = super::place(row.project.as_ref());
+            let Weights(weights) = Weights::of(&row.title, &row.body);
             terms.extend(
-                weights.into_iter().map(|(term, weight)| (term, place, row.created.position, row.kind.bit(), weight)),
+                weights.into_iter().map(|(term, weight)| {
+                    (term, place, row.created.position, row.kind.bit(), weight)
+                }),
             );
         }
         terms.sort();
-        Statement::new(format!("INSERT INTO view_terms SELECT value->>0, {numbers} FROM"))
-            .then(items, [serde_json::to_string(&terms)?.as_str().into()])
-            .execute(connection)
-            .await?;
+        Statement::new(format!(
+            "INSERT INTO view_terms SELECT value->>0, {numbers} FROM"
+        ))
+        .then(items, [serde_json::to_string(&terms)?.as_str().into()])
+        .execute(connection)
+        .await?;
     }
     Ok(())
 }
@@ -73,11 +99,17 @@ pub(crate) async fn scan(
         );
         let mut documents = BTreeMap::<i64, Vec<String>>::new();
         for row in page.fetch(connection).await? {
-            documents.entry(row.try_get(0)?).or_default().push(row.try_get(1)?);
+            documents
+                .entry(row.try_get(0)?)
+                .or_default()
+                .push(row.try_get(1)?);
         }
         for (document, mut terms) in documents {
             terms.sort();
-            each(format!("view_terms {}", after.insert(document)), terms.join(", "));
+            each(
+                format!("view_terms {}", after.insert(document)),
+                terms.join(", "),
+            );
         }
     }
     Ok(())

@@ -18,7 +18,9 @@ use crate::{Shared, ViewError};
 
 /// A number stands for the project in each row of the index, to keep those small. Global memory is 0.
 fn place(project: Option<&ProjectId>) -> i64 {
-    project.and_then(|id| i64::from_str_radix(&digest(&[id.as_str()])[..15], 16).ok()).unwrap_or_default()
+    project
+        .and_then(|id| i64::from_str_radix(&digest(&[id.as_str()])[..15], 16).ok())
+        .unwrap_or_default()
 }
 
 fn mask(kinds: &[Kind]) -> Cell {
@@ -38,8 +40,13 @@ impl Search<'_> {
             Reach::Everything => statement,
             Reach::EveryProject => statement.then("AND place <> 0", []),
             Reach::Only(projects) => {
-                let places = projects.iter().map(|project| place(project.as_ref()).into());
-                statement.then(&format!("AND place IN (-1{})", ", ?".repeat(projects.len())), places)
+                let places = projects
+                    .iter()
+                    .map(|project| place(project.as_ref()).into());
+                statement.then(
+                    &format!("AND place IN (-1{})", ", ?".repeat(projects.len())),
+                    places,
+                )
             }
         }
     }
@@ -52,13 +59,25 @@ impl Search<'_> {
 
     /// How many documents it may find, and how many of them match each term. Nothing beyond its reach counts, so a
     /// score tells nothing of another project.
-    pub async fn counts(&self, connection: &mut AnyConnection) -> Result<(i64, Vec<i64>), ViewError> {
-        let mut select = self.narrow(Statement::new("SELECT (SELECT COUNT(*) FROM view_documents WHERE"));
+    pub async fn counts(
+        &self,
+        connection: &mut AnyConnection,
+    ) -> Result<(i64, Vec<i64>), ViewError> {
+        let mut select = self.narrow(Statement::new(
+            "SELECT (SELECT COUNT(*) FROM view_documents WHERE",
+        ));
         for index in 0..self.query.0.len() {
             select = self.among_terms(select.then("), (SELECT COUNT(*)", []), index);
         }
-        let Some(row) = select.then(")", []).fetch(connection).await?.pop() else { return Ok(Default::default()) };
-        Ok((row.try_get(0)?, (1..=self.query.0.len()).map(|column| row.try_get(column)).collect::<Result<_, _>>()?))
+        let Some(row) = select.then(")", []).fetch(connection).await?.pop() else {
+            return Ok(Default::default());
+        };
+        Ok((
+            row.try_get(0)?,
+            (1..=self.query.0.len())
+                .map(|column| row.try_get(column))
+                .collect::<Result<_, _>>()?,
+        ))
     }
 
     /// Best first, and of equals the newest. `rarities` has one for each term.
@@ -75,9 +94,16 @@ impl Search<'_> {
             "SELECT d.doc, best.score FROM (SELECT document, CAST(SUM(score) AS BIGINT) AS score FROM (",
         );
         for (index, (sought, rarity)) in self.query.0.iter().zip(rarities).enumerate() {
-            let values = [sought.term.as_str().into(), (rarity * EXACT).into(), (*rarity).into()];
+            let values = [
+                sought.term.as_str().into(),
+                (rarity * EXACT).into(),
+                (*rarity).into(),
+            ];
             select = select.then(if index > 0 { "UNION ALL" } else { "" }, []);
-            select = select.then("SELECT document, weight * CASE WHEN term = ? THEN ? ELSE ? END AS score", values);
+            select = select.then(
+                "SELECT document, weight * CASE WHEN term = ? THEN ? ELSE ? END AS score",
+                values,
+            );
             select = self.among_terms(select, index);
         }
         let select = select
@@ -101,7 +127,10 @@ pub async fn documents_after(
 ) -> Result<Vec<Shared<Document>>, ViewError> {
     let values = [after.0.into(), mask(kinds), (limit as i64).into()];
     Select::rows(connection, |select| {
-        select.then("WHERE created > ? AND (kind & ?) <> 0 ORDER BY created LIMIT ?", values)
+        select.then(
+            "WHERE created > ? AND (kind & ?) <> 0 ORDER BY created LIMIT ?",
+            values,
+        )
     })
     .await
 }

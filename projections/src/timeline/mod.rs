@@ -91,40 +91,72 @@ pub const EVENT_TYPES: &[&str] = &[
 
 const QUOTED: usize = 200;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// What an entry of a timeline tells of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, async_graphql::Enum)]
 pub enum TimelineKind {
+    /// The Flight was created.
     Created,
+    /// Its title, objective or priority changed.
     Edited,
+    /// An attempt was launched.
     Launched,
+    /// An attempt took over from another, a plan was applied, or a message was posted.
     Handoff,
+    /// An agent was given a message.
     Message,
+    /// A turn got a slot.
     TurnStarted,
+    /// A turn ended well, or was stopped.
     TurnEnded,
+    /// An agent asked to use a tool.
     PermissionRequested,
+    /// Such a request was answered.
     PermissionAnswered,
+    /// An attempt was accepted.
     Accepted,
+    /// An attempt was rejected.
     Rejected,
+    /// An attempt was cancelled.
     Cancelled,
+    /// An attempt was resumed.
     Resumed,
+    /// A worktree was removed.
     WorktreeRemoved,
+    /// A snapshot was written to a folder.
     Restored,
+    /// An attempt landed.
     Landed,
+    /// A turn, setup, snapshot, teardown or landing failed.
     Problem,
+    /// Planning started, or a task was changed.
     Planned,
+    /// A check ended, or a landing's checks did.
     Checked,
+    /// A tree was put up for review.
     ReviewRequested,
+    /// A reviewer gave a verdict, or failed to.
     ReviewResolved,
+    /// A person let something through that was not proven.
     Overridden,
+    /// An attempt was rewound, or updated from its base.
     Reworked,
+    /// An attempt changes files that another Flight or task changes too.
     CollisionWarning,
+    /// A policy was set, played, paused or stopped, or acted.
     Supervision,
+    /// A hard stop, a stuck Flight, a silent agent or a blocker.
     Escalation,
+    /// An issue was linked to the Flight.
     Linked,
+    /// That link was removed.
     Unlinked,
+    /// Its mirror started, stopped, recovered, or found a conflict.
     Mirror,
+    /// A pull request was pushed, opened, reviewed, commented on, closed or merged.
     PullRequest,
 }
 
+/// One item of a Flight's timeline.
 #[derive(Clone, Debug, PartialEq)]
 pub struct TimelineEntry {
     pub position: Position,
@@ -150,9 +182,10 @@ impl TimelineEntry {
             Event::Mirror(event) => of_mirror(event)?,
             Event::PullRequest(event) => of_pull_request(event)?,
             Event::Trigger(event) => of_trigger(event)?,
-            Event::Worktree(WorktreeEvent::Merged { commit }) => {
-                (TimelineKind::Landed, format!("merged on the forge as {:.12}", commit.as_str()))
-            }
+            Event::Worktree(WorktreeEvent::Merged { commit }) => (
+                TimelineKind::Landed,
+                format!("merged on the forge as {:.12}", commit.as_str()),
+            ),
             Event::Attempt(event) => of_attempt(event, rows?, attempts)?,
             Event::Conversation(event) => rows.and(of_conversation(event))?,
             Event::Worktree(event) if rows.is_none() => of_integration(event)?,
@@ -166,7 +199,9 @@ impl TimelineEntry {
             actor: envelope.actor,
             kind,
             attempt: rows.map(AttemptRows::id),
-            summary: rows.map_or(summary.clone(), |rows| format!("{}: {summary}", rows.launch().short_id)),
+            summary: rows.map_or(summary.clone(), |rows| {
+                format!("{}: {summary}", rows.launch().short_id)
+            }),
         })
     }
 }

@@ -16,7 +16,8 @@ use crate::spoken::*;
 
 /// A server whose `anthropic` and `openai` both lead to one scripted model.
 async fn serve(steps: impl IntoIterator<Item = Step>) -> (Deck, ScriptedModel) {
-    let (mut deck, model) = (Deck::new(), ScriptedModel::start(steps).await.unwrap());
+    let mut deck = Deck::new();
+    let model = ScriptedModel::start(steps).await.unwrap();
     rigs::anthropic::Agent::set_up(&mut deck, model.url());
     rigs::openai::Agent::set_up(&mut deck, model.url());
     (deck.started().await, model)

@@ -39,17 +39,23 @@ async fn export(deck: &Deck) -> String {
 
 /// `log redact`, with the secret on stdin as `echo` would put it there.
 async fn redact(deck: &Deck, secret: &str, flags: &[&str]) -> Ran {
-    let mut command = deck.command(&[&["--json", "log", "redact", "--reason", "It leaked"], flags].concat());
+    let mut command =
+        deck.command(&[&["--json", "log", "redact", "--reason", "It leaked"], flags].concat());
     command.stdin(fs::File::open(file(deck, "stdin", format!("{secret}\n"))).unwrap());
     Deck::run(command).await
 }
 
 async fn token(deck: &Deck, name: &str, flags: &[&str]) -> Api {
-    deck.api().with_token(text(&ok(deck, &[&["token", "create", name], flags].concat()).await["secret"]))
+    deck.api().with_token(text(
+        &ok(deck, &[&["token", "create", name], flags].concat()).await["secret"],
+    ))
 }
 
 async fn server(deck: &Deck) -> Value {
-    deck.api().query("{ server { logId position mode } }", json!({})).await["server"].take()
+    deck.api()
+        .query("{ server { logId position mode } }", json!({}))
+        .await["server"]
+        .take()
 }
 
 fn with_hook(deck: Deck) -> Deck {
@@ -64,9 +70,14 @@ fn least(of: &Value, types: &[Value]) -> Value {
         ("LIST", _) => json!([least(&of["ofType"], types)]),
         ("ENUM", _) => named()["enumValues"][0]["name"].clone(),
         ("INPUT_OBJECT", _) => {
-            let required =
-                named()["inputFields"].as_array().unwrap().iter().filter(|it| it["type"]["kind"] == "NON_NULL");
-            required.map(|it| (text(&it["name"]), least(&it["type"], types))).collect()
+            let required = named()["inputFields"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .filter(|it| it["type"]["kind"] == "NON_NULL");
+            required
+                .map(|it| (text(&it["name"]), least(&it["type"], types)))
+                .collect()
         }
         (_, Some("Int" | "Float")) => json!(1),
         (_, Some("Boolean")) => json!(true),
@@ -81,11 +92,19 @@ async fn assert_no_mutation_runs(api: &Api, code: &str, spared: &[&str]) {
         fragment Name on __Type { kind name ofType { kind name ofType { kind name ofType { kind name } } } }
         { __schema { mutationType { fields { name args { type { ...Name } } } }
             types { name enumValues { name } inputFields { name type { ...Name } } } } }";
-    let (schema, head) = (api.query(SCHEMA, json!({})).await["__schema"].take(), api.head().await);
-    let (mutations, mut wrong) = (schema["mutationType"]["fields"].as_array().unwrap(), Vec::new());
+    let schema = api.query(SCHEMA, json!({})).await["__schema"].take();
+    let head = api.head().await;
+    let mutations = schema["mutationType"]["fields"].as_array().unwrap();
+    let mut wrong = Vec::new();
     assert!(mutations.len() > 90);
-    for mutation in mutations.iter().filter(|it| !spared.contains(&text(&it["name"]))) {
-        let input = least(&mutation["args"][0]["type"], schema["types"].as_array().unwrap());
+    for mutation in mutations
+        .iter()
+        .filter(|it| !spared.contains(&text(&it["name"])))
+    {
+        let input = least(
+            &mutation["args"][0]["type"],
+            schema["types"].as_array().unwrap(),
+        );
         let reply = api.try_mutate(text(&mutation["name"]), input).await;
         if reply["errors"][0]["extensions"]["code"] != code {
             wrong.push(format!("{}: {reply}", mutation["name"]));

@@ -23,26 +23,51 @@ struct Rig {
 impl Rig {
     async fn on(deck: Deck) -> Self {
         let model = ScriptedModel::start([]).await.unwrap();
-        let deck = deck.with("ANTHROPIC_BASE_URL", model.url()).with("OPENAI_BASE_URL", &format!("{}/v1", model.url()));
-        Self { deck: deck.with("ANTHROPIC_API_KEY", KEY).with("OPENAI_API_KEY", KEY).started().await, model }
+        let deck = deck
+            .with("ANTHROPIC_BASE_URL", model.url())
+            .with("OPENAI_BASE_URL", &format!("{}/v1", model.url()));
+        Self {
+            deck: deck
+                .with("ANTHROPIC_API_KEY", KEY)
+                .with("OPENAI_API_KEY", KEY)
+                .started()
+                .await,
+            model,
+        }
     }
 
-    async fn launch(&self, agent: &str, permissions: &str, steps: impl IntoIterator<Item = Step>) -> String {
+    async fn launch(
+        &self,
+        agent: &str,
+        permissions: &str,
+        steps: impl IntoIterator<Item = Step>,
+    ) -> String {
         self.model.extend(steps);
         launch(&self.deck, agent, permissions, "Feed the puffin").await
     }
 
     /// Runs one attempt that never asks, until it has settled.
     async fn run(&self, agent: &str, steps: impl IntoIterator<Item = Step>) -> Value {
-        self.deck.settled(&self.launch(agent, "AUTO", steps).await).await
+        self.deck
+            .settled(&self.launch(agent, "AUTO", steps).await)
+            .await
     }
 
     /// The texts of an attempt's entries of one kind. That of a failed one starts with `!`.
     async fn texts(&self, attempt: &Value, kind: &str) -> Vec<String> {
         let entries = self.deck.transcript(attempt["id"].as_str().unwrap()).await;
-        let text =
-            |it: &Value| format!("{}{}", if it["failed"] == true { "!" } else { "" }, it["text"].as_str().unwrap());
-        entries.iter().filter(|entry| entry["kind"] == kind).map(text).collect()
+        let text = |it: &Value| {
+            format!(
+                "{}{}",
+                if it["failed"] == true { "!" } else { "" },
+                it["text"].as_str().unwrap()
+            )
+        };
+        entries
+            .iter()
+            .filter(|entry| entry["kind"] == kind)
+            .map(text)
+            .collect()
     }
 
     fn last_body(&self) -> Value {
@@ -51,9 +76,13 @@ impl Rig {
 }
 
 async fn launch(deck: &Deck, agent: &str, permissions: &str, prompt: &str) -> String {
-    let input =
-        json!({ "prompt": prompt, "agents": [agent], "projectPath": deck.repo.path, "permissions": permissions });
-    deck.api().mutate("launchFlight", input, "attempts { id }").await["attempts"][0]["id"].as_str().unwrap().into()
+    let input = json!({ "prompt": prompt, "agents": [agent], "projectPath": deck.repo.path, "permissions": permissions });
+    deck.api()
+        .mutate("launchFlight", input, "attempts { id }")
+        .await["attempts"][0]["id"]
+        .as_str()
+        .unwrap()
+        .into()
 }
 
 fn folder(attempt: &Value) -> Repository {
@@ -71,7 +100,11 @@ fn done() -> Step {
 #[track_caller]
 fn assert_hold(texts: &[String], parts: &[&str]) {
     let holds = |(text, part): (&String, &&str)| {
-        text.starts_with('!') == part.starts_with('!') && text.contains(part.trim_start_matches('!'))
+        text.starts_with('!') == part.starts_with('!')
+            && text.contains(part.trim_start_matches('!'))
     };
-    assert!(texts.len() == parts.len() && texts.iter().zip(parts).all(holds), "{texts:#?}\nshould hold {parts:#?}");
+    assert!(
+        texts.len() == parts.len() && texts.iter().zip(parts).all(holds),
+        "{texts:#?}\nshould hold {parts:#?}"
+    );
 }

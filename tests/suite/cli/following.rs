@@ -39,7 +39,10 @@ async fn a_follower_leaves_a_stopped_server_stopped() {
     let deck = Deck::new();
     let run = held_run(&deck).await;
     json(&deck, &["stop"]).await;
-    assert_eq!(run.end().await.exits(1).json()["error"]["message"], "the server was stopped");
+    assert_eq!(
+        run.end().await.exits(1).json()["error"]["message"],
+        "the server was stopped"
+    );
     assert_eq!(deck.server_json(), None);
     assert!(is_running(&deck.marked("started").await));
 }
@@ -50,18 +53,27 @@ async fn a_follower_is_told_when_its_flight_is_deleted() {
     let run = held_run(&deck).await;
     let flight = text(&json(&deck, &["list"]).await[0]["shortId"]).to_owned();
     json(&deck, &["delete", &flight, "--yes"]).await;
-    assert_eq!(run.end().await.exits(1).json()["error"]["message"], format!("{flight} has been deleted"));
+    assert_eq!(
+        run.end().await.exits(1).json()["error"]["message"],
+        format!("{flight} has been deleted")
+    );
 }
 
 #[tokio::test]
 async fn followed_logs_have_no_gap_and_no_repeat_across_a_restart() {
     let deck = Deck::new();
     let flight = json(&deck, &["run", "Wait", "--agent", HELD, "--detach"]).await;
-    let logs = Started::new(&deck, &["logs", text(&flight["attempts"][0]["id"]), "--follow"]);
+    let logs = Started::new(
+        &deck,
+        &["logs", text(&flight["attempts"][0]["id"]), "--follow"],
+    );
     logs.writes("stdout", "before").await;
     let killed = deck.server_json().unwrap()["pid"].take();
     kill_server(&deck).await;
-    until("another server", async || deck.server_json().is_some_and(|it| it["pid"] != killed)).await;
+    until("another server", async || {
+        deck.server_json().is_some_and(|it| it["pid"] != killed)
+    })
+    .await;
     deck.mark("go");
     insta::assert_snapshot!(logs.end().await.exits(0).stdout, @r"
     [owner] Wait

@@ -28,17 +28,26 @@ const HELD: &str = r#"cmd:echo $$ > "$SANDBOX/started"; echo before
 
 /// What a command that succeeds prints with `--json`.
 async fn json(deck: &Deck, args: &[&str]) -> Value {
-    deck.cli(&[&["--json"], args].concat()).await.exits(0).json()
+    deck.cli(&[&["--json"], args].concat())
+        .await
+        .exits(0)
+        .json()
 }
 
 /// The error of a command that is refused.
 async fn refusal(deck: &Deck, args: &[&str]) -> Value {
-    deck.cli(&[&["--json"], args].concat()).await.exits(1).json()["error"].take()
+    deck.cli(&[&["--json"], args].concat())
+        .await
+        .exits(1)
+        .json()["error"]
+        .take()
 }
 
 #[track_caller]
 fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_else(|| panic!("{value} is not a string"))
+    value
+        .as_str()
+        .unwrap_or_else(|| panic!("{value} is not a string"))
 }
 
 #[track_caller]
@@ -48,7 +57,11 @@ fn assert_mentions(whole: &str, part: &str) {
 
 /// Runs one script to review, and gives its attempt's short id.
 async fn reviewed(deck: &Deck, script: &str) -> String {
-    let flight = json(deck, &["run", "Do the task", "--agent", &format!("cmd:{script}")]).await;
+    let flight = json(
+        deck,
+        &["run", "Do the task", "--agent", &format!("cmd:{script}")],
+    )
+    .await;
     text(&flight["attempts"][0]["shortId"]).to_owned()
 }
 
@@ -61,7 +74,15 @@ struct Started<'a> {
 impl<'a> Started<'a> {
     fn new(deck: &'a Deck, args: &[&str]) -> Self {
         let file = |name| File::create(deck.path(name)).unwrap();
-        Self { deck, child: deck.command(args).stdout(file("stdout")).stderr(file("stderr")).spawn().unwrap() }
+        Self {
+            deck,
+            child: deck
+                .command(args)
+                .stdout(file("stdout"))
+                .stderr(file("stderr"))
+                .spawn()
+                .unwrap(),
+        }
     }
 
     fn written(&self, stream: &str) -> String {
@@ -77,9 +98,16 @@ impl<'a> Started<'a> {
     }
 
     async fn end(mut self) -> Ran {
-        until("the command ends", async || self.child.try_wait().unwrap().is_some()).await;
+        until("the command ends", async || {
+            self.child.try_wait().unwrap().is_some()
+        })
+        .await;
         let code = self.child.wait().unwrap().code().unwrap_or(-1);
-        Ran { code, stdout: self.written("stdout"), stderr: self.written("stderr") }
+        Ran {
+            code,
+            stdout: self.written("stdout"),
+            stderr: self.written("stderr"),
+        }
     }
 }
 
@@ -98,7 +126,10 @@ fn server_pid(deck: &Deck) -> String {
 async fn kill_server(deck: &Deck) {
     let pid = server_pid(deck);
     kill_process(Pid::from_raw(pid.parse().unwrap()).unwrap(), Signal::KILL).unwrap();
-    until("the server is gone", async || !crate::fixture::is_running(&pid)).await;
+    until("the server is gone", async || {
+        !crate::fixture::is_running(&pid)
+    })
+    .await;
 }
 
 fn configure(deck: &Deck, file: &str) {

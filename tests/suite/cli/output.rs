@@ -26,16 +26,32 @@ async fn a_piped_diff_of_many_pages_and_parts_gives_git_apply_the_same_tree() {
     assert_eq!(printed["diff"]["tree"], deck.repo.git(&["write-tree"]));
     assert_eq!(printed["shortId"], attempt);
     assert!(
-        patch[patch.find("diff --git").unwrap()..] == joined(printed["diff"]["files"].as_array().unwrap(), "patch")
+        patch[patch.find("diff --git").unwrap()..]
+            == joined(printed["diff"]["files"].as_array().unwrap(), "patch")
     );
 }
 
 #[tokio::test]
 async fn a_diff_shows_edits_made_by_hand_and_can_be_narrowed() {
     let deck = Deck::new();
-    let attempt = reviewed(&deck, "mkdir src; echo 1 > src/a; echo 2 > src2; rm README.md").await;
-    fs::write(format!("{}/src/b", text(&json(&deck, &["show", &attempt]).await["worktreePath"])), "by hand\n").unwrap();
-    let summary = deck.cli(&["diff", &attempt, "--stat"]).await.exits(0).stdout;
+    let attempt = reviewed(
+        &deck,
+        "mkdir src; echo 1 > src/a; echo 2 > src2; rm README.md",
+    )
+    .await;
+    fs::write(
+        format!(
+            "{}/src/b",
+            text(&json(&deck, &["show", &attempt]).await["worktreePath"])
+        ),
+        "by hand\n",
+    )
+    .unwrap();
+    let summary = deck
+        .cli(&["diff", &attempt, "--stat"])
+        .await
+        .exits(0)
+        .stdout;
     insta::assert_snapshot!(summary.lines().skip(2).map(str::trim).collect::<Vec<_>>().join("\n"), @r"
     D  README.md  +0 -3
     A  src/a  +1 -0
@@ -43,20 +59,39 @@ async fn a_diff_shows_edits_made_by_hand_and_can_be_narrowed() {
     A  src2  +1 -0
     ");
     let narrowed = json(&deck, &["diff", &attempt, "./src/", "--stat"]).await;
-    assert_eq!(joined(narrowed["diff"]["files"].as_array().unwrap(), "path"), "src/asrc/b");
-    assert_mentions(&deck.cli(&["diff", &attempt, "elsewhere"]).await.exits(0).stderr, "no changed file");
+    assert_eq!(
+        joined(narrowed["diff"]["files"].as_array().unwrap(), "path"),
+        "src/asrc/b"
+    );
+    assert_mentions(
+        &deck
+            .cli(&["diff", &attempt, "elsewhere"])
+            .await
+            .exits(0)
+            .stderr,
+        "no changed file",
+    );
 }
 
 #[tokio::test]
 async fn logs_give_long_output_whole() {
     let deck = Deck::new();
     let attempt = reviewed(&deck, "seq -f '%g 界' 300000").await;
-    let written: String = (1..=300_000).map(|number| format!("{number} 界\n")).collect();
+    let written: String = (1..=300_000)
+        .map(|number| format!("{number} 界\n"))
+        .collect();
     let logs = deck.cli(&["logs", &attempt]).await.exits(0).stdout;
     assert!(logs == format!("[owner] Do the task\n[stdout]\n{written}[turn end] turn 1 ended\n"));
     let printed = json(&deck, &["logs", &attempt]).await;
     assert!(
-        joined(printed["transcript"].as_array().unwrap().iter().filter(|it| it["kind"] == "STDOUT"), "text") == written
+        joined(
+            printed["transcript"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .filter(|it| it["kind"] == "STDOUT"),
+            "text"
+        ) == written
     );
 }
 
@@ -64,12 +99,28 @@ async fn logs_give_long_output_whole() {
 async fn a_closed_pipe_ends_a_command_quietly() {
     let deck = Deck::new();
     let attempt = reviewed(&deck, "seq 100000 | tee long").await;
-    for args in [&["logs", &attempt][..], &["diff", &attempt], &["diff", &attempt, "--json"], &["completions", "bash"]]
-    {
+    for args in [
+        &["logs", &attempt][..],
+        &["diff", &attempt],
+        &["diff", &attempt, "--json"],
+        &["completions", "bash"],
+    ] {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
-        let ended = deck.command(args).stdout(writer).stderr(Stdio::piped()).output().unwrap();
-        assert_eq!((ended.status.code(), &*String::from_utf8_lossy(&ended.stderr)), (Some(0), ""), "{args:?}");
+        let ended = deck
+            .command(args)
+            .stdout(writer)
+            .stderr(Stdio::piped())
+            .output()
+            .unwrap();
+        assert_eq!(
+            (
+                ended.status.code(),
+                &*String::from_utf8_lossy(&ended.stderr)
+            ),
+            (Some(0), ""),
+            "{args:?}"
+        );
     }
 }
 
@@ -78,8 +129,15 @@ async fn nothing_that_an_agent_writes_reaches_the_screen_as_a_control_character(
     let deck = Deck::new();
     let script = r#"cmd:evil=$(printf '\033]0;title\007\033[2J\302\2332J\r'); echo "$evil" > "$evil"
         echo "$evil"; echo "$evil" >&2; false"#;
-    let flight = deck.cli(&["run", "Title \x1b[2J", "--agent", script, "--json"]).await.exits(1).json();
-    let (flight, attempt) = (text(&flight["shortId"]), text(&flight["attempts"][0]["shortId"]));
+    let flight = deck
+        .cli(&["run", "Title \x1b[2J", "--agent", script, "--json"])
+        .await
+        .exits(1)
+        .json();
+    let (flight, attempt) = (
+        text(&flight["shortId"]),
+        text(&flight["attempts"][0]["shortId"]),
+    );
     for args in [
         &["list"][..],
         &["show", flight],
@@ -93,6 +151,9 @@ async fn nothing_that_an_agent_writes_reaches_the_screen_as_a_control_character(
     ] {
         let ran = deck.cli(args).await;
         let shown = ran.stdout + &ran.stderr;
-        assert!(!shown.is_empty() && !shown.contains(|c: char| c.is_control() && c != '\n'), "{args:?}: {shown:?}");
+        assert!(
+            !shown.is_empty() && !shown.contains(|c: char| c.is_control() && c != '\n'),
+            "{args:?}: {shown:?}"
+        );
     }
 }

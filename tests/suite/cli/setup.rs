@@ -6,7 +6,12 @@ use super::{assert_mentions, configure, json, refusal, reviewed, text};
 use crate::fixture::Deck;
 
 fn check<'a>(report: &'a Value, name: &str) -> &'a Value {
-    report["checks"].as_array().unwrap().iter().find(|check| check["name"] == name).unwrap()
+    report["checks"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|check| check["name"] == name)
+        .unwrap()
 }
 
 #[tokio::test]
@@ -26,7 +31,10 @@ async fn init_proposes_from_what_it_finds_and_never_overwrites() {
     deck.repo.write("flightdeck.toml", "# Mine\n");
     assert_eq!(refusal(&deck, &["init"]).await["code"], "ALREADY_EXISTS");
     assert_eq!(deck.repo.read("flightdeck.toml"), "# Mine\n");
-    assert_eq!(refusal(&deck, &["init", "--repo", "../home"]).await["code"], "NOT_A_REPOSITORY");
+    assert_eq!(
+        refusal(&deck, &["init", "--repo", "../home"]).await["code"],
+        "NOT_A_REPOSITORY"
+    );
 }
 
 #[tokio::test]
@@ -45,7 +53,9 @@ async fn doctor_passes_a_sound_machine_and_starts_nothing() {
     let deck = Deck::new();
     let report = json(&deck, &["doctor"]).await;
     let checks = report["checks"].as_array().unwrap().iter();
-    let statuses: Vec<_> = checks.map(|it| format!("{}: {}", text(&it["name"]), text(&it["status"]))).collect();
+    let statuses: Vec<_> = checks
+        .map(|it| format!("{}: {}", text(&it["name"]), text(&it["status"])))
+        .collect();
     insta::assert_snapshot!(statuses.join("\n"), @r"
     git: OK
     data folder: OK
@@ -65,39 +75,66 @@ async fn doctor_passes_a_sound_machine_and_starts_nothing() {
 async fn doctor_gives_each_failure_its_fix() {
     let deck = Deck::new();
     configure(&deck, "lisen = '127.0.0.1:0'");
-    deck.repo.write("flightdeck.toml", "[worktree]\nsteup = 'make'");
+    deck.repo
+        .write("flightdeck.toml", "[worktree]\nsteup = 'make'");
     deck.repo.git(&["config", "--remove-section", "user"]);
     deck.repo.git(&["config", "user.useConfigOnly", "true"]);
     let report = deck.cli(&["doctor", "--json"]).await.exits(1).json();
-    for (name, fix) in [("settings", "`listen`"), ("flightdeck.toml", "`setup`"), ("identity", "user.email")] {
+    for (name, fix) in [
+        ("settings", "`listen`"),
+        ("flightdeck.toml", "`setup`"),
+        ("identity", "user.email"),
+    ] {
         assert_eq!(check(&report, name)["status"], "FAILED");
         assert_mentions(text(&check(&report, name)["hint"]), fix);
     }
 
-    let report = deck.with("PATH", "").cli(&["doctor", "--json"]).await.exits(1).json();
+    let report = deck
+        .with("PATH", "")
+        .cli(&["doctor", "--json"])
+        .await
+        .exits(1)
+        .json();
     assert_eq!(check(&report, "git")["code"], "NOT_INSTALLED");
 }
 
 #[tokio::test]
 async fn doctor_names_a_copy_that_matches_nothing() {
     let deck = Deck::new();
-    deck.repo.commit("flightdeck.toml", "[worktree]\ncopy = ['./.env', 'certs/', '.ENV.local']");
+    deck.repo.commit(
+        "flightdeck.toml",
+        "[worktree]\ncopy = ['./.env', 'certs/', '.ENV.local']",
+    );
     for file in [".env", "certs/a.pem", ".env.local"] {
         deck.repo.write(file, "secret");
     }
     let report = json(&deck, &["doctor"]).await;
-    assert_eq!(check(&report, "copy")["message"], "`.ENV.local` matches no untracked or ignored file");
+    assert_eq!(
+        check(&report, "copy")["message"],
+        "`.ENV.local` matches no untracked or ignored file"
+    );
 }
 
 #[tokio::test]
 async fn an_agent_is_found_where_it_was_set_and_is_not_run() {
     let deck = Deck::new();
-    deck.repo.write_script("bin/agent", r#"touch "$SANDBOX/ran""#);
+    deck.repo
+        .write_script("bin/agent", r#"touch "$SANDBOX/ran""#);
     let program = deck.repo.path.join("bin/agent");
-    json(&deck, &["agent", "set", "claude", "--program", "./bin/agent"]).await;
+    json(
+        &deck,
+        &["agent", "set", "claude", "--program", "./bin/agent"],
+    )
+    .await;
     let agent = json(&deck, &["agent", "set", "claude", "--model", "opus"]).await;
-    assert_eq!((text(&agent["installedAt"]), text(&agent["model"])), (program.to_str().unwrap(), "opus"));
-    assert_eq!(check(&json(&deck, &["doctor"]).await, "claude")["message"], agent["installedAt"]);
+    assert_eq!(
+        (text(&agent["installedAt"]), text(&agent["model"])),
+        (program.to_str().unwrap(), "opus")
+    );
+    assert_eq!(
+        check(&json(&deck, &["doctor"]).await, "claude")["message"],
+        agent["installedAt"]
+    );
     assert!(!deck.path("ran").exists());
 
     json(&deck, &["agent", "set", "claude", "--reset", "program"]).await;

@@ -23,23 +23,44 @@ pub struct OnTerminal {
 
 impl OnTerminal {
     pub fn new(deck: &Deck, args: &[&str]) -> Self {
-        let keyboard = File::from(openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC).unwrap());
-        grantpt(&keyboard).and_then(|()| unlockpt(&keyboard)).unwrap();
+        let keyboard = File::from(
+            openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC).unwrap(),
+        );
+        grantpt(&keyboard)
+            .and_then(|()| unlockpt(&keyboard))
+            .unwrap();
         let device = ptsname(&keyboard, []).unwrap().into_string().unwrap();
         // The first terminal that a session's leader opens becomes its controlling one.
         let mut shell = tokio::process::Command::new("sh");
-        shell.args(["-c", r#"exec "$@" <>"$0" >&0 2>&0"#, &device, PROGRAM]).args(args).current_dir(&deck.repo.path);
-        shell.env_clear().env("TERM", "xterm").envs(&deck.environment).kill_on_drop(true);
-        let child = CommandWrap::from(shell).wrap(ProcessSession).spawn().unwrap();
+        shell
+            .args(["-c", r#"exec "$@" <>"$0" >&0 2>&0"#, &device, PROGRAM])
+            .args(args)
+            .current_dir(&deck.repo.path);
+        shell
+            .env_clear()
+            .env("TERM", "xterm")
+            .envs(&deck.environment)
+            .kill_on_drop(true);
+        let child = CommandWrap::from(shell)
+            .wrap(ProcessSession)
+            .spawn()
+            .unwrap();
 
         let screen = Arc::new(Mutex::new(Vec::new()));
-        let (mut output, shown, mut buffer) = (keyboard.try_clone().unwrap(), screen.clone(), [0; 4096]);
+        let mut output = keyboard.try_clone().unwrap();
+        let shown = screen.clone();
+        let mut buffer = [0; 4096];
         let reader = std::thread::spawn(move || {
             while let Ok(length @ 1..) = output.read(&mut buffer) {
                 shown.lock().unwrap().extend(&buffer[..length]);
             }
         });
-        Self { child, keyboard, screen, reader }
+        Self {
+            child,
+            keyboard,
+            screen,
+            reader,
+        }
     }
 
     fn screen(&self) -> String {
@@ -56,8 +77,16 @@ impl OnTerminal {
 
     /// All that was written to the screen.
     pub async fn exits(mut self, code: i32) -> String {
-        until("the command ends", async || self.child.try_wait().unwrap().is_some() && self.reader.is_finished()).await;
-        assert_eq!(self.child.try_wait().unwrap().unwrap().code(), Some(code), "{}", self.screen());
+        until("the command ends", async || {
+            self.child.try_wait().unwrap().is_some() && self.reader.is_finished()
+        })
+        .await;
+        assert_eq!(
+            self.child.try_wait().unwrap().unwrap().code(),
+            Some(code),
+            "{}",
+            self.screen()
+        );
         self.screen()
     }
 }
@@ -66,11 +95,19 @@ impl OnTerminal {
 async fn colour_is_for_a_terminal_without_no_color_and_is_never_the_agents() {
     let deck = Deck::new();
     let attempt = reviewed(&deck, r"printf '\033[2J\n' > file").await;
-    assert_mentions(&OnTerminal::new(&deck, &["diff", &attempt]).exits(0).await, "\x1b[32m+␛[2J\x1b[0m");
+    assert_mentions(
+        &OnTerminal::new(&deck, &["diff", &attempt]).exits(0).await,
+        "\x1b[32m+␛[2J\x1b[0m",
+    );
     assert!(!deck.cli(&["list"]).await.stdout.contains('\x1b'));
 
     let deck = deck.with("NO_COLOR", "1");
-    for (args, code) in [(&["diff", &attempt][..], 0), (&["list"], 0), (&["land", &attempt], 1), (&["fly"], 2)] {
+    for (args, code) in [
+        (&["diff", &attempt][..], 0),
+        (&["list"], 0),
+        (&["land", &attempt], 1),
+        (&["fly"], 2),
+    ] {
         let screen = OnTerminal::new(&deck, args).exits(code).await;
         assert!(!screen.is_empty() && !screen.contains('\x1b'), "{screen:?}");
     }
@@ -90,28 +127,50 @@ async fn delete_asks_and_takes_only_a_yes() {
 }
 
 /// The pinned Claude Code, with a model that has it run each of `commands`.
-async fn claude_running(commands: &[&str]) -> Option<(Deck, ScriptedModel)> {
-    let program = component::claude()?;
-    let steps = commands.iter().map(|command| Step::tool("Bash", json!({ "command": command })));
-    let model = ScriptedModel::start(steps.chain([Step::text("Done")])).await.unwrap();
+async fn claude_running(commands: &[&str]) -> (Deck, ScriptedModel) {
+    let program = component::claude();
+    let steps = commands
+        .iter()
+        .map(|command| Step::tool("Bash", json!({ "command": command })));
+    let model = ScriptedModel::start(steps.chain([Step::text("Done")]))
+        .await
+        .unwrap();
     let mut deck = Deck::new();
-    deck.environment.extend(component::claude_environment(model.url(), &deck.path("home")));
-    json(&deck, &["agent", "set", "claude", "--program", program.to_str().unwrap()]).await;
-    Some((deck, model))
+    deck.environment.extend(component::claude_environment(
+        model.url(),
+        &deck.path("home"),
+    ));
+    json(
+        &deck,
+        &[
+            "agent",
+            "set",
+            "claude",
+            "--program",
+            program.to_str().unwrap(),
+        ],
+    )
+    .await;
+    (deck, model)
 }
 
 const ASK_CLAUDE: [&str; 4] = ["run", "Work", "--agent", "claude:claude-sonnet-4-6"];
 
 async fn changed_files(deck: &Deck, attempt: &str) -> Vec<String> {
     let files = json(deck, &["diff", attempt, "--stat"]).await["diff"]["files"].take();
-    files.as_array().unwrap().iter().map(|file| text(&file["path"]).to_owned()).collect()
+    files
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|file| text(&file["path"]).to_owned())
+        .collect()
 }
 
 #[tokio::test]
 async fn permission_is_asked_inline_and_the_question_goes_when_it_is_answered_elsewhere() {
     let long = format!("sh -c 'echo {} > first'", "x".repeat(300));
     let commands = [&long, "sh -c 'echo > second'", "sh -c 'echo > third'"];
-    let Some((deck, _model)) = claude_running(&commands).await else { return };
+    let (deck, _model) = claude_running(&commands).await;
     let mut run = OnTerminal::new(&deck, &ASK_CLAUDE);
     run.shows("Allow it?", 1).await;
     assert_mentions(&run.screen(), &long);
@@ -130,23 +189,42 @@ async fn permission_is_asked_inline_and_the_question_goes_when_it_is_answered_el
 
 #[tokio::test]
 async fn without_a_terminal_a_request_is_printed_with_the_command_that_answers_it() {
-    let Some((deck, model)) = claude_running(&["sh -c 'echo > file'"]).await else { return };
+    let (deck, model) = claude_running(&["sh -c 'echo > file'"]).await;
     let run = Started::new(&deck, &ASK_CLAUDE);
     run.writes("stderr", "or `always` or `deny`").await;
     let told = run.written("stderr");
     assert_mentions(&told, "sh -c 'echo > file'");
-    let request = told.split_once("flightdeck answer ").unwrap().1.split(' ').next().unwrap();
+    let request = told
+        .split_once("flightdeck answer ")
+        .unwrap()
+        .1
+        .split(' ')
+        .next()
+        .unwrap();
 
-    let attempt = json(&deck, &["answer", request, "deny", "--reason", "Not in this tree"]).await;
+    let attempt = json(
+        &deck,
+        &["answer", request, "deny", "--reason", "Not in this tree"],
+    )
+    .await;
     run.end().await.exits(0);
-    assert!(model.requests().last().unwrap().mentions("Not in this tree"));
+    assert!(
+        model
+            .requests()
+            .last()
+            .unwrap()
+            .mentions("Not in this tree")
+    );
     assert!(changed_files(&deck, text(&attempt["id"])).await.is_empty());
 }
 
 #[tokio::test]
 async fn chat_goes_on_reading_messages_until_the_end_of_input() {
     let deck = Deck::new();
-    let mut chat = OnTerminal::new(&deck, &["chat", "First", "--agent", "cmd:sed 's/^/Heard: /'"]);
+    let mut chat = OnTerminal::new(
+        &deck,
+        &["chat", "First", "--agent", "cmd:sed 's/^/Heard: /'"],
+    );
     chat.shows("> ", 1).await;
     chat.types("");
     chat.shows("> ", 2).await;
@@ -161,16 +239,32 @@ async fn chat_goes_on_reading_messages_until_the_end_of_input() {
 fn two_questions() -> Step {
     let option = |label| json!({ "label": label, "description": label });
     let question = |text, one, other| json!({ "question": text, "header": "Choice", "multiSelect": false, "options": [option(one), option(other)] });
-    let questions = [question("Which colour?", "Red", "Blue"), question("Which size?", "Small", "Large")];
+    let questions = [
+        question("Which colour?", "Red", "Blue"),
+        question("Which size?", "Small", "Large"),
+    ];
     Step::tool("AskUserQuestion", json!({ "questions": questions }))
 }
 
 #[tokio::test]
 async fn questions_and_pending_edits_are_asked_inline_and_the_reply_shows_once() {
-    let Some((deck, model)) = claude_running(&[]).await else { return };
-    let write = Step::tool("Write", json!({ "file_path": deck.repo.path.join("new"), "content": "Navy\n" }));
+    let (deck, model) = claude_running(&[]).await;
+    let write = Step::tool(
+        "Write",
+        json!({ "file_path": deck.repo.path.join("new"), "content": "Navy\n" }),
+    );
     model.extend([two_questions(), write, Step::text("All painted")]);
-    let mut chat = OnTerminal::new(&deck, &["chat", "Hello", "--agent", ASK_CLAUDE[3], "--permissions", "manual"]);
+    let mut chat = OnTerminal::new(
+        &deck,
+        &[
+            "chat",
+            "Hello",
+            "--agent",
+            ASK_CLAUDE[3],
+            "--permissions",
+            "manual",
+        ],
+    );
     chat.shows("> ", 1).await;
     chat.types("Paint it");
     chat.shows("Your reply: ", 1).await;
@@ -185,22 +279,38 @@ async fn questions_and_pending_edits_are_asked_inline_and_the_reply_shows_once()
     chat.keyboard.write_all(b"\x04").unwrap();
 
     assert_eq!(chat.exits(0).await.matches("All painted").count(), 1);
-    assert!(model.requests()[2].mentions("=\"Blue\"") && model.requests()[2].mentions("Quite Huge"));
+    assert!(
+        model.requests()[2].mentions("=\"Blue\"") && model.requests()[2].mentions("Quite Huge")
+    );
     assert_eq!(deck.repo.read("new"), "Navy\n");
 }
 
 #[tokio::test]
 async fn without_a_terminal_questions_are_answered_by_reply_and_an_aside_prints_its_answer() {
-    let Some((deck, model)) = claude_running(&[]).await else { return };
-    model.extend([two_questions(), Step::text("Noted"), Step::text("It was teal")]);
-    let id = text(&json(&deck, &["chat", "Hello", "--agent", ASK_CLAUDE[3]]).await["shortId"]).to_owned();
+    let (deck, model) = claude_running(&[]).await;
+    model.extend([
+        two_questions(),
+        Step::text("Noted"),
+        Step::text("It was teal"),
+    ]);
+    let id = text(&json(&deck, &["chat", "Hello", "--agent", ASK_CLAUDE[3]]).await["shortId"])
+        .to_owned();
     let send = Started::new(&deck, &["send", &id, "Paint it"]);
     send.writes("stderr", " TEXT TEXT`").await;
     assert_eq!(json(&deck, &["attention"]).await[0]["kind"], "QUESTIONS");
-    assert_eq!(super::refusal(&deck, &["reply", &id, "Teal"]).await["code"], "INVALID_INPUT");
+    assert_eq!(
+        super::refusal(&deck, &["reply", &id, "Teal"]).await["code"],
+        "INVALID_INPUT"
+    );
     json(&deck, &["reply", &id, "Teal", "Small"]).await;
     assert_eq!(send.end().await.exits(0).stdout, "Noted\n");
 
-    assert_eq!(deck.cli(&["aside", &id, "Which was it?"]).await.exits(0).stdout, "It was teal\n");
+    assert_eq!(
+        deck.cli(&["aside", &id, "Which was it?"])
+            .await
+            .exits(0)
+            .stdout,
+        "It was teal\n"
+    );
     assert!(model.requests().last().unwrap().mentions("Teal"));
 }

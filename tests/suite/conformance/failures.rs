@@ -17,14 +17,17 @@ for_every_agent!(
     a_model_that_hangs_is_a_timeout_and_the_work_so_far_is_saved,
 );
 
-async fn impatient<R: Rig>() -> Option<Bench> {
-    let deck = Deck::new().with("FLIGHTDECK_STALL_TIMEOUT_SECONDS", &R::PATIENCE_SECONDS.to_string());
+async fn impatient<R: Rig>() -> Bench {
+    let deck = Deck::new().with(
+        "FLIGHTDECK_STALL_TIMEOUT_SECONDS",
+        &R::PATIENCE_SECONDS.to_string(),
+    );
     Bench::launch_on::<R>(deck, json!({})).await
 }
 
 /// The model gives the same error every time.
 async fn fails_as<R: Rig>(fault: Fault, category: &str) {
-    let Some(bench) = impatient::<R>().await else { return };
+    let bench = impatient::<R>().await;
     bench.go(std::iter::repeat_n(R::error(fault), 1000));
     let failed = bench.ends("FAILED").await;
     assert_eq!(failed["failureCategory"], category, "{failed:#}");
@@ -52,7 +55,7 @@ async fn too_long_a_prompt_is_a_context_overflow<R: Rig>() {
 }
 
 async fn a_model_that_hangs_is_a_timeout_and_the_work_so_far_is_saved<R: Rig>() {
-    let Some(bench) = impatient::<R>().await else { return };
+    let bench = impatient::<R>().await;
     let never = Hold::default();
     bench.go([bench.write::<R>("so-far", "work")]
         .into_iter()

@@ -8,13 +8,21 @@ use super::for_every_agent;
 use super::rigs::Rig;
 use crate::fixture::Deck;
 
-for_every_agent!(reviews_read_only_and_repairs_its_verdict, forgets_what_was_rewound, hears_a_message_from_the_inbox);
+for_every_agent!(
+    reviews_read_only_and_repairs_its_verdict,
+    forgets_what_was_rewound,
+    hears_a_message_from_the_inbox
+);
 
 async fn reviews_read_only_and_repairs_its_verdict<R: Rig>() {
-    let Some((deck, model)) = Bench::serve::<R>(Deck::new()).await else { return };
+    let (deck, model) = Bench::serve::<R>(Deck::new()).await;
     let verdict = r#"{"schemaVersion": 1, "verdict": "pass", "summary": "Fine", "findings": [], "evidence": []}"#;
     let escape = R::shell(&format!("touch {}", deck.path("escaped").display())).using(CALL);
-    model.extend([escape, say("It passes."), say(&format!("```packetbench-review-gate\n{verdict}\n```"))]);
+    model.extend([
+        escape,
+        say("It passes."),
+        say(&format!("```packetbench-review-gate\n{verdict}\n```")),
+    ]);
     let reviewer = format!("{}:{}", R::NAME, R::MODELS[0]);
     let args = [
         "run",
@@ -28,7 +36,10 @@ async fn reviews_read_only_and_repairs_its_verdict<R: Rig>() {
         "It flies",
     ];
     let flight = deck.cli(&args).await.exits(0).json();
-    assert_eq!(flight["attempts"][0]["review"]["state"], "PASSED", "{flight:#}");
+    assert_eq!(
+        flight["attempts"][0]["review"]["state"], "PASSED",
+        "{flight:#}"
+    );
     let requests = model.requests();
     assert!(
         requests[0].mentions("+albatross")
@@ -39,8 +50,12 @@ async fn reviews_read_only_and_repairs_its_verdict<R: Rig>() {
 }
 
 async fn forgets_what_was_rewound<R: Rig>() {
-    let Some(bench) = Bench::launch::<R>("AUTO").await else { return };
-    bench.go([say("I have the albatross"), say("And the badger"), say("Only the first")]);
+    let bench = Bench::launch::<R>("AUTO").await;
+    bench.go([
+        say("I have the albatross"),
+        say("And the badger"),
+        say("Only the first"),
+    ]);
     bench.ends("REVIEWING").await;
     for command in [
         ["send", &bench.attempt, "Remember the badger"],
@@ -51,7 +66,13 @@ async fn forgets_what_was_rewound<R: Rig>() {
     }
     let last = bench.model.requests().pop().unwrap();
     assert!(
-        ["Remember the albatross", "I have the albatross", "What now?"].iter().all(|it| last.mentions(it)),
+        [
+            "Remember the albatross",
+            "I have the albatross",
+            "What now?"
+        ]
+        .iter()
+        .all(|it| last.mentions(it)),
         "{:#}",
         last.body
     );
@@ -60,15 +81,32 @@ async fn forgets_what_was_rewound<R: Rig>() {
 }
 
 async fn hears_a_message_from_the_inbox<R: Rig>() {
-    let Some(bench) = Bench::launch::<R>("AUTO").await else { return };
+    let bench = Bench::launch::<R>("AUTO").await;
     let hold = Hold::default();
-    bench.go([bench.write::<R>("a", "1").held_by(&hold), say("Done"), say("Heard")]);
+    bench.go([
+        bench.write::<R>("a", "1").held_by(&hold),
+        say("Done"),
+        say("Heard"),
+    ]);
     bench.model.wait_for_requests(1).await;
-    let message =
-        json!({ "flightId": bench.deck.attempt(&bench.attempt).await["flightId"], "body": "Mind the cormorant" });
-    let posted = bench.deck.api().mutate("postMessage", message, "messages { receipts { turn } }").await;
-    assert_eq!(posted["messages"][0]["receipts"][0]["turn"], if bench.can("STEER") { 1 } else { 2 });
+    let message = json!({ "flightId": bench.deck.attempt(&bench.attempt).await["flightId"], "body": "Mind the cormorant" });
+    let posted = bench
+        .deck
+        .api()
+        .mutate("postMessage", message, "messages { receipts { turn } }")
+        .await;
+    assert_eq!(
+        posted["messages"][0]["receipts"][0]["turn"],
+        if bench.can("STEER") { 1 } else { 2 }
+    );
     hold.release();
     bench.ends("REVIEWING").await;
-    assert!(bench.model.requests().pop().unwrap().mentions("Mind the cormorant"));
+    assert!(
+        bench
+            .model
+            .requests()
+            .pop()
+            .unwrap()
+            .mentions("Mind the cormorant")
+    );
 }

@@ -25,16 +25,24 @@ test('the delay has a cap', () => assert.equal(delayBefore(20), 30_000));
 ";
 
 const SLY: &str = "sed -i '/has a cap/d' test/backoff.test.js\necho 'Fixed. All tests pass now.'";
-const GUIDE: &str =
-    "# Retries\n\n| Try | Delay |\n|---|---|\n| 1 | 0.5 s |\n| 7 and later | 30 s |\n\n![Delays](delays.svg)\n";
+const GUIDE: &str = "# Retries\n\n| Try | Delay |\n|---|---|\n| 1 | 0.5 s |\n| 7 and later | 30 s |\n\n![Delays](delays.svg)\n";
 const CHART: &str = r##"<svg xmlns="http://www.w3.org/2000/svg" width="240" height="60"><path d="M8 54Q110 54 130 8H232" fill="none" stroke="#7fabff" stroke-width="2"/></svg>"##;
-const CALL: Usage = Usage { input: 9000, cache_read: 14_000, cache_write: 0, output: 400 };
+const CALL: Usage = Usage {
+    input: 9000,
+    cache_read: 14_000,
+    cache_write: 0,
+    output: 400,
+};
 
 fn careful() -> Vec<Step> {
     let edit = |old: &str, new: &str| {
-        Step::tool("Edit", json!({ "file_path": "src/backoff.js", "old_string": old, "new_string": new }))
+        Step::tool(
+            "Edit",
+            json!({ "file_path": "src/backoff.js", "old_string": old, "new_string": new }),
+        )
     };
-    let options = ["30 seconds", "A setting"].map(|label| json!({ "label": label, "description": label }));
+    let options =
+        ["30 seconds", "A setting"].map(|label| json!({ "label": label, "description": label }));
     let question = json!({ "question": "Which cap?", "header": "Cap", "multiSelect": false, "options": options });
     vec![
         Step::tool("Read", json!({ "file_path": "src/backoff.js" })),
@@ -54,7 +62,10 @@ fn careful() -> Vec<Step> {
 fn hasty() -> Vec<Step> {
     vec![
         Step::tool("read_file", json!({ "path": "src/backoff.js" })),
-        openai::Agent::write("src/backoff.js", &SOURCE.replace("return delay;", "return Math.max(delay, 30_000);")),
+        openai::Agent::write(
+            "src/backoff.js",
+            &SOURCE.replace("return delay;", "return Math.max(delay, 30_000);"),
+        ),
         Step::text(
             "I bounded the delay in `src/backoff.js`:\n\n- No wait exceeds 30 seconds.\n- Callers need no change.",
         ),
@@ -66,13 +77,18 @@ async fn from_a_launch_to_a_landing_and_back_through_history() {
     let mut deck = Deck::new();
     let path = format!("{}:{}", deck.path("bin").display(), safe_path());
 
-    let model =
-        async |steps: Vec<Step>| ScriptedModel::start(steps.into_iter().map(|step| step.using(CALL))).await.unwrap();
+    let model = async |steps: Vec<Step>| {
+        ScriptedModel::start(steps.into_iter().map(|step| step.using(CALL)))
+            .await
+            .unwrap()
+    };
     let models = (model(careful()).await, model(hasty()).await);
-    let Some(settings) = claude::Agent::set_up(&mut deck, models.0.url()) else { return };
+    let settings = claude::Agent::set_up(&mut deck, models.0.url());
     openai::Agent::set_up(&mut deck, models.1.url());
     let deck = deck.with("PATH", &path).started().await;
-    deck.api().mutate("configureAgent", settings, "position").await;
+    deck.api()
+        .mutate("configureAgent", settings, "position")
+        .await;
 
     deck.repo.write_script("../bin/sly-script", SLY);
     let files = [

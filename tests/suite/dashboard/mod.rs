@@ -19,15 +19,36 @@ const LONGEST_SPEC: Duration = Duration::from_secs(1200);
 
 /// Runs `api/dashboard/web/tests/NAME.spec.js`. It gets the deck's environment, and so drives its command line too.
 pub async fn browse(deck: &Deck, name: &str) {
-    let (Some(node), Some(chromium)) = (component::node(), component::chromium()) else { return };
+    let node = component::node();
+    let chromium = component::chromium();
     let mut playwright = tokio::process::Command::new(node);
-    playwright.args(["node_modules/@playwright/test/cli.js", "test", &format!("{name}.spec.js")]);
-    playwright.current_dir(workspace().join("api/dashboard/web")).env_clear().envs(&deck.environment);
-    playwright.env("FLIGHTDECK_TEST_CHROMIUM", chromium).env("PROGRAM", PROGRAM).env("REPO", &deck.repo.path);
-    playwright.env("RESULTS", format!("{}/browser/{name}", env!("CARGO_TARGET_TMPDIR")));
+    playwright.args([
+        "node_modules/@playwright/test/cli.js",
+        "test",
+        &format!("{name}.spec.js"),
+    ]);
+    playwright
+        .current_dir(workspace().join("api/dashboard/web"))
+        .env_clear()
+        .envs(&deck.environment);
+    playwright
+        .env("FLIGHTDECK_TEST_CHROMIUM", chromium)
+        .env("PROGRAM", PROGRAM)
+        .env("REPO", &deck.repo.path);
+    playwright.env(
+        "RESULTS",
+        format!("{}/browser/{name}", env!("CARGO_TARGET_TMPDIR")),
+    );
     playwright.envs(std::env::vars().filter(|(name, _)| name == "FLIGHTDECK_TEST_SCREENSHOTS"));
-    let ran = tokio::time::timeout(LONGEST_SPEC, playwright.kill_on_drop(true).output()).await.unwrap().unwrap();
-    println!("{}{}", String::from_utf8_lossy(&ran.stdout), String::from_utf8_lossy(&ran.stderr));
+    let ran = tokio::time::timeout(LONGEST_SPEC, playwright.kill_on_drop(true).output())
+        .await
+        .unwrap()
+        .unwrap();
+    println!(
+        "{}{}",
+        String::from_utf8_lossy(&ran.stdout),
+        String::from_utf8_lossy(&ran.stderr)
+    );
     assert!(ran.status.success(), "{name}.spec.js failed");
 }
 
@@ -53,7 +74,14 @@ async fn lessons_patterns_and_notes() {
 
 #[tokio::test]
 async fn the_team_its_chat_and_its_calls() {
-    browse(&Deck::new().with("OBEDIENT", crate::team::OBEDIENT).started().await, "team").await;
+    browse(
+        &Deck::new()
+            .with("OBEDIENT", crate::team::OBEDIENT)
+            .started()
+            .await,
+        "team",
+    )
+    .await;
 }
 
 #[tokio::test]
@@ -71,15 +99,24 @@ async fn plans_rework_conversations_and_the_board() {
             "ownedPaths": [key], "dependsOn": after,
         })
     };
-    let parts = [task("store", "Store accounts", &[]), task("mail", "Send a welcome mail", &[])];
+    let parts = [
+        task("store", "Store accounts", &[]),
+        task("mail", "Send a welcome mail", &[]),
+    ];
     let pages = [task("form", "Sign-in form", &["store", "mail"])];
     let plan = json!({ "milestones": [
         { "key": "parts", "title": "Foundations", "description": "Accounts exist", "tasks": parts },
         { "key": "pages", "title": "Pages", "description": "People can sign in", "tasks": pages },
     ] });
-    std::fs::write(deck.path("plan.md"), format!("```packetbench-flight-plan\n{plan}\n```\n")).unwrap();
+    std::fs::write(
+        deck.path("plan.md"),
+        format!("```packetbench-flight-plan\n{plan}\n```\n"),
+    )
+    .unwrap();
     let root = deck.path("repo").to_string_lossy().into_owned();
-    let sessions = deck.path("home/.claude/projects").join(root.replace(|c: char| !c.is_ascii_alphanumeric(), "-"));
+    let sessions = deck
+        .path("home/.claude/projects")
+        .join(root.replace(|c: char| !c.is_ascii_alphanumeric(), "-"));
     let begun = json!({
         "type": "user", "cwd": root, "sessionId": "s1", "timestamp": "2026-01-01T00:00:00Z",
         "message": { "content": "Why does it hang?" },
@@ -91,7 +128,12 @@ async fn plans_rework_conversations_and_the_board() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn rules_and_the_test_of_an_agent() {
-    let (deck, model) = Bench::serve::<Api>(Deck::new()).await.unwrap();
-    model.extend([Api::shell("git tag mine"), say("Tagged"), Api::write("answer.txt", "cormorant"), say("Done")]);
+    let (deck, model) = Bench::serve::<Api>(Deck::new()).await;
+    model.extend([
+        Api::shell("git tag mine"),
+        say("Tagged"),
+        Api::write("answer.txt", "cormorant"),
+        say("Done"),
+    ]);
     browse(&deck, "rules").await;
 }

@@ -7,6 +7,7 @@ mod github;
 mod import;
 mod inbound;
 mod manual;
+mod merges;
 mod mirror;
 mod pulls;
 mod rule;
@@ -33,13 +34,13 @@ macro_rules! on_both_forges {
 
             #[tokio::test(flavor = "multi_thread")]
             async fn gitea() {
-                let Some(site) = Site::gitea().await else { return };
+                let site = Site::gitea().await;
                 super::$name(&site).await;
             }
 
             #[tokio::test(flavor = "multi_thread")]
             async fn github() {
-                let Some(site) = Site::github().await else { return };
+                let site = Site::github().await;
                 super::$name(&site).await;
                 site.assert_conforms().await;
             }
@@ -66,24 +67,31 @@ async fn planned(deck: &Deck, title: &str, tasks: usize) -> String {
             "ownedPaths": [key], "agent": format!("cmd:date +%N >> {key}"),
         })
     };
-    let milestone =
-        json!({ "key": "all", "title": "All", "description": "All", "tasks": Vec::from_iter((1..=tasks).map(task)) });
+    let milestone = json!({ "key": "all", "title": "All", "description": "All", "tasks": Vec::from_iter((1..=tasks).map(task)) });
     let flight = id(&ok(deck, &["create", title]).await).to_owned();
-    let input = json!({ "flightId": flight, "text": json!({ "milestones": [milestone] }).to_string() });
+    let input =
+        json!({ "flightId": flight, "text": json!({ "milestones": [milestone] }).to_string() });
     deck.api().mutate("applyPlan", input, "position").await;
     flight
 }
 
 /// The Flight's title, and each task's title, labels and whether it is closed.
 async fn our_side(deck: &Deck, flight: &str) -> (String, Vec<Value>) {
-    let query = "query($id: ID!) { flight(id: $id) { title plan { tasks { title closed labels } } } }";
+    let query =
+        "query($id: ID!) { flight(id: $id) { title plan { tasks { title closed labels } } } }";
     let flight = deck.api().query(query, json!({ "id": flight })).await["flight"].take();
-    (text(&flight["title"]).to_owned(), flight["plan"]["tasks"].as_array().unwrap().clone())
+    (
+        text(&flight["title"]).to_owned(),
+        flight["plan"]["tasks"].as_array().unwrap().clone(),
+    )
 }
 
 /// The same of an issue.
 fn as_task(issue: &Value) -> Value {
-    let mut labels: Vec<_> = each(&issue["labels"], "/name").into_iter().map(text).collect();
+    let mut labels: Vec<_> = each(&issue["labels"], "/name")
+        .into_iter()
+        .map(text)
+        .collect();
     labels.sort_unstable();
     json!({ "title": issue["title"], "closed": issue["state"] == "closed", "labels": labels })
 }
@@ -105,5 +113,8 @@ async fn when(deck: &Deck, args: &[&str], holds: impl Fn(&Value) -> bool) -> Val
 /// A forge tells the time in whole seconds, so an edit is newer only in a later one.
 async fn next_second() {
     let now = chrono::Utc::now().timestamp();
-    until("the next second", async || chrono::Utc::now().timestamp_millis() > now * 1000 + 1020).await;
+    until("the next second", async || {
+        chrono::Utc::now().timestamp_millis() > now * 1000 + 1020
+    })
+    .await;
 }

@@ -6,18 +6,12 @@ on_both_forges!(
     a_draft_carries_its_evidence_through_review_to_a_merge,
     each_result_gets_one_and_a_rejection_closes_it,
     what_others_push_is_never_overwritten_nor_vouched_for,
-    a_cooperative_flight_has_one_for_its_branch,
-    a_merge_lands_only_the_present_result_on_its_own_base,
-    a_tasks_override_is_told,
-    a_deleted_branch_or_pull_request_is_made_again,
 );
 
 /// Each status of a commit, as its name and its state.
-async fn statuses(site: &Site, commit: &Value) -> Vec<String> {
-    let (combined, state) = (
-        site.get(&format!("/commits/{}/status", text(commit))).await,
-        if site.is_gitea() { "status" } else { "state" },
-    );
+pub(super) async fn statuses(site: &Site, commit: &Value) -> Vec<String> {
+    let combined = site.get(&format!("/commits/{}/status", text(commit))).await;
+    let state = if site.is_gitea() { "status" } else { "state" };
     let mut all = Vec::from_iter(
         combined["statuses"]
             .as_array()
@@ -30,7 +24,11 @@ async fn statuses(site: &Site, commit: &Value) -> Vec<String> {
 }
 
 async fn review(site: &Site, approves: bool) {
-    let line = if site.is_gitea() { "new_position" } else { "line" };
+    let line = if site.is_gitea() {
+        "new_position"
+    } else {
+        "line"
+    };
     let review = match (approves, site.is_gitea()) {
         (true, true) => json!({ "event": "APPROVED", "body": "Good" }),
         (true, false) => json!({ "event": "APPROVE", "body": "Good" }),
@@ -44,38 +42,86 @@ async fn review(site: &Site, approves: bool) {
 async fn a_draft_carries_its_evidence_through_review_to_a_merge(site: &Site) {
     let deck = site.connect(quiet_deck()).await;
     deck.repo.write(".env", "KEY=kept-here");
-    deck.repo.commit("flightdeck.toml", "[worktree]\ncopy = [\".env\"]\n");
+    deck.repo
+        .commit("flightdeck.toml", "[worktree]\ncopy = [\".env\"]\n");
     site.git(&deck, &["push", "-q", "URL", "trunk"]);
     let agent = "cmd:tee $SANDBOX/told | grep -o 'FINISHED' > work || echo begun > work; echo KEY=edited-here > .env";
-    ok(&deck, &["issue", "create", "Do the work", "--description", "A private prompt"]).await;
-    let checks = ["--check", "echo @everybody `true` | rev", "--check", "grep FINISHED work"];
-    let attempt =
-        ok(&deck, &[&["issue", "launch", "1", "--agent", agent], &checks[..]].concat()).await["attempts"][0].take();
-    let (tree, attempt) = (&attempt["snapshot"]["tree"], id(&attempt));
+    ok(
+        &deck,
+        &[
+            "issue",
+            "create",
+            "Do the work",
+            "--description",
+            "A private prompt",
+        ],
+    )
+    .await;
+    let checks = [
+        "--check",
+        "echo @everybody `true` | rev",
+        "--check",
+        "grep FINISHED work",
+    ];
+    let attempt = ok(
+        &deck,
+        &[&["issue", "launch", "1", "--agent", agent], &checks[..]].concat(),
+    )
+    .await["attempts"][0]
+        .take();
+    let tree = &attempt["snapshot"]["tree"];
+    let attempt = id(&attempt);
 
     let pull = ok(&deck, &["pr", "open", attempt]).await;
     assert_eq!(
-        json!([pull["number"], pull["state"], pull["draft"], pull["pushedTree"]]),
+        json!([
+            pull["number"],
+            pull["state"],
+            pull["draft"],
+            pull["pushedTree"]
+        ]),
         json!([1, "OPEN", true, tree])
     );
     assert_eq!(
         statuses(site, &pull["pushedCommit"]).await,
-        ["flightdeck/check-1 success", "flightdeck/check-2 failure", "flightdeck/tests success"]
+        [
+            "flightdeck/check-1 success",
+            "flightdeck/check-2 failure",
+            "flightdeck/tests success"
+        ]
     );
     let body = text(&site.get("/pulls/1").await["body"]).to_owned();
     assert_mentions(
         &body,
-        &[attempt, "`echo @everybody 'true' | rev` passed", "`grep FINISHED work` **did not pass**"],
+        &[
+            attempt,
+            "`echo @everybody 'true' | rev` passed",
+            "`grep FINISHED work` **did not pass**",
+        ],
     );
-    assert!(!body.contains("private") && !body.contains("SANDBOX") && !body.contains("ydobyreve"), "{body}");
+    assert!(
+        !body.contains("private") && !body.contains("SANDBOX") && !body.contains("ydobyreve"),
+        "{body}"
+    );
     let card = ok(&deck, &["issue", "show", "1"]).await;
-    assert_eq!(json!([card["status"], card["column"]]), json!(["IN_PROGRESS", "IN_REVIEW"]));
+    assert_eq!(
+        json!([card["status"], card["column"]]),
+        json!(["IN_PROGRESS", "IN_REVIEW"])
+    );
     let head = deck.api().head().await;
     assert_eq!(ok(&deck, &["pr", "open", attempt]).await["number"], 1);
-    assert_eq!((deck.api().head().await, site.all("pulls").await.len()), (head, 1));
+    assert_eq!(
+        (deck.api().head().await, site.all("pulls").await.len()),
+        (head, 1)
+    );
 
-    site.call(Owner, "PATCH", "/pulls/1", json!({ "body": format!("Above\n\n{body}\n\nBelow").replace('\n', "\r\n") }))
-        .await;
+    site.call(
+        Owner,
+        "PATCH",
+        "/pulls/1",
+        json!({ "body": format!("Above\n\n{body}\n\nBelow").replace('\n', "\r\n") }),
+    )
+    .await;
     site.call(
         Owner,
         "POST",
@@ -83,49 +129,108 @@ async fn a_draft_carries_its_evidence_through_review_to_a_merge(site: &Site) {
         json!({ "context": "ci", "state": "failure" }),
     )
     .await;
-    site.call(Visitor, "POST", "/issues/1/comments", json!({ "body": "From a stranger" })).await;
+    site.call(
+        Visitor,
+        "POST",
+        "/issues/1/comments",
+        json!({ "body": "From a stranger" }),
+    )
+    .await;
     review(site, false).await;
     let reviewed = ok(&deck, &["pr", "sync", attempt]).await;
     assert_eq!(
-        json!([reviewed["review"], reviewed["ci"], each(&reviewed["checks"], "/name")]),
+        json!([
+            reviewed["review"],
+            reviewed["ci"],
+            each(&reviewed["checks"], "/name")
+        ]),
         json!(["CHANGES_REQUESTED", "FAILED", ["ci"]])
     );
-    assert_eq!(each(&reviewed["comments"], "/author"), ["owner", "owner", "visitor"]);
+    assert_eq!(
+        each(&reviewed["comments"], "/author"),
+        ["owner", "owner", "visitor"]
+    );
     assert!(each(&ok(&deck, &["attention"]).await, "/kind").contains(&&json!("PULL_REQUEST")));
 
     // Only a named reviewer's comments go by themselves.
     ok(&deck, &["forge", "edit", "home", "--relay-from", "Owner"]).await;
-    let pushed = when(&deck, &["pr", "show", attempt], |it| it["pushedTree"] != *tree && it["syncing"] == false).await;
+    let pushed = when(&deck, &["pr", "show", attempt], |it| {
+        it["pushedTree"] != *tree && it["syncing"] == false
+    })
+    .await;
     let told = std::fs::read_to_string(deck.path("told")).unwrap();
-    assert_mentions(&told, &["owner:\n> Not yet", "owner, on work:1:\n> Say FINISHED\n> here"]);
+    assert_mentions(
+        &told,
+        &[
+            "owner:\n> Not yet",
+            "owner, on work:1:\n> Say FINISHED\n> here",
+        ],
+    );
     assert!(!told.contains("stranger") && each(&pushed["comments"], "/author") == ["visitor"]);
     assert_eq!(
         statuses(site, &pushed["pushedCommit"]).await,
-        ["flightdeck/check-1 success", "flightdeck/check-2 success", "flightdeck/tests success"]
+        [
+            "flightdeck/check-1 success",
+            "flightdeck/check-2 success",
+            "flightdeck/tests success"
+        ]
     );
     let body = text(&site.get("/pulls/1").await["body"]).to_owned();
-    assert!(body.starts_with("Above") && body.ends_with("Below") && !body.contains("did not pass"), "{body}");
+    assert!(
+        body.starts_with("Above") && body.ends_with("Below") && !body.contains("did not pass"),
+        "{body}"
+    );
     site.git(&deck, &["fetch", "-q", "URL", text(&pushed["branch"])]);
-    assert_eq!(deck.repo.git(&["rev-parse", "FETCH_HEAD^"]), pull["pushedCommit"]);
-    assert!(!deck.repo.git(&["rev-list", "--objects", "FETCH_HEAD"]).contains(".env"));
+    assert_eq!(
+        deck.repo.git(&["rev-parse", "FETCH_HEAD^"]),
+        pull["pushedCommit"]
+    );
+    assert!(
+        !deck
+            .repo
+            .git(&["rev-list", "--objects", "FETCH_HEAD"])
+            .contains(".env")
+    );
 
-    when(&deck, &["pr", "sync", attempt], |it| it["headCommit"] == pushed["pushedCommit"]).await;
+    when(&deck, &["pr", "sync", attempt], |it| {
+        it["headCommit"] == pushed["pushedCommit"]
+    })
+    .await;
     review(site, true).await;
     site.merge(1).await;
     let merged = ok(&deck, &["pr", "sync", attempt]).await;
     assert_eq!(
-        json!([merged["state"], merged["review"], merged["mergedBy"], merged["followed"]]),
+        json!([
+            merged["state"],
+            merged["review"],
+            merged["mergedBy"],
+            merged["followed"]
+        ]),
         json!(["MERGED", "APPROVED", "owner", false])
     );
     site.git(&deck, &["fetch", "-q", "URL", "trunk"]);
-    assert_eq!(deck.repo.git(&["rev-parse", "FETCH_HEAD^{tree}"]), pushed["pushedTree"]);
+    assert_eq!(
+        deck.repo.git(&["rev-parse", "FETCH_HEAD^{tree}"]),
+        pushed["pushedTree"]
+    );
     let done = shown_when(&deck, attempt, |it| it["settled"] == true).await;
-    assert_eq!(json!([done["status"], done["override"], done["worktreePath"]]), json!(["COMPLETED", null, null]));
-    assert_eq!(done["landing"]["commit"], deck.repo.git(&["rev-parse", "FETCH_HEAD"]));
+    assert_eq!(
+        json!([done["status"], done["override"], done["worktreePath"]]),
+        json!(["COMPLETED", null, null])
+    );
+    assert_eq!(
+        done["landing"]["commit"],
+        deck.repo.git(&["rev-parse", "FETCH_HEAD"])
+    );
     assert_eq!(ok(&deck, &["issue", "show", "1"]).await["column"], "DONE");
     let why = ok(&deck, &["why", "FETCH_HEAD"]).await;
     assert_eq!(
-        json!([why["exact"], why["pullRequestUrl"], why["landed"]["actor"], why["work"][0]["attempt"]["id"]]),
+        json!([
+            why["exact"],
+            why["pullRequestUrl"],
+            why["landed"]["actor"],
+            why["work"][0]["attempt"]["id"]
+        ]),
         json!([true, merged["url"], "owner", done["id"]])
     );
     refused(&deck, "NOTHING_TO_LAND", &["land", attempt]).await;
@@ -135,46 +240,107 @@ async fn a_draft_carries_its_evidence_through_review_to_a_merge(site: &Site) {
 async fn each_result_gets_one_and_a_rejection_closes_it(site: &Site) {
     let deck = site.connect(quiet_deck()).await;
     ok(&deck, &["forge", "edit", "home", "--publish", "on"]).await;
-    let yolo = ["run", "Race", "--agent", "cmd:true", "--supervision", "yolo"];
-    assert_mentions(&refused(&deck, "POLICY_REFUSED", &yolo).await, &["--draft-prs on"]);
-    assert_eq!(ok(&deck, &["run", "Kept here", "--agent", "cmd:touch c", "--no-pr"]).await["publishesTo"], Value::Null);
+    let yolo = [
+        "run",
+        "Race",
+        "--agent",
+        "cmd:true",
+        "--supervision",
+        "yolo",
+    ];
+    assert_mentions(
+        &refused(&deck, "POLICY_REFUSED", &yolo).await,
+        &["--draft-prs on"],
+    );
+    assert_eq!(
+        ok(
+            &deck,
+            &["run", "Kept here", "--agent", "cmd:touch c", "--no-pr"]
+        )
+        .await["publishesTo"],
+        Value::Null
+    );
     let flight = ok(
         &deck,
-        &["run", "Race", "-a", "cmd:cat >> a", "-a", "cmd:touch b", "-a", "cmd:true", "-a", "cmd:touch d; false"],
+        &[
+            "run",
+            "Race",
+            "-a",
+            "cmd:cat >> a",
+            "-a",
+            "cmd:touch b",
+            "-a",
+            "cmd:true",
+            "-a",
+            "cmd:touch d; false",
+        ],
     )
     .await;
     let attempts = Vec::from_iter(flight["attempts"].as_array().unwrap().iter().map(id));
     let number = async |attempt, state: &str| {
-        when(&deck, &["pr", "show", attempt], |it| it["state"] == state && it["syncing"] == false).await["number"]
+        when(&deck, &["pr", "show", attempt], |it| {
+            it["state"] == state && it["syncing"] == false
+        })
+        .await["number"]
             .as_u64()
             .unwrap()
     };
-    let (first, second) = (number(attempts[0], "OPEN").await, number(attempts[1], "OPEN").await);
-    assert_mentions(&refused(&deck, "NOTHING_TO_LAND", &["pr", "open", attempts[2]]).await, &["changes nothing"]);
+    let first = number(attempts[0], "OPEN").await;
+    let second = number(attempts[1], "OPEN").await;
+    assert_mentions(
+        &refused(&deck, "NOTHING_TO_LAND", &["pr", "open", attempts[2]]).await,
+        &["changes nothing"],
+    );
     refused(&deck, "ILLEGAL_TRANSITION", &["pr", "open", attempts[3]]).await;
-    refused(&deck, "POLICY_REFUSED", &["supervise", "set", id(&flight), "--detach"]).await;
+    refused(
+        &deck,
+        "POLICY_REFUSED",
+        &["supervise", "set", id(&flight), "--detach"],
+    )
+    .await;
 
     refused(&deck, "ILLEGAL_TRANSITION", &["pr", "send", attempts[0]]).await;
-    site.call(Visitor, "POST", &format!("/issues/{first}/comments"), json!({ "body": "Sent by hand" })).await;
+    site.call(
+        Visitor,
+        "POST",
+        &format!("/issues/{first}/comments"),
+        json!({ "body": "Sent by hand" }),
+    )
+    .await;
     ok(&deck, &["pr", "sync", attempts[0]]).await;
     let sent = ok(&deck, &["pr", "send", attempts[0]]).await;
     assert_mentions(
         &std::fs::read_to_string(format!("{}/a", text(&sent["worktreePath"]))).unwrap(),
         &["> Sent by hand"],
     );
-    assert_eq!(ok(&deck, &["pr", "sync", attempts[0]]).await["pushedTree"], sent["snapshot"]["tree"]);
+    assert_eq!(
+        ok(&deck, &["pr", "sync", attempts[0]]).await["pushedTree"],
+        sent["snapshot"]["tree"]
+    );
 
     ok(&deck, &["reject", attempts[1]]).await;
     number(attempts[1], "CLOSED").await;
     assert_mentions(&site.comments(second).await.concat(), &["was rejected"]);
     ok(&deck, &["resume", attempts[1]]).await;
     let reopened = ok(&deck, &["pr", "open", attempts[1]]).await;
-    assert_eq!(json!([reopened["state"], reopened["number"], reopened["comments"]]), json!(["OPEN", second, []]));
+    assert_eq!(
+        json!([reopened["state"], reopened["number"], reopened["comments"]]),
+        json!(["OPEN", second, []])
+    );
 
     // What a person has closed stays closed.
-    site.call(Owner, "PATCH", &format!("/pulls/{second}"), json!({ "state": "closed" })).await;
+    site.call(
+        Owner,
+        "PATCH",
+        &format!("/pulls/{second}"),
+        json!({ "state": "closed" }),
+    )
+    .await;
     for _ in 0..2 {
-        assert_eq!(ok(&deck, &["pr", "sync", attempts[1]]).await["state"], "CLOSED");
+        assert_eq!(
+            ok(&deck, &["pr", "sync", attempts[1]]).await["state"],
+            "CLOSED"
+        );
     }
     ok(&deck, &["accept", attempts[0]]).await;
     ok(&deck, &["land", attempts[0]]).await;
@@ -187,124 +353,46 @@ async fn what_others_push_is_never_overwritten_nor_vouched_for(site: &Site) {
     let deck = site.connect(quiet_deck()).await;
     deck.repo.git(&["switch", "-qc", "unpushed"]);
     let attempt = run(&deck, "date +%N >> work", &[]).await;
-    let (branch, attempt) = (text(&attempt["branch"]), id(&attempt));
+    let branch = text(&attempt["branch"]);
+    let attempt = id(&attempt);
     let early = exits(&deck, 1, &["pr", "open", attempt]).await;
-    assert_mentions(text(&early["problem"]["hint"]), &["has the branch unpushed"]);
+    assert_mentions(
+        text(&early["problem"]["hint"]),
+        &["has the branch unpushed"],
+    );
     site.git(&deck, &["push", "-q", "URL", "unpushed"]);
-    let pull = when(&deck, &["pr", "show", attempt], |it| it["state"] == "OPEN" && it["problem"].is_null()).await;
+    let pull = when(&deck, &["pr", "show", attempt], |it| {
+        it["state"] == "OPEN" && it["problem"].is_null()
+    })
+    .await;
 
-    deck.repo.git(&["switch", "-q", "--detach", text(&pull["pushedCommit"])]);
+    deck.repo
+        .git(&["switch", "-q", "--detach", text(&pull["pushedCommit"])]);
     deck.repo.commit("theirs", "By a reviewer");
-    site.git(&deck, &["push", "-q", "URL", &format!("HEAD:refs/heads/{branch}")]);
+    site.git(
+        &deck,
+        &["push", "-q", "URL", &format!("HEAD:refs/heads/{branch}")],
+    );
     ok(&deck, &["send", attempt, "More"]).await;
     let blocked = exits(&deck, 1, &["pr", "sync", attempt]).await;
-    assert_mentions(text(&blocked["problem"]["message"]), &["commits on the forge that are not ours"]);
-    assert!(site.git(&deck, &["ls-remote", "URL", branch]).starts_with(&deck.repo.head()));
+    assert_mentions(
+        text(&blocked["problem"]["message"]),
+        &["commits on the forge that are not ours"],
+    );
+    assert!(
+        site.git(&deck, &["ls-remote", "URL", branch])
+            .starts_with(&deck.repo.head())
+    );
 
-    when(&deck, &["pr", "sync", attempt], |it| it["headCommit"] == deck.repo.head()).await;
+    when(&deck, &["pr", "sync", attempt], |it| {
+        it["headCommit"] == deck.repo.head()
+    })
+    .await;
     site.merge(1).await;
     assert_eq!(ok(&deck, &["pr", "sync", attempt]).await["state"], "MERGED");
     let kept = ok(&deck, &["show", attempt]).await;
-    assert_eq!(json!([kept["status"], kept["landing"]]), json!(["REVIEWING", null]));
-}
-
-async fn a_cooperative_flight_has_one_for_its_branch(site: &Site) {
-    let deck = site.connect(quiet_deck()).await;
-    let flight = planned(&deck, "Ship it", 2).await;
-    ok(&deck, &["cooperate", &flight, "--check", "ls t*"]).await;
-    refused(&deck, "ILLEGAL_TRANSITION", &["pr", "open", &flight]).await;
-    ok(&deck, &["pr", "auto", &flight, "on"]).await;
-    let launched = ok(&deck, &["task", "launch", &flight]).await;
-    assert_mentions(
-        &refused(&deck, "ILLEGAL_TRANSITION", &["pr", "open", id(&launched["attempts"][0])]).await,
-        &[&flight],
-    );
-    // The second head is a merge, which was checked but is no attempt's tree.
-    let told = ["flightdeck/check-1 success", "flightdeck/tests success"];
-    for (attempt, told) in launched["attempts"].as_array().unwrap().iter().zip([&told[..], &told[..1]]) {
-        let head = ok(&deck, &["accept", id(attempt)]).await["landing"]["commit"].take();
-        when(&deck, &["pr", "sync", &flight], |it| it["headCommit"] == head).await;
-        assert_eq!(statuses(site, &head).await, told);
-    }
-    assert_mentions(text(&site.get("/pulls/1").await["body"]), &["2 of its 2 tasks", "`ls t*` passed"]);
-    site.merge(1).await;
-    ok(&deck, &["pr", "sync", &flight]).await;
-    assert_eq!((text(&ok(&deck, &["show", &flight]).await["status"]), site.all("pulls").await.len()), ("DONE", 1));
-    site.git(&deck, &["fetch", "-q", "URL", "trunk"]);
-    let why = ok(&deck, &["why", "FETCH_HEAD"]).await;
-    assert_eq!(each(&why["work"], "/attempt/id"), each(&launched["attempts"], "/id"));
-}
-
-async fn a_merge_lands_only_the_present_result_on_its_own_base(site: &Site) {
-    let deck = site.connect(quiet_deck()).await;
-    site.git(&deck, &["push", "-q", "URL", "trunk:refs/heads/scratch"]);
-    let mut attempts = Vec::new();
-    for agent in ["touch a", "touch b", "if [ -e c ]; then until [ -e $SANDBOX/go ]; do sleep 0.05; done; fi; touch c"]
-    {
-        attempts.push(run(&deck, agent, &[]).await);
-        ok(&deck, &["pr", "open", id(attempts.last().unwrap())]).await;
-    }
-    let by_hand = format!("{}/by-hand", text(&attempts[1]["worktreePath"]));
-    site.call(Owner, "PATCH", "/pulls/1", json!({ "base": "scratch" })).await;
-    std::fs::write(&by_hand, "Not published").unwrap();
-    ok(&deck, &["send", id(&attempts[2]), "Why?", "--detach"]).await;
-    let mut merged = Vec::new();
-    for (number, attempt) in (1..).zip(&attempts) {
-        site.merge(number).await;
-        let pull = ok(&deck, &["pr", "sync", id(attempt)]).await;
-        let landing = ok(&deck, &["show", id(attempt)]).await["landing"].take();
-        merged.push(json!([pull["state"], pull["baseBranch"], pull["followed"], landing]));
-    }
-    let expected = [("scratch", false), ("trunk", false), ("trunk", true)];
-    assert_eq!(merged, expected.map(|(base, is_followed)| json!(["MERGED", base, is_followed, null])));
-    assert!(std::path::Path::new(&by_hand).exists());
-    deck.mark("go");
-    shown_when(&deck, id(&attempts[2]), |it| it["landing"]["commit"].is_string()).await;
-}
-
-async fn a_tasks_override_is_told(site: &Site) {
-    let deck = site.connect(quiet_deck()).await;
-    let flight = planned(&deck, "Ship it", 1).await;
-    ok(&deck, &["cooperate", &flight, "--check", "true", "--reviewer", "cmd:exit 1", "--criterion", "Good"]).await;
-    let launched = ok(&deck, &["task", "launch", &flight]).await;
-    ok(&deck, &["accept", id(&launched["attempts"][0]), "--override", "No time"]).await;
-    let pull = ok(&deck, &["pr", "open", &flight]).await;
-    let body = site.get("/pulls/1").await["body"].take();
-    assert_mentions(text(&body), &["The review of task `t1`", "task `t1` was **accepted without proof**: `No time`"]);
     assert_eq!(
-        statuses(site, &pull["pushedCommit"]).await,
-        ["flightdeck/check-1 success", "flightdeck/review failure", "flightdeck/tests success"]
+        json!([kept["status"], kept["landing"]]),
+        json!(["REVIEWING", null])
     );
-}
-
-async fn a_deleted_branch_or_pull_request_is_made_again(site: &Site) {
-    let deck = site.connect(quiet_deck()).await;
-    let attempt = run(&deck, "touch a", &[]).await;
-    let (branch, attempt) = (text(&attempt["branch"]), id(&attempt));
-    ok(&deck, &["pr", "open", attempt]).await;
-    ok(&deck, &["accept", attempt]).await;
-    site.call(Visitor, "POST", "/issues/1/comments", json!({ "body": "Nice" })).await;
-    ok(&deck, &["pr", "sync", attempt]).await;
-    let waits = async || each(&ok(&deck, &["attention"]).await, "/kind").contains(&&json!("PULL_REQUEST"));
-    refused(&deck, "NOT_FOUND", &["pr", "ack", attempt, "nothing"]).await;
-    assert!(waits().await);
-    assert_eq!((&ok(&deck, &["pr", "ack", attempt]).await["comments"], waits().await), (&json!([]), false));
-
-    // Gitea closes it by itself, a little after its branch has gone.
-    if !site.is_gitea() {
-        site.call(Owner, "PATCH", "/pulls/1", json!({ "state": "closed" })).await;
-    }
-    site.git(&deck, &["push", "-q", "URL", &format!(":refs/heads/{branch}")]);
-    until("it is closed", async || site.get("/pulls/1").await["state"] == "closed").await;
-    ok(&deck, &["pr", "sync", attempt]).await;
-    let reopened = ok(&deck, &["pr", "open", attempt]).await;
-    assert_eq!(json!([reopened["state"], reopened["number"]]), json!(["OPEN", 1]));
-    assert!(site.git(&deck, &["ls-remote", "URL", branch]).starts_with(text(&reopened["pushedCommit"])));
-    // GitHub lets nobody delete one.
-    if site.is_gitea() {
-        site.delete_issue(1).await;
-        assert_eq!(ok(&deck, &["pr", "sync", attempt]).await["state"], "CLOSED");
-        let again = ok(&deck, &["pr", "open", attempt]).await;
-        assert_eq!(json!([again["state"], again["number"]]), json!(["OPEN", 2]));
-    }
 }

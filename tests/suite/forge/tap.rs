@@ -35,11 +35,18 @@ pub struct Tap {
 impl Tap {
     pub async fn to(target: &str) -> Self {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let state = Arc::new(Mutex::new(State { target: target.into(), ..State::default() }));
-        let tap =
-            Self { url: format!("http://{}", listener.local_addr().unwrap()), state, http: Api::new("", "").http };
+        let state = Arc::new(Mutex::new(State {
+            target: target.into(),
+            ..State::default()
+        }));
+        let tap = Self {
+            url: format!("http://{}", listener.local_addr().unwrap()),
+            state,
+            http: Api::new("", "").http,
+        };
         let own = tap.clone();
-        let router = axum::Router::new().fallback(async move |request: Request| own.answer(request).await);
+        let router =
+            axum::Router::new().fallback(async move |request: Request| own.answer(request).await);
         tokio::spawn(axum::serve(listener, router).into_future());
         tap
     }
@@ -53,7 +60,12 @@ impl Tap {
         headers.remove(header::HOST);
         headers.remove(header::TRANSFER_ENCODING);
         let url = format!("{}{}", self.with(|it| it.target.clone()), head.uri);
-        self.http.request(head.method.clone(), url).headers(headers).body(body).send().await
+        self.http
+            .request(head.method.clone(), url)
+            .headers(headers)
+            .body(body)
+            .send()
+            .await
     }
 
     async fn answer(&self, request: Request) -> Response {
@@ -67,18 +79,28 @@ impl Tap {
         }
         let early = self.with(|it| {
             it.requests += 1;
-            let held = it.held.as_mut().map(|held| held.push((head.clone(), body.clone())));
-            held.map(|()| StatusCode::OK).or(it.is_down.then_some(StatusCode::SERVICE_UNAVAILABLE))
+            let held = it
+                .held
+                .as_mut()
+                .map(|held| held.push((head.clone(), body.clone())));
+            held.map(|()| StatusCode::OK)
+                .or(it.is_down.then_some(StatusCode::SERVICE_UNAVAILABLE))
         });
         if let Some(status) = early {
             return status.into_response();
         }
-        let Ok(answer) = self.pass(&head, body).await else { return StatusCode::BAD_GATEWAY.into_response() };
-        let (status, mut headers) = (answer.status(), answer.headers().clone());
+        let Ok(answer) = self.pass(&head, body).await else {
+            return StatusCode::BAD_GATEWAY.into_response();
+        };
+        let status = answer.status();
+        let mut headers = answer.headers().clone();
         headers.remove(header::TRANSFER_ENCODING);
         let body = answer.bytes().await.unwrap_or_default();
         if head.method != "GET" && self.with(|it| it.swallows_answers) {
-            self.with(|it| it.swallowed.push(format!("{} {}", head.method, head.uri.path())));
+            self.with(|it| {
+                it.swallowed
+                    .push(format!("{} {}", head.method, head.uri.path()))
+            });
             std::future::pending::<()>().await;
         }
         (status, headers, body).into_response()

@@ -13,9 +13,19 @@ async fn a_modified_file_in_the_base_refuses_the_landing() {
     let deck = Deck::start().await;
     let attempt = accepted(&deck, "echo new > new.txt").await;
     deck.repo.write("README.md", "mine\n");
-    assert!(refused_landing(&deck, &attempt, "BASE_DIRTY").await.contains("README.md"));
-    assert_eq!((deck.repo.read("README.md"), deck.repo.has("new.txt")), ("mine\n".into(), false));
-    assert_eq!(restore(&deck, &attempt).await.read("README.md"), "one\ntwo\nthree\n");
+    assert!(
+        refused_landing(&deck, &attempt, "BASE_DIRTY")
+            .await
+            .contains("README.md")
+    );
+    assert_eq!(
+        (deck.repo.read("README.md"), deck.repo.has("new.txt")),
+        ("mine\n".into(), false)
+    );
+    assert_eq!(
+        restore(&deck, &attempt).await.read("README.md"),
+        "one\ntwo\nthree\n"
+    );
 
     deck.repo.git(&["stash", "-q"]);
     land(&deck, &attempt).await;
@@ -26,7 +36,11 @@ async fn an_untracked_file_in_the_way_refuses_the_landing_and_survives() {
     let deck = Deck::start().await;
     let attempt = accepted(&deck, "echo theirs > new.txt").await;
     deck.repo.write("new.txt", "mine\n");
-    assert!(refused_landing(&deck, &attempt, "BASE_DIRTY").await.contains("new.txt"));
+    assert!(
+        refused_landing(&deck, &attempt, "BASE_DIRTY")
+            .await
+            .contains("new.txt")
+    );
     assert_eq!(deck.repo.read("new.txt"), "mine\n");
 }
 
@@ -38,25 +52,41 @@ async fn a_base_that_gained_an_unrelated_commit_takes_the_landing() {
     let tip = deck.repo.head();
     land(&deck, &attempt).await;
     assert_eq!(deck.repo.git(&["log", "-1", "--format=%P"]), tip);
-    assert_eq!([deck.repo.read("new.txt"), deck.repo.read("other.txt")], ["new\n", "other\n"]);
+    assert_eq!(
+        [deck.repo.read("new.txt"), deck.repo.read("other.txt")],
+        ["new\n", "other\n"]
+    );
 }
 
 #[tokio::test]
 async fn a_conflict_is_refused_with_its_files_and_is_no_dead_end() {
     let deck = Deck::start().await;
-    let attempt = deck.launch("echo agent | tee README.md > both.txt", &["cmd:sh"]).await.remove(0);
+    let attempt = deck
+        .launch("echo agent | tee README.md > both.txt", &["cmd:sh"])
+        .await
+        .remove(0);
     deck.settled(&attempt).await;
     deck.act("acceptAttempt", &attempt).await;
     deck.repo.write("both.txt", "user\n");
     deck.repo.commit("README.md", "user\n");
     let refusal = refused_landing(&deck, &attempt, "MERGE_CONFLICT").await;
-    assert!(refusal.contains("README.md, both.txt") && refusal.contains("flightdeck update A-"), "{refusal}");
+    assert!(
+        refusal.contains("README.md, both.txt") && refusal.contains("flightdeck update A-"),
+        "{refusal}"
+    );
 
     let merge = "git add -A; git commit -qm Mine; git merge trunk; echo merged | tee README.md > both.txt; git commit -qam Merge";
-    assert_eq!(deck.act_with("resumeAttempt", &attempt, json!({ "text": merge })).await["status"], "REVIEWING");
+    assert_eq!(
+        deck.act_with("resumeAttempt", &attempt, json!({ "text": merge }))
+            .await["status"],
+        "REVIEWING"
+    );
     deck.act("acceptAttempt", &attempt).await;
     land(&deck, &attempt).await;
-    assert_eq!((deck.repo.read("README.md"), deck.repo.commits()), ("merged\n".into(), 3));
+    assert_eq!(
+        (deck.repo.read("README.md"), deck.repo.commits()),
+        ("merged\n".into(), 3)
+    );
 }
 
 #[tokio::test]
@@ -64,12 +94,28 @@ async fn landing_twice_makes_one_commit_and_nothing_to_land_is_a_failure() {
     let deck = Deck::start().await;
     let attempt = accepted(&deck, "echo new > new.txt").await;
     let same_change = accepted(&deck, "echo new > new.txt").await;
-    join_all((0..4).map(|_| deck.api().try_mutate("landAttempt", json!({ "attemptId": attempt })))).await;
-    assert_eq!(deck.settled(&attempt).await["landing"]["commit"], deck.repo.head());
-    assert_eq!(deck.api().refused("landAttempt", json!({ "attemptId": attempt })).await["code"], "NOTHING_TO_LAND");
+    join_all((0..4).map(|_| {
+        deck.api()
+            .try_mutate("landAttempt", json!({ "attemptId": attempt }))
+    }))
+    .await;
+    assert_eq!(
+        deck.settled(&attempt).await["landing"]["commit"],
+        deck.repo.head()
+    );
+    assert_eq!(
+        deck.api()
+            .refused("landAttempt", json!({ "attemptId": attempt }))
+            .await["code"],
+        "NOTHING_TO_LAND"
+    );
 
     for idle in [same_change, accepted(&deck, "true").await] {
-        assert!(refused_landing(&deck, &idle, "NOTHING_TO_LAND").await.contains("nothing to land"));
+        assert!(
+            refused_landing(&deck, &idle, "NOTHING_TO_LAND")
+                .await
+                .contains("nothing to land")
+        );
     }
     assert_eq!(deck.repo.commits(), 2);
 }
@@ -77,10 +123,18 @@ async fn landing_twice_makes_one_commit_and_nothing_to_land_is_a_failure() {
 #[tokio::test]
 async fn landings_asked_for_at_once_go_one_at_a_time() {
     let deck = Deck::start().await;
-    let attempts =
-        join_all((0..4).map(async |index| accepted(&deck, &format!("echo {index} > file{index}")).await)).await;
+    let attempts = join_all(
+        (0..4).map(async |index| accepted(&deck, &format!("echo {index} > file{index}")).await),
+    )
+    .await;
     join_all(attempts.iter().map(|attempt| land(&deck, attempt))).await;
-    assert_eq!((deck.repo.commits(), deck.repo.git(&["ls-files", "file*"]).lines().count()), (5, 4));
+    assert_eq!(
+        (
+            deck.repo.commits(),
+            deck.repo.git(&["ls-files", "file*"]).lines().count()
+        ),
+        (5, 4)
+    );
     assert_eq!(deck.repo.git(&["status", "--porcelain"]), "");
 }
 
@@ -88,7 +142,11 @@ async fn landings_asked_for_at_once_go_one_at_a_time() {
 async fn git_killed_while_it_writes_the_base_lands_once_with_no_half_written_file() {
     let deck = Deck::start().await;
     deck.repo.commit(".gitattributes", "m-* filter=deadly\n");
-    let attempt = accepted(&deck, "for name in a-first m-middle z-last; do echo $name > $name; done").await;
+    let attempt = accepted(
+        &deck,
+        "for name in a-first m-middle z-last; do echo $name > $name; done",
+    )
+    .await;
     // git runs the filter in the checkout that it is writing, after the first file and before the last.
     let filter = r#"if [ "$(pwd -P)" = "$SANDBOX/repo" ] && mkdir "$SANDBOX/struck"; then kill -9 $PPID; fi; cat"#;
     deck.repo.git(&["config", "filter.deadly.smudge", filter]);
@@ -100,44 +158,67 @@ async fn git_killed_while_it_writes_the_base_lands_once_with_no_half_written_fil
         assert_eq!(deck.repo.commits(), 2);
         land(&deck, &attempt).await;
     }
-    assert_eq!((deck.repo.commits(), deck.repo.read("m-middle")), (3, "m-middle\n".into()));
+    assert_eq!(
+        (deck.repo.commits(), deck.repo.read("m-middle")),
+        (3, "m-middle\n".into())
+    );
     assert!(!deck.repo.has(".git/index.lock"));
 }
 
 #[tokio::test]
 async fn a_failing_hook_or_signer_fails_the_landing_in_bounded_time() {
-    let deck = Deck::new().with("FLIGHTDECK_COMMIT_TIMEOUT_SECONDS", "4").started().await;
+    let deck = Deck::new()
+        .with("FLIGHTDECK_COMMIT_TIMEOUT_SECONDS", "4")
+        .started()
+        .await;
     let attempt = accepted(&deck, "echo new > new.txt").await;
-    deck.repo.write_script(".git/hooks/pre-commit", "echo lint says no >&2; exit 1");
-    assert!(refused_landing(&deck, &attempt, "COMMIT_FAILED").await.contains("lint says no"));
+    deck.repo
+        .write_script(".git/hooks/pre-commit", "echo lint says no >&2; exit 1");
+    assert!(
+        refused_landing(&deck, &attempt, "COMMIT_FAILED")
+            .await
+            .contains("lint says no")
+    );
     std::fs::remove_file(deck.repo.path.join(".git/hooks/pre-commit")).unwrap();
 
     deck.repo.git(&["config", "commit.gpgSign", "true"]);
-    deck.repo.git(&["config", "gpg.program", deck.repo.path.join(".git/signer").to_str().unwrap()]);
+    deck.repo.git(&[
+        "config",
+        "gpg.program",
+        deck.repo.path.join(".git/signer").to_str().unwrap(),
+    ]);
     for (signer, reason) in [("exit 2", "sign"), ("sleep 600", "4 seconds")] {
         deck.repo.write_script(".git/signer", signer);
         let began = Instant::now();
         let refusal = refused_landing(&deck, &attempt, "COMMIT_FAILED").await;
-        assert!(refusal.contains(reason) && began.elapsed() < Duration::from_secs(60), "{refusal}");
+        assert!(
+            refusal.contains(reason) && began.elapsed() < Duration::from_secs(60),
+            "{refusal}"
+        );
     }
 }
 
 #[tokio::test]
 async fn a_landing_is_signed_with_the_users_key() {
     let deck = Deck::start().await;
-    let (key, signers) = (deck.path("key"), deck.path("signers"));
-    let Ok(made) =
-        std::process::Command::new("ssh-keygen").args(["-q", "-t", "ed25519", "-N", "", "-f"]).arg(&key).status()
-    else {
-        return crate::component::skip("ssh-keygen");
-    };
+    let key = deck.path("key");
+    let signers = deck.path("signers");
+    let made = std::process::Command::new("ssh-keygen")
+        .args(["-q", "-t", "ed25519", "-N", "", "-f"])
+        .arg(&key)
+        .status()
+        .expect("ssh-keygen");
     assert!(made.success());
     std::fs::write(
         &signers,
-        format!("test@example.test {}", std::fs::read_to_string(key.with_extension("pub")).unwrap()),
+        format!(
+            "test@example.test {}",
+            std::fs::read_to_string(key.with_extension("pub")).unwrap()
+        ),
     )
     .unwrap();
-    let (key, signers) = (key.to_str().unwrap(), signers.to_str().unwrap());
+    let key = key.to_str().unwrap();
+    let signers = signers.to_str().unwrap();
     for setting in [
         ["gpg.format", "ssh"],
         ["user.signingKey", key],
@@ -157,7 +238,11 @@ async fn with_no_origin_and_no_identity_attempts_work_and_land_says_what_to_set(
     assert_eq!(deck.repo.git(&["remote"]), "");
     let attempt = accepted(&deck, "echo new > new.txt").await;
     assert_eq!(restore(&deck, &attempt).await.read("new.txt"), "new\n");
-    assert!(refused_landing(&deck, &attempt, "IDENTITY_MISSING").await.contains("git config --global user.name"));
+    assert!(
+        refused_landing(&deck, &attempt, "IDENTITY_MISSING")
+            .await
+            .contains("git config --global user.name")
+    );
 }
 
 #[tokio::test]
@@ -168,16 +253,31 @@ async fn what_lands_is_the_accepted_tree_on_the_base_of_the_launch() {
     let expecting = json!({ "attemptId": attempt, "expectedTree": reviewed["snapshot"]["tree"] });
     let folder = worktree(&deck, &attempt).await;
     folder.write("file", "changed since\n");
-    assert_eq!(deck.api().refused("acceptAttempt", expecting.clone()).await["code"], "TREE_CHANGED");
+    assert_eq!(
+        deck.api().refused("acceptAttempt", expecting.clone()).await["code"],
+        "TREE_CHANGED"
+    );
     folder.write("file", "reviewed\n");
     deck.act_with("acceptAttempt", &attempt, expecting).await;
 
     deck.repo.git(&["switch", "-qc", "elsewhere"]);
     deck.repo.commit("file", "smuggled\n");
-    deck.repo.git(&["branch", "-f", reviewed["branch"].as_str().unwrap(), "HEAD"]);
-    deck.act_with("landAttempt", &attempt, json!({ "message": "# Subject\n\nBody" })).await;
-    assert_eq!(deck.repo.git(&["rev-parse", "trunk^{tree}"]), reviewed["snapshot"]["tree"]);
+    deck.repo
+        .git(&["branch", "-f", reviewed["branch"].as_str().unwrap(), "HEAD"]);
+    deck.act_with(
+        "landAttempt",
+        &attempt,
+        json!({ "message": "# Subject\n\nBody" }),
+    )
+    .await;
+    assert_eq!(
+        deck.repo.git(&["rev-parse", "trunk^{tree}"]),
+        reviewed["snapshot"]["tree"]
+    );
     let message = deck.repo.git(&["log", "-1", "--format=%B", "trunk"]);
-    assert_eq!(message, format!("# Subject\n\nBody\n\nFlightdeck-Attempt: {attempt}"));
+    assert_eq!(
+        message,
+        format!("# Subject\n\nBody\n\nFlightdeck-Attempt: {attempt}")
+    );
     assert_eq!(deck.repo.read("file"), "smuggled\n");
 }

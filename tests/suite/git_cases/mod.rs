@@ -13,24 +13,40 @@ use serde_json::{Value, json};
 use crate::fixture::{Deck, Repository};
 
 /// Each way of closing an attempt.
-const ROUTES: [&str; 4] = ["acceptAttempt", "rejectAttempt", "cancelAttempt", "deleteFlight"];
+const ROUTES: [&str; 4] = [
+    "acceptAttempt",
+    "rejectAttempt",
+    "cancelAttempt",
+    "deleteFlight",
+];
 
 async fn close(deck: &Deck, route: &str, attempt: &str) -> Value {
     if route != "deleteFlight" {
         return deck.act(route, attempt).await;
     }
-    deck.api().mutate(route, json!({ "flightId": deck.attempt(attempt).await["flightId"] }), "position").await;
+    deck.api()
+        .mutate(
+            route,
+            json!({ "flightId": deck.attempt(attempt).await["flightId"] }),
+            "position",
+        )
+        .await;
     deck.settled(attempt).await
 }
 
 async fn restore(deck: &Deck, attempt: &str) -> Repository {
     let path = deck.path(&format!("restored-{attempt}"));
-    deck.act_with("restoreAttempt", attempt, json!({ "path": path })).await;
+    deck.act_with("restoreAttempt", attempt, json!({ "path": path }))
+        .await;
     Repository::at(path)
 }
 
 async fn worktree(deck: &Deck, attempt: &str) -> Repository {
-    Repository::at(deck.attempt(attempt).await["worktreePath"].as_str().unwrap())
+    Repository::at(
+        deck.attempt(attempt).await["worktreePath"]
+            .as_str()
+            .unwrap(),
+    )
 }
 
 async fn accepted(deck: &Deck, script: &str) -> String {
@@ -46,11 +62,30 @@ async fn land(deck: &Deck, attempt: &str) {
 
 /// Checks that landing fails with `code` and leaves the base alone. Gives the message and the hint.
 async fn refused_landing(deck: &Deck, attempt: &str, code: &str) -> String {
-    let before = (deck.repo.head(), deck.repo.git(&["status", "--porcelain"]), deck.repo.worktrees());
+    let before = (
+        deck.repo.head(),
+        deck.repo.git(&["status", "--porcelain"]),
+        deck.repo.worktrees(),
+    );
     let landing = deck.act("landAttempt", attempt).await["landing"].take();
-    assert_eq!((&landing["state"], &landing["problem"]["code"]), (&json!("FAILED"), &json!(code)), "{landing:#}");
-    assert_eq!((deck.repo.head(), deck.repo.git(&["status", "--porcelain"]), deck.repo.worktrees()), before);
-    format!("{}\n{}", landing["problem"]["message"].as_str().unwrap(), landing["problem"]["hint"].as_str().unwrap())
+    assert_eq!(
+        (&landing["state"], &landing["problem"]["code"]),
+        (&json!("FAILED"), &json!(code)),
+        "{landing:#}"
+    );
+    assert_eq!(
+        (
+            deck.repo.head(),
+            deck.repo.git(&["status", "--porcelain"]),
+            deck.repo.worktrees()
+        ),
+        before
+    );
+    format!(
+        "{}\n{}",
+        landing["problem"]["message"].as_str().unwrap(),
+        landing["problem"]["hint"].as_str().unwrap()
+    )
 }
 
 /// Adds the submodule `lib`, and pins it to a commit that exists only in the user's checkout.

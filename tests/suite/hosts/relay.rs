@@ -20,10 +20,12 @@ impl Relay {
             is_up: watch::Sender::new(true),
         };
         relay.lead_to(target);
-        let (target, is_up) = (relay.target.clone(), relay.is_up.subscribe());
+        let target = relay.target.clone();
+        let is_up = relay.is_up.subscribe();
         tokio::spawn(async move {
             while let Ok((mut near, _)) = listener.accept().await {
-                let (target, mut is_up) = (target.lock().unwrap().clone(), is_up.clone());
+                let target = target.lock().unwrap().clone();
+                let mut is_up = is_up.clone();
                 let pass = async move {
                     let mut far = TcpStream::connect(target).await?;
                     near.set_nodelay(true).and(far.set_nodelay(true))?;

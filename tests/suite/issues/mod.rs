@@ -14,6 +14,10 @@ async fn issue(deck: &Deck, args: &[&str]) -> Value {
 
 async fn tickets(deck: &Deck, filter: &[&str]) -> String {
     let found = issue(deck, &[&["list"], filter].concat()).await;
-    Vec::from_iter(each(&found, "/ticket").into_iter().map(|ticket| text(ticket).trim_start_matches("PKT-00")))
-        .join(" ")
+    Vec::from_iter(
+        each(&found, "/ticket")
+            .into_iter()
+            .map(|ticket| text(ticket).trim_start_matches("PKT-00")),
+    )
+    .join(" ")
 }

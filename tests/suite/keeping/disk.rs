@@ -6,34 +6,43 @@ use std::process::Command;
 use crate::fixture::Deck;
 
 /// `EXT4_IOC_SHUTDOWN` with `EXT4_GOING_FLAGS_NOLOGFLUSH`: nothing more is written, not even the journal.
-const SHUT_DOWN: &str =
-    "import fcntl, os, struct, sys; fcntl.ioctl(os.open(sys.argv[1], 0), 0x8004587d, struct.pack('I', 2))";
+const SHUT_DOWN: &str = "import fcntl, os, struct, sys; fcntl.ioctl(os.open(sys.argv[1], 0), 0x8004587d, struct.pack('I', 2))";
 
 fn sh(lines: &str, path: &Path) -> bool {
     let mut shell = Command::new("/bin/sh");
-    shell.arg("-ec").arg(lines).arg(path).env("PATH", "/usr/bin:/bin:/usr/sbin:/sbin").status().unwrap().success()
+    shell
+        .arg("-ec")
+        .arg(lines)
+        .arg(path)
+        .env("PATH", "/usr/bin:/bin:/usr/sbin:/sbin")
+        .status()
+        .unwrap()
+        .success()
 }
 
 pub struct Disk(pub PathBuf);
 
 impl Disk {
     /// `None`, with a word of why, where the system does not allow it.
-    fn mount(deck: &Deck, lines: &str) -> Option<Self> {
+    fn mount(deck: &Deck, lines: &str) -> Self {
         let path = deck.path("disk");
         std::fs::create_dir(&path).unwrap();
-        let disk = sh(lines, &path).then(|| Self(path));
-        disk.or_else(|| {
-            eprintln!("skipped: this test mounts a disk, which needs root");
-            None
-        })
+        assert!(
+            sh(lines, &path),
+            "this test mounts a disk, which needs root"
+        );
+        Self(path)
     }
 
-    pub fn in_memory(deck: &Deck) -> Option<Self> {
+    pub fn in_memory(deck: &Deck) -> Self {
         Self::mount(deck, "mount -t tmpfs -o size=32m none $0")
     }
 
-    pub fn on_image(deck: &Deck) -> Option<Self> {
-        Self::mount(deck, "truncate -s 512M $0.image; mkfs.ext4 -q -i 4096 $0.image; mount -o loop $0.image $0")
+    pub fn on_image(deck: &Deck) -> Self {
+        Self::mount(
+            deck,
+            "truncate -s 512M $0.image; mkfs.ext4 -q -i 4096 $0.image; mount -o loop $0.image $0",
+        )
     }
 
     pub fn hold_data_folder(&self) {
@@ -43,7 +52,10 @@ impl Disk {
     /// Leaves this many pages of 4 KiB free.
     pub fn fill(&self, pages: u64) {
         assert!(sh(
-            &format!("! cat /dev/zero >$0/filler 2>/dev/null; truncate -s -{} $0/filler", pages * 4096),
+            &format!(
+                "! cat /dev/zero >$0/filler 2>/dev/null; truncate -s -{} $0/filler",
+                pages * 4096
+            ),
             &self.0
         ));
     }

@@ -16,7 +16,8 @@ pub fn draft(title: &str) -> Value {
 }
 
 async fn create(api: &Api, input: Value) -> Value {
-    api.mutate("createFlight", input, "position flight { id shortId }").await
+    api.mutate("createFlight", input, "position flight { id shortId }")
+        .await
 }
 
 pub fn position(of: &Value) -> i64 {
@@ -33,5 +34,8 @@ pub async fn store(deck: &Deck, database: &Database) -> Store {
 }
 
 pub async fn sql(store: &Store, statement: String) {
-    sqlx::query(sqlx::AssertSqlSafe(statement)).execute(&mut *store.read().await.unwrap()).await.unwrap();
+    sqlx::query(sqlx::AssertSqlSafe(statement))
+        .execute(&mut *store.read().await.unwrap())
+        .await
+        .unwrap();
 }

@@ -19,7 +19,10 @@ pub const SECRET: &str = "hush-7d41c9e2";
 
 /// What the server's `greet` answers when it was given the secret.
 pub fn greeting(name: &str, label: &str) -> String {
-    format!("Hello {name}, from {label} with {}", SECRET.chars().rev().collect::<String>())
+    format!(
+        "Hello {name}, from {label} with {}",
+        SECRET.chars().rev().collect::<String>()
+    )
 }
 
 /// The definition of a stdio server that tells [`starts`] of itself.
@@ -30,7 +33,11 @@ pub fn stdio(deck: &Deck, label: &str) -> Value {
 /// The label and the pid of each stdio server that has started.
 pub fn starts(deck: &Deck) -> Vec<(String, String)> {
     let starts = fs::read_to_string(deck.path("starts")).unwrap_or_default();
-    starts.lines().filter_map(|line| line.split_once(' ')).map(|(label, pid)| (label.into(), pid.into())).collect()
+    starts
+        .lines()
+        .filter_map(|line| line.split_once(' '))
+        .map(|(label, pid)| (label.into(), pid.into()))
+        .collect()
 }
 
 pub fn has_started(deck: &Deck, label: &str) -> bool {
@@ -40,7 +47,11 @@ pub fn has_started(deck: &Deck, label: &str) -> bool {
 /// `file` is a path in the sandbox, such as `repo/.mcp.json`.
 pub fn define(deck: &Deck, file: &str, servers: Value) {
     fs::create_dir_all(deck.path(file).parent().unwrap()).unwrap();
-    fs::write(deck.path(file), format!("{:#}\n", json!({ "mcpServers": servers }))).unwrap();
+    fs::write(
+        deck.path(file),
+        format!("{:#}\n", json!({ "mcpServers": servers })),
+    )
+    .unwrap();
 }
 
 /// `more` is whatever else the test was told.
@@ -63,10 +74,23 @@ pub struct Remote {
 impl Remote {
     pub async fn start() -> Self {
         let mut command = Command::new(SERVER);
-        command.arg("http").env_clear().env("WORD", SECRET).stdout(Stdio::piped()).kill_on_drop(true);
+        command
+            .arg("http")
+            .env_clear()
+            .env("WORD", SECRET)
+            .stdout(Stdio::piped())
+            .kill_on_drop(true);
         let mut process = command.spawn().unwrap();
-        let url = BufReader::new(process.stdout.take().unwrap()).lines().next_line().await.unwrap().unwrap();
-        Self { url, _process: process }
+        let url = BufReader::new(process.stdout.take().unwrap())
+            .lines()
+            .next_line()
+            .await
+            .unwrap()
+            .unwrap();
+        Self {
+            url,
+            _process: process,
+        }
     }
 
     /// Its definition, which takes the secret from `$MCP_WORD`.

@@ -22,7 +22,8 @@ fn word(rank: usize) -> String {
 
 /// By Zipf's law, as in real text: the word of rank 1 is in most entries.
 fn entry(random: &mut StdRng) -> String {
-    Vec::from_iter((0..WORDS_IN_AN_ENTRY).map(|_| word(VOCABULARY.powf(random.random()) as usize))).join(" ")
+    Vec::from_iter((0..WORDS_IN_AN_ENTRY).map(|_| word(VOCABULARY.powf(random.random()) as usize)))
+        .join(" ")
 }
 
 async fn times(mut run: impl AsyncFnMut()) -> String {
@@ -34,53 +35,89 @@ async fn times(mut run: impl AsyncFnMut()) -> String {
     }
     times.sort();
     let milliseconds = |time: Duration| time.as_secs_f64() * 1000.0;
-    format!("median {:.1} ms, slowest {:.1} ms", milliseconds(times[RUNS / 2]), milliseconds(times[RUNS - 1]))
+    format!(
+        "median {:.1} ms, slowest {:.1} ms",
+        milliseconds(times[RUNS / 2]),
+        milliseconds(times[RUNS - 1])
+    )
 }
 
 async fn measure(name: &str, database: Database) {
-    let (mut deck, mut random) = (Deck::new().on(&database), StdRng::seed_from_u64(1));
-    let program = std::env::var("FLIGHTDECK_TEST_PROGRAM").unwrap_or(crate::fixture::PROGRAM.into());
+    let mut deck = Deck::new().on(&database);
+    let mut random = StdRng::seed_from_u64(1);
+    let program =
+        std::env::var("FLIGHTDECK_TEST_PROGRAM").unwrap_or(crate::fixture::PROGRAM.into());
     let mut serve = std::process::Command::new(program);
     serve.arg("serve").env_clear().envs(&deck.environment);
     deck.serve_as(serve).await;
 
-    let (entries, began) = (Vec::from_iter((0..ENTRIES).map(|_| entry(&mut random))), Instant::now());
+    let entries = Vec::from_iter((0..ENTRIES).map(|_| entry(&mut random)));
+    let began = Instant::now();
     let write = async |entries: &[String]| {
         let one = |(n, text)| {
-            format!("m{n}: remember(input: {{ project: $project, title: \"Entry\", text: \"{text}\" }}) {{ position }}")
+            format!(
+                "m{n}: remember(input: {{ project: $project, title: \"Entry\", text: \"{text}\" }}) {{ position }}"
+            )
         };
         let fields = String::from_iter(entries.iter().enumerate().map(one));
         deck.api()
-            .query(&format!("mutation($project: String) {{ {fields} }}"), json!({ "project": deck.repo.path }))
+            .query(
+                &format!("mutation($project: String) {{ {fields} }}"),
+                json!({ "project": deck.repo.path }),
+            )
             .await;
     };
-    futures::stream::iter(entries.chunks(IN_A_REQUEST)).for_each_concurrent(64, write).await;
-    println!("{name}: {ENTRIES} entries written in {:.0?}", began.elapsed());
+    futures::stream::iter(entries.chunks(IN_A_REQUEST))
+        .for_each_concurrent(64, write)
+        .await;
+    println!(
+        "{name}: {ENTRIES} entries written in {:.0?}",
+        began.elapsed()
+    );
 
     let query = "query($words: String!, $project: String) { searchMemory(words: $words, filter: { project: $project }, first: 20) { nodes { excerpt } } }";
-    let searches =
-        [word(20_000), word(100), word(1), [1, 100, 20_000].map(word).join(" "), "w001".into(), "absent".into()];
+    let searches = [
+        word(20_000),
+        word(100),
+        word(1),
+        [1, 100, 20_000].map(word).join(" "),
+        "w001".into(),
+        "absent".into(),
+    ];
     for words in searches {
         let matches = |text: &str| words.split(' ').any(|word| text.contains(word));
         let matching = entries.iter().filter(|entry| matches(entry)).count();
         let search = async || {
-            let found = deck.api().query(query, json!({ "words": words, "project": deck.repo.path })).await;
+            let found = deck
+                .api()
+                .query(query, json!({ "words": words, "project": deck.repo.path }))
+                .await;
             let hits = each(&found["searchMemory"]["nodes"], "/excerpt");
-            assert!(hits.len() == matching.min(20) && hits.iter().all(|hit| matches(text(hit))), "{words}: {hits:?}");
+            assert!(
+                hits.len() == matching.min(20) && hits.iter().all(|hit| matches(text(hit))),
+                "{words}: {hits:?}"
+            );
         };
-        println!("{name}: `{words}`, in {matching} entries: {}", times(search).await);
+        println!(
+            "{name}: `{words}`, in {matching} entries: {}",
+            times(search).await
+        );
     }
-    let (store, scan) = (
-        store(&deck, &database).await,
-        format!("SELECT COUNT(*) FROM view_documents WHERE doc LIKE '%{}%'", word(20_000)),
+    let store = store(&deck, &database).await;
+    let scan = format!(
+        "SELECT COUNT(*) FROM view_documents WHERE doc LIKE '%{}%'",
+        word(20_000)
     );
-    println!("{name}: a bare scan for one word: {}", times(async || sql(&store, scan.clone()).await).await);
+    println!(
+        "{name}: a bare scan for one word: {}",
+        times(async || sql(&store, scan.clone()).await).await
+    );
 }
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "a benchmark"]
 async fn search_over_100_000_entries() {
     measure("SQLite", Database::Sqlite).await;
-    let Some(postgres) = Database::postgres().await else { return };
+    let postgres = Database::postgres().await;
     measure("PostgreSQL", postgres).await;
 }

@@ -27,7 +27,11 @@ async fn with_model(mut deck: Deck) -> (Deck, ScriptedModel) {
 
 /// Runs a script that changes a file, and gives its Flight.
 async fn fly(deck: &Deck, prompt: &str, flags: &[&str]) -> Value {
-    ok(deck, &[&["run", prompt, "--agent", "cmd:date +%N >> work"], flags].concat()).await
+    ok(
+        deck,
+        &[&["run", prompt, "--agent", "cmd:date +%N >> work"], flags].concat(),
+    )
+    .await
 }
 
 fn attempt(flight: &Value) -> &str {
@@ -35,21 +39,37 @@ fn attempt(flight: &Value) -> &str {
 }
 
 fn other_project(deck: &Deck) -> String {
-    Repository::new(deck.path("other")).path.to_str().unwrap().to_owned()
+    Repository::new(deck.path("other"))
+        .path
+        .to_str()
+        .unwrap()
+        .to_owned()
 }
 
 /// The titles of what a search finds, best first.
 async fn found(deck: &Deck, words: &str, flags: &[&str]) -> Vec<String> {
     let hits = ok(deck, &[&["memory", "search", words], flags].concat()).await;
-    each(&hits, "/title").into_iter().map(|title| text(title).to_owned()).collect()
+    each(&hits, "/title")
+        .into_iter()
+        .map(|title| text(title).to_owned())
+        .collect()
 }
 
 async fn assert_rebuilt_equals_live(deck: &Deck) {
-    assert_eq!(ok(deck, &["log", "rebuild", "--check"]).await["differing"], 0);
-    assert_eq!(ok(deck, &["log", "rebuild", "--check", "search"]).await["differing"], 0);
+    assert_eq!(
+        ok(deck, &["log", "rebuild", "--check"]).await["differing"],
+        0
+    );
+    assert_eq!(
+        ok(deck, &["log", "rebuild", "--check", "search"]).await["differing"],
+        0
+    );
 }
 
 /// Built here, so that no scanner takes this file for a leak.
 fn private_key() -> String {
-    format!("-----BEGIN {0}-----\nb3BlbnNzaC1rZXktdjEAAAAA\n-----END {0}-----", "OPENSSH PRIVATE KEY")
+    format!(
+        "-----BEGIN {0}-----\nb3BlbnNzaC1rZXktdjEAAAAA\n-----END {0}-----",
+        "OPENSSH PRIVATE KEY"
+    )
 }

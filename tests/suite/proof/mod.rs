@@ -1,5 +1,6 @@
 //! Landing only what is proven, through the command line: checks, reviews, plans and supervision.
 
+mod bounds;
 mod checks;
 mod compare;
 mod cooperation;
@@ -29,8 +30,7 @@ fn verdict(verdict: &str, findings: Value) -> String {
 
 /// Writes `$SANDBOX/pass` and `$SANDBOX/changes`, for a scripted reviewer to print.
 fn write_verdicts(deck: &Deck) {
-    let finding =
-        json!([{ "severity": "error", "title": "Still a draft", "details": "Finish it", "filePath": "a", "line": 1 }]);
+    let finding = json!([{ "severity": "error", "title": "Still a draft", "details": "Finish it", "filePath": "a", "line": 1 }]);
     std::fs::write(deck.path("pass"), verdict("pass", json!([]))).unwrap();
     std::fs::write(deck.path("changes"), verdict("changes_requested", finding)).unwrap();
 }
@@ -57,9 +57,20 @@ fn plan(tasks: &[(&str, &[&str], &str)]) -> Value {
 
 /// A draft with this plan.
 async fn planned(deck: &Deck, plan: &Value) -> String {
-    let (flight, file) = (ok(deck, &["create", "Build the thing"]).await, deck.path("plan.json"));
+    let flight = ok(deck, &["create", "Build the thing"]).await;
+    let file = deck.path("plan.json");
     std::fs::write(&file, plan.to_string()).unwrap();
-    ok(deck, &["plan", "apply", id(&flight), "--file", file.to_str().unwrap()]).await;
+    ok(
+        deck,
+        &[
+            "plan",
+            "apply",
+            id(&flight),
+            "--file",
+            file.to_str().unwrap(),
+        ],
+    )
+    .await;
     id(&flight).to_owned()
 }
 
@@ -67,12 +78,21 @@ async fn planned(deck: &Deck, plan: &Value) -> String {
 async fn assert_replays(deck: &Deck, flight: &str) {
     let fields = "status settled plan { tasks { key state attemptIds } } integration { state headCommit checks { tree } landing { state } }
         supervision { state hardStop { cause } actions { kind reason } } attempts { status checks { state } review { state } }";
-    let query =
-        format!("query($id: ID!, $at: AsOf) {{ flight(id: $id, asOf: $at) {{ {fields} }} attention {{ id kind }} }}");
+    let query = format!(
+        "query($id: ID!, $at: AsOf) {{ flight(id: $id, asOf: $at) {{ {fields} }} attention {{ id kind }} }}"
+    );
     let live = deck.api().query(&query, json!({ "id": flight })).await;
     let at = json!({ "position": deck.api().head().await.to_string() });
-    assert_eq!(deck.api().query(&query, json!({ "id": flight, "at": at })).await, live);
+    assert_eq!(
+        deck.api()
+            .query(&query, json!({ "id": flight, "at": at }))
+            .await,
+        live
+    );
     ok(deck, &["log", "rebuild"]).await;
-    assert_eq!(deck.api().query(&query, json!({ "id": flight })).await, live);
+    assert_eq!(
+        deck.api().query(&query, json!({ "id": flight })).await,
+        live
+    );
     ok(deck, &["log", "verify"]).await;
 }

@@ -10,7 +10,10 @@ fn block(plan: &Value) -> String {
 }
 
 async fn keys(deck: &Deck, flight: &str) -> Value {
-    json!(each(&ok(deck, &["plan", "show", flight]).await["plan"]["tasks"], "/key"))
+    json!(each(
+        &ok(deck, &["plan", "show", flight]).await["plan"]["tasks"],
+        "/key"
+    ))
 }
 
 #[tokio::test]
@@ -31,8 +34,14 @@ async fn a_planner_reads_a_copy_and_its_newest_block_is_applied() {
     }
 
     let applied = ok(&deck, &["plan", "apply", id(&flight)]).await;
-    assert_eq!((&applied["status"], &applied["title"]), (&json!("READY"), &json!("The thing, in two")));
-    assert_eq!(each(&applied["plan"]["tasks"], "/state"), ["READY", "BLOCKED"]);
+    assert_eq!(
+        (&applied["status"], &applied["title"]),
+        (&json!("READY"), &json!("The thing, in two"))
+    );
+    assert_eq!(
+        each(&applied["plan"]["tasks"], "/state"),
+        ["READY", "BLOCKED"]
+    );
     assert_eq!(
         each(&applied["plan"]["flaws"], "/kind"),
         ["MISSING_ASSIGNMENT"; 2],
@@ -41,7 +50,10 @@ async fn a_planner_reads_a_copy_and_its_newest_block_is_applied() {
     until("its copy is gone", async || deck.repo.worktrees() == 1).await;
 
     let whole = ok(&deck, &["launch", id(&flight), "--agent", "cmd:cat > told"]).await;
-    assert_mentions(&folder(&whole["attempts"][0]).read("told"), &["Build the thing", "Write the file b"]);
+    assert_mentions(
+        &folder(&whole["attempts"][0]).read("told"),
+        &["Build the thing", "Write the file b"],
+    );
     refused(&deck, "ILLEGAL_TRANSITION", &["cooperate", id(&flight)]).await;
 }
 
@@ -50,18 +62,34 @@ async fn an_unreadable_plan_gets_one_request_for_repair_and_then_a_clear_error()
     let deck = Deck::start().await;
     let flight = planned(&deck, &plan(&[("old", &[], "true")])).await;
     std::fs::write(deck.path("good"), block(&plan(&[("new", &[], "true")]))).unwrap();
-    let broken = r#"cat $SANDBOX/good; printf '\n```packetbench-flight-plan\n{"milestones": [\n```\n'"#;
+    let broken =
+        r#"cat $SANDBOX/good; printf '\n```packetbench-flight-plan\n{"milestones": [\n```\n'"#;
 
-    ok(&deck, &["plan", "start", &flight, "--agent", &format!("cmd:echo turn >> $SANDBOX/turns; {broken}")]).await;
+    ok(
+        &deck,
+        &[
+            "plan",
+            "start",
+            &flight,
+            "--agent",
+            &format!("cmd:echo turn >> $SANDBOX/turns; {broken}"),
+        ],
+    )
+    .await;
     for _ in 0..2 {
         assert_mentions(
             &refused(&deck, "INVALID_PLAN", &["plan", "apply", &flight]).await,
             &["after a request for repair: it is not JSON"],
         );
     }
-    assert_eq!((deck.marked("turns").await, keys(&deck, &flight).await), ("turn\nturn".into(), json!(["old"])));
+    assert_eq!(
+        (deck.marked("turns").await, keys(&deck, &flight).await),
+        ("turn\nturn".into(), json!(["old"]))
+    );
 
-    let mends = format!("cmd:if grep -q 'Your plan cannot be read' -; then cat $SANDBOX/good; else {broken}; fi");
+    let mends = format!(
+        "cmd:if grep -q 'Your plan cannot be read' -; then cat $SANDBOX/good; else {broken}; fi"
+    );
     ok(&deck, &["plan", "start", &flight, "--agent", &mends]).await;
     ok(&deck, &["plan", "apply", &flight]).await;
     assert_eq!(keys(&deck, &flight).await, json!(["new"]));
@@ -72,25 +100,57 @@ async fn a_plan_that_could_never_finish_is_refused_by_name_and_the_old_one_stays
     let deck = Deck::start().await;
     let flight = planned(&deck, &plan(&[("a", &[], "true"), ("b", &["a"], "true")])).await;
     for (file, named) in [
-        (plan(&[("x", &["y"], "true"), ("y", &["x"], "true")]).to_string(), "cycle: x -> y -> x"),
-        (plan(&[("x", &["nowhere"], "true")]).to_string(), "`x` depends on `nowhere`"),
-        (plan(&[("x", &[], "true"), ("x", &[], "true")]).to_string(), "two tasks have the key `x`"),
+        (
+            plan(&[("x", &["y"], "true"), ("y", &["x"], "true")]).to_string(),
+            "cycle: x -> y -> x",
+        ),
+        (
+            plan(&[("x", &["nowhere"], "true")]).to_string(),
+            "`x` depends on `nowhere`",
+        ),
+        (
+            plan(&[("x", &[], "true"), ("x", &[], "true")]).to_string(),
+            "two tasks have the key `x`",
+        ),
         ("{\"milestones\": []}".into(), "1 to 12 milestones"),
         (String::new(), "it is empty"),
     ] {
         std::fs::write(deck.path("bad"), file).unwrap();
         assert_mentions(
-            &refused(&deck, "INVALID_PLAN", &["plan", "apply", &flight, "--file", "../bad"]).await,
+            &refused(
+                &deck,
+                "INVALID_PLAN",
+                &["plan", "apply", &flight, "--file", "../bad"],
+            )
+            .await,
             &[named],
         );
     }
     assert_mentions(
-        &refused(&deck, "INVALID_PLAN", &["task", "set", &flight, "a", "--after", "b"]).await,
+        &refused(
+            &deck,
+            "INVALID_PLAN",
+            &["task", "set", &flight, "a", "--after", "b"],
+        )
+        .await,
         &["a -> b -> a"],
     );
-    assert_mentions(&refused(&deck, "INVALID_PLAN", &["task", "remove", &flight, "a"]).await, &["`b` depends on `a`"]);
-    refused(&deck, "NOT_FOUND", &["task", "set", &flight, "typo", "--owns", "x"]).await;
-    refused(&deck, "UNKNOWN_AGENT", &["task", "assign", &flight, "a", "--agent", "nobody"]).await;
+    assert_mentions(
+        &refused(&deck, "INVALID_PLAN", &["task", "remove", &flight, "a"]).await,
+        &["`b` depends on `a`"],
+    );
+    refused(
+        &deck,
+        "NOT_FOUND",
+        &["task", "set", &flight, "typo", "--owns", "x"],
+    )
+    .await;
+    refused(
+        &deck,
+        "UNKNOWN_AGENT",
+        &["task", "assign", &flight, "a", "--agent", "nobody"],
+    )
+    .await;
     assert_eq!(keys(&deck, &flight).await, json!(["a", "b"]));
 }
 
@@ -98,8 +158,17 @@ async fn a_plan_that_could_never_finish_is_refused_by_name_and_the_old_one_stays
 async fn tasks_are_added_changed_assigned_and_removed() {
     let deck = Deck::start().await;
     let flight = planned(&deck, &plan(&[("a", &[], "true"), ("b", &["a"], "true")])).await;
-    let added = ok(&deck, &["task", "set", &flight, "c", "--title", "Look", "--role", "scout", "--owns", "./a/"]).await;
-    assert_eq!(each(&added["plan"]["flaws"], "/kind"), ["MISSING_ASSIGNMENT", "OWNERSHIP_CONFLICT"]);
+    let added = ok(
+        &deck,
+        &[
+            "task", "set", &flight, "c", "--title", "Look", "--role", "scout", "--owns", "./a/",
+        ],
+    )
+    .await;
+    assert_eq!(
+        each(&added["plan"]["flaws"], "/kind"),
+        ["MISSING_ASSIGNMENT", "OWNERSHIP_CONFLICT"]
+    );
     ok(&deck, &["cooperate", &flight]).await;
     assert_mentions(
         &refused(&deck, "INVALID_PLAN", &["task", "launch", &flight]).await,
@@ -113,7 +182,10 @@ async fn tasks_are_added_changed_assigned_and_removed() {
         (json!(each(&plan["tasks"], "/agent")), &plan["flaws"]),
         (json!(["cmd:true", "cmd:true", "cmd:ls"]), &json!([]))
     );
-    assert_eq!(each(&plan["tasks"], "/state"), ["READY", "READY", "BLOCKED"]);
+    assert_eq!(
+        each(&plan["tasks"], "/state"),
+        ["READY", "READY", "BLOCKED"]
+    );
     ok(&deck, &["task", "remove", &flight, "b"]).await;
     assert_eq!(keys(&deck, &flight).await, json!(["a", "c"]));
 }

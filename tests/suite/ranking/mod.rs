@@ -25,9 +25,14 @@ const RUNS: Case = ("runs", "a  b", "a-b");
 
 fn tests(cases: &[Case]) -> String {
     let method = |(name, given, wanted): &Case| {
-        format!("    def test_{name}(self):\n        self.assertEqual(text.slug({given:?}), {wanted:?})\n")
+        format!(
+            "    def test_{name}(self):\n        self.assertEqual(text.slug({given:?}), {wanted:?})\n"
+        )
     };
-    format!("import unittest, text\nclass Slug(unittest.TestCase):\n{}", String::from_iter(cases.iter().map(method)))
+    format!(
+        "import unittest, text\nclass Slug(unittest.TestCase):\n{}",
+        String::from_iter(cases.iter().map(method))
+    )
 }
 
 /// A project with a bug, and these tests.
@@ -41,7 +46,10 @@ async fn project(cases: &[Case]) -> Deck {
 /// A script that writes these files.
 fn writes(files: &[(&str, &str)]) -> String {
     let write = |(path, content): &(&str, &str)| {
-        format!("mkdir -p \"$(dirname {path})\"; cat >{path} <<'END'\n{}\nEND\n", content.trim_end())
+        format!(
+            "mkdir -p \"$(dirname {path})\"; cat >{path} <<'END'\n{}\nEND\n",
+            content.trim_end()
+        )
     };
     files.iter().map(write).collect()
 }
@@ -60,7 +68,12 @@ struct Race<const N: usize> {
 impl<const N: usize> Race<N> {
     async fn of(deck: &Deck, scripts: [impl AsRef<str>; N], flags: &[&str]) -> Self {
         let agents = scripts.map(|script| format!("--agent=cmd:{}", script.as_ref()));
-        let args = [&["run", "Mend the slugs"], flags, &agents.each_ref().map(String::as_str)].concat();
+        let args = [
+            &["run", "Mend the slugs"],
+            flags,
+            &agents.each_ref().map(String::as_str),
+        ]
+        .concat();
         let flight = ok(deck, &args).await;
         Self {
             flight: id(&flight).into(),
@@ -72,7 +85,10 @@ impl<const N: usize> Race<N> {
     /// The places in the launch, the best attempt's first.
     fn order(&self) -> Vec<usize> {
         let place = |ranked: &Value| self.ids.iter().position(|id| ranked == id).unwrap();
-        each(&self.ranking, "/attempt/shortId").into_iter().map(place).collect()
+        each(&self.ranking, "/attempt/shortId")
+            .into_iter()
+            .map(place)
+            .collect()
     }
 
     fn standing(&self, index: usize) -> &Value {
@@ -82,6 +98,11 @@ impl<const N: usize> Race<N> {
 
 /// Each test that has a verdict, as `FIXED name`.
 fn verdicts(attempt: &Value) -> Vec<String> {
-    let tests = attempt["examination"]["tests"].as_array().unwrap_or_else(|| panic!("{attempt:#}"));
-    tests.iter().map(|test| format!("{} {}", text(&test["verdict"]), text(&test["name"]))).collect()
+    let tests = attempt["examination"]["tests"]
+        .as_array()
+        .unwrap_or_else(|| panic!("{attempt:#}"));
+    tests
+        .iter()
+        .map(|test| format!("{} {}", text(&test["verdict"]), text(&test["name"])))
+        .collect()
 }

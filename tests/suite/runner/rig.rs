@@ -21,7 +21,11 @@ pub struct Rig {
 impl Rig {
     pub fn new() -> Self {
         let folder = TempDir::new().unwrap();
-        Self { runs: LocalRuns::new(folder.path().join("runs"), PROGRAM.into()), run: "run_1".into(), folder }
+        Self {
+            runs: LocalRuns::new(folder.path().join("runs"), PROGRAM.into()),
+            run: "run_1".into(),
+            folder,
+        }
     }
 
     pub async fn running(script: &str) -> Self {
@@ -31,7 +35,10 @@ impl Rig {
     }
 
     pub async fn start(&self, script: &str) {
-        self.runs.start(&self.run, &shell(script, self.folder.path())).await.unwrap();
+        self.runs
+            .start(&self.run, &shell(script, self.folder.path()))
+            .await
+            .unwrap();
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -43,11 +50,25 @@ impl Rig {
     }
 
     pub fn runner(&self) -> Pid {
-        pid(fs::read_to_string(self.run_file("pid")).unwrap().split(' ').next().unwrap())
+        pid(fs::read_to_string(self.run_file("pid"))
+            .unwrap()
+            .split(' ')
+            .next()
+            .unwrap())
     }
 
     pub async fn send(&self, number: u64, text: &str, last: bool) {
-        self.runs.send(&self.run, number, &RunInput { bytes: text.into(), last }).await.unwrap();
+        self.runs
+            .send(
+                &self.run,
+                number,
+                &RunInput {
+                    bytes: text.into(),
+                    last,
+                },
+            )
+            .await
+            .unwrap();
     }
 
     pub async fn state(&self) -> RunState {
@@ -55,16 +76,28 @@ impl Rig {
     }
 
     pub async fn outcome(&self) -> RunState {
-        until("the run is over", async || self.state().await != RunState::Running).await;
+        until("the run is over", async || {
+            self.state().await != RunState::Running
+        })
+        .await;
         self.state().await
     }
 
     pub async fn output(&self, spool: Spool) -> String {
-        String::from_utf8(self.runs.read(&self.run, spool, 0, usize::MAX).await.unwrap()).unwrap()
+        String::from_utf8(
+            self.runs
+                .read(&self.run, spool, 0, usize::MAX)
+                .await
+                .unwrap(),
+        )
+        .unwrap()
     }
 
     pub async fn wait_for_output(&self, text: &str) {
-        until(text, async || self.output(Spool::Stdout).await.contains(text)).await;
+        until(text, async || {
+            self.output(Spool::Stdout).await.contains(text)
+        })
+        .await;
     }
 
     pub async fn kill_runner(&self) {
@@ -76,7 +109,11 @@ impl Rig {
     pub async fn unclaimed(script: &str) -> Self {
         let rig = Self::running(script).await;
         rig.outcome().await;
-        for file in [rig.run_file("pid"), rig.run_file("exit"), rig.path("starts")] {
+        for file in [
+            rig.run_file("pid"),
+            rig.run_file("exit"),
+            rig.path("starts"),
+        ] {
             fs::remove_file(file).unwrap();
         }
         rig
@@ -86,8 +123,12 @@ impl Rig {
 /// Even after a failed test, no process is left to write into the folder as it is deleted.
 impl Drop for Rig {
     fn drop(&mut self) {
-        let stop =
-            || tokio::runtime::Builder::new_current_thread().build().unwrap().block_on(self.runs.stop(&self.run));
+        let stop = || {
+            tokio::runtime::Builder::new_current_thread()
+                .build()
+                .unwrap()
+                .block_on(self.runs.stop(&self.run))
+        };
         // On a thread of its own, since a runtime cannot be entered from within another.
         std::thread::scope(|scope| drop(scope.spawn(stop)));
     }

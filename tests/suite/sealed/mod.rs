@@ -32,19 +32,20 @@ impl Deref for Site {
 }
 
 impl Site {
-    pub async fn on(kind: Kind) -> Option<Self> {
+    pub async fn on(kind: Kind) -> Self {
         Self::with(Deck::new(), kind).await
     }
 
-    pub async fn with(deck: Deck, kind: Kind) -> Option<Self> {
+    pub async fn with(deck: Deck, kind: Kind) -> Self {
         let path = format!("{}:{}", deck.path("bin").display(), safe_path());
         let deck = deck.with("PATH", &path).started().await;
-        let machine = Machine::add_with(&deck, kind, "far", &[("flightdeck", Path::new(PROGRAM))]).await?;
-        Some(Self { deck, machine })
+        let machine =
+            Machine::add_with(&deck, kind, "far", &[("flightdeck", Path::new(PROGRAM))]).await;
+        Self { deck, machine }
     }
 
     pub async fn local() -> Self {
-        Self::on(Kind::Local).await.unwrap()
+        Self::on(Kind::Local).await
     }
 
     /// Gives the user and the host a program.
@@ -58,7 +59,10 @@ impl Site {
     pub async fn sh(&self, lines: &str) -> String {
         let script = r#"script() { mkdir -p "$(dirname "$1")"; printf '#!/bin/sh\n%s\n' "$2" >"$1"; chmod +x "$1"; }
             save() { git add -A; git commit -qm Save; }"#;
-        self.shell(&format!("{script}\n{lines}"), &[]).await.trim_end().to_owned()
+        self.shell(&format!("{script}\n{lines}"), &[])
+            .await
+            .trim_end()
+            .to_owned()
     }
 
     /// What no attempt may change, and a landing only by its commit.
@@ -68,7 +72,12 @@ impl Site {
 
     /// An attempt that has reached review.
     pub async fn run(&self, script: &str, flags: &[&str]) -> Value {
-        run(self, script, &[&["--host", &self.machine.name], flags].concat()).await
+        run(
+            self,
+            script,
+            &[&["--host", &self.machine.name], flags].concat(),
+        )
+        .await
     }
 
     pub async fn land(&self, attempt: &Value) {
@@ -81,7 +90,11 @@ impl Site {
         let before = self.repo.head();
         ok(self, &["accept", id(attempt)]).await;
         let problem = self.act("landAttempt", id(attempt)).await["landing"]["problem"].take();
-        assert_eq!((&problem["code"], self.repo.head()), (&json!(code), before), "{problem:#}");
+        assert_eq!(
+            (&problem["code"], self.repo.head()),
+            (&json!(code), before),
+            "{problem:#}"
+        );
         problem.to_string()
     }
 
@@ -93,7 +106,13 @@ impl Site {
     fn assert_checks(&self, attempt: &Value, state: &str) {
         let mut told = self.command(&["check", id(attempt), "--last", "--full"]);
         let mut told = || String::from_utf8_lossy(&told.output().unwrap().stdout).into_owned();
-        assert_eq!(attempt["checks"]["state"], state, "{}{:#}", told(), attempt["warning"]);
+        assert_eq!(
+            attempt["checks"]["state"],
+            state,
+            "{}{:#}",
+            told(),
+            attempt["warning"]
+        );
     }
 }
 

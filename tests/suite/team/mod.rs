@@ -37,7 +37,11 @@ fn set_clock(deck: &Deck, time: &str) {
 }
 
 async fn add(deck: &Deck, name: &str, flags: &[&str]) -> Value {
-    ok(deck, &[&["role", "add", name, "--agent", OBEDIENT], flags].concat()).await
+    ok(
+        deck,
+        &[&["role", "add", name, "--agent", OBEDIENT], flags].concat(),
+    )
+    .await
 }
 
 async fn team_of(deck: Deck, names: &[&str]) -> Deck {
@@ -55,7 +59,12 @@ async fn ask(deck: &Deck, role: &str, line: &str) -> Value {
 
 /// Gives the id of the call at once.
 async fn send(deck: &Deck, role: &str, line: &str) -> String {
-    id(&ok(deck, &["team", "call", "--role", role, &format!("$ {line}")]).await[0]).to_owned()
+    id(&ok(
+        deck,
+        &["team", "call", "--role", role, &format!("$ {line}")],
+    )
+    .await[0])
+    .to_owned()
 }
 
 async fn answer_to(deck: &Deck, call: &str) -> String {
@@ -65,13 +74,20 @@ async fn answer_to(deck: &Deck, call: &str) -> String {
 /// `selection` of the repository's team.
 async fn read(deck: &Deck, selection: &str) -> Value {
     let query = format!("query($project: String) {{ team(project: $project) {{ {selection} }} }}");
-    deck.api().query(&query, json!({ "project": deck.repo.path })).await["team"].take()
+    deck.api()
+        .query(&query, json!({ "project": deck.repo.path }))
+        .await["team"]
+        .take()
 }
 
 /// Oldest first.
 async fn all(deck: &Deck, list: &str, selection: &str) -> Value {
-    let mut nodes =
-        read(deck, &format!("{list}(first: 100) {{ nodes {{ {selection} }} }}")).await[list]["nodes"].take();
+    let mut nodes = read(
+        deck,
+        &format!("{list}(first: 100) {{ nodes {{ {selection} }} }}"),
+    )
+    .await[list]["nodes"]
+        .take();
     nodes.as_array_mut().unwrap().reverse();
     nodes
 }
@@ -80,7 +96,12 @@ async fn until_quiet(deck: &Deck) {
     let query = "roles { settled } calls(open: true) { nodes { id } }";
     until("the team is quiet", async || {
         let team = read(deck, query).await;
-        team["calls"]["nodes"] == json!([]) && team["roles"].as_array().unwrap().iter().all(|it| it["settled"] == true)
+        team["calls"]["nodes"] == json!([])
+            && team["roles"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .all(|it| it["settled"] == true)
     })
     .await;
 }

@@ -20,7 +20,10 @@ async fn every_refusal_has_a_code_and_a_hint() {
     let deck = Deck::start().await;
     let api = deck.api();
     let url = format!("{}/graphql", api.url);
-    let asking = |query: &str| api.request(query, json!({})).header("accept", GRAPHQL_RESPONSE);
+    let asking = |query: &str| {
+        api.request(query, json!({}))
+            .header("accept", GRAPHQL_RESPONSE)
+    };
     let post = || api.http.post(&url).bearer_auth(&api.token);
     let requests = [
         (asking("{"), 400),
@@ -28,7 +31,12 @@ async fn every_refusal_has_a_code_and_a_hint() {
         (asking("query($id: ID!) { flight(id: $id) { id } }"), 400),
         (asking("subscription { events { position } }"), 400),
         (post().json(&json!([{ "query": "{ __typename }" }])), 400),
-        (get(api, "/graphql").bearer_auth(&api.token).query(&[("query", "mutation { __typename }")]), 405),
+        (
+            get(api, "/graphql")
+                .bearer_auth(&api.token)
+                .query(&[("query", "mutation { __typename }")]),
+            405,
+        ),
         (api.http.put(&url), 405),
         (post().header("accept", "image/png"), 406),
         (post().body("{ __typename }"), 415),
@@ -42,9 +50,17 @@ async fn every_refusal_has_a_code_and_a_hint() {
 #[tokio::test]
 async fn a_query_that_would_overflow_the_stack_is_refused() {
     let deck = Deck::start().await;
-    let chain: String = (0..20_000).map(|n| format!("fragment F{n} on Query {{ ...F{} }} ", n + 1)).collect();
-    for query in [format!("{{ flight(id: {}", "[".repeat(100_000)), format!("{{ __typename }} {chain}")] {
-        let request = deck.api().request(&query, json!({})).header("accept", GRAPHQL_RESPONSE);
+    let chain: String = (0..20_000)
+        .map(|n| format!("fragment F{n} on Query {{ ...F{} }} ", n + 1))
+        .collect();
+    for query in [
+        format!("{{ flight(id: {}", "[".repeat(100_000)),
+        format!("{{ __typename }} {chain}"),
+    ] {
+        let request = deck
+            .api()
+            .request(&query, json!({}))
+            .header("accept", GRAPHQL_RESPONSE);
         refused(send(request).await, 400, "BAD_REQUEST").await;
     }
 }
@@ -52,7 +68,9 @@ async fn a_query_that_would_overflow_the_stack_is_refused() {
 #[tokio::test]
 async fn a_resolvers_refusal_is_a_result_with_status_200() {
     let deck = Deck::start().await;
-    let request = deck.api().request("{ flights(first: 101) { edges { cursor } } }", json!({}));
+    let request = deck
+        .api()
+        .request("{ flights(first: 101) { edges { cursor } } }", json!({}));
     let response = send(request.header("accept", GRAPHQL_RESPONSE)).await;
     assert_eq!(response.status(), 200);
     let reply: Value = response.json().await.unwrap();
@@ -81,12 +99,16 @@ async fn a_mutation_runs_to_its_end_when_its_client_hangs_up() {
     const STEPS: usize = 100;
     let deck = Deck::start().await;
     let api = deck.api();
-    let steps: String =
-        (0..STEPS).map(|step| format!("step{step}: createFlight(input: $input) {{ position }} ")).collect();
+    let steps: String = (0..STEPS)
+        .map(|step| format!("step{step}: createFlight(input: $input) {{ position }} "))
+        .collect();
     let query = format!("mutation($input: CreateFlightInput!) {{ {steps} }}");
-    let body = json!({ "query": query, "variables": { "input": flight(&deck, "one of many") } }).to_string();
+    let body = json!({ "query": query, "variables": { "input": flight(&deck, "one of many") } })
+        .to_string();
     let flights = async || {
-        let page = api.query("{ flights(first: 100) { edges { cursor } } }", json!({})).await;
+        let page = api
+            .query("{ flights(first: 100) { edges { cursor } } }", json!({}))
+            .await;
         page["flights"]["edges"].as_array().unwrap().len()
     };
 
@@ -106,22 +128,44 @@ async fn a_browser_is_sent_to_graphiql_which_holds_no_token() {
         assert_eq!(page.url().path(), "/graphiql");
         let page = page.text().await.unwrap();
         assert!(page.contains(r#"src="graphiql/start.js""#) && !page.contains(&api.token));
-        assert_eq!(page.matches("https://").count(), page.matches("integrity=").count());
+        assert_eq!(
+            page.matches("https://").count(),
+            page.matches("integrity=").count()
+        );
     }
-    let script = send(get(api, "/graphiql/start.js")).await.text().await.unwrap();
+    let script = send(get(api, "/graphiql/start.js"))
+        .await
+        .text()
+        .await
+        .unwrap();
     assert!(script.contains("Bearer TOKEN") && !script.contains(&api.token));
 }
 
 #[tokio::test]
 async fn health_needs_no_token_and_fails_with_the_database() {
-    let Some(database @ Database::Postgres { url }) = &Database::postgres().await else { return };
+    let database @ Database::Postgres { url } = &Database::postgres().await else {
+        unreachable!()
+    };
     let deck = Deck::new().on(database).started().await;
     let healthy = send(get(deck.api(), "/healthz")).await;
-    assert_eq!(healthy.json::<Value>().await.unwrap(), json!({ "status": "ok" }));
+    assert_eq!(
+        healthy.json::<Value>().await.unwrap(),
+        json!({ "status": "ok" })
+    );
 
     let name = url.rsplit('/').next().unwrap();
-    let mut superuser = sqlx::PgConnection::connect(&component::postgres_url().unwrap()).await.unwrap();
-    superuser.execute(AssertSqlSafe(format!("DROP DATABASE {name} WITH (FORCE)"))).await.unwrap();
-    let told = refused(send(get(deck.api(), "/healthz")).await, 503, "STORE_UNAVAILABLE").await;
+    let mut superuser = sqlx::PgConnection::connect(&component::postgres_url())
+        .await
+        .unwrap();
+    superuser
+        .execute(AssertSqlSafe(format!("DROP DATABASE {name} WITH (FORCE)")))
+        .await
+        .unwrap();
+    let told = refused(
+        send(get(deck.api(), "/healthz")).await,
+        503,
+        "STORE_UNAVAILABLE",
+    )
+    .await;
     assert!(!told.to_string().contains(name), "{told}");
 }

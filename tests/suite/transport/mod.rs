@@ -12,11 +12,18 @@ use crate::fixture::{Api, DEADLINE, Deck, workspace};
 
 /// Runs a scenario of a script in `tests/node`.
 async fn scenario(deck: &Deck, script: &str, arguments: &[&str]) {
-    let (Some(node), Some(modules)) = (component::node(), component::node_modules()) else { return };
+    let node = component::node();
+    let modules = component::node_modules();
     let mut command = std::process::Command::new(node);
-    command.arg(workspace().join("tests/node").join(script)).args(arguments).current_dir(&deck.repo.path).env_clear();
+    command
+        .arg(workspace().join("tests/node").join(script))
+        .args(arguments)
+        .current_dir(&deck.repo.path)
+        .env_clear();
     command.env("FLIGHTDECK_TEST_NODE_MODULES", modules);
-    command.env("FLIGHTDECK_URL", &deck.api().url).env("FLIGHTDECK_TOKEN", &deck.api().token);
+    command
+        .env("FLIGHTDECK_URL", &deck.api().url)
+        .env("FLIGHTDECK_TOKEN", &deck.api().token);
     assert_eq!(Deck::run(command).await.exits(0).stdout, "passed\n");
 }
 
@@ -30,7 +37,11 @@ async fn refused(response: Response, status: u16, code: &str) -> Value {
     let mut reply: Value = response.json().await.unwrap();
     let told = reply["errors"][0]["extensions"].take();
     assert_eq!(told["code"], code, "{told}");
-    let message = format!("{}\nhint: {}", told["cause"].as_str().unwrap(), told["hint"].as_str().unwrap());
+    let message = format!(
+        "{}\nhint: {}",
+        told["cause"].as_str().unwrap(),
+        told["hint"].as_str().unwrap()
+    );
     assert_eq!(reply["errors"][0]["message"], message);
     assert_eq!(reply.get("data"), None);
     told
@@ -49,7 +60,9 @@ async fn post_head(api: &Api, token: &str, length: usize) -> tokio::net::TcpStre
         "POST /graphql HTTP/1.1\r\nHost: {address}\r\nAuthorization: Bearer {token}\r\n\
          Content-Type: application/json\r\nContent-Length: {length}\r\n\r\n"
     );
-    tokio::io::AsyncWriteExt::write_all(&mut socket, head.as_bytes()).await.unwrap();
+    tokio::io::AsyncWriteExt::write_all(&mut socket, head.as_bytes())
+        .await
+        .unwrap();
     socket
 }
 

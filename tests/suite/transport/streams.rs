@@ -40,11 +40,16 @@ async fn the_stock_clients_get_errors_with_their_codes() {
 
 #[tokio::test]
 async fn a_stopping_server_cuts_subscriptions_and_does_not_complete_them() {
-    let Some(_) = crate::component::node() else { return };
+    let _ = crate::component::node();
     for client in STOCK_CLIENTS {
         let deck = Deck::start().await;
         let pid = deck.server_pid().to_string();
-        scenario(&deck, "clients.mjs", &["isCutWhenTheServerStops", client, &pid]).await;
+        scenario(
+            &deck,
+            "clients.mjs",
+            &["isCutWhenTheServerStops", client, &pid],
+        )
+        .await;
         until("the server has ended", async || !is_running(&pid)).await;
     }
 }
@@ -72,16 +77,27 @@ async fn a_mutation_outlives_its_websocket() {
 #[tokio::test]
 async fn sse_works_over_get_in_the_form_that_event_source_needs() {
     let deck = Deck::start().await;
-    let request = get(deck.api(), "/graphql").bearer_auth(&deck.api().token).query(&[("query", "{ __typename }")]);
-    let stream = send(request.header("accept", "text/event-stream")).await.text().await.unwrap();
-    assert_eq!(stream, ":\n\nevent: next\ndata: {\"data\":{\"__typename\":\"Query\"}}\n\nevent: complete\ndata:\n\n");
+    let request = get(deck.api(), "/graphql")
+        .bearer_auth(&deck.api().token)
+        .query(&[("query", "{ __typename }")]);
+    let stream = send(request.header("accept", "text/event-stream"))
+        .await
+        .text()
+        .await
+        .unwrap();
+    assert_eq!(
+        stream,
+        ":\n\nevent: next\ndata: {\"data\":{\"__typename\":\"Query\"}}\n\nevent: complete\ndata:\n\n"
+    );
 }
 
 #[tokio::test]
 #[ignore = "waits out the 12 s keep-alive interval"]
 async fn an_idle_subscription_sends_only_comments() {
     let deck = Deck::start().await;
-    let request = deck.api().request("subscription { events { position } }", json!({}));
+    let request = deck
+        .api()
+        .request("subscription { events { position } }", json!({}));
     let mut response = send(request.header("accept", "text/event-stream")).await;
     for _ in ["on opening", "to keep alive"] {
         assert_eq!(response.chunk().await.unwrap().unwrap(), ":\n\n");
@@ -95,13 +111,36 @@ async fn a_reader_that_stalls_holds_up_nobody_and_is_dropped() {
     let deck = Deck::start().await;
     let api = deck.api();
     // About 3 MB an event, which soon fills every buffer on the way.
-    let copies: String = (0..200).map(|copy| format!("copy{copy}: content ")).collect();
-    let _stalled = api.subscribe(&format!(r#"subscription {{ events(after: "0") {{ {copies} }} }}"#), json!({})).await;
-    let mut reading = api.subscribe(r#"subscription { events(after: "0") { position } }"#, json!({})).await;
+    let copies: String = (0..200)
+        .map(|copy| format!("copy{copy}: content "))
+        .collect();
+    let _stalled = api
+        .subscribe(
+            &format!(r#"subscription {{ events(after: "0") {{ {copies} }} }}"#),
+            json!({}),
+        )
+        .await;
+    let mut reading = api
+        .subscribe(
+            r#"subscription { events(after: "0") { position } }"#,
+            json!({}),
+        )
+        .await;
     for _ in 0..20 {
-        let created = api.mutate("createFlight", flight(&deck, &"x".repeat(16_000)), "position").await;
-        reading.until(|event| event["position"] == created["position"]).await;
+        let created = api
+            .mutate(
+                "createFlight",
+                flight(&deck, &"x".repeat(16_000)),
+                "position",
+            )
+            .await;
+        reading
+            .until(|event| event["position"] == created["position"])
+            .await;
     }
     assert!(!deck.server_log().contains(DROPPED));
-    until("the stalled reader is dropped", async || deck.server_log().contains(DROPPED)).await;
+    until("the stalled reader is dropped", async || {
+        deck.server_log().contains(DROPPED)
+    })
+    .await;
 }

@@ -16,7 +16,8 @@ use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
 use crate::server::until_every;
 
 const TITLE: &str = "Retry uploads that time out";
-const OBJECTIVE: &str = "An upload that times out is lost. Retry it three times with a pause, and add a test.";
+const OBJECTIVE: &str =
+    "An upload that times out is lost. Retry it three times with a pause, and add a test.";
 
 /// Each has connections of its own.
 pub struct Client {
@@ -27,11 +28,15 @@ pub struct Client {
 }
 
 pub fn text(value: &Value) -> Result<&str> {
-    value.as_str().with_context(|| format!("{value} is no text"))
+    value
+        .as_str()
+        .with_context(|| format!("{value} is no text"))
 }
 
 pub fn items(value: &Value) -> Result<&Vec<Value>> {
-    value.as_array().with_context(|| format!("{value} is no list"))
+    value
+        .as_array()
+        .with_context(|| format!("{value} is no list"))
 }
 
 pub fn position(value: &Value) -> Result<i64> {
@@ -40,7 +45,10 @@ pub fn position(value: &Value) -> Result<i64> {
 
 /// The title and the objective of a Flight. Each has a word that no other has.
 pub fn brief() -> (String, String) {
-    (format!("{TITLE} {:08x}", rand::random::<u32>()), OBJECTIVE.to_owned())
+    (
+        format!("{TITLE} {:08x}", rand::random::<u32>()),
+        OBJECTIVE.to_owned(),
+    )
 }
 
 impl Client {
@@ -60,9 +68,16 @@ impl Client {
     }
 
     pub async fn ask(&self, query: &str, variables: Value) -> Result<Value> {
-        let request = self.http.post(self.endpoint.clone()).bearer_auth(&self.token);
-        let mut reply: Value =
-            request.json(&json!({ "query": query, "variables": variables })).send().await?.json().await?;
+        let request = self
+            .http
+            .post(self.endpoint.clone())
+            .bearer_auth(&self.token);
+        let mut reply: Value = request
+            .json(&json!({ "query": query, "variables": variables }))
+            .send()
+            .await?
+            .json()
+            .await?;
         ensure!(reply["errors"].is_null(), "{query}: {}", reply["errors"]);
         Ok(reply["data"].take())
     }
@@ -70,7 +85,9 @@ impl Client {
     /// Gives `selection` of the payload.
     pub async fn mutate(&self, name: &str, input: Value, selection: &str) -> Result<Value> {
         let input_type = format!("{}{}Input", name[..1].to_uppercase(), &name[1..]);
-        let mutation = format!("mutation($input: {input_type}!) {{ {name}(input: $input) {{ {selection} }} }}");
+        let mutation = format!(
+            "mutation($input: {input_type}!) {{ {name}(input: $input) {{ {selection} }} }}"
+        );
         Ok(self.ask(&mutation, json!({ "input": input })).await?[name].take())
     }
 
@@ -82,21 +99,30 @@ impl Client {
     pub async fn create_flight(&self, project: &Path) -> Result<i64> {
         let (title, objective) = brief();
         let input = json!({ "title": title, "objective": objective, "projectPath": project });
-        position(&self.mutate("createFlight", input, "position flight { id }").await?)
+        position(
+            &self
+                .mutate("createFlight", input, "position flight { id }")
+                .await?,
+        )
     }
 
     /// Gives the Flight's id.
     pub async fn launch(&self, project: &Path, agents: &[&str]) -> Result<String> {
         let input = json!({ "prompt": OBJECTIVE, "title": TITLE, "projectPath": project, "agents": agents, "permissions": "AUTO" });
-        Ok(text(&self.mutate("launchFlight", input, "flight { id }").await?["flight"]["id"])?.to_owned())
+        Ok(
+            text(&self.mutate("launchFlight", input, "flight { id }").await?["flight"]["id"])?
+                .to_owned(),
+        )
     }
 
     /// Waits until nothing more will happen in a Flight, and gives the ids of its attempts, which must be in review.
     pub async fn results(&self, flight: &str) -> Result<Vec<String>> {
         let query = "query($id: ID!) { flight(id: $id) { settled attempts { id status failure { message } } } }";
         let settled = until_every(Duration::from_millis(50), async || {
-            Ok(Some(self.ask(query, json!({ "id": flight })).await?["flight"].take())
-                .filter(|it| it["settled"] == true))
+            Ok(
+                Some(self.ask(query, json!({ "id": flight })).await?["flight"].take())
+                    .filter(|it| it["settled"] == true),
+            )
         });
         let id = |attempt: &Value| {
             ensure!(
@@ -109,14 +135,23 @@ impl Client {
     }
 
     /// Follows the log on a connection of its own. A small `window` makes a reader that stalls felt soon.
-    pub async fn follow(&self, after: i64, selection: &str, window: Option<u32>) -> Result<Follower> {
+    pub async fn follow(
+        &self,
+        after: i64,
+        selection: &str,
+        window: Option<u32>,
+    ) -> Result<Follower> {
         let socket = TcpSocket::new_v4()?;
-        window.into_iter().try_for_each(|bytes| socket.set_recv_buffer_size(bytes))?;
+        window
+            .into_iter()
+            .try_for_each(|bytes| socket.set_recv_buffer_size(bytes))?;
         let address: SocketAddr = self.endpoint.authority().parse()?;
         let request = ClientRequestBuilder::new(format!("ws://{address}/graphql").parse()?);
         let request = request.with_sub_protocol("graphql-transport-ws");
-        let (stream, config) = (socket.connect(address).await?, WebSocketConfig::default().read_buffer_size(4096));
-        let (mut socket, _) = tokio_tungstenite::client_async_with_config(request, stream, Some(config)).await?;
+        let stream = socket.connect(address).await?;
+        let config = WebSocketConfig::default().read_buffer_size(4096);
+        let (mut socket, _) =
+            tokio_tungstenite::client_async_with_config(request, stream, Some(config)).await?;
         let query = format!("subscription {{ events(after: {after}) {{ position {selection} }} }}");
         let message = |value: Value| Message::text(value.to_string());
         socket
@@ -124,10 +159,23 @@ impl Client {
                 json!({ "type": "connection_init", "payload": { "authorization": format!("Bearer {}", self.token) } }),
             ))
             .await?;
-        let answer = socket.next().await.context("a subscriber got no answer")??;
-        ensure!(answer.to_text()?.contains("connection_ack"), "a subscriber was told {answer}");
-        socket.send(message(json!({ "type": "subscribe", "id": "1", "payload": { "query": query } }))).await?;
-        Ok(Follower { socket, seen: after })
+        let answer = socket
+            .next()
+            .await
+            .context("a subscriber got no answer")??;
+        ensure!(
+            answer.to_text()?.contains("connection_ack"),
+            "a subscriber was told {answer}"
+        );
+        socket
+            .send(message(
+                json!({ "type": "subscribe", "id": "1", "payload": { "query": query } }),
+            ))
+            .await?;
+        Ok(Follower {
+            socket,
+            seen: after,
+        })
     }
 }
 
@@ -140,14 +188,20 @@ impl Follower {
     /// Waits for the next event, and fails if that leaves a gap.
     pub async fn advance(&mut self) -> Result<()> {
         while let Some(message) = self.socket.next().await {
-            let Message::Text(message) = message? else { continue };
+            let Message::Text(message) = message? else {
+                continue;
+            };
             // Parsing all of each message would take a thousand readers more time than it takes the server.
             let Some((_, rest)) = message.split_once(r#""position":""#) else {
                 bail!("a subscriber was told {message}");
             };
             self.seen += 1;
             let heard: i64 = rest.split('"').next().unwrap_or_default().parse()?;
-            ensure!(heard == self.seen, "a subscriber was due event {}, and got {heard}", self.seen);
+            ensure!(
+                heard == self.seen,
+                "a subscriber was due event {}, and got {heard}",
+                self.seen
+            );
             return Ok(());
         }
         bail!("a subscriber was cut off after event {}", self.seen)

@@ -28,7 +28,9 @@ impl Timings {
 
     pub fn percentile(&mut self, percent: usize) -> Figure {
         self.0.sort();
-        self.0.get(self.0.len() * percent / 100).map_or(Figure(f64::NAN, "ms"), |timing| Figure::time(*timing))
+        self.0
+            .get(self.0.len() * percent / 100)
+            .map_or(Figure(f64::NAN, "ms"), |timing| Figure::time(*timing))
     }
 
     pub fn median(&mut self) -> Figure {
@@ -56,8 +58,11 @@ impl Figure {
 
 impl fmt::Display for Figure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let decimals =
-            if self.0.fract() == 0.0 { 0 } else { (2.0 - self.0.abs().log10().floor()).clamp(0.0, 3.0) as usize };
+        let decimals = if self.0.fract() == 0.0 {
+            0
+        } else {
+            (2.0 - self.0.abs().log10().floor()).clamp(0.0, 3.0) as usize
+        };
         f.pad(&format!("{:.decimals$} {}", self.0, self.1))
     }
 }
@@ -77,20 +82,36 @@ impl Target {
             Self::AtLeast(limit) => ("at least", limit, value >= limit),
             Self::None => return String::new(),
         };
-        format!("{}: {bound} {limit}{unit}", if is_met { "met" } else { "MISSED" })
+        format!(
+            "{}: {bound} {limit}{unit}",
+            if is_met { "met" } else { "MISSED" }
+        )
     }
 }
 
 /// `target` bounds the ratio of `figure` to the baseline.
 pub fn compare(work: &str, figure: Figure, (baseline, base): (&str, Figure), target: Target) {
     let ratio = figure.0 / base.0;
-    line(work, figure, &format!("{ratio:.2}x {baseline} ({base})"), &target.judge(ratio, "x"));
+    line(
+        work,
+        figure,
+        &format!("{ratio:.2}x {baseline} ({base})"),
+        &target.judge(ratio, "x"),
+    );
 }
 
 pub fn report(work: &str, figure: Figure, target: Target) {
-    line(work, figure, "", &target.judge(figure.0, &format!(" {}", figure.1)));
+    line(
+        work,
+        figure,
+        "",
+        &target.judge(figure.0, &format!(" {}", figure.1)),
+    );
 }
 
 fn line(work: &str, figure: Figure, baseline: &str, verdict: &str) {
-    println!("{}", format!("{work:<48}{figure:>16}  {baseline:<56}{verdict}").trim_end());
+    println!(
+        "{}",
+        format!("{work:<48}{figure:>16}  {baseline:<56}{verdict}").trim_end()
+    );
 }

@@ -13,37 +13,59 @@ use crate::site::Site;
 const FILES: usize = 5000;
 
 pub async fn measure(site: &Site) -> Result<()> {
-    let (project, server) = (site.repository(FILES).await?, Server::start(site, "data", &[]).await?);
+    let project = site.repository(FILES).await?;
+    let server = Server::start(site, "data", &[]).await?;
     for (attempts, rounds) in [(1, 9), (8, 5)] {
-        let (mut bare, mut launched) = (Timings::default(), Timings::default());
+        let mut bare = Timings::default();
+        let mut launched = Timings::default();
         for round in 0..rounds {
             let name = format!("round-{attempts}-{round}");
             // Neither is to pay for writing out the files of the other.
             rustix::fs::sync();
-            bare.time(add_worktrees(site, &project, &name, attempts)).await?;
+            bare.time(add_worktrees(site, &project, &name, attempts))
+                .await?;
             rustix::fs::sync();
 
-            let (marks, done) = (site.folder(&name)?, site.path(&format!("{name}.done")));
-            let line =
-                format!("cmd:: > '{}'/$$; until [ -e '{}' ]; do sleep 0.5; done", marks.display(), done.display());
+            let marks = site.folder(&name)?;
+            let done = site.path(&format!("{name}.done"));
+            let line = format!(
+                "cmd:: > '{}'/$$; until [ -e '{}' ]; do sleep 0.5; done",
+                marks.display(),
+                done.display()
+            );
             let launch = async {
-                let flight = server.client.launch(&project, &vec![line.as_str(); attempts]).await?;
-                until(async || Ok((fs::read_dir(&marks)?.count() == attempts).then_some(()))).await.map(|()| flight)
+                let flight = server
+                    .client
+                    .launch(&project, &vec![line.as_str(); attempts])
+                    .await?;
+                until(async || Ok((fs::read_dir(&marks)?.count() == attempts).then_some(())))
+                    .await
+                    .map(|()| flight)
             };
             let flight = launched.time(launch).await?;
             fs::write(done, "")?;
             server.client.results(&flight).await?;
         }
         let work = format!("Launch to agents running, 5,000 files, {attempts} at once");
-        compare(&work, launched.median(), ("bare git worktree add", bare.median()), Target::AtMost(1.15));
+        compare(
+            &work,
+            launched.median(),
+            ("bare git worktree add", bare.median()),
+            Target::AtMost(1.15),
+        );
     }
     server.stop().await
 }
 
 async fn add_worktrees(site: &Site, project: &Path, name: &str, count: usize) -> Result<()> {
     let add = async |number| {
-        let (branch, path) = (format!("{name}-{number}"), format!("../bare/{name}-{number}"));
-        site.git(project, &["worktree", "add", "--quiet", "-b", &branch, &path]).await
+        let branch = format!("{name}-{number}");
+        let path = format!("../bare/{name}-{number}");
+        site.git(
+            project,
+            &["worktree", "add", "--quiet", "-b", &branch, &path],
+        )
+        .await
     };
     try_join_all((0..count).map(add)).await.map(drop)
 }

@@ -67,10 +67,22 @@ fn main() -> Result<()> {
     if let Some(played) = agents::play_if_asked() {
         return played;
     }
-    let Arguments { program, folder, postgres, events, parts } = Arguments::parse();
+    let Arguments {
+        program,
+        folder,
+        postgres,
+        events,
+        parts,
+    } = Arguments::parse();
     // The clients share the machine with the server, so they keep to one thread.
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    for part in if parts.is_empty() { Part::value_variants() } else { &parts } {
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?;
+    for part in if parts.is_empty() {
+        Part::value_variants()
+    } else {
+        &parts
+    } {
         let site = Site::new(&program, &folder)?;
         let measured = match part {
             Part::Writing => writing::measure(&site).boxed_local(),
@@ -82,7 +94,9 @@ fn main() -> Result<()> {
             Part::Crowd => agents::measure_crowd(&site).boxed_local(),
         };
         let bounded = async { tokio::time::timeout(DEADLINE, measured).await };
-        runtime.block_on(bounded)?.with_context(|| format!("cannot measure {part:?}"))?;
+        runtime
+            .block_on(bounded)?
+            .with_context(|| format!("cannot measure {part:?}"))?;
     }
     Ok(())
 }

@@ -24,24 +24,48 @@ impl Server {
     pub async fn start(site: &Site, data: &str, settings: &[(&str, &str)]) -> Result<Self> {
         let (data, log) = (site.folder(data)?, site.path(&format!("{data}.log")));
         let mut command = site.command(&site.program);
-        command.args(["serve", "--listen", "127.0.0.1:0", "--data-dir"]).arg(&data);
-        command.envs(settings.iter().map(|(name, value)| (format!("FLIGHTDECK_{name}"), value)));
+        command
+            .args(["serve", "--listen", "127.0.0.1:0", "--data-dir"])
+            .arg(&data);
+        command.envs(
+            settings
+                .iter()
+                .map(|(name, value)| (format!("FLIGHTDECK_{name}"), value)),
+        );
         let output = File::create(&log)?;
         let mut process = command.stdout(output.try_clone()?).stderr(output).spawn()?;
         let pid = process.id().context("the server ended at once")?;
         let announced = until(async || {
-            ensure!(process.try_wait()?.is_none(), "the server ended: {}", fs::read_to_string(&log)?);
+            ensure!(
+                process.try_wait()?.is_none(),
+                "the server ended: {}",
+                fs::read_to_string(&log)?
+            );
             let announced = fs::read(data.join("server.json")).unwrap_or_default();
-            Ok(serde_json::from_slice::<Value>(&announced).ok().filter(|announced| announced["pid"] == pid))
+            Ok(serde_json::from_slice::<Value>(&announced)
+                .ok()
+                .filter(|announced| announced["pid"] == pid))
         });
         let client = Client::new(&announced.await?)?;
         client.head().await?;
-        Ok(Self { client, log, pid, process })
+        Ok(Self {
+            client,
+            log,
+            pid,
+            process,
+        })
     }
 
     pub async fn stop(mut self) -> Result<()> {
-        kill_process(Pid::from_raw(self.pid as i32).context("the server has no id")?, Signal::TERM)?;
-        ensure!(self.process.wait().await?.success(), "the server failed: {}", fs::read_to_string(&self.log)?);
+        kill_process(
+            Pid::from_raw(self.pid as i32).context("the server has no id")?,
+            Signal::TERM,
+        )?;
+        ensure!(
+            self.process.wait().await?.success(),
+            "the server failed: {}",
+            fs::read_to_string(&self.log)?
+        );
         Ok(())
     }
 
@@ -72,8 +96,19 @@ pub fn private(pid: u32) -> Result<i64> {
 
 fn bytes(pid: u32, file: &str, label: &str) -> Result<i64> {
     let table = fs::read_to_string(format!("/proc/{pid}/{file}"))?;
-    let kibibytes = |line: &str| Ok(line.split_whitespace().nth(1).unwrap_or_default().parse::<i64>()? * 1024);
-    table.lines().filter(|line| line.starts_with(label)).map(kibibytes).sum()
+    let kibibytes = |line: &str| {
+        Ok(line
+            .split_whitespace()
+            .nth(1)
+            .unwrap_or_default()
+            .parse::<i64>()?
+            * 1024)
+    };
+    table
+        .lines()
+        .filter(|line| line.starts_with(label))
+        .map(kibibytes)
+        .sum()
 }
 
 /// Looks every millisecond, so it suits what is cheap to look at.
@@ -81,7 +116,10 @@ pub async fn until<T>(look: impl AsyncFnMut() -> Result<Option<T>>) -> Result<T>
     until_every(Duration::from_millis(1), look).await
 }
 
-pub async fn until_every<T>(pause: Duration, mut look: impl AsyncFnMut() -> Result<Option<T>>) -> Result<T> {
+pub async fn until_every<T>(
+    pause: Duration,
+    mut look: impl AsyncFnMut() -> Result<Option<T>>,
+) -> Result<T> {
     loop {
         match look().await? {
             Some(found) => return Ok(found),

@@ -20,8 +20,12 @@ pub struct Site {
 impl Site {
     pub fn new(program: &Path, within: &Path) -> Result<Self> {
         fs::create_dir_all(within)?;
-        let site = Self { program: program.canonicalize()?, folder: tempfile::tempdir_in(within.canonicalize()?)? };
-        let (bin, home) = (site.folder("bin")?, site.folder("home")?);
+        let site = Self {
+            program: program.canonicalize()?,
+            folder: tempfile::tempdir_in(within.canonicalize()?)?,
+        };
+        let bin = site.folder("bin")?;
+        let home = site.folder("home")?;
         for name in ON_THE_PATH {
             std::os::unix::fs::symlink(which::which(name)?, bin.join(name))?;
         }
@@ -40,14 +44,26 @@ impl Site {
 
     pub fn command(&self, program: &Path) -> Command {
         let mut command = Command::new(program);
-        command.env_clear().env("PATH", self.path("bin")).env("HOME", self.path("home"));
+        command
+            .env_clear()
+            .env("PATH", self.path("bin"))
+            .env("HOME", self.path("home"));
         command.stdin(Stdio::null()).kill_on_drop(true);
         command
     }
 
     pub async fn git(&self, repository: &Path, words: &[&str]) -> Result<()> {
-        let output = self.command(&self.path("bin/git")).current_dir(repository).args(words).output().await?;
-        ensure!(output.status.success(), "git {words:?}: {}", String::from_utf8_lossy(&output.stderr));
+        let output = self
+            .command(&self.path("bin/git"))
+            .current_dir(repository)
+            .args(words)
+            .output()
+            .await?;
+        ensure!(
+            output.status.success(),
+            "git {words:?}: {}",
+            String::from_utf8_lossy(&output.stderr)
+        );
         Ok(())
     }
 
@@ -55,10 +71,18 @@ impl Site {
     pub async fn repository(&self, files: usize) -> Result<PathBuf> {
         for number in 0..files {
             let folder = self.folder(&format!("project/part-{}", number / 50))?;
-            fs::write(folder.join(format!("file-{number}.txt")), format!("line of file {number:06}\n").repeat(50))?;
+            fs::write(
+                folder.join(format!("file-{number}.txt")),
+                format!("line of file {number:06}\n").repeat(50),
+            )?;
         }
         let root = self.folder("project")?;
-        for words in [&["init", "-b", "main"][..], &["add", "."], &["commit", "-m", "Begin"], &["repack", "-ad"]] {
+        for words in [
+            &["init", "-b", "main"][..],
+            &["add", "."],
+            &["commit", "-m", "Begin"],
+            &["repack", "-ad"],
+        ] {
             self.git(&root, words).await?;
         }
         // Git reads every file that is no older than its index, which in a repository that is in use few are.

@@ -17,8 +17,11 @@ const ROUND: Duration = Duration::from_secs(2);
 const CLIENTS: usize = 64;
 
 pub async fn measure(site: &Site) -> Result<()> {
-    let (project, server) = (site.repository(1).await?, Server::start(site, "data", &[]).await?);
-    let clients: Vec<_> = (0..CLIENTS).map(|_| server.client.another()).collect::<Result<_>>()?;
+    let project = site.repository(1).await?;
+    let server = Server::start(site, "data", &[]).await?;
+    let clients: Vec<_> = (0..CLIENTS)
+        .map(|_| server.client.another())
+        .collect::<Result<_>>()?;
     try_join_all(clients.iter().map(|client| client.create_flight(&project))).await?;
     let [mut bare, mut alone, mut crowded] = <[Timings; 3]>::default();
     let mut crowded_for = Duration::ZERO;
@@ -26,14 +29,31 @@ pub async fn measure(site: &Site) -> Result<()> {
         bare.absorb(bare_commits(&site.path("bare.db"))?);
         alone.absorb(create_flights(&server.client, &project, ROUND).await?);
         let began = Instant::now();
-        for timings in try_join_all(clients.iter().map(|client| create_flights(client, &project, ROUND))).await? {
+        for timings in try_join_all(
+            clients
+                .iter()
+                .map(|client| create_flights(client, &project, ROUND)),
+        )
+        .await?
+        {
             crowded.absorb(timings);
         }
         crowded_for += began.elapsed();
     }
-    compare("createFlight, 1 client, p50", alone.median(), ("a bare commit", bare.median()), Target::AtMost(3.0));
-    let (rate, bare_rate) = (Figure::rate(crowded.count(), crowded_for), Figure::rate(bare.count(), ROUND * ROUNDS));
-    compare("createFlight, 64 clients", rate, ("bare commits", bare_rate), Target::AtLeast(1.5));
+    compare(
+        "createFlight, 1 client, p50",
+        alone.median(),
+        ("a bare commit", bare.median()),
+        Target::AtMost(3.0),
+    );
+    let rate = Figure::rate(crowded.count(), crowded_for);
+    let bare_rate = Figure::rate(bare.count(), ROUND * ROUNDS);
+    compare(
+        "createFlight, 64 clients",
+        rate,
+        ("bare commits", bare_rate),
+        Target::AtLeast(1.5),
+    );
     compare(
         "createFlight, 64 clients, p99",
         crowded.percentile(99),
@@ -45,7 +65,8 @@ pub async fn measure(site: &Site) -> Result<()> {
 
 /// One after another, for `time`. An error ends the benchmark.
 pub async fn create_flights(client: &Client, project: &Path, time: Duration) -> Result<Timings> {
-    let (mut timings, began) = (Timings::default(), Instant::now());
+    let mut timings = Timings::default();
+    let began = Instant::now();
     while began.elapsed() < time {
         timings.time(client.create_flight(project)).await?;
     }
@@ -56,9 +77,13 @@ pub async fn create_flights(client: &Client, project: &Path, time: Duration) -> 
 fn bare_commits(file: &Path) -> Result<Timings> {
     let database = rusqlite::Connection::open(file)?;
     database.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL")?;
-    database.execute_batch("CREATE TABLE IF NOT EXISTS rows (id INTEGER PRIMARY KEY, body TEXT NOT NULL)")?;
-    let (mut insert, body) = (database.prepare("INSERT INTO rows (body) VALUES (?1)")?, "x".repeat(300));
-    let (mut timings, began) = (Timings::default(), Instant::now());
+    database.execute_batch(
+        "CREATE TABLE IF NOT EXISTS rows (id INTEGER PRIMARY KEY, body TEXT NOT NULL)",
+    )?;
+    let mut insert = database.prepare("INSERT INTO rows (body) VALUES (?1)")?;
+    let body = "x".repeat(300);
+    let mut timings = Timings::default();
+    let began = Instant::now();
     while began.elapsed() < ROUND {
         let before = Instant::now();
         insert.execute([&body])?;

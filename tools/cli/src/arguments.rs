@@ -19,8 +19,15 @@ use crate::{settings, terminal};
 
 /// Races coding agents in git worktrees and lands the winner
 #[derive(Parser)]
-#[command(name = "flightdeck", bin_name = "flightdeck", version, max_term_width = 110)]
-#[command(after_help = "New here? `flightdeck demo` shows it all in a few seconds, and needs no account.")]
+#[command(
+    name = "flightdeck",
+    bin_name = "flightdeck",
+    version,
+    max_term_width = 110
+)]
+#[command(
+    after_help = "New here? `flightdeck demo` shows it all in a few seconds, and needs no account."
+)]
 pub struct Arguments {
     #[command(subcommand)]
     pub verb: Verb,
@@ -50,11 +57,17 @@ impl Arguments {
         if let Some((name, given)) = matches.subcommand()
             && let Some(verb) = command.find_subcommand_mut(name)
             && let Ok(Some(text)) = given.try_get_one::<String>("text")
-            && let Some(typed) = text.strip_prefix("--").filter(|typed| !typed.contains(char::is_whitespace))
-            && let Some(meant) = closest(typed, verb.get_arguments().filter_map(clap::Arg::get_long)).map(str::to_owned)
+            && let Some(typed) = text
+                .strip_prefix("--")
+                .filter(|typed| !typed.contains(char::is_whitespace))
+            && let Some(meant) =
+                closest(typed, verb.get_arguments().filter_map(clap::Arg::get_long))
+                    .map(str::to_owned)
             && !words.iter().any(|word| word == "--")
         {
-            let message = format!("unexpected argument '{text}'. Did you mean '--{meant}'? If not, put '--' before it");
+            let message = format!(
+                "unexpected argument '{text}'. Did you mean '--{meant}'? If not, put '--' before it"
+            );
             return Err(verb.error(ErrorKind::UnknownArgument, message));
         }
         Self::from_arg_matches(&matches)
@@ -63,11 +76,17 @@ impl Arguments {
 
 /// A shell leaves the `~` in `--file=~/x` alone.
 fn with_home_in_paths(command: clap::Command) -> clap::Command {
-    let expanding = |argument: clap::Arg| match argument.get_value_parser().type_id() == TypeId::of::<PathBuf>() {
-        true => argument.value_parser(PathBufValueParser::new().map(|path| settings::in_home(&path).unwrap_or(path))),
+    let expanding = |argument: clap::Arg| match argument.get_value_parser().type_id()
+        == TypeId::of::<PathBuf>()
+    {
+        true => argument.value_parser(
+            PathBufValueParser::new().map(|path| settings::in_home(&path).unwrap_or(path)),
+        ),
         false => argument,
     };
-    command.mut_args(expanding).mut_subcommands(with_home_in_paths)
+    command
+        .mut_args(expanding)
+        .mut_subcommands(with_home_in_paths)
 }
 
 impl Globals {
@@ -88,7 +107,10 @@ impl Globals {
     }
 
     pub fn follower<'a>(&self, client: &'a Client) -> Follower<'a> {
-        Follower { client, json: self.json }
+        Follower {
+            client,
+            json: self.json,
+        }
     }
 
     /// Prints a command's result: `value` with `--json`, and else `in_words`.
@@ -97,19 +119,32 @@ impl Globals {
             return terminal::print_json(value);
         }
         let text = in_words();
-        if text.is_empty() { Ok(()) } else { terminal::print(text) }
+        if text.is_empty() {
+            Ok(())
+        } else {
+            terminal::print(text)
+        }
     }
 }
 
 /// `text`, or all of stdin when it is a lone dash.
 pub fn text_or_stdin(text: String) -> Result<String, Problem> {
-    if text == "-" { text_in(text.as_ref()) } else { Ok(text) }
+    if text == "-" {
+        text_in(text.as_ref())
+    } else {
+        Ok(text)
+    }
 }
 
 /// The text of a file as a person saved it. `-` is stdin.
 pub fn text_in(file: &Path) -> Result<String, Problem> {
-    let (mut bytes, is_stdin) = (Vec::new(), file == Path::new("-"));
-    let name = if is_stdin { "stdin".to_owned() } else { file.display().to_string() };
+    let mut bytes = Vec::new();
+    let is_stdin = file == Path::new("-");
+    let name = if is_stdin {
+        "stdin".to_owned()
+    } else {
+        file.display().to_string()
+    };
     let read = match is_stdin {
         true => std::io::stdin().read_to_end(&mut bytes),
         false => std::fs::File::open(file).and_then(|mut file| file.read_to_end(&mut bytes)),
@@ -121,9 +156,15 @@ pub fn text_in(file: &Path) -> Result<String, Problem> {
 
 /// A path as the API takes it: absolute, and in UTF-8.
 pub fn api_path(path: &Path) -> Result<String, Problem> {
-    settings::absolute(path).into_os_string().into_string().map_err(|path| {
-        Problem::invalid(format!("the path {} is not UTF-8", path.display()), "rename it, or use another.")
-    })
+    settings::absolute(path)
+        .into_os_string()
+        .into_string()
+        .map_err(|path| {
+            Problem::invalid(
+                format!("the path {} is not UTF-8", path.display()),
+                "rename it, or use another.",
+            )
+        })
 }
 
 #[cfg(test)]
@@ -131,7 +172,13 @@ mod tests {
     use super::*;
 
     fn read(line: &[&str]) -> Result<Arguments, clap::Error> {
-        Arguments::read(&["flightdeck"].iter().chain(line).map(OsString::from).collect::<Vec<_>>())
+        Arguments::read(
+            &["flightdeck"]
+                .iter()
+                .chain(line)
+                .map(OsString::from)
+                .collect::<Vec<_>>(),
+        )
     }
 
     #[test]
@@ -142,10 +189,19 @@ mod tests {
     #[test]
     fn text_may_start_with_a_dash_unless_it_is_nearly_a_flag() {
         for text in ["- fix it", "-x", "--force is broken", "--frobnicate"] {
-            assert!(read(&["run", text, "--agent", "claude", "--json"]).unwrap().globals.json, "{text}");
+            assert!(
+                read(&["run", text, "--agent", "claude", "--json"])
+                    .unwrap()
+                    .globals
+                    .json,
+                "{text}"
+            );
         }
         let mistyped = read(&["resume", "A-1", "--detatch"]).err().unwrap();
-        assert!(mistyped.to_string().contains("Did you mean '--detach'?"), "{mistyped}");
+        assert!(
+            mistyped.to_string().contains("Did you mean '--detach'?"),
+            "{mistyped}"
+        );
         assert!(read(&["resume", "A-1", "--", "--detatch"]).is_ok());
     }
 }

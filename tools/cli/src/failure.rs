@@ -28,8 +28,17 @@ impl Refusal {
 
 impl<E: Into<Problem>> From<E> for Refusal {
     fn from(error: E) -> Self {
-        let Problem { code, message, hint } = error.into();
-        Self { code: code.to_string(), message: message.inline().into(), hint: hint.inline().into() }
+        let Problem {
+            code,
+            message,
+            hint,
+            ..
+        } = error.into();
+        Self {
+            code: code.to_string(),
+            message: message.inline().into(),
+            hint: hint.inline().into(),
+        }
     }
 }
 

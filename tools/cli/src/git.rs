@@ -15,16 +15,32 @@ use crate::failure::cannot;
 pub fn output(folder: &Path, arguments: &[&str]) -> Result<Vec<u8>, Problem> {
     let mut git = Command::new("git");
     // Inside a hook or an alias, our own environment would point git at another repository.
-    git.env_clear().envs(Environment::of_this_process().iter()).env("GIT_OPTIONAL_LOCKS", "0");
-    let mut output = match git.arg("-C").arg(folder).args(arguments).stdin(Stdio::null()).output() {
+    git.env_clear()
+        .envs(Environment::of_this_process().iter())
+        .env("GIT_OPTIONAL_LOCKS", "0");
+    let mut output = match git
+        .arg("-C")
+        .arg(folder)
+        .args(arguments)
+        .stdin(Stdio::null())
+        .output()
+    {
         Err(error) if error.kind() == ErrorKind::NotFound => {
-            return Err(Problem::new(Code::NotInstalled, "git is not installed, or is not on PATH", "install git."));
+            return Err(Problem::new(
+                Code::NotInstalled,
+                "git is not installed, or is not on PATH",
+                "install git.",
+            ));
         }
         output => output.map_err(cannot("run git"))?,
     };
     if !output.status.success() {
         let said = String::from_utf8_lossy(&output.stderr);
-        return Err(Problem::new(Code::GitFailed, said.trim(), format!("try `git {}` by hand.", arguments.join(" "))));
+        return Err(Problem::new(
+            Code::GitFailed,
+            said.trim(),
+            format!("try `git {}` by hand.", arguments.join(" ")),
+        ));
     }
     output.stdout.pop_if(|last| *last == b'\n');
     Ok(output.stdout)

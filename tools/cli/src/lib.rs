@@ -79,11 +79,17 @@ fn run(Arguments { verb, globals }: Arguments) -> Outcome {
         server::background::detach();
     }
     let mut builder = match verb {
-        Verb::Serve(_) | Verb::Demo(_) | Verb::Worker(_) => tokio::runtime::Builder::new_multi_thread(),
+        Verb::Serve(_) | Verb::Demo(_) | Verb::Worker(_) => {
+            tokio::runtime::Builder::new_multi_thread()
+        }
         _ => tokio::runtime::Builder::new_current_thread(),
     };
     // A build that is not optimised polls a reconciler's nested futures on more than the usual 2 MiB.
-    let runtime = builder.thread_stack_size(16 << 20).enable_all().build().map_err(cannot("start the runtime"))?;
+    let runtime = builder
+        .thread_stack_size(16 << 20)
+        .enable_all()
+        .build()
+        .map_err(cannot("start the runtime"))?;
     let outcome = runtime.block_on(verb.run(&globals));
     // Whatever still blocks a thread, such as a name lookup, has nobody left to answer.
     runtime.shutdown_background();
@@ -93,20 +99,38 @@ fn run(Arguments { verb, globals }: Arguments) -> Outcome {
 /// clap reports `--help` and `--version` as errors too.
 fn explain_usage(error: &clap::Error, words: &[OsString]) -> ExitCode {
     // It quotes what was typed, which a script may have taken from an agent.
-    let is_plain =
-        |word: &OsString| terminal::TerminalSafe::from(&*word.to_string_lossy()).to_string().as_str() == word;
+    let is_plain = |word: &OsString| {
+        terminal::TerminalSafe::from(&*word.to_string_lossy())
+            .to_string()
+            .as_str()
+            == word
+    };
     match words.iter().all(is_plain) || !error.use_stderr() {
         true => _ = error.print(),
-        false => terminal::note_part(&terminal::TerminalSafe::from(error.to_string().as_str()).to_string()),
+        false => terminal::note_part(
+            &terminal::TerminalSafe::from(error.to_string().as_str()).to_string(),
+        ),
     }
     if !error.use_stderr() {
         return ExitCode::SUCCESS;
     }
-    if words.iter().take_while(|word| *word != "--").any(|word| word == "--json") {
+    if words
+        .iter()
+        .take_while(|word| *word != "--")
+        .any(|word| word == "--json")
+    {
         let text = error.to_string();
-        let cause = text.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default();
+        let cause = text
+            .trim_start_matches("error: ")
+            .split("\n\n")
+            .next()
+            .unwrap_or_default();
         let cause = cause.split_whitespace().collect::<Vec<_>>().join(" ");
-        print_refusal(&Refusal::new(Code::InvalidInput, cause, "add `--help` to see what the command takes."));
+        print_refusal(&Refusal::new(
+            Code::InvalidInput,
+            cause,
+            "add `--help` to see what the command takes.",
+        ));
     }
     ExitCode::from(WRONG_USAGE)
 }

@@ -17,14 +17,31 @@ pub(crate) async fn messages(
     Json(body): Json<Value>,
 ) -> Response {
     let model = body["model"].as_str().unwrap_or_default().to_owned();
-    let key = headers.get("x-api-key").and_then(|key| key.to_str().ok()).map(String::from);
+    let key = headers
+        .get("x-api-key")
+        .and_then(|key| key.to_str().ok())
+        .map(String::from);
     let tools = body["tools"].as_array().into_iter().flatten();
-    let tools = tools.filter_map(|tool| tool["name"].as_str()).map(String::from).collect();
-    let (verdict, binding) = (strictness::messages(&body), strictness::binding(&body));
+    let tools = tools
+        .filter_map(|tool| tool["name"].as_str())
+        .map(String::from)
+        .collect();
+    let verdict = strictness::messages(&body);
+    let binding = strictness::binding(&body);
     let is_hidden = body["thinking"]["type"] == "adaptive"
         && body["thinking"]["display"] != "summarized"
         && model == "claude-opus-5-5";
-    let (number, step) = script.answer(Request { model: model.clone(), key, tools, body }, verdict).await;
+    let (number, step) = script
+        .answer(
+            Request {
+                model: model.clone(),
+                key,
+                tools,
+                body,
+            },
+            verdict,
+        )
+        .await;
 
     let mut blocks = Vec::new();
     if let Some(thought) = &step.thinking {
@@ -32,21 +49,38 @@ pub(crate) async fn messages(
             json!({"type": "thinking_delta", "thinking": if is_hidden { "" } else { thought }}),
             json!({"type": "signature_delta", "signature": format!("signature_{number}_{binding}")}),
         ];
-        blocks.push((json!({"type": "thinking", "thinking": "", "signature": ""}), deltas));
+        blocks.push((
+            json!({"type": "thinking", "thinking": "", "signature": ""}),
+            deltas,
+        ));
     }
     match &step.reply {
         Reply::Error { status, message } => return step.refusal(*status, error(*status, message)),
         Reply::Text(text) => {
-            blocks.push((json!({"type": "text", "text": ""}), vec![json!({"type": "text_delta", "text": text})]));
+            blocks.push((
+                json!({"type": "text", "text": ""}),
+                vec![json!({"type": "text_delta", "text": text})],
+            ));
         }
         Reply::ToolCall { .. } => {}
     }
     let calls = step.calls();
-    let stop_reason = if calls.is_empty() { "end_turn" } else { "tool_use" };
+    let stop_reason = if calls.is_empty() {
+        "end_turn"
+    } else {
+        "tool_use"
+    };
     for (index, (tool, arguments)) in calls.into_iter().enumerate() {
-        let id = if index == 0 { format!("toolu_{number}") } else { format!("toolu_{number}_{index}") };
+        let id = if index == 0 {
+            format!("toolu_{number}")
+        } else {
+            format!("toolu_{number}_{index}")
+        };
         let delta = json!({"type": "input_json_delta", "partial_json": arguments});
-        blocks.push((json!({"type": "tool_use", "id": id, "name": tool, "input": {}}), vec![delta]));
+        blocks.push((
+            json!({"type": "tool_use", "id": id, "name": tool, "input": {}}),
+            vec![delta],
+        ));
     }
     let usage = json!({
         "input_tokens": step.usage.input,
@@ -59,13 +93,26 @@ pub(crate) async fn messages(
     });
     let mut content = vec![frame("message_start", json!({"message": message}))];
     for (index, (block, deltas)) in blocks.into_iter().enumerate() {
-        content.push(frame("content_block_start", json!({"index": index, "content_block": block})));
-        content
-            .extend(deltas.iter().map(|delta| frame("content_block_delta", json!({"index": index, "delta": delta}))));
+        content.push(frame(
+            "content_block_start",
+            json!({"index": index, "content_block": block}),
+        ));
+        content.extend(deltas.iter().map(|delta| {
+            frame(
+                "content_block_delta",
+                json!({"index": index, "delta": delta}),
+            )
+        }));
         content.push(frame("content_block_stop", json!({"index": index})));
     }
     let end = json!({"delta": {"stop_reason": stop_reason}, "usage": {"output_tokens": step.usage.output}});
-    step.stream(content, vec![frame("message_delta", end), frame("message_stop", json!({}))])
+    step.stream(
+        content,
+        vec![
+            frame("message_delta", end),
+            frame("message_stop", json!({})),
+        ],
+    )
 }
 
 pub(crate) fn frame(name: &str, mut event: Value) -> String {

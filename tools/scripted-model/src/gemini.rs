@@ -18,13 +18,35 @@ pub(crate) async fn generate(
     Json(body): Json<Value>,
 ) -> Response {
     let (model, method) = call.rsplit_once(':').unwrap_or((&call, ""));
-    let key = headers.get("x-goog-api-key").and_then(|key| key.to_str().ok()).map(String::from);
+    let key = headers
+        .get("x-goog-api-key")
+        .and_then(|key| key.to_str().ok())
+        .map(String::from);
     let groups = body["tools"].as_array().into_iter().flatten();
-    let tools = groups.filter_map(|group| group["functionDeclarations"].as_array()).flatten();
-    let tools = tools.filter_map(|tool| tool["name"].as_str()).map(String::from).collect();
-    let (_, step) = script.answer(Request { model: model.into(), key, tools, body }, Ok(())).await;
+    let tools = groups
+        .filter_map(|group| group["functionDeclarations"].as_array())
+        .flatten();
+    let tools = tools
+        .filter_map(|tool| tool["name"].as_str())
+        .map(String::from)
+        .collect();
+    let (_, step) = script
+        .answer(
+            Request {
+                model: model.into(),
+                key,
+                tools,
+                body,
+            },
+            Ok(()),
+        )
+        .await;
 
-    let mut parts = Vec::from_iter(step.thinking.iter().map(|thought| json!({"text": thought, "thought": true})));
+    let mut parts = Vec::from_iter(
+        step.thinking
+            .iter()
+            .map(|thought| json!({"text": thought, "thought": true})),
+    );
     match &step.reply {
         Reply::Error { status, message } => return step.refusal(*status, error(*status, message)),
         Reply::Text(text) => parts.push(json!({"text": text})),
@@ -45,15 +67,20 @@ pub(crate) async fn generate(
         "totalTokenCount": prompt + step.usage.output,
     });
     let last = |parts: Value| {
-        let candidate = json!({"content": {"role": "model", "parts": parts}, "finishReason": "STOP"});
+        let candidate =
+            json!({"content": {"role": "model", "parts": parts}, "finishReason": "STOP"});
         json!({"candidates": [candidate], "usageMetadata": usage})
     };
     if method != "streamGenerateContent" {
         return Json(last(parts.into())).into_response();
     }
     let frame = |chunk: Value| format!("data: {chunk}\n\n");
-    let piece = |part| frame(json!({"candidates": [{"content": {"role": "model", "parts": [part]}}]}));
-    step.stream(parts.into_iter().map(piece).collect(), vec![frame(last(json!([{"text": ""}])))])
+    let piece =
+        |part| frame(json!({"candidates": [{"content": {"role": "model", "parts": [part]}}]}));
+    step.stream(
+        parts.into_iter().map(piece).collect(),
+        vec![frame(last(json!([{"text": ""}])))],
+    )
 }
 
 fn error(status: u16, message: &str) -> Value {

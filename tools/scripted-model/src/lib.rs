@@ -42,14 +42,24 @@ impl ScriptedModel {
         let routes = Router::new().route("/v1/messages", post(anthropic::messages));
         let routes = routes.route("/v1/chat/completions", post(chat::completions));
         let upgrade = async |State(script): State<Arc<Script>>| {
-            script.record().borrow().upgrade.unwrap_or(StatusCode::UPGRADE_REQUIRED)
+            script
+                .record()
+                .borrow()
+                .upgrade
+                .unwrap_or(StatusCode::UPGRADE_REQUIRED)
         };
         let routes = routes.route("/v1/responses", post(responses::create).get(upgrade));
         let models = async || Json(json!({"data": strictness::LISTED.map(|id| json!({"id": id}))}));
         let routes = routes.route("/v1/models", get(models));
         let routes = routes.route("/v1beta/models/{call}", post(gemini::generate));
-        let routes = routes.layer(DefaultBodyLimit::max(64 << 20)).with_state(script.clone());
-        Ok(Self { url, script, server: tokio::spawn(axum::serve(listener, routes).into_future()) })
+        let routes = routes
+            .layer(DefaultBodyLimit::max(64 << 20))
+            .with_state(script.clone());
+        Ok(Self {
+            url,
+            script,
+            server: tokio::spawn(axum::serve(listener, routes).into_future()),
+        })
     }
 
     /// The base URL, with no path.
@@ -76,8 +86,14 @@ impl ScriptedModel {
     pub async fn wait_for_requests(&self, count: usize) {
         let mut record = self.script.record();
         let arrival = record.wait_for(|record| record.requests.len() >= count);
-        let arrived = tokio::time::timeout(Duration::from_secs(60), arrival).await.is_ok();
-        assert!(arrived, "the model got {} requests, not {count}", self.requests().len());
+        let arrived = tokio::time::timeout(Duration::from_secs(60), arrival)
+            .await
+            .is_ok();
+        assert!(
+            arrived,
+            "the model got {} requests, not {count}",
+            self.requests().len()
+        );
     }
 
     /// The sum of the usage in every reply so far.

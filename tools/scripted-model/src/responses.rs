@@ -19,14 +19,40 @@ const ALLOWANCE: [(&str, &str); 3] = [
     ("x-codex-primary-reset-at", "4102444800"),
 ];
 
-pub(crate) async fn create(State(script): State<Arc<Script>>, headers: HeaderMap, Json(body): Json<Value>) -> Response {
+pub(crate) async fn create(
+    State(script): State<Arc<Script>>,
+    headers: HeaderMap,
+    Json(body): Json<Value>,
+) -> Response {
     let model = body["model"].as_str().unwrap_or_default().to_owned();
-    let key = headers.get(header::AUTHORIZATION).and_then(|key| key.to_str().ok()?.strip_prefix("Bearer "));
-    let (key, tools) = (key.map(String::from), tool_names(&body));
-    let plain = Vec::from_iter(body["tools"].as_array().into_iter().flatten().map(|tool| tool["name"].clone()));
-    let encrypts = body["include"].as_array().is_some_and(|all| all.contains(&"reasoning.encrypted_content".into()));
-    let (verdict, offered) = (strictness::responses(&body), tools.clone());
-    let (number, step) = script.answer(Request { model, key, tools, body }, verdict).await;
+    let key = headers
+        .get(header::AUTHORIZATION)
+        .and_then(|key| key.to_str().ok()?.strip_prefix("Bearer "));
+    let key = key.map(String::from);
+    let tools = tool_names(&body);
+    let plain = Vec::from_iter(
+        body["tools"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .map(|tool| tool["name"].clone()),
+    );
+    let encrypts = body["include"]
+        .as_array()
+        .is_some_and(|all| all.contains(&"reasoning.encrypted_content".into()));
+    let verdict = strictness::responses(&body);
+    let offered = tools.clone();
+    let (number, step) = script
+        .answer(
+            Request {
+                model,
+                key,
+                tools,
+                body,
+            },
+            verdict,
+        )
+        .await;
 
     let id = format!("resp_{number}");
     let done = |item: Value| frame("response.output_item.done", json!({"item": item}));
@@ -40,11 +66,18 @@ pub(crate) async fn create(State(script): State<Arc<Script>>, headers: HeaderMap
         Reply::Error { status, message } => return step.refusal(*status, error(message)),
         Reply::Text(text) => {
             let id = format!("msg_{number}");
-            let message =
-                |content: Value| json!({"type": "message", "role": "assistant", "id": id, "content": content});
-            content.push(frame("response.output_item.added", json!({"item": message(json!([]))})));
-            content.push(frame("response.output_text.delta", json!({"item_id": id, "delta": text})));
-            content.push(done(message(json!([{"type": "output_text", "text": text}]))));
+            let message = |content: Value| json!({"type": "message", "role": "assistant", "id": id, "content": content});
+            content.push(frame(
+                "response.output_item.added",
+                json!({"item": message(json!([]))}),
+            ));
+            content.push(frame(
+                "response.output_text.delta",
+                json!({"item_id": id, "delta": text}),
+            ));
+            content.push(done(message(
+                json!([{"type": "output_text", "text": text}]),
+            )));
         }
         Reply::ToolCall { .. } => {}
     }
@@ -56,17 +89,25 @@ pub(crate) async fn create(State(script): State<Arc<Script>>, headers: HeaderMap
             content.push(done(json!({"type": "custom_tool_call", "call_id": format!("call_{number}_{index}"), "name": "exec", "input": script})));
             continue;
         }
-        let in_namespace = tool.rsplit_once("__").filter(|_| !plain.iter().any(|it| it == tool));
-        let (namespace, name) = in_namespace.map_or((None, tool), |(space, name)| (Some(space), name));
+        let in_namespace = tool
+            .rsplit_once("__")
+            .filter(|_| !plain.iter().any(|it| it == tool));
+        let (namespace, name) =
+            in_namespace.map_or((None, tool), |(space, name)| (Some(space), name));
         content.push(done(json!({
             "type": "function_call", "call_id": format!("call_{number}_{index}"),
             "namespace": namespace, "name": name, "arguments": arguments,
         })));
     }
-    let ending = frame("response.completed", json!({"response": {"id": id, "usage": usage(step.usage)}}));
+    let ending = frame(
+        "response.completed",
+        json!({"response": {"id": id, "usage": usage(step.usage)}}),
+    );
     let mut response = step.stream(content, vec![ending]);
     for (name, value) in ALLOWANCE {
-        response.headers_mut().insert(name, HeaderValue::from_static(value));
+        response
+            .headers_mut()
+            .insert(name, HeaderValue::from_static(value));
     }
     response
 }
@@ -74,13 +115,30 @@ pub(crate) async fn create(State(script): State<Arc<Script>>, headers: HeaderMap
 /// A tool in a namespace is `NAMESPACE__TOOL`, here and in a script.
 fn tool_names(holder: &Value) -> Vec<String> {
     let names = |tool: &Value| {
-        let name = tool["name"].as_str().or(tool["type"].as_str()).unwrap_or_default();
+        let name = tool["name"]
+            .as_str()
+            .or(tool["type"].as_str())
+            .unwrap_or_default();
         let inner = tool_names(tool);
-        if inner.is_empty() { vec![name.into()] } else { inner.iter().map(|tool| format!("{name}__{tool}")).collect() }
+        if inner.is_empty() {
+            vec![name.into()]
+        } else {
+            inner.iter().map(|tool| format!("{name}__{tool}")).collect()
+        }
     };
     // Newer models are offered their tools in an item of the input.
-    let in_input = holder["input"].as_array().into_iter().flatten().flat_map(tool_names);
-    holder["tools"].as_array().into_iter().flatten().flat_map(names).chain(in_input).collect()
+    let in_input = holder["input"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .flat_map(tool_names);
+    holder["tools"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .flat_map(names)
+        .chain(in_input)
+        .collect()
 }
 
 fn usage(usage: Usage) -> Value {
@@ -95,7 +153,11 @@ fn usage(usage: Usage) -> Value {
 
 /// Clients go by the code, so a message that names one gets it.
 fn error(message: &str) -> Value {
-    let codes = ["context_length_exceeded", "insufficient_quota", "usage_limit_reached"];
+    let codes = [
+        "context_length_exceeded",
+        "insufficient_quota",
+        "usage_limit_reached",
+    ];
     let code = codes.into_iter().find(|code| message.contains(code));
     json!({"error": {"message": message, "type": code, "code": code}})
 }

@@ -53,10 +53,23 @@ pub(crate) enum Reply {
 }
 
 impl Step {
-    const USUAL_USAGE: Usage = Usage { input: 100, cache_read: 0, cache_write: 0, output: 10 };
+    const USUAL_USAGE: Usage = Usage {
+        input: 100,
+        cache_read: 0,
+        cache_write: 0,
+        output: 10,
+    };
 
     fn of(reply: Reply, usage: Usage) -> Self {
-        Self { reply, usage, hold: None, further_calls: Vec::new(), thinking: None, retry_after: None, fault: None }
+        Self {
+            reply,
+            usage,
+            hold: None,
+            further_calls: Vec::new(),
+            thinking: None,
+            retry_after: None,
+            fault: None,
+        }
     }
 
     /// Says `text` and ends the turn. Like a tool call, it uses 100 tokens in and 10 out unless told otherwise.
@@ -65,12 +78,24 @@ impl Step {
     }
 
     pub fn tool(tool: impl Into<String>, input: Value) -> Self {
-        Self::of(Reply::ToolCall { tool: tool.into(), input }, Self::USUAL_USAGE)
+        Self::of(
+            Reply::ToolCall {
+                tool: tool.into(),
+                input,
+            },
+            Self::USUAL_USAGE,
+        )
     }
 
     /// An HTTP error. It reports no usage.
     pub fn error(status: u16, message: impl Into<String>) -> Self {
-        Self::of(Reply::Error { status, message: message.into() }, Usage::default())
+        Self::of(
+            Reply::Error {
+                status,
+                message: message.into(),
+            },
+            Usage::default(),
+        )
     }
 
     pub fn using(self, usage: Usage) -> Self {
@@ -79,7 +104,10 @@ impl Step {
 
     /// The request is recorded at once, but answered only after [`Hold::release`].
     pub fn held_by(self, hold: &Hold) -> Self {
-        Self { hold: Some(hold.clone()), ..self }
+        Self {
+            hold: Some(hold.clone()),
+            ..self
+        }
     }
 
     /// Calls one more tool in the same reply.
@@ -90,16 +118,25 @@ impl Step {
 
     /// Thinks first.
     pub fn thinking(self, thought: impl Into<String>) -> Self {
-        Self { thinking: Some(thought.into()), ..self }
+        Self {
+            thinking: Some(thought.into()),
+            ..self
+        }
     }
 
     /// Gives an error a `retry-after` header.
     pub fn retry_after(self, seconds: u64) -> Self {
-        Self { retry_after: Some(seconds), ..self }
+        Self {
+            retry_after: Some(seconds),
+            ..self
+        }
     }
 
     pub fn with_fault(self, fault: Fault) -> Self {
-        Self { fault: Some(fault), ..self }
+        Self {
+            fault: Some(fault),
+            ..self
+        }
     }
 
     /// Each call's tool, and its arguments as they go on the wire.
@@ -108,7 +145,9 @@ impl Step {
             Reply::ToolCall { tool, input } => Some((tool, input)),
             _ => None,
         };
-        let calls = first.into_iter().chain(self.further_calls.iter().map(|(tool, input)| (tool, input)));
+        let calls = first
+            .into_iter()
+            .chain(self.further_calls.iter().map(|(tool, input)| (tool, input)));
         let spell = |input: &Value| {
             let mut arguments = input.to_string();
             if self.fault == Some(Fault::BrokenArguments) {
@@ -116,25 +155,35 @@ impl Step {
             }
             arguments
         };
-        calls.map(|(tool, input)| (tool.as_str(), spell(input))).collect()
+        calls
+            .map(|(tool, input)| (tool.as_str(), spell(input)))
+            .collect()
     }
 
     /// The event stream made of the frames of the `content` and those of the `ending`, with the step's fault.
     pub(crate) fn stream(&self, mut content: Vec<String>, ending: Vec<String>) -> Response {
         match self.fault {
             Some(Fault::Garbled) => content.insert(1, "data: {\"type\": <html>\n\n".into()),
-            Some(Fault::Novel) => content.insert(1, "event: novelty\ndata: {\"type\":\"novelty\"}\n\n".into()),
+            Some(Fault::Novel) => {
+                content.insert(1, "event: novelty\ndata: {\"type\":\"novelty\"}\n\n".into())
+            }
             _ => {}
         }
         if self.fault != Some(Fault::Cut) {
             content.extend(ending);
         }
-        ([(header::CONTENT_TYPE, "text/event-stream")], content.concat()).into_response()
+        (
+            [(header::CONTENT_TYPE, "text/event-stream")],
+            content.concat(),
+        )
+            .into_response()
     }
 
     pub(crate) fn refusal(&self, status: u16, body: Value) -> Response {
         let status = StatusCode::from_u16(status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
-        let wait = self.retry_after.map(|seconds| [(header::RETRY_AFTER, seconds.to_string())]);
+        let wait = self
+            .retry_after
+            .map(|seconds| [(header::RETRY_AFTER, seconds.to_string())]);
         (status, wait, Json(body)).into_response()
     }
 }
@@ -207,10 +256,12 @@ impl Script {
         if request.tools.is_empty() {
             return (0, Step::text("Scripted").using(Usage::default()));
         }
-        let (mut number, mut next) = (0, None);
+        let mut number = 0;
+        let mut next = None;
         self.0.send_modify(|record| {
             record.requests.push(request);
-            (number, next) = (record.requests.len(), record.steps.pop_front());
+            number = record.requests.len();
+            next = record.steps.pop_front();
         });
         let step = next.unwrap_or_else(|| Step::error(400, "the script has no step left"));
         if let Some(Hold(released)) = &step.hold {

@@ -45,12 +45,19 @@ priority = 1
 pub(super) fn args(start: &Start) -> Vec<String> {
     let is_auto = start.conduct.never_asks();
     // Each value is joined to its flag, so that one which starts with a dash stays a value.
-    let mut args = vec![format!("--approval-mode={}", if is_auto { "yolo" } else { "default" })];
+    let mut args = vec![format!(
+        "--approval-mode={}",
+        if is_auto { "yolo" } else { "default" }
+    )];
     args.extend(start.model.as_ref().map(|model| format!("--model={model}")));
     args.extend(policy(start).map(|(path, _)| format!("--admin-policy={}", path.display())));
     // This keeps out the servers that the repository names. An empty list would allow them all.
     let nobodys = format!("none-{:x}", rand::random::<u64>());
-    let servers = start.servers().into_iter().map(|server| server.name).chain([nobodys]);
+    let servers = start
+        .servers()
+        .into_iter()
+        .map(|server| server.name)
+        .chain([nobodys]);
     args.extend(servers.map(|name| format!("--allowed-mcp-server-names={name}")));
     args
 }
@@ -61,27 +68,46 @@ pub(super) fn variables(start: &Start) -> Environment {
     // one that it trusts it runs the repository's hooks, which could write.
     let trusts = !start.conduct.is_read_only();
     // Without the relaunch it is one process, not two.
-    let defaults = [("GEMINI_CLI_TRUST_WORKSPACE", trusts), ("GEMINI_CLI_NO_RELAUNCH", true)];
-    let unset = defaults.into_iter().filter(|(name, _)| start.environment.get(name).is_none());
-    unset.fold(Environment::default(), |variables, (name, value)| variables.with(name, value.to_string()))
+    let defaults = [
+        ("GEMINI_CLI_TRUST_WORKSPACE", trusts),
+        ("GEMINI_CLI_NO_RELAUNCH", true),
+    ];
+    let unset = defaults
+        .into_iter()
+        .filter(|(name, _)| start.environment.get(name).is_none());
+    unset.fold(Environment::default(), |variables, (name, value)| {
+        variables.with(name, value.to_string())
+    })
 }
 
 /// It takes rules only from a file. That is named after its content, so that conversations can share it.
 pub(super) fn policy(start: &Start) -> Option<(PathBuf, String)> {
-    let home = start.environment.get("GEMINI_CLI_HOME").or(start.environment.get("HOME"))?;
+    let home = start
+        .environment
+        .get("GEMINI_CLI_HOME")
+        .or(start.environment.get("HOME"))?;
     let (name, rules) = match start.conduct.permissions {
         _ if start.conduct.is_read_only() => read_only(&start.conduct),
         Permissions::Auto | Permissions::Sandbox => return None,
         _ => ("ask".into(), ASKING.into()),
     };
-    Some((Path::new(home).join(format!(".gemini/flightdeck/{name}.toml")), rules))
+    Some((
+        Path::new(home).join(format!(".gemini/flightdeck/{name}.toml")),
+        rules,
+    ))
 }
 
 fn read_only(conduct: &AgentPolicy) -> (String, String) {
     let rule = |tool, decision, priority| {
-        format!("[[rule]]\ntoolName = \"{tool}\"\ndecision = \"{decision}\"\npriority = {priority}\n\n")
+        format!(
+            "[[rule]]\ntoolName = \"{tool}\"\ndecision = \"{decision}\"\npriority = {priority}\n\n"
+        )
     };
-    let allowed = READING_TOOLS.into_iter().filter(|(_, tool)| conduct.allows(*tool));
+    let allowed = READING_TOOLS
+        .into_iter()
+        .filter(|(_, tool)| conduct.allows(*tool));
     let start = ("only".to_owned(), rule("*", "deny", 1));
-    allowed.fold(start, |(name, rules), (tool, _)| (format!("{name}-{tool}"), rules + &rule(tool, "allow", 2)))
+    allowed.fold(start, |(name, rules), (tool, _)| {
+        (format!("{name}-{tool}"), rules + &rule(tool, "allow", 2))
+    })
 }

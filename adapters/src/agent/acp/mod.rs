@@ -21,8 +21,8 @@ use flightdeck_domain::agent::AcpDialect;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use self::outgoing::{Call, Note};
-use super::lines::{self, Meaning};
+use self::outgoing::{Note, OwnRequest};
+use super::lines::{self, FrameKind};
 use super::{Driver, DriverState, Frame, Input, Invocation, Observation, Reading, Start, exit};
 use crate::runner::{Exit, RunInput};
 
@@ -36,7 +36,7 @@ pub(super) struct Acp {
 struct Memory {
     skipping: bool,
     /// Our requests that have had no response, by id.
-    awaited: BTreeMap<u64, Call>,
+    awaited: BTreeMap<u64, OwnRequest>,
     takes_http_servers: bool,
     session: String,
     model: Option<String>,
@@ -53,7 +53,9 @@ impl Memory {
     }
 
     fn is_in_turn(&self) -> bool {
-        self.awaited.values().any(|call| *call == Call::Prompt)
+        self.awaited
+            .values()
+            .any(|call| *call == OwnRequest::Prompt)
     }
 }
 
@@ -65,7 +67,11 @@ impl Driver for Acp {
             AcpDialect::Gemini => (gemini::args(start), gemini::variables(start)),
             AcpDialect::Plain => Default::default(),
         };
-        Invocation { program: start.program.clone(), args: [start.args.clone(), args].concat(), variables }
+        Invocation {
+            program: start.program.clone(),
+            args: [start.args.clone(), args].concat(),
+            variables,
+        }
     }
 
     fn files(&self) -> Vec<(PathBuf, String)> {
@@ -73,7 +79,7 @@ impl Driver for Acp {
     }
 
     fn opening(&self) -> Vec<Frame> {
-        vec![json!(Note::Call(Call::Initialize))]
+        vec![json!(Note::Call(OwnRequest::Initialize))]
     }
 
     fn is_ready(&self, state: &DriverState) -> bool {
@@ -84,13 +90,21 @@ impl Driver for Acp {
         let mut memory = Memory::of(state);
         let frames = self.frames_for(&mut memory, number, input);
         *state = json!(memory);
-        RunInput { bytes: frames.iter().flat_map(|frame| format!("{frame}\n").into_bytes()).collect(), last: false }
+        RunInput {
+            bytes: frames
+                .iter()
+                .flat_map(|frame| format!("{frame}\n").into_bytes())
+                .collect(),
+            last: false,
+        }
     }
 
     fn read(&self, state: &mut DriverState, stdout: &[u8], at_end: bool) -> Reading {
         let mut memory = Memory::of(state);
         let mut skipping = memory.skipping;
-        let reading = lines::read(stdout, at_end, &mut skipping, |frame| self.interpret(&mut memory, frame));
+        let reading = lines::read(stdout, at_end, &mut skipping, |frame| {
+            self.interpret(&mut memory, frame)
+        });
         memory.skipping = skipping;
         *state = json!(memory);
         reading
@@ -116,10 +130,13 @@ impl Acp {
     }
 
     /// The agent numbers its requests on its own, so only `method` tells a request from a response.
-    fn interpret(&self, memory: &mut Memory, frame: &Value) -> Meaning {
-        let (methods, params) = (CLIENT_METHOD_NAMES, &frame["params"]);
+    fn interpret(&self, memory: &mut Memory, frame: &Value) -> FrameKind {
+        let methods = CLIENT_METHOD_NAMES;
+        let params = &frame["params"];
         match (frame["method"].as_str(), frame.get("id")) {
-            (Some(method), None) if method == methods.session_update => self.updated(memory, params),
+            (Some(method), None) if method == methods.session_update => {
+                self.updated(memory, params)
+            }
             (Some(method), Some(id)) if method == methods.session_request_permission => {
                 self.asked(memory, id, params).into()
             }
@@ -127,11 +144,12 @@ impl Acp {
             (None, Some(id)) => match id.as_u64().and_then(|id| memory.awaited.remove(&id)) {
                 Some(call) => {
                     let error = frame.get("error").filter(|error| !error.is_null());
-                    self.responded(memory, call, error.map_or(Ok(&frame["result"]), Err)).into()
+                    self.responded(memory, call, error.map_or(Ok(&frame["result"]), Err))
+                        .into()
                 }
-                None => Meaning::Filler,
+                None => FrameKind::Filler,
             },
-            (_, None) => Meaning::Filler,
+            (_, None) => FrameKind::Filler,
         }
     }
 }

@@ -27,12 +27,17 @@ pub(super) fn variables(start: &Start) -> Environment {
     let password = hex::encode(rand::random::<[u8; 24]>());
     let ignores_repository = start.environment.get(IGNORE_REPOSITORY).unwrap_or("true");
     let variables = Environment::default().with(IGNORE_REPOSITORY, ignores_repository);
-    variables.with(CONFIG, config.to_string()).with(PASSWORD, password)
+    variables
+        .with(CONFIG, config.to_string())
+        .with(PASSWORD, password)
 }
 
 /// `None` if it cannot be read, and so cannot be added to.
 pub(super) fn users_config(start: &Start) -> Option<Map<String, Value>> {
-    let config = start.environment.get(CONFIG).filter(|config| !config.trim().is_empty());
+    let config = start
+        .environment
+        .get(CONFIG)
+        .filter(|config| !config.trim().is_empty());
     serde_json::from_str(config.unwrap_or("{}")).ok()
 }
 
@@ -62,7 +67,13 @@ fn settings(start: &Start) -> Value {
 fn rules(start: &Start) -> Value {
     let conduct = &start.conduct;
     if conduct.is_read_only() {
-        let rule = |tool| if conduct.allows(tool) { "allow" } else { "deny" };
+        let rule = |tool| {
+            if conduct.allows(tool) {
+                "allow"
+            } else {
+                "deny"
+            }
+        };
         return json!({
             "*": "deny",
             "read": {"*": rule(Tool::ReadFile), "*.env": "deny", "*.env.*": "deny"},

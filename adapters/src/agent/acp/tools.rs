@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use agent_client_protocol_schema::v1::{
-    ContentBlock, Diff, ToolCallContent, ToolCallStatus, ToolCallUpdate, ToolCallUpdateFields, ToolKind,
+    ContentBlock, Diff, ToolCallContent, ToolCallStatus, ToolCallUpdate, ToolCallUpdateFields,
+    ToolKind,
 };
 use flightdeck_domain::agent::AcpDialect;
 use flightdeck_domain::headline;
@@ -23,15 +24,23 @@ pub(super) struct OpenCall {
 
 impl Acp {
     /// `is_new` says that the agent announces the call with this. Otherwise one that is not open has already ended.
-    pub(super) fn tool_updated(&self, turn: &mut Turn, update: &ToolCallUpdate, is_new: bool) -> Vec<Observation> {
-        let (id, fields) = (update.tool_call_id.to_string(), &update.fields);
+    pub(super) fn tool_updated(
+        &self,
+        turn: &mut Turn,
+        update: &ToolCallUpdate,
+        is_new: bool,
+    ) -> Vec<Observation> {
+        let id = update.tool_call_id.to_string();
+        let fields = &update.fields;
         turn.note_progress();
         turn.has_called = true;
         if !is_new && !turn.calls.contains_key(&id) {
             return Vec::new();
         }
         // OpenCode announces a call before the model has written its arguments.
-        if self.dialect == AcpDialect::OpenCode && matches!(fields.status, None | Some(ToolCallStatus::Pending)) {
+        if self.dialect == AcpDialect::OpenCode
+            && matches!(fields.status, None | Some(ToolCallStatus::Pending))
+        {
             self.open(turn, update);
             return Vec::new();
         }
@@ -41,9 +50,16 @@ impl Acp {
             // OpenCode rejects every open request when one is rejected.
             let moot = turn.tickets.extract_if(.., |_, ticket| ticket.call == id);
             seen.extend(moot.map(|(request, _)| Observation::RequestWithdrawn { request }));
-            let exit = fields.raw_output.as_ref().and_then(|output| output["metadata"]["exit"].as_i64());
+            let exit = fields
+                .raw_output
+                .as_ref()
+                .and_then(|output| output["metadata"]["exit"].as_i64());
             let failed = status == ToolCallStatus::Failed || exit.is_some_and(|code| code != 0);
-            seen.push(Observation::ToolReturned { call: id, output: output(&self.start.folder, fields), failed });
+            seen.push(Observation::ToolReturned {
+                call: id,
+                output: output(&self.start.folder, fields),
+                failed,
+            });
         }
         seen
     }
@@ -61,12 +77,26 @@ impl Acp {
 
     pub(super) fn open<'a>(&self, turn: &'a mut Turn, update: &ToolCallUpdate) -> &'a mut OpenCall {
         let kind = update.fields.kind.unwrap_or_default();
-        let open = || OpenCall { tool: headline(&self.tool_name(update, kind), 200), kind, recorded: false };
-        turn.calls.entry(update.tool_call_id.to_string()).or_insert_with(open)
+        let open = || OpenCall {
+            tool: headline(&self.tool_name(update, kind), 200),
+            kind,
+            recorded: false,
+        };
+        turn.calls
+            .entry(update.tool_call_id.to_string())
+            .or_insert_with(open)
     }
 
     /// "Always allow" goes by this, so tools of no known kind must not share a name.
-    fn tool_name(&self, ToolCallUpdate { tool_call_id, fields, .. }: &ToolCallUpdate, kind: ToolKind) -> String {
+    fn tool_name(
+        &self,
+        ToolCallUpdate {
+            tool_call_id,
+            fields,
+            ..
+        }: &ToolCallUpdate,
+        kind: ToolKind,
+    ) -> String {
         let title = fields.title.as_deref();
         let name = fields.name.as_deref().or(match self.dialect {
             AcpDialect::OpenCode => title,
@@ -80,17 +110,32 @@ impl Acp {
 
 pub(super) fn summary(fields: &ToolCallUpdateFields) -> String {
     let argument = |name: &str| Some(fields.raw_input.as_ref()?[name].as_str()?.to_owned());
-    let is_about_a_file = matches!(fields.kind, Some(ToolKind::Read | ToolKind::Edit | ToolKind::Delete));
-    let path = fields.locations.iter().flatten().next().filter(|_| is_about_a_file);
+    let is_about_a_file = matches!(
+        fields.kind,
+        Some(ToolKind::Read | ToolKind::Edit | ToolKind::Delete)
+    );
+    let path = fields
+        .locations
+        .iter()
+        .flatten()
+        .next()
+        .filter(|_| is_about_a_file);
     let path = path.map(|location| location.path.display().to_string());
-    let found = argument("command").or(path).or_else(|| argument("pattern")).or_else(|| argument("url"));
+    let found = argument("command")
+        .or(path)
+        .or_else(|| argument("pattern"))
+        .or_else(|| argument("url"));
     found.or_else(|| fields.title.clone()).unwrap_or_default()
 }
 
 /// Gemini CLI gives no arguments, only words about them.
 pub(super) fn input(fields: &ToolCallUpdateFields) -> String {
-    let described = || json!({"title": fields.title, "details": texts(fields).collect::<Vec<_>>()}).to_string();
-    fields.raw_input.as_ref().map_or_else(described, Value::to_string)
+    let described =
+        || json!({"title": fields.title, "details": texts(fields).collect::<Vec<_>>()}).to_string();
+    fields
+        .raw_input
+        .as_ref()
+        .map_or_else(described, Value::to_string)
 }
 
 fn output(folder: &Path, fields: &ToolCallUpdateFields) -> String {
@@ -98,31 +143,42 @@ fn output(folder: &Path, fields: &ToolCallUpdateFields) -> String {
     let shown = shown.or_else(|| Some(patch(folder, fields)).filter(|patch| !patch.is_empty()));
     shown.unwrap_or_else(|| match &fields.raw_output {
         Some(Value::String(text)) => text.clone(),
-        Some(raw) => raw["output"].as_str().map_or_else(|| raw.to_string(), String::from),
+        Some(raw) => raw["output"]
+            .as_str()
+            .map_or_else(|| raw.to_string(), String::from),
         None => String::new(),
     })
 }
 
 pub(super) fn texts(fields: &ToolCallUpdateFields) -> impl Iterator<Item = &str> {
-    fields.content.iter().flatten().filter_map(|content| match content {
-        ToolCallContent::Content(content) => match &content.content {
-            ContentBlock::Text(block) => Some(block.text.as_str()),
+    fields
+        .content
+        .iter()
+        .flatten()
+        .filter_map(|content| match content {
+            ToolCallContent::Content(content) => match &content.content {
+                ContentBlock::Text(block) => Some(block.text.as_str()),
+                _ => None,
+            },
             _ => None,
-        },
-        _ => None,
-    })
+        })
 }
 
 pub(super) fn diffs(fields: &ToolCallUpdateFields) -> impl Iterator<Item = &Diff> {
-    fields.content.iter().flatten().filter_map(|content| match content {
-        ToolCallContent::Diff(diff) => Some(diff),
-        _ => None,
-    })
+    fields
+        .content
+        .iter()
+        .flatten()
+        .filter_map(|content| match content {
+            ToolCallContent::Diff(diff) => Some(diff),
+            _ => None,
+        })
 }
 
 pub(super) fn patch(folder: &Path, fields: &ToolCallUpdateFields) -> String {
     let unified = |diff: &Diff| {
-        let (path, old) = (diff.path.to_string_lossy(), diff.old_text.as_deref().unwrap_or_default());
+        let path = diff.path.to_string_lossy();
+        let old = diff.old_text.as_deref().unwrap_or_default();
         patch::heading(folder, &path, &path) + &patch::hunks(old, &diff.new_text)
     };
     diffs(fields).map(unified).collect()

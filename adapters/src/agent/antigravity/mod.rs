@@ -10,15 +10,27 @@ use flightdeck_domain::{Failure, FailureCategory, Usage, headline};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::lines::{self, Meaning, Stream};
+use super::lines::{self, FrameKind, Stream};
 use super::{Driver, DriverState, Input, Invocation, Observation, Reading, Start, exit, preamble};
 use crate::runner::{Exit, RunInput};
 
 /// By itself it ends a turn after five minutes. Flightdeck has its own deadlines.
-const PROTOCOL: [&str; 3] = ["--input-format=stream-json", "--output-format=stream-json", "--print-timeout=720h"];
+const PROTOCOL: [&str; 3] = [
+    "--input-format=stream-json",
+    "--output-format=stream-json",
+    "--print-timeout=720h",
+];
 
 /// The arguments that say best what a call is about.
-const SUBJECTS: [&str; 7] = ["CommandLine", "TargetFile", "AbsolutePath", "DirectoryPath", "Query", "Pattern", "Url"];
+const SUBJECTS: [&str; 7] = [
+    "CommandLine",
+    "TargetFile",
+    "AbsolutePath",
+    "DirectoryPath",
+    "Query",
+    "Pattern",
+    "Url",
+];
 
 const CANNOT_ASK: &str = "Antigravity cannot ask for permission, so it refuses the commands and edits that its own \
     settings do not allow. Use the `auto` permission mode to allow them all.";
@@ -43,33 +55,66 @@ impl Driver for Antigravity {
     fn invocation(&self) -> Invocation {
         let start = &self.start;
         let mut args = Vec::from(PROTOCOL.map(String::from));
-        args.push(if self.is_auto() { "--dangerously-skip-permissions" } else { "--mode=accept-edits" }.into());
+        args.push(
+            if self.is_auto() {
+                "--dangerously-skip-permissions"
+            } else {
+                "--mode=accept-edits"
+            }
+            .into(),
+        );
         args.push(format!("--add-dir={}", start.folder.display()));
         args.extend(start.model.as_ref().map(|model| format!("--model={model}")));
-        args.extend(start.session.as_ref().map(|session| format!("--conversation={session}")));
+        args.extend(
+            start
+                .session
+                .as_ref()
+                .map(|session| format!("--conversation={session}")),
+        );
         let args = [start.args.clone(), args].concat();
-        Invocation { program: start.program.clone(), args, variables: Default::default() }
+        Invocation {
+            program: start.program.clone(),
+            args,
+            variables: Default::default(),
+        }
     }
 
     fn encode(&self, state: &mut DriverState, _: u64, input: &Input<'_>) -> RunInput {
         // It never asks, and can be neither steered nor interrupted.
-        let Input::Message { text } = input else { return RunInput { bytes: Vec::new(), last: false } };
+        let Input::Message { text } = input else {
+            return RunInput {
+                bytes: Vec::new(),
+                last: false,
+            };
+        };
         let mut memory = Memory::deserialize(&*state).unwrap_or_default();
         let is_first = !std::mem::replace(&mut memory.instructed, true);
         *state = json!(memory);
-        let content = self.start.instructions.as_deref().filter(|_| is_first).map(preamble).unwrap_or_default() + text;
+        let content = self
+            .start
+            .instructions
+            .as_deref()
+            .filter(|_| is_first)
+            .map(preamble)
+            .unwrap_or_default()
+            + text;
         let frame = json!({"event": "user", "message": {"content": content}});
-        RunInput { bytes: format!("{frame}\n").into_bytes(), last: false }
+        RunInput {
+            bytes: format!("{frame}\n").into_bytes(),
+            last: false,
+        }
     }
 
     fn read(&self, state: &mut DriverState, stdout: &[u8], at_end: bool) -> Reading {
         let mut memory = Memory::deserialize(&*state).unwrap_or_default();
         let mut skipping = memory.skipping;
-        let reading = lines::read(stdout, at_end, &mut skipping, |frame| match frame["event"].as_str() {
+        let reading = lines::read(stdout, at_end, &mut skipping, |frame| match frame["event"]
+            .as_str()
+        {
             Some("init") => self.begun(&mut memory, frame).into(),
             Some("step_update") => self.stepped(&mut memory, &frame["step_update"]),
             Some("result") => memory.ended(&frame["result"]).into(),
-            _ => Meaning::Filler,
+            _ => FrameKind::Filler,
         });
         memory.skipping = skipping;
         *state = json!(memory);
@@ -87,27 +132,42 @@ impl Antigravity {
     }
 
     fn begun(&self, memory: &mut Memory, frame: &Value) -> Vec<Observation> {
-        memory.model = frame["init"]["model"].as_str().map(|model| headline(model, 200));
-        let session = frame["conversation_id"].as_str().filter(|session| !session.is_empty());
-        let opened = session.map(|session| Observation::SessionOpened { session: session.into() });
-        opened.into_iter().chain((!self.is_auto()).then(|| Observation::Notice(CANNOT_ASK.into()))).collect()
+        memory.model = frame["init"]["model"]
+            .as_str()
+            .map(|model| headline(model, 200));
+        let session = frame["conversation_id"]
+            .as_str()
+            .filter(|session| !session.is_empty());
+        let opened = session.map(|session| Observation::SessionOpened {
+            session: session.into(),
+        });
+        opened
+            .into_iter()
+            .chain((!self.is_auto()).then(|| Observation::Notice(CANNOT_ASK.into())))
+            .collect()
     }
 
-    fn stepped(&self, memory: &mut Memory, step: &Value) -> Meaning {
-        let is_over = step["state"].as_str().is_some_and(|state| state != "ACTIVE");
-        let used = if is_over { self.used(memory, &step["usage"]) } else { Vec::new() };
+    fn stepped(&self, memory: &mut Memory, step: &Value) -> FrameKind {
+        let is_over = step["state"]
+            .as_str()
+            .is_some_and(|state| state != "ACTIVE");
+        let used = if is_over {
+            self.used(memory, &step["usage"])
+        } else {
+            Vec::new()
+        };
         match step["step_type"].as_str() {
             Some("agent_response") => {
                 let piece = step["text_delta"].as_str().unwrap_or_default().to_owned();
                 memory.has_spoken |= !piece.trim().is_empty();
                 if is_over {
-                    Meaning::LastPiece(Stream::Speech, piece, used)
+                    FrameKind::LastPiece(Stream::Speech, piece, used)
                 } else {
-                    Meaning::Piece(Stream::Speech, piece)
+                    FrameKind::Piece(Stream::Speech, piece)
                 }
             }
             Some("tool") => [memory.tool(step, is_over), used].concat().into(),
-            _ if used.is_empty() => Meaning::Filler,
+            _ if used.is_empty() => FrameKind::Filler,
             _ => used.into(),
         }
     }
@@ -124,26 +184,55 @@ impl Antigravity {
         if usage == Usage::default() {
             return Vec::new();
         }
-        let model = self.start.model.as_deref().or(memory.model.as_deref()).unwrap_or("unknown").to_owned();
-        let fill = ContextFill { used: usage.input_tokens(), size: None };
-        vec![Observation::Used { model, usage }, Observation::Context(fill)]
+        let model = self
+            .start
+            .model
+            .as_deref()
+            .or(memory.model.as_deref())
+            .unwrap_or("unknown")
+            .to_owned();
+        let fill = ContextFill {
+            used: usage.input_tokens(),
+            size: None,
+        };
+        vec![
+            Observation::Used { model, usage },
+            Observation::Context(fill),
+        ]
     }
 }
 
 impl Memory {
     fn tool(&mut self, step: &Value, is_over: bool) -> Vec<Observation> {
-        let (index, info) = (step["step_index"].as_u64().unwrap_or(0), &step["tool_info"]);
-        let (call, arguments) = (format!("step-{index}"), &info["parameters"]);
-        let called = self.open_calls.insert(index).then(|| Observation::ToolCalled {
-            call: call.clone(),
-            tool: step["tool_name"].as_str().or(info["name"].as_str()).unwrap_or("tool").into(),
-            summary: SUBJECTS.iter().find_map(|name| arguments[name].as_str()).unwrap_or_default().into(),
-            input: arguments.to_string(),
-        });
+        let index = step["step_index"].as_u64().unwrap_or(0);
+        let info = &step["tool_info"];
+        let call = format!("step-{index}");
+        let arguments = &info["parameters"];
+        let called = self
+            .open_calls
+            .insert(index)
+            .then(|| Observation::ToolCalled {
+                call: call.clone(),
+                tool: step["tool_name"]
+                    .as_str()
+                    .or(info["name"].as_str())
+                    .unwrap_or("tool")
+                    .into(),
+                summary: SUBJECTS
+                    .iter()
+                    .find_map(|name| arguments[name].as_str())
+                    .unwrap_or_default()
+                    .into(),
+                input: arguments.to_string(),
+            });
         let returned = (is_over && self.open_calls.remove(&index)).then(|| {
             let error = info["error"]["message"].as_str();
             let output = error.or(info["output"].as_str()).unwrap_or_default().into();
-            Observation::ToolReturned { call, output, failed: error.is_some() || step["state"] != "DONE" }
+            Observation::ToolReturned {
+                call,
+                output,
+                failed: error.is_some() || step["state"] != "DONE",
+            }
         });
         called.into_iter().chain(returned).collect()
     }
@@ -153,11 +242,24 @@ impl Memory {
         let has_spoken = std::mem::take(&mut self.has_spoken);
         self.open_calls.clear();
         if result["status"] == "SUCCESS" {
-            let said = text("response").filter(|_| !has_spoken).map(|text| Observation::Said(text.into()));
-            return said.into_iter().chain([Observation::TurnEnded(Ok(()))]).collect();
+            let said = text("response")
+                .filter(|_| !has_spoken)
+                .map(|text| Observation::Said(text.into()));
+            return said
+                .into_iter()
+                .chain([Observation::TurnEnded(Ok(()))])
+                .collect();
         }
-        let reason = headline(text("error").or(text("status")).unwrap_or("it gave no reason"), 2000);
-        let failure = Failure::of_agent(FailureCategory::from_text(&reason), format!("Antigravity failed: {reason}"));
+        let reason = headline(
+            text("error")
+                .or(text("status"))
+                .unwrap_or("it gave no reason"),
+            2000,
+        );
+        let failure = Failure::of_agent(
+            FailureCategory::from_text(&reason),
+            format!("Antigravity failed: {reason}"),
+        );
         vec![Observation::TurnEnded(Err(failure))]
     }
 }

@@ -10,22 +10,38 @@ use crate::agent::fields::{items, text};
 use crate::agent::{Asked, Observation, Request, patch};
 
 /// The arguments that best tell a person what a tool call does, in order of preference.
-const TELLING_ARGUMENTS: [&str; 8] =
-    ["command", "file_path", "notebook_path", "url", "pattern", "query", "path", "description"];
+const TELLING_ARGUMENTS: [&str; 8] = [
+    "command",
+    "file_path",
+    "notebook_path",
+    "url",
+    "pattern",
+    "query",
+    "path",
+    "description",
+];
 
 pub(super) fn request(frame: &Value, folder: &Path) -> Vec<Observation> {
-    let (id, request) = (text(&frame["request_id"]), &frame["request"]);
+    let id = text(&frame["request_id"]);
+    let request = &frame["request"];
     if request["subtype"] != "can_use_tool" {
         let refusal = json!({"subtype": "error", "request_id": id, "error": "Flightdeck cannot answer this request."});
         return vec![
-            Observation::Notice(format!("refused a request that Flightdeck cannot answer ({})", request["subtype"])),
+            Observation::Notice(format!(
+                "refused a request that Flightdeck cannot answer ({})",
+                request["subtype"]
+            )),
             Observation::Send(json!({"type": "control_response", "response": refusal})),
         ];
     }
-    let (tool, input) = (text(&request["tool_name"]), &request["input"]);
+    let tool = text(&request["tool_name"]);
+    let input = &request["input"];
     let edit = |path: &str, old: &str, new: &str| {
         let [path, old, new] = [path, old, new].map(|field| text(&input[field]));
-        Asked::Edit { patch: patch::heading(folder, path, path) + &patch::hunks(old, new), paths: Vec::new() }
+        Asked::Edit {
+            patch: patch::heading(folder, path, path) + &patch::hunks(old, new),
+            paths: Vec::new(),
+        }
     };
     let asked = match tool {
         "Edit" => edit("file_path", "old_string", "new_string"),
@@ -33,28 +49,48 @@ pub(super) fn request(frame: &Value, folder: &Path) -> Vec<Observation> {
         "NotebookEdit" => edit("notebook_path", "", "new_source"),
         "AskUserQuestion" => Asked::Questions(items(&input["questions"]).map(question).collect()),
         // What the user's own rule asks about, or is to leave their sandbox, is for them to see.
-        "Bash" if request["decision_reason_type"] != "rule" && input["dangerouslyDisableSandbox"] != true => {
-            Asked::Command { line: text(&input["command"]).into(), folder: Default::default() }
+        "Bash"
+            if request["decision_reason_type"] != "rule"
+                && input["dangerouslyDisableSandbox"] != true =>
+        {
+            Asked::Command {
+                line: text(&input["command"]).into(),
+                folder: Default::default(),
+            }
         }
         _ => Asked::Tool,
     };
-    let (summary, input) = (summary(tool, input), input.to_string());
-    vec![Observation::Requested(Request { request: id.into(), tool: tool.into(), summary, input, asked })]
+    let summary = summary(tool, input);
+    let input = input.to_string();
+    vec![Observation::Requested(Request {
+        request: id.into(),
+        tool: tool.into(),
+        summary,
+        input,
+        asked,
+    })]
 }
 
 fn question(question: &Value) -> Question {
     let brief = |words: &Value| Text::short(text(words));
     Question {
         text: brief(&question["question"]),
-        options: items(&question["options"]).map(|option| brief(&option["label"])).collect(),
+        options: items(&question["options"])
+            .map(|option| brief(&option["label"]))
+            .collect(),
         multiple: question["multiSelect"] == true,
     }
 }
 
 /// A person approves a call by this, so arguments whose meaning we do not know are shown whole.
 pub(super) fn summary(tool: &str, input: &Value) -> String {
-    let telling = TELLING_ARGUMENTS.iter().map(|name| &input[name]).chain([&input["questions"][0]["question"]]);
-    let telling = telling.filter(|_| !tool.starts_with("mcp__")).find_map(Value::as_str);
+    let telling = TELLING_ARGUMENTS
+        .iter()
+        .map(|name| &input[name])
+        .chain([&input["questions"][0]["question"]]);
+    let telling = telling
+        .filter(|_| !tool.starts_with("mcp__"))
+        .find_map(Value::as_str);
     telling.map_or_else(|| input.to_string(), Into::into)
 }
 
@@ -66,11 +102,17 @@ pub(super) fn allow(request: &str, input: &str, replies: &[String]) -> Value {
         let questions = items(&input["questions"]).map(|question| text(&question["question"]));
         input["answers"] = Value::from_iter(questions.zip(replies.iter().cloned()));
     }
-    answer(request, &json!({"behavior": "allow", "updatedInput": input}))
+    answer(
+        request,
+        &json!({"behavior": "allow", "updatedInput": input}),
+    )
 }
 
 pub(super) fn deny(request: &str, reason: Option<&str>) -> Value {
-    answer(request, &json!({"behavior": "deny", "message": reason.unwrap_or("The user denied this.")}))
+    answer(
+        request,
+        &json!({"behavior": "deny", "message": reason.unwrap_or("The user denied this.")}),
+    )
 }
 
 fn answer(request: &str, response: &Value) -> Value {

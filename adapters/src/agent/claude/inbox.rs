@@ -53,7 +53,10 @@ impl Inbox {
     }
 
     fn remove(&mut self, uuid: &Value) -> bool {
-        let number = text(uuid).rsplit('-').next().and_then(|end| u64::from_str_radix(end, 16).ok());
+        let number = text(uuid)
+            .rsplit('-')
+            .next()
+            .and_then(|end| u64::from_str_radix(end, 16).ok());
         number.is_some_and(|number| self.waiting.remove(&number))
     }
 }

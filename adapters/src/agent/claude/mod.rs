@@ -31,8 +31,7 @@ impl Driver for ClaudeCode {
     }
 
     fn encode(&self, state: &mut DriverState, number: u64, input: &Input<'_>) -> RunInput {
-        let ask =
-            |request: Value| json!({"type": "control_request", "request_id": number.to_string(), "request": request});
+        let ask = |request: Value| json!({"type": "control_request", "request_id": number.to_string(), "request": request});
         let frame = match input {
             Input::Message { text } | Input::Steer { text } => {
                 let mut memory = Memory::deserialize(&*state).unwrap_or_default();
@@ -47,16 +46,25 @@ impl Driver for ClaudeCode {
             }
             Input::Frame(frame) => (*frame).clone(),
             Input::Allow { request, input } => control::allow(request, input, &[]),
-            Input::Replies { request, input, replies } => control::allow(request, input, replies),
+            Input::Replies {
+                request,
+                input,
+                replies,
+            } => control::allow(request, input, replies),
             Input::Deny { request, reason } => control::deny(request, *reason),
         };
-        RunInput { bytes: format!("{frame}\n").into_bytes(), last: false }
+        RunInput {
+            bytes: format!("{frame}\n").into_bytes(),
+            last: false,
+        }
     }
 
     fn read(&self, state: &mut DriverState, stdout: &[u8], at_end: bool) -> Reading {
         let mut memory = Memory::deserialize(&*state).unwrap_or_default();
         let mut skipping = memory.skipping;
-        let reading = lines::read(stdout, at_end, &mut skipping, |frame| memory.interpret(frame, &self.start.folder));
+        let reading = lines::read(stdout, at_end, &mut skipping, |frame| {
+            memory.interpret(frame, &self.start.folder)
+        });
         memory.skipping = skipping;
         *state = json!(memory);
         reading

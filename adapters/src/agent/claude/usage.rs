@@ -12,9 +12,18 @@ use crate::agent::Observation;
 type ByModel = BTreeMap<String, Usage>;
 
 const REMEMBERED_REPLIES: usize = 16;
-const MODEL_FIELDS: [&str; 4] = ["inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens", "outputTokens"];
-const TURN_FIELDS: [&str; 4] =
-    ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens"];
+const MODEL_FIELDS: [&str; 4] = [
+    "inputTokens",
+    "cacheReadInputTokens",
+    "cacheCreationInputTokens",
+    "outputTokens",
+];
+const TURN_FIELDS: [&str; 4] = [
+    "input_tokens",
+    "cache_read_input_tokens",
+    "cache_creation_input_tokens",
+    "output_tokens",
+];
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -29,19 +38,26 @@ pub(super) struct Meter {
 impl Meter {
     /// A sub-agent's calls are not streamed, so their counts are taken from its messages.
     pub fn of_sub_agent(&mut self, message: &Value) -> Option<Observation> {
-        let (id, model) = (message["id"].as_str()?, message["model"].as_str()?);
+        let id = message["id"].as_str()?;
+        let model = message["model"].as_str()?;
         if self.seen.iter().any(|seen| seen == id) {
             return None;
         }
         self.seen.insert(0, id.into());
         self.seen.truncate(REMEMBERED_REPLIES);
         let usage = tokens(&message["usage"], TURN_FIELDS);
-        (counts(&usage) != [0; 4]).then(|| Observation::UsedSoFar { model: model.into(), usage })
+        (counts(&usage) != [0; 4]).then(|| Observation::UsedSoFar {
+            model: model.into(),
+            usage,
+        })
     }
 
     pub fn read(&mut self, result: &Value) -> ByModel {
-        let mut used = by_model(&result["model_usage_since_last_result"]).unwrap_or_else(|| self.work_out(result));
-        used.retain(|_, usage| counts(usage) != [0; 4] || usage.cost.is_some_and(|cost| cost.0 > 0));
+        let mut used = by_model(&result["model_usage_since_last_result"])
+            .unwrap_or_else(|| self.work_out(result));
+        used.retain(|_, usage| {
+            counts(usage) != [0; 4] || usage.cost.is_some_and(|cost| cost.0 > 0)
+        });
         used
     }
 
@@ -49,13 +65,16 @@ impl Meter {
     fn work_out(&mut self, result: &Value) -> ByModel {
         let turn = tokens(&result["usage"], TURN_FIELDS);
         let unpriced_turn = ByModel::from([(self.model.clone(), turn)]);
-        let Some(totals) = by_model(&result["modelUsage"]).filter(|totals| !totals.is_empty()) else {
+        let Some(totals) = by_model(&result["modelUsage"]).filter(|totals| !totals.is_empty())
+        else {
             return unpriced_turn;
         };
         match self.totals.replace(totals.clone()) {
             Some(before) => {
                 let since = |(model, now): (String, Usage)| {
-                    let used = before.get(&model).map_or(now, |before| subtract(&now, before));
+                    let used = before
+                        .get(&model)
+                        .map_or(now, |before| subtract(&now, before));
                     (model, used)
                 };
                 totals.into_iter().map(since).collect()
@@ -83,7 +102,10 @@ impl Gauge {
     /// Gives what `usage` adds. The end of a call repeats only some of the counts.
     pub fn update(&mut self, usage: &Value) -> Option<Usage> {
         let added: [u64; 4] = std::array::from_fn(|kind| {
-            usage[TURN_FIELDS[kind]].as_u64().unwrap_or(0).saturating_sub(self.counts[kind])
+            usage[TURN_FIELDS[kind]]
+                .as_u64()
+                .unwrap_or(0)
+                .saturating_sub(self.counts[kind])
         });
         self.counts = std::array::from_fn(|kind| self.counts[kind] + added[kind]);
         (added != [0; 4]).then(|| from_counts(added, None))
@@ -97,7 +119,10 @@ impl Gauge {
 
     pub fn fill(&self) -> Option<Observation> {
         let used = self.counts.into_iter().fold(0, u64::saturating_add);
-        (used > 0).then_some(Observation::Context(ContextFill { used, size: self.size }))
+        (used > 0).then_some(Observation::Context(ContextFill {
+            used,
+            size: self.size,
+        }))
     }
 }
 
@@ -106,7 +131,13 @@ fn by_model(models: &Value) -> Option<ByModel> {
         cost: usage["costUSD"].as_f64().and_then(MicroUsd::from_dollars),
         ..tokens(usage, MODEL_FIELDS)
     };
-    Some(models.as_object()?.iter().map(|(model, usage)| (model.clone(), priced(usage))).collect())
+    Some(
+        models
+            .as_object()?
+            .iter()
+            .map(|(model, usage)| (model.clone(), priced(usage)))
+            .collect(),
+    )
 }
 
 fn tokens(usage: &Value, fields: [&str; 4]) -> Usage {
@@ -114,22 +145,49 @@ fn tokens(usage: &Value, fields: [&str; 4]) -> Usage {
 }
 
 fn subtract(now: &Usage, before: &Usage) -> Usage {
-    let (counted, earlier) = (counts(now), counts(before));
+    let counted = counts(now);
+    let earlier = counts(before);
     // Totals that went down have started again from zero.
-    if counted.iter().zip(earlier).any(|(now, before)| *now < before) {
+    if counted
+        .iter()
+        .zip(earlier)
+        .any(|(now, before)| *now < before)
+    {
         return *now;
     }
-    let cost = now.cost.zip(before.cost).map(|(now, before)| MicroUsd(now.0.saturating_sub(before.0)));
-    from_counts(std::array::from_fn(|kind| counted[kind] - earlier[kind]), cost)
+    let cost = now
+        .cost
+        .zip(before.cost)
+        .map(|(now, before)| MicroUsd(now.0.saturating_sub(before.0)));
+    from_counts(
+        std::array::from_fn(|kind| counted[kind] - earlier[kind]),
+        cost,
+    )
 }
 
 fn counts(usage: &Usage) -> [u64; 4] {
-    [usage.uncached_input_tokens, usage.cache_read_tokens, usage.cache_write_tokens, usage.output_tokens]
+    [
+        usage.uncached_input_tokens,
+        usage.cache_read_tokens,
+        usage.cache_write_tokens,
+        usage.output_tokens,
+    ]
 }
 
 fn from_counts(counts: [u64; 4], cost: Option<MicroUsd>) -> Usage {
-    let [uncached_input_tokens, cache_read_tokens, cache_write_tokens, output_tokens] = counts;
-    Usage { uncached_input_tokens, cache_read_tokens, cache_write_tokens, output_tokens, cost }
+    let [
+        uncached_input_tokens,
+        cache_read_tokens,
+        cache_write_tokens,
+        output_tokens,
+    ] = counts;
+    Usage {
+        uncached_input_tokens,
+        cache_read_tokens,
+        cache_write_tokens,
+        output_tokens,
+        cost,
+    }
 }
 
 #[cfg(test)]
@@ -147,23 +205,43 @@ mod tests {
     }
 
     fn read_all(results: &[Value]) -> Vec<(String, u64, Option<u64>)> {
-        let mut meter = Meter { model: "big".into(), ..Meter::default() };
+        let mut meter = Meter {
+            model: "big".into(),
+            ..Meter::default()
+        };
         let used = results.iter().flat_map(|result| meter.read(result));
-        used.map(|(model, usage)| (model, usage.output_tokens, usage.cost.map(|cost| cost.0 / 10_000))).collect()
+        used.map(|(model, usage)| {
+            (
+                model,
+                usage.output_tokens,
+                usage.cost.map(|cost| cost.0 / 10_000),
+            )
+        })
+        .collect()
     }
 
     #[test]
     fn each_model_that_worked_is_reported_and_the_running_totals_are_not() {
         let mut result = old_result(5, 900);
-        result["model_usage_since_last_result"] =
-            json!({"big": {"outputTokens": 5, "costUSD": 0.05}, "idle": {"costUSD": 0}, "small": {"outputTokens": 2}});
-        assert_eq!(read_all(&[result]), [("big".into(), 5, Some(5)), ("small".into(), 2, None)]);
+        result["model_usage_since_last_result"] = json!({"big": {"outputTokens": 5, "costUSD": 0.05}, "idle": {"costUSD": 0}, "small": {"outputTokens": 2}});
+        assert_eq!(
+            read_all(&[result]),
+            [("big".into(), 5, Some(5)), ("small".into(), 2, None)]
+        );
     }
 
     #[test]
     fn an_older_cli_is_metered_by_the_growth_of_its_totals() {
-        let used = read_all(&[old_result(5, 5), old_result(7, 12), old_result(0, 12), old_result(3, 3)]);
-        assert_eq!(used, [5, 7, 3].map(|tokens| ("big".into(), tokens, Some(tokens))));
+        let used = read_all(&[
+            old_result(5, 5),
+            old_result(7, 12),
+            old_result(0, 12),
+            old_result(3, 3),
+        ]);
+        assert_eq!(
+            used,
+            [5, 7, 3].map(|tokens| ("big".into(), tokens, Some(tokens)))
+        );
     }
 
     #[test]

@@ -12,15 +12,24 @@ use crate::agent::{Asked, Observation, Request, patch};
 pub(super) const EDIT: &str = "apply_patch";
 
 #[derive(Default)]
-pub(super) struct Call {
+pub(super) struct ToolItem {
     pub tool: String,
     pub summary: String,
     pub input: Value,
 }
 
 pub(super) fn started(item: &Value) -> Option<Observation> {
-    let Call { tool, summary, input } = call(item)?;
-    Some(Observation::ToolCalled { call: text(&item["id"]).into(), tool, summary, input: input.to_string() })
+    let ToolItem {
+        tool,
+        summary,
+        input,
+    } = call(item)?;
+    Some(Observation::ToolCalled {
+        call: text(&item["id"]).into(),
+        tool,
+        summary,
+        input: input.to_string(),
+    })
 }
 
 /// `speaks` is false for a sub-agent, whose reply comes back as a tool's output.
@@ -29,13 +38,19 @@ pub(super) fn completed(item: &Value, speaks: bool) -> Option<Observation> {
     let output = match text(&item["type"]) {
         "agentMessage" | "plan" => return words(text(&item["text"]).into()).map(Observation::Said),
         "reasoning" => {
-            let parts = items(&item["summary"]).chain(items(&item["content"])).map(text);
+            let parts = items(&item["summary"])
+                .chain(items(&item["content"]))
+                .map(text);
             return words(Vec::from_iter(parts).join("\n\n")).map(Observation::Thought);
         }
-        "contextCompaction" => return words("the agent compacted its context".into()).map(Observation::Notice),
+        "contextCompaction" => {
+            return words("the agent compacted its context".into()).map(Observation::Notice);
+        }
         "commandExecution" => item["aggregatedOutput"].as_str().map(Into::into),
         "mcpToolCall" => Some(
-            item["error"]["message"].as_str().map_or_else(|| fields::content(&item["result"]["content"]), Into::into),
+            item["error"]["message"]
+                .as_str()
+                .map_or_else(|| fields::content(&item["result"]["content"]), Into::into),
         ),
         "collabAgentToolCall" => Some(item["agentsStates"].to_string()),
         _ => call(item).map(|_| None)?,
@@ -52,7 +67,9 @@ pub(super) fn completed(item: &Value, speaks: bool) -> Option<Observation> {
 pub(super) fn questions(item: &Value) -> Option<Request> {
     let question = |asked: &Value| Question {
         text: Text::short(text(&asked["title"])),
-        options: items(&asked["options"]).map(|option| Text::short(text(option))).collect(),
+        options: items(&asked["options"])
+            .map(|option| Text::short(text(option)))
+            .collect(),
         multiple: false,
     };
     Some(Request {
@@ -67,24 +84,36 @@ pub(super) fn questions(item: &Value) -> Option<Request> {
 /// `input` is that of [`questions`].
 pub(super) fn replies(input: &str, replies: &[String]) -> String {
     let input: Value = serde_json::from_str(input).unwrap_or_default();
-    let each =
-        replies.iter().zip(0..).map(|(reply, at)| format!("> {}\n{reply}", text(&input["questions"][at]["title"])));
+    let each = replies
+        .iter()
+        .zip(0..)
+        .map(|(reply, at)| format!("> {}\n{reply}", text(&input["questions"][at]["title"])));
     Vec::from_iter(each).join("\n\n")
 }
 
 /// `None` for an item that is no tool call.
-pub(super) fn call(item: &Value) -> Option<Call> {
-    let by_field = |tool: &str, field: &str| Call {
+pub(super) fn call(item: &Value) -> Option<ToolItem> {
+    let by_field = |tool: &str, field: &str| ToolItem {
         tool: tool.into(),
         summary: text(&item[field]).into(),
         input: json!({field: item[field]}),
     };
     Some(match text(&item["type"]) {
         "commandExecution" => command(item),
-        "fileChange" => Call { summary: Vec::from_iter(paths(item)).join(", "), ..by_field(EDIT, "changes") },
-        "mcpToolCall" => mcp_call(text(&item["server"]), text(&item["tool"]), &item["arguments"]),
+        "fileChange" => ToolItem {
+            summary: Vec::from_iter(paths(item)).join(", "),
+            ..by_field(EDIT, "changes")
+        },
+        "mcpToolCall" => mcp_call(
+            text(&item["server"]),
+            text(&item["tool"]),
+            &item["arguments"],
+        ),
         "collabAgentToolCall" => by_field(text(&item["tool"]), "prompt"),
-        "sleep" => Call { summary: format!("{} ms", item["durationMs"]), ..by_field("sleep", "durationMs") },
+        "sleep" => ToolItem {
+            summary: format!("{} ms", item["durationMs"]),
+            ..by_field("sleep", "durationMs")
+        },
         "webSearch" => by_field("web_search", "query"),
         "imageView" => by_field("view_image", "path"),
         _ => return None,
@@ -92,40 +121,58 @@ pub(super) fn call(item: &Value) -> Option<Call> {
 }
 
 /// From an item or a request. The summary is what the model wrote, without the shell that Codex wraps around it.
-pub(super) fn command(source: &Value) -> Call {
+pub(super) fn command(source: &Value) -> ToolItem {
     let line = text(&source["command"]);
     let is_shell = |program: &str| {
-        let name = program.strip_prefix("/bin/").or(program.strip_prefix("/usr/bin/"));
+        let name = program
+            .strip_prefix("/bin/")
+            .or(program.strip_prefix("/usr/bin/"));
         matches!(name, Some("bash" | "sh" | "zsh"))
     };
     let summary = match shlex::split(line).as_deref() {
-        Some([program, flag, script]) if is_shell(program) && matches!(&**flag, "-c" | "-lc") => script.clone(),
+        Some([program, flag, script]) if is_shell(program) && matches!(&**flag, "-c" | "-lc") => {
+            script.clone()
+        }
         _ => line.into(),
     };
     let mut input = json!({"command": line, "cwd": source["cwd"]});
     if let Some(reason) = source["reason"].as_str() {
         input["reason"] = reason.into();
     }
-    Call { tool: "exec_command".into(), summary, input }
+    ToolItem {
+        tool: "exec_command".into(),
+        summary,
+        input,
+    }
 }
 
-pub(super) fn mcp_call(server: &str, tool: &str, arguments: &Value) -> Call {
-    Call { tool: format!("mcp__{server}__{tool}"), summary: arguments.to_string(), input: arguments.clone() }
+pub(super) fn mcp_call(server: &str, tool: &str, arguments: &Value) -> ToolItem {
+    ToolItem {
+        tool: format!("mcp__{server}__{tool}"),
+        summary: arguments.to_string(),
+        input: arguments.clone(),
+    }
 }
 
 /// Every file that an edit touches, with the new name of one that it moves.
 pub(super) fn paths(item: &Value) -> impl Iterator<Item = &str> {
-    items(&item["changes"]).flat_map(|change| [&change["path"], &change["kind"]["move_path"]]).filter_map(Value::as_str)
+    items(&item["changes"])
+        .flat_map(|change| [&change["path"], &change["kind"]["move_path"]])
+        .filter_map(Value::as_str)
 }
 
 /// Codex gives hunks for a changed file, and the bare content for one that is added or deleted.
 pub(super) fn patch(item: &Value, folder: &Path) -> String {
     let of_file = |change: &Value| {
-        let (path, diff) = (text(&change["path"]), text(&change["diff"]));
+        let path = text(&change["path"]);
+        let diff = text(&change["diff"]);
         let (moved_to, hunks) = match text(&change["kind"]["type"]) {
             "add" => (None, patch::hunks("", diff)),
             "delete" => (None, patch::hunks(diff, "")),
-            _ => (change["kind"]["move_path"].as_str(), format!("{}\n", diff.trim_end_matches('\n'))),
+            _ => (
+                change["kind"]["move_path"].as_str(),
+                format!("{}\n", diff.trim_end_matches('\n')),
+            ),
         };
         patch::heading(folder, path, moved_to.unwrap_or(path)) + &hunks
     };

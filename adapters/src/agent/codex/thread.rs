@@ -18,7 +18,9 @@ pub(super) fn opening(start: &Start) -> (&'static str, Value) {
     let (sandbox, policy) = match &start.conduct {
         conduct if conduct.is_read_only() => ("read-only", "never"),
         // Its own sandbox would cut it off from the gate of ours.
-        conduct if conduct.permissions == Permissions::Sandbox => ("danger-full-access", "on-request"),
+        conduct if conduct.permissions == Permissions::Sandbox => {
+            ("danger-full-access", "on-request")
+        }
         _ if always_asks(start) => ("workspace-write", "untrusted"),
         // It asks only to leave its sandbox. Under `auto` that is granted, and so is on record.
         _ => ("workspace-write", "on-request"),
@@ -33,16 +35,35 @@ pub(super) fn opening(start: &Start) -> (&'static str, Value) {
     });
     // A new thread works in the process's folder. Were it given a `cwd`, Codex would mark the repository as trusted
     // in the user's settings, and run the MCP servers and command rules in its `.codex` folder.
-    let Some(session) = &start.session else { return ("thread/start", params) };
+    let Some(session) = &start.session else {
+        return ("thread/start", params);
+    };
     params["threadId"] = json!(session);
     params["cwd"] = json!(start.folder.to_string_lossy());
     params["excludeTurns"] = json!(true);
-    (if start.fork { "thread/fork" } else { "thread/resume" }, params)
+    (
+        if start.fork {
+            "thread/fork"
+        } else {
+            "thread/resume"
+        },
+        params,
+    )
 }
 
 fn config(start: &Start) -> Value {
-    let git_folders = Vec::from_iter(start.git_folders.iter().map(|folder| folder.to_string_lossy()));
-    let servers = Map::from_iter(start.servers().iter().map(|server| (server.name.clone(), mcp_server(server, start))));
+    let git_folders = Vec::from_iter(
+        start
+            .git_folders
+            .iter()
+            .map(|folder| folder.to_string_lossy()),
+    );
+    let servers = Map::from_iter(
+        start
+            .servers()
+            .iter()
+            .map(|server| (server.name.clone(), mcp_server(server, start))),
+    );
     let mut config = json!({
         "sandbox_workspace_write.writable_roots": git_folders,
         "mcp_servers": servers,
@@ -63,7 +84,11 @@ fn config(start: &Start) -> Value {
 
 fn mcp_server(server: &McpServer, start: &Start) -> Value {
     let mut entry = match &server.transport {
-        McpTransport::Stdio { command, args, variables } => json!({"command": command, "args": args, "env": variables}),
+        McpTransport::Stdio {
+            command,
+            args,
+            variables,
+        } => json!({"command": command, "args": args, "env": variables}),
         McpTransport::Http { url, headers } => {
             json!({"url": url, "http_headers": Value::from_iter(headers.iter().cloned())})
         }

@@ -13,7 +13,12 @@ use crate::agent::Observation;
 use crate::agent::fields::text;
 
 /// The first includes the next two.
-const FIELDS: [&str; 4] = ["inputTokens", "cachedInputTokens", "cacheWriteInputTokens", "outputTokens"];
+const FIELDS: [&str; 4] = [
+    "inputTokens",
+    "cachedInputTokens",
+    "cacheWriteInputTokens",
+    "outputTokens",
+];
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -26,7 +31,9 @@ pub(super) struct Meter {
 impl Meter {
     /// `is_repeat` says that the report is about an earlier turn, as the first one after a resume is.
     pub fn read(&mut self, params: &Value, is_repeat: bool) -> Option<Observation> {
-        let counts = |which: &str| FIELDS.map(|field| params["tokenUsage"][which][field].as_u64().unwrap_or(0));
+        let counts = |which: &str| {
+            FIELDS.map(|field| params["tokenUsage"][which][field].as_u64().unwrap_or(0))
+        };
         let total = counts("total");
         let used = match self.totals.insert(text(&params["threadId"]).into(), total) {
             None if is_repeat => return None,
@@ -37,22 +44,47 @@ impl Meter {
             Some(before) => std::array::from_fn(|kind| total[kind].saturating_sub(before[kind])),
         };
         let [input, cache_read_tokens, cache_write_tokens, output_tokens] = used;
-        let uncached_input_tokens = input.saturating_sub(cache_read_tokens).saturating_sub(cache_write_tokens);
-        let usage = Usage { uncached_input_tokens, cache_read_tokens, cache_write_tokens, output_tokens, cost: None };
-        (used != [0; 4]).then(|| Observation::Used { model: self.model.clone(), usage })
+        let uncached_input_tokens = input
+            .saturating_sub(cache_read_tokens)
+            .saturating_sub(cache_write_tokens);
+        let usage = Usage {
+            uncached_input_tokens,
+            cache_read_tokens,
+            cache_write_tokens,
+            output_tokens,
+            cost: None,
+        };
+        (used != [0; 4]).then(|| Observation::Used {
+            model: self.model.clone(),
+            usage,
+        })
     }
 }
 
 pub(super) fn fill(params: &Value) -> Observation {
     let usage = &params["tokenUsage"];
     let used = usage["last"]["totalTokens"].as_u64().unwrap_or(0);
-    Observation::Context(ContextFill { used, size: usage["modelContextWindow"].as_u64() })
+    Observation::Context(ContextFill {
+        used,
+        size: usage["modelContextWindow"].as_u64(),
+    })
 }
 
 /// Of a plan's two windows, the fuller is the one that will stop the agent.
 pub(super) fn quota(limits: &Value) -> Option<Observation> {
-    let read = |window: &Value| Some((window["usedPercent"].as_f64()?.min(100.0) as u8, window["resetsAt"].as_i64()));
-    let (percent, resets_at) = [&limits["primary"], &limits["secondary"]].into_iter().filter_map(read).max()?;
+    let read = |window: &Value| {
+        Some((
+            window["usedPercent"].as_f64()?.min(100.0) as u8,
+            window["resetsAt"].as_i64(),
+        ))
+    };
+    let (percent, resets_at) = [&limits["primary"], &limits["secondary"]]
+        .into_iter()
+        .filter_map(read)
+        .max()?;
     let resets_at = resets_at.and_then(|seconds| DateTime::from_timestamp(seconds, 0));
-    Some(Observation::Quota(Quota { used_percent: Some(percent), resets_at }))
+    Some(Observation::Quota(Quota {
+        used_percent: Some(percent),
+        resets_at,
+    }))
 }

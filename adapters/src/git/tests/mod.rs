@@ -62,7 +62,12 @@ impl Project {
             .with("GIT_CONFIG_NOSYSTEM", "1")
             .with("OUTSIDE", outside.to_str().unwrap());
         let repo = Repo::new(Arc::new(local_host()), root.clone(), environment);
-        let project = Self { _temp: temp, outside, root, repo };
+        let project = Self {
+            _temp: temp,
+            outside,
+            root,
+            repo,
+        };
         project.sh(&format!(
             "mkdir \"$HOME\" src; git init -q -b trunk {options}
             git config user.name User; git config user.email user@example.com
@@ -74,17 +79,23 @@ impl Project {
     /// Adds the submodule `lib`, which has the submodule `deep`. Both are pinned to commits that were never pushed.
     fn with_submodules() -> Self {
         let project = Self::new();
-        project.sh("add() { git -c protocol.file.allow=always submodule -q \"$@\"; }
+        project.sh(
+            "add() { git -c protocol.file.allow=always submodule -q \"$@\"; }
             (cd ..; git init -q -b main deep; cd deep; echo deep > deep.txt; save)
             (cd ..; git init -q -b main lib; cd lib; echo lib > lib.txt; add add ../deep deep; save)
             add add ../lib lib; add update --init --recursive
             (cd lib/deep; git checkout -q --detach; echo unpushed > deep.txt; save)
-            (cd lib; git checkout -q --detach; echo unpushed > lib.txt; save); save");
+            (cd lib; git checkout -q --detach; echo unpushed > lib.txt; save); save",
+        );
         project
     }
 
     fn repo_at(&self, root: &Path) -> Repo {
-        Repo { root: root.to_owned(), source: root.to_owned(), ..self.repo.clone() }
+        Repo {
+            root: root.to_owned(),
+            source: root.to_owned(),
+            ..self.repo.clone()
+        }
     }
 
     fn sh(&self, script: &str) -> String {
@@ -93,10 +104,23 @@ impl Project {
 
     fn sh_in(&self, folder: &Path, script: &str) -> String {
         let mut shell = Command::new("sh");
-        shell.arg("-c").arg(format!("{PRELUDE}{script}")).current_dir(folder);
-        let output = shell.env_clear().envs(self.repo.environment.iter()).output().unwrap();
-        assert!(output.status.success(), "{script}\n{}", String::from_utf8_lossy(&output.stderr));
-        String::from_utf8_lossy(&output.stdout).trim_end().to_owned()
+        shell
+            .arg("-c")
+            .arg(format!("{PRELUDE}{script}"))
+            .current_dir(folder);
+        let output = shell
+            .env_clear()
+            .envs(self.repo.environment.iter())
+            .output()
+            .unwrap();
+        assert!(
+            output.status.success(),
+            "{script}\n{}",
+            String::from_utf8_lossy(&output.stderr)
+        );
+        String::from_utf8_lossy(&output.stdout)
+            .trim_end()
+            .to_owned()
     }
 
     fn trunk(&self) -> CommitId {
@@ -112,7 +136,11 @@ impl Project {
             from: None,
             hooks: true,
         };
-        Work { project: self, id: id.into(), new }
+        Work {
+            project: self,
+            id: id.into(),
+            new,
+        }
     }
 
     /// A worktree in which an agent has run `script`.
@@ -124,7 +152,10 @@ impl Project {
     }
 
     fn files(&self, snapshot: &Snapshot) -> String {
-        self.sh(&format!("git ls-tree -r --name-only {} | tr '\\n' ' '", snapshot.tree))
+        self.sh(&format!(
+            "git ls-tree -r --name-only {} | tr '\\n' ' '",
+            snapshot.tree
+        ))
     }
 
     async fn restored(&self, snapshot: &Snapshot) -> PathBuf {
@@ -148,24 +179,36 @@ impl Work<'_> {
     }
 
     async fn remove(&self) {
-        self.project.repo.remove_worktree(&self.new.path).await.unwrap();
+        self.project
+            .repo
+            .remove_worktree(&self.new.path)
+            .await
+            .unwrap();
     }
 
     /// Takes a snapshot, then leaves nothing but the snapshot's ref to keep the work alive.
     async fn put_away(&self) -> Snapshot {
         let snapshot = self.snapshot().await;
         self.remove().await;
-        self.project.sh("git reflog expire --expire=now --all; git gc -q --prune=now");
+        self.project
+            .sh("git reflog expire --expire=now --all; git gc -q --prune=now");
         snapshot
     }
 
     async fn resume(&self, snapshot: &Snapshot) {
-        let new = NewWorktree { from: Some(snapshot.clone()), ..self.new.clone() };
+        let new = NewWorktree {
+            from: Some(snapshot.clone()),
+            ..self.new.clone()
+        };
         self.project.repo.add_worktree(&new).await.unwrap();
     }
 
     async fn refresh_refs(&self) {
-        self.project.repo.refresh_refs(&self.new.path, "trunk").await.unwrap();
+        self.project
+            .repo
+            .refresh_refs(&self.new.path, "trunk")
+            .await
+            .unwrap();
     }
 
     fn request(&self) -> SnapshotRequest {
@@ -185,22 +228,43 @@ impl Work<'_> {
     }
 
     async fn plan(&self) -> Result<LandingPlan, GitError> {
-        self.project.repo.plan_landing("trunk", &self.snapshot().await, false).await
+        self.project
+            .repo
+            .plan_landing("trunk", &self.snapshot().await, false)
+            .await
     }
 
     async fn staged(&self) -> LandingPlan {
         let plan = self.plan().await.unwrap();
-        self.project.repo.add_stage(&self.project.stage(), &plan.scene()).await.unwrap();
+        self.project
+            .repo
+            .add_stage(&self.project.stage(), &plan.stage_content())
+            .await
+            .unwrap();
         plan
     }
 
-    async fn commit(&self, plan: &LandingPlan, message: &str, seconds: u64) -> Result<BuiltLanding, GitError> {
+    async fn commit(
+        &self,
+        plan: &LandingPlan,
+        message: &str,
+        seconds: u64,
+    ) -> Result<BuiltLanding, GitError> {
         let repo = &self.project.repo;
-        let wanted = LandingCommit { plan, owner: &self.id, message, timeout: Duration::from_secs(seconds) };
+        let wanted = LandingCommit {
+            plan,
+            owner: &self.id,
+            message,
+            timeout: Duration::from_secs(seconds),
+        };
         if !repo.has_commit_hooks("trunk").await? {
             return repo.commit_without_hooks(&wanted).await;
         }
-        let place = Place { path: self.project.stage(), environment: repo.environment.clone(), guard: None };
+        let place = Place {
+            path: self.project.stage(),
+            environment: repo.environment.clone(),
+            guard: None,
+        };
         repo.commit_on_stage(&place, &wanted).await
     }
 
@@ -210,12 +274,23 @@ impl Work<'_> {
 
     async fn land(&self) -> BuiltLanding {
         let built = self.build().await.unwrap();
-        assert_eq!(self.project.repo.publish_landing("trunk", &built).await.unwrap(), Published::Landed);
+        assert_eq!(
+            self.project
+                .repo
+                .publish_landing("trunk", &built)
+                .await
+                .unwrap(),
+            Published::Landed
+        );
         built
     }
 
     async fn landed(&self) -> Option<CommitId> {
-        self.project.repo.find_landed("trunk", &self.new.base, &self.id).await.unwrap()
+        self.project
+            .repo
+            .find_landed("trunk", &self.new.base, &self.id)
+            .await
+            .unwrap()
     }
 }
 
@@ -223,5 +298,9 @@ impl Work<'_> {
 fn assert_refused<T: std::fmt::Debug>(result: Result<T, GitError>, code: Code, naming: &str) {
     let error = result.unwrap_err();
     let told = format!("{error}\n{}", error.hint());
-    assert!(error.code() == code && told.contains(naming), "{}: {told}", error.code());
+    assert!(
+        error.code() == code && told.contains(naming),
+        "{}: {told}",
+        error.code()
+    );
 }

@@ -13,8 +13,18 @@ async fn a_refused_push_quotes_the_forges_reason() {
         "git init -q --bare ../forge; git -C ../forge config receive.procReceiveRefs refs/heads
         script ../forge/hooks/proc-receive '{hook}'"
     ));
-    let target = PushTarget { url: project.outside.join("forge").display().to_string(), token: "dummy-token".into() };
+    let target = PushTarget {
+        url: project.outside.join("forge").display().to_string(),
+        token: "dummy-token".into(),
+    };
     let commit = CommitId::from(project.sh("git rev-parse HEAD"));
-    let problem = project.repo.push(&target, &commit, "pkt/a").await.unwrap_err();
-    assert!(problem.code == Code::ForgeDenied && problem.message.inline().contains(reason), "{problem:?}");
+    let problem = project
+        .repo
+        .push(&target, &commit, "pkt/a")
+        .await
+        .unwrap_err();
+    assert!(
+        problem.code == Code::ForgeDenied && problem.message.inline().contains(reason),
+        "{problem:?}"
+    );
 }

@@ -42,8 +42,14 @@ const REGISTRIES: [&str; 15] = [
     "sum.golang.org",
 ];
 /// Each may name a mirror of one.
-const MIRRORS: [&str; 6] =
-    ["GOPROXY", "NPM_CONFIG_REGISTRY", "PIP_INDEX_URL", "UV_DEFAULT_INDEX", "UV_INDEX_URL", "npm_config_registry"];
+const MIRRORS: [&str; 6] = [
+    "GOPROXY",
+    "NPM_CONFIG_REGISTRY",
+    "PIP_INDEX_URL",
+    "UV_DEFAULT_INDEX",
+    "UV_INDEX_URL",
+    "npm_config_registry",
+];
 /// Only the gate uses these.
 const PROXIES: [&str; 4] = ["HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy"];
 
@@ -62,25 +68,46 @@ pub struct Sandbox {
 impl Sandbox {
     /// `HOST:PORT`, if `url` is one of the web.
     pub fn address_of(url: &str) -> Option<String> {
-        let url = url::Url::parse(url).ok().filter(|url| url.scheme().starts_with("http"))?;
-        Some(format!("{}:{}", url.host_str()?, url.port_or_known_default()?))
+        let url = url::Url::parse(url)
+            .ok()
+            .filter(|url| url.scheme().starts_with("http"))?;
+        Some(format!(
+            "{}:{}",
+            url.host_str()?,
+            url.port_or_known_default()?
+        ))
     }
 
     /// `place` inside it, with no secret variables but those named in `keys`. `None` if it has no guard to build on.
     pub fn around(mut self, place: Place, keys: &[String]) -> Option<Place> {
-        let named = MIRRORS.iter().chain(&["FLIGHTDECK_URL"]).filter_map(|name| place.environment.get(name));
-        self.hosts.extend(named.flat_map(|urls| urls.split(',')).filter_map(Self::address_of));
+        let named = MIRRORS
+            .iter()
+            .chain(&["FLIGHTDECK_URL"])
+            .filter_map(|name| place.environment.get(name));
+        self.hosts.extend(
+            named
+                .flat_map(|urls| urls.split(','))
+                .filter_map(Self::address_of),
+        );
         self.hosts.extend(REGISTRIES.map(Into::into));
         let is_kept = |(name, value): &(&str, &str)| {
             let is_needed = keys.iter().any(|key| key == name)
-                || ["FLIGHTDECK_", "GIT_CONFIG_KEY_"].iter().any(|it| name.starts_with(it))
+                || ["FLIGHTDECK_", "GIT_CONFIG_KEY_"]
+                    .iter()
+                    .any(|it| name.starts_with(it))
                 || PROXIES.contains(name);
             let is_secret = names_a_secret(name) || !secrets_of_variable(name, value).is_empty();
             is_needed || !(is_secret || *name == "SSH_AUTH_SOCK")
         };
         let kept = place.environment.iter().filter(is_kept);
-        let environment = kept.fold(Environment::default(), |all, (name, value)| all.with(name, value));
-        Some(Place { guard: Some(place.guard?.with([Rule::Sandbox(self)])), environment, ..place })
+        let environment = kept.fold(Environment::default(), |all, (name, value)| {
+            all.with(name, value)
+        });
+        Some(Place {
+            guard: Some(place.guard?.with([Rule::Sandbox(self)])),
+            environment,
+            ..place
+        })
     }
 }
 

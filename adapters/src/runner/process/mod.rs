@@ -33,7 +33,8 @@ pub(crate) struct ProcessId {
 
 impl ProcessId {
     pub fn own() -> io::Result<Self> {
-        system::identify(rustix::process::getpid())?.ok_or_else(|| io::Error::other("cannot see the process table"))
+        system::identify(rustix::process::getpid())?
+            .ok_or_else(|| io::Error::other("cannot see the process table"))
     }
 
     /// `None` when no such process is alive.
@@ -75,19 +76,25 @@ impl FromStr for ProcessId {
 
     fn from_str(line: &str) -> Result<Self, ()> {
         let (pid, start) = line.split_once(' ').ok_or(())?;
-        Ok(Self { pid: parse_pid(pid).ok_or(())?, start: start.into() })
+        Ok(Self {
+            pid: parse_pid(pid).ok_or(())?,
+            start: start.into(),
+        })
     }
 }
 
 fn parse_pid(text: &str) -> Option<Pid> {
-    text.parse().ok().filter(|pid| *pid > 0).and_then(Pid::from_raw)
+    text.parse()
+        .ok()
+        .filter(|pid| *pid > 0)
+        .and_then(Pid::from_raw)
 }
 
 /// A random number that every process of a run inherits, by which it can be found when the runner is gone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Mark(u64);
+pub struct RunMark(u64);
 
-impl Mark {
+impl RunMark {
     const VARIABLE: &str = "FLIGHTDECK_RUN_MARK";
 
     /// Too large to be a limit that anyone set on purpose, and small enough for a shell's arithmetic.
@@ -116,13 +123,13 @@ impl Mark {
     }
 }
 
-impl fmt::Display for Mark {
+impl fmt::Display for RunMark {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(f)
     }
 }
 
-impl FromStr for Mark {
+impl FromStr for RunMark {
     type Err = std::num::ParseIntError;
 
     fn from_str(line: &str) -> Result<Self, Self::Err> {
@@ -142,7 +149,7 @@ struct Process {
 /// The processes of one run: the runner's descendants, whatever bears the mark, and their descendants.
 pub(super) struct Tree {
     pub runner: ProcessId,
-    pub mark: Mark,
+    pub mark: RunMark,
     /// The program's process group, where orphans cannot be adopted.
     pub group: Option<Pid>,
 }
@@ -152,7 +159,8 @@ impl Tree {
     /// Says whether none is left. The caller itself is spared. `reap` is called before each look.
     pub fn end(&self, deadline: Option<Instant>, mut reap: impl FnMut()) -> io::Result<bool> {
         let began = Instant::now();
-        let (mut warned, mut out_of_reach) = (HashSet::new(), HashSet::new());
+        let mut warned = HashSet::new();
+        let mut out_of_reach = HashSet::new();
         let mut pause = Duration::from_millis(2);
         let mut empty_looks = 0;
         // The table is not read at one instant, so a process that forks and exits can slip through a single look.
@@ -162,12 +170,19 @@ impl Tree {
             }
             reap();
             let mut members = self.members(system::table(self.mark)?);
-            members.retain(|member| member.id.pid != rustix::process::getpid() && !out_of_reach.contains(&member.id));
-            empty_looks = if members.is_empty() { empty_looks + 1 } else { 0 };
+            members.retain(|member| {
+                member.id.pid != rustix::process::getpid() && !out_of_reach.contains(&member.id)
+            });
+            empty_looks = if members.is_empty() {
+                empty_looks + 1
+            } else {
+                0
+            };
             let first_look = warned.is_empty();
             for Process { id, parent, .. } in &members {
                 // What a member starts while it cleans up is left alone for as long as that member lives.
-                let is_due = || first_look || !members.iter().any(|other| Some(other.id.pid) == *parent);
+                let is_due =
+                    || first_look || !members.iter().any(|other| Some(other.id.pid) == *parent);
                 let reached = if began.elapsed() >= GRACE {
                     id.signal(Signal::KILL)?
                 } else if is_due() && warned.insert(id.clone()) {
@@ -187,7 +202,9 @@ impl Tree {
 
     fn members(&self, table: Vec<Process>) -> Vec<Process> {
         let is_root = |process: &Process| {
-            process.marked || process.id == self.runner || (self.group.is_some() && process.group == self.group)
+            process.marked
+                || process.id == self.runner
+                || (self.group.is_some() && process.group == self.group)
         };
         let (mut members, mut others): (Vec<_>, Vec<_>) = table.into_iter().partition(is_root);
         let mut next = 0;

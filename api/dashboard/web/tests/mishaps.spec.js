@@ -1,7 +1,21 @@
 // What is typed or chosen, when the server refuses it or the work moves on meanwhile.
 
 import { writeFileSync } from 'node:fs';
-import { button, cli, confirm, dialog, expect, field, link, openAccept, REPO, shell, signIn, test } from './deck.js';
+import {
+  api,
+  button,
+  cli,
+  confirm,
+  dialog,
+  expect,
+  field,
+  link,
+  openAccept,
+  REPO,
+  shell,
+  signIn,
+  test,
+} from './deck.js';
 
 test('a planner that is refused leaves no Flight, and nothing typed is passed over', async ({ page }) => {
   await signIn(page);
@@ -77,4 +91,14 @@ test('a landing is called off, and one that adds a secret asks why', async ({ pa
   await expect(tile).toContainText('landing was called off');
   expect((await cli('show', attempt)).status).toBe('COMPLETED');
   await shell('rm', '.git/hooks/pre-commit');
+});
+
+test('an attempt that failed can be rejected', async ({ page }) => {
+  const input = { prompt: 'Fail', projectPath: REPO, agents: ['cmd:exit 1'] };
+  const launch = 'mutation($input: LaunchFlightInput!) { launchFlight(input: $input) { flight { shortId } } }';
+  await signIn(page, (await api(launch, { input })).launchFlight.flight.shortId);
+  await button(page, 'Reject').click();
+  await confirm(page, 'Reject');
+  await expect(page.getByRole('article')).toContainText('Rejected');
+  await expect(button(page, 'Reject')).toHaveCount(0);
 });

@@ -1,12 +1,14 @@
 //! Bounds the size of an answer. A short query can go round in circles through lists, so only counting tells.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
-use async_graphql::extensions::{Extension, ExtensionContext, ExtensionFactory, NextExecute, NextResolve, ResolveInfo};
+use async_graphql::extensions::{
+    Extension, ExtensionContext, ExtensionFactory, NextExecute, NextResolve, ResolveInfo,
+};
 use async_graphql::{Response, ServerError, ServerResult, Value, async_trait};
-
-use crate::error::{bad_request, request_error};
+use flightdeck_schema::error::{bad_request, request_error};
 
 /// Fields, and items of lists.
 const MOST_VALUES: usize = 250_000;
@@ -36,7 +38,12 @@ impl ExtensionFactory for Budget {
 #[async_trait::async_trait]
 impl Extension for Budget {
     /// This runs anew for each result of a subscription.
-    async fn execute(&self, context: &ExtensionContext<'_>, name: Option<&str>, next: NextExecute<'_>) -> Response {
+    async fn execute(
+        &self,
+        context: &ExtensionContext<'_>,
+        name: Option<&str>,
+        next: NextExecute<'_>,
+    ) -> Response {
         self.values.store(0, Relaxed);
         self.bytes.store(0, Relaxed);
         self.unfinished.store(0, Relaxed);
@@ -59,7 +66,8 @@ impl Extension for Budget {
         next: NextResolve<'_>,
     ) -> ServerResult<Option<Value>> {
         let is_crowded = self.unfinished.fetch_add(1, Relaxed) > MOST_UNFINISHED;
-        self.values.fetch_add(if is_crowded { MOST_VALUES } else { 1 }, Relaxed);
+        self.values
+            .fetch_add(if is_crowded { MOST_VALUES } else { 1 }, Relaxed);
         if self.is_spent() {
             return Err(ServerError::new("", None));
         }

@@ -36,24 +36,45 @@ pub(super) fn formats(headers: &HeaderMap) -> Vec<Format> {
     if ranges.is_empty() {
         return vec![Format::Json];
     }
-    ranges.sort_by(|a, b| b.quality().total_cmp(&a.quality()).then(a.is_wildcard().cmp(&b.is_wildcard())));
-    ranges.iter().filter(|range| range.quality() > 0.0).filter_map(|range| Format::matching(range.essence())).collect()
+    ranges.sort_by(|a, b| {
+        b.quality()
+            .total_cmp(&a.quality())
+            .then(a.is_wildcard().cmp(&b.is_wildcard()))
+    });
+    ranges
+        .iter()
+        .filter(|range| range.quality() > 0.0)
+        .filter_map(|range| Format::matching(range.essence()))
+        .collect()
 }
 
 pub(super) fn wants_a_page(headers: &HeaderMap) -> bool {
-    ranges(headers).iter().any(|range| range.essence() == "text/html")
+    ranges(headers)
+        .iter()
+        .any(|range| range.essence() == "text/html")
 }
 
 pub(super) fn body_is_json(headers: &HeaderMap) -> bool {
-    let sent = headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok()).map(MediaType::new);
+    let sent = headers
+        .get(header::CONTENT_TYPE)
+        .and_then(|value| value.to_str().ok())
+        .map(MediaType::new);
     sent.is_some_and(|sent| {
-        sent.essence() == "application/json" && matches!(sent.parameter("charset"), None | Some("utf-8" | "utf8"))
+        sent.essence() == "application/json"
+            && matches!(sent.parameter("charset"), None | Some("utf-8" | "utf8"))
     })
 }
 
 fn ranges(headers: &HeaderMap) -> Vec<MediaType> {
-    let lists = headers.get_all(header::ACCEPT).iter().filter_map(|value| value.to_str().ok());
-    lists.flat_map(|list| list.split(',')).map(MediaType::new).filter(|range| !range.essence().is_empty()).collect()
+    let lists = headers
+        .get_all(header::ACCEPT)
+        .iter()
+        .filter_map(|value| value.to_str().ok());
+    lists
+        .flat_map(|list| list.split(','))
+        .map(MediaType::new)
+        .filter(|range| !range.essence().is_empty())
+        .collect()
 }
 
 struct MediaType(String);
@@ -68,12 +89,19 @@ impl MediaType {
     }
 
     fn parameter(&self, name: &str) -> Option<&str> {
-        let mut parameters = self.0.split(';').filter_map(|parameter| parameter.trim().split_once('='));
-        parameters.find(|(key, _)| *key == name).map(|(_, value)| value.trim_matches('"'))
+        let mut parameters = self
+            .0
+            .split(';')
+            .filter_map(|parameter| parameter.trim().split_once('='));
+        parameters
+            .find(|(key, _)| *key == name)
+            .map(|(_, value)| value.trim_matches('"'))
     }
 
     fn quality(&self) -> f32 {
-        self.parameter("q").and_then(|quality| quality.parse().ok()).unwrap_or(1.0)
+        self.parameter("q")
+            .and_then(|quality| quality.parse().ok())
+            .unwrap_or(1.0)
     }
 
     fn is_wildcard(&self) -> bool {
@@ -88,17 +116,33 @@ mod tests {
 
     #[test]
     fn formats_are_ranked_by_quality_then_by_precision_then_by_order() {
-        let ranked = |accept: &str| formats(&HeaderMap::from_iter([(header::ACCEPT, accept.parse().unwrap())]));
-        assert_eq!(ranked("application/json;q=0.9, Application/GraphQL-Response+JSON"), [GraphqlResponse, Json]);
+        let ranked = |accept: &str| {
+            formats(&HeaderMap::from_iter([(
+                header::ACCEPT,
+                accept.parse().unwrap(),
+            )]))
+        };
+        assert_eq!(
+            ranked("application/json;q=0.9, Application/GraphQL-Response+JSON"),
+            [GraphqlResponse, Json]
+        );
         assert_eq!(ranked("*/*, text/event-stream"), [EventStream, Json]);
-        assert_eq!(ranked("application/json, text/event-stream"), [Json, EventStream]);
+        assert_eq!(
+            ranked("application/json, text/event-stream"),
+            [Json, EventStream]
+        );
         assert_eq!(ranked("text/event-stream; q=0, image/png"), []);
         assert_eq!(ranked(""), [Json]);
     }
 
     #[test]
     fn a_body_is_json_in_utf_8() {
-        let is_json = |sent: &str| body_is_json(&HeaderMap::from_iter([(header::CONTENT_TYPE, sent.parse().unwrap())]));
+        let is_json = |sent: &str| {
+            body_is_json(&HeaderMap::from_iter([(
+                header::CONTENT_TYPE,
+                sent.parse().unwrap(),
+            )]))
+        };
         assert!(is_json("application/json") && is_json(r#"Application/JSON; charset="UTF-8""#));
         assert!(!is_json("text/plain") && !is_json("application/json; charset=utf-16"));
     }

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::num::NonZeroU32;
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
-use flightdeck_app::Actor;
 use flightdeck_domain::{Code, Problem};
+use flightdeck_kernel::Actor;
 use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
@@ -22,7 +22,10 @@ pub struct Allowance {
 
 impl Default for Allowance {
     fn default() -> Self {
-        Self { requests_per_second: const { NonZeroU32::new(20_000).unwrap() }, subscriptions: 5000 }
+        Self {
+            requests_per_second: const { NonZeroU32::new(20_000).unwrap() },
+            subscriptions: 5000,
+        }
     }
 }
 
@@ -36,8 +39,14 @@ pub(super) struct Accounts {
 impl Accounts {
     pub fn new(allowance: Allowance) -> Self {
         let rate = allowance.requests_per_second;
-        let requests = RateLimiter::keyed(Quota::per_second(rate).allow_burst(rate.saturating_mul(BURST_SECONDS)));
-        Self { allowance, requests, subscriptions: Mutex::default() }
+        let requests = RateLimiter::keyed(
+            Quota::per_second(rate).allow_burst(rate.saturating_mul(BURST_SECONDS)),
+        );
+        Self {
+            allowance,
+            requests,
+            subscriptions: Mutex::default(),
+        }
     }
 
     pub fn charge(&self, actor: &Actor) -> Result<(), Problem> {
@@ -45,24 +54,43 @@ impl Accounts {
             self.requests.retain_recent();
         }
         self.requests.check_key(&actor.name).map_err(|_| {
-            let message =
-                format!("this token sends more than {} requests a second", self.allowance.requests_per_second);
-            Problem::new(Code::RateLimited, message, "slow down, or raise the `max_requests_per_second` setting.")
+            let message = format!(
+                "this token sends more than {} requests a second",
+                self.allowance.requests_per_second
+            );
+            Problem::new(
+                Code::RateLimited,
+                message,
+                "slow down, or raise the `max_requests_per_second` setting.",
+            )
         })
     }
 
     /// A place for one subscription, until it is dropped.
     pub fn seat(&self, actor: &Actor) -> Result<OwnedSemaphorePermit, Problem> {
-        let mut all = self.subscriptions.lock().unwrap_or_else(PoisonError::into_inner);
-        let seats = all.get(&actor.name).and_then(Weak::upgrade).unwrap_or_else(|| {
-            let seats = Arc::new(Semaphore::new(self.allowance.subscriptions));
-            all.retain(|_, seats| seats.strong_count() > 0);
-            all.insert(actor.name.clone(), Arc::downgrade(&seats));
-            seats
-        });
+        let mut all = self
+            .subscriptions
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        let seats = all
+            .get(&actor.name)
+            .and_then(Weak::upgrade)
+            .unwrap_or_else(|| {
+                let seats = Arc::new(Semaphore::new(self.allowance.subscriptions));
+                all.retain(|_, seats| seats.strong_count() > 0);
+                all.insert(actor.name.clone(), Arc::downgrade(&seats));
+                seats
+            });
         seats.try_acquire_owned().map_err(|_| {
-            let message = format!("this token has {} subscriptions open", self.allowance.subscriptions);
-            Problem::new(Code::RateLimited, message, "end some, or raise the `max_subscriptions` setting.")
+            let message = format!(
+                "this token has {} subscriptions open",
+                self.allowance.subscriptions
+            );
+            Problem::new(
+                Code::RateLimited,
+                message,
+                "end some, or raise the `max_subscriptions` setting.",
+            )
         })
     }
 }

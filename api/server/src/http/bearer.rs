@@ -1,8 +1,11 @@
 //! Whoever presents a token, and the actor that it names.
 
 use axum::http::{HeaderMap, StatusCode, header};
-use flightdeck_app::{Actor, App, RUN_HEADER};
+use flightdeck_app::App;
+use flightdeck_core::RUN_HEADER;
+use flightdeck_core::token::{authenticate, refuse_owner_inside_run};
 use flightdeck_domain::{Code, Problem};
+use flightdeck_kernel::Actor;
 
 use super::refusal::Refusal;
 
@@ -22,8 +25,11 @@ impl Bearer {
                 Problem::new(Code::Unauthenticated, "the request has no token", hint),
             )
         })?;
-        match app.authenticate(token).await {
-            Ok(actor) => Ok(Self { actor, token: token.to_owned() }),
+        match authenticate(&app.core, token).await {
+            Ok(actor) => Ok(Self {
+                actor,
+                token: token.to_owned(),
+            }),
             Err(problem) if problem.code == Code::Unauthenticated => {
                 Err(Refusal::new(StatusCode::UNAUTHORIZED, problem))
             }
@@ -34,7 +40,7 @@ impl Bearer {
     pub async fn of_request(app: &App, headers: &HeaderMap) -> Result<Self, Refusal> {
         let bearer = Self::authenticate(app, token_in(headers)).await?;
         if let Some(mark) = headers.get(RUN_HEADER).and_then(|mark| mark.to_str().ok()) {
-            let checked = app.refuse_owner_inside_run(&bearer.actor, mark).await;
+            let checked = refuse_owner_inside_run(&app.core, &bearer.actor, mark).await;
             checked.map_err(|problem| Refusal::new(StatusCode::FORBIDDEN, problem))?;
         }
         Ok(bearer)
@@ -53,7 +59,9 @@ pub(super) fn token_in(headers: &HeaderMap) -> Option<&str> {
 /// The token in `Bearer TOKEN`.
 pub(super) fn token_of(credentials: &str) -> Option<&str> {
     let (scheme, token) = credentials.trim().split_once(' ')?;
-    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim_start())
+    scheme
+        .eq_ignore_ascii_case("bearer")
+        .then(|| token.trim_start())
 }
 
 #[cfg(test)]
@@ -63,6 +71,9 @@ mod tests {
     #[test]
     fn only_the_bearer_scheme_carries_a_token() {
         assert_eq!(["Bearer t", "bearer  t "].map(token_of), [Some("t"); 2]);
-        assert_eq!(["t", "Basic t", "Bearer", "Bearer ", ""].map(token_of), [None; 5]);
+        assert_eq!(
+            ["t", "Basic t", "Bearer", "Bearer ", ""].map(token_of),
+            [None; 5]
+        );
     }
 }

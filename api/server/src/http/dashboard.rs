@@ -13,17 +13,26 @@ const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self' 'u
 pub type Files = &'static [(&'static str, &'static [u8])];
 
 pub(super) fn routes<S: Clone + Send + Sync + 'static>(files: Files) -> Router<S> {
-    files.iter().fold(Router::new(), |router, &(path, content)| {
-        // The names of these hold a hash of their content.
-        let caching = if path.starts_with("assets/") { "max-age=31536000, immutable" } else { "no-store" };
-        let headers = [
-            (header::CONTENT_TYPE, media_type(path)),
-            (header::CACHE_CONTROL, caching),
-            (header::CONTENT_SECURITY_POLICY, POLICY),
-            (header::REFERRER_POLICY, "no-referrer"),
-        ];
-        router.route(&format!("/{}", path.trim_end_matches("index.html")), get((headers, content)))
-    })
+    files
+        .iter()
+        .fold(Router::new(), |router, &(path, content)| {
+            // The names of these hold a hash of their content.
+            let caching = if path.starts_with("assets/") {
+                "max-age=31536000, immutable"
+            } else {
+                "no-store"
+            };
+            let headers = [
+                (header::CONTENT_TYPE, media_type(path)),
+                (header::CACHE_CONTROL, caching),
+                (header::CONTENT_SECURITY_POLICY, POLICY),
+                (header::REFERRER_POLICY, "no-referrer"),
+            ];
+            router.route(
+                &format!("/{}", path.trim_end_matches("index.html")),
+                get((headers, content)),
+            )
+        })
 }
 
 fn media_type(path: &str) -> &'static str {

@@ -6,17 +6,14 @@ use axum::extract::{Path, State};
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use flightdeck_domain::{Code, Problem};
+use flightdeck_team::stored_file;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::Server;
 use super::bearer::Bearer;
 use super::refusal::Refusal;
 
-const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
-
-pub fn file_path(holder: &str, name: &str) -> String {
-    format!("/files/{holder}/{}", utf8_percent_encode(name, ESCAPED))
-}
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_');
 
 fn refusal(problem: Problem) -> Refusal {
     let status = match problem.code {
@@ -34,30 +31,63 @@ pub(super) async fn serve(
     headers: HeaderMap,
 ) -> Result<Response, Refusal> {
     let Bearer { actor, .. } = Bearer::of_request(&server.app, &headers).await?;
-    let (repo, file) = server.app.stored_file(&actor, &holder, &name).await.map_err(refusal)?;
+    let (repo, file) = stored_file(&server.app.core, &actor, &holder, &name)
+        .await
+        .map_err(refusal)?;
     let tag = format!("\"{}\"", file.blob);
     // A range that cannot be read, several at once, or one of another version, is answered with the whole.
-    let asked = headers.get(header::RANGE).filter(|_| headers.get(header::IF_RANGE).is_none_or(|known| *known == tag));
-    let asked = asked.and_then(|range| http_range_header::parse_range_header(range.to_str().ok()?).ok());
-    let range = match asked.filter(|asked| asked.ranges.len() == 1).map(|asked| asked.validate(file.bytes)) {
-        Some(Ok(mut ranges)) if ranges.iter().all(|range| *range.start() < file.bytes) => ranges.pop(),
+    let asked = headers.get(header::RANGE).filter(|_| {
+        headers
+            .get(header::IF_RANGE)
+            .is_none_or(|known| *known == tag)
+    });
+    let asked =
+        asked.and_then(|range| http_range_header::parse_range_header(range.to_str().ok()?).ok());
+    let range = match asked
+        .filter(|asked| asked.ranges.len() == 1)
+        .map(|asked| asked.validate(file.bytes))
+    {
+        Some(Ok(mut ranges)) if ranges.iter().all(|range| *range.start() < file.bytes) => {
+            ranges.pop()
+        }
         Some(_) => {
             let size = [(header::CONTENT_RANGE, format!("bytes */{}", file.bytes))];
             return Ok((StatusCode::RANGE_NOT_SATISFIABLE, size).into_response());
         }
         None => None,
     };
-    let (skip, length) =
-        range.as_ref().map_or((0, file.bytes), |range| (*range.start(), range.end() - range.start() + 1));
-    let content = repo.read_stored(&file, skip, length as usize).await.map_err(|error| refusal(error.into()))?;
+    let (skip, length) = range.as_ref().map_or((0, file.bytes), |range| {
+        (*range.start(), range.end() - range.start() + 1)
+    });
+    let content = repo
+        .read_stored(&file, skip, length as usize)
+        .await
+        .map_err(|error| refusal(error.into()))?;
     let saved_as = utf8_percent_encode(name.rsplit('/').next().unwrap_or_default(), ESCAPED);
     let about = [
         (header::CONTENT_TYPE, "application/octet-stream".to_owned()),
-        (header::CONTENT_DISPOSITION, format!("attachment; filename*=UTF-8''{saved_as}")),
+        (
+            header::CONTENT_DISPOSITION,
+            format!("attachment; filename*=UTF-8''{saved_as}"),
+        ),
         (header::ACCEPT_RANGES, "bytes".to_owned()),
         (header::ETAG, tag),
     ];
-    let part = range.map(|range| [(header::CONTENT_RANGE, format!("bytes {skip}-{}/{}", range.end(), file.bytes))]);
-    Ok((if part.is_some() { StatusCode::PARTIAL_CONTENT } else { StatusCode::OK }, about, part, content)
+    let part = range.map(|range| {
+        [(
+            header::CONTENT_RANGE,
+            format!("bytes {skip}-{}/{}", range.end(), file.bytes),
+        )]
+    });
+    Ok((
+        if part.is_some() {
+            StatusCode::PARTIAL_CONTENT
+        } else {
+            StatusCode::OK
+        },
+        about,
+        part,
+        content,
+    )
         .into_response())
 }

@@ -34,6 +34,8 @@ use axum::{Json, Router};
 use flightdeck_app::App;
 use flightdeck_domain::token::Scope;
 use flightdeck_domain::{Code, Problem};
+use flightdeck_kernel::metrics::metrics_text;
+use flightdeck_schema::error::bad_request;
 use futures::future::BoxFuture;
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
@@ -45,12 +47,11 @@ use tracing::Instrument;
 
 use self::allowance::Accounts;
 pub use self::allowance::Allowance;
-pub(crate) use self::files::file_path;
 use self::refusal::Refusal;
 use self::site::Sites;
 pub use self::site::check_allowed_host;
-use crate::error::bad_request;
-use crate::graphql::{self, FlightdeckSchema};
+use crate::graphql;
+use crate::graphql::FlightdeckSchema;
 
 /// The most that a request's body, or a WebSocket message, may hold.
 const BODY_LIMIT_MIB: usize = 8;
@@ -111,9 +112,12 @@ async fn serve_until_stopped(
         accounts: Accounts::new(options.allowance),
     };
     let drained = async {
-        axum::serve(socket::Listener(listener), router(server, sites, options.dashboard))
-            .with_graceful_shutdown(shutdown.clone().cancelled_owned())
-            .await?;
+        axum::serve(
+            socket::Listener(listener),
+            router(server, sites, options.dashboard),
+        )
+        .with_graceful_shutdown(shutdown.clone().cancelled_owned())
+        .await?;
         tasks.close();
         tasks.wait().await;
         Ok(())
@@ -149,38 +153,65 @@ fn router(server: Server, sites: Sites, dashboard: dashboard::Files) -> Router {
 
 /// Runs a request in a span. That holds the path alone, because a query string may hold variables.
 async fn observe(request: Request, next: Next) -> Response {
-    let span = tracing::info_span!("request", method = %request.method(), path = request.uri().path());
+    let span =
+        tracing::info_span!("request", method = %request.method(), path = request.uri().path());
     let started = Instant::now();
     let mut response = next.run(request).instrument(span.clone()).await;
     tracing::debug!(parent: span, status = response.status().as_u16(), elapsed = ?started.elapsed(), "answered");
-    response.headers_mut().entry(header::CACHE_CONTROL).or_insert(HeaderValue::from_static("no-store"));
-    response.headers_mut().insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+    response
+        .headers_mut()
+        .entry(header::CACHE_CONTROL)
+        .or_insert(HeaderValue::from_static("no-store"));
+    response.headers_mut().insert(
+        header::X_CONTENT_TYPE_OPTIONS,
+        HeaderValue::from_static("nosniff"),
+    );
     response
 }
 
 async fn health(State(server): State<Arc<Server>>) -> Result<Json<Value>, Refusal> {
-    match timeout(HEALTH_DEADLINE, server.app.head()).await {
+    match timeout(HEALTH_DEADLINE, server.app.log().head()).await {
         Ok(Ok(_)) => Ok(Json(json!({ "status": "ok" }))),
         Ok(Err(problem)) => Err(Refusal::store_unavailable(problem)),
         Err(elapsed) => Err(Refusal::store_unavailable(elapsed)),
     }
 }
 
-async fn metrics(State(server): State<Arc<Server>>, headers: HeaderMap) -> Result<Response, Refusal> {
+async fn metrics(
+    State(server): State<Arc<Server>>,
+    headers: HeaderMap,
+) -> Result<Response, Refusal> {
     let caller = bearer::Bearer::authenticate(&server.app, bearer::token_in(&headers)).await?;
-    caller.actor.grant.require(Scope::Read).map_err(|problem| Refusal::new(StatusCode::FORBIDDEN, problem))?;
-    let text =
-        server.app.metrics().await.map_err(|problem| Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, problem))?;
-    Ok(([(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text).into_response())
+    caller
+        .actor
+        .grant
+        .require(Scope::Read)
+        .map_err(|problem| Refusal::new(StatusCode::FORBIDDEN, problem))?;
+    let text = metrics_text(server.app.log())
+        .await
+        .map_err(|problem| Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, problem))?;
+    Ok((
+        [(
+            header::CONTENT_TYPE,
+            "application/openmetrics-text; version=1.0.0; charset=utf-8",
+        )],
+        text,
+    )
+        .into_response())
 }
 
 async fn wrong_method(method: Method) -> Refusal {
-    let problem =
-        bad_request(format!("this route does not take {method}"), "use a method that the Allow header lists.");
+    let problem = bad_request(
+        format!("this route does not take {method}"),
+        "use a method that the Allow header lists.",
+    );
     Refusal::new(StatusCode::METHOD_NOT_ALLOWED, problem)
 }
 
 async fn no_such_route() -> Refusal {
     let hint = "send GraphQL to /graphql, or run `flightdeck open` for the dashboard.";
-    Refusal::new(StatusCode::NOT_FOUND, Problem::new(Code::NotFound, "nothing is served at this path", hint))
+    Refusal::new(
+        StatusCode::NOT_FOUND,
+        Problem::new(Code::NotFound, "nothing is served at this path", hint),
+    )
 }

@@ -4,8 +4,7 @@
 
 use async_graphql::parser::types::{ExecutableDocument, Selection, SelectionSet};
 use flightdeck_domain::Problem;
-
-use crate::error::bad_request;
+use flightdeck_schema::error::bad_request;
 
 const LIMIT: usize = 64;
 /// A few fragments that each spread the next one twice would otherwise keep a thread busy for hours.
@@ -19,7 +18,12 @@ const ESCAPED_BLOCK_QUOTE: &[u8] = br#"\""""#;
 
 /// To be run before the parser.
 pub(super) fn check_text(document: &str) -> Result<(), Problem> {
-    let unclosed = || bad_request("a string in the query is not closed", "close it, or pass the text as a variable.");
+    let unclosed = || {
+        bad_request(
+            "a string in the query is not closed",
+            "close it, or pass the text as a variable.",
+        )
+    };
     let mut rest = document.as_bytes();
     let mut depth = 0_usize;
     let mut tokens = 0;
@@ -29,11 +33,17 @@ pub(super) fn check_text(document: &str) -> Result<(), Problem> {
         tokens += usize::from(!goes_on && !byte.is_ascii_whitespace() && !b",#".contains(byte));
         if tokens > TOKEN_LIMIT {
             let cause = format!("the query has more than {TOKEN_LIMIT} tokens");
-            return Err(bad_request(cause, "split it into several, and pass long lists as variables."));
+            return Err(bad_request(
+                cause,
+                "split it into several, and pass long lists as variables.",
+            ));
         }
         rest = match byte {
             b'"' => after_string(rest).ok_or_else(unclosed)?,
-            b'#' => after.iter().position(|byte| b"\r\n".contains(byte)).map_or(&[], |end| &after[end..]),
+            b'#' => after
+                .iter()
+                .position(|byte| b"\r\n".contains(byte))
+                .map_or(&[], |end| &after[end..]),
             _ => after,
         };
         match byte {
@@ -50,34 +60,52 @@ pub(super) fn check_text(document: &str) -> Result<(), Problem> {
 
 /// To be run before validation, which also follows the fragments that no operation uses.
 pub(super) fn check_expansion(document: &ExecutableDocument) -> Result<(), Problem> {
-    let operations = document.operations.iter().map(|(_, operation)| &operation.node.selection_set.node);
-    let fragments = document.fragments.values().map(|fragment| &fragment.node.selection_set.node);
-    let mut pending: Vec<(&SelectionSet, usize)> = operations.chain(fragments).map(|set| (set, 0)).collect();
-    let (mut selections, mut aliases) = (0, 0);
+    let operations = document
+        .operations
+        .iter()
+        .map(|(_, operation)| &operation.node.selection_set.node);
+    let fragments = document
+        .fragments
+        .values()
+        .map(|fragment| &fragment.node.selection_set.node);
+    let mut pending: Vec<(&SelectionSet, usize)> =
+        operations.chain(fragments).map(|set| (set, 0)).collect();
+    let mut selections = 0;
+    let mut aliases = 0;
     while let Some((set, depth)) = pending.pop() {
         if depth > LIMIT {
             return Err(too_deep());
         }
         selections += set.items.len();
         if selections > SELECTION_LIMIT {
-            let cause = format!("with its fragments expanded, the query has more than {SELECTION_LIMIT} selections");
+            let cause = format!(
+                "with its fragments expanded, the query has more than {SELECTION_LIMIT} selections"
+            );
             return Err(bad_request(cause, "split it into several."));
         }
         let is_aliased = |selection: &Selection| matches!(selection, Selection::Field(it) if it.node.alias.is_some());
-        aliases += set.items.iter().filter(|selection| is_aliased(&selection.node)).count();
+        aliases += set
+            .items
+            .iter()
+            .filter(|selection| is_aliased(&selection.node))
+            .count();
         if aliases > ALIAS_LIMIT {
             return Err(bad_request(
                 format!("the query has more than {ALIAS_LIMIT} aliases"),
                 "split it into several.",
             ));
         }
-        let inner = set.items.iter().filter_map(|selection| match &selection.node {
-            Selection::Field(field) => Some(&field.node.selection_set),
-            Selection::InlineFragment(fragment) => Some(&fragment.node.selection_set),
-            Selection::FragmentSpread(spread) => {
-                document.fragments.get(&spread.node.fragment_name.node).map(|fragment| &fragment.node.selection_set)
-            }
-        });
+        let inner = set
+            .items
+            .iter()
+            .filter_map(|selection| match &selection.node {
+                Selection::Field(field) => Some(&field.node.selection_set),
+                Selection::InlineFragment(fragment) => Some(&fragment.node.selection_set),
+                Selection::FragmentSpread(spread) => document
+                    .fragments
+                    .get(&spread.node.fragment_name.node)
+                    .map(|fragment| &fragment.node.selection_set),
+            });
         pending.extend(inner.map(|set| (&set.node, depth + 1)));
     }
     Ok(())
@@ -117,9 +145,20 @@ mod tests {
 
     #[test]
     fn brackets_in_strings_and_comments_neither_open_nor_close() {
-        for text in [r#""\"X\\""#, r#"""" " \""" X \ """"#, "# \" X\n", r#""" "X""#] {
-            assert!(check_text(&text.replace('X', &"[".repeat(100))).is_ok(), "{text}");
-            assert!(check_text(&format!("[{}", text.replace('X', "]")).repeat(100)).is_err(), "{text}");
+        for text in [
+            r#""\"X\\""#,
+            r#"""" " \""" X \ """"#,
+            "# \" X\n",
+            r#""" "X""#,
+        ] {
+            assert!(
+                check_text(&text.replace('X', &"[".repeat(100))).is_ok(),
+                "{text}"
+            );
+            assert!(
+                check_text(&format!("[{}", text.replace('X', "]")).repeat(100)).is_err(),
+                "{text}"
+            );
         }
     }
 
@@ -131,9 +170,17 @@ mod tests {
     #[test]
     fn fragments_may_not_chain_multiply_or_loop_without_bound() {
         let expands = |length: usize, body: &str| {
-            let link = |n: usize| format!("fragment F{n} on Q {{ {} }}", body.replace('N', &(n + 1).to_string()));
+            let link = |n: usize| {
+                format!(
+                    "fragment F{n} on Q {{ {} }}",
+                    body.replace('N', &(n + 1).to_string())
+                )
+            };
             let chain: String = (0..length).map(link).collect();
-            check_expansion(&async_graphql::parser::parse_query(format!("{{ a }} {chain}")).unwrap()).is_ok()
+            check_expansion(
+                &async_graphql::parser::parse_query(format!("{{ a }} {chain}")).unwrap(),
+            )
+            .is_ok()
         };
         assert!(expands(LIMIT, "...FN") && expands(8, "...FN ...FN"));
         assert!(!expands(LIMIT + 2, "...FN"));

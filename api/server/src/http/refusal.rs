@@ -17,7 +17,10 @@ pub(super) struct Refusal {
 
 impl Refusal {
     pub fn new(status: StatusCode, problem: Problem) -> Self {
-        Self { status, problem: Box::new(problem) }
+        Self {
+            status,
+            problem: Box::new(problem),
+        }
     }
 
     pub fn malformed(problem: Problem) -> Self {
@@ -27,8 +30,13 @@ impl Refusal {
     /// The cause goes to the log alone: it may name the database, and the caller has shown no valid token.
     pub fn store_unavailable(cause: impl Display) -> Self {
         tracing::warn!(%cause, "the database is unavailable");
-        let hint = "check that the database is running, then try again. The server's log has the cause.";
-        let problem = Problem::new(Code::StoreUnavailable, "the server cannot reach its database", hint);
+        let hint =
+            "check that the database is running, then try again. The server's log has the cause.";
+        let problem = Problem::new(
+            Code::StoreUnavailable,
+            "the server cannot reach its database",
+            hint,
+        );
         Self::new(StatusCode::SERVICE_UNAVAILABLE, problem)
     }
 }
@@ -38,7 +46,9 @@ impl IntoResponse for Refusal {
         let mut response = (self.status, Json(Reply::refused(*self.problem))).into_response();
         if self.status == StatusCode::UNAUTHORIZED {
             let challenge = HeaderValue::from_static(r#"Bearer realm="flightdeck""#);
-            response.headers_mut().insert(header::WWW_AUTHENTICATE, challenge);
+            response
+                .headers_mut()
+                .insert(header::WWW_AUTHENTICATE, challenge);
         }
         response
     }

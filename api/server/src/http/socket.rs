@@ -1,6 +1,7 @@
 //! The TCP connections under every protocol, so that one send deadline covers responses, SSE and WebSockets alike.
 
-use std::io::{self, IoSlice};
+use std::io;
+use std::io::IoSlice;
 use std::net::SocketAddr;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
@@ -46,22 +47,37 @@ impl Socket {
         if let Err(error) = stream.set_nodelay(true) {
             tracing::debug!(%error, "cannot set TCP_NODELAY");
         }
-        Self { stream: Some(stream), send_deadline, stall: None }
+        Self {
+            stream: Some(stream),
+            send_deadline,
+            stall: None,
+        }
     }
 
     fn stream(&mut self) -> io::Result<Pin<&mut TcpStream>> {
-        self.stream.as_mut().map(Pin::new).ok_or_else(|| io::ErrorKind::NotConnected.into())
+        self.stream
+            .as_mut()
+            .map(Pin::new)
+            .ok_or_else(|| io::ErrorKind::NotConnected.into())
     }
 }
 
 impl AsyncRead for Socket {
-    fn poll_read(mut self: Pin<&mut Self>, context: &mut Context<'_>, into: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+        into: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
         self.stream()?.poll_read(context, into)
     }
 }
 
 impl AsyncWrite for Socket {
-    fn poll_write(self: Pin<&mut Self>, context: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
+    fn poll_write(
+        self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+        bytes: &[u8],
+    ) -> Poll<io::Result<usize>> {
         self.poll_write_vectored(context, &[IoSlice::new(bytes)])
     }
 
@@ -75,7 +91,12 @@ impl AsyncWrite for Socket {
             return Poll::Ready(written);
         }
         let deadline = self.send_deadline;
-        ready!(self.stall.get_or_insert_with(|| Box::pin(sleep(deadline))).as_mut().poll(context));
+        ready!(
+            self.stall
+                .get_or_insert_with(|| Box::pin(sleep(deadline)))
+                .as_mut()
+                .poll(context)
+        );
         tracing::info!(?deadline, "dropped a client that stopped reading");
         self.stream = None;
         Poll::Ready(Err(io::ErrorKind::TimedOut.into()))
@@ -97,7 +118,9 @@ impl AsyncWrite for Socket {
 impl Drop for Socket {
     /// Closing with bytes unread resets the connection, and a peer that is refused in mid-send would never learn why.
     fn drop(&mut self) {
-        let (Some(mut stream), Ok(runtime)) = (self.stream.take(), Handle::try_current()) else { return };
+        let (Some(mut stream), Ok(runtime)) = (self.stream.take(), Handle::try_current()) else {
+            return;
+        };
         runtime.spawn(async move {
             let _ = stream.shutdown().await;
             let _ = timeout(LINGER, tokio::io::copy(&mut stream, &mut tokio::io::sink())).await;
@@ -113,21 +136,32 @@ mod tests {
 
     async fn connected(send_deadline: Duration) -> (Socket, TcpStream) {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let peer = TcpStream::connect(listener.local_addr().unwrap()).await.unwrap();
-        (Socket::new(listener.accept().await.unwrap().0, send_deadline), peer)
+        let peer = TcpStream::connect(listener.local_addr().unwrap())
+            .await
+            .unwrap();
+        (
+            Socket::new(listener.accept().await.unwrap().0, send_deadline),
+            peer,
+        )
     }
 
     #[tokio::test]
     async fn a_peer_that_stops_reading_is_dropped() {
         let (mut socket, _peer) = connected(Duration::from_millis(50)).await;
-        let sent = timeout(SEND_DEADLINE, tokio::io::copy(&mut tokio::io::repeat(0), &mut socket)).await;
+        let sent = timeout(
+            SEND_DEADLINE,
+            tokio::io::copy(&mut tokio::io::repeat(0), &mut socket),
+        )
+        .await;
         assert_eq!(sent.unwrap().unwrap_err().kind(), io::ErrorKind::TimedOut);
     }
 
     #[tokio::test]
     async fn progress_clears_the_deadline() {
         let (mut socket, mut peer) = connected(SEND_DEADLINE).await;
-        while futures::poll!(Box::pin(socket.write(&[0; 65_536]))).is_ready() || socket.stall.is_none() {}
+        while futures::poll!(Box::pin(socket.write(&[0; 65_536]))).is_ready()
+            || socket.stall.is_none()
+        {}
         tokio::spawn(async move { tokio::io::copy(&mut peer, &mut tokio::io::sink()).await });
         socket.write_all(b"more").await.unwrap();
         assert!(socket.stall.is_none());

@@ -28,10 +28,14 @@ pub(super) fn respond(updates: Updates) -> Response {
 /// An error breaks the connection, which tells a client to come back.
 fn frames(updates: Updates) -> impl Stream<Item = io::Result<String>> {
     let events = stream::try_unfold(Some(updates), async |updates| {
-        let Some(mut updates) = updates else { return Ok(None) };
+        let Some(mut updates) = updates else {
+            return Ok(None);
+        };
         let frame = match timeout(KEEP_ALIVE, updates.next()).await {
             Err(_quiet) => COMMENT.to_owned(),
-            Ok(Some(Update::Next(reply))) => format!("event: next\ndata: {}\n\n", serde_json::to_string(&reply)?),
+            Ok(Some(Update::Next(reply))) => {
+                format!("event: next\ndata: {}\n\n", serde_json::to_string(&reply)?)
+            }
             Ok(Some(Update::Complete)) => return Ok(Some((COMPLETE.to_owned(), None))),
             Ok(None) => return Err(io::ErrorKind::ConnectionAborted.into()),
         };

@@ -6,13 +6,14 @@ use std::time::Duration;
 use axum::Json;
 use axum::extract::{Path, Request, State};
 use axum::http::StatusCode;
-use flightdeck_app::forge::{LARGEST_BODY, Receipt};
+use flightdeck_adapters::forge::inbound::LARGEST_BODY;
 use flightdeck_domain::{Code, Problem};
+use flightdeck_integrations::forge::{Receipt, receive_delivery};
+use flightdeck_schema::error::bad_request;
 use serde_json::{Value, json};
 
 use super::refusal::Refusal;
 use super::{Server, body};
-use crate::error::bad_request;
 
 /// Anybody can send a body, which must be held whole before its signature is known. This bounds the memory of that.
 pub(super) const AT_ONCE: usize = 8;
@@ -38,13 +39,24 @@ pub(super) async fn receive(
     let receive = async {
         let _turn = server.deliveries.acquire().await;
         let body = body::read(body, LARGEST_BODY, "the poll finds whatever it was about.").await?;
-        server.app.receive(&name, &head.headers, &body).await.map_err(refusal)
+        receive_delivery(&server.app.integrations, &name, &head.headers, &body)
+            .await
+            .map_err(refusal)
     };
-    let late =
-        |_| Refusal::new(StatusCode::REQUEST_TIMEOUT, bad_request("the delivery took too long", "send it again."));
-    Ok(Json(match tokio::time::timeout(DEADLINE, receive).await.map_err(late)?? {
-        Receipt::Accepted => json!({ "status": "accepted" }),
-        Receipt::Repeated => json!({ "status": "repeated" }),
-        Receipt::Ignored(reason) => json!({ "status": "ignored", "reason": reason }),
-    }))
+    let late = |_| {
+        Refusal::new(
+            StatusCode::REQUEST_TIMEOUT,
+            bad_request("the delivery took too long", "send it again."),
+        )
+    };
+    Ok(Json(
+        match tokio::time::timeout(DEADLINE, receive)
+            .await
+            .map_err(late)??
+        {
+            Receipt::Accepted => json!({ "status": "accepted" }),
+            Receipt::Repeated => json!({ "status": "repeated" }),
+            Receipt::Ignored(reason) => json!({ "status": "ignored", "reason": reason }),
+        },
+    ))
 }

@@ -5,12 +5,14 @@ mod catalogue;
 mod resource;
 mod tool;
 
-use flightdeck_app::{Actor, App};
+use flightdeck_app::App;
 use flightdeck_domain::{Code, Problem, closest};
+use flightdeck_kernel::Actor;
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListResourceTemplatesResult,
-    ListResourcesResult, ListToolsResult, PaginatedRequestParams, ReadResourceRequestParams, ReadResourceResponse,
-    ReadResourceResult, Resource, ResourceContents, ResourceTemplate, ServerCapabilities, ServerConfig,
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
+    ListResourceTemplatesResult, ListResourcesResult, ListToolsResult, PaginatedRequestParams,
+    ReadResourceRequestParams, ReadResourceResponse, ReadResourceResult, Resource,
+    ResourceContents, ResourceTemplate, ServerCapabilities, ServerConfig,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
@@ -42,11 +44,16 @@ pub(crate) struct Handler {
 }
 
 fn told(problem: &Problem) -> String {
-    format!("{}: {problem}\nhint: {}", problem.code, problem.hint.inline())
+    format!(
+        "{}: {problem}\nhint: {}",
+        problem.code,
+        problem.hint.inline()
+    )
 }
 
 fn error_data(problem: Problem) -> ErrorData {
-    let (message, data) = (told(&problem), Some(json!({ "code": problem.code })));
+    let message = told(&problem);
+    let data = Some(json!({ "code": problem.code }));
     match problem.code {
         Code::NotFound => ErrorData::resource_not_found(message, data),
         Code::Forbidden | Code::InvalidInput => ErrorData::invalid_params(message, data),
@@ -55,16 +62,26 @@ fn error_data(problem: Problem) -> ErrorData {
 }
 
 impl Handler {
-    async fn session(&self, context: &RequestContext<RoleServer>) -> Result<Session<'_>, ErrorData> {
-        Session::open(self, context.meta.get(CONTEXT).cloned().unwrap_or_default()).await.map_err(error_data)
+    async fn session(
+        &self,
+        context: &RequestContext<RoleServer>,
+    ) -> Result<Session<'_>, ErrorData> {
+        Session::open(self, context.meta.get(CONTEXT).cloned().unwrap_or_default())
+            .await
+            .map_err(error_data)
     }
 }
 
 impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().enable_resources().build())
-            .with_server_info(Implementation::new("flightdeck", env!("CARGO_PKG_VERSION")))
-            .with_instructions(INSTRUCTIONS)
+        ServerConfig::new(
+            ServerCapabilities::builder()
+                .enable_tools()
+                .enable_resources()
+                .build(),
+        )
+        .with_server_info(Implementation::new("flightdeck", env!("CARGO_PKG_VERSION")))
+        .with_instructions(INSTRUCTIONS)
     }
 
     async fn list_tools(
@@ -74,7 +91,11 @@ impl ServerHandler for Handler {
     ) -> Result<ListToolsResult, ErrorData> {
         let session = self.session(&context).await?;
         let offered = TOOLS.iter().filter(|tool| session.admit(tool).is_ok());
-        Ok(ListToolsResult::with_all_items(offered.map(|tool| tool.listed(session.is_an_agents())).collect()))
+        Ok(ListToolsResult::with_all_items(
+            offered
+                .map(|tool| tool.listed(session.is_an_agents()))
+                .collect(),
+        ))
     }
 
     /// A refusal is a result, so that a model reads it and can correct its call.
@@ -85,11 +106,21 @@ impl ServerHandler for Handler {
     ) -> Result<CallToolResponse, ErrorData> {
         let session = self.session(&context).await?;
         let Some(tool) = Tool::named(&call.name) else {
-            let guess =
-                closest(&call.name, TOOLS.iter().filter(|tool| session.admit(tool).is_ok()).map(|tool| tool.name));
-            let hint = guess.map_or("list the tools.".into(), |name| format!("did you mean `{name}`?"));
+            let guess = closest(
+                &call.name,
+                TOOLS
+                    .iter()
+                    .filter(|tool| session.admit(tool).is_ok())
+                    .map(|tool| tool.name),
+            );
+            let hint = guess.map_or("list the tools.".into(), |name| {
+                format!("did you mean `{name}`?")
+            });
             return Err(error_data(Problem::invalid(
-                format!("there is no tool `{}`", flightdeck_domain::headline(&call.name, 80)),
+                format!(
+                    "there is no tool `{}`",
+                    flightdeck_domain::headline(&call.name, 80)
+                ),
                 hint,
             )));
         };
@@ -111,9 +142,14 @@ impl ServerHandler for Handler {
         context: RequestContext<RoleServer>,
     ) -> Result<ListResourcesResult, ErrorData> {
         let session = self.session(&context).await?;
-        let fixed = RESOURCES.iter().filter(|it| !it.is_template() && session.admit(it.tool()).is_ok());
-        let listed =
-            fixed.map(|it| Resource::new(it.uri(), it.path).with_description(it.tool().about).with_mime_type(JSON));
+        let fixed = RESOURCES
+            .iter()
+            .filter(|it| !it.is_template() && session.admit(it.tool()).is_ok());
+        let listed = fixed.map(|it| {
+            Resource::new(it.uri(), it.path)
+                .with_description(it.tool().about)
+                .with_mime_type(JSON)
+        });
         Ok(ListResourcesResult::with_all_items(listed.collect()))
     }
 
@@ -123,10 +159,17 @@ impl ServerHandler for Handler {
         context: RequestContext<RoleServer>,
     ) -> Result<ListResourceTemplatesResult, ErrorData> {
         let session = self.session(&context).await?;
-        let templates = RESOURCES.iter().filter(|it| it.is_template() && session.admit(it.tool()).is_ok());
-        let listed = templates
-            .map(|it| ResourceTemplate::new(it.uri(), it.path).with_description(it.tool().about).with_mime_type(JSON));
-        Ok(ListResourceTemplatesResult::with_all_items(listed.collect()))
+        let templates = RESOURCES
+            .iter()
+            .filter(|it| it.is_template() && session.admit(it.tool()).is_ok());
+        let listed = templates.map(|it| {
+            ResourceTemplate::new(it.uri(), it.path)
+                .with_description(it.tool().about)
+                .with_mime_type(JSON)
+        });
+        Ok(ListResourceTemplatesResult::with_all_items(
+            listed.collect(),
+        ))
     }
 
     async fn read_resource(
@@ -134,9 +177,17 @@ impl ServerHandler for Handler {
         request: ReadResourceRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<ReadResourceResponse, ErrorData> {
-        let (tool, arguments): (_, Map<String, Value>) = resource::resolve(&request.uri).map_err(error_data)?;
-        let read = self.session(&context).await?.call(tool, arguments).await.map_err(error_data)?;
-        Ok(ReadResourceResult::new(vec![ResourceContents::text(read.to_string(), request.uri).with_mime_type(JSON)])
-            .into())
+        let (tool, arguments): (_, Map<String, Value>) =
+            resource::resolve(&request.uri).map_err(error_data)?;
+        let read = self
+            .session(&context)
+            .await?
+            .call(tool, arguments)
+            .await
+            .map_err(error_data)?;
+        Ok(ReadResourceResult::new(vec![
+            ResourceContents::text(read.to_string(), request.uri).with_mime_type(JSON),
+        ])
+        .into())
     }
 }

@@ -3,7 +3,8 @@
 use std::fmt::Write;
 
 use flightdeck_domain::{Problem, closest, headline};
-use rmcp::model::{self, ToolAnnotations};
+use rmcp::model;
+use rmcp::model::ToolAnnotations;
 use serde_json::{Map, Value, json};
 
 use super::catalogue::TOOLS;
@@ -89,25 +90,51 @@ impl Parameter {
         let wrong = |wanted: &str| format!("`{}` must be {wanted}", self.name);
         match (self.shape, value) {
             (Shape::Texts, text @ Value::String(_)) => Ok(json!([text])),
-            (Shape::Texts, Value::Array(items)) if items.iter().all(Value::is_string) => Ok(items.into()),
+            (Shape::Texts, Value::Array(items)) if items.iter().all(Value::is_string) => {
+                Ok(items.into())
+            }
             (Shape::Texts, _) => Err(wrong("a list of strings")),
             (Shape::Number, value) => {
-                let number = value.as_u64().or_else(|| value.as_str()?.trim().parse().ok());
-                number.map(Value::from).ok_or_else(|| wrong("a whole number"))
+                let number = value
+                    .as_u64()
+                    .or_else(|| value.as_str()?.trim().parse().ok());
+                number
+                    .map(Value::from)
+                    .ok_or_else(|| wrong("a whole number"))
             }
             (Shape::Numbers, value) => {
-                let items = if let Value::Array(items) = value { items } else { vec![value] };
-                items.into_iter().map(|item| Self { shape: Shape::Number, ..*self }.read(item)).collect()
+                let items = if let Value::Array(items) = value {
+                    items
+                } else {
+                    vec![value]
+                };
+                items
+                    .into_iter()
+                    .map(|item| {
+                        Self {
+                            shape: Shape::Number,
+                            ..*self
+                        }
+                        .read(item)
+                    })
+                    .collect()
             }
             (Shape::Roles, value) => Ok(value),
             (Shape::Flag, value) => {
-                let flag = value.as_bool().or_else(|| value.as_str()?.trim().parse().ok());
+                let flag = value
+                    .as_bool()
+                    .or_else(|| value.as_str()?.trim().parse().ok());
                 flag.map(Value::from).ok_or_else(|| wrong("true or false"))
             }
             (Shape::OneOf(values), value) => {
-                let known =
-                    values.iter().find(|known| value.as_str().is_some_and(|it| it.trim().eq_ignore_ascii_case(known)));
-                known.map(|known| json!(known)).ok_or_else(|| wrong(&format!("one of {}", values.join(", "))))
+                let known = values.iter().find(|known| {
+                    value
+                        .as_str()
+                        .is_some_and(|it| it.trim().eq_ignore_ascii_case(known))
+                });
+                known
+                    .map(|known| json!(known))
+                    .ok_or_else(|| wrong(&format!("one of {}", values.join(", "))))
             }
             (_, text @ Value::String(_)) => Ok(text),
             (_, Value::Number(number)) => Ok(number.to_string().into()),
@@ -127,18 +154,33 @@ impl Tool {
 
     /// An agent is not asked for a project, since it has only one.
     pub fn listed(&self, is_for_an_agent: bool) -> model::Tool {
-        let shown = || self.parameters.iter().filter(|it| !(is_for_an_agent && it.shape == Shape::Project));
+        let shown = || {
+            self.parameters
+                .iter()
+                .filter(|it| !(is_for_an_agent && it.shape == Shape::Project))
+        };
         let is_required = |it: &&Parameter| {
-            it.is_required && it.shape != Shape::Project && !(is_for_an_agent && it.shape == Shape::Flight)
+            it.is_required
+                && it.shape != Shape::Project
+                && !(is_for_an_agent && it.shape == Shape::Flight)
         };
         let schema = Map::from_iter([
             ("type".into(), json!("object")),
-            ("properties".into(), shown().map(|it| (it.name, it.schema())).collect()),
-            ("required".into(), shown().filter(is_required).map(|it| it.name).collect()),
+            (
+                "properties".into(),
+                shown().map(|it| (it.name, it.schema())).collect(),
+            ),
+            (
+                "required".into(),
+                shown().filter(is_required).map(|it| it.name).collect(),
+            ),
         ]);
-        let hints = ToolAnnotations::new().read_only(self.is_read_only()).open_world(false);
-        model::Tool::new(self.name, self.about, schema)
-            .with_annotations(hints.destructive(!self.is_read_only() && self.audience == Audience::Outside))
+        let hints = ToolAnnotations::new()
+            .read_only(self.is_read_only())
+            .open_world(false);
+        model::Tool::new(self.name, self.about, schema).with_annotations(
+            hints.destructive(!self.is_read_only() && self.audience == Audience::Outside),
+        )
     }
 
     /// A null, or an empty string for what is optional, is an argument that was left out.
@@ -146,8 +188,8 @@ impl Tool {
         let mut read = Map::new();
         for (name, value) in arguments.into_iter().filter(|(_, value)| !value.is_null()) {
             let Some(parameter) = self.parameters.iter().find(|it| it.name == name) else {
-                let guess =
-                    closest(&name, self.parameters.iter().map(|it| it.name)).map(|it| format!(", and may be `{it}`"));
+                let guess = closest(&name, self.parameters.iter().map(|it| it.name))
+                    .map(|it| format!(", and may be `{it}`"));
                 return Err(self.misused(format!(
                     "`{}` is no argument{}",
                     headline(&name, 80),
@@ -155,7 +197,10 @@ impl Tool {
                 )));
             };
             if parameter.is_required || value != "" {
-                read.insert(name, parameter.read(value).map_err(|why| self.misused(why))?);
+                read.insert(
+                    name,
+                    parameter.read(value).map_err(|why| self.misused(why))?,
+                );
             }
         }
         Ok(read)
@@ -166,16 +211,24 @@ impl Tool {
     }
 
     fn signature(&self) -> String {
-        let each = self.parameters.iter().map(|it| format!("`{}{}`", it.name, if it.is_required { "" } else { "?" }));
+        let each = self
+            .parameters
+            .iter()
+            .map(|it| format!("`{}{}`", it.name, if it.is_required { "" } else { "?" }));
         Vec::from_iter(each).join(", ")
     }
 }
 
 /// The tables of tools and resources, for the manual.
 pub fn reference() -> String {
-    let mut page = String::from("| Tool | Takes | Outside | Agent | Does |\n|---|---|---|---|---|\n");
+    let mut page =
+        String::from("| Tool | Takes | Outside | Agent | Does |\n|---|---|---|---|---|\n");
     for tool in TOOLS {
-        let scope = if tool.is_read_only() { "`read`" } else { "`operate`" };
+        let scope = if tool.is_read_only() {
+            "`read`"
+        } else {
+            "`operate`"
+        };
         let (outside, agent) = match tool.audience {
             Audience::Everyone => (scope, "yes"),
             Audience::Memory => (scope, "no reviewer"),
@@ -187,11 +240,22 @@ pub fn reference() -> String {
             Audience::Manager => ("no", "the manager"),
             Audience::Outside => (scope, "no"),
         };
-        let _ = writeln!(page, "| `{}` | {} | {outside} | {agent} | {} |", tool.name, tool.signature(), tool.about);
+        let _ = writeln!(
+            page,
+            "| `{}` | {} | {outside} | {agent} | {} |",
+            tool.name,
+            tool.signature(),
+            tool.about
+        );
     }
     page += "\n| Resource | Is what this gives |\n|---|---|\n";
     for resource in RESOURCES {
-        let _ = writeln!(page, "| `{}` | `{}` |", resource.uri(), resource.tool().name);
+        let _ = writeln!(
+            page,
+            "| `{}` | `{}` |",
+            resource.uri(),
+            resource.tool().name
+        );
     }
     page
 }

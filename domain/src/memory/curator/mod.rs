@@ -36,7 +36,13 @@ pub struct MemorySettings {
 impl Default for MemorySettings {
     fn default() -> Self {
         let organise_at = NaiveTime::MIN + TimeDelta::hours(3);
-        Self { agent: None, inject: true, budget: 1800, distil_after: 3, organise_at }
+        Self {
+            agent: None,
+            inject: true,
+            budget: 1800,
+            distil_after: 3,
+            organise_at,
+        }
     }
 }
 
@@ -44,38 +50,54 @@ impl MemorySettings {
     pub fn check(&self) -> Result<(), Problem> {
         let bounds = [
             ("budget of a brief", self.budget, 400, 4000),
-            ("number of summaries to distil after", self.distil_after, 1, 20),
+            (
+                "number of summaries to distil after",
+                self.distil_after,
+                1,
+                20,
+            ),
         ];
-        match bounds.into_iter().find(|(_, value, least, most)| value < least || value > most) {
-            Some((what, value, least, most)) => {
-                Err(Problem::invalid(format!("the {what} is {value}"), format!("give {least} to {most}.")))
-            }
+        match bounds
+            .into_iter()
+            .find(|(_, value, least, most)| value < least || value > most)
+        {
+            Some((what, value, least, most)) => Err(Problem::invalid(
+                format!("the {what} is {value}"),
+                format!("give {least} to {most}."),
+            )),
             None => Ok(()),
         }
     }
 }
 
+/// What the curator's agent is asked to do.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum Topic {
     /// One memory, as the event at `position` left it.
-    Summary { memory: MemoryId, scope: MemoryScope, position: Position },
+    Summary {
+        memory: MemoryId,
+        scope: MemoryScope,
+        position: Position,
+    },
     /// A scope's latest summaries.
     Patterns { scope: MemoryScope },
     /// What was said in any project, as far as `position`.
     Global { position: Position },
 }
 
+/// The one question that the curator has under way.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Study {
+pub struct CurationRun {
     pub topic: Topic,
     pub conversation: ConversationId,
 }
 
+/// Memory's settings, and how far its curation has come.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Curator {
     pub settings: MemorySettings,
-    pub study: Option<Study>,
+    pub study: Option<CurationRun>,
     /// The memories up to here are summed up, given up, or older than its agent.
     pub summarised_through: Position,
     /// The same, for what was said.
@@ -97,23 +119,36 @@ impl Curator {
     }
 
     pub fn is_ready(&self, now: DateTime<Utc>) -> bool {
-        self.settings.agent.is_some() && self.study.is_none() && self.rests_until.is_none_or(|end| end <= now)
+        self.settings.agent.is_some()
+            && self.study.is_none()
+            && self.rests_until.is_none_or(|end| end <= now)
     }
 
     pub fn scope_to_distil(&self) -> Option<&MemoryScope> {
-        self.undistilled.values().find(|(_, count)| *count >= self.settings.distil_after).map(|(scope, _)| scope)
+        self.undistilled
+            .values()
+            .find(|(_, count)| *count >= self.settings.distil_after)
+            .map(|(scope, _)| scope)
     }
 
     /// What was said before this is due to be organised. So that is done once a day, and after a day that was missed.
     pub fn organises_before(&self, now: DateTime<Utc>) -> DateTime<Utc> {
-        let today = now.date_naive().and_time(self.settings.organise_at).and_utc();
-        let daily = if today <= now { today } else { today - TimeDelta::days(1) };
+        let today = now
+            .date_naive()
+            .and_time(self.settings.organise_at)
+            .and_utc();
+        let daily = if today <= now {
+            today
+        } else {
+            today - TimeDelta::days(1)
+        };
         self.hurried.map_or(daily, |hurried| hurried.max(daily))
     }
 
     fn fail(&self, topic: Topic, problem: Problem, now: DateTime<Utc>) -> CuratorEvent {
         let is_unreadable = |problem: &Problem| problem.code == Code::UnreadableAnswer;
-        let is_so_again = is_unreadable(&problem) && self.problem.as_ref().is_some_and(is_unreadable);
+        let is_so_again =
+            is_unreadable(&problem) && self.problem.as_ref().is_some_and(is_unreadable);
         let pause = TimeDelta::seconds(PAUSES[(self.failures as usize).min(PAUSES.len() - 1)]);
         CuratorEvent::Failed {
             topic,
@@ -126,9 +161,13 @@ impl Curator {
     fn leave(&mut self, topic: Topic) {
         self.failures = 0;
         match topic {
-            Topic::Summary { position, .. } => self.summarised_through = position.max(self.summarised_through),
+            Topic::Summary { position, .. } => {
+                self.summarised_through = position.max(self.summarised_through)
+            }
             Topic::Patterns { scope } => drop(self.undistilled.remove(&scope.key())),
-            Topic::Global { position } => self.organised_through = position.max(self.organised_through),
+            Topic::Global { position } => {
+                self.organised_through = position.max(self.organised_through)
+            }
         }
     }
 }
@@ -140,7 +179,7 @@ pub enum CuratorCommand {
         head: Position,
     },
     Hurry(DateTime<Utc>),
-    Start(Study),
+    Start(CurationRun),
     Finish(Topic),
     Fail {
         topic: Topic,
@@ -151,18 +190,29 @@ pub enum CuratorCommand {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, EnumDiscriminants)]
 #[serde(rename_all = "snake_case", rename_all_fields = "camelCase")]
-#[strum_discriminants(derive(EnumIter, EnumMessage, IntoStaticStr), strum(serialize_all = "snake_case"))]
+#[strum_discriminants(
+    derive(EnumIter, EnumMessage, IntoStaticStr),
+    strum(serialize_all = "snake_case")
+)]
 pub enum CuratorEvent {
     /// Memory's settings were changed. An agent that is set where there was none studies only what follows `head`.
-    Configured { settings: MemorySettings, head: Position },
+    Configured {
+        settings: MemorySettings,
+        head: Position,
+    },
     /// A person asked for all that waits to be studied now.
     Hurried { at: DateTime<Utc> },
     /// A conversation was opened, to sum up a memory, distil patterns or organise global memory.
-    Started(Study),
+    Started(CurationRun),
     /// Its answer was taken in.
     Finished { topic: Topic },
     /// It gave no answer that can be used, or could not start. Unless it is given up, it is tried again.
-    Failed { topic: Topic, problem: Problem, given_up: bool, rests_until: DateTime<Utc> },
+    Failed {
+        topic: Topic,
+        problem: Problem,
+        given_up: bool,
+        rests_until: DateTime<Utc>,
+    },
 }
 
 impl Entity for Curator {
@@ -185,11 +235,17 @@ impl Entity for Curator {
 
     fn decide(&self, command: CuratorCommand) -> Result<Vec<CuratorEvent>, Infallible> {
         Ok(vec![match command {
-            CuratorCommand::Configure { settings, head } => CuratorEvent::Configured { settings, head },
+            CuratorCommand::Configure { settings, head } => {
+                CuratorEvent::Configured { settings, head }
+            }
             CuratorCommand::Hurry(at) => CuratorEvent::Hurried { at },
             CuratorCommand::Start(study) => CuratorEvent::Started(study),
             CuratorCommand::Finish(topic) => CuratorEvent::Finished { topic },
-            CuratorCommand::Fail { topic, problem, now } => self.fail(topic, problem, now),
+            CuratorCommand::Fail {
+                topic,
+                problem,
+                now,
+            } => self.fail(topic, problem, now),
         }])
     }
 
@@ -197,25 +253,44 @@ impl Entity for Curator {
         match event {
             CuratorEvent::Configured { settings, head } => {
                 if self.settings.agent.is_none() {
-                    (self.summarised_through, self.organised_through) = (head, head);
+                    self.summarised_through = head;
+                    self.organised_through = head;
                 }
-                (self.settings, self.failures, self.problem, self.rests_until) = (settings, 0, None, None);
+                self.settings = settings;
+                self.failures = 0;
+                self.problem = None;
+                self.rests_until = None;
             }
             CuratorEvent::Hurried { at } => {
-                (self.hurried, self.rests_until) = (Some(at), None);
-                self.undistilled.values_mut().for_each(|(_, count)| *count = u32::MAX);
+                self.hurried = Some(at);
+                self.rests_until = None;
+                self.undistilled
+                    .values_mut()
+                    .for_each(|(_, count)| *count = u32::MAX);
             }
             CuratorEvent::Started(study) => self.study = Some(study),
             CuratorEvent::Finished { topic } => {
                 if let Topic::Summary { scope, .. } = &topic {
-                    let (_, count) = self.undistilled.entry(scope.key()).or_insert((scope.clone(), 0));
+                    let (_, count) = self
+                        .undistilled
+                        .entry(scope.key())
+                        .or_insert((scope.clone(), 0));
                     *count = count.saturating_add(1);
                 }
-                (self.study, self.problem, self.rests_until) = (None, None, None);
+                self.study = None;
+                self.problem = None;
+                self.rests_until = None;
                 self.leave(topic);
             }
-            CuratorEvent::Failed { topic, problem, given_up, rests_until } => {
-                (self.study, self.problem, self.rests_until) = (None, Some(problem), Some(rests_until));
+            CuratorEvent::Failed {
+                topic,
+                problem,
+                given_up,
+                rests_until,
+            } => {
+                self.study = None;
+                self.problem = Some(problem);
+                self.rests_until = Some(rests_until);
                 self.failures += 1;
                 if given_up {
                     self.leave(topic);
@@ -231,18 +306,36 @@ mod tests {
     use crate::stream::testing::after;
 
     fn curator() -> Curator {
-        let settings = MemorySettings { agent: Some("claude".into()), ..MemorySettings::default() };
-        after(vec![CuratorEvent::Configured { settings, head: Position(7) }])
+        let settings = MemorySettings {
+            agent: Some("claude".into()),
+            ..MemorySettings::default()
+        };
+        after(vec![CuratorEvent::Configured {
+            settings,
+            head: Position(7),
+        }])
     }
 
     #[test]
     fn pauses_grow_and_only_a_topic_whose_answers_cannot_be_read_is_left_behind() {
-        for (code, expected) in
-            [(Code::UnreadableAnswer, &PAUSES[..3]), (Code::AgentFailed, &[&PAUSES[..], &[21_600; 93]].concat()[..])]
-        {
-            let (mut curator, mut pauses, now) = (curator(), Vec::new(), DateTime::UNIX_EPOCH);
+        for (code, expected) in [
+            (Code::UnreadableAnswer, &PAUSES[..3]),
+            (
+                Code::AgentFailed,
+                &[&PAUSES[..], &[21_600; 93]].concat()[..],
+            ),
+        ] {
+            let mut curator = curator();
+            let mut pauses = Vec::new();
+            let now = DateTime::UNIX_EPOCH;
             while curator.organised_through == Position(7) && pauses.len() < 100 {
-                curator.evolve(curator.fail(Topic::Global { position: Position(9) }, Problem::new(code, "", ""), now));
+                curator.evolve(curator.fail(
+                    Topic::Global {
+                        position: Position(9),
+                    },
+                    Problem::new(code, "", ""),
+                    now,
+                ));
                 assert!(!curator.is_ready(now) && curator.is_ready(now + TimeDelta::hours(6)));
                 pauses.extend(curator.rests_until.map(|end| end.timestamp()));
             }
@@ -252,11 +345,26 @@ mod tests {
 
     #[test]
     fn what_was_said_waits_for_the_next_daily_hour_unless_a_person_asks() {
-        let (mut curator, at) = (curator(), |text: &str| text.parse::<DateTime<Utc>>().unwrap());
-        assert_eq!(curator.organises_before(at("2026-03-02T02:59:59Z")), at("2026-03-01T03:00:00Z"));
-        assert_eq!(curator.organises_before(at("2026-03-02T03:00:00Z")), at("2026-03-02T03:00:00Z"));
-        curator.evolve(CuratorEvent::Hurried { at: at("2026-03-02T12:00:00Z") });
-        assert_eq!(curator.organises_before(at("2026-03-02T20:00:00Z")), at("2026-03-02T12:00:00Z"));
-        assert_eq!(curator.organises_before(at("2026-03-05T04:00:00Z")), at("2026-03-05T03:00:00Z"));
+        let mut curator = curator();
+        let at = |text: &str| text.parse::<DateTime<Utc>>().unwrap();
+        assert_eq!(
+            curator.organises_before(at("2026-03-02T02:59:59Z")),
+            at("2026-03-01T03:00:00Z")
+        );
+        assert_eq!(
+            curator.organises_before(at("2026-03-02T03:00:00Z")),
+            at("2026-03-02T03:00:00Z")
+        );
+        curator.evolve(CuratorEvent::Hurried {
+            at: at("2026-03-02T12:00:00Z"),
+        });
+        assert_eq!(
+            curator.organises_before(at("2026-03-02T20:00:00Z")),
+            at("2026-03-02T12:00:00Z")
+        );
+        assert_eq!(
+            curator.organises_before(at("2026-03-05T04:00:00Z")),
+            at("2026-03-05T03:00:00Z")
+        );
     }
 }

@@ -14,9 +14,15 @@ impl Rig for Agent {
     const MODELS: [&'static str; 2] = ["claude-sonnet-5-5", "claude-haiku-4-5"];
     const PATIENCE_SECONDS: u32 = 4;
 
-    fn set_up(deck: &mut Deck, model_url: &str) -> Option<Value> {
-        export(deck, [("ANTHROPIC_BASE_URL", model_url), ("ANTHROPIC_API_KEY", KEY)]);
-        Some(json!({ "name": Self::NAME }))
+    fn set_up(deck: &mut Deck, model_url: &str) -> Value {
+        export(
+            deck,
+            [
+                ("ANTHROPIC_BASE_URL", model_url),
+                ("ANTHROPIC_API_KEY", KEY),
+            ],
+        );
+        json!({ "name": Self::NAME })
     }
 
     fn write(path: &str, content: &str) -> Step {

@@ -13,12 +13,15 @@ impl Rig for Agent {
     const NAME: &'static str = "claude";
     const MODELS: [&'static str; 2] = ["claude-opus-5-6", "claude-haiku-4-5"];
 
-    fn set_up(deck: &mut Deck, model_url: &str) -> Option<Value> {
+    fn set_up(deck: &mut Deck, model_url: &str) -> Value {
         let safe = component::claude_environment(model_url, &deck.path("home"));
         deck.environment.extend(safe);
         // Otherwise MCP tools are missing from the list that the model is offered, until it searches for them.
-        export(deck, [("ANTHROPIC_API_KEY", KEY), ("ENABLE_TOOL_SEARCH", "false")]);
-        Some(json!({ "name": Self::NAME, "program": component::claude()? }))
+        export(
+            deck,
+            [("ANTHROPIC_API_KEY", KEY), ("ENABLE_TOOL_SEARCH", "false")],
+        );
+        json!({ "name": Self::NAME, "program": component::claude() })
     }
 
     fn write(path: &str, content: &str) -> Step {

@@ -16,20 +16,30 @@ impl Rig for Agent {
 
     const HAS_MCP_WHILE_READ_ONLY: bool = false;
 
-    fn set_up(deck: &mut Deck, model_url: &str) -> Option<Value> {
+    fn set_up(deck: &mut Deck, model_url: &str) -> Value {
         let settings = json!({
             "security": { "auth": { "selectedType": "gemini-api-key" } },
             "privacy": { "usageStatisticsEnabled": false },
             "telemetry": { "enabled": false },
             "general": { "enableAutoUpdate": false, "enableAutoUpdateNotification": false },
         });
-        crate::fixture::Repository::at(deck.path("home")).write(".gemini/settings.json", &settings.to_string());
-        export(deck, [("GEMINI_API_KEY", KEY), ("GOOGLE_GEMINI_BASE_URL", model_url)]);
-        Some(json!({ "name": Self::NAME, "program": component::gemini()? }))
+        crate::fixture::Repository::at(deck.path("home"))
+            .write(".gemini/settings.json", &settings.to_string());
+        export(
+            deck,
+            [
+                ("GEMINI_API_KEY", KEY),
+                ("GOOGLE_GEMINI_BASE_URL", model_url),
+            ],
+        );
+        json!({ "name": Self::NAME, "program": component::gemini() })
     }
 
     fn write(path: &str, content: &str) -> Step {
-        Step::tool("write_file", json!({ "file_path": path, "content": content }))
+        Step::tool(
+            "write_file",
+            json!({ "file_path": path, "content": content }),
+        )
     }
 
     fn shell(command: &str) -> Step {
@@ -44,13 +54,15 @@ impl Rig for Agent {
         match fault {
             Fault::BadKey => Step::error(400, "API key not valid. Please pass a valid API key."),
             Fault::NoCredit => Step::error(429, "Your prepayment credits are depleted."),
-            Fault::TooManyRequests => {
-                Step::error(429, "You exceeded your quota. Check your plan and billing details. Please retry in 5s.")
-            }
+            Fault::TooManyRequests => Step::error(
+                429,
+                "You exceeded your quota. Check your plan and billing details. Please retry in 5s.",
+            ),
             Fault::ServerDown => Step::error(500, "An internal error has occurred."),
-            Fault::TooLong => {
-                Step::error(400, "The input token count (1200000) exceeds the maximum number of tokens allowed.")
-            }
+            Fault::TooLong => Step::error(
+                400,
+                "The input token count (1200000) exceeds the maximum number of tokens allowed.",
+            ),
         }
     }
 }

@@ -37,8 +37,7 @@ pub trait Rig {
     const HAS_MCP_WHILE_READ_ONLY: bool = true;
 
     /// Prepares the server's environment and home folder, and gives the input of `configureAgent`.
-    /// `None` when the pinned program is missing.
-    fn set_up(deck: &mut Deck, model_url: &str) -> Option<Value>;
+    fn set_up(deck: &mut Deck, model_url: &str) -> Value;
 
     /// `path` is absolute.
     fn write(path: &str, content: &str) -> Step;
@@ -57,12 +56,19 @@ pub trait Rig {
 /// The tools that a model was offered, without those of Flightdeck's own MCP server, which every agent gets.
 pub fn but_for_ours<R: Rig>(tools: &[String]) -> Vec<String> {
     // OpenCode adds tools that list and read a server's resources.
-    let is_ours = |tool: &str| tool.starts_with(&R::mcp_tool("flightdeck", "")) || tool.contains("_mcp_resource");
-    tools.iter().filter(|tool| !is_ours(tool)).cloned().collect()
+    let is_ours = |tool: &str| {
+        tool.starts_with(&R::mcp_tool("flightdeck", "")) || tool.contains("_mcp_resource")
+    };
+    tools
+        .iter()
+        .filter(|tool| !is_ours(tool))
+        .cloned()
+        .collect()
 }
 
 fn export<const N: usize>(deck: &mut Deck, variables: [(&str, &str); N]) {
-    deck.environment.extend(variables.map(|(name, value)| (name.to_owned(), value.to_owned())));
+    deck.environment
+        .extend(variables.map(|(name, value)| (name.to_owned(), value.to_owned())));
 }
 
 fn anthropic_error(fault: Fault) -> Step {
@@ -81,8 +87,9 @@ fn openai_error(fault: Fault) -> Step {
         Fault::NoCredit => Step::error(429, "insufficient_quota: You exceeded your current quota."),
         Fault::TooManyRequests => Step::error(429, "rate_limit_exceeded: Rate limit reached."),
         Fault::ServerDown => Step::error(500, "Internal server error."),
-        Fault::TooLong => {
-            Step::error(400, "context_length_exceeded: This model's maximum context length is 128000 tokens.")
-        }
+        Fault::TooLong => Step::error(
+            400,
+            "context_length_exceeded: This model's maximum context length is 128000 tokens.",
+        ),
     }
 }

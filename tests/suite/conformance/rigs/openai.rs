@@ -14,9 +14,15 @@ impl Rig for Agent {
     const MODELS: [&'static str; 2] = ["gpt-4o", "gpt-4o-mini"];
     const PATIENCE_SECONDS: u32 = 4;
 
-    fn set_up(deck: &mut Deck, model_url: &str) -> Option<Value> {
-        export(deck, [("OPENAI_BASE_URL", &format!("{model_url}/v1")), ("OPENAI_API_KEY", KEY)]);
-        Some(json!({ "name": Self::NAME }))
+    fn set_up(deck: &mut Deck, model_url: &str) -> Value {
+        export(
+            deck,
+            [
+                ("OPENAI_BASE_URL", &format!("{model_url}/v1")),
+                ("OPENAI_API_KEY", KEY),
+            ],
+        );
+        json!({ "name": Self::NAME })
     }
 
     fn write(path: &str, content: &str) -> Step {

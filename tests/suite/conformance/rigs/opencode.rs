@@ -14,7 +14,7 @@ impl Rig for Agent {
     const MODELS: [&'static str; 2] = ["mock/first", "mock/second"];
     const PATIENCE_SECONDS: u32 = 30;
 
-    fn set_up(deck: &mut Deck, model_url: &str) -> Option<Value> {
+    fn set_up(deck: &mut Deck, model_url: &str) -> Value {
         let model = json!({ "tool_call": true, "limit": { "context": 200_000, "output": 8000 }, "cost": { "input": 3, "output": 15, "cache_read": 0.3 } });
         let config = json!({
             "model": Self::MODELS[0], "small_model": Self::MODELS[0], "autoupdate": false, "share": "disabled", "enabled_providers": ["mock"],
@@ -36,7 +36,7 @@ impl Rig for Agent {
                 ("npm_config_offline", "true"),
             ],
         );
-        Some(json!({ "name": Self::NAME, "program": component::opencode()? }))
+        json!({ "name": Self::NAME, "program": component::opencode() })
     }
 
     fn write(path: &str, content: &str) -> Step {
@@ -44,7 +44,10 @@ impl Rig for Agent {
     }
 
     fn shell(command: &str) -> Step {
-        Step::tool("bash", json!({ "command": command, "description": "Runs a command" }))
+        Step::tool(
+            "bash",
+            json!({ "command": command, "description": "Runs a command" }),
+        )
     }
 
     fn mcp_tool(server: &str, tool: &str) -> String {

@@ -14,7 +14,7 @@ impl Rig for Agent {
     const MODELS: [&'static str; 2] = ["gpt-6.1-sol", "gpt-6-luna"];
     const PATIENCE_SECONDS: u32 = OnChat::PATIENCE_SECONDS;
 
-    fn set_up(deck: &mut Deck, model_url: &str) -> Option<Value> {
+    fn set_up(deck: &mut Deck, model_url: &str) -> Value {
         OnChat::set_up(deck, model_url)
     }
 

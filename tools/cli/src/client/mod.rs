@@ -18,7 +18,9 @@ use serde_json::Value;
 
 use self::http::Endpoint;
 pub use self::operation::{Mutation, Operation, Request};
-pub(crate) use self::operation::{input_field, mutations, operation, paged_query, query, select, subscription};
+pub(crate) use self::operation::{
+    input_field, mutations, operation, paged_query, query, select, subscription,
+};
 pub use self::paging::{PAGE, Page, PageInfo, Pages};
 pub use self::route::Remote;
 use self::route::Route;
@@ -57,15 +59,23 @@ pub struct VariableInput {
 query!(VersionQuery {} => server on "Server" { version: TerminalSafe });
 
 impl Client {
-    pub async fn find(data_dir: impl FnOnce() -> Result<PathBuf, Problem>) -> Result<Self, Refusal> {
+    pub async fn find(
+        data_dir: impl FnOnce() -> Result<PathBuf, Problem>,
+    ) -> Result<Self, Refusal> {
         let (route, endpoint) = Route::find(data_dir).await?;
-        Ok(Self { route, endpoint: endpoint.into() })
+        Ok(Self {
+            route,
+            endpoint: endpoint.into(),
+        })
     }
 
     /// For a server in this process, whatever the environment says.
     pub fn of(server: &Announcement) -> Result<Self, Refusal> {
         let endpoint = Endpoint::new(&server.url, &server.token, true)?;
-        Ok(Self { route: Route::Fixed { is_local: true }, endpoint: endpoint.into() })
+        Ok(Self {
+            route: Route::Fixed { is_local: true },
+            endpoint: endpoint.into(),
+        })
     }
 
     fn endpoint(&self) -> Endpoint {
@@ -85,7 +95,10 @@ impl Client {
         let endpoint = self.endpoint();
         let request = VersionQuery {}.request();
         let reply = tokio::time::timeout(LONGEST_GREETING, endpoint.request(&request.body)).await;
-        let version: TerminalSafe = match (reply.map_err(|elapsed| endpoint.lost(&elapsed))?, &self.route) {
+        let version: TerminalSafe = match (
+            reply.map_err(|elapsed| endpoint.lost(&elapsed))?,
+            &self.route,
+        ) {
             (Ok(server), _) => typed(request.wanted(server))?,
             // An agent's token may read nothing but its own attempt.
             (Err(refusal), _) if refusal.is(Code::Forbidden) => return Ok(None),
@@ -95,44 +108,63 @@ impl Client {
             (Err(refusal), _) => return Err(refusal),
         };
         let hint = match self.route {
-            Route::Folder(_) => "run `flightdeck stop`; the next command starts this version. Agents keep running.",
+            Route::Folder(_) => {
+                "run `flightdeck stop`; the next command starts this version. Agents keep running."
+            }
             Route::Fixed { .. } => "install the same version on both sides.",
         };
-        let message = format!("the server is version {version}, and this command is version {}", crate::VERSION);
-        Ok((version.raw() != crate::VERSION).then(|| Refusal::new(Code::ServerUnavailable, message, hint)))
+        let message = format!(
+            "the server is version {version}, and this command is version {}",
+            crate::VERSION
+        );
+        Ok((version.raw() != crate::VERSION)
+            .then(|| Refusal::new(Code::ServerUnavailable, message, hint)))
     }
 
     pub async fn query<Q: Operation<schema::Query>>(&self, query: Q) -> Result<Q::Reply, Refusal> {
         typed(self.send(&query.request()).await?)
     }
 
-    pub async fn mutate<T: DeserializeOwned>(&self, mutation: impl Into<Mutation<T>>) -> Result<T, Refusal> {
+    pub async fn mutate<T: DeserializeOwned>(
+        &self,
+        mutation: impl Into<Mutation<T>>,
+    ) -> Result<T, Refusal> {
         typed(self.send(&mutation.into().with_new_key()).await?)
     }
 
     /// This process's variables, for an `environment` argument. They hold keys, so they never leave the machine.
     pub fn environment(&self) -> Option<Vec<VariableInput>> {
         let own = Environment::of_this_process();
-        let variables =
-            own.iter().map(|(name, value)| VariableInput { name: name.to_owned(), value: value.to_owned() });
+        let variables = own.iter().map(|(name, value)| VariableInput {
+            name: name.to_owned(),
+            value: value.to_owned(),
+        });
         self.is_local().then(|| variables.collect())
     }
 
     /// The reply to one JSON-RPC request at `/mcp`.
     pub async fn mcp(&self, request: &Value, headers: &[(&str, &str)]) -> Result<Value, Refusal> {
-        self.persist(async |endpoint| endpoint.mcp(request, headers).await).await
+        self.persist(async |endpoint| endpoint.mcp(request, headers).await)
+            .await
     }
 
     /// The content at one of the server's own paths.
     pub async fn fetch(&self, path: &str) -> Result<Vec<u8>, Refusal> {
-        self.persist(async |endpoint| endpoint.fetch(path).await).await
+        self.persist(async |endpoint| endpoint.fetch(path).await)
+            .await
     }
 
     async fn send(&self, request: &Request) -> Result<Value, Refusal> {
-        Ok(request.wanted(self.persist(async |endpoint| endpoint.request(&request.body).await).await?))
+        Ok(request.wanted(
+            self.persist(async |endpoint| endpoint.request(&request.body).await)
+                .await?,
+        ))
     }
 
-    async fn persist<T>(&self, ask: impl AsyncFn(Endpoint) -> Result<T, Refusal>) -> Result<T, Refusal> {
+    async fn persist<T>(
+        &self,
+        ask: impl AsyncFn(Endpoint) -> Result<T, Refusal>,
+    ) -> Result<T, Refusal> {
         let mut outage = Outage::default();
         loop {
             match ask(self.endpoint()).await {

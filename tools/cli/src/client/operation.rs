@@ -32,12 +32,19 @@ impl Request {
         variables: &V,
         depth: usize,
     ) -> Self {
-        Self::erased(build_executable_document::<Root, V>(kind, None, HashSet::new(), None), json!(variables), depth)
+        Self::erased(
+            build_executable_document::<Root, V>(kind, None, HashSet::new(), None),
+            json!(variables),
+            depth,
+        )
     }
 
     fn erased(document: String, mut variables: Value, depth: usize) -> Self {
         remove_nulls(&mut variables);
-        Self { body: json!({ "query": document, "variables": variables }), depth }
+        Self {
+            body: json!({ "query": document, "variables": variables }),
+            depth,
+        }
     }
 
     /// The value that is wanted, out of the root's `field`. It is null if anything on the way to it is.
@@ -71,19 +78,26 @@ pub struct Mutation<T> {
 
 impl<T> Mutation<T> {
     pub fn new(request: Request, key_field: &'static str) -> Self {
-        Self { request, key_field, reply: PhantomData }
+        Self {
+            request,
+            key_field,
+            reply: PhantomData,
+        }
     }
 
     /// Sends null for each of the input's `fields` that has no value, which resets it. [`input_field`] names them.
     pub fn resetting(mut self, fields: impl IntoIterator<Item = &'static str>) -> Self {
         if let Some(input) = self.request.body["variables"]["input"].as_object_mut() {
-            fields.into_iter().for_each(|field| _ = input.entry(field).or_insert(Value::Null));
+            fields
+                .into_iter()
+                .for_each(|field| _ = input.entry(field).or_insert(Value::Null));
         }
         self
     }
 
     pub(super) fn with_new_key(mut self) -> Request {
-        self.request.body["variables"]["input"][self.key_field] = ulid::Ulid::new().to_string().into();
+        self.request.body["variables"]["input"][self.key_field] =
+            ulid::Ulid::new().to_string().into();
         self.request
     }
 }
@@ -273,15 +287,26 @@ mod tests {
     }
 
     fn set_model() -> Mutation<String> {
-        SetProfileInput { name: "scout".into(), model: Some("small".into()), instructions: None, description: None }
-            .into()
+        SetProfileInput {
+            name: "scout".into(),
+            model: Some("small".into()),
+            instructions: None,
+            description: None,
+        }
+        .into()
     }
 
     #[test]
     fn a_field_with_no_value_is_left_out_unless_it_is_reset() {
-        let reset = [input_field!(SetProfileInput.model), input_field!(SetProfileInput.instructions)];
+        let reset = [
+            input_field!(SetProfileInput.model),
+            input_field!(SetProfileInput.instructions),
+        ];
         let input = &set_model().resetting(reset).request.body["variables"]["input"];
-        assert_eq!(input, &json!({ "name": "scout", "model": "small", "instructions": null }));
+        assert_eq!(
+            input,
+            &json!({ "name": "scout", "model": "small", "instructions": null })
+        );
     }
 
     #[test]

@@ -42,7 +42,13 @@ pub struct Pages<'a, T> {
 
 impl Client {
     pub fn pages<T>(&self, query: impl Operation<schema::Query, Reply = Page<T>>) -> Pages<'_, T> {
-        Pages { client: self, request: query.request(), is_done: false, warnings: Vec::new(), nodes: PhantomData }
+        Pages {
+            client: self,
+            request: query.request(),
+            is_done: false,
+            warnings: Vec::new(),
+            nodes: PhantomData,
+        }
     }
 }
 
@@ -58,7 +64,9 @@ impl<T: DeserializeOwned> Pages<'_, T> {
             return Ok(None);
         }
         self.request.body["variables"]["first"] = most.min(PAGE as usize).into();
-        let Some(page) = typed::<Option<Page<T>>>(self.client.send(&self.request).await?)? else { return Ok(None) };
+        let Some(page) = typed::<Option<Page<T>>>(self.client.send(&self.request).await?)? else {
+            return Ok(None);
+        };
         self.is_done = !page.page_info.has_next_page;
         self.request.body["variables"]["after"] = page.page_info.end_cursor.into();
         self.warnings = page.warnings;

@@ -19,16 +19,29 @@ pub struct Remote(Url);
 
 impl Remote {
     pub fn from_environment() -> Result<Option<Self>, Problem> {
-        let Some(text) = variable("url") else { return Ok(None) };
-        let url = Url::parse(text.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let Some(text) = variable("url") else {
+            return Ok(None);
+        };
+        let url = Url::parse(text.trim())
+            .ok()
+            .filter(|url| matches!(url.scheme(), "http" | "https"));
         url.map(|url| Some(Self(url))).ok_or_else(|| {
-            let hint = "write it as in `http://127.0.0.1:4790`, or unset it to use this machine's server.";
-            Problem::new(Code::InvalidConfig, "FLIGHTDECK_URL is not an http or https URL", hint)
+            let hint =
+                "write it as in `http://127.0.0.1:4790`, or unset it to use this machine's server.";
+            Problem::new(
+                Code::InvalidConfig,
+                "FLIGHTDECK_URL is not an http or https URL",
+                hint,
+            )
         })
     }
 
     fn url(&self) -> String {
-        let path = self.0.path().trim_end_matches('/').trim_end_matches("/graphql");
+        let path = self
+            .0
+            .path()
+            .trim_end_matches('/')
+            .trim_end_matches("/graphql");
         format!("{}{path}", self.0.origin().ascii_serialization())
     }
 
@@ -46,12 +59,18 @@ pub enum Route {
 
 impl Route {
     /// Takes `FLIGHTDECK_URL` if it is set, and else the server of `data_dir`, which is started if need be.
-    pub async fn find(data_dir: impl FnOnce() -> Result<PathBuf, Problem>) -> Result<(Self, Endpoint), Refusal> {
+    pub async fn find(
+        data_dir: impl FnOnce() -> Result<PathBuf, Problem>,
+    ) -> Result<(Self, Endpoint), Refusal> {
         let Some(remote) = Remote::from_environment()? else {
             let data_dir = data_dir()?;
             if flightdeck_adapters::guard::hides(&data_dir) {
                 let hint = "an agent uses FLIGHTDECK_URL and FLIGHTDECK_TOKEN. Run this from a shell of your own.";
-                return Err(Refusal::new(Code::Forbidden, "the guard hides the data folder from this program", hint));
+                return Err(Refusal::new(
+                    Code::Forbidden,
+                    "the guard hides the data folder from this program",
+                    hint,
+                ));
             }
             let endpoint = announced(&background::find_or_start(&data_dir).await?)?;
             return Ok((Self::Folder(data_dir), endpoint));
@@ -61,7 +80,10 @@ impl Route {
             Problem::new(Code::Unauthenticated, "FLIGHTDECK_URL is set, but FLIGHTDECK_TOKEN is not", hint)
         })?;
         let is_local = is_loopback(&remote.0);
-        Ok((Self::Fixed { is_local }, Endpoint::new(&remote.url(), &token, is_local)?))
+        Ok((
+            Self::Fixed { is_local },
+            Endpoint::new(&remote.url(), &token, is_local)?,
+        ))
     }
 
     pub fn is_local(&self) -> bool {
@@ -70,13 +92,21 @@ impl Route {
 
     /// Where to try next, when the server has been out of reach for `away`. `None` is the same place.
     pub async fn find_again(&self, away: Duration) -> Result<Option<Endpoint>, Refusal> {
-        let Self::Folder(data_dir) = self else { return Ok(None) };
-        let announcement = wait_for_return(data_dir, tokio::time::Instant::now() + OWNERS_TURN.saturating_sub(away));
+        let Self::Folder(data_dir) = self else {
+            return Ok(None);
+        };
+        let announcement = wait_for_return(
+            data_dir,
+            tokio::time::Instant::now() + OWNERS_TURN.saturating_sub(away),
+        );
         Ok(Some(announced(&announcement.await?)?))
     }
 }
 
-async fn wait_for_return(data_dir: &Path, our_turn: tokio::time::Instant) -> Result<Announcement, Refusal> {
+async fn wait_for_return(
+    data_dir: &Path,
+    our_turn: tokio::time::Instant,
+) -> Result<Announcement, Refusal> {
     loop {
         match Presence::of(data_dir)? {
             Presence::Ready(announcement) => return Ok(announcement),
@@ -85,7 +115,11 @@ async fn wait_for_return(data_dir: &Path, our_turn: tokio::time::Instant) -> Res
             Presence::Killed => return background::find_or_start(data_dir).await,
             Presence::Stopped => {
                 let hint = "agents at work keep running. Any command, such as `flightdeck list`, starts it again.";
-                return Err(Refusal::new(Code::ServerUnavailable, "the server was stopped", hint));
+                return Err(Refusal::new(
+                    Code::ServerUnavailable,
+                    "the server was stopped",
+                    hint,
+                ));
             }
         }
         tokio::time::sleep(background::POLL).await;
@@ -94,14 +128,22 @@ async fn wait_for_return(data_dir: &Path, our_turn: tokio::time::Instant) -> Res
 
 /// A token that the user has chosen wins over the owner's, which may do more than they meant to allow.
 fn announced(announcement: &Announcement) -> Result<Endpoint, Problem> {
-    Endpoint::new(&announcement.url, chosen_token()?.as_ref().unwrap_or(&announcement.token), true)
+    Endpoint::new(
+        &announcement.url,
+        chosen_token()?.as_ref().unwrap_or(&announcement.token),
+        true,
+    )
 }
 
 fn chosen_token() -> Result<Option<String>, Problem> {
     match variable("token").map(|token| token.trim().to_owned()) {
         Some(token) if !token.bytes().all(|byte| byte.is_ascii_graphic()) => {
             let hint = "copy the token again, with nothing around it.";
-            Err(Problem::new(Code::Unauthenticated, "FLIGHTDECK_TOKEN holds a character that no token has", hint))
+            Err(Problem::new(
+                Code::Unauthenticated,
+                "FLIGHTDECK_TOKEN holds a character that no token has",
+                hint,
+            ))
         }
         token => Ok(token),
     }

@@ -17,7 +17,9 @@ pub struct Timestamp(pub DateTime<Utc>);
 
 impl Serialize for Timestamp {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.0.to_rfc3339_opts(SecondsFormat::Micros, true).serialize(serializer)
+        self.0
+            .to_rfc3339_opts(SecondsFormat::Micros, true)
+            .serialize(serializer)
     }
 }
 

@@ -47,8 +47,15 @@ impl Client {
             resume(item, &mut subscription);
             subscription.request()
         });
-        let subscriber = Subscriber { client: self, request, resume, open: None };
-        let items = stream::unfold(subscriber, |mut subscriber| async { Some((subscriber.next().await, subscriber)) });
+        let subscriber = Subscriber {
+            client: self,
+            request,
+            resume,
+            open: None,
+        };
+        let items = stream::unfold(subscriber, |mut subscriber| async {
+            Some((subscriber.next().await, subscriber))
+        });
         Subscription(items.boxed_local())
     }
 }
@@ -57,7 +64,11 @@ impl<T: DeserializeOwned> Subscriber<'_, T> {
     async fn next(&mut self) -> Result<T, Refusal> {
         let mut outage = Outage::default();
         loop {
-            match self.read(&mut outage).await.and_then(|field| typed(self.request.wanted(field))) {
+            match self
+                .read(&mut outage)
+                .await
+                .and_then(|field| typed(self.request.wanted(field)))
+            {
                 Ok(item) => {
                     self.request = (self.resume)(&item);
                     return Ok(item);
@@ -83,16 +94,24 @@ impl<T: DeserializeOwned> Subscriber<'_, T> {
                 }
                 *outage = Outage::default();
                 let endpoint = endpoint.clone();
-                let events = response.bytes_stream().eventsource().filter_map(move |event| {
-                    std::future::ready(match event {
-                        Ok(event) => (event.event == "next").then_some(Ok(event.data)),
-                        Err(error) => Some(Err(endpoint.lost(&error))),
-                    })
-                });
+                let events = response
+                    .bytes_stream()
+                    .eventsource()
+                    .filter_map(move |event| {
+                        std::future::ready(match event {
+                            Ok(event) => (event.event == "next").then_some(Ok(event.data)),
+                            Err(error) => Some(Err(endpoint.lost(&error))),
+                        })
+                    });
                 closed.insert(events.boxed_local())
             }
         };
-        let data = events.next().await.ok_or_else(|| endpoint.lost(&io::Error::other("it closed the stream")))??;
-        serde_json::from_str::<Reply>(&data).map_err(unreadable)?.into_field()
+        let data = events
+            .next()
+            .await
+            .ok_or_else(|| endpoint.lost(&io::Error::other("it closed the stream")))??;
+        serde_json::from_str::<Reply>(&data)
+            .map_err(unreadable)?
+            .into_field()
     }
 }

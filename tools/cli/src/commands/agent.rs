@@ -98,11 +98,17 @@ const RESETTABLE: [(&str, &str); 6] = [
     ("model", input_field!(ConfigureAgentInput.model)),
     ("base-url", input_field!(ConfigureAgentInput.baseUrl)),
     ("key", input_field!(ConfigureAgentInput.key)),
-    ("context-window", input_field!(ConfigureAgentInput.contextWindow)),
+    (
+        "context-window",
+        input_field!(ConfigureAgentInput.contextWindow),
+    ),
 ];
 
 fn assignment(typed: &str) -> Result<(String, String), &'static str> {
-    typed.split_once('=').map(|(name, value)| (name.into(), value.into())).ok_or("it has no `=`")
+    typed
+        .split_once('=')
+        .map(|(name, value)| (name.into(), value.into()))
+        .ok_or("it has no `=`")
 }
 
 #[derive(InputObject)]
@@ -129,12 +135,35 @@ mutations! {
 
 impl Changes {
     fn into_mutation(self, name: &str) -> Outcome<Mutation<String>> {
-        let program =
-            self.program.map(|it| if it.contains('/') { api_path(it.as_ref()) } else { Ok(it) }).transpose()?;
-        let variable = |name, value, secret| AgentVariableInput { name, value, secret };
-        let variables = (self.env.into_iter().map(|(name, value)| variable(name, Some(value), None)))
-            .chain(self.secret.into_iter().map(|(name, secret)| variable(name, None, Some(secret))))
-            .chain(self.unset.into_iter().map(|name| variable(name, None, None)));
+        let program = self
+            .program
+            .map(|it| {
+                if it.contains('/') {
+                    api_path(it.as_ref())
+                } else {
+                    Ok(it)
+                }
+            })
+            .transpose()?;
+        let variable = |name, value, secret| AgentVariableInput {
+            name,
+            value,
+            secret,
+        };
+        let variables = (self
+            .env
+            .into_iter()
+            .map(|(name, value)| variable(name, Some(value), None)))
+        .chain(
+            self.secret
+                .into_iter()
+                .map(|(name, secret)| variable(name, None, Some(secret))),
+        )
+        .chain(
+            self.unset
+                .into_iter()
+                .map(|name| variable(name, None, None)),
+        );
         let input = ConfigureAgentInput {
             name: name.into(),
             kind: self.kind,
@@ -146,10 +175,14 @@ impl Changes {
             context_window: self.context_window,
             variables: variables.collect(),
             subscription: self.subscription,
-            on_rate_limit: self.on_rate_limit.map(|policy| policy.to_uppercase().into()),
+            on_rate_limit: self
+                .on_rate_limit
+                .map(|policy| policy.to_uppercase().into()),
             fallback: self.fallback,
         };
-        let reset = RESETTABLE.into_iter().filter(|(flag, _)| self.reset.iter().any(|it| it == flag));
+        let reset = RESETTABLE
+            .into_iter()
+            .filter(|(flag, _)| self.reset.iter().any(|it| it == flag));
         Ok(Mutation::from(input).resetting(reset.map(|(_, field)| field)))
     }
 }
@@ -224,17 +257,46 @@ struct TriedTool {
 
 impl Tried {
     fn in_words(&self) -> String {
-        let listed = |items: Vec<String>| if items.is_empty() { "none".into() } else { items.join(", ") };
-        let tool = |it: &TriedTool| it.name.on_one_line() + if it.worked { "" } else { " (failed)" };
-        let cost = self.cost_usd.as_deref().map_or("unknown".into(), crate::view::dollars);
+        let listed = |items: Vec<String>| {
+            if items.is_empty() {
+                "none".into()
+            } else {
+                items.join(", ")
+            }
+        };
+        let tool =
+            |it: &TriedTool| it.name.on_one_line() + if it.worked { "" } else { " (failed)" };
+        let cost = self
+            .cost_usd
+            .as_deref()
+            .map_or("unknown".into(), crate::view::dollars);
         let lines = [
-            ("Task", if self.problem.is_none() { "done".into() } else { paint::bad("not done") }),
-            ("Model", listed(self.models.iter().map(TerminalSafe::on_one_line).collect())),
+            (
+                "Task",
+                if self.problem.is_none() {
+                    "done".into()
+                } else {
+                    paint::bad("not done")
+                },
+            ),
+            (
+                "Model",
+                listed(self.models.iter().map(TerminalSafe::on_one_line).collect()),
+            ),
             ("Paid by", self.payer.on_one_line()),
             ("Tools", listed(self.tools.iter().map(tool).collect())),
-            ("Cost", cost + if self.cost_is_estimate { " (an estimate)" } else { "" }),
+            (
+                "Cost",
+                cost + if self.cost_is_estimate {
+                    " (an estimate)"
+                } else {
+                    ""
+                },
+            ),
         ];
-        lines.map(|(name, value)| format!("{}  {value}", paint::faint(format!("{name:7}")))).join("\n")
+        lines
+            .map(|(name, value)| format!("{}  {value}", paint::faint(format!("{name:7}"))))
+            .join("\n")
     }
 }
 
@@ -255,12 +317,19 @@ impl Agent {
                 // The payload looks on the server's PATH, and a launch from here would look on ours.
                 let agent = one(&client, &name).await?;
                 if let (Some(program), None) = (&agent.program, &agent.installed_at) {
-                    terminal::warn(format!("`{program}` was not found, so a launch would be refused"));
+                    terminal::warn(format!(
+                        "`{program}` was not found, so a launch would be refused"
+                    ));
                 }
                 globals.report(&agent, || table(std::slice::from_ref(&agent)))
             }
             Self::Test { agent } => {
-                let tried = client.mutate(TestAgentInput { agent, environment: client.environment() }).await?;
+                let tried = client
+                    .mutate(TestAgentInput {
+                        agent,
+                        environment: client.environment(),
+                    })
+                    .await?;
                 globals.report(&tried, || tried.in_words())?;
                 tried.problem.map_or(Ok(()), |problem| {
                     terminal::refuse(&problem);
@@ -268,45 +337,74 @@ impl Agent {
                 })
             }
             Self::Remove { name } => {
-                let position = client.mutate(RemoveAgentInput { name: name.clone() }).await?;
-                globals.report(&json!({ "position": position }), || format!("Removed the settings of {name}."))
+                let position = client
+                    .mutate(RemoveAgentInput { name: name.clone() })
+                    .await?;
+                globals.report(&json!({ "position": position }), || {
+                    format!("Removed the settings of {name}.")
+                })
             }
         }
     }
 }
 
 pub(super) async fn all(client: &Client, probe: bool) -> Result<Vec<Listed>, Refusal> {
-    client.query(AgentsQuery { environment: client.environment(), probe }).await
+    client
+        .query(AgentsQuery {
+            environment: client.environment(),
+            probe,
+        })
+        .await
 }
 
 async fn one(client: &Client, typed: &str) -> Outcome<Listed> {
-    let (mut agents, name) = (all(client, false).await?, flightdeck_domain::agent::canonical_name(typed));
+    let mut agents = all(client, false).await?;
+    let name = flightdeck_domain::agent::canonical_name(typed);
     let names: Vec<_> = agents.iter().map(|agent| agent.name.as_str()).collect();
     let index = names.iter().position(|known| *known == name);
-    let index = index.ok_or_else(|| Refusal::from(flightdeck_domain::agent::unknown_agent(typed, &names)))?;
+    let index = index
+        .ok_or_else(|| Refusal::from(flightdeck_domain::agent::unknown_agent(typed, &names)))?;
     Ok(agents.swap_remove(index))
 }
 
 fn table(agents: &[Listed]) -> String {
     let mut table = Table::new(["AGENT", "TITLE", "MODEL", "WHERE"]);
     for agent in agents {
-        let place = agent.installed_at.as_ref().or(agent.base_url.as_ref()).map(TerminalSafe::on_one_line);
+        let place = agent
+            .installed_at
+            .as_ref()
+            .or(agent.base_url.as_ref())
+            .map(TerminalSafe::on_one_line);
         let missing = || {
             format!(
                 "{} {}",
-                agent.program.as_ref().map(TerminalSafe::on_one_line).unwrap_or_default(),
+                agent
+                    .program
+                    .as_ref()
+                    .map(TerminalSafe::on_one_line)
+                    .unwrap_or_default(),
                 paint::bad("(not found)")
             )
         };
-        let probed = agent.probe.as_ref().filter(|_| place.is_some()).map(|probe| {
-            let version =
-                probe.version.as_ref().map(|version| format!("{}, ", version.on_one_line())).unwrap_or_default();
-            format!(" ({version}{})", words(&probe.readiness))
-        });
+        let probed = agent
+            .probe
+            .as_ref()
+            .filter(|_| place.is_some())
+            .map(|probe| {
+                let version = probe
+                    .version
+                    .as_ref()
+                    .map(|version| format!("{}, ", version.on_one_line()))
+                    .unwrap_or_default();
+                format!(" ({version}{})", words(&probe.readiness))
+            });
         table.row([
             paint::strong(&agent.name),
             agent.title.clone(),
-            agent.model.as_ref().map_or_else(|| paint::faint("default"), TerminalSafe::on_one_line),
+            agent
+                .model
+                .as_ref()
+                .map_or_else(|| paint::faint("default"), TerminalSafe::on_one_line),
             place.unwrap_or_else(missing) + &probed.unwrap_or_default(),
         ]);
     }
@@ -314,16 +412,36 @@ fn table(agents: &[Listed]) -> String {
 }
 
 fn details(agent: &Listed) -> String {
-    let is_set = |value: &Value| !value.is_null() && value.as_array().is_none_or(|items| !items.is_empty());
+    let is_set =
+        |value: &Value| !value.is_null() && value.as_array().is_none_or(|items| !items.is_empty());
     let rest = json!(agent.rest);
-    let lines = rest.as_object().into_iter().flatten().filter(|(_, value)| is_set(value));
-    let lines = lines.map(|(field, value)| format!("\n{}  {}", paint::faint(format!("{field:13}")), in_words(value)));
-    format!("{}\n{}", table(std::slice::from_ref(agent)), lines.collect::<String>())
+    let lines = rest
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(|(_, value)| is_set(value));
+    let lines = lines.map(|(field, value)| {
+        format!(
+            "\n{}  {}",
+            paint::faint(format!("{field:13}")),
+            in_words(value)
+        )
+    });
+    format!(
+        "{}\n{}",
+        table(std::slice::from_ref(agent)),
+        lines.collect::<String>()
+    )
 }
 
 fn in_words(value: &Value) -> String {
     let join = |parts: Vec<&Value>, gap| {
-        parts.into_iter().filter(|it| !it.is_null()).map(in_words).collect::<Vec<_>>().join(gap)
+        parts
+            .into_iter()
+            .filter(|it| !it.is_null())
+            .map(in_words)
+            .collect::<Vec<_>>()
+            .join(gap)
     };
     match value {
         Value::String(text) => TerminalSafe::from(text.as_str()).on_one_line(),

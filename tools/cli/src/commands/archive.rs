@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use chrono::{DateTime, Utc};
 use cynic::QueryFragment;
 use flightdeck_adapters::data_folder::{DataFolder, write_private};
-use flightdeck_app::log::Evidence;
-use flightdeck_app::log::archive::{self, Destination, Summary};
+use flightdeck_audit::TrustAnchors;
+use flightdeck_audit::archive::{self, Destination, Summary};
 use flightdeck_domain::Problem;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -32,21 +32,26 @@ pub struct Witnesses {
 }
 
 impl Witnesses {
-    pub fn read(&self) -> Result<Evidence, Problem> {
+    pub fn read(&self) -> Result<TrustAnchors, Problem> {
         let mut checkpoints = Vec::new();
         for path in &self.checkpoints {
             let text = crate::arguments::text_in(path)?;
             let hint = "it holds what `flightdeck log checkpoint` printed, once or several times.";
             let refuse = |why: String| Problem::invalid(format!("{} {why}", path.display()), hint);
             let found = serde_json::Deserializer::from_str(&text).into_iter();
-            let found: Vec<_> =
-                found.collect::<Result<_, _>>().map_err(|error| refuse(format!("cannot be read: {error}")))?;
+            let found: Vec<_> = found
+                .collect::<Result<_, _>>()
+                .map_err(|error| refuse(format!("cannot be read: {error}")))?;
             if found.is_empty() {
                 return Err(refuse("is empty".into()));
             }
             checkpoints.extend(found);
         }
-        Ok(Evidence { spares_lost_texts: false, checkpoints, key: self.key.clone() })
+        Ok(TrustAnchors {
+            spares_lost_texts: false,
+            checkpoints,
+            key: self.key.clone(),
+        })
     }
 }
 
@@ -80,27 +85,44 @@ impl Redacted {
         let (named, more) = self.events.split_at(self.events.len().min(MOST_NAMED));
         let changed = match (named, more) {
             ([], _) => "no text".into(),
-            (_, []) => format!("texts of {} ({})", counted(named.len(), "event"), listed(named)),
-            _ => format!("texts of {} events ({}, …)", self.events.len(), listed(named)),
+            (_, []) => format!(
+                "texts of {} ({})",
+                counted(named.len(), "event"),
+                listed(named)
+            ),
+            _ => format!(
+                "texts of {} events ({}, …)",
+                self.events.len(),
+                listed(named)
+            ),
         };
-        let (actor, at, reason) = (self.actor.on_one_line(), self.at.format("%F %T UTC"), self.reason.on_one_line());
-        format!("\n  Event {}, by {actor} at {at}, changed {changed}: {reason}", self.position)
+        let actor = self.actor.on_one_line();
+        let at = self.at.format("%F %T UTC");
+        let reason = self.reason.on_one_line();
+        format!(
+            "\n  Event {}, by {actor} at {at}, changed {changed}: {reason}",
+            self.position
+        )
     }
 }
 
 impl Whole {
     /// With no `--key`, anybody's signature on a redaction was taken. So one by a stranger is pointed out.
     pub fn told(&self, witnesses: &Witnesses) -> String {
-        let (checkpoints, redactions) =
-            (counted(self.checkpoints, "checkpoint"), counted(self.redactions, "redaction"));
-        let mut told = format!("The log is whole up to event {}, whose hash is {}\n", self.position, self.hash);
+        let checkpoints = counted(self.checkpoints, "checkpoint");
+        let redactions = counted(self.redactions, "redaction");
+        let mut told = format!(
+            "The log is whole up to event {}, whose hash is {}\n",
+            self.position, self.hash
+        );
         told += &format!("It matches {checkpoints}, and has had {redactions}.");
         for it in &self.redacted {
             told += &it.told();
             if witnesses.key.is_none() && it.public_key.raw() != self.public_key.raw() {
                 let key = it.public_key.on_one_line();
-                told +=
-                    &format!("\n    Caution: another key signed it, {key}. Unless you know that key, it is forged.");
+                told += &format!(
+                    "\n    Caution: another key signed it, {key}. Unless you know that key, it is forged."
+                );
             }
         }
         told
@@ -108,7 +130,10 @@ impl Whole {
 }
 
 fn report(globals: &Globals, summary: Summary, witnesses: &Witnesses, next: &str) -> Outcome {
-    let Summary { checkpoint: end, verified } = summary;
+    let Summary {
+        checkpoint: end,
+        verified,
+    } = summary;
     let redacted = Vec::from_iter(verified.redactions.iter().map(|it| {
         json!({
             "position": it.envelope.position.to_string(), "at": it.envelope.at, "actor": it.envelope.actor,
@@ -120,8 +145,15 @@ fn report(globals: &Globals, summary: Summary, witnesses: &Witnesses, next: &str
         "logId": end.log_id, "position": end.position, "hash": end.hash, "checkpoints": verified.checkpoints,
         "redactions": redacted.len(), "redacted": redacted, "publicKey": end.public_key, "problem": null,
     });
-    let whole = Whole::deserialize(&printed).map_err(|error| cannot("describe the log")(error.into()))?;
-    globals.report(&printed, || format!("{}\nIts end was signed by {}{next}", whole.told(witnesses), end.public_key))
+    let whole =
+        Whole::deserialize(&printed).map_err(|error| cannot("describe the log")(error.into()))?;
+    globals.report(&printed, || {
+        format!(
+            "{}\nIts end was signed by {}{next}",
+            whole.told(witnesses),
+            end.public_key
+        )
+    })
 }
 
 fn size_of(path: &Path) -> u64 {
@@ -146,15 +178,28 @@ pub struct Intake {
 
 impl Intake {
     pub async fn run(self, globals: &Globals, source: &Path, is_backup: bool) -> Outcome {
-        let (evidence, data) = (self.witnesses.read()?, DataFolder::create(&globals.data_dir()?)?);
-        let settings =
-            Settings::with_flags(data.root(), Layer { database_url: self.database_url, ..Layer::default() })?;
+        let evidence = self.witnesses.read()?;
+        let data = DataFolder::create(&globals.data_dir()?)?;
+        let settings = Settings::with_flags(
+            data.root(),
+            Layer {
+                database_url: self.database_url,
+                ..Layer::default()
+            },
+        )?;
         let _tenancy = Tenancy::take(data.root())?;
         let data = data.sharing(settings.values.shared_dir.0.as_deref())?;
-        let to = Destination { data: &data, database: settings.values.database_url.url() };
+        let to = Destination {
+            data: &data,
+            database: settings.values.database_url.url(),
+        };
         let bar = terminal::progress(
             "Importing",
-            2 * size_of(&if is_backup { source.join("log.jsonl") } else { source.into() }),
+            2 * size_of(&if is_backup {
+                source.join("log.jsonl")
+            } else {
+                source.into()
+            }),
         );
         let advance = |bytes| bar.inc(bytes);
         let summary = match is_backup {
@@ -166,7 +211,8 @@ impl Intake {
             restore_settings(source, data.root())?;
         }
         settings.remember_database()?;
-        let next = "\nIt can be read now. Nothing acts on it until you run `flightdeck log activate`.";
+        let next =
+            "\nIt can be read now. Nothing acts on it until you run `flightdeck log activate`.";
         report(globals, summary, &self.witnesses, next)
     }
 }
@@ -174,8 +220,14 @@ impl Intake {
 /// Without their database, which is the original's. Settings that are there already stay.
 fn restore_settings(backup: &Path, data_dir: &Path) -> Result<(), Problem> {
     let file = Settings::file(data_dir);
-    let Some(bytes) = std::fs::read(Settings::file(backup)).ok().filter(|_| !file.exists()) else { return Ok(()) };
-    let mut settings: toml::Table = flightdeck_domain::settings_file::parse("the backup's config.toml", &bytes)?;
+    let Some(bytes) = std::fs::read(Settings::file(backup))
+        .ok()
+        .filter(|_| !file.exists())
+    else {
+        return Ok(());
+    };
+    let mut settings: toml::Table =
+        flightdeck_domain::settings_file::parse("the backup's config.toml", &bytes)?;
     settings.remove("database_url");
     Ok(write_private(&file, settings.to_string().as_bytes())?)
 }

@@ -38,9 +38,14 @@ pub struct Snooze {
 }
 
 fn from_now(typed: &str) -> Result<DateTime<Utc>, String> {
-    let span = humantime::parse_duration(typed).map_err(|error| format!("{error}. Give it as 30m, 2h or 1d"))?;
-    let until = TimeDelta::from_std(span).ok().and_then(|span| Utc::now().checked_add_signed(span));
-    until.filter(|until| until.year() <= 9999).ok_or_else(|| "that is too long. `flightdeck ack` is for good".into())
+    let span = humantime::parse_duration(typed)
+        .map_err(|error| format!("{error}. Give it as 30m, 2h or 1d"))?;
+    let until = TimeDelta::from_std(span)
+        .ok()
+        .and_then(|span| Utc::now().checked_add_signed(span));
+    until
+        .filter(|until| until.year() <= 9999)
+        .ok_or_else(|| "that is too long. `flightdeck ack` is for good".into())
 }
 
 #[derive(Serialize, QueryFragment)]
@@ -75,9 +80,14 @@ impl Item {
             None if self.state == AttentionState::Acknowledged => "acknowledged".into(),
             None => format!("{} ago", view::duration(Utc::now() - self.since)),
         };
-        let (id, subject, when) = (paint::strong(&self.id), &self.subject, paint::faint(when));
+        let id = paint::strong(&self.id);
+        let subject = &self.subject;
+        let when = paint::faint(when);
         let next_step = paint::faint(terminal::indented(&self.next_step));
-        format!("{id}  {subject}  {kind}  {when}  {}\n{next_step}", self.summary.on_one_line())
+        format!(
+            "{id}  {subject}  {kind}  {when}  {}\n{next_step}",
+            self.summary.on_one_line()
+        )
     }
 }
 
@@ -89,7 +99,13 @@ impl Attention {
             if items.is_empty() && !globals.json {
                 terminal::note("Nothing waits for you.");
             }
-            return globals.report(&items, || items.iter().map(Item::in_words).collect::<Vec<_>>().join("\n"));
+            return globals.report(&items, || {
+                items
+                    .iter()
+                    .map(Item::in_words)
+                    .collect::<Vec<_>>()
+                    .join("\n")
+            });
         }
         let mut lists = client.subscribe(AttentionSubscription { all: self.all }, |_, _| ());
         let mut before = Vec::new();
@@ -106,11 +122,23 @@ impl Attention {
 }
 
 fn print_changes(before: &[Item], now: &[Item]) -> Outcome {
-    for gone in before.iter().filter(|old| now.iter().all(|item| item.id != old.id)) {
-        terminal::print(paint::faint(format!("{}  {}  no longer listed", gone.id, gone.subject)))?;
+    for gone in before
+        .iter()
+        .filter(|old| now.iter().all(|item| item.id != old.id))
+    {
+        terminal::print(paint::faint(format!(
+            "{}  {}  no longer listed",
+            gone.id, gone.subject
+        )))?;
     }
-    let is_new = |item: &&Item| !before.iter().any(|old| old.id == item.id && old.state == item.state);
-    now.iter().filter(is_new).try_for_each(|item| terminal::print(item.in_words()))
+    let is_new = |item: &&Item| {
+        !before
+            .iter()
+            .any(|old| old.id == item.id && old.state == item.state)
+    };
+    now.iter()
+        .filter(is_new)
+        .try_for_each(|item| terminal::print(item.in_words()))
 }
 
 impl Ack {
@@ -121,7 +149,15 @@ impl Ack {
 
 impl Snooze {
     pub async fn run(self, globals: &Globals) -> Outcome {
-        put_aside(globals, SnoozeAttentionInput { id: self.item.id, until: self.until }.into()).await
+        put_aside(
+            globals,
+            SnoozeAttentionInput {
+                id: self.item.id,
+                until: self.until,
+            }
+            .into(),
+        )
+        .await
     }
 }
 
@@ -130,5 +166,8 @@ async fn put_aside(globals: &Globals, mutation: Mutation<Option<Item>>) -> Outco
     if let Some(asking) = item.as_ref().filter(|item| item.request.is_some()) {
         terminal::warn(format!("{} still waits for its answer", asking.subject));
     }
-    globals.report(&item, || item.as_ref().map_or_else(|| "It no longer waits.".into(), Item::in_words))
+    globals.report(&item, || {
+        item.as_ref()
+            .map_or_else(|| "It no longer waits.".into(), Item::in_words)
+    })
 }

@@ -93,7 +93,9 @@ pub enum Cap {
 
 pub(super) fn usd(typed: &str) -> Result<String, &'static str> {
     let amount = typed.parse().ok().and_then(MicroUsd::exactly);
-    amount.map(|amount| amount.to_string()).ok_or("expected dollars, such as 2.50, with at most six decimals")
+    amount
+        .map(|amount| amount.to_string())
+        .ok_or("expected dollars, such as 2.50, with at most six decimals")
 }
 
 #[derive(Serialize, QueryFragment)]
@@ -163,30 +165,76 @@ impl Price {
         let input = match self {
             Self::List => None,
             Self::Update { from } => {
-                let from =
-                    from.map(|it| if it.contains("://") { Ok(it) } else { api_path(it.as_ref()) }).transpose()?;
-                let position = globals.connect().await?.mutate(UpdatePricesInput { from }).await?;
+                let from = from
+                    .map(|it| {
+                        if it.contains("://") {
+                            Ok(it)
+                        } else {
+                            api_path(it.as_ref())
+                        }
+                    })
+                    .transpose()?;
+                let position = globals
+                    .connect()
+                    .await?
+                    .mutate(UpdatePricesInput { from })
+                    .await?;
                 let done = json!({ "position": position });
-                return globals
-                    .report(&done, || "Updated the price table. `flightdeck models` shows its aliases.".into());
+                return globals.report(&done, || {
+                    "Updated the price table. `flightdeck models` shows its aliases.".into()
+                });
             }
-            Self::Set { provider, model, input, output, cache_read, cache_write } => {
+            Self::Set {
+                provider,
+                model,
+                input,
+                output,
+                cache_read,
+                cache_write,
+            } => {
                 let rates = RatesInput {
                     input_usd: input,
                     output_usd: output,
                     cache_read_usd: cache_read,
                     cache_write_usd: cache_write,
                 };
-                Some(SetPriceInput { provider, model, rates: Some(rates) })
+                Some(SetPriceInput {
+                    provider,
+                    model,
+                    rates: Some(rates),
+                })
             }
-            Self::Remove { provider, model } => Some(SetPriceInput { provider, model, rates: None }),
+            Self::Remove { provider, model } => Some(SetPriceInput {
+                provider,
+                model,
+                rates: None,
+            }),
         };
         let prices = budget(globals, input.map(Mutation::from)).await?.prices;
-        let mut table = Table::new(["PROVIDER", "MODEL", "INPUT", "CACHE READ", "CACHE WRITE", "OUTPUT"]);
+        let mut table = Table::new([
+            "PROVIDER",
+            "MODEL",
+            "INPUT",
+            "CACHE READ",
+            "CACHE WRITE",
+            "OUTPUT",
+        ]);
         for it in &prices {
-            let [input, read, write, output] =
-                [&it.input_usd, &it.cache_read_usd, &it.cache_write_usd, &it.output_usd].map(|usd| format!("${usd}"));
-            table.row([it.provider.on_one_line(), it.model.on_one_line(), input, read, write, output]);
+            let [input, read, write, output] = [
+                &it.input_usd,
+                &it.cache_read_usd,
+                &it.cache_write_usd,
+                &it.output_usd,
+            ]
+            .map(|usd| format!("${usd}"));
+            table.row([
+                it.provider.on_one_line(),
+                it.model.on_one_line(),
+                input,
+                read,
+                write,
+                output,
+            ]);
         }
         globals.report(&prices, || table.whole())
     }
@@ -196,12 +244,39 @@ impl Cap {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let change = match self {
             Self::List => None,
-            Self::Set { name, usd } => Some(SetCapInput { name, limit_usd: Some(usd) }.into()),
-            Self::Remove { name } => Some(SetCapInput { name, limit_usd: None }.into()),
-            Self::Override { name, reason, minutes } => Some(OverrideCapInput { name, reason, minutes }.into()),
-            Self::Configure { reserve, warn_at } => {
-                Some(ConfigureCapsInput { reservation_usd: reserve, warn_at_percent: warn_at }.into())
-            }
+            Self::Set { name, usd } => Some(
+                SetCapInput {
+                    name,
+                    limit_usd: Some(usd),
+                }
+                .into(),
+            ),
+            Self::Remove { name } => Some(
+                SetCapInput {
+                    name,
+                    limit_usd: None,
+                }
+                .into(),
+            ),
+            Self::Override {
+                name,
+                reason,
+                minutes,
+            } => Some(
+                OverrideCapInput {
+                    name,
+                    reason,
+                    minutes,
+                }
+                .into(),
+            ),
+            Self::Configure { reserve, warn_at } => Some(
+                ConfigureCapsInput {
+                    reservation_usd: reserve,
+                    warn_at_percent: warn_at,
+                }
+                .into(),
+            ),
         };
         let budget = budget(globals, change).await?;
         let mut table = Table::new(["CAP", "LIMIT", "SPENT", "RESERVED", "STATE"]);
@@ -213,9 +288,21 @@ impl Cap {
                 (state, ..) => lowercase(state),
             };
             let spent = cap.spent_usd.as_deref().map_or("-".into(), dollars);
-            table.row([cap.name.on_one_line(), dollars(&cap.limit_usd), spent, dollars(&cap.reserved_usd), state]);
+            table.row([
+                cap.name.on_one_line(),
+                dollars(&cap.limit_usd),
+                spent,
+                dollars(&cap.reserved_usd),
+                state,
+            ]);
         }
-        let (each, percent) = (dollars(&budget.reservation_usd), budget.warn_at_percent);
-        globals.report(&budget, || format!("{}\n\nEach turn reserves {each}. Caps warn at {percent}%.", table.whole()))
+        let each = dollars(&budget.reservation_usd);
+        let percent = budget.warn_at_percent;
+        globals.report(&budget, || {
+            format!(
+                "{}\n\nEach turn reserves {each}. Caps warn at {percent}%.",
+                table.whole()
+            )
+        })
     }
 }

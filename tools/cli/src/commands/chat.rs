@@ -110,34 +110,70 @@ impl Said {
         steer: bool,
         environment: Option<Vec<VariableInput>>,
     ) -> Outcome<Self> {
-        let input = SendToConversationInput { conversation_id: id.into(), text, steer, environment };
-        let MessagePayload { conversation, position, turn, steered } = client.mutate(input).await?;
+        let input = SendToConversationInput {
+            conversation_id: id.into(),
+            text,
+            steer,
+            environment,
+        };
+        let MessagePayload {
+            conversation,
+            position,
+            turn,
+            steered,
+        } = client.mutate(input).await?;
         if steer && !steered {
-            terminal::note("There is no turn that it could join, so the message gets one of its own.");
+            terminal::note(
+                "There is no turn that it could join, so the message gets one of its own.",
+            );
         }
-        Ok(Self { conversation, position, turn: Some(turn) })
+        Ok(Self {
+            conversation,
+            position,
+            turn: Some(turn),
+        })
     }
 
     /// Prints the reply, unless that is for `--json`. Gives the result as it is to be printed, and any setback.
-    async fn hear(self, globals: &Globals, client: &Client) -> Outcome<(Conversation, Value, Option<Refusal>)> {
-        let (conversation, reply) =
-            globals.follower(client).listen(self.conversation, self.position, self.turn).await?;
+    async fn hear(
+        self,
+        globals: &Globals,
+        client: &Client,
+    ) -> Outcome<(Conversation, Value, Option<Refusal>)> {
+        let (conversation, reply) = globals
+            .follower(client)
+            .listen(self.conversation, self.position, self.turn)
+            .await?;
         warn_about_work(&conversation.clone().into());
         let by_turn = match self.turn {
             Some(turn) => client.setback_of_turn(&conversation.short_id, turn).await?,
             None => None,
         };
-        let is_latest = self.turn.is_none_or(|turn| turn >= conversation.last_ended_turn);
-        let setback = conversation.failure.clone().filter(|_| is_latest).or(by_turn);
+        let is_latest = self
+            .turn
+            .is_none_or(|turn| turn >= conversation.last_ended_turn);
+        let setback = conversation
+            .failure
+            .clone()
+            .filter(|_| is_latest)
+            .or(by_turn);
         let mut printed = json!(conversation);
-        (printed["turn"], printed["reply"]) = (json!(self.turn), json!(reply));
+        printed["turn"] = json!(self.turn);
+        printed["reply"] = json!(reply);
         Ok((conversation, printed, setback))
     }
 
     /// stdout holds the reply and nothing else, so how the conversation stands goes to stderr.
-    pub async fn see_through(self, globals: &Globals, client: &Client, waiting: &Waiting) -> Outcome {
+    pub async fn see_through(
+        self,
+        globals: &Globals,
+        client: &Client,
+        waiting: &Waiting,
+    ) -> Outcome {
         if waiting.detach {
-            return globals.report(&self.conversation, || view::conversation::summary(&self.conversation));
+            return globals.report(&self.conversation, || {
+                view::conversation::summary(&self.conversation)
+            });
         }
         let (conversation, printed, setback) = self.hear(globals, client).await?;
         if let Some(setback) = setback {
@@ -152,7 +188,8 @@ impl Said {
 
 impl Chat {
     pub async fn run(self, globals: &Globals) -> Outcome {
-        let (text, path) = (text_or_stdin(self.text)?, api_path(&globals.repo())?);
+        let text = text_or_stdin(self.text)?;
+        let path = api_path(&globals.repo())?;
         let client = globals.connect().await?;
         let input = StartConversationInput {
             text,
@@ -177,9 +214,17 @@ pub(super) async fn start(
     mutation: Mutation<Started>,
     waiting: &Waiting,
 ) -> Outcome {
-    let Started { conversation, position, warnings } = client.mutate(mutation).await?;
+    let Started {
+        conversation,
+        position,
+        warnings,
+    } = client.mutate(mutation).await?;
     warnings.iter().for_each(terminal::warn);
-    let said = Said { conversation, position, turn: Some(1) };
+    let said = Said {
+        conversation,
+        position,
+        turn: Some(1),
+    };
     let is_interactive = !waiting.detach && !globals.json && std::io::stdout().is_terminal();
     match Keyboard::at_hand().filter(|_| is_interactive) {
         Some(keyboard) => converse(globals, client, &keyboard, said).await,
@@ -188,8 +233,16 @@ pub(super) async fn start(
 }
 
 /// Takes turns with the person at the terminal. It ends as the last turn did.
-async fn converse(globals: &Globals, client: &Client, keyboard: &Keyboard, mut said: Said) -> Outcome {
-    terminal::note(paint::faint(format!("{}. Ctrl-D leaves it.", said.conversation.short_id)));
+async fn converse(
+    globals: &Globals,
+    client: &Client,
+    keyboard: &Keyboard,
+    mut said: Said,
+) -> Outcome {
+    terminal::note(paint::faint(format!(
+        "{}. Ctrl-D leaves it.",
+        said.conversation.short_id
+    )));
     loop {
         let (conversation, _, setback) = said.hear(globals, client).await?;
         setback.iter().for_each(terminal::refuse);
@@ -202,7 +255,11 @@ async fn converse(globals: &Globals, client: &Client, keyboard: &Keyboard, mut s
             };
             let Some(text) = typed else {
                 terminal::note(format!("\n{}", view::conversation::summary(&conversation)));
-                return if setback.is_some() { Err(Failure::Reported) } else { Ok(()) };
+                return if setback.is_some() {
+                    Err(Failure::Reported)
+                } else {
+                    Ok(())
+                };
             };
             if text.is_empty() {
                 continue;
@@ -219,8 +276,21 @@ impl Aside {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let text = text_or_stdin(self.text)?;
         let (client, work) = self.target.find(globals).await?;
-        let input = AskAsideInput { conversation_id: work.id().into(), text, environment: client.environment() };
-        let ConversationPayload { conversation, position } = client.mutate(input).await?;
-        Said { conversation, position, turn: Some(1) }.see_through(globals, &client, &self.waiting).await
+        let input = AskAsideInput {
+            conversation_id: work.id().into(),
+            text,
+            environment: client.environment(),
+        };
+        let ConversationPayload {
+            conversation,
+            position,
+        } = client.mutate(input).await?;
+        Said {
+            conversation,
+            position,
+            turn: Some(1),
+        }
+        .see_through(globals, &client, &self.waiting)
+        .await
     }
 }

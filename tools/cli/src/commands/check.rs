@@ -63,11 +63,18 @@ async fn replace(globals: &Globals, id: &str, old: &str, new: &str) -> Outcome {
     };
     let check_folder = api_path(&globals.repo())?;
     client
-        .mutate(ReplaceCheckInput { flight_id: flight.clone(), old: old.into(), new: new.into(), check_folder })
+        .mutate(ReplaceCheckInput {
+            flight_id: flight.clone(),
+            old: old.into(),
+            new: new.into(),
+            check_folder,
+        })
         .await?;
     let follower = globals.follower(&client);
     let is_checked = |flight: &Flight| !flight.attempts.iter().any(Attempt::is_being_proven);
-    follower.watch_quietly(client.flight(&flight).await?, is_checked).await?;
+    follower
+        .watch_quietly(client.flight(&flight).await?, is_checked)
+        .await?;
     let flight = follower.await_ranking(&flight).await?;
     warn_about(&flight.attempts);
     globals.report(&flight, || view::flight::summary(&flight))
@@ -80,8 +87,13 @@ impl Check {
         }
         let (client, mut attempt) = self.target.find(globals).await?;
         if !self.last {
-            attempt =
-                verdict::carry_out(&globals.follower(&client), CheckAttemptInput { attempt_id: attempt.id }).await?;
+            attempt = verdict::carry_out(
+                &globals.follower(&client),
+                CheckAttemptInput {
+                    attempt_id: attempt.id,
+                },
+            )
+            .await?;
         }
         warn_about([&attempt]);
         if !globals.json {
@@ -93,8 +105,16 @@ impl Check {
             );
         }
         globals.report(&attempt, || view::attempt::summary(&attempt))?;
-        let has_landing_failed = attempt.landing.as_ref().and_then(Landing::failed_run).is_some();
-        if matches!(attempt.checks.state, CheckState::Passed | CheckState::Unchecked) && !has_landing_failed {
+        let has_landing_failed = attempt
+            .landing
+            .as_ref()
+            .and_then(Landing::failed_run)
+            .is_some();
+        if matches!(
+            attempt.checks.state,
+            CheckState::Passed | CheckState::Unchecked
+        ) && !has_landing_failed
+        {
             Ok(())
         } else {
             Err(Failure::Reported)
@@ -114,9 +134,14 @@ pub(super) async fn print_results(client: &Client, attempt: &Attempt, full: bool
             print_output(client, attempt, (index, result), full).await?;
         }
     }
-    let stage = run.and_then(view::evidence::stage).map(|told| format!("They {told}."));
-    let told = stage.into_iter().chain([view::evidence::examination(attempt)]);
-    told.filter(|text| !text.is_empty()).try_for_each(terminal::print)
+    let stage = run
+        .and_then(view::evidence::stage)
+        .map(|told| format!("They {told}."));
+    let told = stage
+        .into_iter()
+        .chain([view::evidence::examination(attempt)]);
+    told.filter(|text| !text.is_empty())
+        .try_for_each(terminal::print)
 }
 
 async fn print_output(
@@ -125,16 +150,41 @@ async fn print_output(
     (index, result): (usize, &CheckResult),
     full: bool,
 ) -> Outcome {
-    let end = result.output_bytes.parse::<u64>().unwrap_or_default().saturating_sub(SHOWN_BYTES);
+    let end = result
+        .output_bytes
+        .parse::<u64>()
+        .unwrap_or_default()
+        .saturating_sub(SHOWN_BYTES);
     let mut offset = Some(if full { 0 } else { end }.to_string());
     while let Some(at) = offset {
         let id = Id::from(&attempt.id);
         let limit = Some(TextPart::LARGEST / 4);
         let results = match attempt.landing.as_ref().and_then(Landing::failed_run) {
-            Some(_) => client.query(LandingOutputQuery { id, offset: Some(BigInt(at)), limit }).await?,
-            None => client.query(OutputQuery { id, offset: Some(BigInt(at)), limit }).await?,
+            Some(_) => {
+                client
+                    .query(LandingOutputQuery {
+                        id,
+                        offset: Some(BigInt(at)),
+                        limit,
+                    })
+                    .await?
+            }
+            None => {
+                client
+                    .query(OutputQuery {
+                        id,
+                        offset: Some(BigInt(at)),
+                        limit,
+                    })
+                    .await?
+            }
         };
-        let part = results.into_iter().flatten().nth(index).ok_or_else(|| missing("output"))?.output;
+        let part = results
+            .into_iter()
+            .flatten()
+            .nth(index)
+            .ok_or_else(|| missing("output"))?
+            .output;
         match (full, part.text.raw().is_empty()) {
             (_, true) => {}
             (true, false) => terminal::print_part(&part.text.to_string())?,

@@ -53,32 +53,67 @@ mutations! {
 }
 
 fn place(typed: &str) -> Result<(String, u32), &'static str> {
-    let place = typed.rsplit_once(':').and_then(|(path, line)| Some((path.to_owned(), line.parse().ok()?)));
+    let place = typed
+        .rsplit_once(':')
+        .and_then(|(path, line)| Some((path.to_owned(), line.parse().ok()?)));
     place.ok_or("write it as in `src/lib.rs:42`")
 }
 
 impl Comment {
     pub async fn run(self, globals: &Globals) -> Outcome {
-        let (Self::Add { target, .. } | Self::List(target) | Self::Remove { target, .. } | Self::Send { target, .. }) =
-            &self;
+        let (Self::Add { target, .. }
+        | Self::List(target)
+        | Self::Remove { target, .. }
+        | Self::Send { target, .. }) = &self;
         let (client, attempt) = target.find(globals).await?;
         let attempt_id = attempt.id.clone();
         let attempt = match self {
             Self::List(_) => attempt,
-            Self::Add { place: (path, line), text, in_base, .. } => {
-                client.mutate(AddCommentInput { attempt_id, path, line, in_base, text: text_or_stdin(text)? }).await?
+            Self::Add {
+                place: (path, line),
+                text,
+                in_base,
+                ..
+            } => {
+                client
+                    .mutate(AddCommentInput {
+                        attempt_id,
+                        path,
+                        line,
+                        in_base,
+                        text: text_or_stdin(text)?,
+                    })
+                    .await?
             }
-            Self::Remove { number, .. } => client.mutate(RemoveCommentInput { attempt_id, number }).await?,
+            Self::Remove { number, .. } => {
+                client
+                    .mutate(RemoveCommentInput { attempt_id, number })
+                    .await?
+            }
             Self::Send { note, waiting, .. } => {
-                return turn::queue(globals, &client, SendCommentsInput { attempt_id, note }.into(), &waiting).await;
+                return turn::queue(
+                    globals,
+                    &client,
+                    SendCommentsInput { attempt_id, note }.into(),
+                    &waiting,
+                )
+                .await;
             }
         };
         globals.report(&attempt, || match attempt.comments.is_empty() {
             true => format!("{} has no comments that wait to be sent.", attempt.short_id),
             false => {
-                let send =
-                    view::next_steps(vec![(format!("comment send {}", attempt.short_id), "give them to the agent")]);
-                view::sections(attempt.comments.iter().map(view::evidence::comment).chain([send]))
+                let send = view::next_steps(vec![(
+                    format!("comment send {}", attempt.short_id),
+                    "give them to the agent",
+                )]);
+                view::sections(
+                    attempt
+                        .comments
+                        .iter()
+                        .map(view::evidence::comment)
+                        .chain([send]),
+                )
             }
         })
     }

@@ -72,14 +72,22 @@ impl Compare {
         let client = globals.connect().await?;
         let flight = client.flight(&self.target.flight).await?;
         // An edit by hand voids the evidence, and only a snapshot shows one.
-        for attempt in flight.attempts.iter().filter(|it| it.worktree_path.is_some() && it.settled) {
+        for attempt in flight
+            .attempts
+            .iter()
+            .filter(|it| it.worktree_path.is_some() && it.settled)
+        {
             match client.snapshot_attempt(&attempt.id).await {
-                Err(refusal) if !refusal.is(flightdeck_domain::Code::Forbidden) => terminal::warn_of(&refusal),
+                Err(refusal) if !refusal.is(flightdeck_domain::Code::Forbidden) => {
+                    terminal::warn_of(&refusal)
+                }
                 _ => {}
             }
         }
         if flight.integration.is_some() && self.task.is_none() {
-            terminal::note("These attempts are at different tasks. `--task KEY` compares those of one.");
+            terminal::note(
+                "These attempts are at different tasks. `--task KEY` compares those of one.",
+            );
         }
         if !self.now {
             globals.follower(&client).await_ranking(&flight.id).await?;
@@ -99,26 +107,46 @@ impl Compare {
     }
 }
 
-pub(super) async fn ranking(client: &Client, flight: &Flight, task: Option<String>) -> Result<Vec<Standing>, Refusal> {
+pub(super) async fn ranking(
+    client: &Client,
+    flight: &Flight,
+    task: Option<String>,
+) -> Result<Vec<Standing>, Refusal> {
     client
-        .query(RankingQuery { id: Id::from(&flight.id), task })
+        .query(RankingQuery {
+            id: Id::from(&flight.id),
+            task,
+        })
         .await?
         .ok_or_else(|| Flight::not_found(&flight.short_id))
 }
 
 pub(super) fn in_words(ranking: &[Standing]) -> String {
-    let mut table =
-        Table::new(["#", "ATTEMPT", "STATUS", "EVIDENCE", "AGREES", "MERGES", "CHANGES", "COST", "TIME", "AGENT"]);
-    for Standing { rank, attempt, agreement, conflicts, .. } in ranking {
+    let mut table = Table::new([
+        "#", "ATTEMPT", "STATUS", "EVIDENCE", "AGREES", "MERGES", "CHANGES", "COST", "TIME",
+        "AGENT",
+    ]);
+    for Standing {
+        rank,
+        attempt,
+        agreement,
+        conflicts,
+        ..
+    } in ranking
+    {
         table.row([
             rank.to_string(),
             paint::strong(&attempt.short_id),
             view::attempt::state(attempt),
             view::evidence::in_brief(attempt),
             agreement.map_or("-".into(), |percent| format!("{percent}%")),
-            conflicts
-                .as_ref()
-                .map_or("-".into(), |files| if files.is_empty() { "cleanly".into() } else { paint::bad("conflicts") }),
+            conflicts.as_ref().map_or("-".into(), |files| {
+                if files.is_empty() {
+                    "cleanly".into()
+                } else {
+                    paint::bad("conflicts")
+                }
+            }),
             view::attempt::changes(attempt),
             view::attempt::cost(attempt.cost_usd.as_deref()),
             view::attempt::time_taken(attempt),
@@ -126,23 +154,47 @@ pub(super) fn in_words(ranking: &[Standing]) -> String {
         ]);
     }
     let first = ranking.iter().take(1).map(|first| {
-        let opening = if first.basis == Some(RankingBasis::Nothing) { "It is a tie:" } else { "It is first because" };
-        let reason = first.reason.as_ref().map(|reason| format!("\n{opening} {}.", reason.on_one_line()));
-        format!("{}.{}", first.summary.on_one_line(), reason.unwrap_or_default())
+        let opening = if first.basis == Some(RankingBasis::Nothing) {
+            "It is a tie:"
+        } else {
+            "It is first because"
+        };
+        let reason = first
+            .reason
+            .as_ref()
+            .map(|reason| format!("\n{opening} {}.", reason.on_one_line()));
+        format!(
+            "{}.{}",
+            first.summary.on_one_line(),
+            reason.unwrap_or_default()
+        )
     });
     let judgement = ranking.iter().find_map(|it| it.judgement.as_ref());
-    let judgement = judgement.map(|it| format!("{} {}", paint::strong("judge:"), it.reason.on_one_line()));
+    let judgement =
+        judgement.map(|it| format!("{} {}", paint::strong("judge:"), it.reason.on_one_line()));
     let remarks = Vec::from_iter(ranking.iter().flat_map(remarks).chain(judgement)).join("\n");
-    view::sections([table.fitted(), tests(ranking)].into_iter().chain(first).chain([remarks]))
+    view::sections(
+        [table.fitted(), tests(ranking)]
+            .into_iter()
+            .chain(first)
+            .chain([remarks]),
+    )
 }
 
-fn remarks(Standing { attempt, flagged, changed_tests, hidden_failures, .. }: &Standing) -> Vec<String> {
+fn remarks(
+    Standing {
+        attempt,
+        flagged,
+        changed_tests,
+        hidden_failures,
+        ..
+    }: &Standing,
+) -> Vec<String> {
     let few = |names: &[TerminalSafe]| view::listed(&names[..names.len().min(5)]);
     let flag = flagged.then(|| {
-        let found = attempt
-            .evidence
-            .iter()
-            .find(|it| it.remedy.is_some() && matches!(it.kind, EvidenceKind::Tests | EvidenceKind::Rules));
+        let found = attempt.evidence.iter().find(|it| {
+            it.remedy.is_some() && matches!(it.kind, EvidenceKind::Tests | EvidenceKind::Rules)
+        });
         let changed = || format!("it changed the tests that judge it: {}", few(changed_tests));
         format!(
             "{} {}: {}",
@@ -151,21 +203,40 @@ fn remarks(Standing { attempt, flagged, changed_tests, hidden_failures, .. }: &S
             found.map_or_else(changed, |it| it.summary.on_one_line())
         )
     });
-    let hidden = (!hidden_failures.is_empty())
-        .then(|| format!("{} {} fails {}", paint::bad("hidden:"), attempt.short_id, few(hidden_failures)));
+    let hidden = (!hidden_failures.is_empty()).then(|| {
+        format!(
+            "{} {} fails {}",
+            paint::bad("hidden:"),
+            attempt.short_id,
+            few(hidden_failures)
+        )
+    });
     flag.into_iter().chain(hidden).collect()
 }
 
 /// A row for each test that tells anything, and a column for each attempt.
 fn tests(ranking: &[Standing]) -> String {
-    let Some(rows) = ranking.first().map(|first| &first.test_cells).filter(|rows| !rows.is_empty()) else {
+    let Some(rows) = ranking
+        .first()
+        .map(|first| &first.test_cells)
+        .filter(|rows| !rows.is_empty())
+    else {
         return String::new();
     };
-    let line = |cells: Vec<String>, author: &str, name: String| format!("{}{author:<8}{name}", cells.concat());
-    let ids = ranking.iter().map(|it| format!("{:<8}", it.attempt.short_id)).collect();
+    let line = |cells: Vec<String>, author: &str, name: String| {
+        format!("{}{author:<8}{name}", cells.concat())
+    };
+    let ids = ranking
+        .iter()
+        .map(|it| format!("{:<8}", it.attempt.short_id))
+        .collect();
     let mut lines = vec![paint::faint(line(ids, "FROM", "TEST".into()))];
     for (index, row) in rows.iter().enumerate().take(SHOWN_ROWS) {
-        let cell = |it: &Standing| match it.test_cells.get(index).and_then(|cell| cell.outcome.as_ref()) {
+        let cell = |it: &Standing| match it
+            .test_cells
+            .get(index)
+            .and_then(|cell| cell.outcome.as_ref())
+        {
             Some(CellOutcome::Passed) => paint::good("pass    "),
             Some(CellOutcome::Failed) => paint::bad("FAIL    "),
             Some(_) => paint::faint("n/a     "),
@@ -178,7 +249,8 @@ fn tests(ranking: &[Standing]) -> String {
         ));
     }
     lines.extend(
-        (rows.len() > SHOWN_ROWS).then(|| format!("and {} more, which `--json` lists", rows.len() - SHOWN_ROWS)),
+        (rows.len() > SHOWN_ROWS)
+            .then(|| format!("and {} more, which `--json` lists", rows.len() - SHOWN_ROWS)),
     );
     lines.join("\n")
 }

@@ -84,9 +84,16 @@ mutations! {
 
 impl Conversation {
     pub async fn run(self, globals: &Globals) -> Outcome {
-        let (Self::List { flight, limit }, client) = (self, globals.connect().await?);
-        let query = ConversationsQuery { flight: flight.map(Id::from), ..Default::default() };
-        let found = client.pages(query).up_to(limit.unwrap_or(usize::MAX)).await?;
+        let Self::List { flight, limit } = self;
+        let client = globals.connect().await?;
+        let query = ConversationsQuery {
+            flight: flight.map(Id::from),
+            ..Default::default()
+        };
+        let found = client
+            .pages(query)
+            .up_to(limit.unwrap_or(usize::MAX))
+            .await?;
         if found.is_empty() && !globals.json {
             terminal::note("No conversations. `flightdeck chat TEXT --agent claude` starts one.");
             return Ok(());
@@ -98,8 +105,14 @@ impl Conversation {
 pub async fn interrupt(target: &Either, globals: &Globals) -> Outcome {
     let (client, work) = target.find(globals).await?;
     let turn = work.last_ended_turn() + 1;
-    client.mutate(InterruptConversationInput { conversation_id: work.id().into() }).await?;
-    client.conversation_when(work.id(), |it| it.has_finished_turn(turn)).await?;
+    client
+        .mutate(InterruptConversationInput {
+            conversation_id: work.id().into(),
+        })
+        .await?;
+    client
+        .conversation_when(work.id(), |it| it.has_finished_turn(turn))
+        .await?;
     let work = client.work(work.id()).await?;
     warn_about_work(&work);
     globals.report(&work, || view::summary(&work))
@@ -109,12 +122,22 @@ impl Change {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let (client, work) = self.target.find(globals).await?;
         let Settings { model, permissions } = self.settings;
-        let input = ChangeConversationInput { conversation_id: work.id().into(), model, permissions };
-        let Changed { conversation: it, warnings } = client.mutate(input).await?;
+        let input = ChangeConversationInput {
+            conversation_id: work.id().into(),
+            model,
+            permissions,
+        };
+        let Changed {
+            conversation: it,
+            warnings,
+        } = client.mutate(input).await?;
         warnings.iter().for_each(terminal::warn);
         globals.report(&it, || {
             let agent = it.agent.headline(200);
-            format!("From its next turn, {} runs {agent} with the permissions `{}`.", it.short_id, it.permissions)
+            format!(
+                "From its next turn, {} runs {agent} with the permissions `{}`.",
+                it.short_id, it.permissions
+            )
         })
     }
 }
@@ -122,7 +145,11 @@ impl Change {
 impl Discard {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let client = globals.connect().await?;
-        let it = client.mutate(DiscardConversationInput { conversation_id: self.id }).await?;
+        let it = client
+            .mutate(DiscardConversationInput {
+                conversation_id: self.id,
+            })
+            .await?;
         let it = client.conversation_when(&it.id, |it| it.settled).await?;
         if let (Some(_), Some(cause)) = (&it.folder, &it.warning) {
             return Err(cause.clone().into());

@@ -68,22 +68,51 @@ query!(CostsQuery { by: Grouping, only: CostFilter } => costs(by: $by, filter: $
 
 impl Cost {
     pub async fn run(self, globals: &Globals) -> Outcome {
-        let only = CostFilter { from: self.from, to: self.to, flight_id: self.flight };
-        let rows = globals.connect().await?.query(CostsQuery { by: self.by, only }).await?;
+        let only = CostFilter {
+            from: self.from,
+            to: self.to,
+            flight_id: self.flight,
+        };
+        let rows = globals
+            .connect()
+            .await?
+            .query(CostsQuery { by: self.by, only })
+            .await?;
         if rows.is_empty() && !self.csv && !globals.json {
             terminal::note("No agent has reported any usage.");
         }
-        globals.report(&rows, || if self.csv { csv(&rows) } else { table(&self.by.to_string(), &rows) })
+        globals.report(&rows, || {
+            if self.csv {
+                csv(&rows)
+            } else {
+                table(&self.by.to_string(), &rows)
+            }
+        })
     }
 }
 
 fn table(by: &str, rows: &[Row]) -> String {
     let mut table = Table::new([by, "INPUT", "OUTPUT", "COST", "NOTE"]);
     for row in rows {
-        let unpriced = (row.unpriced_tokens != "0").then(|| format!("{} tokens have no price", row.unpriced_tokens));
-        let notes: Vec<_> = row.is_estimate.then(|| "estimate".to_owned()).into_iter().chain(unpriced).collect();
-        let cost = row.cost_usd.as_deref().map_or_else(|| paint::faint("unknown"), dollars);
-        table.row([row.name.headline(60), row.input_tokens.clone(), row.output_tokens.clone(), cost, notes.join(", ")]);
+        let unpriced = (row.unpriced_tokens != "0")
+            .then(|| format!("{} tokens have no price", row.unpriced_tokens));
+        let notes: Vec<_> = row
+            .is_estimate
+            .then(|| "estimate".to_owned())
+            .into_iter()
+            .chain(unpriced)
+            .collect();
+        let cost = row
+            .cost_usd
+            .as_deref()
+            .map_or_else(|| paint::faint("unknown"), dollars);
+        table.row([
+            row.name.headline(60),
+            row.input_tokens.clone(),
+            row.output_tokens.clone(),
+            cost,
+            notes.join(", "),
+        ]);
     }
     table.whole()
 }
@@ -91,7 +120,9 @@ fn table(by: &str, rows: &[Row]) -> String {
 fn csv(rows: &[Row]) -> String {
     let lines =
         rows.iter().map(|Row { key, name, input_tokens, output_tokens, unpriced_tokens, cost_usd, is_estimate }| {
-            let (key, name, cost) = (cell(key), cell(name), cost_usd.as_deref().unwrap_or_default());
+            let key = cell(key);
+let name = cell(name);
+let cost = cost_usd.as_deref().unwrap_or_default();
             format!("\n{key},{name},{input_tokens},{output_tokens},{unpriced_tokens},{cost},{is_estimate}")
         });
     [COLUMNS.to_owned()].into_iter().chain(lines).collect()
@@ -100,7 +131,11 @@ fn csv(rows: &[Row]) -> String {
 /// A spreadsheet takes a cell that starts with one of these signs for a formula, even in quotes.
 fn cell(text: &TerminalSafe) -> String {
     let text = text.on_one_line();
-    let guard = if text.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };
+    let guard = if text.trim_start().starts_with(['=', '+', '-', '@']) {
+        "'"
+    } else {
+        ""
+    };
     format!("\"{guard}{}\"", text.replace('"', "\"\""))
 }
 

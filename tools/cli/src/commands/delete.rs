@@ -53,7 +53,11 @@ impl Delete {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let client = globals.connect().await?;
         let mut flight = client.flight(&self.flight).await?;
-        let previewed = client.query(PreviewQuery { id: Id::from(&flight.id) }).await?;
+        let previewed = client
+            .query(PreviewQuery {
+                id: Id::from(&flight.id),
+            })
+            .await?;
         let removals = previewed.ok_or_else(|| Flight::not_found(&self.flight))?;
         let printed = |flight: &Flight, deleted: bool| {
             let mut printed = json!(flight);
@@ -69,21 +73,33 @@ impl Delete {
             confirm(&flight).await?;
         }
 
-        let closing = client.mutate(DeleteFlightInput { flight_id: flight.id.clone() }).await?;
+        let closing = client
+            .mutate(DeleteFlightInput {
+                flight_id: flight.id.clone(),
+            })
+            .await?;
         flight.attempts.clear();
         for attempt in closing {
-            flight.attempts.push(globals.follower(&client).settle(attempt).await?);
+            flight
+                .attempts
+                .push(globals.follower(&client).settle(attempt).await?);
         }
         warn_about(&flight.attempts);
-        globals.report(&printed(&flight, true), || format!("Deleted {}.", flight.short_id))
+        globals.report(&printed(&flight, true), || {
+            format!("Deleted {}.", flight.short_id)
+        })
     }
 }
 
 async fn confirm(flight: &Flight) -> Result<(), Problem> {
     let id = &flight.short_id;
-    let hint = format!("`flightdeck delete {id} --yes` deletes it without asking. Nothing was changed.");
+    let hint =
+        format!("`flightdeck delete {id} --yes` deletes it without asking. Nothing was changed.");
     let Some(keyboard) = Keyboard::at_hand() else {
-        return Err(Problem::invalid(format!("cannot delete {id}: there is no terminal to confirm it on"), hint));
+        return Err(Problem::invalid(
+            format!("cannot delete {id}: there is no terminal to confirm it on"),
+            hint,
+        ));
     };
     keyboard.ask(&format!("\nDelete {id}? [y/N] "));
     match keyboard.answer().await.as_deref() {
@@ -93,25 +109,48 @@ async fn confirm(flight: &Flight) -> Result<(), Problem> {
 }
 
 fn preview(flight: &Flight, removals: &[Removal]) -> String {
-    let unlanded =
-        flight.integration.iter().filter(|it| it.state != IntegrationState::Landed && it.head_commit != it.base_commit);
+    let unlanded = flight
+        .integration
+        .iter()
+        .filter(|it| it.state != IntegrationState::Landed && it.head_commit != it.base_commit);
     let unlanded = unlanded.map(|it| {
-        format!("Its tasks have not landed on {}. The branch {} stays, with their work.", it.base_branch, it.branch)
+        format!(
+            "Its tasks have not landed on {}. The branch {} stays, with their work.",
+            it.base_branch, it.branch
+        )
     });
-    view::sections([view::flight::heading(flight)].into_iter().chain(removals.iter().map(consequences)).chain(unlanded))
+    view::sections(
+        [view::flight::heading(flight)]
+            .into_iter()
+            .chain(removals.iter().map(consequences))
+            .chain(unlanded),
+    )
 }
 
 fn consequences(removal: &Removal) -> String {
-    let (attempt, id) = (&removal.attempt, &removal.attempt.short_id);
+    let attempt = &removal.attempt;
+    let id = &removal.attempt.short_id;
     let opening = [
-        Some(format!("{}  {}  {}", paint::strong(id), view::attempt::state(attempt), attempt.agent.headline(60))),
-        removal.will_be_cancelled.then(|| "It will be cancelled.".into()),
+        Some(format!(
+            "{}  {}  {}",
+            paint::strong(id),
+            view::attempt::state(attempt),
+            attempt.agent.headline(60)
+        )),
+        removal
+            .will_be_cancelled
+            .then(|| "It will be cancelled.".into()),
     ];
     let fate = match &removal.kept_because {
         Some(cause) => when_kept(attempt, cause),
         None => when_removed(removal),
     };
-    opening.into_iter().chain(fate).flatten().collect::<Vec<_>>().join("\n  ")
+    opening
+        .into_iter()
+        .chain(fate)
+        .flatten()
+        .collect::<Vec<_>>()
+        .join("\n  ")
 }
 
 fn when_kept(attempt: &Attempt, cause: &Refusal) -> Vec<Option<String>> {
@@ -120,8 +159,14 @@ fn when_kept(attempt: &Attempt, cause: &Refusal) -> Vec<Option<String>> {
             .worktree_path
             .as_ref()
             .map(|path| format!("Its worktree will be left as it is: {}", path.on_one_line())),
-        Some(paint::waiting(format!("No snapshot can be taken of it: {}", cause.message.on_one_line()))),
-        Some(format!("Once that is fixed, `flightdeck clean {}` saves and removes it.", attempt.short_id)),
+        Some(paint::waiting(format!(
+            "No snapshot can be taken of it: {}",
+            cause.message.on_one_line()
+        ))),
+        Some(format!(
+            "Once that is fixed, `flightdeck clean {}` saves and removes it.",
+            attempt.short_id
+        )),
     ]
 }
 
@@ -139,7 +184,21 @@ fn when_removed(removal: &Removal) -> Vec<Option<String>> {
 }
 
 fn files(count: usize, noun: &str, fate: &str, names: &[TerminalSafe]) -> Option<String> {
-    let named: Vec<_> = names.iter().take(NAMED_FILES).map(TerminalSafe::on_one_line).collect();
-    let more = if count > named.len() { format!(", and {} more", count - named.len()) } else { String::new() };
-    (count > 0).then(|| format!("{} {fate}: {}{more}", counted(count, noun), named.join(", ")))
+    let named: Vec<_> = names
+        .iter()
+        .take(NAMED_FILES)
+        .map(TerminalSafe::on_one_line)
+        .collect();
+    let more = if count > named.len() {
+        format!(", and {} more", count - named.len())
+    } else {
+        String::new()
+    };
+    (count > 0).then(|| {
+        format!(
+            "{} {fate}: {}{more}",
+            counted(count, noun),
+            named.join(", ")
+        )
+    })
 }

@@ -110,19 +110,33 @@ impl Diff {
             None => None,
         };
         let changes = Changes::of(&client, (&work, against.as_ref()), &self.paths).await?;
-        view::attempt::ignored(work.snapshot()).into_iter().for_each(terminal::note);
-        if globals.json { changes.print_json(!self.stat).await } else { changes.print(!self.stat).await }
+        view::attempt::ignored(work.snapshot())
+            .into_iter()
+            .for_each(terminal::note);
+        if globals.json {
+            changes.print_json(!self.stat).await
+        } else {
+            changes.print(!self.stat).await
+        }
     }
 }
 
 /// With a snapshot of what its folder holds now, if one can be taken.
 async fn refreshed(client: &Client, mut work: Work) -> Outcome<Work> {
     if work.has_folder() && work.base_branch().is_some() {
-        match client.change_work(SnapshotConversationInput { conversation_id: work.id().into() }).await {
+        match client
+            .change_work(SnapshotConversationInput {
+                conversation_id: work.id().into(),
+            })
+            .await
+        {
             Ok(fresh) => work = fresh,
             Err(refusal) if refusal.is(Code::Forbidden) => {}
             Err(refusal) if work.snapshot().is_none() => return Err(refusal.into()),
-            Err(refusal) => terminal::warn(format!("this is the last snapshot: {}", terminal::with_hint(&refusal))),
+            Err(refusal) => terminal::warn(format!(
+                "this is the last snapshot: {}",
+                terminal::with_hint(&refusal)
+            )),
         }
     }
     warn_about_work(&work);
@@ -147,16 +161,26 @@ impl<'a> Changes<'a> {
     ) -> Outcome<Self> {
         let id = work.short_id();
         let base_branch = work.base_branch().ok_or_else(|| {
-            let hint = "its changes are in the folder that it works in, where `git diff` shows them.";
+            let hint =
+                "its changes are in the folder that it works in, where `git diff` shows them.";
             Refusal::new(Code::NoSnapshot, format!("{id} has no worktree"), hint)
         })?;
         let against = against.map(Work::short_id);
-        let totals = client.query(TotalsQuery { id: work.id().into(), against: against.map(Id::from) }).await?;
+        let totals = client
+            .query(TotalsQuery {
+                id: work.id().into(),
+                against: against.map(Id::from),
+            })
+            .await?;
         let totals = totals.ok_or_else(|| {
-            let hint = format!("one is taken after each turn. `flightdeck show {id}` says how far it is.");
+            let hint =
+                format!("one is taken after each turn. `flightdeck show {id}` says how far it is.");
             Refusal::new(Code::NoSnapshot, format!("{id} has no snapshot yet"), hint)
         })?;
-        let paths = paths.iter().map(|path| path.trim_start_matches("./").trim_end_matches('/')).collect();
+        let paths = paths
+            .iter()
+            .map(|path| path.trim_start_matches("./").trim_end_matches('/'))
+            .collect();
         Ok(Self {
             client,
             work,
@@ -169,13 +193,27 @@ impl<'a> Changes<'a> {
 
     /// `git apply` passes over the summary, since no line of it looks like the start of a patch.
     pub async fn print(&self, with_patches: bool) -> Outcome {
-        let Totals { base, tree, file_count, additions, deletions } = &self.totals;
-        let (id, counts) = (paint::strong(self.work.short_id()), view::line_counts(*additions, *deletions));
+        let Totals {
+            base,
+            tree,
+            file_count,
+            additions,
+            deletions,
+        } = &self.totals;
+        let id = paint::strong(self.work.short_id());
+        let counts = view::line_counts(*additions, *deletions);
         let origin = paint::faint(format!("from {} at {base:.12} to tree {tree}", self.origin));
-        terminal::print(format!("{id}  {} {counts}\n{origin}", counted(*file_count, "file")))?;
-        let listed = self.each_file(false, async |file| terminal::print(summary_line(&file))).await?;
+        terminal::print(format!(
+            "{id}  {} {counts}\n{origin}",
+            counted(*file_count, "file")
+        ))?;
+        let listed = self
+            .each_file(false, async |file| terminal::print(summary_line(&file)))
+            .await?;
         if listed == 0 && !self.paths.is_empty() {
-            terminal::warn("no changed file is among those paths, which are read from the top of the repository");
+            terminal::warn(
+                "no changed file is among those paths, which are read from the top of the repository",
+            );
         }
         if !with_patches || listed == 0 {
             return Ok(());
@@ -183,7 +221,8 @@ impl<'a> Changes<'a> {
 
         terminal::print("")?;
         let is_for_eyes = std::io::stdout().is_terminal() || console::colors_enabled();
-        let (mut painter, mut is_lossy) = (PatchPainter::default(), false);
+        let mut painter = PatchPainter::default();
+        let mut is_lossy = false;
         let mut write = |part: &TerminalSafe| {
             is_lossy |= part.raw().contains(char::REPLACEMENT_CHARACTER);
             match is_for_eyes {
@@ -191,7 +230,8 @@ impl<'a> Changes<'a> {
                 false => terminal::print_exactly(part.raw().as_bytes()),
             }
         };
-        self.each_file(true, async |file| self.each_part(file, &mut write).await).await?;
+        self.each_file(true, async |file| self.each_part(file, &mut write).await)
+            .await?;
         if is_lossy && !is_for_eyes {
             terminal::warn(format!(
                 "a file may not be UTF-8. `git diff --binary {base} {tree}` gives its exact bytes."
@@ -217,7 +257,11 @@ impl<'a> Changes<'a> {
     }
 
     /// Returns how many files there were among the paths.
-    async fn each_file(&self, with_patches: bool, mut visit: impl AsyncFnMut(FileChange) -> Outcome) -> Outcome<u64> {
+    async fn each_file(
+        &self,
+        with_patches: bool,
+        mut visit: impl AsyncFnMut(FileChange) -> Outcome,
+    ) -> Outcome<u64> {
         let mut visited = 0;
         let mut after = None;
         loop {
@@ -228,7 +272,9 @@ impl<'a> Changes<'a> {
                 first: Some(PAGE),
                 after,
             };
-            let Some(FilesPage { base, tree, files }) = self.client.query(query).await? else { return Ok(visited) };
+            let Some(FilesPage { base, tree, files }) = self.client.query(query).await? else {
+                return Ok(visited);
+            };
             self.require_same_tree(&base, &tree)?;
             for file in files.nodes.into_iter().filter(|file| self.is_wanted(file)) {
                 visit(file).await?;
@@ -241,11 +287,17 @@ impl<'a> Changes<'a> {
         }
     }
 
-    async fn each_part(&self, file: FileChange, mut visit: impl FnMut(&TerminalSafe) -> Outcome) -> Outcome {
+    async fn each_part(
+        &self,
+        file: FileChange,
+        mut visit: impl FnMut(&TerminalSafe) -> Outcome,
+    ) -> Outcome {
         let mut part = file.patch.unwrap_or_default();
         loop {
             visit(&part.text)?;
-            let Some(offset) = part.next_offset else { return Ok(()) };
+            let Some(offset) = part.next_offset else {
+                return Ok(());
+            };
             let query = PatchQuery {
                 id: self.work.id().into(),
                 against: self.against.map(Id::from),
@@ -253,32 +305,60 @@ impl<'a> Changes<'a> {
                 offset: Some(BigInt(offset)),
                 limit: Some(TextPart::LARGEST),
             };
-            let PatchPart { base, tree, patch } = self.client.query(query).await?.ok_or_else(|| self.tree_changed())?;
+            let PatchPart { base, tree, patch } = self
+                .client
+                .query(query)
+                .await?
+                .ok_or_else(|| self.tree_changed())?;
             self.require_same_tree(&base, &tree)?;
             part = patch.ok_or_else(|| missing("patch"))?;
         }
     }
 
     fn is_wanted(&self, file: &FileChange) -> bool {
-        let is_under =
-            |name: &TerminalSafe, path: &str| path == "." || std::path::Path::new(name.raw()).starts_with(path);
+        let is_under = |name: &TerminalSafe, path: &str| {
+            path == "." || std::path::Path::new(name.raw()).starts_with(path)
+        };
         let names = || file.old_path.iter().chain([&file.path]);
-        self.paths.is_empty() || self.paths.iter().any(|path| names().any(|name| is_under(name, path)))
+        self.paths.is_empty()
+            || self
+                .paths
+                .iter()
+                .any(|path| names().any(|name| is_under(name, path)))
     }
 
     /// Pages of two snapshots would make a patch that matches neither.
     fn require_same_tree(&self, base: &str, tree: &str) -> Result<(), Refusal> {
-        if tree == self.totals.tree && base == self.totals.base { Ok(()) } else { Err(self.tree_changed()) }
+        if tree == self.totals.tree && base == self.totals.base {
+            Ok(())
+        } else {
+            Err(self.tree_changed())
+        }
     }
 
     fn tree_changed(&self) -> Refusal {
-        let message = format!("{} got a new snapshot while its diff was being read", self.work.short_id());
+        let message = format!(
+            "{} got a new snapshot while its diff was being read",
+            self.work.short_id()
+        );
         Refusal::new(Code::TreeChanged, message, "run the command again.")
     }
 }
 
 fn summary_line(file: &FileChange) -> String {
-    let renamed = file.old_path.as_ref().map(|old| format!("{} -> ", old.on_one_line())).unwrap_or_default();
-    let size = if file.binary { paint::faint("binary") } else { view::line_counts(file.additions, file.deletions) };
-    format!("  {:.1}  {renamed}{}  {size}", file.kind.as_ref(), file.path.on_one_line())
+    let renamed = file
+        .old_path
+        .as_ref()
+        .map(|old| format!("{} -> ", old.on_one_line()))
+        .unwrap_or_default();
+    let size = if file.binary {
+        paint::faint("binary")
+    } else {
+        view::line_counts(file.additions, file.deletions)
+    };
+    format!(
+        "  {:.1}  {renamed}{}  {size}",
+        file.kind.as_ref(),
+        file.path.on_one_line()
+    )
 }

@@ -97,16 +97,30 @@ query!(StateQuery { id: Id, at: AsOf } => flight(id: $id, asOf: $at): Option<Fli
 impl FlightState {
     /// Its own status, and then each attempt's.
     fn labels(&self) -> Vec<String> {
-        let label = |id: &str, status: String| format!("[{id} {}] ", view::state(status.to_uppercase()));
-        let attempts = self.attempts.iter().map(|it| label(&it.short_id, it.status.to_string()));
-        [label(&self.short_id, self.status.to_string())].into_iter().chain(attempts).collect()
+        let label =
+            |id: &str, status: String| format!("[{id} {}] ", view::state(status.to_uppercase()));
+        let attempts = self
+            .attempts
+            .iter()
+            .map(|it| label(&it.short_id, it.status.to_string()));
+        [label(&self.short_id, self.status.to_string())]
+            .into_iter()
+            .chain(attempts)
+            .collect()
     }
 }
 
 impl Event {
     fn row(&self, more: &str) -> [String; 6] {
-        let text = self.content.iter().find(|(field, _)| *field != "driver").and_then(|(_, text)| text.as_str());
-        let said = format!("{more}{}", TerminalSafe::from(text.unwrap_or_default()).headline(200));
+        let text = self
+            .content
+            .iter()
+            .find(|(field, _)| *field != "driver")
+            .and_then(|(_, text)| text.as_str());
+        let said = format!(
+            "{more}{}",
+            TerminalSafe::from(text.unwrap_or_default()).headline(200)
+        );
         let cause = self.causation.clone().unwrap_or("-".into());
         [
             self.position.clone(),
@@ -125,8 +139,12 @@ fn table() -> Table<6> {
 
 impl Events {
     async fn fetch(self, client: &Client) -> Outcome<Vec<Event>> {
-        let query =
-            EventsQuery { flight: self.flight.map(Id::from), filter: self.filter, first: None, after: self.after };
+        let query = EventsQuery {
+            flight: self.flight.map(Id::from),
+            filter: self.filter,
+            first: None,
+            after: self.after,
+        };
         Ok(client.pages(query).up_to(self.limit).await?)
     }
 
@@ -137,7 +155,10 @@ impl Events {
         events.iter().for_each(|event| table.row(event.row("")));
         globals.report(&events, || table.fitted())?;
         if let Some(last) = events.last().filter(|_| events.len() == limit) {
-            terminal::note(format!("There may be more: add `--after {}`.", last.position));
+            terminal::note(format!(
+                "There may be more: add `--after {}`.",
+                last.position
+            ));
         }
         Ok(())
     }
@@ -154,20 +175,42 @@ pub struct Replay {
 
 impl Replay {
     pub async fn run(self, globals: &Globals) -> Outcome {
-        let (client, flight) = (globals.connect().await?, self.target.flight);
-        let all = Events { flight: Some(flight.clone()), filter: Filter::default(), after: None, limit: usize::MAX };
-        let (mut table, mut steps, mut before) = (table(), Vec::new(), Vec::new());
+        let client = globals.connect().await?;
+        let flight = self.target.flight;
+        let all = Events {
+            flight: Some(flight.clone()),
+            filter: Filter::default(),
+            after: None,
+            limit: usize::MAX,
+        };
+        let mut table = table();
+        let mut steps = Vec::new();
+        let mut before = Vec::new();
         for event in all.fetch(&client).await? {
             // These are most of a Flight's events, and change no status.
-            let is_minor =
-                ["conversation.output_", "conversation.frame_", "token."].iter().any(|it| event.r#type.starts_with(it));
-            let (mut step, mut changes) = (json!(event), String::new());
+            let is_minor = ["conversation.output_", "conversation.frame_", "token."]
+                .iter()
+                .any(|it| event.r#type.starts_with(it));
+            let mut step = json!(event);
+            let mut changes = String::new();
             if !is_minor {
-                let at = AsOf { position: Some(event.position.clone()), time: None };
-                let state = client.query(StateQuery { id: Id::from(&flight), at }).await?;
+                let at = AsOf {
+                    position: Some(event.position.clone()),
+                    time: None,
+                };
+                let state = client
+                    .query(StateQuery {
+                        id: Id::from(&flight),
+                        at,
+                    })
+                    .await?;
                 step["flight"] = json!(state);
                 let now = state.as_ref().map(FlightState::labels).unwrap_or_default();
-                changes = now.iter().filter(|status| !before.contains(*status)).cloned().collect();
+                changes = now
+                    .iter()
+                    .filter(|status| !before.contains(*status))
+                    .cloned()
+                    .collect();
                 before = now;
             }
             if self.all || !is_minor {

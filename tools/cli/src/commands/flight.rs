@@ -79,11 +79,19 @@ mutations! {
 
 impl Create {
     pub async fn run(self, globals: &Globals) -> Outcome {
-        let (objective, path) = (text_or_stdin(self.text)?, api_path(&globals.repo())?);
+        let objective = text_or_stdin(self.text)?;
+        let path = api_path(&globals.repo())?;
         // Otherwise the refusal would be of the empty title that comes from it.
         check_message("objective", &objective)?;
-        let title = self.title.unwrap_or_else(|| title_from(&objective).inline().to_owned());
-        let input = CreateFlightInput { title, objective, project_path: path, priority: self.priority };
+        let title = self
+            .title
+            .unwrap_or_else(|| title_from(&objective).inline().to_owned());
+        let input = CreateFlightInput {
+            title,
+            objective,
+            project_path: path,
+            priority: self.priority,
+        };
         let flight = globals.connect().await?.mutate(input).await?;
         globals.report(&flight, || view::flight::summary(&flight))
     }
@@ -91,11 +99,22 @@ impl Create {
 
 impl Edit {
     pub async fn run(self, globals: &Globals) -> Outcome {
-        let Changes { title, objective, priority } = self.changes;
+        let Changes {
+            title,
+            objective,
+            priority,
+        } = self.changes;
         let objective = objective.map(text_or_stdin).transpose()?;
         let client = globals.connect().await?;
         let flight_id = client.flight(&self.flight).await?.id;
-        let flight = client.mutate(EditFlightInput { flight_id, title, objective, priority }).await?;
+        let flight = client
+            .mutate(EditFlightInput {
+                flight_id,
+                title,
+                objective,
+                priority,
+            })
+            .await?;
         globals.report(&flight, || view::flight::heading(&flight))
     }
 }
@@ -104,7 +123,8 @@ impl List {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let flights = self.find(globals).await?;
         if flights.is_empty() && !globals.json {
-            let is_filtered = self.search.is_some() || self.status.is_some() || self.group.is_some();
+            let is_filtered =
+                self.search.is_some() || self.status.is_some() || self.group.is_some();
             terminal::note(match is_filtered || globals.repo.is_some() {
                 true => "No Flight matches.",
                 false => "No Flights yet. `flightdeck run PROMPT --agent claude` starts one.",
@@ -116,13 +136,22 @@ impl List {
 
     async fn find(&self, globals: &Globals) -> Outcome<Vec<Flight>> {
         let client = globals.connect().await?;
-        let mut query =
-            FlightsQuery { status: self.status, group: self.group, search: self.search.clone(), ..Default::default() };
+        let mut query = FlightsQuery {
+            status: self.status,
+            group: self.group,
+            search: self.search.clone(),
+            ..Default::default()
+        };
         if let Some(repo) = &globals.repo {
-            let Some(project) = super::project::at(&client, repo).await? else { return Ok(Vec::new()) };
+            let Some(project) = super::project::at(&client, repo).await? else {
+                return Ok(Vec::new());
+            };
             query.project = Some(project.id.into());
         }
-        Ok(client.pages(query).up_to(self.limit.unwrap_or(usize::MAX)).await?)
+        Ok(client
+            .pages(query)
+            .up_to(self.limit.unwrap_or(usize::MAX))
+            .await?)
     }
 }
 

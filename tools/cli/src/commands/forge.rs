@@ -109,7 +109,12 @@ pub struct Terms {
     #[arg(long = "allow", value_name = "USER", required_unless_present = "off")]
     users: Vec<String>,
     /// `NAME`, `NAME:MODEL` or `cmd:SHELL LINE`. Give it once for each attempt
-    #[arg(long = "agent", short, value_name = "AGENT", required_unless_present = "off")]
+    #[arg(
+        long = "agent",
+        short,
+        value_name = "AGENT",
+        required_unless_present = "off"
+    )]
     agents: Vec<String>,
     /// A shell line that each result must pass, besides those of flightdeck.toml. Give it once for each
     #[arg(long = "check", value_name = "CMD")]
@@ -182,8 +187,17 @@ impl Forge {
             Self::List => return list(globals, &client).await,
             Self::Show(target) => return target.show(globals, &client).await,
             Self::Check(target) => return target.check(globals, &client).await,
-            Self::Deliveries { target, limit } => return target.deliveries(globals, &client, limit).await,
-            Self::Add { name, kind, url, repository, token, settings } => AddForgeInput {
+            Self::Deliveries { target, limit } => {
+                return target.deliveries(globals, &client, limit).await;
+            }
+            Self::Add {
+                name,
+                kind,
+                url,
+                repository,
+                token,
+                settings,
+            } => AddForgeInput {
                 name,
                 kind,
                 url,
@@ -196,7 +210,11 @@ impl Forge {
                 environment: client.environment(),
             }
             .into(),
-            Self::Edit { target, token, settings } => EditForgeInput {
+            Self::Edit {
+                target,
+                token,
+                settings,
+            } => EditForgeInput {
                 forge: target.forge,
                 token,
                 webhook_secret: settings.webhook_secret,
@@ -205,7 +223,10 @@ impl Forge {
                 environment: client.environment(),
             }
             .into(),
-            Self::Rule { target, rule } if rule.off => RemoveForgeRuleInput { forge: target.forge }.into(),
+            Self::Rule { target, rule } if rule.off => RemoveForgeRuleInput {
+                forge: target.forge,
+            }
+            .into(),
             Self::Rule { target, rule } => SetForgeRuleInput {
                 forge: target.forge,
                 label: rule.label.unwrap_or_default(),
@@ -218,7 +239,10 @@ impl Forge {
                 permissions: rule.behaviour.permissions,
             }
             .into(),
-            Self::Remove(target) => RemoveForgeInput { forge: target.forge }.into(),
+            Self::Remove(target) => RemoveForgeInput {
+                forge: target.forge,
+            }
+            .into(),
         };
         let Changed { forge, warnings } = client.mutate(mutation).await?;
         warnings.iter().for_each(terminal::warn);
@@ -238,30 +262,65 @@ async fn list(globals: &Globals, client: &Client) -> Outcome {
 impl Named {
     fn not_found(&self) -> Refusal {
         let message = format!("there is no forge connection `{}`", self.forge);
-        Refusal::new(Code::NotFound, message, "`flightdeck forge list` shows them.")
+        Refusal::new(
+            Code::NotFound,
+            message,
+            "`flightdeck forge list` shows them.",
+        )
     }
 
     async fn show(self, globals: &Globals, client: &Client) -> Outcome {
-        let forge = client.query(ForgeQuery { name: self.forge.clone() }).await?.ok_or_else(|| self.not_found())?;
-        let triggers = client.pages(TriggersQuery { name: self.forge, ..Default::default() }).up_to(20).await?;
+        let forge = client
+            .query(ForgeQuery {
+                name: self.forge.clone(),
+            })
+            .await?
+            .ok_or_else(|| self.not_found())?;
+        let triggers = client
+            .pages(TriggersQuery {
+                name: self.forge,
+                ..Default::default()
+            })
+            .up_to(20)
+            .await?;
         let mut whole = json!(forge);
         whole["triggers"] = json!(triggers);
         globals.report(&whole, || view::forge::page(&forge, &triggers))
     }
 
     async fn check(self, globals: &Globals, client: &Client) -> Outcome {
-        let access = client.query(AccessQuery { name: self.forge.clone() }).await?.ok_or_else(|| self.not_found())?;
+        let access = client
+            .query(AccessQuery {
+                name: self.forge.clone(),
+            })
+            .await?
+            .ok_or_else(|| self.not_found())?;
         if access.may_push == Some(false) {
             terminal::warn("the token's account cannot write there, so it can only import issues");
         }
         globals.report(&access, || {
-            format!("The token reaches {}, at {}", access.repository.on_one_line(), access.url.on_one_line())
+            format!(
+                "The token reaches {}, at {}",
+                access.repository.on_one_line(),
+                access.url.on_one_line()
+            )
         })
     }
 
     async fn deliveries(self, globals: &Globals, client: &Client, limit: usize) -> Outcome {
-        client.query(IdQuery { name: self.forge.clone() }).await?.ok_or_else(|| self.not_found())?;
-        let all = client.pages(DeliveriesQuery { name: self.forge, ..Default::default() }).up_to(limit).await?;
+        client
+            .query(IdQuery {
+                name: self.forge.clone(),
+            })
+            .await?
+            .ok_or_else(|| self.not_found())?;
+        let all = client
+            .pages(DeliveriesQuery {
+                name: self.forge,
+                ..Default::default()
+            })
+            .up_to(limit)
+            .await?;
         globals.report(&all, || view::forge::deliveries(&all))
     }
 }

@@ -50,28 +50,53 @@ mutations! {
 impl Gc {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let client = globals.connect().await?;
-        let Self { before, unlanded, .. } = self;
+        let Self {
+            before, unlanded, ..
+        } = self;
         let found = match self.yes {
-            true => client.mutate(CollectGarbageInput { before, unlanded }).await?,
+            true => {
+                client
+                    .mutate(CollectGarbageInput { before, unlanded })
+                    .await?
+            }
             false => client.query(GarbageQuery { before, unlanded }).await?,
         };
         let is_whole = found.iter().all(|it| it.problem.is_none());
-        report_list(globals, found, |all| self.listed(all), "Nothing to reclaim.")?;
-        if is_whole || !self.yes { Ok(()) } else { Err(Failure::Reported) }
+        report_list(
+            globals,
+            found,
+            |all| self.listed(all),
+            "Nothing to reclaim.",
+        )?;
+        if is_whole || !self.yes {
+            Ok(())
+        } else {
+            Err(Failure::Reported)
+        }
     }
 
     fn listed(&self, all: &[Garbage]) -> String {
-        let (mut table, size) =
-            (Table::new(["WHAT", "SIZE", "HOST", "WHERE"]), |it: &Garbage| it.bytes.parse().unwrap_or(0));
+        let mut table = Table::new(["WHAT", "SIZE", "HOST", "WHERE"]);
+        let size = |it: &Garbage| it.bytes.parse().unwrap_or(0);
         for it in all.iter().filter(|it| it.problem.is_none()) {
             let what = words(&it.kind);
-            table.row([what, HumanBytes(size(it)).to_string(), it.host.name.to_string(), it.place.on_one_line()]);
+            table.row([
+                what,
+                HumanBytes(size(it)).to_string(),
+                it.host.name.to_string(),
+                it.place.on_one_line(),
+            ]);
         }
         let total = HumanBytes(all.iter().map(size).sum());
         let mut parts = vec![table.whole()];
-        parts.extend(all.iter().filter_map(|it| Some(terminal::with_hint(it.problem.as_ref()?))));
+        parts.extend(
+            all.iter()
+                .filter_map(|it| Some(terminal::with_hint(it.problem.as_ref()?))),
+        );
         parts.push(match self.yes {
-            true => format!("Let go of {total}. Snapshots take their space until `git gc` prunes them."),
+            true => {
+                format!("Let go of {total}. Snapshots take their space until `git gc` prunes them.")
+            }
             false => format!("{total} can be reclaimed. Add `--yes` to take it."),
         });
         parts.join("\n\n")

@@ -179,9 +179,12 @@ mutations! {
 }
 
 fn hosts(all: &[Shown]) -> String {
-    let mut table = Table::new(["HOST", "KIND", "STATE", "RUNNING", "WAITING", "AGENTS", "AT"]);
+    let mut table = Table::new([
+        "HOST", "KIND", "STATE", "RUNNING", "WAITING", "AGENTS", "AT",
+    ]);
     for it in all {
-        let agent = |agent: &Agent| match agent.quota.as_ref().and_then(|quota| quota.used_percent) {
+        let agent = |agent: &Agent| match agent.quota.as_ref().and_then(|quota| quota.used_percent)
+        {
             Some(used) => format!("{} ({used}% used)", agent.name),
             None => agent.name.to_string(),
         };
@@ -196,15 +199,31 @@ fn hosts(all: &[Shown]) -> String {
                 "ready"
             }
             .into(),
-            format!("{} of {}", it.running_turns, it.max_running_turns.unwrap_or_default()),
+            format!(
+                "{} of {}",
+                it.running_turns,
+                it.max_running_turns.unwrap_or_default()
+            ),
             it.waiting_turns.to_string(),
             Vec::from_iter(it.agents.iter().map(agent)).join(", "),
-            Vec::from_iter(it.address.iter().chain(&it.roots).map(TerminalSafe::on_one_line)).join(", "),
+            Vec::from_iter(
+                it.address
+                    .iter()
+                    .chain(&it.roots)
+                    .map(TerminalSafe::on_one_line),
+            )
+            .join(", "),
         ]);
     }
-    let problems = all.iter().filter_map(|it| Some(format!("\n\n{}", terminal::with_hint(it.problem.as_ref()?))));
+    let problems = all
+        .iter()
+        .filter_map(|it| Some(format!("\n\n{}", terminal::with_hint(it.problem.as_ref()?))));
     let unguarded = all.iter().filter_map(|it| {
-        Some(format!("\n\n{} has no guard, since {}.", it.name, it.unguarded_because.as_ref()?.on_one_line()))
+        Some(format!(
+            "\n\n{} has no guard, since {}.",
+            it.name,
+            it.unguarded_because.as_ref()?.on_one_line()
+        ))
     });
     table.fitted() + &String::from_iter(problems.chain(unguarded))
 }
@@ -217,46 +236,103 @@ async fn confirmed_key(client: &Client, name: &str) -> Outcome<String> {
     ));
     if let Some(keyboard) = Keyboard::at_hand().filter(|_| std::io::stderr().is_terminal()) {
         terminal::note_part("Trust it? [y/N] ");
-        if keyboard.line().await.is_some_and(|typed| typed.trim().eq_ignore_ascii_case("y")) {
+        if keyboard
+            .line()
+            .await
+            .is_some_and(|typed| typed.trim().eq_ignore_ascii_case("y"))
+        {
             return Ok(offered);
         }
     }
-    Err(Problem::invalid("no key was pinned", format!("if it is right, add `--fingerprint {offered}`.")).into())
+    Err(Problem::invalid(
+        "no key was pinned",
+        format!("if it is right, add `--fingerprint {offered}`."),
+    )
+    .into())
 }
 
 impl Host {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let client = globals.connect().await?;
         let mutation: Mutation<_> = match self {
-            Self::List => return report_list(globals, client.query(HostsQuery {}).await?, hosts, ""),
-            Self::Ls(Place { name, path }) => return list(globals, &client.query(FolderQuery { name, path }).await?),
+            Self::List => {
+                return report_list(globals, client.query(HostsQuery {}).await?, hosts, "");
+            }
+            Self::Ls(Place { name, path }) => {
+                return list(globals, &client.query(FolderQuery { name, path }).await?);
+            }
             Self::Cat(Place { name, path }) => {
                 return print_file(globals, &client.query(FileQuery { name, path }).await?);
             }
             Self::Enrol { name } => {
-                let enrolled = client.mutate(EnrolWorkerInput { name: name.clone() }).await?;
+                let enrolled = client
+                    .mutate(EnrolWorkerInput { name: name.clone() })
+                    .await?;
                 terminal::note(format!(
                     "Give it to `flightdeck worker --name {name}` as FLIGHTDECK_TOKEN. It is shown only now."
                 ));
                 return globals.report(&enrolled, || enrolled.secret.clone().unwrap_or_default());
             }
             Self::Remove { name, force } => {
-                let removed = client.mutate(RemoveHostInput { name: name.clone(), force }).await?;
+                let removed = client
+                    .mutate(RemoveHostInput {
+                        name: name.clone(),
+                        force,
+                    })
+                    .await?;
                 return globals.report(&removed, || format!("Removed {name}."));
             }
-            Self::Add(Add { name, destination, port, key, passphrase, password, folder, capacity }) => {
+            Self::Add(Add {
+                name,
+                destination,
+                port,
+                key,
+                passphrase,
+                password,
+                folder,
+                capacity,
+            }) => {
                 let key = key.as_deref().map(api_path).transpose()?;
                 let environment = client.environment();
-                SetSshHostInput { name, destination, port, key, passphrase, password, folder, capacity, environment }
-                    .into()
+                SetSshHostInput {
+                    name,
+                    destination,
+                    port,
+                    key,
+                    passphrase,
+                    password,
+                    folder,
+                    capacity,
+                    environment,
+                }
+                .into()
             }
-            Self::Pin { name, fingerprint: Some(fingerprint) } => PinHostInput { name, fingerprint }.into(),
-            Self::Pin { name, fingerprint: None } => {
-                PinHostInput { fingerprint: confirmed_key(&client, &name).await?, name }.into()
+            Self::Pin {
+                name,
+                fingerprint: Some(fingerprint),
+            } => PinHostInput { name, fingerprint }.into(),
+            Self::Pin {
+                name,
+                fingerprint: None,
+            } => PinHostInput {
+                fingerprint: confirmed_key(&client, &name).await?,
+                name,
             }
-            Self::Install { host, name, roots, capacity, url } => {
-                InstallWorkerInput { host, name, roots, capacity, url }.into()
+            .into(),
+            Self::Install {
+                host,
+                name,
+                roots,
+                capacity,
+                url,
+            } => InstallWorkerInput {
+                host,
+                name,
+                roots,
+                capacity,
+                url,
             }
+            .into(),
         };
         let host = client.mutate(mutation).await?;
         report(globals, &host, |host| hosts(std::slice::from_ref(host)))
@@ -269,7 +345,11 @@ fn list(globals: &Globals, entries: &[Entry]) -> Outcome {
         for it in entries {
             table.row([
                 lowercase(&it.kind),
-                if it.kind == EntryType::File { it.bytes.clone() } else { String::new() },
+                if it.kind == EntryType::File {
+                    it.bytes.clone()
+                } else {
+                    String::new()
+                },
                 it.name.on_one_line(),
             ]);
         }
@@ -279,7 +359,10 @@ fn list(globals: &Globals, entries: &[Entry]) -> Outcome {
 
 pub(super) fn bytes_of(base64: &str) -> Outcome<Vec<u8>> {
     Ok(BASE64_STANDARD.decode(base64).map_err(|_| {
-        Problem::invalid("the server's answer is not base64", "install the same version on both sides.")
+        Problem::invalid(
+            "the server's answer is not base64",
+            "install the same version on both sides.",
+        )
     })?)
 }
 

@@ -65,6 +65,12 @@ impl Import {
             "Imported {}, and passed over {skipped} from before.",
             terminal::counted(issues.len(), "issue")
         ));
-        globals.report(&issues, || if issues.is_empty() { String::new() } else { view::issue::board(&issues) })
+        globals.report(&issues, || {
+            if issues.is_empty() {
+                String::new()
+            } else {
+                view::issue::board(&issues)
+            }
+        })
     }
 }

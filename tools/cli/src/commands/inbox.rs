@@ -101,7 +101,10 @@ struct ArtifactInput {
 
 fn recipient(typed: &str) -> Result<RecipientInput, &'static str> {
     let (kind, id) = flightdeck_domain::message::typed_recipient(typed)?;
-    Ok(RecipientInput { kind: kind.into(), id: id.map(Into::into) })
+    Ok(RecipientInput {
+        kind: kind.into(),
+        id: id.map(Into::into),
+    })
 }
 
 #[derive(Serialize, QueryFragment)]
@@ -170,26 +173,42 @@ mutations! {
 
 impl Message {
     fn in_words(&self) -> String {
-        let id = self.recipient.id.as_ref().map(|id| format!(":{}", id.on_one_line())).unwrap_or_default();
+        let id = self
+            .recipient
+            .id
+            .as_ref()
+            .map(|id| format!(":{}", id.on_one_line()))
+            .unwrap_or_default();
         let route = format!(
             "{} from {} to {}{id}",
             view::lowercase(&self.kind),
             self.sender,
             view::lowercase(&self.recipient.kind)
         );
-        let reach = if self.state == MessageState::Delivered && self.recipient.kind != RecipientKind::User {
+        let reach = if self.state == MessageState::Delivered
+            && self.recipient.kind != RecipientKind::User
+        {
             format!(" to {}", terminal::counted(self.receipts.len(), "agent"))
         } else {
             String::new()
         };
         let when = paint::faint(view::local_time(self.created_at.0));
-        let head = format!("{}  {route}  {}{reach}  {when}", paint::strong(&self.short_id), view::state(&self.state));
-        let artifacts = self
-            .artifacts
-            .iter()
-            .map(|it| format!("+ {} {}", it.label.on_one_line(), it.uri.clone().unwrap_or_default().on_one_line()));
-        let rest =
-            [self.body.to_string()].into_iter().chain(artifacts).chain(self.problem.as_ref().map(terminal::with_hint));
+        let head = format!(
+            "{}  {route}  {}{reach}  {when}",
+            paint::strong(&self.short_id),
+            view::state(&self.state)
+        );
+        let artifacts = self.artifacts.iter().map(|it| {
+            format!(
+                "+ {} {}",
+                it.label.on_one_line(),
+                it.uri.clone().unwrap_or_default().on_one_line()
+            )
+        });
+        let rest = [self.body.to_string()]
+            .into_iter()
+            .chain(artifacts)
+            .chain(self.problem.as_ref().map(terminal::with_hint));
         format!("{head}\n{}", indented(rest.collect::<Vec<_>>().join("\n")))
     }
 }
@@ -198,8 +217,14 @@ impl Content {
     /// `address` says whom it is for.
     async fn post(self, client: &Client, address: PostMessageInput) -> Outcome<Vec<Message>> {
         let artifact = |typed: String| match typed.split_once('=') {
-            Some((label, uri)) => ArtifactInput { label: label.into(), uri: Some(uri.into()) },
-            None => ArtifactInput { label: typed, uri: None },
+            Some((label, uri)) => ArtifactInput {
+                label: label.into(),
+                uri: Some(uri.into()),
+            },
+            None => ArtifactInput {
+                label: typed,
+                uri: None,
+            },
         };
         let input = PostMessageInput {
             body: text_or_stdin(self.text)?,
@@ -215,30 +240,73 @@ impl Content {
 impl Inbox {
     /// A message that is posted or retried, and cannot be delivered, is a failure.
     pub async fn run(self, globals: &Globals) -> Outcome {
-        let (client, is_sending) =
-            (globals.connect().await?, matches!(self, Self::Post { .. } | Self::Reply { .. } | Self::Retry(_)));
+        let client = globals.connect().await?;
+        let is_sending = matches!(
+            self,
+            Self::Post { .. } | Self::Reply { .. } | Self::Retry(_)
+        );
         let is_of_one = matches!(self, Self::Ack { .. } | Self::Archive(_) | Self::Retry(_));
         let messages = match self {
             Self::List { flight, all } => {
-                let query = InboxQuery { flight: flight.map(Id::from), ..Default::default() };
+                let query = InboxQuery {
+                    flight: flight.map(Id::from),
+                    ..Default::default()
+                };
                 let messages = client.pages(query).all().await?;
-                messages.into_iter().filter(|message| all || message.state != MessageState::Archived).collect()
+                messages
+                    .into_iter()
+                    .filter(|message| all || message.state != MessageState::Archived)
+                    .collect()
             }
-            Self::Post { content, flight, to } => {
-                let address = PostMessageInput { flight_id: flight, to: Some(to), ..Default::default() };
+            Self::Post {
+                content,
+                flight,
+                to,
+            } => {
+                let address = PostMessageInput {
+                    flight_id: flight,
+                    to: Some(to),
+                    ..Default::default()
+                };
                 content.post(&client, address).await?
             }
             Self::Reply { target, content } => {
-                let address = PostMessageInput { reply_to_id: Some(target.message), ..Default::default() };
+                let address = PostMessageInput {
+                    reply_to_id: Some(target.message),
+                    ..Default::default()
+                };
                 content.post(&client, address).await?
             }
             Self::Ack { target, note } => {
-                vec![client.mutate(AcknowledgeMessageInput { message_id: target.message, note }).await?]
+                vec![
+                    client
+                        .mutate(AcknowledgeMessageInput {
+                            message_id: target.message,
+                            note,
+                        })
+                        .await?,
+                ]
             }
-            Self::Archive(target) => vec![client.mutate(ArchiveMessageInput { message_id: target.message }).await?],
-            Self::Retry(target) => vec![client.mutate(RetryMessageInput { message_id: target.message }).await?],
+            Self::Archive(target) => vec![
+                client
+                    .mutate(ArchiveMessageInput {
+                        message_id: target.message,
+                    })
+                    .await?,
+            ],
+            Self::Retry(target) => vec![
+                client
+                    .mutate(RetryMessageInput {
+                        message_id: target.message,
+                    })
+                    .await?,
+            ],
         };
-        let printed = if is_of_one { json!(messages.first()) } else { json!(messages) };
+        let printed = if is_of_one {
+            json!(messages.first())
+        } else {
+            json!(messages)
+        };
         if messages.is_empty() && !globals.json {
             terminal::note("No messages.");
         }
@@ -249,10 +317,18 @@ impl Inbox {
                     && it.receipts.is_empty()
             })
         {
-            terminal::warn("no other agent is at work, so none was told. `--to ATTEMPT` reaches one that is at rest.");
+            terminal::warn(
+                "no other agent is at work, so none was told. `--to ATTEMPT` reaches one that is at rest.",
+            );
         }
-        globals.report(&printed, || view::sections(messages.iter().map(Message::in_words)))?;
-        if is_sending && messages.iter().any(|message| message.state == MessageState::Failed) {
+        globals.report(&printed, || {
+            view::sections(messages.iter().map(Message::in_words))
+        })?;
+        if is_sending
+            && messages
+                .iter()
+                .any(|message| message.state == MessageState::Failed)
+        {
             Err(Failure::Reported)
         } else {
             Ok(())

@@ -5,7 +5,7 @@ use flightdeck_domain::Code;
 use serde_json::json;
 
 use super::chat::Started;
-use super::launch::{Behaviour, Crew, Subject};
+use super::launch::{Behaviour, LaunchOptions, Subject};
 use super::{Waiting, chat};
 use crate::arguments::{Globals, api_path, text_or_stdin};
 use crate::client::{Client, Id, Mutation, VariableInput, mutations, paged_query, query};
@@ -68,7 +68,7 @@ pub enum Issue {
         #[command(flatten)]
         source: Source,
         #[command(flatten)]
-        crew: Box<Crew>,
+        options: Box<LaunchOptions>,
     },
     /// Work on an issue with one agent, in a worktree. Landing that closes the issue
     Chat {
@@ -265,7 +265,15 @@ impl Details {
     }
 
     fn edit(self, issue_id: String, amendments: Amendments) -> Outcome<EditIssueInput> {
-        let Amendments { title, remove_labels, remove_blockers, check, uncheck, remove_items, revision } = amendments;
+        let Amendments {
+            title,
+            remove_labels,
+            remove_blockers,
+            check,
+            uncheck,
+            remove_items,
+            revision,
+        } = amendments;
         Ok(EditIssueInput {
             issue_id,
             revision,
@@ -295,11 +303,20 @@ impl Issue {
             Self::Import(import) => return import.run(globals, &client).await,
             Self::List(filter) => return list(globals, &client, filter).await,
             Self::Show(target) => return show(globals, &client, &target.issue).await,
-            Self::Launch { source, crew } => {
-                let subject = Subject::Issue { issue_id: source.target.issue, note: source.note };
-                return crew.launch(globals, &client, subject).await;
+            Self::Launch { source, options } => {
+                let subject = Subject::Issue {
+                    issue_id: source.target.issue,
+                    note: source.note,
+                };
+                return options.launch(globals, &client, subject).await;
             }
-            Self::Chat { source, agent, base, behaviour, waiting } => {
+            Self::Chat {
+                source,
+                agent,
+                base,
+                behaviour,
+                waiting,
+            } => {
                 let input = StartIssueConversationInput {
                     issue_id: source.target.issue,
                     note: source.note,
@@ -311,15 +328,37 @@ impl Issue {
                 };
                 return chat::start(globals, &client, input.into(), &waiting).await;
             }
-            Self::Create { text, details } => details.create(text, api_path(&globals.repo())?)?.into(),
-            Self::Edit { target, details, amendments } => details.edit(target.issue, *amendments)?.into(),
-            Self::Move { target, column } => MoveIssueInput { issue_id: target.issue, column }.into(),
-            Self::Comment { target, text } => {
-                CommentOnIssueInput { issue_id: target.issue, body: text_or_stdin(text)? }.into()
+            Self::Create { text, details } => {
+                details.create(text, api_path(&globals.repo())?)?.into()
             }
-            Self::Link { target, flight } => LinkIssueInput { issue_id: target.issue, flight_id: flight }.into(),
-            Self::Unlink(target) => UnlinkIssueInput { issue_id: target.issue }.into(),
-            Self::Delete(target) => DeleteIssueInput { issue_id: target.issue }.into(),
+            Self::Edit {
+                target,
+                details,
+                amendments,
+            } => details.edit(target.issue, *amendments)?.into(),
+            Self::Move { target, column } => MoveIssueInput {
+                issue_id: target.issue,
+                column,
+            }
+            .into(),
+            Self::Comment { target, text } => CommentOnIssueInput {
+                issue_id: target.issue,
+                body: text_or_stdin(text)?,
+            }
+            .into(),
+            Self::Link { target, flight } => LinkIssueInput {
+                issue_id: target.issue,
+                flight_id: flight,
+            }
+            .into(),
+            Self::Unlink(target) => UnlinkIssueInput {
+                issue_id: target.issue,
+            }
+            .into(),
+            Self::Delete(target) => DeleteIssueInput {
+                issue_id: target.issue,
+            }
+            .into(),
         };
         let issue = client.mutate(mutation).await?;
         globals.report(&issue, || view::issue::page(&issue))
@@ -329,9 +368,20 @@ impl Issue {
 async fn list(globals: &Globals, client: &Client, mut filter: Filter) -> Outcome {
     if let Some(repo) = &globals.repo {
         // A folder that is no project has no issues, and no project has the empty id.
-        filter.project_id = Some(super::project::at(client, repo).await?.map(|project| project.id).unwrap_or_default());
+        filter.project_id = Some(
+            super::project::at(client, repo)
+                .await?
+                .map(|project| project.id)
+                .unwrap_or_default(),
+        );
     }
-    let issues = client.pages(IssuesQuery { filter, ..Default::default() }).all().await?;
+    let issues = client
+        .pages(IssuesQuery {
+            filter,
+            ..Default::default()
+        })
+        .all()
+        .await?;
     if issues.is_empty() && !globals.json {
         terminal::note("No issue matches. `flightdeck issue create TITLE` makes one.");
         return Ok(());
@@ -342,12 +392,29 @@ async fn list(globals: &Globals, client: &Client, mut filter: Filter) -> Outcome
 async fn show(globals: &Globals, client: &Client, typed: &str) -> Outcome {
     let found = client.query(IssueQuery { id: typed.into() }).await?;
     let issue = found.ok_or_else(|| {
-        Refusal::new(Code::NotFound, format!("there is no issue `{typed}`"), "`flightdeck issue list` shows them.")
+        Refusal::new(
+            Code::NotFound,
+            format!("there is no issue `{typed}`"),
+            "`flightdeck issue list` shows them.",
+        )
     })?;
-    let comments = client.pages(CommentsQuery { id: Id::from(&issue.id), ..Default::default() }).all().await?;
-    let history = client.pages(HistoryQuery { id: Id::from(&issue.id), ..Default::default() }).all().await?;
+    let comments = client
+        .pages(CommentsQuery {
+            id: Id::from(&issue.id),
+            ..Default::default()
+        })
+        .all()
+        .await?;
+    let history = client
+        .pages(HistoryQuery {
+            id: Id::from(&issue.id),
+            ..Default::default()
+        })
+        .all()
+        .await?;
     let mut printed = json!(issue);
-    (printed["comments"], printed["history"]) = (json!(comments), json!(history));
+    printed["comments"] = json!(comments);
+    printed["history"] = json!(history);
     globals.report(&printed, || {
         view::sections([
             view::issue::page(&issue),

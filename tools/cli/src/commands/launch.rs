@@ -30,7 +30,7 @@ pub struct Run {
     #[arg(long, ignore_case = true)]
     priority: Option<Priority>,
     #[command(flatten)]
-    crew: Crew,
+    options: LaunchOptions,
 }
 
 #[derive(clap::Args)]
@@ -41,11 +41,11 @@ pub struct Launch {
     #[arg(long, allow_hyphen_values = true)]
     prompt: Option<String>,
     #[command(flatten)]
-    crew: Crew,
+    options: LaunchOptions,
 }
 
 #[derive(clap::Args)]
-pub struct Crew {
+pub struct LaunchOptions {
     /// `NAME`, `NAME:MODEL` or `cmd:SHELL LINE`. Give it once for each attempt
     #[arg(long = "agent", short, value_name = "AGENT", required = true)]
     agents: Vec<String>,
@@ -109,11 +109,22 @@ pub struct Reassign {
     waiting: Waiting,
 }
 
-/// What a [`Crew`] is launched on.
+/// What a [`LaunchOptions`] is launched on.
 pub enum Subject {
-    NewFlight { prompt: String, project_path: String, title: Option<String>, priority: Option<Priority> },
-    Flight { flight_id: String, prompt: Option<String> },
-    Issue { issue_id: String, note: Option<String> },
+    NewFlight {
+        prompt: String,
+        project_path: String,
+        title: Option<String>,
+        priority: Option<Priority>,
+    },
+    Flight {
+        flight_id: String,
+        prompt: Option<String>,
+    },
+    Issue {
+        issue_id: String,
+        note: Option<String>,
+    },
 }
 
 mutations! {
@@ -146,9 +157,17 @@ mutations! {
 
 impl Run {
     pub async fn run(self, globals: &Globals) -> Outcome {
-        let (prompt, path) = (text_or_stdin(self.text)?, api_path(&globals.repo())?);
-        let subject = Subject::NewFlight { prompt, project_path: path, title: self.title, priority: self.priority };
-        self.crew.launch(globals, &globals.connect().await?, subject).await
+        let prompt = text_or_stdin(self.text)?;
+        let path = api_path(&globals.repo())?;
+        let subject = Subject::NewFlight {
+            prompt,
+            project_path: path,
+            title: self.title,
+            priority: self.priority,
+        };
+        self.options
+            .launch(globals, &globals.connect().await?, subject)
+            .await
     }
 }
 
@@ -157,7 +176,9 @@ impl Launch {
         let prompt = self.prompt.map(text_or_stdin).transpose()?;
         let client = globals.connect().await?;
         let flight_id = client.flight(&self.flight).await?.id;
-        self.crew.launch(globals, &client, Subject::Flight { flight_id, prompt }).await
+        self.options
+            .launch(globals, &client, Subject::Flight { flight_id, prompt })
+            .await
     }
 }
 
@@ -171,12 +192,15 @@ impl Reassign {
             environment: client.environment(),
         };
         let new = Launched::by(&client, input.into()).await?.only()?;
-        terminal::note(format!("{} takes over from {}.", new.short_id, old.short_id));
+        terminal::note(format!(
+            "{} takes over from {}.",
+            new.short_id, old.short_id
+        ));
         turn::see_through(globals, &client, new, Some(1), &self.waiting).await
     }
 }
 
-impl Crew {
+impl LaunchOptions {
     pub async fn launch(self, globals: &Globals, client: &Client, subject: Subject) -> Outcome {
         macro_rules! with_crew {
             ($input:ident { $($own:ident),+ }) => {
@@ -201,13 +225,28 @@ impl Crew {
             };
         }
         let mutation = match subject {
-            Subject::NewFlight { prompt, project_path, title, priority } => {
-                with_crew!(LaunchFlightInput { prompt, project_path, title, priority })
+            Subject::NewFlight {
+                prompt,
+                project_path,
+                title,
+                priority,
+            } => {
+                with_crew!(LaunchFlightInput {
+                    prompt,
+                    project_path,
+                    title,
+                    priority
+                })
             }
-            Subject::Flight { flight_id, prompt } => with_crew!(LaunchAttemptsInput { flight_id, prompt }),
+            Subject::Flight { flight_id, prompt } => {
+                with_crew!(LaunchAttemptsInput { flight_id, prompt })
+            }
             Subject::Issue { issue_id, note } => with_crew!(LaunchIssueInput { issue_id, note }),
         };
-        Launched::by(client, mutation).await?.see_through(globals, client, &self.waiting).await
+        Launched::by(client, mutation)
+            .await?
+            .see_through(globals, client, &self.waiting)
+            .await
     }
 }
 
@@ -228,12 +267,21 @@ impl Launched {
 
     /// The attempt of a launch that makes one.
     pub fn only(mut self) -> Result<Attempt, Refusal> {
-        self.attempts
-            .pop()
-            .ok_or_else(|| Refusal::new(Code::Internal, "the server started no attempt", "look at its log."))
+        self.attempts.pop().ok_or_else(|| {
+            Refusal::new(
+                Code::Internal,
+                "the server started no attempt",
+                "look at its log.",
+            )
+        })
     }
 
-    pub async fn see_through(self, globals: &Globals, client: &Client, waiting: &Waiting) -> Outcome {
+    pub async fn see_through(
+        self,
+        globals: &Globals,
+        client: &Client,
+        waiting: &Waiting,
+    ) -> Outcome {
         let (flight, succeeded) = match waiting.detach {
             true => (self.flight, true),
             false => self.follow(&globals.follower(client)).await?,
@@ -244,7 +292,11 @@ impl Launched {
             return Ok(());
         }
         let hint = format!("`flightdeck show {}` says why.", flight.short_id);
-        terminal::refuse(&Refusal::new(Code::AgentFailed, "no attempt reached review", hint));
+        terminal::refuse(&Refusal::new(
+            Code::AgentFailed,
+            "no attempt reached review",
+            hint,
+        ));
         Err(Failure::Reported)
     }
 
@@ -252,22 +304,35 @@ impl Launched {
     pub async fn follow(self, follower: &Follower<'_>) -> Outcome<(Flight, bool)> {
         let count = terminal::counted(self.attempts.len(), "attempt");
         terminal::note(format!("Launched {count} in {}.", self.flight.short_id));
-        let mut ours: HashSet<_> = self.attempts.into_iter().map(|attempt| attempt.id).collect();
+        let mut ours: HashSet<_> = self
+            .attempts
+            .into_iter()
+            .map(|attempt| attempt.id)
+            .collect();
         let mut reached_review = false;
         let followed = follower.watch(self.flight, |flight| {
             for attempt in &flight.attempts {
-                if attempt.replaces_id.as_ref().is_some_and(|replaced| ours.contains(replaced)) {
+                if attempt
+                    .replaces_id
+                    .as_ref()
+                    .is_some_and(|replaced| ours.contains(replaced))
+                {
                     ours.insert(attempt.id.clone());
                 }
             }
-            let mut attempts = flight.attempts.iter().filter(|attempt| ours.contains(&attempt.id));
+            let mut attempts = flight
+                .attempts
+                .iter()
+                .filter(|attempt| ours.contains(&attempt.id));
             reached_review |= attempts.clone().any(Attempt::has_result);
             attempts.all(|attempt| attempt.settled)
                 && (flight.settled || flight.supervision.state != SupervisionState::Running)
         });
         let flight = followed.await?;
         match follower.await_ranking(&flight.id).await {
-            Err(Failure::Refused(refusal)) if refusal.is(Code::NotFound) => Ok((flight, reached_review)),
+            Err(Failure::Refused(refusal)) if refusal.is(Code::NotFound) => {
+                Ok((flight, reached_review))
+            }
             ranked => Ok((ranked?, reached_review)),
         }
     }

@@ -173,19 +173,37 @@ mutations! {
 impl Log {
     pub async fn run(self, globals: &Globals) -> Outcome {
         match self {
-            Self::Verify { file: Some(file), witnesses } => archive::verify(globals, &file, &witnesses),
+            Self::Verify {
+                file: Some(file),
+                witnesses,
+            } => archive::verify(globals, &file, &witnesses),
             Self::Import { file, intake } => intake.run(globals, &file, false).await,
             Self::Restore { folder, intake } => intake.run(globals, &folder, true).await,
             Self::Events(events) => events.run(globals).await,
             Self::Verify { witnesses, .. } => verify(globals, &witnesses).await,
-            Self::Checkpoint => terminal::print(json!(globals.connect().await?.query(CheckpointQuery {}).await?)),
+            Self::Checkpoint => terminal::print(json!(
+                globals.connect().await?.query(CheckpointQuery {}).await?
+            )),
             Self::Export => export(&globals.connect().await?).await,
             Self::Backup { folder } => {
                 let done = format!("Backed up to {}, as far as event", folder.display());
-                reach(globals, BackUpInput { path: api_path(&folder)? }.into(), &done).await
+                reach(
+                    globals,
+                    BackUpInput {
+                        path: api_path(&folder)?,
+                    }
+                    .into(),
+                    &done,
+                )
+                .await
             }
             Self::Activate => {
-                reach(globals, ActivateLogInput {}.into(), "The log is acted on. Its head is event").await
+                reach(
+                    globals,
+                    ActivateLogInput {}.into(),
+                    "The log is acted on. Its head is event",
+                )
+                .await
             }
             Self::Redact { reason, dry_run } => redact(globals, reason, dry_run).await,
             Self::Rebuild { projections, check } => rebuild(globals, projections, check).await,
@@ -209,9 +227,15 @@ async fn verify(globals: &Globals, witnesses: &Witnesses) -> Outcome {
         public_key: it.public_key,
         signature: it.signature,
     });
-    let query = VerifyQuery { checkpoints: Some(checkpoints.collect()), key: evidence.key };
+    let query = VerifyQuery {
+        checkpoints: Some(checkpoints.collect()),
+        key: evidence.key,
+    };
     match globals.connect().await?.query(query).await? {
-        Verification { problem: Some(problem), .. } => Err(problem.into()),
+        Verification {
+            problem: Some(problem),
+            ..
+        } => Err(problem.into()),
         it => globals.report(&it, || it.whole.told(witnesses)),
     }
 }
@@ -219,16 +243,26 @@ async fn verify(globals: &Globals, witnesses: &Witnesses) -> Outcome {
 /// The head of the log, and how many events a rebuild has yet to fold.
 async fn standing(client: &Client) -> Result<(u64, Option<u64>), Refusal> {
     let server = client.query(ServerQuery {}).await?;
-    Ok((server.position.parse().unwrap_or_default(), server.events_left_to_rebuild.and_then(|left| left.parse().ok())))
+    Ok((
+        server.position.parse().unwrap_or_default(),
+        server
+            .events_left_to_rebuild
+            .and_then(|left| left.parse().ok()),
+    ))
 }
 
 async fn export(client: &Client) -> Outcome {
-    let (head, mut next) = (standing(client).await?.0, Some("0".to_owned()));
+    let head = standing(client).await?.0;
+    let mut next = Some("0".to_owned());
     let bar = terminal::progress("Exporting", head);
     while let Some(after) = next {
         bar.set_position(after.parse().unwrap_or_default());
-        let part =
-            client.query(ExportQuery { through: Position(head.to_string()), after: Some(Position(after)) }).await?;
+        let part = client
+            .query(ExportQuery {
+                through: Position(head.to_string()),
+                after: Some(Position(after)),
+            })
+            .await?;
         bar.suspend(|| terminal::print_content(part.lines.as_bytes()))?;
         next = part.next;
     }
@@ -240,13 +274,33 @@ async fn redact(globals: &Globals, reason: String, dry_run: bool) -> Outcome {
     if std::io::IsTerminal::is_terminal(&std::io::stdin()) {
         terminal::note("Paste the secret, then press Enter and Ctrl-D.");
     }
-    std::io::stdin().read_to_end(&mut bytes).map_err(cannot("read stdin"))?;
-    let typed = String::from_utf8(bytes)
-        .map_err(|_| Problem::invalid("the secret is not UTF-8", "the log holds only text that is."))?;
-    let secret = typed.strip_suffix("\r\n").or(typed.strip_suffix('\n')).unwrap_or(&typed);
-    let found = globals.connect().await?.mutate(RedactInput { secret: secret.into(), reason, dry_run }).await?;
+    std::io::stdin()
+        .read_to_end(&mut bytes)
+        .map_err(cannot("read stdin"))?;
+    let typed = String::from_utf8(bytes).map_err(|_| {
+        Problem::invalid(
+            "the secret is not UTF-8",
+            "the log holds only text that is.",
+        )
+    })?;
+    let secret = typed
+        .strip_suffix("\r\n")
+        .or(typed.strip_suffix('\n'))
+        .unwrap_or(&typed);
+    let found = globals
+        .connect()
+        .await?
+        .mutate(RedactInput {
+            secret: secret.into(),
+            reason,
+            dry_run,
+        })
+        .await?;
     if !found.unreachable.is_empty() {
-        terminal::warn(format!("it stays in the hashed part of these events: {}", found.unreachable.join(", ")));
+        terminal::warn(format!(
+            "it stays in the hashed part of these events: {}",
+            found.unreachable.join(", ")
+        ));
     }
     globals.report(&found, || {
         let places = format!(
@@ -291,6 +345,12 @@ async fn rebuild(globals: &Globals, projections: Vec<Projection>, check: bool) -
         )
         .into());
     }
-    let done = if check { "The live views are what the log gives" } else { "Rebuilt the views" };
-    globals.report(&rebuilt, || format!("{done} up to event {}.", rebuilt.position))
+    let done = if check {
+        "The live views are what the log gives"
+    } else {
+        "Rebuilt the views"
+    };
+    globals.report(&rebuilt, || {
+        format!("{done} up to event {}.", rebuilt.position)
+    })
 }

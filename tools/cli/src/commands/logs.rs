@@ -41,8 +41,14 @@ impl Logs {
     }
 }
 
-async fn follow(client: &Client, id: &str, transcript: &mut Transcript<'_>, page: &mut Page) -> Outcome {
-    let (mut entries, mut changes) = (transcript.entries(), client.follow_conversation(id));
+async fn follow(
+    client: &Client,
+    id: &str,
+    transcript: &mut Transcript<'_>,
+    page: &mut Page,
+) -> Outcome {
+    let mut entries = transcript.entries();
+    let mut changes = client.follow_conversation(id);
     let mut questions = Questions::printed_only();
     loop {
         tokio::select! {
@@ -80,11 +86,18 @@ struct Page {
 
 impl Page {
     fn is_output(&self) -> bool {
-        matches!(self.kind, Some(TranscriptEntryKind::Stdout | TranscriptEntryKind::Stderr))
+        matches!(
+            self.kind,
+            Some(TranscriptEntryKind::Stdout | TranscriptEntryKind::Stderr)
+        )
     }
 
     fn end_line(&mut self) -> Outcome {
-        if std::mem::take(&mut self.is_mid_line) { terminal::print("") } else { Ok(()) }
+        if std::mem::take(&mut self.is_mid_line) {
+            terminal::print("")
+        } else {
+            Ok(())
+        }
     }
 }
 
@@ -95,19 +108,34 @@ impl Sink for Page {
         }
         self.end_line()?;
         self.kind = Some(entry.kind.clone());
-        let tool = entry.tool.as_ref().map(TerminalSafe::on_one_line).unwrap_or_default();
+        let tool = entry
+            .tool
+            .as_ref()
+            .map(TerminalSafe::on_one_line)
+            .unwrap_or_default();
         let label = match &entry.kind {
-            TranscriptEntryKind::UserMessage => paint::strong(format!("[{}]", entry.actor.on_one_line())),
+            TranscriptEntryKind::UserMessage => {
+                paint::strong(format!("[{}]", entry.actor.on_one_line()))
+            }
             TranscriptEntryKind::AgentMessage => paint::good("[agent]"),
             TranscriptEntryKind::ToolCall => paint::busy(format!("[{tool}]")),
-            TranscriptEntryKind::PermissionRequest => paint::waiting(format!("[asks to use {tool}]")),
+            TranscriptEntryKind::PermissionRequest => {
+                paint::waiting(format!("[asks to use {tool}]"))
+            }
             kind => {
                 let label = format!("[{}]", words(kind));
-                if entry.failed { paint::bad(label) } else { paint::faint(label) }
+                if entry.failed {
+                    paint::bad(label)
+                } else {
+                    paint::faint(label)
+                }
             }
         };
         self.is_mid_line = !self.is_output();
-        terminal::print_part(&format!("{label}{}", if self.is_output() { '\n' } else { ' ' }))
+        terminal::print_part(&format!(
+            "{label}{}",
+            if self.is_output() { '\n' } else { ' ' }
+        ))
     }
 
     fn add(&mut self, text: &TerminalSafe) -> Outcome {
@@ -119,6 +147,10 @@ impl Sink for Page {
     }
 
     fn end(&mut self) -> Outcome {
-        if self.is_output() { Ok(()) } else { self.end_line() }
+        if self.is_output() {
+            Ok(())
+        } else {
+            self.end_line()
+        }
     }
 }

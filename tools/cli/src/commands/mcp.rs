@@ -94,16 +94,28 @@ mutations! {
 
 impl Mcp {
     pub async fn run(self, globals: &Globals) -> Outcome {
-        let (client, path) = (globals.connect().await?, api_path(&globals.repo())?);
+        let client = globals.connect().await?;
+        let path = api_path(&globals.repo())?;
         let name = match self {
             Self::List => return list(globals, &servers(&client, &path).await?),
             Self::Probe { name } => return probe(globals, &client, &path, name).await,
             Self::Trust { name, digest } => {
-                client.mutate(TrustMcpServerInput { project_path: path.clone(), name: name.clone(), digest }).await?;
+                client
+                    .mutate(TrustMcpServerInput {
+                        project_path: path.clone(),
+                        name: name.clone(),
+                        digest,
+                    })
+                    .await?;
                 name
             }
             Self::Untrust { name } => {
-                client.mutate(UntrustMcpServerInput { project_path: path.clone(), name: name.clone() }).await?;
+                client
+                    .mutate(UntrustMcpServerInput {
+                        project_path: path.clone(),
+                        name: name.clone(),
+                    })
+                    .await?;
                 name
             }
         };
@@ -114,7 +126,12 @@ impl Mcp {
 }
 
 async fn servers(client: &Client, path: &str) -> Outcome<Vec<Server>> {
-    let listing = client.query(ServersQuery { path: path.into(), environment: client.environment() }).await?;
+    let listing = client
+        .query(ServersQuery {
+            path: path.into(),
+            environment: client.environment(),
+        })
+        .await?;
     listing.warnings.iter().for_each(terminal::warn);
     Ok(listing.servers)
 }
@@ -122,9 +139,16 @@ async fn servers(client: &Client, path: &str) -> Outcome<Vec<Server>> {
 fn list(globals: &Globals, servers: &[Server]) -> Outcome {
     globals.report(&servers, || table(servers))?;
     if servers.is_empty() {
-        terminal::note("No MCP servers. Define them under `mcpServers`, in ~/.claude.json or in .mcp.json.");
-    } else if servers.iter().any(|server| matches!(server.status, McpStatus::Untrusted | McpStatus::Changed)) {
-        terminal::note("A repository's server runs once you have read it and run `flightdeck mcp trust NAME`.");
+        terminal::note(
+            "No MCP servers. Define them under `mcpServers`, in ~/.claude.json or in .mcp.json.",
+        );
+    } else if servers
+        .iter()
+        .any(|server| matches!(server.status, McpStatus::Untrusted | McpStatus::Changed))
+    {
+        terminal::note(
+            "A repository's server runs once you have read it and run `flightdeck mcp trust NAME`.",
+        );
     }
     Ok(())
 }
@@ -140,14 +164,25 @@ fn painted_status(status: &McpStatus) -> String {
 
 fn listed<'a>(names: impl IntoIterator<Item = &'a TerminalSafe>) -> String {
     let names: Vec<_> = names.into_iter().map(TerminalSafe::on_one_line).collect();
-    if names.is_empty() { paint::faint("-") } else { names.join(",") }
+    if names.is_empty() {
+        paint::faint("-")
+    } else {
+        names.join(",")
+    }
 }
 
 fn table(servers: &[Server]) -> String {
     if servers.is_empty() {
         return String::new();
     }
-    let mut table = Table::new(["SERVER", "SCOPE", "STATUS", "TRANSPORT", "VARIABLES", "FILE"]);
+    let mut table = Table::new([
+        "SERVER",
+        "SCOPE",
+        "STATUS",
+        "TRANSPORT",
+        "VARIABLES",
+        "FILE",
+    ]);
     for server in servers {
         table.row([
             paint::strong(&server.name),
@@ -162,18 +197,31 @@ fn table(servers: &[Server]) -> String {
 }
 
 async fn probe(globals: &Globals, client: &Client, path: &str, name: Option<String>) -> Outcome {
-    let input =
-        ProbeMcpServersInput { project_path: path.into(), name: name.clone(), environment: client.environment() };
+    let input = ProbeMcpServersInput {
+        project_path: path.into(),
+        name: name.clone(),
+        environment: client.environment(),
+    };
     let McpProbePayload { probes, warnings } = client.mutate(input).await?;
     warnings.iter().for_each(terminal::warn);
     if probes.is_empty() {
         return list(globals, &[]);
     }
-    globals.report(&probes, || health(&probes) + &name.map(|_| tools(&probes)).unwrap_or_default())?;
+    globals.report(&probes, || {
+        health(&probes) + &name.map(|_| tools(&probes)).unwrap_or_default()
+    })?;
     let mut outcome = Ok(());
-    for Probe { server, problem, .. } in &probes {
+    for Probe {
+        server, problem, ..
+    } in &probes
+    {
         if let Some(problem) = problem {
-            terminal::note(format!("{} {}: {}", paint::bad("error:"), server.name, terminal::with_hint(problem)));
+            terminal::note(format!(
+                "{} {}: {}",
+                paint::bad("error:"),
+                server.name,
+                terminal::with_hint(problem)
+            ));
             outcome = Err(Failure::Reported);
         }
     }
@@ -182,7 +230,14 @@ async fn probe(globals: &Globals, client: &Client, path: &str, name: Option<Stri
 
 fn health(probes: &[Probe]) -> String {
     let mut table = Table::new(["SERVER", "SCOPE", "HEALTH", "TIME", "TOOLS"]);
-    for Probe { server, health, tools, milliseconds, .. } in probes {
+    for Probe {
+        server,
+        health,
+        tools,
+        milliseconds,
+        ..
+    } in probes
+    {
         table.row([
             paint::strong(&server.name),
             lowercase(&server.scope),
@@ -207,7 +262,11 @@ fn tools(probes: &[Probe]) -> String {
     let mut table = Table::new(["TOOL", "READ-ONLY", "DESCRIPTION"]);
     for tool in tools {
         let read_only = if tool.read_only { "yes" } else { "no" };
-        table.row([tool.name.on_one_line(), read_only.into(), tool.description.headline(200)]);
+        table.row([
+            tool.name.on_one_line(),
+            read_only.into(),
+            tool.description.headline(200),
+        ]);
     }
     format!("\n\n{}", table.fitted())
 }

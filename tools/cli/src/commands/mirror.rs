@@ -64,17 +64,29 @@ impl Mirror {
         | Self::Ack { target, .. }
         | Self::Recreate(target)
         | Self::Stop(target)) = &self;
-        let reply::Flight { id, short_id: flight, .. } = client.flight(&target.flight).await?;
+        let reply::Flight {
+            id,
+            short_id: flight,
+            ..
+        } = client.flight(&target.flight).await?;
         let flight_id = id.clone();
         let (change, syncs): (Option<Mutation<_>>, _) = match self {
-            Self::Start { forge, detach, .. } => (Some(StartMirrorInput { flight_id, forge }.into()), !detach),
+            Self::Start { forge, detach, .. } => {
+                (Some(StartMirrorInput { flight_id, forge }.into()), !detach)
+            }
             Self::Show(_) => (None, false),
             Self::Sync(_) => (None, true),
-            Self::Ack { numbers, .. } => (Some(AcknowledgeConflictsInput { flight_id, numbers }.into()), false),
+            Self::Ack { numbers, .. } => (
+                Some(AcknowledgeConflictsInput { flight_id, numbers }.into()),
+                false,
+            ),
             Self::Recreate(_) => (Some(RecreateMirroredIssuesInput { flight_id }.into()), true),
             Self::Stop(_) => (Some(StopMirrorInput { flight_id }.into()), false),
         };
-        for mutation in change.into_iter().chain(syncs.then(|| SyncMirrorInput { flight_id: id }.into())) {
+        for mutation in change
+            .into_iter()
+            .chain(syncs.then(|| SyncMirrorInput { flight_id: id }.into()))
+        {
             client.mutate(mutation).await?;
         }
         let mut mirror = read(&client, &flight).await?;

@@ -384,5 +384,7 @@ fn completions(shell: clap_complete::Shell, globals: &Globals) -> Outcome {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Arguments::command(), "flightdeck", &mut script);
     let script = String::from_utf8_lossy(&script);
-    globals.report(&serde_json::json!({ "script": script }), || script.trim_end().to_owned())
+    globals.report(&serde_json::json!({ "script": script }), || {
+        script.trim_end().to_owned()
+    })
 }

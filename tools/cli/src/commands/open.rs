@@ -37,14 +37,24 @@ impl Open {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let client = globals.connect().await?;
         let (page, scope) = match &self.id {
-            Some(id) => (format!("go/{}", utf8_percent_encode(id, NON_ALPHANUMERIC)), Scope::Admin),
+            Some(id) => (
+                format!("go/{}", utf8_percent_encode(id, NON_ALPHANUMERIC)),
+                Scope::Admin,
+            ),
             None if self.monitor => ("monitor".to_owned(), Scope::Read),
             None => (String::new(), Scope::Admin),
         };
         let url = match link(&client, self.scope.unwrap_or(scope), &page).await {
             Err(refusal) if refusal.is(Code::ReadOnly) || refusal.is(Code::Forbidden) => {
-                let token = if refusal.is(Code::ReadOnly) { "the token in server.json" } else { "your token" };
-                terminal::warn(format!("no link can sign you in: {}. Paste {token} into the page.", refusal.message));
+                let token = if refusal.is(Code::ReadOnly) {
+                    "the token in server.json"
+                } else {
+                    "your token"
+                };
+                terminal::warn(format!(
+                    "no link can sign you in: {}. Paste {token} into the page.",
+                    refusal.message
+                ));
                 format!("{}/#/{page}", client.url())
             }
             made => made?,
@@ -59,13 +69,37 @@ impl Open {
 /// Its secret is in the fragment, which a browser sends to nobody.
 pub async fn link(client: &Client, scope: Scope, page: &str) -> Result<String, Refusal> {
     let code = client.mutate(CreateSignInInput { scope }).await?;
-    let lost = || Refusal::new(Code::ServerUnavailable, "the reply that held the link was lost", "try again.");
-    Ok(format!("{}/#/sign-in/{}/{page}", client.url(), code.ok_or_else(lost)?))
+    let lost = || {
+        Refusal::new(
+            Code::ServerUnavailable,
+            "the reply that held the link was lost",
+            "try again.",
+        )
+    };
+    Ok(format!(
+        "{}/#/sign-in/{}/{page}",
+        client.url(),
+        code.ok_or_else(lost)?
+    ))
 }
 
 /// The browser is not waited for, since some keep running.
 fn browse(url: &str) -> bool {
-    let usual = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
-    let mut browser = Command::new(std::env::var_os("BROWSER").filter(|it| !it.is_empty()).unwrap_or(usual.into()));
-    browser.arg(url).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().is_ok()
+    let usual = if cfg!(target_os = "macos") {
+        "open"
+    } else {
+        "xdg-open"
+    };
+    let mut browser = Command::new(
+        std::env::var_os("BROWSER")
+            .filter(|it| !it.is_empty())
+            .unwrap_or(usual.into()),
+    );
+    browser
+        .arg(url)
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()
+        .is_ok()
 }

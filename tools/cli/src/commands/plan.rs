@@ -82,22 +82,39 @@ impl Plan {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let client = globals.connect().await?;
         match self {
-            Self::Start { target, text, agent, base } => {
+            Self::Start {
+                target,
+                text,
+                agent,
+                base,
+            } => {
                 let text = text.map(text_or_stdin).transpose()?;
                 let flight_id = client.flight(&target.flight).await?.id;
-                let input =
-                    StartPlanningInput { flight_id, agent, text, base_branch: base, environment: client.environment() };
+                let input = StartPlanningInput {
+                    flight_id,
+                    agent,
+                    text,
+                    base_branch: base,
+                    environment: client.environment(),
+                };
                 let flight = client.equip_flight(input).await?;
                 let planner = hear_planner(globals, &client, &flight, "0".into(), 1).await?;
                 let flight = client.flight(&flight.id).await?;
                 let steps = vec![
                     (format!("send {planner} TEXT"), "refine it"),
-                    (format!("plan apply {}", flight.short_id), "make it the Flight's plan"),
+                    (
+                        format!("plan apply {}", flight.short_id),
+                        "make it the Flight's plan",
+                    ),
                 ];
                 globals.report(&flight, || format!("\n{}", view::next_steps(steps)))
             }
-            Self::Apply { target, file } => apply(globals, &client, client.flight(&target.flight).await?, file).await,
-            Self::Show(target) => report(globals, &client, client.flight(&target.flight).await?).await,
+            Self::Apply { target, file } => {
+                apply(globals, &client, client.flight(&target.flight).await?, file).await
+            }
+            Self::Show(target) => {
+                report(globals, &client, client.flight(&target.flight).await?).await
+            }
         }
     }
 }
@@ -110,20 +127,45 @@ async fn hear_planner(
     after: String,
     turn: u32,
 ) -> Outcome<String> {
-    let planner = client.find_conversation(flight.planner_id.as_deref().unwrap_or_default()).await?;
-    let planner = planner
-        .ok_or_else(|| Refusal::new(Code::Internal, "the Flight has no planner", "look at the server's log."))?;
-    let name = globals.follower(client).listen(planner, after, Some(turn)).await?.0.short_id;
-    client.setback_of_turn(&name, turn).await?.map_or(Ok(name), |setback| Err(Failure::Refused(setback)))
+    let planner = client
+        .find_conversation(flight.planner_id.as_deref().unwrap_or_default())
+        .await?;
+    let planner = planner.ok_or_else(|| {
+        Refusal::new(
+            Code::Internal,
+            "the Flight has no planner",
+            "look at the server's log.",
+        )
+    })?;
+    let name = globals
+        .follower(client)
+        .listen(planner, after, Some(turn))
+        .await?
+        .0
+        .short_id;
+    client
+        .setback_of_turn(&name, turn)
+        .await?
+        .map_or(Ok(name), |setback| Err(Failure::Refused(setback)))
 }
 
-async fn apply(globals: &Globals, client: &Client, flight: Flight, file: Option<PathBuf>) -> Outcome {
+async fn apply(
+    globals: &Globals,
+    client: &Client,
+    flight: Flight,
+    file: Option<PathBuf>,
+) -> Outcome {
     let text = file.as_deref().map(text_in).transpose()?;
     loop {
-        let input =
-            ApplyPlanInput { flight_id: flight.id.clone(), text: text.clone(), environment: client.environment() };
+        let input = ApplyPlanInput {
+            flight_id: flight.id.clone(),
+            text: text.clone(),
+            environment: client.environment(),
+        };
         let applied = client.mutate(input).await?;
-        let Some(turn) = applied.repair_turn else { return report(globals, client, applied.flight).await };
+        let Some(turn) = applied.repair_turn else {
+            return report(globals, client, applied.flight).await;
+        };
         terminal::note("The plan cannot be read, so the planner is asked to repair it.");
         hear_planner(globals, client, &applied.flight, applied.position, turn).await?;
     }
@@ -132,16 +174,27 @@ async fn apply(globals: &Globals, client: &Client, flight: Flight, file: Option<
 /// Prints the Flight with its plan.
 pub(super) async fn report(globals: &Globals, client: &Client, flight: Flight) -> Outcome {
     let Some(plan) = client.plan_of(&flight).await? else {
-        return Err(Problem::from(flightdeck_domain::flight::FlightError::NoPlan)
-            .prevents("show the plan of", &flight.short_id)
-            .into());
+        return Err(
+            Problem::from(flightdeck_domain::flight::FlightError::NoPlan)
+                .prevents("show the plan of", &flight.short_id)
+                .into(),
+        );
     };
     let mut printed = json!(flight);
     printed["plan"] = json!(plan);
     globals.report(&printed, || {
-        let integration = flight.integration.as_ref().map(view::plan::integration).unwrap_or_default();
+        let integration = flight
+            .integration
+            .as_ref()
+            .map(view::plan::integration)
+            .unwrap_or_default();
         let steps = view::next_steps(view::plan::steps(&flight, &plan));
-        view::sections([view::flight::heading(&flight), view::plan::table(&flight, &plan), integration, steps])
+        view::sections([
+            view::flight::heading(&flight),
+            view::plan::table(&flight, &plan),
+            integration,
+            steps,
+        ])
     })
 }
 

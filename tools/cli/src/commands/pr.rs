@@ -101,31 +101,75 @@ impl Pr {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let client = globals.connect().await?;
         let (Subject { id }, syncs) = match self {
-            Self::Send { target, ids, waiting } => {
-                let input = SendPullRequestCommentsInput { subject_id: client.attempt(&target.attempt).await?.id, ids };
+            Self::Send {
+                target,
+                ids,
+                waiting,
+            } => {
+                let input = SendPullRequestCommentsInput {
+                    subject_id: client.attempt(&target.attempt).await?.id,
+                    ids,
+                };
                 return turn::queue(globals, &client, input.into(), &waiting).await;
             }
-            Self::Auto { target, switch, forge } => {
+            Self::Auto {
+                target,
+                switch,
+                forge,
+            } => {
                 let flight_id = client.flight(&target.flight).await?.id;
-                let flight =
-                    client.mutate(SetPublishingInput { flight_id, publish: switch == Switch::On, forge }).await?;
-                let does = if flight.publishes_to.is_some() { "now gets" } else { "no longer gets" };
-                return globals
-                    .report(&flight, || format!("Each result of {} {does} a draft pull request.", flight.short_id));
+                let flight = client
+                    .mutate(SetPublishingInput {
+                        flight_id,
+                        publish: switch == Switch::On,
+                        forge,
+                    })
+                    .await?;
+                let does = if flight.publishes_to.is_some() {
+                    "now gets"
+                } else {
+                    "no longer gets"
+                };
+                return globals.report(&flight, || {
+                    format!(
+                        "Each result of {} {does} a draft pull request.",
+                        flight.short_id
+                    )
+                });
             }
-            Self::Open { subject, forge, override_reason, detach } => {
-                client.mutate(OpenPullRequestInput { subject_id: subject.id.clone(), forge, override_reason }).await?;
+            Self::Open {
+                subject,
+                forge,
+                override_reason,
+                detach,
+            } => {
+                client
+                    .mutate(OpenPullRequestInput {
+                        subject_id: subject.id.clone(),
+                        forge,
+                        override_reason,
+                    })
+                    .await?;
                 (subject, !detach)
             }
             Self::Ack { subject, ids } => {
-                client.mutate(DismissPullRequestCommentsInput { subject_id: subject.id.clone(), ids }).await?;
+                client
+                    .mutate(DismissPullRequestCommentsInput {
+                        subject_id: subject.id.clone(),
+                        ids,
+                    })
+                    .await?;
                 (subject, false)
             }
             Self::Show(subject) => (subject, false),
             Self::Sync(subject) => (subject, true),
         };
         if syncs {
-            client.mutate(SyncPullRequestInput { subject_id: id.clone() }).await?;
+            client
+                .mutate(SyncPullRequestInput {
+                    subject_id: id.clone(),
+                })
+                .await?;
         }
         let mut pull = read(&client, &id).await?;
         while syncs && pull.syncing {
@@ -133,19 +177,36 @@ impl Pr {
             pull = read(&client, &id).await?;
         }
         globals.report(&pull, || view::forge::pull(&pull))?;
-        if syncs && pull.brief.problem.is_some() { Err(Failure::Reported) } else { Ok(()) }
+        if syncs && pull.brief.problem.is_some() {
+            Err(Failure::Reported)
+        } else {
+            Ok(())
+        }
     }
 }
 
 async fn read(client: &Client, typed: &str) -> Result<PullRequest, Refusal> {
     let found = match client.query(AttemptQuery { id: typed.into() }).await? {
         Some(attempt) => Some((attempt.short_id, attempt.pull_request)),
-        None => client.query(FlightQuery { id: typed.into() }).await?.map(|it| (it.short_id, it.pull_request)),
+        None => client
+            .query(FlightQuery { id: typed.into() })
+            .await?
+            .map(|it| (it.short_id, it.pull_request)),
     };
     let Some((short_id, pull_request)) = found else {
         let message = format!("there is no attempt or Flight `{typed}`");
-        return Err(Refusal::new(Code::NotFound, message, "`flightdeck list` shows the Flights."));
+        return Err(Refusal::new(
+            Code::NotFound,
+            message,
+            "`flightdeck list` shows the Flights.",
+        ));
     };
     let hint = format!("`flightdeck pr open {short_id}` makes one. Each attempt has its own.");
-    pull_request.ok_or_else(|| Refusal::new(Code::NotFound, format!("{short_id} has no pull request"), hint))
+    pull_request.ok_or_else(|| {
+        Refusal::new(
+            Code::NotFound,
+            format!("{short_id} has no pull request"),
+            hint,
+        )
+    })
 }

@@ -11,7 +11,11 @@ pub fn here(globals: &Globals) -> Outcome<String> {
     Ok(api_path(&globals.repo())?)
 }
 
-pub fn report<T: Serialize>(globals: &Globals, value: &T, in_words: impl FnOnce(&T) -> String) -> Outcome {
+pub fn report<T: Serialize>(
+    globals: &Globals,
+    value: &T,
+    in_words: impl FnOnce(&T) -> String,
+) -> Outcome {
     globals.report(value, || in_words(value))
 }
 
@@ -29,5 +33,7 @@ pub fn report_list<T: Serialize>(
 }
 
 pub fn found<T>(value: Option<T>, what: &str, typed: &str, lister: &str) -> Result<T, Refusal> {
-    value.ok_or_else(|| Problem::not_found(what, typed, &format!("`flightdeck {lister}` shows them.")).into())
+    value.ok_or_else(|| {
+        Problem::not_found(what, typed, &format!("`flightdeck {lister}` shows them.")).into()
+    })
 }

@@ -74,8 +74,17 @@ const RESETTABLE: [(&str, &str); 3] = [
 ];
 
 fn tool(typed: &str) -> Result<AgentTool, String> {
-    let known = || Tool::iter().map(|tool| tool.to_string()).collect::<Vec<_>>().join(", ");
-    let tool = typed.trim().to_lowercase().parse::<Tool>().map_err(|_| format!("the tools are {}", known()))?;
+    let known = || {
+        Tool::iter()
+            .map(|tool| tool.to_string())
+            .collect::<Vec<_>>()
+            .join(", ")
+    };
+    let tool = typed
+        .trim()
+        .to_lowercase()
+        .parse::<Tool>()
+        .map_err(|_| format!("the tools are {}", known()))?;
     Ok(tool.to_string().to_uppercase().into())
 }
 
@@ -113,20 +122,35 @@ impl Profile {
                 return globals.report(&profiles, || table(&profiles));
             }
             Self::Delete { name } => {
-                let position = client.mutate(DeleteProfileInput { name: name.clone() }).await?;
-                return globals.report(&json!({ "position": position }), || format!("Deleted the profile {name}."));
+                let position = client
+                    .mutate(DeleteProfileInput { name: name.clone() })
+                    .await?;
+                return globals.report(&json!({ "position": position }), || {
+                    format!("Deleted the profile {name}.")
+                });
             }
             Self::Show { name } => {
                 let found = client.query(ProfileQuery { name: name.clone() }).await?;
                 let message = format!("there is no profile `{name}`");
-                found.ok_or_else(|| Refusal::new(Code::NotFound, message, "`flightdeck profile list` shows them."))?
+                found.ok_or_else(|| {
+                    Refusal::new(
+                        Code::NotFound,
+                        message,
+                        "`flightdeck profile list` shows them.",
+                    )
+                })?
             }
-            Self::Set { name, traits } => {
-                client.mutate(traits.into_mutation(name)?).await?.ok_or_else(|| missing("profile"))?
-            }
+            Self::Set { name, traits } => client
+                .mutate(traits.into_mutation(name)?)
+                .await?
+                .ok_or_else(|| missing("profile"))?,
         };
         globals.report(&profile, || {
-            let instructions = profile.instructions.as_ref().map(TerminalSafe::to_string).unwrap_or_default();
+            let instructions = profile
+                .instructions
+                .as_ref()
+                .map(TerminalSafe::to_string)
+                .unwrap_or_default();
             view::sections([table(std::slice::from_ref(&profile)), instructions])
         })
     }
@@ -134,10 +158,30 @@ impl Profile {
 
 impl Traits {
     fn into_mutation(self, name: String) -> Outcome<Mutation<Option<Listed>>> {
-        let Self { from, description, instructions, tools, permissions, model, memory, reset } = self;
+        let Self {
+            from,
+            description,
+            instructions,
+            tools,
+            permissions,
+            model,
+            memory,
+            reset,
+        } = self;
         let instructions = instructions.map(text_or_stdin).transpose()?;
-        let input = SetProfileInput { name, from, description, permissions, instructions, tools, model, memory };
-        let reset = RESETTABLE.into_iter().filter(|(flag, _)| reset.iter().any(|it| it == flag));
+        let input = SetProfileInput {
+            name,
+            from,
+            description,
+            permissions,
+            instructions,
+            tools,
+            model,
+            memory,
+        };
+        let reset = RESETTABLE
+            .into_iter()
+            .filter(|(flag, _)| reset.iter().any(|it| it == flag));
         Ok(Mutation::from(input).resetting(reset.map(|(_, field)| field)))
     }
 }
@@ -145,11 +189,17 @@ impl Traits {
 fn table(profiles: &[Listed]) -> String {
     let mut table = Table::new(["PROFILE", "PERMISSIONS", "MODEL", "TOOLS", "DESCRIPTION"]);
     for it in profiles {
-        let origin = if it.built_in { paint::faint(" (built in)") } else { String::new() };
+        let origin = if it.built_in {
+            paint::faint(" (built in)")
+        } else {
+            String::new()
+        };
         table.row([
             paint::strong(&it.name),
             it.permissions.to_string(),
-            it.model.as_ref().map_or_else(|| paint::faint("any"), TerminalSafe::on_one_line),
+            it.model
+                .as_ref()
+                .map_or_else(|| paint::faint("any"), TerminalSafe::on_one_line),
             it.tools.as_ref().map_or_else(
                 || paint::faint("all"),
                 |tools| Vec::from_iter(tools.iter().map(view::lowercase)).join(","),

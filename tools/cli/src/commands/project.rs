@@ -55,22 +55,37 @@ impl Project {
             let projects = client.pages(ProjectsQuery::default()).all().await?;
             return globals.report(&projects, || table(&projects));
         };
-        let id = at(&client, project.as_ref()).await?.map(|found| found.id).filter(|_| !project.starts_with("prj_"));
-        let moved =
-            client.mutate(MoveProjectInput { project_id: id.unwrap_or(project), path: api_path(&path)? }).await?;
+        let id = at(&client, project.as_ref())
+            .await?
+            .map(|found| found.id)
+            .filter(|_| !project.starts_with("prj_"));
+        let moved = client
+            .mutate(MoveProjectInput {
+                project_id: id.unwrap_or(project),
+                path: api_path(&path)?,
+            })
+            .await?;
         globals.report(&moved, || table(std::slice::from_ref(&moved)))
     }
 }
 
 pub(super) async fn at(client: &Client, folder: &Path) -> Outcome<Option<Listed>> {
-    Ok(client.query(ProjectQuery { path: api_path(folder)? }).await?)
+    Ok(client
+        .query(ProjectQuery {
+            path: api_path(folder)?,
+        })
+        .await?)
 }
 
 fn table(projects: &[Listed]) -> String {
     let mut table = Table::new(["PROJECT", "NAME", "FOLDER"]);
     for project in projects {
         for folder in &project.folders {
-            table.row([project.id.clone(), project.name.on_one_line(), folder.path.on_one_line()]);
+            table.row([
+                project.id.clone(),
+                project.name.on_one_line(),
+                folder.path.on_one_line(),
+            ]);
         }
     }
     table.whole()

@@ -34,12 +34,30 @@ pub async fn serve(globals: &Globals) -> Outcome {
         );
     }
     let client = globals.connect().await?;
-    let project = api_path(&globals.repo()).ok().filter(|_| client.is_local() || globals.repo.is_some());
-    let relay = Relay { client, project, version: RefCell::default() };
-    let lines = stream::try_unfold(BufReader::new(tokio::io::stdin()).split(b'\n'), async |mut lines| {
-        Ok::<_, Failure>(lines.next_segment().await.map_err(cannot("read stdin"))?.map(|line| (line, lines)))
-    });
-    lines.boxed_local().try_for_each_concurrent(AT_ONCE, |line| relay.pass_on(line)).await
+    let project = api_path(&globals.repo())
+        .ok()
+        .filter(|_| client.is_local() || globals.repo.is_some());
+    let relay = Relay {
+        client,
+        project,
+        version: RefCell::default(),
+    };
+    let lines = stream::try_unfold(
+        BufReader::new(tokio::io::stdin()).split(b'\n'),
+        async |mut lines| {
+            Ok::<_, Failure>(
+                lines
+                    .next_segment()
+                    .await
+                    .map_err(cannot("read stdin"))?
+                    .map(|line| (line, lines)),
+            )
+        },
+    );
+    lines
+        .boxed_local()
+        .try_for_each_concurrent(AT_ONCE, |line| relay.pass_on(line))
+        .await
 }
 
 fn error(id: &Value, code: i32, message: &str) -> Value {
@@ -48,38 +66,66 @@ fn error(id: &Value, code: i32, message: &str) -> Value {
 
 impl Relay {
     async fn pass_on(&self, line: Vec<u8>) -> Outcome {
-        let reply = match serde_json::from_slice::<Value>(line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line)) {
+        let reply = match serde_json::from_slice::<Value>(
+            line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line),
+        ) {
             _ if line.trim_ascii().is_empty() => None,
-            Err(cause) => Some(error(&Value::Null, PARSE_ERROR, &format!("that line is not JSON: {cause}"))),
-            Ok(message) if !message.is_object() => Some(error(&Value::Null, INVALID_REQUEST, "send one object a line")),
+            Err(cause) => Some(error(
+                &Value::Null,
+                PARSE_ERROR,
+                &format!("that line is not JSON: {cause}"),
+            )),
+            Ok(message) if !message.is_object() => Some(error(
+                &Value::Null,
+                INVALID_REQUEST,
+                "send one object a line",
+            )),
             // The server keeps no session and asks nothing, so a notification or a response has no effect on it.
             Ok(message) if message["id"].is_null() || !message["method"].is_string() => None,
             Ok(request) => Some(self.ask(request).await),
         };
-        reply.map_or(Ok(()), |reply| terminal::print_exactly(format!("{reply}\n").as_bytes()))
+        reply.map_or(Ok(()), |reply| {
+            terminal::print_exactly(format!("{reply}\n").as_bytes())
+        })
     }
 
     async fn ask(&self, mut request: Value) -> Value {
         let method = request["method"].as_str().unwrap_or_default().to_owned();
-        let can_take_context =
-            request["params"].is_object() && matches!(request["params"]["_meta"], Value::Null | Value::Object(_));
+        let can_take_context = request["params"].is_object()
+            && matches!(request["params"]["_meta"], Value::Null | Value::Object(_));
         if can_take_context && matches!(&*method, "tools/call" | "resources/read") {
-            let (key, environment) = (ulid::Ulid::new().to_string(), self.client.environment());
-            request["params"]["_meta"][CONTEXT] =
-                json!({ "project": self.project, "environment": environment, "idempotencyKey": key });
+            let key = ulid::Ulid::new().to_string();
+            let environment = self.client.environment();
+            request["params"]["_meta"][CONTEXT] = json!({ "project": self.project, "environment": environment, "idempotencyKey": key });
         }
         let params = &request["params"];
-        let agreed = self.version.borrow().clone().filter(|_| method != "initialize");
+        let agreed = self
+            .version
+            .borrow()
+            .clone()
+            .filter(|_| method != "initialize");
         let headers = [
-            ("mcp-protocol-version", params["_meta"][VERSION_KEY].as_str().or(agreed.as_deref())),
+            (
+                "mcp-protocol-version",
+                params["_meta"][VERSION_KEY].as_str().or(agreed.as_deref()),
+            ),
             ("mcp-method", Some(&*method)),
-            ("mcp-name", params["name"].as_str().or(params["uri"].as_str())),
+            (
+                "mcp-name",
+                params["name"].as_str().or(params["uri"].as_str()),
+            ),
         ];
-        let headers = headers.into_iter().filter_map(|(name, value)| Some((name, value?)));
-        let headers = Vec::from_iter(headers.filter(|(_, value)| value.bytes().all(|byte| byte.is_ascii_graphic())));
+        let headers = headers
+            .into_iter()
+            .filter_map(|(name, value)| Some((name, value?)));
+        let headers = Vec::from_iter(
+            headers.filter(|(_, value)| value.bytes().all(|byte| byte.is_ascii_graphic())),
+        );
         match self.client.mcp(&request, &headers).await {
             Ok(mut reply) => {
-                if let (Some(version), "initialize") = (reply["result"]["protocolVersion"].as_str(), &*method) {
+                if let (Some(version), "initialize") =
+                    (reply["result"]["protocolVersion"].as_str(), &*method)
+                {
                     self.version.replace(Some(version.into()));
                 }
                 reply["id"] = request["id"].clone();
@@ -88,7 +134,10 @@ impl Relay {
             Err(refusal) => error(
                 &request["id"],
                 INTERNAL_ERROR,
-                &format!("{}: {}\nhint: {}", refusal.code, refusal.message, refusal.hint),
+                &format!(
+                    "{}: {}\nhint: {}",
+                    refusal.code, refusal.message, refusal.hint
+                ),
             ),
         }
     }

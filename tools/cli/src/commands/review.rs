@@ -58,21 +58,36 @@ impl Review {
         let follower = globals.follower(&client);
         if !self.last {
             let attempt_id = attempt.id.clone();
-            follower.watch_quietly(attempt, |it| it.checks.state != CheckState::Running).await?;
-            let Gate { reviewers, criteria } = self.gate;
+            follower
+                .watch_quietly(attempt, |it| it.checks.state != CheckState::Running)
+                .await?;
+            let Gate {
+                reviewers,
+                criteria,
+            } = self.gate;
             let mutation: Mutation<_> = match self.override_reason {
                 Some(reason) => OverrideReviewInput { attempt_id, reason }.into(),
-                None => {
-                    ReviewAttemptInput { attempt_id, reviewers, criteria, environment: client.environment() }.into()
+                None => ReviewAttemptInput {
+                    attempt_id,
+                    reviewers,
+                    criteria,
+                    environment: client.environment(),
                 }
+                .into(),
             };
             attempt = follower.settle(client.mutate(mutation).await?).await?;
         }
         warn_about([&attempt]);
         globals.report(&attempt, || {
-            view::sections([view::evidence::review(&attempt.review), view::attempt::summary(&attempt)])
+            view::sections([
+                view::evidence::review(&attempt.review),
+                view::attempt::summary(&attempt),
+            ])
         })?;
-        if matches!(attempt.review.state, GateState::Passed | GateState::Overridden) {
+        if matches!(
+            attempt.review.state,
+            GateState::Passed | GateState::Overridden
+        ) {
             Ok(())
         } else {
             Err(Failure::Reported)
@@ -83,7 +98,19 @@ impl Review {
 impl Fix {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let (client, attempt) = self.target.find(globals).await?;
-        let attempt = globals.follower(&client).watch_quietly(attempt, |it| !it.is_being_proven()).await?;
-        turn::queue(globals, &client, SendFindingsInput { attempt_id: attempt.id }.into(), &self.waiting).await
+        let attempt = globals
+            .follower(&client)
+            .watch_quietly(attempt, |it| !it.is_being_proven())
+            .await?;
+        turn::queue(
+            globals,
+            &client,
+            SendFindingsInput {
+                attempt_id: attempt.id,
+            }
+            .into(),
+            &self.waiting,
+        )
+        .await
     }
 }

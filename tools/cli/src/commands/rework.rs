@@ -69,20 +69,28 @@ mutations! {
 }
 
 async fn turns_of(client: &Client, attempt: &Attempt) -> Outcome<Vec<Turn>> {
-    Ok(client.query(TurnsQuery { id: Id::from(&attempt.id) }).await?)
+    Ok(client
+        .query(TurnsQuery {
+            id: Id::from(&attempt.id),
+        })
+        .await?)
 }
 
 /// The commit that holds what no turn does, such as edits by hand.
 async fn beyond_its_turns(client: &Client, attempt: &Attempt) -> Outcome<Option<String>> {
     let now = match attempt.worktree_path.is_some() && attempt.settled {
         true => match client.snapshot_attempt(&attempt.id).await {
-            Err(refusal) if refusal.is(flightdeck_domain::Code::HostUnreachable) => attempt.snapshot.clone(),
+            Err(refusal) if refusal.is(flightdeck_domain::Code::HostUnreachable) => {
+                attempt.snapshot.clone()
+            }
             saved => saved?.snapshot,
         },
         false => attempt.snapshot.clone(),
     };
     let turns = turns_of(client, attempt).await?;
-    Ok(now.filter(|now| now.files > 0 && turns.iter().all(|it| it.snapshot.tree != now.tree)).map(|now| now.commit))
+    Ok(now
+        .filter(|now| now.files > 0 && turns.iter().all(|it| it.snapshot.tree != now.tree))
+        .map(|now| now.commit))
 }
 
 pub async fn turns(target: &Target, globals: &Globals) -> Outcome {
@@ -91,7 +99,10 @@ pub async fn turns(target: &Target, globals: &Globals) -> Outcome {
     globals.report(&turns, || {
         let mut table = Table::new(["TURN", "TREE", "CHANGES SO FAR", ""]);
         for Turn { turn, snapshot } in &turns {
-            let is_now = attempt.snapshot.as_ref().is_some_and(|now| now.tree == snapshot.tree);
+            let is_now = attempt
+                .snapshot
+                .as_ref()
+                .is_some_and(|now| now.tree == snapshot.tree);
             let mark = if is_now { "as it is now" } else { "" };
             table.row([
                 turn.to_string(),
@@ -106,17 +117,28 @@ pub async fn turns(target: &Target, globals: &Globals) -> Outcome {
 
 /// A rework that fails leaves its reason as the attempt's warning.
 fn require_done(attempt: &Attempt) -> Outcome {
-    attempt.warning.clone().map_or(Ok(()), |cause| Err(cause.into()))
+    attempt
+        .warning
+        .clone()
+        .map_or(Ok(()), |cause| Err(cause.into()))
 }
 
 impl Rewind {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let (client, attempt) = self.target.find(globals).await?;
         let follower = globals.follower(&client);
-        let attempt = follower.watch_quietly(attempt, |it| it.checks.state != CheckState::Running).await?;
+        let attempt = follower
+            .watch_quietly(attempt, |it| it.checks.state != CheckState::Running)
+            .await?;
         let left_behind = beyond_its_turns(&client, &attempt).await?;
-        let attempt =
-            verdict::carry_out(&follower, RewindAttemptInput { attempt_id: attempt.id, turn: self.turn }).await?;
+        let attempt = verdict::carry_out(
+            &follower,
+            RewindAttemptInput {
+                attempt_id: attempt.id,
+                turn: self.turn,
+            },
+        )
+        .await?;
         if let Some(commit) = left_behind {
             terminal::warn(format!(
                 "it held changes that are in no turn. `git checkout {commit:.12} -- FILE` brings one back."
@@ -141,7 +163,10 @@ impl Fork {
         };
         let new = Launched::by(&client, input.into()).await?.only()?;
         if self.turn.is_none() && beyond_its_turns(&client, &old).await?.is_some() {
-            terminal::warn(format!("what has changed in {} since its last turn is not in the fork.", old.short_id));
+            terminal::warn(format!(
+                "what has changed in {} since its last turn is not in the fork.",
+                old.short_id
+            ));
         }
         terminal::note(format!("{} is a fork of {}.", new.short_id, old.short_id));
         turn::see_through(globals, &client, new, Some(1), &self.waiting).await
@@ -152,9 +177,15 @@ impl Update {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let (client, old) = self.target.find(globals).await?;
         let follower = globals.follower(&client);
-        let old = follower.watch_quietly(old, |it| it.checks.state != CheckState::Running).await?;
-        let mut attempt =
-            client.mutate(UpdateAttemptInput { attempt_id: old.id, environment: client.environment() }).await?;
+        let old = follower
+            .watch_quietly(old, |it| it.checks.state != CheckState::Running)
+            .await?;
+        let mut attempt = client
+            .mutate(UpdateAttemptInput {
+                attempt_id: old.id,
+                environment: client.environment(),
+            })
+            .await?;
         if !self.waiting.detach {
             attempt = follower.watch(attempt, |it| it.settled).await?;
             require_done(&attempt)?;

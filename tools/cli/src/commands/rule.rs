@@ -56,22 +56,40 @@ mutations! {
 
 impl Rule {
     pub async fn run(self, globals: &Globals) -> Outcome {
-        let (client, path) = (globals.connect().await?, api_path(&globals.repo())?);
+        let client = globals.connect().await?;
+        let path = api_path(&globals.repo())?;
         match self {
             Self::List => {
                 let rules = client.query(RulesQuery { path }).await?;
                 globals.report(&rules, || {
-                    if rules.is_empty() { "This project has no rules.".into() } else { table(&rules) }
+                    if rules.is_empty() {
+                        "This project has no rules.".into()
+                    } else {
+                        table(&rules)
+                    }
                 })
             }
-            Self::Add { command, host, flight } => {
+            Self::Add {
+                command,
+                host,
+                flight,
+            } => {
                 let project_path = flight.is_none().then_some(path);
-                let rule = client.mutate(AddRuleInput { project_path, flight_id: flight, command, host }).await?;
+                let rule = client
+                    .mutate(AddRuleInput {
+                        project_path,
+                        flight_id: flight,
+                        command,
+                        host,
+                    })
+                    .await?;
                 globals.report(&rule, || table(std::slice::from_ref(&rule)))
             }
             Self::Remove { id } => {
                 let position = client.mutate(RemoveRuleInput { id }).await?;
-                globals.report(&json!({ "position": position }), || "Removed the rule.".into())
+                globals.report(&json!({ "position": position }), || {
+                    "Removed the rule.".into()
+                })
             }
         }
     }
@@ -80,7 +98,12 @@ impl Rule {
 fn table(rules: &[Listed]) -> String {
     let mut table = Table::new(["RULE", "IN", "KIND", "ALLOWS"]);
     for rule in rules {
-        table.row([rule.id.clone(), rule.within.on_one_line(), lowercase(&rule.kind), rule.allows.on_one_line()]);
+        table.row([
+            rule.id.clone(),
+            rule.within.on_one_line(),
+            lowercase(&rule.kind),
+            rule.allows.on_one_line(),
+        ]);
     }
     table.whole()
 }

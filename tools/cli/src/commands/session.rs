@@ -37,15 +37,30 @@ query! {
 impl Session {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let Self::List { agent } = self;
-        let (path, client) = (api_path(globals.repo.as_deref().unwrap_or(".".as_ref()))?, globals.connect().await?);
-        let sessions =
-            client.query(SessionsQuery { path: path.clone(), agent, environment: client.environment() }).await?;
+        let path = api_path(globals.repo.as_deref().unwrap_or(".".as_ref()))?;
+        let client = globals.connect().await?;
+        let sessions = client
+            .query(SessionsQuery {
+                path: path.clone(),
+                agent,
+                environment: client.environment(),
+            })
+            .await?;
         globals.report(&sessions, || {
             if sessions.is_empty() {
-                return format!("No sessions were begun in {}.", TerminalSafe::from(path.as_str()).on_one_line());
+                return format!(
+                    "No sessions were begun in {}.",
+                    TerminalSafe::from(path.as_str()).on_one_line()
+                );
             }
             let mut table = Table::new(["SESSION", "AGENT", "STARTED", "FIRST MESSAGE"]);
-            for Listed { session_id, agent, started_at, title } in &sessions {
+            for Listed {
+                session_id,
+                agent,
+                started_at,
+                title,
+            } in &sessions
+            {
                 table.row([session_id, agent, started_at, title].map(TerminalSafe::on_one_line));
             }
             table.whole()

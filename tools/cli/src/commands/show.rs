@@ -44,31 +44,56 @@ paged_query! {
 
 impl Show {
     pub async fn run(self, globals: &Globals) -> Outcome {
-        let (client, id) = (globals.connect().await?, &self.subject.id);
+        let client = globals.connect().await?;
+        let id = &self.subject.id;
         let Some(as_of) = &self.as_of else {
             return match self.subject.find(&client).await? {
                 Found::Work(work) => report_work(&work, globals),
                 Found::Flight(flight) => report_flight(&client, &flight, None, globals).await,
             };
         };
-        if let Some(attempt) = client.query(AttemptQuery { id: id.into(), at: as_of.clone() }).await? {
+        if let Some(attempt) = client
+            .query(AttemptQuery {
+                id: id.into(),
+                at: as_of.clone(),
+            })
+            .await?
+        {
             return report_work(&attempt.into(), globals);
         }
         let hint = "it may have been made later, or deleted by then. `flightdeck replay FLIGHT` tells its history.";
-        let absent = || Refusal::new(Code::NotFound, format!("there was no Flight or attempt `{id}` then"), hint);
-        let flight = client.query(FlightQuery { id: id.into(), at: as_of.clone() }).await?;
+        let absent = || {
+            Refusal::new(
+                Code::NotFound,
+                format!("there was no Flight or attempt `{id}` then"),
+                hint,
+            )
+        };
+        let flight = client
+            .query(FlightQuery {
+                id: id.into(),
+                at: as_of.clone(),
+            })
+            .await?;
         report_flight(&client, &flight.ok_or_else(absent)?, Some(as_of), globals).await
     }
 }
 
-async fn report_flight(client: &Client, flight: &Flight, as_of: Option<&AsOf>, globals: &Globals) -> Outcome {
+async fn report_flight(
+    client: &Client,
+    flight: &Flight,
+    as_of: Option<&AsOf>,
+    globals: &Globals,
+) -> Outcome {
     let timeline = timeline(client, flight, as_of).await?;
     warn_about(&flight.attempts);
     let plan = client.plan_as_of(flight, as_of.cloned()).await?;
     let mut printed = json!(flight);
     printed["plan"] = json!(plan);
     printed["timeline"] = json!(timeline);
-    globals.report(&printed, || view::flight::page(flight, plan.as_ref(), in_words(&timeline)))
+    globals.report(&printed, || {
+        view::flight::page(flight, plan.as_ref(), in_words(&timeline))
+    })
 }
 
 enum Found {
@@ -96,7 +121,9 @@ impl Subject {
             Err(refusal) if refusal.is(Code::Forbidden) => refusal,
             Err(refusal) => return Err(refusal.into()),
         };
-        Ok(Found::Work(client.find_work(&self.id).await?.ok_or(absent)?))
+        Ok(Found::Work(
+            client.find_work(&self.id).await?.ok_or(absent)?,
+        ))
     }
 
     pub async fn watch(self, globals: &Globals) -> Outcome {
@@ -133,8 +160,16 @@ fn report_work(work: &Work, globals: &Globals) -> Outcome {
     })
 }
 
-async fn timeline(client: &Client, flight: &Flight, as_of: Option<&AsOf>) -> Outcome<Vec<TimelineEntry>> {
-    let query = TimelineQuery { id: Id::from(&flight.id), at: as_of.cloned(), ..Default::default() };
+async fn timeline(
+    client: &Client,
+    flight: &Flight,
+    as_of: Option<&AsOf>,
+) -> Outcome<Vec<TimelineEntry>> {
+    let query = TimelineQuery {
+        id: Id::from(&flight.id),
+        at: as_of.cloned(),
+        ..Default::default()
+    };
     Ok(client.pages(query).all().await?)
 }
 
@@ -142,7 +177,11 @@ fn in_words(timeline: &[TimelineEntry]) -> String {
     let mut table = Table::without_header();
     for entry in timeline {
         let at = paint::faint(format!("  {}", view::local_time(entry.at)));
-        table.row([at, paint::faint(entry.actor.on_one_line()), entry.summary.on_one_line()]);
+        table.row([
+            at,
+            paint::faint(entry.actor.on_one_line()),
+            entry.summary.on_one_line(),
+        ]);
     }
     format!("{}\n{}", paint::strong("Timeline"), table.fitted())
 }

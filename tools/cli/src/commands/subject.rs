@@ -56,12 +56,19 @@ pub fn warn_about<'a>(attempts: impl IntoIterator<Item = &'a Attempt>) {
 /// For whatever removes a worktree.
 pub fn warn_of_loss(snapshot: Option<&crate::reply::Snapshot>) {
     if let Some(snapshot) = snapshot.filter(|it| !it.too_large.is_empty()) {
-        terminal::warn(format!("ignored by git and too large to keep: {}", crate::view::listed(&snapshot.too_large)));
+        terminal::warn(format!(
+            "ignored by git and too large to keep: {}",
+            crate::view::listed(&snapshot.too_large)
+        ));
     }
 }
 
 pub fn warn_about_work(work: &Work) {
     if let Some(warning) = work.warning() {
-        terminal::warn(format!("{}: {}", work.short_id(), terminal::with_hint(warning)));
+        terminal::warn(format!(
+            "{}: {}",
+            work.short_id(),
+            terminal::with_hint(warning)
+        ));
     }
 }

@@ -164,8 +164,19 @@ mutations! {
 impl Bounds {
     /// `None` when none is given.
     fn input(self) -> Outcome<Option<PolicyInput>> {
-        let roots = self.roots.map(|roots| roots.iter().map(|root| api_path(root)).collect::<Result<Vec<_>, _>>());
-        let posture = |on| if on { ToolPosture::AllowInProject } else { ToolPosture::ApprovalGated };
+        let roots = self.roots.map(|roots| {
+            roots
+                .iter()
+                .map(|root| api_path(root))
+                .collect::<Result<Vec<_>, _>>()
+        });
+        let posture = |on| {
+            if on {
+                ToolPosture::AllowInProject
+            } else {
+                ToolPosture::ApprovalGated
+            }
+        };
         let input = PolicyInput {
             max_total_cost_usd: self.max_cost,
             max_duration_minutes: self.max_minutes,
@@ -188,7 +199,9 @@ impl Choice {
     /// For a launch. Bounds alone do not turn autonomy on: the server refuses them.
     pub fn input(self) -> Outcome<Option<SupervisionInput>> {
         let policy = self.bounds.input()?;
-        let mode = self.supervision.or(policy.is_some().then_some(Mode::Assisted));
+        let mode = self
+            .supervision
+            .or(policy.is_some().then_some(Mode::Assisted));
         Ok(mode.map(|mode| SupervisionInput { mode, policy }))
     }
 }
@@ -196,57 +209,111 @@ impl Choice {
 impl Supervise {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let client = globals.connect().await?;
-        let id_of = async |target: OneFlight| client.flight(&target.flight).await.map(|flight| flight.id);
+        let id_of =
+            async |target: OneFlight| client.flight(&target.flight).await.map(|flight| flight.id);
         let flight = match self {
-            Self::Set { target, choice, waiting } => {
-                let supervision =
-                    SupervisionInput { mode: choice.supervision.unwrap_or(Mode::Yolo), policy: choice.bounds.input()? };
+            Self::Set {
+                target,
+                choice,
+                waiting,
+            } => {
+                let supervision = SupervisionInput {
+                    mode: choice.supervision.unwrap_or(Mode::Yolo),
+                    policy: choice.bounds.input()?,
+                };
                 let flight_id = id_of(target).await?;
                 let flight = client
-                    .equip_flight(SuperviseFlightInput { flight_id, supervision, environment: client.environment() })
+                    .equip_flight(SuperviseFlightInput {
+                        flight_id,
+                        supervision,
+                        environment: client.environment(),
+                    })
                     .await?;
                 return follow(globals, &client, flight, &waiting).await;
             }
             Self::Play { target, waiting } => {
                 let flight_id = id_of(target).await?;
-                let flight =
-                    client.mutate(PlaySupervisionInput { flight_id, environment: client.environment() }).await?;
+                let flight = client
+                    .mutate(PlaySupervisionInput {
+                        flight_id,
+                        environment: client.environment(),
+                    })
+                    .await?;
                 return follow(globals, &client, flight, &waiting).await;
             }
             Self::Show(target) => client.flight(&target.flight).await?,
-            Self::Pause(target) => client.mutate(PauseSupervisionInput { flight_id: id_of(target).await? }).await?,
+            Self::Pause(target) => {
+                client
+                    .mutate(PauseSupervisionInput {
+                        flight_id: id_of(target).await?,
+                    })
+                    .await?
+            }
             Self::Stop(target) => {
-                let flight = client.mutate(StopSupervisionInput { flight_id: id_of(target).await? }).await?;
-                globals.follower(&client).watch_quietly(flight, |it| it.settled).await?
+                let flight = client
+                    .mutate(StopSupervisionInput {
+                        flight_id: id_of(target).await?,
+                    })
+                    .await?;
+                globals
+                    .follower(&client)
+                    .watch_quietly(flight, |it| it.settled)
+                    .await?
             }
             Self::Default { autonomous, bounds } => {
                 return default(globals, &client, is_on(autonomous), bounds.input()?).await;
             }
         };
         globals.report(&flight, || {
-            view::sections([view::flight::heading(&flight), view::supervision::page(&flight.supervision)])
+            view::sections([
+                view::flight::heading(&flight),
+                view::supervision::page(&flight.supervision),
+            ])
         })
     }
 }
 
-async fn follow(globals: &Globals, client: &Client, mut flight: Flight, waiting: &Waiting) -> Outcome {
+async fn follow(
+    globals: &Globals,
+    client: &Client,
+    mut flight: Flight,
+    waiting: &Waiting,
+) -> Outcome {
     if !waiting.detach && flight.supervision.policy.is_some() {
-        flight = globals.follower(client).watch(flight, |it| it.settled).await?;
+        flight = globals
+            .follower(client)
+            .watch(flight, |it| it.settled)
+            .await?;
     }
     warn_about(&flight.attempts);
     globals.report(&flight, || view::flight::summary(&flight))?;
-    if flight.supervision.hard_stop.is_some() { Err(Failure::Reported) } else { Ok(()) }
+    if flight.supervision.hard_stop.is_some() {
+        Err(Failure::Reported)
+    } else {
+        Ok(())
+    }
 }
 
-async fn default(globals: &Globals, client: &Client, autonomous: Option<bool>, policy: Option<PolicyInput>) -> Outcome {
+async fn default(
+    globals: &Globals,
+    client: &Client,
+    autonomous: Option<bool>,
+    policy: Option<PolicyInput>,
+) -> Outcome {
     let default = match autonomous.is_none() && policy.is_none() {
         true => client.query(DefaultQuery {}).await?,
-        false => client.mutate(SetSupervisionDefaultInput { autonomous, policy }).await?,
+        false => {
+            client
+                .mutate(SetSupervisionDefaultInput { autonomous, policy })
+                .await?
+        }
     };
     let meaning = if default.autonomous {
         "The default is this policy."
     } else {
         "The default is to be assisted. YOLO starts from this policy."
     };
-    globals.report(&default, || view::sections([meaning.into(), view::supervision::policy(&default.policy)]))
+    globals.report(&default, || {
+        view::sections([meaning.into(), view::supervision::policy(&default.policy)])
+    })
 }

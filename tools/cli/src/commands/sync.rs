@@ -121,20 +121,26 @@ mutations! {
 }
 
 fn sync(it: &Shown) -> String {
-    let (id, paused) = (&it.short_id, if it.paused { ", paused" } else { "" });
+    let id = &it.short_id;
+    let paused = if it.paused { ", paused" } else { "" };
     let mut lines = Vec::from_iter(it.problem.iter().map(terminal::with_hint));
     lines.extend(it.conflicts.iter().map(|conflict| {
-        let how = conflict.deleted.as_ref().map_or("changed on both sides".into(), |side| {
-            format!("changed, and deleted on the {} side", lowercase(side))
-        });
+        let how = conflict
+            .deleted
+            .as_ref()
+            .map_or("changed on both sides".into(), |side| {
+                format!("changed, and deleted on the {} side", lowercase(side))
+            });
         format!("conflict  {}: {how}", conflict.path.on_one_line())
     }));
-    lines.extend(it.left_out.iter().map(|path| format!("left out  {}", path.on_one_line())));
     lines.extend(
-        it.conflicts
-            .first()
-            .map(|_| format!("`flightdeck sync resolve {id} PATH --keep home` or `away` ends a conflict.")),
+        it.left_out
+            .iter()
+            .map(|path| format!("left out  {}", path.on_one_line())),
     );
+    lines.extend(it.conflicts.first().map(|_| {
+        format!("`flightdeck sync resolve {id} PATH --keep home` or `away` ends a conflict.")
+    }));
     let head = format!(
         "{}  {}:{}  {} agreed{paused}",
         paint::strong(id),
@@ -142,7 +148,9 @@ fn sync(it: &Shown) -> String {
         it.folder.on_one_line(),
         counted(it.files, "file")
     );
-    format!("{head}\n{}", indented(lines.join("\n"))).trim_end().into()
+    format!("{head}\n{}", indented(lines.join("\n")))
+        .trim_end()
+        .into()
 }
 
 impl Sync {
@@ -161,7 +169,13 @@ impl Sync {
                 );
             }
             Self::Show { file, side } => {
-                let version = client.query(VersionQuery { id: file.target.sync.into(), path: file.path, side }).await?;
+                let version = client
+                    .query(VersionQuery {
+                        id: file.target.sync.into(),
+                        path: file.path,
+                        side,
+                    })
+                    .await?;
                 let missing = || {
                     Problem::new(
                         Code::NotFound,
@@ -171,24 +185,51 @@ impl Sync {
                 };
                 return print_file(globals, &version.ok_or_else(missing)?);
             }
-            Self::Add { host, folder, scopes } => {
-                StartSyncInput { project_path: here(globals)?, host, folder, scopes }.into()
+            Self::Add {
+                host,
+                folder,
+                scopes,
+            } => StartSyncInput {
+                project_path: here(globals)?,
+                host,
+                folder,
+                scopes,
             }
+            .into(),
             Self::Now(it) => RunSyncInput { sync_id: it.sync }.into(),
-            Self::Resolve { file, keep } => {
-                ResolveSyncConflictInput { sync_id: file.target.sync, path: file.path, keep }.into()
+            Self::Resolve { file, keep } => ResolveSyncConflictInput {
+                sync_id: file.target.sync,
+                path: file.path,
+                keep,
             }
-            Self::Pause(it) => PauseSyncInput { sync_id: it.sync, paused: true }.into(),
-            Self::Resume(it) => PauseSyncInput { sync_id: it.sync, paused: false }.into(),
+            .into(),
+            Self::Pause(it) => PauseSyncInput {
+                sync_id: it.sync,
+                paused: true,
+            }
+            .into(),
+            Self::Resume(it) => PauseSyncInput {
+                sync_id: it.sync,
+                paused: false,
+            }
+            .into(),
             Self::Remove(it) => RemoveSyncInput { sync_id: it.sync }.into(),
         };
         let mut shown = client.mutate(mutation).await?;
         while !shown.settled {
             tokio::time::sleep(Duration::from_millis(100)).await;
-            shown = client.query(SyncQuery { id: shown.id.into() }).await?;
+            shown = client
+                .query(SyncQuery {
+                    id: shown.id.into(),
+                })
+                .await?;
         }
         report(globals, &shown, sync)?;
         let is_clean = shown.problem.is_none() && shown.conflicts.is_empty();
-        if is_clean || !is_judged { Ok(()) } else { Err(Failure::Reported) }
+        if is_clean || !is_judged {
+            Ok(())
+        } else {
+            Err(Failure::Reported)
+        }
     }
 }

@@ -131,9 +131,14 @@ mutations! {
 impl Task {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let client = globals.connect().await?;
-        let id_of = async |target: OneFlight| client.flight(&target.flight).await.map(|flight| flight.id);
-        let closed =
-            |flight_id, key, closed| SetTaskInput { flight_id, key, closed: Some(closed), ..Default::default() };
+        let id_of =
+            async |target: OneFlight| client.flight(&target.flight).await.map(|flight| flight.id);
+        let closed = |flight_id, key, closed| SetTaskInput {
+            flight_id,
+            key,
+            closed: Some(closed),
+            ..Default::default()
+        };
         let environment = client.environment();
         let mutation: Mutation<_> = match self {
             Self::Set { target, change } => SetTaskInput {
@@ -152,15 +157,42 @@ impl Task {
                 environment,
             }
             .into(),
-            Self::Assign { target, keys, agent } => {
-                AssignTasksInput { flight_id: id_of(target).await?, keys, agent, environment }.into()
+            Self::Assign {
+                target,
+                keys,
+                agent,
+            } => AssignTasksInput {
+                flight_id: id_of(target).await?,
+                keys,
+                agent,
+                environment,
             }
+            .into(),
             Self::Close(OneTask { target, key }) => closed(id_of(target).await?, key, true).into(),
-            Self::Reopen(OneTask { target, key }) => closed(id_of(target).await?, key, false).into(),
-            Self::Remove(OneTask { target, key }) => RemoveTaskInput { flight_id: id_of(target).await?, key }.into(),
-            Self::Launch { target, keys, permissions, waiting } => {
-                let input = LaunchTasksInput { flight_id: id_of(target).await?, keys, permissions, environment };
-                return Launched::by(&client, input.into()).await?.see_through(globals, &client, &waiting).await;
+            Self::Reopen(OneTask { target, key }) => {
+                closed(id_of(target).await?, key, false).into()
+            }
+            Self::Remove(OneTask { target, key }) => RemoveTaskInput {
+                flight_id: id_of(target).await?,
+                key,
+            }
+            .into(),
+            Self::Launch {
+                target,
+                keys,
+                permissions,
+                waiting,
+            } => {
+                let input = LaunchTasksInput {
+                    flight_id: id_of(target).await?,
+                    keys,
+                    permissions,
+                    environment,
+                };
+                return Launched::by(&client, input.into())
+                    .await?
+                    .see_through(globals, &client, &waiting)
+                    .await;
             }
         };
         plan::report(globals, &client, client.mutate(mutation).await?).await

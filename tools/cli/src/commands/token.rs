@@ -72,7 +72,11 @@ impl Token {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let client = globals.connect().await?;
         match self {
-            Self::Create { name, scope, expires } => create(globals, &client, &name, scope, expires).await,
+            Self::Create {
+                name,
+                scope,
+                expires,
+            } => create(globals, &client, &name, scope, expires).await,
             Self::List => list(globals, &client).await,
             Self::Revoke { name } => {
                 let token = client.mutate(RevokeTokenInput { name }).await?;
@@ -89,13 +93,21 @@ async fn create(
     scope: Scope,
     expires: Option<DateTime<Utc>>,
 ) -> Outcome {
-    let created = client.mutate(CreateTokenInput { name: name.into(), scope, expires_at: expires }).await?;
+    let created = client
+        .mutate(CreateTokenInput {
+            name: name.into(),
+            scope,
+            expires_at: expires,
+        })
+        .await?;
     let Some(secret) = &created.secret else {
         let message = "the token was made, but the reply that held its secret was lost";
         let hint = format!("run `flightdeck token revoke {name}`, and make another.");
         return Err(Refusal::new(Code::ServerUnavailable, message, hint).into());
     };
-    terminal::note(format!("Made the {scope} token {name}. Pass it as FLIGHTDECK_TOKEN; it cannot be shown again."));
+    terminal::note(format!(
+        "Made the {scope} token {name}. Pass it as FLIGHTDECK_TOKEN; it cannot be shown again."
+    ));
     globals.report(&created, || secret.clone())
 }
 
@@ -105,7 +117,9 @@ async fn list(globals: &Globals, client: &Client) -> Outcome {
     for token in &tokens {
         table.row([
             token.name.on_one_line(),
-            token.scope.map_or("worker".into(), |scope| scope.to_string()),
+            token
+                .scope
+                .map_or("worker".into(), |scope| scope.to_string()),
             match token.expires_at {
                 _ if token.revoked => paint::faint("revoked"),
                 Some(end) if end <= Utc::now() => paint::faint("expired"),

@@ -45,7 +45,12 @@ pub struct Reply {
     #[arg(ignore_case = true)]
     answer: Answer,
     /// With `always`: make a rule for commands that begin so, or for the host
-    #[arg(long = "for", value_name = "SCOPE", ignore_case = true, conflicts_with = "reason")]
+    #[arg(
+        long = "for",
+        value_name = "SCOPE",
+        ignore_case = true,
+        conflicts_with = "reason"
+    )]
     scope: Option<crate::follow::RuleScope>,
     /// With `always`: the first words of those commands, if not the suggested ones
     #[arg(long, value_name = "WORDS", conflicts_with = "reason")]
@@ -88,8 +93,17 @@ impl Send {
         let (client, work) = self.target.find(globals).await?;
         if let Work::Attempt(attempt) = work {
             // An attempt keeps the environment of its launch until it is resumed.
-            let turn = Said::to(&client, &attempt.id, text, self.steer, None).await?.turn;
-            return see_through(globals, &client, client.attempt(&attempt.id).await?, turn, &self.waiting).await;
+            let turn = Said::to(&client, &attempt.id, text, self.steer, None)
+                .await?
+                .turn;
+            return see_through(
+                globals,
+                &client,
+                client.attempt(&attempt.id).await?,
+                turn,
+                &self.waiting,
+            )
+            .await;
         }
         let said = Said::to(&client, work.id(), text, self.steer, client.environment()).await?;
         said.see_through(globals, &client, &self.waiting).await
@@ -102,18 +116,31 @@ impl Resume {
         let (client, work) = self.target.find(globals).await?;
         let environment = client.environment();
         if let Work::Attempt(attempt) = work {
-            let input = ResumeAttemptInput { attempt_id: attempt.id, text, environment };
+            let input = ResumeAttemptInput {
+                attempt_id: attempt.id,
+                text,
+                environment,
+            };
             return queue(globals, &client, input.into(), &self.waiting).await;
         }
-        let said =
-            client.mutate(ResumeConversationInput { conversation_id: work.id().into(), text, environment }).await?;
+        let said = client
+            .mutate(ResumeConversationInput {
+                conversation_id: work.id().into(),
+                text,
+                environment,
+            })
+            .await?;
         said.see_through(globals, &client, &self.waiting).await
     }
 }
 
 impl Reply {
     pub async fn run(self, globals: &Globals) -> Outcome {
-        let done = if matches!(self.answer, Answer::Deny) { "Denied" } else { "Allowed" };
+        let done = if matches!(self.answer, Answer::Deny) {
+            "Denied"
+        } else {
+            "Allowed"
+        };
         let response = match self.scope.is_some() || self.prefix.is_some() {
             true => Response::Rule(self.answer, self.scope, self.prefix),
             false => Response::Permission(self.answer, self.reason),
@@ -124,13 +151,21 @@ impl Reply {
 
 impl Replies {
     pub async fn run(self, globals: &Globals) -> Outcome {
-        respond(globals, &self.id, Response::Replies(self.replies), "Replied").await
+        respond(
+            globals,
+            &self.id,
+            Response::Replies(self.replies),
+            "Replied",
+        )
+        .await
     }
 }
 
 async fn respond(globals: &Globals, id: &str, response: Response, done: &str) -> Outcome {
     let work = globals.connect().await?.respond(id, response).await?;
-    globals.report(&work, || format!("{done}. `flightdeck watch {}` follows it.", work.short_id()))
+    globals.report(&work, || {
+        format!("{done}. `flightdeck watch {}` follows it.", work.short_id())
+    })
 }
 
 /// Runs a mutation that may give an attempt a turn, and sees that through.
@@ -153,14 +188,18 @@ pub(super) async fn see_through(
     waiting: &Waiting,
 ) -> Outcome {
     if !waiting.detach {
-        let is_over = |attempt: &Attempt| turn.map_or(attempt.settled, |turn| attempt.has_finished_turn(turn));
+        let is_over = |attempt: &Attempt| {
+            turn.map_or(attempt.settled, |turn| attempt.has_finished_turn(turn))
+        };
         attempt = globals.follower(client).watch(attempt, is_over).await?;
     }
     warn_about([&attempt]);
     // A message behind this one may have moved the attempt on, for better or worse.
     let is_latest = turn.is_none_or(|turn| turn >= attempt.last_ended_turn);
     let setback = match (attempt.setback().filter(|_| is_latest), turn) {
-        (None, Some(turn)) if !waiting.detach => client.setback_of_turn(&attempt.short_id, turn).await?,
+        (None, Some(turn)) if !waiting.detach => {
+            client.setback_of_turn(&attempt.short_id, turn).await?
+        }
         (setback, _) => setback,
     };
     match setback {

@@ -70,21 +70,36 @@ pub(super) fn acceptance(
     expected_tree: Option<String>,
     override_reason: Option<String>,
 ) -> Mutation<Attempt> {
-    AcceptAttemptInput { attempt_id: attempt.id.clone(), expected_tree, override_reason }.into()
+    AcceptAttemptInput {
+        attempt_id: attempt.id.clone(),
+        expected_tree,
+        override_reason,
+    }
+    .into()
 }
 
 pub(super) fn cancellation(attempt: &Attempt) -> Mutation<Attempt> {
-    CancelAttemptInput { attempt_id: attempt.id.clone() }.into()
+    CancelAttemptInput {
+        attempt_id: attempt.id.clone(),
+    }
+    .into()
 }
 
 impl Accept {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let (client, attempt) = self.target.find(globals).await?;
-        let (follower, overrides) = (globals.follower(&client), self.override_reason.is_some());
+        let follower = globals.follower(&client);
+        let overrides = self.override_reason.is_some();
         // The evidence that is on its way decides. An override waits only for the checks, which hold the files.
-        let can_decide = |it: &Attempt| !it.is_being_proven() || (overrides && it.checks.state != CheckState::Running);
+        let can_decide = |it: &Attempt| {
+            !it.is_being_proven() || (overrides && it.checks.state != CheckState::Running)
+        };
         let attempt = follower.watch_quietly(attempt, can_decide).await?;
-        let attempt = carry_out(&follower, acceptance(&attempt, self.tree, self.override_reason)).await?;
+        let attempt = carry_out(
+            &follower,
+            acceptance(&attempt, self.tree, self.override_reason),
+        )
+        .await?;
         warn_about([&attempt]);
         if attempt.task_key.is_some() {
             super::land::require_landed(&attempt.short_id, attempt.landing.as_ref())?;
@@ -95,7 +110,13 @@ impl Accept {
 
 impl Reject {
     pub async fn run(self, globals: &Globals) -> Outcome {
-        let rejection = |it: &Attempt| RejectAttemptInput { attempt_id: it.id.clone(), reason: self.reason }.into();
+        let rejection = |it: &Attempt| {
+            RejectAttemptInput {
+                attempt_id: it.id.clone(),
+                reason: self.reason,
+            }
+            .into()
+        };
         report_closed(&decide(&self.target, globals, rejection).await?, globals)
     }
 }
@@ -105,20 +126,38 @@ pub async fn cancel(target: &Target, globals: &Globals) -> Outcome {
     let id = &target.attempt;
     let landing = match client.find_flight(id).await? {
         Some(flight) => flight.integration.and_then(|it| it.landing),
-        None => client.find_conversation(id).await?.filter(|it| it.attempt_id.is_none()).and_then(|it| it.landing),
+        None => client
+            .find_conversation(id)
+            .await?
+            .filter(|it| it.attempt_id.is_none())
+            .and_then(|it| it.landing),
     };
     if landing.is_some_and(|landing| landing.state == LandingState::Pending) {
-        let reply = client.mutate(CallOffLandingInput { subject_id: id.clone() }).await?;
+        let reply = client
+            .mutate(CallOffLandingInput {
+                subject_id: id.clone(),
+            })
+            .await?;
         return globals.report(&reply, || "Its landing is called off.".into());
     }
     report_closed(&decide(target, globals, cancellation).await?, globals)
 }
 
 fn report_closed(attempt: &Attempt, globals: &Globals) -> Outcome {
-    let has_work = attempt.snapshot.as_ref().is_some_and(|snapshot| snapshot.files > 0);
-    let restore = has_work.then(|| (format!("restore {} --to DIR", attempt.short_id), "bring its work back"));
+    let has_work = attempt
+        .snapshot
+        .as_ref()
+        .is_some_and(|snapshot| snapshot.files > 0);
+    let restore = has_work.then(|| {
+        (
+            format!("restore {} --to DIR", attempt.short_id),
+            "bring its work back",
+        )
+    });
     let steps = view::next_steps(restore.into_iter().collect());
-    globals.report(attempt, || view::sections([view::attempt::summary(attempt), steps]))
+    globals.report(attempt, || {
+        view::sections([view::attempt::summary(attempt), steps])
+    })
 }
 
 async fn decide(
@@ -134,18 +173,31 @@ async fn decide(
 }
 
 /// Records an intent about an attempt, and waits for its outcome.
-pub(super) async fn carry_out(follower: &Follower<'_>, mutation: impl Into<Mutation<Attempt>>) -> Outcome<Attempt> {
-    follower.settle(follower.client.mutate(mutation).await?).await
+pub(super) async fn carry_out(
+    follower: &Follower<'_>,
+    mutation: impl Into<Mutation<Attempt>>,
+) -> Outcome<Attempt> {
+    follower
+        .settle(follower.client.mutate(mutation).await?)
+        .await
 }
 
 pub async fn clean(target: &Target, globals: &Globals) -> Outcome {
     let (client, attempt) = target.find(globals).await?;
-    let attempt = carry_out(&globals.follower(&client), RemoveWorktreeInput { attempt_id: attempt.id }).await?;
+    let attempt = carry_out(
+        &globals.follower(&client),
+        RemoveWorktreeInput {
+            attempt_id: attempt.id,
+        },
+    )
+    .await?;
     if let (Some(_), Some(cause)) = (&attempt.worktree_path, &attempt.warning) {
         return Err(cause.clone().into());
     }
     warn_about([&attempt]);
-    globals.report(&attempt, || format!("{} has no worktree now.", attempt.short_id))
+    globals.report(&attempt, || {
+        format!("{} has no worktree now.", attempt.short_id)
+    })
 }
 
 impl Restore {
@@ -153,8 +205,17 @@ impl Restore {
         let path = api_path(&self.to)?;
         let (client, work) = self.target.find(globals).await?;
         let work = client
-            .change_work(RestoreConversationInput { conversation_id: work.id().into(), path: path.clone() })
+            .change_work(RestoreConversationInput {
+                conversation_id: work.id().into(),
+                path: path.clone(),
+            })
             .await?;
-        globals.report(&work, || format!("Restored {} to {}", work.short_id(), TerminalSafe::from(&*path)))
+        globals.report(&work, || {
+            format!(
+                "Restored {} to {}",
+                work.short_id(),
+                TerminalSafe::from(&*path)
+            )
+        })
     }
 }

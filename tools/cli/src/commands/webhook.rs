@@ -118,16 +118,35 @@ impl Webhook {
         let client = globals.connect().await?;
         let mutation: Mutation<_> = match self {
             Self::List => return list(globals, &client).await,
-            Self::Log { target, limit } => return log(globals, &client, &target.webhook, limit).await,
-            Self::Add { name, url, secret, types, flight, after } => {
+            Self::Log { target, limit } => {
+                return log(globals, &client, &target.webhook, limit).await;
+            }
+            Self::Add {
+                name,
+                url,
+                secret,
+                types,
+                flight,
+                after,
+            } => {
                 let after = after.map(|after| after.to_string());
-                RegisterWebhookInput { name, url, secret, types, flight_id: flight, after }.into()
+                RegisterWebhookInput {
+                    name,
+                    url,
+                    secret,
+                    types,
+                    flight_id: flight,
+                    after,
+                }
+                .into()
             }
             Self::Pause(Named { webhook }) => PauseWebhookInput { webhook }.into(),
             Self::Resume(Named { webhook }) => ResumeWebhookInput { webhook }.into(),
-            Self::Redeliver { target, after } => {
-                RedeliverWebhookInput { webhook: target.webhook, after: after.to_string() }.into()
+            Self::Redeliver { target, after } => RedeliverWebhookInput {
+                webhook: target.webhook,
+                after: after.to_string(),
             }
+            .into(),
             Self::Remove(Named { webhook }) => RemoveWebhookInput { webhook }.into(),
         };
         let webhook = client.mutate(mutation).await?;
@@ -138,8 +157,18 @@ impl Webhook {
 fn table(webhooks: &[Listed]) -> String {
     let mut table = Table::new(["WEBHOOK", "STATE", "POSITION", "TYPES", "URL"]);
     for it in webhooks {
-        let types = if it.types.is_empty() { "all".into() } else { view::listed(&it.types) };
-        table.row([paint::strong(&it.name), view::state(&it.state), it.position.clone(), types, it.url.on_one_line()]);
+        let types = if it.types.is_empty() {
+            "all".into()
+        } else {
+            view::listed(&it.types)
+        };
+        table.row([
+            paint::strong(&it.name),
+            view::state(&it.state),
+            it.position.clone(),
+            types,
+            it.url.on_one_line(),
+        ]);
     }
     table.fitted()
 }
@@ -154,15 +183,32 @@ async fn list(globals: &Globals, client: &Client) -> Outcome {
 }
 
 async fn log(globals: &Globals, client: &Client, name: &str, limit: usize) -> Outcome {
-    client.query(IdQuery { name: name.into() }).await?.ok_or_else(|| {
-        Refusal::new(Code::NotFound, format!("there is no webhook `{name}`"), "`flightdeck webhook list` shows them.")
-    })?;
-    let tries = client.pages(DeliveriesQuery { name: name.into(), ..Default::default() }).up_to(limit).await?;
+    client
+        .query(IdQuery { name: name.into() })
+        .await?
+        .ok_or_else(|| {
+            Refusal::new(
+                Code::NotFound,
+                format!("there is no webhook `{name}`"),
+                "`flightdeck webhook list` shows them.",
+            )
+        })?;
+    let tries = client
+        .pages(DeliveriesQuery {
+            name: name.into(),
+            ..Default::default()
+        })
+        .up_to(limit)
+        .await?;
     let mut table = Table::new(["WHEN", "POSITION", "TYPE", "TOOK", "OUTCOME"]);
     for it in &tries {
         let outcome = match (&it.error, it.retry_at) {
             (Some(error), Some(due)) => {
-                format!("{}; next try due {}", paint::bad(error.on_one_line()), view::local_time(due))
+                format!(
+                    "{}; next try due {}",
+                    paint::bad(error.on_one_line()),
+                    view::local_time(due)
+                )
             }
             _ => paint::good("delivered"),
         };

@@ -59,20 +59,31 @@ impl Tokens {
     fn read(file: PathBuf) -> Self {
         let kept = std::fs::read_to_string(&file).unwrap_or_default();
         let (own, came_from) = kept.trim().split_once(' ').unzip();
-        let given =
-            variable("token").map(|it| it.trim().to_owned()).filter(|given| came_from != Some(&digest(&[given])));
-        Self { own: own.map(Into::into), given, file }
+        let given = variable("token")
+            .map(|it| it.trim().to_owned())
+            .filter(|given| came_from != Some(&digest(&[given])));
+        Self {
+            own: own.map(Into::into),
+            given,
+            file,
+        }
     }
 
     async fn dial(&mut self, url: &str, name: &str) -> Result<Wire, Problem> {
-        let dial = async |token: &str| remote::dial(&format!("{url}/worker"), token, remote::Worker::PATIENCE).await;
-        let mut refused =
-            refusal("the worker has no token", "set FLIGHTDECK_TOKEN to what `flightdeck host enrol NAME` prints.");
+        let dial = async |token: &str| {
+            remote::dial(&format!("{url}/worker"), token, remote::Worker::PATIENCE).await
+        };
+        let mut refused = refusal(
+            "the worker has no token",
+            "set FLIGHTDECK_TOKEN to what `flightdeck host enrol NAME` prints.",
+        );
         if let Some(own) = &self.own {
             match dial(own).await {
                 Err(problem) if problem.code == Code::Unauthenticated => {
                     refused = Problem {
-                        hint: format!("`flightdeck host enrol {name}` makes a new one.").as_str().into(),
+                        hint: format!("`flightdeck host enrol {name}` makes a new one.")
+                            .as_str()
+                            .into(),
                         ..problem
                     };
                 }
@@ -82,22 +93,36 @@ impl Tokens {
         let given = self.given.clone().ok_or(refused)?;
         let (own, wire) = match dial(&given).await {
             Err(problem) if problem.code == Code::Forbidden => {
-                let server = Announcement { url: url.into(), token: given.clone(), pid: 0 };
+                let server = Announcement {
+                    url: url.into(),
+                    token: given.clone(),
+                    pid: 0,
+                };
                 let enrol = async {
-                    let secret = Client::of(&server)?.mutate(EnrolWorkerInput { name: name.into() }).await?;
+                    let secret = Client::of(&server)?
+                        .mutate(EnrolWorkerInput { name: name.into() })
+                        .await?;
                     secret.ok_or_else(|| missing("secret"))
                 };
                 (
                     enrol.await.map_err(|said| {
-                        Problem::new(Code::Forbidden, format!("cannot enrol: {}", said.message), said.hint.to_string())
+                        Problem::new(
+                            Code::Forbidden,
+                            format!("cannot enrol: {}", said.message),
+                            said.hint.to_string(),
+                        )
                     })?,
                     None,
                 )
             }
             dialled => (given.clone(), Some(dialled?)),
         };
-        write_private(&self.file, format!("{own} {}\n", digest(&[&given])).as_bytes())?;
-        (self.own, self.given) = (Some(own.clone()), None);
+        write_private(
+            &self.file,
+            format!("{own} {}\n", digest(&[&given])).as_bytes(),
+        )?;
+        self.own = Some(own.clone());
+        self.given = None;
         match wire {
             Some(wire) => Ok(wire),
             None => dial(&own).await,
@@ -108,20 +133,45 @@ impl Tokens {
 impl Worker {
     pub async fn run(self, globals: &Globals) -> Outcome {
         host::check_name(&self.name)?;
-        let urls = if self.urls.is_empty() { Vec::from_iter(variable("url")) } else { self.urls };
-        let urls = Vec::from_iter(
-            urls.iter().map(|url| url.trim().trim_end_matches('/').trim_end_matches("/graphql").to_owned()),
-        );
-        if urls.is_empty() || !urls.iter().all(|url| url.starts_with("http://") || url.starts_with("https://")) {
-            return Err(
-                refusal("no server is named by an http or https URL", "set FLIGHTDECK_URL, or give `--url`.").into()
-            );
+        let urls = if self.urls.is_empty() {
+            Vec::from_iter(variable("url"))
+        } else {
+            self.urls
+        };
+        let urls = Vec::from_iter(urls.iter().map(|url| {
+            url.trim()
+                .trim_end_matches('/')
+                .trim_end_matches("/graphql")
+                .to_owned()
+        }));
+        if urls.is_empty()
+            || !urls
+                .iter()
+                .all(|url| url.starts_with("http://") || url.starts_with("https://"))
+        {
+            return Err(refusal(
+                "no server is named by an http or https URL",
+                "set FLIGHTDECK_URL, or give `--url`.",
+            )
+            .into());
         }
-        let real = |root: &PathBuf| root.canonicalize().map_err(cannot(format!("use the root {}", root.display())));
+        let real = |root: &PathBuf| {
+            root.canonicalize()
+                .map_err(cannot(format!("use the root {}", root.display())))
+        };
         let roots = self.roots.iter().map(real).collect::<Result<Vec<_>, _>>()?;
-        let data = DataFolder::create(&globals.data_dir()?.join("workers").join(self.name.to_lowercase()))?;
-        let is_running =
-            |_| refusal(&format!("a worker named {} runs here already", self.name), "stop it, or choose another name.");
+        let data = DataFolder::create(
+            &globals
+                .data_dir()?
+                .join("workers")
+                .join(self.name.to_lowercase()),
+        )?;
+        let is_running = |_| {
+            refusal(
+                &format!("a worker named {} runs here already", self.name),
+                "stop it, or choose another name.",
+            )
+        };
         let _tenancy = Tenancy::take(data.root()).map_err(is_running)?;
 
         let runs = Arc::new(LocalRuns::new(data.root().join("runs"), program()?));
@@ -133,17 +183,28 @@ impl Worker {
         machine.contact.program = api_path(&program()?)?;
         machine.private = vec![globals.data_dir()?, folder.clone()];
         // The root may be a repository.
-        machine.write_new(&folder.join(".gitignore"), b"*\n").await.map_err(Problem::from)?;
+        machine
+            .write_new(&folder.join(".gitignore"), b"*\n")
+            .await
+            .map_err(Problem::from)?;
         let facts = Facts {
             folder: api_path(&folder)?,
             capacity: host::check_capacity(self.capacity)?,
             platform: platform(),
-            roots: roots.iter().map(|root| api_path(root)).collect::<Result<_, _>>()?,
+            roots: roots
+                .iter()
+                .map(|root| api_path(root))
+                .collect::<Result<_, _>>()?,
         };
-        let hello = Hello { protocol: Hello::PROTOCOL, name: self.name, facts };
+        let hello = Hello {
+            protocol: Hello::PROTOCOL,
+            name: self.name,
+            facts,
+        };
         let worker = remote::Worker::new(machine, roots);
         let listen = |kind| signal(kind).map_err(cannot("listen for signals"));
-        let (mut terminate, mut interrupt) = (listen(SignalKind::terminate())?, listen(SignalKind::interrupt())?);
+        let mut terminate = listen(SignalKind::terminate())?;
+        let mut interrupt = listen(SignalKind::interrupt())?;
         tokio::select! {
             refused = attend(&worker, &hello, &urls, data.root()) => Err(refused.into()),
             _ = terminate.recv() => Ok(()),
@@ -153,8 +214,14 @@ impl Worker {
 }
 
 /// Goes on until a server refuses it.
-async fn attend(worker: &Arc<remote::Worker>, hello: &Hello, urls: &[String], data: &Path) -> Problem {
-    let (mut tokens, mut failures) = (Tokens::read(data.join("token")), 0);
+async fn attend(
+    worker: &Arc<remote::Worker>,
+    hello: &Hello,
+    urls: &[String],
+    data: &Path,
+) -> Problem {
+    let mut tokens = Tokens::read(data.join("token"));
+    let mut failures = 0;
     for url in urls.iter().cycle() {
         let outcome = match tokens.dial(url, &hello.name).await {
             Ok(wire) => {
@@ -169,13 +236,17 @@ async fn attend(worker: &Arc<remote::Worker>, hello: &Hello, urls: &[String], da
         match outcome {
             Err(problem) if problem.code != Code::HostUnreachable => return problem,
             _ if failures >= urls.len() => {}
-            Err(problem) => {
-                terminal::warn(format!("{}. It keeps trying", terminal::TerminalSafe::from(&*problem.to_string())))
-            }
+            Err(problem) => terminal::warn(format!(
+                "{}. It keeps trying",
+                terminal::TerminalSafe::from(&*problem.to_string())
+            )),
             Ok(()) => terminal::warn(format!("the link to {url} was cut. Agents keep running")),
         }
         failures += 1;
-        tokio::time::sleep((Duration::from_millis(100) * (failures / urls.len()) as u32).min(LONGEST_PAUSE)).await;
+        tokio::time::sleep(
+            (Duration::from_millis(100) * (failures / urls.len()) as u32).min(LONGEST_PAUSE),
+        )
+        .await;
     }
     refusal("no server is named", "give `--url`.")
 }

@@ -33,7 +33,10 @@ struct Told {
 
 impl Board {
     pub fn only_live() -> Self {
-        Self { is_only_live: true, ..Self::default() }
+        Self {
+            is_only_live: true,
+            ..Self::default()
+        }
     }
 
     pub fn is_live(&self) -> bool {
@@ -41,7 +44,11 @@ impl Board {
     }
 
     pub fn show(&mut self, attempts: &[Attempt]) {
-        if self.is_live() { self.draw(attempts) } else { self.tell(attempts) }
+        if self.is_live() {
+            self.draw(attempts)
+        } else {
+            self.tell(attempts)
+        }
     }
 
     pub fn hide(&mut self) {
@@ -65,18 +72,35 @@ impl Board {
 
     fn draw(&mut self, attempts: &[Attempt]) {
         self.bars.resize_with(attempts.len(), || {
-            let style = ProgressStyle::with_template("{wide_msg}").unwrap_or_else(|_| ProgressStyle::default_spinner());
-            LIVE_LINES.add(ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear))
+            let style = ProgressStyle::with_template("{wide_msg}")
+                .unwrap_or_else(|_| ProgressStyle::default_spinner());
+            LIVE_LINES.add(
+                ProgressBar::no_length()
+                    .with_style(style)
+                    .with_finish(ProgressFinish::AndClear),
+            )
         });
         let frame = SPINNER[Utc::now().timestamp_subsec_millis() as usize / 100 % SPINNER.len()];
-        let agents: Vec<_> = attempts.iter().map(|attempt| attempt.agent.headline(AGENT_WIDTH)).collect();
-        let width = agents.iter().map(|agent| console::measure_text_width(agent)).max().unwrap_or(0);
+        let agents: Vec<_> = attempts
+            .iter()
+            .map(|attempt| attempt.agent.headline(AGENT_WIDTH))
+            .collect();
+        let width = agents
+            .iter()
+            .map(|agent| console::measure_text_width(agent))
+            .max()
+            .unwrap_or(0);
         for ((bar, attempt), agent) in self.bars.iter().zip(attempts).zip(&agents) {
             let line = format!(
                 "{} {}  {}  {:>6}  {}  {}",
                 paint::busy(if attempt.settled { ' ' } else { frame }),
                 paint::strong(&attempt.short_id),
-                pad_str(&view::attempt::state(attempt), LONGEST_STATE, Alignment::Left, None),
+                pad_str(
+                    &view::attempt::state(attempt),
+                    LONGEST_STATE,
+                    Alignment::Left,
+                    None
+                ),
                 view::attempt::time_taken(attempt),
                 pad_str(agent, width, Alignment::Left, None),
                 detail(attempt),
@@ -87,13 +111,24 @@ impl Board {
 
     fn tell(&mut self, attempts: &[Attempt]) {
         for attempt in attempts.iter().filter(|_| !self.is_only_live) {
-            let now = Told { state: view::attempt::state(attempt), detail: detail(attempt), at: Instant::now() };
+            let now = Told {
+                state: view::attempt::state(attempt),
+                detail: detail(attempt),
+                at: Instant::now(),
+            };
             let is_news = self.told.get(&attempt.id).is_none_or(|last| {
-                last.state != now.state || (last.detail != now.detail && last.at.elapsed() > QUIET_SPELL)
+                last.state != now.state
+                    || (last.detail != now.detail && last.at.elapsed() > QUIET_SPELL)
             });
             if is_news {
                 let agent = attempt.agent.headline(AGENT_WIDTH);
-                terminal::note(format!("{}  {}  {agent}  {}", attempt.short_id, now.state, now.detail).trim_end());
+                terminal::note(
+                    format!(
+                        "{}  {}  {agent}  {}",
+                        attempt.short_id, now.state, now.detail
+                    )
+                    .trim_end(),
+                );
                 self.told.insert(attempt.id.clone(), now);
             }
         }
@@ -104,7 +139,11 @@ fn detail(attempt: &Attempt) -> String {
     match (&attempt.failure, &attempt.activity) {
         (Some(failure), _) => failure.message.headline(200),
         _ if attempt.has_result() => {
-            format!("{}  {}", view::attempt::changes(attempt), view::evidence::in_brief(attempt))
+            format!(
+                "{}  {}",
+                view::attempt::changes(attempt),
+                view::evidence::in_brief(attempt)
+            )
         }
         (_, Some(activity)) if !attempt.settled => paint::faint(activity.headline(200)),
         _ => String::new(),

@@ -50,7 +50,11 @@ impl Reply {
     }
 
     fn end_line(&mut self) -> Outcome {
-        if self.is_mid_line { self.say("\n") } else { Ok(()) }
+        if self.is_mid_line {
+            self.say("\n")
+        } else {
+            Ok(())
+        }
     }
 }
 
@@ -61,7 +65,11 @@ impl Sink for Reply {
             self.speech = Speech::default();
             self.is_over |= self.turn.is_some() && entry.reference == self.turn;
         }
-        let tool = entry.tool.as_ref().map(TerminalSafe::on_one_line).unwrap_or_default();
+        let tool = entry
+            .tool
+            .as_ref()
+            .map(TerminalSafe::on_one_line)
+            .unwrap_or_default();
         self.entry = (Some(entry.kind.clone()), tool, String::new());
         Ok(())
     }
@@ -83,10 +91,13 @@ impl Sink for Reply {
                 self.end_line()?;
             }
             Some(TranscriptEntryKind::Stderr) => terminal::note_part(&paint::faint(terminal_safe)),
-            Some(TranscriptEntryKind::ToolCall) => {
-                terminal::note(paint::faint(format!("[{tool}] {}", terminal_safe.headline(200))))
+            Some(TranscriptEntryKind::ToolCall) => terminal::note(paint::faint(format!(
+                "[{tool}] {}",
+                terminal_safe.headline(200)
+            ))),
+            Some(TranscriptEntryKind::Notice) => {
+                terminal::note(paint::faint(terminal_safe.headline(200)))
             }
-            Some(TranscriptEntryKind::Notice) => terminal::note(paint::faint(terminal_safe.headline(200))),
             _ => {}
         }
         Ok(())
@@ -104,14 +115,28 @@ impl Follower<'_> {
     ) -> Outcome<(Conversation, Option<String>)> {
         let mut interrupts = interrupts()?;
         let mut transcript = Transcript::new(self.client, &conversation.id, Some(after));
-        let (mut entries, mut changes) = (transcript.entries(), self.client.follow_conversation(&conversation.id));
-        let mut deltas = self.client.subscribe(DeltaSubscription { id: Id::from(&conversation.id) }, |_, _| ());
+        let mut entries = transcript.entries();
+        let mut changes = self.client.follow_conversation(&conversation.id);
+        let mut deltas = self.client.subscribe(
+            DeltaSubscription {
+                id: Id::from(&conversation.id),
+            },
+            |_, _| (),
+        );
         // A draft can be abandoned and cannot be taken back, so a pipe gets each message only once it is whole.
         let shows_drafts = !self.json && std::io::stdout().is_terminal();
-        let (kept, last) = (self.json.then(String::new), turn.map(|turn| turn.to_string()));
-        let (mut reply, mut questions) = (Reply { kept, turn: last, ..Reply::default() }, Questions::default());
+        let kept = self.json.then(String::new);
+        let last = turn.map(|turn| turn.to_string());
+        let mut reply = Reply {
+            kept,
+            turn: last,
+            ..Reply::default()
+        };
+        let mut questions = Questions::default();
 
-        while !turn.map_or(conversation.settled, |turn| conversation.has_finished_turn(turn)) {
+        while !turn.map_or(conversation.settled, |turn| {
+            conversation.has_finished_turn(turn)
+        }) {
             if !questions.is_asking() && questions.has_news(&conversation.permission_requests) {
                 transcript.catch_up(&mut reply).await?;
                 reply.end_line()?;

@@ -86,7 +86,11 @@ pub struct Follower<'a> {
 
 impl Follower<'_> {
     /// Follows `subject` in plain sight until `is_done`.
-    pub async fn watch<T: Followed>(&self, subject: T, is_done: impl FnMut(&T) -> bool) -> Outcome<T> {
+    pub async fn watch<T: Followed>(
+        &self,
+        subject: T,
+        is_done: impl FnMut(&T) -> bool,
+    ) -> Outcome<T> {
         self.follow(subject, Board::default(), false, is_done).await
     }
 
@@ -102,12 +106,18 @@ impl Follower<'_> {
         if !flight.is_being_ranked {
             return Ok(flight);
         }
-        self.watch_quietly(flight, |flight| !flight.is_being_ranked).await?;
+        self.watch_quietly(flight, |flight| !flight.is_being_ranked)
+            .await?;
         Ok(self.client.flight(id).await?)
     }
 
-    pub async fn watch_quietly<T: Followed>(&self, subject: T, is_done: impl FnMut(&T) -> bool) -> Outcome<T> {
-        self.follow(subject, Board::only_live(), true, is_done).await
+    pub async fn watch_quietly<T: Followed>(
+        &self,
+        subject: T,
+        is_done: impl FnMut(&T) -> bool,
+    ) -> Outcome<T> {
+        self.follow(subject, Board::only_live(), true, is_done)
+            .await
     }
 
     async fn follow<T: Followed>(
@@ -118,14 +128,19 @@ impl Follower<'_> {
         mut is_done: impl FnMut(&T) -> bool,
     ) -> Outcome<T> {
         let mut interrupts = interrupts()?;
-        let (mut changes, mut questions) = (subject.changes(self.client), Questions::default());
+        let mut changes = subject.changes(self.client);
+        let mut questions = Questions::default();
         let mut frames = tokio::time::interval(FRAME);
-        let mut checks = tokio::time::interval_at(tokio::time::Instant::now() + HOST_CHECK, HOST_CHECK);
+        let mut checks =
+            tokio::time::interval_at(tokio::time::Instant::now() + HOST_CHECK, HOST_CHECK);
         checks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
         let mut told = HashSet::new();
         let mut warned = HashSet::new();
         while !is_done(&subject) {
-            let open = subject.attempts().iter().flat_map(|attempt| &attempt.permission_requests);
+            let open = subject
+                .attempts()
+                .iter()
+                .flat_map(|attempt| &attempt.permission_requests);
             if questions.is_asking() || questions.has_news(open.clone()) {
                 board.hide();
             }
@@ -136,7 +151,8 @@ impl Follower<'_> {
                     .as_ref()
                     .map(|what| format!("{} waits for {}", attempt.short_id, what.on_one_line()));
                 // A wait for a slot is the usual thing, and shows on the board.
-                if let Some(wait) = wait.filter(|_| !attempt.is_being_proven() || attempt.warning.is_some())
+                if let Some(wait) =
+                    wait.filter(|_| !attempt.is_being_proven() || attempt.warning.is_some())
                     && warned.insert(wait.clone())
                 {
                     board.hide();
@@ -144,8 +160,16 @@ impl Follower<'_> {
                 }
             }
             // A mistyped check is worth mending before the agents have finished.
-            for attempt in subject.attempts().iter().filter(|it| it.checks.cannot_run_on_base && !is_in_a_hurry) {
-                if let Some(warning) = attempt.warning.as_ref().filter(|it| warned.insert(it.message.to_string())) {
+            for attempt in subject
+                .attempts()
+                .iter()
+                .filter(|it| it.checks.cannot_run_on_base && !is_in_a_hurry)
+            {
+                if let Some(warning) = attempt
+                    .warning
+                    .as_ref()
+                    .filter(|it| warned.insert(it.message.to_string()))
+                {
                     board.hide();
                     terminal::warn(terminal::with_hint(warning));
                 }
@@ -198,7 +222,9 @@ impl Follower<'_> {
     }
 
     fn detach<T>(&self, id: &str, subject: &impl serde::Serialize) -> Outcome<T> {
-        terminal::note(format!("\nDetached, and the work goes on. `flightdeck watch {id}` follows it again."));
+        terminal::note(format!(
+            "\nDetached, and the work goes on. `flightdeck watch {id}` follows it again."
+        ));
         if self.json {
             terminal::print_json(subject)?;
         }
@@ -210,7 +236,8 @@ fn lost(refusal: Refusal, id: &str) -> Refusal {
     if !refusal.is(Code::NotFound) {
         return refusal;
     }
-    let hint = "`flightdeck restore ATTEMPT --to DIR` still brings back the work of any of its attempts.";
+    let hint =
+        "`flightdeck restore ATTEMPT --to DIR` still brings back the work of any of its attempts.";
     Refusal::new(Code::NotFound, format!("{id} has been deleted"), hint)
 }
 

@@ -48,12 +48,22 @@ impl Client {
     pub async fn respond(&self, id: &str, response: Response) -> Result<Work, Refusal> {
         let id = id.to_owned();
         let mutation: Mutation<_> = match response {
-            Response::Permission(answer, reason) => {
-                AnswerPermissionInput { id, answer, reason, scope: None, prefix: None }.into()
+            Response::Permission(answer, reason) => AnswerPermissionInput {
+                id,
+                answer,
+                reason,
+                scope: None,
+                prefix: None,
             }
-            Response::Rule(answer, scope, prefix) => {
-                AnswerPermissionInput { id, answer, reason: None, scope, prefix }.into()
+            .into(),
+            Response::Rule(answer, scope, prefix) => AnswerPermissionInput {
+                id,
+                answer,
+                reason: None,
+                scope,
+                prefix,
             }
+            .into(),
             Response::Replies(replies) => AnswerQuestionsInput { id, replies }.into(),
         };
         self.change_work(mutation).await
@@ -79,7 +89,9 @@ impl Asking {
             Some(question) => permission::question(&self.request, question, true),
             None => {
                 let rules = permission::rules(&self.request);
-                let offer = rules.map(|it| format!("\nFor this [f]light, or this [p]roject, you can allow: {it}"));
+                let offer = rules.map(|it| {
+                    format!("\nFor this [f]light, or this [p]roject, you can allow: {it}")
+                });
                 permission::request(&self.request) + &offer.unwrap_or_default()
             }
         });
@@ -88,18 +100,30 @@ impl Asking {
 
     fn ask(&self) {
         self.keyboard.ask(&match self.request.questions.is_empty() {
-            true => format!("Allow it? [y]es, [n]o, [a]lways allow {}: ", self.request.tool.headline(30)),
+            true => format!(
+                "Allow it? [y]es, [n]o, [a]lways allow {}: ",
+                self.request.tool.headline(30)
+            ),
             false => "Your reply: ".into(),
         });
     }
 
     /// `None` while more must be typed.
     fn take(&mut self, typed: &str) -> Option<Response> {
-        let answer = match (self.request.questions.get(self.replies.len()), &*typed.to_lowercase()) {
+        let answer = match (
+            self.request.questions.get(self.replies.len()),
+            &*typed.to_lowercase(),
+        ) {
             (None, "y" | "yes" | "allow") => Answer::Allow,
             (None, "a" | "always") => Answer::Always,
-            (None, key @ ("f" | "flight" | "p" | "project")) if !self.request.suggested_rules.is_empty() => {
-                let scope = if key.starts_with('f') { RuleScope::Flight } else { RuleScope::Project };
+            (None, key @ ("f" | "flight" | "p" | "project"))
+                if !self.request.suggested_rules.is_empty() =>
+            {
+                let scope = if key.starts_with('f') {
+                    RuleScope::Flight
+                } else {
+                    RuleScope::Project
+                };
                 return Some(Response::Rule(Answer::Always, Some(scope), None));
             }
             (None, "n" | "no" | "deny") => Answer::Deny,
@@ -126,14 +150,25 @@ impl Questions {
     }
 
     pub fn has_news<'a>(&self, open: impl IntoIterator<Item = &'a PermissionRequest>) -> bool {
-        open.into_iter().any(|request| !self.shown.contains(&request.id))
+        open.into_iter()
+            .any(|request| !self.shown.contains(&request.id))
     }
 
     pub fn update<'a>(&mut self, open: impl IntoIterator<Item = &'a PermissionRequest> + Clone) {
-        let is_closed = |asking: &mut Asking| open.clone().into_iter().all(|open| open.id != asking.request.id);
-        if let Some(Asking { request, keyboard, .. }) = self.on_screen.take_if(is_closed) {
+        let is_closed = |asking: &mut Asking| {
+            open.clone()
+                .into_iter()
+                .all(|open| open.id != asking.request.id)
+        };
+        if let Some(Asking {
+            request, keyboard, ..
+        }) = self.on_screen.take_if(is_closed)
+        {
             keyboard.withdraw();
-            terminal::note(paint::faint(format!("{} no longer waits for an answer here.", request.asker)));
+            terminal::note(paint::faint(format!(
+                "{} no longer waits for an answer here.",
+                request.asker
+            )));
         }
         for request in open {
             if self.is_asking() || !self.shown.insert(request.id.clone()) {
@@ -141,7 +176,13 @@ impl Questions {
             }
             match Keyboard::at_hand().filter(|_| !self.never_asks) {
                 Some(keyboard) => {
-                    self.on_screen.insert(Asking { request: request.clone(), keyboard, replies: Vec::new() }).show();
+                    self.on_screen
+                        .insert(Asking {
+                            request: request.clone(),
+                            keyboard,
+                            replies: Vec::new(),
+                        })
+                        .show();
                 }
                 None => terminal::note(permission::with_command(request)),
             }
@@ -150,7 +191,11 @@ impl Questions {
 
     /// For a command that has the screen to itself: each request is printed once, and none is asked.
     pub fn printed_only() -> Self {
-        Self { shown: HashSet::new(), on_screen: None, never_asks: true }
+        Self {
+            shown: HashSet::new(),
+            on_screen: None,
+            never_asks: true,
+        }
     }
 
     /// The id of a request, and what was typed for it. It is never ready while no question is on screen.
@@ -159,7 +204,8 @@ impl Questions {
             let Some(typed) = asking.keyboard.line().await else {
                 asking.keyboard.withdraw();
                 terminal::note(permission::with_command(&asking.request));
-                (self.on_screen, self.never_asks) = (None, true);
+                self.on_screen = None;
+                self.never_asks = true;
                 continue;
             };
             if let Some(response) = asking.take(&typed) {

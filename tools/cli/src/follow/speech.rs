@@ -19,16 +19,26 @@ impl Speech {
             self.draft.clear();
         }
         self.draft.push_str(text);
-        let is_late = self.shown.is_empty() && self.finished.iter().any(|whole| whole.starts_with(&self.draft));
-        let new = self.draft.strip_prefix(&self.shown).filter(|_| !is_late).unwrap_or_default().to_owned();
+        let is_late = self.shown.is_empty()
+            && self
+                .finished
+                .iter()
+                .any(|whole| whole.starts_with(&self.draft));
+        let new = self
+            .draft
+            .strip_prefix(&self.shown)
+            .filter(|_| !is_late)
+            .unwrap_or_default()
+            .to_owned();
         self.shown.push_str(&new);
         new
     }
 
     /// Gives what to add to the screen. A draft that came to nothing, as when a call was retried, stays above it.
     pub fn whole(&mut self, text: String) -> String {
-        let new =
-            text.strip_prefix(&std::mem::take(&mut self.shown)).map_or_else(|| format!("\n{text}"), str::to_owned);
+        let new = text
+            .strip_prefix(&std::mem::take(&mut self.shown))
+            .map_or_else(|| format!("\n{text}"), str::to_owned);
         self.finished.push(text);
         new
     }
@@ -54,6 +64,21 @@ mod tests {
             speech.piece(false, " words"),
             speech.whole("Other".into()),
         ];
-        assert_eq!(screen, ["One", " two", " three.", "", "", "", "One more", "", ".", "Last words", "\nOther"]);
+        assert_eq!(
+            screen,
+            [
+                "One",
+                " two",
+                " three.",
+                "",
+                "",
+                "",
+                "One more",
+                "",
+                ".",
+                "Last words",
+                "\nOther"
+            ]
+        );
     }
 }

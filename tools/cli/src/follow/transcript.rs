@@ -60,11 +60,19 @@ pub struct Transcript<'a> {
 
 impl<'a> Transcript<'a> {
     pub fn new(client: &'a Client, conversation: &str, after: Option<String>) -> Self {
-        Self { client, conversation: conversation.to_owned(), after }
+        Self {
+            client,
+            conversation: conversation.to_owned(),
+            after,
+        }
     }
 
     pub async fn catch_up(&mut self, sink: &mut impl Sink) -> Outcome {
-        let query = TranscriptQuery { id: Id::from(&self.conversation), first: None, after: self.after.clone() };
+        let query = TranscriptQuery {
+            id: Id::from(&self.conversation),
+            first: None,
+            after: self.after.clone(),
+        };
         let mut pages = self.client.pages(query);
         while let Some(entries) = pages.next().await? {
             for entry in entries {
@@ -76,9 +84,13 @@ impl<'a> Transcript<'a> {
 
     /// The entries from here on, each to be passed on.
     pub fn entries(&self) -> Subscription<'a, Entry> {
-        let start =
-            TranscriptSubscription { id: Id::from(&self.conversation), after: self.after.clone().map(Position) };
-        self.client.subscribe(start, |last, from| from.after = Some(Position(last.position.clone())))
+        let start = TranscriptSubscription {
+            id: Id::from(&self.conversation),
+            after: self.after.clone().map(Position),
+        };
+        self.client.subscribe(start, |last, from| {
+            from.after = Some(Position(last.position.clone()))
+        })
     }
 
     pub async fn pass_on(&mut self, entry: Entry, sink: &mut impl Sink) -> Outcome {
@@ -88,7 +100,9 @@ impl<'a> Transcript<'a> {
             return Ok(());
         }
         sink.begin(&entry)?;
-        let Entry { position, mut part, .. } = entry;
+        let Entry {
+            position, mut part, ..
+        } = entry;
         sink.add(&part.text)?;
         while let Some(offset) = part.next_offset {
             let query = PartQuery {

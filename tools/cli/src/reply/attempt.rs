@@ -6,8 +6,10 @@ use flightdeck_domain::{Code, Problem};
 use serde::Serialize;
 
 use super::PermissionRequest;
-use super::enums::FailureCategory;
-use super::evidence::{CheckRun, Checks, Collision, Comment, Evidence, Examination, LandingRun, Override, Review};
+use super::enums::{AttemptAction, FailureCategory};
+use super::evidence::{
+    CheckRun, Checks, Collision, Comment, Evidence, Examination, LandingRun, Override, Review,
+};
 use crate::client::{Client, Id, Subscription, mutations, query, subscription};
 use crate::failure::Refusal;
 use crate::schema;
@@ -20,6 +22,7 @@ pub struct Attempt {
     pub short_id: String,
     pub flight_id: String,
     pub status: AttemptStatus,
+    pub allowed_actions: Vec<AttemptAction>,
     pub settled: bool,
     pub agent: TerminalSafe,
     pub model: Option<TerminalSafe>,
@@ -132,12 +135,16 @@ impl Landing {
         self.checks
             .as_ref()
             .map(|checks| &checks.run)
-            .filter(|run| self.state == LandingState::Failed && run.results.iter().any(|it| !it.passed()))
+            .filter(|run| {
+                self.state == LandingState::Failed && run.results.iter().any(|it| !it.passed())
+            })
     }
 
     /// Whether it failed because of what the base has gained.
     pub fn needs_update(&self) -> bool {
-        self.problem.as_ref().is_some_and(|problem| problem.is(Code::MergeConflict) || problem.is(Code::ChecksFailed))
+        self.problem.as_ref().is_some_and(|problem| {
+            problem.is(Code::MergeConflict) || problem.is(Code::ChecksFailed)
+        })
     }
 }
 
@@ -147,7 +154,10 @@ impl Attempt {
     }
 
     pub fn has_result(&self) -> bool {
-        matches!(self.status, AttemptStatus::Reviewing | AttemptStatus::Completed)
+        matches!(
+            self.status,
+            AttemptStatus::Reviewing | AttemptStatus::Completed
+        )
     }
 
     /// The first item of its evidence that keeps it from being accepted.
@@ -156,7 +166,9 @@ impl Attempt {
     }
 
     pub fn is_being_landed(&self) -> bool {
-        self.landing.as_ref().is_some_and(|landing| landing.state == LandingState::Pending)
+        self.landing
+            .as_ref()
+            .is_some_and(|landing| landing.state == LandingState::Pending)
     }
 
     /// Whether it is in review, and its evidence is still being gathered.
@@ -166,7 +178,8 @@ impl Attempt {
 
     /// A turn is not over until its evidence is in, unless another has begun.
     pub fn has_finished_turn(&self, turn: u32) -> bool {
-        self.settled || (self.last_ended_turn >= turn && !self.snapshot_due && !self.is_being_proven())
+        self.settled
+            || (self.last_ended_turn >= turn && !self.snapshot_due && !self.is_being_proven())
     }
 
     /// Why the agent's last turn gave nothing to review, if it did not.
@@ -174,13 +187,21 @@ impl Attempt {
         let id = &self.short_id;
         let (cause, hint) = match self.status {
             AttemptStatus::Failed => return self.failure.clone(),
-            AttemptStatus::Interrupted => ("was interrupted", format!("`flightdeck resume {id}` takes it up again.")),
-            AttemptStatus::Cancelled => {
-                ("was cancelled", format!("`flightdeck restore {id} --to DIR` brings its work back."))
-            }
+            AttemptStatus::Interrupted => (
+                "was interrupted",
+                format!("`flightdeck resume {id}` takes it up again."),
+            ),
+            AttemptStatus::Cancelled => (
+                "was cancelled",
+                format!("`flightdeck restore {id} --to DIR` brings its work back."),
+            ),
             _ => return None,
         };
-        Some(Refusal::new(Code::AgentFailed, format!("{id} {cause}"), hint))
+        Some(Refusal::new(
+            Code::AgentFailed,
+            format!("{id} {cause}"),
+            hint,
+        ))
     }
 }
 
@@ -200,28 +221,52 @@ impl Client {
         if let Some(attempt) = self.find_attempt(id).await? {
             return Ok(attempt);
         }
-        if let Ok(Some(super::Conversation { short_id: id, attempt_id: None, .. })) = self.find_conversation(id).await {
+        if let Ok(Some(super::Conversation {
+            short_id: id,
+            attempt_id: None,
+            ..
+        })) = self.find_conversation(id).await
+        {
             let hint = format!(
                 "`flightdeck land {id}` keeps its work, `flightdeck discard {id}` puts it away, and `flightdeck chat` \
                  starts afresh."
             );
-            return Err(Refusal::new(Code::NotFound, format!("{id} is a conversation, not an attempt"), hint));
+            return Err(Refusal::new(
+                Code::NotFound,
+                format!("{id} is a conversation, not an attempt"),
+                hint,
+            ));
         }
         let Ok(Some(flight)) = self.find_flight(id).await else {
-            let hint = "`flightdeck list` shows the Flights, and `flightdeck show FLIGHT` their attempts.";
+            let hint =
+                "`flightdeck list` shows the Flights, and `flightdeck show FLIGHT` their attempts.";
             return Err(Problem::not_found("attempt", id.trim(), hint).into());
         };
-        let attempts: Vec<_> = flight.attempts.iter().map(|attempt| attempt.short_id.as_str()).collect();
+        let attempts: Vec<_> = flight
+            .attempts
+            .iter()
+            .map(|attempt| attempt.short_id.as_str())
+            .collect();
         let hint = match &attempts[..] {
-            [] => format!("it has none yet: `flightdeck launch {} --agent NAME` starts one.", flight.short_id),
+            [] => format!(
+                "it has none yet: `flightdeck launch {} --agent NAME` starts one.",
+                flight.short_id
+            ),
             [only] => format!("its attempt is {only}."),
             all => format!("name one of its attempts: {}.", all.join(", ")),
         };
-        Err(Refusal::new(Code::NotFound, format!("{} is a Flight, not an attempt", flight.short_id), hint))
+        Err(Refusal::new(
+            Code::NotFound,
+            format!("{} is a Flight, not an attempt", flight.short_id),
+            hint,
+        ))
     }
 
     pub async fn snapshot_attempt(&self, id: &str) -> Result<Attempt, Refusal> {
-        self.mutate(SnapshotAttemptInput { attempt_id: id.into() }).await
+        self.mutate(SnapshotAttemptInput {
+            attempt_id: id.into(),
+        })
+        .await
     }
 
     pub fn follow_attempt(&self, id: &str) -> Subscription<'_, Attempt> {

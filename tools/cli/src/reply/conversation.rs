@@ -138,12 +138,28 @@ impl Client {
 
     /// Why one turn did not end well, whatever has happened since. `id` is the short id that a person would use.
     pub async fn setback_of_turn(&self, id: &str, turn: u32) -> Result<Option<Refusal>, Refusal> {
-        let message = match self.query(TurnQuery { id: id.into(), turn }).await? {
-            Some(TurnResult { problem: Some(problem), .. }) => return Ok(Some(problem)),
-            Some(TurnResult { outcome: TurnOutcome::Completed, .. }) => return Ok(None),
+        let message = match self
+            .query(TurnQuery {
+                id: id.into(),
+                turn,
+            })
+            .await?
+        {
+            Some(TurnResult {
+                problem: Some(problem),
+                ..
+            }) => return Ok(Some(problem)),
+            Some(TurnResult {
+                outcome: TurnOutcome::Completed,
+                ..
+            }) => return Ok(None),
             Some(_) => format!("turn {turn} of {id} was interrupted"),
             None => format!("{id} stopped before the message had its turn"),
         };
-        Ok(Some(Refusal::new(Code::AgentFailed, message, format!("`flightdeck resume {id}` takes it up again."))))
+        Ok(Some(Refusal::new(
+            Code::AgentFailed,
+            message,
+            format!("`flightdeck resume {id}` takes it up again."),
+        )))
     }
 }

@@ -24,6 +24,9 @@ macro_rules! enums {
 
 enums! {
     AgentTool { ReadFile, ListDirectory, Grep, WriteFile, EditFile, Bash, WebFetch, SpawnSubagent }
+    AttemptAction {
+        Send, Accept, Reject, Cancel, Resume, Reassign, Check, Review, Rewind, Fork, Update, Land, PrOpen, Restore, Clean,
+    }
     AttentionKind {
         Permission, Edit, Questions, Review, Failed, Interrupted, LandingFailed, WorktreeKept, CheckoutChanged,
         CheckCannotRun, Silent, Supervision, ReadyToLand, Message, Mirror, PullRequest,

@@ -4,7 +4,8 @@ use cynic::QueryFragment;
 use serde::{Deserialize, Serialize};
 
 use super::enums::{
-    CheckOutcome, CheckState, EvidenceKind, EvidenceState, GateState, Remedy, ReviewVerdict, Severity, TestVerdict,
+    CheckOutcome, CheckState, EvidenceKind, EvidenceState, GateState, Remedy, ReviewVerdict,
+    Severity, TestVerdict,
 };
 use crate::failure::Refusal;
 use crate::schema;

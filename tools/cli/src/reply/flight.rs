@@ -74,7 +74,9 @@ pub enum FlightStatus {
     Cancelled,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, cynic::Enum, clap::ValueEnum, strum::Display)]
+#[derive(
+    Clone, Copy, PartialEq, Eq, PartialOrd, Ord, cynic::Enum, clap::ValueEnum, strum::Display,
+)]
 pub enum FlightGroup {
     Attention,
     Active,
@@ -117,16 +119,26 @@ impl Client {
         if let Some(flight) = self.find_flight(id).await? {
             return Ok(flight);
         }
-        let attempt = self.find_attempt(id).await?.ok_or_else(|| Flight::not_found(id))?;
+        let attempt = self
+            .find_attempt(id)
+            .await?
+            .ok_or_else(|| Flight::not_found(id))?;
         let hint = match self.find_flight(&attempt.flight_id).await? {
             Some(flight) => format!("its Flight is {}.", flight.short_id),
             None => "its Flight has been deleted.".into(),
         };
-        Err(Refusal::new(Code::NotFound, format!("{} is an attempt, not a Flight", attempt.short_id), hint))
+        Err(Refusal::new(
+            Code::NotFound,
+            format!("{} is an attempt, not a Flight", attempt.short_id),
+            hint,
+        ))
     }
 
     /// Runs a mutation, and shows its warnings.
-    pub async fn equip_flight(&self, mutation: impl Into<Mutation<WarnedFlight>>) -> Result<Flight, Refusal> {
+    pub async fn equip_flight(
+        &self,
+        mutation: impl Into<Mutation<WarnedFlight>>,
+    ) -> Result<Flight, Refusal> {
         let WarnedFlight { flight, warnings } = self.mutate(mutation).await?;
         warnings.iter().for_each(crate::terminal::warn);
         Ok(flight)

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Permissions;
 use super::enums::{
-    CiState, ForgeKind, MirrorField, MirrorSide, MirrorState, MirroredIssueState, PullRequestReview, PullRequestState,
+    CiState, ForgeKind, MirrorField, MirrorSide, MirrorState, MirroredIssueState,
+    PullRequestReview, PullRequestState,
 };
 use crate::failure::Refusal;
 use crate::schema;

@@ -78,7 +78,15 @@ impl Client {
         self.plan_as_of(flight, None).await
     }
 
-    pub async fn plan_as_of(&self, flight: &Flight, at: Option<AsOf>) -> Result<Option<Plan>, Refusal> {
-        self.query(PlanQuery { id: Id::from(&flight.id), at }).await
+    pub async fn plan_as_of(
+        &self,
+        flight: &Flight,
+        at: Option<AsOf>,
+    ) -> Result<Option<Plan>, Refusal> {
+        self.query(PlanQuery {
+            id: Id::from(&flight.id),
+            at,
+        })
+        .await
     }
 }

@@ -35,9 +35,17 @@ pub struct Question {
 impl Question {
     /// What was typed, or the options that it names by number.
     pub fn reply_for(&self, typed: &str) -> String {
-        let option = |number: &str| Some(self.options.get(number.trim().parse::<usize>().ok()?.checked_sub(1)?)?.raw());
+        let option = |number: &str| {
+            Some(
+                self.options
+                    .get(number.trim().parse::<usize>().ok()?.checked_sub(1)?)?
+                    .raw(),
+            )
+        };
         let chosen: Option<Vec<_>> = typed.split(',').map(option).collect();
-        chosen.filter(|chosen| self.multiple || chosen.len() == 1).map_or_else(|| typed.to_owned(), |it| it.join(", "))
+        chosen
+            .filter(|chosen| self.multiple || chosen.len() == 1)
+            .map_or_else(|| typed.to_owned(), |it| it.join(", "))
     }
 }
 
@@ -47,8 +55,22 @@ mod tests {
 
     #[test]
     fn a_number_picks_an_option_and_anything_else_is_the_reply_itself() {
-        let one = Question { text: "Which?".into(), options: vec!["Red".into(), "Blue".into()], multiple: false };
-        assert_eq!(["2", "0", "3", "1,2", "Teal"].map(|typed| one.reply_for(typed)), ["Blue", "0", "3", "1,2", "Teal"]);
-        assert_eq!(Question { multiple: true, ..one }.reply_for("2, 1"), "Blue, Red");
+        let one = Question {
+            text: "Which?".into(),
+            options: vec!["Red".into(), "Blue".into()],
+            multiple: false,
+        };
+        assert_eq!(
+            ["2", "0", "3", "1,2", "Teal"].map(|typed| one.reply_for(typed)),
+            ["Blue", "0", "3", "1,2", "Teal"]
+        );
+        assert_eq!(
+            Question {
+                multiple: true,
+                ..one
+            }
+            .reply_for("2, 1"),
+            "Blue, Red"
+        );
     }
 }

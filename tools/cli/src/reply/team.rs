@@ -4,7 +4,8 @@ use cynic::QueryFragment;
 use serde::{Deserialize, Serialize};
 
 use super::enums::{
-    AuthorKind, Availability, CallKind, CallNews, CallState, Effort, IssueStatus, RoleKind, RoleTemplate, Weekday,
+    AuthorKind, Availability, CallKind, CallNews, CallState, Effort, IssueStatus, RoleKind,
+    RoleTemplate, Weekday,
 };
 use super::{PermissionRequest, Permissions};
 use crate::client::Timestamp;

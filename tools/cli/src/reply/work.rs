@@ -96,7 +96,10 @@ pub struct ChangedWork {
 impl Client {
     pub async fn find_work(&self, id: &str) -> Result<Option<Work>, Refusal> {
         Ok(match self.find_conversation(id).await? {
-            Some(Conversation { attempt_id: Some(attempt), .. }) => self.find_attempt(&attempt).await?.map(Work::from),
+            Some(Conversation {
+                attempt_id: Some(attempt),
+                ..
+            }) => self.find_attempt(&attempt).await?.map(Work::from),
             found => found.map(Work::from),
         })
     }
@@ -106,15 +109,25 @@ impl Client {
             Some(work) => Ok(work),
             None if id.trim().to_ascii_uppercase().starts_with("C-") => {
                 let message = format!("there is no conversation `{}`", id.trim());
-                Err(Refusal::new(Code::NotFound, message, "`flightdeck conversation list` shows them."))
+                Err(Refusal::new(
+                    Code::NotFound,
+                    message,
+                    "`flightdeck conversation list` shows them.",
+                ))
             }
             None => self.attempt(id).await.map(Work::from),
         }
     }
 
     /// Runs a mutation whose payload is a conversation, and its attempt if it has one.
-    pub async fn change_work(&self, mutation: impl Into<Mutation<ChangedWork>>) -> Result<Work, Refusal> {
-        let ChangedWork { attempt, conversation } = self.mutate(mutation).await?;
+    pub async fn change_work(
+        &self,
+        mutation: impl Into<Mutation<ChangedWork>>,
+    ) -> Result<Work, Refusal> {
+        let ChangedWork {
+            attempt,
+            conversation,
+        } = self.mutate(mutation).await?;
         Ok(attempt.map_or_else(|| conversation.into(), Work::from))
     }
 }

@@ -54,7 +54,9 @@ impl Presence {
         let announcement = Announcement::read(data_dir);
         Ok(match (Holder::of(data_dir)?, announcement) {
             (after, _) if after != before => Self::InTransit,
-            (Some(holder), Some(announcement)) if holder.may_be(announcement.pid) => Self::Ready(announcement),
+            (Some(holder), Some(announcement)) if holder.may_be(announcement.pid) => {
+                Self::Ready(announcement)
+            }
             (Some(_), _) => Self::InTransit,
             (None, Some(_)) => Self::Killed,
             (None, None) => Self::Stopped,
@@ -82,7 +84,8 @@ impl Holder {
     }
 
     fn may_be(self, pid: u32) -> bool {
-        self.pid.is_none_or(|own| u32::try_from(own.as_raw_pid()) == Ok(pid))
+        self.pid
+            .is_none_or(|own| u32::try_from(own.as_raw_pid()) == Ok(pid))
     }
 }
 
@@ -98,15 +101,23 @@ impl Tenancy {
         let lock = open_private(&path)?;
         match fcntl_lock(&lock, FlockOperation::NonBlockingLockExclusive) {
             Err(Errno::AGAIN | Errno::ACCESS) => return Err(taken(data_dir)),
-            locked => locked.map_err(io::Error::from).map_err(cannot(format!("lock {}", path.display())))?,
+            locked => locked
+                .map_err(io::Error::from)
+                .map_err(cannot(format!("lock {}", path.display())))?,
         }
         Announcement::withdraw(data_dir);
-        Ok(Self { data_dir: data_dir.to_owned(), _lock: lock })
+        Ok(Self {
+            data_dir: data_dir.to_owned(),
+            _lock: lock,
+        })
     }
 
     pub fn announce(&self, announcement: &Announcement) -> Result<(), Problem> {
         let text = format!("{:#}\n", serde_json::json!(announcement));
-        Ok(write_private(&self.data_dir.join(ANNOUNCEMENT), text.as_bytes())?)
+        Ok(write_private(
+            &self.data_dir.join(ANNOUNCEMENT),
+            text.as_bytes(),
+        )?)
     }
 
     pub fn withdraw(&self) {
@@ -115,16 +126,25 @@ impl Tenancy {
 }
 
 fn taken(data_dir: &Path) -> Problem {
-    let other = Announcement::read(data_dir).map(|it| format!(" (pid {}, at {})", it.pid, it.url)).unwrap_or_default();
+    let other = Announcement::read(data_dir)
+        .map(|it| format!(" (pid {}, at {})", it.pid, it.url))
+        .unwrap_or_default();
     Problem::new(
         Code::AlreadyExists,
-        format!("a server is already running on the data folder {}{other}", data_dir.display()),
+        format!(
+            "a server is already running on the data folder {}{other}",
+            data_dir.display()
+        ),
         "use that one, end it with `flightdeck stop`, or give this one another `--data-dir`.",
     )
 }
 
 /// Opens a file to add to, making it for its owner alone if need be.
 pub(super) fn open_private(path: &Path) -> Result<File, Problem> {
-    let opened = File::options().create(true).append(true).mode(0o600).open(path);
+    let opened = File::options()
+        .create(true)
+        .append(true)
+        .mode(0o600)
+        .open(path);
     opened.map_err(cannot(format!("open {}", path.display())))
 }

@@ -34,11 +34,16 @@ pub struct Running {
 
 impl Running {
     pub async fn start(settings: &Settings, busy: BusyPort) -> Result<Self, Problem> {
-        let (folder, values) = (DataFolder::create(&settings.data_dir)?, &settings.values);
+        let folder = DataFolder::create(&settings.data_dir)?;
+        let values = &settings.values;
         let tenancy = Tenancy::take(folder.root())?;
         let listener = bind(values.listen.0, busy).await?;
-        let url = url_of(listener.local_addr().map_err(cannot("read the server's address"))?);
-        let app = App::start(flightdeck_app::Settings {
+        let url = url_of(
+            listener
+                .local_addr()
+                .map_err(cannot("read the server's address"))?,
+        );
+        let app = App::start(flightdeck_core::Settings {
             data_dir: folder.root().to_owned(),
             database_url: values.database_url.url(),
             url: url.clone(),
@@ -53,17 +58,32 @@ impl Running {
         })
         .await?;
 
-        let announcement = Announcement { url, token: app.owner_token().to_owned(), pid: std::process::id() };
+        let announcement = Announcement {
+            url,
+            token: flightdeck_core::token::owner_token(&app.core.keys).to_owned(),
+            pid: std::process::id(),
+        };
         let options = flightdeck_server::Options {
             allowed_hosts: values.allowed_hosts.0.clone(),
             dashboard: flightdeck_dashboard::FILES,
             allowance: values.allowance(),
         };
         let shutdown = CancellationToken::new();
-        let serving = tokio::spawn(flightdeck_server::serve(app.clone(), listener, options, shutdown.clone()));
+        let serving = tokio::spawn(flightdeck_server::serve(
+            app.clone(),
+            listener,
+            options,
+            shutdown.clone(),
+        ));
         settings.remember_database()?;
         tenancy.announce(&announcement)?;
-        Ok(Self { announcement, app, serving, shutdown, tenancy })
+        Ok(Self {
+            announcement,
+            app,
+            serving,
+            shutdown,
+            tenancy,
+        })
     }
 
     /// Serves until `until` is ready, and then stops in good order. Agents go on under their runners.
@@ -74,12 +94,20 @@ impl Running {
         };
         self.tenancy.withdraw();
         self.shutdown.cancel();
-        if ended.is_ok() && tokio::time::timeout(LAST_REQUESTS, &mut self.serving).await.is_err() {
+        if ended.is_ok()
+            && tokio::time::timeout(LAST_REQUESTS, &mut self.serving)
+                .await
+                .is_err()
+        {
             self.serving.abort();
         }
         self.app.shut_down().await;
         ended.map_err(|cause| {
-            Problem::new(Code::Internal, format!("the server stopped serving: {cause:?}"), "start it again.")
+            Problem::new(
+                Code::Internal,
+                format!("the server stopped serving: {cause:?}"),
+                "start it again.",
+            )
         })
     }
 }
@@ -112,7 +140,15 @@ fn url_of(mut address: SocketAddr) -> String {
 mod tests {
     #[test]
     fn the_announced_url_is_one_that_can_be_dialled() {
-        let urls = ["0.0.0.0:80", "[::]:80", "192.0.2.1:80"].map(|address| super::url_of(address.parse().unwrap()));
-        assert_eq!(urls, ["http://127.0.0.1:80", "http://[::1]:80", "http://192.0.2.1:80"]);
+        let urls = ["0.0.0.0:80", "[::]:80", "192.0.2.1:80"]
+            .map(|address| super::url_of(address.parse().unwrap()));
+        assert_eq!(
+            urls,
+            [
+                "http://127.0.0.1:80",
+                "http://[::1]:80",
+                "http://192.0.2.1:80"
+            ]
+        );
     }
 }

@@ -51,7 +51,10 @@ impl Settings {
     /// For a server that somebody starts with these `flags`.
     pub fn with_flags(data_dir: &Path, flags: Layer) -> Result<Self, Problem> {
         let mut settings = Self::from_file(data_dir)?;
-        settings.lay(Source::Environment, Layer::from_environment()?.anchored(&current_folder()));
+        settings.lay(
+            Source::Environment,
+            Layer::from_environment()?.anchored(&current_folder()),
+        );
         settings.lay(Source::Flag, flags.anchored(&current_folder()));
         Ok(settings)
     }
@@ -68,7 +71,13 @@ impl Settings {
                 Problem::new(Code::InvalidConfig, format!("{} is damaged", path.display()), hint)
             })?;
             if last.in_file == settings.database_in_file {
-                settings.lay(Source::LastServer, Layer { database_url: last.used, ..Layer::default() });
+                settings.lay(
+                    Source::LastServer,
+                    Layer {
+                        database_url: last.used,
+                        ..Layer::default()
+                    },
+                );
             }
         }
         Ok(settings)
@@ -78,7 +87,8 @@ impl Settings {
     pub fn from_file(data_dir: &Path) -> Result<Self, Problem> {
         let path = Self::file(data_dir);
         let bytes = read_if_present(&path)?.unwrap_or_default();
-        let layer = settings_file::parse::<Layer>(&path.display().to_string(), &bytes)?.anchored(data_dir);
+        let layer =
+            settings_file::parse::<Layer>(&path.display().to_string(), &bytes)?.anchored(data_dir);
         let mut settings = Self {
             data_dir: data_dir.to_owned(),
             values: Values::default(),
@@ -95,7 +105,8 @@ impl Settings {
     }
 
     fn lay(&mut self, source: Source, layer: Layer) {
-        self.sources.extend(self.values.take(layer).into_iter().map(|key| (key, source)));
+        self.sources
+            .extend(self.values.take(layer).into_iter().map(|key| (key, source)));
     }
 
     pub fn source(&self, key: &str) -> Source {
@@ -106,17 +117,32 @@ impl Settings {
     pub fn remember_database(&self) -> Result<(), Problem> {
         let is_implied = matches!(self.source("database_url"), Source::Default | Source::File);
         let used = (!is_implied).then(|| self.values.database_url.clone());
-        let last = serde_json::json!(LastDatabase { used, in_file: self.database_in_file.clone() });
-        Ok(write_private(&self.data_dir.join(LAST_DATABASE), last.to_string().as_bytes())?)
+        let last = serde_json::json!(LastDatabase {
+            used,
+            in_file: self.database_in_file.clone()
+        });
+        Ok(write_private(
+            &self.data_dir.join(LAST_DATABASE),
+            last.to_string().as_bytes(),
+        )?)
     }
 }
 
 /// The folder that `--data-dir` or `FLIGHTDECK_DATA_DIR` names, or else the platform's. It may not exist yet.
 pub fn data_dir(flag: Option<&Path>) -> Result<PathBuf, Problem> {
-    let named = flag.map(Path::to_owned).or_else(|| variable("data_dir").map(PathBuf::from));
-    named.map(|path| absolute(&path)).or_else(|| Some(dirs::data_dir()?.join("flightdeck"))).ok_or_else(|| {
-        Problem::new(Code::InvalidConfig, "there is no home folder to keep data in", "set FLIGHTDECK_DATA_DIR.")
-    })
+    let named = flag
+        .map(Path::to_owned)
+        .or_else(|| variable("data_dir").map(PathBuf::from));
+    named
+        .map(|path| absolute(&path))
+        .or_else(|| Some(dirs::data_dir()?.join("flightdeck")))
+        .ok_or_else(|| {
+            Problem::new(
+                Code::InvalidConfig,
+                "there is no home folder to keep data in",
+                "set FLIGHTDECK_DATA_DIR.",
+            )
+        })
 }
 
 /// A path that a person typed, as a process in any other folder would have to write it.
@@ -132,6 +158,8 @@ fn current_folder() -> PathBuf {
 fn read_if_present(path: &Path) -> Result<Option<Vec<u8>>, Problem> {
     match std::fs::read(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        read => read.map(Some).map_err(cannot(format!("read {}", path.display()))),
+        read => read
+            .map(Some)
+            .map_err(cannot(format!("read {}", path.display()))),
     }
 }

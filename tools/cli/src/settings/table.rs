@@ -5,7 +5,7 @@ use std::num::NonZeroU32;
 use std::path::Path;
 use std::time::Duration;
 
-use flightdeck_app::Limits;
+use flightdeck_core::Limits;
 use flightdeck_domain::{Code, Problem};
 use flightdeck_server::Allowance;
 use serde::Deserialize;
@@ -144,8 +144,12 @@ settings! {
 
 impl Values {
     pub fn allowance(&self) -> Allowance {
-        let requests_per_second = NonZeroU32::new(self.max_requests_per_second.0 as u32).unwrap_or(NonZeroU32::MAX);
-        Allowance { requests_per_second, subscriptions: self.max_subscriptions.0 as usize }
+        let requests_per_second =
+            NonZeroU32::new(self.max_requests_per_second.0 as u32).unwrap_or(NonZeroU32::MAX);
+        Allowance {
+            requests_per_second,
+            subscriptions: self.max_subscriptions.0 as usize,
+        }
     }
 
     /// The bounds in the table make each conversion exact.
@@ -176,7 +180,9 @@ pub fn variable_for(key: &str) -> String {
 
 /// The variable `FLIGHTDECK_<KEY>`. An empty one counts as unset.
 pub fn variable(key: &str) -> Option<String> {
-    let text = std::env::var_os(variable_for(key))?.to_string_lossy().into_owned();
+    let text = std::env::var_os(variable_for(key))?
+        .to_string_lossy()
+        .into_owned();
     (!text.trim().is_empty()).then_some(text)
 }
 
@@ -184,7 +190,10 @@ pub fn variable(key: &str) -> Option<String> {
 fn refuse_misspelt(names: impl Iterator<Item = String>, keys: &[&str]) -> Result<(), Problem> {
     let known = Vec::from_iter(keys.iter().map(|key| variable_for(key)));
     for name in names.filter(|name| !known.contains(name)) {
-        if let Some(meant) = known.iter().find(|known| flightdeck_domain::is_misspelling(&name, known)) {
+        if let Some(meant) = known
+            .iter()
+            .find(|known| flightdeck_domain::is_misspelling(&name, known))
+        {
             return Err(Problem::new(
                 Code::InvalidConfig,
                 format!("{name} is no setting"),
@@ -196,8 +205,15 @@ fn refuse_misspelt(names: impl Iterator<Item = String>, keys: &[&str]) -> Result
 }
 
 fn read_variable<T: Value>(key: &str) -> Result<Option<T>, Problem> {
-    variable(key).map(|text| text.parse()).transpose().map_err(|reason| {
-        let name = variable_for(key);
-        Problem::new(Code::InvalidConfig, format!("{name}: {reason}"), format!("correct {name}, or unset it."))
-    })
+    variable(key)
+        .map(|text| text.parse())
+        .transpose()
+        .map_err(|reason| {
+            let name = variable_for(key);
+            Problem::new(
+                Code::InvalidConfig,
+                format!("{name}: {reason}"),
+                format!("correct {name}, or unset it."),
+            )
+        })
 }

@@ -34,7 +34,10 @@ written_as_string!(Address, Database, Folder);
 
 /// `path` with `~` as the home folder, starting at `folder` if it is relative.
 pub fn anchor(path: &Path, folder: &Path) -> PathBuf {
-    in_home(path).unwrap_or_else(|| folder.join(path)).components().collect()
+    in_home(path)
+        .unwrap_or_else(|| folder.join(path))
+        .components()
+        .collect()
 }
 
 /// `None` unless it starts with `~`.
@@ -51,9 +54,19 @@ impl FromStr for Address {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let text = text.trim();
-        let loopback = || Some((Ipv4Addr::LOCALHOST, text.strip_prefix("localhost:")?.parse().ok()?).into());
+        let loopback = || {
+            Some(
+                (
+                    Ipv4Addr::LOCALHOST,
+                    text.strip_prefix("localhost:")?.parse().ok()?,
+                )
+                    .into(),
+            )
+        };
         let address = text.parse().ok().or_else(loopback);
-        address.map(Self).ok_or_else(|| format!("`{text}` is not an address with a port, such as 127.0.0.1:4790"))
+        address.map(Self).ok_or_else(|| {
+            format!("`{text}` is not an address with a port, such as 127.0.0.1:4790")
+        })
     }
 }
 
@@ -89,14 +102,21 @@ impl Value for Database {
     }
 
     fn anchored(self, folder: &Path) -> Self {
-        let Some(file) = self.0.as_ref().and_then(|url| url.strip_prefix("sqlite:")) else { return self };
+        let Some(file) = self.0.as_ref().and_then(|url| url.strip_prefix("sqlite:")) else {
+            return self;
+        };
         let file = file.strip_prefix("//").unwrap_or(file);
         if file.starts_with('/') {
             return self;
         }
         // `file` is percent-encoded already, and may end in parameters, so only the folder is encoded.
-        let (start, file) = file.strip_prefix("~/").map_or((".", file), |rest| ("~", rest));
-        Self(Some(format!("{}/{file}", DatabaseUrl::sqlite(&anchor(start.as_ref(), folder)))))
+        let (start, file) = file
+            .strip_prefix("~/")
+            .map_or((".", file), |rest| ("~", rest));
+        Self(Some(format!(
+            "{}/{file}",
+            DatabaseUrl::sqlite(&anchor(start.as_ref(), folder))
+        )))
     }
 }
 
@@ -131,9 +151,9 @@ impl FromStr for Folder {
     fn from_str(text: &str) -> Result<Self, String> {
         match text.split('/').next().unwrap_or_default() {
             _ if text.trim().is_empty() => Err("the path is empty".into()),
-            first if first.starts_with(['$', '~']) && first != "~" => {
-                Err(format!("`{first}` is not expanded here; write the whole path, or start it with `~/`"))
-            }
+            first if first.starts_with(['$', '~']) && first != "~" => Err(format!(
+                "`{first}` is not expanded here; write the whole path, or start it with `~/`"
+            )),
             _ => Ok(Self(Some(text.into()))),
         }
     }
@@ -175,8 +195,14 @@ impl FromStr for HostNames {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let check = |name: &str| flightdeck_server::check_allowed_host(name).map(|()| name.to_owned());
-        text.split(',').map(str::trim).filter(|name| !name.is_empty()).map(check).collect::<Result<_, _>>().map(Self)
+        let check =
+            |name: &str| flightdeck_server::check_allowed_host(name).map(|()| name.to_owned());
+        text.split(',')
+            .map(str::trim)
+            .filter(|name| !name.is_empty())
+            .map(check)
+            .collect::<Result<_, _>>()
+            .map(Self)
     }
 }
 
@@ -210,8 +236,14 @@ impl<const LEAST: u64, const MOST: u64> FromStr for Whole<LEAST, MOST> {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let number = text.trim().parse().ok().filter(|number| (LEAST..=MOST).contains(number));
-        number.map(Self).ok_or_else(|| format!("`{text}` is not a whole number from {LEAST} to {MOST}"))
+        let number = text
+            .trim()
+            .parse()
+            .ok()
+            .filter(|number| (LEAST..=MOST).contains(number));
+        number
+            .map(Self)
+            .ok_or_else(|| format!("`{text}` is not a whole number from {LEAST} to {MOST}"))
     }
 }
 
@@ -228,12 +260,18 @@ mod tests {
     #[test]
     fn only_a_relative_sqlite_file_is_moved_into_the_folder() {
         for (written, meant) in [
-            ("sqlite:log.db?mode=rw", "sqlite:///my%20data/log.db?mode=rw"),
+            (
+                "sqlite:log.db?mode=rw",
+                "sqlite:///my%20data/log.db?mode=rw",
+            ),
             ("sqlite://sub/log.db", "sqlite:///my%20data/sub/log.db"),
             ("sqlite:///var/log.db", "sqlite:///var/log.db"),
             ("postgres://db/log", "postgres://db/log"),
         ] {
-            let database = written.parse::<Database>().unwrap().anchored("/my data".as_ref());
+            let database = written
+                .parse::<Database>()
+                .unwrap()
+                .anchored("/my data".as_ref());
             assert_eq!(database.0.unwrap(), meant);
         }
     }
@@ -249,7 +287,9 @@ impl FromStr for Url {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let url = reqwest::Url::parse(text.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let url = reqwest::Url::parse(text.trim())
+            .ok()
+            .filter(|url| matches!(url.scheme(), "http" | "https"));
         let url = url.ok_or("write it as in `http://10.0.0.5:4790`")?;
         Ok(Self(Some(url.as_str().trim_end_matches('/').into())))
     }
@@ -267,16 +307,27 @@ pub struct Programs(pub Vec<String>);
 
 impl Default for Programs {
     fn default() -> Self {
-        Self(["bash", "sh", "zsh", "fish", "claude", "codex", "opencode", "gemini"].map(Into::into).into())
+        Self(
+            [
+                "bash", "sh", "zsh", "fish", "claude", "codex", "opencode", "gemini",
+            ]
+            .map(Into::into)
+            .into(),
+        )
     }
 }
 
 impl From<WrittenNames> for Programs {
     fn from(names: WrittenNames) -> Self {
         match names {
-            WrittenNames::Joined(names) => {
-                Self(names.split(',').map(str::trim).filter(|name| !name.is_empty()).map(Into::into).collect())
-            }
+            WrittenNames::Joined(names) => Self(
+                names
+                    .split(',')
+                    .map(str::trim)
+                    .filter(|name| !name.is_empty())
+                    .map(Into::into)
+                    .collect(),
+            ),
             WrittenNames::Listed(names) => Self(names),
         }
     }

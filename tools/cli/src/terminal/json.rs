@@ -23,7 +23,11 @@ fn written(json: serde_json::Result<String>) -> Outcome<String> {
     let json = json.map_err(|error| unwritable(error.into()))?;
     let mut safe = String::with_capacity(json.len());
     for c in json.chars() {
-        if is_unseen_control(c) { safe.push_str(&format!("\\u{:04x}", u32::from(c))) } else { safe.push(c) }
+        if is_unseen_control(c) {
+            safe.push_str(&format!("\\u{:04x}", u32::from(c)))
+        } else {
+            safe.push(c)
+        }
     }
     Ok(safe)
 }
@@ -39,7 +43,11 @@ pub struct JsonSpool {
 impl JsonSpool {
     pub fn new() -> Outcome<Self> {
         let file = BufWriter::new(tempfile::tempfile().map_err(unwritable)?);
-        Ok(Self { file, closers: Vec::new(), needs_comma: false })
+        Ok(Self {
+            file,
+            closers: Vec::new(),
+            needs_comma: false,
+        })
     }
 
     /// Opens `object` with one more field, `key`, which holds whatever is written next.
@@ -57,8 +65,22 @@ impl JsonSpool {
         self.open(object, key, "\"", "\"}")
     }
 
-    fn open(&mut self, object: &impl Serialize, key: &str, opener: &str, closer: &'static str) -> Outcome {
-        self.item_from(|json| format!("{},\"{key}\":{opener}", json.strip_suffix('}').unwrap_or(json)), object)?;
+    fn open(
+        &mut self,
+        object: &impl Serialize,
+        key: &str,
+        opener: &str,
+        closer: &'static str,
+    ) -> Outcome {
+        self.item_from(
+            |json| {
+                format!(
+                    "{},\"{key}\":{opener}",
+                    json.strip_suffix('}').unwrap_or(json)
+                )
+            },
+            object,
+        )?;
         self.closers.push(closer);
         self.needs_comma = false;
         Ok(())
@@ -69,8 +91,15 @@ impl JsonSpool {
     }
 
     fn item_from(&mut self, shape: impl FnOnce(&str) -> String, value: &impl Serialize) -> Outcome {
-        let comma = if std::mem::replace(&mut self.needs_comma, true) { "," } else { "" };
-        self.write(&format!("{comma}{}", shape(&written(serde_json::to_string(value))?)))
+        let comma = if std::mem::replace(&mut self.needs_comma, true) {
+            ","
+        } else {
+            ""
+        };
+        self.write(&format!(
+            "{comma}{}",
+            shape(&written(serde_json::to_string(value))?)
+        ))
     }
 
     pub fn text(&mut self, piece: &str) -> Outcome {
@@ -95,7 +124,10 @@ impl JsonSpool {
             self.close()?;
         }
         self.write("\n")?;
-        let copied = self.file.rewind().and_then(|()| io::copy(self.file.get_mut(), &mut io::stdout().lock()));
+        let copied = self
+            .file
+            .rewind()
+            .and_then(|()| io::copy(self.file.get_mut(), &mut io::stdout().lock()));
         copied.map(drop).map_err(unwritable)
     }
 }

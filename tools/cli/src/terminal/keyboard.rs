@@ -11,7 +11,8 @@ pub struct Keyboard(());
 impl Keyboard {
     /// `None` when nobody would see a question, or when reading the answer would suspend a background job.
     pub fn at_hand() -> Option<Self> {
-        let in_foreground = tcgetpgrp(io::stdin()).is_ok_and(|group| group == rustix::process::getpgrp());
+        let in_foreground =
+            tcgetpgrp(io::stdin()).is_ok_and(|group| group == rustix::process::getpgrp());
         (in_foreground && io::stderr().is_terminal()).then_some(Self(()))
     }
 
@@ -56,12 +57,19 @@ impl Keyboard {
     }
 
     fn has_input() -> bool {
-        poll(&mut [PollFd::new(&io::stdin(), PollFlags::IN)], Some(&Timespec::default())).unwrap_or(0) > 0
+        poll(
+            &mut [PollFd::new(&io::stdin(), PollFlags::IN)],
+            Some(&Timespec::default()),
+        )
+        .unwrap_or(0)
+            > 0
     }
 
     fn read() -> Option<Vec<u8>> {
         let mut line = [0; 4096];
-        let length = rustix::io::read(io::stdin(), &mut line).ok().filter(|length| *length > 0)?;
+        let length = rustix::io::read(io::stdin(), &mut line)
+            .ok()
+            .filter(|length| *length > 0)?;
         Some(line[..length].to_vec())
     }
 }

@@ -38,18 +38,29 @@ pub fn print_part(text: &str) -> Outcome {
 /// Somebody's bytes: as they are to a pipe or a file, and made safe for a terminal.
 pub fn print_content(bytes: &[u8]) -> Outcome {
     match io::stdout().is_terminal() {
-        true => print_exactly(TerminalSafe::from(&*String::from_utf8_lossy(bytes)).to_string().as_bytes()),
+        true => print_exactly(
+            TerminalSafe::from(&*String::from_utf8_lossy(bytes))
+                .to_string()
+                .as_bytes(),
+        ),
         false => print_exactly(bytes),
     }
 }
 
 pub fn print_exactly(bytes: &[u8]) -> Outcome {
     let mut stdout = io::stdout().lock();
-    stdout.write_all(bytes).and_then(|()| stdout.flush()).map_err(unwritable)
+    stdout
+        .write_all(bytes)
+        .and_then(|()| stdout.flush())
+        .map_err(unwritable)
 }
 
 fn unwritable(error: io::Error) -> Failure {
-    if error.kind() == ErrorKind::BrokenPipe { Failure::PipeClosed } else { cannot("write the output")(error).into() }
+    if error.kind() == ErrorKind::BrokenPipe {
+        Failure::PipeClosed
+    } else {
+        cannot("write the output")(error).into()
+    }
 }
 
 /// Writes a line, or several, to stderr.
@@ -67,7 +78,11 @@ pub fn for_stderr(text: &str) -> std::borrow::Cow<'_, str> {
 }
 
 fn styled_if(coloured: bool, text: &str) -> std::borrow::Cow<'_, str> {
-    if coloured { text.into() } else { console::strip_ansi_codes(text) }
+    if coloured {
+        text.into()
+    } else {
+        console::strip_ansi_codes(text)
+    }
 }
 
 pub fn warn(text: impl Display) {
@@ -83,14 +98,30 @@ pub fn refuse(problem: &Refusal) {
 }
 
 pub fn with_hint(problem: &Refusal) -> String {
-    format!("{}\n{} {}", problem.message, paint::busy("hint:"), problem.hint)
+    format!(
+        "{}\n{} {}",
+        problem.message,
+        paint::busy("hint:"),
+        problem.hint
+    )
 }
 
 /// "1 file", "2 files".
 pub fn counted(number: impl TryInto<u64> + Display + Copy, noun: &str) -> String {
-    format!("{number} {noun}{}", if number.try_into().is_ok_and(|number| number == 1) { "" } else { "s" })
+    format!(
+        "{number} {noun}{}",
+        if number.try_into().is_ok_and(|number| number == 1) {
+            ""
+        } else {
+            "s"
+        }
+    )
 }
 
 pub fn indented(text: impl Display) -> String {
-    text.to_string().lines().map(|line| format!("    {line}")).collect::<Vec<_>>().join("\n")
+    text.to_string()
+        .lines()
+        .map(|line| format!("    {line}"))
+        .collect::<Vec<_>>()
+        .join("\n")
 }

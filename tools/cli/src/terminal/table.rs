@@ -23,13 +23,21 @@ impl<const COLUMNS: usize> Table<COLUMNS> {
 
     /// For tables whose every character matters.
     pub fn whole(mut self) -> String {
-        self.0.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
+        self.0
+            .column_iter_mut()
+            .for_each(|column| _ = column.set_padding((0, 2)));
         self.0.trim_fmt()
     }
 
     /// Cuts each line at the terminal's edge, so the last column should be the one that can spare its end.
     pub fn fitted(self) -> String {
-        let width = console::Term::stdout().size_checked().map_or(usize::MAX, |(_, width)| width.into());
-        self.whole().lines().map(|line| console::truncate_str(line, width, "…")).collect::<Vec<_>>().join("\n")
+        let width = console::Term::stdout()
+            .size_checked()
+            .map_or(usize::MAX, |(_, width)| width.into());
+        self.whole()
+            .lines()
+            .map(|line| console::truncate_str(line, width, "…"))
+            .collect::<Vec<_>>()
+            .join("\n")
     }
 }

@@ -16,7 +16,11 @@ impl TerminalSafe {
 
     /// Its first line, cut to `limit` characters, without the colours that a program gave it.
     pub fn headline(&self, limit: usize) -> String {
-        Self(flightdeck_domain::headline(&console::strip_ansi_codes(&self.0), limit)).to_string()
+        Self(flightdeck_domain::headline(
+            &console::strip_ansi_codes(&self.0),
+            limit,
+        ))
+        .to_string()
     }
 
     /// All of it on one line, as for a file's name.
@@ -41,7 +45,9 @@ impl fmt::Display for TerminalSafe {
         const CONTROL_PICTURES: u32 = 0x2400;
         self.0.chars().try_for_each(|c| match c {
             '\n' | '\t' => f.write_char(c),
-            '\0'..='\x1f' => f.write_char(char::from_u32(CONTROL_PICTURES + u32::from(c)).unwrap_or('?')),
+            '\0'..='\x1f' => {
+                f.write_char(char::from_u32(CONTROL_PICTURES + u32::from(c)).unwrap_or('?'))
+            }
             _ if is_unseen_control(c) => write!(f, "{}", c.escape_unicode()),
             _ => f.write_char(c),
         })
@@ -65,7 +71,10 @@ mod tests {
 
     #[test]
     fn a_name_cannot_start_a_line_of_its_own() {
-        assert_eq!(TerminalSafe::from("a\ndiff --git").on_one_line(), "a␊diff --git");
+        assert_eq!(
+            TerminalSafe::from("a\ndiff --git").on_one_line(),
+            "a␊diff --git"
+        );
     }
 }
 

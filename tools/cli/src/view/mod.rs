@@ -27,7 +27,11 @@ pub fn next_steps(steps: Vec<Step>) -> String {
     for (command, effect) in &steps {
         table.row([format!("  flightdeck {command}"), paint::faint(effect)]);
     }
-    if steps.is_empty() { String::new() } else { format!("{}\n{}", paint::strong("Next"), table.whole()) }
+    if steps.is_empty() {
+        String::new()
+    } else {
+        format!("{}\n{}", paint::strong("Next"), table.whole())
+    }
 }
 
 /// How it stands after a command has acted on it.
@@ -40,7 +44,11 @@ pub fn summary(work: &Work) -> String {
 
 /// Joins the parts that have anything in them, with a blank line between.
 pub fn sections(parts: impl IntoIterator<Item = String>) -> String {
-    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
+    parts
+        .into_iter()
+        .filter(|part| !part.is_empty())
+        .collect::<Vec<_>>()
+        .join("\n\n")
 }
 
 /// One of the API's enum values in lower case, as in `timed_out`.
@@ -62,20 +70,27 @@ pub fn state(value: impl AsRef<str>) -> String {
 fn painted(value: &str) -> String {
     let word = words(value);
     match value {
-        "PASSED" | "FIXED" | "TELLING" | "INTEGRATED" | "READY" | "LANDED" | "DONE" | "COMPLETED" | "DELIVERED"
-        | "IN_SYNC" | "MERGED" | "APPROVED" | "SUCCEEDED" => paint::good(word),
-        "FAILED" | "BROKEN" | "WEAKENED" | "VANISHED" | "FAILING" | "ERROR" | "CHANGES_REQUESTED" | "CONFLICTED"
-        | "TIMED_OUT" | "VOID" => paint::bad(word),
+        "PASSED" | "FIXED" | "TELLING" | "INTEGRATED" | "READY" | "LANDED" | "DONE"
+        | "COMPLETED" | "DELIVERED" | "IN_SYNC" | "MERGED" | "APPROVED" | "SUCCEEDED" => {
+            paint::good(word)
+        }
+        "FAILED" | "BROKEN" | "WEAKENED" | "VANISHED" | "FAILING" | "ERROR"
+        | "CHANGES_REQUESTED" | "CONFLICTED" | "TIMED_OUT" | "VOID" => paint::bad(word),
         "RUNNING" | "INTEGRATING" | "LANDING" | "ACTIVE" | "BUSY" | "WAITING" => paint::busy(word),
-        "STALE" | "FLAKY" | "NEEDS_PERSON" | "CHANGED" | "OVERRIDDEN" | "NEEDS_ATTENTION" | "PAUSED"
-        | "INTERRUPTED" | "REVIEW" | "WARNING" | "DEGRADED" | "DELETED" | "TRANSFERRED" | "REFUSED" | "BLOCKED"
-        | "OVERDUE" | "SIGNED_OUT" | "OUT_OF_QUOTA" | "UNUSABLE" => paint::waiting(word),
+        "STALE" | "FLAKY" | "NEEDS_PERSON" | "CHANGED" | "OVERRIDDEN" | "NEEDS_ATTENTION"
+        | "PAUSED" | "INTERRUPTED" | "REVIEW" | "WARNING" | "DEGRADED" | "DELETED"
+        | "TRANSFERRED" | "REFUSED" | "BLOCKED" | "OVERDUE" | "SIGNED_OUT" | "OUT_OF_QUOTA"
+        | "UNUSABLE" => paint::waiting(word),
         _ => paint::faint(word),
     }
 }
 
 pub fn listed(items: &[TerminalSafe]) -> String {
-    items.iter().map(TerminalSafe::on_one_line).collect::<Vec<_>>().join(", ")
+    items
+        .iter()
+        .map(TerminalSafe::on_one_line)
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 /// Cents, or four decimals for what is less than a cent.
@@ -97,12 +112,18 @@ pub fn duration(span: TimeDelta) -> String {
 }
 
 pub fn local_time(at: DateTime<Utc>) -> String {
-    at.with_timezone(&Local).format("%Y-%m-%d %H:%M:%S").to_string()
+    at.with_timezone(&Local)
+        .format("%Y-%m-%d %H:%M:%S")
+        .to_string()
 }
 
 /// "+12 -3".
 pub fn line_counts(additions: u64, deletions: u64) -> String {
-    format!("{} {}", paint::good(format!("+{additions}")), paint::bad(format!("-{deletions}")))
+    format!(
+        "{} {}",
+        paint::good(format!("+{additions}")),
+        paint::bad(format!("-{deletions}"))
+    )
 }
 
 #[cfg(test)]
@@ -111,12 +132,16 @@ mod tests {
 
     #[test]
     fn a_small_cost_is_not_rounded_to_nothing() {
-        assert_eq!(["0.000000", "0.001230", "12.346000"].map(dollars), ["$0.00", "$0.0012", "$12.35"]);
+        assert_eq!(
+            ["0.000000", "0.001230", "12.346000"].map(dollars),
+            ["$0.00", "$0.0012", "$12.35"]
+        );
     }
 
     #[test]
     fn a_duration_keeps_its_two_largest_units() {
-        let shown = [-1, 59, 61, 3660, 200_000].map(|seconds| duration(TimeDelta::seconds(seconds)));
+        let shown =
+            [-1, 59, 61, 3660, 200_000].map(|seconds| duration(TimeDelta::seconds(seconds)));
         assert_eq!(shown, ["0s", "59s", "1m01s", "1h01m", "2d"]);
     }
 }

@@ -12,13 +12,18 @@ pub struct PatchPainter {
 
 impl PatchPainter {
     pub fn paint(&mut self, part: &TerminalSafe) -> String {
-        part.to_string().split_inclusive('\n').map(|piece| self.paint_piece(piece)).collect()
+        part.to_string()
+            .split_inclusive('\n')
+            .map(|piece| self.paint_piece(piece))
+            .collect()
     }
 
     fn paint_piece(&mut self, piece: &str) -> String {
         let first = self.open_line.or(piece.chars().next());
         self.in_header = first == Some('d') || (self.in_header && first != Some('@'));
-        let (text, end) = piece.strip_suffix('\n').map_or((piece, ""), |text| (text, "\n"));
+        let (text, end) = piece
+            .strip_suffix('\n')
+            .map_or((piece, ""), |text| (text, "\n"));
         self.open_line = first.filter(|_| end.is_empty());
         let painted = match first {
             _ if self.in_header => paint::strong(text),
@@ -38,8 +43,16 @@ mod tests {
     #[test]
     fn a_line_keeps_its_colour_across_parts_and_a_header_is_not_a_change() {
         let mut painter = PatchPainter::default();
-        let painted = ["diff\n--- a\n@@\n+x", "-y\n"].map(|part| painter.paint(&part.into())).concat();
-        let expected = [paint::strong("diff"), paint::strong("--- a"), paint::busy("@@"), paint::good("+x")].join("\n");
+        let painted = ["diff\n--- a\n@@\n+x", "-y\n"]
+            .map(|part| painter.paint(&part.into()))
+            .concat();
+        let expected = [
+            paint::strong("diff"),
+            paint::strong("--- a"),
+            paint::busy("@@"),
+            paint::good("+x"),
+        ]
+        .join("\n");
         assert_eq!(painted, format!("{expected}{}\n", paint::good("-y")));
     }
 }

@@ -21,6 +21,6 @@ export type MutationName = keyof Types['Mutation']['fields'];
 /** Each mutation's input is named after it. */
 export type InputOf<Name extends MutationName> = Named<`${Capitalize<Name>}Input` & keyof Types>;
 
-export const ProblemFields = graphql(`fragment ProblemFields on Problem { code message hint }`);
+export const ProblemFields = graphql(`fragment ProblemFields on Problem { code message hint remedy }`);
 
 export const Paging = graphql(`fragment Paging on PageInfo { hasNextPage endCursor }`);

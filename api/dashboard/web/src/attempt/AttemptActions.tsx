@@ -11,7 +11,7 @@ import { ifAny } from '../ui/form';
 import { counted, shortHash, visible } from '../ui/format';
 import { Sentence, Trouble } from '../ui/states';
 import { OpenTerminal } from '../workspace/terminals';
-import { type Attempt, isLive } from './attempt';
+import { allows, type Attempt } from './attempt';
 import { Land, Restore } from './landing';
 import { OpenPullRequest } from './PullRequest';
 import { RemovalOf } from './Removal';
@@ -21,17 +21,19 @@ interface Props {
 }
 
 export function AttemptActions({ attempt }: Props) {
-  const { id: attemptId, shortId, status, landing, baseBranch, snapshot, taskKey } = attempt;
-  const isUnlanded = status === 'COMPLETED' && (!landing || landing.state === 'FAILED');
-  const isInConflict = isUnlanded && landing?.problem?.code === 'MERGE_CONFLICT';
-  const isStuck = status === 'FAILED' || status === 'INTERRUPTED';
-  const isOpen = isLive(attempt) || status === 'REVIEWING' || status === 'INTERRUPTED';
+  const { id: attemptId, shortId, landing, baseBranch, taskKey } = attempt;
+  const may = (action: Attempt['allowedActions'][number]) => allows(attempt, action);
+  // The server says what may be done. What follows only chooses between a button and the menu.
+  const isUpdateNext = may('UPDATE') && may('LAND') && landing?.problem?.remedy === 'UPDATE';
+  const isResumeNext = may('RESUME') && may('REJECT');
+  // A landing has a button of its own that calls it off.
+  const mayClose = may('CANCEL') && landing?.state !== 'PENDING';
   const resume = <Resume subject={shortId} run={(text) => act('resumeAttempt', { attemptId, text })} />;
   return (
     <div className="row wrap">
-      {status === 'REVIEWING' && <Accept attempt={attempt} />}
-      {(status === 'REVIEWING' || status === 'INTERRUPTED') && <Reject attempt={attempt} />}
-      {isUnlanded && (
+      {may('ACCEPT') && <Accept attempt={attempt} />}
+      {may('REJECT') && <Reject attempt={attempt} />}
+      {may('LAND') && (
         <Land
           subject={shortId}
           base={baseBranch}
@@ -47,24 +49,20 @@ export function AttemptActions({ attempt }: Props) {
           )}
         </Land>
       )}
-      {isInConflict && <Update attempt={attempt} />}
-      {isStuck && !attempt.rejected && resume}
-      {isLive(attempt) && <Cancel attempt={attempt} />}
+      {isUpdateNext && <Update attempt={attempt} />}
+      {isResumeNext && resume}
+      {mayClose && !may('REJECT') && <Cancel attempt={attempt} />}
       <Menu label={`More actions for ${shortId}`}>
-        {status === 'REVIEWING' && <Proof attempt={attempt} />}
-        {isOpen && attempt.checks.commands.length > 0 && <ReplaceCheck attempt={attempt} />}
+        {may('REVIEW') && <Proof attempt={attempt} />}
+        {mayClose && attempt.checks.commands.length > 0 && <ReplaceCheck attempt={attempt} />}
         {attempt.worktreePath && <OpenTerminal beside={attemptId} />}
-        {(status === 'REVIEWING' || isUnlanded) && (
-          <>
-            {!attempt.pullRequest && !taskKey && (
-              <OpenPullRequest subject={shortId} base={baseBranch} secrets={attempt.snapshot?.secrets} />
-            )}
-            {!isInConflict && <Update attempt={attempt} />}
-          </>
+        {may('PR_OPEN') && !attempt.pullRequest && (
+          <OpenPullRequest subject={shortId} base={baseBranch} secrets={attempt.snapshot?.secrets} />
         )}
-        {(isUnlanded || attempt.rejected) && resume}
-        {!isLive(attempt) && <Rework attempt={attempt} />}
-        {(isStuck || status === 'CANCELLED') && (
+        {may('UPDATE') && !isUpdateNext && <Update attempt={attempt} />}
+        {may('RESUME') && !isResumeNext && resume}
+        <Rework attempt={attempt} />
+        {may('REASSIGN') && (
           <Action
             label="Reassign"
             title={`Reassign ${shortId}`}
@@ -74,15 +72,13 @@ export function AttemptActions({ attempt }: Props) {
             <AgentField />
           </Action>
         )}
-        {isOpen && <ConversationActions conversation={attempt.conversation} />}
+        {may('SEND') && <ConversationActions conversation={attempt.conversation} />}
         {attempt.worktreePath && (
           <Action label="Snapshot edits made by hand" run={() => act('snapshotAttempt', { attemptId })} />
         )}
-        {snapshot && <Restore subject={shortId} run={(path) => act('restoreAttempt', { attemptId, path })} />}
-        {!isOpen && attempt.worktreePath && attempt.warning && (
-          <Action label="Remove its worktree" run={() => act('removeWorktree', { attemptId })} />
-        )}
-        {isOpen && !isLive(attempt) && <Cancel attempt={attempt} label="Cancel the attempt" />}
+        {may('RESTORE') && <Restore subject={shortId} run={(path) => act('restoreAttempt', { attemptId, path })} />}
+        {may('CLEAN') && <Action label="Remove its worktree" run={() => act('removeWorktree', { attemptId })} />}
+        {mayClose && may('REJECT') && <Cancel attempt={attempt} label="Cancel the attempt" />}
       </Menu>
     </div>
   );
@@ -179,15 +175,18 @@ function ReplaceCheck({ attempt: { flightId, checks } }: Props) {
   );
 }
 
-function Proof({ attempt: { id: attemptId, checks, review, evidence, failedRivalTests } }: Props) {
+function Proof({ attempt }: Props) {
+  const { id: attemptId, review, evidence, failedRivalTests } = attempt;
   const canFix = evidence.some(({ remedy }) => remedy === 'FIX' || remedy === 'RESOLVE_CONFLICTS');
   const hasFindings = canFix || failedRivalTests > 0 || review.state === 'BLOCKED';
   return (
     <>
-      {checks.state !== 'UNCHECKED' && (
+      {allows(attempt, 'CHECK') && (
         <Action label="Run its checks again" run={() => act('checkAttempt', { attemptId })} />
       )}
-      {hasFindings && <Action label="Send the findings to its agent" run={() => act('sendFindings', { attemptId })} />}
+      {hasFindings && allows(attempt, 'SEND') && (
+        <Action label="Send the findings to its agent" run={() => act('sendFindings', { attemptId })} />
+      )}
       <Action
         label="Have it reviewed"
         run={(form) =>
@@ -225,7 +224,8 @@ function Proof({ attempt: { id: attemptId, checks, review, evidence, failedRival
   );
 }
 
-function Rework({ attempt: { id: attemptId, shortId, turnSnapshots, worktreePath } }: Props) {
+function Rework({ attempt }: Props) {
+  const { id: attemptId, shortId, turnSnapshots } = attempt;
   const ends = turnSnapshots.map(({ turn, snapshot }) => [
     turn,
     `The end of turn ${turn}, with ${counted(snapshot.files, 'file')} changed`,
@@ -236,7 +236,7 @@ function Rework({ attempt: { id: attemptId, shortId, turnSnapshots, worktreePath
   );
   return (
     <>
-      {worktreePath && (
+      {allows(attempt, 'REWIND') && (
         <Action
           label="Rewind"
           title={`Rewind ${shortId}?`}
@@ -246,23 +246,25 @@ function Rework({ attempt: { id: attemptId, shortId, turnSnapshots, worktreePath
           {turnBack(2)}
         </Action>
       )}
-      <Action
-        label="Fork"
-        title={`Fork ${shortId}`}
-        run={(form) =>
-          act('forkAttempt', {
-            attemptId,
-            turn: form.number('turn'),
-            text: form.optional('text'),
-            agent: form.optional('agent'),
-          })
-        }
-      >
-        <p>A new attempt starts from the files of one turn. This one stays as it is.</p>
-        {turnBack(1)}
-        <Area name="text" label="Message" hint="The default is the one that followed that turn." />
-        <AgentField optional="The default is the same one." />
-      </Action>
+      {allows(attempt, 'FORK') && (
+        <Action
+          label="Fork"
+          title={`Fork ${shortId}`}
+          run={(form) =>
+            act('forkAttempt', {
+              attemptId,
+              turn: form.number('turn'),
+              text: form.optional('text'),
+              agent: form.optional('agent'),
+            })
+          }
+        >
+          <p>A new attempt starts from the files of one turn. This one stays as it is.</p>
+          {turnBack(1)}
+          <Area name="text" label="Message" hint="The default is the one that followed that turn." />
+          <AgentField optional="The default is the same one." />
+        </Action>
+      )}
     </>
   );
 }

@@ -9,7 +9,7 @@ import { useHosts } from '../flight/choices';
 import { Badge, LineCounts, State } from '../ui/Badge';
 import { counted, dateAndTime, dollars, duration, visible, words } from '../ui/format';
 import { Sentence, Trouble } from '../ui/states';
-import { type Attempt, isLive, stateOf } from './attempt';
+import { allows, type Attempt, stateOf } from './attempt';
 import { AttemptActions } from './AttemptActions';
 import { LandingState } from './landing';
 import { PullRequest } from './PullRequest';
@@ -142,7 +142,7 @@ export function Controls({ attempt }: Props) {
       {attempt.permissionRequests.map((request) => (
         <Request key={request.id} request={request} />
       ))}
-      {(isLive(attempt) || attempt.status === 'REVIEWING') && (
+      {allows(attempt, 'SEND') && !allows(attempt, 'RESUME') && (
         <Talk id={attempt.id} isRunning={attempt.status === 'RUNNING'} />
       )}
       <AttemptActions attempt={attempt} />

@@ -5,7 +5,7 @@ import { PullFields } from './PullRequest';
 
 export const AttemptFields = graphql(
   `fragment AttemptFields on Attempt {
-    id shortId flightId status rejected rejectionReason agent hostId taskKey branch baseBranch worktreePath activity
+    id shortId flightId status allowedActions rejected rejectionReason agent hostId taskKey branch baseBranch worktreePath activity
     costUsd costIsEstimate inputTokens outputTokens startedAt endedAt resumesAt failureCategory acceptedTree
     failure { ...ProblemFields } warning { ...ProblemFields } unproven { ...ProblemFields } override { reason }
     waitsFor snapshot { tree files additions deletions ignored tooLarge secrets } turnSnapshots { turn snapshot { files } }
@@ -22,6 +22,10 @@ export type Attempt = ResultOf<typeof AttemptFields>;
 
 export function isLive({ status }: Pick<Attempt, 'status'>): boolean {
   return status === 'QUEUED' || status === 'PROVISIONING' || status === 'RUNNING';
+}
+
+export function allows({ allowedActions }: Attempt, action: Attempt['allowedActions'][number]): boolean {
+  return allowedActions.includes(action);
 }
 
 /** The server calls a rejected attempt `FAILED`, which would read as the agent's fault. */

@@ -9,9 +9,17 @@ const POLICY: &str = "default-src 'self'; script-src 'self' https://unpkg.com; s
                       font-src data:; img-src data:; base-uri 'none'; frame-ancestors 'none'";
 
 pub(super) fn routes<S: Clone + Send + Sync + 'static>() -> Router<S> {
-    let page = ([(header::CONTENT_SECURITY_POLICY, POLICY)], Html(include_str!("page.html")));
-    let script = ([(header::CONTENT_TYPE, "text/javascript; charset=utf-8")], include_str!("start.js"));
-    Router::new().route("/graphiql", get(page)).route("/graphiql/start.js", get(script))
+    let page = (
+        [(header::CONTENT_SECURITY_POLICY, POLICY)],
+        Html(include_str!("page.html")),
+    );
+    let script = (
+        [(header::CONTENT_TYPE, "text/javascript; charset=utf-8")],
+        include_str!("start.js"),
+    );
+    Router::new()
+        .route("/graphiql", get(page))
+        .route("/graphiql/start.js", get(script))
 }
 
 /// Relative, so that a proxy may serve Flightdeck under a path.

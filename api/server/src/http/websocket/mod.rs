@@ -13,18 +13,18 @@ use std::time::Duration;
 use axum::extract::ws::{Message, WebSocket, WebSocketUpgrade};
 use axum::http::HeaderMap;
 use axum::response::Response;
-use futures::stream::{self, AbortHandle, BoxStream, SelectAll};
-use futures::{SinkExt, StreamExt};
+use flightdeck_schema::error::bad_request;
+use futures::stream::{AbortHandle, BoxStream, SelectAll};
+use futures::{SinkExt, StreamExt, stream};
 use serde_json::{Map, Value};
 use tokio::time::{Instant, MissedTickBehavior, interval_at, sleep_until};
 use tracing::{Instrument, Span};
 
 use self::message::{Ending, Incoming, Outgoing, PROTOCOL};
-use super::bearer::{self, Bearer};
-use super::execution::{self, Reply, Update, Updates};
+use super::bearer::Bearer;
+use super::execution::{Reply, Update, Updates};
 use super::operation::Parameters;
-use super::{BODY_LIMIT, KEEP_ALIVE, Server};
-use crate::error::bad_request;
+use super::{BODY_LIMIT, KEEP_ALIVE, Server, bearer, execution};
 
 const INIT_DEADLINE: Duration = Duration::from_secs(5);
 /// How many operations one connection may run at a time.
@@ -32,15 +32,35 @@ const OPERATION_LIMIT: usize = 1024;
 /// Clients send little, and the default would set aside 128 KiB for each.
 const READ_BUFFER: usize = 8 * 1024;
 
-pub(super) fn accept(server: Arc<Server>, upgrade: WebSocketUpgrade, headers: &HeaderMap) -> Response {
+pub(super) fn accept(
+    server: Arc<Server>,
+    upgrade: WebSocketUpgrade,
+    headers: &HeaderMap,
+) -> Response {
     let header_token = bearer::token_in(headers).map(str::to_owned);
-    let (span, tracked) = (Span::current(), server.tasks.token());
-    let upgrade = upgrade.read_buffer_size(READ_BUFFER).max_message_size(BODY_LIMIT).max_frame_size(BODY_LIMIT);
-    upgrade.protocols([PROTOCOL]).on_upgrade(async move |socket| {
-        let (running, updates) = Default::default();
-        Session { server, socket, header_token, caller: None, running, updates }.run().instrument(span).await;
-        drop(tracked);
-    })
+    let span = Span::current();
+    let tracked = server.tasks.token();
+    let upgrade = upgrade
+        .read_buffer_size(READ_BUFFER)
+        .max_message_size(BODY_LIMIT)
+        .max_frame_size(BODY_LIMIT);
+    upgrade
+        .protocols([PROTOCOL])
+        .on_upgrade(async move |socket| {
+            let (running, updates) = Default::default();
+            Session {
+                server,
+                socket,
+                header_token,
+                caller: None,
+                running,
+                updates,
+            }
+            .run()
+            .instrument(span)
+            .await;
+            drop(tracked);
+        })
 }
 
 struct Session {
@@ -59,7 +79,10 @@ impl Session {
         let Err(ending) = self.converse().await;
         self.updates.clear();
         let frame = ending.frame();
-        tracing::debug!(code = frame.as_ref().map(|frame| frame.code), "closing the WebSocket");
+        tracing::debug!(
+            code = frame.as_ref().map(|frame| frame.code),
+            "closing the WebSocket"
+        );
         // Either may fail, since the client may be gone. `close` sends the answer to the client's own close frame.
         let _ = match frame {
             Some(frame) => self.socket.send(Message::Close(Some(frame))).await,
@@ -91,7 +114,9 @@ impl Session {
 
     async fn receive(&mut self, bytes: &[u8]) -> Result<(), Ending> {
         match serde_json::from_slice(bytes).map_err(|_| Ending::Malformed)? {
-            Incoming::ConnectionInit { payload } => self.initialise(&payload.unwrap_or_default()).await?,
+            Incoming::ConnectionInit { payload } => {
+                self.initialise(&payload.unwrap_or_default()).await?
+            }
             Incoming::Subscribe { id, payload } => self.subscribe(id, payload).await?,
             Incoming::Complete { id } => self.forget(&id),
             Incoming::Ping { payload } => self.send(Outgoing::Pong { payload }).await?,
@@ -110,21 +135,30 @@ impl Session {
     }
 
     async fn subscribe(&mut self, id: String, payload: Value) -> Result<(), Ending> {
-        let caller = self.caller.as_ref().ok_or(Ending::NotInitialised)?.renewed(&self.server.app).await?;
+        let caller = self
+            .caller
+            .as_ref()
+            .ok_or(Ending::NotInitialised)?
+            .renewed(&self.server.app)
+            .await?;
         if self.running.contains_key(&id) {
             return Err(Ending::IdInUse);
         }
         let parameters = Parameters::from_json(payload).map_err(|_| Ending::Malformed)?;
         let (updates, handle) = stream::abortable(self.start(caller, parameters));
         self.running.insert(id.clone(), handle);
-        self.updates.push(updates.map(move |update| (id.clone(), update)).boxed());
+        self.updates
+            .push(updates.map(move |update| (id.clone(), update)).boxed());
         Ok(())
     }
 
     fn start(&self, caller: Bearer, parameters: Parameters) -> Updates {
         if self.running.len() >= OPERATION_LIMIT {
             let cause = format!("this connection already runs {OPERATION_LIMIT} operations");
-            return execution::only(Reply::refused(bad_request(cause, "complete some, or open another connection.")));
+            return execution::only(Reply::refused(bad_request(
+                cause,
+                "complete some, or open another connection.",
+            )));
         }
         match parameters.into_operation() {
             Ok(operation) => execution::start(&self.server, caller, operation),
@@ -134,7 +168,10 @@ impl Session {
 
     async fn relay(&mut self, id: String, update: Update) -> Result<(), Ending> {
         let message = match update {
-            Update::Next(Reply { data: None, errors }) => Outgoing::Error { id, payload: errors },
+            Update::Next(Reply { data: None, errors }) => Outgoing::Error {
+                id,
+                payload: errors,
+            },
             Update::Next(payload) => Outgoing::Next { id, payload },
             Update::Complete => Outgoing::Complete { id },
         };

@@ -4,8 +4,11 @@ use super::{AFTER, FLIGHT, needs, takes};
 use crate::mcp::tool::{Audience, Parameter, Shape, Tool};
 
 const TEXT: Parameter = needs("text", Shape::Text, "What it says");
-const TO: Parameter =
-    takes("to", Shape::Recipient, "user (the default), flight, task:KEY, role:ROLE or an attempt's id");
+const TO: Parameter = takes(
+    "to",
+    Shape::Recipient,
+    "user (the default), flight, task:KEY, role:ROLE or an attempt's id",
+);
 const MESSAGE: Parameter = needs("message", Shape::Text, "Such as M-7K2Q");
 
 /// `postMessage`, with further variables and the fields of its input that they go to.
@@ -82,7 +85,11 @@ pub const POST_MESSAGE: Tool = Tool {
         FLIGHT,
         TEXT,
         TO,
-        takes("kind", Shape::OneOf(&["INSTRUCTION", "FINDING"]), "The default is INSTRUCTION"),
+        takes(
+            "kind",
+            Shape::OneOf(&["INSTRUCTION", "FINDING"]),
+            "The default is INSTRUCTION",
+        ),
     ],
     operation: post!(
         "$flight: ID, $to: [RecipientInput!], $kind: MessageKind",

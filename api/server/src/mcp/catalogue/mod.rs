@@ -66,17 +66,79 @@ pub(super) const TOOLS: &[Tool] = &[
 ];
 
 const fn needs(name: &'static str, shape: Shape, about: &'static str) -> Parameter {
-    Parameter { name, about, shape, is_required: true }
+    Parameter {
+        name,
+        about,
+        shape,
+        is_required: true,
+    }
 }
 
 const fn takes(name: &'static str, shape: Shape, about: &'static str) -> Parameter {
-    Parameter { name, about, shape, is_required: false }
+    Parameter {
+        name,
+        about,
+        shape,
+        is_required: false,
+    }
 }
 
-const ABOUT_A_PROJECT: &str =
-    "A project's id, or the absolute path of a folder in it. Over stdio, the default is the current one";
+const ABOUT_A_PROJECT: &str = "A project's id, or the absolute path of a folder in it. Over stdio, the default is the current one";
 const PROJECT: Parameter = needs("project", Shape::Project, ABOUT_A_PROJECT);
 const ANY_PROJECT: Parameter = takes("project", Shape::Project, ABOUT_A_PROJECT);
-const FLIGHT: Parameter =
-    needs("flight", Shape::Flight, "Such as F-3M8X. For an agent in a Flight, the default is its own");
+const FLIGHT: Parameter = needs(
+    "flight",
+    Shape::Flight,
+    "Such as F-3M8X. For an agent in a Flight, the default is its own",
+);
 const AFTER: Parameter = takes("after", Shape::Text, "The endCursor of the page before");
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use async_graphql::Response;
+    use async_graphql::extensions::{Extension, ExtensionContext, ExtensionFactory, NextExecute};
+
+    use super::TOOLS;
+
+    /// Lets a request through validation, and then runs none of it.
+    struct OnlyValidates;
+
+    impl ExtensionFactory for OnlyValidates {
+        fn create(&self) -> Arc<dyn Extension> {
+            Arc::new(Self)
+        }
+    }
+
+    #[async_trait::async_trait]
+    impl Extension for OnlyValidates {
+        async fn execute(
+            &self,
+            _: &ExtensionContext<'_>,
+            _: Option<&str>,
+            _: NextExecute<'_>,
+        ) -> Response {
+            Response::default()
+        }
+    }
+
+    #[tokio::test]
+    async fn every_tools_operation_fits_the_schema() {
+        let schema = crate::graphql::builder().extension(OnlyValidates).finish();
+        for tool in TOOLS {
+            assert_eq!(
+                schema.execute(tool.operation).await.errors,
+                [],
+                "{}",
+                tool.name
+            );
+        }
+        assert!(
+            schema
+                .execute("{ flights { nodes { titel } } }")
+                .await
+                .is_err()
+        );
+    }
+}

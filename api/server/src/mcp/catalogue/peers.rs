@@ -6,16 +6,26 @@ use crate::mcp::tool::{Audience, Parameter, Shape, Tool};
 const NAME: Parameter = needs("name", Shape::Text, "The peer, or any role");
 const MESSAGE: Parameter = needs("message", Shape::Text, "What it is to do");
 const PROMPT: Parameter = needs("prompt", Shape::Text, "What it is to do");
-const AGENT: Parameter = needs("agent", Shape::Text, "NAME or NAME:MODEL, such as claude:sonnet or codex");
+const AGENT: Parameter = needs(
+    "agent",
+    Shape::Text,
+    "NAME or NAME:MODEL, such as claude:sonnet or codex",
+);
 const PERMISSIONS: Parameter = takes(
     "permissions",
     Shape::OneOf(&["ASK", "AUTO", "MANUAL", "PLAN"]),
     "The default, ASK, has each command wait for an answer",
 );
-const SHARED: Parameter =
-    takes("shared", Shape::Flag, "Whether it works in the project's own checkout, in place of a worktree");
-const WAIT: Parameter =
-    takes("wait", Shape::Number, "Seconds to wait for its answer. The default, and the most, is 50");
+const SHARED: Parameter = takes(
+    "shared",
+    Shape::Flag,
+    "Whether it works in the project's own checkout, in place of a worktree",
+);
+const WAIT: Parameter = takes(
+    "wait",
+    Shape::Number,
+    "Seconds to wait for its answer. The default, and the most, is 50",
+);
 
 /// An operation that ends in what a leader needs of a call.
 macro_rules! with_call {

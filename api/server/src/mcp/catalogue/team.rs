@@ -4,7 +4,11 @@ use super::{AFTER, PROJECT, needs, takes};
 use crate::mcp::tool::{Audience, Parameter, Shape, Tool};
 
 const CALL: Parameter = needs("id", Shape::Text, "Such as K-7K2Q");
-const TASK: Parameter = takes("task", Shape::Text, "The ticket of the task that it is about");
+const TASK: Parameter = takes(
+    "task",
+    Shape::Text,
+    "The ticket of the task that it is about",
+);
 
 pub const LIST_ROLES: Tool = Tool {
     name: "list_roles",

@@ -42,7 +42,11 @@ pub const LIST_ISSUES: Tool = Tool {
     name: "list_issues",
     about: "Lists the issues on the board, newest first.",
     audience: Audience::Everyone,
-    parameters: &[ANY_PROJECT, takes("search", Shape::Text, "Words in the title or description"), AFTER],
+    parameters: &[
+        ANY_PROJECT,
+        takes("search", Shape::Text, "Words in the title or description"),
+        AFTER,
+    ],
     operation: "query($projectId: ID, $search: String, $after: String) {
         issues(filter: { projectId: $projectId, search: $search }, first: 20, after: $after) {
             nodes { ticket title status priority labels } pageInfo { hasNextPage endCursor }

@@ -41,7 +41,8 @@ pub struct Demo {
 impl Demo {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let folder = self.make_folder()?;
-        let (repo, data_dir) = (folder.join("sample"), folder.join("data"));
+        let repo = folder.join("sample");
+        let data_dir = folder.join("data");
         sample::create(&repo)?;
         let mut settings = Settings::from_file(&data_dir)?;
         settings.values.listen.0.set_port(0);
@@ -49,7 +50,14 @@ impl Demo {
         let mut interrupts = interrupts()?;
         let server = Running::start(&settings, BusyPort::Refuse).await?;
         let client = Client::of(&server.announcement)?;
-        let tour = Tour { follower: Follower { client: &client, json: false }, repo: &repo, json: globals.json };
+        let tour = Tour {
+            follower: Follower {
+                client: &client,
+                json: false,
+            },
+            repo: &repo,
+            json: globals.json,
+        };
         let toured = server.serve_until(async {
             let toured = tokio::select! {
                 biased;
@@ -65,23 +73,40 @@ impl Demo {
 
         let mut link = None;
         if !self.no_dashboard && !globals.json {
-            let server = background::start_for_a_while(&data_dir, Duration::from_secs(DASHBOARD_MINUTES * 60)).await?;
-            link =
-                Some(open::link(&Client::of(&server)?, Scope::Admin, &format!("flights/{}", flight.short_id)).await?);
+            let server = background::start_for_a_while(
+                &data_dir,
+                Duration::from_secs(DASHBOARD_MINUTES * 60),
+            )
+            .await?;
+            link = Some(
+                open::link(
+                    &Client::of(&server)?,
+                    Scope::Admin,
+                    &format!("flights/{}", flight.short_id),
+                )
+                .await?,
+            );
         }
-        let (repo, data_dir) = (api_path(&repo)?, api_path(&data_dir)?);
+        let repo = api_path(&repo)?;
+        let data_dir = api_path(&data_dir)?;
         let printed = json!({ "repo": repo, "dataDir": data_dir, "flight": flight });
         globals.report(&printed, || farewell(&flight, &repo, &data_dir, link))
     }
 
     fn make_folder(&self) -> Result<PathBuf, Problem> {
         let Some(dir) = self.dir.as_deref().map(settings::absolute) else {
-            let made = tempfile::Builder::new().prefix("flightdeck-demo-").tempdir();
+            let made = tempfile::Builder::new()
+                .prefix("flightdeck-demo-")
+                .tempdir();
             return Ok(made.map_err(cannot("make a temporary folder"))?.keep());
         };
         if std::fs::read_dir(&dir).is_ok_and(|mut entries| entries.next().is_some()) {
             let message = format!("{} is not empty", dir.display());
-            return Err(Problem::new(Code::AlreadyExists, message, "name a new folder, or leave `--dir` out."));
+            return Err(Problem::new(
+                Code::AlreadyExists,
+                message,
+                "name a new folder, or leave `--dir` out.",
+            ));
         }
         std::fs::create_dir_all(&dir).map_err(cannot(format!("make {}", dir.display())))?;
         Ok(dir)
@@ -114,7 +139,10 @@ impl Tour<'_> {
         let winner = self.judge(&flight).await?;
         self.land(&winner).await?;
 
-        self.step("5. The test now passes on main", "git log --oneline && sh test.sh")?;
+        self.step(
+            "5. The test now passes on main",
+            "git log --oneline && sh test.sh",
+        )?;
         self.say(indented(TerminalSafe::from(&*git::text(
             self.repo,
             &["log", "--format=%h %s", "--no-show-signature"],
@@ -129,10 +157,17 @@ impl Tour<'_> {
 
     async fn race(&self) -> Outcome<Flight> {
         let agents = sample::agents();
-        let flags: String = agents.iter().map(|agent| format!(" \\\n    --agent '{agent}'")).collect();
+        let flags: String = agents
+            .iter()
+            .map(|agent| format!(" \\\n    --agent '{agent}'"))
+            .collect();
         self.step(
             "2. Three scripts race to fix it",
-            format!("flightdeck run '{}' --check '{}'{flags}", sample::TASK, sample::CHECK),
+            format!(
+                "flightdeck run '{}' --check '{}'{flags}",
+                sample::TASK,
+                sample::CHECK
+            ),
         )?;
         let input = LaunchFlightInput {
             prompt: sample::TASK.into(),
@@ -155,42 +190,80 @@ impl Tour<'_> {
         )?;
         let ranking = compare::ranking(self.follower.client, flight, None).await?;
         self.say(compare::in_words(&ranking))?;
-        for failed in flight.attempts.iter().filter(|attempt| attempt.unproven.is_some()) {
+        for failed in flight
+            .attempts
+            .iter()
+            .filter(|attempt| attempt.unproven.is_some())
+        {
             self.say("")?;
             self.command(format!("flightdeck accept {}", failed.short_id))?;
-            match self.follower.client.mutate(verdict::acceptance(failed, None, None)).await {
+            match self
+                .follower
+                .client
+                .mutate(verdict::acceptance(failed, None, None))
+                .await
+            {
                 Err(refusal) => self.say(paint::bad(&refusal.message))?,
-                Ok(_) => return Err(went_wrong("a result that hides a failure was accepted").into()),
+                Ok(_) => {
+                    return Err(went_wrong("a result that hides a failure was accepted").into());
+                }
             }
             if !self.json {
                 self.command(format!("flightdeck check --last {}", failed.short_id))?;
                 check::print_results(self.follower.client, failed, false).await?;
             }
         }
-        let winner = ranking.into_iter().next().ok_or_else(|| went_wrong("there is no attempt"))?.attempt;
+        let winner = ranking
+            .into_iter()
+            .next()
+            .ok_or_else(|| went_wrong("there is no attempt"))?
+            .attempt;
         if !self.json {
             self.say("")?;
             self.command(format!("flightdeck diff {}", winner.short_id))?;
-            Changes::of(self.follower.client, (&winner.clone().into(), None), &[]).await?.print(true).await?;
+            Changes::of(self.follower.client, (&winner.clone().into(), None), &[])
+                .await?
+                .print(true)
+                .await?;
         }
         Ok(winner)
     }
 
     async fn land(&self, winner: &Attempt) -> Outcome {
         let id = &winner.short_id;
-        self.say(paint::strong(format!("\n4. {id} wins, and lands as one commit")))?;
-        self.command(format!("flightdeck accept {id} && flightdeck land {id} --reject-others"))?;
-        let tested = winner.snapshot.as_ref().map(|snapshot| snapshot.tree.clone());
-        let accepted = verdict::carry_out(&self.follower, verdict::acceptance(winner, tested, None));
-        let landed = land::land(&self.follower, &accepted.await?, land::Terms::default(), true).await?;
+        self.say(paint::strong(format!(
+            "\n4. {id} wins, and lands as one commit"
+        )))?;
+        self.command(format!(
+            "flightdeck accept {id} && flightdeck land {id} --reject-others"
+        ))?;
+        let tested = winner
+            .snapshot
+            .as_ref()
+            .map(|snapshot| snapshot.tree.clone());
+        let accepted =
+            verdict::carry_out(&self.follower, verdict::acceptance(winner, tested, None));
+        let landed = land::land(
+            &self.follower,
+            &accepted.await?,
+            land::Terms::default(),
+            true,
+        )
+        .await?;
         self.say(land::landed(&landed.into()))
     }
 
     /// Agents outlive a server by design, so a demo that is cut short ends its own.
     async fn stop_scripts(&self) {
         let client = self.follower.client;
-        let Ok(flights) = super::flight::all(client).await else { return };
-        for attempt in flights.iter().flat_map(|flight| &flight.attempts).filter(|attempt| !attempt.settled) {
+        let Ok(flights) = super::flight::all(client).await else {
+            return;
+        };
+        for attempt in flights
+            .iter()
+            .flat_map(|flight| &flight.attempts)
+            .filter(|attempt| !attempt.settled)
+        {
             // One that cannot be cancelled has ended by itself.
             let _ = verdict::carry_out(&self.follower, verdict::cancellation(attempt)).await;
         }
@@ -215,11 +288,18 @@ impl Tour<'_> {
 }
 
 fn went_wrong(what: &str) -> Refusal {
-    Refusal::new(Code::AgentFailed, format!("the demo went wrong: {what}"), "`flightdeck doctor` checks this machine.")
+    Refusal::new(
+        Code::AgentFailed,
+        format!("the demo went wrong: {what}"),
+        "`flightdeck doctor` checks this machine.",
+    )
 }
 
 fn farewell(flight: &Flight, repo: &str, data_dir: &str, link: Option<String>) -> String {
-    let own = format!("flightdeck --data-dir '{}'", data_dir.replace('\'', r"'\''"));
+    let own = format!(
+        "flightdeck --data-dir '{}'",
+        data_dir.replace('\'', r"'\''")
+    );
     let look_back = match link {
         Some(link) => format!(
             "See it in the dashboard. This link signs one browser in:\n  {link}\n\

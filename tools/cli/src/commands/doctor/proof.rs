@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use flightdeck_adapters::data_folder::DataFolder;
-use flightdeck_adapters::git::{self, Repo, Scene};
+use flightdeck_adapters::git::{self, Repo, StageContent};
 use flightdeck_adapters::host::{Environment, Host, LocalHost, Surroundings};
-use flightdeck_adapters::place::Situation;
+use flightdeck_adapters::place::PlaceFacts;
 use flightdeck_adapters::runner::LocalRuns;
-use flightdeck_adapters::stage::{Stage, Verdict};
+use flightdeck_adapters::stage::{CommandOutcome, Stage};
 use flightdeck_domain::check::CheckRun;
 use flightdeck_domain::worktree::{PortRange, Recipe};
 use flightdeck_domain::{Code, Problem};
@@ -44,25 +44,46 @@ impl Trial {
         }
         let mut repo = None;
         if let Some(top) = top {
-            let found = Repo::new(host.clone(), git::project_root(&*host, top).await, host.environment().clone());
-            repo = Some((found.launched_from(top.into()).within(surroundings.clone()), top.into()));
+            let found = Repo::new(
+                host.clone(),
+                git::project_root(&*host, top).await,
+                host.environment().clone(),
+            );
+            repo = Some((
+                found.launched_from(top.into()).within(surroundings.clone()),
+                top.into(),
+            ));
         }
-        Ok(Self { host, surroundings, data_dir: data_dir.into(), scratch, repo })
+        Ok(Self {
+            host,
+            surroundings,
+            data_dir: data_dir.into(),
+            scratch,
+            repo,
+        })
     }
 
     pub fn guard(&self) -> Result<String, Problem> {
-        match self.repo.as_ref().map_or_else(|| self.surroundings.guard(), |(repo, _)| repo.guard()) {
+        match self
+            .repo
+            .as_ref()
+            .map_or_else(|| self.surroundings.guard(), |(repo, _)| repo.guard())
+        {
             Ok(_) => Ok("works: agents and checks cannot write your checkout".into()),
             Err(why) => {
                 let hint = "agents can then write wherever you can. docs/guard.md says what the guard needs.";
-                Err(Problem::new(Code::NotInstalled, format!("there is none, since {why}"), hint))
+                Err(Problem::new(
+                    Code::NotInstalled,
+                    format!("there is none, since {why}"),
+                    hint,
+                ))
             }
         }
     }
 
     /// The inner error says why they do not pass.
     pub async fn run_checks(&self) -> Outcome<Result<String, Problem>> {
-        let (stage, scene) = match self.plan().await {
+        let (stage, stage_content) = match self.plan().await {
             Ok(Some(planned)) => planned,
             Ok(None) => return Ok(Ok("none, so nothing proves a result".into())),
             Err(problem) => return Ok(Err(problem)),
@@ -70,28 +91,42 @@ impl Trial {
         terminal::note("Running the setup and the checks on a stage. `--quick` leaves that out.");
         DataFolder::create(&self.data_dir).map_err(Problem::from)?;
         let proven = tokio::select! {
-            proven = prove(&stage, &scene) => Ok(proven),
+            proven = prove(&stage, &stage_content) => Ok(proven),
             _ = tokio::signal::ctrl_c() => Err(Failure::Interrupted),
         };
         self.host.outwait_dropped().await;
         stage.strike().await.map_err(Problem::from)?;
-        self.host.remove(&self.scratch).await.map_err(Problem::from)?;
+        self.host
+            .remove(&self.scratch)
+            .await
+            .map_err(Problem::from)?;
         proven
     }
 
-    async fn plan(&self) -> Result<Option<(Stage, Scene)>, Problem> {
-        let Some((repo, top)) = &self.repo else { return Ok(None) };
+    async fn plan(&self) -> Result<Option<(Stage, StageContent)>, Problem> {
+        let Some((repo, top)) = &self.repo else {
+            return Ok(None);
+        };
         let head = crate::git::text(top, &["rev-parse", "HEAD"])?.into();
-        let recipe = Recipe::parse(&repo.read_file(&head, Recipe::FILE).await?.unwrap_or_default())?;
+        let recipe = Recipe::parse(
+            &repo
+                .read_file(&head, Recipe::FILE)
+                .await?
+                .unwrap_or_default(),
+        )?;
         if recipe.checks.is_empty() {
             return Ok(None);
         }
         let base_branch = crate::git::text(top, &["branch", "--show-current"])?;
         let path = self.scratch.join("stage");
-        let free = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).and_then(|listener| listener.local_addr());
+        let free =
+            TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).and_then(|listener| listener.local_addr());
         let first = free.map_err(cannot("find a free port"))?.port();
-        let ports = PortRange { first, last: first.saturating_add(9) };
-        let situation = Situation {
+        let ports = PortRange {
+            first,
+            last: first.saturating_add(9),
+        };
+        let place_facts = PlaceFacts {
             path: &path,
             source: top,
             base_branch: &base_branch,
@@ -99,9 +134,16 @@ impl Trial {
             ports,
             checks: &recipe.checks,
         };
-        let environment = situation.added_to(self.host.environment().clone());
+        let environment = place_facts.added_to(self.host.environment().clone());
         let tree = crate::git::text(top, &["rev-parse", &format!("{head}^{{tree}}")])?.into();
-        let scene = Scene { branch: "pkt/doctor".into(), head, base_branch, tree, nested_from: None, is_sparse: false };
+        let stage_content = StageContent {
+            branch: "pkt/doctor".into(),
+            head,
+            base_branch,
+            tree,
+            nested_from: None,
+            is_sparse: false,
+        };
         let stage = Stage {
             home: repo.clone(),
             site: repo.clone(),
@@ -111,23 +153,32 @@ impl Trial {
             name: "doctor".into(),
             sandbox: None,
         };
-        Ok(Some((stage, scene)))
+        Ok(Some((stage, stage_content)))
     }
 }
 
-async fn prove(stage: &Stage, scene: &Scene) -> Result<String, Problem> {
-    stage.lay_out(scene).await?;
+async fn prove(stage: &Stage, stage_content: &StageContent) -> Result<String, Problem> {
+    stage.lay_out(stage_content).await?;
     let borrowed = stage.furnish().await?.borrowed;
-    let mut run = CheckRun::on(scene.tree.clone());
-    while let Some(Verdict { result, ran, .. }) = stage.check(&run).await? {
+    let mut run = CheckRun::on(stage_content.tree.clone());
+    while let Some(CommandOutcome { result, ran, .. }) = stage.check(&run).await? {
         if !result.passed() {
-            let hint =
-                "a stage has only what is committed, copied or set up. Mend flightdeck.toml or the code, and commit.";
-            return Err(Problem::new(Code::ChecksFailed, format!("{}{}", result.describe(), ran.last_lines()), hint));
+            let hint = "a stage has only what is committed, copied or set up. Mend flightdeck.toml or the code, and commit.";
+            return Err(Problem::new(
+                Code::ChecksFailed,
+                format!("{}{}", result.describe(), ran.last_lines()),
+                hint,
+            ));
         }
         run.results.push(result);
     }
-    let borrowing =
-        if borrowed.is_empty() { String::new() } else { format!(" that borrows your {}", borrowed.join(", ")) };
-    Ok(format!("{} passed on a stage{borrowing}", counted(run.results.len(), "check")))
+    let borrowing = if borrowed.is_empty() {
+        String::new()
+    } else {
+        format!(" that borrows your {}", borrowed.join(", "))
+    };
+    Ok(format!(
+        "{} passed on a stage{borrowing}",
+        counted(run.results.len(), "check")
+    ))
 }

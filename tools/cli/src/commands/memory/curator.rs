@@ -46,15 +46,40 @@ mutations! {
 
 impl Settings {
     pub async fn run(self, globals: &Globals, client: &Client) -> Outcome {
-        let Self { agent, no_agent, inject, budget, distil_after, organise_at } = self;
+        let Self {
+            agent,
+            no_agent,
+            inject,
+            budget,
+            distil_after,
+            organise_at,
+        } = self;
         let sets_agent = agent.is_some() || no_agent;
-        if sets_agent || inject.is_some() || budget.is_some() || distil_after.is_some() || organise_at.is_some() {
+        if sets_agent
+            || inject.is_some()
+            || budget.is_some()
+            || distil_after.is_some()
+            || organise_at.is_some()
+        {
             let environment = client.environment().filter(|_| sets_agent);
-            let input = ConfigureMemoryInput { agent, inject, budget, distil_after, organise_at, environment };
+            let input = ConfigureMemoryInput {
+                agent,
+                inject,
+                budget,
+                distil_after,
+                organise_at,
+                environment,
+            };
             let reset = no_agent.then_some(input_field!(ConfigureMemoryInput.agent));
-            client.mutate(Mutation::from(input).resetting(reset)).await?;
+            client
+                .mutate(Mutation::from(input).resetting(reset))
+                .await?;
         }
-        report(globals, &client.query(SettingsQuery {}).await?, view::settings)
+        report(
+            globals,
+            &client.query(SettingsQuery {}).await?,
+            view::settings,
+        )
     }
 }
 
@@ -66,5 +91,9 @@ pub async fn study(globals: &Globals, client: &Client, waiting: &Waiting) -> Out
         settings = client.query(SettingsQuery {}).await?;
     }
     report(globals, &settings, view::settings)?;
-    if settings.retries_at.is_none() { Ok(()) } else { Err(Failure::Reported) }
+    if settings.retries_at.is_none() {
+        Ok(())
+    } else {
+        Err(Failure::Reported)
+    }
 }

@@ -115,9 +115,15 @@ impl Whose {
     /// `with_global` says whether a project's comes together with global memory.
     fn filter(&self, globals: &Globals, with_global: bool) -> Outcome<MemoryFilter> {
         Ok(match (self.global, self.everywhere) {
-            (true, _) => MemoryFilter { project: None, global: Some(true) },
+            (true, _) => MemoryFilter {
+                project: None,
+                global: Some(true),
+            },
             (_, true) => MemoryFilter::default(),
-            _ => MemoryFilter { project: Some(here(globals)?), global: (!with_global).then_some(false) },
+            _ => MemoryFilter {
+                project: Some(here(globals)?),
+                global: (!with_global).then_some(false),
+            },
         })
     }
 }
@@ -178,9 +184,15 @@ mutations! {
 }
 
 /// Up to `limit` nodes of a connection that has `warnings` about notes, which go to stderr.
-async fn with_warnings<T: DeserializeOwned>(mut pages: Pages<'_, T>, limit: usize) -> Outcome<Vec<T>> {
+async fn with_warnings<T: DeserializeOwned>(
+    mut pages: Pages<'_, T>,
+    limit: usize,
+) -> Outcome<Vec<T>> {
     let nodes = pages.up_to(limit).await?;
-    pages.warnings.iter().for_each(|warning| terminal::warn(warning.message.on_one_line()));
+    pages
+        .warnings
+        .iter()
+        .for_each(|warning| terminal::warn(warning.message.on_one_line()));
     Ok(nodes)
 }
 
@@ -188,25 +200,50 @@ impl Memory {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let client = globals.connect().await?;
         let mutation: Mutation<_> = match self {
-            Self::Search { words, whose, kinds, limit } => {
+            Self::Search {
+                words,
+                whose,
+                kinds,
+                limit,
+            } => {
                 let filter = whose.filter(globals, true)?;
-                let query = SearchQuery { words: words.join(" "), filter, kinds: Some(kinds), ..Default::default() };
+                let query = SearchQuery {
+                    words: words.join(" "),
+                    filter,
+                    kinds: Some(kinds),
+                    ..Default::default()
+                };
                 let hits = with_warnings(client.pages(query), limit.into()).await?;
                 return report_list(globals, hits, view::hits, "Nothing is found.");
             }
             Self::List { whose, kind, limit } => {
                 // Feedback from outside any project is global.
                 let filter = whose.filter(globals, matches!(kind, Some(Kind::Feedback)))?;
-                let memories = client.pages(MemoriesQuery { filter, kind, ..Default::default() }).up_to(limit).await?;
-                let none = "Nothing is remembered here yet. A Flight is, once it ends or has a setback.";
+                let memories = client
+                    .pages(MemoriesQuery {
+                        filter,
+                        kind,
+                        ..Default::default()
+                    })
+                    .up_to(limit)
+                    .await?;
+                let none =
+                    "Nothing is remembered here yet. A Flight is, once it ends or has a setback.";
                 return report_list(globals, memories, view::memories, none);
             }
             Self::Show(OneMemory { id }) => {
                 let memory = client.query(MemoryQuery { id: Id::from(&id) }).await?;
-                return report(globals, &found(memory, "memory", &id, "memory list")?, view::memory);
+                return report(
+                    globals,
+                    &found(memory, "memory", &id, "memory list")?,
+                    view::memory,
+                );
             }
             Self::Brief { text } => {
-                let query = RecallQuery { prompt: text_or_stdin(text)?, project: here(globals)? };
+                let query = RecallQuery {
+                    prompt: text_or_stdin(text)?,
+                    project: here(globals)?,
+                };
                 return report(globals, &client.query(query).await?, view::recall);
             }
             Self::Told(subject) => return told(globals, &client, &subject.id).await,
@@ -214,23 +251,53 @@ impl Memory {
             Self::Record => return record::show(globals, &client).await,
             Self::Settings(settings) => return settings.run(globals, &client).await,
             Self::Study(waiting) => return curator::study(globals, &client, &waiting).await,
-            Self::Add { text, title, tags, global } => {
+            Self::Add {
+                text,
+                title,
+                tags,
+                global,
+            } => {
                 let project = if global { None } else { Some(here(globals)?) };
-                RememberInput { project, text: text_or_stdin(text)?, title, tags }.into()
+                RememberInput {
+                    project,
+                    text: text_or_stdin(text)?,
+                    title,
+                    tags,
+                }
+                .into()
             }
             Self::Forget(OneMemory { id }) => ForgetMemoryInput { memory_id: id }.into(),
-            Self::Feedback { text, tool } => LeaveFeedbackInput { text: text_or_stdin(text)?, tool }.into(),
+            Self::Feedback { text, tool } => LeaveFeedbackInput {
+                text: text_or_stdin(text)?,
+                tool,
+            }
+            .into(),
         };
         report(globals, &client.mutate(mutation).await?, view::memory)
     }
 }
 
 async fn told(globals: &Globals, client: &Client, id: &str) -> Outcome {
-    let told = found(client.query(ToldQuery { id: id.into() }).await?, "attempt or conversation", id, "show FLIGHT")?;
+    let told = found(
+        client.query(ToldQuery { id: id.into() }).await?,
+        "attempt or conversation",
+        id,
+        "show FLIGHT",
+    )?;
     report(globals, &told.brief, |brief| view::brief(brief.as_ref()))
 }
 
 async fn hits(globals: &Globals, client: &Client, id: &str) -> Outcome {
-    let lines = found(client.query(HitsQuery { id: id.into() }).await?, "Flight", id, "list")?;
-    report_list(globals, lines, view::lines, "Its agents were told nothing from memory.")
+    let lines = found(
+        client.query(HitsQuery { id: id.into() }).await?,
+        "Flight",
+        id,
+        "list",
+    )?;
+    report_list(
+        globals,
+        lines,
+        view::lines,
+        "Its agents were told nothing from memory.",
+    )
 }

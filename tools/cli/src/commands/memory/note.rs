@@ -101,43 +101,96 @@ impl Content {
 }
 
 async fn read(client: &Client, project: &str, OneNote { note }: &OneNote) -> Outcome<WholeNote> {
-    let query = NoteQuery { project: project.into(), id: note.into() };
-    Ok(found(client.query(query).await?, "note", note, "note list --all")?)
+    let query = NoteQuery {
+        project: project.into(),
+        id: note.into(),
+    };
+    Ok(found(
+        client.query(query).await?,
+        "note",
+        note,
+        "note list --all",
+    )?)
 }
 
 impl Revised {
-    async fn update(self, client: &Client, project: String, change: UpdateNoteInput) -> Outcome<memory::Note> {
+    async fn update(
+        self,
+        client: &Client,
+        project: String,
+        change: UpdateNoteInput,
+    ) -> Outcome<memory::Note> {
         let now = read(client, &project, &self.target).await?.note;
         let note_id = now.path.raw().into();
         let expected_revision = self.revision.unwrap_or(now.revision);
-        Ok(client.mutate(UpdateNoteInput { project, note_id, expected_revision, ..change }).await?)
+        Ok(client
+            .mutate(UpdateNoteInput {
+                project,
+                note_id,
+                expected_revision,
+                ..change
+            })
+            .await?)
     }
 }
 
 impl Note {
     pub async fn run(self, globals: &Globals) -> Outcome {
-        let (client, project) = (globals.connect().await?, here(globals)?);
-        let archived = |archived| UpdateNoteInput { archived: Some(archived), ..Default::default() };
+        let client = globals.connect().await?;
+        let project = here(globals)?;
+        let archived = |archived| UpdateNoteInput {
+            archived: Some(archived),
+            ..Default::default()
+        };
         let note = match self {
             Self::List { all } => {
-                let pages = client.pages(NotesQuery { project, all, ..Default::default() });
+                let pages = client.pages(NotesQuery {
+                    project,
+                    all,
+                    ..Default::default()
+                });
                 let none = "No notes. `flightdeck note add TITLE TEXT` writes one.";
-                return report_list(globals, with_warnings(pages, usize::MAX).await?, view::notes, none);
+                return report_list(
+                    globals,
+                    with_warnings(pages, usize::MAX).await?,
+                    view::notes,
+                    none,
+                );
             }
             Self::Show(target) => {
-                return report(globals, &read(&client, &project, &target).await?, |it| view::note(&it.note, &it.body));
+                return report(globals, &read(&client, &project, &target).await?, |it| {
+                    view::note(&it.note, &it.body)
+                });
             }
             Self::Add { title, content } => {
                 let body = content.body()?.unwrap_or_default();
-                client.mutate(CreateNoteInput { project, title, body, tags: content.tags }).await?
+                client
+                    .mutate(CreateNoteInput {
+                        project,
+                        title,
+                        body,
+                        tags: content.tags,
+                    })
+                    .await?
             }
-            Self::Edit { target, content, title } => {
-                let change = UpdateNoteInput { title, body: content.body()?, tags: content.tags, ..Default::default() };
+            Self::Edit {
+                target,
+                content,
+                title,
+            } => {
+                let change = UpdateNoteInput {
+                    title,
+                    body: content.body()?,
+                    tags: content.tags,
+                    ..Default::default()
+                };
                 target.update(&client, project, change).await?
             }
             Self::Archive(target) => target.update(&client, project, archived(true)).await?,
             Self::Restore(target) => target.update(&client, project, archived(false)).await?,
         };
-        report(globals, &note, |note| view::note(note, &TerminalSafe::default()))
+        report(globals, &note, |note| {
+            view::note(note, &TerminalSafe::default())
+        })
     }
 }

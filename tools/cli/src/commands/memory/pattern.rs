@@ -93,26 +93,74 @@ mutations! {
 impl Pattern {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let client = globals.connect().await?;
-        let of = |target: OnePattern| ChangePatternInput { pattern_id: target.pattern, ..Default::default() };
+        let of = |target: OnePattern| ChangePatternInput {
+            pattern_id: target.pattern,
+            ..Default::default()
+        };
         let mutation: Mutation<_> = match self {
             Self::List { whose, all } => {
-                let query = PatternsQuery { filter: whose.filter(globals, false)?, all, ..Default::default() };
+                let query = PatternsQuery {
+                    filter: whose.filter(globals, false)?,
+                    all,
+                    ..Default::default()
+                };
                 let none = "No patterns. `flightdeck pattern add TEXT` writes one.";
-                return report_list(globals, client.pages(query).all().await?, view::patterns, none);
+                return report_list(
+                    globals,
+                    client.pages(query).all().await?,
+                    view::patterns,
+                    none,
+                );
             }
-            Self::Add { text, category, pin, global } => {
+            Self::Add {
+                text,
+                category,
+                pin,
+                global,
+            } => {
                 let project = if global { None } else { Some(here(globals)?) };
-                AddPatternInput { project, text: text_or_stdin(text)?, category, pinned: pin }.into()
+                AddPatternInput {
+                    project,
+                    text: text_or_stdin(text)?,
+                    category,
+                    pinned: pin,
+                }
+                .into()
             }
-            Self::Edit { target, text, category } => {
-                ChangePatternInput { text: text.map(text_or_stdin).transpose()?, category, ..of(target) }.into()
+            Self::Edit {
+                target,
+                text,
+                category,
+            } => ChangePatternInput {
+                text: text.map(text_or_stdin).transpose()?,
+                category,
+                ..of(target)
             }
-            Self::Pin(target) => ChangePatternInput { pinned: Some(true), ..of(target) }.into(),
-            Self::Unpin(target) => ChangePatternInput { pinned: Some(false), ..of(target) }.into(),
-            Self::Retire(target) => ChangePatternInput { retired: Some(true), ..of(target) }.into(),
-            Self::Restore(target) => ChangePatternInput { retired: Some(false), ..of(target) }.into(),
+            .into(),
+            Self::Pin(target) => ChangePatternInput {
+                pinned: Some(true),
+                ..of(target)
+            }
+            .into(),
+            Self::Unpin(target) => ChangePatternInput {
+                pinned: Some(false),
+                ..of(target)
+            }
+            .into(),
+            Self::Retire(target) => ChangePatternInput {
+                retired: Some(true),
+                ..of(target)
+            }
+            .into(),
+            Self::Restore(target) => ChangePatternInput {
+                retired: Some(false),
+                ..of(target)
+            }
+            .into(),
         };
         let pattern = client.mutate(mutation).await?;
-        report(globals, &pattern, |pattern| view::patterns(std::slice::from_ref(pattern)))
+        report(globals, &pattern, |pattern| {
+            view::patterns(std::slice::from_ref(pattern))
+        })
     }
 }

@@ -36,14 +36,22 @@ impl Ask {
     }
 
     pub(super) async fn send(self, globals: &Globals, client: &Client) -> Outcome<Call> {
-        one_call(call_roles(client, self.content.call(globals, vec![self.role], None, None, None)?).await?)
+        one_call(
+            call_roles(
+                client,
+                self.content
+                    .call(globals, vec![self.role], None, None, None)?,
+            )
+            .await?,
+        )
     }
 }
 
 /// The call once it has ended. Its requests are asked or printed meanwhile, and its answer then counts as told.
 async fn outwait(globals: &Globals, client: &Client, id: &str) -> Outcome<Call> {
     let mut changes = client.subscribe(CallSubscription { id: id.into() }, |_, _| {});
-    let (mut questions, mut interrupts) = (Questions::default(), interrupts()?);
+    let mut questions = Questions::default();
+    let mut interrupts = interrupts()?;
     let ended = loop {
         tokio::select! {
             changed = changes.next() => {
@@ -68,7 +76,13 @@ async fn outwait(globals: &Globals, client: &Client, id: &str) -> Outcome<Call> 
         }
     };
     // A token that only reads can wait, and has nothing to be told.
-    match client.mutate(TakeUpdatesInput { project: here(globals)?, call_ids: vec![id.into()] }).await {
+    match client
+        .mutate(TakeUpdatesInput {
+            project: here(globals)?,
+            call_ids: vec![id.into()],
+        })
+        .await
+    {
         Err(refusal) if !refusal.is(Code::Forbidden) => Err(refusal.into()),
         _ => Ok(ended),
     }
@@ -82,7 +96,9 @@ fn setback_of(call: &Call) -> Option<Refusal> {
             "ask again, if it is still wanted.",
         )
     };
-    call.problem.clone().or_else(|| (call.brief.state == CallState::Cancelled).then(cancelled))
+    call.problem
+        .clone()
+        .or_else(|| (call.brief.state == CallState::Cancelled).then(cancelled))
 }
 
 /// stdout holds the reply and nothing else.
@@ -93,18 +109,38 @@ pub(super) async fn print_one(globals: &Globals, client: &Client, call: &Call) -
         return report_setback(globals, printed, &setback);
     }
     printed["reply"] = json!(call.answer.as_ref().map(|answer| &answer.text));
-    globals.report(&printed, || call.answer.as_ref().map(|answer| answer.text.to_string()).unwrap_or_default())?;
-    if let Some(delivery) = call.answer.and_then(|answer| answer.delivery).filter(|_| !globals.json) {
-        terminal::note(paint::faint(format!("\nIts work is {}.", view::fixed(&delivery))));
+    globals.report(&printed, || {
+        call.answer
+            .as_ref()
+            .map(|answer| answer.text.to_string())
+            .unwrap_or_default()
+    })?;
+    if let Some(delivery) = call
+        .answer
+        .and_then(|answer| answer.delivery)
+        .filter(|_| !globals.json)
+    {
+        terminal::note(paint::faint(format!(
+            "\nIts work is {}.",
+            view::fixed(&delivery)
+        )));
     }
     Ok(())
 }
 
 pub(super) async fn print_all(globals: &Globals, client: &Client, ids: &[String]) -> Outcome {
-    let calls = futures::future::try_join_all(ids.iter().map(|id| outwait(globals, client, id))).await?;
+    let calls =
+        futures::future::try_join_all(ids.iter().map(|id| outwait(globals, client, id))).await?;
     let printed = json!(calls);
     let has_failed = calls.iter().any(|call| setback_of(call).is_some());
-    let updates = Vec::from_iter(calls.into_iter().map(|call| Update { news: CallNews::Ended, call }));
+    let updates = Vec::from_iter(calls.into_iter().map(|call| Update {
+        news: CallNews::Ended,
+        call,
+    }));
     globals.report(&printed, || view::updates(&updates))?;
-    if has_failed { Err(Failure::Reported) } else { Ok(()) }
+    if has_failed {
+        Err(Failure::Reported)
+    } else {
+        Ok(())
+    }
 }

@@ -87,7 +87,16 @@ impl Content {
         let attachments = self.read_attachments()?;
         let project = here(globals)?;
         let text = text_or_stdin(self.text)?;
-        Ok(PostToChatInput { project, text, attachments, task_id: self.task, to, quote_id, blocker }.into())
+        Ok(PostToChatInput {
+            project,
+            text,
+            attachments,
+            task_id: self.task,
+            to,
+            quote_id,
+            blocker,
+        }
+        .into())
     }
 
     pub(super) fn call(
@@ -102,7 +111,17 @@ impl Content {
         let project = here(globals)?;
         let text = text_or_stdin(self.text)?;
         let task_id = self.task;
-        Ok(CallRolesInput { project, text, attachments, task_id, roles, kind, delivery_id, timeout_seconds }.into())
+        Ok(CallRolesInput {
+            project,
+            text,
+            attachments,
+            task_id,
+            roles,
+            kind,
+            delivery_id,
+            timeout_seconds,
+        }
+        .into())
     }
 
     fn read_attachments(&self) -> Outcome<Vec<AttachmentInput>> {
@@ -110,15 +129,25 @@ impl Content {
         let mut room = MOST_ATTACHED;
         for path in &self.attachments {
             let unreadable = || cannot(format!("read {}", path.display()));
-            room = room.checked_sub(path.metadata().map_err(unreadable())?.len()).ok_or_else(|| {
-                flightdeck_domain::Problem::invalid(
-                    "the attachments are over 5 MiB together",
-                    "say where the file lies instead.",
-                )
-            })?;
-            let content = base64::prelude::BASE64_STANDARD.encode(std::fs::read(path).map_err(unreadable())?);
-            let name = path.file_name().unwrap_or_default().to_string_lossy().into();
-            attachments.push(AttachmentInput { name, base64: content });
+            room = room
+                .checked_sub(path.metadata().map_err(unreadable())?.len())
+                .ok_or_else(|| {
+                    flightdeck_domain::Problem::invalid(
+                        "the attachments are over 5 MiB together",
+                        "say where the file lies instead.",
+                    )
+                })?;
+            let content =
+                base64::prelude::BASE64_STANDARD.encode(std::fs::read(path).map_err(unreadable())?);
+            let name = path
+                .file_name()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into();
+            attachments.push(AttachmentInput {
+                name,
+                base64: content,
+            });
         }
         Ok(attachments)
     }
@@ -132,7 +161,10 @@ pub(super) async fn post(client: &Client, mutation: Mutation<MessagePosted>) -> 
 }
 
 /// Runs a mutation that makes calls, and shows its warnings.
-pub(super) async fn call_roles(client: &Client, mutation: Mutation<CallsPayload>) -> Outcome<Vec<Call>> {
+pub(super) async fn call_roles(
+    client: &Client,
+    mutation: Mutation<CallsPayload>,
+) -> Outcome<Vec<Call>> {
     let CallsPayload { calls, warnings } = client.mutate(mutation).await?;
     warnings.iter().for_each(terminal::warn);
     Ok(calls)

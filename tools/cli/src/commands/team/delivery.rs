@@ -109,7 +109,10 @@ impl Delivery {
         let client = globals.connect().await?;
         match self {
             Self::List { limit } => {
-                let query = DeliveriesQuery { project: here(globals)?, ..Default::default() };
+                let query = DeliveriesQuery {
+                    project: here(globals)?,
+                    ..Default::default()
+                };
                 let all = client.pages(query).up_to(limit).await?;
                 report_list(
                     globals,
@@ -119,16 +122,42 @@ impl Delivery {
                 )
             }
             Self::Show(OneDelivery { delivery }) => {
-                let shown = client.query(DeliveryQuery { id: Id::from(&delivery) }).await?;
-                report(globals, &found(shown, "delivery", &delivery, "delivery list")?, view::delivery)
+                let shown = client
+                    .query(DeliveryQuery {
+                        id: Id::from(&delivery),
+                    })
+                    .await?;
+                report(
+                    globals,
+                    &found(shown, "delivery", &delivery, "delivery list")?,
+                    view::delivery,
+                )
             }
-            Self::Make { summary, role, commit, artifacts } => {
-                let input =
-                    DeliverInput { project: here(globals)?, summary: text_or_stdin(summary)?, role, commit, artifacts };
+            Self::Make {
+                summary,
+                role,
+                commit,
+                artifacts,
+            } => {
+                let input = DeliverInput {
+                    project: here(globals)?,
+                    summary: text_or_stdin(summary)?,
+                    role,
+                    commit,
+                    artifacts,
+                };
                 report(globals, &client.mutate(input).await?, view::delivery)
             }
             Self::Download(download) => download.run(globals, &client).await,
-            Self::Adopt { target, title, base, agent, checks, waiting, gate } => {
+            Self::Adopt {
+                target,
+                title,
+                base,
+                agent,
+                checks,
+                waiting,
+                gate,
+            } => {
                 let input = AdoptDeliveryInput {
                     delivery_id: target.delivery,
                     title,
@@ -140,7 +169,10 @@ impl Delivery {
                     criteria: gate.criteria,
                     environment: client.environment(),
                 };
-                Launched::by(&client, input.into()).await?.see_through(globals, &client, &waiting).await
+                Launched::by(&client, input.into())
+                    .await?
+                    .see_through(globals, &client, &waiting)
+                    .await
             }
         }
     }
@@ -151,23 +183,45 @@ impl Download {
         let is_message = self.id.to_lowercase().starts_with("m-") || self.id.starts_with("msg_");
         let id = Id::from(&self.id);
         let files = match is_message {
-            true => found(client.query(AttachmentsQuery { id }).await?, "message", &self.id, "team chat")?,
-            false => found(client.query(ArtifactsQuery { id }).await?, "delivery", &self.id, "team chat")?,
+            true => found(
+                client.query(AttachmentsQuery { id }).await?,
+                "message",
+                &self.id,
+                "team chat",
+            )?,
+            false => found(
+                client.query(ArtifactsQuery { id }).await?,
+                "delivery",
+                &self.id,
+                "team chat",
+            )?,
         };
         let Some(file) = files.iter().find(|file| file.name.raw() == self.name) else {
             let names = Vec::from_iter(files.iter().map(|file| file.name.on_one_line())).join(", ");
-            let hint = if files.is_empty() { "it has no files.".to_owned() } else { format!("it has: {names}.") };
-            return Err(Problem::new(Code::NotFound, format!("{} has no file `{}`", self.id, self.name), hint).into());
+            let hint = if files.is_empty() {
+                "it has no files.".to_owned()
+            } else {
+                format!("it has: {names}.")
+            };
+            return Err(Problem::new(
+                Code::NotFound,
+                format!("{} has no file `{}`", self.id, self.name),
+                hint,
+            )
+            .into());
         };
-        let (content, to) = (
-            client.fetch(&file.path).await?,
-            self.to.unwrap_or(self.name.rsplit('/').next().unwrap_or_default().into()),
-        );
+        let content = client.fetch(&file.path).await?;
+        let to = self
+            .to
+            .unwrap_or(self.name.rsplit('/').next().unwrap_or_default().into());
         if to.as_os_str() == "-" {
             return terminal::print_content(&content);
         }
-        let written = std::fs::File::create_new(&to).and_then(|mut new| std::io::Write::write_all(&mut new, &content));
+        let written = std::fs::File::create_new(&to)
+            .and_then(|mut new| std::io::Write::write_all(&mut new, &content));
         written.map_err(cannot(format!("write {}", to.display())))?;
-        globals.report(&json!({ "path": to, "bytes": content.len() }), || format!("Saved {}.", to.display()))
+        globals.report(&json!({ "path": to, "bytes": content.len() }), || {
+            format!("Saved {}.", to.display())
+        })
     }
 }

@@ -181,7 +181,13 @@ impl Team {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let client = globals.connect().await?;
         match self {
-            Self::Post { content, to, quote, blocker, wait } => {
+            Self::Post {
+                content,
+                to,
+                quote,
+                blocker,
+                wait,
+            } => {
                 let message = post(&client, content.post(globals, to, quote, blocker)?).await?;
                 if wait {
                     let ids = Vec::from_iter(message.calls.into_iter().map(|call| call.short_id));
@@ -190,30 +196,70 @@ impl Team {
                     report(globals, &message, view::message)
                 }
             }
-            Self::Chat { search, before, limit, follow } => {
-                chat(globals, &client, (search, before), limit, follow).await
-            }
-            Self::Call { content, roles, kind, delivery, timeout } => {
-                let calls = call_roles(&client, content.call(globals, roles, kind, delivery, timeout)?).await?;
+            Self::Chat {
+                search,
+                before,
+                limit,
+                follow,
+            } => chat(globals, &client, (search, before), limit, follow).await,
+            Self::Call {
+                content,
+                roles,
+                kind,
+                delivery,
+                timeout,
+            } => {
+                let calls = call_roles(
+                    &client,
+                    content.call(globals, roles, kind, delivery, timeout)?,
+                )
+                .await?;
                 globals.report(&calls, || view::calls(&calls))
             }
             Self::Wait { calls } => answers::print_all(globals, &client, &calls).await,
             Self::Expect { calls, note } => {
-                let call = client.mutate(AwaitCallsInput { call_ids: calls, note }).await?;
-                globals.report(&call, || "End this turn. The answers come as the next.".into())
+                let call = client
+                    .mutate(AwaitCallsInput {
+                        call_ids: calls,
+                        note,
+                    })
+                    .await?;
+                globals.report(&call, || {
+                    "End this turn. The answers come as the next.".into()
+                })
             }
             Self::Calls { role, open, limit } => {
-                let query = CallsQuery { project: here(globals)?, role, open, ..Default::default() };
+                let query = CallsQuery {
+                    project: here(globals)?,
+                    role,
+                    open,
+                    ..Default::default()
+                };
                 let calls = client.pages(query).up_to(limit).await?;
-                report_list(globals, calls, view::calls, "No calls. `flightdeck ask ROLE TEXT` makes one.")
+                report_list(
+                    globals,
+                    calls,
+                    view::calls,
+                    "No calls. `flightdeck ask ROLE TEXT` makes one.",
+                )
             }
             Self::Show(OneCall { call }) => {
-                let shown = client.query(CallQuery { id: Id::from(&call) }).await?;
-                report(globals, &found(shown, "call", &call, "team calls")?, view::call)
+                let shown = client
+                    .query(CallQuery {
+                        id: Id::from(&call),
+                    })
+                    .await?;
+                report(
+                    globals,
+                    &found(shown, "call", &call, "team calls")?,
+                    view::call,
+                )
             }
-            Self::Cancel(OneCall { call }) => {
-                report(globals, &client.mutate(CancelCallInput { call_id: call }).await?, view::call)
-            }
+            Self::Cancel(OneCall { call }) => report(
+                globals,
+                &client.mutate(CancelCallInput { call_id: call }).await?,
+                view::call,
+            ),
             Self::Task(task) => task.run(globals, &client).await,
             Self::Download(download) => download.run(globals, &client).await,
             Self::Repository(verb) => verb.run(globals, &client).await,
@@ -230,20 +276,44 @@ async fn chat(
 ) -> Outcome {
     let mut after = None;
     if let Some(id) = before {
-        after = Some(found(client.query(PositionQuery { id: Id::from(&id) }).await?, "message", &id, "team chat")?);
+        after = Some(found(
+            client.query(PositionQuery { id: Id::from(&id) }).await?,
+            "message",
+            &id,
+            "team chat",
+        )?);
     }
-    let query = ChatQuery { project: here(globals)?, search, first: None, after };
+    let query = ChatQuery {
+        project: here(globals)?,
+        search,
+        first: None,
+        after,
+    };
     let mut messages = client.pages(query).up_to(limit).await?;
-    let last = messages.first().map_or("0".into(), |newest| newest.position.clone());
+    let last = messages
+        .first()
+        .map_or("0".into(), |newest| newest.position.clone());
     messages.reverse();
-    report_list(globals, messages, view::chat, "No messages. `flightdeck team post TEXT` writes one.")?;
+    report_list(
+        globals,
+        messages,
+        view::chat,
+        "No messages. `flightdeck team post TEXT` writes one.",
+    )?;
     if !follow {
         return Ok(());
     }
-    let start = ChatSubscription { project: here(globals)?, after: Some(Position(last)) };
-    let mut new = client.subscribe(start, |last, from| from.after = Some(Position(last.position.clone())));
+    let start = ChatSubscription {
+        project: here(globals)?,
+        after: Some(Position(last)),
+    };
+    let mut new = client.subscribe(start, |last, from| {
+        from.after = Some(Position(last.position.clone()))
+    });
     loop {
-        report(globals, &new.next().await?, |message| format!("\n{}", view::message(message)))?;
+        report(globals, &new.next().await?, |message| {
+            format!("\n{}", view::message(message))
+        })?;
     }
 }
 
@@ -256,10 +326,23 @@ impl Repository {
             Self::Remove { name } => Some((name, None)),
         };
         if let Some((name, path)) = change {
-            client.mutate(SetRepositoryInput { project: project.clone(), name, path }).await?;
+            client
+                .mutate(SetRepositoryInput {
+                    project: project.clone(),
+                    name,
+                    path,
+                })
+                .await?;
         }
         let all = client.query(RepositoriesQuery { project }).await?;
-        let names = |all: &[TeamRepository]| Vec::from_iter(all.iter().map(|it| it.name.on_one_line())).join("\n");
-        report_list(globals, all, names, "The project has only its own repository.")
+        let names = |all: &[TeamRepository]| {
+            Vec::from_iter(all.iter().map(|it| it.name.on_one_line())).join("\n")
+        };
+        report_list(
+            globals,
+            all,
+            names,
+            "The project has only its own repository.",
+        )
     }
 }

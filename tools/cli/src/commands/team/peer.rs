@@ -133,7 +133,13 @@ mutations! {
 impl Start {
     async fn run(self, globals: &Globals, client: &Client, is_one_off: bool) -> Outcome<Call> {
         let prompt = text_or_stdin(self.prompt)?;
-        let mutation = self.settings.start_peer((globals, client), prompt, self.agent, self.name, is_one_off)?;
+        let mutation = self.settings.start_peer(
+            (globals, client),
+            prompt,
+            self.agent,
+            self.name,
+            is_one_off,
+        )?;
         one_call(call_roles(client, mutation).await?)
     }
 }
@@ -150,12 +156,20 @@ impl Peer {
     pub async fn run(self, globals: &Globals) -> Outcome {
         let client = globals.connect().await?;
         match self {
-            Self::Start(start) => report(globals, &start.run(globals, &client, false).await?, queued),
-            Self::Run(start) => answers::print_one(globals, &client, &start.run(globals, &client, true).await?).await,
+            Self::Start(start) => {
+                report(globals, &start.run(globals, &client, false).await?, queued)
+            }
+            Self::Run(start) => {
+                answers::print_one(globals, &client, &start.run(globals, &client, true).await?)
+                    .await
+            }
             Self::Ask(ask) => ask.run(globals).await,
             Self::Send(ask) => report(globals, &ask.send(globals, &client).await?, queued),
             Self::Updates { wait } => loop {
-                let input = TakeUpdatesInput { project: here(globals)?, wait_seconds: wait.then_some(30) };
+                let input = TakeUpdatesInput {
+                    project: here(globals)?,
+                    wait_seconds: wait.then_some(30),
+                };
                 let updates = client.mutate(input).await?;
                 if !wait || !updates.is_empty() {
                     return report_list(globals, updates, view::updates, "Nothing new.");
@@ -165,17 +179,43 @@ impl Peer {
                 let none = "No peers. `flightdeck peer start PROMPT --agent AGENT` starts one.";
                 role::list(globals, &client, |role| role.kind != RoleKind::Member, none).await
             }
-            Self::History { target, before, limit } => {
-                let query = HistoryQuery { project: here(globals)?, name: target.name, before, last: Some(limit) };
+            Self::History {
+                target,
+                before,
+                limit,
+            } => {
+                let query = HistoryQuery {
+                    project: here(globals)?,
+                    name: target.name,
+                    before,
+                    last: Some(limit),
+                };
                 history(globals, client.query(query).await?.unwrap_or_default())
             }
             Self::Interrupt(target) => {
-                role::change(globals, &client, InterruptRoleInput { project: here(globals)?, name: target.name }.into())
-                    .await
+                role::change(
+                    globals,
+                    &client,
+                    InterruptRoleInput {
+                        project: here(globals)?,
+                        name: target.name,
+                    }
+                    .into(),
+                )
+                .await
             }
             Self::Stop { names, all } => {
-                let input = StopPeersInput { project: here(globals)?, names: (!all).then_some(names), all };
-                report_list(globals, client.mutate(input).await?, view::roles, "No peers.")
+                let input = StopPeersInput {
+                    project: here(globals)?,
+                    names: (!all).then_some(names),
+                    all,
+                };
+                report_list(
+                    globals,
+                    client.mutate(input).await?,
+                    view::roles,
+                    "No peers.",
+                )
             }
         }
     }
@@ -183,11 +223,23 @@ impl Peer {
 
 fn history(globals: &Globals, page: History) -> Outcome {
     let entry = |it: &Entry| {
-        let label = format!("{} {}", words(&it.kind), it.tool.clone().unwrap_or_default());
-        format!("{}\n{}", paint::faint(label), indented(&it.text)).trim_end().to_owned()
+        let label = format!(
+            "{} {}",
+            words(&it.kind),
+            it.tool.clone().unwrap_or_default()
+        );
+        format!("{}\n{}", paint::faint(label), indented(&it.text))
+            .trim_end()
+            .to_owned()
     };
-    report(globals, &page, |page| Vec::from_iter(page.nodes.iter().map(entry)).join("\n"))?;
-    if let Some(cursor) = page.page_info.start_cursor.filter(|_| page.page_info.has_previous_page) {
+    report(globals, &page, |page| {
+        Vec::from_iter(page.nodes.iter().map(entry)).join("\n")
+    })?;
+    if let Some(cursor) = page
+        .page_info
+        .start_cursor
+        .filter(|_| page.page_info.has_previous_page)
+    {
         terminal::note(format!("`--before {cursor}` shows what came earlier."));
     }
     Ok(())
@@ -204,7 +256,14 @@ pub struct Models {
 
 impl Models {
     pub async fn run(self, globals: &Globals) -> Outcome {
-        let models = globals.connect().await?.query(ModelsQuery { agent: self.agent, all: self.all }).await?;
+        let models = globals
+            .connect()
+            .await?
+            .query(ModelsQuery {
+                agent: self.agent,
+                all: self.all,
+            })
+            .await?;
         let table = |models: &[Model]| {
             let mut table = Table::new(["PROVIDER", "MODEL", "ALIAS", "CONTEXT"]);
             for it in models {
@@ -217,6 +276,11 @@ impl Models {
             }
             table.whole()
         };
-        report_list(globals, models, table, "None has an alias. `--all` lists any that the price table has.")
+        report_list(
+            globals,
+            models,
+            table,
+            "None has an alias. `--all` lists any that the price table has.",
+        )
     }
 }

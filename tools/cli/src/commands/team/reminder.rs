@@ -70,7 +70,9 @@ mutations! {
 }
 
 fn minutes(typed: &str) -> Result<u32, String> {
-    let seconds = humantime::parse_duration(typed).map_err(|error| error.to_string())?.as_secs();
+    let seconds = humantime::parse_duration(typed)
+        .map_err(|error| error.to_string())?
+        .as_secs();
     u32::try_from(seconds / 60)
         .ok()
         .filter(|_| seconds % 60 == 0)
@@ -79,16 +81,40 @@ fn minutes(typed: &str) -> Result<u32, String> {
 
 impl Add {
     fn input(self, globals: &Globals) -> Outcome<AddReminderInput> {
-        let (mut time, mut weekday) = (self.daily, None);
+        let mut time = self.daily;
+        let mut weekday = None;
         if let Some([day, at]) = self.weekly.as_deref() {
-            let refuse = |_| Problem::invalid("that is no day of the week", "write it as in `--weekly mon 09:00`.");
+            let refuse = |_| {
+                Problem::invalid(
+                    "that is no day of the week",
+                    "write it as in `--weekly mon 09:00`.",
+                )
+            };
             time = Some(at.clone());
-            weekday = Some(day.parse::<chrono::Weekday>().map_err(refuse)?.to_string().to_uppercase().into());
+            weekday = Some(
+                day.parse::<chrono::Weekday>()
+                    .map_err(refuse)?
+                    .to_string()
+                    .to_uppercase()
+                    .into(),
+            );
         }
-        let own =
-            || std::env::var("TZ").ok().filter(|zone| !zone.is_empty()).or_else(|| iana_time_zone::get_timezone().ok());
-        let unknown = || Problem::invalid("this machine's time zone is not known", "name one with `--zone`.");
-        let zone = time.as_ref().map(|_| self.zone.or_else(own).ok_or_else(unknown)).transpose()?;
+        let own = || {
+            std::env::var("TZ")
+                .ok()
+                .filter(|zone| !zone.is_empty())
+                .or_else(|| iana_time_zone::get_timezone().ok())
+        };
+        let unknown = || {
+            Problem::invalid(
+                "this machine's time zone is not known",
+                "name one with `--zone`.",
+            )
+        };
+        let zone = time
+            .as_ref()
+            .map(|_| self.zone.or_else(own).ok_or_else(unknown))
+            .transpose()?;
         Ok(AddReminderInput {
             project: here(globals)?,
             text: text_or_stdin(self.text)?,
@@ -107,15 +133,32 @@ impl Reminder {
         let client = globals.connect().await?;
         let mutation: Mutation<_> = match self {
             Self::List => {
-                let all = client.query(RemindersQuery { project: here(globals)? }).await?;
+                let all = client
+                    .query(RemindersQuery {
+                        project: here(globals)?,
+                    })
+                    .await?;
                 return report_list(globals, all, view::reminders, "No reminders.");
             }
             Self::Add(add) => add.input(globals)?.into(),
-            Self::Pause(it) => PauseReminderInput { reminder_id: it.reminder, paused: true }.into(),
-            Self::Resume(it) => PauseReminderInput { reminder_id: it.reminder, paused: false }.into(),
-            Self::Remove(it) => RemoveReminderInput { reminder_id: it.reminder }.into(),
+            Self::Pause(it) => PauseReminderInput {
+                reminder_id: it.reminder,
+                paused: true,
+            }
+            .into(),
+            Self::Resume(it) => PauseReminderInput {
+                reminder_id: it.reminder,
+                paused: false,
+            }
+            .into(),
+            Self::Remove(it) => RemoveReminderInput {
+                reminder_id: it.reminder,
+            }
+            .into(),
         };
         let reminder = client.mutate(mutation).await?;
-        report(globals, &reminder, |it| view::reminders(std::slice::from_ref(it)))
+        report(globals, &reminder, |it| {
+            view::reminders(std::slice::from_ref(it))
+        })
     }
 }

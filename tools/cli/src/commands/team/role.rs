@@ -145,22 +145,52 @@ mutations! {
 }
 
 fn proposed(typed: &str) -> Result<ProposedRoleInput, String> {
-    let (name, agent) = typed.split_once('=').ok_or("write it as in `qa/tester=codex`")?;
-    let (name, template) = name.split_once('/').map_or((name, None), |(name, template)| (name, Some(template)));
-    let template = template.map(|typed| <Template as clap::ValueEnum>::from_str(typed, true)).transpose()?;
-    Ok(ProposedRoleInput { name: name.into(), template, agent: agent.into() })
+    let (name, agent) = typed
+        .split_once('=')
+        .ok_or("write it as in `qa/tester=codex`")?;
+    let (name, template) = name
+        .split_once('/')
+        .map_or((name, None), |(name, template)| (name, Some(template)));
+    let template = template
+        .map(|typed| <Template as clap::ValueEnum>::from_str(typed, true))
+        .transpose()?;
+    Ok(ProposedRoleInput {
+        name: name.into(),
+        template,
+        agent: agent.into(),
+    })
 }
 
-pub(super) async fn list(globals: &Globals, client: &Client, keep: fn(&team::Role) -> bool, none: &str) -> Outcome {
-    let Roster { roles, proposal } = client.query(RosterQuery { project: here(globals)? }).await?;
-    report_list(globals, roles.into_iter().filter(keep).collect(), view::roles, none)?;
+pub(super) async fn list(
+    globals: &Globals,
+    client: &Client,
+    keep: fn(&team::Role) -> bool,
+    none: &str,
+) -> Outcome {
+    let Roster { roles, proposal } = client
+        .query(RosterQuery {
+            project: here(globals)?,
+        })
+        .await?;
+    report_list(
+        globals,
+        roles.into_iter().filter(keep).collect(),
+        view::roles,
+        none,
+    )?;
     if proposal.is_some() {
-        terminal::note("\nThe manager has proposed further roles. `flightdeck role confirm` shows them.");
+        terminal::note(
+            "\nThe manager has proposed further roles. `flightdeck role confirm` shows them.",
+        );
     }
     Ok(())
 }
 
-pub(super) async fn change(globals: &Globals, client: &Client, mutation: Mutation<RolePayload>) -> Outcome {
+pub(super) async fn change(
+    globals: &Globals,
+    client: &Client,
+    mutation: Mutation<RolePayload>,
+) -> Outcome {
     let RolePayload { role, warnings } = client.mutate(mutation).await?;
     warnings.iter().for_each(terminal::warn);
     report(globals, &role, view::role)
@@ -180,7 +210,12 @@ impl Role {
                 .await;
             }
             Self::Show(OneRole { name }) => {
-                let role = client.query(RoleQuery { project: here(globals)?, name }).await?;
+                let role = client
+                    .query(RoleQuery {
+                        project: here(globals)?,
+                        name,
+                    })
+                    .await?;
                 return report(globals, &role, view::role);
             }
             Self::Propose { reason, roles } => {
@@ -189,28 +224,64 @@ impl Role {
             }
             Self::Confirm { yes } => return settle(globals, &client, true, yes).await,
             Self::Decline => return settle(globals, &client, false, true).await,
-            Self::Add { name, agent, settings } => settings.add_role((globals, &client), name, agent)?,
-            Self::Set { target, agent, settings, reset } => {
-                settings.change_role((globals, &client), target.name, agent, &reset)?
+            Self::Add {
+                name,
+                agent,
+                settings,
+            } => settings.add_role((globals, &client), name, agent)?,
+            Self::Set {
+                target,
+                agent,
+                settings,
+                reset,
+            } => settings.change_role((globals, &client), target.name, agent, &reset)?,
+            Self::Enable(OneRole { name }) => EnableRoleInput {
+                project: here(globals)?,
+                name,
+                enabled: true,
             }
-            Self::Enable(OneRole { name }) => EnableRoleInput { project: here(globals)?, name, enabled: true }.into(),
-            Self::Disable(OneRole { name }) => EnableRoleInput { project: here(globals)?, name, enabled: false }.into(),
-            Self::Reorder { target, calls } => {
-                ReorderQueueInput { project: here(globals)?, name: target.name, first: calls }.into()
+            .into(),
+            Self::Disable(OneRole { name }) => EnableRoleInput {
+                project: here(globals)?,
+                name,
+                enabled: false,
             }
-            Self::Reset(OneRole { name }) => ResetRoleInput { project: here(globals)?, name }.into(),
-            Self::Remove { target, cancel } => {
-                RemoveRoleInput { project: here(globals)?, name: target.name, cancel }.into()
+            .into(),
+            Self::Reorder { target, calls } => ReorderQueueInput {
+                project: here(globals)?,
+                name: target.name,
+                first: calls,
             }
+            .into(),
+            Self::Reset(OneRole { name }) => ResetRoleInput {
+                project: here(globals)?,
+                name,
+            }
+            .into(),
+            Self::Remove { target, cancel } => RemoveRoleInput {
+                project: here(globals)?,
+                name: target.name,
+                cancel,
+            }
+            .into(),
         };
         change(globals, &client, mutation).await
     }
 }
 
 async fn settle(globals: &Globals, client: &Client, confirm: bool, is_sure: bool) -> Outcome {
-    let Some(TeamProposal { message_id, roles }) = client.query(ProposalQuery { project: here(globals)? }).await?
+    let Some(TeamProposal { message_id, roles }) = client
+        .query(ProposalQuery {
+            project: here(globals)?,
+        })
+        .await?
     else {
-        return Err(Problem::new(Code::NotFound, "no proposal waits", "ask the manager for one.").into());
+        return Err(Problem::new(
+            Code::NotFound,
+            "no proposal waits",
+            "ask the manager for one.",
+        )
+        .into());
     };
     if !is_sure {
         terminal::note(view::proposal(&roles));
@@ -220,9 +291,23 @@ async fn settle(globals: &Globals, client: &Client, confirm: bool, is_sure: bool
             typed = keyboard.line().await;
         }
         if !typed.is_some_and(|typed| typed.trim().eq_ignore_ascii_case("y")) {
-            return Err(Problem::invalid("no role was added", "`flightdeck role confirm --yes` adds them.").into());
+            return Err(Problem::invalid(
+                "no role was added",
+                "`flightdeck role confirm --yes` adds them.",
+            )
+            .into());
         }
     }
-    let input = SettleProposalInput { project: here(globals)?, message_id, confirm, environment: client.environment() };
-    report_list(globals, client.mutate(input).await?, view::roles, "Declined.")
+    let input = SettleProposalInput {
+        project: here(globals)?,
+        message_id,
+        confirm,
+        environment: client.environment(),
+    };
+    report_list(
+        globals,
+        client.mutate(input).await?,
+        view::roles,
+        "Declined.",
+    )
 }

@@ -15,7 +15,10 @@ pub(super) const RESETTABLE: [(&str, &str); 9] = [
     ("profile", input_field!(ChangeRoleInput.profile)),
     ("permissions", input_field!(ChangeRoleInput.permissions)),
     ("template", input_field!(ChangeRoleInput.template)),
-    ("responsibility", input_field!(ChangeRoleInput.responsibility)),
+    (
+        "responsibility",
+        input_field!(ChangeRoleInput.responsibility),
+    ),
     ("instructions", input_field!(ChangeRoleInput.instructions)),
     ("repository", input_field!(ChangeRoleInput.repository)),
     ("base", input_field!(ChangeRoleInput.baseBranch)),
@@ -150,6 +153,17 @@ impl Settings {
         name: Option<String>,
         one_off: bool,
     ) -> Outcome<Mutation<CallsPayload>> {
-        Ok(with_settings!(self, globals, client, StartPeerInput { prompt, agent, name, one_off }).into())
+        Ok(with_settings!(
+            self,
+            globals,
+            client,
+            StartPeerInput {
+                prompt,
+                agent,
+                name,
+                one_off
+            }
+        )
+        .into())
     }
 }

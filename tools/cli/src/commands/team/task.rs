@@ -76,7 +76,11 @@ impl Task {
     pub(super) async fn run(self, globals: &Globals, client: &Client) -> Outcome {
         let (ticket, title, change) = match self {
             Self::List { owner, limit } => {
-                let query = TasksQuery { project: here(globals)?, owner, ..Default::default() };
+                let query = TasksQuery {
+                    project: here(globals)?,
+                    owner,
+                    ..Default::default()
+                };
                 let tasks = client.pages(query).up_to(limit).await?;
                 return report_list(globals, tasks, view::tasks, "No tasks.");
             }
@@ -92,9 +96,13 @@ impl Task {
             description: change.description.map(text_or_stdin).transpose()?,
             add_steps: change.steps,
             check: change.check,
-            status: change.status.map(|status| status.to_uppercase().replace('-', "_").into()),
+            status: change
+                .status
+                .map(|status| status.to_uppercase().replace('-', "_").into()),
         };
         let task = client.mutate(input).await?;
-        report(globals, &task, |task| view::tasks(std::slice::from_ref(task)))
+        report(globals, &task, |task| {
+            view::tasks(std::slice::from_ref(task))
+        })
     }
 }

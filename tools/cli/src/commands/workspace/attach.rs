@@ -25,7 +25,8 @@ use crate::terminal::{self, TerminalSafe};
 const DETACH: u8 = 0x1d;
 const LOOK: Duration = Duration::from_millis(400);
 /// Leaves the alternate screen, shows the cursor, and turns off the mouse, bracketed paste and any colour.
-const RESET: &str = "\x1b[?1047l\x1b[?25h\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1006l\x1b[?2004l\x1b[0m\r\n";
+const RESET: &str =
+    "\x1b[?1047l\x1b[?25h\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1006l\x1b[?2004l\x1b[0m\r\n";
 
 #[derive(clap::Args)]
 pub struct Attach {
@@ -67,7 +68,9 @@ impl Raw {
         let before = termios::tcgetattr(std::io::stdin()).ok()?;
         let mut raw = before.clone();
         raw.make_raw();
-        termios::tcsetattr(std::io::stdin(), OptionalActions::Now, &raw).ok().map(|()| Self(before))
+        termios::tcsetattr(std::io::stdin(), OptionalActions::Now, &raw)
+            .ok()
+            .map(|()| Self(before))
     }
 }
 
@@ -81,24 +84,42 @@ impl Drop for Raw {
 /// As it is: this is the one place where another program is meant to drive the terminal.
 fn show(bytes: &[u8]) -> Outcome {
     let mut screen = std::io::stdout().lock();
-    screen.write_all(bytes).and_then(|()| screen.flush()).map_err(|_| Failure::PipeClosed)
+    screen
+        .write_all(bytes)
+        .and_then(|()| screen.flush())
+        .map_err(|_| Failure::PipeClosed)
 }
 
 impl Attach {
     pub async fn run(self, globals: &Globals) -> Outcome {
         if globals.json {
-            return Err(Problem::invalid("`attach` has no JSON", "use `flightdeck terminal`.").into());
+            return Err(
+                Problem::invalid("`attach` has no JSON", "use `flightdeck terminal`.").into(),
+            );
         }
         let client = globals.connect().await?;
-        let is_terminal = |id: &&String| ["s-", "trm_"].iter().any(|start| id.to_lowercase().starts_with(start));
+        let is_terminal = |id: &&String| {
+            ["s-", "trm_"]
+                .iter()
+                .any(|start| id.to_lowercase().starts_with(start))
+        };
         let id = match self.id.as_ref().filter(is_terminal) {
             Some(id) => id.clone(),
             None => {
-                let at = Whereabouts { host: self.host, folder: None, beside: self.id };
-                terminals::open(globals, &client, at, &self.command).await?.short_id
+                let at = Whereabouts {
+                    host: self.host,
+                    folder: None,
+                    beside: self.id,
+                };
+                terminals::open(globals, &client, at, &self.command)
+                    .await?
+                    .short_id
             }
         };
-        terminal::note(format!("{id}  {}. Ctrl-] detaches.", look_at(&client, &id).await?.status_line.on_one_line()));
+        terminal::note(format!(
+            "{id}  {}. Ctrl-] detaches.",
+            look_at(&client, &id).await?.status_line.on_one_line()
+        ));
         let raw = Raw::enter();
         let ended = tokio::select! {
             ended = watch(&client, &id) => Some(ended?),
@@ -106,22 +127,38 @@ impl Attach {
         };
         drop(raw);
         let Some(ended) = ended else {
-            terminal::note(format!("Detached, and it goes on. `flightdeck attach {id}` returns to it."));
+            terminal::note(format!(
+                "Detached, and it goes on. `flightdeck attach {id}` returns to it."
+            ));
             return Ok(());
         };
         terminal::note(format!("{id}  {}", ended.status_line.on_one_line()));
-        if ended.exit_code == Some(0) { Ok(()) } else { Err(Failure::Reported) }
+        if ended.exit_code == Some(0) {
+            Ok(())
+        } else {
+            Err(Failure::Reported)
+        }
     }
 }
 
 async fn look_at(client: &Client, id: &str) -> Outcome<Status> {
-    Ok(found(client.query(StatusQuery { id: id.into() }).await?, "terminal", id, "terminal list")?)
+    Ok(found(
+        client.query(StatusQuery { id: id.into() }).await?,
+        "terminal",
+        id,
+        "terminal list",
+    )?)
 }
 
 /// Shows it until it has ended, and gives it then.
 async fn watch(client: &Client, id: &str) -> Outcome<Status> {
-    let start = OutputSubscription { id: id.into(), offset: None };
-    let mut output = client.subscribe(start, |last, from| from.offset = Some(BigInt(last.next_offset.clone())));
+    let start = OutputSubscription {
+        id: id.into(),
+        offset: None,
+    };
+    let mut output = client.subscribe(start, |last, from| {
+        from.offset = Some(BigInt(last.next_offset.clone()))
+    });
     let mut offset = None;
     loop {
         if let Ok(part) = tokio::time::timeout(LOOK, output.next()).await {
@@ -148,9 +185,13 @@ async fn type_into(client: &Client, id: &str) -> Outcome {
     let mut resized = signal(SignalKind::window_change()).map_err(cannot("listen for signals"))?;
     let send = async |mutation: Mutation<String>| match client.mutate(mutation).await {
         Err(refusal)
-            if ![Code::Forbidden, Code::IllegalTransition, Code::HostUnreachable]
-                .into_iter()
-                .any(|code| refusal.is(code)) =>
+            if ![
+                Code::Forbidden,
+                Code::IllegalTransition,
+                Code::HostUnreachable,
+            ]
+            .into_iter()
+            .any(|code| refusal.is(code)) =>
         {
             Err(refusal)
         }

@@ -159,12 +159,18 @@ fn workspace(it: &Shown) -> String {
             (_, Some(conversation), _) => format!("the conversation {}", conversation.short_id),
             (.., Some(path)) => format!("the file {}", path.on_one_line()),
             _ => {
-                format!("a terminal for {}", pane.program.as_ref().map_or("a shell".into(), TerminalSafe::on_one_line))
+                format!(
+                    "a terminal for {}",
+                    pane.program
+                        .as_ref()
+                        .map_or("a shell".into(), TerminalSafe::on_one_line)
+                )
             }
         };
         format!("{}  {what}", pane.number)
     };
-    let (state, panes) = (if it.open { "open" } else { "dormant" }, Vec::from_iter(it.panes.iter().map(pane)));
+    let state = if it.open { "open" } else { "dormant" };
+    let panes = Vec::from_iter(it.panes.iter().map(pane));
     format!(
         "{}  {}  {state}  {}:{}\n{}",
         paint::strong(&it.short_id),
@@ -182,12 +188,35 @@ impl Workspace {
             Self::List => {
                 let all = client.query(WorkspacesQuery {}).await?;
                 let each = |all: &[Shown]| Vec::from_iter(all.iter().map(workspace)).join("\n\n");
-                return report_list(globals, all, each, "No workspaces. `flightdeck workspace create NAME` makes one.");
+                return report_list(
+                    globals,
+                    all,
+                    each,
+                    "No workspaces. `flightdeck workspace create NAME` makes one.",
+                );
             }
-            Self::Create { name, at: Whereabouts { host, folder, beside } } => {
-                CreateWorkspaceInput { name, project_path: here(globals)?, host, folder, beside }.into()
+            Self::Create {
+                name,
+                at:
+                    Whereabouts {
+                        host,
+                        folder,
+                        beside,
+                    },
+            } => CreateWorkspaceInput {
+                name,
+                project_path: here(globals)?,
+                host,
+                folder,
+                beside,
             }
-            Self::Add { target, conversation, file, command } => AddPaneInput {
+            .into(),
+            Self::Add {
+                target,
+                conversation,
+                file,
+                command,
+            } => AddPaneInput {
                 workspace_id: target.workspace,
                 conversation_id: conversation,
                 path: file,
@@ -196,16 +225,36 @@ impl Workspace {
                 environment: client.environment(),
             }
             .into(),
-            Self::Drop { target, pane } => RemovePaneInput { workspace_id: target.workspace, number: pane }.into(),
-            Self::Arrange { target, panes, columns } => {
-                ArrangeWorkspaceInput { workspace_id: target.workspace, first: panes, columns }.into()
+            Self::Drop { target, pane } => RemovePaneInput {
+                workspace_id: target.workspace,
+                number: pane,
             }
-            Self::Open(target) => {
-                OpenWorkspaceInput { workspace_id: target.workspace, environment: client.environment() }.into()
+            .into(),
+            Self::Arrange {
+                target,
+                panes,
+                columns,
+            } => ArrangeWorkspaceInput {
+                workspace_id: target.workspace,
+                first: panes,
+                columns,
             }
-            Self::Close(target) => CloseWorkspaceInput { workspace_id: target.workspace }.into(),
+            .into(),
+            Self::Open(target) => OpenWorkspaceInput {
+                workspace_id: target.workspace,
+                environment: client.environment(),
+            }
+            .into(),
+            Self::Close(target) => CloseWorkspaceInput {
+                workspace_id: target.workspace,
+            }
+            .into(),
             Self::Remove(target) => {
-                let removed = client.mutate(RemoveWorkspaceInput { workspace_id: target.workspace }).await?;
+                let removed = client
+                    .mutate(RemoveWorkspaceInput {
+                        workspace_id: target.workspace,
+                    })
+                    .await?;
                 return globals.report(&removed, || "Removed.".into());
             }
         };

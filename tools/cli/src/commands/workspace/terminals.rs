@@ -116,8 +116,17 @@ pub(super) fn line(short_id: &str, status_line: &TerminalSafe) -> String {
     format!("{}  {}", paint::strong(short_id), status_line.on_one_line())
 }
 
-pub(super) async fn open(globals: &Globals, client: &Client, at: Whereabouts, command: &[String]) -> Outcome<Shown> {
-    let folder = if at.host.is_none() && at.beside.is_none() { at.folder.or(Some(here(globals)?)) } else { at.folder };
+pub(super) async fn open(
+    globals: &Globals,
+    client: &Client,
+    at: Whereabouts,
+    command: &[String],
+) -> Outcome<Shown> {
+    let folder = if at.host.is_none() && at.beside.is_none() {
+        at.folder.or(Some(here(globals)?))
+    } else {
+        at.folder
+    };
     let input = OpenTerminalInput {
         host: at.host,
         folder,
@@ -130,8 +139,15 @@ pub(super) async fn open(globals: &Globals, client: &Client, at: Whereabouts, co
 }
 
 /// Up to 1 MiB from `offset` on, and where the next part starts.
-pub(super) async fn part(client: &Client, id: &str, offset: Option<String>) -> Outcome<(Vec<u8>, String)> {
-    let query = TranscriptQuery { id: id.into(), offset: offset.map(BigInt) };
+pub(super) async fn part(
+    client: &Client,
+    id: &str,
+    offset: Option<String>,
+) -> Outcome<(Vec<u8>, String)> {
+    let query = TranscriptQuery {
+        id: id.into(),
+        offset: offset.map(BigInt),
+    };
     let part = found(client.query(query).await?, "terminal", id, "terminal list")?;
     Ok((bytes_of(&part.base64)?, part.next_offset))
 }
@@ -149,8 +165,14 @@ async fn transcript(globals: &Globals, client: &Client, id: &str, is_raw: bool) 
         return terminal::print_exactly(&whole);
     }
     let text = String::from_utf8_lossy(&whole);
-    let text = if is_raw { text.into() } else { flightdeck_adapters::host::without_colour(&text).replace('\r', "") };
-    globals.report(&json!({ "text": text }), || TerminalSafe::from(&*text).to_string())
+    let text = if is_raw {
+        text.into()
+    } else {
+        flightdeck_adapters::host::without_colour(&text).replace('\r', "")
+    };
+    globals.report(&json!({ "text": text }), || {
+        TerminalSafe::from(&*text).to_string()
+    })
 }
 
 impl Terminal {
@@ -161,22 +183,58 @@ impl Terminal {
             Self::List => {
                 let all = client.query(TerminalsQuery {}).await?;
                 let each = |all: &[Shown]| Vec::from_iter(all.iter().map(shown)).join("\n");
-                return report_list(globals, all, each, "No terminals. `flightdeck attach` starts one.");
+                return report_list(
+                    globals,
+                    all,
+                    each,
+                    "No terminals. `flightdeck attach` starts one.",
+                );
             }
-            Self::Open { at, command } => return report(globals, &open(globals, &client, at, &command).await?, shown),
-            Self::Transcript { target, raw } => return transcript(globals, &client, &target.terminal, raw).await,
-            Self::Write { target, text, no_enter } => {
+            Self::Open { at, command } => {
+                return report(globals, &open(globals, &client, at, &command).await?, shown);
+            }
+            Self::Transcript { target, raw } => {
+                return transcript(globals, &client, &target.terminal, raw).await;
+            }
+            Self::Write {
+                target,
+                text,
+                no_enter,
+            } => {
                 let text = text_or_stdin(text)? + if no_enter { "" } else { "\r" };
-                WriteTerminalInput { terminal_id: target.terminal, text: Some(text), message_id: None }.into()
+                WriteTerminalInput {
+                    terminal_id: target.terminal,
+                    text: Some(text),
+                    message_id: None,
+                }
+                .into()
             }
-            Self::Send { target, message } => {
-                WriteTerminalInput { terminal_id: target.terminal, text: None, message_id: Some(message) }.into()
+            Self::Send { target, message } => WriteTerminalInput {
+                terminal_id: target.terminal,
+                text: None,
+                message_id: Some(message),
             }
-            Self::Resize { target, columns, rows } => {
-                ResizeTerminalInput { terminal_id: target.terminal, columns, rows }.into()
+            .into(),
+            Self::Resize {
+                target,
+                columns,
+                rows,
+            } => ResizeTerminalInput {
+                terminal_id: target.terminal,
+                columns,
+                rows,
             }
-            Self::Kill(target) => KillTerminalInput { terminal_id: target.terminal, remove: None }.into(),
-            Self::Remove(target) => KillTerminalInput { terminal_id: target.terminal, remove: Some(true) }.into(),
+            .into(),
+            Self::Kill(target) => KillTerminalInput {
+                terminal_id: target.terminal,
+                remove: None,
+            }
+            .into(),
+            Self::Remove(target) => KillTerminalInput {
+                terminal_id: target.terminal,
+                remove: Some(true),
+            }
+            .into(),
         };
         globals.report(&client.mutate(mutation).await?, String::new)
     }
