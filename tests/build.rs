@@ -1,7 +1,4 @@
-//! Links the program under test at a fixed address.
-//!
-//! Unoptimised and position-independent, it has the loader write about 5 MB of addresses at each start. The tests start
-//! it thousands of times, and one of them measures its memory. A release build has far fewer to write.
+//! Links the program under test at a fixed address, as `tools/cli/build.rs` does the real one.
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");

@@ -1,4 +1,4 @@
-//! Hands the API's schema to `cynic`, which checks every operation against it.
+//! Hands the API's schema to `cynic`, which checks every operation against it, and says how the program is linked.
 
 const SCHEMA: &str = "schema.graphql";
 
@@ -18,6 +18,11 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     cynic_codegen::register_schema("flightdeck")
         .from_sdl(&sdl)?
         .as_default()?;
+    // The program starts for each command, runner and guard. Position-independent, it would spend most of each start
+    // having the loader write 180,000 addresses. The stack, the heap and the libraries still get random ones.
+    if std::env::var("TARGET")?.ends_with("linux-gnu") {
+        println!("cargo::rustc-link-arg-bins=-no-pie");
+    }
     Ok(())
 }
 

@@ -292,7 +292,10 @@ impl Repo {
         };
         Ok((
             wanted.filter_map(adapt).collect(),
-            entries.iter().any(|(_, _, name, _)| is_about_hooks(name)),
+            // Our own command line has switched them off.
+            entries
+                .iter()
+                .any(|(scope, _, name, _)| *scope != b"command" && is_about_hooks(name)),
         ))
     }
 

@@ -81,6 +81,9 @@ pub(super) struct History {
     pub head: Option<String>,
     pub branch: Option<String>,
     pub refs: BTreeMap<String, String>,
+    /// The oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub stashes: Vec<String>,
     /// What the pack leaves out, because the submodule's source has it. See [`BORROWED`].
     pub borrowed: Vec<String>,
     /// Where a shallow clone's history ends.
@@ -91,7 +94,11 @@ pub(super) struct History {
 
 impl History {
     pub fn tips(&self) -> BTreeSet<&String> {
-        self.head.iter().chain(self.refs.values()).collect()
+        self.head
+            .iter()
+            .chain(self.refs.values())
+            .chain(&self.stashes)
+            .collect()
     }
 
     pub fn is_as_borrowed(&self) -> bool {
@@ -192,14 +199,16 @@ impl Repo {
         if shared {
             borrowed.extend(head.clone());
         }
-        let refs = refs
+        let mut refs = refs
             .into_iter()
             .filter(|(name, _)| !shared || Some(name) == branch.as_ref())
             .collect();
+        let stashes = self.git_in(nested).take_stashes(&mut refs).await?;
         Ok(History {
             head,
             branch,
             refs,
+            stashes,
             borrowed,
             shallow,
             shared,
@@ -390,6 +399,7 @@ impl Repo {
             .stdin(updates.collect::<String>())
             .run()
             .await?;
+        git.clone().put_stashes(&kept.history.stashes).await?;
         match (branch, head) {
             (Some(branch), _) => git.words("symbolic-ref HEAD").arg(branch).run().await,
             (None, Some(head)) => {

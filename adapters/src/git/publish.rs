@@ -40,7 +40,6 @@ impl Repo {
     ) -> Result<Published, GitError> {
         let _turn = self.turn(base_branch).await;
         let mut tries = 0;
-        let mut checkout = None::<Checkout>;
         let mut tried = Ok(());
         loop {
             self.settle_in_turn(base_branch).await?;
@@ -53,19 +52,6 @@ impl Repo {
                 {
                     return Ok(Published::BaseMoved);
                 }
-                if let Some(checkout) = checkout
-                    && !self.changes_hooks(&checkout, built).await
-                {
-                    // As after any fast-forward, this hook runs and cannot change the outcome.
-                    let hook = self
-                        .git_at(&checkout.path)
-                        .with_hooks()
-                        .timeout(POST_MERGE_TIMEOUT);
-                    let _ = hook
-                        .words("hook run --ignore-missing post-merge -- 0")
-                        .output()
-                        .await;
-                }
                 return Ok(Published::Landed);
             }
             match tried {
@@ -75,8 +61,24 @@ impl Repo {
                 Ok(()) if tries > 0 => return Ok(Published::BaseMoved),
                 _ => tries += 1,
             }
-            checkout = self.checkout_of(base_branch).await?;
+            let checkout = self.checkout_of(base_branch).await?;
             tried = self.advance(base_branch, built, checkout.as_ref()).await;
+        }
+    }
+
+    /// As after any fast-forward, this hook runs where the branch is checked out, and cannot change the outcome.
+    pub async fn run_post_merge(&self, base_branch: &str, built: &BuiltLanding) {
+        if let Ok(Some(checkout)) = self.checkout_of(base_branch).await
+            && !self.changes_hooks(&checkout, built).await
+        {
+            let hook = self
+                .git_at(&checkout.path)
+                .with_hooks()
+                .timeout(POST_MERGE_TIMEOUT);
+            _ = hook
+                .words("hook run --ignore-missing post-merge -- 0")
+                .output()
+                .await;
         }
     }
 

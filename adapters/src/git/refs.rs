@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::command::text;
+use super::command::Git;
 use super::workdir::state_of;
 use super::{GitError, Repo};
 
@@ -154,16 +154,7 @@ impl Repo {
             self.given(&self.root),
             self.refs_under("refs/heads refs/stash")
         )?;
-        let mut stashes = Vec::from_iter(own.remove("refs/stash"));
-        if !stashes.is_empty() {
-            let listing = self
-                .git()
-                .words("rev-list --walk-reflogs refs/stash --")
-                .bytes()
-                .await?;
-            stashes.extend(text(&listing).lines().skip(1).map(str::to_owned));
-            stashes.reverse();
-        }
+        let stashes = self.git().take_stashes(&mut own).await?;
         own.remove(&format!("refs/heads/{branch}"));
         own.retain(|name, object| given.get(name) != Some(object) && !is_symbolic(object));
         Ok((own, stashes))
@@ -181,12 +172,31 @@ impl Repo {
                 .output()
                 .await?;
         }
-        for stash in stashes {
-            self.git()
-                .words("update-ref --create-reflog -m stashed refs/stash")
-                .arg(stash)
-                .run()
+        self.git().put_stashes(stashes).await
+    }
+}
+
+impl Git<'_> {
+    /// Takes the stash out of `refs`, and gives all its entries, the oldest first.
+    pub(super) async fn take_stashes(self, refs: &mut Refs) -> Result<Vec<String>, GitError> {
+        let mut stashes = Vec::from_iter(refs.remove("refs/stash"));
+        if !stashes.is_empty() {
+            let listing = self
+                .words("rev-list --walk-reflogs refs/stash --")
+                .text()
                 .await?;
+            stashes.extend(listing.lines().skip(1).map(str::to_owned));
+            stashes.reverse();
+        }
+        Ok(stashes)
+    }
+
+    pub(super) async fn put_stashes(self, stashes: &[String]) -> Result<(), GitError> {
+        for stash in stashes {
+            let put = self
+                .clone()
+                .words("update-ref --create-reflog -m stashed refs/stash");
+            put.arg(stash).run().await?;
         }
         Ok(())
     }

@@ -1,8 +1,9 @@
 //! Runs one short command on this machine, in bounded time and memory.
 
+use std::fs::File;
 use std::io::ErrorKind;
 use std::process::Stdio;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 use process_wrap::tokio::{CommandWrap, ProcessSession};
@@ -41,8 +42,11 @@ impl Commands {
 }
 
 pub(super) async fn exec(exec: Exec, commands: &Commands) -> Result<Output, HostError> {
-    let mut command = Command::new(&exec.program);
+    // Given a path, the standard library starts a program without copying the server's memory map first.
+    let found = which::which_in(&exec.program, exec.environment.get("PATH"), &exec.cwd);
+    let mut command = Command::new(found.unwrap_or_else(|_| exec.program.clone().into()));
     command
+        .arg0(&exec.program)
         .args(&exec.args)
         .current_dir(&exec.cwd)
         .env_clear()
@@ -53,14 +57,14 @@ pub(super) async fn exec(exec: Exec, commands: &Commands) -> Result<Output, Host
         Stdio::piped()
     });
     command.stdout(Stdio::piped()).stderr(Stdio::piped());
-    // A session of its own has no controlling terminal, so no prompt can reach the server's.
-    let spawned = CommandWrap::from(command).wrap(ProcessSession).spawn();
-    let mut child = spawned.map_err(|error| match error.kind() {
-        ErrorKind::NotFound if exec.cwd.is_dir() => HostError::NotInstalled {
-            program: exec.program.clone(),
-        },
-        _ => HostError::io("run a program in", &exec.cwd)(error),
-    })?;
+    let mut child = in_own_group(command)
+        .spawn()
+        .map_err(|error| match error.kind() {
+            ErrorKind::NotFound if exec.cwd.is_dir() => HostError::NotInstalled {
+                program: exec.program.clone(),
+            },
+            _ => HostError::io("run a program in", &exec.cwd)(error),
+        })?;
     let mut group = Group::led_by(child.id());
     group.entry = commands
         .ledger
@@ -123,6 +127,19 @@ pub(super) async fn exec(exec: Exec, commands: &Commands) -> Result<Output, Host
         });
     }
     Ok(output)
+}
+
+/// No prompt may reach the server's terminal. A session of its own sees to that, but takes a `fork`, which a server that
+/// has no terminal can do without.
+fn in_own_group(mut command: Command) -> CommandWrap {
+    static HAS_TERMINAL: LazyLock<bool> = LazyLock::new(|| File::open("/dev/tty").is_ok());
+    if !*HAS_TERMINAL {
+        command.process_group(0);
+        return command.into();
+    }
+    let mut command = CommandWrap::from(command);
+    command.wrap(ProcessSession);
+    command
 }
 
 /// The program wrote more than the caller asked for.

@@ -71,15 +71,29 @@ async fn endless_output_is_read_through_a_window() {
 
 #[cfg(target_os = "linux")]
 #[tokio::test]
-async fn a_command_leads_a_session_with_no_terminal() {
-    let script = "set -- $(cat /proc/$$/stat); echo $(($6 == $$)) $7";
-    assert_eq!(
-        local_host()
-            .exec(shell(Path::new("/"), script))
-            .await
-            .unwrap()
-            .stdout,
-        b"1 0\n"
+async fn a_command_leads_a_group_with_no_terminal() {
+    let script = "set -- $(cat /proc/$$/stat); echo $(($5 == $$)) $7";
+    let output = local_host().exec(shell(Path::new("/"), script)).await;
+    assert_eq!(output.unwrap().stdout, b"1 0\n");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_command_has_no_terminal_even_if_the_server_has_one() {
+    let terminal = portable_pty::native_pty_system()
+        .openpty(Default::default())
+        .unwrap();
+    let mut test = portable_pty::CommandBuilder::new(std::env::current_exe().unwrap());
+    test.arg("a_command_leads_a_group_with_no_terminal");
+    let mut test = terminal.slave.spawn_command(test).unwrap();
+    drop(terminal.slave);
+    let mut said = Vec::new();
+    // A terminal ends with an error.
+    _ = std::io::copy(&mut terminal.master.try_clone_reader().unwrap(), &mut said);
+    let said = String::from_utf8_lossy(&said);
+    assert!(
+        test.wait().unwrap().success() && said.contains(" 1 passed"),
+        "{said}"
     );
 }
 

@@ -192,7 +192,7 @@ impl FlightMutations {
         .await
     }
 
-    /// Calls off a landing whose commit has not been built yet. The landing then fails, with `CALLED_OFF`.
+    /// Calls off a landing, which then fails with `CALLED_OFF`. If the branch has moved already, only its `post-merge` hook is ended.
     async fn call_off_landing(
         &self,
         context: &Context<'_>,

@@ -87,8 +87,6 @@ pub enum WorktreeError {
     Unproven(String, &'static str),
     #[error("its worktree is being removed")]
     BeingRemoved,
-    #[error("its commit is built, and the branch is being moved to it")]
-    PastCallingOff,
     #[error("it is not being landed")]
     NotBeingLanded,
     #[error("it is being landed")]
@@ -132,7 +130,6 @@ impl Explain for WorktreeError {
         match self {
             Self::StillBeingWritten => "wait for its turn to end.",
             Self::BeingChecked => "`flightdeck watch <id>` waits for them.",
-            Self::PastCallingOff => "`flightdeck watch <id>` waits for the outcome.",
             Self::NotBeingLanded => "`flightdeck show <id>` says where it stands.",
             Self::NoFolder => "`flightdeck resume <id>` makes it again.",
             Self::Unresolved(_) => {
@@ -231,7 +228,6 @@ impl Worktree {
             RequestLanding(request) => self.request_landing(request),
             RecordBuild(squash, run) => self.record_build(squash, run),
             CallOffLanding => match landing {
-                Some(landing) if landing.built.is_some() => Err(WorktreeError::PastCallingOff),
                 Some(landing) => Ok(Vec::from_iter(
                     (!landing.is_called_off).then_some(LandingCalledOff {}),
                 )),

@@ -276,7 +276,7 @@ pub enum WorktreeEvent {
     },
     /// The accepted snapshot is to become one commit on the base.
     LandingRequested(LandingRequest),
-    /// That is no longer wanted. The landing fails once whatever runs for it has ended.
+    /// That is no longer wanted. The landing fails once whatever runs for it has ended, unless the base has moved.
     LandingCalledOff {},
     /// A person let this tree be pushed although it adds a secret.
     SecretsAllowed { tree: TreeId, reason: Text },

@@ -132,12 +132,7 @@ async fn a_tiny_task_tells_of_the_model_the_payer_the_tools_and_the_cost<R: Rig>
     let (deck, model) = Bench::serve::<R>(Deck::new()).await;
     let hold = flightdeck_scripted_model::Hold::default();
     model.extend([R::shell("cat word.txt").held_by(&hold)]);
-    // The two with a default of their own must be tested with just that.
-    let agent = if ["claude", "codex"].contains(&R::NAME) {
-        R::NAME.into()
-    } else {
-        format!("{}:{}", R::NAME, R::MODELS[0])
-    };
+    let agent = R::agent();
     let script = async {
         model.wait_for_requests(1).await;
         let folder = ok(&deck, &["conversation", "list"]).await[0]["folder"].take();
@@ -165,7 +160,7 @@ async fn a_tiny_task_tells_of_the_model_the_payer_the_tools_and_the_cost<R: Rig>
         [true, true],
         "{report:#}"
     );
-    assert_eq!(report["models"].as_array().unwrap().len(), 1);
+    assert_eq!(report["models"].as_array().unwrap().len(), 1, "{report:#}");
 }
 
 #[tokio::test(flavor = "multi_thread")]

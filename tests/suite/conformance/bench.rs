@@ -58,7 +58,7 @@ impl Bench {
             &format!("[worktree]\nsetup = '{setup}'\n"),
         );
         options["prompt"] = "Remember the albatross".into();
-        options["agents"] = json!([format!("{}:{}", R::NAME, R::MODELS[0])]);
+        options["agents"] = json!([R::agent()]);
         options["projectPath"] = json!(deck.repo.path);
         let launched = deck
             .api()

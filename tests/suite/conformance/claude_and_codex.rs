@@ -144,7 +144,7 @@ async fn instructions_reach_the_model_and_a_passing_failure_is_retried<R: Rig>()
 
 /// Starts a conversation in the repository itself, and gives it as it is when its turn has ended.
 async fn converse<R: Rig>(deck: &Deck, text: &str, session: Option<&str>) -> serde_json::Value {
-    let agent = format!("{}:{}", R::NAME, R::MODELS[0]);
+    let agent = R::agent();
     let input = json!({ "text": text, "agent": agent, "projectPath": deck.repo.path, "sessionId": session });
     let started = deck
         .api()

@@ -23,7 +23,7 @@ async fn reviews_read_only_and_repairs_its_verdict<R: Rig>() {
         say("It passes."),
         say(&format!("```packetbench-review-gate\n{verdict}\n```")),
     ]);
-    let reviewer = format!("{}:{}", R::NAME, R::MODELS[0]);
+    let reviewer = R::agent();
     let args = [
         "run",
         "Go",

@@ -1,5 +1,6 @@
 //! Every wait says what it waits for and can be called off, and one damaged item harms no other.
 
+use std::os::unix::fs::PermissionsExt;
 use std::time::{Duration, Instant};
 
 use chrono::{TimeDelta, Utc};
@@ -57,6 +58,29 @@ async fn a_landing_that_hangs_is_named_by_those_behind_it_and_can_be_called_off(
     deck.mark("go");
     ok(&deck, &["land", id(&slow)]).await;
     assert!(deck.repo.has("b"));
+}
+
+#[tokio::test]
+async fn a_post_merge_hook_that_hangs_is_named_and_can_be_ended_and_the_work_has_landed() {
+    let deck = Deck::start().await;
+    let attempt = run(&deck, "touch b", &[]).await;
+    let attempt = id(&attempt);
+    let hook = format!("#!/bin/sh\necho $$ >$SANDBOX/hung; {UNTIL_GO}\n");
+    deck.repo.write(".git/hooks/post-merge", &hook);
+    let hook = deck.repo.path.join(".git/hooks/post-merge");
+    std::fs::set_permissions(hook, PermissionsExt::from_mode(0o755)).unwrap();
+    ok(&deck, &["accept", attempt]).await;
+    deck.api()
+        .mutate("landAttempt", json!({ "attemptId": attempt }), "position")
+        .await;
+    let pid = deck.marked("hung").await;
+    waits_for(&deck, attempt, "`post-merge` hook").await;
+
+    assert_eq!(
+        ok(&deck, &["cancel", attempt]).await["landing"]["state"],
+        "LANDED"
+    );
+    assert!(deck.repo.has("b") && !is_running(&pid));
 }
 
 #[tokio::test]

@@ -33,7 +33,7 @@ async fn hire<R: Rig>(
     deck.api()
         .mutate("configureAgent", settings, "position")
         .await;
-    let agent = format!("{}:{}", R::NAME, R::MODELS[0]);
+    let agent = R::agent();
     ok(
         deck,
         &[&["role", "add", name, "--agent", &agent], flags].concat(),

@@ -9,6 +9,7 @@ mod provided;
 mod publish;
 mod push;
 mod snapshot;
+mod sync;
 mod worktree;
 
 use std::path::{Path, PathBuf};
@@ -282,6 +283,7 @@ impl Work<'_> {
                 .unwrap(),
             Published::Landed
         );
+        self.project.repo.run_post_merge("trunk", &built).await;
         built
     }
 

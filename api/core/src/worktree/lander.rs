@@ -72,8 +72,16 @@ impl<'a> Lander<'a> {
         })
     }
 
-    pub async fn step(&self) -> Result<()> {
-        let outcome = match self.advance().await {
+    /// Calling it off ends any part of a step but the move of the base.
+    pub async fn step(&self, called_off: impl Future<Output = ()>) -> Result<()> {
+        let advanced = match &self.landing.built {
+            Some(squash) => self.publish(squash, called_off).await,
+            None => tokio::select! {
+                built = self.build() => built,
+                () = called_off => return Ok(()),
+            },
+        };
+        let outcome = match advanced {
             Ok(Step::Built(squash, run)) => {
                 return record_on_worktree(
                     &self.core.log,
@@ -129,6 +137,15 @@ impl<'a> Lander<'a> {
                 .await?)
         };
         carry_on(struck.await, "a stage is left behind")?;
+        if self.landing.built.is_some() {
+            match self.find_landed().await {
+                Ok(Some(commit)) => return self.conclude(Ok(commit)).await,
+                Err(unsettled) if self.repo.is_unsettled(&self.row.plan.base_branch).await => {
+                    return hold(&self.core.log, self.row, &unsettled).await;
+                }
+                _ => {}
+            }
+        }
         let hint = "`flightdeck land <id>` starts it again. Nothing was changed.";
         self.conclude(Err(Problem::new(
             Code::CalledOff,
@@ -149,29 +166,30 @@ impl<'a> Lander<'a> {
             .await?)
     }
 
-    async fn advance(&self) -> Result<Step> {
+    async fn publish(&self, squash: &Squash, called_off: impl Future<Output = ()>) -> Result<Step> {
         revive_commits(self.core, self.row).await?;
         if let Some(commit) = self.find_landed().await? {
             return Ok(Step::Landed(commit));
         }
-        let Some(Squash { onto, commit, tree }) = self.landing.built.clone() else {
-            return self.build().await;
-        };
+        let Squash { onto, commit, tree } = squash.clone();
         let built = BuiltLanding { onto, commit, tree };
-        Ok(
-            match self
-                .repo
-                .publish_landing(&self.row.plan.base_branch, &built)
-                .await?
-            {
-                Published::Landed => Step::Landed(built.commit),
-                Published::BaseMoved => Step::Overtaken,
-            },
-        )
+        let base = &self.row.plan.base_branch;
+        if self.repo.publish_landing(base, &built).await? == Published::BaseMoved {
+            return Ok(Step::Overtaken);
+        }
+        tokio::select! {
+            () = self.repo.run_post_merge(base, &built) => {}
+            () = called_off => self.core.hosts.get(&self.row.plan.host).outwait_dropped().await,
+        }
+        Ok(Step::Landed(built.commit))
     }
 
     async fn build(&self) -> Result<Step> {
         let row = self.row;
+        revive_commits(self.core, row).await?;
+        if let Some(commit) = self.find_landed().await? {
+            return Ok(Step::Landed(commit));
+        }
         // A crash may have left one.
         self.stage(StageUse::Commit, &row.plan.recipe)
             .await?

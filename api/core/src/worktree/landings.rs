@@ -61,11 +61,15 @@ async fn due(core: &Core) -> Result<Vec<Shared<Worktree>>> {
     Ok(due)
 }
 
-/// A base, and whether it is about the landings there that were called off. Those wait for no other.
+/// A base, and whether it is about the landings there that were called off. Those wait for no other, unless they
+/// are built, and so may be moving the base.
 type Queue = (Base, bool);
 
 fn queue_of(worktree: &Worktree) -> Queue {
-    (base_of(worktree), is_called_off(worktree))
+    let is_unbuilt = worktree
+        .pending_landing()
+        .is_some_and(|landing| landing.built.is_none());
+    (base_of(worktree), is_called_off(worktree) && is_unbuilt)
 }
 
 impl Reconciler for Landings {
@@ -80,7 +84,12 @@ impl Reconciler for Landings {
             .unwrap_or_default();
         matches!(
             name,
-            "landing_requested" | "landing_called_off" | "removed" | "snapshot_failed"
+            "landing_requested"
+                | "landing_called_off"
+                | "landing_built"
+                | "landing_overtaken"
+                | "removed"
+                | "snapshot_failed"
         )
     }
 
@@ -102,10 +111,10 @@ impl Reconciler for Landings {
                 continue;
             }
             let id = row.id.clone();
-            tokio::select! {
-                stepped = lander.step().boxed() => stepped?,
-                () = watch.until(move |event| event.stream == id && event.type_name == "worktree.landing_called_off") => {}
-            }
+            let called_off = watch.until(move |event| {
+                event.stream == id && event.type_name == "worktree.landing_called_off"
+            });
+            lander.step(called_off).boxed().await?;
         }
         Ok(())
     }

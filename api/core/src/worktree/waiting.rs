@@ -36,9 +36,9 @@ pub async fn waits_for(core: &Core, row: &Shared<Worktree>) -> Result<Option<Str
             "a slot for its checks, since {slots} are running, which is `max_running_checks`"
         )));
     }
-    if row.pending_landing().is_none() {
+    let Some(landing) = row.pending_landing() else {
         return Ok(None);
-    }
+    };
     let mut queue = worktree::landing(&mut *core.log.read().await?).await?;
     queue.retain(|it| {
         (&it.plan.project, &it.plan.base_branch) == (&row.plan.project, &row.plan.base_branch)
@@ -49,9 +49,11 @@ pub async fn waits_for(core: &Core, row: &Shared<Worktree>) -> Result<Option<Str
         .filter(|it| it.id != row.id)
     else {
         let is_slow = flightdeck_kernel::clock::now() - row.updated.at > SLOW_LANDING;
-        return Ok(is_slow.then(|| {
-            "the hooks and checks of its landing, which `flightdeck cancel` calls off".into()
-        }));
+        let what = match landing.built {
+            Some(_) => "the branch's `post-merge` hook",
+            None => "the hooks and checks of its landing",
+        };
+        return Ok(is_slow.then(|| format!("{what}, which `flightdeck cancel` calls off")));
     };
     let name = match &first.plan.owner {
         Owner::Integration { flight } => flight_row(&core.log, flight.as_str())

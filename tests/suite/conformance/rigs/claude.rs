@@ -12,6 +12,7 @@ pub struct Agent;
 impl Rig for Agent {
     const NAME: &'static str = "claude";
     const MODELS: [&'static str; 2] = ["claude-opus-5-6", "claude-haiku-4-5"];
+    const PICKS_ITS_MODEL: bool = true;
 
     fn set_up(deck: &mut Deck, model_url: &str) -> Value {
         let safe = component::claude_environment(model_url, &deck.path("home"));

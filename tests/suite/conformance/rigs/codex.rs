@@ -12,6 +12,7 @@ pub struct Agent;
 impl Rig for Agent {
     const NAME: &'static str = "codex";
     const MODELS: [&'static str; 2] = ["gpt-6.3-astra", "gpt-6.1-sol"];
+    const PICKS_ITS_MODEL: bool = true;
     const LISTS_MCP_TOOLS: bool = false;
 
     fn set_up(deck: &mut Deck, model_url: &str) -> Value {

@@ -11,7 +11,8 @@ pub struct Agent;
 
 impl Rig for Agent {
     const NAME: &'static str = "gemini";
-    const MODELS: [&'static str; 2] = ["gemini-2.5-pro", "gemini-2.5-flash"];
+    const MODELS: [&'static str; 2] = ["gemini-3.1-pro-preview-customtools", "gemini-2.5-flash"];
+    const PICKS_ITS_MODEL: bool = true;
     const PATIENCE_SECONDS: u32 = 20;
 
     const HAS_MCP_WHILE_READ_ONLY: bool = false;

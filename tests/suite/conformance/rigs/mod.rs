@@ -29,6 +29,8 @@ pub trait Rig {
     const NAME: &'static str;
     /// The one to start with, and one to change to.
     const MODELS: [&'static str; 2];
+    /// Whether the program picks the first of them by itself. It is then started with no model named.
+    const PICKS_ITS_MODEL: bool = false;
     /// How long it may go without progress in the cases that wait for that. It must cover a slow start.
     const PATIENCE_SECONDS: u32 = 10;
     const REPORTS_CONTEXT: bool = true;
@@ -38,6 +40,14 @@ pub trait Rig {
 
     /// Prepares the server's environment and home folder, and gives the input of `configureAgent`.
     fn set_up(deck: &mut Deck, model_url: &str) -> Value;
+
+    /// How a launch names it.
+    fn agent() -> String {
+        match Self::PICKS_ITS_MODEL {
+            true => Self::NAME.into(),
+            false => format!("{}:{}", Self::NAME, Self::MODELS[0]),
+        }
+    }
 
     /// `path` is absolute.
     fn write(path: &str, content: &str) -> Step;

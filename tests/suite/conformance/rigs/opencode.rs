@@ -1,4 +1,4 @@
-//! The pinned OpenCode CLI.
+//! The pinned OpenCode CLI, with its own provider.
 
 use flightdeck_scripted_model::Step;
 use serde_json::{Value, json};
@@ -11,24 +11,25 @@ pub struct Agent;
 
 impl Rig for Agent {
     const NAME: &'static str = "opencode";
-    const MODELS: [&'static str; 2] = ["mock/first", "mock/second"];
+    const MODELS: [&'static str; 2] = ["opencode/big-pickle", "opencode/beam-free"];
+    const PICKS_ITS_MODEL: bool = true;
     const PATIENCE_SECONDS: u32 = 30;
 
     fn set_up(deck: &mut Deck, model_url: &str) -> Value {
-        let model = json!({ "tool_call": true, "limit": { "context": 200_000, "output": 8000 }, "cost": { "input": 3, "output": 15, "cache_read": 0.3 } });
+        // These models are free, and a cost of nothing would hide one that is counted wrongly.
+        let priced = json!({ "cost": { "input": 3, "output": 15, "cache_read": 0.3 } });
         let config = json!({
-            "model": Self::MODELS[0], "small_model": Self::MODELS[0], "autoupdate": false, "share": "disabled", "enabled_providers": ["mock"],
-            "provider": { "mock": {
-                "npm": "@ai-sdk/openai-compatible",
-                "options": { "baseURL": format!("{model_url}/v1"), "apiKey": "{env:MOCK_API_KEY}" },
-                "models": { "first": model, "second": model },
+            "autoupdate": false, "share": "disabled",
+            "provider": { "opencode": {
+                "options": { "baseURL": format!("{model_url}/v1") },
+                "models": { "big-pickle": priced, "beam-free": priced },
             } },
         });
         export(
             deck,
             [
                 ("OPENCODE_CONFIG_CONTENT", &config.to_string()),
-                ("MOCK_API_KEY", KEY),
+                ("OPENCODE_API_KEY", KEY),
                 ("OPENCODE_DISABLE_AUTOUPDATE", "1"),
                 ("OPENCODE_DISABLE_DEFAULT_PLUGINS", "1"),
                 ("OPENCODE_DISABLE_LSP_DOWNLOAD", "1"),

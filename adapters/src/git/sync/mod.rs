@@ -3,8 +3,10 @@
 //! Git hashes, stores and packs the files, in a private store that has an index and no commits. The folder's own
 //! repository, if it has one, is never touched. The store is never pruned, so it keeps every version that it has seen.
 
+mod replacing;
+
 use std::collections::{BTreeSet, HashSet};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use flightdeck_domain::Problem;
 use flightdeck_domain::sync::{Base, EXCLUDED, LARGEST_FILE, Listing, Version};
@@ -56,13 +58,15 @@ impl SyncSide {
         }
         // Only one round runs at a time, so this is a killed one's.
         host.remove(&git_dir.join("index.lock")).await?;
-        Ok(Self {
+        let side = Self {
             checkout: Checkout {
                 path: folder.into(),
                 git_dir,
             },
             store,
-        })
+        };
+        side.recover().await?;
+        Ok(side)
     }
 
     fn git(&self) -> Git<'_> {
@@ -239,101 +243,6 @@ impl SyncSide {
                     .stdin(wanted),
             )
             .await
-    }
-
-    /// Changes each file from one version to another, where `None` is no file, and gives those that it changed and
-    /// those that have something in their way. Each is read again first, and one that has changed since is left as it is.
-    pub async fn apply<'a>(
-        &self,
-        from: &Self,
-        changes: &[Change<'a>],
-    ) -> Result<(Vec<Change<'a>>, BTreeSet<String>), GitError> {
-        let now = self
-            .take_in(changes.iter().map(|it| it.0.to_owned()).collect())
-            .await?;
-        let is_due = |(name, from, _): &Change<'_>| {
-            now.files.get(*name) == *from && !now.left_out.contains(*name)
-        };
-        let due = Vec::from_iter(changes.iter().copied().filter(is_due));
-        let replaced = String::from_iter(
-            due.iter()
-                .filter_map(|(name, old, _)| Some(format!("{}\t{name}\n", (*old)?.hash))),
-        );
-        if !replaced.is_empty() {
-            let list = format!(
-                "replaced/{}",
-                chrono::Utc::now().format("%Y-%m-%dT%H-%M-%S%.6fZ")
-            );
-            self.store
-                .host
-                .write(&self.store.root.join(list), replaced.as_bytes())
-                .await?;
-        }
-        let gone: Vec<PathBuf> = due
-            .iter()
-            .filter(|it| it.2.is_none())
-            .map(|it| it.0.into())
-            .collect();
-        let mut emptied = Vec::from_iter(BTreeSet::from_iter(
-            gone.iter().flat_map(|name| folders_of(name)),
-        ));
-        emptied.reverse();
-        if !gone.is_empty() {
-            self.store
-                .host
-                .remove_all(&under(&self.checkout.path, &gone))
-                .await?;
-            self.store
-                .host
-                .remove_empty_folders(&under(&self.checkout.path, emptied))
-                .await?;
-        }
-        let written = Vec::from_iter(due.iter().filter_map(|(name, _, to)| Some((*name, (*to)?))));
-        if !written.is_empty() {
-            // Git makes each file anew, and knows no modes but two.
-            let names = Vec::from_iter(written.iter().map(|it| format!("./{}", it.0)));
-            let private = [
-                from.private_among(&names).await?,
-                self.private_among(&names).await?,
-            ]
-            .concat();
-            let mode = |version: &Version| {
-                if version.is_executable {
-                    "100755"
-                } else {
-                    "100644"
-                }
-            };
-            let entries = written
-                .iter()
-                .map(|(name, to)| format!("{} {}\t{name}", mode(to), to.hash));
-            self.git()
-                .words("update-index -z --index-info")
-                .records(entries)
-                .run()
-                .await?;
-            self.git()
-                .words("checkout-index --force -u -z --stdin")
-                .records(written.iter().map(|it| it.0))
-                .run()
-                .await?;
-            if !private.is_empty() {
-                self.store
-                    .shell(&self.checkout.path, r#"chmod go-rwx "$@""#, &private)
-                    .await?;
-            }
-        }
-        Ok((due, now.left_out))
-    }
-
-    /// Those that only their owner can read.
-    async fn private_among(&self, names: &[String]) -> Result<Vec<String>, GitError> {
-        let find =
-            r#"find "$@" -prune -type f ! -perm -040 ! -perm -004 -print0 2>/dev/null; true"#;
-        let found = self.store.shell(&self.checkout.path, find, names).await?;
-        Ok(records(&found)
-            .map(|name| String::from_utf8_lossy(name).into())
-            .collect())
     }
 
     pub async fn read(
