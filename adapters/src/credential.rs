@@ -1,10 +1,11 @@
 //! Looks up the secret that a reference names.
 
-use flightdeck_domain::{Code, Credential, Problem, saved};
+use flightdeck_domain::{Code, Credential, Problem, boxed, saved};
 
 use crate::host::Environment;
 
 /// White space at its ends is dropped, since files of keys usually end in a newline.
+#[boxed]
 pub async fn resolve(
     credential: &Credential,
     environment: &Environment,

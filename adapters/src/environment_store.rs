@@ -8,8 +8,8 @@ use std::io::{self, ErrorKind};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use flightdeck_domain::LogId;
 use flightdeck_domain::secret::Kind;
+use flightdeck_domain::{LogId, boxed};
 use ring::aead::{Aad, CHACHA20_POLY1305, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
 use sha2::{Digest, Sha256};
 use tokio::sync::Mutex;
@@ -50,6 +50,7 @@ impl EnvironmentStore {
     }
 
     /// Has every secret that is kept here masked from now on.
+    #[boxed]
     pub async fn learn_all(&self) -> Result<(), HostError> {
         for name in self.names().await? {
             self.get(&name).await?;
@@ -58,6 +59,7 @@ impl EnvironmentStore {
     }
 
     /// Keeps a secret only so that it is masked if it is ever said again.
+    #[boxed]
     pub async fn ban(&self, secret: &str) -> Result<(), HostError> {
         self.known.learn_all([secret], Kind::Redacted);
         self.add(
@@ -68,6 +70,7 @@ impl EnvironmentStore {
     }
 
     /// Keeps the secrets in `texts` under `name`, so that its programs get them and not their masks.
+    #[boxed]
     pub async fn confide(&self, name: &str, texts: &[&str]) -> Result<(), HostError> {
         self.add(
             name,
@@ -79,6 +82,7 @@ impl EnvironmentStore {
     }
 
     /// Forgets all that is kept under `name`, except the secrets whose masks are in `text`.
+    #[boxed]
     pub async fn forget_all_but(&self, name: &str, text: &str) -> Result<(), HostError> {
         let _alone = self.sweep.lock().await;
         match self.get(name).await?.only_to_reveal(text) {
@@ -96,6 +100,7 @@ impl EnvironmentStore {
     }
 
     /// Lays `environment` over whatever is kept under `name`.
+    #[boxed]
     pub async fn add(&self, name: &str, environment: &Environment) -> Result<(), HostError> {
         if environment.is_empty() {
             return Ok(());
@@ -116,6 +121,7 @@ impl EnvironmentStore {
     }
 
     /// Empty when nothing was handed over, or when the key has been replaced since.
+    #[boxed]
     pub async fn get(&self, name: &str) -> Result<Environment, HostError> {
         let path = self.folder.join(name);
         let environment = match tokio::fs::read(&path).await {
@@ -140,6 +146,7 @@ impl EnvironmentStore {
         Ok(environment)
     }
 
+    #[boxed]
     pub async fn forget(&self, name: &str) -> Result<(), HostError> {
         let path = self.folder.join(name);
         match tokio::fs::remove_file(&path).await {
@@ -151,6 +158,7 @@ impl EnvironmentStore {
     }
 
     /// Spares an entry that was written within `age`.
+    #[boxed]
     pub async fn forget_if_older(&self, name: &str, age: Duration) -> Result<(), HostError> {
         let _sweep = self.sweep.lock().await;
         let written = tokio::fs::metadata(self.folder.join(name))
@@ -162,6 +170,7 @@ impl EnvironmentStore {
         Ok(())
     }
 
+    #[boxed]
     pub async fn names(&self) -> Result<Vec<String>, HostError> {
         let folder = self.folder.clone();
         blocking(move || match std::fs::read_dir(&folder) {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use flightdeck_domain::Problem;
+use flightdeck_domain::{Problem, boxed};
 
 use crate::host::{FileKind, Host};
 
@@ -21,6 +21,7 @@ const LITTER: [&str; 5] = [
 ];
 
 /// Every file under `folder`, which must be a real path. Links to files are followed.
+#[boxed]
 pub async fn pack(host: &dyn Host, folder: &Path) -> Result<String, Problem> {
     let refuse = |why: String| {
         let hint = "give a folder whose files are laid out as in the repository, such as `tests/test_more.py`.";

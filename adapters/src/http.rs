@@ -4,6 +4,7 @@ use std::error::Error;
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
+use flightdeck_domain::boxed;
 use reqwest::header::HeaderMap;
 use reqwest::{ClientBuilder, Url};
 
@@ -35,6 +36,7 @@ pub fn builder(url: &str) -> ClientBuilder {
 }
 
 /// A reply's body, up to the piece that takes it past `limit`.
+#[boxed]
 pub async fn opening_of(mut response: reqwest::Response, limit: usize) -> reqwest::Result<Vec<u8>> {
     let mut body = Vec::new();
     while body.len() <= limit

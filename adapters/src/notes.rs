@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use flightdeck_domain::memory::note::{FOLDER, Flaw, LARGEST, MOST_NOTES, Note, Warning};
-use flightdeck_domain::{Code, Problem};
+use flightdeck_domain::{Code, Problem, boxed};
 
 use crate::host::{FileKind, Host, HostError, resolve_inside};
 
@@ -47,6 +47,7 @@ impl<'a> NoteFolder<'a> {
 
     /// Each Markdown file with its bytes, in the order of their paths, and a warning for each that cannot be had.
     /// It makes no folder.
+    #[boxed]
     pub async fn read(&self) -> (Vec<(String, Vec<u8>)>, Vec<Warning>) {
         let mut warnings = Vec::new();
         let names = self.list(&mut warnings).await;
@@ -147,6 +148,7 @@ impl<'a> NoteFolder<'a> {
     }
 
     /// The only thing that makes the folder. `count` is how many notes it holds.
+    #[boxed]
     pub async fn create(&self, name: &str, text: &str, count: usize) -> Result<(), Problem> {
         if count >= MOST_NOTES {
             return Err(Problem::invalid(
@@ -176,6 +178,7 @@ impl<'a> NoteFolder<'a> {
     }
 
     /// The file is looked at once more, since an editor takes no lock of ours.
+    #[boxed]
     pub async fn replace(&self, note: &Note, text: &str) -> Result<(), Problem> {
         let path = self.path(&note.path);
         let revision = Note::revision_of(&self.host.read(&path).await?.unwrap_or_default());

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use flightdeck_domain::cost::Rates;
-use flightdeck_domain::{MicroUsd, Problem, headline};
+use flightdeck_domain::{MicroUsd, Problem, boxed, headline};
 use genai_prices::{Calculator, PriceCalculation, PriceRequest, Usage, UsageKey};
 
 use crate::http;
@@ -157,6 +157,7 @@ impl Table {
 }
 
 /// The text of a table at a URL or in a file. With no `source`, it is the one that genai-prices publishes.
+#[boxed]
 pub async fn fetch(source: Option<&str>) -> Result<String, Problem> {
     let source = source.unwrap_or(genai_prices::REMOTE_DATA_URL);
     let bytes = if source.starts_with('/') {

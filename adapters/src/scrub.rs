@@ -6,6 +6,7 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use flightdeck_domain::boxed;
 use flightdeck_domain::log::Scrubber;
 
 use crate::data_folder::{DataFolder, blocking};
@@ -60,6 +61,7 @@ impl DataFolder {
     /// Fills the secret in in the runners' folders and the server's own log, and removes the long texts that hold it.
     /// No event may name those any more, so one that was kept after `began` is spared. With no `began`, it only looks.
     /// Gives how many files held it.
+    #[boxed]
     pub async fn scrub(
         &self,
         scrubber: Scrubber,

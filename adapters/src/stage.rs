@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use flightdeck_domain::check::{CheckOutcome, CheckResult, CheckRun, Staging};
 use flightdeck_domain::examination::TestResult;
 use flightdeck_domain::worktree::Recipe;
-use flightdeck_domain::{RunId, Text};
+use flightdeck_domain::{RunId, Text, boxed};
 use serde::{Deserialize, Serialize};
 
 use crate::git::{GitError, Repo, StageContent, View, state_of};
@@ -72,6 +72,7 @@ impl Stage {
     }
 
     /// Says what it has besides its tree, if it has been made.
+    #[boxed]
     pub async fn staging(&self) -> Result<Option<Staging>, GitError> {
         let is_there = self.site.host().stat(&self.path).await?.is_some();
         Ok(self
@@ -82,12 +83,14 @@ impl Stage {
     }
 
     /// Makes the folder afresh, with the tree alone.
+    #[boxed]
     pub async fn lay_out(&self, stage_content: &StageContent) -> Result<(), GitError> {
         self.strike().await?;
         self.site.add_stage(&self.path, stage_content).await
     }
 
     /// Adds the recipe's copies, and what it borrows.
+    #[boxed]
     pub async fn furnish(&self) -> Result<Staging, GitError> {
         self.home
             .copy_files(&self.site, &self.path, &self.recipe.copy)
@@ -121,6 +124,7 @@ impl Stage {
         }
     }
 
+    #[boxed]
     pub async fn place(&self, view: View) -> Result<Place, GitError> {
         let place =
             Place::of_workdir(&self.site, &self.path, self.environment.clone(), view).await?;
@@ -135,6 +139,7 @@ impl Stage {
     }
 
     /// Runs the setup commands, and gives the first that fails. With `is_to_prove`, so does one that edits the tree.
+    #[boxed]
     pub async fn set_up(&self, is_to_prove: bool) -> Result<Option<CommandOutcome>, GitError> {
         let Some(progress) = self.progress().await?.filter(|it| !it.is_set_up) else {
             return Ok(None);
@@ -175,6 +180,7 @@ impl Stage {
 
     /// Takes `so_far` a step on: it gives the setup command that fails, or else the next check. What the one before
     /// edited is put back first. `None` when all have run.
+    #[boxed]
     pub async fn check(&self, so_far: &CheckRun) -> Result<Option<CommandOutcome>, GitError> {
         let Some(text) = so_far.next(&self.recipe.checks) else {
             return Ok(None);
@@ -277,6 +283,7 @@ impl Stage {
     }
 
     /// Ends what runs on the stage that is at `path`, be it this one or an earlier, tears it down and removes it.
+    #[boxed]
     pub async fn strike(&self) -> Result<(), GitError> {
         let runs = self.site.host().runs();
         if let Some(Progress { name, .. }) = self.progress().await? {

@@ -4,7 +4,7 @@ use std::io::{Read, Seek, SeekFrom};
 use std::path::PathBuf;
 
 use flightdeck_domain::log::digest;
-use flightdeck_domain::{Text, TextFile};
+use flightdeck_domain::{Text, TextFile, boxed};
 
 use crate::data_folder::{blocking, write_private};
 use crate::host::HostError;
@@ -36,10 +36,12 @@ impl Texts {
     }
 
     /// A long text is on disk before this returns, so no event ever names a file that a crash could take back.
+    #[boxed]
     pub async fn keep(&self, text: String) -> Result<Text, HostError> {
         self.keep_verbatim(self.known.mask(text)).await
     }
 
+    #[boxed]
     pub async fn keep_verbatim(&self, text: String) -> Result<Text, HostError> {
         if text.len() <= Text::INLINE_LIMIT {
             return Ok(Text::short(text));
@@ -63,11 +65,13 @@ impl Texts {
         .await
     }
 
+    #[boxed]
     pub async fn whole(&self, text: &Text) -> Result<String, HostError> {
         Ok(self.part(text, 0, usize::MAX).await?.text)
     }
 
     /// About `limit` bytes from `offset` on: fewer if that would split a character, but always at least one character.
+    #[boxed]
     pub async fn part(
         &self,
         text: &Text,
@@ -123,6 +127,7 @@ impl Texts {
         })
     }
 
+    #[boxed]
     pub async fn is_missing(&self, text: &Text) -> bool {
         let Some(file) = text.file() else {
             return false;
@@ -133,6 +138,7 @@ impl Texts {
     }
 
     /// Checks that a text's file is there, and is the one that its event names.
+    #[boxed]
     pub async fn is_intact(&self, text: &Text) -> bool {
         let Some(file) = text.file() else { return true };
         self.whole(text)

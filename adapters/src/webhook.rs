@@ -5,7 +5,7 @@ use std::time::Duration;
 use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
 use chrono::{TimeDelta, Utc};
-use flightdeck_domain::{Credential, Problem};
+use flightdeck_domain::{Credential, Problem, boxed};
 use reqwest::Url;
 use ring::hmac;
 
@@ -19,6 +19,7 @@ pub struct SigningKey(hmac::Key);
 
 impl SigningKey {
     /// A refusal never quotes the secret.
+    #[boxed]
     pub async fn of(
         secret: &Credential,
         environment: &Environment,
@@ -108,6 +109,7 @@ impl Sender {
     }
 
     /// The answer's body is never read.
+    #[boxed]
     pub async fn send(&self, key: &SigningKey, id: &str, body: String) -> Answer {
         let timestamp = Utc::now().timestamp();
         let request = self

@@ -52,6 +52,9 @@ pub mod webhook;
 pub mod workspace;
 pub mod worktree;
 
+/// Makes an `async fn` return a boxed future. One that another crate awaits has it, since its body would otherwise be
+/// compiled again, and proven `Send` again, in each crate that does.
+pub use async_recursion::async_recursion as boxed;
 pub use backoff::Backoff;
 pub use credential::Credential;
 pub use event::{Event, EventType};

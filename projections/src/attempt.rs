@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use flightdeck_domain::attempt::{Attempt, AttemptStatus, AttemptSummary, Launch, Progress};
 use flightdeck_domain::conversation::Conversation;
 use flightdeck_domain::worktree::Worktree;
-use flightdeck_domain::{AttemptId, FlightId, ProjectId};
+use flightdeck_domain::{AttemptId, FlightId, ProjectId, boxed};
 use serde::{Deserialize, Serialize};
 use sqlx::AnyConnection;
 
@@ -133,6 +133,7 @@ impl AttemptRows {
         })
     }
 
+    #[boxed]
     pub async fn by_ids(
         connection: &mut AnyConnection,
         ids: &[AttemptId],
@@ -140,6 +141,7 @@ impl AttemptRows {
         Self::select(connection, |select| select.then_among("a.id", ids)).await
     }
 
+    #[boxed]
     pub async fn of_flights(
         connection: &mut AnyConnection,
         flights: &[FlightId],
@@ -159,6 +161,7 @@ impl AttemptRows {
         .await
     }
 
+    #[boxed]
     pub async fn latest_in(
         connection: &mut AnyConnection,
         project: &ProjectId,

@@ -10,7 +10,7 @@ use flightdeck_domain::mirror::Mirror;
 use flightdeck_domain::pull::PullRequest;
 use flightdeck_domain::worktree::Worktree;
 use flightdeck_domain::{
-    AttentionId, ConversationId, Event, FlightId, Id, MirrorId, Position, ShortId,
+    AttentionId, ConversationId, Event, FlightId, Id, MirrorId, Position, ShortId, boxed,
 };
 use serde::{Deserialize, Serialize};
 use sqlx::AnyConnection;
@@ -324,6 +324,7 @@ async fn keep(
 
 /// Whatever has an item that has not been acknowledged, and if asked the latest of the others.
 /// One statement reads the concerns and what they are about, so they agree.
+#[boxed]
 pub async fn waiting(
     connection: &mut AnyConnection,
     acknowledged_too: bool,

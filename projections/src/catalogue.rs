@@ -1,6 +1,5 @@
 //! Projects, hosts, agents, tokens and webhooks.
 
-use flightdeck_domain::Position;
 use flightdeck_domain::agent::Agent;
 use flightdeck_domain::host::Host;
 use flightdeck_domain::log::LogAudit;
@@ -8,6 +7,7 @@ use flightdeck_domain::project::Project;
 use flightdeck_domain::supervision::SupervisionDefault;
 use flightdeck_domain::token::{Grant, Token};
 use flightdeck_domain::webhook::Webhook;
+use flightdeck_domain::{Position, boxed};
 use sqlx::AnyConnection;
 
 use crate::select::Select;
@@ -71,6 +71,7 @@ impl View for Token {
 }
 
 /// The rows of a view that were created after `after`, oldest first.
+#[boxed]
 pub async fn page<V: View>(
     connection: &mut AnyConnection,
     after: Position,
@@ -84,6 +85,7 @@ pub async fn page<V: View>(
 }
 
 /// Those that are not removed, oldest first.
+#[boxed]
 pub async fn webhooks(connection: &mut AnyConnection) -> Result<Vec<Shared<Webhook>>, ViewError> {
     Select::rows(connection, |select| {
         select.then("WHERE removed = 0 ORDER BY created", [])
@@ -104,6 +106,7 @@ pub async fn token_with_digest(
 }
 
 /// The newest token with this name, in any letter case.
+#[boxed]
 pub async fn token_named(
     connection: &mut AnyConnection,
     name: &str,

@@ -3,7 +3,7 @@
 use flightdeck_domain::conversation::{Conversation, Home, Purpose, Quota, Workplace};
 use flightdeck_domain::flight::Priority;
 use flightdeck_domain::worktree::Worktree;
-use flightdeck_domain::{ConversationId, FlightId, HostId, Position};
+use flightdeck_domain::{ConversationId, FlightId, HostId, Position, boxed};
 use sqlx::AnyConnection;
 
 use crate::select::{Select, Statement, document};
@@ -59,6 +59,7 @@ impl View for Conversation {
 }
 
 /// How many turns hold a slot on `host`.
+#[boxed]
 pub async fn running_turns(
     connection: &mut AnyConnection,
     host: &HostId,
@@ -70,6 +71,7 @@ pub async fn running_turns(
         .await? as usize)
 }
 
+#[boxed]
 pub async fn waiting_turns(
     connection: &mut AnyConnection,
     host: &HostId,
@@ -102,6 +104,7 @@ pub async fn waiting(
 }
 
 /// The conversations that have a process, or need one.
+#[boxed]
 pub async fn attended(connection: &mut AnyConnection) -> Result<Vec<ConversationId>, ViewError> {
     let sql = "SELECT id FROM view_conversations WHERE has_run = 1 UNION SELECT id FROM view_conversations WHERE activity = 'running'";
     Statement::new(sql).ids(connection).await

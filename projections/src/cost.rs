@@ -7,7 +7,7 @@ use chrono::{DateTime, Datelike, NaiveDate, Utc};
 use flightdeck_domain::conversation::{Conversation, UsageReport};
 use flightdeck_domain::cost::{Budget, CapScope};
 use flightdeck_domain::log::Envelope;
-use flightdeck_domain::{FlightId, MicroUsd, Usage};
+use flightdeck_domain::{FlightId, MicroUsd, Usage, boxed};
 use serde::{Deserialize, Serialize};
 use sqlx::{AnyConnection, Row as _};
 
@@ -308,6 +308,7 @@ impl CostFilter {
     }
 
     /// In the order of their keys, which for days and ids is the order of time.
+    #[boxed]
     pub async fn roll_up(
         &self,
         connection: &mut AnyConnection,
@@ -353,6 +354,7 @@ fn sum(column: &str) -> String {
 }
 
 /// The conversations that have a turn running or waiting.
+#[boxed]
 pub async fn under_way(
     connection: &mut AnyConnection,
 ) -> Result<Vec<Shared<Conversation>>, ViewError> {

@@ -10,7 +10,7 @@ use flightdeck_domain::memory::FlightProgress;
 use flightdeck_domain::supervision::Runtime;
 use flightdeck_domain::worktree::Worktree;
 use flightdeck_domain::{
-    AttemptId, CommitId, FlightId, ForgeId, Position, ProjectId, PullId, Usage,
+    AttemptId, CommitId, FlightId, ForgeId, Position, ProjectId, PullId, Usage, boxed,
 };
 use serde::{Deserialize, Serialize};
 use sqlx::AnyConnection;
@@ -338,6 +338,7 @@ impl FlightFilter {
     }
 
     /// Newest first, among those created before `before`.
+    #[boxed]
     pub async fn page(
         &self,
         connection: &mut AnyConnection,

@@ -4,7 +4,7 @@ use flightdeck_domain::forge::{Forge, Trigger};
 use flightdeck_domain::log::Envelope;
 use flightdeck_domain::mirror::Mirror;
 use flightdeck_domain::pull::PullRequest;
-use flightdeck_domain::{ForgeId, HostId, Position};
+use flightdeck_domain::{ForgeId, HostId, Position, boxed};
 use sqlx::AnyConnection;
 
 use crate::flight::{FlightView, PullTally};
@@ -101,6 +101,7 @@ pub(crate) async fn roll_up(scope: &mut Scope<'_>, envelope: &Envelope) -> Resul
 }
 
 /// Those that are not removed, oldest first.
+#[boxed]
 pub async fn forges(connection: &mut AnyConnection) -> Result<Vec<Shared<Forge>>, ViewError> {
     Select::rows(connection, |select| {
         select.then("WHERE removed = 0 ORDER BY created", [])

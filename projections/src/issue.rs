@@ -5,7 +5,9 @@ use flightdeck_domain::issue::{
     Card, Issue, IssueColumn, IssueEvent, IssueStatus, LinkedIssue, Mention, Ticket,
 };
 use flightdeck_domain::log::Envelope;
-use flightdeck_domain::{ConversationId, FlightId, IssueId, Position, ProjectId, Text, headline};
+use flightdeck_domain::{
+    ConversationId, FlightId, IssueId, Position, ProjectId, Text, boxed, headline,
+};
 use serde::{Deserialize, Serialize};
 use sqlx::AnyConnection;
 
@@ -252,6 +254,7 @@ pub async fn next_ticket(connection: &mut AnyConnection) -> Result<Ticket, ViewE
 }
 
 /// It may be deleted.
+#[boxed]
 pub async fn with_ticket(
     connection: &mut AnyConnection,
     ticket: Ticket,
@@ -264,6 +267,7 @@ pub async fn with_ticket(
 }
 
 /// The project's copies of issues with this number on any forge, oldest first. They may be deleted.
+#[boxed]
 pub async fn imported(
     connection: &mut AnyConnection,
     project: &ProjectId,
@@ -280,6 +284,7 @@ pub async fn imported(
 }
 
 /// Those that a commit message of this project means.
+#[boxed]
 pub async fn mentioned(
     connection: &mut AnyConnection,
     project: &ProjectId,
@@ -341,6 +346,7 @@ impl IssueFilter {
     }
 
     /// Newest first, among those created before `before`.
+    #[boxed]
     pub async fn page(
         &self,
         connection: &mut AnyConnection,

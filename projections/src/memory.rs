@@ -5,7 +5,7 @@ use flightdeck_domain::log::Recorded;
 use flightdeck_domain::memory::curator::Curator;
 use flightdeck_domain::memory::note::Notebook;
 use flightdeck_domain::memory::{Memory, MemoryEvent, MemoryKind, MemoryScope, Pattern, Source};
-use flightdeck_domain::{Event, Position, ProjectId};
+use flightdeck_domain::{Event, Position, ProjectId, boxed};
 use sqlx::AnyConnection;
 
 use crate::flight::FlightView;
@@ -172,6 +172,7 @@ impl Reach {
     }
 
     /// Newest first.
+    #[boxed]
     pub async fn memories(
         &self,
         connection: &mut AnyConnection,
@@ -187,6 +188,7 @@ impl Reach {
     }
 
     /// Newest first.
+    #[boxed]
     pub async fn patterns(
         &self,
         connection: &mut AnyConnection,
@@ -205,6 +207,7 @@ impl Reach {
 }
 
 /// Those of exactly one scope: the pinned, then the confident, then the new. The retired come last, if at all.
+#[boxed]
 pub async fn patterns_in(
     connection: &mut AnyConnection,
     scope: &MemoryScope,

@@ -1,7 +1,7 @@
 //! The rules that are in force.
 
-use flightdeck_domain::ProjectId;
 use flightdeck_domain::rule::Rule;
+use flightdeck_domain::{ProjectId, boxed};
 use sqlx::AnyConnection;
 
 use crate::select::Select;
@@ -27,6 +27,7 @@ impl View for Rule {
 }
 
 /// The project's own, and those of the Flight or the conversation `within` it.
+#[boxed]
 pub async fn binding(
     connection: &mut AnyConnection,
     project: &ProjectId,

@@ -7,7 +7,7 @@ use flightdeck_domain::attention::Deferral;
 use flightdeck_domain::conversation::Conversation;
 use flightdeck_domain::profile::SavedProfile;
 use flightdeck_domain::worktree::Worktree;
-use flightdeck_domain::{agent, host, memory, project, sync, team, token, workspace};
+use flightdeck_domain::{agent, boxed, host, memory, project, sync, team, token, workspace};
 use sqlx::{AnyConnection, Row as _};
 use strum::VariantArray;
 
@@ -122,6 +122,7 @@ impl Projection {
     }
 
     /// Makes the projection's tables anew, empty and in their current shape.
+    #[boxed]
     pub async fn recreate(self, connection: &mut AnyConnection) -> Result<(), ViewError> {
         for Shape {
             table,
@@ -165,6 +166,7 @@ impl Projection {
     }
 
     /// Empties the tables. Unlike [`Self::recreate`], this leaves readers their old rows until the commit.
+    #[boxed]
     pub async fn clear(self, connection: &mut AnyConnection) -> Result<(), ViewError> {
         for Shape { table, .. } in self.shapes() {
             Statement::new(format!("DELETE FROM {table}"))
@@ -180,6 +182,7 @@ impl Projection {
 }
 
 /// The projections whose tables are missing, or were built by another version.
+#[boxed]
 pub async fn stale(connection: &mut AnyConnection) -> Result<Vec<Projection>, ViewError> {
     let built: Vec<(String, i64)> = sqlx::query_as("SELECT name, version FROM projections")
         .fetch_all(connection)
@@ -239,6 +242,7 @@ async fn scan(
 }
 
 /// A digest of each row, to compare one build of the views with another.
+#[boxed]
 pub async fn fingerprints(
     connection: &mut AnyConnection,
     projections: &[Projection],

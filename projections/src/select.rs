@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use flightdeck_domain::Position;
+use flightdeck_domain::{Position, boxed};
 use serde::de::DeserializeOwned;
 use sqlx::any::{AnyArguments, AnyRow};
 use sqlx::{AnyConnection, Arguments, AssertSqlSafe, Row as _};
@@ -85,6 +85,7 @@ impl Statement {
         })
     }
 
+    #[boxed]
     pub async fn fetch(self, connection: &mut AnyConnection) -> Result<Vec<AnyRow>, ViewError> {
         // SQLite would take a missing value for NULL, and say nothing.
         assert_eq!(
@@ -107,11 +108,13 @@ impl Statement {
             .await?)
     }
 
+    #[boxed]
     pub async fn execute(self, connection: &mut AnyConnection) -> Result<(), ViewError> {
         self.fetch(connection).await.map(drop)
     }
 
     /// The first column of each row.
+    #[boxed]
     pub async fn ids<I: From<String>>(
         self,
         connection: &mut AnyConnection,
@@ -123,6 +126,7 @@ impl Statement {
             .collect()
     }
 
+    #[boxed]
     pub async fn count(self, connection: &mut AnyConnection) -> Result<i64, ViewError> {
         Ok(self
             .fetch(connection)

@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 use flightdeck_domain::message::Message;
 use flightdeck_domain::team::{Call, CallState, Delivery, Reminder, Role};
-use flightdeck_domain::{CallId, IssueId, Position, ProjectId, ReminderId, RoleId, TreeId};
+use flightdeck_domain::{CallId, IssueId, Position, ProjectId, ReminderId, RoleId, TreeId, boxed};
 use sqlx::AnyConnection;
 
 use crate::select::{Select, Statement};
@@ -45,6 +45,7 @@ impl View for Role {
 }
 
 /// Those that have not been removed, oldest first.
+#[boxed]
 pub async fn roles(connection: &mut AnyConnection, project: &ProjectId) -> Rows<Role> {
     let present = "WHERE project = ? AND removed = 0 ORDER BY created";
     Select::rows(connection, |select| {
@@ -129,6 +130,7 @@ pub struct CallFilter {
 
 impl CallFilter {
     /// Newest first.
+    #[boxed]
     pub async fn page(
         &self,
         connection: &mut AnyConnection,
@@ -149,6 +151,7 @@ impl CallFilter {
 }
 
 /// How many calls have followed from `root`.
+#[boxed]
 pub async fn calls_under(
     connection: &mut AnyConnection,
     root: &CallId,
@@ -174,6 +177,7 @@ pub async fn calls_to_look_at(
 }
 
 /// Oldest first.
+#[boxed]
 pub async fn calls_with_news(
     connection: &mut AnyConnection,
     project: &ProjectId,
@@ -207,6 +211,7 @@ impl View for Delivery {
 }
 
 /// Newest first.
+#[boxed]
 pub async fn deliveries(
     connection: &mut AnyConnection,
     (project, role, tree): (&ProjectId, Option<&RoleId>, Option<&TreeId>),
@@ -241,6 +246,7 @@ impl View for Reminder {
 }
 
 /// Those that are not over, the next to fire first.
+#[boxed]
 pub async fn reminders(connection: &mut AnyConnection, project: &ProjectId) -> Rows<Reminder> {
     let present = "WHERE project = ? AND is_over = 0 ORDER BY due, created";
     Select::rows(connection, |select| {
@@ -260,6 +266,7 @@ pub async fn due_reminders(
 }
 
 /// Newest first. Each of `words` must be in a message's text, its author's name or the name of an attachment.
+#[boxed]
 pub async fn chat(
     connection: &mut AnyConnection,
     (project, words): (&ProjectId, &str),

@@ -1,5 +1,6 @@
 //! Trials, found by whether they have a stage.
 
+use flightdeck_domain::boxed;
 use flightdeck_domain::trial::Trial;
 use sqlx::AnyConnection;
 
@@ -19,6 +20,7 @@ impl View for Trial {
     }
 }
 
+#[boxed]
 pub async fn under_way(connection: &mut AnyConnection) -> Result<Vec<Shared<Trial>>, ViewError> {
     Select::rows(connection, |select| {
         select.then("WHERE is_under_way = 1", [])

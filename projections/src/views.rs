@@ -4,6 +4,7 @@ use std::any::Any;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use flightdeck_domain::boxed;
 use flightdeck_domain::log::Recorded;
 use futures::future::BoxFuture;
 use sqlx::AnyConnection;
@@ -38,6 +39,7 @@ impl Views {
         })
     }
 
+    #[boxed]
     pub async fn load<V: View>(
         &mut self,
         source: &mut AnyConnection,
@@ -62,6 +64,7 @@ impl Views {
     }
 
     /// Writes each row that has changed, once, however many events changed it.
+    #[boxed]
     pub async fn save(&mut self, connection: &mut AnyConnection) -> Result<Vec<Saved>, ViewError> {
         let mut saved = Vec::new();
         for table in self.tables.values_mut().filter(|table| table.has_unsaved()) {
@@ -89,6 +92,7 @@ pub(crate) struct Scope<'a> {
 }
 
 impl Scope<'_> {
+    #[boxed]
     pub async fn get<V: View>(&mut self, id: &str) -> Result<Option<Shared<V>>, ViewError> {
         let table = self.views.table::<V>();
         if let Some(row) = table.get(id) {

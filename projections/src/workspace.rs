@@ -1,5 +1,6 @@
 //! Workspaces, terminals and source synchronisations.
 
+use flightdeck_domain::boxed;
 use flightdeck_domain::sync::SourceSync;
 use flightdeck_domain::workspace::{Terminal, Workspace};
 use sqlx::AnyConnection;
@@ -44,6 +45,7 @@ impl View for SourceSync {
 }
 
 /// Those of one of these views that have not been removed, oldest first. A terminal counts until it has also ended.
+#[boxed]
 pub async fn present<V: View>(connection: &mut AnyConnection) -> Result<Vec<Shared<V>>, ViewError> {
     Select::rows(connection, |select| {
         select.then("WHERE present = 1 ORDER BY created", [])

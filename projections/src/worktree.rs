@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use flightdeck_domain::worktree::{PortRange, Worktree};
-use flightdeck_domain::{HostId, ProjectId, WorktreeId};
+use flightdeck_domain::{HostId, ProjectId, WorktreeId, boxed};
 use sqlx::{AnyConnection, Row as _};
 
 use crate::select::{Select, Statement};
@@ -58,6 +58,7 @@ fn sited(select: Statement) -> Statement {
 }
 
 /// The worktrees that have a folder or a landing under way.
+#[boxed]
 pub async fn in_use(connection: &mut AnyConnection) -> Result<Vec<Shared<Worktree>>, ViewError> {
     Select::rows(connection, sited).await
 }

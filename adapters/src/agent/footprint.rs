@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use flightdeck_domain::agent::{AcpDialect, DriverChoice};
+use flightdeck_domain::boxed;
 use serde_json::Value;
 
 use super::Start;
@@ -46,6 +47,7 @@ const OPENCODES: &str =
     "opencode.json opencode.jsonc AGENTS.md agents/ commands/ node_modules/ plugins/ skills/";
 
 /// The sandbox for an agent, and the names of the variables that hold its own keys.
+#[boxed]
 pub async fn footprint(
     host: &dyn Host,
     driver: &DriverChoice,

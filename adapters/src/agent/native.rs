@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use chrono::{DateTime, Utc};
 use flightdeck_domain::agent::DriverChoice;
-use flightdeck_domain::headline;
+use flightdeck_domain::{boxed, headline};
 use serde_json::Value;
 
 use super::fields::{content, items, text};
@@ -43,6 +43,7 @@ impl SessionStore {
     }
 
     /// `environment` is the agent's. A file that is not what we expect is passed over.
+    #[boxed]
     pub async fn sessions(
         self,
         host: &dyn Host,

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use flightdeck_domain::agent::{AcpDialect, DriverChoice};
 use flightdeck_domain::rule::{Allowance, Part};
-use flightdeck_domain::{Text, saved};
+use flightdeck_domain::{Text, boxed, saved};
 use serde_json::{Map, Value};
 
 use super::Start;
@@ -58,6 +58,7 @@ pub(super) fn folder_of(environment: &Environment, variable: &str, usual: &str) 
 
 impl UsersSettings {
     /// `host` and `environment` are the agent's. The `checkout` may be on another host.
+    #[boxed]
     pub async fn read(
         host: &dyn Host,
         driver: &DriverChoice,
@@ -186,12 +187,14 @@ fn rule_of(line: &str, is_exact: bool) -> Option<Allowance> {
 
 impl Start {
     /// Whether one of the user's rules for this CLI allows `part`, though the CLI has asked.
+    #[boxed]
     pub async fn is_allowed_by_user(&self, host: &dyn Host, part: &Part) -> bool {
         self.users.allowed.iter().any(|rule| rule.covers(part))
             || self.codexs_decision(host, part).await == "allow"
     }
 
     /// Whether one of them holds a part of `line` back, so that a person must see it although it only looks.
+    #[boxed]
     pub async fn is_held_by_user(&self, host: &dyn Host, line: &str) -> bool {
         for part in crate::shell::parts(line).unwrap_or_default() {
             if matches!(

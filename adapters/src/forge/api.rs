@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use chrono::Utc;
 use flightdeck_domain::forge::Address;
-use flightdeck_domain::headline;
+use flightdeck_domain::{boxed, headline};
 use reqwest::header::{ETAG, IF_NONE_MATCH, LOCATION};
 use reqwest::{Method, StatusCode, Url};
 use serde::de::DeserializeOwned;
@@ -80,6 +80,7 @@ impl Api {
     }
 
     /// Also says whether it has moved.
+    #[boxed]
     pub async fn get_following<T: DeserializeOwned>(&self, path: &str) -> Result<(T, bool)> {
         let url = self.url(path)?;
         let reply = self.request(Method::GET, url.clone(), None).await?;
@@ -123,6 +124,7 @@ impl Api {
         Err(unreadable(format!("{path} has over {MOST_PAGES} pages")))
     }
 
+    #[boxed]
     pub async fn write<T: DeserializeOwned>(
         &self,
         method: Method,

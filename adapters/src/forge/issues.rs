@@ -1,9 +1,9 @@
 //! Issues, with their labels, milestones and comments.
 
 use chrono::{DateTime, SecondsFormat, Utc};
-use flightdeck_domain::Text;
 use flightdeck_domain::forge::marker::{self, signature};
 use flightdeck_domain::mirror::{Field, Fields, fitted};
+use flightdeck_domain::{Text, boxed};
 use reqwest::Method;
 use serde_json::{Value, json};
 
@@ -45,6 +45,7 @@ fn is_same(name: &str, other: &str) -> bool {
 
 impl Forge {
     /// Oldest first, and no pull requests.
+    #[boxed]
     pub async fn issues(&self, query: &IssueQuery) -> Result<Vec<Issue>> {
         let mut filter = self.dialect().issue_filter(query);
         filter.push((
@@ -78,6 +79,7 @@ impl Forge {
     }
 
     /// It may be a pull request.
+    #[boxed]
     pub async fn issue(&self, number: u64) -> Result<Fetched> {
         match self
             .api
@@ -101,6 +103,7 @@ impl Forge {
     }
 
     /// It is made open.
+    #[boxed]
     pub async fn create_issue(&self, fields: &Fields, body: &str, milestone: u64) -> Result<Issue> {
         let labels = self.label_keys(&fields.labels, &[]).await?;
         let new = json!({ "title": fields.title.inline(), "body": body, "labels": labels, "milestone": milestone });
@@ -140,6 +143,7 @@ impl Forge {
             .await
     }
 
+    #[boxed]
     pub async fn close_as_duplicate(&self, number: u64, of: u64) -> Result<()> {
         self.comment_once(
             number,
@@ -189,6 +193,7 @@ impl Forge {
     }
 
     /// Oldest first, open and closed.
+    #[boxed]
     pub async fn milestones(&self) -> Result<Vec<Milestone>> {
         let mut all: Vec<Milestone> = self
             .api
@@ -199,6 +204,7 @@ impl Forge {
     }
 
     /// The oldest with this title, or else a new one.
+    #[boxed]
     pub async fn milestone_named(&self, title: &str, description: &str) -> Result<Milestone> {
         let _naming = self.api.naming().await;
         match self
@@ -220,6 +226,7 @@ impl Forge {
         }
     }
 
+    #[boxed]
     pub async fn rename_milestone(&self, key: u64, title: &str) -> Result<Milestone> {
         self.api
             .write(
@@ -235,6 +242,7 @@ impl Forge {
     }
 
     /// Whether an account can push. Gitea tells only an admin about others, so for anybody else that is a no.
+    #[boxed]
     pub async fn is_writer(&self, login: &str) -> Result<bool> {
         // Only an app that the owner has installed can act under such a name.
         if login.ends_with("[bot]") || login.is_empty() {
@@ -261,6 +269,7 @@ impl Forge {
     }
 
     /// Comments on an issue or a pull request, unless it has our comment on this `subject` already.
+    #[boxed]
     pub async fn comment_once(&self, number: u64, subject: &str, text: &str) -> Result<()> {
         let signature = signature(subject);
         let is_it = |comment: &Comment| {

@@ -16,9 +16,9 @@ mod wire;
 
 use async_trait::async_trait;
 use chrono::{DateTime, Utc};
-use flightdeck_domain::Problem;
 use flightdeck_domain::forge::{Address, ForgeKind};
 use flightdeck_domain::pull::{HostCheck, Remark};
+use flightdeck_domain::{Problem, boxed};
 use serde_json::Value;
 
 use self::api::Api;
@@ -92,6 +92,7 @@ impl Forge {
         self.api.dialect
     }
 
+    #[boxed]
     pub async fn repository(&self) -> Result<Repository> {
         self.api.get("").await
     }

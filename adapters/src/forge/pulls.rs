@@ -5,7 +5,7 @@ use flightdeck_domain::forge::marker::is_signed;
 use flightdeck_domain::pull::{
     CONTEXT, CiState, HostCheck, PullState, PullStatus, Remark, ReviewState, Status,
 };
-use flightdeck_domain::{CommitId, Text};
+use flightdeck_domain::{CommitId, Text, boxed};
 use reqwest::Method;
 use serde_json::{Value, json};
 
@@ -77,6 +77,7 @@ impl Forge {
             .map(drop)
     }
 
+    #[boxed]
     pub async fn set_pull_open(&self, number: u64, is_open: bool) -> Result<()> {
         self.edit_pull(
             number,
@@ -89,6 +90,7 @@ impl Forge {
         self.edit_pull(number, json!({ "body": body })).await
     }
 
+    #[boxed]
     pub async fn survey(&self, number: u64) -> Result<PullReading> {
         let pull: Pull = self.api.get(&format!("/pulls/{number}")).await?;
         let mut reviews: Vec<wire::Review> = self
@@ -187,6 +189,7 @@ impl Forge {
     }
 
     /// Posts those that the commit does not have already.
+    #[boxed]
     pub async fn set_statuses(&self, commit: &CommitId, wanted: &[Status]) -> Result<()> {
         let held = if wanted.is_empty() {
             Vec::new()

@@ -1,6 +1,6 @@
 //! An attempt's `pkt/` branch in the user's repository, which shows its latest result.
 
-use flightdeck_domain::CommitId;
+use flightdeck_domain::{CommitId, boxed};
 
 use super::objects::BOOKKEEPER;
 use super::{GitError, Repo};
@@ -50,6 +50,7 @@ impl Repo {
     }
 
     /// Moves the branch to `commit`, unless the user has it checked out. What they committed on it is kept.
+    #[boxed]
     pub async fn move_branch(&self, branch: &str, commit: &CommitId) -> Result<(), GitError> {
         let name = format!("refs/heads/{branch}");
         let tip = self.tip(&name).await?;
@@ -65,6 +66,7 @@ impl Repo {
     }
 
     /// Deletes the branch, unless it is checked out or has commits that nothing else keeps.
+    #[boxed]
     pub async fn drop_branch(&self, branch: &str) -> Result<(), GitError> {
         let name = format!("refs/heads/{branch}");
         if let Some(tip) = self.tip(&name).await?.filter(|tip| !tip.is_checked_out)

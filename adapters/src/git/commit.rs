@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use flightdeck_domain::{CommitId, ConversationId, FlightId, Id, TreeId};
+use flightdeck_domain::{CommitId, ConversationId, FlightId, Id, TreeId, boxed};
 
 use super::command::{Git, joined, last_words, text, under};
 use super::layout::Checkout;
@@ -58,6 +58,7 @@ pub struct BuiltLanding {
 impl Repo {
     /// The commit after `since` by which the attempt landed on the branch, if it has. A publication that was
     /// interrupted is settled first, so the answer is final.
+    #[boxed]
     pub async fn find_landed(
         &self,
         base_branch: &str,

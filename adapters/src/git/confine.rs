@@ -5,6 +5,7 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use flightdeck_domain::boxed;
 use tokio::sync::Mutex;
 
 use super::command::{joined, records, under};
@@ -52,6 +53,7 @@ impl Repo {
     }
 
     /// The guard of a program in the worktree or on the stage at `path`.
+    #[boxed]
     pub async fn guard_at(&self, path: &Path, view: View) -> Result<Option<Guard>, GitError> {
         let Ok(guard) = self.guard() else {
             return Ok(None);

@@ -4,6 +4,8 @@ use std::collections::{BTreeSet, HashSet};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 
+use flightdeck_domain::boxed;
+
 use super::command::{folders_of, path, records, under};
 use super::error::shown;
 use super::layout::{Checkout, scratch_name, tidy};
@@ -46,6 +48,7 @@ impl Repo {
     /// Copies the untracked or ignored files that `patterns` match in the user's checkout to the folder `to` of `site`,
     /// and returns every file that was ever copied there. A pattern is a path or a glob, relative to the checkout. A file
     /// that is there already is neither overwritten nor taken for a copy.
+    #[boxed]
     pub async fn copy_files(
         &self,
         site: &Repo,

@@ -3,12 +3,13 @@
 use std::path::Path;
 
 use flightdeck_domain::team::StoredFile;
-use flightdeck_domain::{CommitId, Snapshot};
+use flightdeck_domain::{CommitId, Snapshot, boxed};
 
 use super::{GitError, Repo};
 
 impl Repo {
     /// The commit that is checked out if it holds all of the work, and otherwise one on top of it that does.
+    #[boxed]
     pub async fn commit_of(&self, work: &Snapshot) -> Result<CommitId, GitError> {
         if self.tree_of(&work.head).await? == work.tree {
             return Ok(work.head.clone());
@@ -25,6 +26,7 @@ impl Repo {
     }
 
     /// The commit that `name` stands for in the worktree at `path`. This repository has it afterwards.
+    #[boxed]
     pub async fn commit_named_in(
         &self,
         path: &Path,
@@ -38,6 +40,7 @@ impl Repo {
         repo.hand_in_large_files(self).await.map(|()| Some(commit))
     }
 
+    #[boxed]
     pub async fn commit_named(&self, name: &str) -> Result<Option<CommitId>, GitError> {
         if name.contains(|letter: char| letter.is_whitespace() || letter.is_control()) {
             return Ok(None);
@@ -47,6 +50,7 @@ impl Repo {
     }
 
     /// Where `commit` left the branch. `None` if the two share no history.
+    #[boxed]
     pub async fn fork_point(
         &self,
         commit: &CommitId,
@@ -62,6 +66,7 @@ impl Repo {
     }
 
     /// Keeps `commit`, and gives it as a result that a worktree can start from.
+    #[boxed]
     pub async fn deliver(&self, commit: &CommitId, base: CommitId) -> Result<Snapshot, GitError> {
         self.keep("deliveries", commit.as_str()).await?;
         let plain = self.untouched(commit).await?;
@@ -73,6 +78,7 @@ impl Repo {
     }
 
     /// Whether `tip` holds all that the work changed, as it does once that has landed.
+    #[boxed]
     pub async fn is_spent(&self, work: &Snapshot, tip: &CommitId) -> Result<bool, GitError> {
         if work.changes.files == 0 {
             return Ok(true);
@@ -97,6 +103,7 @@ impl Repo {
         Ok((String::from_utf8_lossy(&bytes).into_owned(), is_cut))
     }
 
+    #[boxed]
     pub async fn store_file(&self, name: String, content: Vec<u8>) -> Result<StoredFile, GitError> {
         let bytes = content.len() as u64;
         let blob = self

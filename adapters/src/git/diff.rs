@@ -5,7 +5,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use flightdeck_domain::{CommitId, DiffStat, TreeId};
+use flightdeck_domain::{CommitId, DiffStat, TreeId, boxed};
 
 use super::command::{Git, path, records, text};
 use super::{GitError, Repo};
@@ -44,6 +44,7 @@ pub(super) struct RawChange {
 
 impl Repo {
     /// Every file that differs, in git's order.
+    #[boxed]
     pub async fn diff_summary(
         &self,
         from: &CommitId,
@@ -57,6 +58,7 @@ impl Repo {
         Ok(summary_in(&listing))
     }
 
+    #[boxed]
     pub async fn diff_stat(&self, from: &CommitId, to: &TreeId) -> Result<DiffStat, GitError> {
         Ok(self
             .diff_summary(from, to)
@@ -70,6 +72,7 @@ impl Repo {
     }
 
     /// How many lines of each of these files of a tree match an extended regular expression. Those with none are left out.
+    #[boxed]
     pub async fn count_lines(
         &self,
         tree: &str,

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use flightdeck_domain::boxed;
+
 use super::{GitError, Repo};
 
 /// One call for each file system costs the same for one file as for ten thousand.
@@ -12,6 +14,7 @@ const LEAST_ROOM_KIB: i64 = 1024;
 
 impl Repo {
     /// Returns once all that was written in the repository, and in the folders `more`, would survive a power cut.
+    #[boxed]
     pub async fn flush(&self, more: &[&Path]) -> Result<(), GitError> {
         let common = self.common_dir().await?;
         self.shell(
@@ -29,6 +32,7 @@ impl Repo {
     }
 
     /// Whether the disk of the repository, or of one of the folders `more`, is full.
+    #[boxed]
     pub async fn is_out_of_room(&self, more: &[&Path]) -> bool {
         let free = self
             .shell(

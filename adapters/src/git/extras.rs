@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use flightdeck_domain::{Ignored, Snapshot};
+use flightdeck_domain::{Ignored, Snapshot, boxed};
 
 use super::command::{Git, joined, path, records, under};
 use super::error::shown;
@@ -336,6 +336,7 @@ impl Repo {
 
     /// The latest snapshot, with whatever has been written in the worktree since. Its result stays as it is, so a
     /// teardown that deletes or resets files takes nothing away. `None` if nothing has been.
+    #[boxed]
     pub async fn snapshot_late_files(
         &self,
         request: &SnapshotRequest,

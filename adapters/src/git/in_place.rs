@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use flightdeck_domain::{ConversationId, Snapshot};
+use flightdeck_domain::{ConversationId, Snapshot, boxed};
 
 use super::command::{path, records, under};
 use super::extras::MOST_IGNORED_BYTES;
@@ -22,6 +22,7 @@ fn folder_of(conversation: &ConversationId) -> String {
 
 impl Repo {
     /// Does nothing in a folder that is in no checkout, or for a turn that has been saved for.
+    #[boxed]
     pub async fn save_before_turn(
         &self,
         folder: &Path,
@@ -115,6 +116,7 @@ impl Repo {
     }
 
     /// The checkout as it was before the conversation's latest turn.
+    #[boxed]
     pub async fn before_latest_turn(
         &self,
         conversation: &ConversationId,

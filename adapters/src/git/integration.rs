@@ -1,11 +1,12 @@
 //! A cooperative Flight's integration branch.
 
-use flightdeck_domain::{CommitId, Snapshot};
+use flightdeck_domain::{CommitId, Snapshot, boxed};
 
 use super::{GitError, Repo};
 
 impl Repo {
     /// Makes the branch at `commit`, unless it exists.
+    #[boxed]
     pub async fn ensure_branch(&self, branch: &str, commit: &CommitId) -> Result<(), GitError> {
         if self.branch_tip(branch).await?.is_some() {
             return Ok(());
@@ -28,11 +29,13 @@ impl Repo {
         }
     }
 
+    #[boxed]
     pub async fn reaches(&self, tip: &CommitId, commit: &CommitId) -> Result<bool, GitError> {
         self.git().is_ancestor(commit.as_str(), tip.as_str()).await
     }
 
     /// The branch as a result to land on `base_branch`, and the commits that it has beyond that, newest first.
+    #[boxed]
     pub async fn integrated(
         &self,
         branch: &str,

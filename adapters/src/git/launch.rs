@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use flightdeck_domain::CommitId;
 use flightdeck_domain::worktree::Recipe;
+use flightdeck_domain::{CommitId, boxed};
 
 use super::command::{last_words, path};
 use super::error::shown;
@@ -25,6 +25,7 @@ pub struct LaunchPoint {
 impl Repo {
     /// The start for attempts launched in `folder`: the branch `base`, or else the one checked out there.
     /// Changes nothing.
+    #[boxed]
     pub async fn launch_point(
         &self,
         folder: &Path,
@@ -113,6 +114,7 @@ impl Repo {
     }
 
     /// The checkout in which to read the project's uncommitted files. A bare repository has its default branch's.
+    #[boxed]
     pub async fn main_checkout(&self) -> Result<PathBuf, GitError> {
         if self.root == self.common_dir().await?
             && let Ok(Some(head)) = self.git().head_branch().await
@@ -129,6 +131,7 @@ impl Repo {
 
     /// Modified and untracked paths where the branch is checked out, which attempts will not see. At most 100, and
     /// `flightdeck.toml` comes first if it is among them.
+    #[boxed]
     pub async fn uncommitted(&self, point: &LaunchPoint) -> Result<Vec<String>, GitError> {
         let checkout = match point.is_on_branch {
             true => Some(point.checkout.clone()),

@@ -2,6 +2,8 @@
 
 use std::path::{Component, Path, PathBuf};
 
+use flightdeck_domain::boxed;
+
 use super::command::{path, records, text, under};
 use super::workdir::{SOURCE, state_of};
 use super::{GitError, Repo};
@@ -19,6 +21,7 @@ pub(super) struct Checkout {
 
 /// The one folder that stands for the repository holding `path`: its main checkout, or the bare repository.
 /// A path that is missing, or is in no repository, stands for itself.
+#[boxed]
 pub async fn project_root(host: &dyn Host, path: &Path) -> PathBuf {
     let Ok(Some(real)) = host.canonicalize(path).await else {
         return tidy(path);
@@ -31,6 +34,7 @@ pub async fn project_root(host: &dyn Host, path: &Path) -> PathBuf {
 }
 
 /// The path of `folder` from the top of the checkout that holds it.
+#[boxed]
 pub async fn folder_in_checkout(
     host: &dyn Host,
     folder: &Path,
@@ -88,6 +92,7 @@ pub(super) async fn source_of(host: &dyn Host, top: &Path) -> Result<Option<Path
 }
 
 /// The folders outside the checkout at `top` that a commit or a build in it writes to. None when it is no checkout.
+#[boxed]
 pub async fn git_folders(host: &dyn Host, top: &Path) -> Vec<PathBuf> {
     let Ok(Some(Checkout { git_dir, .. })) = checkout_at(host, top).await else {
         return Vec::new();
@@ -148,6 +153,7 @@ pub(super) async fn common_dir(host: &dyn Host, git_dir: &Path) -> Result<PathBu
 
 impl Repo {
     /// Whether the folder and its `.git` file are still there. Starts no process.
+    #[boxed]
     pub async fn worktree_exists(&self, path: &Path) -> bool {
         // A host that cannot be asked has not shown that anything is gone.
         self.host

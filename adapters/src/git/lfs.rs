@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use flightdeck_domain::{CommitId, Snapshot};
+use flightdeck_domain::{CommitId, Snapshot, boxed};
 
 use super::command::{joined, path, records, under};
 use super::layout::{Checkout, scratch_name};
@@ -110,6 +110,7 @@ impl Repo {
     }
 
     /// Puts the content that `snapshot` keeps back into the store, if that has lost any.
+    #[boxed]
     pub async fn revive_large_files(&self, snapshot: &Snapshot) -> Result<(), GitError> {
         let Some(tree) = self.manifest(snapshot).await?.large else {
             return Ok(());
@@ -143,6 +144,7 @@ impl Repo {
 
     /// Gives `to` the content that only this repository has. `git lfs` stores each file by its true hash, so an agent
     /// cannot pass one content off as another.
+    #[boxed]
     pub async fn hand_in_large_files(&self, to: &Repo) -> Result<(), GitError> {
         let store = self.common_dir().await?.join(STORE);
         let names = to.lacking(self.stored().await?).await?;

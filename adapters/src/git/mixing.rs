@@ -4,7 +4,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
 use flightdeck_domain::examination::{Protection, Role};
-use flightdeck_domain::{CommitId, TreeId};
+use flightdeck_domain::{CommitId, TreeId, boxed};
 
 use super::command::{path, records};
 use super::layout::scratch_name;
@@ -14,11 +14,13 @@ use super::{ChangeKind, GitError, Repo};
 const LARGEST_SPLICED: usize = 4 << 20;
 
 impl Repo {
+    #[boxed]
     pub async fn tree_at(&self, commit: &CommitId) -> Result<TreeId, GitError> {
         self.tree_of(commit).await
     }
 
     /// It is `code` itself if the two differ in no test and no setting.
+    #[boxed]
     pub async fn mix(
         &self,
         code: &TreeId,
@@ -113,6 +115,7 @@ impl Repo {
     }
 
     /// The files of `tree` that hold `text`.
+    #[boxed]
     pub async fn files_with(&self, tree: &str, text: &str) -> Result<Vec<PathBuf>, GitError> {
         let (listing, _) = self
             .git()

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use flightdeck_domain::{CommitId, TreeId};
+use flightdeck_domain::{CommitId, TreeId, boxed};
 
 use super::command::{Git, fields_and_path, records};
 use super::{GitError, Repo};
@@ -20,6 +20,7 @@ pub(super) struct TreeEntry {
 
 impl Repo {
     /// The file at `path` in `commit`. `None` when there is no such file.
+    #[boxed]
     pub async fn read_file(
         &self,
         commit: &CommitId,
@@ -63,6 +64,7 @@ impl Repo {
     }
 
     /// The first `limit` bytes of the file at `path` in `tree`. `None` when there is no such file.
+    #[boxed]
     pub async fn read_start(
         &self,
         tree: &TreeId,
@@ -191,6 +193,7 @@ impl Git<'_> {
             .await
     }
 
+    #[boxed]
     pub async fn is_ancestor(&self, ancestor: &str, of: &str) -> Result<bool, GitError> {
         Ok(ancestor == of
             || self

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use flightdeck_domain::{CommitId, TreeId};
+use flightdeck_domain::{CommitId, TreeId, boxed};
 
 use super::{ChangeKind, FileChange, GitError, Repo};
 
@@ -61,6 +61,7 @@ impl PatchWindow {
 
 impl Repo {
     /// The first `cap_bytes` of the patch of each of `files`, which come from [`Repo::diff_summary`].
+    #[boxed]
     pub async fn patches(
         &self,
         from: &CommitId,
@@ -111,6 +112,7 @@ impl Repo {
     }
 
     /// Up to `limit` bytes of one file's patch, from `offset` on.
+    #[boxed]
     pub async fn patch_part(
         &self,
         from: &CommitId,
@@ -123,6 +125,7 @@ impl Repo {
         Ok(Patch::new(&window.bytes, offset, window.more))
     }
 
+    #[boxed]
     pub async fn patch_window(
         &self,
         from: &CommitId,

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
-use flightdeck_domain::{CommitId, Snapshot, TreeId};
+use flightdeck_domain::{CommitId, Snapshot, TreeId, boxed};
 
 use super::command::{folders_of, joined, text, under};
 use super::diff::RawChange;
@@ -40,6 +40,7 @@ impl LandingPlan {
 
 impl Repo {
     /// Changes nothing, except that it first settles a publication that was interrupted.
+    #[boxed]
     pub async fn plan_landing(
         &self,
         base_branch: &str,

@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use flightdeck_domain::boxed;
+
 use super::fingerprint::ABSENT;
 use super::layout::Checkout;
 use super::nested::{Manifest, key, unkey};
@@ -49,6 +51,7 @@ impl Repo {
     }
 
     /// Notes the work in a folder that is about to be prepared again. Does nothing if preparing has begun.
+    #[boxed]
     pub async fn begin_preparing(&self, request: &SnapshotRequest) -> Result<(), GitError> {
         let (repo, worktree) = self.open(&request.path).await?;
         let provided = repo.provided(&worktree).await?;
@@ -105,6 +108,7 @@ impl Repo {
 
     /// Notes what has changed since preparing began, whether or not it went well. Does nothing if it has ended.
     /// No agent may work in the folder before this has succeeded.
+    #[boxed]
     pub async fn end_preparing(&self, path: &Path) -> Result<(), GitError> {
         let (repo, worktree) = self.open(path).await?;
         let mut provided = self.provided(&worktree).await?;

@@ -7,6 +7,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use flightdeck_domain::boxed;
 use tokio::time::{Instant, sleep};
 
 use super::command::under;
@@ -33,6 +34,7 @@ pub enum Published {
 impl Repo {
     /// Fast-forwards the branch where it is checked out, or else swaps its ref. However it ends, the commit has
     /// landed once or not at all.
+    #[boxed]
     pub async fn publish_landing(
         &self,
         base_branch: &str,

@@ -7,7 +7,7 @@ use std::time::Duration;
 use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
 use flightdeck_domain::forge::Remote;
-use flightdeck_domain::{Code, CommitId, Problem, Snapshot, TreeId};
+use flightdeck_domain::{Code, CommitId, Problem, Snapshot, TreeId, boxed};
 
 use super::command::{last_words, text};
 use super::commit::trailer;
@@ -22,6 +22,7 @@ pub struct PushTarget {
 
 impl Repo {
     /// The remote `origin` as it is written, and as git rewrites it. Neither is there if it leads to no forge.
+    #[boxed]
     pub async fn origin(&self) -> Result<Vec<Remote>, GitError> {
         let Some(written) = self
             .git()
@@ -38,11 +39,13 @@ impl Repo {
             .collect())
     }
 
+    #[boxed]
     pub async fn tree_of(&self, commit: &CommitId) -> Result<TreeId, GitError> {
         Ok(self.untouched(commit).await?.tree)
     }
 
     /// A commit of exactly the result's tree, in the user's name. It follows the one `before`, so no push is forced.
+    #[boxed]
     pub async fn commit_result(
         &self,
         result: &Snapshot,
@@ -75,6 +78,7 @@ impl Repo {
     }
 
     /// It runs the user's `pre-push` hook, which is also how Git LFS sends its files. The token is in no argument.
+    #[boxed]
     pub async fn push(
         &self,
         target: &PushTarget,

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use flightdeck_domain::boxed;
+
 use super::command::Git;
 use super::workdir::state_of;
 use super::{GitError, Repo};
@@ -100,6 +102,7 @@ impl Repo {
     }
 
     /// Shows a worktree where the user's branches and tags are now. One that its agent has moved stays.
+    #[boxed]
     pub async fn refresh_refs(&self, path: &Path, base_branch: &str) -> Result<(), GitError> {
         let (given, now) = tokio::try_join!(self.given(path), self.shared_refs(base_branch))?;
         if given == now {

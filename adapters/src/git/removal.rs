@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use flightdeck_domain::boxed;
+
 use super::command::{folders_of, under};
 use super::layout::READY;
 use super::workdir::state_of;
@@ -11,6 +13,7 @@ use super::{GitError, Repo};
 impl Repo {
     /// Removes the folder and its state, or whatever is left of them. Files in a folder that has no state are left,
     /// since no snapshot could be taken of them.
+    #[boxed]
     pub async fn remove_worktree(&self, path: &Path) -> Result<(), GitError> {
         let path = self.real_path(path).await?;
         if self.root.starts_with(&path) {

@@ -1,6 +1,6 @@
 //! A repository of its own for a project's unlanded snapshots, which a backup carries.
 
-use flightdeck_domain::Snapshot;
+use flightdeck_domain::{Snapshot, boxed};
 
 use super::{GitError, Repo};
 
@@ -10,6 +10,7 @@ impl Repo {
         self.bare(&self.root)
     }
 
+    #[boxed]
     pub async fn has_snapshot(&self, snapshot: &Snapshot) -> bool {
         self.git()
             .resolve([snapshot.commit.as_str()])
@@ -18,6 +19,7 @@ impl Repo {
     }
 
     /// Gives `store` the snapshot with all its history, under a ref in `folder`, and makes it if need be.
+    #[boxed]
     pub async fn copy_snapshot(
         &self,
         store: &Repo,

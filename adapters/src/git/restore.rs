@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use flightdeck_domain::Snapshot;
+use flightdeck_domain::{Snapshot, boxed};
 
 use super::layout::{Checkout, scratch_name};
 use super::nested::Manifest;
@@ -63,6 +63,7 @@ impl Repo {
 
     /// Writes the snapshot's files, and its nested repositories with their commits, to a new or empty folder.
     /// The folder appears whole or not at all.
+    #[boxed]
     pub async fn restore(&self, snapshot: &Snapshot, to: &Path) -> Result<(), GitError> {
         let to = self.real_path(to).await?;
         let there = self.host.stat(&to).await?;

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use flightdeck_domain::worktree::Rework;
-use flightdeck_domain::{CommitId, Snapshot, TreeId};
+use flightdeck_domain::{CommitId, Snapshot, TreeId, boxed};
 
 use super::command::{text, under};
 use super::error::Files;
@@ -34,6 +34,7 @@ const OPERATIONS: [&str; 7] = [
 
 impl Repo {
     /// A commit as the snapshot of a worktree that has not been touched.
+    #[boxed]
     pub async fn untouched(&self, commit: &CommitId) -> Result<Snapshot, GitError> {
         let tree = self
             .git()
@@ -46,6 +47,7 @@ impl Repo {
     }
 
     /// Refuses a rework that would overwrite files that `from` does not hold, such as ignored ones.
+    #[boxed]
     pub async fn require_way_clear(
         &self,
         path: &Path,
@@ -69,6 +71,7 @@ impl Repo {
         Files::refuse(unsaved, GitError::UnsavedInTheWay)
     }
 
+    #[boxed]
     pub async fn rewind(
         &self,
         path: &Path,
@@ -90,6 +93,7 @@ impl Repo {
     }
 
     /// Commits the work, and merges `onto` into it. Conflicts are left as `git merge` leaves them, and are returned.
+    #[boxed]
     pub async fn update(
         &self,
         path: &Path,
@@ -142,6 +146,7 @@ impl Repo {
     }
 
     /// The changed files of a snapshot that hold the conflict markers of an update.
+    #[boxed]
     pub async fn unresolved(
         &self,
         Snapshot { base, tree, .. }: &Snapshot,

@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
+use flightdeck_domain::boxed;
+
 use super::command::{Git, fields_and_path, folders_of, joined, records, under};
 use super::error::shown;
 use super::layout::{Checkout, checkout_at};
@@ -210,6 +212,7 @@ impl Scan {
             .fold(git, |git, setting| git.config(format!("{setting}=false")))
     }
 
+    #[boxed]
     pub async fn update(
         &self,
         repo: &Repo,
@@ -229,6 +232,7 @@ impl Scan {
     }
 
     /// Writes the tree, without the paths `dropped`, and with each linked repository at the commit in `gitlinks`.
+    #[boxed]
     pub async fn write_tree(
         &self,
         repo: &Repo,

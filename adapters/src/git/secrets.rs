@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use flightdeck_domain::secret::Masker;
 use flightdeck_domain::worktree::Recipe;
-use flightdeck_domain::{CommitId, Snapshot, TreeId, saved};
+use flightdeck_domain::{CommitId, Snapshot, TreeId, boxed, saved};
 
 use super::command::{Git, under};
 use super::{GitError, Repo};
@@ -125,6 +125,7 @@ impl Repo {
     }
 
     /// Whether the agent's own commits add a secret, or a file that one of the patterns `copied` names.
+    #[boxed]
     pub async fn has_private_history(
         &self,
         work: &Snapshot,
@@ -163,6 +164,7 @@ impl Repo {
 
     /// The small text files in a worktree that its repository does not have as they are: copies, and what setup wrote.
     /// Of an ignored folder, only copies count.
+    #[boxed]
     pub async fn provided_settings(&self, path: &Path) -> Result<Vec<String>, GitError> {
         let (repo, worktree) = self.open(path).await?;
         let status = repo
@@ -180,6 +182,7 @@ impl Repo {
     }
 
     /// Those of the checkout that its `flightdeck.toml` would have copied.
+    #[boxed]
     pub async fn settings_to_copy(&self) -> Result<Vec<String>, GitError> {
         let recipe = self
             .host

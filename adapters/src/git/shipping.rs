@@ -1,6 +1,6 @@
 //! Keeps a replica on another host like the user's repository, so that worktrees borrow from either in the same way.
 
-use flightdeck_domain::CommitId;
+use flightdeck_domain::{CommitId, boxed};
 
 use super::inheritance::CopyKind;
 use super::layout::Checkout;
@@ -16,6 +16,7 @@ const MARK: &str = "flightdeck-replica";
 impl Repo {
     /// Brings `replica` up to date, and makes it if need be. It has no files of its own. It gets the settings, hooks
     /// and refs, and all that a checkout of each of `commits` takes.
+    #[boxed]
     pub async fn replicate(
         &self,
         replica: &Repo,

@@ -5,7 +5,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use flightdeck_domain::{CommitId, Snapshot, TreeId, WorktreeId};
+use flightdeck_domain::{CommitId, Snapshot, TreeId, WorktreeId, boxed};
 
 use super::command::object_ids;
 use super::error::size;
@@ -32,6 +32,7 @@ pub(super) type Nested = BTreeMap<PathBuf, (Scan, History)>;
 
 impl Repo {
     /// Keeps the snapshot in this repository, and gives `previous` when nothing has changed since.
+    #[boxed]
     pub async fn snapshot(&self, request: &SnapshotRequest) -> Result<Snapshot, GitError> {
         let (repo, worktree) = self.open(&request.path).await?;
         let base_tip = self.branch_tip(&request.base_branch).await?;

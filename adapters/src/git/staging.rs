@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use flightdeck_domain::{CommitId, Snapshot, TreeId};
+use flightdeck_domain::{CommitId, Snapshot, TreeId, boxed};
 
 use super::command::{Git, fields_and_path, joined, path, records, under};
 use super::error::shown;
@@ -30,6 +30,7 @@ pub struct StageContent {
 
 impl Repo {
     /// Makes a stage at `path`, in place of any that is there. [`Repo::remove_worktree`] removes it.
+    #[boxed]
     pub async fn add_stage(
         &self,
         path: &Path,
@@ -172,6 +173,7 @@ impl Repo {
     }
 
     /// The files of its tree that the stage no longer holds as they were. With `is_to_restore`, they are put back.
+    #[boxed]
     pub async fn edited_on(
         &self,
         stage: &Path,

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use flightdeck_domain::Problem;
+use flightdeck_domain::{Problem, boxed};
 
 use super::command::{Git, path, records};
 use super::error::shown;
@@ -63,6 +63,7 @@ impl Repo {
     }
 
     /// Stores nothing.
+    #[boxed]
     pub async fn survey(&self, request: &SnapshotRequest) -> Result<RemovalLoss, GitError> {
         let (repo, worktree) = self.open(&request.path).await?;
         // git would look into a submodule with that one's own settings, which are the agent's.

@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use flightdeck_domain::boxed;
+
 use super::command::{Git, last_words};
 use super::layout::{Checkout, scratch_name};
 use super::sync::VERBATIM;
@@ -14,6 +16,7 @@ const MOST_LOOSE: u32 = 100;
 
 impl Repo {
     /// Has `to` keep `object`, and all that it reaches, under `refs/flightdeck/<folder>/`.
+    #[boxed]
     pub async fn ship(&self, to: &Repo, folder: &str, object: &str) -> Result<(), GitError> {
         let theirs = to.git().refs(&["refs/flightdeck", "refs/heads"]).await?;
         if theirs.iter().any(|(_, held)| held == object) {

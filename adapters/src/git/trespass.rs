@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use flightdeck_domain::boxed;
 use sha2::{Digest, Sha256};
 
 use super::command::under;
@@ -66,6 +67,7 @@ impl Repo {
     }
 
     /// Notes how the checkout stands, as a turn begins in the worktree at `path`.
+    #[boxed]
     pub async fn note_checkout(&self, path: &Path) -> Result<(), GitError> {
         let note = serde_json::json!(self.standing().await?).to_string();
         Ok(self.host.write(&note_of(path), note.as_bytes()).await?)
@@ -76,6 +78,7 @@ impl Repo {
     }
 
     /// The first of the refs and files that have changed since the note, if there is one. A landing is no change.
+    #[boxed]
     pub async fn checkout_changes(&self, path: &Path) -> Result<Option<Vec<String>>, GitError> {
         let Some(note) = self
             .host

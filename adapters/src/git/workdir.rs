@@ -6,6 +6,8 @@
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use flightdeck_domain::boxed;
+
 use super::command::joined;
 use super::inheritance::{CopyKind, Inheritance};
 use super::layout::{Checkout, READY};
@@ -108,6 +110,7 @@ impl Repo {
     }
 
     /// Whether a worktree in `folder`, or one of format 1, borrows from this repository.
+    #[boxed]
     pub async fn has_borrower_in(&self, folder: &Path) -> Result<bool, GitError> {
         let notes = Vec::from_iter(
             self.host

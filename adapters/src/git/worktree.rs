@@ -3,7 +3,7 @@
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use flightdeck_domain::{CommitId, Snapshot};
+use flightdeck_domain::{CommitId, Snapshot, boxed};
 
 use super::command::{joined, last_words};
 use super::inheritance::CopyKind;
@@ -37,6 +37,7 @@ impl NewWorktree {
 impl Repo {
     /// Makes the worktree, with its submodules filled. One that was finished before is adopted as it is. Gives what a
     /// `post-checkout` hook that failed has said.
+    #[boxed]
     pub async fn add_worktree(&self, new: &NewWorktree) -> Result<Option<String>, GitError> {
         let path = self.real_path(&new.path).await?;
         self.hide_parent(&path).await?;
@@ -131,6 +132,7 @@ impl Repo {
     }
 
     /// Whether the folder is a checkout of ours that was cut short, and so holds nobody's work.
+    #[boxed]
     pub async fn is_half_made(&self, path: &Path) -> Result<bool, GitError> {
         let path = self.real_path(path).await?;
         let is_ours =
@@ -142,6 +144,7 @@ impl Repo {
 
     /// Whether another repository has taken the place of the worktree's `.git` file. Adopting the worktree removes
     /// that repository, so take a snapshot first.
+    #[boxed]
     pub async fn is_replaced(&self, path: &Path) -> Result<bool, GitError> {
         Ok(self
             .host
@@ -157,6 +160,7 @@ impl Repo {
     }
 
     /// Points the worktree at `path`, if there is one, at this repository in its new place.
+    #[boxed]
     pub async fn lend_again(&self, path: &Path) -> Result<(), GitError> {
         let path = self.real_path(path).await?;
         let Some(git_dir) = self.finished_git_dir(&path).await? else {

@@ -15,6 +15,7 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
+use flightdeck_domain::boxed;
 use serde::{Deserialize, Serialize};
 
 pub use self::sandbox::Sandbox;
@@ -125,6 +126,7 @@ pub(crate) fn probe(program: &str) -> Exec {
 }
 
 /// Why `guard` cannot be made a sandbox on `host`, which takes more of the system.
+#[boxed]
 pub async fn sandbox_refusal(host: &dyn Host, guard: Guard) -> Result<Option<String>, HostError> {
     let idle = Exec {
         args: vec!["-c".into(), ":".into()],

@@ -2,9 +2,12 @@
 
 use std::path::{Component, Path, PathBuf};
 
+use flightdeck_domain::boxed;
+
 use super::{Host, HostError};
 
 /// Where `path` really is, relative to `folder`, or `None` if that is outside. It need not exist yet.
+#[boxed]
 pub async fn resolve_inside(
     host: &dyn Host,
     folder: &Path,

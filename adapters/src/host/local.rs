@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::{fs, io};
 
 use async_trait::async_trait;
+use flightdeck_domain::boxed;
 use tokio::sync::OnceCell;
 
 use super::{
@@ -57,6 +58,7 @@ impl LocalHost {
     }
 
     /// Ends the commands that an earlier server noted in `folder`, and notes its own there from now on.
+    #[boxed]
     pub async fn taking_over(mut self, folder: PathBuf) -> Result<Self, HostError> {
         let take_over = move || {
             Ledger::take_over(&folder).map_err(HostError::io("end the commands in", &folder))

@@ -5,7 +5,7 @@ use std::io::ErrorKind;
 use std::process::Stdio;
 use std::time::Duration;
 
-use flightdeck_domain::headline;
+use flightdeck_domain::{boxed, headline};
 use process_wrap::tokio::{CommandWrap, ProcessSession};
 use reqwest::header::{HeaderName, HeaderValue};
 use rmcp::model::{
@@ -59,6 +59,7 @@ pub struct McpReply {
 
 impl Client {
     /// A stdio server runs in `place`, with its own variables laid over those of that.
+    #[boxed]
     pub async fn connect(server: &McpServer, place: &Place) -> Result<Self, McpError> {
         match &server.transport {
             McpTransport::Stdio {
@@ -143,6 +144,7 @@ impl Client {
         })
     }
 
+    #[boxed]
     pub async fn tools(&self) -> Result<Vec<McpTool>, McpError> {
         if self
             .session
@@ -169,6 +171,7 @@ impl Client {
     }
 
     /// A call that the server refuses is a failed reply, so that a model can correct it.
+    #[boxed]
     pub async fn call(&self, name: &str, arguments: Value) -> Result<McpReply, McpError> {
         let request = CallToolRequestParams::new(name.to_owned());
         let request = match arguments {

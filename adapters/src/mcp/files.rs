@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use flightdeck_domain::boxed;
 use flightdeck_domain::mcp::McpScope;
 use serde_json::Value;
 
@@ -23,6 +24,7 @@ pub struct Definitions {
 
 impl Definitions {
     /// `root` is the user's own checkout. An attempt's copy would let its agent choose what runs.
+    #[boxed]
     pub async fn read(host: &dyn Host, home: Option<&Path>, root: &Path) -> Self {
         let mut all = Self::default();
         if let Some(home) = home.filter(|home| home.is_absolute()) {

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use flightdeck_domain::boxed;
 use reqwest::{Method, RequestBuilder};
 use serde_json::{Value, json};
 
@@ -60,6 +61,7 @@ impl Model {
 
     /// The context that Ollama has loaded the model with, in tokens. That goes by the machine's memory and not by the
     /// model, and Ollama drops the oldest messages of a longer prompt without a word.
+    #[boxed]
     pub async fn loaded_window(&self) -> Option<u64> {
         if self.provider != "ollama" {
             return None;

@@ -5,7 +5,7 @@
 
 use std::path::{Path, PathBuf};
 
-use flightdeck_domain::Text;
+use flightdeck_domain::{Text, boxed};
 use serde::{Deserialize, Serialize};
 
 use super::{Moves, variables};
@@ -43,6 +43,7 @@ pub(super) async fn loans(repo: &Repo, path: &Path) -> Result<Vec<BorrowedFolder
 
 /// Makes the loans of the folder at `path`, unless it has them, and names them. A project with a `setup` gets only
 /// what that installs. A virtual environment outside the checkout is always lent, so that no setup can change it.
+#[boxed]
 pub async fn lend(
     repo: &Repo,
     path: &Path,

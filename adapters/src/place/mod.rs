@@ -6,6 +6,8 @@ mod variables;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use flightdeck_domain::boxed;
+
 pub use self::borrowing::lend;
 pub use self::variables::PlaceFacts;
 use crate::git::{FORMAT_1_FOLDER, GitError, Repo, View};
@@ -23,6 +25,7 @@ pub struct Place {
 impl Place {
     /// The worktree or the stage at `path`. What would lead from `environment` to the user's checkout, or to a build
     /// that others share, leads to its own files.
+    #[boxed]
     pub async fn of_workdir(
         repo: &Repo,
         path: &Path,

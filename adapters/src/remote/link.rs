@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use flightdeck_domain::{Code, HostId, Problem};
+use flightdeck_domain::{Code, HostId, Problem, boxed};
 use serde::{Deserialize, Serialize};
 use tokio::sync::oneshot;
 use tokio::task::JoinSet;
@@ -127,6 +127,7 @@ impl Link {
         self.waiting.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    #[boxed]
     pub async fn call(&self, request: Request) -> Result<Answer, HostError> {
         let call = PendingAnswer(self, self.next.fetch_add(1, Ordering::Relaxed));
         let (answer, answered) = oneshot::channel();

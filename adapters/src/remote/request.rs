@@ -4,7 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
-use flightdeck_domain::{ConversationId, RunId};
+use flightdeck_domain::{ConversationId, RunId, boxed};
 use serde::{Deserialize, Serialize};
 
 use crate::host::{Contact, Exec, FileInfo, Host, HostError, Output, Surroundings};
@@ -110,6 +110,7 @@ fn paths(all: Vec<Bytes>) -> Vec<PathBuf> {
 }
 
 /// A program gets the host's own environment, under what the order brings.
+#[boxed]
 pub async fn carry_out(host: &dyn Host, order: HostRequest) -> Result<Answer, HostError> {
     let runs = host.runs();
     let done = |()| Answer::Done;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use base64::Engine;
-use flightdeck_domain::{Code, Problem};
+use flightdeck_domain::{Code, Problem, boxed};
 use futures::{Sink, SinkExt, Stream, StreamExt, future};
 use reqwest::StatusCode;
 use serde::Serialize;
@@ -88,6 +88,7 @@ impl Wire {
 }
 
 /// A refusal keeps the server's own code. Anything else is `HOST_UNREACHABLE`.
+#[boxed]
 pub async fn dial(url: &str, token: &str, patience: Duration) -> Result<Wire, Problem> {
     let away = |why: String| {
         Problem::new(

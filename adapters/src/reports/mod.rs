@@ -9,6 +9,7 @@ mod tap;
 
 use std::path::{Path, PathBuf};
 
+use flightdeck_domain::boxed;
 use flightdeck_domain::examination::TestResult;
 
 use crate::git::tools_of;
@@ -40,6 +41,7 @@ impl Reports<'_> {
     }
 
     /// To be called just before the check starts, so that nothing which ran earlier has a part in its reports.
+    #[boxed]
     pub async fn prepare(&self) -> Result<(), HostError> {
         let reporters = self.reporters();
         self.host
@@ -63,6 +65,7 @@ impl Reports<'_> {
     }
 
     /// `named` are the reports that the recipe names. If they hold any test, nothing else is read.
+    #[boxed]
     pub async fn read(
         &self,
         named: &[PathBuf],

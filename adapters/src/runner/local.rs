@@ -9,7 +9,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
-use flightdeck_domain::RunId;
+use flightdeck_domain::{RunId, boxed};
 use rustix::process::Signal;
 use tokio::process::{Child, Command};
 
@@ -42,6 +42,7 @@ impl LocalRuns {
     }
 
     /// The run whose processes bear `mark`.
+    #[boxed]
     pub async fn marked(&self, mark: RunMark) -> Result<Option<RunId>, HostError> {
         for run in self.list().await? {
             if self

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use flightdeck_domain::{RunId, Text, headline};
+use flightdeck_domain::{RunId, Text, boxed, headline};
 
 use super::{Exit, OVERFLOWED, Pace, RunInput, RunState, RunStatus, Runs, Spool};
 use crate::agent::decode;
@@ -45,6 +45,7 @@ pub struct Ran {
 }
 
 impl Command<'_> {
+    #[boxed]
     pub async fn run(&self, runs: &dyn Runs, run: &RunId, place: &Place) -> Result<Ran, HostError> {
         self.run_under(Vec::new(), runs, run, place).await
     }
@@ -162,6 +163,7 @@ async fn output_of(runs: &dyn Runs, run: &RunId, status: &RunStatus) -> Result<S
 }
 
 /// Ends and forgets every run whose id starts with `prefix`, so that it would run afresh.
+#[boxed]
 pub async fn discard_all(runs: &dyn Runs, prefix: &str) -> Result<(), HostError> {
     for run in runs
         .list()

@@ -7,8 +7,8 @@ mod tests;
 
 use std::path::{Path, PathBuf};
 
-use flightdeck_domain::Text;
 use flightdeck_domain::rule::Part;
+use flightdeck_domain::{Text, boxed};
 
 use self::parse::{Simple, parse};
 use crate::host::{Host, resolve_inside};
@@ -36,6 +36,7 @@ pub fn parts(line: &str) -> Option<Vec<Part>> {
 }
 
 /// The same, without those that only read inside `top`. The line starts in the folder `from`.
+#[boxed]
 pub async fn parts_that_act(
     host: &dyn Host,
     top: &Path,

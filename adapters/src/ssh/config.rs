@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use flightdeck_domain::Problem;
 use flightdeck_domain::host::Identities;
+use flightdeck_domain::{Problem, boxed};
 
 use crate::host::{Environment, Exec, Host, HostError};
 
@@ -61,6 +61,7 @@ impl Proxy {
 }
 
 /// Without the `ssh` program, nothing is known.
+#[boxed]
 pub async fn resolve(
     here: &dyn Host,
     name: &str,

@@ -13,6 +13,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
+use flightdeck_domain::boxed;
 use flightdeck_domain::log::digest;
 use tokio::sync::{Mutex, OnceCell, RwLock, Semaphore};
 
@@ -129,6 +130,7 @@ impl Session {
 }
 
 /// Signs in once.
+#[boxed]
 pub async fn survey(destination: &Destination) -> Result<HostFacts, HostError> {
     survey_on(&Session::open(destination, None).await?).await
 }

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use flightdeck_domain::host::SshAddress;
-use flightdeck_domain::{Code, Problem};
+use flightdeck_domain::{Code, Problem, boxed};
 use russh::client::{self, ChannelOpenHandle, Handle, Msg};
 use russh::keys::{Algorithm, HashAlg, PublicKey, PublicKeyOrCertificate};
 use russh::{Channel, Preferred};
@@ -159,6 +159,7 @@ async fn connect(
 }
 
 /// The key that a host shows, in OpenSSH's format. Nothing is sent to it that a stranger must not see.
+#[boxed]
 pub async fn scan(to: &Destination) -> Result<String, HostError> {
     match connect(
         &Destination {
@@ -182,6 +183,7 @@ pub(crate) struct Session {
 
 impl Session {
     /// Connections to the forwarded port go to `server`.
+    #[boxed]
     pub async fn open(to: &Destination, server: Option<String>) -> Result<Self, HostError> {
         let name = &to.name;
         let refusal = |why: String, hint: String| {
@@ -228,6 +230,7 @@ impl Session {
     }
 
     /// A session that has just been closed may still count against the host's limit.
+    #[boxed]
     pub async fn channel(&self) -> Result<Channel<Msg>, HostError> {
         for _ in 0..200 {
             match self.handle.channel_open_session().await {

@@ -4,7 +4,7 @@ use std::fmt::{self, Write as _};
 use std::path::Path;
 use std::time::Duration;
 
-use flightdeck_domain::LogId;
+use flightdeck_domain::{LogId, boxed};
 use sqlx::any::{AnyConnectOptions, AnyPoolOptions};
 use sqlx::migrate::{MigrateError, Migrator};
 use sqlx::{AnyConnection, AnyPool, Connection, Executor};
@@ -118,6 +118,7 @@ impl Store {
     }
 
     /// Opens a database as it is. One that would have to be made or migrated is refused.
+    #[boxed]
     pub async fn open_as_it_is(url: &DatabaseUrl) -> Result<Self, StoreError> {
         sqlx::any::install_default_drivers();
         let unreachable = |source| StoreError::Unreachable {

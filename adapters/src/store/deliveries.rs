@@ -1,7 +1,7 @@
 //! The SQL of the `webhook_deliveries` table.
 
-use flightdeck_domain::WebhookId;
 use flightdeck_domain::webhook::WebhookTry;
+use flightdeck_domain::{WebhookId, boxed};
 
 use super::{Store, StoreError};
 
@@ -29,6 +29,7 @@ impl Store {
             .collect()
     }
 
+    #[boxed]
     pub async fn keep_delivery(
         &self,
         webhook: &WebhookId,

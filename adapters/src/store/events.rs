@@ -4,7 +4,7 @@ use std::fmt::Write as _;
 
 use chrono::{DateTime, Utc};
 use flightdeck_domain::log::{Envelope, Stored};
-use flightdeck_domain::{FlightId, Position};
+use flightdeck_domain::{FlightId, Position, boxed};
 use sqlx::any::AnyArguments;
 use sqlx::{AnyConnection, Arguments, AssertSqlSafe};
 
@@ -95,6 +95,7 @@ impl EventFilter {
 }
 
 /// The first `limit` events that pass `filter`, in its order.
+#[boxed]
 pub async fn read_events(
     connection: &mut AnyConnection,
     filter: &EventFilter,
@@ -122,6 +123,7 @@ pub async fn read_events(
 }
 
 /// The last event at or before `time`, or the start of the log if there is none.
+#[boxed]
 pub async fn position_at(
     connection: &mut AnyConnection,
     time: DateTime<Utc>,

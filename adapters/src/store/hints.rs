@@ -1,7 +1,7 @@
 //! The SQL of the `forge_deliveries` table.
 
-use flightdeck_domain::ForgeId;
 use flightdeck_domain::forge::InboundDelivery;
+use flightdeck_domain::{ForgeId, boxed};
 
 use super::{Store, StoreError};
 
@@ -31,6 +31,7 @@ impl Store {
     }
 
     /// False if one with this id is there already.
+    #[boxed]
     pub async fn keep_hint(
         &self,
         forge: &ForgeId,

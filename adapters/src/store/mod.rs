@@ -13,7 +13,7 @@ mod upkeep;
 
 use chrono::{DateTime, Utc};
 use flightdeck_domain::log::{Envelope, Stored};
-use flightdeck_domain::{Code, Explain, LogId, Position};
+use flightdeck_domain::{Code, Explain, LogId, Position, boxed};
 pub use sqlx::AnyConnection;
 use sqlx::pool::PoolConnection;
 use sqlx::{Any, AnyPool};
@@ -116,10 +116,12 @@ impl Explain for StoreError {
 }
 
 impl Store {
+    #[boxed]
     pub async fn read(&self) -> Result<Connection, StoreError> {
         Ok(self.readers.acquire().await?)
     }
 
+    #[boxed]
     pub async fn head(&self) -> Result<Head, StoreError> {
         let head =
             sqlx::query_as::<_, HeadRow>("SELECT log_id, position, hash, at_micros FROM log_head");
@@ -127,6 +129,7 @@ impl Store {
     }
 
     /// Opens a transaction that holds the lock on the log.
+    #[boxed]
     pub async fn begin(&self) -> Result<Transaction, StoreError> {
         let mut inner = self.writer.begin().await?;
         let lock = "UPDATE log_head SET position = position RETURNING log_id, position, hash, at_micros, epoch";
@@ -142,6 +145,7 @@ impl Store {
         })
     }
 
+    #[boxed]
     pub async fn close(&self) {
         self.readers.close().await;
         self.writer.close().await;
@@ -166,6 +170,7 @@ impl Transaction {
     }
 
     /// Appends events that were sealed onto [`Self::head`], and moves the head.
+    #[boxed]
     pub async fn append(&mut self, events: &[(&Envelope, &Stored)]) -> Result<(), StoreError> {
         let Some((envelope, stored)) = events.last() else {
             return Ok(());
@@ -183,10 +188,12 @@ impl Transaction {
         Ok(())
     }
 
+    #[boxed]
     pub async fn commit(self) -> Result<(), StoreError> {
         Ok(self.inner.commit().await?)
     }
 
+    #[boxed]
     pub async fn roll_back(self) -> Result<(), StoreError> {
         Ok(self.inner.rollback().await?)
     }

@@ -1,6 +1,6 @@
 //! The SQL by which several servers share one database: who is alive, who leads, and where each worker is attached.
 
-use flightdeck_domain::HostId;
+use flightdeck_domain::{HostId, boxed};
 
 use super::{Store, StoreError};
 
@@ -23,6 +23,7 @@ pub struct Leadership {
 }
 
 impl Store {
+    #[boxed]
     pub async fn beat(&self, node: &Node) -> Result<(), StoreError> {
         let sql = "INSERT INTO nodes (host, url, key, beat) VALUES ($1, $2, $3, $4) \
                    ON CONFLICT (host) DO UPDATE SET url = $2, key = $3, beat = $4";
@@ -35,6 +36,7 @@ impl Store {
         Ok(())
     }
 
+    #[boxed]
     pub async fn nodes(&self) -> Result<Vec<Node>, StoreError> {
         let rows = sqlx::query_as::<_, (String, String, String, i64)>(
             "SELECT host, url, key, beat FROM nodes",
@@ -52,6 +54,7 @@ impl Store {
     }
 
     /// Does nothing if it has shown a sign of life since.
+    #[boxed]
     pub async fn remove_node(&self, node: &Node) -> Result<(), StoreError> {
         let query = sqlx::query("DELETE FROM nodes WHERE host = $1 AND beat <= $2");
         query
@@ -62,6 +65,7 @@ impl Store {
         Ok(())
     }
 
+    #[boxed]
     pub async fn leadership(&self) -> Result<Leadership, StoreError> {
         let row = sqlx::query_as::<_, (String, i64)>("SELECT leader, epoch FROM log_head");
         let (leader, epoch) = row.fetch_one(&self.readers).await?;

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use flightdeck_domain::LogId;
 use flightdeck_domain::log::Stored;
+use flightdeck_domain::{LogId, boxed};
 use sqlx::{AssertSqlSafe, Executor, Row as _};
 
 use super::{Store, StoreError, Transaction};
@@ -60,6 +60,7 @@ impl Store {
     }
 
     /// Leaves nothing that was overwritten in SQLite's files. False if a reader kept its write-ahead log from being emptied.
+    #[boxed]
     pub async fn purge(&self) -> Result<bool, StoreError> {
         let mut connection = self.writer.acquire().await?;
         if connection.backend_name() != "SQLite" {
@@ -87,6 +88,7 @@ impl Store {
 
 impl Transaction {
     /// Makes an empty log the copy of another, on which nothing acts.
+    #[boxed]
     pub async fn become_copy_of(
         &mut self,
         log: &LogId,
@@ -106,6 +108,7 @@ impl Transaction {
     }
 
     /// Gives whether the copy came without its webhooks' deliveries.
+    #[boxed]
     pub async fn wake(&mut self) -> Result<bool, StoreError> {
         let lacks: i64 = sqlx::query_scalar("SELECT lacks_deliveries FROM log_head")
             .fetch_one(&mut *self.inner)
@@ -116,6 +119,7 @@ impl Transaction {
         Ok(lacks != 0)
     }
 
+    #[boxed]
     pub async fn put_delivery(
         &mut self,
         (webhook, number, doc): DeliveryRow,

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use flightdeck_domain::RunId;
+use flightdeck_domain::{RunId, boxed};
 
 use super::{LONGEST_RESULT, Told, ToolError, Workbench, gap};
 use crate::runner::{Exit, RunInput, RunState, RunStatus, Spool};
@@ -14,6 +14,7 @@ const KEPT: u64 = LONGEST_RESULT as u64 / 4;
 
 impl Workbench {
     /// Does nothing if `run` was started before.
+    #[boxed]
     pub async fn start_command(
         &self,
         run: &RunId,
@@ -49,6 +50,7 @@ impl Workbench {
     }
 
     /// What a command that is over printed, and how it ended.
+    #[boxed]
     pub async fn command_result(&self, run: &RunId, status: &RunStatus) -> Told {
         let mut output = String::new();
         for (spool, size) in [

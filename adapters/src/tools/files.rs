@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use flightdeck_domain::boxed;
+
 use super::{LONGEST_RESULT, Told, ToolError, Workbench, clip};
 use crate::host::{FileKind, resolve_inside};
 
@@ -69,6 +71,7 @@ impl Workbench {
     }
 
     /// All of a text file that must exist, and where it really is.
+    #[boxed]
     pub async fn whole_file(&self, path: &str) -> Told<(PathBuf, String)> {
         let relative = self.inside(path).await?;
         let text = self
@@ -144,6 +147,7 @@ impl Workbench {
         Ok(listing)
     }
 
+    #[boxed]
     pub async fn plan_write(&self, path: &str, content: &str) -> Told<Edit> {
         let path = self.inside(path).await?;
         Ok(Edit {

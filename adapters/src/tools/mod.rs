@@ -8,6 +8,8 @@ mod grep;
 
 use std::sync::Arc;
 
+use flightdeck_domain::boxed;
+
 pub use self::catalogue::{ALL, Action, spec};
 pub use self::fetch::fetch;
 pub use self::files::Edit;
@@ -43,6 +45,7 @@ pub struct Workbench {
 
 impl Workbench {
     /// Carries out an action that only looks at the folder, and refuses any other.
+    #[boxed]
     pub async fn look(&self, action: &Action) -> Told {
         match action {
             Action::ReadFile {

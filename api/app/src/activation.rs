@@ -4,10 +4,10 @@ use flightdeck_core::Core;
 use flightdeck_core::host::register_this_host;
 use flightdeck_core::node::{join, refuse_strange_company};
 use flightdeck_core::token::register_owner;
-use flightdeck_domain::Position;
 use flightdeck_domain::log::LogAuditEvent;
 use flightdeck_domain::token::Scope;
 use flightdeck_domain::webhook::{Webhook, WebhookCommand};
+use flightdeck_domain::{Position, boxed};
 use flightdeck_integrations::forge::learn_secrets;
 use flightdeck_kernel::log::Mode;
 use flightdeck_kernel::{Caller, Result};
@@ -15,6 +15,7 @@ use flightdeck_projections::catalogue;
 use futures::FutureExt;
 
 /// Has an imported log acted on from now on. For one that is, it does nothing.
+#[boxed]
 pub async fn activate(core: &Core, caller: &Caller) -> Result<Position> {
     let origin = caller.origin(Scope::Admin, "activateLog", &())?;
     let _alone = core.log.upkeep.lock().await;

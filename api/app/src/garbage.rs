@@ -15,7 +15,7 @@ use flightdeck_domain::team::Role;
 use flightdeck_domain::token::Scope;
 use flightdeck_domain::workspace::{Terminal, TerminalCommand};
 use flightdeck_domain::worktree::Worktree;
-use flightdeck_domain::{HostId, Id, Position, Problem, ProjectId, RoleId, WorktreeId};
+use flightdeck_domain::{HostId, Id, Position, Problem, ProjectId, RoleId, WorktreeId, boxed};
 use flightdeck_kernel::log::Done;
 use flightdeck_kernel::{Actor, Caller, Origin, Result, clock};
 use flightdeck_projections::{Shared, catalogue, worktree};
@@ -83,6 +83,7 @@ pub async fn find_garbage(core: &Core, actor: &Actor, sweep: Sweep) -> Result<Ve
     run_sweep(core, sweep, None).await
 }
 
+#[boxed]
 pub async fn collect_garbage(
     core: &Core,
     caller: &Caller,

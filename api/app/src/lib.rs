@@ -16,7 +16,7 @@ use flightdeck_core::conversation::Recalled;
 use flightdeck_core::node::leave;
 use flightdeck_core::{Core, Features, Settings};
 use flightdeck_domain::project::Folder;
-use flightdeck_domain::{FlightId, ForgeId};
+use flightdeck_domain::{FlightId, ForgeId, boxed};
 use flightdeck_integrations::forge::{default_publishing, forge_for, without_forge_secrets};
 use flightdeck_kernel::Result;
 use flightdeck_kernel::log::{Log, Mode};
@@ -75,6 +75,7 @@ impl App {
     }
 
     /// Agents are left running, for the next server to attach to.
+    #[boxed]
     pub async fn shut_down(&self) {
         if leave(&self.core).await
             && let Err(problem) = keep_checkpoint(&self.audit).await

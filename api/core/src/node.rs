@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use flightdeck_adapters::remote::Fence;
 use flightdeck_adapters::store::{Leadership, Node as Row};
 use flightdeck_domain::log::digest;
-use flightdeck_domain::{Code, HostId, Problem};
+use flightdeck_domain::{Code, HostId, Problem, boxed};
 use flightdeck_kernel::log::Log;
 use flightdeck_kernel::mutex::lock;
 use flightdeck_kernel::reconcile::Reconcilers;
@@ -68,6 +68,7 @@ fn can_have_company(settings: &Settings) -> bool {
 }
 
 /// One that did not share the others' folder could read none of their long texts.
+#[boxed]
 pub async fn refuse_strange_company(core: &Core) -> Result<()> {
     let own = row_now(core);
     let lease = core.settings.limits.lease.as_millis() as i64;
@@ -88,6 +89,7 @@ pub async fn refuse_strange_company(core: &Core) -> Result<()> {
 }
 
 /// Leads at once if nobody else does.
+#[boxed]
 pub async fn join(core: &Core) -> Result<()> {
     let store = core.log.store();
     let mut pulses = Pulses::new();
@@ -233,6 +235,7 @@ pub(crate) async fn step_down(core: &Core) {
 }
 
 /// True if it was leading. Another server takes over at its next beat.
+#[boxed]
 pub async fn leave(core: &Core) -> bool {
     core.node.leaving.cancel();
     let term = core.node.term.lock().await.take();

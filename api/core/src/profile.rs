@@ -6,7 +6,7 @@ use flightdeck_domain::agent::check_model;
 use flightdeck_domain::conversation::{Permissions, Tool};
 use flightdeck_domain::profile::{Profile, SavedProfile};
 use flightdeck_domain::token::Scope;
-use flightdeck_domain::{Problem, closest};
+use flightdeck_domain::{Problem, boxed, closest};
 use flightdeck_kernel::id::not_found;
 use flightdeck_kernel::log::{Done, Log};
 use flightdeck_kernel::{Caller, Result};
@@ -45,11 +45,13 @@ fn unknown(name: &str, meant: Option<&str>) -> Problem {
 }
 
 /// The built-in ones, then the user's.
+#[boxed]
 pub async fn profiles(log: &Log) -> Result<Vec<Profile>> {
     let saved = flightdeck_projections::profile::saved(&mut *log.read().await?).await?;
     Ok(Profile::built_in().into_iter().chain(saved).collect())
 }
 
+#[boxed]
 pub async fn find_profile(log: &Log, name: &str) -> Result<Option<Profile>> {
     Ok(match Profile::built_in_named(name) {
         Some(profile) => Some(profile),
@@ -75,6 +77,7 @@ pub(crate) async fn choose_profile(log: &Log, name: Option<&str>) -> Result<Prof
 }
 
 /// The reply is the profile's name as it is kept.
+#[boxed]
 pub async fn set_profile(
     core: &Core,
     caller: &Caller,
@@ -131,6 +134,7 @@ pub async fn set_profile(
     save.await
 }
 
+#[boxed]
 pub async fn delete_profile(log: &Log, caller: &Caller, name: &str) -> Result<Done<String>> {
     let origin = caller.origin(Scope::Operate, "deleteProfile", &name)?;
     let name = Profile::own_name(name)?;

@@ -7,7 +7,7 @@ use flightdeck_adapters::git::Repo;
 use flightdeck_adapters::host::Environment;
 use flightdeck_domain::project::{Folder, Project, ProjectCommand};
 use flightdeck_domain::token::Scope;
-use flightdeck_domain::{Code, HostId, Position, Problem, ProjectId, headline};
+use flightdeck_domain::{Code, HostId, Position, Problem, ProjectId, boxed, headline};
 use flightdeck_kernel::id::{alias, not_found};
 use flightdeck_kernel::log::{Done, Log, UnitOfWork};
 use flightdeck_kernel::{Caller, Result, id};
@@ -57,6 +57,7 @@ pub(crate) fn root_on<'a>(project: &'a Project, host: &HostId) -> Result<&'a Pat
 }
 
 /// The project at `folder`, which is registered if it is new.
+#[boxed]
 pub async fn project_at(unit: &mut UnitOfWork, folder: Folder) -> Result<ProjectId> {
     if let Some(id) = occupant_of(unit, &folder).await? {
         return Ok(id);
@@ -75,6 +76,7 @@ async fn occupant_of(unit: &mut UnitOfWork, folder: &Folder) -> Result<Option<Pr
 }
 
 /// The root of the repository that holds `path`. It starts no process, and a path in none stands for itself.
+#[boxed]
 pub async fn project_folder(hosts: &Hosts, host: &HostId, path: &str) -> Result<Folder> {
     check_path("project path", path)?;
     let root = git::project_root(&*hosts.get(host), Path::new(path)).await;
@@ -91,10 +93,12 @@ pub fn repo_at(hosts: &Hosts, host: &HostId, root: &Path, environment: &Environm
     Repo::new(host, root.to_owned(), environment)
 }
 
+#[boxed]
 pub async fn project_with_path(core: &Core, path: &str) -> Result<Option<Shared<Project>>> {
     project_in(&core.log, &locate_project(core, None, path).await?).await
 }
 
+#[boxed]
 pub async fn project_in(log: &Log, folder: &Folder) -> Result<Option<Shared<Project>>> {
     let Some(id) = alias::<ProjectId>(log, &folder_alias(folder)).await? else {
         return Ok(None);
@@ -102,11 +106,13 @@ pub async fn project_in(log: &Log, folder: &Folder) -> Result<Option<Shared<Proj
     Ok(Some(log.row::<Project>(&id).await?).filter(|project| project.is_at(folder)))
 }
 
+#[boxed]
 pub async fn projects(log: &Log, after: Position, limit: usize) -> Result<Vec<Shared<Project>>> {
     Ok(catalogue::page(&mut *log.read().await?, after, limit).await?)
 }
 
 /// Tells Flightdeck where a project's folder has gone. It moves no files.
+#[boxed]
 pub async fn move_project(
     core: &Core,
     caller: &Caller,
@@ -160,6 +166,7 @@ pub async fn move_project(
     Ok(done)
 }
 
+#[boxed]
 pub async fn folder_of(log: &Log, project: &ProjectId) -> Result<Folder> {
     Ok(log.row::<Project>(project).await?.home())
 }

@@ -3,7 +3,7 @@
 use flightdeck_domain::conversation::Conversation;
 use flightdeck_domain::project::{Folder, Project};
 use flightdeck_domain::token::{Grant, Scope};
-use flightdeck_domain::{Code, Problem, ProjectId};
+use flightdeck_domain::{Code, Problem, ProjectId, boxed};
 use flightdeck_kernel::id::not_found;
 use flightdeck_kernel::log::Log;
 use flightdeck_kernel::{Actor, Result, id};
@@ -22,6 +22,7 @@ pub struct ProjectFolder {
 }
 
 /// The conversation of an agent's token, and `None` for any other.
+#[boxed]
 pub async fn own_conversation(log: &Log, actor: &Actor) -> Result<Option<Shared<Conversation>>> {
     match &actor.grant {
         Grant::Conversation(id) => log.row::<Conversation>(id).await.map(Some),
@@ -30,6 +31,7 @@ pub async fn own_conversation(log: &Log, actor: &Actor) -> Result<Option<Shared<
 }
 
 /// An agent has only its own, and does not learn whether another exists.
+#[boxed]
 pub async fn find_site(core: &Core, actor: &Actor, typed: Option<&str>) -> Result<ProjectFolder> {
     let Some(own) = own_conversation(&core.log, actor).await? else {
         let hint = "give a project's id, or the absolute path of a folder in it.";

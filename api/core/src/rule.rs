@@ -9,7 +9,7 @@ use flightdeck_domain::project::Project;
 use flightdeck_domain::rule::{Allowance, Rule, RuleEvent, RuleTerms, check_host};
 use flightdeck_domain::token::{Grant, Scope};
 use flightdeck_domain::{
-    Code, ConversationId, FlightId, Id, Problem, ProjectId, PromptId, RuleId, Text, headline,
+    Code, ConversationId, FlightId, Id, Problem, ProjectId, PromptId, RuleId, Text, boxed, headline,
 };
 use flightdeck_kernel::id::not_found;
 use flightdeck_kernel::log::{Done, Log, UnitOfWork};
@@ -89,11 +89,13 @@ pub(crate) fn terms_for(
     }
 }
 
+#[boxed]
 pub async fn rules(log: &Log, project: Option<&ProjectId>) -> Result<Vec<Shared<Rule>>> {
     Ok(rule::latest(&mut *log.read().await?, project, MOST_LISTED).await?)
 }
 
 /// The project's name, or the short id of the Flight or the conversation, that a rule holds in.
+#[boxed]
 pub async fn name_of_scope(log: &Log, terms: &RuleTerms) -> Result<String> {
     Ok(match terms.within.as_deref() {
         None => log.row::<Project>(&terms.project).await?.name.clone(),
@@ -111,6 +113,7 @@ pub async fn name_of_scope(log: &Log, terms: &RuleTerms) -> Result<String> {
 }
 
 /// For a Flight, or else for the project at `path`.
+#[boxed]
 pub async fn add_rule(
     core: &Core,
     caller: &Caller,
@@ -154,6 +157,7 @@ pub async fn add_rule(
     add.await
 }
 
+#[boxed]
 pub async fn remove_rule(log: &Log, caller: &Caller, typed: &str) -> Result<Done<()>> {
     let origin = caller.origin(Scope::Operate, "removeRule", &typed)?;
     let id = RuleId::from(typed.trim().to_ascii_lowercase());

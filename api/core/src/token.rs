@@ -7,7 +7,7 @@ use chrono::{DateTime, Utc};
 use flightdeck_adapters::data_folder::DataFolder;
 use flightdeck_domain::log::digest;
 use flightdeck_domain::token::{Grant, Issued, OWNER, PREFIX, Scope, Token, TokenCommand};
-use flightdeck_domain::{Code, Id, Position, Problem, RunId, TerminalId, TokenId, token};
+use flightdeck_domain::{Code, Id, Position, Problem, RunId, TerminalId, TokenId, boxed, token};
 use flightdeck_kernel::id::not_found;
 use flightdeck_kernel::log::{Done, Log, Mode};
 use flightdeck_kernel::mutex::lock;
@@ -74,6 +74,7 @@ pub fn owner_token(keys: &Keys) -> &str {
 
 /// Each server has one owner token, under an id made from its host's. So when the file that holds it is
 /// replaced, the old one stops working, and other servers' are left alone.
+#[boxed]
 pub async fn register_owner(core: &Core) -> Result<()> {
     let owner = issued(
         OWNER.into(),
@@ -159,6 +160,7 @@ async fn working_token(core: &Core, digest: String) -> Result<Option<Shared<Toke
 }
 
 /// A name is never given out twice, so an event's actor always means one token.
+#[boxed]
 pub async fn create_token(
     log: &Log,
     caller: &Caller,
@@ -218,6 +220,7 @@ async fn issue_token(
 }
 
 /// The secret of a link that signs one browser in. That browser becomes a token like any other.
+#[boxed]
 pub async fn create_sign_in(log: &Log, caller: &Caller, scope: Scope) -> Result<Done<NewToken>> {
     let origin = caller.origin(Scope::Admin, "createSignIn", &scope)?;
     let id = id::fresh::<TokenId>();
@@ -227,6 +230,7 @@ pub async fn create_sign_in(log: &Log, caller: &Caller, scope: Scope) -> Result<
     issue_token(log, origin, id, issued, secret).await
 }
 
+#[boxed]
 pub async fn sign_in(log: &Log, caller: &Caller) -> Result<Done<NewToken>> {
     let origin = caller.origin_of_link()?;
     let name = caller.actor.name.clone();
@@ -248,6 +252,7 @@ pub async fn sign_in(log: &Log, caller: &Caller) -> Result<Done<NewToken>> {
     })
 }
 
+#[boxed]
 pub async fn revoke_token(log: &Log, caller: &Caller, name: String) -> Result<Done<TokenId>> {
     let origin = caller.origin(Scope::Admin, "revokeToken", &name)?;
     if name.eq_ignore_ascii_case(OWNER) {
@@ -280,6 +285,7 @@ async fn change_token(
     change.await
 }
 
+#[boxed]
 pub async fn tokens(log: &Log, after: Position, limit: usize) -> Result<Vec<Shared<Token>>> {
     Ok(catalogue::scoped_tokens(&mut *log.read().await?, after, limit).await?)
 }

@@ -1,6 +1,6 @@
 //! Makes ids, and finds what a typed one names.
 
-use flightdeck_domain::{Id, Problem, ShortId, Shortened};
+use flightdeck_domain::{Id, Problem, ShortId, Shortened, boxed};
 use flightdeck_projections::lookup::Alias;
 
 use crate::Result;
@@ -26,6 +26,7 @@ pub fn not_found(kind: &str, typed: &str, hint: &str) -> Problem {
 }
 
 /// The full id for a full or a short one. Whether anything has a full id is left to the caller to find.
+#[boxed]
 pub async fn full_id<I: Shortened>(log: &Log, typed: &str) -> Result<Option<I>> {
     match full(typed) {
         Some(id) => Ok(Some(id)),
@@ -33,6 +34,7 @@ pub async fn full_id<I: Shortened>(log: &Log, typed: &str) -> Result<Option<I>> 
     }
 }
 
+#[boxed]
 pub async fn alias<I: Id>(log: &Log, name: &str) -> Result<Option<I>> {
     Ok(log
         .view::<Alias>(name)

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
-use flightdeck_domain::Position;
+use flightdeck_domain::{Position, boxed};
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
@@ -62,6 +62,7 @@ impl Metrics {
     }
 }
 
+#[boxed]
 pub async fn metrics_text(log: &Log) -> Result<String> {
     let metrics = &log.metrics;
     let head = log.check_position(None, None).await?.0;

@@ -5,7 +5,7 @@ mod index;
 
 use flightdeck_domain::log::digest;
 use flightdeck_domain::search::{EXACT, Query};
-use flightdeck_domain::{Position, ProjectId};
+use flightdeck_domain::{Position, ProjectId, boxed};
 use sqlx::{AnyConnection, Row as _};
 
 pub(crate) use self::document::fold;
@@ -59,6 +59,7 @@ impl Search<'_> {
 
     /// How many documents it may find, and how many of them match each term. Nothing beyond its reach counts, so a
     /// score tells nothing of another project.
+    #[boxed]
     pub async fn counts(
         &self,
         connection: &mut AnyConnection,
@@ -81,6 +82,7 @@ impl Search<'_> {
     }
 
     /// Best first, and of equals the newest. `rarities` has one for each term.
+    #[boxed]
     pub async fn best(
         &self,
         connection: &mut AnyConnection,

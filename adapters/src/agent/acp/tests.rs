@@ -392,6 +392,22 @@ fn geminis_tokens_are_split_by_model_and_its_thinking_is_output() {
 }
 
 #[test]
+fn calls_that_gemini_books_to_an_alias_are_those_of_the_model_that_it_picked() {
+    let share = |model, input, output| json!({"model": model, "token_count": {"input_tokens": input, "output_tokens": output}});
+    let seen = Line::in_turn(Gemini).respond(json!({
+        "usage": {"inputTokens": 110, "outputTokens": 11},
+        "_meta": {"quota": {"model_usage": [share("gemini-3-flash", 10, 1), share("auto", 100, 10)]}},
+    }));
+    assert_eq!(
+        seen,
+        [
+            used("gemini-3-flash", [110, 0, 11], None),
+            TurnEnded(Ok(()))
+        ]
+    );
+}
+
+#[test]
 fn a_failure_is_sorted_by_its_code_before_its_text() {
     for (error, expected) in [
         (

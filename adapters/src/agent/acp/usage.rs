@@ -121,6 +121,13 @@ fn shares(result: &Value) -> Vec<(&str, Usage)> {
         ))
     });
     let mut shares: Vec<_> = shares.collect();
+    // Given an alias, such as its default `auto`, it names the model that it picks only for the turn's first call.
+    if let [(picked, first), (alias, rest)] = shares[..]
+        && picked.starts_with("gemini-")
+        && !alias.starts_with("gemini-")
+    {
+        return vec![(picked, first + rest)];
+    }
     shares.sort_by_key(|(_, usage)| usage.uncached_input_tokens);
     shares
 }

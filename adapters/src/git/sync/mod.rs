@@ -8,8 +8,8 @@ mod replacing;
 use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 
-use flightdeck_domain::Problem;
 use flightdeck_domain::sync::{Base, EXCLUDED, LARGEST_FILE, Listing, Version};
+use flightdeck_domain::{Problem, boxed};
 
 use super::command::{Git, fields_and_path, folders_of, last_words, records, under};
 use super::layout::Checkout;
@@ -37,6 +37,7 @@ fn refusal(message: String, hint: &str) -> GitError {
 }
 
 impl SyncSide {
+    #[boxed]
     pub async fn open(store: Repo, folder: &Path) -> Result<Self, GitError> {
         if store.host.canonicalize(folder).await?.is_none() {
             return Err(refusal(
@@ -77,6 +78,7 @@ impl SyncSide {
     }
 
     /// It fails rather than give part of the folder.
+    #[boxed]
     pub async fn scan(&self, scopes: &[String], base: &Base) -> Result<Listing, GitError> {
         let changed = self
             .git()
@@ -129,6 +131,7 @@ impl SyncSide {
     }
 
     /// Those of `names` that this side's ignore rules match, whether or not it has them.
+    #[boxed]
     pub async fn ignored_among(&self, names: Vec<String>) -> Result<Vec<String>, GitError> {
         if names.is_empty() {
             return Ok(names);
@@ -159,6 +162,7 @@ impl SyncSide {
     }
 
     /// What the sides last agreed on. Only the home side keeps it.
+    #[boxed]
     pub async fn agreement(&self) -> Result<Option<Vec<u8>>, GitError> {
         Ok(self
             .store
@@ -169,6 +173,7 @@ impl SyncSide {
             .flatten())
     }
 
+    #[boxed]
     pub async fn keep_agreement(&self, json: &[u8]) -> Result<(), GitError> {
         Ok(self
             .store
@@ -228,6 +233,7 @@ impl SyncSide {
         Ok(listing)
     }
 
+    #[boxed]
     pub async fn send(&self, to: &Self, versions: &[&Version]) -> Result<(), GitError> {
         if versions.is_empty() {
             return Ok(());

@@ -6,6 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use flightdeck_domain::boxed;
 use flightdeck_domain::sync::Version;
 use sha2::{Digest, Sha256};
 
@@ -29,6 +30,7 @@ fn aside(name: &str) -> PathBuf {
 impl SyncSide {
     /// Changes each file from one version to another, where `None` is no file, and gives those that it changed and
     /// those that have something in their way. One that has changed meanwhile is left as it is.
+    #[boxed]
     pub async fn apply<'a>(
         &self,
         from: &Self,

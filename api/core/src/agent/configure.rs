@@ -7,7 +7,7 @@ use flightdeck_domain::agent::{
     Agent, AgentCommand, AgentSettings, NamedAgent, OnRateLimit, Variable, canonical_name,
 };
 use flightdeck_domain::token::Scope;
-use flightdeck_domain::{AgentId, Credential, Id, Problem, Text};
+use flightdeck_domain::{AgentId, Credential, Id, Problem, Text, boxed};
 use flightdeck_kernel::log::{Done, Log};
 use flightdeck_kernel::{Caller, Result};
 use futures::FutureExt;
@@ -69,6 +69,7 @@ impl AgentChange {
 }
 
 /// With a kind, it also makes an agent under a new name.
+#[boxed]
 pub async fn configure_agent(
     core: &Core,
     caller: &Caller,
@@ -114,6 +115,7 @@ pub async fn configure_agent(
 }
 
 /// Conversations that already have the agent go on with it.
+#[boxed]
 pub async fn remove_agent(log: &Log, caller: &Caller, name: &str) -> Result<Done<()>> {
     let origin = caller.origin(Scope::Admin, "removeAgent", &name)?;
     if let Some(done) = log.previous_reply(&origin).await? {

@@ -14,7 +14,7 @@ use flightdeck_domain::agent::{
 };
 use flightdeck_domain::conversation::Quota;
 use flightdeck_domain::host::Host;
-use flightdeck_domain::{Code, HostId, Position, Problem, Text};
+use flightdeck_domain::{Code, HostId, Position, Problem, Text, boxed};
 use flightdeck_kernel::Result;
 use flightdeck_kernel::id::not_found;
 use flightdeck_kernel::log::Log;
@@ -75,6 +75,7 @@ pub(crate) async fn with_variables(
 }
 
 /// Those that need no settings, and then the user's own. None of them is run.
+#[boxed]
 pub async fn agents(core: &Core, environment: &Environment) -> Result<Vec<AgentInfo>> {
     let mut found = Vec::new();
     for agent in named_agents(&core.log).await? {
@@ -84,11 +85,13 @@ pub async fn agents(core: &Core, environment: &Environment) -> Result<Vec<AgentI
 }
 
 /// The last quota that any of the agent's conversations reported.
+#[boxed]
 pub async fn quota_of(log: &Log, agent: &str, host: &HostId) -> Result<Option<Quota>> {
     Ok(conversation::latest_quota(&mut *log.read().await?, agent, host).await?)
 }
 
 /// One whose program or key is missing is refused.
+#[boxed]
 pub async fn choose_agent(
     core: &Core,
     spec: &str,
@@ -127,6 +130,7 @@ pub async fn choose_agent(
 }
 
 /// The models that the price table lists for each of these agents' providers.
+#[boxed]
 pub async fn list_models(core: &Core, agent: Option<&str>) -> Result<Vec<(String, Listed)>> {
     let providers = match agent {
         Some(name) => vec![
@@ -227,6 +231,7 @@ async fn find_agent(
 }
 
 /// Each agent whose program a host has, with its path and the quota that it last reported there.
+#[boxed]
 pub async fn agents_on(
     core: &Core,
     host: &Shared<Host>,

@@ -5,7 +5,7 @@ use std::time::Duration;
 use flightdeck_adapters::host::{Environment, Exec, Output};
 use flightdeck_domain::agent::{AgentChoice, Cli, DriverChoice, Form};
 use flightdeck_domain::token::Scope;
-use flightdeck_domain::{HostId, headline};
+use flightdeck_domain::{HostId, boxed, headline};
 use flightdeck_kernel::{Actor, Result};
 
 use super::{AgentInfo, find_agent, named_agent};
@@ -38,6 +38,7 @@ pub struct Probe {
 }
 
 /// It runs a program that the caller's PATH chose, so it takes the scope for running programs.
+#[boxed]
 pub async fn probe_agent(core: &Core, actor: &Actor, info: &AgentInfo) -> Result<Probe> {
     actor.grant.require(Scope::Operate)?;
     core.log.require_active()?;
@@ -80,6 +81,7 @@ pub async fn probe_agent(core: &Core, actor: &Actor, info: &AgentInfo) -> Result
     })
 }
 
+#[boxed]
 pub async fn finds_signed_out(
     core: &Core,
     agent: &AgentChoice,

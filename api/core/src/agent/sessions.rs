@@ -7,7 +7,7 @@ use flightdeck_adapters::agent::{NativeSession, SessionStore};
 use flightdeck_adapters::host::Environment;
 use flightdeck_domain::agent::canonical_name;
 use flightdeck_domain::token::Scope;
-use flightdeck_domain::{Code, Problem, Text};
+use flightdeck_domain::{Code, Problem, Text, boxed};
 use flightdeck_kernel::{Actor, Result};
 
 use super::{find_agent, named_agent, named_agents};
@@ -20,6 +20,7 @@ pub struct AgentSession {
 }
 
 /// The newest first. It reads files that the caller's environment chose, so it takes more than the scope to read.
+#[boxed]
 pub async fn native_sessions(
     core: &Core,
     actor: &Actor,

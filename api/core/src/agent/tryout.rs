@@ -9,7 +9,7 @@ use flightdeck_adapters::store::EventFilter;
 use flightdeck_domain::agent::DriverChoice;
 use flightdeck_domain::conversation::{Answer, Conversation, ConversationState, Permissions};
 use flightdeck_domain::token::Scope;
-use flightdeck_domain::{Code, ConversationId, FailureCategory, Problem};
+use flightdeck_domain::{Code, ConversationId, FailureCategory, Problem, boxed};
 use flightdeck_kernel::log::Done;
 use flightdeck_kernel::{Caller, Result, internal};
 use flightdeck_projections::Shared;
@@ -43,6 +43,7 @@ pub struct Tryout {
 }
 
 /// It returns when the agent has ended. The transcript and the cost stay, as those of a discarded conversation.
+#[boxed]
 pub async fn try_agent(
     core: &Core,
     caller: &Caller,

@@ -3,7 +3,7 @@
 use flightdeck_domain::attempt::{Action, AttemptChange};
 use flightdeck_domain::conversation::ConversationCommand;
 use flightdeck_domain::token::Scope;
-use flightdeck_domain::{AttemptId, Code, Problem, Text};
+use flightdeck_domain::{AttemptId, Code, Problem, Text, boxed};
 use flightdeck_kernel::log::{Done, UnitOfWork};
 use flightdeck_kernel::{Caller, Origin, Result};
 use flightdeck_projections::attempt::AttemptRows;
@@ -44,6 +44,7 @@ impl AttemptRequest<'_> {
     }
 
     /// The first answer, if this is a repeat. Otherwise `action` must be allowed, and edits by hand are taken in.
+    #[boxed]
     pub async fn begin<T: DeserializeOwned>(&mut self, action: Action) -> Result<Option<Done<T>>> {
         if let Some(done) = self.core.log.previous_reply(&self.origin).await? {
             return Ok(Some(done));
@@ -84,6 +85,7 @@ impl AttemptRequest<'_> {
         submitted.await.map_err(|problem| self.refusal(problem))
     }
 
+    #[boxed]
     pub async fn follow_up(&self, text: Text) -> Result<Done<QueuedTurn>> {
         let settings = self.core.settings.clone();
         let send = self.submit(move |unit, attempt| {
@@ -98,6 +100,7 @@ impl AttemptRequest<'_> {
         send.await
     }
 
+    #[boxed]
     pub async fn close(&self, verdict: AttemptChange) -> Result<Done<AttemptId>> {
         self.submit(|unit, it| {
             async move { close_attempt(unit, &it, verdict).await.map(|()| it.id) }.boxed()

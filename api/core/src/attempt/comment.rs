@@ -3,7 +3,7 @@
 use flightdeck_domain::attempt::{Action, AttemptChange, Comment};
 use flightdeck_domain::conversation::ConversationCommand;
 use flightdeck_domain::worktree::WorktreeError;
-use flightdeck_domain::{AttemptId, Problem, Text, TreeId, headline};
+use flightdeck_domain::{AttemptId, Problem, Text, TreeId, boxed, headline};
 use flightdeck_kernel::log::Done;
 use flightdeck_kernel::{Caller, Result};
 use futures::FutureExt;
@@ -36,6 +36,7 @@ impl AttemptRequest<'_> {
     }
 }
 
+#[boxed]
 pub async fn add_comment(
     core: &Core,
     caller: &Caller,
@@ -114,6 +115,7 @@ pub async fn add_comment(
         .await
 }
 
+#[boxed]
 pub async fn remove_comment(
     core: &Core,
     caller: &Caller,
@@ -134,6 +136,7 @@ pub async fn remove_comment(
 }
 
 /// `note` goes in front of the comments.
+#[boxed]
 pub async fn send_comments(
     core: &Core,
     caller: &Caller,

@@ -7,7 +7,7 @@ pub use flightdeck_adapters::git::FileChange;
 use flightdeck_adapters::git::{Patch, PatchWindow, Repo};
 use flightdeck_adapters::texts::TextPart;
 use flightdeck_domain::worktree::{Worktree, WorktreeError};
-use flightdeck_domain::{CommitId, Problem, Snapshot, TreeId};
+use flightdeck_domain::{CommitId, Problem, Snapshot, TreeId, boxed};
 use flightdeck_kernel::Result;
 use flightdeck_projections::Shared;
 use lru::LruCache;
@@ -47,6 +47,7 @@ pub struct Diff {
 }
 
 /// The change that was accepted, or else the one in the latest snapshot.
+#[boxed]
 pub async fn diff_of(core: &Core, worktree: &Shared<Worktree>) -> Result<Option<Diff>> {
     let Some(snapshot) = worktree.result() else {
         return Ok(None);
@@ -59,6 +60,7 @@ pub async fn diff_of(core: &Core, worktree: &Shared<Worktree>) -> Result<Option<
 }
 
 /// What would turn the result of `other`, an attempt or a conversation of the same project, into this one.
+#[boxed]
 pub async fn diff_against(
     core: &Core,
     worktree: &Shared<Worktree>,
@@ -105,6 +107,7 @@ pub async fn diff_against(
 }
 
 impl Diff {
+    #[boxed]
     pub async fn files(&self) -> Result<Summary> {
         let key = (self.snapshot.base.clone(), self.snapshot.tree.clone());
         if let Some(summary) = self.core.diffs.summaries.lock().await.get(&key) {
@@ -121,6 +124,7 @@ impl Diff {
     }
 
     /// The first `limit` bytes of each file's patch.
+    #[boxed]
     pub async fn patches(&self, files: &[FileChange], limit: usize) -> Result<Vec<TextPart>> {
         let patches = self
             .repo
@@ -130,6 +134,7 @@ impl Diff {
     }
 
     /// `None` when the change does not touch `path`.
+    #[boxed]
     pub async fn patch(&self, path: &str, offset: u64, limit: usize) -> Result<Option<TextPart>> {
         let files = self.files().await?;
         let Some(file) = files

@@ -5,7 +5,7 @@ use std::path::Path;
 use flightdeck_domain::attempt::Action;
 use flightdeck_domain::token::Scope;
 use flightdeck_domain::worktree::{Worktree, WorktreeCommand, WorktreeError};
-use flightdeck_domain::{AttemptId, Code, ConversationId, Problem};
+use flightdeck_domain::{AttemptId, Code, ConversationId, Problem, boxed};
 use flightdeck_kernel::log::Done;
 use flightdeck_kernel::{Caller, Result};
 use futures::FutureExt;
@@ -18,6 +18,7 @@ use crate::project::check_path;
 use crate::worktree::{holder_of, record_fresh_snapshot, saved_checkout, take_snapshot};
 
 /// Saves the worktree now, so that a diff shows edits by hand and work under way.
+#[boxed]
 pub async fn snapshot(core: &Core, caller: &Caller, typed: &str) -> Result<Done<ConversationId>> {
     let origin = caller.origin(Scope::Operate, "snapshot", &typed)?;
     let rows = conversation_rows(&core.log, typed).await?;
@@ -49,6 +50,7 @@ pub async fn snapshot(core: &Core, caller: &Caller, typed: &str) -> Result<Done<
 
 /// Writes the latest snapshot of an attempt, or of a conversation on its own, to a new folder on its host.
 /// It works after the Flight was deleted. With no worktree, that is its checkout before its latest turn.
+#[boxed]
 pub async fn restore(
     core: &Core,
     caller: &Caller,
@@ -105,6 +107,7 @@ pub async fn restore(
 }
 
 /// Tries again to remove a closed attempt's worktree, which was kept because it could not be saved.
+#[boxed]
 pub async fn remove_worktree(
     core: &Core,
     caller: &Caller,

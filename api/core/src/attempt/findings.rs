@@ -2,6 +2,7 @@
 
 use flightdeck_adapters::git::FileChange;
 use flightdeck_adapters::texts::Texts;
+use flightdeck_domain::boxed;
 use flightdeck_domain::check::{CheckResult, CheckState};
 use flightdeck_domain::examination::{Protection, RivalOutcome, Role, TestVerdict};
 use flightdeck_domain::review::{Finding, ReviewVerdict, Seat};
@@ -50,6 +51,7 @@ fn describe(
 }
 
 /// The last `bytes` of its output.
+#[boxed]
 pub async fn end_of_output(texts: &Texts, result: &CheckResult, bytes: u64) -> Result<String> {
     Ok(text_part(
         texts,
@@ -61,6 +63,7 @@ pub async fn end_of_output(texts: &Texts, result: &CheckResult, bytes: u64) -> R
     .text)
 }
 
+#[boxed]
 pub async fn tell_of_check(texts: &Texts, result: &CheckResult, bytes: u64) -> Result<String> {
     let said = format!("The check {}.", result.describe());
     let end = end_of_output(texts, result, bytes).await?;
@@ -164,6 +167,7 @@ pub(crate) async fn rivals_findings(core: &Core, worktree: &Worktree) -> Result<
 
 const PATCHES_AT_ONCE: usize = 50;
 
+#[boxed]
 pub async fn patch(diff: &Diff, files: &[FileChange], longest: usize) -> Result<String> {
     let mut patch = String::new();
     let mut is_cut = false;

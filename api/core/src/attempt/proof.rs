@@ -4,7 +4,7 @@ use flightdeck_adapters::host::Environment;
 use flightdeck_domain::attempt::Action;
 use flightdeck_domain::review::override_reason;
 use flightdeck_domain::worktree::{EvidenceCommand, Worktree, WorktreeCommand};
-use flightdeck_domain::{AttemptId, Code, Problem};
+use flightdeck_domain::{AttemptId, Code, Problem, boxed};
 use flightdeck_kernel::log::Done;
 use flightdeck_kernel::{Caller, Result};
 use futures::FutureExt;
@@ -35,6 +35,7 @@ impl AttemptRequest<'_> {
 }
 
 /// Runs the checks on what the worktree holds now. A review follows, unless that tree has one.
+#[boxed]
 pub async fn run_checks(core: &Core, caller: &Caller, attempt: &str) -> Result<Done<AttemptId>> {
     request_on(core, caller, ("checkAttempt", "check"), attempt, ())
         .await?
@@ -43,6 +44,7 @@ pub async fn run_checks(core: &Core, caller: &Caller, attempt: &str) -> Result<D
 }
 
 /// Starts or retries the review. What `input` names replaces that part of the attempt's gate.
+#[boxed]
 pub async fn review_attempt(
     core: &Core,
     caller: &Caller,
@@ -75,6 +77,7 @@ pub async fn review_attempt(
 }
 
 /// Lets the present tree through the Reviewer Gate. Its checks must still pass.
+#[boxed]
 pub async fn override_review(
     core: &Core,
     caller: &Caller,
@@ -98,6 +101,7 @@ pub async fn override_review(
 }
 
 /// One turn, with the evidence against it, and the rivals' tests that it fails.
+#[boxed]
 pub async fn send_findings(
     core: &Core,
     caller: &Caller,

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use flightdeck_adapters::git::RemovalLoss;
-use flightdeck_domain::{AttemptId, FlightId};
+use flightdeck_domain::{AttemptId, FlightId, boxed};
 use flightdeck_kernel::Result;
 use flightdeck_kernel::id::{full_id, not_found};
 use flightdeck_kernel::log::Log;
@@ -24,6 +24,7 @@ pub struct RemovalPreview {
 }
 
 /// Also finds the attempts of a deleted Flight, since their work can still be restored.
+#[boxed]
 pub async fn find_attempt(log: &Log, typed: &str) -> Result<Option<AttemptRows>> {
     let Some(id) = full_id::<AttemptId>(log, typed).await? else {
         return Ok(None);
@@ -34,6 +35,7 @@ pub async fn find_attempt(log: &Log, typed: &str) -> Result<Option<AttemptRows>>
 }
 
 /// An attempt that must exist.
+#[boxed]
 pub async fn attempt_rows(log: &Log, typed: &str) -> Result<AttemptRows> {
     let hint = "`flightdeck show FLIGHT` lists a Flight's attempts, whose ids look like A-7K2Q.";
     find_attempt(log, typed)
@@ -42,6 +44,7 @@ pub async fn attempt_rows(log: &Log, typed: &str) -> Result<AttemptRows> {
 }
 
 /// In launch order.
+#[boxed]
 pub async fn attempts_of(log: &Log, flights: &[FlightId]) -> Result<Vec<AttemptRows>> {
     Ok(AttemptRows::of_flights(&mut *log.read().await?, flights).await?)
 }
@@ -64,6 +67,7 @@ pub fn follow_attempt(
 }
 
 /// Looks at the worktree as it is now.
+#[boxed]
 pub async fn removal_preview(core: &Core, rows: &AttemptRows) -> Result<RemovalPreview> {
     let worktree = &rows.worktree;
     let mut survey = RemovalLoss::default();

@@ -5,7 +5,7 @@ use flightdeck_domain::attempt::{Action, AttemptChange};
 use flightdeck_domain::worktree::{
     Rework, ReworkCommand, Worktree, WorktreeCommand, WorktreeEvent,
 };
-use flightdeck_domain::{AttemptId, Code, Event, Position, Problem, Snapshot};
+use flightdeck_domain::{AttemptId, Code, Event, Position, Problem, Snapshot, boxed};
 use flightdeck_kernel::log::{Done, Log};
 use flightdeck_kernel::{Caller, Result};
 use flightdeck_projections::Shared;
@@ -23,6 +23,7 @@ pub struct TurnSnapshot {
 }
 
 /// A turn whose snapshot failed has none.
+#[boxed]
 pub async fn turn_snapshots(
     log: &Log,
     worktree: &Shared<Worktree>,
@@ -79,6 +80,7 @@ pub(crate) async fn snapshot_of_turn(
 }
 
 /// The files and the agent's memory go back. The later turns stay on record, and can be returned to.
+#[boxed]
 pub async fn rewind(
     core: &Core,
     caller: &Caller,
@@ -100,6 +102,7 @@ pub async fn rewind(
 }
 
 /// Merges the tip of the base in. An attempt that was accepted and has not landed is reopened for that.
+#[boxed]
 pub async fn update_attempt(
     core: &Core,
     caller: &Caller,

@@ -1,6 +1,5 @@
 //! An attempt's three aggregates under the writer's lock, and the commands that touch all of them.
 
-use flightdeck_domain::AttemptId;
 use flightdeck_domain::attempt::{
     Action, Attempt, AttemptChange, AttemptCommand, AttemptStatus, Progress,
 };
@@ -8,6 +7,7 @@ use flightdeck_domain::conversation::Conversation;
 use flightdeck_domain::flight::Flight;
 use flightdeck_domain::memory::lesson::OUTRUN;
 use flightdeck_domain::worktree::{Owner, Worktree, WorktreeCommand};
+use flightdeck_domain::{AttemptId, boxed};
 use flightdeck_kernel::Result;
 use flightdeck_kernel::log::UnitOfWork;
 
@@ -32,6 +32,7 @@ impl AttemptState {
     }
 }
 
+#[boxed]
 pub async fn attempt_state(unit: &mut UnitOfWork, id: &AttemptId) -> Result<AttemptState> {
     let attempt = unit.need::<Attempt>(id).await?;
     let conversation = unit.need(&attempt.launch.conversation).await?;
@@ -48,6 +49,7 @@ pub(crate) async fn flight_of(unit: &mut UnitOfWork, attempt: &AttemptState) -> 
     unit.need(&attempt.attempt.launch.flight).await
 }
 
+#[boxed]
 pub async fn decide_on(
     unit: &mut UnitOfWork,
     attempt: &AttemptState,
@@ -64,6 +66,7 @@ pub async fn decide_on(
 }
 
 /// Every way of closing an attempt ends its processes, and has its worktree saved and removed.
+#[boxed]
 pub async fn close_attempt(
     unit: &mut UnitOfWork,
     attempt: &AttemptState,

@@ -1,10 +1,10 @@
 //! Gives an attempt's agent another turn.
 
 use flightdeck_adapters::host::Environment;
-use flightdeck_domain::AttemptId;
 use flightdeck_domain::attempt::{Action, AttemptChange};
 use flightdeck_domain::conversation::{Conversation, ConversationCommand};
 use flightdeck_domain::worktree::{Worktree, WorktreeCommand};
+use flightdeck_domain::{AttemptId, boxed};
 use flightdeck_kernel::log::{Done, UnitOfWork};
 use flightdeck_kernel::{Caller, Result};
 use futures::FutureExt;
@@ -20,6 +20,7 @@ use crate::{Core, Settings};
 pub type QueuedTurn = (AttemptId, Option<u32>);
 
 /// A follow-up. While a turn runs it waits, and becomes the next turn.
+#[boxed]
 pub async fn send_message(
     core: &Core,
     caller: &Caller,
@@ -43,6 +44,7 @@ pub async fn send_message(
 }
 
 /// With no `text`, a turn that did not end well is asked again, and one that did goes back to review.
+#[boxed]
 pub async fn resume_attempt(
     core: &Core,
     caller: &Caller,
@@ -97,6 +99,7 @@ pub async fn resume_attempt(
 }
 
 /// Gives the number of the last turn that `command` queued, if it queued any.
+#[boxed]
 pub async fn queue_turn(
     unit: &mut UnitOfWork,
     settings: &Settings,

@@ -3,7 +3,7 @@
 use flightdeck_domain::attempt::{Action, AttemptChange};
 use flightdeck_domain::review::override_reason;
 use flightdeck_domain::worktree::{Worktree, WorktreeCommand};
-use flightdeck_domain::{AttemptId, TreeId};
+use flightdeck_domain::{AttemptId, TreeId, boxed};
 use flightdeck_kernel::log::{Done, UnitOfWork};
 use flightdeck_kernel::{Caller, Result};
 use futures::FutureExt;
@@ -26,6 +26,7 @@ pub struct Acceptance {
 
 /// Accepts what the worktree holds now, uncommitted work and edits by hand included. A task's result is then
 /// integrated.
+#[boxed]
 pub async fn accept_attempt(
     core: &Core,
     caller: &Caller,
@@ -88,6 +89,7 @@ pub async fn accept_attempt(
     accept.await
 }
 
+#[boxed]
 pub async fn reject_attempt(
     core: &Core,
     caller: &Caller,
@@ -110,6 +112,7 @@ pub async fn reject_attempt(
 }
 
 /// For one that is being landed, it calls the landing off.
+#[boxed]
 pub async fn cancel_attempt(
     core: &Core,
     caller: &Caller,
@@ -137,6 +140,7 @@ pub async fn cancel_attempt(
 }
 
 /// The outcome is recorded on the attempt's worktree, also when the base refuses the landing.
+#[boxed]
 pub async fn land_attempt(
     core: &Core,
     caller: &Caller,

@@ -7,7 +7,7 @@ use flightdeck_domain::conversation::{
 use flightdeck_domain::rule::{Allowance, RuleTerms};
 use flightdeck_domain::token::Scope;
 use flightdeck_domain::worktree::Worktree;
-use flightdeck_domain::{Code, ConversationId, Problem, PromptId, ShortId};
+use flightdeck_domain::{Code, ConversationId, Problem, PromptId, ShortId, boxed};
 use flightdeck_kernel::id::{alias, not_found};
 use flightdeck_kernel::log::{Done, Log};
 use flightdeck_kernel::{Caller, Result, id};
@@ -38,6 +38,7 @@ pub enum Response {
 }
 
 /// `typed` names the prompt, or an attempt or a conversation that has just one open.
+#[boxed]
 pub async fn answer_request(
     core: &Core,
     caller: &Caller,

@@ -1,9 +1,9 @@
 //! What a conversation's agent was told from memory.
 
 use flightdeck_adapters::store::EventFilter;
-use flightdeck_domain::Event;
 use flightdeck_domain::conversation::{Conversation, ConversationEvent};
 use flightdeck_domain::memory::brief::{Brief, LaunchHint};
+use flightdeck_domain::{Event, boxed};
 use flightdeck_kernel::Result;
 use flightdeck_kernel::log::Log;
 use flightdeck_projections::Shared;
@@ -17,6 +17,7 @@ pub struct Recalled {
 }
 
 /// What a conversation's agent was told.
+#[boxed]
 pub async fn brief_of(log: &Log, row: &Shared<Conversation>) -> Result<Option<Brief>> {
     if !row.is_briefed {
         return Ok(None);
@@ -32,6 +33,7 @@ pub async fn brief_of(log: &Log, row: &Shared<Conversation>) -> Result<Option<Br
     .pop())
 }
 
+#[boxed]
 pub async fn briefs_in(log: &Log, filter: EventFilter) -> Result<Vec<Brief>> {
     let filter = EventFilter {
         types: vec!["conversation.briefed"],

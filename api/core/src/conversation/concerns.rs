@@ -1,12 +1,13 @@
 //! Takes a conversation's concerns off the attention list.
 
-use flightdeck_domain::ConversationId;
 use flightdeck_domain::attention::{ConcernKind, Deferral};
+use flightdeck_domain::{ConversationId, boxed};
 use flightdeck_kernel::Result;
 use flightdeck_kernel::log::UnitOfWork;
 use flightdeck_projections::attention::{Concerns, Item};
 
 /// For a conversation that is put away: how its work ended no longer waits for anybody.
+#[boxed]
 pub async fn acknowledge_ending(
     unit: &mut UnitOfWork,
     conversation: &ConversationId,
@@ -33,6 +34,7 @@ pub async fn acknowledge_ending(
     Ok(())
 }
 
+#[boxed]
 pub async fn record_deferral(unit: &mut UnitOfWork, item: &Item, deferral: Deferral) -> Result<()> {
     match unit.state::<Deferral>(&item.stream()).await? {
         Some(_) => unit.change::<Deferral>(&item.stream(), deferral).await,

@@ -3,6 +3,7 @@
 use std::path::{Component, Path, PathBuf};
 
 use flightdeck_adapters::host::resolve_inside;
+use flightdeck_domain::boxed;
 use flightdeck_domain::token::Scope;
 use flightdeck_kernel::{Actor, Result};
 use flightdeck_projections::conversation::ConversationRows;
@@ -34,6 +35,7 @@ impl File {
 
 /// From the folder as it is now, for an actor that could run `cat` there anyway. Anyone else gets it from the
 /// snapshot, which leaves out what is ignored, as secrets are. So does the past, which has no `actor`.
+#[boxed]
 pub async fn file(
     core: &Core,
     rows: &ConversationRows,

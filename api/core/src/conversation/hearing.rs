@@ -1,7 +1,7 @@
 //! Hears what an agent has answered to a question of Flightdeck's own: a reviewer, a judge or memory's curator.
 
 use flightdeck_domain::conversation::{Conversation, ConversationCommand, ConversationState};
-use flightdeck_domain::{ConversationId, ShortId};
+use flightdeck_domain::{ConversationId, ShortId, boxed};
 use flightdeck_kernel::{Origin, Result};
 use flightdeck_projections::Shared;
 use futures::FutureExt;
@@ -31,6 +31,7 @@ pub struct AgentReply {
     first: Exchange,
 }
 
+#[boxed]
 pub async fn hear_answer(core: &Core, id: &ConversationId) -> Result<Hearing> {
     let rows = conversation_rows(&core.log, id.as_str()).await?;
     let conversation = rows.conversation;
@@ -70,6 +71,7 @@ pub async fn hear_answer(core: &Core, id: &ConversationId) -> Result<Hearing> {
 
 impl AgentReply {
     /// Gives the agent another turn with `request`, unless it has been given one meanwhile.
+    #[boxed]
     pub async fn ask_for_repair(self, core: &Core, request: &str) -> Result<()> {
         let seen = self.conversation;
         let text = request_for_repair(&core.texts, &seen, &self.first, &self.text, request).await?;

@@ -5,7 +5,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use flightdeck_adapters::remote::{Answer, HostRequest, Request};
-use flightdeck_domain::ConversationId;
+use flightdeck_domain::{ConversationId, boxed};
 use flightdeck_kernel::mutex::lock;
 use futures::{Stream, stream};
 use tokio::sync::watch;
@@ -34,6 +34,7 @@ impl Live {
     }
 
     /// The message once it is not `known`, or after a while in any case: by then another server may lead.
+    #[boxed]
     pub async fn changed(&self, conversation: &ConversationId, known: &str) -> String {
         let mut receiver = self.with(conversation, watch::Sender::subscribe);
         let _ = tokio::time::timeout(LONGEST_WAIT, receiver.wait_for(|now| now != known)).await;

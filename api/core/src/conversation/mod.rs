@@ -21,9 +21,9 @@ mod talk;
 mod turn_runner;
 mod watchdog;
 
-use flightdeck_domain::ConversationId;
 use flightdeck_domain::conversation::{Conversation, ConversationCommand, Outcome, Turn};
 use flightdeck_domain::worktree::{Worktree, WorktreeCommand};
+use flightdeck_domain::{ConversationId, boxed};
 use flightdeck_kernel::Result;
 use flightdeck_kernel::log::UnitOfWork;
 
@@ -54,6 +54,7 @@ pub use self::talk::{
 pub(crate) use self::turn_runner::TurnRunner;
 
 /// Changes a conversation. If that ends its turn, its worktree is released, and so gets a snapshot.
+#[boxed]
 pub async fn converse(
     unit: &mut UnitOfWork,
     id: &ConversationId,

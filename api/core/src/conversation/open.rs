@@ -13,7 +13,7 @@ use flightdeck_domain::memory::brief::Brief;
 use flightdeck_domain::token::Scope;
 use flightdeck_domain::worktree::{Owner, Worktree};
 use flightdeck_domain::{
-    Code, ConversationId, FlightId, IssueId, Problem, Text, WorktreeId, flight,
+    Code, ConversationId, FlightId, IssueId, Problem, Text, WorktreeId, boxed, flight,
 };
 use flightdeck_kernel::log::{Done, UnitOfWork};
 use flightdeck_kernel::{Caller, Origin, Result, id};
@@ -55,6 +55,7 @@ fn unsupported(agent: &str, what: &str) -> Problem {
 }
 
 /// Also gives warnings, as a launch does.
+#[boxed]
 pub async fn start_conversation(
     core: &Core,
     caller: &Caller,
@@ -186,6 +187,7 @@ pub(crate) async fn open_conversation(
 }
 
 /// Asks a read-only copy of a conversation's session, so that the conversation itself stays as it was.
+#[boxed]
 pub async fn ask_aside(
     core: &Core,
     caller: &Caller,
@@ -263,6 +265,7 @@ pub async fn ask_aside(
     open.await
 }
 
+#[boxed]
 pub async fn require_folder(
     hosts: &Hosts,
     host: &flightdeck_domain::HostId,

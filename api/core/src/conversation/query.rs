@@ -4,7 +4,7 @@ use flightdeck_adapters::store::EventFilter;
 use flightdeck_domain::attempt::Attempt;
 use flightdeck_domain::conversation::{Conversation, ConversationEvent, Home, Outcome};
 use flightdeck_domain::log::Stored;
-use flightdeck_domain::{AttemptId, ConversationId, Event, FlightId, Position, ShortId};
+use flightdeck_domain::{AttemptId, ConversationId, Event, FlightId, Position, ShortId, boxed};
 use flightdeck_kernel::id::{full_id, not_found};
 use flightdeck_kernel::log::Log;
 use flightdeck_kernel::{Result, internal};
@@ -34,6 +34,7 @@ fn entry(stored: &Stored) -> Result<Entry> {
 }
 
 /// `typed` names a conversation, or the attempt that has it.
+#[boxed]
 pub async fn find_conversation(log: &Log, typed: &str) -> Result<Option<ConversationRows>> {
     let id = match full_id::<ConversationId>(log, typed).await? {
         Some(id) => id,
@@ -54,6 +55,7 @@ pub async fn find_conversation(log: &Log, typed: &str) -> Result<Option<Conversa
 }
 
 /// A conversation that must exist.
+#[boxed]
 pub async fn conversation_rows(log: &Log, typed: &str) -> Result<ConversationRows> {
     let hint = "give an attempt's id, or one that `flightdeck conversation list` shows.";
     find_conversation(log, typed)
@@ -62,6 +64,7 @@ pub async fn conversation_rows(log: &Log, typed: &str) -> Result<ConversationRow
 }
 
 /// Those that are on their own, newest first.
+#[boxed]
 pub async fn conversations(
     log: &Log,
     flight: Option<&FlightId>,
@@ -72,11 +75,13 @@ pub async fn conversations(
 }
 
 /// Those whose agents wait for an answer.
+#[boxed]
 pub async fn asking_conversations(log: &Log) -> Result<Vec<Shared<Conversation>>> {
     Ok(conversation::asking(&mut *log.read().await?).await?)
 }
 
 /// The short id by which people know a conversation: its own, or its attempt's.
+#[boxed]
 pub async fn name_of(log: &Log, conversation: &Conversation) -> Result<ShortId> {
     Ok(match &conversation.terms.home {
         Home::Own { short_id, .. } => short_id.clone(),
@@ -111,6 +116,7 @@ pub fn follow_conversation(
 }
 
 /// `window` says which positions to take it from.
+#[boxed]
 pub async fn transcript(
     log: &Log,
     conversation: &ConversationId,
@@ -140,6 +146,7 @@ pub fn follow_transcript(
 }
 
 /// How a turn ended, as far as the log goes or as of `through`.
+#[boxed]
 pub async fn outcome_of(
     log: &Log,
     id: &ConversationId,

@@ -6,7 +6,7 @@ use flightdeck_domain::conversation::{Conversation, ConversationCommand};
 use flightdeck_domain::host::Host;
 use flightdeck_domain::log::Envelope;
 use flightdeck_domain::worktree::{Worktree, WorktreeCommand};
-use flightdeck_domain::{Code, ConversationId, HostId};
+use flightdeck_domain::{Code, ConversationId, HostId, boxed};
 use flightdeck_kernel::log::UnitOfWork;
 use flightdeck_kernel::reconcile::Reconciler;
 use flightdeck_kernel::{Origin, Result};
@@ -21,6 +21,7 @@ use crate::worktree::request_checkout;
 use crate::{Core, Settings};
 
 /// Starts the turns that this command has just queued, as far as slots are left after those who were waiting.
+#[boxed]
 pub async fn start_if_room(
     unit: &mut UnitOfWork,
     settings: &Settings,

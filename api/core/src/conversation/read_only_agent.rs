@@ -10,7 +10,7 @@ use flightdeck_domain::conversation::{AgentPolicy, ConversationConfig, Home, Pur
 use flightdeck_domain::memory::brief::Brief;
 use flightdeck_domain::profile::Profile;
 use flightdeck_domain::worktree::{Owner, Recipe, Worktree, WorktreePlan};
-use flightdeck_domain::{ConversationId, FlightId, HostId, ProjectId, Text, WorktreeId};
+use flightdeck_domain::{ConversationId, FlightId, HostId, ProjectId, Text, WorktreeId, boxed};
 use flightdeck_kernel::log::UnitOfWork;
 use flightdeck_kernel::{Result, id};
 
@@ -36,6 +36,7 @@ pub struct ReadOnlyAgent {
 }
 
 /// An agent that cannot be kept read-only is refused, unless it is the user's own program.
+#[boxed]
 pub async fn choose_reader(
     core: &Core,
     spec: &str,
@@ -73,6 +74,7 @@ pub async fn choose_reader(
 }
 
 /// To be called before it is opened, since it may start as soon as that commits.
+#[boxed]
 pub async fn equip_reader(
     environment_store: &EnvironmentStore,
     reader: &ReadOnlyAgent,
@@ -84,6 +86,7 @@ pub async fn equip_reader(
 }
 
 /// `plan` says what it reads. It gets no copied files, no setup and no MCP servers.
+#[boxed]
 pub async fn open_reader(
     unit: &mut UnitOfWork,
     settings: &Settings,
@@ -131,6 +134,7 @@ pub async fn open_reader(
 }
 
 /// The curator works in a folder that is no project's. `project` is the one that its cost is put down to.
+#[boxed]
 pub async fn open_curator(
     unit: &mut UnitOfWork,
     settings: &Settings,

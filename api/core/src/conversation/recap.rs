@@ -5,7 +5,7 @@ use flightdeck_adapters::texts::Texts;
 use flightdeck_adapters::tools::clip;
 use flightdeck_domain::agent::DriverChoice;
 use flightdeck_domain::conversation::{Conversation, ConversationEvent, Output};
-use flightdeck_domain::{ConversationId, Event, Position, Text};
+use flightdeck_domain::{ConversationId, Event, Position, Text, boxed};
 use flightdeck_kernel::Result;
 use flightdeck_kernel::log::Log;
 use futures::TryStreamExt;
@@ -40,11 +40,13 @@ pub struct Exchanges {
     inherited: Option<Text>,
 }
 
+#[boxed]
 pub async fn exchanges_of(log: &Log, id: &ConversationId) -> Result<Exchanges> {
     exchanges_after(log, id, Position::START).await
 }
 
 /// The turns that were queued after `after`.
+#[boxed]
 pub async fn exchanges_after(log: &Log, id: &ConversationId, after: Position) -> Result<Exchanges> {
     let filter = EventFilter {
         stream: Some(id.to_string()),
@@ -90,6 +92,7 @@ pub async fn exchanges_after(log: &Log, id: &ConversationId, after: Position) ->
     Ok(Exchanges { turns, inherited })
 }
 
+#[boxed]
 pub async fn reply_in(texts: &Texts, exchange: &Exchange) -> Result<String> {
     let mut reply = String::new();
     let mut ahead: u64 = exchange.said.iter().map(|(text, _)| text.bytes()).sum();
@@ -104,6 +107,7 @@ pub async fn reply_in(texts: &Texts, exchange: &Exchange) -> Result<String> {
 }
 
 /// A command remembers nothing, so it is told again what it was asked and what it answered.
+#[boxed]
 pub async fn request_for_repair(
     texts: &Texts,
     conversation: &Conversation,
@@ -125,6 +129,7 @@ pub async fn request_for_repair(
 }
 
 /// What led up to the end of `turn`, and nothing of what came after it or was rewound.
+#[boxed]
 pub async fn write_recap(texts: &Texts, exchanges: &Exchanges, turn: u32) -> Result<Text> {
     let numbered = |turn| {
         exchanges

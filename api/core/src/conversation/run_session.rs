@@ -15,7 +15,7 @@ use flightdeck_domain::memory::curator::Curator;
 use flightdeck_domain::project::Project;
 use flightdeck_domain::token::{Token, TokenCommand};
 use flightdeck_domain::worktree::Worktree;
-use flightdeck_domain::{ConversationId, Text};
+use flightdeck_domain::{ConversationId, Text, boxed};
 use flightdeck_kernel::log::Watch;
 use flightdeck_kernel::{Origin, Result};
 use flightdeck_projections::Shared;
@@ -56,6 +56,7 @@ impl<'a> RunSession<'a> {
     }
 
     /// Returns once the conversation may have changed since it was last read. Dropping the future loses nothing.
+    #[boxed]
     pub async fn changed(&mut self) {
         self.watch.until_change_in(&[&self.row.id]).await;
     }

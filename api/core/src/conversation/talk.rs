@@ -9,7 +9,7 @@ use flightdeck_domain::conversation::{
 };
 use flightdeck_domain::token::{Grant, Scope};
 use flightdeck_domain::worktree::{Worktree, WorktreeCommand};
-use flightdeck_domain::{Code, ConversationId, Problem};
+use flightdeck_domain::{Code, ConversationId, Problem, boxed};
 use flightdeck_kernel::log::{Done, Log, UnitOfWork};
 use flightdeck_kernel::{Caller, Origin, Result};
 use flightdeck_projections::conversation::ConversationRows;
@@ -76,6 +76,7 @@ where
 }
 
 /// With `steer`, the message joins the running turn if there is one and the driver can. Otherwise it is queued.
+#[boxed]
 pub async fn say(
     core: &Core,
     caller: &Caller,
@@ -121,6 +122,7 @@ pub async fn say(
 }
 
 /// With no `text`, a turn that did not end well is asked again, and otherwise only the worktree is brought back.
+#[boxed]
 pub async fn resume_conversation(
     core: &Core,
     caller: &Caller,
@@ -189,6 +191,7 @@ async fn merge_environment(
 }
 
 /// One line from an agent on how its work goes. It becomes its conversation's activity.
+#[boxed]
 pub async fn report_progress(
     log: &Log,
     caller: &Caller,
@@ -217,6 +220,7 @@ pub async fn report_progress(
     report.await
 }
 
+#[boxed]
 pub async fn interrupt(log: &Log, caller: &Caller, typed: &str) -> Result<Done<ConversationId>> {
     let origin = caller.origin(Scope::Operate, "interruptConversation", &typed)?;
     let rows = conversation_rows(log, typed).await?;
@@ -232,6 +236,7 @@ pub async fn interrupt(log: &Log, caller: &Caller, typed: &str) -> Result<Done<C
 }
 
 /// It takes effect from the next turn. A new model gets the warnings that a launch with it would.
+#[boxed]
 pub async fn change_conversation(
     core: &Core,
     caller: &Caller,
@@ -279,6 +284,7 @@ pub async fn change_conversation(
 }
 
 /// Ends its turn and its process, and has its worktree saved and removed. A later message takes it up again.
+#[boxed]
 pub async fn discard_conversation(
     core: &Core,
     caller: &Caller,
@@ -299,6 +305,7 @@ pub async fn discard_conversation(
 }
 
 /// Accepts what its worktree holds now, and asks for the landing. The worktree stays until it has landed.
+#[boxed]
 pub async fn land_conversation(
     core: &Core,
     caller: &Caller,
@@ -410,6 +417,7 @@ async fn own_conversation(
 }
 
 /// Ends a conversation's turn and process, and has its worktree saved and removed.
+#[boxed]
 pub async fn end_conversation(unit: &mut UnitOfWork, id: &ConversationId) -> Result<()> {
     converse(unit, id, ConversationCommand::Halt(Outcome::Stopped)).await?;
     match unit.need::<Conversation>(id).await?.terms.worktree() {

@@ -5,7 +5,9 @@ use flightdeck_adapters::store::AnyConnection;
 use flightdeck_domain::agent::{AgentChoice, Capability, DriverChoice, is_alias_of};
 use flightdeck_domain::conversation::{Conversation, ConversationCommand, Outcome, Output};
 use flightdeck_domain::cost::{Budget, Cap, CapScope, CapState, Gauge, can_spend, is_free};
-use flightdeck_domain::{ConversationId, Failure, FailureCategory, FlightId, MicroUsd, Text};
+use flightdeck_domain::{
+    ConversationId, Failure, FailureCategory, FlightId, MicroUsd, Text, boxed,
+};
 use flightdeck_kernel::log::{Log, UnitOfWork};
 use flightdeck_kernel::{Result, clock};
 use flightdeck_projections::Shared;
@@ -167,6 +169,7 @@ async fn stop_under(
 }
 
 /// Each cap, with what is reserved under it.
+#[boxed]
 pub async fn caps_of(log: &Log, budget: &Budget) -> Result<Vec<(Gauge, MicroUsd)>> {
     let mut connection = log.read().await?;
     let rows = under_way(&mut connection).await?;
@@ -234,6 +237,7 @@ pub(crate) async fn cost_warnings(
 }
 
 /// A policy's bound on cost cannot hold what has no price.
+#[boxed]
 pub async fn unbounded_costs(
     core: &Core,
     mut agents: Vec<AgentChoice>,

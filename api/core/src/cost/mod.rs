@@ -13,7 +13,7 @@ use flightdeck_domain::cost::{Budget, BudgetEvent, CapScope, Override, Policy, R
 use flightdeck_domain::flight::Flight;
 use flightdeck_domain::project::Project;
 use flightdeck_domain::token::Scope;
-use flightdeck_domain::{MicroUsd, Position, Problem, Text};
+use flightdeck_domain::{MicroUsd, Position, Problem, Text, boxed};
 use flightdeck_kernel::log::{AsOf, Done, Log};
 use flightdeck_kernel::{Caller, Origin, Result, clock};
 use flightdeck_projections::cost::{CostFilter, EVENT_TYPES, Grouping, Rollup};
@@ -30,6 +30,7 @@ use crate::flight::flight_row;
 
 const LONGEST_OVERRIDE_MINUTES: u32 = 31 * 24 * 60;
 
+#[boxed]
 pub async fn read_budget(log: &Log) -> Result<Budget> {
     Ok(log
         .view::<Budget>(Budget::id().as_str())
@@ -39,6 +40,7 @@ pub async fn read_budget(log: &Log) -> Result<Budget> {
 }
 
 /// Each rollup comes with the name that a person knows its key by.
+#[boxed]
 pub async fn roll_up_costs(
     log: &Log,
     filter: &CostFilter,
@@ -115,6 +117,7 @@ async fn name_of_key(
 }
 
 /// With no `rates`, the model goes back to the table's price.
+#[boxed]
 pub async fn set_price(
     log: &Log,
     caller: &Caller,
@@ -140,6 +143,7 @@ pub async fn set_price(
 }
 
 /// With no `limit`, the cap is removed.
+#[boxed]
 pub async fn set_cap(
     log: &Log,
     caller: &Caller,
@@ -154,6 +158,7 @@ pub async fn set_cap(
     change_budget(log, origin, move |_| BudgetEvent::CapSet { scope, limit }).await
 }
 
+#[boxed]
 pub async fn override_cap(
     log: &Log,
     caller: &Caller,

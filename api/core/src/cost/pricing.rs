@@ -6,7 +6,7 @@ use flightdeck_domain::agent::{AgentChoice, DriverChoice, is_alias_of};
 use flightdeck_domain::conversation::{Basis, UsageReport};
 use flightdeck_domain::cost::{Budget, BudgetEvent, Price, Rates, is_free};
 use flightdeck_domain::token::Scope;
-use flightdeck_domain::{Problem, Text, Usage};
+use flightdeck_domain::{Problem, Text, Usage, boxed};
 use flightdeck_kernel::log::Done;
 use flightdeck_kernel::{Caller, Result, internal};
 use tokio::sync::Mutex;
@@ -60,6 +60,7 @@ pub(crate) async fn with_prices<T: Send + 'static>(
 }
 
 /// `source` is a URL, or a file on the server. `None` is where genai-prices publishes its table.
+#[boxed]
 pub async fn update_prices(core: &Core, caller: &Caller, source: Option<&str>) -> Result<Done<()>> {
     let origin = caller.origin(Scope::Admin, "updatePrices", &source)?;
     let json = prices::fetch(source).await?;

@@ -13,7 +13,7 @@ use flightdeck_domain::host::Host;
 use flightdeck_domain::mcp::McpGrant;
 use flightdeck_domain::project::{Folder, Project};
 use flightdeck_domain::worktree::{Owner, Recipe, WorktreePlan};
-use flightdeck_domain::{FlightId, Problem, ProjectId, Text, check};
+use flightdeck_domain::{FlightId, Problem, ProjectId, Text, boxed, check};
 use flightdeck_kernel::Result;
 use futures::future::BoxFuture;
 use serde::Serialize;
@@ -138,6 +138,7 @@ impl Base {
     }
 }
 
+#[boxed]
 pub async fn resolve_agents(
     core: &Core,
     project: &Folder,
@@ -201,6 +202,7 @@ pub async fn resolve_agents(
 }
 
 /// A Flight's project, and the folder whose branch is its base.
+#[boxed]
 pub async fn home_of(core: &Core, details: &FlightDetails) -> Result<(Folder, PathBuf)> {
     let Folder { host, path } = core.log.row::<Project>(&details.project).await?.home();
     let root = PathBuf::from(path);
@@ -273,6 +275,7 @@ pub(crate) async fn base_with(
 }
 
 /// Each of `lines` as it is run from the top, if it was given in `folder`. A folder outside the project is none.
+#[boxed]
 pub async fn checks_given_in(
     hosts: &Hosts,
     project: &Folder,

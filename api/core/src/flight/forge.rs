@@ -3,7 +3,7 @@
 use flightdeck_domain::flight::{Flight, FlightCommand};
 use flightdeck_domain::forge::{Connection, Forge};
 use flightdeck_domain::mirror::{Mirror, MirrorCommand};
-use flightdeck_domain::{FlightId, ForgeId, Id, MirrorId, Problem};
+use flightdeck_domain::{FlightId, ForgeId, Id, MirrorId, Problem, boxed};
 use flightdeck_kernel::Result;
 use flightdeck_kernel::id::not_found;
 use flightdeck_kernel::log::UnitOfWork;
@@ -17,6 +17,7 @@ pub fn no_such_forge(name: &str) -> Problem {
 }
 
 /// One that is not removed, so that nothing new is started on it.
+#[boxed]
 pub async fn connection_to(unit: &mut UnitOfWork, id: &ForgeId) -> Result<Connection> {
     let forge = unit.need::<Forge>(id).await?;
     if forge.removed {
@@ -26,6 +27,7 @@ pub async fn connection_to(unit: &mut UnitOfWork, id: &ForgeId) -> Result<Connec
     }
 }
 
+#[boxed]
 pub async fn record_publishing(
     unit: &mut UnitOfWork,
     flight: &FlightId,

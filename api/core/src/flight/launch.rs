@@ -8,7 +8,7 @@ use flightdeck_domain::agent::DriverChoice;
 use flightdeck_domain::attempt::Fork;
 use flightdeck_domain::flight::{FlightError, Priority};
 use flightdeck_domain::token::Scope;
-use flightdeck_domain::{AttemptId, FlightId, IssueId, Problem, flight};
+use flightdeck_domain::{AttemptId, FlightId, IssueId, Problem, boxed, flight};
 use flightdeck_kernel::log::Done;
 use flightdeck_kernel::{Caller, Origin, Result, id};
 use flightdeck_projections::attempt::AttemptRows;
@@ -63,6 +63,7 @@ pub struct Launched {
     pub warnings: Vec<String>,
 }
 
+#[boxed]
 pub async fn launch_flight(
     core: &Core,
     caller: &Caller,
@@ -84,6 +85,7 @@ pub(crate) async fn launch_new(
     launch_seeded(core, origin, launch, (issue, None)).await
 }
 
+#[boxed]
 pub async fn launch_seeded(
     core: &Core,
     origin: Origin,
@@ -126,6 +128,7 @@ pub async fn launch_seeded(
 }
 
 /// Launches a draft, or adds attempts to a Flight. With no `prompt`, they get its objective and any plan.
+#[boxed]
 pub async fn launch_attempts(
     core: &Core,
     caller: &Caller,
@@ -163,6 +166,7 @@ pub async fn launch_attempts(
 }
 
 /// Gives a stuck attempt's prompt, base and permissions to another agent, which starts afresh.
+#[boxed]
 pub async fn reassign_attempt(
     core: &Core,
     caller: &Caller,
@@ -214,6 +218,7 @@ pub(crate) async fn take_over(
 }
 
 /// Starts a new attempt from the files of one of another's turns. Its agent is told what led up to them.
+#[boxed]
 pub async fn fork_attempt(
     core: &Core,
     caller: &Caller,

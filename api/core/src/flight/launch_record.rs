@@ -9,7 +9,9 @@ use flightdeck_domain::team::Delivery;
 use flightdeck_domain::worktree::{
     Owner, Rework, ReworkCommand, Worktree, WorktreeCommand, WorktreeError,
 };
-use flightdeck_domain::{AttemptId, ConversationId, FlightId, ShortId, Text, WorktreeId, check};
+use flightdeck_domain::{
+    AttemptId, ConversationId, FlightId, ShortId, Text, WorktreeId, boxed, check,
+};
 use flightdeck_kernel::log::{Done, Log, UnitOfWork};
 use flightdeck_kernel::{Origin, Result, id};
 use flightdeck_projections::flight::FlightView;
@@ -44,6 +46,7 @@ fn launched(
     }
 }
 
+#[boxed]
 pub async fn previous_launch(log: &Log, origin: &Origin) -> Result<Option<Done<Launched>>> {
     Ok(log
         .previous_reply(origin)

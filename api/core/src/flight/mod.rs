@@ -15,7 +15,7 @@ use flightdeck_domain::flight::{Flight, FlightCommand, FlightDetails, Priority};
 use flightdeck_domain::issue::IssueCommand;
 use flightdeck_domain::project::Folder;
 use flightdeck_domain::token::Scope;
-use flightdeck_domain::{FlightId, IssueId, Text, flight};
+use flightdeck_domain::{FlightId, IssueId, Text, boxed, flight};
 use flightdeck_kernel::log::{Done, Log, UnitOfWork};
 use flightdeck_kernel::{Caller, Origin, Result, id, internal};
 use flightdeck_projections::Shared;
@@ -88,6 +88,7 @@ struct Draft {
 }
 
 /// A Flight with the summaries of its attempts, as it was before this command.
+#[boxed]
 pub async fn flight_view(unit: &mut UnitOfWork, id: &FlightId) -> Result<Shared<FlightView>> {
     unit.view(id.as_str())
         .await?
@@ -155,6 +156,7 @@ where
 }
 
 /// Nothing is launched, and the repository is not checked yet.
+#[boxed]
 pub async fn create_flight(core: &Core, caller: &Caller, new: NewFlight) -> Result<Done<FlightId>> {
     let origin = caller.origin(Scope::Operate, "createFlight", &new)?;
     let title = flight::title(&new.title)?;
@@ -181,6 +183,7 @@ pub async fn create_flight(core: &Core, caller: &Caller, new: NewFlight) -> Resu
         .await
 }
 
+#[boxed]
 pub async fn edit_flight(core: &Core, caller: &Caller, edit: FlightEdit) -> Result<Done<FlightId>> {
     let origin = caller.origin(Scope::Operate, "editFlight", &edit)?;
     let id = flight_row(&core.log, &edit.flight).await?.id();
@@ -205,6 +208,7 @@ pub async fn edit_flight(core: &Core, caller: &Caller, edit: FlightEdit) -> Resu
 }
 
 /// Cancels the open attempts, and has every worktree saved and removed. A landing under way goes on.
+#[boxed]
 pub async fn delete_flight(log: &Log, caller: &Caller, flight: &str) -> Result<Done<FlightId>> {
     let origin = caller.origin(Scope::Operate, "deleteFlight", &flight)?;
     let id: FlightId = flight_row(log, flight).await?.id();

@@ -7,7 +7,7 @@ use flightdeck_domain::supervision::{
     HardStop, Mode, PolicyChange, SupervisionCommand, SupervisionDefault, SupervisionPolicy,
 };
 use flightdeck_domain::worktree::{EvidenceCommand, Worktree, WorktreeCommand};
-use flightdeck_domain::{Code, ConversationId, FlightId, MicroUsd, Problem};
+use flightdeck_domain::{Code, ConversationId, FlightId, MicroUsd, Problem, boxed};
 use flightdeck_kernel::log::{Log, UnitOfWork};
 use flightdeck_kernel::{Origin, Result, clock};
 use flightdeck_projections::flight::{FlightView, supervised};
@@ -29,6 +29,7 @@ pub struct SupervisionChange {
     pub change: PolicyChange,
 }
 
+#[boxed]
 pub async fn read_supervision_default(log: &Log) -> Result<SupervisionDefault> {
     let row = log
         .view::<SupervisionDefault>(SupervisionDefault::id().as_str())
@@ -37,6 +38,7 @@ pub async fn read_supervision_default(log: &Log) -> Result<SupervisionDefault> {
 }
 
 /// A project's folder is known by its real path, so an allowed root must be too.
+#[boxed]
 pub async fn resolve_places(core: &Core, change: &PolicyChange) -> Result<PolicyChange> {
     let mut change = change.clone();
     for root in change.allowed_roots.iter_mut().flatten() {
@@ -57,6 +59,7 @@ pub async fn resolve_places(core: &Core, change: &PolicyChange) -> Result<Policy
 }
 
 /// `flight` is `None` for one that is being launched for the first time.
+#[boxed]
 pub async fn supervision_policy(
     core: &Core,
     input: &SupervisionChange,
@@ -97,6 +100,7 @@ pub(crate) async fn pause_after_restart(log: &Log) -> Result<()> {
     Ok(())
 }
 
+#[boxed]
 pub async fn command_supervision(
     unit: &mut UnitOfWork,
     id: &FlightId,
@@ -106,6 +110,7 @@ pub async fn command_supervision(
         .await
 }
 
+#[boxed]
 pub async fn set_policy(
     unit: &mut UnitOfWork,
     id: &FlightId,
@@ -129,6 +134,7 @@ pub async fn set_policy(
     }
 }
 
+#[boxed]
 pub async fn play(unit: &mut UnitOfWork, id: &FlightId) -> Result<()> {
     let flight = unit.need::<Flight>(id).await?;
     let at = clock::now();
@@ -151,6 +157,7 @@ pub async fn play(unit: &mut UnitOfWork, id: &FlightId) -> Result<()> {
 }
 
 /// Ends every turn and review in the Flight. The work is saved, and the messages that waited are kept.
+#[boxed]
 pub async fn stop_policy(
     unit: &mut UnitOfWork,
     id: &FlightId,

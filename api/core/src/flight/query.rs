@@ -7,7 +7,7 @@ use flightdeck_domain::flight::Flight;
 use flightdeck_domain::mirror::Mirror;
 use flightdeck_domain::pull::PullRequest;
 use flightdeck_domain::worktree::Worktree;
-use flightdeck_domain::{FlightId, Id, MirrorId, Position};
+use flightdeck_domain::{FlightId, Id, MirrorId, Position, boxed};
 use flightdeck_kernel::Result;
 use flightdeck_kernel::id::{full_id, not_found};
 use flightdeck_kernel::log::{AsOf, Log};
@@ -30,6 +30,7 @@ pub struct PastFlight {
 }
 
 /// `None` for a Flight that never was, or that is deleted.
+#[boxed]
 pub async fn find_flight(log: &Log, typed: &str) -> Result<Option<Shared<FlightView>>> {
     Ok(any_flight(log, typed)
         .await?
@@ -37,6 +38,7 @@ pub async fn find_flight(log: &Log, typed: &str) -> Result<Option<Shared<FlightV
 }
 
 /// A Flight that must exist, though it may be deleted.
+#[boxed]
 pub async fn flight_row(log: &Log, typed: &str) -> Result<Shared<FlightView>> {
     any_flight(log, typed)
         .await?
@@ -51,6 +53,7 @@ async fn any_flight(log: &Log, typed: &str) -> Result<Option<Shared<FlightView>>
 }
 
 /// `None` before the Flight was created, and after it was deleted.
+#[boxed]
 pub async fn flight_as_of(log: &Log, typed: &str, as_of: AsOf) -> Result<Option<PastFlight>> {
     let position = log.locate(as_of).await?;
     let Some(id) = full_id::<FlightId>(log, typed).await? else {
@@ -62,6 +65,7 @@ pub async fn flight_as_of(log: &Log, typed: &str, as_of: AsOf) -> Result<Option<
 }
 
 /// It may be deleted by then.
+#[boxed]
 pub async fn flight_at(log: &Log, id: &FlightId, position: Position) -> Result<Option<PastFlight>> {
     let filter = EventFilter {
         flight: Some(id.clone()),
@@ -105,11 +109,13 @@ pub async fn list_flights(
     Ok(filter.page(&mut *log.read().await?, before, limit).await?)
 }
 
+#[boxed]
 pub async fn count_flights(log: &Log, filter: &FlightFilter) -> Result<i64> {
     Ok(filter.count(&mut *log.read().await?).await?)
 }
 
 /// `window` says which positions to take it from.
+#[boxed]
 pub async fn timeline_of(
     log: &Log,
     flight: &FlightId,
@@ -139,6 +145,7 @@ pub async fn timeline_of(
 }
 
 /// Narrows `filter` to a Flight, if one is named. It may be deleted, since its history remains.
+#[boxed]
 pub async fn narrow_to_flight(
     log: &Log,
     filter: EventFilter,

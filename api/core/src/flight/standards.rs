@@ -9,7 +9,7 @@ use flightdeck_domain::flight::{Flight, FlightCommand};
 use flightdeck_domain::project::Folder;
 use flightdeck_domain::token::Scope;
 use flightdeck_domain::worktree::{ExaminationCommand, Recipe, Worktree, WorktreeCommand};
-use flightdeck_domain::{Code, FlightId, Problem, Text};
+use flightdeck_domain::{Code, FlightId, Problem, Text, boxed};
 use flightdeck_kernel::log::Done;
 use flightdeck_kernel::{Caller, Result};
 use futures::FutureExt;
@@ -70,6 +70,7 @@ pub(super) async fn read_hidden_tests(
 }
 
 /// For the Flight and each of its open attempts. Only a check that a launch gave can be replaced.
+#[boxed]
 pub async fn replace_check(
     core: &Core,
     caller: &Caller,

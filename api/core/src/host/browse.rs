@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use flightdeck_adapters::host::FileInfo;
+use flightdeck_domain::boxed;
 use flightdeck_domain::project::Folder;
 use flightdeck_domain::token::Scope;
 use flightdeck_kernel::id::not_found;
@@ -32,6 +33,7 @@ fn require_browsing(log: &Log, actor: &Actor, path: &str) -> Result<()> {
     log.require_active().and(check_path("path", path))
 }
 
+#[boxed]
 pub async fn list_files(
     core: &Core,
     actor: &Actor,
@@ -54,6 +56,7 @@ pub async fn list_files(
     Ok(listed.collect())
 }
 
+#[boxed]
 pub async fn open_file(
     core: &Core,
     actor: &Actor,

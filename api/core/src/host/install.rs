@@ -6,7 +6,7 @@ use std::time::Duration;
 use flightdeck_adapters::host::{Environment, Exec, platform};
 use flightdeck_domain::host::HostKind;
 use flightdeck_domain::token::Scope;
-use flightdeck_domain::{Code, HostId, Problem, headline, host};
+use flightdeck_domain::{Code, HostId, Problem, boxed, headline, host};
 use flightdeck_kernel::log::Done;
 use flightdeck_kernel::{Caller, Result, internal};
 use serde::Serialize;
@@ -37,6 +37,7 @@ pub struct Installation {
 }
 
 /// The reply is the worker, once it has connected.
+#[boxed]
 pub async fn install_worker(
     core: &Core,
     caller: &Caller,

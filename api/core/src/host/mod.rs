@@ -20,7 +20,7 @@ use flightdeck_domain::host::{Facts, Host, HostCommand, HostKind, LOCAL};
 use flightdeck_domain::sync::{SourceSync, SyncCommand};
 use flightdeck_domain::token::{Scope, Token, TokenCommand};
 use flightdeck_domain::workspace::{Terminal, TerminalCommand};
-use flightdeck_domain::{Code, HostId, Position, Problem};
+use flightdeck_domain::{Code, HostId, Position, Problem, boxed};
 use flightdeck_kernel::id::not_found;
 use flightdeck_kernel::log::{Done, Log, UnitOfWork};
 use flightdeck_kernel::mutex::lock;
@@ -210,6 +210,7 @@ pub async fn register_this_host(core: &Core) -> Result<()> {
 }
 
 /// Those that have not been removed, oldest first.
+#[boxed]
 pub async fn list_hosts(log: &Log) -> Result<Vec<Shared<Host>>> {
     let mut hosts =
         catalogue::page::<Host>(&mut *log.read().await?, Position::START, MOST_HOSTS).await?;
@@ -217,6 +218,7 @@ pub async fn list_hosts(log: &Log) -> Result<Vec<Shared<Host>>> {
     Ok(hosts)
 }
 
+#[boxed]
 pub async fn host_load(log: &Log, host: &HostId) -> Result<HostLoad> {
     let connection = &mut *log.read().await?;
     Ok(HostLoad {
@@ -226,6 +228,7 @@ pub async fn host_load(log: &Log, host: &HostId) -> Result<HostLoad> {
 }
 
 /// Why it does not answer, if it does not.
+#[boxed]
 pub async fn trouble_with(hosts: &Hosts, host: &Shared<Host>) -> Option<Problem> {
     if host.id == hosts.here().as_str() {
         return None;
@@ -252,6 +255,7 @@ pub(crate) async fn glance<T>(question: impl Future<Output = Result<T>>) -> Opti
 }
 
 /// Finds a host by its name or id. Of several with one name, this server's own is meant.
+#[boxed]
 pub async fn host_row(core: &Core, typed: &str) -> Result<Shared<Host>> {
     let hosts = list_hosts(&core.log).await?;
     let here = core.hosts.here().as_str();
@@ -276,6 +280,7 @@ pub async fn host_row(core: &Core, typed: &str) -> Result<Shared<Host>> {
 }
 
 /// What runs there is ended if it can be reached, and a worker's token is revoked. Its files stay where they are.
+#[boxed]
 pub async fn remove_host(
     core: &Core,
     caller: &Caller,

@@ -6,7 +6,7 @@ use flightdeck_adapters::host::Environment;
 use flightdeck_domain::host::{ANY, Host, LOCAL};
 use flightdeck_domain::project::Folder;
 use flightdeck_domain::worktree::Away;
-use flightdeck_domain::{Code, HostId, Problem, ProjectId};
+use flightdeck_domain::{Code, HostId, Problem, ProjectId, boxed};
 use flightdeck_kernel::Result;
 use flightdeck_kernel::log::Log;
 use futures::future::join_all;
@@ -40,6 +40,7 @@ impl Placement {
     }
 }
 
+#[boxed]
 pub async fn placement_on(log: &Log, host: &HostId, home: &HostId) -> Result<Placement> {
     if host == home {
         return Ok(Placement::at_home(host));
@@ -57,6 +58,7 @@ pub async fn placement_on(log: &Log, host: &HostId, home: &HostId) -> Result<Pla
 }
 
 /// A host for each of `agents`. `typed` has names with commas between, which are dealt out in turn.
+#[boxed]
 pub async fn deal_hosts(
     core: &Core,
     typed: Option<&str>,
@@ -129,6 +131,7 @@ async fn roomiest(
 
 /// The project at `path`. One that is known comes first: on the host that is named, then here, then on any other.
 /// A new one is on this server's machine if that has the path, and else on the host that is named.
+#[boxed]
 pub async fn locate_project(core: &Core, host: Option<&str>, path: &str) -> Result<Folder> {
     let here = project_folder(&core.hosts, core.hosts.here(), path).await?;
     let named = match host.filter(|name| ![ANY, LOCAL].contains(name) && !name.contains(',')) {

@@ -8,8 +8,8 @@ use async_trait::async_trait;
 use flightdeck_adapters::host::HostError;
 use flightdeck_adapters::remote;
 use flightdeck_adapters::remote::{Answer, Bytes, Carrier, HostRequest, Link, Request, Wire};
-use flightdeck_domain::HostId;
 use flightdeck_domain::host::{Host, HostKind};
+use flightdeck_domain::{HostId, boxed};
 use flightdeck_kernel::Result;
 use flightdeck_kernel::mutex::lock;
 
@@ -124,6 +124,7 @@ pub fn is_peer(core: &Core, secret: &str) -> bool {
 }
 
 /// Answers another server's requests, for this machine and for the workers that are attached here.
+#[boxed]
 pub async fn serve_peer(core: &Core, wire: Wire) {
     remote::serve(wire, |request| {
         let core = core.clone();

@@ -8,7 +8,7 @@ use flightdeck_adapters::ssh::{Destination, Secrets, SshHost};
 use flightdeck_adapters::{credential, ssh};
 use flightdeck_domain::host::{Facts, Host, HostCommand, HostKind, Login, SshAddress};
 use flightdeck_domain::token::Scope;
-use flightdeck_domain::{Code, Credential, HostId, Problem, Text, host};
+use flightdeck_domain::{Code, Credential, HostId, Problem, Text, boxed, host};
 use flightdeck_kernel::log::{Done, Log};
 use flightdeck_kernel::mutex::lock;
 use flightdeck_kernel::{Actor, Caller, Result, id};
@@ -51,6 +51,7 @@ fn address_of(host: &Host) -> Result<&SshAddress> {
 }
 
 /// Adds one, or changes the one with that name. It does not connect.
+#[boxed]
 pub async fn set_ssh_host(core: &Core, caller: &Caller, new: NewSshHost) -> Result<Done<HostId>> {
     let origin = caller.origin(Scope::Admin, "setSshHost", &new)?;
     host::check_name(&new.name)?;
@@ -144,6 +145,7 @@ pub async fn set_ssh_host(core: &Core, caller: &Caller, new: NewSshHost) -> Resu
 }
 
 /// The fingerprint of the key that it shows now.
+#[boxed]
 pub async fn offered_key(core: &Core, actor: &Actor, host: &Shared<Host>) -> Result<String> {
     actor.grant.require(Scope::Admin)?;
     core.log.require_active()?;
@@ -153,6 +155,7 @@ pub async fn offered_key(core: &Core, actor: &Actor, host: &Shared<Host>) -> Res
 }
 
 /// Pins the key that it shows if that has this fingerprint, and signs in once to see that it can be used.
+#[boxed]
 pub async fn pin_host(
     core: &Core,
     caller: &Caller,
@@ -236,6 +239,7 @@ async fn secrets_for(
     Ok(secrets)
 }
 
+#[boxed]
 pub async fn destination_of(core: &Core, host: &Shared<Host>) -> Result<Destination> {
     let address = address_of(host)?;
     let environment = core

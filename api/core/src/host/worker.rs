@@ -5,7 +5,7 @@ use std::time::Duration;
 use flightdeck_adapters::remote::{Hello, Link, Welcome, Wire};
 use flightdeck_domain::host::{Host, HostCommand, HostKind};
 use flightdeck_domain::token::{Grant, Scope, Token, TokenCommand};
-use flightdeck_domain::{Code, HostId, Problem, TokenId, host};
+use flightdeck_domain::{Code, HostId, Problem, TokenId, boxed, host};
 use flightdeck_kernel::log::{Done, Log};
 use flightdeck_kernel::mutex::lock;
 use flightdeck_kernel::reconcile::is_transient;
@@ -21,6 +21,7 @@ use crate::{Core, token};
 const TOKEN_CHECK: Duration = Duration::from_secs(2);
 
 /// With the secret of its token, which only the first answer has. Any earlier token of that worker is revoked.
+#[boxed]
 pub async fn enrol_worker(
     log: &Log,
     caller: &Caller,
@@ -89,6 +90,7 @@ pub fn worker_of(log: &Log, actor: &Actor) -> Result<HostId> {
 }
 
 /// Returns when the link is cut, or `secret` no longer works.
+#[boxed]
 pub async fn attend_worker(core: &Core, id: HostId, secret: &str, mut wire: Wire) {
     let Some(hello) = wire.receive::<Hello>().await else {
         return;

@@ -8,7 +8,7 @@ use flightdeck_domain::issue::{
     Blockers, Card, Issue, IssueChange, IssueColumn, IssueCommand, IssueStatus, Link,
 };
 use flightdeck_domain::token::Scope;
-use flightdeck_domain::{Code, FlightId, IssueId, Problem, ProjectId, Text, flight};
+use flightdeck_domain::{Code, FlightId, IssueId, Problem, ProjectId, Text, boxed, flight};
 use flightdeck_kernel::log::{Done, Log, UnitOfWork};
 use flightdeck_kernel::{Caller, Origin, Result, id, internal};
 use flightdeck_projections::issue::IssueView;
@@ -49,6 +49,7 @@ pub struct Checked {
     remove_blockers: Vec<IssueId>,
 }
 
+#[boxed]
 pub async fn check_edit(core: &Core, edit: IssueEdit) -> Result<Checked> {
     let IssueEdit {
         title,
@@ -112,6 +113,7 @@ where
         .map_err(|problem| problem.prevents(verb, row.issue.card.ticket))
 }
 
+#[boxed]
 pub async fn create_issue(
     core: &Core,
     caller: &Caller,
@@ -132,6 +134,7 @@ pub async fn create_issue(
 }
 
 /// With a `revision`, it is refused if the issue has changed since.
+#[boxed]
 pub async fn edit_issue(
     core: &Core,
     caller: &Caller,
@@ -179,6 +182,7 @@ pub async fn move_issue(
     .await
 }
 
+#[boxed]
 pub async fn comment_on_issue(
     core: &Core,
     caller: &Caller,
@@ -194,6 +198,7 @@ pub async fn comment_on_issue(
 }
 
 /// It takes the place of any other link.
+#[boxed]
 pub async fn link_issue(
     log: &Log,
     caller: &Caller,
@@ -265,6 +270,7 @@ fn elsewhere(other: &impl std::fmt::Display) -> Problem {
 }
 
 /// The one way to change an issue, so that its events are also its Flight's.
+#[boxed]
 pub async fn change_issue(
     unit: &mut UnitOfWork,
     id: &IssueId,
@@ -277,6 +283,7 @@ pub async fn change_issue(
     unit.change_within::<Issue>(id, flight, command).await
 }
 
+#[boxed]
 pub async fn record_issue(
     unit: &mut UnitOfWork,
     project: ProjectId,
@@ -297,6 +304,7 @@ pub async fn record_issue(
     record_issue_edit(unit, &id, edit).await.map(|()| id)
 }
 
+#[boxed]
 pub async fn record_issue_edit(unit: &mut UnitOfWork, id: &IssueId, edit: Checked) -> Result<()> {
     let Checked {
         title,

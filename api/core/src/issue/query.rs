@@ -6,7 +6,7 @@ use flightdeck_adapters::store::EventFilter;
 use flightdeck_domain::flight::Flight;
 use flightdeck_domain::issue::{IssueEvent, Ticket};
 use flightdeck_domain::log::Envelope;
-use flightdeck_domain::{Event, IssueId, Position, ProjectId};
+use flightdeck_domain::{Event, IssueId, Position, ProjectId, boxed};
 use flightdeck_kernel::id::not_found;
 use flightdeck_kernel::log::Log;
 use flightdeck_kernel::{Result, id};
@@ -23,6 +23,7 @@ const MOVE_CARDS: [&str; 4] = [
 ];
 
 /// By its id or its ticket. It may be deleted.
+#[boxed]
 pub async fn find_issue(log: &Log, typed: &str) -> Result<Option<Shared<IssueView>>> {
     match (id::full::<IssueId>(typed), Ticket::typed(typed)) {
         (Some(id), _) => log.view(id.as_str()).await,
@@ -32,6 +33,7 @@ pub async fn find_issue(log: &Log, typed: &str) -> Result<Option<Shared<IssueVie
 }
 
 /// Every card as it was. One card depends on others and on its Flight, so all their events are folded.
+#[boxed]
 pub async fn board_at(log: &Log, position: Position) -> Result<Views> {
     let mut types = issue_events();
     types.push("flight.created");
@@ -43,12 +45,14 @@ pub async fn board_at(log: &Log, position: Position) -> Result<Views> {
     .await
 }
 
+#[boxed]
 pub async fn issue_row(log: &Log, typed: &str) -> Result<Shared<IssueView>> {
     find_issue(log, typed)
         .await?
         .ok_or_else(|| not_found("issue", typed, "`flightdeck issue list` shows them."))
 }
 
+#[boxed]
 pub async fn issues(
     log: &Log,
     filter: &IssueFilter,
@@ -58,11 +62,13 @@ pub async fn issues(
     Ok(filter.page(&mut *log.read().await?, before, limit).await?)
 }
 
+#[boxed]
 pub async fn count_issues(log: &Log, filter: &IssueFilter) -> Result<i64> {
     Ok(filter.count(&mut *log.read().await?).await?)
 }
 
 /// `window` says which of its events to give.
+#[boxed]
 pub async fn issue_history(
     log: &Log,
     id: &IssueId,

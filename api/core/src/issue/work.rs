@@ -6,7 +6,9 @@ use flightdeck_domain::issue::{
 use flightdeck_domain::project::Project;
 use flightdeck_domain::token::Scope;
 use flightdeck_domain::worktree::{Owner, Worktree};
-use flightdeck_domain::{CommitId, ConversationId, FlightId, IssueId, Problem, Text, WorktreeId};
+use flightdeck_domain::{
+    CommitId, ConversationId, FlightId, IssueId, Problem, Text, WorktreeId, boxed,
+};
 use flightdeck_kernel::log::{Done, UnitOfWork};
 use flightdeck_kernel::{Caller, Result};
 use flightdeck_projections::issue::{IssueFilter, IssueView};
@@ -39,6 +41,7 @@ fn refusal<'a>(verb: &'a str, issue: &Issue) -> impl FnOnce(Problem) -> Problem 
 }
 
 /// Launches a Flight that is linked to the issue. Any reviewers are held to its criteria too.
+#[boxed]
 pub async fn launch_issue(
     core: &Core,
     caller: &Caller,
@@ -91,6 +94,7 @@ pub async fn launch_issue(
 }
 
 /// Starts a conversation in a worktree. It belongs to the issue's Flight, if that has one.
+#[boxed]
 pub async fn start_issue_conversation(
     core: &Core,
     caller: &Caller,
@@ -215,6 +219,7 @@ pub(crate) async fn link_conversation(
 }
 
 /// The message of a landing that was given none: its title, and the open issues that it was started from.
+#[boxed]
 pub async fn message_for(unit: &mut UnitOfWork, id: &WorktreeId, title: Text) -> Result<Text> {
     let filter = match unit.need::<Worktree>(id).await?.plan.owner {
         Owner::Conversation { conversation } => IssueFilter {
@@ -246,6 +251,7 @@ pub async fn message_for(unit: &mut UnitOfWork, id: &WorktreeId, title: Text) ->
 }
 
 /// An issue of another project, or one that is done or gone, is passed over.
+#[boxed]
 pub async fn close_fixed(
     unit: &mut UnitOfWork,
     worktree: &Worktree,

@@ -10,7 +10,7 @@ use flightdeck_adapters::host::Environment;
 use flightdeck_adapters::mcp::{Definition, Definitions};
 use flightdeck_domain::mcp::{McpStanding, McpTrust};
 use flightdeck_domain::project::{Folder, Project};
-use flightdeck_domain::{Code, Problem, ProjectId, closest, headline};
+use flightdeck_domain::{Code, Problem, ProjectId, boxed, closest, headline};
 use flightdeck_kernel::Result;
 use flightdeck_kernel::id::alias;
 use flightdeck_kernel::log::Log;
@@ -62,6 +62,7 @@ impl McpSurvey {
 }
 
 /// The servers as a launch from `project_path` with `environment` would find them. None is started.
+#[boxed]
 pub async fn mcp_servers(
     core: &Core,
     project_path: &str,

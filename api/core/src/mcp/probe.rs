@@ -7,6 +7,7 @@ use flightdeck_adapters::host::Environment;
 pub use flightdeck_adapters::mcp::McpTool;
 use flightdeck_adapters::mcp::{Client, Definition, McpError};
 use flightdeck_adapters::place::Place;
+use flightdeck_domain::boxed;
 use flightdeck_domain::mcp::McpStanding;
 use flightdeck_domain::token::Scope;
 use flightdeck_kernel::{Caller, Result};
@@ -25,6 +26,7 @@ pub struct McpProbe {
 }
 
 /// Probes the active server called `name`, or all of them. Also gives the warnings about the files.
+#[boxed]
 pub async fn probe_mcp_servers(
     core: &Core,
     caller: &Caller,

@@ -5,7 +5,7 @@ use flightdeck_adapters::mcp::PROJECT_FILE;
 use flightdeck_domain::mcp::McpScope;
 use flightdeck_domain::project::{Project, ProjectCommand};
 use flightdeck_domain::token::Scope;
-use flightdeck_domain::{Code, Problem, ProjectId};
+use flightdeck_domain::{Code, Problem, ProjectId, boxed};
 use flightdeck_kernel::log::Done;
 use flightdeck_kernel::{Caller, Result};
 use futures::FutureExt;
@@ -19,6 +19,7 @@ fn no_such(survey: &McpSurvey, name: &str) -> Problem {
 }
 
 /// With `digest`, it is refused unless the definition is still the one that the caller looked at.
+#[boxed]
 pub async fn trust_mcp_server(
     core: &Core,
     caller: &Caller,
@@ -61,6 +62,7 @@ pub async fn trust_mcp_server(
 }
 
 /// It works also once the definition is gone, so that putting it back does not bring the trust back.
+#[boxed]
 pub async fn untrust_mcp_server(
     core: &Core,
     caller: &Caller,

@@ -9,7 +9,7 @@ use flightdeck_domain::conversation::Permissions;
 use flightdeck_domain::flight::{Flight, FlightCommand};
 use flightdeck_domain::token::Scope;
 use flightdeck_domain::worktree::{Owner, Recipe, Worktree, WorktreeCommand, WorktreeError};
-use flightdeck_domain::{Code, FlightId, Problem, Snapshot, check};
+use flightdeck_domain::{Code, FlightId, Problem, Snapshot, boxed, check};
 use flightdeck_kernel::log::Done;
 use flightdeck_kernel::{Caller, Result, id};
 use flightdeck_projections::Shared;
@@ -40,6 +40,7 @@ pub struct Cooperation {
 }
 
 /// Makes a Flight cooperative. For one that is, it only adds to the checks and changes the gate.
+#[boxed]
 pub async fn cooperate(
     core: &Core,
     caller: &Caller,
@@ -165,6 +166,7 @@ pub(crate) async fn prepare_integration(core: &Core, view: &FlightView) -> Resul
 }
 
 /// With no `keys`, it is every task that is ready. A task that has failed is launched afresh when it is named.
+#[boxed]
 pub async fn launch_tasks(
     core: &Core,
     caller: &Caller,
@@ -241,6 +243,7 @@ pub async fn launch_tasks(
 }
 
 /// Lands the integration branch as one commit. If anything but a task has committed to it, `commit` must name its tip.
+#[boxed]
 pub async fn land_flight(
     core: &Core,
     caller: &Caller,

@@ -9,7 +9,7 @@ use flightdeck_domain::flight::{Flight, FlightCommand, Planner};
 use flightdeck_domain::plan::{Proposal, TAG, TaskChange};
 use flightdeck_domain::token::Scope;
 use flightdeck_domain::worktree::{Owner, Worktree, WorktreeCommand};
-use flightdeck_domain::{Code, FlightId, Problem, Text};
+use flightdeck_domain::{Code, FlightId, Problem, Text, boxed};
 use flightdeck_kernel::log::{Done, Log, UnitOfWork};
 use flightdeck_kernel::{Caller, Origin, Result};
 use flightdeck_projections::Shared;
@@ -49,6 +49,7 @@ pub struct Planning {
 pub type Applied = (FlightId, Option<u32>);
 
 /// A Flight has one planner. A second takes the place of the first.
+#[boxed]
 pub async fn start_planning(
     core: &Core,
     caller: &Caller,
@@ -122,6 +123,7 @@ pub async fn start_planning(
 
 /// Applies the text of a plan file, or else the planner's newest block. A block that cannot be read gets one
 /// request for repair.
+#[boxed]
 pub async fn apply_plan(
     core: &Core,
     caller: &Caller,
@@ -270,6 +272,7 @@ async fn adopt(
 }
 
 /// Adds or changes a task. An attempt that is at work on it keeps the brief that it was given.
+#[boxed]
 pub async fn set_task(
     core: &Core,
     caller: &Caller,
@@ -290,6 +293,7 @@ pub async fn set_task(
 }
 
 /// With no `keys`, it is every task that has no agent yet.
+#[boxed]
 pub async fn assign_tasks(
     core: &Core,
     caller: &Caller,
@@ -368,6 +372,7 @@ async fn change_tasks(
     .await
 }
 
+#[boxed]
 pub async fn remove_task(
     log: &Log,
     caller: &Caller,

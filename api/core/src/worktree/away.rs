@@ -5,8 +5,8 @@
 
 use std::sync::Arc;
 
-use flightdeck_domain::CommitId;
 use flightdeck_domain::worktree::Worktree;
+use flightdeck_domain::{CommitId, boxed};
 use flightdeck_kernel::Result;
 use flightdeck_projections::Shared;
 
@@ -23,6 +23,7 @@ pub(super) fn at_home(worktree: &Shared<Worktree>) -> Shared<Worktree> {
 }
 
 /// Gives the replica the user's settings, hooks and branches as they are now, and `commits`.
+#[boxed]
 pub async fn ship_out(
     core: &Core,
     worktree: &Shared<Worktree>,
@@ -43,6 +44,7 @@ pub async fn ship_out(
         .await?)
 }
 
+#[boxed]
 pub async fn ship_home(core: &Core, worktree: &Shared<Worktree>, commit: &CommitId) -> Result<()> {
     if worktree.plan.away.is_none() {
         return Ok(());

@@ -10,7 +10,7 @@ use flightdeck_domain::log::Envelope;
 use flightdeck_domain::worktree::EvidenceCommand::*;
 use flightdeck_domain::worktree::WorktreeCommand::*;
 use flightdeck_domain::worktree::{Checking, PortRange, Worktree};
-use flightdeck_domain::{TreeId, WorktreeId};
+use flightdeck_domain::{TreeId, WorktreeId, boxed};
 use flightdeck_kernel::log::Watch;
 use flightdeck_kernel::reconcile::{Reconciler, is_transient};
 use flightdeck_kernel::{Origin, Result};
@@ -233,6 +233,7 @@ async fn next_result(
 }
 
 /// Furnishes a stage that has been laid out with `tree`, and runs every check on it.
+#[boxed]
 pub async fn run_all(texts: &Texts, stage: &Stage, tree: TreeId) -> Result<CheckRun> {
     let mut run = CheckRun {
         staging: Some(stage.furnish().await?),

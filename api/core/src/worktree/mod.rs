@@ -23,7 +23,7 @@ use flightdeck_domain::host::Host;
 use flightdeck_domain::worktree::{
     Phase, PortPool, PortRange, Recipe, Site, Worktree, WorktreeCommand, WorktreeError,
 };
-use flightdeck_domain::{Code, Problem, ProjectId, Snapshot, WorktreeId};
+use flightdeck_domain::{Code, Problem, ProjectId, Snapshot, WorktreeId, boxed};
 use flightdeck_kernel::log::{Log, UnitOfWork};
 use flightdeck_kernel::reconcile::is_transient;
 use flightdeck_kernel::{Origin, Result};
@@ -102,6 +102,7 @@ pub(crate) async fn ports_for(
     }
 }
 
+#[boxed]
 pub async fn free_ports(unit: &mut UnitOfWork, settings: &Settings) -> Result<PortRange> {
     let mut taken = worktree::taken_ports(unit.connection().await?).await?;
     taken.extend(
@@ -216,6 +217,7 @@ async fn show_on_branch(
     carry_on(shown.await, "its branch stays where it was")
 }
 
+#[boxed]
 pub async fn take_snapshot(core: &Core, worktree: &Shared<Worktree>) -> Result<Snapshot> {
     revive_commits(core, worktree).await?;
     let repo = site_repo(core, worktree).await?;
@@ -265,6 +267,7 @@ pub async fn take_snapshot(core: &Core, worktree: &Shared<Worktree>) -> Result<S
 
 /// Records what a folder at rest holds now, in a command of its own. So an edit by hand voids the evidence even
 /// if what was asked for is then refused.
+#[boxed]
 pub async fn refresh_snapshot(core: &Core, origin: &Origin, seen: &Shared<Worktree>) -> Result<()> {
     if !seen.is_ready() || seen.writer.is_some() {
         return Ok(());
@@ -321,6 +324,7 @@ pub(crate) async fn relink_worktrees(core: &Core, project: &ProjectId) -> Result
 }
 
 /// Records a reconciler's outcome, all of it or none.
+#[boxed]
 pub async fn record_on_worktree(
     log: &Log,
     seen: &Shared<Worktree>,

@@ -11,7 +11,7 @@ use flightdeck_domain::conversation::Conversation;
 use flightdeck_domain::host::{Host, HostKind};
 use flightdeck_domain::project::Project;
 use flightdeck_domain::worktree::{PortRange, Recipe, Worktree};
-use flightdeck_domain::{HostId, TrialId};
+use flightdeck_domain::{HostId, TrialId, boxed};
 use flightdeck_kernel::Result;
 use flightdeck_kernel::log::Log;
 use flightdeck_projections::{Shared, worktree};
@@ -52,6 +52,7 @@ pub enum StageUse<'a> {
 }
 
 /// The one that has its snapshots and its base.
+#[boxed]
 pub async fn repo_of(core: &Core, worktree: &Shared<Worktree>) -> Result<Repo> {
     let project = core.log.row::<Project>(&worktree.plan.project).await?;
     let home = worktree.plan.home();
@@ -64,6 +65,7 @@ pub async fn repo_of(core: &Core, worktree: &Shared<Worktree>) -> Result<Repo> {
 }
 
 /// The one that its folder borrows from. Git may start an agent's filters there, so it gets no forge's token.
+#[boxed]
 pub async fn site_repo(core: &Core, worktree: &Shared<Worktree>) -> Result<Repo> {
     let callers = core
         .hosts
@@ -87,6 +89,7 @@ pub(super) async fn home_and_site(
 }
 
 /// Its conversation, if that has run in the sandbox. What it wrote must then not run outside one before it lands.
+#[boxed]
 pub async fn sandboxed_author(
     log: &Log,
     worktree: &Worktree,

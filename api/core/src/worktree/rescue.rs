@@ -7,7 +7,7 @@ use flightdeck_adapters::git::Repo;
 use flightdeck_adapters::host::Environment;
 use flightdeck_domain::conversation::Conversation;
 use flightdeck_domain::worktree::{Landing, Worktree};
-use flightdeck_domain::{Position, ProjectId, Snapshot};
+use flightdeck_domain::{Position, ProjectId, Snapshot, boxed};
 use flightdeck_kernel::Result;
 use flightdeck_projections::{Shared, catalogue};
 
@@ -30,6 +30,7 @@ fn store_in(hosts: &Hosts, data: &DataFolder, project: &ProjectId) -> Repo {
 }
 
 /// Gives a warning for each project whose work it could not read.
+#[boxed]
 pub async fn back_up_snapshots(core: &Core, to: &DataFolder) -> Result<Vec<String>> {
     let mut unlanded = BTreeMap::<ProjectId, Vec<Shared<Worktree>>>::new();
     let mut after = Position::START;

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use flightdeck_domain::token::Scope;
 use flightdeck_domain::worktree::{Owner, Worktree, WorktreeCommand, WorktreeError};
-use flightdeck_domain::{Problem, Text};
+use flightdeck_domain::{Problem, Text, boxed};
 use flightdeck_kernel::log::{Done, Log};
 use flightdeck_kernel::reconcile::is_transient;
 use flightdeck_kernel::{Caller, Result};
@@ -26,6 +26,7 @@ const NO_ROOM: [&str; 3] = [
 ];
 
 /// It completes "it waits for …". `None` when nothing holds it up.
+#[boxed]
 pub async fn waits_for(core: &Core, row: &Shared<Worktree>) -> Result<Option<String>> {
     if let Some(problem) = &row.held {
         return Ok(Some(format!("this to be mended: {problem}")));
@@ -114,6 +115,7 @@ pub(super) async fn hold_if_out_of_room(
 }
 
 /// `typed` is an attempt, a conversation or a cooperative Flight. What was accepted stays so.
+#[boxed]
 pub async fn call_off_landing(log: &Log, caller: &Caller, typed: &str) -> Result<Done<()>> {
     let origin = caller.origin(Scope::Operate, "callOffLanding", &typed)?;
     let worktree = match find_flight(log, typed).await? {

@@ -6,7 +6,7 @@ use flightdeck_adapters::data_folder::{DataFolder, write_private};
 use flightdeck_core::project::check_path;
 use flightdeck_core::worktree::back_up_snapshots;
 use flightdeck_domain::token::Scope;
-use flightdeck_domain::{Code, Position, Problem};
+use flightdeck_domain::{Code, Position, Problem, boxed};
 use flightdeck_kernel::{Caller, Result};
 use futures::FutureExt;
 use tokio::io::AsyncWriteExt;
@@ -16,6 +16,7 @@ use crate::archive::{DELIVERIES, LOG};
 use crate::export::export;
 
 /// The log gets its name last, so a backup that was cut short cannot be restored. Also gives warnings.
+#[boxed]
 pub async fn back_up(
     context: &Context,
     caller: &Caller,

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use flightdeck_adapters::store::EventFilter;
 use flightdeck_core::text::whole_text;
 use flightdeck_domain::log::{EventLine, LastLine};
-use flightdeck_domain::{Code, Position, Problem};
+use flightdeck_domain::{Code, Position, Problem, boxed};
 use flightdeck_kernel::log::was_redacted_after;
 use flightdeck_kernel::{Result, internal};
 
@@ -23,6 +23,7 @@ pub struct ExportPage {
     pub next: Option<Position>,
 }
 
+#[boxed]
 pub async fn export(context: &Context, after: Position, through: Position) -> Result<ExportPage> {
     context
         .core

@@ -11,7 +11,9 @@ use flightdeck_domain::conversation::{Answer, Conversation, ConversationEvent, P
 use flightdeck_domain::log::{Envelope, Recorded};
 use flightdeck_domain::pull::PullRequest;
 use flightdeck_domain::worktree::{Worktree, WorktreeEvent};
-use flightdeck_domain::{CommitId, Event, Id, Position, Problem, PullId, Text, TreeId, WorktreeId};
+use flightdeck_domain::{
+    CommitId, Event, Id, Position, Problem, PullId, Text, TreeId, WorktreeId, boxed,
+};
 use flightdeck_kernel::log::Log;
 use flightdeck_kernel::{Result, internal};
 use flightdeck_projections::Shared;
@@ -51,6 +53,7 @@ pub struct Contribution {
     pub accepted: Option<Envelope>,
 }
 
+#[boxed]
 pub async fn provenance_of(
     log: &Log,
     commit: &str,

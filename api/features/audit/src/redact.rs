@@ -11,7 +11,7 @@ use flightdeck_adapters::store::{AnyConnection, EventFilter};
 use flightdeck_adapters::texts::Texts;
 use flightdeck_domain::log::{LogAuditEvent, RedactionReceipt, Scrubber, Stored};
 use flightdeck_domain::token::Scope;
-use flightdeck_domain::{Code, Event, Position, Problem, Text};
+use flightdeck_domain::{Code, Event, Position, Problem, Text, boxed};
 use flightdeck_kernel::log::{Done, PAGE, rebuild};
 use flightdeck_kernel::{Caller, Result};
 use flightdeck_projections::Projection;
@@ -116,6 +116,7 @@ async fn search(
 }
 
 /// A `dry_run` only counts. The secret is in no event, and no part of what makes a request a repeat.
+#[boxed]
 pub async fn redact(
     context: &Context,
     caller: &Caller,

@@ -7,7 +7,7 @@ use flightdeck_adapters::texts::Texts;
 use flightdeck_adapters::{checkpoint, store};
 use flightdeck_core::Core;
 use flightdeck_domain::log::{Checkpoint, Envelope, LogError, Stored, Verified, Verifier};
-use flightdeck_domain::{Code, LogId, Position, Problem};
+use flightdeck_domain::{Code, LogId, Position, Problem, boxed};
 use flightdeck_kernel::log::{Mode, PAGE, was_redacted_after};
 use flightdeck_kernel::reconcile::Reconciler;
 use flightdeck_kernel::{Result, clock};
@@ -47,6 +47,7 @@ pub struct Verification {
 }
 
 /// The checkpoints that this server has kept count too.
+#[boxed]
 pub async fn verify_log(context: &Context, evidence: TrustAnchors) -> Result<Verification> {
     loop {
         // Read before the head, so that none of them is past it.
@@ -169,6 +170,7 @@ pub(crate) async fn sign_if_whole(
 }
 
 /// Of the head, as it is now.
+#[boxed]
 pub async fn checkpoint(context: &Context) -> Result<Checkpoint> {
     let head = context.core.log.head().await?;
     sign_if_whole(context, head.position, head.hash).await
@@ -176,6 +178,7 @@ pub async fn checkpoint(context: &Context) -> Result<Checkpoint> {
 
 /// Adds one to the data folder's, if the log has grown. Only the events since the last are checked, so that
 /// stopping takes no longer on a long log.
+#[boxed]
 pub async fn keep_checkpoint(context: &Context) -> Result<()> {
     if context.core.log.mode() != Mode::Active {
         return Ok(());

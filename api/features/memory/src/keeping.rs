@@ -11,7 +11,7 @@ use flightdeck_domain::memory::{
 use flightdeck_domain::project::Folder;
 use flightdeck_domain::search::Keywords;
 use flightdeck_domain::token::{Grant, Scope};
-use flightdeck_domain::{Code, ConversationId, MemoryId, PatternId, Problem, ShortId, Text};
+use flightdeck_domain::{Code, ConversationId, MemoryId, PatternId, Problem, ShortId, Text, boxed};
 use flightdeck_kernel::id::not_found;
 use flightdeck_kernel::log::{Done, UnitOfWork};
 use flightdeck_kernel::{Actor, Caller, Origin, Result, id, internal};
@@ -68,6 +68,7 @@ async fn filing_for(core: &Core, actor: &Actor, project: Option<&str>) -> Result
 }
 
 /// It can be searched for, and is never put in a brief.
+#[boxed]
 pub async fn remember(core: &Core, caller: &Caller, new: NewMemory) -> Result<Done<MemoryId>> {
     let origin = caller.origin_or_agent("remember", &new)?;
     // Whoever may not read memory does not write to it either.
@@ -75,6 +76,7 @@ pub async fn remember(core: &Core, caller: &Caller, new: NewMemory) -> Result<Do
     file_words(core, origin, &caller.actor, Source::Manual, new).await
 }
 
+#[boxed]
 pub async fn leave_feedback(
     core: &Core,
     caller: &Caller,
@@ -140,6 +142,7 @@ async fn file_words(
     file.await
 }
 
+#[boxed]
 pub async fn forget(core: &Core, caller: &Caller, typed: &str) -> Result<Done<MemoryId>> {
     let origin = caller.origin(Scope::Operate, "forgetMemory", &typed)?;
     let row = memory(core, &caller.actor, typed).await?;
@@ -158,6 +161,7 @@ pub async fn forget(core: &Core, caller: &Caller, typed: &str) -> Result<Done<Me
 }
 
 /// One that only repeats another is merged into it, and brings it back if it was retired.
+#[boxed]
 pub async fn add_pattern(
     core: &Core,
     caller: &Caller,
@@ -199,6 +203,7 @@ pub async fn add_pattern(
     add.await
 }
 
+#[boxed]
 pub async fn change_pattern(
     core: &Core,
     caller: &Caller,

@@ -17,7 +17,7 @@ use flightdeck_domain::memory::record::{Run, TrackRecord};
 use flightdeck_domain::memory::{Memory, MemoryKind, MemoryScope, Pattern};
 use flightdeck_domain::token::Scope;
 use flightdeck_domain::{
-    ConversationId, FlightId, HostId, Id, MemoryId, PatternId, Position, ProjectId,
+    ConversationId, FlightId, HostId, Id, MemoryId, PatternId, Position, ProjectId, boxed,
 };
 use flightdeck_kernel::id::full_id;
 use flightdeck_kernel::log::Log;
@@ -73,6 +73,7 @@ pub(crate) async fn memory_scope(
 }
 
 /// Newest first, without the forgotten.
+#[boxed]
 pub async fn memories(
     core: &Core,
     memory_access: &MemoryAccess,
@@ -88,6 +89,7 @@ pub async fn memories(
 }
 
 /// Newest first.
+#[boxed]
 pub async fn patterns(
     core: &Core,
     memory_access: &MemoryAccess,
@@ -108,6 +110,7 @@ pub async fn patterns(
 }
 
 /// By its own id, or that of its Flight or conversation. An agent finds none that is forgotten, or another project's.
+#[boxed]
 pub async fn memory(core: &Core, actor: &Actor, typed: &str) -> Result<Option<Shared<Memory>>> {
     let memory_access = memory_access_of(core, actor, &MemoryFilter::default()).await?;
     outwait_captures(core).await?;
@@ -128,6 +131,7 @@ pub async fn memory(core: &Core, actor: &Actor, typed: &str) -> Result<Option<Sh
     Ok(row.filter(|row| memory_access.shows(&row.entry.scope, row.forgotten)))
 }
 
+#[boxed]
 pub async fn pattern(core: &Core, actor: &Actor, typed: &str) -> Result<Option<Shared<Pattern>>> {
     let memory_access = memory_access_of(core, actor, &MemoryFilter::default()).await?;
     let Some(id) = full_id::<PatternId>(&core.log, typed).await? else {
@@ -137,6 +141,7 @@ pub async fn pattern(core: &Core, actor: &Actor, typed: &str) -> Result<Option<S
     Ok(row.filter(|row| memory_access.shows(&row.learning.scope, row.retired)))
 }
 
+#[boxed]
 pub async fn track_record(core: &Core, actor: &Actor, project: &str) -> Result<Vec<TrackRecord>> {
     actor.grant.require(Scope::Read)?;
     let Some(project) = find_site(core, actor, Some(project)).await?.project else {

@@ -4,7 +4,7 @@ use flightdeck_core::Core;
 use flightdeck_core::project_access::{ProjectFolder, find_site, own_conversation};
 use flightdeck_domain::conversation::Purpose;
 use flightdeck_domain::memory::MemoryScope;
-use flightdeck_domain::{Code, Problem};
+use flightdeck_domain::{Code, Problem, boxed};
 use flightdeck_kernel::{Actor, Result};
 use flightdeck_projections::memory::Reach;
 use serde::Serialize;
@@ -32,6 +32,7 @@ impl MemoryAccess {
     }
 }
 
+#[boxed]
 pub async fn memory_access_of(
     core: &Core,
     actor: &Actor,

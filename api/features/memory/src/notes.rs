@@ -13,7 +13,7 @@ use flightdeck_domain::memory::note::{
 use flightdeck_domain::project::Folder;
 use flightdeck_domain::search::Weights;
 use flightdeck_domain::token::Scope;
-use flightdeck_domain::{Code, Id, NotebookId, Problem, Text, headline};
+use flightdeck_domain::{Code, Id, NotebookId, Problem, Text, boxed, headline};
 use flightdeck_kernel::id::not_found;
 use flightdeck_kernel::log::{Done, Log};
 use flightdeck_kernel::{Actor, Caller, Origin, Result, clock, internal};
@@ -184,6 +184,7 @@ pub(crate) async fn notes_in(context: &Context, folder: &Folder) -> Result<Arc<P
     Ok(project_notes)
 }
 
+#[boxed]
 pub async fn notes_of_project(
     context: &Context,
     actor: &Actor,
@@ -208,6 +209,7 @@ pub async fn notes_of_project(
     }
 }
 
+#[boxed]
 pub async fn create_note(
     context: &Context,
     caller: &Caller,
@@ -253,6 +255,7 @@ pub async fn create_note(
 }
 
 /// A change that the note has already is no conflict, whatever its revision.
+#[boxed]
 pub async fn update_note(
     context: &Context,
     caller: &Caller,

@@ -9,7 +9,7 @@ use flightdeck_domain::memory::{Memory, MemoryScope};
 use flightdeck_domain::project::Folder;
 use flightdeck_domain::search::{Keywords, rarity};
 use flightdeck_domain::token::Scope;
-use flightdeck_domain::{FlightId, Position, ProjectId};
+use flightdeck_domain::{FlightId, Position, ProjectId, boxed};
 use flightdeck_kernel::log::Log;
 use flightdeck_kernel::{Actor, Result};
 use flightdeck_projections::Shared;
@@ -26,6 +26,7 @@ use crate::{Context, memory_scope};
 const CANDIDATES: usize = 30;
 
 /// What a launch with this prompt would be told now.
+#[boxed]
 pub async fn preview_recall(
     context: &Context,
     actor: &Actor,
@@ -38,6 +39,7 @@ pub async fn preview_recall(
 }
 
 /// Memory never stands in the way of a launch, so a failure here gives nothing.
+#[boxed]
 pub async fn recall(
     context: &Context,
     folder: &Folder,
@@ -132,6 +134,7 @@ async fn memories_like(
 }
 
 /// The lines that a Flight's agents were told, each once.
+#[boxed]
 pub async fn memory_hits(
     log: &Log,
     row: &Shared<FlightView>,

@@ -8,7 +8,7 @@ use flightdeck_core::project::projects;
 use flightdeck_domain::memory::note::Warning;
 use flightdeck_domain::project::Folder;
 use flightdeck_domain::search::{Query, rarity};
-use flightdeck_domain::{Position, Problem, ProjectId, headline};
+use flightdeck_domain::{Position, Problem, ProjectId, boxed, headline};
 use flightdeck_kernel::Result;
 use flightdeck_projections::Shared;
 use flightdeck_projections::memory::Reach;
@@ -63,6 +63,7 @@ impl Hit {
 }
 
 /// The best `limit` hits, best first. With no `kinds`, it is all.
+#[boxed]
 pub async fn search_memory(
     context: &Context,
     memory_access: &MemoryAccess,

@@ -8,7 +8,7 @@ use flightdeck_domain::attention::Deferral;
 use flightdeck_domain::conversation::Prompt;
 use flightdeck_domain::log::Envelope;
 use flightdeck_domain::token::Scope;
-use flightdeck_domain::{FlightId, Problem, ShortId};
+use flightdeck_domain::{FlightId, Problem, ShortId, boxed};
 use flightdeck_kernel::id::not_found;
 use flightdeck_kernel::log::{Done, Log};
 use flightdeck_kernel::{Caller, Result, clock};
@@ -163,6 +163,7 @@ pub fn follow_attention(log: &Log, all: bool) -> impl Stream<Item = Result<Vec<W
 }
 
 /// `typed` names an item, its request, or an attempt or a conversation that has just one item.
+#[boxed]
 pub async fn attention_item(log: &Log, typed: &str) -> Result<Option<Waiting>> {
     let mut named = waiting_items(log, true).await?;
     named.retain(|waiting| waiting.goes_by(typed.trim()));
@@ -181,6 +182,7 @@ pub async fn attention_item(log: &Log, typed: &str) -> Result<Option<Waiting>> {
 }
 
 /// Snoozes an item, or with no `until` acknowledges it. The reply is the item's id.
+#[boxed]
 pub async fn defer_attention(
     log: &Log,
     caller: &Caller,

@@ -12,9 +12,9 @@ use flightdeck_core::flight::{
     SupervisionChange, change_flight, command_supervision, flight_row, home_of, play,
     resolve_places, set_policy, stop_policy, supervision_policy,
 };
-use flightdeck_domain::FlightId;
 use flightdeck_domain::supervision::{PolicyChange, SupervisionCommand, SupervisionDefault};
 use flightdeck_domain::token::Scope;
+use flightdeck_domain::{FlightId, boxed};
 use flightdeck_kernel::log::Done;
 use flightdeck_kernel::reconcile::Reconcilers;
 use flightdeck_kernel::{Caller, Result, clock};
@@ -32,6 +32,7 @@ pub enum Control {
     Stop,
 }
 
+#[boxed]
 pub async fn set_supervision_default(
     core: &Core,
     caller: &Caller,
@@ -65,6 +66,7 @@ pub async fn set_supervision_default(
 }
 
 /// Sets a Flight's supervision, and plays its policy if it has one. Also gives warnings, as a launch does.
+#[boxed]
 pub async fn supervise(
     core: &Core,
     caller: &Caller,
@@ -102,6 +104,7 @@ pub async fn supervise(
     Ok((set.await?, warnings.into_iter().collect()))
 }
 
+#[boxed]
 pub async fn control_supervision(
     core: &Core,
     caller: &Caller,

@@ -9,9 +9,9 @@ use flightdeck_core::flight::{
 };
 use flightdeck_core::project::folder_of;
 use flightdeck_core::text::whole_text;
-use flightdeck_domain::Problem;
 use flightdeck_domain::team::Role;
 use flightdeck_domain::token::Scope;
+use flightdeck_domain::{Problem, boxed};
 use flightdeck_kernel::log::Done;
 use flightdeck_kernel::{Caller, Result};
 use serde::Serialize;
@@ -33,6 +33,7 @@ pub struct Adoption {
 }
 
 /// No agent is run for it.
+#[boxed]
 pub async fn adopt_delivery(
     core: &Core,
     caller: &Caller,

@@ -9,7 +9,7 @@ use flightdeck_core::host::trouble_with;
 use flightdeck_core::text::whole_text;
 use flightdeck_domain::team::Role;
 use flightdeck_domain::token::{Grant, Scope};
-use flightdeck_domain::{Code, Problem};
+use flightdeck_domain::{Code, Problem, boxed};
 use flightdeck_kernel::{Actor, Result, clock};
 use flightdeck_projections::Shared;
 
@@ -55,6 +55,7 @@ impl SignIns {
 }
 
 /// With the reason why it would refuse a call, if it would. A reader's token runs no program to find out.
+#[boxed]
 pub async fn availability(
     context: &Context,
     actor: &Actor,

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use flightdeck_domain::CallId;
 use flightdeck_domain::log::Envelope;
 use flightdeck_domain::team::{Call, CallCommand, CallState, CallUpdate, Role, RoleCommand};
+use flightdeck_domain::{CallId, boxed};
 use flightdeck_kernel::log::{Done, Log};
 use flightdeck_kernel::reconcile::Reconciler;
 use flightdeck_kernel::{Caller, Origin, Result, clock};
@@ -73,6 +73,7 @@ impl Reconciler for CallWaits {
 /// Gives what the caller has not been told of its calls, and marks that as told.
 ///
 /// It first waits up to `seconds`: until each of `calls` has ended or has news, or with none named until any has.
+#[boxed]
 pub async fn take_news(
     log: &Log,
     caller: &Caller,

@@ -9,7 +9,7 @@ use flightdeck_domain::team::{
     Wait,
 };
 use flightdeck_domain::{
-    CallId, Code, ConversationId, Id, IssueId, MessageId, Position, Problem, RoleId, Text,
+    CallId, Code, ConversationId, Id, IssueId, MessageId, Position, Problem, RoleId, Text, boxed,
 };
 use flightdeck_kernel::id::not_found;
 use flightdeck_kernel::log::{Done, Log, UnitOfWork};
@@ -48,10 +48,12 @@ impl CallRequest {
     }
 }
 
+#[boxed]
 pub async fn call(log: &Log, actor: &Actor, typed: &str) -> Result<Option<Shared<Call>>> {
     in_sight::<Call>(log, actor, typed, |call| Some(&call.request.project)).await
 }
 
+#[boxed]
 pub async fn call_row(log: &Log, actor: &Actor, typed: &str) -> Result<Shared<Call>> {
     call(log, actor, typed)
         .await?
@@ -59,6 +61,7 @@ pub async fn call_row(log: &Log, actor: &Actor, typed: &str) -> Result<Shared<Ca
 }
 
 /// Newest first.
+#[boxed]
 pub async fn calls(
     log: &Log,
     team: &Team,
@@ -92,6 +95,7 @@ pub fn follow_call(log: &Log, id: CallId) -> impl Stream<Item = Result<Shared<Ca
 }
 
 /// The calls that it waits for are cancelled too. A role can cancel only those that it made.
+#[boxed]
 pub async fn cancel_call(log: &Log, caller: &Caller, typed: &str) -> Result<Done<CallId>> {
     let origin = caller.origin_or_agent("cancelCall", &typed)?;
     let call = call_row(log, &caller.actor, typed).await?;
@@ -139,6 +143,7 @@ pub(crate) fn is_asker(actor: &Actor, own: Option<&Shared<Role>>, call: &Call) -
 }
 
 /// For a role: which answers it wants before its next turn, and a note to itself. By default it waits for all.
+#[boxed]
 pub async fn await_calls(
     core: &Core,
     caller: &Caller,

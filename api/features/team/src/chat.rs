@@ -8,7 +8,9 @@ use flightdeck_domain::team::{
     Author, Block, Call, CallCommand, CallKind, ChatPart, REPLY_WINDOW, Request, Role, Route,
     StoredFile, check_text,
 };
-use flightdeck_domain::{CallId, Code, DeliveryId, MessageId, Position, Problem, ProjectId, Text};
+use flightdeck_domain::{
+    CallId, Code, DeliveryId, MessageId, Position, Problem, ProjectId, Text, boxed,
+};
 use flightdeck_kernel::id::not_found;
 use flightdeck_kernel::log::{Done, Log, UnitOfWork};
 use flightdeck_kernel::{Actor, Caller, Origin, Result, clock, id};
@@ -84,6 +86,7 @@ async fn blind_spot(log: &Log, own: Option<&Shared<Role>>) -> Result<Option<Mess
 }
 
 /// Newest first.
+#[boxed]
 pub async fn chat(
     log: &Log,
     team: &Team,
@@ -108,6 +111,7 @@ pub async fn chat(
     Ok(found)
 }
 
+#[boxed]
 pub async fn chat_message(
     log: &Log,
     actor: &Actor,
@@ -146,6 +150,7 @@ pub fn follow_chat(
 }
 
 /// Also gives a warning if nobody is called who might have been expected to be.
+#[boxed]
 pub async fn post_to_chat(
     context: &Context,
     caller: &Caller,

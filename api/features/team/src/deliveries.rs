@@ -8,7 +8,7 @@ use flightdeck_domain::project::Folder;
 use flightdeck_domain::team::{CallKind, Delivery, DeliveryDetails, Role, StoredFile, check_text};
 use flightdeck_domain::worktree::Worktree;
 use flightdeck_domain::{
-    CallId, Code, DeliveryId, Position, Problem, ProjectId, Snapshot, Text, TreeId, headline,
+    CallId, Code, DeliveryId, Position, Problem, ProjectId, Snapshot, Text, TreeId, boxed, headline,
 };
 use flightdeck_kernel::id::not_found;
 use flightdeck_kernel::log::{Done, Log};
@@ -51,6 +51,7 @@ pub(crate) async fn delivery_row(
 }
 
 /// Newest first.
+#[boxed]
 pub async fn team_deliveries(
     log: &Log,
     team: &Team,
@@ -69,6 +70,7 @@ pub async fn team_deliveries(
     .await?)
 }
 
+#[boxed]
 pub async fn make_delivery(
     core: &Core,
     caller: &Caller,

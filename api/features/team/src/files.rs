@@ -8,7 +8,7 @@ use flightdeck_core::Core;
 use flightdeck_core::project::{folder_of, repo_at};
 use flightdeck_domain::project::Folder;
 use flightdeck_domain::team::{DeliveryDetails, StoredFile};
-use flightdeck_domain::{Problem, ProjectId};
+use flightdeck_domain::{Problem, ProjectId, boxed};
 use flightdeck_kernel::id::not_found;
 use flightdeck_kernel::{Actor, Result};
 
@@ -83,6 +83,7 @@ pub(crate) async fn store_artifacts(
 }
 
 /// `holder` is a delivery, or a message of a chat.
+#[boxed]
 pub async fn stored_file(
     core: &Core,
     actor: &Actor,

@@ -28,7 +28,7 @@ use flightdeck_domain::message::Sender;
 use flightdeck_domain::project::{Folder, Project};
 use flightdeck_domain::team::{Author, Role};
 use flightdeck_domain::{
-    CallId, Code, ConversationId, Id, Problem, ProjectId, RoleId, Shortened, closest,
+    CallId, Code, ConversationId, Id, Problem, ProjectId, RoleId, Shortened, boxed, closest,
 };
 use flightdeck_kernel::id::{full_id, not_found};
 use flightdeck_kernel::log::Log;
@@ -129,6 +129,7 @@ fn sender_of(role: &Shared<Role>) -> Sender {
 }
 
 /// `None` for a token with a scope. An agent that is no role has no part in a team.
+#[boxed]
 pub async fn own_role(log: &Log, actor: &Actor) -> Result<Option<Shared<Role>>> {
     let Some(conversation) = own_conversation(log, actor).await? else {
         return Ok(None);
@@ -149,6 +150,7 @@ pub async fn own_role(log: &Log, actor: &Actor) -> Result<Option<Shared<Role>>> 
 }
 
 /// `project` is an id or a folder. A role need not name its own, and may name it by any of its repositories.
+#[boxed]
 pub async fn team_of(core: &Core, actor: &Actor, mut project: Option<&str>) -> Result<Team> {
     let own = own_role(&core.log, actor).await?;
     if let Some((role, path)) = own
@@ -170,6 +172,7 @@ pub async fn team_of(core: &Core, actor: &Actor, mut project: Option<&str>) -> R
 }
 
 /// Oldest first.
+#[boxed]
 pub async fn roles_of(log: &Log, team: &Team) -> Result<Vec<Shared<Role>>> {
     let Some(project) = &team.project else {
         return Ok(Vec::new());
@@ -178,6 +181,7 @@ pub async fn roles_of(log: &Log, team: &Team) -> Result<Vec<Shared<Role>>> {
 }
 
 /// The latest to have that name. It may have been removed.
+#[boxed]
 pub async fn find_role(log: &Log, team: &Team, name: &str) -> Result<Option<Shared<Role>>> {
     let Some(project) = &team.project else {
         return Ok(None);
@@ -190,6 +194,7 @@ pub async fn find_role(log: &Log, team: &Team, name: &str) -> Result<Option<Shar
     .await?)
 }
 
+#[boxed]
 pub async fn role_row(log: &Log, team: &Team, name: &str) -> Result<Shared<Role>> {
     if let Some(role) = find_role(log, team, name).await? {
         return Ok(role);
@@ -210,6 +215,7 @@ pub async fn role_row(log: &Log, team: &Team, name: &str) -> Result<Shared<Role>
 }
 
 /// `None` until it has had a turn.
+#[boxed]
 pub async fn conversation_of_role(
     log: &Log,
     role: &Shared<Role>,

@@ -7,7 +7,7 @@ use flightdeck_domain::team::{
     same_name, suggest_name,
 };
 use flightdeck_domain::token::Scope;
-use flightdeck_domain::{CallId, Code, Problem, RoleId};
+use flightdeck_domain::{CallId, Code, Problem, RoleId, boxed};
 use flightdeck_kernel::log::Done;
 use flightdeck_kernel::{Caller, Result, id, internal};
 use flightdeck_projections::team;
@@ -29,6 +29,7 @@ pub struct NewPeer {
 }
 
 /// The reply is the call that holds its prompt.
+#[boxed]
 pub async fn start_peer(
     core: &Core,
     caller: &Caller,
@@ -94,6 +95,7 @@ pub async fn start_peer(
 }
 
 /// Cancels their calls and removes them. With no `names`, it is every peer, and no member of the team.
+#[boxed]
 pub async fn stop_peers(
     core: &Core,
     caller: &Caller,
@@ -133,6 +135,7 @@ pub async fn stop_peers(
 }
 
 /// Cancels the call that it is working on. It goes on with its queue.
+#[boxed]
 pub async fn interrupt_role(
     core: &Core,
     caller: &Caller,

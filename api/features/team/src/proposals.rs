@@ -10,7 +10,7 @@ use flightdeck_domain::team::{
     Template, check_role_name,
 };
 use flightdeck_domain::token::Scope;
-use flightdeck_domain::{Code, MessageId, Problem, RoleId};
+use flightdeck_domain::{Code, MessageId, Problem, RoleId, boxed};
 use flightdeck_kernel::id::full_id;
 use flightdeck_kernel::log::{Done, UnitOfWork};
 use flightdeck_kernel::{Caller, Result, id};
@@ -71,6 +71,7 @@ async fn appointment_of(
 }
 
 /// The reply is the message that asks the user.
+#[boxed]
 pub async fn propose_team(
     core: &Core,
     caller: &Caller,
@@ -171,6 +172,7 @@ pub async fn propose_team(
 }
 
 /// `message` names the proposal that the person has read. All of its roles are added, or none.
+#[boxed]
 pub async fn settle_proposal(
     core: &Core,
     caller: &Caller,

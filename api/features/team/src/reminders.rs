@@ -7,7 +7,7 @@ use flightdeck_domain::team::{
     Call, CallKind, Reminder, ReminderCommand, ReminderTerms, Role, RoleError, Schedule, check_text,
 };
 use flightdeck_domain::token::Scope;
-use flightdeck_domain::{Problem, ReminderId};
+use flightdeck_domain::{Problem, ReminderId, boxed};
 use flightdeck_kernel::id::{full_id, not_found};
 use flightdeck_kernel::log::{Done, Log};
 use flightdeck_kernel::reconcile::Reconciler;
@@ -39,6 +39,7 @@ pub async fn reminders(log: &Log, team: &Team) -> Result<Vec<Shared<Reminder>>> 
     Ok(team::reminders(&mut *log.read().await?, project).await?)
 }
 
+#[boxed]
 pub async fn add_reminder(
     core: &Core,
     caller: &Caller,

@@ -15,7 +15,7 @@ use flightdeck_domain::team::{
     check_role_name, same_name,
 };
 use flightdeck_domain::token::Scope;
-use flightdeck_domain::{CallId, Code, Problem, ProjectId, RoleId, Text, check_name};
+use flightdeck_domain::{CallId, Code, Problem, ProjectId, RoleId, Text, boxed, check_name};
 use flightdeck_kernel::id::not_found;
 use flightdeck_kernel::log::{Done, Log, UnitOfWork};
 use flightdeck_kernel::{Caller, Origin, Result, id};
@@ -166,6 +166,7 @@ pub(crate) async fn repository_named(
     })
 }
 
+#[boxed]
 pub async fn add_role(
     core: &Core,
     caller: &Caller,
@@ -199,6 +200,7 @@ pub async fn add_role(
 }
 
 /// It applies to the calls in its queue too. A running turn keeps what it has.
+#[boxed]
 pub async fn change_role(
     context: &Context,
     caller: &Caller,
@@ -301,6 +303,7 @@ pub async fn reset_role(core: &Core, caller: &Caller, role: (&str, &str)) -> Res
 }
 
 /// Moves these calls to the front of its queue.
+#[boxed]
 pub async fn reorder_queue(
     core: &Core,
     caller: &Caller,
@@ -316,6 +319,7 @@ pub async fn reorder_queue(
 }
 
 /// It is refused while the role has open calls, unless those are to be cancelled.
+#[boxed]
 pub async fn remove_role(
     core: &Core,
     caller: &Caller,
@@ -339,6 +343,7 @@ pub async fn remove_role(
 }
 
 /// Lets the project's roles work in the repository at `path`. With none, the name is taken away.
+#[boxed]
 pub async fn set_repository(
     core: &Core,
     caller: &Caller,

@@ -10,7 +10,7 @@ use flightdeck_domain::message::MessageKind;
 use flightdeck_domain::team::{
     Call, CallCommand, CallKind, Chain, Role, TaskInput, is_left_hanging, wording,
 };
-use flightdeck_domain::{CallId, IssueId, Problem, ProjectId, RoleId, Text};
+use flightdeck_domain::{CallId, IssueId, Problem, ProjectId, RoleId, Text, boxed};
 use flightdeck_kernel::id::not_found;
 use flightdeck_kernel::log::{Done, Log, UnitOfWork};
 use flightdeck_kernel::{Caller, Result};
@@ -45,6 +45,7 @@ pub(crate) async fn task_named(
 }
 
 /// Changes a task, or with none makes one. A role's new task is its own, and is that of the call which it works on.
+#[boxed]
 pub async fn record_task(
     core: &Core,
     caller: &Caller,

@@ -18,7 +18,7 @@ use flightdeck_domain::token::Scope;
 use flightdeck_domain::workspace::{
     Content, Pane, Program, Terminal, TerminalCommand, Workspace, WorkspaceCommand, WorkspaceTerms,
 };
-use flightdeck_domain::{ConversationId, Problem, TerminalId, WorkspaceId, flight};
+use flightdeck_domain::{ConversationId, Problem, TerminalId, WorkspaceId, boxed, flight};
 use flightdeck_kernel::id::{full_id, not_found};
 use flightdeck_kernel::log::{Done, Log, UnitOfWork};
 use flightdeck_kernel::reconcile::Reconcilers;
@@ -73,11 +73,13 @@ pub enum WorkspaceChange {
     Remove,
 }
 
+#[boxed]
 pub async fn workspaces(log: &Log) -> Result<Vec<Shared<Workspace>>> {
     Ok(workspace::present(&mut *log.read().await?).await?)
 }
 
 /// By its id, or its name.
+#[boxed]
 pub async fn find_workspace(log: &Log, typed: &str) -> Result<Option<Shared<Workspace>>> {
     match full_id::<WorkspaceId>(log, typed).await? {
         Some(id) => log.view(id.as_str()).await,
@@ -89,6 +91,7 @@ pub async fn find_workspace(log: &Log, typed: &str) -> Result<Option<Shared<Work
 }
 
 /// It starts with one pane, for a shell.
+#[boxed]
 pub async fn create_workspace(
     core: &Core,
     caller: &Caller,
@@ -129,6 +132,7 @@ pub async fn create_workspace(
 }
 
 /// `environment` is for the terminals that this starts.
+#[boxed]
 pub async fn change_workspace(
     core: &Core,
     caller: &Caller,
@@ -208,6 +212,7 @@ async fn inside(hosts: &Hosts, folder: &Folder, path: &str) -> Result<String> {
     })?)
 }
 
+#[boxed]
 pub async fn file_of_pane(
     core: &Core,
     actor: &Actor,

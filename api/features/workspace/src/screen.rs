@@ -10,7 +10,7 @@ use flightdeck_core::Core;
 use flightdeck_core::text::whole_text;
 use flightdeck_domain::token::Scope;
 use flightdeck_domain::workspace::{Terminal, as_typed};
-use flightdeck_domain::{Code, Problem, Text};
+use flightdeck_domain::{Code, Problem, Text, boxed};
 use flightdeck_kernel::mutex::lock;
 use flightdeck_kernel::reconcile::is_transient;
 use flightdeck_kernel::{Actor, Caller, Result};
@@ -65,6 +65,7 @@ pub struct Shown {
 }
 
 /// An input with the same `key` as the one before it is a repeat, and is dropped.
+#[boxed]
 pub async fn type_into(
     context: &Context,
     caller: &Caller,
@@ -138,6 +139,7 @@ pub async fn type_into(
 }
 
 /// Whoever cannot type into it is shown whole lines only, with their secrets filled in.
+#[boxed]
 pub async fn terminal_part(
     core: &Core,
     actor: &Actor,

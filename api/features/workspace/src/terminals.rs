@@ -9,7 +9,7 @@ use flightdeck_domain::host::{Host, HostKind};
 use flightdeck_domain::project::Folder;
 use flightdeck_domain::token::Scope;
 use flightdeck_domain::workspace::{Program, Terminal, TerminalCommand, TerminalTerms};
-use flightdeck_domain::{Code, Problem, TerminalId};
+use flightdeck_domain::{Code, Problem, TerminalId, boxed};
 use flightdeck_kernel::id::{full_id, not_found};
 use flightdeck_kernel::log::{Done, Log, UnitOfWork};
 use flightdeck_kernel::{Caller, Result, id};
@@ -30,11 +30,13 @@ pub struct LocationInput {
 }
 
 /// Oldest first. One that has ended stays until it is removed.
+#[boxed]
 pub async fn terminals(log: &Log) -> Result<Vec<Shared<Terminal>>> {
     let all = workspace::present::<Terminal>(&mut *log.read().await?).await?;
     Ok(all.into_iter().filter(|row| !row.removed).collect())
 }
 
+#[boxed]
 pub async fn terminal(log: &Log, typed: &str) -> Result<Option<Shared<Terminal>>> {
     let Some(id) = full_id::<TerminalId>(log, typed).await? else {
         return Ok(None);
@@ -156,6 +158,7 @@ pub(crate) async fn prepare_terminal(
     ))
 }
 
+#[boxed]
 pub async fn open_terminal(
     core: &Core,
     caller: &Caller,
@@ -182,6 +185,7 @@ pub async fn open_terminal(
 }
 
 /// With `removes`, its transcript goes too.
+#[boxed]
 pub async fn kill_terminal(
     log: &Log,
     caller: &Caller,

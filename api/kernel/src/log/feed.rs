@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 use flightdeck_adapters::store;
 use flightdeck_adapters::store::{EventFilter, Store};
 use flightdeck_domain::log::{Envelope, Stored};
-use flightdeck_domain::{FlightId, Position};
+use flightdeck_domain::{FlightId, Position, boxed};
 use futures::{Stream, StreamExt, TryStreamExt, stream};
 use tokio::sync::{oneshot, watch};
 
@@ -111,6 +111,7 @@ impl Feed {
             .for_each(|waiter| _ = waiter.wake.send(()));
     }
 
+    #[boxed]
     pub async fn look_around(&self, store: &Store) {
         if let Ok(head) = store.head().await {
             self.publish(head.position, Vec::new());
@@ -253,12 +254,14 @@ impl Watch {
     }
 
     /// A working agent's output is most of a Flight's events, and changes nothing that is waited for here.
+    #[boxed]
     pub async fn until_change_of(&mut self, flight: Option<&FlightId>) {
         let flight = flight.cloned();
         self.until(move |event| event.flight == flight && !event.is_output())
             .await;
     }
 
+    #[boxed]
     pub async fn until_change_in(&mut self, streams: &[&str]) {
         let streams = Vec::from_iter(streams.iter().map(ToString::to_string));
         self.until(move |event| streams.contains(&event.stream))

@@ -19,7 +19,7 @@ use flightdeck_adapters::store;
 pub use flightdeck_adapters::store::EventFilter;
 use flightdeck_adapters::store::{Connection, DatabaseUrl, Head, Store};
 use flightdeck_domain::log::Stored;
-use flightdeck_domain::{Code, LogId, Position, Problem};
+use flightdeck_domain::{Code, LogId, Position, Problem, boxed};
 use flightdeck_projections::lookup::Reply;
 use flightdeck_projections::{Shared, Streamed, View};
 use futures::future::BoxFuture;
@@ -189,6 +189,7 @@ impl Log {
         self.feed.forget_recent();
     }
 
+    #[boxed]
     pub async fn close(&self) {
         self.writer.stop().await;
         self.store.close().await;
@@ -198,6 +199,7 @@ impl Log {
         &self.id
     }
 
+    #[boxed]
     pub async fn head(&self) -> Result<Head> {
         Ok(self.store.head().await?)
     }
@@ -295,6 +297,7 @@ impl Log {
 
     /// The first answer to this request, if it is a repeat. For use cases that would otherwise act, or refuse,
     /// before they reach the writer.
+    #[boxed]
     pub async fn previous_reply<T: DeserializeOwned>(
         &self,
         origin: &Origin,
@@ -309,6 +312,7 @@ impl Log {
     }
 
     /// Lets followers know of what other servers have appended.
+    #[boxed]
     pub async fn look_around(&self) {
         self.feed.look_around(&self.store).await;
     }
@@ -318,10 +322,12 @@ impl Log {
         &self.store
     }
 
+    #[boxed]
     pub async fn read(&self) -> Result<Connection> {
         Ok(self.store.read().await?)
     }
 
+    #[boxed]
     pub async fn view<V: View>(&self, id: &str) -> Result<Option<Shared<V>>> {
         match self.rows.get(id) {
             Ok(row) => Ok(Some(row)),
@@ -338,12 +344,14 @@ impl Log {
     }
 
     /// The row of an entity that an event has named, and which therefore exists.
+    #[boxed]
     pub async fn row<E: Streamed>(&self, id: &E::Id) -> Result<Shared<E::View>> {
         self.view(id.as_ref())
             .await?
             .ok_or_else(|| internal(format!("{} {id} has no view", E::KIND)))
     }
 
+    #[boxed]
     pub async fn events(&self, filter: &EventFilter, limit: usize) -> Result<Vec<Stored>> {
         Ok(store::read_events(&mut *self.read().await?, filter, limit).await?)
     }

@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use flightdeck_adapters::store;
 use flightdeck_adapters::store::EventFilter;
 use flightdeck_domain::log::{Recorded, Stored};
-use flightdeck_domain::{Code, Position, Problem};
+use flightdeck_domain::{Code, Position, Problem, boxed};
 use flightdeck_projections::{Projection, Shared, Streamed, Views};
 use futures::{Stream, TryStreamExt};
 
@@ -20,6 +20,7 @@ pub enum AsOf {
 
 impl Log {
     /// Checks that `position` is in this log, which `log` must be if it is given. With no position, gives the head.
+    #[boxed]
     pub async fn check_position(
         &self,
         position: Option<Position>,
@@ -51,6 +52,7 @@ impl Log {
     }
 
     /// A log that went back to an older backup keeps its id, and gives the same positions to other events.
+    #[boxed]
     pub async fn check_hash(&self, position: Position, hash: &str) -> Result<()> {
         if self
             .events(&EventFilter::at(position), 1)
@@ -70,6 +72,7 @@ impl Log {
         ))
     }
 
+    #[boxed]
     pub async fn locate(&self, as_of: AsOf) -> Result<Position> {
         match as_of {
             AsOf::Position(position) => self.check_position(Some(position), None).await,
@@ -86,6 +89,7 @@ impl Log {
     }
 
     /// Folds the events that pass `filter` into views of their own, by the same code that keeps the live ones.
+    #[boxed]
     pub async fn replay(&self, filter: EventFilter) -> Result<Views> {
         let mut views = Views::default();
         let mut pages = std::pin::pin!(self.pages(filter));
@@ -104,6 +108,7 @@ impl Log {
     }
 
     /// An entity's row as it was at `position`, from its own stream.
+    #[boxed]
     pub async fn row_as_of<E: Streamed>(
         &self,
         id: &E::Id,
@@ -118,6 +123,7 @@ impl Log {
     }
 
     /// Like [`Self::row`], and as of a position if one is given.
+    #[boxed]
     pub async fn row_through<E: Streamed>(
         &self,
         id: &E::Id,
@@ -132,6 +138,7 @@ impl Log {
     }
 
     /// Every event of these types in one stream, as far as `through`.
+    #[boxed]
     pub async fn history(
         &self,
         stream: &str,
@@ -164,6 +171,7 @@ impl Log {
     }
 }
 
+#[boxed]
 pub async fn was_redacted_after(log: &Log, after: Position) -> Result<bool> {
     Ok(!log
         .events(

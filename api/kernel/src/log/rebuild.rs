@@ -2,6 +2,7 @@
 
 use flightdeck_adapters::store;
 use flightdeck_adapters::store::{EventFilter, Store, StoreError, Transaction};
+use flightdeck_domain::boxed;
 use flightdeck_domain::token::Scope;
 use flightdeck_projections::{Projection, Views, fingerprints};
 use futures::FutureExt;
@@ -23,6 +24,7 @@ pub struct Rebuilt {
 }
 
 /// Rebuilds the projections whose tables are missing or were built by another version.
+#[boxed]
 pub async fn stale(store: &Store, metrics: &Metrics) -> Result<()> {
     let mut transaction = store.begin().await?;
     let stale = flightdeck_projections::stale(transaction.connection()).await?;
@@ -48,6 +50,7 @@ pub(super) async fn refuse_stale(store: &Store) -> Result<()> {
 }
 
 /// Each key is written once for a page of events, and memory stays flat.
+#[boxed]
 pub async fn refill(
     transaction: &mut Transaction,
     projections: &[Projection],
@@ -115,6 +118,7 @@ async fn compare(
 
 /// With no `projections`, it is all. One that `only_checks` leaves the live views as they are. Commands wait in the
 /// writer's queue meanwhile.
+#[boxed]
 pub async fn rebuild_views(
     log: &Log,
     caller: &Caller,

@@ -3,7 +3,7 @@
 use chrono::{DateTime, TimeDelta, Utc};
 use flightdeck_adapters::store::{EventFilter, position_at};
 use flightdeck_domain::log::Stored;
-use flightdeck_domain::{Event, Position};
+use flightdeck_domain::{Event, Position, boxed};
 use flightdeck_projections::lookup::Alias;
 use futures::TryStreamExt;
 
@@ -42,6 +42,7 @@ async fn stream_named(log: &Log, typed: &str) -> Result<String> {
 
 /// The first `limit` in `window`, oldest first. No index has an event's actor or its causes, so for those the rest
 /// of the window is read until enough are found.
+#[boxed]
 pub async fn search_events(
     log: &Log,
     window: EventFilter,

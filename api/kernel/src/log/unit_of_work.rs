@@ -13,7 +13,7 @@ use flightdeck_domain::log::{
 };
 use flightdeck_domain::secret::Masker;
 use flightdeck_domain::{
-    Code, Event, FlightId, Problem, ShortId, Shortened, Stream, StreamCommand, StreamError,
+    Code, Event, FlightId, Problem, ShortId, Shortened, Stream, StreamCommand, StreamError, boxed,
 };
 use flightdeck_projections::lookup::{Alias, Reply};
 use flightdeck_projections::{Projection, Saved, Shared, Streamed, View, Views};
@@ -62,25 +62,30 @@ impl UnitOfWork {
     }
 
     /// The entity as it stands now.
+    #[boxed]
     pub async fn state<E: Streamed>(&mut self, id: &E::Id) -> Result<Option<E>> {
         Ok(self.tip::<E>(id).await?.value.0)
     }
 
+    #[boxed]
     pub async fn need<E: Streamed>(&mut self, id: &E::Id) -> Result<E> {
         self.state(id)
             .await?
             .ok_or_else(|| StreamError::<E::Error>::Missing(E::KIND).into())
     }
 
+    #[boxed]
     pub async fn flight_of_stream<E: Streamed>(&mut self, id: &E::Id) -> Result<Option<FlightId>> {
         Ok(self.tip::<E>(id).await?.flight)
     }
 
     /// Whether nothing has happened to an entity since `seen` was read.
+    #[boxed]
     pub async fn is_current<E: Streamed>(&mut self, seen: &Shared<E::View>) -> Result<bool> {
         Ok(self.tip::<E>(&seen.id()).await?.version == seen.version)
     }
 
+    #[boxed]
     pub async fn open<E: Streamed>(
         &mut self,
         id: &E::Id,
@@ -97,12 +102,14 @@ impl UnitOfWork {
             .await
     }
 
+    #[boxed]
     pub async fn change<E: Streamed>(&mut self, id: &E::Id, command: E::Command) -> Result<()> {
         let tip = self.tip::<E>(id).await?;
         self.execute(id, tip, StreamCommand::Change(command)).await
     }
 
     /// For a stream that comes and goes between Flights: these events belong to `flight`.
+    #[boxed]
     pub async fn change_within<E: Streamed>(
         &mut self,
         id: &E::Id,
@@ -125,11 +132,13 @@ impl UnitOfWork {
     }
 
     /// A view, without this command's own events.
+    #[boxed]
     pub async fn view<V: View>(&mut self, id: &str) -> Result<Option<Shared<V>>> {
         Ok(self.views.load(self.transaction.connection(), id).await?)
     }
 
     /// For queries across streams. They see every earlier command, but not this one's own events.
+    #[boxed]
     pub async fn connection(&mut self) -> Result<&mut AnyConnection> {
         self.save_views().await?;
         Ok(self.transaction.connection())
@@ -144,6 +153,7 @@ impl UnitOfWork {
     }
 
     /// The shortest form of `id` that has never been given out.
+    #[boxed]
     pub async fn short_id<I: Shortened>(&mut self, id: &I) -> Result<ShortId> {
         for candidate in ShortId::candidates(id) {
             if self.view::<Alias>(candidate.as_str()).await?.is_none()
@@ -342,6 +352,7 @@ impl UnitOfWork {
     }
 
     /// For work on the tables themselves, which then hold all of the batch so far. The cache is dropped.
+    #[boxed]
     pub async fn tables(&mut self) -> Result<&mut Transaction> {
         self.insert_events().await?;
         self.save_views().await?;
@@ -351,6 +362,7 @@ impl UnitOfWork {
         Ok(&mut self.transaction)
     }
 
+    #[boxed]
     pub async fn record_log_audit(&mut self, event: LogAuditEvent) -> Result<()> {
         let id = self.head.log.clone();
         match self.state::<LogAudit>(&id).await? {

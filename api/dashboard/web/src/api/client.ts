@@ -1,12 +1,9 @@
 // Queries and mutations, over HTTP.
 
-import { Client, type CombinedError, fetchExchange, stringifyDocument } from '@urql/core';
-import type { InputOf, MutationName, Operation } from './graphql';
+import { type InputOf, type MutationName, type Operation, textOf } from './graphql';
 import { tokenWasRefused, useToken } from './token';
 
 export const ENDPOINT = new URL('graphql', document.baseURI).href;
-
-const client = new Client({ url: ENDPOINT, exchanges: [fetchExchange], preferGetMethod: false });
 
 /** An error with the server's stable code, and the next step. */
 export class Refusal extends Error {
@@ -30,18 +27,27 @@ export function refusalOf({ message, extensions = {} }: Reported): Refusal {
   return new Refusal(String(extensions.code), String(extensions.cause ?? message), String(extensions.hint ?? ''));
 }
 
-function failureOf({ graphQLErrors: [first] }: CombinedError): Refusal {
-  if (first) return refusalOf(first);
-  return new Refusal(UNREACHABLE, 'the server did not answer', 'check that it is running, then try again.');
+interface Answer<Data> {
+  data?: Data;
+  errors?: Reported[];
 }
 
-async function send<Data>(kind: 'query' | 'mutation', text: string, variables: object, token: string | null) {
-  const fetchOptions = { headers: { authorization: `Bearer ${token}` } };
-  const { data, error } = await client[kind]<Data>(text, variables, { fetchOptions, requestPolicy: 'network-only' });
-  if (!error) return data as Data;
-  const refusal = failureOf(error);
-  if (refusal.code === 'UNAUTHENTICATED') tokenWasRefused(token);
-  throw refusal;
+async function send<Data>(query: string, variables: object, token: string | null): Promise<Data> {
+  const headers = { authorization: `Bearer ${token}`, 'content-type': 'application/json' };
+  const { data, errors } = await fetch(ENDPOINT, {
+    method: 'POST',
+    headers,
+    body: JSON.stringify({ query, variables }),
+  })
+    .then((response) => response.json() as Promise<Answer<Data>>)
+    .catch((): Answer<Data> => ({}));
+  if (errors?.[0]) {
+    const refusal = refusalOf(errors[0]);
+    if (refusal.code === 'UNAUTHENTICATED') tokenWasRefused(token);
+    throw refusal;
+  }
+  if (!data) throw new Refusal(UNREACHABLE, 'the server did not answer', 'check that it is running, then try again.');
+  return data;
 }
 
 export function ask<Data, Variables extends object>(
@@ -49,7 +55,7 @@ export function ask<Data, Variables extends object>(
   variables: Variables,
   token = useToken.getState().token,
 ): Promise<Data> {
-  return send('query', stringifyDocument(query), variables, token);
+  return send(textOf(query), variables, token);
 }
 
 /** The keys of mutations that got no answer. Trying one again then cannot take effect twice. */
@@ -60,7 +66,7 @@ async function change<Data>(text: string, input: object, token = useToken.getSta
   const idempotencyKey = unanswered.get(request) ?? crypto.getRandomValues(new Uint32Array(4)).join('-');
   unanswered.delete(request);
   try {
-    return await send<Data>('mutation', text, { input: { ...input, idempotencyKey } }, token);
+    return await send<Data>(text, { input: { ...input, idempotencyKey } }, token);
   } catch (error) {
     if (error instanceof Refusal && error.code === UNREACHABLE) unanswered.set(request, idempotencyKey);
     throw error;
@@ -72,7 +78,7 @@ export function mutate<Data, Input extends object>(
   input: NoInfer<Input>,
   token?: string,
 ): Promise<Data> {
-  return change(stringifyDocument(mutation), input, token);
+  return change(textOf(mutation), input, token);
 }
 
 /** Runs a mutation whose payload is not needed, since the page follows the log. */

@@ -1,6 +1,7 @@
 // Types every document from the server's SDL. `npm run types` writes the file that they come from.
 
 import { initGraphQLTada } from 'gql.tada';
+import { type DocumentNode, print } from 'graphql';
 import type { introspection } from './schema.generated';
 
 export const graphql = initGraphQLTada<{
@@ -10,6 +11,15 @@ export const graphql = initGraphQLTada<{
 }>();
 
 export type { ResultOf, TadaDocumentNode as Operation } from 'gql.tada';
+
+const texts = new WeakMap<DocumentNode, string>();
+
+/** A document as it is sent. Each is printed once, since every render asks. */
+export function textOf(document: DocumentNode): string {
+  const text = texts.get(document) ?? print(document);
+  texts.set(document, text);
+  return text;
+}
 
 type Types = introspection['types'];
 

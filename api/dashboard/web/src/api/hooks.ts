@@ -1,11 +1,10 @@
 // How components read: once, live, in pages, or as a feed.
 
 import { keepPreviousData, useInfiniteQuery, useQuery, type UseQueryResult } from '@tanstack/react-query';
-import { stringifyDocument } from '@urql/core';
 import { useEffect, useEffectEvent, useMemo, useRef, useState } from 'react';
 import type { Concern } from './changes';
 import { ask } from './client';
-import type { Operation } from './graphql';
+import { type Operation, textOf } from './graphql';
 import { subscribe, useConnection } from './socket';
 
 interface Options<Data> {
@@ -28,7 +27,7 @@ export function useRead<Data, Variables extends object>(
   { when, enabled, steady, everyMs, keepMs = 0, version }: Options<NoInfer<Data>> = {},
 ): UseQueryResult<Data> {
   return useQuery<Data>({
-    queryKey: [stringifyDocument(query), variables, version],
+    queryKey: [textOf(query), variables, version],
     queryFn: () => ask(query, variables),
     meta: { concern: when },
     enabled,
@@ -61,7 +60,7 @@ export function usePages<Data, Variables extends { after?: string | null }, Node
   { when, enabled, steady, everyMs, version, whole }: Options<unknown> & { whole?: boolean } = {},
 ): Pages<Node> {
   const { data, error, refetch, hasNextPage, fetchNextPage, isFetching } = useInfiniteQuery({
-    queryKey: [stringifyDocument(query), variables, version],
+    queryKey: [textOf(query), variables, version],
     queryFn: async ({ pageParam }) => pageOf(await ask(query, { ...variables, after: pageParam })) ?? null,
     initialPageParam: null as string | null,
     getNextPageParam: (page) => (page?.pageInfo.hasNextPage ? page.pageInfo.endCursor : null),

@@ -1,10 +1,9 @@
 // Subscriptions, over one WebSocket that comes back by itself.
 
-import { stringifyDocument } from '@urql/core';
 import { type Client, CloseCode, createClient } from 'graphql-ws';
 import { create } from 'zustand';
 import { ENDPOINT, type Refusal, refusalOf } from './client';
-import type { Operation } from './graphql';
+import { type Operation, textOf } from './graphql';
 import { tokenWasRefused } from './token';
 
 const PING_MS = 10_000;
@@ -68,7 +67,7 @@ export function subscribe<Data, Variables extends Record<string, unknown>>(
     if (Array.isArray(errors) && errors[0]) refused(refusalOf(errors[0]));
   };
   return client.subscribe<Data>(
-    { query: stringifyDocument(subscription), variables },
+    { query: textOf(subscription), variables },
     { next: ({ data, errors }) => (data ? receive(data) : report(errors)), error: report, complete: () => undefined },
   );
 }

@@ -10,6 +10,7 @@ use flightdeck_adapters::git::{ChangeKind, FileChange};
 use flightdeck_core::Core;
 use flightdeck_core::attempt::{Diff, diff_of};
 use flightdeck_core::worktree::repo_of;
+use flightdeck_domain::boxed;
 use flightdeck_domain::compare::{
     ASSERTS, Contender, DECLARES_A_TEST, Reading, SKIPS_A_TEST, TestChange, Touched, agreements,
 };
@@ -75,6 +76,7 @@ fn rival_run<'a>(
 }
 
 /// Best first. The base of the past is not known, so there nothing is merged on trial.
+#[boxed]
 pub async fn rank_attempts(
     core: &Core,
     attempts: Vec<AttemptRows>,

@@ -9,7 +9,7 @@ use flightdeck_adapters::forge::{Forge as Client, ForgeConnection};
 use flightdeck_adapters::host::Environment;
 use flightdeck_core::Core;
 use flightdeck_domain::forge::Forge;
-use flightdeck_domain::{Credential, ForgeId, Problem, is_worth_hiding};
+use flightdeck_domain::{Credential, ForgeId, Problem, boxed, is_worth_hiding};
 use flightdeck_kernel::Result;
 
 use super::list_forges;
@@ -127,6 +127,7 @@ pub fn rate_limited_until(context: &Context, forge: &ForgeId) -> Option<DateTime
 }
 
 /// Calls the forge.
+#[boxed]
 pub async fn forge_access(context: &Context, forge: &ForgeId) -> Result<Access> {
     context.core.log.require_active()?;
     let found = client_of(context, forge).await?.repository().await?;
@@ -138,6 +139,7 @@ pub async fn forge_access(context: &Context, forge: &ForgeId) -> Result<Access> 
 }
 
 /// Looks each of our own secrets up, so that it is masked from the start.
+#[boxed]
 pub async fn learn_secrets(core: &Core) -> Result<()> {
     for webhook in list_webhooks(&core.log).await? {
         let _ = signing_key(core, &webhook.endpoint.secret).await;
@@ -148,6 +150,7 @@ pub async fn learn_secrets(core: &Core) -> Result<()> {
 }
 
 /// For an agent, and for whatever runs an agent's code.
+#[boxed]
 pub async fn without_forge_secrets(core: &Core, environment: &Environment) -> Result<Environment> {
     let mut environment = environment.clone().without_forge_tokens();
     for row in list_forges(&core.log).await? {

@@ -10,7 +10,7 @@ use flightdeck_domain::issue::{
     Card, Issue, IssueChange, IssueCommand, IssueStatus, Source, Ticket,
 };
 use flightdeck_domain::token::Scope;
-use flightdeck_domain::{Code, IssueId, Problem, ProjectId, Text, headline};
+use flightdeck_domain::{Code, IssueId, Problem, ProjectId, Text, boxed, headline};
 use flightdeck_kernel::log::{Done, UnitOfWork};
 use flightdeck_kernel::{Caller, Result, id};
 use flightdeck_projections::issue::IssueView;
@@ -147,6 +147,7 @@ pub(super) async fn copy_of(texts: &Texts, address: &Address, issue: &host::Issu
 }
 
 /// One that was deleted from the board comes back only if it is named. A mirror's own issues come only then too.
+#[boxed]
 pub async fn import_issues(
     context: &Context,
     caller: &Caller,

@@ -1,8 +1,8 @@
 //! Takes the deliveries of forges' webhooks. Each only says where to look, so their order and their content do not matter.
 
 use flightdeck_adapters::forge::inbound::{self, HeaderMap};
-use flightdeck_domain::ForgeId;
 use flightdeck_domain::forge::InboundDelivery;
+use flightdeck_domain::{ForgeId, boxed};
 use flightdeck_kernel::Result;
 use flightdeck_kernel::log::Log;
 
@@ -17,6 +17,7 @@ pub enum Receipt {
 }
 
 /// It returns once the delivery is stored. Nothing is stored of one whose signature does not hold.
+#[boxed]
 pub async fn receive_delivery(
     context: &Context,
     name: &str,

@@ -22,7 +22,7 @@ use flightdeck_domain::mirror::{Mirror, MirrorCommand};
 use flightdeck_domain::project::Folder;
 use flightdeck_domain::pull::{PullCommand, PullRequest};
 use flightdeck_domain::token::Scope;
-use flightdeck_domain::{Code, Credential, ForgeId, Problem, check_name};
+use flightdeck_domain::{Code, Credential, ForgeId, Problem, boxed, check_name};
 use flightdeck_kernel::log::{Done, Log};
 use flightdeck_kernel::{Caller, Result, id};
 use flightdeck_projections::flight::FlightView;
@@ -102,6 +102,7 @@ fn named(all: Vec<Shared<Forge>>, name: &str) -> Option<Shared<Forge>> {
 }
 
 /// The forge is not called. Also gives warnings.
+#[boxed]
 pub async fn add_forge(
     core: &Core,
     caller: &Caller,
@@ -163,6 +164,7 @@ pub async fn add_forge(
     Ok((done, warnings))
 }
 
+#[boxed]
 pub async fn edit_forge(
     core: &Core,
     caller: &Caller,
@@ -188,6 +190,7 @@ pub async fn edit_forge(
 }
 
 /// Its mirrors stop, and its pull requests are no longer followed. Nothing changes on the forge.
+#[boxed]
 pub async fn remove_forge(
     context: &Context,
     caller: &Caller,
@@ -220,6 +223,7 @@ pub async fn remove_forge(
     hang_up(context, &done.reply).await.map(|()| done)
 }
 
+#[boxed]
 pub async fn list_forges(log: &Log) -> Result<Vec<Shared<Forge>>> {
     Ok(forge::forges(&mut *log.read().await?).await?)
 }
@@ -228,6 +232,7 @@ pub async fn find_forge(log: &Log, name: &str) -> Result<Option<Shared<Forge>>> 
     Ok(named(list_forges(log).await?, name))
 }
 
+#[boxed]
 pub async fn forge_row(log: &Log, name: &str) -> Result<Shared<Forge>> {
     find_forge(log, name)
         .await?
@@ -246,6 +251,7 @@ async fn origin_of(hosts: &Hosts, project: &Folder) -> Result<Vec<Remote>> {
 }
 
 /// The one with this `name`, or else the one that the project's `origin` leads to.
+#[boxed]
 pub async fn forge_for(core: &Core, project: &Folder, name: Option<&str>) -> Result<Shared<Forge>> {
     if let Some(name) = name {
         return forge_row(&core.log, name).await;
@@ -294,6 +300,7 @@ pub(crate) async fn forge_of_flight(
 }
 
 /// For a new Flight that does not say whether it publishes.
+#[boxed]
 pub async fn default_publishing(core: &Core, project: &Folder) -> Result<Option<ForgeId>> {
     let mut all = list_forges(&core.log).await?;
     all.retain(|row| row.connection.publishes);

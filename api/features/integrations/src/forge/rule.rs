@@ -20,7 +20,7 @@ use flightdeck_domain::forge::{
 use flightdeck_domain::issue::IssueCommand;
 use flightdeck_domain::log::Envelope;
 use flightdeck_domain::token::Scope;
-use flightdeck_domain::{Code, ForgeId, Problem, Text};
+use flightdeck_domain::{Code, ForgeId, Problem, Text, boxed};
 use flightdeck_kernel::log::Done;
 use flightdeck_kernel::reconcile::Reconciler;
 use flightdeck_kernel::{Caller, Origin, Result, clock};
@@ -62,6 +62,7 @@ pub(super) fn crew_of(rule: &Rule) -> LaunchOptions {
 }
 
 /// `None` takes it away.
+#[boxed]
 pub async fn set_forge_rule(
     core: &Core,
     caller: &Caller,

@@ -13,7 +13,7 @@ use flightdeck_domain::log::Envelope;
 use flightdeck_domain::pull::PullRequest;
 use flightdeck_domain::review::GateState;
 use flightdeck_domain::worktree::ProofKind;
-use flightdeck_domain::{Code, FlightId, ForgeId, Id, Position, Problem, PullId, TriggerId};
+use flightdeck_domain::{Code, FlightId, ForgeId, Id, Position, Problem, PullId, TriggerId, boxed};
 use flightdeck_kernel::log::{Done, Log};
 use flightdeck_kernel::reconcile::{Reconciler, is_transient};
 use flightdeck_kernel::{Caller, Origin, Result};
@@ -28,6 +28,7 @@ use crate::Context;
 pub(crate) struct Triggers;
 
 /// Newest first, among those noticed before `before`.
+#[boxed]
 pub async fn triggers(
     log: &Log,
     forge: &ForgeId,

@@ -8,7 +8,7 @@ use flightdeck_core::Core;
 use flightdeck_core::flight::{change_flight, connection_to, flight_row};
 use flightdeck_domain::mirror::{Mirror, MirrorCommand, MirrorError, Target};
 use flightdeck_domain::token::Scope;
-use flightdeck_domain::{Code, FlightId, Id, MirrorId, Problem};
+use flightdeck_domain::{Code, FlightId, Id, MirrorId, Problem, boxed};
 use flightdeck_kernel::log::{Done, Log};
 use flightdeck_kernel::{Caller, Result};
 use flightdeck_projections::Shared;
@@ -35,11 +35,13 @@ fn not_mirrored() -> Problem {
     )
 }
 
+#[boxed]
 pub async fn mirror_of(log: &Log, flight: &FlightId) -> Result<Option<Shared<Mirror>>> {
     log.view(MirrorId::of(flight).as_str()).await
 }
 
 /// With no `forge`, it is the one that it had before, or else the one that the project's `origin` leads to.
+#[boxed]
 pub async fn start_mirror(
     core: &Core,
     caller: &Caller,
@@ -80,6 +82,7 @@ pub async fn start_mirror(
     .await
 }
 
+#[boxed]
 pub async fn control_mirror(
     log: &Log,
     caller: &Caller,
@@ -113,6 +116,7 @@ pub async fn control_mirror(
 }
 
 /// Has a round begin now, and waits a while for it. The request itself is no event.
+#[boxed]
 pub async fn sync_mirror(
     context: &Context,
     caller: &Caller,

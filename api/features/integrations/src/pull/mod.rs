@@ -19,7 +19,7 @@ use flightdeck_domain::pull::{PullCommand, PullRequest, PullState, Remark, Reque
 use flightdeck_domain::token::Scope;
 use flightdeck_domain::worktree::{Landing, Worktree, WorktreeError};
 use flightdeck_domain::{
-    AttemptId, Code, FlightId, ForgeId, Id, Problem, PullId, ShortId, WorktreeId,
+    AttemptId, Code, FlightId, ForgeId, Id, Problem, PullId, ShortId, WorktreeId, boxed,
 };
 use flightdeck_kernel::id::not_found;
 use flightdeck_kernel::log::{Done, Log, UnitOfWork};
@@ -195,6 +195,7 @@ async fn pull_row(log: &Log, subject: &Subject) -> Result<Shared<PullRequest>> {
 }
 
 /// One that exists is kept, and one that was closed is reopened.
+#[boxed]
 pub async fn open_pull_request(
     core: &Core,
     caller: &Caller,
@@ -258,6 +259,7 @@ pub async fn open_pull_request(
 }
 
 /// Has a round begin now, and waits a while for it. The request itself is no event.
+#[boxed]
 pub async fn sync_pull_request(
     context: &Context,
     caller: &Caller,
@@ -279,6 +281,7 @@ pub async fn sync_pull_request(
 }
 
 /// Whether each result gets a pull request from now on. Those that exist go on being followed.
+#[boxed]
 pub async fn set_publishing(
     core: &Core,
     caller: &Caller,
@@ -313,6 +316,7 @@ pub async fn set_publishing(
 }
 
 /// With no `ids`, it is all that wait, whoever made them.
+#[boxed]
 pub async fn send_remarks(
     core: &Core,
     caller: &Caller,
@@ -338,6 +342,7 @@ pub async fn send_remarks(
 }
 
 /// With no `ids`, it is all that wait.
+#[boxed]
 pub async fn dismiss_remarks(
     log: &Log,
     caller: &Caller,

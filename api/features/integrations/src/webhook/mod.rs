@@ -9,7 +9,7 @@ use flightdeck_core::flight::narrow_to_flight;
 use flightdeck_domain::token::Scope;
 use flightdeck_domain::webhook::{Endpoint, Webhook, WebhookCommand, WebhookTry};
 use flightdeck_domain::{
-    Code, Credential, Position, Problem, Text, WebhookId, check_name, webhook,
+    Code, Credential, Position, Problem, Text, WebhookId, boxed, check_name, webhook,
 };
 use flightdeck_kernel::id::not_found;
 use flightdeck_kernel::log::{Done, Log};
@@ -39,6 +39,7 @@ fn named<'a>(all: &'a [Shared<Webhook>], name: &str) -> Option<&'a Shared<Webhoo
 }
 
 /// The endpoint need not be up.
+#[boxed]
 pub async fn register_webhook(
     core: &Core,
     caller: &Caller,
@@ -105,6 +106,7 @@ pub async fn register_webhook(
     register.await
 }
 
+#[boxed]
 pub async fn steer_webhook(
     log: &Log,
     caller: &Caller,
@@ -130,6 +132,7 @@ pub async fn steer_webhook(
     steer.await
 }
 
+#[boxed]
 pub async fn list_webhooks(log: &Log) -> Result<Vec<Shared<Webhook>>> {
     Ok(catalogue::webhooks(&mut *log.read().await?).await?)
 }
@@ -139,6 +142,7 @@ pub async fn webhook(log: &Log, name: &str) -> Result<Option<Shared<Webhook>>> {
 }
 
 /// Newest first, among those whose number is below `before`.
+#[boxed]
 pub async fn deliveries(
     log: &Log,
     id: &WebhookId,

@@ -18,7 +18,7 @@ use flightdeck_domain::memory::curator::{
 };
 use flightdeck_domain::memory::{Memory, MemoryCommand, MemoryScope, Summary};
 use flightdeck_domain::token::Scope;
-use flightdeck_domain::{Code, Problem, Text};
+use flightdeck_domain::{Code, Problem, Text, boxed};
 use flightdeck_kernel::log::{Done, Log, UnitOfWork};
 use flightdeck_kernel::reconcile::{Reconciler, is_transient};
 use flightdeck_kernel::{Caller, Origin, Result, clock};
@@ -42,6 +42,7 @@ pub struct SettingsChange {
     pub environment: Environment,
 }
 
+#[boxed]
 pub async fn read_curator(log: &Log) -> Result<Curator> {
     Ok(log
         .view::<Curator>(Curator::id().as_str())
@@ -51,6 +52,7 @@ pub async fn read_curator(log: &Log) -> Result<Curator> {
 }
 
 /// Whether the curator has a study under way, or one to come that does not wait for the daily hour.
+#[boxed]
 pub async fn has_studies(core: &Core, curator: &Curator) -> Result<bool> {
     outwait_captures(core).await?;
     Ok(curator.study.is_some()
@@ -59,6 +61,7 @@ pub async fn has_studies(core: &Core, curator: &Curator) -> Result<bool> {
 }
 
 /// An agent that could not start is refused.
+#[boxed]
 pub async fn configure_memory(
     core: &Core,
     caller: &Caller,
@@ -129,6 +132,7 @@ pub async fn configure_memory(
 }
 
 /// Ends a pause after a failure, and makes all that waits for more summaries, or for the daily hour, due now.
+#[boxed]
 pub async fn hurry_curator(log: &Log, caller: &Caller) -> Result<Done<()>> {
     let origin = caller.origin(Scope::Operate, "studyMemory", &())?;
     if read_curator(log).await?.settings.agent.is_none() {

@@ -7,7 +7,7 @@ use flightdeck_domain::memory::curator::{Curator, TAG, Topic};
 use flightdeck_domain::memory::{Memory, MemoryScope, Source, gist, quoted};
 use flightdeck_domain::search::Keywords;
 use flightdeck_domain::secret::guesses;
-use flightdeck_domain::{ConversationId, ProjectId, Text};
+use flightdeck_domain::{ConversationId, ProjectId, Text, boxed};
 use flightdeck_kernel::log::Log;
 use flightdeck_kernel::{Result, clock, internal};
 use flightdeck_projections::Shared;
@@ -37,6 +37,7 @@ pub struct Question {
 }
 
 /// Summaries come first, since patterns are made of them.
+#[boxed]
 pub async fn next_topic(log: &Log, curator: &Curator) -> Result<Option<Topic>> {
     if let Some(row) =
         next_to_summarise(&mut *log.read().await?, curator.summarised_through).await?

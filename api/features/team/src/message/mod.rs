@@ -14,7 +14,7 @@ use flightdeck_domain::message::{
     RATE_WINDOW, Recipient, Sender,
 };
 use flightdeck_domain::token::{Grant, Scope};
-use flightdeck_domain::{Code, FlightId, MessageId, Position, Problem, message};
+use flightdeck_domain::{Code, FlightId, MessageId, Position, Problem, boxed, message};
 use flightdeck_kernel::id::{full_id, not_found};
 use flightdeck_kernel::log::{Done, Log, UnitOfWork};
 use flightdeck_kernel::{Actor, Caller, Origin, Result, clock, id};
@@ -123,6 +123,7 @@ async fn inbox_of(
 }
 
 /// Oldest first. An agent gets what it sent, and what was sent to it or to all.
+#[boxed]
 pub async fn inbox(
     log: &Log,
     actor: &Actor,
@@ -152,6 +153,7 @@ pub async fn inbox(
     Ok(found)
 }
 
+#[boxed]
 pub async fn inbox_message(log: &Log, actor: &Actor, typed: &str) -> Result<Shared<Message>> {
     let inbox_context = inbox_context_of(log, actor).await?;
     let row = match full_id::<MessageId>(log, typed).await? {
@@ -168,6 +170,7 @@ pub async fn inbox_message(log: &Log, actor: &Actor, typed: &str) -> Result<Shar
 }
 
 /// Stores one message for each recipient, and delivers those that can be. A repeat gives the first again.
+#[boxed]
 pub async fn post(core: &Core, caller: &Caller, new: NewMessage) -> Result<Done<Vec<MessageId>>> {
     let origin = caller.origin_or_agent("postMessage", &new)?;
     Posting::check(&new.body, new.artifacts.len())?;
@@ -263,6 +266,7 @@ async fn hops_of(
         .unwrap_or(0))
 }
 
+#[boxed]
 pub async fn acknowledge_message(
     core: &Core,
     caller: &Caller,
@@ -293,6 +297,7 @@ pub async fn archive_message(log: &Log, caller: &Caller, typed: &str) -> Result<
     .await
 }
 
+#[boxed]
 pub async fn retry_message(core: &Core, caller: &Caller, typed: &str) -> Result<Done<MessageId>> {
     let origin = caller.origin(Scope::Operate, "retryMessage", &typed)?;
     let done = change_message(

@@ -14,7 +14,7 @@ use flightdeck_domain::host::Host;
 use flightdeck_domain::project::{Folder, Project};
 use flightdeck_domain::sync::{Conflict, Side, SourceSync, SyncCommand, SyncTerms};
 use flightdeck_domain::token::Scope;
-use flightdeck_domain::{Code, HostId, Problem, SyncId, sync};
+use flightdeck_domain::{Code, HostId, Problem, SyncId, boxed, sync};
 use flightdeck_kernel::id::{full_id, not_found};
 use flightdeck_kernel::log::{Done, Log};
 use flightdeck_kernel::{Actor, Caller, Result, id};
@@ -52,6 +52,7 @@ pub async fn syncs(log: &Log) -> Result<Vec<Shared<SourceSync>>> {
     Ok(workspace::present(&mut *log.read().await?).await?)
 }
 
+#[boxed]
 pub async fn sync_row(log: &Log, typed: &str) -> Result<Shared<SourceSync>> {
     let id = full_id::<SyncId>(log, typed)
         .await?
@@ -63,6 +64,7 @@ pub async fn sync_row(log: &Log, typed: &str) -> Result<Shared<SourceSync>> {
 }
 
 /// The other folder is made if it is not there.
+#[boxed]
 pub async fn start_sync(core: &Core, caller: &Caller, new: NewSync) -> Result<Done<SyncId>> {
     let origin = caller.origin(Scope::Operate, "startSync", &new)?;
     if let Some(done) = core.log.previous_reply(&origin).await? {
@@ -135,6 +137,7 @@ pub async fn start_sync(core: &Core, caller: &Caller, new: NewSync) -> Result<Do
     start.await
 }
 
+#[boxed]
 pub async fn change_sync(
     log: &Log,
     caller: &Caller,
@@ -179,6 +182,7 @@ async fn home_of_sync(log: &Log, sync: &SourceSync) -> Result<Folder> {
 }
 
 /// One side of a conflict. The home's store has both. `None` if that side has no such file.
+#[boxed]
 pub async fn side_of_conflict(
     core: &Core,
     actor: &Actor,
