@@ -10,6 +10,7 @@ use ring::signature::{ED25519, Ed25519KeyPair, KeyPair, UnparsedPublicKey};
 use crate::data_folder::{DataFolder, write_private};
 use crate::host::HostError;
 
+/// The data folder's signing key.
 pub struct Signer {
     key: Ed25519KeyPair,
     /// The checkpoints that the server has made by itself, one a line.

@@ -23,6 +23,7 @@ const REDACTED: &str = "redacted";
 /// An agent can print any number of things that look like keys.
 const MOST_CONFIDED: usize = 2000;
 
+/// Callers' environments, each in an encrypted file.
 pub struct EnvironmentStore {
     folder: PathBuf,
     key: LessSafeKey,

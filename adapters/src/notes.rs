@@ -10,6 +10,7 @@ use crate::host::{FileKind, Host, HostError, resolve_inside};
 /// Of any kind, so that a folder that was put there by mistake is not walked to its end.
 const MOST_ENTRIES: usize = 20_000;
 
+/// A project's notes on its host.
 pub struct NoteFolder<'a> {
     host: &'a dyn Host,
     root: &'a Path,

@@ -18,6 +18,7 @@ const LARGEST_TABLE: usize = 16 << 20;
 #[derive(Clone, Default)]
 pub struct Table(Option<Arc<Calculator>>);
 
+/// A model in the price table.
 pub struct Listed {
     pub id: String,
     pub name: Option<String>,

@@ -7,6 +7,7 @@ use flightdeck_domain::secret::{Kind, Masker};
 
 use crate::host::Environment;
 
+/// The secrets to mask. A clone is another handle to the same ones.
 #[derive(Clone, Default)]
 pub struct KnownSecrets(Arc<RwLock<Arc<Masker>>>);
 

@@ -22,6 +22,7 @@ use crate::runner::{Exit, RunState};
 const PROGRESS: &str = "progress";
 const MOST_NAMED_EDITS: usize = 20;
 
+/// The folder in which one tree is set up and checked, or committed.
 pub struct Stage {
     /// The user's repository, whose checkout has the files to copy.
     pub home: Repo,

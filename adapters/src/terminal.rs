@@ -23,6 +23,7 @@ const DRAIN: Duration = Duration::from_secs(1);
 
 type Failure = Box<dyn std::error::Error>;
 
+/// One input to a terminal.
 pub enum Frame {
     Keys(Vec<u8>),
     Size(u16, u16),

@@ -13,6 +13,7 @@ use crate::secrets::KnownSecrets;
 /// What is read in place of the rest of a text whose file has been lost.
 const MISSING: &str = "\n[The rest of this text is missing. `flightdeck log verify` names it.]";
 
+/// The folder of long texts.
 #[derive(Clone)]
 pub struct Texts {
     folder: PathBuf,

@@ -15,6 +15,7 @@ use crate::{credential, http};
 const TIMEOUT: Duration = Duration::from_secs(15);
 const LONGEST_URL: usize = 2048;
 
+/// The key that an endpoint checks its messages with.
 pub struct SigningKey(hmac::Key);
 
 impl SigningKey {
@@ -77,6 +78,7 @@ impl Answer {
     }
 }
 
+/// A client for one endpoint.
 pub struct Sender {
     client: reqwest::Client,
     url: Url,

@@ -35,6 +35,7 @@ pub trait Entity:
     fn evolve(&mut self, event: Self::Event);
 }
 
+/// An entity as a cqrs-es aggregate.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Stream<E>(pub Option<E>);
 

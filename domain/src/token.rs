@@ -163,6 +163,7 @@ impl Token {
     }
 }
 
+/// The refusal of a sign-in link that has been used.
 #[derive(Debug, thiserror::Error)]
 #[error("the link has been used, or has expired")]
 pub struct SpentLink;

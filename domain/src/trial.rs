@@ -11,6 +11,7 @@ use crate::check::CheckRun;
 use crate::worktree::PortRange;
 use crate::{Entity, TreeId, TrialId, WorktreeId};
 
+/// The tree that a trial runs on, and the worktree whose set-up it borrows.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TrialStart {
     pub tree: TreeId,

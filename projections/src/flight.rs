@@ -43,6 +43,7 @@ pub struct FlightView {
     edited: BTreeMap<String, DateTime<Utc>>,
 }
 
+/// A pull request, as its Flight's row sums it up.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PullTally {
     pub id: PullId,

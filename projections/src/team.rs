@@ -120,6 +120,7 @@ impl View for Call {
     }
 }
 
+/// Which calls to list.
 #[derive(Default)]
 pub struct CallFilter {
     pub project: Option<ProjectId>,

@@ -72,6 +72,7 @@ fn lead_for(text: &str) -> &'static str {
     }
 }
 
+/// One agent's protocol: how its program starts, what its bytes mean, and what to send it.
 pub trait Driver: Send + Sync {
     fn invocation(&self) -> Invocation;
 
@@ -162,6 +163,7 @@ impl Start {
     }
 }
 
+/// The command line that starts an agent's process.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Invocation {
     pub program: String,

@@ -18,6 +18,7 @@ const FILES_AT_ONCE: usize = 32;
 /// Claude Code cuts the name of a project's folder here, and adds a hash.
 const LONGEST_NAME: usize = 200;
 
+/// A session that was begun in an agent's own CLI.
 #[derive(Debug, PartialEq, Eq)]
 pub struct NativeSession {
     pub id: String,
@@ -26,6 +27,7 @@ pub struct NativeSession {
     pub started_at: DateTime<Utc>,
 }
 
+/// A CLI whose session files can be read.
 #[derive(Clone, Copy)]
 pub enum SessionStore {
     ClaudeCode,

@@ -7,6 +7,7 @@ use flightdeck_domain::{Failure, FailureCategory, Usage};
 
 use super::Frame;
 
+/// What a driver has made of a stretch of output.
 #[derive(Debug, Default, PartialEq)]
 pub struct Reading {
     pub consumed: usize,
@@ -18,6 +19,7 @@ pub struct Reading {
     pub pulse: Option<usize>,
 }
 
+/// One thing that an agent said, did or asked for.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Observation {
     /// A whole message.
@@ -92,6 +94,7 @@ pub struct Request {
     pub asked: Asked,
 }
 
+/// What a request to a person is about.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Asked {
     Tool,

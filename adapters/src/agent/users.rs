@@ -19,6 +19,7 @@ const MANAGED_MCP: [&str; 2] = [
     "/Library/Application Support/ClaudeCode/managed-mcp.json",
 ];
 
+/// The user's own rules and settings for one CLI.
 #[derive(Clone, Default)]
 pub struct UsersSettings {
     /// Claude Code's `permissions` and `sandbox` for the project, or OpenCode's patterns for commands.

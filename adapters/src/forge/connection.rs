@@ -20,6 +20,7 @@ const TIMEOUT: Duration = Duration::from_secs(30);
 const CACHED_REPLIES: NonZeroUsize = NonZeroUsize::new(1024).expect("not zero");
 const CACHED_BYTES: usize = 16 << 20;
 
+/// A handle on one forge. Its clones share a rate limit.
 #[derive(Clone)]
 pub struct ForgeConnection(pub(super) Arc<Shared>);
 

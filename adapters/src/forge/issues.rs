@@ -12,6 +12,7 @@ use super::{Forge, ForgeError, Issue, Labelling, Milestone, Result};
 
 const GREY: &str = "ededed";
 
+/// Which of a repository's issues to list.
 #[derive(Default)]
 pub struct IssueQuery {
     pub closed_too: bool,
@@ -21,6 +22,7 @@ pub struct IssueQuery {
     pub changed_since: Option<DateTime<Utc>>,
 }
 
+/// What a forge has under an issue's number.
 pub enum Fetched {
     Found(Box<Issue>),
     /// Or hidden from the token, which a forge does not tell apart.

@@ -13,6 +13,7 @@ use super::{Forge, Pull, Result, wire};
 
 const MOST_CHECKS: usize = 100;
 
+/// A pull request to open.
 pub struct NewPull {
     pub title: String,
     pub body: String,

@@ -32,6 +32,7 @@ fn login<'a, D: Deserializer<'a>>(deserializer: D) -> Result<String, D::Error> {
         .to_owned())
 }
 
+/// A repository, as its forge describes it.
 #[derive(Debug, Deserialize)]
 pub struct Repository {
     pub full_name: String,
@@ -56,6 +57,7 @@ pub(super) struct Label {
     pub name: String,
 }
 
+/// A milestone, as its forge describes it.
 #[derive(Clone, Debug, Deserialize)]
 pub struct Milestone {
     id: u64,
@@ -78,6 +80,7 @@ impl Milestone {
     }
 }
 
+/// An issue, as its forge describes it.
 #[derive(Clone, Debug, Deserialize)]
 pub struct Issue {
     pub number: u64,
@@ -147,6 +150,7 @@ pub(super) struct Branch {
     pub repo: Value,
 }
 
+/// A pull request, as its forge describes it.
 #[derive(Debug, Deserialize)]
 pub struct Pull {
     pub number: u64,

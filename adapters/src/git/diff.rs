@@ -10,6 +10,7 @@ use flightdeck_domain::{CommitId, DiffStat, TreeId, boxed};
 use super::command::{Git, path, records, text};
 use super::{GitError, Repo};
 
+/// One file that differs, with its counts of lines.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FileChange {
     pub path: PathBuf,

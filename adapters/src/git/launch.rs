@@ -12,6 +12,7 @@ use super::status::LISTED;
 use super::{GitError, Repo, project_root};
 use crate::host::FileKind;
 
+/// The branch and the commit that a launch's attempts start from.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct LaunchPoint {
     /// The top folder of the checkout that the launch was made from.

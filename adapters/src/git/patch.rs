@@ -12,6 +12,7 @@ const HEADER: &[u8] = b"diff --git ";
 /// How much one process may print for a page, beyond one file's cap.
 const BATCH_BYTES: usize = 4 << 20;
 
+/// A piece of a unified diff, and where the next begins.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Patch {
     /// Bytes that are not UTF-8 are replaced.

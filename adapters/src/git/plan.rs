@@ -14,6 +14,7 @@ use super::objects::GITLINK;
 use super::{ChangeKind, Files, GitError, Repo, StageContent};
 use crate::host::FileKind;
 
+/// The tree that a landing would commit, and the tip that it would go on.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct LandingPlan {
     pub branch: String,

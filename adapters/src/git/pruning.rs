@@ -5,6 +5,7 @@ use super::{GitError, Repo};
 /// The folders of `refs/flightdeck/` that have one folder for each worktree or its owner.
 const OWNED: [&str; 4] = ["snapshots", "landings", "before-setup", "undone"];
 
+/// Refs that can go, and about how much only they hold.
 pub struct UnneededRefs {
     /// Each with its commit.
     pub refs: Vec<(String, String)>,

@@ -24,6 +24,7 @@ const TRIES: u32 = 3;
 const PATIENCE: Duration = Duration::from_secs(2);
 const POST_MERGE_TIMEOUT: Duration = Duration::from_secs(10 * 60);
 
+/// How a try at moving the base branch ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Published {
     Landed,

@@ -15,6 +15,7 @@ use super::{GitError, Repo};
 
 const PUSH_TIMEOUT: Duration = Duration::from_secs(600);
 
+/// A forge's repository, with the token that may push to it.
 pub struct PushTarget {
     pub url: String,
     pub token: String,

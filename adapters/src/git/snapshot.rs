@@ -15,6 +15,7 @@ use super::provided::Work;
 use super::scan::{Excluded, Scan};
 use super::{GitError, Repo};
 
+/// A worktree to take a snapshot of, and what that is measured against.
 #[derive(Clone, Debug)]
 pub struct SnapshotRequest {
     pub worktree: WorktreeId,

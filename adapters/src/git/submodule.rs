@@ -6,7 +6,6 @@
 use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 
-
 use super::command::{Git, path, records, text};
 use super::layout::{Checkout, READY, checkout_at};
 use super::nested::BORROWED;

@@ -13,6 +13,7 @@ use super::workdir::{Head, state_of};
 use super::{GitError, Repo};
 use crate::host::FileKind;
 
+/// A worktree to make.
 #[derive(Clone, Debug)]
 pub struct NewWorktree {
     /// In a folder that holds nothing but worktrees.

@@ -55,6 +55,7 @@ pub enum Rule {
     Sandbox(Sandbox),
 }
 
+/// The rules that a program is started under.
 #[derive(Clone, Debug)]
 pub struct Guard {
     /// The `flightdeck` program on the host.

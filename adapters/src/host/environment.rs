@@ -31,6 +31,7 @@ const FORGE_TOKENS: [&str; 6] = [
 /// Starts the name under which a secret is kept that is no variable. Its mask's id follows.
 const CONFIDED: &str = "FLIGHTDECK_SECRET_";
 
+/// The variables that a program is started with.
 #[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Environment(BTreeMap<String, String>);

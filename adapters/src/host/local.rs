@@ -15,6 +15,7 @@ use crate::data_folder::blocking;
 use crate::guard;
 use crate::runner::{Ledger, Runs};
 
+/// This machine, as a [`Host`].
 pub struct LocalHost {
     runs: Arc<dyn Runs>,
     environment: Environment,

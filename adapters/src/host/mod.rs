@@ -9,6 +9,7 @@ mod process;
 mod surroundings;
 #[cfg(test)]
 pub(crate) mod tests;
+mod variable_input;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -128,6 +129,7 @@ pub struct Contact {
     pub program: String,
 }
 
+/// A short command, with its input and its limits.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Exec {
     pub program: String,
@@ -164,6 +166,7 @@ impl Exec {
     }
 }
 
+/// How an [`Exec`] ended, and what it printed.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Output {
     /// `None` when a signal ended the program.
@@ -182,6 +185,7 @@ pub fn without_colour(printed: &str) -> String {
     console::strip_ansi_codes(printed).into_owned()
 }
 
+/// The kind and the size of what is at a path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FileInfo {
     pub kind: FileKind,

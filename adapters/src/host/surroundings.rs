@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::Environment;
 use crate::guard::{Guard, Rule};
 
+/// Whether a host has the guard, and which of its folders that has to know.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Surroundings {
     /// The `flightdeck` program that guards there, or why none can.

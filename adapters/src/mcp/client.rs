@@ -41,6 +41,7 @@ pub struct Client {
     _group: Option<Group>,
 }
 
+/// A tool that an MCP server offers.
 #[derive(Clone, Debug, PartialEq)]
 pub struct McpTool {
     pub name: String,

@@ -14,6 +14,7 @@ pub const PROJECT_FILE: &str = ".mcp.json";
 const LARGEST_FILE: u64 = 64 << 20;
 const MOST_IN_A_LIST: usize = 100;
 
+/// The MCP servers that were found, and what could not be read.
 #[derive(Default)]
 pub struct Definitions {
     /// From the lowest precedence to the highest.

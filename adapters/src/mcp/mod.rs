@@ -21,6 +21,7 @@ pub struct McpServer {
     pub transport: McpTransport,
 }
 
+/// How an MCP server is started or reached.
 #[derive(Clone, PartialEq, Eq)]
 pub enum McpTransport {
     Stdio {

@@ -8,6 +8,7 @@ use super::Secret;
 /// For estimates.
 pub const BYTES_PER_TOKEN: u64 = 4;
 
+/// One call to a model.
 pub struct Request<'a> {
     pub system: &'a str,
     pub messages: &'a [Message],
@@ -42,6 +43,7 @@ pub struct UnfinishedUsage {
     pub guess: Usage,
 }
 
+/// A tool, as a model is told of it.
 #[derive(Clone, Debug)]
 pub struct ToolSpec {
     pub name: String,
@@ -82,6 +84,7 @@ impl ToolSpec {
     }
 }
 
+/// One entry of the history that a model is sent.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Message {
     User(String),
@@ -98,6 +101,7 @@ pub enum Message {
     },
 }
 
+/// A model's request to run a tool.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ToolCall {
     pub id: String,
@@ -122,6 +126,7 @@ impl ToolCall {
     }
 }
 
+/// A model's answer, as far as it has come.
 #[derive(Debug, Default)]
 pub struct Reply {
     /// For people to read.

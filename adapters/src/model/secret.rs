@@ -7,6 +7,7 @@ use crate::host::Environment;
 
 const MASK: &str = "[key]";
 
+/// An API's key, if it takes one.
 #[derive(Clone, Default)]
 pub struct Secret(Option<String>);
 

@@ -15,6 +15,7 @@ use crate::guard::{Guard, Rule};
 use crate::host::{Environment, Exec, Surroundings};
 use crate::runner::RunSpec;
 
+/// A folder, with the environment and the guard of the programs that run there.
 #[derive(Clone, Debug, Default)]
 pub struct Place {
     pub path: PathBuf,

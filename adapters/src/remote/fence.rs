@@ -4,6 +4,7 @@ use tokio::sync::{RwLock, watch};
 
 use crate::host::HostError;
 
+/// The newest epoch that a machine has seen, by which it refuses older leaders.
 #[derive(Default)]
 pub struct Fence {
     /// The highest that it has heard of.

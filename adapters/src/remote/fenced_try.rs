@@ -13,6 +13,7 @@ tokio::task_local! {
     static CURRENT: Arc<FencedTry>;
 }
 
+/// A reconciler's try, with its leader's epoch and whether a link was cut under it.
 pub struct FencedTry {
     pub epoch: u64,
     cut: OnceLock<Problem>,

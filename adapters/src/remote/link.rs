@@ -16,6 +16,7 @@ use super::wire::Sender;
 use super::{Answer, HostRequest, LARGEST_MESSAGE, Wire};
 use crate::host::HostError;
 
+/// A [`HostRequest`], addressed to a host.
 #[derive(Serialize, Deserialize)]
 pub struct Request {
     /// A server passes on those for its workers.

@@ -23,12 +23,14 @@ pub use self::worker::{Hello, Welcome, Worker};
 use crate::host::{Contact, Environment, Exec, FileInfo, Host, HostError, Output, Surroundings};
 use crate::runner::{RunInput, RunSpec, RunStatus, Runs, Spool};
 
+/// A way to get a request to a host and its answer back.
 #[async_trait]
 pub trait Carrier: Send + Sync {
     /// `epoch` is that of the leader whose reconciler asks. The host refuses one that has been succeeded.
     async fn carry(&self, epoch: Option<u64>, order: HostRequest) -> Result<Answer, HostError>;
 }
 
+/// Another machine, as a host whose every call goes through a [`Carrier`].
 pub struct RemoteHost<C>(pub C);
 
 impl<C: Carrier> RemoteHost<C> {

@@ -88,6 +88,7 @@ pub enum HostRequest {
     },
 }
 
+/// What a host replies to a [`HostRequest`].
 #[derive(Serialize, Deserialize)]
 pub enum Answer {
     Done,

@@ -28,6 +28,7 @@ impl Hello {
 /// The server's answer: the present leader's epoch, or why it will not have the worker.
 pub type Welcome = Result<u64, (String, String)>;
 
+/// Carries out a server's requests on this machine, within its roots.
 pub struct Worker {
     host: LocalHost,
     roots: Roots,

@@ -26,6 +26,7 @@ const PAUSE: Duration = Duration::from_millis(5);
 const SCRATCH_PREFIX: &str = ".scratch-";
 const SCRATCH_LIFE: Duration = Duration::from_secs(3600);
 
+/// The runs on this machine, each in a folder of its own.
 pub struct LocalRuns {
     folder: PathBuf,
     runner: OwnProgram,

@@ -67,6 +67,7 @@ pub const LARGEST_SPOOL: u64 = 1 << 30;
 /// Completes a sentence about the program.
 pub const OVERFLOWED: &str = "was ended for printing more than 1 GiB";
 
+/// A program to start under a runner.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RunSpec {
     pub program: String,
@@ -78,6 +79,7 @@ pub struct RunSpec {
     pub timeout: Option<Duration>,
 }
 
+/// A piece of a run's standard input.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RunInput {
     #[serde(with = "serde_bytes")]
@@ -86,6 +88,7 @@ pub struct RunInput {
     pub last: bool,
 }
 
+/// One of the two files in which a runner keeps its program's output.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Spool {
     Stdout,
@@ -100,6 +103,7 @@ pub struct RunStatus {
     pub stderr_bytes: u64,
 }
 
+/// How far a run has come.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum RunState {
     /// The program was never started, so starting it repeats nothing.
@@ -111,6 +115,7 @@ pub enum RunState {
     Lost,
 }
 
+/// How a run's program ended.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Exit {
     Code(i32),

@@ -28,6 +28,7 @@ $open}" 2>/dev/null || continue
 done
 exec /bin/sh -e -c "$script$open""#;
 
+/// A shell line, and where and for how long it may run.
 pub struct Command<'a> {
     pub text: &'a Text,
     pub timeout_seconds: u32,
@@ -35,6 +36,7 @@ pub struct Command<'a> {
     pub goes_on: bool,
 }
 
+/// How a [`Command`] ended, with its output.
 pub struct Ran {
     pub state: RunState,
     /// Stdout and stderr in the order in which they were written, with no colour and no secret.

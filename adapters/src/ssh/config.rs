@@ -7,6 +7,7 @@ use flightdeck_domain::{Problem, boxed};
 
 use crate::host::{Environment, Exec, Host, HostError};
 
+/// The address and the keys that `ssh` would use for a name.
 #[derive(Default)]
 pub struct Resolved {
     pub host: Option<String>,
@@ -16,6 +17,7 @@ pub struct Resolved {
     pub proxy: Option<Proxy>,
 }
 
+/// What `ssh` would connect through.
 pub enum Proxy {
     Jump { config: String, hops: String },
     Command(String),

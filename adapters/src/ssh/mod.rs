@@ -33,6 +33,7 @@ const SESSIONS: usize = 6;
 /// A host that has just failed to answer is not asked again by every reconciler.
 const FAILURE_HOLDS: Duration = Duration::from_secs(1);
 
+/// A machine that is reached by SSH, with its connection.
 pub struct SshHost {
     pub destination: Destination,
     /// Where Flightdeck keeps its things there.

@@ -29,6 +29,7 @@ pub struct Destination {
     pub secrets: Secrets,
 }
 
+/// What signing in takes beside the address.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Secrets {
     /// A password, or the passphrase of a key.

@@ -27,6 +27,7 @@ pub use self::upkeep::DeliveryRow;
 /// For reading. Hold it briefly: there are few.
 pub type Connection = PoolConnection<Any>;
 
+/// The database's connections, for the writer and for readers.
 #[derive(Clone)]
 pub struct Store {
     /// One connection, so that a crowd of readers never keeps the writer waiting.

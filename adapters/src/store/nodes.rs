@@ -4,6 +4,7 @@ use flightdeck_domain::{HostId, boxed};
 
 use super::{Store, StoreError};
 
+/// A server on this database, with its last heartbeat.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Node {
     pub host: HostId,
@@ -15,6 +16,7 @@ pub struct Node {
     pub beat: i64,
 }
 
+/// Which server runs the reconcilers. The epoch rises with each new one.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Leadership {
     /// Empty until there has been one.

@@ -35,6 +35,7 @@ pub enum RuleScope {
     Project,
 }
 
+/// What a new rule is to allow, as it was typed.
 #[derive(Serialize)]
 pub enum Typed {
     /// The first words of commands.

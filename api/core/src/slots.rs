@@ -8,6 +8,7 @@ use flightdeck_kernel::mutex::lock;
 use flightdeck_projections::Shared;
 use tokio::sync::Notify;
 
+/// The queue for running checks.
 pub struct Slots {
     size: usize,
     /// The oldest first.

@@ -61,6 +61,7 @@ pub(crate) fn issued(name: String, grant: Grant, secret: &str) -> Issued {
     }
 }
 
+/// A token that has just been issued.
 pub struct NewToken {
     pub id: TokenId,
     /// Only the first answer has it: it is stored nowhere.

@@ -6,6 +6,7 @@
 mod caller;
 pub mod clock;
 pub mod id;
+mod input;
 pub mod log;
 pub mod metrics;
 pub mod mutex;
@@ -13,5 +14,6 @@ pub mod reconcile;
 pub mod step;
 
 pub use self::caller::{Actor, Caller, Origin, Precondition, internal};
+pub use self::input::or_default;
 
 pub type Result<T> = std::result::Result<T, flightdeck_domain::Problem>;

@@ -1,11 +1,11 @@
 //! Mutations on agents' settings.
 
 use async_graphql::{Context, ID, InputObject, MaybeUndefined, Object, SimpleObject};
+use flightdeck_adapters::host::Environment;
 use flightdeck_core::agent::{AgentChange, Tryout, configure_agent, remove_agent, try_agent};
 use flightdeck_domain::agent::Variable;
 use flightdeck_domain::{Problem, Text, agent};
 use flightdeck_schema::agent::{Agent, OnRateLimit};
-use flightdeck_schema::catalogue::{VariableInput, environment};
 use flightdeck_schema::scalar::{BigInt, Position, Usd};
 use flightdeck_schema::{Result, app};
 
@@ -70,7 +70,7 @@ input! {
         /// In the form that a launch takes.
         agent: String,
         /// Laid over the server's, as for a launch.
-        environment: Option<Vec<VariableInput>>,
+        environment: Environment,
     }
 }
 
@@ -221,7 +221,7 @@ impl AgentMutations {
         #[graphql(desc = "The agent.")] input: TestAgentInput,
     ) -> Result<TestAgentPayload> {
         let caller = caller(context, input.idempotency_key)?;
-        let environment = environment(context, input.environment);
+        let environment = input.environment;
         let done = try_agent(&app(context).core, &caller, input.agent, environment).await?;
         let Tryout {
             conversation,

@@ -1,16 +1,16 @@
 //! Mutations on one attempt.
 
 use async_graphql::{Context, Object};
+use flightdeck_adapters::host::Environment;
 use flightdeck_app::App;
 use flightdeck_core::attempt::{
-    Acceptance, QueuedTurn, accept_attempt, attempt_rows, cancel_attempt, land_attempt,
+    AcceptAttemptInput, QueuedTurn, accept_attempt, attempt_rows, cancel_attempt, land_attempt,
     reject_attempt, remove_worktree, restore, resume_attempt, send_message, snapshot,
 };
 use flightdeck_core::worktree::LandingInput;
 use flightdeck_domain::AttemptId;
 use flightdeck_kernel::log::Done;
 use flightdeck_schema::attempt::Attempt;
-use flightdeck_schema::catalogue::{VariableInput, environment};
 use flightdeck_schema::scalar::{Position, int};
 use flightdeck_schema::{Result, app};
 
@@ -31,15 +31,7 @@ inputs_on! {
         /// back to review.
         text: Option<String>,
         /// Laid over what the attempt had, as for a corrected key.
-        environment: Option<Vec<VariableInput>>,
-    }
-
-    /// An attempt to accept.
-    struct AcceptAttemptInput {
-        /// The tree that was reviewed. If the worktree holds another by now, the answer is `TREE_CHANGED`.
-        expected_tree: Option<String>,
-        /// Why it is accepted although its checks or its review have not passed, in 3 to 2,000 characters.
-        override_reason: Option<String>,
+        environment: Environment,
     }
 
     /// An attempt to reject.
@@ -60,7 +52,7 @@ inputs_on! {
         /// Why it is to land even if checks fail on the tree that would land, in 3 to 2,000 characters.
         override_reason: Option<String>,
         /// Laid over the server's own, for the setup commands, the commit hooks and signing.
-        environment: Option<Vec<VariableInput>>,
+        environment: Environment,
     }
 
     /// An attempt to save.
@@ -156,7 +148,7 @@ impl AttemptMutations {
                 &caller,
                 &input.attempt_id,
                 input.text,
-                &environment(context, input.environment),
+                &input.environment,
             )
             .await?,
         )
@@ -171,16 +163,8 @@ impl AttemptMutations {
         #[graphql(desc = "The attempt.")] input: AcceptAttemptInput,
     ) -> Result<AttemptPayload> {
         let app = app(context);
-        let caller = caller(context, input.idempotency_key)?;
-        let acceptance = Acceptance {
-            expected_tree: input.expected_tree.map(Into::into),
-            override_reason: input.override_reason,
-        };
-        AttemptPayload::of(
-            app,
-            accept_attempt(&app.core, &caller, &input.attempt_id, acceptance).await?,
-        )
-        .await
+        let caller = caller(context, input.idempotency_key.clone())?;
+        AttemptPayload::of(app, accept_attempt(&app.core, &caller, input).await?).await
     }
 
     /// Turns down an attempt that is not live, and has its worktree saved and removed.
@@ -228,7 +212,7 @@ impl AttemptMutations {
             message: input.message,
             reject_others,
             override_reason: input.override_reason,
-            environment: environment(context, input.environment),
+            environment: input.environment,
         };
         AttemptPayload::of(
             app,

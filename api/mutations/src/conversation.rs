@@ -1,6 +1,7 @@
 //! Mutations on conversations.
 
 use async_graphql::{Context, ID, Object};
+use flightdeck_adapters::host::Environment;
 use flightdeck_app::App;
 use flightdeck_core::attempt::{attempt_rows, restore, snapshot};
 use flightdeck_core::conversation::{
@@ -12,7 +13,6 @@ use flightdeck_domain::ConversationId;
 use flightdeck_domain::conversation::Permissions;
 use flightdeck_kernel::log::Done;
 use flightdeck_schema::attempt::Attempt;
-use flightdeck_schema::catalogue::{VariableInput, environment};
 use flightdeck_schema::conversation::Conversation;
 use flightdeck_schema::scalar::{Position, int};
 use flightdeck_schema::{Result, app};
@@ -29,7 +29,7 @@ inputs_on! {
         /// Whether it should join the running turn. With a driver that cannot do that, it is queued.
         steer: Option<bool>,
         /// Laid over what the conversation had, for the agent's next process.
-        environment: Option<Vec<VariableInput>>,
+        environment: Environment,
     }
 
     /// A conversation to take up again.
@@ -37,7 +37,7 @@ inputs_on! {
         /// What the agent is told. Without it, a turn that did not end well is asked again.
         text: Option<String>,
         /// Laid over what the conversation had, as for a corrected key.
-        environment: Option<Vec<VariableInput>>,
+        environment: Environment,
     }
 
     /// A conversation whose worktree is to be saved.
@@ -59,7 +59,7 @@ inputs_on! {
         /// The question.
         text: String,
         /// Laid over what the conversation had.
-        environment: Option<Vec<VariableInput>>,
+        environment: Environment,
     }
 
     /// A conversation whose worktree is to land.
@@ -69,7 +69,7 @@ inputs_on! {
         /// Why it is to land even if checks fail on the tree that would land, in 3 to 2,000 characters.
         override_reason: Option<String>,
         /// Laid over the server's own, for the setup commands, the commit hooks and signing.
-        environment: Option<Vec<VariableInput>>,
+        environment: Environment,
     }
 
     /// A conversation to put away.
@@ -176,7 +176,7 @@ impl ConversationMutations {
         let app = app(context);
         let caller = caller(context, input.idempotency_key)?;
         let steer = input.steer.unwrap_or_default();
-        let environment = environment(context, input.environment);
+        let environment = input.environment;
         let Done {
             reply: (id, turn, steered),
             position,
@@ -213,7 +213,7 @@ impl ConversationMutations {
             &caller,
             &input.conversation_id,
             input.text,
-            &environment(context, input.environment),
+            &input.environment,
         )
         .await?;
         let conversation = conversation(app, &id).await?;
@@ -294,7 +294,7 @@ impl ConversationMutations {
             &caller,
             &input.conversation_id,
             input.text,
-            &environment(context, input.environment),
+            &input.environment,
         )
         .await?;
         ConversationPayload::of(app, asked).await
@@ -313,7 +313,7 @@ impl ConversationMutations {
             message: input.message,
             reject_others: false,
             override_reason: input.override_reason,
-            environment: environment(context, input.environment),
+            environment: input.environment,
         };
         ConversationPayload::of(
             app,

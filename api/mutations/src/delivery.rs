@@ -1,32 +1,16 @@
 //! Mutations on deliveries.
 
 use async_graphql::{Context, ID, Object};
+use flightdeck_adapters::host::Environment;
 use flightdeck_core::flight::LaunchChecks;
 use flightdeck_domain::team;
-use flightdeck_schema::catalogue::{VariableInput, environment};
 use flightdeck_schema::scalar::Position;
 use flightdeck_schema::team::Delivery;
 use flightdeck_schema::{Result, app};
-use flightdeck_team::{Adoption, NewDelivery, adopt_delivery, make_delivery};
+use flightdeck_team::{Adoption, DeliverInput, adopt_delivery, make_delivery};
 
 use crate::launch::{LaunchPayload, gate_input};
 use crate::{caller, input, payload};
-
-input! {
-    /// Work to fix as a delivery.
-    struct DeliverInput {
-        /// The project's id, or a folder in it. A role leaves it out.
-        project: Option<String>,
-        /// The role whose work it is. A role leaves it out.
-        role: Option<String>,
-        /// The default is all that the role's worktree holds now, committed or not, or with no worktree `HEAD`.
-        commit: Option<String>,
-        /// What it is, in 1 to 12,000 characters.
-        summary: String,
-        /// The paths of up to eight files of up to 64 MiB, in the folder that the work is in. They may be ignored ones.
-        artifacts: Option<Vec<String>>,
-    }
-}
 
 input! {
     /// A delivery to make an attempt of.
@@ -49,7 +33,7 @@ input! {
         criteria: Option<Vec<String>>,
         /// Laid over the role's, for its commands. They are never logged.
         #[graphql(secret)]
-        environment: Option<Vec<VariableInput>>,
+        environment: Environment,
     }
 }
 
@@ -72,18 +56,10 @@ impl DeliveryMutations {
         context: &Context<'_>,
         #[graphql(desc = "The work.")] input: DeliverInput,
     ) -> Result<DeliveryPayload> {
-        let artifacts = input.artifacts.unwrap_or_default();
-        let new = NewDelivery {
-            project: input.project,
-            role: input.role,
-            commit: input.commit,
-            summary: input.summary,
-            artifacts,
-        };
         let done = make_delivery(
             &app(context).core,
-            &caller(context, input.idempotency_key)?,
-            new,
+            &caller(context, input.idempotency_key.clone())?,
+            input,
         )
         .await?;
         let delivery = Delivery(
@@ -116,7 +92,7 @@ impl DeliveryMutations {
             title: input.title,
             base_branch: input.base_branch,
             launch_checks,
-            environment: environment(context, input.environment),
+            environment: input.environment,
         };
         let app = app(context);
         let caller = caller(context, input.idempotency_key)?;

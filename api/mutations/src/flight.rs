@@ -4,11 +4,11 @@ use async_graphql::{Context, ID, Object};
 use flightdeck_app::App;
 use flightdeck_core::attempt::attempts_of;
 use flightdeck_core::flight::{
-    FlightEdit, NewFlight, create_flight, delete_flight, edit_flight, flight_row, replace_check,
+    CreateFlightInput, EditFlightInput, create_flight, delete_flight, edit_flight, flight_row,
+    replace_check,
 };
 use flightdeck_core::worktree::call_off_landing;
 use flightdeck_domain::FlightId;
-use flightdeck_domain::flight::Priority;
 use flightdeck_kernel::log::Done;
 use flightdeck_schema::attempt::Attempt;
 use flightdeck_schema::flight::Flight;
@@ -16,34 +16,6 @@ use flightdeck_schema::scalar::Position;
 use flightdeck_schema::{Result, app};
 
 use crate::{caller, input, payload};
-
-input! {
-    /// A Flight to record.
-    struct CreateFlightInput {
-        /// Up to 1,000 characters.
-        title: String,
-        /// What is to be done, in up to 1 MiB.
-        objective: String,
-        /// An absolute path in the repository, on the server's machine.
-        project_path: String,
-        /// The default is `MEDIUM`.
-        priority: Option<Priority>,
-    }
-}
-
-input! {
-    /// Changes to a Flight. What is left out stays as it is.
-    struct EditFlightInput {
-        /// The Flight.
-        flight_id: ID,
-        /// A new title.
-        title: Option<String>,
-        /// A new objective, for attempts that are launched later.
-        objective: Option<String>,
-        /// A new priority.
-        priority: Option<Priority>,
-    }
-}
 
 input! {
     /// A check to put in the place of another.
@@ -145,23 +117,15 @@ impl FlightMutations {
         context: &Context<'_>,
         #[graphql(desc = "The Flight.")] input: CreateFlightInput,
     ) -> Result<FlightPayload> {
-        let CreateFlightInput {
-            title,
-            objective,
-            project_path,
-            priority,
-            idempotency_key,
-        } = input;
         let app = app(context);
-        let new = NewFlight {
-            title,
-            objective,
-            project_path,
-            priority,
-        };
         FlightPayload::of(
             app,
-            create_flight(&app.core, &caller(context, idempotency_key)?, new).await?,
+            create_flight(
+                &app.core,
+                &caller(context, input.idempotency_key.clone())?,
+                input,
+            )
+            .await?,
         )
         .await
     }
@@ -172,22 +136,14 @@ impl FlightMutations {
         context: &Context<'_>,
         #[graphql(desc = "The changes.")] input: EditFlightInput,
     ) -> Result<FlightPayload> {
-        let EditFlightInput {
-            flight_id,
-            title,
-            objective,
-            priority,
-            idempotency_key,
-        } = input;
-        let edit = FlightEdit {
-            flight: flight_id.0,
-            title,
-            objective,
-            priority,
-        };
         FlightPayload::of(
             app(context),
-            edit_flight(&app(context).core, &caller(context, idempotency_key)?, edit).await?,
+            edit_flight(
+                &app(context).core,
+                &caller(context, input.idempotency_key.clone())?,
+                input,
+            )
+            .await?,
         )
         .await
     }

@@ -1,16 +1,15 @@
 //! Mutations on forge connections, and the import of their issues.
 
 use async_graphql::{Context, Object};
+use flightdeck_adapters::host::Environment;
 use flightdeck_app::App;
-use flightdeck_domain::conversation::Permissions;
 use flightdeck_domain::forge::ForgeKind;
 use flightdeck_domain::{ForgeId, forge};
 use flightdeck_integrations::forge::{
-    ForgeEdit, Import, NewForge, NewRule, add_forge, edit_forge, import_issues, remove_forge,
-    set_forge_rule,
+    ForgeEdit, ImportIssuesInput, NewForge, SetForgeRuleInput, add_forge, edit_forge,
+    import_issues, remove_forge, set_forge_rule,
 };
 use flightdeck_kernel::log::Done;
-use flightdeck_schema::catalogue::{VariableInput, environment};
 use flightdeck_schema::forge::Forge;
 use flightdeck_schema::issue::Issue;
 use flightdeck_schema::scalar::{Position, int};
@@ -40,7 +39,7 @@ input! {
         /// The accounts whose review comments go to the agent by themselves. The default is none.
         relay_from: Option<Vec<String>>,
         /// Where an `env:` reference is looked up before the server's own. Only those variables are kept.
-        environment: Option<Vec<VariableInput>>,
+        environment: Environment,
     }
 }
 
@@ -58,47 +57,12 @@ inputs_on! {
         /// The accounts whose review comments go to the agent by themselves.
         relay_from: Option<Vec<String>>,
         /// Where an `env:` reference is looked up before the server's own. Only those variables are kept.
-        environment: Option<Vec<VariableInput>>,
+        environment: Environment,
     }
     /// A connection to remove.
     struct RemoveForgeInput {}
-    /// A rule, in place of any before.
-    struct SetForgeRuleInput {
-        /// The label that launches a Flight.
-        label: String,
-        /// The accounts that may put it on. At least one.
-        users: Vec<String>,
-        /// An absolute path in the repository.
-        project_path: String,
-        /// One attempt for each. They get the server's environment.
-        agents: Vec<String>,
-        /// Shell lines that each result must pass, besides those of `flightdeck.toml`.
-        checks: Option<Vec<String>>,
-        /// How the agents behave.
-        profile: Option<String>,
-        /// The default is the profile's.
-        permissions: Option<Permissions>,
-        /// Whether each result gets a draft pull request. The default is no.
-        publishes: Option<bool>,
-    }
     /// A rule to remove.
     struct RemoveForgeRuleInput {}
-}
-
-input! {
-    /// Issues to copy from a forge to a board.
-    struct ImportIssuesInput {
-        /// An absolute path in the repository.
-        project_path: String,
-        /// A connection's name or id. The default is the one that the project's `origin` leads to.
-        forge: Option<String>,
-        /// Up to 100. The default is every open issue.
-        numbers: Option<Vec<u32>>,
-        /// With no `numbers`, only those that have all of these.
-        labels: Option<Vec<String>>,
-        /// With no `numbers`, closed ones too.
-        closed_too: Option<bool>,
-    }
 }
 
 payload! {
@@ -162,7 +126,7 @@ impl ForgeMutations {
             webhook_secret,
             publishes,
             relay_from,
-            environment: environment(context, input.environment),
+            environment: input.environment,
         };
         let new = NewForge {
             name,
@@ -204,7 +168,7 @@ impl ForgeMutations {
             webhook_secret,
             publishes,
             relay_from,
-            environment: environment(context, input.environment),
+            environment: input.environment,
         };
         ForgePayload::of(
             app,
@@ -243,34 +207,12 @@ impl ForgeMutations {
         context: &Context<'_>,
         #[graphql(desc = "The rule.")] input: SetForgeRuleInput,
     ) -> Result<ForgePayload> {
-        let SetForgeRuleInput {
-            forge,
-            label,
-            users,
-            project_path,
-            agents,
-            checks,
-            profile,
-            ..
-        } = input;
-        let permissions = input.permissions;
-        let publishes = input.publishes.unwrap_or_default();
-        let rule = NewRule {
-            label,
-            users,
-            project_path,
-            agents,
-            checks: checks.unwrap_or_default(),
-            profile,
-            permissions,
-            publishes,
-        };
         let app = app(context);
-        let caller = caller(context, input.idempotency_key)?;
+        let caller = caller(context, input.idempotency_key.clone())?;
         ForgePayload::of(
             app,
             (
-                set_forge_rule(&app.core, &caller, &forge, Some(rule)).await?,
+                set_forge_rule(&app.core, &caller, &input.forge.clone(), Some(input)).await?,
                 Vec::new(),
             ),
         )
@@ -301,17 +243,10 @@ impl ForgeMutations {
         context: &Context<'_>,
         #[graphql(desc = "Which ones.")] input: ImportIssuesInput,
     ) -> Result<ImportIssuesPayload> {
-        let import = Import {
-            project_path: input.project_path,
-            forge: input.forge,
-            numbers: input.numbers.into_iter().flatten().map(u64::from).collect(),
-            labels: input.labels.unwrap_or_default(),
-            closed_too: input.closed_too.unwrap_or_default(),
-        };
         let Done { reply, position } = import_issues(
             &app(context).integrations,
-            &caller(context, input.idempotency_key)?,
-            import,
+            &caller(context, input.idempotency_key.clone())?,
+            input,
         )
         .await?;
         let issues = Issue::load(context, &reply.issues).await?;

@@ -1,12 +1,13 @@
 //! Mutations on hosts.
 
 use async_graphql::{Context, Object};
+use flightdeck_adapters::host::Environment;
 use flightdeck_core::host::{
-    Installation, NewSshHost, enrol_worker, install_worker, pin_host, remove_host, set_ssh_host,
+    InstallWorkerInput, NewSshHost, enrol_worker, install_worker, pin_host, remove_host,
+    set_ssh_host,
 };
 use flightdeck_domain::HostId;
 use flightdeck_kernel::log::Done;
-use flightdeck_schema::catalogue::{VariableInput, environment};
 use flightdeck_schema::host::Host;
 use flightdeck_schema::scalar::Position;
 use flightdeck_schema::{Result, app};
@@ -34,7 +35,7 @@ input! {
         capacity: Option<u32>,
         /// Laid over the server's, for `HOME`, the agent's socket and the secret. They are never logged.
         #[graphql(secret)]
-        environment: Option<Vec<VariableInput>>,
+        environment: Environment,
     }
 }
 
@@ -53,22 +54,6 @@ input! {
     struct EnrolWorkerInput {
         /// 1 to 64 letters, digits, `.`, `_` and `-`.
         name: String,
-    }
-}
-
-input! {
-    /// A worker to install over SSH.
-    struct InstallWorkerInput {
-        /// The SSH host.
-        host: String,
-        /// The worker's own name.
-        name: String,
-        /// The folders there that it keeps to.
-        roots: Vec<String>,
-        /// How many turns it runs at once.
-        capacity: Option<u32>,
-        /// Where that machine reaches the server. The default is the `peer_url` setting.
-        url: Option<String>,
     }
 }
 
@@ -130,7 +115,7 @@ impl HostMutations {
             password: reference(input.password)?,
             folder: input.folder,
             capacity: input.capacity,
-            environment: environment(context, input.environment),
+            environment: input.environment,
         };
         HostPayload::of(
             context,
@@ -183,19 +168,12 @@ impl HostMutations {
         context: &Context<'_>,
         #[graphql(desc = "The worker.")] input: InstallWorkerInput,
     ) -> Result<HostPayload> {
-        let asked = Installation {
-            host: input.host,
-            name: input.name,
-            roots: input.roots,
-            capacity: input.capacity,
-            url: input.url,
-        };
         HostPayload::of(
             context,
             install_worker(
                 &app(context).core,
-                &caller(context, input.idempotency_key)?,
-                asked,
+                &caller(context, input.idempotency_key.clone())?,
+                input,
             )
             .await?,
         )

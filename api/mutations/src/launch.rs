@@ -1,6 +1,7 @@
 //! Mutations that launch attempts.
 
 use async_graphql::{Context, ID, Object};
+use flightdeck_adapters::host::Environment;
 use flightdeck_app::App;
 use flightdeck_core::attempt::attempts_of;
 use flightdeck_core::flight::{
@@ -12,7 +13,6 @@ use flightdeck_domain::conversation::Permissions;
 use flightdeck_domain::flight::Priority;
 use flightdeck_kernel::log::Done;
 use flightdeck_schema::attempt::Attempt;
-use flightdeck_schema::catalogue::{VariableInput, environment};
 use flightdeck_schema::flight::Flight;
 use flightdeck_schema::scalar::Position;
 use flightdeck_schema::supervision::SupervisionInput;
@@ -69,7 +69,7 @@ macro_rules! launch_input {
                 /// The connection to publish through. The default is the one that the project's `origin` leads to.
                 forge: Option<String>,
                 /// Laid over the server's own, for these attempts' agents and commands.
-                environment: Option<Vec<VariableInput>>,
+                environment: Environment,
             }
         }
 
@@ -87,14 +87,14 @@ macro_rules! launch_input {
                 }
             }
 
-            fn take_options(&mut self, context: &Context<'_>) -> LaunchOptions {
+            fn take_options(&mut self) -> LaunchOptions {
                 LaunchOptions {
                     agents: std::mem::take(&mut self.agents),
                     base_branch: self.base_branch.take(),
                     host: self.host.take(),
                     profile: self.profile.take(),
                     permissions: self.permissions.map(Into::into),
-                    environment: environment(context, self.environment.take()),
+                    environment: std::mem::take(&mut self.environment),
                 }
             }
         }
@@ -145,7 +145,7 @@ input! {
         /// The default is the original's, or if that was removed the project's.
         host: Option<String>,
         /// Laid over what the old attempt had.
-        environment: Option<Vec<VariableInput>>,
+        environment: Environment,
     }
 }
 
@@ -189,7 +189,7 @@ impl LaunchMutations {
         #[graphql(desc = "The Flight and its agents.")] mut input: LaunchFlightInput,
     ) -> Result<LaunchPayload> {
         let app = app(context);
-        let launch_options = input.take_options(context);
+        let launch_options = input.take_options();
         let launch_checks = input.take_checks();
         let LaunchFlightInput {
             prompt,
@@ -221,7 +221,7 @@ impl LaunchMutations {
         #[graphql(desc = "The Flight and the agents.")] mut input: LaunchAttemptsInput,
     ) -> Result<LaunchPayload> {
         let app = app(context);
-        let launch_options = (input.take_options(context), input.take_checks());
+        let launch_options = (input.take_options(), input.take_checks());
         let caller = caller(context, input.idempotency_key)?;
         LaunchPayload::of(
             app,
@@ -245,7 +245,7 @@ impl LaunchMutations {
         #[graphql(desc = "The issue and the agents.")] mut input: LaunchIssueInput,
     ) -> Result<LaunchPayload> {
         let app = app(context);
-        let launch_options = (input.take_options(context), input.take_checks());
+        let launch_options = (input.take_options(), input.take_checks());
         let caller = caller(context, input.idempotency_key)?;
         LaunchPayload::of(
             app,
@@ -274,7 +274,7 @@ impl LaunchMutations {
             &caller,
             &input.attempt_id,
             (input.agent, input.host),
-            environment(context, input.environment),
+            input.environment,
         )
         .await?;
         LaunchPayload::of(app, launched).await

@@ -39,9 +39,11 @@ mod terminal;
 mod webhook;
 mod workspace;
 
-use async_graphql::{Context, MergedObject};
+use async_graphql::{Context, InputType, MergedObject, Value};
+use flightdeck_adapters::host::Environment;
 use flightdeck_domain::token::{Grant, Scope};
-use flightdeck_kernel::Caller;
+use flightdeck_kernel::{Caller, input};
+use flightdeck_schema::catalogue::learn_secrets;
 use flightdeck_schema::{Result, actor};
 
 /// Changes. Each returns once its events are durable, with the position of the last one. What it set off (a turn, a
@@ -85,9 +87,17 @@ pub struct Mutation(
     rule::RuleMutations,
 );
 
+/// Who asks. The secrets in the input's `environment` are masked from here on.
+///
 /// It refuses on a log that is only to be read. Only an activation and a rebuild's check do without it.
 fn caller(context: &Context<'_>, idempotency_key: Option<String>) -> Result<Caller> {
     flightdeck_schema::app(context).log().require_active()?;
+    for (_, input) in context.field().arguments().into_iter().flatten() {
+        if let Value::Object(mut fields) = input {
+            let environment = Environment::parse(fields.swap_remove("environment"));
+            learn_secrets(context, &environment.unwrap_or_default());
+        }
+    }
     Ok(Caller::new(actor(context)?.clone(), idempotency_key))
 }
 
@@ -99,21 +109,6 @@ fn writer(context: &Context<'_>, idempotency_key: Option<String>) -> Result<Call
     }
     Ok(caller)
 }
-
-/// Declares a mutation's input, with the field that every one of them has.
-macro_rules! input {
-    ($(#[$doc:meta])* struct $name:ident { $($fields:tt)* }) => {
-        $(#[$doc])*
-        #[derive(async_graphql::InputObject)]
-        struct $name {
-            $($fields)*
-            /// Makes a retry safe: a repeat by the same token gets the first answer, and the same key with other
-            /// input is `IDEMPOTENCY_CONFLICT`. A refusal is not remembered.
-            idempotency_key: Option<String>,
-        }
-    };
-}
-use input;
 
 /// Declares inputs that each name one thing in the same field. Each mutation has an input type of its own, so that one
 /// can gain a field without the others.

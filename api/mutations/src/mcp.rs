@@ -1,10 +1,10 @@
 //! Mutations on MCP servers.
 
 use async_graphql::{Context, ID, Object};
+use flightdeck_adapters::host::Environment;
 use flightdeck_core::mcp::{probe_mcp_servers, trust_mcp_server, untrust_mcp_server};
 use flightdeck_domain::ProjectId;
 use flightdeck_kernel::log::Done;
-use flightdeck_schema::catalogue::{VariableInput, environment};
 use flightdeck_schema::mcp::McpProbe;
 use flightdeck_schema::scalar::Position;
 use flightdeck_schema::{Result, app};
@@ -41,7 +41,7 @@ input! {
         /// Only this one. It is refused unless it is active.
         name: Option<String>,
         /// Laid over the server's, for HOME, PATH and the definitions' variables.
-        environment: Option<Vec<VariableInput>>,
+        environment: Environment,
     }
 }
 
@@ -122,7 +122,7 @@ impl McpMutations {
         let app = app(context);
         let caller = caller(context, input.idempotency_key)?;
         let name = input.name.as_deref();
-        let environment = environment(context, input.environment);
+        let environment = input.environment;
         let (probes, warnings) =
             probe_mcp_servers(&app.core, &caller, &input.project_path, name, &environment).await?;
         let position = Position(app.log().head().await?.position);

@@ -2,33 +2,19 @@
 
 use async_graphql::{Context, ID, MaybeUndefined, Object};
 use chrono::NaiveTime;
+use flightdeck_adapters::host::Environment;
 use flightdeck_domain::memory::Category as PatternCategory;
 use flightdeck_domain::{MemoryId, PatternId, Problem, memory};
 use flightdeck_kernel::log::Done;
 use flightdeck_memory::{
-    NewMemory, PatternChange, SettingsChange, add_pattern, change_pattern, configure_memory,
-    forget, hurry_curator, leave_feedback, read_curator, remember,
+    ChangePatternInput, RememberInput, SettingsChange, add_pattern, change_pattern,
+    configure_memory, forget, hurry_curator, leave_feedback, read_curator, remember,
 };
-use flightdeck_schema::catalogue::{VariableInput, environment};
 use flightdeck_schema::memory::{Memory, MemorySettings, Pattern};
 use flightdeck_schema::scalar::Position;
 use flightdeck_schema::{Result, app};
 
 use crate::{caller, input, payload};
-
-input! {
-    /// A manual note.
-    struct RememberInput {
-        /// A project's id, or a folder in it. With none it is global, or for an agent in its own project.
-        project: Option<String>,
-        /// 1 to 4,000 characters, with no credential.
-        text: String,
-        /// The default is the start of the text.
-        title: Option<String>,
-        /// Up to 32, of up to 40 characters each.
-        tags: Option<Vec<String>>,
-    }
-}
 
 input! {
     /// A remark on Flightdeck's own tools.
@@ -63,22 +49,6 @@ input! {
 }
 
 input! {
-    /// A change to a pattern. A field that is left out is kept.
-    struct ChangePatternInput {
-        /// The pattern.
-        pattern_id: ID,
-        /// What it says.
-        text: Option<String>,
-        /// What sort of thing that is.
-        category: Option<PatternCategory>,
-        /// Whether it comes first in every brief.
-        pinned: Option<bool>,
-        /// Whether it is no longer found or told to agents.
-        retired: Option<bool>,
-    }
-}
-
-input! {
     /// A change to memory's settings. A field that is left out is kept.
     struct ConfigureMemoryInput {
         /// The curator, as a launch names an agent. It spends money by itself, on what ends from now on. Null is none.
@@ -93,7 +63,7 @@ input! {
         organise_at: Option<String>,
         /// With an `agent`, the variables that it gets over the server's. They are never logged.
         #[graphql(secret)]
-        environment: Option<Vec<VariableInput>>,
+        environment: Environment,
     }
 }
 
@@ -174,18 +144,12 @@ impl MemoryMutations {
         context: &Context<'_>,
         #[graphql(desc = "The note.")] input: RememberInput,
     ) -> Result<MemoryPayload> {
-        let new = NewMemory {
-            project: input.project,
-            text: input.text,
-            title: input.title,
-            tags: input.tags.unwrap_or_default(),
-        };
         MemoryPayload::of(
             context,
             remember(
                 &app(context).core,
-                &caller(context, input.idempotency_key)?,
-                new,
+                &caller(context, input.idempotency_key.clone())?,
+                input,
             )
             .await?,
         )
@@ -244,17 +208,10 @@ impl MemoryMutations {
         context: &Context<'_>,
         #[graphql(desc = "The change.")] input: ChangePatternInput,
     ) -> Result<PatternPayload> {
-        let caller = caller(context, input.idempotency_key)?;
-        let category = input.category;
-        let change = PatternChange {
-            text: input.text,
-            category,
-            pinned: input.pinned,
-            retired: input.retired,
-        };
+        let caller = caller(context, input.idempotency_key.clone())?;
         PatternPayload::of(
             context,
-            change_pattern(&app(context).core, &caller, &input.pattern_id, change).await?,
+            change_pattern(&app(context).core, &caller, input).await?,
         )
         .await
     }
@@ -272,7 +229,7 @@ impl MemoryMutations {
             budget: input.budget,
             distil_after: input.distil_after,
             organise_at: input.organise_at.map(time_of_day).transpose()?,
-            environment: environment(context, input.environment),
+            environment: input.environment,
         };
         MemorySettingsPayload::of(
             context,

@@ -1,15 +1,15 @@
 //! Mutations that plan a Flight, and carry a plan out cooperatively.
 
 use async_graphql::{Context, Object};
+use flightdeck_adapters::host::Environment;
 use flightdeck_core::flight::flight_row;
 use flightdeck_core::plan::{
-    Cooperation, Planning, apply_plan, assign_tasks, cooperate, land_flight, launch_tasks,
-    remove_task, set_task, start_planning,
+    Cooperation, StartPlanningInput, apply_plan, assign_tasks, cooperate, land_flight,
+    launch_tasks, remove_task, set_task, start_planning,
 };
 use flightdeck_core::worktree::LandingInput;
 use flightdeck_domain::conversation::Permissions;
 use flightdeck_domain::plan::{TaskChange, TaskKind as TaskType, TaskRole};
-use flightdeck_schema::catalogue::{VariableInput, environment};
 use flightdeck_schema::flight::Flight;
 use flightdeck_schema::scalar::{Position, int};
 use flightdeck_schema::{Result, app};
@@ -21,23 +21,12 @@ use crate::{caller, inputs_on, payload};
 inputs_on! {
     flight_id: "The Flight.";
 
-    /// A Flight to plan.
-    struct StartPlanningInput {
-        /// One that can be kept read-only, or `cmd:SHELL LINE`.
-        agent: String,
-        /// Said to it after the objective.
-        text: Option<String>,
-        /// The branch that it reads. The default is the one that is checked out.
-        base_branch: Option<String>,
-        /// Laid over what it had, for the programs that this starts.
-        environment: Option<Vec<VariableInput>>,
-    }
     /// A plan to apply.
     struct ApplyPlanInput {
         /// The text of a plan file: JSON, or Markdown with a block. The default is the planner's newest block.
         text: Option<String>,
         /// Laid over what it had, for the programs that this starts.
-        environment: Option<Vec<VariableInput>>,
+        environment: Environment,
     }
     /// A task to add or change. What is left out stays as it is.
     struct SetTaskInput {
@@ -64,7 +53,7 @@ inputs_on! {
         /// True says that it needs no work. False makes it ready again, even if it was integrated.
         closed: Option<bool>,
         /// Laid over the server's own, to find the agent.
-        environment: Option<Vec<VariableInput>>,
+        environment: Environment,
     }
     /// Tasks to give to one agent.
     struct AssignTasksInput {
@@ -73,7 +62,7 @@ inputs_on! {
         /// In the form that a launch takes.
         agent: String,
         /// Laid over the server's own, to find the agent.
-        environment: Option<Vec<VariableInput>>,
+        environment: Environment,
     }
     /// A task to take out.
     struct RemoveTaskInput {
@@ -93,7 +82,7 @@ inputs_on! {
         /// What they hold it to. These replace those before.
         criteria: Option<Vec<String>>,
         /// Laid over what it had, for the programs that this starts.
-        environment: Option<Vec<VariableInput>>,
+        environment: Environment,
     }
     /// Tasks to launch.
     struct LaunchTasksInput {
@@ -102,7 +91,7 @@ inputs_on! {
         /// The default is that of the Flight's policy, or else `ASK`.
         permissions: Option<Permissions>,
         /// Laid over what it had, for the programs that this starts.
-        environment: Option<Vec<VariableInput>>,
+        environment: Environment,
     }
     /// A cooperative Flight to land.
     struct LandFlightInput {
@@ -113,7 +102,7 @@ inputs_on! {
         /// Why it is to land even if checks fail on the tree that would land, in 3 to 2,000 characters.
         override_reason: Option<String>,
         /// Laid over what it had, for the programs that this starts.
-        environment: Option<Vec<VariableInput>>,
+        environment: Environment,
     }
 }
 
@@ -139,18 +128,8 @@ impl PlanMutations {
         #[graphql(desc = "The Flight and the planner.")] input: StartPlanningInput,
     ) -> Result<WarnedFlightPayload> {
         let app = app(context);
-        let caller = caller(context, input.idempotency_key)?;
-        let planning = Planning {
-            agent: input.agent,
-            text: input.text,
-            base_branch: input.base_branch,
-            environment: environment(context, input.environment),
-        };
-        WarnedFlightPayload::of(
-            app,
-            start_planning(&app.core, &caller, &input.flight_id, planning).await?,
-        )
-        .await
+        let caller = caller(context, input.idempotency_key.clone())?;
+        WarnedFlightPayload::of(app, start_planning(&app.core, &caller, input).await?).await
     }
 
     /// Gives a Flight milestones and tasks, in place of any that it had. A plan that is refused leaves the old one.
@@ -166,7 +145,7 @@ impl PlanMutations {
             &caller,
             &input.flight_id,
             input.text,
-            &environment(context, input.environment),
+            &input.environment,
         )
         .await?;
         let flight = flight_row(app.log(), done.reply.0.as_str()).await?.into();
@@ -205,7 +184,7 @@ impl PlanMutations {
                 &caller,
                 &input.flight_id,
                 change,
-                &environment(context, input.environment),
+                &input.environment,
             )
             .await?,
         )
@@ -221,7 +200,7 @@ impl PlanMutations {
         let app = app(context);
         let caller = caller(context, input.idempotency_key)?;
         let keys = input.keys.unwrap_or_default();
-        let environment = environment(context, input.environment);
+        let environment = input.environment;
         FlightPayload::of(
             app,
             assign_tasks(
@@ -266,7 +245,7 @@ impl PlanMutations {
             checks: input.checks.unwrap_or_default(),
             check_folder: input.check_folder,
             gate: gate_input(input.reviewers, input.criteria),
-            environment: environment(context, input.environment),
+            environment: input.environment,
         };
         WarnedFlightPayload::of(
             app,
@@ -291,7 +270,7 @@ impl PlanMutations {
                 &caller,
                 &input.flight_id,
                 which,
-                &environment(context, input.environment),
+                &input.environment,
             )
             .await?,
         )
@@ -310,7 +289,7 @@ impl PlanMutations {
         let asked = LandingInput {
             message: input.message,
             override_reason: input.override_reason,
-            environment: environment(context, input.environment),
+            environment: input.environment,
             ..LandingInput::default()
         };
         FlightPayload::of(

@@ -1,12 +1,12 @@
 //! Mutations that prove an attempt, comment on it, and take it back or forward.
 
 use async_graphql::{Context, Object};
+use flightdeck_adapters::host::Environment;
 use flightdeck_core::attempt::{
-    NewComment, add_comment, override_review, remove_comment, review_attempt, rewind, run_checks,
-    send_comments, send_findings, update_attempt,
+    AddCommentInput, add_comment, override_review, remove_comment, review_attempt, rewind,
+    run_checks, send_comments, send_findings, update_attempt,
 };
-use flightdeck_core::flight::{ForkInput, fork_attempt};
-use flightdeck_schema::catalogue::{VariableInput, environment};
+use flightdeck_core::flight::{ForkAttemptInput, fork_attempt};
 use flightdeck_schema::{Result, app};
 
 use crate::attempt::{AttemptPayload, TurnPayload};
@@ -25,7 +25,7 @@ inputs_on! {
         /// What they hold it to. These replace those before.
         criteria: Option<Vec<String>>,
         /// Laid over what it had, for the programs that this starts.
-        environment: Option<Vec<VariableInput>>,
+        environment: Environment,
     }
     /// A review to set aside.
     struct OverrideReviewInput {
@@ -34,19 +34,6 @@ inputs_on! {
     }
     /// An attempt whose agent is to hear what was found.
     struct SendFindingsInput {}
-    /// A comment on a line.
-    struct AddCommentInput {
-        /// From the top of the repository.
-        path: String,
-        /// Counted from 1.
-        line: u32,
-        /// Whether `line` counts in the base, as for a line that was deleted.
-        in_base: Option<bool>,
-        /// Up to 8,000 characters.
-        text: String,
-        /// The result that `line` was read in. If there is a newer one, the comment is refused with `TREE_CHANGED`.
-        expected_tree: Option<String>,
-    }
     /// A comment to take back.
     struct RemoveCommentInput {
         /// Its number.
@@ -62,23 +49,10 @@ inputs_on! {
         /// The turn to go back to the end of. 0 is the start.
         turn: u32,
     }
-    /// An attempt to fork.
-    struct ForkAttemptInput {
-        /// The turn to start from the end of. 0 is the start, and the default is the last that has ended.
-        turn: Option<u32>,
-        /// What the new agent is told. The default is the message that followed that turn.
-        text: Option<String>,
-        /// The default is the original's.
-        agent: Option<String>,
-        /// The default is the original's, or if that was removed the project's.
-        host: Option<String>,
-        /// Laid over what it had, for the programs that this starts.
-        environment: Option<Vec<VariableInput>>,
-    }
     /// An attempt to update from its base.
     struct UpdateAttemptInput {
         /// Laid over what it had, for the programs that this starts.
-        environment: Option<Vec<VariableInput>>,
+        environment: Environment,
     }
 }
 
@@ -119,7 +93,7 @@ impl ReviewMutations {
                 &caller,
                 &input.attempt_id,
                 asked,
-                &environment(context, input.environment),
+                &input.environment,
             )
             .await?,
         )
@@ -163,19 +137,8 @@ impl ReviewMutations {
         #[graphql(desc = "The comment.")] input: AddCommentInput,
     ) -> Result<AttemptPayload> {
         let app = app(context);
-        let caller = caller(context, input.idempotency_key)?;
-        let new = NewComment {
-            path: input.path,
-            line: input.line,
-            in_base: input.in_base.unwrap_or_default(),
-            text: input.text,
-            expected_tree: input.expected_tree.map(Into::into),
-        };
-        AttemptPayload::of(
-            app,
-            add_comment(&app.core, &caller, &input.attempt_id, new).await?,
-        )
-        .await
+        let caller = caller(context, input.idempotency_key.clone())?;
+        AttemptPayload::of(app, add_comment(&app.core, &caller, input).await?).await
     }
 
     /// Takes back a comment that has not been sent.
@@ -231,19 +194,8 @@ impl ReviewMutations {
         #[graphql(desc = "The attempt and the turn.")] input: ForkAttemptInput,
     ) -> Result<LaunchPayload> {
         let app = app(context);
-        let caller = caller(context, input.idempotency_key)?;
-        let asked = ForkInput {
-            turn: input.turn,
-            text: input.text,
-            agent: input.agent,
-            host: input.host,
-            environment: environment(context, input.environment),
-        };
-        LaunchPayload::of(
-            app,
-            fork_attempt(&app.core, &caller, &input.attempt_id, asked).await?,
-        )
-        .await
+        let caller = caller(context, input.idempotency_key.clone())?;
+        LaunchPayload::of(app, fork_attempt(&app.core, &caller, input).await?).await
     }
 
     /// Merges the tip of the base into an attempt, and gives its agent a turn to resolve any conflicts. One that was
@@ -257,13 +209,7 @@ impl ReviewMutations {
         let caller = caller(context, input.idempotency_key)?;
         AttemptPayload::of(
             app,
-            update_attempt(
-                &app.core,
-                &caller,
-                &input.attempt_id,
-                &environment(context, input.environment),
-            )
-            .await?,
+            update_attempt(&app.core, &caller, &input.attempt_id, &input.environment).await?,
         )
         .await
     }

@@ -1,11 +1,11 @@
 //! Mutations on roles, peers, proposals and a project's repositories.
 
 use async_graphql::{Context, ID, MaybeUndefined, Object};
+use flightdeck_adapters::host::Environment;
 use flightdeck_domain::RoleId;
 use flightdeck_domain::conversation::{Effort, Permissions};
 use flightdeck_domain::team::Template as RoleTemplate;
 use flightdeck_kernel::log::Done;
-use flightdeck_schema::catalogue::{VariableInput, environment};
 use flightdeck_schema::scalar::Position;
 use flightdeck_schema::team::Role;
 use flightdeck_schema::{Result, app};
@@ -48,12 +48,12 @@ macro_rules! with_settings {
                 shared: Option<bool>,
                 /// Laid over what it had, for its agent and its commands. They are never logged.
                 #[graphql(secret)]
-                environment: Option<Vec<VariableInput>>,
+                environment: Environment,
             }
         }
 
         impl $name {
-            fn take_settings(&mut self, context: &Context<'_>) -> RoleChange {
+            fn take_settings(&mut self) -> RoleChange {
                 use std::mem::take;
                 RoleChange {
                     agent: self.agent.clone().into(),
@@ -67,7 +67,7 @@ macro_rules! with_settings {
                     repository: take(&mut self.repository).into(),
                     base_branch: take(&mut self.base_branch).into(),
                     shared: self.shared,
-                    environment: environment(context, self.environment.take()),
+                    environment: std::mem::take(&mut self.environment),
                 }
             }
         }
@@ -210,7 +210,7 @@ impl RoleMutations {
         context: &Context<'_>,
         #[graphql(desc = "The role.")] mut input: AddRoleInput,
     ) -> Result<RolePayload> {
-        let settings = input.take_settings(context);
+        let settings = input.take_settings();
         let caller = caller(context, input.idempotency_key)?;
         RolePayload::of(
             context,
@@ -232,7 +232,7 @@ impl RoleMutations {
         context: &Context<'_>,
         #[graphql(desc = "The change.")] mut input: ChangeRoleInput,
     ) -> Result<RolePayload> {
-        let settings = input.take_settings(context);
+        let settings = input.take_settings();
         let caller = caller(context, input.idempotency_key)?;
         RolePayload::of(
             context,
@@ -339,7 +339,7 @@ impl RoleMutations {
         context: &Context<'_>,
         #[graphql(desc = "The peer.")] mut input: StartPeerInput,
     ) -> Result<CallsPayload> {
-        let settings = input.take_settings(context);
+        let settings = input.take_settings();
         let caller = caller(context, input.idempotency_key)?;
         let is_one_off = input.one_off == Some(true);
         let new = NewPeer {

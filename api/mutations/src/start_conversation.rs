@@ -1,6 +1,7 @@
 //! Mutations that start a conversation.
 
 use async_graphql::{Context, ID, Object};
+use flightdeck_adapters::host::Environment;
 use flightdeck_app::App;
 use flightdeck_core::conversation::{NewConversation, start_conversation};
 use flightdeck_core::flight::LaunchOptions;
@@ -8,7 +9,6 @@ use flightdeck_core::issue::start_issue_conversation;
 use flightdeck_domain::ConversationId;
 use flightdeck_domain::conversation::Permissions;
 use flightdeck_kernel::log::Done;
-use flightdeck_schema::catalogue::{VariableInput, environment};
 use flightdeck_schema::conversation::Conversation;
 use flightdeck_schema::scalar::Position;
 use flightdeck_schema::{Result, app};
@@ -43,7 +43,7 @@ input! {
         /// The default is the profile's.
         permissions: Option<Permissions>,
         /// Laid over the server's own.
-        environment: Option<Vec<VariableInput>>,
+        environment: Environment,
     }
 }
 
@@ -65,7 +65,7 @@ input! {
         /// The default is the profile's.
         permissions: Option<Permissions>,
         /// Laid over the server's own.
-        environment: Option<Vec<VariableInput>>,
+        environment: Environment,
     }
 }
 
@@ -119,7 +119,7 @@ impl StartConversationMutations {
                 host: input.host,
                 profile: input.profile,
                 permissions: input.permissions,
-                environment: environment(context, input.environment),
+                environment: input.environment,
             },
         };
         StartConversationPayload::of(app, start_conversation(&app.core, &caller, new).await?).await
@@ -141,7 +141,7 @@ impl StartConversationMutations {
             ..
         } = input;
         let permissions = input.permissions;
-        let environment = environment(context, input.environment);
+        let environment = input.environment;
         let launch_options = LaunchOptions {
             agents: vec![agent],
             base_branch,

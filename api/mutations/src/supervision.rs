@@ -3,7 +3,6 @@
 use async_graphql::{Context, Object};
 use flightdeck_adapters::host::Environment;
 use flightdeck_core::flight::read_supervision_default;
-use flightdeck_schema::catalogue::{VariableInput, environment};
 use flightdeck_schema::scalar::Position;
 use flightdeck_schema::supervision::{PolicyInput, SupervisionDefault, SupervisionInput};
 use flightdeck_schema::{Result, app};
@@ -20,12 +19,12 @@ inputs_on! {
         /// How.
         supervision: SupervisionInput,
         /// Laid over what it had, for the programs that this starts.
-        environment: Option<Vec<VariableInput>>,
+        environment: Environment,
     }
     /// A policy to play.
     struct PlaySupervisionInput {
         /// Laid over what it had, for the programs that this starts.
-        environment: Option<Vec<VariableInput>>,
+        environment: Environment,
     }
     /// A policy to pause.
     struct PauseSupervisionInput {}
@@ -65,7 +64,7 @@ impl SupervisionMutations {
         let app = app(context);
         let caller = caller(context, input.idempotency_key)?;
         let asked = input.supervision.into();
-        let environment = environment(context, input.environment);
+        let environment = input.environment;
         WarnedFlightPayload::of(
             app,
             supervise(&app.core, &caller, &input.flight_id, asked, &environment).await?,
@@ -88,7 +87,7 @@ impl SupervisionMutations {
                 &caller,
                 &input.flight_id,
                 Control::Play,
-                &environment(context, input.environment),
+                &input.environment,
             )
             .await?,
         )

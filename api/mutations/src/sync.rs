@@ -7,23 +7,9 @@ use flightdeck_kernel::log::Done;
 use flightdeck_schema::scalar::Position;
 use flightdeck_schema::sync::SourceSync;
 use flightdeck_schema::{Result, app};
-use flightdeck_workspace::sync::{NewSync, SyncChange, change_sync, start_sync};
+use flightdeck_workspace::sync::{StartSyncInput, SyncChange, change_sync, start_sync};
 
-use crate::{caller, input, inputs_on, payload};
-
-input! {
-    /// Two folders to keep the same.
-    struct StartSyncInput {
-        /// A folder in the project.
-        project_path: String,
-        /// The host of the other side.
-        host: String,
-        /// The folder there. It is made if need be.
-        folder: String,
-        /// Files and folders, from the project's top. `.` is all of it.
-        scopes: Vec<String>,
-    }
-}
+use crate::{caller, inputs_on, payload};
 
 inputs_on! {
     sync_id: "The sync.";
@@ -96,18 +82,12 @@ impl SyncMutations {
         context: &Context<'_>,
         #[graphql(desc = "The sync.")] input: StartSyncInput,
     ) -> Result<SyncPayload> {
-        let new = NewSync {
-            project: input.project_path,
-            host: input.host,
-            folder: input.folder,
-            scopes: input.scopes,
-        };
         SyncPayload::of(
             context,
             start_sync(
                 &app(context).core,
-                &caller(context, input.idempotency_key)?,
-                new,
+                &caller(context, input.idempotency_key.clone())?,
+                input,
             )
             .await?,
         )

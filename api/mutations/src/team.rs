@@ -1,9 +1,9 @@
 //! Mutations on a team as a whole.
 
 use async_graphql::{Context, ID, InputObject, Object};
+use flightdeck_adapters::host::Environment;
 use flightdeck_domain::conversation::Effort;
 use flightdeck_domain::team::Template as RoleTemplate;
-use flightdeck_schema::catalogue::{VariableInput, environment};
 use flightdeck_schema::scalar::Position;
 use flightdeck_schema::team::Team;
 use flightdeck_schema::{Result, actor, app};
@@ -49,7 +49,7 @@ input! {
         confirm: bool,
         /// Laid over the manager's, for those roles. They are never logged.
         #[graphql(secret)]
-        environment: Option<Vec<VariableInput>>,
+        environment: Environment,
     }
 }
 
@@ -108,7 +108,7 @@ impl TeamMutations {
         #[graphql(desc = "The answer.")] input: SettleProposalInput,
     ) -> Result<RolesPayload> {
         let caller = caller(context, input.idempotency_key)?;
-        let environment = environment(context, input.environment);
+        let environment = input.environment;
         let done = settle_proposal(
             &app(context).core,
             &caller,

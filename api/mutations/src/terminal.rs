@@ -2,10 +2,10 @@
 
 use async_graphql::{Context, ID, Object};
 use base64::prelude::{BASE64_STANDARD, Engine};
+use flightdeck_adapters::host::Environment;
 use flightdeck_domain::workspace::Program;
 use flightdeck_domain::{Problem, TerminalId, Text, workspace};
 use flightdeck_kernel::log::Done;
-use flightdeck_schema::catalogue::{VariableInput, environment};
 use flightdeck_schema::scalar::Position;
 use flightdeck_schema::workspace::Terminal;
 use flightdeck_schema::{Result, app};
@@ -36,7 +36,7 @@ input! {
         beside: Option<ID>,
         /// Laid over the server's, on its machine. They are never logged.
         #[graphql(secret)]
-        environment: Option<Vec<VariableInput>>,
+        environment: Environment,
     }
 }
 
@@ -132,7 +132,6 @@ impl TerminalMutations {
             beside: input.beside.map(|id| id.0),
         };
         let caller = caller(context, input.idempotency_key)?;
-        let variables = environment(context, input.environment);
         TerminalPayload::of(
             context,
             open_terminal(
@@ -140,7 +139,7 @@ impl TerminalMutations {
                 &caller,
                 at,
                 program(input.program, input.args),
-                &variables,
+                &input.environment,
             )
             .await?,
         )

@@ -1,9 +1,9 @@
 //! Mutations on workspaces.
 
 use async_graphql::{Context, ID, Object};
+use flightdeck_adapters::host::Environment;
 use flightdeck_domain::{Problem, WorkspaceId, workspace};
 use flightdeck_kernel::log::Done;
-use flightdeck_schema::catalogue::{VariableInput, environment};
 use flightdeck_schema::scalar::Position;
 use flightdeck_schema::workspace::Workspace;
 use flightdeck_schema::{Result, app};
@@ -45,7 +45,7 @@ inputs_on! {
         path: Option<String>,
         /// Laid over the server's, for a terminal on its machine. They are never logged.
         #[graphql(secret)]
-        environment: Option<Vec<VariableInput>>,
+        environment: Environment,
     }
 
     /// A pane to take away.
@@ -66,7 +66,7 @@ inputs_on! {
     struct OpenWorkspaceInput {
         /// Laid over the server's, for terminals on its machine. They are never logged.
         #[graphql(secret)]
-        environment: Option<Vec<VariableInput>>,
+        environment: Environment,
     }
 
     /// A workspace to make dormant.
@@ -103,7 +103,7 @@ async fn change(
     context: &Context<'_>,
     (id, key): (ID, Option<String>),
     change: WorkspaceChange,
-    variables: Option<Vec<VariableInput>>,
+    environment: Environment,
 ) -> Result<WorkspacePayload> {
     WorkspacePayload::of(
         context,
@@ -112,7 +112,7 @@ async fn change(
             &caller(context, key)?,
             &id,
             change,
-            &environment(context, variables),
+            &environment,
         )
         .await?,
     )
@@ -187,7 +187,7 @@ impl WorkspaceMutations {
             context,
             (input.workspace_id, input.idempotency_key),
             WorkspaceChange::RemovePane(input.number),
-            None,
+            Environment::default(),
         )
         .await
     }
@@ -206,7 +206,7 @@ impl WorkspaceMutations {
             context,
             (input.workspace_id, input.idempotency_key),
             arrange,
-            None,
+            Environment::default(),
         )
         .await
     }
@@ -236,7 +236,7 @@ impl WorkspaceMutations {
             context,
             (input.workspace_id, input.idempotency_key),
             WorkspaceChange::Close,
-            None,
+            Environment::default(),
         )
         .await
     }
@@ -251,7 +251,7 @@ impl WorkspaceMutations {
             context,
             (input.workspace_id, input.idempotency_key),
             WorkspaceChange::Remove,
-            None,
+            Environment::default(),
         )
         .await
     }

@@ -1,6 +1,6 @@
 //! Projects, hosts, agents, tokens, and the server itself.
 
-use async_graphql::{ID, InputObject, SimpleObject};
+use async_graphql::{ID, SimpleObject};
 use flightdeck_adapters::host::Environment;
 use flightdeck_domain::token::{Grant, Scope};
 use flightdeck_domain::{project, token};
@@ -47,31 +47,12 @@ impl From<Shared<project::Project>> for Project {
 
 connection!(ProjectConnection, ProjectEdge, Project);
 
-/// An environment variable. It never enters the log, or the server's own logging.
-#[derive(InputObject)]
-pub struct VariableInput {
-    /// Its name. Those that start with `FLIGHTDECK_`, or that would point git at another repository, are dropped.
-    name: String,
-    /// Its value.
-    #[graphql(secret)]
-    value: String,
-}
-
-pub fn environment(
-    context: &async_graphql::Context<'_>,
-    variables: Option<Vec<VariableInput>>,
-) -> Environment {
-    let environment = Environment::inherited(
-        variables
-            .into_iter()
-            .flatten()
-            .map(|it| (it.name, it.value)),
-    );
+/// Has the secrets in a caller's environment masked from now on.
+pub fn learn_secrets(context: &async_graphql::Context<'_>, environment: &Environment) {
     // Whoever could name any text a secret could have it masked for everybody.
     if let Ok(app) = crate::app_for(context, flightdeck_domain::token::Scope::Operate) {
-        app.log().known.learn_from(&environment);
+        app.log().known.learn_from(environment);
     }
-    environment
 }
 
 /// A credential for a person or a program. Only a digest of its secret is stored.

@@ -1,11 +1,11 @@
 //! MCP servers. No field gives a value from a definition, since any of them may be a secret.
 
 use async_graphql::{Context, Enum, SimpleObject};
+use flightdeck_adapters::host::Environment;
 use flightdeck_core::mcp;
 use flightdeck_core::mcp::{McpListing, mcp_servers};
 use flightdeck_domain::mcp::{McpScope, McpStanding as McpStatus};
 
-use crate::catalogue::{VariableInput, environment};
 use crate::scalar::int;
 use crate::text::Problem;
 use crate::{Result, reader};
@@ -84,14 +84,10 @@ pub struct McpServers {
 pub async fn servers(
     context: &Context<'_>,
     path: &str,
-    variables: Option<Vec<VariableInput>>,
+    environment: Environment,
 ) -> Result<McpServers> {
-    let survey = mcp_servers(
-        &reader(context)?.core,
-        path,
-        &environment(context, variables),
-    )
-    .await?;
+    crate::catalogue::learn_secrets(context, &environment);
+    let survey = mcp_servers(&reader(context)?.core, path, &environment).await?;
     Ok(McpServers {
         servers: survey.servers.into_iter().map(Into::into).collect(),
         warnings: survey.warnings,

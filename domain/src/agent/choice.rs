@@ -23,6 +23,7 @@ pub struct AgentChoice {
     pub on_rate_limit: OnRateLimit,
 }
 
+/// The value of one of an agent's own variables, or where to get it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Variable {
@@ -87,6 +88,7 @@ pub struct Endpoint {
     pub context_window: Option<u64>,
 }
 
+/// The wire format of a model's API.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum Protocol {

@@ -20,6 +20,7 @@ pub enum Form {
     Api(Api),
 }
 
+/// What is known of an agent that is a program.
 #[derive(Debug)]
 pub struct Cli {
     /// Found on PATH unless another has been configured.
@@ -31,6 +32,7 @@ pub struct Cli {
     pub(super) driver: fn(String, Vec<Text>) -> DriverChoice,
 }
 
+/// What is known of an agent that is a model's API.
 #[derive(Debug)]
 pub struct Api {
     pub protocol: Protocol,

@@ -2,8 +2,10 @@
 
 use strum::VariantArray;
 
-use super::{Attempt, AttemptError, AttemptStatus, Verdict};
+use super::{Attempt, AttemptChange, AttemptError, AttemptStatus, Verdict};
 use crate::Entity;
+use crate::ShortId;
+use crate::memory::lesson::OUTRUN;
 use crate::worktree::{EvidenceCommand, Landing, Worktree, WorktreeCommand};
 
 /// Something that a person can do to an attempt. Each is named after its command.
@@ -93,6 +95,20 @@ impl Attempt {
             .collect()
     }
 
+    /// How it is closed when a rival has landed: cancelled if it is still at work, and else rejected.
+    pub fn closing_when_outrun(
+        &self,
+        status: AttemptStatus,
+        winner: &ShortId,
+    ) -> Option<AttemptChange> {
+        self.verdict.is_none().then(|| match status.is_live() {
+            true => AttemptChange::Cancel,
+            false => AttemptChange::Reject {
+                reason: Some(format!("{winner}{OUTRUN}").as_str().into()),
+            },
+        })
+    }
+
     fn worktree_allows(&self, action: Action, worktree: &Worktree) -> bool {
         let reopens = || worktree.decide(WorktreeCommand::Reopen).is_ok();
         let can_be_reworked = || reopens() && worktree.at_rest().is_ok();
@@ -128,13 +144,27 @@ mod tests {
     use super::Action::*;
     use super::AttemptStatus::*;
 
-    use crate::attempt::AttemptEvent;
     use crate::attempt::status::tests::attempt;
+    use crate::attempt::{AttemptChange, AttemptEvent};
     use crate::stream::testing::after;
     use crate::worktree::{LandingRequest, PortRange, Squash, WorktreeEvent, samples};
 
     fn accepted() -> Option<AttemptEvent> {
         Some(AttemptEvent::Accepted { tree: "t".into() })
+    }
+
+    #[test]
+    fn a_landing_cancels_rivals_at_work_rejects_finished_ones_and_leaves_decided_ones() {
+        let closing = |verdict, status| attempt(verdict).closing_when_outrun(status, &"A-1".into());
+        assert!(matches!(
+            closing(None, Running),
+            Some(AttemptChange::Cancel)
+        ));
+        assert!(matches!(
+            closing(None, Reviewing),
+            Some(AttemptChange::Reject { reason: Some(reason) }) if reason.inline().starts_with("A-1")
+        ));
+        assert!(closing(accepted(), Completed).is_none());
     }
 
     #[test]
@@ -162,7 +192,7 @@ mod tests {
     }
 
     #[test]
-    fn a_landing_can_be_called_off_until_it_is_built_and_then_nothing_reopens_it() {
+    fn a_landing_can_be_called_off_until_it_has_ended_and_nothing_reopens_it() {
         let request = LandingRequest {
             message: "Fix".into(),
             ports: PortRange { first: 1, last: 2 },
@@ -186,7 +216,7 @@ mod tests {
                     commit: "b".into(),
                     tree: "t".into(),
                 }),
-                &[],
+                &[Cancel],
             ),
             (WorktreeEvent::Landed { commit: "b".into() }, &[]),
         ] {

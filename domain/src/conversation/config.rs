@@ -5,7 +5,9 @@ use serde::{Deserialize, Serialize};
 use super::AgentPolicy;
 use crate::agent::AgentChoice;
 use crate::mcp::McpGrant;
-use crate::{AttemptId, ConversationId, HostId, ProjectId, ShortId, Text, WorktreeId};
+use crate::{
+    AttemptId, Code, ConversationId, HostId, Problem, ProjectId, ShortId, Text, WorktreeId,
+};
 
 /// Which agent a conversation has, where it works, and what it may do.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -84,6 +86,18 @@ pub enum Lineage {
 }
 
 impl ConversationConfig {
+    /// A role's turns come from its queue alone, so that each answer reaches the right caller.
+    pub fn refuse_for_a_role(&self, hint: &str) -> Result<(), Problem> {
+        match self.purpose {
+            Some(Purpose::Role) => Err(Problem::new(
+                Code::IllegalTransition,
+                "that conversation is a role's",
+                hint,
+            )),
+            _ => Ok(()),
+        }
+    }
+
     pub fn worktree(&self) -> Option<&WorktreeId> {
         match &self.home {
             Home::Attempt { worktree, .. }

@@ -10,6 +10,7 @@ mod prompting;
 mod rate_limit;
 mod requests;
 mod run;
+mod stall;
 mod status;
 
 use std::collections::VecDeque;

@@ -68,12 +68,14 @@ pub struct Cap {
     pub lifted: Option<Override>,
 }
 
+/// A person's leave to pass a cap for a while.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Override {
     pub until: DateTime<Utc>,
     pub reason: Text,
 }
 
+/// How caps reserve money, and when they warn.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Policy {

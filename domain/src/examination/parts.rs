@@ -7,6 +7,7 @@ use super::doctests;
 const PACKAGE_KEYS: [&str; 7] = ["ava", "c8", "jest", "mocha", "nyc", "scripts", "tap"];
 const PYPROJECT_TOOLS: [&str; 3] = ["coverage", "pytest", "tox"];
 
+/// A kind of file that holds both.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Parts {
     /// Its items under `#[cfg(test)]` or `#[test]`, and the examples in its documentation.

@@ -11,6 +11,7 @@ use super::{
 };
 use crate::flight::{FlightCommand, FlightState};
 
+/// The times that decide a conflict.
 #[derive(Clone, Copy)]
 pub struct Clock {
     pub edited_here: DateTime<Utc>,
@@ -51,6 +52,7 @@ impl Clock {
     }
 }
 
+/// The commands that one reading leads to.
 #[derive(Default)]
 pub struct Intake {
     pub flight: Option<FlightCommand>,

@@ -126,6 +126,7 @@ impl Fields {
     }
 }
 
+/// The fields after a merge, and those that both sides had changed.
 #[derive(Debug, PartialEq)]
 pub struct Merge {
     /// What both sides are to hold.

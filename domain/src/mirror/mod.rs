@@ -32,6 +32,7 @@ pub struct Target {
     pub host: HostId,
 }
 
+/// The forge's milestone that stands for the Flight.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Milestone {
     /// What the forge's API calls it by.

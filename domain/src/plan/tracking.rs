@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::Text;
 use crate::attempt::{AttemptStatus, AttemptSummary};
 
+/// A task's labels, and whether it is closed.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Tracking {
     pub labels: Vec<Text>,

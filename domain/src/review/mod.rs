@@ -5,7 +5,9 @@ mod report;
 use serde::{Deserialize, Serialize};
 
 pub use self::report::{Finding, Report, ReviewVerdict, Severity, TAG};
+use crate::conversation::Conversation;
 use crate::text::bounded;
+use crate::worktree::Worktree;
 use crate::{ConversationId, Problem, Text, TreeId};
 
 const MOST_REVIEWERS: usize = 8;
@@ -118,6 +120,21 @@ pub struct Round {
 impl Round {
     pub fn is_over(&self) -> bool {
         self.seats.iter().all(|seat| seat.outcome.is_some())
+    }
+
+    /// A builder that has another message is about to change the tree. Under a policy the reviewers take turns, so that
+    /// an attempt is never more than one agent.
+    pub fn may_start_a_reviewer(
+        &self,
+        builder: &Conversation,
+        worktree: &Worktree,
+        is_under_a_policy: bool,
+    ) -> bool {
+        let must_wait = is_under_a_policy && self.state() == GateState::Running;
+        !must_wait
+            && !builder.wants_slot()
+            && worktree.job.is_none()
+            && !worktree.is_being_checked()
     }
 
     /// It passes only if every reviewer does.

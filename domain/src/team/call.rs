@@ -117,6 +117,7 @@ pub enum CallUpdate {
     Overdue,
 }
 
+/// What keeps a call from going on until a person acts.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Block {
     /// The id of the request, or of the message, that waits for a person.
@@ -124,6 +125,7 @@ pub struct Block {
     pub why: Text,
 }
 
+/// The calls that a call waits for.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Wait {
     /// With none, it waits for all of its calls.

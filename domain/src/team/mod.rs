@@ -3,6 +3,7 @@
 //! A role has one conversation for life, and takes its calls from a queue, one turn at a time. A call's text and its
 //! answer are messages in the chat.
 
+mod after_turn;
 mod call;
 mod chain;
 mod chat;
@@ -12,7 +13,9 @@ mod role;
 mod settings;
 mod task;
 pub mod wording;
+mod workplace;
 
+pub use self::after_turn::AfterTurn;
 pub use self::call::{
     Block, Call, CallCommand, CallError, CallEvent, CallKind, CallState, CallUpdate, Ending,
     Request, Wait,
@@ -26,6 +29,7 @@ pub use self::role::{
 };
 pub use self::settings::{Draft, RoleSettings, Template, check_role_name, same_name, suggest_name};
 pub use self::task::{TaskInput, is_left_hanging};
+pub use self::workplace::Staying;
 
 /// A role's conversation cannot be resumed or launched again, which is what a turn's failure would advise.
 pub fn for_a_role(problem: crate::Problem) -> crate::Problem {

@@ -40,6 +40,7 @@ pub struct ActiveCall {
     pub tree: Option<crate::TreeId>,
 }
 
+/// Roles that wait for a person's confirmation.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Proposal {
     /// The one that asks the user.

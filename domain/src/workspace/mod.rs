@@ -36,6 +36,7 @@ pub enum Content {
     File { path: String },
 }
 
+/// One numbered part of a workspace.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Pane {
     /// Never used again in its workspace.

@@ -8,6 +8,7 @@ use strum::{EnumDiscriminants, EnumIter, EnumMessage, IntoStaticStr};
 use crate::project::Folder;
 use crate::{Code, Entity, HostId, Problem, ShortId, TerminalId, Text, headline};
 
+/// What a terminal runs.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Program {
     /// `None` is the best shell that its host has.

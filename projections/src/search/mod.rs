@@ -27,6 +27,7 @@ fn mask(kinds: &[Kind]) -> Cell {
     Cell::Number(kinds.iter().fold(0, |mask, kind| mask | kind.bit()))
 }
 
+/// A query, with where and in which kinds of text to look.
 pub struct Search<'a> {
     pub query: &'a Query,
     pub reach: &'a Reach,

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, anyhow, ensure};
 use flightdeck_adapters::store::DatabaseUrl;
 use flightdeck_app::App;
-use flightdeck_core::flight::{NewFlight, create_flight};
+use flightdeck_core::flight::{CreateFlightInput, create_flight};
 use flightdeck_core::token::{authenticate, owner_token};
 use flightdeck_core::{Limits, Settings};
 use flightdeck_kernel::Caller;
@@ -109,11 +109,11 @@ async fn write(app: App, project: String) -> Result<usize> {
         create_flight(
             &app.core,
             &caller,
-            NewFlight {
+            CreateFlightInput {
                 title,
                 objective,
                 project_path: project.clone(),
-                priority: None,
+                ..Default::default()
             },
         )
         .await?;

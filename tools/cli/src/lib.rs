@@ -30,6 +30,10 @@ use self::arguments::Arguments;
 use self::commands::Verb;
 use self::failure::{Failure, Outcome, Refusal, cannot};
 
+/// Resolving a query mostly allocates.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 const WRONG_USAGE: u8 = 2;

@@ -21,6 +21,7 @@ pub(super) const VERBATIM: &[u8] = b"* -text -filter -ident -working-tree-encodi
 
 const AGREEMENT: &str = "agreed.json";
 
+/// One of two synced folders, with its private store.
 pub struct SyncSide {
     /// Its root is the store's folder.
     store: Repo,

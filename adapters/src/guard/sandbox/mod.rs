@@ -53,6 +53,7 @@ const MIRRORS: [&str; 6] = [
 /// Only the gate uses these.
 const PROXIES: [&str; 4] = ["HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy"];
 
+/// What a program in the sandbox may still write and reach, and what is hidden from it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Sandbox {
     /// The agent's own folders, which it may write.

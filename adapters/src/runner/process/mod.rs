@@ -11,6 +11,7 @@ use std::str::FromStr;
 use std::time::{Duration, Instant};
 use std::{fmt, io, thread};
 
+use flightdeck_domain::Backoff;
 use rustix::io::Errno;
 use rustix::process::{Pid, Signal};
 
@@ -22,7 +23,10 @@ pub(super) use self::system::adopt_orphans;
 
 /// How long a process has between SIGTERM and SIGKILL.
 const GRACE: Duration = Duration::from_secs(2);
-const LONGEST_PAUSE: Duration = Duration::from_millis(100);
+const PAUSES: Backoff = Backoff {
+    first: Duration::from_millis(2),
+    longest: Duration::from_millis(100),
+};
 
 /// One process for all time: a pid is used again, but not with the same start.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -161,7 +165,7 @@ impl Tree {
         let began = Instant::now();
         let mut warned = HashSet::new();
         let mut out_of_reach = HashSet::new();
-        let mut pause = Duration::from_millis(2);
+        let mut looks = 0;
         let mut empty_looks = 0;
         // The table is not read at one instant, so a process that forks and exits can slip through a single look.
         while empty_looks < 2 {
@@ -194,8 +198,8 @@ impl Tree {
                     out_of_reach.insert(id.clone());
                 }
             }
-            thread::sleep(pause);
-            pause = (pause * 2).min(LONGEST_PAUSE);
+            thread::sleep(PAUSES.after(looks));
+            looks += 1;
         }
         Ok(true)
     }

@@ -20,6 +20,7 @@ use crate::project::check_path;
 /// `None` keeps a setting, and `Some(None)` resets it.
 type Update<T> = Option<Option<T>>;
 
+/// A change to a named agent's settings.
 #[derive(Debug)]
 pub struct AgentChange {
     pub name: String,

@@ -14,6 +14,7 @@ use super::{find_agent, named_agent, named_agents};
 use crate::Core;
 use crate::project::check_path;
 
+/// A CLI's own session, with the agent that can go on with it.
 pub struct AgentSession {
     pub agent: String,
     pub session: NativeSession,

@@ -33,6 +33,7 @@ const MAKE_REPOSITORY: &str = r#"git init -q -b main && echo "$1" >word.txt && g
 const PATIENCE: Duration = Duration::from_secs(240);
 const MOST_ENTRIES: usize = 500;
 
+/// How an agent did at its tiny task.
 pub struct Tryout {
     pub conversation: Shared<Conversation>,
     pub payer: String,

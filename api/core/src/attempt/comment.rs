@@ -1,13 +1,13 @@
 //! A person's comments on lines, and the one follow-up that carries them to the agent.
 
+use async_graphql::ID;
 use flightdeck_domain::attempt::{Action, AttemptChange, Comment};
 use flightdeck_domain::conversation::ConversationCommand;
 use flightdeck_domain::worktree::WorktreeError;
 use flightdeck_domain::{AttemptId, Problem, Text, TreeId, boxed, headline};
 use flightdeck_kernel::log::Done;
-use flightdeck_kernel::{Caller, Result};
+use flightdeck_kernel::{Caller, Result, input, or_default};
 use futures::FutureExt;
-use serde::Serialize;
 
 use super::attempt_request::{AttemptRequest, request_on};
 use super::state::decide_on;
@@ -16,15 +16,24 @@ use crate::Core;
 use crate::text::keep_message;
 use crate::worktree::repo_of;
 
-#[derive(Serialize)]
-pub struct NewComment {
-    pub path: String,
-    pub line: u32,
-    /// Whether `line` counts in the base, as for a line that was deleted.
-    pub in_base: bool,
-    pub text: String,
-    /// With it, the comment is refused unless this is still the result.
-    pub expected_tree: Option<TreeId>,
+input! {
+    /// A comment on a line.
+    pub struct AddCommentInput {
+        /// The attempt.
+        #[serde(skip)]
+        pub attempt_id: ID,
+        /// From the top of the repository.
+        pub path: String,
+        /// Counted from 1.
+        pub line: u32,
+        /// Whether `line` counts in the base, as for a line that was deleted.
+        #[serde(serialize_with = "or_default")]
+        pub in_base: Option<bool>,
+        /// Up to 8,000 characters.
+        pub text: String,
+        /// The result that `line` was read in. If there is a newer one, the comment is refused with `TREE_CHANGED`.
+        pub expected_tree: Option<String>,
+    }
 }
 
 impl AttemptRequest<'_> {
@@ -40,12 +49,13 @@ impl AttemptRequest<'_> {
 pub async fn add_comment(
     core: &Core,
     caller: &Caller,
-    attempt: &str,
-    new: NewComment,
+    new: AddCommentInput,
 ) -> Result<Done<AttemptId>> {
+    let attempt = new.attempt_id.as_str();
     let mut attempt_request =
         request_on(core, caller, ("addComment", "comment on"), attempt, &new).await?;
-    let NewComment { line, in_base, .. } = &new;
+    let line = new.line;
+    let in_base = new.in_base.unwrap_or_default();
     let text = Comment::text(&new.text)?;
     if let Some(done) = attempt_request.begin(Action::Send).await? {
         return Ok(done);
@@ -57,6 +67,7 @@ pub async fn add_comment(
     if let Some(expected) = new
         .expected_tree
         .clone()
+        .map(TreeId::from)
         .filter(|expected| *expected != result.tree)
     {
         return Err(attempt_request.refusal(
@@ -67,7 +78,7 @@ pub async fn add_comment(
             .into(),
         ));
     }
-    let commit = if *in_base {
+    let commit = if in_base {
         &result.base
     } else {
         &result.commit
@@ -76,7 +87,7 @@ pub async fn add_comment(
     let missing = |what: String| {
         let hint = "name a file from the top of the repository, and a line that `flightdeck diff <id>` shows.";
         attempt_request.refusal(Problem::invalid(
-            format!("{} has {what}", if *in_base { "its base" } else { "it" }),
+            format!("{} has {what}", if in_base { "its base" } else { "it" }),
             hint,
         ))
     };
@@ -107,8 +118,8 @@ pub async fn add_comment(
             number: 0,
             tree,
             path: path.into(),
-            line: *line,
-            in_base: *in_base,
+            line,
+            in_base,
             quote,
             text,
         }))

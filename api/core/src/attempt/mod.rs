@@ -12,7 +12,7 @@ mod state;
 mod turn;
 mod verdict;
 
-pub use self::comment::{NewComment, add_comment, remove_comment, send_comments};
+pub use self::comment::{AddCommentInput, add_comment, remove_comment, send_comments};
 pub(crate) use self::diff::DiffCache;
 pub use self::diff::{Diff, diff_against, diff_of};
 pub use self::files::{remove_worktree, restore, snapshot};
@@ -24,4 +24,6 @@ pub use self::rework::{rewind, turn_snapshots, update_attempt};
 pub use self::state::{attempt_state, close_attempt, decide_on};
 pub(crate) use self::state::{close_siblings, request_removal};
 pub use self::turn::{QueuedTurn, queue_turn, resume_attempt, send_message};
-pub use self::verdict::{Acceptance, accept_attempt, cancel_attempt, land_attempt, reject_attempt};
+pub use self::verdict::{
+    AcceptAttemptInput, accept_attempt, cancel_attempt, land_attempt, reject_attempt,
+};

@@ -5,7 +5,6 @@ use flightdeck_domain::attempt::{
 };
 use flightdeck_domain::conversation::Conversation;
 use flightdeck_domain::flight::Flight;
-use flightdeck_domain::memory::lesson::OUTRUN;
 use flightdeck_domain::worktree::{Owner, Worktree, WorktreeCommand};
 use flightdeck_domain::{AttemptId, boxed};
 use flightdeck_kernel::Result;
@@ -84,8 +83,7 @@ pub(crate) async fn request_removal(unit: &mut UnitOfWork, attempt: &AttemptStat
     .await
 }
 
-/// Closes the open attempts that a landing has made pointless: those still at work are cancelled, and the rest
-/// rejected. For a task, these are only its own.
+/// Closes the open attempts that a landing has made pointless. For a task, these are only its own.
 pub(crate) async fn close_siblings(unit: &mut UnitOfWork, winner: &Owner) -> Result<()> {
     let (flight, task, name) = match winner {
         Owner::Conversation { .. } => return Ok(()),
@@ -106,14 +104,9 @@ pub(crate) async fn close_siblings(unit: &mut UnitOfWork, winner: &Owner) -> Res
         .filter(|summary| task.is_none() || summary.task == task)
     {
         let sibling = attempt_state(unit, &summary.id).await?;
-        let verdict = match sibling.attempt.verdict {
-            Some(_) => continue,
-            None if sibling.status().is_live() => AttemptChange::Cancel,
-            None => AttemptChange::Reject {
-                reason: Some(format!("{name}{OUTRUN}").as_str().into()),
-            },
-        };
-        close_attempt(unit, &sibling, verdict).await?;
+        if let Some(closing) = sibling.attempt.closing_when_outrun(sibling.status(), &name) {
+            close_attempt(unit, &sibling, closing).await?;
+        }
     }
     Ok(())
 }

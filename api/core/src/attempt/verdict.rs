@@ -1,13 +1,13 @@
 //! Decides on an attempt's work: accept, reject, cancel and land.
 
+use async_graphql::ID;
 use flightdeck_domain::attempt::{Action, AttemptChange};
 use flightdeck_domain::review::override_reason;
 use flightdeck_domain::worktree::{Worktree, WorktreeCommand};
-use flightdeck_domain::{AttemptId, TreeId, boxed};
+use flightdeck_domain::{AttemptId, boxed};
 use flightdeck_kernel::log::{Done, UnitOfWork};
-use flightdeck_kernel::{Caller, Result};
+use flightdeck_kernel::{Caller, Result, input};
 use futures::FutureExt;
-use serde::Serialize;
 
 use super::attempt_request::request_on;
 use super::state::{AttemptState, close_attempt, flight_of};
@@ -16,12 +16,17 @@ use crate::text::keep_optional_message;
 use crate::worktree::{LandingInput, LandingTerms, prepare_landing, request_landing};
 use crate::{Core, Settings};
 
-#[derive(Default, Serialize)]
-pub struct Acceptance {
-    /// With it, the acceptance is refused unless the worktree still holds the tree that the caller reviewed.
-    pub expected_tree: Option<TreeId>,
-    /// Why it is accepted even if it is not proven.
-    pub override_reason: Option<String>,
+input! {
+    /// An attempt to accept.
+    pub struct AcceptAttemptInput {
+        /// The attempt.
+        #[serde(skip)]
+        pub attempt_id: ID,
+        /// The tree that was reviewed. If the worktree holds another by now, the answer is `TREE_CHANGED`.
+        pub expected_tree: Option<String>,
+        /// Why it is accepted although its checks or its review have not passed, in 3 to 2,000 characters.
+        pub override_reason: Option<String>,
+    }
 }
 
 /// Accepts what the worktree holds now, uncommitted work and edits by hand included. A task's result is then
@@ -30,9 +35,9 @@ pub struct Acceptance {
 pub async fn accept_attempt(
     core: &Core,
     caller: &Caller,
-    attempt: &str,
-    acceptance: Acceptance,
+    acceptance: AcceptAttemptInput,
 ) -> Result<Done<AttemptId>> {
+    let attempt = acceptance.attempt_id.as_str();
     let mut attempt_request = request_on(
         core,
         caller,
@@ -66,7 +71,7 @@ pub async fn accept_attempt(
         None => None,
     };
     let settings = core.settings.clone();
-    let tree = acceptance.expected_tree.unwrap_or(found);
+    let tree = acceptance.expected_tree.map_or(found, Into::into);
     let accept = attempt_request.submit(move |unit, attempt| {
         async move {
             attempt.allows(Action::Accept)?;

@@ -13,6 +13,7 @@ use crate::worktree::repo_of;
 
 const LARGEST_FILE: usize = 4 << 20;
 
+/// The start of a file in a conversation's folder, or all of it.
 pub struct File {
     /// From the top of the agent's folder.
     pub path: String,

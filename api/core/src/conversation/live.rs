@@ -19,6 +19,7 @@ const LONGEST_WAIT: Duration = Duration::from_secs(3);
 #[derive(Default)]
 pub(crate) struct Live(Mutex<HashMap<ConversationId, watch::Sender<String>>>);
 
+/// The next piece of an unfinished message.
 pub struct Delta {
     /// Whether `text` starts a new message, rather than adding to the one so far.
     pub restart: bool,

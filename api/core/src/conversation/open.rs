@@ -30,6 +30,7 @@ use crate::text::{keep_message, title_from};
 use crate::worktree::learn_copied_secrets;
 use crate::{Core, Settings};
 
+/// A conversation to open.
 #[derive(Serialize)]
 pub struct NewConversation {
     /// The first message.

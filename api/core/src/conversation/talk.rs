@@ -5,7 +5,7 @@ use flightdeck_adapters::host::Environment;
 use flightdeck_domain::agent::{AgentChoice, check_model};
 use flightdeck_domain::attempt::Action;
 use flightdeck_domain::conversation::{
-    Conversation, ConversationCommand, Home, Outcome, Output, Permissions, Purpose, RunSettings,
+    Conversation, ConversationCommand, Home, Outcome, Output, Permissions, RunSettings,
 };
 use flightdeck_domain::token::{Grant, Scope};
 use flightdeck_domain::worktree::{Worktree, WorktreeCommand};
@@ -40,18 +40,6 @@ pub type Said = (ConversationId, u32, bool);
 pub struct SettingsChange {
     pub model: Option<String>,
     pub permissions: Option<Permissions>,
-}
-
-/// Its turns come from its role's queue alone, so that each answer reaches the right caller.
-fn refuse_for_a_role(rows: &ConversationRows, hint: &str) -> Result<()> {
-    match rows.conversation.terms.purpose {
-        Some(Purpose::Role) => Err(Problem::new(
-            Code::IllegalTransition,
-            "that conversation is a role's",
-            hint,
-        )),
-        _ => Ok(()),
-    }
 }
 
 /// Decides under the writer's lock, and names the conversation in a refusal.
@@ -89,7 +77,9 @@ pub async fn say(
     let environment = &core.log.known.confide_from(environment.clone(), [&*text]);
     let rows = conversation_rows(&core.log, typed).await?;
     let text = keep_message(&core.texts, "message", text).await?;
-    refuse_for_a_role(&rows, "`flightdeck ask ROLE TEXT` gives it a turn.")?;
+    rows.conversation
+        .terms
+        .refuse_for_a_role("`flightdeck ask ROLE TEXT` gives it a turn.")?;
     merge_environment(&core.environment_store, &rows, environment).await?;
     let settings = core.settings.clone();
     let say = talk(&core.log, origin, "send to", &rows, move |unit, id| {
@@ -137,7 +127,9 @@ pub async fn resume_conversation(
         .confide_from(environment.clone(), text.as_deref());
     let rows = own_conversation(&core.log, typed, "resume").await?;
     let text = keep_optional_message(&core.texts, "message", text).await?;
-    refuse_for_a_role(&rows, "`flightdeck ask ROLE TEXT` gives it another turn.")?;
+    rows.conversation
+        .terms
+        .refuse_for_a_role("`flightdeck ask ROLE TEXT` gives it another turn.")?;
     merge_environment(&core.environment_store, &rows, environment).await?;
     let settings = core.settings.clone();
     let resume = talk(&core.log, origin, "resume", &rows, move |unit, id| {
@@ -245,7 +237,9 @@ pub async fn change_conversation(
 ) -> Result<(Done<ConversationId>, Vec<String>)> {
     let origin = caller.origin(Scope::Operate, "changeConversation", &(typed, &change))?;
     let rows = conversation_rows(&core.log, typed).await?;
-    refuse_for_a_role(&rows, "`flightdeck role set` changes the role.")?;
+    rows.conversation
+        .terms
+        .refuse_for_a_role("`flightdeck role set` changes the role.")?;
     change.model.as_deref().map(check_model).transpose()?;
     let terms = &rows.conversation.terms;
     let mut change = change;
@@ -317,8 +311,7 @@ pub async fn land_conversation(
         return Ok(done);
     }
     let rows = own_conversation(&core.log, typed, "land").await?;
-    refuse_for_a_role(
-        &rows,
+    rows.conversation.terms.refuse_for_a_role(
         "`flightdeck delivery adopt` has its work checked, so that it can be landed.",
     )?;
     let (

@@ -1,18 +1,12 @@
-//! The deadlines of a turn. An agent that hangs, or retries for ever, must not hold its slot for ever.
+//! Times how long a turn has gone without progress.
 
 use std::time::{Duration, Instant};
 
 use flightdeck_adapters::agent::Observation;
-use flightdeck_domain::agent::DriverChoice;
 use flightdeck_domain::conversation::{Conversation, Outcome, Stage};
-use flightdeck_domain::{Failure, FailureCategory};
+use flightdeck_domain::FailureCategory;
 
 use super::report::Observed;
-
-/// How long an agent has to obey an interrupt before its process is ended.
-const INTERRUPT_GRACE: Duration = Duration::from_secs(10);
-/// A tool, such as a test suite, and a `cmd:` agent may be silent this many times longer than a model.
-const PATIENCE_WITH_TOOLS: u32 = 6;
 
 /// Fails a turn whose agent has made no progress for the stall timeout. Time in which no server ran does not count.
 pub(super) struct TurnWatchdog {
@@ -21,13 +15,6 @@ pub(super) struct TurnWatchdog {
     watched: (u32, Option<Stage>, bool),
     /// Why the model calls since the last progress have failed.
     retrying: Option<FailureCategory>,
-}
-
-fn is_command(conversation: &Conversation) -> bool {
-    matches!(
-        conversation.terms.agent.driver,
-        DriverChoice::Command { .. }
-    )
 }
 
 impl TurnWatchdog {
@@ -49,7 +36,7 @@ impl TurnWatchdog {
     pub fn note(&mut self, observed: &Observed, conversation: &Conversation) {
         use Observation::*;
         // An agent's CLI may log to stderr while it hangs. A command has no other way to show that it is at work.
-        if is_command(conversation) && !observed.stderr.is_empty() {
+        if conversation.is_of_a_command() && !observed.stderr.is_empty() {
             self.note_progress();
         }
         for observation in &observed.stdout {
@@ -80,26 +67,6 @@ impl TurnWatchdog {
         if std::mem::replace(&mut self.watched, watched) != watched {
             self.since = Instant::now();
         }
-        let waited = self.since.elapsed();
-        let runs_a_tool = conversation.open_tools > 0 || is_command(conversation);
-        let allowed = stall_timeout * if runs_a_tool { PATIENCE_WITH_TOOLS } else { 1 };
-        match watched {
-            (_, Some(Stage::Interrupting), _) => {
-                (waited >= INTERRUPT_GRACE).then_some(Outcome::Stopped)
-            }
-            (_, Some(_), false) if waited >= allowed => {
-                let doing = if self.retrying.is_some() {
-                    "only retried its model"
-                } else {
-                    "made no progress"
-                };
-                let message = format!("the agent {doing} for {} seconds", allowed.as_secs());
-                Some(Outcome::Failed(Failure::of_agent(
-                    self.retrying.unwrap_or(FailureCategory::Timeout),
-                    message,
-                )))
-            }
-            _ => None,
-        }
+        conversation.outcome_of_waiting(self.since.elapsed(), stall_timeout, self.retrying)
     }
 }

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use async_graphql::ID;
 use flightdeck_adapters::host::Environment;
 use flightdeck_adapters::texts::Texts;
 use flightdeck_domain::agent::DriverChoice;
@@ -10,7 +11,7 @@ use flightdeck_domain::flight::{FlightError, Priority};
 use flightdeck_domain::token::Scope;
 use flightdeck_domain::{AttemptId, FlightId, IssueId, Problem, boxed, flight};
 use flightdeck_kernel::log::Done;
-use flightdeck_kernel::{Caller, Origin, Result, id};
+use flightdeck_kernel::{Caller, Origin, Result, id, input};
 use flightdeck_projections::attempt::AttemptRows;
 use serde::Serialize;
 
@@ -42,17 +43,24 @@ pub struct FlightLaunch {
     pub launch_checks: LaunchChecks,
 }
 
-/// What is left out is as in the attempt that is forked.
-#[derive(Serialize)]
-pub struct ForkInput {
-    /// `None` is the last that has ended.
-    pub turn: Option<u32>,
-    /// `None` is the message that followed that turn.
-    pub text: Option<String>,
-    pub agent: Option<String>,
-    pub host: Option<String>,
-    #[serde(skip)]
-    pub environment: Environment,
+input! {
+    /// An attempt to fork.
+    pub struct ForkAttemptInput {
+        /// The attempt.
+        #[serde(skip)]
+        pub attempt_id: ID,
+        /// The turn to start from the end of. 0 is the start, and the default is the last that has ended.
+        pub turn: Option<u32>,
+        /// What the new agent is told. The default is the message that followed that turn.
+        pub text: Option<String>,
+        /// The default is the original's.
+        pub agent: Option<String>,
+        /// The default is the original's, or if that was removed the project's.
+        pub host: Option<String>,
+        /// Laid over what it had, for the programs that this starts.
+        #[serde(skip)]
+        pub environment: Environment,
+    }
 }
 
 /// What a launch has made.
@@ -222,9 +230,9 @@ pub(crate) async fn take_over(
 pub async fn fork_attempt(
     core: &Core,
     caller: &Caller,
-    attempt: &str,
-    input: ForkInput,
+    input: ForkAttemptInput,
 ) -> Result<Done<Launched>> {
+    let attempt = input.attempt_id.as_str();
     let origin = caller.origin(Scope::Operate, "forkAttempt", &(attempt, &input))?;
     if let Some(done) = previous_launch(&core.log, &origin).await? {
         return Ok(done);

@@ -10,6 +10,7 @@ mod policy;
 mod query;
 mod standards;
 
+use async_graphql::ID;
 use flightdeck_domain::attempt::AttemptChange;
 use flightdeck_domain::flight::{Flight, FlightCommand, FlightDetails, Priority};
 use flightdeck_domain::issue::IssueCommand;
@@ -17,12 +18,11 @@ use flightdeck_domain::project::Folder;
 use flightdeck_domain::token::Scope;
 use flightdeck_domain::{FlightId, IssueId, Text, boxed, flight};
 use flightdeck_kernel::log::{Done, Log, UnitOfWork};
-use flightdeck_kernel::{Caller, Origin, Result, id, internal};
+use flightdeck_kernel::{Caller, Origin, Result, id, input, internal};
 use flightdeck_projections::Shared;
 use flightdeck_projections::flight::FlightView;
 use futures::FutureExt;
 use futures::future::BoxFuture;
-use serde::Serialize;
 
 pub use self::agents::{
     Base, LaunchOptions, ResolvedAgent, ResolvedAgents, checks_given_in, home_of, resolve_agents,
@@ -33,8 +33,8 @@ pub use self::forge::{connection_to, no_such_forge, record_publishing};
 pub use self::gate::GateInput;
 pub(crate) use self::gate::changed_gate;
 pub use self::launch::{
-    FlightLaunch, ForkInput, Launched, fork_attempt, launch_attempts, launch_flight, launch_seeded,
-    reassign_attempt, spec_of,
+    FlightLaunch, ForkAttemptInput, Launched, fork_attempt, launch_attempts, launch_flight,
+    launch_seeded, reassign_attempt, spec_of,
 };
 pub(crate) use self::launch::{launch_new, take_over};
 pub use self::launch_record::previous_launch;
@@ -58,21 +58,33 @@ use crate::plan::dismiss_planner;
 use crate::project::{project_at, project_in};
 use crate::text::text_or_blank;
 
-#[derive(Serialize)]
-pub struct NewFlight {
-    pub title: String,
-    pub objective: String,
-    pub project_path: String,
-    pub priority: Option<Priority>,
+input! {
+    /// A Flight to record.
+    pub struct CreateFlightInput {
+        /// Up to 1,000 characters.
+        pub title: String,
+        /// What is to be done, in up to 1 MiB.
+        pub objective: String,
+        /// An absolute path in the repository, on the server's machine.
+        pub project_path: String,
+        /// The default is `MEDIUM`.
+        pub priority: Option<Priority>,
+    }
 }
 
-/// What is left out stays as it is.
-#[derive(Serialize)]
-pub struct FlightEdit {
-    pub flight: String,
-    pub title: Option<String>,
-    pub objective: Option<String>,
-    pub priority: Option<Priority>,
+input! {
+    /// Changes to a Flight. What is left out stays as it is.
+    pub struct EditFlightInput {
+        /// The Flight.
+        #[serde(rename = "flight")]
+        pub flight_id: ID,
+        /// A new title.
+        pub title: Option<String>,
+        /// A new objective, for attempts that are launched later.
+        pub objective: Option<String>,
+        /// A new priority.
+        pub priority: Option<Priority>,
+    }
 }
 
 /// A Flight that has been checked, and not yet recorded.
@@ -157,7 +169,11 @@ where
 
 /// Nothing is launched, and the repository is not checked yet.
 #[boxed]
-pub async fn create_flight(core: &Core, caller: &Caller, new: NewFlight) -> Result<Done<FlightId>> {
+pub async fn create_flight(
+    core: &Core,
+    caller: &Caller,
+    new: CreateFlightInput,
+) -> Result<Done<FlightId>> {
     let origin = caller.origin(Scope::Operate, "createFlight", &new)?;
     let title = flight::title(&new.title)?;
     let typed = &new.project_path;
@@ -184,9 +200,13 @@ pub async fn create_flight(core: &Core, caller: &Caller, new: NewFlight) -> Resu
 }
 
 #[boxed]
-pub async fn edit_flight(core: &Core, caller: &Caller, edit: FlightEdit) -> Result<Done<FlightId>> {
+pub async fn edit_flight(
+    core: &Core,
+    caller: &Caller,
+    edit: EditFlightInput,
+) -> Result<Done<FlightId>> {
     let origin = caller.origin(Scope::Operate, "editFlight", &edit)?;
-    let id = flight_row(&core.log, &edit.flight).await?.id();
+    let id = flight_row(&core.log, &edit.flight_id).await?.id();
     let title = edit.title.as_deref().map(flight::title).transpose()?;
     let objective = match edit.objective {
         Some(objective) => Some(text_or_blank(&core.texts, "objective", objective).await?),

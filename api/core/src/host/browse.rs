@@ -17,11 +17,13 @@ use crate::project::check_path;
 const MOST_LISTED: usize = 2000;
 const MOST_READ: usize = 1 << 20;
 
+/// An entry of a folder.
 pub struct Listed {
     pub name: String,
     pub info: FileInfo,
 }
 
+/// The start of a file, or all of it.
 pub struct Opened {
     pub bytes: Vec<u8>,
     pub is_cut: bool,

@@ -8,8 +8,7 @@ use flightdeck_domain::host::HostKind;
 use flightdeck_domain::token::Scope;
 use flightdeck_domain::{Code, HostId, Problem, boxed, headline, host};
 use flightdeck_kernel::log::Done;
-use flightdeck_kernel::{Caller, Result, internal};
-use serde::Serialize;
+use flightdeck_kernel::{Caller, Result, input, internal};
 use tokio::io::AsyncReadExt;
 
 use super::worker::enrol;
@@ -26,14 +25,20 @@ const START: &str = r#"mv -f flightdeck.new flightdeck && chmod 700 flightdeck |
 detach=$(command -v setsid) || detach=nohup
 "$detach" "$PWD/flightdeck" --data-dir "$PWD/data" worker "$@" </dev/null >worker.log 2>&1 &"#;
 
-#[derive(Serialize)]
-pub struct Installation {
-    pub host: String,
-    pub name: String,
-    pub roots: Vec<String>,
-    pub capacity: Option<u32>,
-    /// Where that machine reaches the server. `None` is where the other servers do.
-    pub url: Option<String>,
+input! {
+    /// A worker to install over SSH.
+    pub struct InstallWorkerInput {
+        /// The SSH host.
+        pub host: String,
+        /// The worker's own name.
+        pub name: String,
+        /// The folders there that it keeps to.
+        pub roots: Vec<String>,
+        /// How many turns it runs at once.
+        pub capacity: Option<u32>,
+        /// Where that machine reaches the server. The default is the `peer_url` setting.
+        pub url: Option<String>,
+    }
 }
 
 /// The reply is the worker, once it has connected.
@@ -41,7 +46,7 @@ pub struct Installation {
 pub async fn install_worker(
     core: &Core,
     caller: &Caller,
-    input: Installation,
+    input: InstallWorkerInput,
 ) -> Result<Done<HostId>> {
     let origin = caller.origin(Scope::Admin, "installWorker", &input)?;
     let row = host_row(core, &input.host).await?;

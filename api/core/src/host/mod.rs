@@ -31,7 +31,7 @@ use futures::future::try_join_all;
 
 pub(crate) use self::absence::Absences;
 pub use self::browse::{Opened, list_files, open_file};
-pub use self::install::{Installation, install_worker};
+pub use self::install::{InstallWorkerInput, install_worker};
 pub(crate) use self::placing::Placement;
 pub use self::placing::{deal_hosts, locate_project, placement_on};
 use self::route::Route;
@@ -115,6 +115,7 @@ impl Hosts {
     }
 }
 
+/// How many turns a host has.
 pub struct HostLoad {
     pub running_turns: usize,
     pub waiting_turns: usize,

@@ -29,6 +29,7 @@ pub struct McpSurvey {
     pub warnings: Vec<String>,
 }
 
+/// An MCP server's definition, and whether agents get it.
 pub struct McpListing {
     pub definition: Definition,
     pub standing: McpStanding,

@@ -19,6 +19,7 @@ use crate::project::project_folder;
 
 const AT_ONCE: usize = 8;
 
+/// An MCP server, with its tools or its failure if it was tried.
 pub struct McpProbe {
     pub server: McpListing,
     /// `None` when it was not started.

@@ -26,6 +26,7 @@ use crate::flight::{
 use crate::host::Placement;
 use crate::worktree::{LandingInput, prepare_landing, repo_of, request_landing};
 
+/// The base and the standards of a Flight that is to become cooperative.
 #[derive(Serialize)]
 pub struct Cooperation {
     /// The branch that the Flight lands on. `None` is the one that is checked out.

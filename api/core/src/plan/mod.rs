@@ -3,6 +3,7 @@
 mod brief;
 mod cooperation;
 
+use async_graphql::ID;
 use flightdeck_adapters::host::Environment;
 use flightdeck_domain::conversation::{Conversation, ConversationCommand, Purpose};
 use flightdeck_domain::flight::{Flight, FlightCommand, Planner};
@@ -11,11 +12,10 @@ use flightdeck_domain::token::Scope;
 use flightdeck_domain::worktree::{Owner, Worktree, WorktreeCommand};
 use flightdeck_domain::{Code, FlightId, Problem, Text, boxed};
 use flightdeck_kernel::log::{Done, Log, UnitOfWork};
-use flightdeck_kernel::{Caller, Origin, Result};
+use flightdeck_kernel::{Caller, Origin, Result, input};
 use flightdeck_projections::Shared;
 use flightdeck_projections::flight::FlightView;
 use futures::FutureExt;
-use serde::Serialize;
 
 pub(crate) use self::brief::brief_for_all;
 use self::brief::brief_for_planner;
@@ -35,14 +35,22 @@ use crate::text::{keep_message, keep_optional_message};
 
 const LONGEST_FILE: usize = 2 << 20;
 
-#[derive(Serialize)]
-pub struct Planning {
-    pub agent: String,
-    /// Said to the planner after the objective.
-    pub text: Option<String>,
-    pub base_branch: Option<String>,
-    #[serde(skip)]
-    pub environment: Environment,
+input! {
+    /// A Flight to plan.
+    pub struct StartPlanningInput {
+        /// The Flight.
+        #[serde(skip)]
+        pub flight_id: ID,
+        /// One that can be kept read-only, or `cmd:SHELL LINE`.
+        pub agent: String,
+        /// Said to it after the objective.
+        pub text: Option<String>,
+        /// The branch that it reads. The default is the one that is checked out.
+        pub base_branch: Option<String>,
+        /// Laid over what it had, for the programs that this starts.
+        #[serde(skip)]
+        pub environment: Environment,
+    }
 }
 
 /// The Flight, and the planner's turn that is to repair its block, if the plan was not applied for that reason.
@@ -53,19 +61,20 @@ pub type Applied = (FlightId, Option<u32>);
 pub async fn start_planning(
     core: &Core,
     caller: &Caller,
-    flight: &str,
-    planning: Planning,
+    planning: StartPlanningInput,
 ) -> Result<(Done<FlightId>, Vec<String>)> {
+    let flight = planning.flight_id.as_str();
     let origin = caller.origin(Scope::Operate, "startPlanning", &(flight, &planning))?;
     if let Some(done) = core.log.previous_reply(&origin).await? {
         return Ok((done, Vec::new()));
     }
     let row = flight_row(&core.log, flight).await?;
-    let Planning {
+    let StartPlanningInput {
         agent,
         text,
         base_branch,
         environment,
+        ..
     } = planning;
     let details = &row.flight().details;
     let (project, from) = home_of(core, details).await?;

@@ -1,5 +1,6 @@
 //! What people and agents put into memory, and take out of it.
 
+use async_graphql::ID;
 use flightdeck_core::Core;
 use flightdeck_core::project::project_at;
 use flightdeck_core::project_access::find_site;
@@ -14,10 +15,9 @@ use flightdeck_domain::token::{Grant, Scope};
 use flightdeck_domain::{Code, ConversationId, MemoryId, PatternId, Problem, ShortId, Text, boxed};
 use flightdeck_kernel::id::not_found;
 use flightdeck_kernel::log::{Done, UnitOfWork};
-use flightdeck_kernel::{Actor, Caller, Origin, Result, id, internal};
+use flightdeck_kernel::{Actor, Caller, Origin, Result, id, input, internal, or_default};
 use flightdeck_projections::memory::patterns_in;
 use futures::FutureExt;
-use serde::Serialize;
 
 use crate::capture::record_entry;
 use crate::memory_access::memory_access_of;
@@ -30,22 +30,36 @@ const DERIVED_TITLE: usize = 80;
 const LONGEST_TAG: usize = 40;
 const MOST_TAGS: usize = 32;
 
-#[derive(Serialize)]
-pub struct NewMemory {
-    /// With none it is global, or for an agent in its own project.
-    pub project: Option<String>,
-    pub text: String,
-    pub title: Option<String>,
-    pub tags: Vec<String>,
+input! {
+    /// A manual note.
+    pub struct RememberInput {
+        /// A project's id, or a folder in it. With none it is global, or for an agent in its own project.
+        pub project: Option<String>,
+        /// 1 to 4,000 characters, with no credential.
+        pub text: String,
+        /// The default is the start of the text.
+        pub title: Option<String>,
+        /// Up to 32, of up to 40 characters each.
+        #[serde(serialize_with = "or_default")]
+        pub tags: Option<Vec<String>>,
+    }
 }
 
-/// What is left out stays as it is.
-#[derive(Serialize)]
-pub struct PatternChange {
-    pub text: Option<String>,
-    pub category: Option<Category>,
-    pub pinned: Option<bool>,
-    pub retired: Option<bool>,
+input! {
+    /// A change to a pattern. A field that is left out is kept.
+    pub struct ChangePatternInput {
+        /// The pattern.
+        #[serde(skip)]
+        pub pattern_id: ID,
+        /// What it says.
+        pub text: Option<String>,
+        /// What sort of thing that is.
+        pub category: Option<Category>,
+        /// Whether it comes first in every brief.
+        pub pinned: Option<bool>,
+        /// Whether it is no longer found or told to agents.
+        pub retired: Option<bool>,
+    }
 }
 
 /// Where a write goes, before its project is sure to be registered.
@@ -69,7 +83,7 @@ async fn filing_for(core: &Core, actor: &Actor, project: Option<&str>) -> Result
 
 /// It can be searched for, and is never put in a brief.
 #[boxed]
-pub async fn remember(core: &Core, caller: &Caller, new: NewMemory) -> Result<Done<MemoryId>> {
+pub async fn remember(core: &Core, caller: &Caller, new: RememberInput) -> Result<Done<MemoryId>> {
     let origin = caller.origin_or_agent("remember", &new)?;
     // Whoever may not read memory does not write to it either.
     memory_access_of(core, &caller.actor, &Default::default()).await?;
@@ -84,11 +98,10 @@ pub async fn leave_feedback(
     text: String,
 ) -> Result<Done<MemoryId>> {
     let origin = caller.origin_or_agent("leaveFeedback", &(&tool, &text))?;
-    let new = NewMemory {
-        project: None,
+    let new = RememberInput {
         text,
-        title: None,
-        tags: Vec::from_iter(tool),
+        tags: Some(Vec::from_iter(tool)),
+        ..Default::default()
     };
     file_words(core, origin, &caller.actor, Source::Feedback, new).await
 }
@@ -98,7 +111,7 @@ async fn file_words(
     origin: Origin,
     actor: &Actor,
     source: Source,
-    new: NewMemory,
+    new: RememberInput,
 ) -> Result<Done<MemoryId>> {
     let body = checked("text", &new.text, LONGEST_BODY)?;
     let title = new
@@ -106,14 +119,14 @@ async fn file_words(
         .map(|title| checked("title", &title, LONGEST_TITLE))
         .transpose()?;
     let title = title.unwrap_or_else(|| gist(&core.log.known.mask(new.text), DERIVED_TITLE));
-    if new.tags.len() > MOST_TAGS {
+    let tags = new.tags.unwrap_or_default();
+    if tags.len() > MOST_TAGS {
         return Err(Problem::invalid(
             format!("there are over {MOST_TAGS} tags"),
             "leave some out.",
         ));
     }
-    let tags = new
-        .tags
+    let tags = tags
         .iter()
         .map(|tag| checked("tag", tag, LONGEST_TAG))
         .collect::<Result<_>>()?;
@@ -207,9 +220,9 @@ pub async fn add_pattern(
 pub async fn change_pattern(
     core: &Core,
     caller: &Caller,
-    typed: &str,
-    change: PatternChange,
+    change: ChangePatternInput,
 ) -> Result<Done<PatternId>> {
+    let typed = change.pattern_id.as_str();
     let origin = caller.origin(Scope::Operate, "changePattern", &(typed, &change))?;
     let text = change
         .text

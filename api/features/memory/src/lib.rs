@@ -33,7 +33,8 @@ pub use self::curator::{
     SettingsChange, configure_memory, has_studies, hurry_curator, read_curator,
 };
 pub use self::keeping::{
-    NewMemory, PatternChange, add_pattern, change_pattern, forget, leave_feedback, remember,
+    ChangePatternInput, RememberInput, add_pattern, change_pattern, forget, leave_feedback,
+    remember,
 };
 pub use self::memory_access::{MemoryAccess, MemoryFilter, memory_access_of};
 use self::notes::NoteCache;

@@ -27,6 +27,7 @@ const DERIVED_TITLE: usize = 80;
 /// An agent's token reads no conversation but its own, and no message that was not for it.
 const NOT_FOR_AGENTS: [Kind; 3] = [Kind::Prompt, Kind::Reply, Kind::Message];
 
+/// One text that a search has found.
 pub struct Hit {
     pub kind: Kind,
     pub project: Option<ProjectId>,
@@ -38,6 +39,7 @@ pub struct Hit {
     pub score: i64,
 }
 
+/// The hits of a search, and what it could not read.
 pub struct Found {
     pub hits: Vec<Hit>,
     pub warnings: Vec<Warning>,

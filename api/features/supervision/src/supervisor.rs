@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use flightdeck_core::Core;
 use flightdeck_core::attempt::{
-    Acceptance, accept_attempt, attempt_rows, resume_attempt, review_attempt, run_checks,
+    AcceptAttemptInput, accept_attempt, attempt_rows, resume_attempt, review_attempt, run_checks,
     send_findings, update_attempt,
 };
 use flightdeck_core::flight::{
@@ -217,9 +217,11 @@ async fn act(core: &Core, policy_step @ PolicyStep { flight, action }: &PolicySt
                 .map(drop)
         }
         (ActionKind::AcceptReviewPass, _) => {
-            accept_attempt(core, caller, id, Acceptance::default())
-                .await
-                .map(drop)
+            let input = AcceptAttemptInput {
+                attempt_id: id.into(),
+                ..Default::default()
+            };
+            accept_attempt(core, caller, input).await.map(drop)
         }
         (ActionKind::LaunchReadyTask, _) => launch(&action.subject).await.map(drop),
     }

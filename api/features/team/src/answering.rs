@@ -5,9 +5,10 @@ use flightdeck_core::conversation::{exchanges_after, reply_in};
 use flightdeck_domain::conversation::{Conversation, Home, Outcome, Turn};
 use flightdeck_domain::message::{MessageKind, Posting};
 use flightdeck_domain::team::{
-    ActiveCall, Author, Call, CallCommand, CallKind, ChatPart, Ending, Role, RoleCommand, RoleKind,
+    ActiveCall, AfterTurn, Author, Call, CallCommand, CallKind, ChatPart, Ending, Role,
+    RoleCommand, RoleKind,
 };
-use flightdeck_domain::{CallId, Code, DeliveryId, Problem, Text, headline};
+use flightdeck_domain::{CallId, DeliveryId, Text, headline};
 use flightdeck_kernel::log::UnitOfWork;
 use flightdeck_kernel::reconcile::is_transient;
 use flightdeck_kernel::{Origin, Result, clock};
@@ -75,39 +76,22 @@ pub(crate) async fn conclude(
                 }
                 unit.change::<Call>(&id, CallCommand::NoteStart(clock::now()))
                     .await?;
-                let failed = |why| {
-                    Err(Problem::new(
-                        Code::AgentFailed,
-                        why,
-                        "ask again. Its work so far is kept.",
-                    ))
-                };
-                let answer = match outcome {
-                    Outcome::Stopped => return record_cancellation(unit, &id).await,
-                    Outcome::Failed(failure) => {
-                        Err(flightdeck_domain::team::for_a_role(failure.problem))
-                    }
-                    Outcome::Interrupted => failed("its turn did not finish"),
-                    Outcome::Completed
-                        if children_of(unit, &call)
-                            .await?
-                            .iter()
-                            .any(Call::is_outstanding) =>
-                    {
+                let children = children_of(unit, &call).await?;
+                let answer = match call.after_turn(outcome, is_blank, &children) {
+                    AfterTurn::Cancelled => return record_cancellation(unit, &id).await,
+                    AfterTurn::Waiting => {
                         if !is_blank {
                             announce(unit, reply_to(&role, &call, MessageKind::Finding, reply))
                                 .await?;
                         }
                         return unit.change::<Call>(&id, CallCommand::Pause).await;
                     }
-                    Outcome::Completed if is_blank && call.request.kind == CallKind::Consult => {
-                        failed("it gave no answer")
-                    }
-                    Outcome::Completed => Ok(reply),
+                    AfterTurn::Failed(problem) => Err(problem),
+                    AfterTurn::Answered => Ok(reply),
                 };
                 if answer.is_err() {
                     // Nobody is left to hear their answers.
-                    for (child, it) in call.children.iter().zip(children_of(unit, &call).await?) {
+                    for (child, it) in call.children.iter().zip(children) {
                         if it.request.kind.returns() {
                             record_cancellation(unit, child).await?;
                         }

@@ -28,6 +28,7 @@ use crate::{Context, Team, in_sight, own_role, role_row, roles_of, team_of};
 
 const PLATFORM: &str = "flightdeck";
 
+/// A file that comes with a post.
 #[derive(Serialize)]
 pub struct Attachment {
     pub name: String,
@@ -35,6 +36,7 @@ pub struct Attachment {
     pub content: Vec<u8>,
 }
 
+/// A post to make in the project chat.
 #[derive(Default, Serialize)]
 pub struct NewPost {
     pub project: Option<String>,

@@ -12,10 +12,9 @@ use flightdeck_domain::{
 };
 use flightdeck_kernel::id::not_found;
 use flightdeck_kernel::log::{Done, Log};
-use flightdeck_kernel::{Actor, Caller, Origin, Result, id};
+use flightdeck_kernel::{Actor, Caller, Origin, Result, id, input, or_default};
 use flightdeck_projections::{Shared, team};
 use futures::FutureExt;
-use serde::Serialize;
 
 use crate::files::{repo_in, store_artifacts};
 use crate::roles::register;
@@ -24,16 +23,21 @@ use crate::{Team, conversation_of_role, in_sight, role_row, team_of};
 /// A role may make this many for other calls while one waits.
 const LOOKED_BACK: usize = 200;
 
-#[derive(Default, Serialize)]
-pub struct NewDelivery {
-    pub project: Option<String>,
-    /// Whose work it is. A role delivers only its own.
-    pub role: Option<String>,
-    /// `None` is all that the role's worktree holds, or else `HEAD`.
-    pub commit: Option<String>,
-    pub summary: String,
-    /// Paths in the folder that the work is in.
-    pub artifacts: Vec<String>,
+input! {
+    /// Work to fix as a delivery.
+    pub struct DeliverInput {
+        /// The project's id, or a folder in it. A role leaves it out.
+        pub project: Option<String>,
+        /// The role whose work it is. A role leaves it out.
+        pub role: Option<String>,
+        /// The default is all that the role's worktree holds now, committed or not, or with no worktree `HEAD`.
+        pub commit: Option<String>,
+        /// What it is, in 1 to 12,000 characters.
+        pub summary: String,
+        /// The paths of up to eight files of up to 64 MiB, in the folder that the work is in. They may be ignored ones.
+        #[serde(serialize_with = "or_default")]
+        pub artifacts: Option<Vec<String>>,
+    }
 }
 
 pub async fn delivery(log: &Log, actor: &Actor, typed: &str) -> Result<Option<Shared<Delivery>>> {
@@ -74,14 +78,15 @@ pub async fn team_deliveries(
 pub async fn make_delivery(
     core: &Core,
     caller: &Caller,
-    new: NewDelivery,
+    new: DeliverInput,
 ) -> Result<Done<DeliveryId>> {
     let origin = caller.origin_or_agent("deliver", &new)?;
     if let Some(done) = core.log.previous_reply(&origin).await? {
         return Ok(done);
     }
     check_text(&new.summary)?;
-    StoredFile::check_names(new.artifacts.iter().map(String::as_str))?;
+    let artifacts = new.artifacts.unwrap_or_default();
+    StoredFile::check_names(artifacts.iter().map(String::as_str))?;
     let team = team_of(core, &caller.actor, new.project.as_deref()).await?;
     let role = match &new.role {
         Some(name) if team.own.is_none() => Some(role_row(&core.log, &team, name).await?),
@@ -97,7 +102,7 @@ pub async fn make_delivery(
     let project = register(core, &origin, &team).await?;
     let (details, folder) =
         parcel_now(core, &project, role.as_ref(), new.commit.as_deref()).await?;
-    let artifacts = store_artifacts(core, &details, &folder, new.artifacts).await?;
+    let artifacts = store_artifacts(core, &details, &folder, artifacts).await?;
     let author = role.map_or_else(|| caller.actor.name.clone(), |role| role.name.clone());
     record_delivery(
         &core.log,

@@ -45,7 +45,7 @@ use self::call_updates::CallWaits;
 pub use self::call_updates::take_news;
 pub use self::calls::{await_calls, call, call_row, calls, cancel_call, follow_call};
 pub use self::chat::{Attachment, NewPost, chat, chat_message, follow_chat, post_to_chat};
-pub use self::deliveries::{NewDelivery, delivery, make_delivery, team_deliveries};
+pub use self::deliveries::{DeliverInput, delivery, make_delivery, team_deliveries};
 pub use self::files::stored_file;
 use self::message::InboxDispatch;
 pub use self::peers::{NewPeer, interrupt_role, start_peer, stop_peers};

@@ -18,6 +18,7 @@ use crate::calls::{CallRequest, record_cancellation, request_call};
 use crate::roles::{RoleChange, appoint, dismiss, register, settle};
 use crate::{role_row, roles_of, team_of};
 
+/// A peer to start.
 #[derive(Serialize)]
 pub struct NewPeer {
     pub project: String,

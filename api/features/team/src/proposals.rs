@@ -24,6 +24,7 @@ use crate::{find_role, own_role, roles_of, sender_of, team_of};
 
 const MOST_PROPOSED: usize = 12;
 
+/// A role that a manager would like to have.
 #[derive(Serialize)]
 pub struct ProposedRole {
     pub name: String,

@@ -23,6 +23,7 @@ use crate::{Team, role_row, team_of};
 
 const MOST_IN_A_PROJECT: usize = 100;
 
+/// A reminder to set.
 #[derive(Serialize)]
 pub struct NewReminder {
     pub project: String,

@@ -18,7 +18,7 @@ use flightdeck_core::text::{keep_optional_message, whole_text};
 use flightdeck_core::worktree::repo_of;
 use flightdeck_domain::agent::{AgentSpec, Capability};
 use flightdeck_domain::conversation::{ConversationCommand, RunConfig, Workplace};
-use flightdeck_domain::team::{Call, Delivery, Role, RoleSettings, wording};
+use flightdeck_domain::team::{Call, Delivery, Role, RoleSettings, Staying, wording};
 use flightdeck_domain::worktree::{Owner, Phase, Worktree, WorktreeCommand, WorktreePlan};
 use flightdeck_domain::{Code, HostId, Problem, ProjectId, Text, WorktreeId};
 use flightdeck_kernel::log::Log;
@@ -299,25 +299,18 @@ async fn spot_for(
                 .as_ref()
                 .is_none_or(|branch| *branch == plan.base_branch)
     };
-    // Its own work stays until it has landed, and what it was handed until the base moves. Otherwise it follows the base.
     if let Some(now) = now.filter(|now| fits(&now.plan) && !role.wants_reset) {
-        let stays = match (&base, &now.snapshot) {
-            (Ok(Base { point, .. }), Some(work))
-                if work.base != point.commit || now.plan.base_branch != point.branch =>
-            {
-                let is_only_handed = now
-                    .plan
-                    .seed
-                    .as_ref()
-                    .is_some_and(|it| it.is_plain_commit() && it.tree == work.tree);
-                !is_only_handed
-                    && !repo_of(core, now)
+        let stays = match &base {
+            Ok(Base { point, .. }) => match Staying::of(now, &point.branch, &point.commit) {
+                Staying::UnlessLanded(work) => {
+                    !repo_of(core, now)
                         .await?
                         .is_spent(work, &point.commit)
                         .await?
-            }
-            (Ok(base), None) => now.plan.base == base.point.commit,
-            _ => true,
+                }
+                staying => staying == Staying::Stays,
+            },
+            Err(_) => true,
         };
         if stays && now.plan.host == settings.host {
             return Ok(None);

@@ -52,6 +52,7 @@ impl Context {
     }
 }
 
+/// What a new pane is to show.
 #[derive(Serialize)]
 pub enum NewPane {
     Terminal(Program),
@@ -60,6 +61,7 @@ pub enum NewPane {
     File(String),
 }
 
+/// What a person can do to a workspace.
 #[derive(Serialize)]
 pub enum WorkspaceChange {
     AddPane(NewPane),

@@ -58,6 +58,7 @@ pub enum Input {
     Message(Text),
 }
 
+/// A stretch of a terminal's output, and where the next begins.
 pub struct Shown {
     pub bytes: Vec<u8>,
     /// Where the next part starts.

@@ -139,7 +139,7 @@ impl UnitOfWork {
 
     /// For queries across streams. They see every earlier command, but not this one's own events.
     #[boxed]
-    pub async fn connection(&mut self) -> Result<&mut AnyConnection> {
+    pub async fn connection<'a>(&'a mut self) -> Result<&'a mut AnyConnection> {
         self.save_views().await?;
         Ok(self.transaction.connection())
     }
@@ -353,7 +353,7 @@ impl UnitOfWork {
 
     /// For work on the tables themselves, which then hold all of the batch so far. The cache is dropped.
     #[boxed]
-    pub async fn tables(&mut self) -> Result<&mut Transaction> {
+    pub async fn tables<'a>(&'a mut self) -> Result<&'a mut Transaction> {
         self.insert_events().await?;
         self.save_views().await?;
         self.views = Views::default();

@@ -1,6 +1,7 @@
 //! Queries for what is set up once and seldom changes.
 
 use async_graphql::{Context, ID, Object};
+use flightdeck_adapters::host::Environment;
 use flightdeck_core::agent::{agents, native_sessions};
 use flightdeck_core::conversation::find_conversation;
 use flightdeck_core::flight::read_supervision_default;
@@ -14,9 +15,7 @@ use flightdeck_integrations::webhook::{list_webhooks, webhook};
 use flightdeck_kernel::log::rebuild::rebuild_backlog;
 
 use crate::agent::Agent;
-use crate::catalogue::{
-    Project, ProjectConnection, Server, TokenConnection, VariableInput, Viewer,
-};
+use crate::catalogue::{Project, ProjectConnection, Server, TokenConnection, Viewer};
 use crate::conversation::Conversation;
 use crate::forge::Forge;
 use crate::native_session::NativeSession;
@@ -105,18 +104,14 @@ impl CatalogueQueries {
     async fn agents(
         &self,
         context: &Context<'_>,
-        #[graphql(desc = "Laid over the server's, for its PATH.")] environment: Option<
-            Vec<VariableInput>,
-        >,
+        #[graphql(desc = "Laid over the server's, for its PATH.")] environment: Environment,
     ) -> Result<Vec<Agent>> {
-        Ok(agents(
-            &reader(context)?.core,
-            &catalogue::environment(context, environment),
-        )
-        .await?
-        .into_iter()
-        .map(Agent::from)
-        .collect())
+        catalogue::learn_secrets(context, &environment);
+        Ok(agents(&reader(context)?.core, &environment)
+            .await?
+            .into_iter()
+            .map(Agent::from)
+            .collect())
     }
 
     /// The sessions that Claude Code and Codex keep for a folder, the newest first. It needs the `OPERATE` scope.
@@ -125,12 +120,10 @@ impl CatalogueQueries {
         context: &Context<'_>,
         #[graphql(desc = "The folder in which they were begun.")] project_path: String,
         #[graphql(desc = "Only this agent's.")] agent: Option<String>,
-        #[graphql(desc = "Laid over the server's, for its HOME.")] environment: Option<
-            Vec<VariableInput>,
-        >,
+        #[graphql(desc = "Laid over the server's, for its HOME.")] environment: Environment,
     ) -> Result<Vec<NativeSession>> {
         let actor = actor(context)?;
-        let environment = catalogue::environment(context, environment);
+        catalogue::learn_secrets(context, &environment);
         let sessions = native_sessions(
             &app(context).core,
             actor,
@@ -148,9 +141,7 @@ impl CatalogueQueries {
         context: &Context<'_>,
         #[graphql(desc = "An absolute path in its checkout, on the server's machine.")]
         project_path: String,
-        #[graphql(desc = "Laid over the server's, for its HOME.")] environment: Option<
-            Vec<VariableInput>,
-        >,
+        #[graphql(desc = "Laid over the server's, for its HOME.")] environment: Environment,
     ) -> Result<crate::mcp::McpServers> {
         crate::mcp::servers(context, &project_path, environment).await
     }

@@ -29,6 +29,7 @@ pub enum Answer {
     Patterns(Vec<Proposal>),
 }
 
+/// A pattern that the curator has drawn.
 #[derive(Debug, PartialEq)]
 pub struct Proposal {
     pub text: Text,

@@ -18,6 +18,7 @@ const PAUSES: [i64; 7] = [10, 60, 600, 1800, 3600, 10_800, 21_600];
 /// An answer that cannot be read was paid for, so its topic is given up. An outage is waited out, however long.
 const MOST_UNREADABLE: u32 = 3;
 
+/// Whether agents are given memory, and who curates it when.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct MemorySettings {

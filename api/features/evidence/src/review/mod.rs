@@ -10,7 +10,7 @@ use flightdeck_core::conversation::{
 use flightdeck_domain::conversation::Purpose;
 use flightdeck_domain::flight::Flight;
 use flightdeck_domain::log::Envelope;
-use flightdeck_domain::review::{GateState, Report, Round};
+use flightdeck_domain::review::{Report, Round};
 use flightdeck_domain::worktree::WorktreeCommand::Evidence;
 use flightdeck_domain::worktree::{EvidenceCommand, Worktree, WorktreeError, WorktreePlan};
 use flightdeck_domain::{Code, ConversationId, Problem, Text, WorktreeId};
@@ -125,24 +125,13 @@ fn require_same(worktree: &Worktree, round: &Round) -> Result<()> {
     }
 }
 
-/// A builder that has another message is about to change the tree. Under a policy the reviewers take turns, so that an
-/// attempt is never more than one agent.
 async fn may_start(log: &Log, rows: &AttemptRows, round: &Round) -> Result<bool> {
-    let is_bounded = log
-        .row::<Flight>(&rows.launch().flight)
-        .await?
-        .flight()
-        .supervision
-        .is_in_force();
-    let must_wait = is_bounded
-        && round
-            .seats
-            .iter()
-            .any(|seat| seat.state() == GateState::Running);
-    Ok(!must_wait
-        && !rows.conversation.wants_slot()
-        && rows.worktree.job.is_none()
-        && !rows.worktree.is_being_checked())
+    let row = log.row::<Flight>(&rows.launch().flight).await?;
+    Ok(round.may_start_a_reviewer(
+        &rows.conversation,
+        &rows.worktree,
+        row.flight().supervision.is_in_force(),
+    ))
 }
 
 async fn start(core: &Core, rows: &AttemptRows, round: &Round, seat: usize) -> Result<()> {

@@ -12,7 +12,7 @@ use flightdeck_domain::issue::{
 use flightdeck_domain::token::Scope;
 use flightdeck_domain::{Code, IssueId, Problem, ProjectId, Text, boxed, headline};
 use flightdeck_kernel::log::{Done, UnitOfWork};
-use flightdeck_kernel::{Caller, Result, id};
+use flightdeck_kernel::{Caller, Result, id, input, or_default};
 use flightdeck_projections::issue::IssueView;
 use flightdeck_projections::{Shared, issue};
 use futures::FutureExt;
@@ -27,16 +27,26 @@ const MOST_AT_ONCE: usize = 1000;
 const MOST_NAMED: usize = 100;
 const LONGEST_BODY: usize = 1 << 20;
 
-#[derive(Serialize)]
-pub struct Import {
-    pub project_path: String,
-    pub forge: Option<String>,
-    /// With none, it is every issue that passes the filters.
-    pub numbers: Vec<u64>,
-    pub labels: Vec<String>,
-    pub closed_too: bool,
+input! {
+    /// Issues to copy from a forge to a board.
+    pub struct ImportIssuesInput {
+        /// An absolute path in the repository.
+        pub project_path: String,
+        /// A connection's name or id. The default is the one that the project's `origin` leads to.
+        pub forge: Option<String>,
+        /// Up to 100. The default is every open issue.
+        #[serde(serialize_with = "or_default")]
+        pub numbers: Option<Vec<u32>>,
+        /// With no `numbers`, only those that have all of these.
+        #[serde(serialize_with = "or_default")]
+        pub labels: Option<Vec<String>>,
+        /// With no `numbers`, closed ones too.
+        #[serde(serialize_with = "or_default")]
+        pub closed_too: Option<bool>,
+    }
 }
 
+/// What an import has copied, and what it has left.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Imported {
     pub issues: Vec<IssueId>,
@@ -151,19 +161,21 @@ pub(super) async fn copy_of(texts: &Texts, address: &Address, issue: &host::Issu
 pub async fn import_issues(
     context: &Context,
     caller: &Caller,
-    import: Import,
+    import: ImportIssuesInput,
 ) -> Result<Done<Imported>> {
     let origin = caller.origin(Scope::Operate, "importIssues", &import)?;
     if let Some(done) = context.core.log.previous_reply(&origin).await? {
         return Ok(done);
     }
-    let Import {
+    let ImportIssuesInput {
         project_path,
         forge,
-        mut numbers,
+        numbers,
         labels,
         closed_too,
+        ..
     } = import;
+    let mut numbers = numbers.unwrap_or_default();
     if numbers.len() > MOST_NAMED {
         return Err(Problem::invalid(
             format!("over {MOST_NAMED} issues are named"),
@@ -183,13 +195,13 @@ pub async fn import_issues(
     numbers.sort_unstable();
     numbers.dedup();
     for number in numbers {
-        found.push(fetch(&client, number).await?);
+        found.push(fetch(&client, number.into()).await?);
     }
     if !are_named {
         found = client
             .issues(&IssueQuery {
-                closed_too,
-                labels,
+                closed_too: closed_too.unwrap_or_default(),
+                labels: labels.unwrap_or_default(),
                 ..IssueQuery::default()
             })
             .await?;

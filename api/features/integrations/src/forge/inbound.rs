@@ -10,6 +10,7 @@ use super::client::forge_secret;
 use super::forge_row;
 use crate::Context;
 
+/// What became of a forge's delivery.
 pub enum Receipt {
     Accepted,
     Repeated,

@@ -4,6 +4,7 @@
 
 use std::collections::HashMap;
 
+use async_graphql::ID;
 use chrono::{DateTime, Utc};
 use flightdeck_adapters::forge::{Issue as HostIssue, IssueQuery, Labelling};
 use flightdeck_core::Core;
@@ -23,10 +24,9 @@ use flightdeck_domain::token::Scope;
 use flightdeck_domain::{Code, ForgeId, Problem, Text, boxed};
 use flightdeck_kernel::log::Done;
 use flightdeck_kernel::reconcile::Reconciler;
-use flightdeck_kernel::{Caller, Origin, Result, clock};
+use flightdeck_kernel::{Caller, Origin, Result, clock, input, or_default};
 use flightdeck_projections::Shared;
 use futures::FutureExt;
-use serde::Serialize;
 use serde_json::Value;
 
 use super::client::client_of;
@@ -35,16 +35,31 @@ use super::rounds::{Follower, RoundInputs, follow};
 use super::{forge_row, list_forges};
 use crate::Context;
 
-#[derive(Serialize)]
-pub struct NewRule {
-    pub label: String,
-    pub users: Vec<String>,
-    pub project_path: String,
-    pub agents: Vec<String>,
-    pub checks: Vec<String>,
-    pub profile: Option<String>,
-    pub permissions: Option<Permissions>,
-    pub publishes: bool,
+input! {
+    /// A rule, in place of any before.
+    pub struct SetForgeRuleInput {
+        /// The connection's name or id.
+        #[serde(skip)]
+        pub forge: ID,
+        /// The label that launches a Flight.
+        pub label: String,
+        /// The accounts that may put it on. At least one.
+        pub users: Vec<String>,
+        /// An absolute path in the repository.
+        pub project_path: String,
+        /// One attempt for each. They get the server's environment.
+        pub agents: Vec<String>,
+        /// Shell lines that each result must pass, besides those of `flightdeck.toml`.
+        #[serde(serialize_with = "or_default")]
+        pub checks: Option<Vec<String>>,
+        /// How the agents behave.
+        pub profile: Option<String>,
+        /// The default is the profile's.
+        pub permissions: Option<Permissions>,
+        /// Whether each result gets a draft pull request. The default is no.
+        #[serde(serialize_with = "or_default")]
+        pub publishes: Option<bool>,
+    }
 }
 
 pub(super) fn crew_of(rule: &Rule) -> LaunchOptions {
@@ -67,7 +82,7 @@ pub async fn set_forge_rule(
     core: &Core,
     caller: &Caller,
     name: &str,
-    new: Option<NewRule>,
+    new: Option<SetForgeRuleInput>,
 ) -> Result<Done<ForgeId>> {
     let origin = caller.origin(Scope::Admin, "setForgeRule", &(name, &new))?;
     let id: ForgeId = forge_row(&core.log, name).await?.id();
@@ -87,8 +102,8 @@ pub async fn set_forge_rule(
 }
 
 /// What would refuse each of its launches refuses it now, while somebody is there to hear.
-async fn check_rule(core: &Core, new: NewRule) -> Result<Rule> {
-    let NewRule {
+async fn check_rule(core: &Core, new: SetForgeRuleInput) -> Result<Rule> {
+    let SetForgeRuleInput {
         label,
         users,
         project_path,
@@ -97,7 +112,10 @@ async fn check_rule(core: &Core, new: NewRule) -> Result<Rule> {
         profile,
         permissions,
         publishes,
+        ..
     } = new;
+    let checks = checks.unwrap_or_default();
+    let publishes = publishes.unwrap_or_default();
     if agents.iter().any(|agent| agent.len() > Text::INLINE_LIMIT) {
         return Err(Problem::invalid(
             "an agent's line is over 16 KiB",

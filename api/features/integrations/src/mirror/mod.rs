@@ -19,6 +19,7 @@ pub(crate) use self::round::Mirrors;
 use crate::Context;
 use crate::forge::forge_of_flight;
 
+/// What a person can tell a mirror to do.
 #[derive(Serialize)]
 pub enum MirrorControl {
     Stop,

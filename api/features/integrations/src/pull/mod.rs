@@ -194,6 +194,18 @@ async fn pull_row(log: &Log, subject: &Subject) -> Result<Shared<PullRequest>> {
         .ok_or_else(|| missing().about(&subject.name))
 }
 
+/// What a retry is known by. Stored digests of requests without a reason have no place for one.
+pub fn request_form<'a>(
+    subject: &'a str,
+    forge: Option<&'a str>,
+    reason: Option<&'a str>,
+) -> Vec<Option<&'a str>> {
+    [Some(subject), forge]
+        .into_iter()
+        .chain(reason.map(Some))
+        .collect()
+}
+
 /// One that exists is kept, and one that was closed is reopened.
 #[boxed]
 pub async fn open_pull_request(
@@ -203,13 +215,8 @@ pub async fn open_pull_request(
     forge: Option<String>,
     override_reason: Option<String>,
 ) -> Result<Done<PullId>> {
-    // Without a reason the input is digested as in format 1, which had none.
-    let origin = match &override_reason {
-        None => caller.origin(Scope::Operate, "openPullRequest", &(typed, &forge))?,
-        Some(reason) => {
-            caller.origin(Scope::Operate, "openPullRequest", &(typed, &forge, reason))?
-        }
-    };
+    let asked = request_form(typed, forge.as_deref(), override_reason.as_deref());
+    let origin = caller.origin(Scope::Operate, "openPullRequest", &asked)?;
     let override_reason = override_reason
         .as_deref()
         .map(flightdeck_domain::review::override_reason)

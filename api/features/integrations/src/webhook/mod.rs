@@ -22,6 +22,7 @@ pub(crate) use self::dispatch::Dispatch;
 
 const MOST_WEBHOOKS: usize = 100;
 
+/// An endpoint to register.
 #[derive(Serialize)]
 pub struct NewWebhook {
     pub name: String,

@@ -30,6 +30,7 @@ use self::delivery::{deliver, deliver_in};
 /// How many of a Flight's latest messages are searched for those that an agent's turn has received.
 const LOOKBACK: usize = 200;
 
+/// A message to put in a Flight's inbox.
 #[derive(Serialize)]
 pub struct NewMessage {
     /// An agent, and a reply, need not name one.

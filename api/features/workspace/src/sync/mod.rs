@@ -17,7 +17,7 @@ use flightdeck_domain::token::Scope;
 use flightdeck_domain::{Code, HostId, Problem, SyncId, boxed, sync};
 use flightdeck_kernel::id::{full_id, not_found};
 use flightdeck_kernel::log::{Done, Log};
-use flightdeck_kernel::{Actor, Caller, Result, id};
+use flightdeck_kernel::{Actor, Caller, Result, id, input};
 use flightdeck_projections::{Shared, workspace};
 use futures::FutureExt;
 use serde::Serialize;
@@ -26,14 +26,22 @@ pub(crate) use self::round::Rounds;
 
 const LONGEST_SHOWN: usize = 1 << 20;
 
-#[derive(Serialize)]
-pub struct NewSync {
-    pub project: String,
-    pub host: String,
-    pub folder: String,
-    pub scopes: Vec<String>,
+input! {
+    /// Two folders to keep the same.
+    pub struct StartSyncInput {
+        /// A folder in the project.
+        #[serde(rename = "project")]
+        pub project_path: String,
+        /// The host of the other side.
+        pub host: String,
+        /// The folder there. It is made if need be.
+        pub folder: String,
+        /// Files and folders, from the project's top. `.` is all of it.
+        pub scopes: Vec<String>,
+    }
 }
 
+/// What a person can tell a sync to do.
 #[derive(Serialize)]
 pub enum SyncChange {
     Run,
@@ -65,13 +73,13 @@ pub async fn sync_row(log: &Log, typed: &str) -> Result<Shared<SourceSync>> {
 
 /// The other folder is made if it is not there.
 #[boxed]
-pub async fn start_sync(core: &Core, caller: &Caller, new: NewSync) -> Result<Done<SyncId>> {
+pub async fn start_sync(core: &Core, caller: &Caller, new: StartSyncInput) -> Result<Done<SyncId>> {
     let origin = caller.origin(Scope::Operate, "startSync", &new)?;
     if let Some(done) = core.log.previous_reply(&origin).await? {
         return Ok(done);
     }
     let scopes = sync::check_scopes(&new.scopes)?;
-    let home = locate_project(core, None, &new.project).await?;
+    let home = locate_project(core, None, &new.project_path).await?;
     check_path("folder", &new.folder)?;
     require_folder(&core.hosts, &home.host, &home.path).await?;
     let host = host_row(core, &new.host).await?;
