@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use flightdeck_domain::boxed;
 
+use super::command::Git;
 use super::fingerprint::ABSENT;
 use super::layout::Checkout;
 use super::nested::{Manifest, key, unkey};
@@ -127,21 +128,27 @@ impl Repo {
         self.note_provided(&worktree, &provided).await
     }
 
-    async fn compare(
-        &self,
+    async fn compare<'a>(
+        &'a self,
         worktree: &Checkout,
         before: &Before,
         provided: &mut Provided,
         scratches: &mut Vec<PathBuf>,
     ) -> Result<(), GitError> {
-        let (scan, nested) = self
-            .scan_all(worktree, &Excluded::default(), scratches)
-            .await?;
-        let staged = scan
-            .git(self)
-            .words("diff-index --cached -z --name-only --no-renames")
-            .args([&*before.tree, "--"]);
-        let mut suspects: BTreeSet<PathBuf> = staged.listed().await?.into_iter().collect();
+        let staged_in = |git: Git<'a>| {
+            let diff = git.words("diff-index --cached -z --name-only --no-renames");
+            diff.args([&*before.tree, "--"]).listed()
+        };
+        let excluded = Excluded::default();
+        let (scanned, staged) = tokio::join!(
+            self.scan_all(worktree, &excluded, scratches),
+            staged_in(self.git_in(worktree))
+        );
+        let (scan, nested) = scanned?;
+        let mut suspects = BTreeSet::from_iter(match scan.is_index_changed {
+            true => staged_in(scan.git(self)).await?,
+            false => staged?,
+        });
         suspects.extend(scan.changed.keys().cloned());
         suspects.extend(
             scan.linked

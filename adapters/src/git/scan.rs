@@ -25,6 +25,8 @@ pub(super) struct Scan {
     pub linked: BTreeSet<PathBuf>,
     /// Repositories made in a folder of tracked files. Those files stay plain files in the tree.
     pub overlaid: BTreeSet<PathBuf>,
+    /// Whether the copy of the index has had to be changed, as is seldom so.
+    pub is_index_changed: bool,
 }
 
 /// Paths that a snapshot leaves out, with all that is under them.
@@ -66,16 +68,23 @@ impl Repo {
             excluded: Vec::new(),
             linked,
             overlaid,
+            is_index_changed: false,
         };
         let is_excluded = |path: &Path| excluded.covers(&prefix.join(path));
-        self.scan_index(&mut scan, &is_excluded).await?;
-
-        let git = scan
+        let list = scan
             .git(self)
             .words("ls-files -z --modified --others --exclude-standard");
-        let mut names: BTreeSet<PathBuf> = git
-            .listed()
-            .await?
+        let (listed, scanned) = tokio::join!(
+            list.clone().listed(),
+            self.scan_index(&mut scan, &is_excluded)
+        );
+        scanned?;
+        let listed = if scan.is_index_changed {
+            list.listed().await?
+        } else {
+            listed?
+        };
+        let mut names: BTreeSet<PathBuf> = listed
             .iter()
             .map(|name| name.components().collect())
             .collect();
@@ -119,6 +128,7 @@ impl Repo {
         if !self.exists(&scan.scratch.join("index")).await? {
             // Fails when there is no commit yet, and then the index is rightly empty.
             scan.git(self).words("read-tree HEAD").output().await?;
+            scan.is_index_changed = true;
         }
         let listing = scan
             .git(self)
@@ -167,6 +177,9 @@ impl Repo {
             }
         }
         scan.update(self, "--force-remove", &replaced).await?;
+        scan.is_index_changed |= [assumed, skipped, replaced]
+            .iter()
+            .any(|paths| !paths.is_empty());
         let links: Vec<_> = folders
             .iter()
             .map(|folder| top.join(folder).join(".git"))

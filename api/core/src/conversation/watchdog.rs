@@ -3,8 +3,8 @@
 use std::time::{Duration, Instant};
 
 use flightdeck_adapters::agent::Observation;
-use flightdeck_domain::conversation::{Conversation, Outcome, Stage};
 use flightdeck_domain::FailureCategory;
+use flightdeck_domain::conversation::{Conversation, Outcome, Stage};
 
 use super::report::Observed;
 
