@@ -64,7 +64,7 @@ impl Projection {
     /// The projection then rebuilds itself at the next start.
     fn version(self) -> i64 {
         match self {
-            Self::Work => 15,
+            Self::Work => 16,
             Self::Catalogue => 8,
             Self::Lookups => 5,
             Self::Search => 2,

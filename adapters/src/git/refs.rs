@@ -196,10 +196,17 @@ impl Git<'_> {
 
     pub(super) async fn put_stashes(self, stashes: &[String]) -> Result<(), GitError> {
         for stash in stashes {
-            let put = self
+            let subject = self
                 .clone()
-                .words("update-ref --create-reflog -m stashed refs/stash");
-            put.arg(stash).run().await?;
+                .words("rev-list --no-walk --no-commit-header --format=%s");
+            let subject = subject.arg(stash).text().await?;
+            let message = if subject.is_empty() {
+                "stashed"
+            } else {
+                &subject
+            };
+            let put = self.clone().words("update-ref --create-reflog -m");
+            put.args([message, "refs/stash", stash]).run().await?;
         }
         Ok(())
     }

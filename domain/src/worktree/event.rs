@@ -196,7 +196,7 @@ pub enum WorktreeEvent {
     ChecksAdded { checks: Vec<Text> },
     /// An update brought in a base whose recipe differs, or a check was replaced. This is the recipe from now on.
     RecipeUpdated(Recipe),
-    /// The `post-checkout` hook failed, which stops nothing.
+    /// The `post-checkout` hook failed, or `post-merge` was ended. Neither stops anything.
     HookFailed { problem: Problem },
     /// The user's checkout or branches changed during a turn that had no guard. `changes` names the first of them.
     /// With none, the last such event gives way to the next.

@@ -61,6 +61,7 @@ impl Worktree {
             }
             RemovalCleared {} => self.folder.enter(Phase::Clearing),
             Removed { problem, .. } => {
+                self.hook_failure = None;
                 self.folder = FolderState::Absent;
                 self.warning = problem;
                 self.held = None;

@@ -156,11 +156,11 @@ impl Worktree {
     }
 
     pub fn latest_warning(&self) -> Option<&Problem> {
-        let of_folder = self.base_problem().or(self.hook_failure.as_ref());
         self.held
             .as_ref()
             .or(self.warning.as_ref())
-            .or(of_folder.filter(|_| self.site().is_some()))
+            .or(self.base_problem().filter(|_| self.site().is_some()))
+            .or(self.hook_failure.as_ref())
     }
 
     pub fn is_being_prepared(&self) -> bool {

@@ -70,6 +70,19 @@ async fn what_an_agent_prints_of_its_variables_and_copied_files_is_masked_also_a
 }
 
 #[tokio::test]
+async fn a_key_that_only_the_sender_of_a_message_has_reaches_the_agent_and_no_record() {
+    let deck = Deck::start().await;
+    let attempt = run(&deck, "tee $SANDBOX/told", &[]).await;
+    let deck = deck.with("SERVICE_API_KEY", BILLING);
+    ok(&deck, &["send", id(&attempt), &format!("Use {BILLING}")]).await;
+    assert_mentions(
+        &std::fs::read_to_string(deck.path("told")).unwrap(),
+        &[BILLING],
+    );
+    assert!(!export(&deck).await.contains("dummy"));
+}
+
+#[tokio::test]
 async fn a_key_in_a_prompt_or_a_check_reaches_them_and_no_record() {
     let deck = Deck::start().await.with("SERVICE_API_KEY", BILLING);
     let check = format!("test {BILLING} = $SERVICE_API_KEY");

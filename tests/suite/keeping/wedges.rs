@@ -76,9 +76,10 @@ async fn a_post_merge_hook_that_hangs_is_named_and_can_be_ended_and_the_work_has
     let pid = deck.marked("hung").await;
     waits_for(&deck, attempt, "`post-merge` hook").await;
 
+    let ended = ok(&deck, &["cancel", attempt]).await;
     assert_eq!(
-        ok(&deck, &["cancel", attempt]).await["landing"]["state"],
-        "LANDED"
+        json!([ended["landing"]["state"], ended["warning"]["code"]]),
+        json!(["LANDED", "HOOK_FAILED"])
     );
     assert!(deck.repo.has("b") && !is_running(&pid));
 }

@@ -221,9 +221,8 @@ async fn every_stash_of_a_nested_repository_or_a_submodule_comes_back() {
     let project = Project::with_submodules();
     let script = "git init -q app; (cd app; echo 0 > lib.txt; save)
         for folder in app lib; do for n in 1 2 3; do
-            echo $n > $folder/lib.txt; echo $n > $folder/new; git -C $folder stash -qu
+            echo $n > $folder/lib.txt; echo $n > $folder/new; git -C $folder stash -qum \"try $n\"
         done; done";
-    let probe =
-        "for folder in app lib; do for n in 0 1 2; do git -C $folder stash show -up $n; done; done";
+    let probe = "for folder in app lib; do git -C $folder stash list; for n in 0 1 2; do git -C $folder stash show -up $n; done; done";
     assert_comes_back(&project.work(script).await, probe).await;
 }

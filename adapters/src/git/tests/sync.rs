@@ -17,16 +17,26 @@ async fn side(project: &Project, name: &str, before: &str, after: &str) -> SyncS
         .unwrap()
 }
 
-/// Carries the state of `from/f` over to `to`, and gives how many files were changed.
-async fn carry(from: &SyncSide, to: &SyncSide) -> Result<usize, GitError> {
+/// Carries the state of `from/f` over to `to`. Gives how many files were changed, and how many left out.
+async fn carry(from: &SyncSide, to: &SyncSide) -> Result<(usize, usize), GitError> {
     let new = from.scan(&[], &Base::new()).await?.files.remove("f");
     let old = to.scan(&[], &Base::new()).await?.files.remove("f");
     from.send(to, &Vec::from_iter(&new)).await?;
-    Ok(to
-        .apply(from, &[("f", old.as_ref(), new.as_ref())])
-        .await?
-        .0
-        .len())
+    let changes = [("f", old.as_ref(), new.as_ref())];
+    let (done, left_out) = to.apply(from, &changes).await?;
+    Ok((done.len(), left_out.len()))
+}
+
+#[tokio::test]
+async fn a_file_that_cannot_be_moved_is_named_and_stays() {
+    for theirs in ["echo theirs > from/f", ":"] {
+        let project = Project::new();
+        project.sh(&format!("cd ..; mkdir from to; echo old > to/f; {theirs}"));
+        let from = side(&project, "from", ":", ":").await;
+        let to = side(&project, "to", "exit 1", ":").await;
+        assert_eq!(carry(&from, &to).await.unwrap(), (0, 1));
+        assert_eq!(project.sh("ls -A ../to; cat ../to/f"), "f\nold");
+    }
 }
 
 #[tokio::test]
@@ -43,7 +53,11 @@ async fn a_file_that_is_saved_just_as_it_is_replaced_or_deleted_stays() {
         project.sh(&format!("cd ..; mkdir from to; echo old > to/f; {theirs}"));
         let from = side(&project, "from", ":", ":").await;
         let to = side(&project, "to", before, after).await;
-        assert_eq!(carry(&from, &to).await.unwrap(), 0, "{before}, {after}");
+        assert_eq!(
+            carry(&from, &to).await.unwrap(),
+            (0, 0),
+            "{before}, {after}"
+        );
         assert_eq!(project.sh("ls -A ../to; cat ../to/f"), "f\nsaved");
     }
 }
@@ -66,6 +80,6 @@ async fn a_file_that_a_killed_round_has_set_aside_is_put_back() {
 
     let to = side(&project, "to", ":", ":").await;
     assert_eq!(project.sh("ls -A ../to; cat ../to/f"), "f\nold");
-    assert_eq!(carry(&from, &to).await.unwrap(), 1);
+    assert_eq!(carry(&from, &to).await.unwrap(), (1, 0));
     assert_eq!(project.sh("ls -A ../to; cat ../to/f"), "f\ntheirs");
 }

@@ -179,7 +179,13 @@ impl<'a> Lander<'a> {
         }
         tokio::select! {
             () = self.repo.run_post_merge(base, &built) => {}
-            () = called_off => self.core.hosts.get(&self.row.plan.host).outwait_dropped().await,
+            () = called_off => {
+                self.core.hosts.get(&self.row.plan.host).outwait_dropped().await;
+                let message = "the work has landed, and the `post-merge` hook was ended before it had finished";
+                let hint = "`git hook run post-merge -- 0` in your checkout runs it again.";
+                let ended = WorktreeCommand::RecordHookFailure(Problem::new(Code::HookFailed, message, hint));
+                record_on_worktree(&self.core.log, self.row, vec![ended]).await?;
+            }
         }
         Ok(Step::Landed(built.commit))
     }

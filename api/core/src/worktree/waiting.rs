@@ -37,7 +37,7 @@ pub async fn waits_for(core: &Core, row: &Shared<Worktree>) -> Result<Option<Str
             "a slot for its checks, since {slots} are running, which is `max_running_checks`"
         )));
     }
-    let Some(landing) = row.pending_landing() else {
+    let Some(landing) = row.pending_landing().filter(|it| !it.is_called_off) else {
         return Ok(None);
     };
     let mut queue = worktree::landing(&mut *core.log.read().await?).await?;
@@ -51,7 +51,7 @@ pub async fn waits_for(core: &Core, row: &Shared<Worktree>) -> Result<Option<Str
     else {
         let is_slow = flightdeck_kernel::clock::now() - row.updated.at > SLOW_LANDING;
         let what = match landing.built {
-            Some(_) => "the branch's `post-merge` hook",
+            Some(_) => "the `post-merge` hook of the branch that it has moved",
             None => "the hooks and checks of its landing",
         };
         return Ok(is_slow.then(|| format!("{what}, which `flightdeck cancel` calls off")));

@@ -12,7 +12,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use flightdeck_adapters::host::Environment;
-use flightdeck_domain::{Code, Problem};
+use flightdeck_domain::{Code, Problem, is_worth_hiding, names_a_secret};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -140,6 +140,15 @@ impl Client {
             value: value.to_owned(),
         });
         self.is_local().then(|| variables.collect())
+    }
+
+    /// Only the variables whose secrets `text` quotes, so that the server knows what to mask.
+    pub fn secrets_quoted_in(&self, text: &str) -> Option<Vec<VariableInput>> {
+        let mut variables = self.environment()?;
+        variables.retain(|it| {
+            names_a_secret(&it.name) && is_worth_hiding(&it.value) && text.contains(&it.value)
+        });
+        Some(variables)
     }
 
     /// The reply to one JSON-RPC request at `/mcp`.

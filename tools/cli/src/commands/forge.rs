@@ -10,6 +10,7 @@ use super::supervise::{Switch, is_on};
 use crate::arguments::{Globals, api_path};
 use crate::client::{Client, Mutation, VariableInput, mutations, paged_query, query};
 use crate::failure::{Outcome, Refusal};
+use crate::reply::enums::ForgeKind;
 use crate::reply::{self, ForgeDelivery, Permissions, Trigger};
 use crate::terminal::{self, TerminalSafe};
 use crate::{schema, view};
@@ -22,7 +23,7 @@ pub enum Forge {
         name: String,
         /// The API that it speaks
         #[arg(long, ignore_case = true)]
-        kind: Option<Kind>,
+        kind: Option<ForgeKind>,
         /// The root of that API, such as https://api.github.com or https://git.example.com/api/v1
         #[arg(long, value_name = "API_URL")]
         url: Option<String>,
@@ -68,16 +69,6 @@ pub enum Forge {
     },
     /// Stop its mirrors and forget its secrets. Nothing changes on the forge
     Remove(Named),
-}
-
-#[derive(Clone, Copy, clap::ValueEnum, cynic::Enum)]
-#[cynic(graphql_type = "ForgeKind")]
-pub enum Kind {
-    /// GitHub or GitHub Enterprise
-    Github,
-    /// Gitea or Forgejo
-    #[value(alias = "forgejo")]
-    Gitea,
 }
 
 #[derive(clap::Args)]
@@ -164,7 +155,7 @@ paged_query! {
 mutations! {
     #[derive(cynic::InputObject)]
     add_forge(AddForgeInput {
-        name: String, kind: Option<Kind>, url: Option<String>, repository: Option<String>, project_path: String,
+        name: String, kind: Option<ForgeKind>, url: Option<String>, repository: Option<String>, project_path: String,
         token: String, webhook_secret: Option<String>, publishes: Option<bool>, relay_from: Option<Vec<String>>,
         environment: Option<Vec<VariableInput>>,
     }),

@@ -66,25 +66,13 @@ pub struct Content {
     text: String,
     /// What it is. Default: an instruction, or for a reply an answer
     #[arg(long, ignore_case = true)]
-    kind: Option<Kind>,
+    kind: Option<MessageKind>,
     /// Something that it points to. Give it once for each
     #[arg(long = "artifact", value_name = "LABEL[=URI]")]
     artifacts: Vec<String>,
     /// A message with the same key within five minutes is the first one again
     #[arg(long, value_name = "KEY")]
     dedupe_key: Option<String>,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum, cynic::Enum)]
-#[cynic(graphql_type = "MessageKind")]
-enum Kind {
-    Instruction,
-    Question,
-    Answer,
-    Blocker,
-    Finding,
-    Handoff,
-    Artifact,
 }
 
 #[derive(Clone, InputObject)]
@@ -164,7 +152,7 @@ mutations! {
     #[derive(Default, cynic::InputObject)]
     post_message(PostMessageInput {
         flight_id: Option<String>, to: Option<Vec<RecipientInput>>, reply_to_id: Option<String>, body: String,
-        kind: Option<Kind>, artifacts: Vec<ArtifactInput>, dedupe_key: Option<String>,
+        kind: Option<MessageKind>, artifacts: Vec<ArtifactInput>, dedupe_key: Option<String>,
     }) -> "PostMessagePayload" { messages: Vec<Message> };
     acknowledge_message(AcknowledgeMessageInput { message_id: String, note: Option<String> }),
     archive_message(ArchiveMessageInput { message_id: String }),

@@ -10,6 +10,7 @@ use super::{Waiting, chat};
 use crate::arguments::{Globals, api_path, text_or_stdin};
 use crate::client::{Client, Id, Mutation, VariableInput, mutations, paged_query, query};
 use crate::failure::{Outcome, Refusal};
+use crate::reply::enums::IssueStatus;
 use crate::reply::{self, IssueChange, IssueColumn, IssueComment, Permissions, Priority};
 use crate::{schema, terminal, view};
 
@@ -104,20 +105,6 @@ pub struct Source {
     note: Option<String>,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum, cynic::Enum)]
-#[cynic(graphql_type = "IssueStatus")]
-enum Status {
-    Backlog,
-    UpNext,
-    Todo,
-    InProgress,
-    Blocked,
-    NeedsHuman,
-    InReview,
-    Qa,
-    Done,
-}
-
 #[derive(clap::Args)]
 pub struct Details {
     /// What it is about. `-` reads it from stdin
@@ -125,7 +112,7 @@ pub struct Details {
     description: Option<String>,
     /// Where it stands
     #[arg(long, ignore_case = true)]
-    status: Option<Status>,
+    status: Option<IssueStatus>,
     /// How urgent it is
     #[arg(long, ignore_case = true)]
     priority: Option<Priority>,
@@ -182,7 +169,7 @@ pub struct Filter {
     search: Option<String>,
     /// Only those with this status
     #[arg(long, ignore_case = true)]
-    status: Option<Status>,
+    status: Option<IssueStatus>,
     /// Only those in this column
     #[arg(long, ignore_case = true)]
     column: Option<IssueColumn>,
@@ -225,13 +212,13 @@ paged_query! {
 mutations! {
     #[derive(cynic::InputObject)]
     create_issue(CreateIssueInput {
-        title: String, project_path: String, description: Option<String>, status: Option<Status>,
+        title: String, project_path: String, description: Option<String>, status: Option<IssueStatus>,
         priority: Option<Priority>, epic: Option<String>, owner: Option<String>, labels: Vec<String>,
         criteria: Vec<String>, steps: Vec<String>, blocked_by: Vec<String>,
     }),
     edit_issue(EditIssueInput {
         issue_id: String, revision: Option<u32>, title: Option<String>, description: Option<String>,
-        status: Option<Status>, priority: Option<Priority>, epic: Option<String>, owner: Option<String>,
+        status: Option<IssueStatus>, priority: Option<Priority>, epic: Option<String>, owner: Option<String>,
         add_labels: Vec<String>, remove_labels: Vec<String>, add_criteria: Vec<String>, add_steps: Vec<String>,
         check: Vec<u32>, uncheck: Vec<u32>, remove_items: Vec<u32>, add_blockers: Vec<String>,
         remove_blockers: Vec<String>,

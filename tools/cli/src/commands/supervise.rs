@@ -10,7 +10,7 @@ use super::{OneFlight, Waiting, warn_about};
 use crate::arguments::{Globals, api_path};
 use crate::client::{Client, VariableInput, mutations, query};
 use crate::failure::{Failure, Outcome};
-use crate::reply::enums::ToolPosture;
+use crate::reply::enums::{SupervisionMode, ToolPosture};
 use crate::reply::{Flight, Policy, WarnedFlight};
 use crate::{schema, view};
 
@@ -53,21 +53,9 @@ pub enum Supervise {
 pub struct Choice {
     /// How far the Flight runs by itself
     #[arg(long, value_name = "MODE", ignore_case = true)]
-    supervision: Option<Mode>,
+    supervision: Option<SupervisionMode>,
     #[command(flatten)]
     bounds: Bounds,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum, cynic::Enum)]
-#[cynic(graphql_type = "SupervisionMode")]
-enum Mode {
-    /// You launch, retry and accept
-    Assisted,
-    /// As `flightdeck supervise default` says
-    #[value(name = "default")]
-    SettingsDefault,
-    /// Within the bounds below, which start from the default ones
-    Yolo,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -138,7 +126,7 @@ struct PolicyInput {
 
 #[derive(InputObject)]
 pub struct SupervisionInput {
-    mode: Mode,
+    mode: SupervisionMode,
     policy: Option<PolicyInput>,
 }
 
@@ -201,7 +189,7 @@ impl Choice {
         let policy = self.bounds.input()?;
         let mode = self
             .supervision
-            .or(policy.is_some().then_some(Mode::Assisted));
+            .or(policy.is_some().then_some(SupervisionMode::Assisted));
         Ok(mode.map(|mode| SupervisionInput { mode, policy }))
     }
 }
@@ -218,7 +206,7 @@ impl Supervise {
                 waiting,
             } => {
                 let supervision = SupervisionInput {
-                    mode: choice.supervision.unwrap_or(Mode::Yolo),
+                    mode: choice.supervision.unwrap_or(SupervisionMode::Yolo),
                     policy: choice.bounds.input()?,
                 };
                 let flight_id = id_of(target).await?;

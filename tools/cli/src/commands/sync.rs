@@ -39,7 +39,7 @@ pub enum Sync {
         file: InConflict,
         /// Which
         #[arg(long)]
-        side: Side,
+        side: SyncSide,
     },
     /// End a conflict, by giving both sides the version of one
     Resolve {
@@ -47,7 +47,7 @@ pub enum Sync {
         file: InConflict,
         /// Which
         #[arg(long)]
-        keep: Side,
+        keep: SyncSide,
     },
     /// Have one run only when it is asked to
     Pause(One),
@@ -69,15 +69,6 @@ pub struct InConflict {
     target: One,
     /// The file, from the project's top
     path: String,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum, cynic::Enum)]
-#[cynic(graphql_type = "SyncSide")]
-pub enum Side {
-    /// The project's own folder
-    Home,
-    /// The other one
-    Away,
 }
 
 #[derive(Serialize, QueryFragment)]
@@ -108,14 +99,14 @@ struct Conflict {
 query!(SyncsQuery {} => syncs: Vec<Shown>);
 query!(SyncQuery { id: Id } => sync(id: $id): Shown);
 query! {
-    VersionQuery { id: Id, path: String, side: Side } =>
+    VersionQuery { id: Id, path: String, side: SyncSide } =>
     sync(id: $id) on "SourceSync" { conflict(path: $path) on "SyncConflict" { version(side: $side): Option<HostFile> } }
 }
 mutations! {
     #[derive(cynic::InputObject)]
     start_sync(StartSyncInput { project_path: String, host: String, folder: String, scopes: Vec<String> }),
     run_sync(RunSyncInput { sync_id: String }),
-    resolve_sync_conflict(ResolveSyncConflictInput { sync_id: String, path: String, keep: Side }),
+    resolve_sync_conflict(ResolveSyncConflictInput { sync_id: String, path: String, keep: SyncSide }),
     pause_sync(PauseSyncInput { sync_id: String, paused: bool }),
     remove_sync(RemoveSyncInput { sync_id: String }) -> "SyncPayload" { sync: Shown };
 }

@@ -5,8 +5,8 @@ use super::{OneFlight, Waiting, plan};
 use crate::arguments::{Globals, text_or_stdin};
 use crate::client::{Mutation, VariableInput, mutations};
 use crate::failure::Outcome;
+use crate::reply::enums::{TaskRole, TaskType};
 use crate::reply::{Flight, Permissions};
-use crate::schema;
 
 #[derive(clap::Subcommand)]
 pub enum Task {
@@ -72,10 +72,10 @@ pub struct Change {
     milestone_key: Option<String>,
     /// What sort of work it is
     #[arg(long, ignore_case = true)]
-    r#type: Option<Kind>,
+    r#type: Option<TaskType>,
     /// The part that its agent plays
     #[arg(long, ignore_case = true)]
-    role: Option<Role>,
+    role: Option<TaskRole>,
     /// A task that must be integrated first. Give it once for each, or `--after ''` for none
     #[arg(long = "after", value_name = "KEY")]
     depends_on: Option<Vec<String>>,
@@ -90,32 +90,11 @@ pub struct Change {
     agent: Option<String>,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum, cynic::Enum)]
-#[cynic(graphql_type = "TaskType")]
-enum Kind {
-    Implementation,
-    Testing,
-    Review,
-    Validation,
-    Research,
-    Refactor,
-    Documentation,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum, cynic::Enum)]
-#[cynic(graphql_type = "TaskRole")]
-enum Role {
-    Builder,
-    Scout,
-    Reviewer,
-    Coordinator,
-}
-
 mutations! {
     #[derive(Default, cynic::InputObject)]
     set_task(SetTaskInput {
         flight_id: String, key: String, title: Option<String>, description: Option<String>,
-        milestone_key: Option<String>, #[cynic(rename = "type")] r#type: Option<Kind>, role: Option<Role>,
+        milestone_key: Option<String>, #[cynic(rename = "type")] r#type: Option<TaskType>, role: Option<TaskRole>,
         depends_on: Option<Vec<String>>, owned_paths: Option<Vec<String>>, labels: Option<Vec<String>>,
         agent: Option<String>, closed: Option<bool>, environment: Option<Vec<VariableInput>>,
     }),

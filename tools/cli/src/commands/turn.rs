@@ -51,7 +51,7 @@ pub struct Reply {
         ignore_case = true,
         conflicts_with = "reason"
     )]
-    scope: Option<crate::follow::RuleScope>,
+    scope: Option<crate::reply::enums::RuleScope>,
     /// With `always`: the first words of those commands, if not the suggested ones
     #[arg(long, value_name = "WORDS", conflicts_with = "reason")]
     prefix: Option<String>,
@@ -93,7 +93,8 @@ impl Send {
         let (client, work) = self.target.find(globals).await?;
         if let Work::Attempt(attempt) = work {
             // An attempt keeps the environment of its launch until it is resumed.
-            let turn = Said::to(&client, &attempt.id, text, self.steer, None)
+            let quoted = client.secrets_quoted_in(&text);
+            let turn = Said::to(&client, &attempt.id, text, self.steer, quoted)
                 .await?
                 .turn;
             return see_through(

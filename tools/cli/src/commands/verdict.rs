@@ -11,7 +11,7 @@ use crate::client::{Mutation, mutations};
 use crate::failure::Outcome;
 use crate::follow::Follower;
 use crate::reply::enums::CheckState;
-use crate::reply::{Attempt, ChangedWork, LandingState};
+use crate::reply::{Attempt, AttemptStatus, ChangedWork, LandingState};
 use crate::terminal::TerminalSafe;
 use crate::{schema, view};
 
@@ -140,7 +140,12 @@ pub async fn cancel(target: &Target, globals: &Globals) -> Outcome {
             .await?;
         return globals.report(&reply, || "Its landing is called off.".into());
     }
-    report_closed(&decide(target, globals, cancellation).await?, globals)
+    let attempt = decide(target, globals, cancellation).await?;
+    // Only its landing was called off.
+    if attempt.status == AttemptStatus::Completed {
+        return globals.report(&attempt, || view::attempt::summary(&attempt));
+    }
+    report_closed(&attempt, globals)
 }
 
 fn report_closed(attempt: &Attempt, globals: &Globals) -> Outcome {

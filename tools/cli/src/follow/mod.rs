@@ -14,7 +14,7 @@ use flightdeck_domain::Code;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use self::board::Board;
-pub use self::questions::{Answer, Questions, Response, RuleScope};
+pub use self::questions::{Answer, Questions, Response};
 use crate::client::{Client, Subscription, query};
 use crate::failure::{Failure, Outcome, Refusal, cannot};
 use crate::reply::{Attempt, Flight};

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use crate::client::{Client, Mutation, mutations};
 use crate::failure::Refusal;
+use crate::reply::enums::RuleScope;
 use crate::reply::{ChangedWork, PermissionRequest, Work};
 use crate::schema;
 use crate::terminal::{self, Keyboard, paint};
@@ -18,14 +19,6 @@ pub enum Answer {
     Always,
     /// Refuse it. The agent goes on
     Deny,
-}
-
-#[derive(Clone, Copy, cynic::Enum, clap::ValueEnum)]
-pub enum RuleScope {
-    /// Every agent of this Flight
-    Flight,
-    /// Every agent in this project, from now on
-    Project,
 }
 
 pub enum Response {

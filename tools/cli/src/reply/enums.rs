@@ -1,16 +1,17 @@
 //! The API's enums that a reply may have a new value of. Such a value is shown as it came.
 
-/// Each enum's `as_ref` and `from` use the API's spelling, such as `TIMED_OUT`.
+/// Each enum's `as_ref` and `from` use the API's spelling, such as `TIMED_OUT`. As an argument it is `timed-out`.
 macro_rules! enums {
-    ($($name:ident { $($value:ident),+ $(,)? })+) => {$(
-        #[derive(Clone, PartialEq, cynic::Enum, strum::AsRefStr)]
+    ($($name:ident { $($(#[$about:meta])* $value:ident),+ $(,)? })+) => {$(
+        #[derive(Clone, PartialEq, clap::ValueEnum, cynic::Enum, strum::AsRefStr)]
         #[cynic(schema_module = "crate::schema", non_exhaustive)]
         #[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
         pub enum $name {
-            $($value,)+
+            $($(#[$about])* $value,)+
             /// A value that a newer server has.
             #[cynic(fallback)]
             #[strum(transparent)]
+            #[value(skip)]
             Unlisted(String),
         }
 
@@ -54,7 +55,13 @@ enums! {
     EvidenceState { Missing, Running, Passed, Flaky, Failed, NeedsPerson, Error, Overridden }
     FailureCategory { Auth, Billing, RateLimit, ContextOverflow, Timeout, ServerError, NotInstalled, Unknown }
     FlightOutcome { Open, Succeeded, Failed, Cancelled }
-    ForgeKind { Github, Gitea }
+    ForgeKind {
+        /// GitHub or GitHub Enterprise
+        Github,
+        /// Gitea or Forgejo
+        #[value(alias = "forgejo")]
+        Gitea,
+    }
     GarbageKind { Snapshots, Terminal, Replica, SyncStore }
     GateState { Off, Pending, Running, Passed, ChangesRequested, Blocked, Error, Overridden, Stale }
     HostKind { Server, Ssh, Worker }
@@ -91,14 +98,32 @@ enums! {
     RoleKind { Member, Peer, OneOff }
     RoleTemplate { Manager, Planner, Developer, Reviewer, Tester }
     RuleKind { Command, Host }
-    RuleScope { Flight, Project }
+    RuleScope {
+        /// Every agent of this Flight
+        Flight,
+        /// Every agent in this project, from now on
+        Project,
+    }
     SearchKind { Lesson, Memory, Manual, Feedback, Pattern, Note, Flight, Issue, Prompt, Reply, Message }
     Severity { Info, Warning, Error }
     StopCause { Cost, Time, NotAllowed, Retries, Rounds, ReviewerRetries, ActionFailed, NeedsPerson }
-    SupervisionMode { Assisted, SettingsDefault, Yolo }
+    SupervisionMode {
+        /// You launch, retry and accept
+        Assisted,
+        /// As `flightdeck supervise default` says
+        #[value(name = "default")]
+        SettingsDefault,
+        /// Within the bounds below, which start from the default ones
+        Yolo,
+    }
     SupervisionState { Idle, Running, Paused, Stopped, NeedsAttention, Completed }
-    SyncSide { Home, Away }
-    TaskRole { Coordinator, Builder, Reviewer, Scout }
+    SyncSide {
+        /// The project's own folder
+        Home,
+        /// The other one
+        Away,
+    }
+    TaskRole { Builder, Scout, Reviewer, Coordinator }
     TaskState { Blocked, Ready, Failed, Closed, Interrupted, Running, Review, Conflicted, Integrating, Integrated }
     TaskType { Implementation, Testing, Review, Validation, Research, Refactor, Documentation }
     TerminalState { Starting, Running, Ended }

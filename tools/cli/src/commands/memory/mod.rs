@@ -12,6 +12,7 @@ use super::printing::{found, here, report, report_list};
 use crate::arguments::{Globals, text_or_stdin};
 use crate::client::{Client, Id, Mutation, Pages, mutations, paged_query, query};
 use crate::failure::Outcome;
+use crate::reply::enums::{MemoryKind, SearchKind};
 use crate::reply::memory::{self as reply, Hit, Line, Recall, Warning};
 use crate::view::memory as view;
 use crate::{schema, terminal};
@@ -27,7 +28,7 @@ pub enum Memory {
         whose: Whose,
         /// Only this kind. Give it once for each
         #[arg(long = "kind", ignore_case = true)]
-        kinds: Vec<HitKind>,
+        kinds: Vec<SearchKind>,
         /// How many hits to show
         #[arg(long, short = 'n', default_value_t = 20, value_parser = clap::value_parser!(u16).range(1..=1000))]
         limit: u16,
@@ -38,7 +39,7 @@ pub enum Memory {
         whose: Whose,
         /// Only this kind
         #[arg(long, ignore_case = true)]
-        kind: Option<Kind>,
+        kind: Option<MemoryKind>,
         /// How many to show
         #[arg(long, short = 'n', default_value_t = 50)]
         limit: usize,
@@ -128,31 +129,6 @@ impl Whose {
     }
 }
 
-#[derive(Clone, Copy, clap::ValueEnum, cynic::Enum)]
-#[cynic(graphql_type = "MemoryKind")]
-pub enum Kind {
-    Flight,
-    Conversation,
-    Manual,
-    Feedback,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum, cynic::Enum)]
-#[cynic(graphql_type = "SearchKind")]
-pub enum HitKind {
-    Lesson,
-    Memory,
-    Manual,
-    Feedback,
-    Pattern,
-    Note,
-    Flight,
-    Issue,
-    Prompt,
-    Reply,
-    Message,
-}
-
 /// A conversation, as far as it was told anything from memory.
 #[derive(QueryFragment)]
 #[cynic(graphql_type = "Conversation")]
@@ -161,12 +137,12 @@ struct Told {
 }
 
 paged_query! {
-    SearchQuery { words: String, filter: MemoryFilter, kinds: Option<Vec<HitKind>> } =>
+    SearchQuery { words: String, filter: MemoryFilter, kinds: Option<Vec<SearchKind>> } =>
     search_memory(words: $words, filter: $filter, kinds: $kinds, first: $first, after: $after)
         on "SearchHitConnection" { nodes: Vec<Hit>, warnings: Vec<Warning> }
 }
 paged_query! {
-    MemoriesQuery { filter: MemoryFilter, kind: Option<Kind> } =>
+    MemoriesQuery { filter: MemoryFilter, kind: Option<MemoryKind> } =>
     memories(filter: $filter, kind: $kind, first: $first, after: $after) on "MemoryConnection" {
         nodes: Vec<reply::Memory>
     }
@@ -218,7 +194,7 @@ impl Memory {
             }
             Self::List { whose, kind, limit } => {
                 // Feedback from outside any project is global.
-                let filter = whose.filter(globals, matches!(kind, Some(Kind::Feedback)))?;
+                let filter = whose.filter(globals, matches!(kind, Some(MemoryKind::Feedback)))?;
                 let memories = client
                     .pages(MemoriesQuery {
                         filter,

@@ -4,8 +4,8 @@ use super::{MemoryFilter, Whose, here, report, report_list};
 use crate::arguments::{Globals, text_or_stdin};
 use crate::client::{Mutation, mutations, paged_query};
 use crate::failure::Outcome;
+use crate::reply::enums::PatternCategory;
 use crate::reply::memory;
-use crate::schema;
 use crate::view::memory as view;
 
 #[derive(clap::Subcommand)]
@@ -25,7 +25,7 @@ pub enum Pattern {
         text: String,
         /// A pitfall is told only to related tasks. Default: convention, or in global memory other
         #[arg(long, ignore_case = true)]
-        category: Option<Category>,
+        category: Option<PatternCategory>,
         /// Put it first in every brief
         #[arg(long, conflicts_with = "global")]
         pin: bool,
@@ -43,7 +43,7 @@ pub enum Pattern {
         text: Option<String>,
         /// What sort of thing that is
         #[arg(long, group = "change", ignore_case = true)]
-        category: Option<Category>,
+        category: Option<PatternCategory>,
     },
     /// Put a pattern first in every brief, whatever its confidence
     Pin(OnePattern),
@@ -61,20 +61,6 @@ pub struct OnePattern {
     pattern: String,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum, cynic::Enum)]
-#[cynic(graphql_type = "PatternCategory")]
-pub enum Category {
-    Architecture,
-    Convention,
-    Preference,
-    Pitfall,
-    Decision,
-    Environment,
-    Procedure,
-    Personal,
-    Other,
-}
-
 paged_query! {
     PatternsQuery { filter: MemoryFilter, all: bool } =>
     patterns(filter: $filter, all: $all, first: $first, after: $after) on "PatternConnection" {
@@ -83,9 +69,9 @@ paged_query! {
 }
 mutations! {
     #[derive(Default, cynic::InputObject)]
-    add_pattern(AddPatternInput { project: Option<String>, text: String, category: Option<Category>, pinned: bool }),
+    add_pattern(AddPatternInput { project: Option<String>, text: String, category: Option<PatternCategory>, pinned: bool }),
     change_pattern(ChangePatternInput {
-        pattern_id: String, text: Option<String>, category: Option<Category>, pinned: Option<bool>,
+        pattern_id: String, text: Option<String>, category: Option<PatternCategory>, pinned: Option<bool>,
         retired: Option<bool>,
     }) -> "PatternPayload" { pattern: memory::Pattern };
 }

@@ -6,11 +6,12 @@ use cynic::{InputObject, QueryFragment};
 use flightdeck_domain::{Code, Problem};
 
 use super::content::{MessagePosted, post};
-use super::settings::{RESETTABLE, Settings, Template};
+use super::settings::{RESETTABLE, Settings};
 use crate::arguments::Globals;
 use crate::client::{Client, Mutation, VariableInput, mutations, query};
 use crate::commands::printing::{here, report, report_list};
 use crate::failure::Outcome;
+use crate::reply::enums::RoleTemplate;
 use crate::reply::team::{self, ProposedRole};
 use crate::schema;
 use crate::terminal::{self, Keyboard, TerminalSafe};
@@ -95,7 +96,7 @@ pub struct OneRole {
 #[derive(Clone, InputObject)]
 pub struct ProposedRoleInput {
     name: String,
-    template: Option<Template>,
+    template: Option<RoleTemplate>,
     agent: String,
 }
 
@@ -152,7 +153,7 @@ fn proposed(typed: &str) -> Result<ProposedRoleInput, String> {
         .split_once('/')
         .map_or((name, None), |(name, template)| (name, Some(template)));
     let template = template
-        .map(|typed| <Template as clap::ValueEnum>::from_str(typed, true))
+        .map(|typed| <RoleTemplate as clap::ValueEnum>::from_str(typed, true))
         .transpose()?;
     Ok(ProposedRoleInput {
         name: name.into(),

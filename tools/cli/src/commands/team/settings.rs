@@ -7,7 +7,7 @@ use crate::client::{Client, Mutation, VariableInput, input_field, mutations};
 use crate::commands::printing::here;
 use crate::failure::Outcome;
 use crate::reply::Permissions;
-use crate::schema;
+use crate::reply::enums::{Effort, RoleTemplate};
 
 /// Each flag of `--reset`, with its field.
 pub(super) const RESETTABLE: [(&str, &str); 9] = [
@@ -29,7 +29,7 @@ pub(super) const RESETTABLE: [(&str, &str); 9] = [
 pub struct Settings {
     /// What it starts from. A project has one manager
     #[arg(long, short, ignore_case = true)]
-    template: Option<Template>,
+    template: Option<RoleTemplate>,
     /// How hard its model is asked to think
     #[arg(long, ignore_case = true)]
     effort: Option<Effort>,
@@ -59,39 +59,22 @@ pub struct Settings {
     host: Option<String>,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum, cynic::Enum)]
-#[cynic(graphql_type = "RoleTemplate")]
-pub(super) enum Template {
-    Manager,
-    Planner,
-    Developer,
-    Reviewer,
-    Tester,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum, cynic::Enum)]
-enum Effort {
-    Low,
-    Medium,
-    High,
-}
-
 mutations! {
     #[derive(cynic::InputObject)]
     add_role(AddRoleInput {
-        name: String, agent: String, project: String, template: Option<Template>, effort: Option<Effort>,
+        name: String, agent: String, project: String, template: Option<RoleTemplate>, effort: Option<Effort>,
         profile: Option<String>, permissions: Option<Permissions>, responsibility: Option<String>,
         instructions: Option<String>, repository: Option<String>, base_branch: Option<String>, host: Option<String>,
         shared: Option<bool>, environment: Option<Vec<VariableInput>>,
     }),
     change_role(ChangeRoleInput {
-        name: String, agent: Option<String>, project: String, template: Option<Template>, effort: Option<Effort>,
+        name: String, agent: Option<String>, project: String, template: Option<RoleTemplate>, effort: Option<Effort>,
         profile: Option<String>, permissions: Option<Permissions>, responsibility: Option<String>,
         instructions: Option<String>, repository: Option<String>, base_branch: Option<String>, host: Option<String>,
         shared: Option<bool>, environment: Option<Vec<VariableInput>>,
     }) -> RolePayload;
     start_peer(StartPeerInput {
-        prompt: String, agent: String, name: Option<String>, one_off: bool, project: String, template: Option<Template>,
+        prompt: String, agent: String, name: Option<String>, one_off: bool, project: String, template: Option<RoleTemplate>,
         effort: Option<Effort>, profile: Option<String>, permissions: Option<Permissions>,
         responsibility: Option<String>, instructions: Option<String>, repository: Option<String>,
         base_branch: Option<String>, host: Option<String>, shared: Option<bool>,
