@@ -398,13 +398,8 @@ fn calls_that_gemini_books_to_an_alias_are_those_of_the_model_that_it_picked() {
         "usage": {"inputTokens": 110, "outputTokens": 11},
         "_meta": {"quota": {"model_usage": [share("gemini-3-flash", 10, 1), share("auto", 100, 10)]}},
     }));
-    assert_eq!(
-        seen,
-        [
-            used("gemini-3-flash", [110, 0, 11], None),
-            TurnEnded(Ok(()))
-        ]
-    );
+    let all = used("gemini-3-flash", [110, 0, 11], None);
+    assert_eq!(seen, [all, TurnEnded(Ok(()))]);
 }
 
 #[test]
